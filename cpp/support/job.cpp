@@ -1,0 +1,27 @@
+#include "support/job.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace hedgerow {
+namespace {
+
+// Polling takes Python's lock, which can cost milliseconds beside a busy thread.
+constexpr std::chrono::milliseconds kPollInterval{50};
+
+}  // namespace
+
+Job::Job(int threads, Poll poll)
+    : threads_(std::max(threads, 1)),
+      poll_(std::move(poll)),
+      next_poll_(std::chrono::steady_clock::now() + kPollInterval) {}
+
+void Job::checkpoint() {
+  if (stopping_.load(std::memory_order_relaxed)) throw JobStopped{};
+  if (!poll_ || std::this_thread::get_id() != owner_) return;
+  if (std::chrono::steady_clock::now() < next_poll_) return;
+  poll_(done());
+  next_poll_ = std::chrono::steady_clock::now() + kPollInterval;
+}
+
+}  // namespace hedgerow

@@ -1,0 +1,57 @@
+"""How many threads a call may use."""
+
+import os
+from numbers import Integral
+from typing import Any
+
+import threadpoolctl
+
+from hedgerow import _core
+
+
+def available_threads() -> int:
+    """The cores this process may use, within threadpoolctl's limit or else OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = _core.thread_limit() or _environment_limit()
+    return min(cores or 1, limit) if limit else cores or 1
+
+
+def _environment_limit() -> int:
+    first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(first) if first.isdecimal() else 0
+
+
+def resolve_threads(n_jobs: object) -> int:
+    """The thread count that ``n_jobs`` stands for, by scikit-learn's convention."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a nonzero integer or None, got {n_jobs!r}")
+    count = int(n_jobs)
+    return min(count, 1024) if count > 0 else max(available_threads() + 1 + count, 1)
+
+
+class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
+    # Callers limit compute threads, as opposed to BLAS, under the name "openmp".
+    user_api = "openmp"
+    internal_api = "hedgerow"
+    filename_prefixes = ("_core",)
+    check_symbols = ("hedgerow_thread_limit",)
+
+    def get_num_threads(self) -> int:
+        return available_threads()
+
+    def set_num_threads(self, num_threads: int) -> None:
+        # Restoring the default must not freeze it: the affinity or the environment may change.
+        _core.set_thread_limit(0)
+        if num_threads != available_threads():
+            _core.set_thread_limit(num_threads)
+
+    def get_version(self) -> Any:
+        return _core.__version__
+
+    def set_additional_attributes(self) -> None:
+        pass
+
+
+threadpoolctl.register(_Controller)
