@@ -1,0 +1,115 @@
+"""Reading an estimator back from its file."""
+
+import warnings
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from hedgerow._core import __version__
+from hedgerow.storage import _codec, _container
+from hedgerow.storage._atomic import StrPath, check_path
+from hedgerow.storage._saveable import HOMES, Saveable
+
+# What a value of the wrong kind raises on its way through Python, NumPy or the extension.
+_SYMPTOMS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError)
+
+
+def load(
+    path: StrPath,
+    *,
+    metric: Callable[..., Any] | None = None,
+    encoder: Any = None,
+    distance: Callable[..., Any] | None = None,
+    cls: type | None = None,
+) -> Any:
+    """Read an estimator that ``save`` wrote.
+
+    A model file holds no code and loading runs none, so whatever code the model was built with is
+    passed here. The checksum and every index in the file are checked.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The model file.
+    metric : callable, optional
+        For a forest whose ``metric`` was a function: that function.
+    encoder : torch.nn.Module, optional
+        For a learned classifier with an encoder of your own: a module of the same architecture.
+        The weights come from the file.
+    distance : callable, optional
+        For a learned classifier whose ``distance`` was a function: that function.
+    cls : type, optional
+        Your subclass of the saved estimator, to get an instance of it.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator. It answers and goes on learning exactly as the saved one would.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model or comes from a newer release, or if the model needs
+        one of the arguments above.
+    OSError
+        If the file cannot be read.
+    """
+    path = check_path(path)
+    given = {"metric": metric, "encoder": encoder, "distance": distance}
+    supplied = {name: value for name, value in given.items() if value is not None}
+    try:
+        with Path(path).open("rb") as file:
+            fields, tensors = _container.read(file)
+        kind = _estimator_class(fields, cls)
+        state, metadata = _contents(tensors)
+        model: Any = _build(kind, state, supplied)
+    except ValueError as error:
+        raise ValueError(f"cannot load {path!r}: {error}") from error.__cause__
+    model.metadata_ = metadata
+    if cls is None and "subclass" in fields:
+        warnings.warn(
+            f"{path!r} was saved from the subclass {fields['subclass']!r:.80} and is loaded as a "
+            f"plain {kind.__name__}; pass the class that you want as cls",
+            stacklevel=2,
+        )
+    return model
+
+
+def _estimator_class(fields: dict[str, str], wanted: type | None) -> type[Saveable]:
+    name = fields.get("estimator", "")
+    if name not in HOMES:
+        raise ValueError(
+            f"it holds a {name!r:.80} from hedgerow {fields.get('hedgerow_version')!r:.40}, "
+            f"and hedgerow {__version__} has no such estimator"
+        )
+    kind: type[Saveable] = getattr(import_module(HOMES[name]), name)
+    if wanted is None:
+        return kind
+    if not (isinstance(wanted, type) and issubclass(wanted, kind)):
+        raise ValueError(f"cls must be {name} or a subclass of it, got {wanted!r}")
+    return wanted
+
+
+def _contents(tensors: _container.Tensors) -> tuple[dict[str, Any], dict[str, Any]]:
+    try:
+        match _codec.decode(tensors):
+            case {"state": dict(state), "metadata": dict(metadata)}:
+                _codec.check_json(metadata, "metadata_")
+                return state, metadata
+    except (ValueError, OSError, *_SYMPTOMS) as error:
+        raise ValueError(f"its contents are not valid ({_describe(error)})") from error
+    raise ValueError("its contents are not valid (it lacks the state or the metadata)")
+
+
+def _build(kind: type[Saveable], state: dict[str, Any], supplied: dict[str, Any]) -> Saveable:
+    try:
+        return kind._from_state(state, supplied)
+    except _SYMPTOMS as error:
+        raise ValueError(f"it is not a valid {kind.__name__} ({_describe(error)})") from error
+
+
+def _describe(error: BaseException) -> str:
+    # The extension lists every argument, whole arrays too, when it refuses a call.
+    summary = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {summary:.200}"
