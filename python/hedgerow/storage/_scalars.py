@@ -1,6 +1,7 @@
 """The single values that JSON lacks and that labels can be, each as a tag and plain arguments."""
 
 import datetime as dt
+import operator
 import sys
 from collections.abc import Callable
 from decimal import Decimal
@@ -92,7 +93,7 @@ BUILDERS: dict[str, Callable[..., object]] = {
     "complex": lambda real, imaginary: complex(real, imaginary),
     "bytes": bytes.fromhex,
     "decimal": lambda text: Decimal(text),
-    "fraction": lambda numerator, denominator: Fraction(numerator, denominator),
+    "fraction": lambda top, bottom: Fraction(operator.index(top), operator.index(bottom)),
     "uuid": lambda text: UUID(text),
     "datetime": _clock(dt.datetime),
     "time": _clock(dt.time),
