@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(hedgerow VERSION 0.1.0 LANGUAGES CXX)
 
 option(HEDGEROW_WERROR "Treat compiler warnings as errors" OFF)
+option(HEDGEROW_SIMDE "Emulate AVX-512 through SIMDe, to test it on AVX2" OFF)
 set(HEDGEROW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -37,6 +38,7 @@ add_library(hedgerow::hedgerow ALIAS hedgerow)
 target_compile_features(hedgerow PUBLIC cxx_std_20)
 target_include_directories(hedgerow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>)
 target_link_libraries(hedgerow PUBLIC Threads::Threads)
+add_subdirectory(cpp/kernels)
 
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

@@ -1,0 +1,88 @@
+// What NEON with and without the dot-product extension have in common. See tiles.hpp on linkage.
+#pragma once
+
+#include <arm_neon.h>
+
+#include "kernels/ops.hpp"
+#include "kernels/plain_quad.hpp"
+
+namespace hedgerow::kernels {
+namespace {
+
+// Thirty-two registers hold a tile of four queries by four candidates.
+struct Neon {
+  using Quad = PlainQuad;
+  static constexpr size_t kTile = 4;
+
+  static Quad join(float64x2_t low, float64x2_t high) {
+    Quad result;
+    vst1q_f64(result.lane, low);
+    vst1q_f64(result.lane + 2, high);
+    return result;
+  }
+};
+
+struct Floats : Neon {
+  using Element = float;
+  using Vector = float32x4_t;
+  static constexpr size_t kStep = 4;
+
+  static Vector all(float value) { return vdupq_n_f32(value); }
+  static Vector load(const float* at) { return vld1q_f32(at); }
+  static Vector subtract(Vector a, Vector b) { return vsubq_f32(a, b); }
+  static Vector multiply(Vector a, Vector b) { return vmulq_f32(a, b); }
+  static Vector add_square(Vector sum, Vector a) { return vfmaq_f32(sum, a, a); }
+  static Vector add_absolute(Vector sum, Vector a) { return vaddq_f32(sum, vabsq_f32(a)); }
+  static Quad reduce(Vector a, Vector b, Vector c, Vector d) {
+    const Vector sums = vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d));
+    return join(vcvt_f64_f32(vget_low_f32(sums)), vcvt_high_f64_f32(sums));
+  }
+};
+
+struct Doubles : Neon {
+  using Element = double;
+  using Vector = float64x2_t;
+  static constexpr size_t kStep = 2;
+
+  static Vector all(double value) { return vdupq_n_f64(value); }
+  static Vector load(const double* at) { return vld1q_f64(at); }
+  static Vector subtract(Vector a, Vector b) { return vsubq_f64(a, b); }
+  static Vector multiply(Vector a, Vector b) { return vmulq_f64(a, b); }
+  static Vector add_square(Vector sum, Vector a) { return vfmaq_f64(sum, a, a); }
+  static Vector add_absolute(Vector sum, Vector a) { return vaddq_f64(sum, vabsq_f64(a)); }
+  static Quad reduce(Vector a, Vector b, Vector c, Vector d) {
+    return join(vpaddq_f64(a, b), vpaddq_f64(c, d));
+  }
+};
+
+struct Integers : Neon {
+  using Sum = int32x4_t;
+  static constexpr size_t kStep = 16;
+
+  static Sum zero() { return vdupq_n_s32(0); }
+  static Quad reduce(Sum a, Sum b, Sum c, Sum d) {
+    const Sum sums = vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d));
+    return join(vcvtq_f64_s64(vmovl_s32(vget_low_s32(sums))), vcvtq_f64_s64(vmovl_high_s32(sums)));
+  }
+};
+
+// Arm multiplies signed by signed, so the stored bytes are centered as they are loaded.
+struct SignedBytes : Integers, ByteOp<std::int8_t, true> {
+  static constexpr int kStoredShift = 128;
+
+  static int8x16_t query(const Query* at) { return vld1q_s8(at); }
+  static int8x16_t stored(const Stored* at, const double*) {
+    return vreinterpretq_s8_u8(veorq_u8(vld1q_u8(at), vdupq_n_u8(0x80)));
+  }
+};
+
+struct ByteAbsolute : Integers, ByteOp<std::uint8_t, false> {
+  static uint8x16_t query(const Query* at) { return vld1q_u8(at); }
+  static uint8x16_t stored(const Stored* at, const double*) { return vld1q_u8(at); }
+  static Sum add(Sum sum, uint8x16_t a, uint8x16_t b) {
+    return vpadalq_s16(sum, vreinterpretq_s16_u16(vpaddlq_u8(vabdq_u8(a, b))));
+  }
+};
+
+}  // namespace
+}  // namespace hedgerow::kernels

@@ -1,0 +1,15 @@
+#include "kernels/arm/neon.hpp"
+
+namespace hedgerow::kernels {
+namespace {
+
+struct Dot : SignedBytes {
+  static Sum add(Sum sum, int8x16_t a, int8x16_t b) { return vdotq_s32(sum, a, b); }
+};
+
+}  // namespace
+
+constinit const InstructionSet kNeonDot =
+    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles>("neon_dot");
+
+}  // namespace hedgerow::kernels

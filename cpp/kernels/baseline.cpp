@@ -1,0 +1,75 @@
+// Plain C++, shaped so that a compiler can vectorize it for whatever every such processor has.
+#include "kernels/ops.hpp"
+#include "kernels/plain_quad.hpp"
+
+namespace hedgerow::kernels {
+namespace {
+
+template <class T>
+struct PlainVector {
+  using Element = T;
+  using Quad = PlainQuad;
+  static constexpr size_t kStep = 16 / sizeof(T);
+  static constexpr size_t kTile = 2;
+  struct Vector {
+    T lane[kStep];
+  };
+
+  template <class Lane>
+  static HEDGEROW_INLINE Vector each(Lane at) {
+    Vector result;
+    for (size_t i = 0; i < kStep; ++i) result.lane[i] = at(i);
+    return result;
+  }
+  static Vector all(T value) {
+    return each([&](size_t) { return value; });
+  }
+  static Vector load(const T* at) {
+    return each([&](size_t i) { return at[i]; });
+  }
+  static Vector subtract(Vector a, Vector b) {
+    return each([&](size_t i) { return a.lane[i] - b.lane[i]; });
+  }
+  static Vector multiply(Vector a, Vector b) {
+    return each([&](size_t i) { return a.lane[i] * b.lane[i]; });
+  }
+  static Vector add_square(Vector sum, Vector a) {
+    return each([&](size_t i) { return sum.lane[i] + a.lane[i] * a.lane[i]; });
+  }
+  static Vector add_absolute(Vector sum, Vector a) {
+    return each([&](size_t i) { return sum.lane[i] + std::abs(a.lane[i]); });
+  }
+  static double total(Vector a) {
+    T sum = 0;
+    for (const T value : a.lane) sum += value;
+    return sum;
+  }
+  static Quad reduce(Vector a, Vector b, Vector c, Vector d) {
+    return Quad::of(total(a), total(b), total(c), total(d));
+  }
+};
+
+template <class Query, bool Dot>
+struct PlainBytes : ByteOp<Query, Dot> {
+  using Sum = std::int32_t;
+  using Quad = PlainQuad;
+  static constexpr size_t kStep = 32;
+  static constexpr size_t kTile = 1;
+
+  static Sum zero() { return 0; }
+  static const Query* query(const Query* at) { return at; }
+  static const std::uint8_t* stored(const std::uint8_t* at, const double*) { return at; }
+  static Sum add(Sum sum, const Query* a, const std::uint8_t* b) {
+    for (size_t i = 0; i < kStep; ++i) sum += Dot ? a[i] * b[i] : std::abs(a[i] - b[i]);
+    return sum;
+  }
+  static Quad reduce(Sum a, Sum b, Sum c, Sum d) { return Quad::of(a, b, c, d); }
+};
+
+}  // namespace
+
+constinit const InstructionSet kBaseline =
+    make_instruction_set<PlainBytes<std::int16_t, true>, PlainBytes<std::uint8_t, false>,
+                         PlainVector<float>, PlainVector<double>>("baseline");
+
+}  // namespace hedgerow::kernels

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace hedgerow::kernels {
+
+// Some rows of a table. Rows are padded with zeros to a whole number of the kernel's steps.
+struct Side {
+  const std::byte* base;
+  std::size_t stride;   // bytes from one row of the table to the next
+  const double* terms;  // by row of the table; each kernel says what they are
+  const std::uint32_t* rows;
+  std::size_t count;
+};
+
+// Every query against every candidate. Neither side is empty.
+struct Block {
+  Side queries;
+  Side candidates;
+  std::size_t width;  // elements in a padded row
+};
+
+// The lowest two scores of one query. `second` is infinite if there is one candidate.
+struct Lowest {
+  double first;
+  double second;
+};
+
+// A pair's score never depends on the block around it: every tile shape sums in one order.
+struct Kernel {
+  // Writes the position of each query's lowest-scoring candidate; the first one wins a tie.
+  void (*nearest)(const Block&, std::uint32_t* choices);
+  // The same, and scores[candidate * queries.count + query].
+  void (*scores)(const Block&, std::uint32_t* choices, Lowest* lowest, double* scores);
+  std::size_t step;  // elements
+};
+
+struct FloatKernels {
+  Kernel squared;
+  Kernel scaled_squared;  // each candidate is first multiplied by its term
+  Kernel absolute;
+};
+
+struct ByteKernels {
+  // Exact squared distances from one dot product. Queries and terms come from the functions below.
+  Kernel squared;
+  Kernel absolute;         // plain bytes on both sides
+  std::size_t query_size;  // bytes in an element of a prepared query
+  double (*prepare_query)(const std::uint8_t* row, std::size_t width, std::byte* out);
+  double (*candidate_term)(const std::uint8_t* row, std::size_t width);
+  // Rounds (row - offsets) * gain to bytes, and returns the squared length of what that lost.
+  double (*quantize)(const float* row, const float* offsets, float gain, std::size_t count,
+                     std::uint8_t* out);
+};
+
+struct InstructionSet {
+  const char* name;
+  ByteKernels bytes;
+  FloatKernels float32;
+  FloatKernels float64;
+};
+
+// Each is defined by the source file of its name, in builds for a processor that may have it.
+extern const InstructionSet kBaseline;
+extern const InstructionSet kAvx2;
+extern const InstructionSet kAvx512;
+extern const InstructionSet kAvx512Vnni;
+extern const InstructionSet kNeon;
+extern const InstructionSet kNeonDot;
+
+}  // namespace hedgerow::kernels
