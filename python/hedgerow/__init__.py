@@ -31,6 +31,15 @@ _SUBMODULES = ("distributed", "nn", "plot")
 
 __all__ = ["__version__"]
 
+if _TYPE_CHECKING:
+    from hedgerow.bayes import RootedTree as RootedTree
+    from hedgerow.bayes import TreeBayesResult as TreeBayesResult
+    from hedgerow.bayes import TreeNeighborResult as TreeNeighborResult
+    from hedgerow.bayes import read_tree as read_tree
+    from hedgerow.bayes import read_trees as read_trees
+    from hedgerow.bayes import tree_bayes as tree_bayes
+    from hedgerow.bayes import tree_nearest_neighbor as tree_nearest_neighbor
+
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:

@@ -1,0 +1,146 @@
+#include "bayes/average.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "bayes/evidence.hpp"
+#include "support/parallel.hpp"
+
+namespace hedgerow::bayes {
+
+class LeafPosteriors::Collector final : public BeliefSink {
+ public:
+  Collector(LeafPosteriors& owner, const Prior& prior, Column<Leaf>& by_node)
+      : owner_(owner), evidence_(prior), u_(prior.size()), by_node_(by_node) {}
+
+  void take(const Belief& belief) override {
+    evidence_.copy(u_.data(), belief.u.data());
+    if (belief.label.empty()) {
+      evidence_.cancel(u_.data());
+    } else {
+      evidence_.restrict_to(u_.data(), belief.label);
+    }
+    const Wide base(belief.label.empty() ? 1 : 0);
+    const Wide total = base + evidence_.mean(u_.data());
+    const Wide largest = *std::max_element(u_.begin(), u_.end());
+    const Wide scale = largest / total;
+    by_node_[belief.node] = {0, static_cast<std::int32_t>(owner_.anchors_.size())};
+    owner_.anchors_.push_back(
+        {static_cast<double>(base / total), scale.log(), static_cast<double>(scale)});
+    for (const Wide value : u_) {
+      owner_.excess_.push_back(Wide() < value ? static_cast<double>(value / largest) : 0);
+    }
+  }
+
+ private:
+  LeafPosteriors& owner_;
+  Evidence<Wide> evidence_;
+  std::vector<Wide> u_;
+  Column<Leaf>& by_node_;
+};
+
+LeafPosteriors::LeafPosteriors(const Skeleton& skeleton, const Prior& prior, double rate,
+                               std::span<const NodeId> leaves, std::span<double> leave_one_out,
+                               Job& job) {
+  const RootedTree& tree = skeleton.tree();
+  Column<Leaf> by_node(tree.size(), {0, Skeleton::kNone});
+  anchors_.reserve(skeleton.n_nodes());
+  excess_.reserve(skeleton.n_nodes() * prior.size());
+  Collector collector(*this, prior, by_node);
+  log_likelihood_ = pass_messages(skeleton, prior, rate, collector, leave_one_out, job);
+
+  const double speed = speed_of(rate, prior.size());
+  const auto parent = tree.parent();
+  const auto lengths = tree.lengths();
+  tree.top_down(job, [&](NodeId node) {
+    if (by_node[node].anchor != Skeleton::kNone) return;
+    const Leaf& above = by_node[parent[node]];
+    by_node[node] = {above.mutations + speed * lengths[node], above.anchor};
+  });
+  leaves_.reserve(leaves.size());
+  Pacer pacer(job);
+  for (const NodeId leaf : leaves) {
+    pacer.step();
+    if (leaf < 0 || std::cmp_greater_equal(leaf, tree.size())) {
+      throw std::invalid_argument("the tree has no node " + std::to_string(leaf));
+    }
+    leaves_.push_back(by_node[leaf]);
+  }
+}
+
+// Averages one leaf at a time.
+class LeafAverage {
+ public:
+  LeafAverage(std::span<const LeafPosteriors> trees, const Prior& prior)
+      : trees_(trees), prior_(prior), sum_(prior.size()) {
+    for (const LeafPosteriors& tree : trees) {
+      if (tree.size() != trees[0].size() ||
+          tree.excess_.size() != tree.anchors_.size() * prior.size()) {
+        throw std::invalid_argument("all trees must have the same leaves and classes");
+      }
+    }
+  }
+
+  ClassId write(std::size_t leaf, double* row) {
+    std::fill(sum_.begin(), sum_.end(), 0.0);
+    double rest = 0;
+    for (const LeafPosteriors& tree : trees_) {
+      const auto [mutations, index] = tree.leaves_[leaf];
+      const auto [keep, change] = decay_of(mutations);
+      rest += change + keep * tree.anchors_[index].rest;
+      add(tree, index, keep * tree.anchors_[index].scale);
+    }
+    const auto count = static_cast<double>(trees_.size());
+    for (std::size_t k = 0; k < sum_.size(); ++k) {
+      row[k] = std::min(prior_[k] * (rest + sum_[k]) / count, 1.0);
+    }
+    if (*std::max_element(sum_.begin(), sum_.end()) < 1e-200) sum_in_logs(leaf);
+    std::size_t best = 0;
+    for (std::size_t k = 1; k < sum_.size(); ++k) {
+      if (prior_[k] == prior_[best] ? sum_[k] > sum_[best] : row[k] > row[best]) best = k;
+    }
+    return static_cast<ClassId>(best);
+  }
+
+ private:
+  void add(const LeafPosteriors& tree, std::int32_t anchor, double weight) {
+    const double* excess = &tree.excess_[static_cast<std::size_t>(anchor) * sum_.size()];
+    for (std::size_t k = 0; k < sum_.size(); ++k) sum_[k] += weight * excess[k];
+  }
+
+  // The sums again, divided by the largest weight, for when they underflow.
+  void sum_in_logs(std::size_t leaf) {
+    const auto log_weight = [leaf](const LeafPosteriors& tree) {
+      const auto [mutations, index] = tree.leaves_[leaf];
+      return tree.anchors_[index].log_scale - mutations;
+    };
+    double largest = std::numeric_limits<double>::lowest();
+    for (const LeafPosteriors& tree : trees_) largest = std::max(largest, log_weight(tree));
+    std::fill(sum_.begin(), sum_.end(), 0.0);
+    for (const LeafPosteriors& tree : trees_) {
+      add(tree, tree.leaves_[leaf].anchor, std::exp(log_weight(tree) - largest));
+    }
+  }
+
+  std::span<const LeafPosteriors> trees_;
+  const Prior& prior_;
+  std::vector<double> sum_;
+};
+
+void average_leaves(std::span<const LeafPosteriors> trees, const Prior& prior,
+                    std::span<double> proba, std::span<ClassId> predicted, Job& job) {
+  const std::size_t leaves = predicted.size();
+  if (trees.empty() || trees[0].size() != leaves || proba.size() != leaves * prior.size()) {
+    throw std::invalid_argument("there must be a tree, and a row of output for each leaf");
+  }
+  const std::size_t block = 1 + (std::size_t{1} << 19U) / (trees.size() * prior.size());
+  parallel_for(job, (leaves + block - 1) / block, [&](std::size_t index, int /*worker*/) {
+    LeafAverage average(trees, prior);
+    for (std::size_t leaf = index * block; leaf < std::min(leaves, (index + 1) * block); ++leaf) {
+      predicted[leaf] = average.write(leaf, &proba[leaf * prior.size()]);
+    }
+  });
+}
+
+}  // namespace hedgerow::bayes

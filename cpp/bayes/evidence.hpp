@@ -1,0 +1,132 @@
+#pragma once
+
+// The arithmetic of messages.
+//
+// Evidence about a node's class is a likelihood for each class, known up to a factor. It is kept
+// as `base + u[class]`, where u >= 0, and base is 1, or 0 once a label has ruled classes out.
+//
+//   the product of two pieces:  u = u1 + u2 + u1 u2
+//   across a branch:            u' = keep u / (base + change mean(u)),  base' = 1
+//
+// Here keep = exp(-K rate t), change = 1 - keep, and the mean is under the prior. Nothing is
+// subtracted, so u keeps its relative precision whether it is e^-1000000 (high rates, where
+// 1 + u would round to 1) or e^1000000 (a node with many children). `Wide` supplies the range.
+// The model is reversible, so the same rule serves for going up a branch and going down it.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <type_traits>
+
+#include "bayes/labels.hpp"
+#include "bayes/skeleton.hpp"
+#include "bayes/wide.hpp"
+
+namespace hedgerow::bayes {
+
+// The chances that a path has no mutation, and that it has one.
+template <class Number>
+struct Decay {
+  Number keep, change;
+};
+
+// Mutations per unit of length. Throws std::invalid_argument unless `rate` is positive and finite.
+double speed_of(double rate, std::size_t n_classes);
+
+// Each is exact to about 1e-15 of itself. `mutations` is their expected number on the path.
+inline Decay<double> decay_of(double mutations) {
+  const double x = mutations;
+  if (x > 0x1p-4) {
+    const double keep = x < 700 ? std::exp(-x) : 0;
+    return {keep, 1 - keep};
+  }
+  // The series of -expm1(-x), which is several times faster than the library's.
+  const double x2 = x * x;
+  const double low = (1 - x * 0.5) + x2 * (1.0 / 6 - x * (1.0 / 24));
+  const double high = (1.0 / 120 - x * (1.0 / 720)) + x2 * (1.0 / 5040 - x * (1.0 / 40320));
+  const double change = x * (low + x2 * x2 * high);
+  return {1 - change, change};
+}
+
+template <class Number>
+Decay<Number> decay_over(Distance distance, double speed) {
+  if (distance.length() == 0) {
+    if constexpr (std::is_same_v<Number, Wide>) {
+      return {Wide(1), Wide::infinitesimal() * Wide(distance.zero_branches())};
+    } else {
+      return {1, 0};
+    }
+  }
+  const double mutations = speed * distance.length();
+  if constexpr (std::is_same_v<Number, Wide>) {
+    if (mutations > 100) return {Wide::exp(-std::min(mutations, 1e290)), Wide(1)};
+    if (mutations < 1e-100) return {Wide(1), Wide(speed) * Wide(distance.length())};
+  }
+  const auto [keep, change] = decay_of(mutations);
+  return {Number(keep), Number(change)};
+}
+
+// Operations on arrays of one `Number` for each class.
+template <class Number>
+class Evidence {
+ public:
+  explicit Evidence(const Prior& prior) : prior_(prior.values().begin(), prior.values().end()) {}
+
+  std::size_t size() const { return prior_.size(); }
+  Number prior(std::size_t index) const { return prior_[index]; }
+
+  Number mean(const Number* u) const {
+    Number sum{};
+    for (std::size_t k = 0; k < size(); ++k) sum = sum + prior_[k] * u[k];
+    return sum;
+  }
+  Number mean(std::span<const ClassId> label) const {
+    Number sum{};
+    for (const ClassId k : label) sum = sum + prior_[k];
+    return sum;
+  }
+
+  void clear(Number* u) const { std::fill_n(u, size(), Number()); }
+  void copy(Number* to, const Number* u) const { std::copy_n(u, size(), to); }
+  void scale(Number* to, const Number* u, Number factor) const {
+    for (std::size_t k = 0; k < size(); ++k) to[k] = u[k] * factor;
+  }
+
+  // Multiplies `into` by the evidence 1 + factor * u.
+  void absorb(Number* into, const Number* u, Number factor) const {
+    for (std::size_t k = 0; k < size(); ++k) into[k] = join(into[k], u[k] * factor);
+  }
+  // The same, where u is 1 on the label's classes and 0 on the others.
+  void absorb(Number* into, std::span<const ClassId> label, Number factor) const {
+    for (const ClassId k : label) into[k] = join(into[k], factor);
+  }
+
+  // Turns evidence with base 1 into evidence with base 0 that obeys the label.
+  void restrict_to(Number* u, std::span<const ClassId> label) const {
+    auto next = label.begin();
+    for (std::size_t k = 0; k < size(); ++k) {
+      const bool allowed = next != label.end() && static_cast<std::size_t>(*next) == k;
+      u[k] = allowed ? Number(1) + u[k] : Number();
+      if (allowed) ++next;
+    }
+  }
+
+  // Divides out what all classes share, and returns it. Evidence that cancels exactly then leaves
+  // nothing behind to drown fainter evidence from farther away.
+  Number cancel(Number* u) const {
+    const Number least = *std::min_element(u, u + size());
+    if (!(Number() < least)) return Number(1);
+    const Number shared = Number(1) + least;
+    const Number factor = Number(1) / shared;
+    for (std::size_t k = 0; k < size(); ++k) u[k] = (u[k] - least) * factor;
+    return shared;
+  }
+
+ private:
+  static Number join(Number a, Number b) { return a + b + a * b; }
+
+  std::vector<Number> prior_;
+};
+
+}  // namespace hedgerow::bayes

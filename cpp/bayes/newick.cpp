@@ -1,0 +1,170 @@
+#include "bayes/newick.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+#include "bayes/numbers.hpp"
+
+namespace hedgerow::bayes {
+namespace {
+
+// The two things that `parse` can drive. `open` begins a child of the current node and moves to it,
+// and `close` moves back.
+struct Counter {
+  void open() {}
+  void close() {}
+  void name(std::string_view /*name*/, bool /*leaf*/) {}
+  void length(double /*length*/) {}
+};
+
+struct Builder {
+  explicit Builder(Translation& table) : translation(table) {}
+
+  void open() {
+    parent.push_back(std::exchange(current, static_cast<NodeId>(parent.size())));
+    lengths.push_back(std::numeric_limits<double>::quiet_NaN());
+  }
+  void close() { current = parent[current]; }
+  void name(std::string_view name, bool leaf) {
+    names.set(current, leaf && !translation.empty() ? translation(name) : name);
+  }
+  void length(double length) { lengths[current] = length; }
+
+  Translation& translation;
+  Column<NodeId> parent;
+  Column<double> lengths;
+  Names names;
+  NodeId current = kNoNode;
+};
+
+[[noreturn]] void refuse_ending(Scanner& scanner, std::size_t depth) {
+  const int next = scanner.peek();
+  std::string cause;
+  if (depth > 0 && (next == Scanner::kEnd || next == ';')) {
+    cause = "the brackets do not close: " + std::to_string(depth) + " '(' still open at " +
+            scanner.found() + (next == ';' ? "" : "; is the file cut off?");
+  } else if (depth == 0 && next == ')') {
+    cause = "this ')' closes no bracket";
+  } else {
+    cause = (depth > 0 ? "expected ',' or ')', found " : "expected ';' after the tree, found ") +
+            scanner.found();
+    if (depth > 0) cause += "; a name with any of ( ) [ ] , : ; needs quotes";
+  }
+  scanner.fail(scanner.position(), cause);
+}
+
+// Returns the number of nodes. It keeps no stack, so any depth will do.
+template <class Sink>
+std::size_t parse(Scanner& scanner, Sink& sink) {
+  std::size_t nodes = 0;
+  std::size_t depth = 0;
+  while (true) {
+    if (++nodes > kMaxNodes) {
+      scanner.fail(scanner.position(),
+                   "a tree may have at most " + std::to_string(kMaxNodes) + " nodes");
+    }
+    sink.open();
+    if (scanner.peek() == '(') {
+      scanner.advance();
+      ++depth;
+      continue;
+    }
+    for (bool leaf = true;; leaf = false, --depth) {
+      sink.name(scanner.name(), leaf);
+      if (scanner.peek() == ':') {
+        scanner.advance();
+        sink.length(scanner.length());
+      }
+      sink.close();
+      const int next = scanner.peek();
+      if (depth == 0 && next == Scanner::kEnd) return nodes;
+      if (depth == 0 ? next != ';' : next != ',' && next != ')') refuse_ending(scanner, depth);
+      scanner.advance();
+      if (next == ';') return nodes;
+      if (next == ',') break;
+    }
+  }
+}
+
+void append_name(std::string& text, std::string_view name) {
+  const auto special = [](char byte) {
+    return static_cast<unsigned char>(byte) <= ' ' ||
+           std::string_view("()[],:;'\"={}#>").find(byte) != std::string_view::npos;
+  };
+  // Unquoted, the first character of a text could be taken for a byte order mark.
+  if (std::none_of(name.begin(), name.end(), special) && !name.starts_with("\xEF\xBB\xBF")) {
+    text += name;
+    return;
+  }
+  text += '\'';
+  for (const char byte : name) text.append(byte == '\'' ? 2 : 1, byte);
+  text += '\'';
+}
+
+}  // namespace
+
+std::string_view Translation::operator()(std::string_view token) {
+  const auto entry = names_.find(std::string(token));
+  if (entry == names_.end()) return token;
+  if (entry->second.size() > budget_) {
+    throw std::invalid_argument("the translated names are far larger than the file itself");
+  }
+  budget_ -= entry->second.size();
+  return entry->second;
+}
+
+RootedTree read_newick(Scanner& scanner, Translation& translation, Job& job) {
+  scanner.peek();
+  const std::size_t start = scanner.position();
+  Builder builder(translation);
+  parse(scanner, builder);
+  try {
+    return {std::move(builder.parent), std::move(builder.lengths), std::move(builder.names), job};
+  } catch (const std::invalid_argument& error) {
+    scanner.fail(start, std::string("in the tree that starts here, ") + error.what());
+  }
+}
+
+std::size_t count_newick(Scanner& scanner) {
+  Counter counter;
+  return parse(scanner, counter);
+}
+
+std::string write_newick(const RootedTree& tree, Job& job) {
+  const auto parent = tree.parent();
+  Column<NodeId> first_child(tree.size(), kNoNode);
+  Column<NodeId> next_sibling(tree.size(), kNoNode);
+  Pacer pacer(job);
+  for (auto node = static_cast<NodeId>(tree.size()); node-- > 0;) {
+    pacer.step();
+    if (node != tree.root()) next_sibling[node] = std::exchange(first_child[parent[node]], node);
+  }
+
+  std::string text;
+  for (NodeId node = tree.root();; node = next_sibling[node]) {
+    for (; first_child[node] != kNoNode; node = first_child[node]) {
+      pacer.step();
+      text += '(';
+    }
+    for (;; node = parent[node]) {
+      pacer.step(8);
+      append_name(text, tree.names()[node]);
+      if (node == tree.root()) {
+        text += text.empty() ? "'';" : ";";
+        return text;
+      }
+      if (!std::isnan(tree.lengths()[node])) {
+        text += ':';
+        append_number(text, tree.lengths()[node]);
+      }
+      if (next_sibling[node] != kNoNode) break;
+      text += ')';
+    }
+    text += ',';
+  }
+}
+
+}  // namespace hedgerow::bayes

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "bayes/scanner.hpp"
+#include "bayes/tree.hpp"
+
+namespace hedgerow::bayes {
+
+// A NEXUS table from the tokens at the leaves of a tree to their names.
+class Translation {
+ public:
+  // A short file can use a long name many times, so lookups may return `budget` bytes in all.
+  explicit Translation(std::size_t budget) : budget_(budget) {}
+
+  void clear() { names_ = decltype(names_)(); }
+  // Returns false if the token already has a name.
+  bool add(std::string token, std::string_view name) {
+    return names_.emplace(std::move(token), name).second;
+  }
+  bool empty() const { return names_.empty(); }
+  // The token itself, if it has no name.
+  std::string_view operator()(std::string_view token);
+
+ private:
+  std::unordered_map<std::string, std::string> names_;
+  std::size_t budget_;
+};
+
+// Reads one tree and its ';', which the last tree may lack. Nodes are numbered in the order in
+// which they begin, so the root is 0. Throws std::invalid_argument with the line and the column.
+RootedTree read_newick(Scanner& scanner, Translation& translation, Job& job);
+
+// Checks the syntax of one tree and returns the number of its nodes, without storing them.
+std::size_t count_newick(Scanner& scanner);
+
+// Children keep the order of their numbers, and lengths all their digits.
+std::string write_newick(const RootedTree& tree, Job& job);
+
+}  // namespace hedgerow::bayes

@@ -1,0 +1,203 @@
+#include "bayes/rate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <limits>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+namespace hedgerow::bayes {
+
+double Likelihood::operator()(double rate, Job& job) {
+  const double speed = std::isinf(rate) ? rate : speed_of(rate, prior_.size());
+  if (plain_) {
+    const double value = plain_->run(speed, job).log();
+    if (std::isfinite(value)) return value;
+    plain_.reset();
+  }
+  if (!wide_) wide_.emplace(skeleton_, prior_);
+  return wide_->run(speed, job).finite_log();
+}
+
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNearLimit = 0.1;
+
+// x is the log of the number of mutations that the skeleton expects. In these units the search
+// takes the same steps whatever the units of length.
+struct Point {
+  double x, value;
+};
+
+class RateSearch {
+ public:
+  RateSearch(const Skeleton& skeleton, const Prior& prior, Job& job)
+      : skeleton_(skeleton),
+        prior_(prior),
+        job_(job),
+        likelihood_(skeleton, prior),
+        noise_(1e-12 * static_cast<double>(skeleton.joints().size() + 100)) {
+    Pacer pacer(job);
+    for (const Skeleton::Joint& joint : skeleton.joints()) total_ += joint.up.length();
+    for (const Skeleton::Joint& joint : skeleton.joints()) {
+      pacer.step();
+      if (joint.up.length() == 0) continue;
+      const double share = std::max(joint.up.length() / total_, 1e-300);
+      const auto octave = static_cast<std::size_t>(-std::ilogb(share));
+      if (octave >= octaves_.size()) octaves_.resize(octave + 1);
+      ++octaves_[octave];
+    }
+  }
+
+  RateFit run() {
+    if (total_ == 0 || prior_.size() == 1) return fallback(RateKind::kFlat);
+    limit_ = likelihood_(kInfinity, job_);
+    scan();
+    const Point peak = highest_peak();
+    const double at_zero = grid_.front().value;
+    if (peak.value > std::max(limit_, at_zero) + noise_) {
+      return fit(polish(peak), RateKind::kMaximum);
+    }
+    if (at_zero > limit_ + noise_) return fallback(RateKind::kZero);
+    return near_limit();
+  }
+
+ private:
+  static constexpr double kLowest = -7;
+
+  double rate_at(double x) const {
+    const double rate = std::exp(x) / total_ / static_cast<double>(prior_.size());
+    return std::clamp(rate, 1e-300, 1e300);
+  }
+  Point at(double x) {
+    ++evaluations_;
+    const double value = likelihood_(rate_at(x), job_);
+    best_ = std::max(best_, value);
+    return {x, value};
+  }
+  RateFit fit(double x, RateKind kind) const { return {rate_at(x), kind, evaluations_}; }
+  RateFit fallback(RateKind kind) const {
+    const double length = skeleton_.tree().summary().total;
+    const double rate = 1 / (length > 0 ? length : 1) / static_cast<double>(prior_.size());
+    return {std::min(rate, 1e300), kind, evaluations_};
+  }
+
+  // No rate from x upward beats the limit by more than this: a branch multiplies the chance of a
+  // class, against its prior, by at most 1 + keep * (1 / prior - 1).
+  double headroom(double x) const {
+    double sum = 0;
+    for (std::size_t octave = 0; octave < octaves_.size(); ++octave) {
+      const double keep = std::exp(-std::ldexp(std::exp(x), -static_cast<int>(octave)));
+      sum += octaves_[octave] * std::log1p(keep * (1 / prior_.smallest() - 1));
+    }
+    return sum;
+  }
+
+  // Grows the grid at each end until a bound shows that no better rate lies beyond.
+  void scan() {
+    // Few labels give the most uneven curves, and cost the least.
+    const double step = std::numbers::ln2 / (skeleton_.joints().size() < 256 ? 2 : 1);
+    grid_.push_back(at(std::log(static_cast<double>(skeleton_.joints().size()) / 2)));
+    best_ = std::max(best_, limit_);
+    // Lowering the rate gains at most the chance of no mutation, exp(expected mutations).
+    while (grid_.front().x > kLowest && grid_.front().value + std::exp(grid_.front().x) >= best_) {
+      grid_.push_front(at(grid_.front().x - step));
+    }
+    while (grid_.back().x < 700 && headroom(grid_.back().x) > std::max(best_ - limit_, noise_)) {
+      grid_.push_back(at(grid_.back().x + step));
+    }
+    // The best point may be at an end, and a peak needs a neighbor on each side.
+    if (grid_.back().value >= best_) grid_.push_back(at(grid_.back().x + step));
+  }
+
+  Point highest_peak() {
+    Point highest{0, -kInfinity};
+    for (std::size_t i = 1; i + 1 < grid_.size(); ++i) {
+      const double left = grid_[i].value - grid_[i - 1].value;
+      const double right = grid_[i].value - grid_[i + 1].value;
+      if (left < 0 || right < 0 || left + right < noise_) continue;
+      // A parabola would rise by at most an eighth of this.
+      if (grid_[i].value + left + right < best_) continue;
+      const Point peak = refine(grid_[i - 1], grid_[i], grid_[i + 1]);
+      if (peak.value > highest.value) highest = peak;
+    }
+    return highest;
+  }
+
+  static double vertex(Point a, Point b, Point c) {
+    const double p = (b.x - a.x) * (b.value - c.value);
+    const double q = (b.x - c.x) * (b.value - a.value);
+    return b.x - ((b.x - a.x) * p - (b.x - c.x) * q) / (2 * (p - q));
+  }
+
+  // Narrows a bracket by parabolas, with a golden section whenever those stall.
+  Point refine(Point low, Point top, Point high) {
+    constexpr double kWidth = 1e-3;
+    double last_width = kInfinity;
+    double earlier_width = kInfinity;
+    for (double width = high.x - low.x; width > kWidth; width = high.x - low.x) {
+      const double far = high.x - top.x > top.x - low.x ? high.x - top.x : low.x - top.x;
+      double x = vertex(low, top, high);
+      if (!(x > low.x && x < high.x) || width > earlier_width / 2) {
+        x = top.x + (2 - std::numbers::phi) * far;
+      }
+      if (std::abs(x - top.x) < kWidth / 3) x = top.x + std::copysign(kWidth / 3, far);
+      earlier_width = std::exchange(last_width, width);
+      const Point trial = at(x);
+      if (trial.value > top.value) {
+        (x > top.x ? low : high) = top;
+        top = trial;
+      } else {
+        (x > top.x ? high : low) = trial;
+      }
+    }
+    return top;
+  }
+
+  // Comparing values cannot place a peak closer than the root of their rounding error. One Newton
+  // step from points that are still well apart can.
+  double polish(Point top) {
+    constexpr double kSpacing = 1e-3;
+    const double x = vertex(at(top.x - kSpacing), top, at(top.x + kSpacing));
+    return std::abs(x - top.x) < kSpacing ? x : top.x;
+  }
+
+  RateFit near_limit() {
+    const auto is_below = [&](Point point) { return point.value < limit_ - kNearLimit; };
+    while (!is_below(grid_.front()) && grid_.front().x > kLowest) {
+      grid_.push_front(at(grid_.front().x - 1));
+    }
+    const auto below = std::find_if(grid_.rbegin(), grid_.rend(), is_below);
+    if (below == grid_.rend()) return fallback(RateKind::kFlat);
+    double low = below->x;
+    double high = below == grid_.rbegin() ? low : std::prev(below)->x;
+    while (high - low > 1e-2) {
+      const double middle = (low + high) / 2;
+      (is_below(at(middle)) ? low : high) = middle;
+    }
+    return fit(high, RateKind::kUnbounded);
+  }
+
+  const Skeleton& skeleton_;
+  const Prior& prior_;
+  Job& job_;
+  Likelihood likelihood_;
+  double noise_;                 // Differences below this may be rounding.
+  double total_ = 0;             // The skeleton's length.
+  std::vector<double> octaves_;  // Entry i counts branches of 2^-i to 2^(1-i) of the total.
+  std::deque<Point> grid_;
+  double limit_ = 0;
+  double best_ = -kInfinity;
+  int evaluations_ = 0;
+};
+
+}  // namespace
+
+RateFit fit_rate(const Skeleton& skeleton, const Prior& prior, Job& job) {
+  return RateSearch(skeleton, prior, job).run();
+}
+
+}  // namespace hedgerow::bayes

@@ -1,0 +1,230 @@
+#include "bayes/tree_file.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "bayes/newick.hpp"
+
+namespace hedgerow::bayes {
+namespace {
+
+bool is_keyword(std::string_view word, std::string_view lowercase) {
+  return std::ranges::equal(word, lowercase, [](char got, char letter) {
+    return got == letter || (got >= 'A' && got <= 'Z' && got - 'A' == letter - 'a');
+  });
+}
+
+// Finds the trees of a text, one after another.
+class TreeFinder {
+ public:
+  TreeFinder(std::string_view text, Job& job)
+      : scanner_(text, job),
+        translation_((std::size_t{1} << 26U) + 64 * text.size()),
+        numbers_(translation_) {
+    Scanner ahead(text, job);
+    nexus_ = ahead.peek() == '#' && is_keyword(ahead.word(), "#nexus");
+    if (nexus_) scanner_.word();
+  }
+
+  Scanner& scanner() { return scanner_; }
+  Translation& translation() { return translated_ ? translation_ : numbers_; }
+  bool nexus() const { return nexus_; }
+
+  // Moves to the start of the next tree, if there is one.
+  bool next() {
+    if (nexus_) return next_command();
+    for (; scanner_.peek() == ';'; scanner_.advance()) {
+    }
+    if (scanner_.peek() == Scanner::kEnd) return false;
+    if (scanner_.peek() != '(') require_single_node();
+    started_ = true;
+    return true;
+  }
+
+ private:
+  // "A;" alone is a tree, but other text that does not start with a bracket is another kind of
+  // file.
+  void require_single_node() {
+    const std::size_t start = scanner_.position();
+    const int first = scanner_.peek();
+    std::string hint = first == '>' ? ": this looks like FASTA, which holds sequences" : "";
+    if (first == '<') hint = ": this looks like XML; export the tree as Newick";
+    if (first == '{') hint = ": this looks like JSON; export the tree as Newick";
+    if (hint.empty() && !started_) {
+      Scanner ahead = scanner_;
+      ahead.name();
+      if (ahead.peek() == ':') {
+        ahead.advance();
+        ahead.word();
+      }
+      if (ahead.peek() == ';') {
+        ahead.advance();
+        if (ahead.peek() == Scanner::kEnd) return;
+      }
+    }
+    scanner_.fail(start, "expected a Newick tree, which starts with '(', or #NEXUS; found " +
+                             scanner_.found() + hint);
+  }
+
+  bool next_command() {
+    while (scanner_.peek() != Scanner::kEnd) {
+      const std::string command(scanner_.word());
+      if (is_keyword(command, "begin")) {
+        in_trees_ = is_keyword(scanner_.word(), "trees");
+        translated_ = false;
+      } else if (is_keyword(command, "end") || is_keyword(command, "endblock")) {
+        in_trees_ = false;
+      } else if (!in_trees_ && is_keyword(command, "taxlabels")) {
+        read_taxa();
+      } else if (in_trees_ && is_keyword(command, "translate")) {
+        read_translation();
+      } else if (in_trees_ && (is_keyword(command, "tree") || is_keyword(command, "utree"))) {
+        if (!translated_) number_taxa();
+        skip_to('=');
+        if (scanner_.peek() != '=') expected("'=' after the tree's name");
+        scanner_.advance();
+        if (scanner_.peek() == ';' || scanner_.peek() == Scanner::kEnd) expected("a tree");
+        return true;
+      }
+      skip_to(';');
+      if (scanner_.peek() == ';') scanner_.advance();
+    }
+    return false;
+  }
+
+  // Stops at `mark`, or at the end of the command.
+  void skip_to(int mark) {
+    for (int next = scanner_.peek(); next != mark && next != ';' && next != Scanner::kEnd;
+         next = scanner_.peek()) {
+      const std::size_t start = scanner_.position();
+      scanner_.word();
+      if (scanner_.position() == start) scanner_.advance();
+    }
+  }
+
+  void read_taxa() {
+    taxa_.clear();
+    numbers_.clear();
+    for (auto name = scanner_.word(); !name.empty(); name = scanner_.word()) {
+      require_room(taxa_.size());
+      taxa_.emplace_back(name);
+    }
+  }
+
+  // Without a table, a leaf may be the number of a taxon, unless a taxon has that as its name.
+  void number_taxa() {
+    for (const std::string& name : taxa_) {
+      scanner_.peek();  // Lets the job stop.
+      const bool numeric = name.find_first_not_of("0123456789") == std::string::npos;
+      if (numeric) numbers_.add(name, name);
+    }
+    for (std::size_t i = 0; i < taxa_.size(); ++i) {
+      scanner_.peek();
+      numbers_.add(std::to_string(i + 1), taxa_[i]);
+    }
+    taxa_.clear();
+  }
+
+  void read_translation() {
+    translation_.clear();
+    translated_ = true;
+    for (std::size_t count = 0; scanner_.peek() != ';'; ++count) {
+      require_room(count);
+      const std::size_t start = scanner_.position();
+      const std::string token(scanner_.word());
+      const std::string_view name = token.empty() ? std::string_view() : scanner_.name();
+      if (name.empty()) expected("a token and a name in the translate table");
+      if (!translation_.add(token, name)) {
+        scanner_.fail(start, "the translate table lists " + quote(token) + " twice");
+      }
+      if (scanner_.peek() == ',') {
+        scanner_.advance();
+      } else if (scanner_.peek() != ';') {
+        expected("',' or ';' in the translate table");
+      }
+    }
+  }
+
+  void require_room(std::size_t taxa) {
+    if (taxa < kMaxTaxa) return;
+    scanner_.fail(scanner_.position(),
+                  "a NEXUS file may list at most " + std::to_string(kMaxTaxa) + " taxa");
+  }
+
+  [[noreturn]] void expected(const std::string& what) {
+    const std::string found = scanner_.found();
+    scanner_.fail(scanner_.position(), "expected " + what + ", found " + found);
+  }
+
+  Scanner scanner_;
+  Translation translation_;
+  Translation numbers_;
+  std::vector<std::string> taxa_;  // Not yet in `numbers_`, which most files never need.
+  bool nexus_ = false;
+  bool started_ = false;
+  bool in_trees_ = false;
+  bool translated_ = false;
+};
+
+// Whether the text could be past a limit, or is likely to fail at its end. Every node but a root
+// follows '(' or ','.
+bool needs_rehearsal(std::string_view text, Job& job) {
+  if (text.size() <= kMaxTrees) return false;
+  std::size_t opens = 0;
+  std::size_t closes = 0;
+  std::size_t commas = 0;
+  std::size_t ends = 0;
+  Pacer pacer(job);
+  // Counts that fit a byte let the compiler use every lane of a vector.
+  constexpr std::size_t kBlock = 240;
+  for (std::size_t at = 0; at < text.size(); at += kBlock) {
+    pacer.step();
+    std::uint8_t open = 0, close = 0, comma = 0, end = 0;
+    for (const char byte : text.substr(at, kBlock)) {
+      open += byte == '(' ? 1 : 0;
+      close += byte == ')' ? 1 : 0;
+      comma += byte == ',' ? 1 : 0;
+      end += byte == ';' ? 1 : 0;
+    }
+    opens += open;
+    closes += close;
+    commas += comma;
+    ends += end;
+  }
+  return opens != closes || opens + commas >= kMaxNodes || ends >= kMaxTrees;
+}
+
+// Meets any error of syntax or size before memory is spent on nodes.
+void rehearse(std::string_view text, std::size_t wanted, Job& job) {
+  TreeFinder finder(text, job);
+  std::size_t nodes = 0;
+  for (std::size_t trees = 1; trees <= wanted && finder.next(); ++trees) {
+    nodes += count_newick(finder.scanner());
+    if (trees > kMaxTrees || nodes > kMaxFileNodes) {
+      finder.scanner().fail(finder.scanner().position(),
+                            "a file may hold at most " + std::to_string(kMaxTrees) + " trees and " +
+                                std::to_string(kMaxFileNodes) + " nodes");
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<RootedTree> read_trees(std::string_view text, std::size_t wanted, Job& job) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (needs_rehearsal(text, job)) rehearse(text, wanted, job);
+  TreeFinder finder(text, job);
+  std::vector<RootedTree> trees;
+  while (trees.size() < wanted && finder.next()) {
+    trees.push_back(read_newick(finder.scanner(), finder.translation(), job));
+  }
+  if (trees.empty()) {
+    finder.scanner().fail(text.size(), finder.nexus() ? "found no tree: no TREES block holds one"
+                                                      : "found no tree: the text is empty");
+  }
+  return trees;
+}
+
+}  // namespace hedgerow::bayes

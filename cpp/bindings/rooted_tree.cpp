@@ -1,0 +1,140 @@
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "bayes/newick.hpp"
+#include "bayes/tree_file.hpp"
+#include "bindings/common.hpp"
+
+namespace hedgerow::bindings {
+namespace {
+
+using bayes::Column;
+using bayes::NodeId;
+using bayes::RootedTree;
+
+// A read-only view that keeps the tree alive.
+template <auto kMember>
+py::array view_of(const py::object& self) {
+  const auto values = (self.cast<const RootedTree&>().*kMember)();
+  py::array array(static_cast<py::ssize_t>(values.size()), values.data(), self);
+  array.attr("setflags")(false);
+  return array;
+}
+
+// Lasts as long as `text`.
+std::string_view utf8_of(py::handle text) {
+  Py_ssize_t size = 0;
+  const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (data == nullptr) throw py::error_already_set();
+  return {data, static_cast<std::size_t>(size)};
+}
+
+RootedTree make_tree(const Array<NodeId>& parent, const Array<double>& lengths,
+                     const py::list& names) {
+  Job job = make_job(1);
+  bayes::Pacer pacer(job);
+  bayes::Names stored;
+  NodeId node = 0;
+  for (const py::handle name : names) {
+    pacer.step();
+    stored.set(node++, utf8_of(name));
+  }
+  const py::gil_scoped_release release;
+  return {Column<NodeId>(view(parent)), Column<double>(view(lengths)), std::move(stored), job};
+}
+
+RootedTree with_lengths(const RootedTree& tree, const Array<double>& lengths) {
+  const py::gil_scoped_release release;
+  Job job = make_job(1);
+  return tree.with_lengths(Column<double>(view(lengths)), job);
+}
+
+py::list names_of(const RootedTree& tree, const Array<NodeId>& nodes) {
+  Job job = make_job(1);
+  bayes::Pacer pacer(job);
+  py::list names;
+  for (const NodeId node : view(nodes)) {
+    pacer.step();
+    const std::string_view name = tree.names()[node];
+    names.append(name.empty() ? py::str() : py::str(name.data(), name.size()));
+  }
+  return names;
+}
+
+// `name_of(i)` gives each of `count` names.
+template <class NameOf>
+py::array_t<NodeId> find_all(const RootedTree& tree, std::size_t count, const NameOf& name_of) {
+  constexpr std::size_t kBlock = 4096;
+  Job job = make_job(1);
+  std::vector<NodeId> nodes(count);
+  std::vector<std::string_view> wanted;
+  for (std::size_t first = 0; first < count; first += kBlock) {
+    job.checkpoint();
+    wanted.resize(std::min(kBlock, count - first));
+    for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = name_of(first + i);
+    tree.find(wanted, std::span(nodes).subspan(first, wanted.size()));
+  }
+  return to_array(std::move(nodes));
+}
+
+py::array_t<NodeId> find(const RootedTree& tree, const py::list& names) {
+  return find_all(tree, names.size(), [&](std::size_t i) { return utf8_of(names[i]); });
+}
+
+py::array_t<NodeId> find_from(const RootedTree& tree, const RootedTree& other,
+                              const Array<NodeId>& nodes) {
+  const auto wanted = view(nodes);
+  return find_all(tree, wanted.size(), [&](std::size_t i) { return other.names()[wanted[i]]; });
+}
+
+std::string to_newick(const RootedTree& tree) {
+  const py::gil_scoped_release release;
+  Job job = make_job(1);
+  return bayes::write_newick(tree, job);
+}
+
+std::vector<RootedTree> read_trees(const Array<std::uint8_t>& text, std::size_t wanted) {
+  const auto bytes = view(text);
+  const py::gil_scoped_release release;
+  Job job = make_job(1);
+  return bayes::read_trees({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, wanted,
+                           job);
+}
+
+void bind(py::module_& module) {
+  module.attr("MAX_NODES") = bayes::kMaxNodes;
+  module.attr("MAX_TREES") = bayes::kMaxTrees;
+  module.attr("AMBIGUOUS") = bayes::NameIndex::kAmbiguous;
+
+  py::class_<bayes::LengthSummary>(module, "LengthSummary")
+      .def_readonly("missing", &bayes::LengthSummary::missing)
+      .def_readonly("negative", &bayes::LengthSummary::negative)
+      .def_readonly("first_missing", &bayes::LengthSummary::first_missing)
+      .def_readonly("most_negative", &bayes::LengthSummary::most_negative);
+
+  py::class_<RootedTree>(module, "Tree")
+      .def(py::init(&make_tree))
+      .def("__len__", &RootedTree::size)
+      .def_property_readonly("root", &RootedTree::root)
+      .def_property_readonly("parent", &view_of<&RootedTree::parent>)
+      .def_property_readonly("lengths", &view_of<&RootedTree::lengths>)
+      .def_property_readonly("leaves", &view_of<&RootedTree::leaves>)
+      .def_property_readonly("summary", &RootedTree::summary)
+      .def_property_readonly("nbytes", &RootedTree::bytes)
+      .def_property_readonly("named", [](const RootedTree& tree) { return !tree.names().empty(); })
+      .def("describe", &RootedTree::describe)
+      .def("names_of", &names_of)
+      .def("find", &find)
+      .def("find_from", &find_from)
+      .def("with_lengths", &with_lengths)
+      .def("to_newick", &to_newick);
+
+  module.def("read_trees", &read_trees);
+}
+
+const Area area("rooted_tree", &bind);
+
+}  // namespace
+}  // namespace hedgerow::bindings

@@ -1,0 +1,156 @@
+"""Turns label values into class numbers, and the prior into weights."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hedgerow._core import bayes as _core
+from hedgerow.bayes._arrays import is_missing
+from hedgerow.bayes._messages import listed, show
+
+# The types that mean "one of these".
+SETS = (set, frozenset, list, tuple, np.ndarray)
+_SMALLEST_PRIOR = 1e-50
+
+
+@dataclass
+class Encoded:
+    classes: NDArray[Any]
+    core: _core.LabelValues
+
+
+def encode(values: list[Any] | NDArray[Any], classes: Iterable[Any] | None) -> Encoded:
+    offsets = np.zeros(0, dtype=np.int64)
+    if isinstance(values, np.ndarray):
+        distinct, inverse = _unique(values)
+        _check_count(len(distinct))
+        known, code_of = _number(distinct.tolist(), classes)
+        codes = np.array([code_of[value] for value in distinct.tolist()], dtype=np.int32)[inverse]
+        array = distinct if classes is None else _as_array(known)
+    elif any(issubclass(kind, SETS) for kind in set(map(type, values))):
+        groups = [_members(value) for value in values]
+        known, code_of = _number(_distinct(chain.from_iterable(groups)), classes)
+        rows = [sorted({code_of[member] for member in group}) for group in groups]
+        codes = np.fromiter(chain.from_iterable(rows), np.int32)
+        offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
+        array = _as_array(known)
+    else:
+        known, code_of = _number(_distinct(values), classes)
+        codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+        array = _as_array(known)
+    return Encoded(array, _core.LabelValues(codes, offsets, len(array)))
+
+
+def _unique(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """As `np.unique` with the inverse, but in linear time for the usual small integers."""
+    if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < _core.MAX_CLASSES:
+        places = values.astype(np.intp, copy=False)
+        present = np.bincount(places) > 0
+        return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present) - 1)[places]
+    return np.unique(values, return_inverse=True)
+
+
+def _members(value: Any) -> list[Any]:
+    members = list(value) if isinstance(value, SETS) else [value]
+    if not members or any(isinstance(each, SETS) or is_missing(each) for each in members):
+        raise ValueError(f"a set in labels must hold one or more classes, got {show(value)}")
+    return members
+
+
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    try:
+        return list(dict.fromkeys(values))
+    except TypeError as error:
+        raise TypeError(f"labels must hold classes, such as text or numbers: {error}") from None
+
+
+def _check_count(count: int) -> None:
+    if count > _core.MAX_CLASSES:
+        raise ValueError(
+            f"there may be at most {_core.MAX_CLASSES:,} classes, got {count:,}: "
+            "are the labels measurements, or names?"
+        )
+
+
+def _number(seen: list[Any], classes: Iterable[Any] | None) -> tuple[list[Any], dict[Any, int]]:
+    """The classes in order, and the number of each."""
+    _check_count(len(seen))
+    if classes is None:
+        try:
+            known = sorted(seen)
+        except TypeError:
+            kinds = {type(value): value for value in seen}
+            raise TypeError(
+                "labels must be of one kind, so that they can be sorted, or else come with "
+                f"classes=; got {listed(map(show, kinds.values()))}"
+            ) from None
+    else:
+        known = _check_classes(classes)
+    code_of = {value: code for code, value in enumerate(known)}
+    if extra := [value for value in seen if value not in code_of]:
+        raise ValueError(
+            f"classes must include every label, but lacks {listed(map(show, extra))}; "
+            f"it has {listed(map(show, known))}"
+        )
+    return known, code_of
+
+
+def _check_classes(classes: Iterable[Any]) -> list[Any]:
+    if isinstance(classes, str | bytes) or not isinstance(classes, Iterable):
+        raise TypeError(f"classes must be a sequence of classes, got {show(classes)}")
+    if isinstance(classes, Sized):
+        _check_count(len(classes))
+    known = sorted(classes) if isinstance(classes, set | frozenset) else list(classes)
+    if wrong := [value for value in known if isinstance(value, SETS) or is_missing(value)]:
+        raise ValueError(f"classes must hold single classes, got {show(wrong[0])}")
+    if repeated := [value for value, count in Counter(known).items() if count > 1]:
+        raise ValueError(f"classes must be distinct, but repeats {listed(map(show, repeated))}")
+    _check_count(len(known))
+    return known
+
+
+def _as_array(classes: list[Any]) -> NDArray[Any]:
+    """Numbers get NumPy's dtype if it keeps their values. Anything else stays an object."""
+    if all(isinstance(value, int | float | np.number | np.bool_) for value in classes):
+        array = np.array(classes)
+        if array.tolist() == classes:
+            return array
+    return np.fromiter(classes, object, len(classes))
+
+
+def check_prior(
+    prior: Mapping[Any, float] | ArrayLike | None, classes: NDArray[Any]
+) -> list[float]:
+    """One probability a class."""
+    if prior is None:
+        return [1 / len(classes)] * len(classes)
+    given: Any = prior
+    if hasattr(given, "items"):
+        by_class = dict(given.items())
+        if by_class.keys() != set(classes.tolist()):
+            raise ValueError(
+                f"prior must have the classes as its keys ({listed(map(show, classes))}), got "
+                f"{listed(map(show, by_class))}; classes= adds classes that no label has"
+            )
+        given = [by_class[known] for known in classes.tolist()]
+    try:
+        weights = np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"prior must hold a number for each class, got {show(prior)}") from None
+    if weights.shape != classes.shape:
+        raise ValueError(
+            f"prior must have one entry for each of the {len(classes)} classes, "
+            f"got shape {weights.shape}"
+        )
+    if not (np.isfinite(weights) & (weights > weights.max() * _SMALLEST_PRIOR)).all():
+        raise ValueError(
+            f"prior must be positive and finite, with no entry under {_SMALLEST_PRIOR} of the "
+            f"largest, got {show(weights.tolist())}"
+        )
+    weights = weights / weights.max()
+    return list(weights / weights.sum())

@@ -1,0 +1,34 @@
+"""The wording that errors and warnings share."""
+
+import inspect
+import reprlib
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 80
+
+
+def show(value: object) -> str:
+    """A value as the caller would type it, cut short if it is long."""
+    return _SHORT.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def listed(texts: Iterable[str], most: int = 5) -> str:
+    first = list(islice(texts, most + 1))
+    return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def warn(message: str) -> None:
+    """Warn at the first line outside this subpackage, which is the one that the caller can fix."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)

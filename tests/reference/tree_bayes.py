@@ -1,0 +1,93 @@
+"""Tree-Based Bayes and Tree Nearest Neighbor, the slow and obvious way.
+
+A tree is a list of parents and a list of lengths. `labels` maps nodes to sets of class numbers.
+"""
+
+import itertools
+import math
+from decimal import Decimal, localcontext
+
+import numpy as np
+
+
+def by_enumeration(parent, lengths, labels, rate, prior):
+    """Posteriors and the log-likelihood, from the probability of every assignment of classes."""
+    n_classes, prior = len(prior), np.asarray(prior)
+    options = [sorted(labels.get(node, range(n_classes))) for node in range(len(parent))]
+    states = np.array(list(itertools.product(*options)))
+    weight = np.ones(len(states))
+    for node, above in enumerate(parent):
+        own = states[:, node]
+        if above < 0:
+            weight *= prior[own]
+        else:
+            change = -math.expm1(-n_classes * rate * lengths[node])
+            weight *= (1 - change) * (own == states[:, above]) + change * prior[own]
+    proba = [np.bincount(column, weight, n_classes) for column in states.T]
+    return np.array(proba) / weight.sum(), math.log(weight.sum())
+
+
+def by_pruning(parent, lengths, labels, rate, prior, digits=60):
+    """The same, by Felsenstein's recursion toward each node in turn, in Decimals."""
+    classes = range(len(prior))
+    with localcontext(prec=digits):
+        prior = [Decimal(p) for p in prior]
+        prior = [p / sum(prior) for p in prior]
+        keeps = [(-len(prior) * Decimal(rate) * Decimal(t)).exp() for t in lengths]
+        neighbors = _neighbors(parent, keeps)
+
+        def likelihood(node, source):
+            values = [Decimal(k in labels.get(node, classes)) for k in classes]
+            for other, keep in neighbors[node]:
+                if other != source:
+                    beyond = likelihood(other, node)
+                    mean = sum(p * b for p, b in zip(prior, beyond, strict=True))
+                    values = [values[k] * (keep * beyond[k] + (1 - keep) * mean) for k in classes]
+            return values
+
+        joint = [
+            [p * value for p, value in zip(prior, likelihood(node, None), strict=True)]
+            for node in range(len(parent))
+        ]
+        return [[value / sum(row) for value in row] for row in joint], sum(joint[0]).ln()
+
+
+def distances(parent, lengths):
+    """The length of the path between each two nodes."""
+    neighbors = _neighbors(parent, lengths)
+    table = np.zeros((len(parent), len(parent)))
+    for start in range(len(parent)):
+        stack = [(start, None)]
+        while stack:
+            node, source = stack.pop()
+            for other, length in neighbors[node]:
+                if other != source:
+                    table[start, other] = table[start, node] + length
+                    stack.append((other, node))
+    return table
+
+
+def distances_to_classes(parent, lengths, labels, n_classes):
+    """For each node, how far the nearest label of each class is."""
+    table = distances(parent, lengths)
+    nearest = np.full((len(parent), n_classes), np.inf)
+    for node, (known,) in labels.items():
+        nearest[:, known] = np.minimum(nearest[:, known], table[:, node])
+    return nearest
+
+
+def skeleton(parent, labels):
+    marked = np.zeros(len(parent), dtype=bool)
+    for node in labels:
+        while node >= 0:
+            marked[node], node = True, parent[node]
+    return marked
+
+
+def _neighbors(parent, values):
+    neighbors = [[] for _ in parent]
+    for node, above in enumerate(parent):
+        if above >= 0:
+            neighbors[node].append((above, values[node]))
+            neighbors[above].append((node, values[node]))
+    return neighbors
