@@ -1,6 +1,7 @@
 #include "support/shared_lock.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <stdexcept>
 
 namespace hedgerow {
@@ -43,6 +44,11 @@ void SharedLock::acquire(bool writing, Job& job) {
     }
     lock.lock();
   }
+}
+
+void SharedLock::reset() noexcept {
+  // Destroying a condition variable would wait for the vanished threads.
+  std::construct_at(this);
 }
 
 void SharedLock::release() noexcept {

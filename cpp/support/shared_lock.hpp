@@ -18,6 +18,8 @@ class SharedLock {
   // Waits its turn. If `job` throws, the lock is not held.
   void acquire(bool writing, Job& job);
   void release() noexcept;
+  // For the child of a fork, where the threads that held or awaited the lock no longer exist.
+  void reset() noexcept;
 
  private:
   struct Claim {

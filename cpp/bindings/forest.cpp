@@ -1,0 +1,143 @@
+// Making and changing a forest, and looking at its examples. The caller holds the model's lock.
+#include "bindings/forest_arrays.hpp"
+
+namespace hedgerow::bindings {
+namespace {
+
+using namespace py::literals;
+
+struct UnknownId : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+std::vector<Slot> stored_slots(const Model& model, const py::handle& ids) {
+  const ExampleStore& store = model.forest.store();
+  if (ids.is_none()) return store.slots_oldest_first();
+  const IdList list(ids);
+  std::vector<Slot> slots = list.find(store);
+  if (const auto missing = std::ranges::find(slots, kNoSlot); missing != slots.end()) {
+    throw UnknownId("no stored example has the id " +
+                    list.view()[missing - slots.begin()].describe() +
+                    "; rows that no tree needs are dropped, and example_ids_ lists the rest");
+  }
+  return slots;
+}
+
+std::vector<Slot> node_slots(const Model& model, std::size_t tree) {
+  const Shape& shape = model.forest.shape(tree);
+  std::vector<Slot> slots(shape.size());
+  for (Node node = 0; node < shape.size(); ++node) slots[node] = shape.example(node);
+  return slots;
+}
+
+py::array_t<bool> learn(Model& model, const py::array& rows, const py::handle& targets,
+                        const py::handle& ids, const std::optional<Array<std::int64_t>>& order,
+                        bool is_new, int threads, const py::handle& progress) {
+  const TargetList target_list(targets);
+  const IdList id_list(ids, static_cast<std::int64_t>(model.forest.history().seen));
+  Batch batch{to_rows(rows), target_list.view(), id_list.view(), std::nullopt, is_new};
+  if (order) batch.order = view(*order);
+  py::array_t<bool> kept(static_cast<py::ssize_t>(batch.rows.count));
+  const std::span<bool> flags = writable(kept);
+  std::ranges::fill(flags, false);
+  run_job(threads, progress, [&](Job& job) { model.forest.learn(batch, job, flags); });
+  return kept;
+}
+
+std::size_t forget(Model& model, const py::handle& ids, int threads) {
+  std::vector<Slot> slots = IdList(ids).find(model.forest.store());
+  std::erase(slots, kNoSlot);
+  return run_job(threads, {}, [&](Job& job) { return model.forest.forget(slots, job); });
+}
+
+void bind_settings(py::module_& module) {
+  py::enum_<Task>(module, "Task")
+      .value("classification", Task::kClassification)
+      .value("regression", Task::kRegression)
+      .value("retrieval", Task::kRetrieval);
+  py::class_<Settings>(module, "Settings")
+      .def(py::init<>())
+      .def_readwrite("task", &Settings::task)
+      .def_readwrite("outputs", &Settings::outputs)
+      .def_readwrite("trees", &Settings::trees)
+      .def_readwrite("max_children", &Settings::max_children)
+      .def_readwrite("max_nodes", &Settings::max_nodes)
+      .def_readwrite("tolerance", &Settings::tolerance)
+      .def_readwrite("replay", &Settings::replay)
+      .def_readwrite("seed", &Settings::seed)
+      .def_readwrite("wide_root", &Settings::wide_root)
+      .def_readwrite("first_tree", &Settings::first_tree)
+      .def_readwrite("all_trees", &Settings::all_trees);
+  module.attr("MAX_TREES") = Settings::kMaxTrees;
+  module.attr("MAX_NODES") = Shape::kMaxNodes;
+}
+
+void bind_facts(ModelClass& model) {
+  const auto fact = [&](const char* name, auto read) {
+    model.def_property_readonly(name, [read](const Model& m) { return read(m.forest); });
+  };
+  fact("settings", [](const Forest& f) { return f.settings(); });
+  fact("size", [](const Forest& f) { return f.store().size(); });
+  fact("seen", [](const Forest& f) { return f.history().seen; });
+  fact("class_counts",
+       [](const Forest& f) { return to_array(std::vector(f.history().classes.counts())); });
+  fact("looks_sorted", [](const Forest& f) { return f.history().classes.looks_sorted(); });
+  fact("depth", [](const Forest& f) { return f.depth(); });
+  fact("tolerance", [](const Forest& f) { return f.tolerance(); });
+  fact("memory", [](const Forest& f) { return f.memory(); });
+  model.def_readonly("metric", &Model::metric).def_readonly("classes", &Model::classes);
+}
+
+void bind_examples(ModelClass& model) {
+  const auto column = [&](const char* name, const char* by_node,
+                          py::array (*read)(const ExampleStore&, Indices)) {
+    model.def(
+        name,
+        [read](const Model& m, const py::handle& ids) {
+          return read(m.forest.store(), stored_slots(m, ids));
+        },
+        "ids"_a = py::none());
+    model.def(by_node, [read](const Model& m, std::size_t tree) {
+      return read(m.forest.store(), node_slots(m, tree));
+    });
+  };
+  column("ids", "node_ids", &ids_of);
+  column("targets", "node_targets", &targets_of);
+  column("rows", "node_rows", &rows_of);
+  model.def("node_count",
+            [](const Model& m, std::size_t tree) { return m.forest.shape(tree).size(); });
+  model.def("node_parents", [](const Model& m, std::size_t tree) {
+    const Shape& shape = m.forest.shape(tree);
+    std::vector<std::int64_t> parents(shape.size(), -1);
+    for (Node node = 1; node < shape.size(); ++node) parents[node] = shape.parent(node);
+    return to_array(std::move(parents));
+  });
+}
+
+void bind(py::module_& module) {
+  py::register_exception<UnknownId>(
+      module, "UnknownIdError",
+      py::make_tuple(py::handle(PyExc_ValueError), py::handle(PyExc_KeyError)));
+  bind_settings(module);
+  ModelClass model(module, "Forest");
+  model.def(py::init([](const Settings& settings, const py::array& like, const py::object& metric) {
+    const Rows rows = to_rows(like);
+    return Model{Forest(settings, rows.dtype, rows.columns, to_metric(metric)), metric};
+  }));
+  model.def("learn", &learn).def("forget", &forget);
+  model.def("set_classes",
+            [](Model& m, const py::array& classes, const Array<std::int64_t>& new_of_old) {
+              m.forest.renumber_classes(view(new_of_old), classes.size());
+              m.classes = classes;
+            });
+  model.def("trim", [](Model& m) { run_job(1, {}, [&](Job& job) { m.forest.trim(job); }); });
+  bind_facts(model);
+  bind_examples(model);
+  bind_forest_answers(module, model);
+  bind_forest_state(module, model);
+}
+
+const Area area("forest", &bind);
+
+}  // namespace
+}  // namespace hedgerow::bindings

@@ -1,0 +1,128 @@
+// Asking a forest. The caller holds the model's lock.
+#include "bindings/forest_arrays.hpp"
+#include "forest/asking.hpp"
+#include "forest/retrieval.hpp"
+#include "forest/voting.hpp"
+
+namespace hedgerow::bindings {
+namespace {
+
+using namespace py::literals;
+
+// The arguments that every vote has.
+struct Question {
+  const Forest& forest;
+  Rows rows;
+  VotingRule rule;
+  int threads;
+  py::handle progress;
+
+  std::uint64_t ask(const Answers& answers) const {
+    return run_job(threads, progress,
+                   [&](Job& job) { return vote(forest, rows, rule, answers, job); });
+  }
+};
+
+py::array_t<std::int64_t> winners(const Question& question) {
+  py::array_t<std::int64_t> out(static_cast<py::ssize_t>(question.rows.count));
+  question.ask({.winners = writable(out)});
+  return out;
+}
+
+py::array_t<double> shares(const Question& question) {
+  py::array_t<double> out({question.rows.count, question.forest.classes()});
+  question.ask({.shares = writable(out)});
+  return out;
+}
+
+py::array_t<double> values(const Question& question) {
+  py::array_t<double> out({question.rows.count, question.forest.settings().outputs});
+  question.ask({.values = writable(out)});
+  return out;
+}
+
+py::tuple ballots(const Question& question) {
+  const ExampleStore& store = question.forest.store();
+  const std::vector shape{question.rows.count, question.forest.settings().trees};
+  py::array_t<double> distances(shape), weights(shape);
+  std::vector<Slot> slots(shape[0] * shape[1]);
+  question.ask({.slots = slots, .distances = writable(distances), .weights = writable(weights)});
+  return py::make_tuple(ids_of(store, slots).reshape(shape), targets_of(store, slots), distances,
+                        weights);
+}
+
+std::uint64_t pairs_compared(const Question& question) { return question.ask({}); }
+
+py::tuple query(const Model& model, std::size_t tree, const py::array& array, int threads) {
+  const Rows rows = to_rows(array);
+  std::vector<std::int64_t> nodes(rows.count);
+  std::vector<double> distances(rows.count);
+  run_job(threads, {},
+          [&](Job& job) { query_tree(model.forest, tree, rows, job, nodes, distances); });
+  return py::make_tuple(to_array(std::move(nodes)), to_array(std::move(distances)));
+}
+
+py::tuple paths(const Model& model, std::size_t tree, const py::array& array, int threads) {
+  const Rows rows = to_rows(array);
+  Paths found =
+      run_job(threads, {}, [&](Job& job) { return trace_paths(model.forest, tree, rows, job); });
+  return py::make_tuple(to_array(std::move(found.nodes)), to_array(std::move(found.row_offsets)),
+                        to_array(std::move(found.candidates)),
+                        to_array(std::move(found.step_offsets)));
+}
+
+py::tuple neighbors(const Model& model, const py::array& array, std::size_t count, int threads,
+                    const py::handle& progress) {
+  const Rows rows = to_rows(array);
+  Neighbors found = run_job(
+      threads, progress, [&](Job& job) { return find_neighbors(model.forest, rows, count, job); });
+  const std::vector shape{rows.count, count};
+  return py::make_tuple(to_array(std::move(found.distances), shape),
+                        ids_of(model.forest.store(), found.slots).reshape(shape));
+}
+
+py::tuple exact(const py::array& table_array, const py::array& array, std::size_t count,
+                const py::handle& metric_name, int threads, const py::handle& progress) {
+  const Rows table = to_rows(table_array);
+  const Rows rows = to_rows(array);
+  const Metric metric = to_metric(metric_name);
+  Neighbors found = run_job(threads, progress, [&](Job& job) {
+    return exact_neighbors(table, metric, rows, count, job);
+  });
+  const std::vector shape{rows.count, count};
+  return py::make_tuple(
+      to_array(std::move(found.distances), shape),
+      to_array(std::vector<std::int64_t>(found.slots.begin(), found.slots.end()), shape));
+}
+
+}  // namespace
+
+void bind_forest_answers(py::module_& module, ModelClass& model) {
+  const auto define_vote = [&](const char* name, auto* answer) {
+    model.def(name, [answer](const Model& m, const py::array& rows, bool by_distance,
+                             std::size_t lead, const std::optional<Array<double>>& class_weights,
+                             int threads, const py::handle& progress) {
+      const VotingRule rule{by_distance, lead,
+                            class_weights ? view(*class_weights) : std::span<const double>()};
+      return answer({m.forest, to_rows(rows), rule, threads, progress});
+    });
+  };
+  define_vote("winners", &winners);
+  define_vote("shares", &shares);
+  define_vote("values", &values);
+  define_vote("ballots", &ballots);
+  define_vote("pairs_compared", &pairs_compared);
+  model.def("query", &query).def("paths", &paths).def("neighbors", &neighbors);
+  module.def("exact_neighbors", &exact, "table"_a, "rows"_a, "count"_a, "metric"_a = "euclidean",
+             "threads"_a = 1, "progress"_a = py::none());
+  module.def("first_identical", [](const py::array& array) {
+    const Rows rows = to_rows(array);
+    return to_array(run_job(1, {}, [&](Job& job) { return first_identical(rows, job); }));
+  });
+  module.def("check_values", [](const py::array& array) {
+    const Rows rows = to_rows(array);
+    run_job(1, {}, [&](Job& job) { check_values(rows, rows.dtype, job); });
+  });
+}
+
+}  // namespace hedgerow::bindings

@@ -1,0 +1,72 @@
+// Conversions between NumPy and the forest's views, shared by the files that bind it.
+#pragma once
+
+#include <pybind11/stl.h>
+
+#include "bindings/common.hpp"
+#include "forest/forest.hpp"
+
+namespace hedgerow::bindings {
+
+// A forest with the Python objects that must change together with it.
+struct Model {
+  Forest forest;
+  py::object metric;
+  py::object classes = py::none();
+};
+
+using ModelClass = py::class_<Model>;
+void bind_forest_answers(py::module_& module, ModelClass& model);
+void bind_forest_state(py::module_& module, ModelClass& model);
+
+// The array must be 2-d, C-ordered and of one of the four types, and must outlive the view.
+Rows to_rows(const py::array& array);
+// A name, or a function that must outlive the result.
+Metric to_metric(const py::handle& metric);
+
+// Owns ids given as None, an array of integers, or a sequence of integers and strings.
+class IdList {
+ public:
+  explicit IdList(const py::handle& ids, std::int64_t first = 0);
+
+  Ids view() const { return {numbers_, texts_, first_}; }
+  // kNoSlot for each id that is not stored.
+  std::vector<Slot> find(const ExampleStore& store) const;
+
+ private:
+  std::vector<std::int64_t> numbers_;
+  std::vector<std::string> texts_;
+  std::int64_t first_;
+};
+
+// Owns targets given as None, labels (1-d integers) or regression values (2-d).
+class TargetList {
+ public:
+  explicit TargetList(const py::handle& targets);
+  const Targets& view() const { return view_; }
+
+ private:
+  py::object owner_;
+  Targets view_;
+};
+
+// Integers, with -1 for kNoSlot; or, if the store has text ids, objects, with None for kNoSlot.
+py::array ids_of(const ExampleStore& store, Indices slots);
+// Labels, with -1 for kNoSlot; or, for regression, a row of values for each slot.
+py::array targets_of(const ExampleStore& store, Indices slots);
+py::array rows_of(const ExampleStore& store, Indices slots);
+
+template <class T>
+std::span<T> writable(py::array_t<T>& array) {
+  return {array.mutable_data(), static_cast<std::size_t>(array.size())};
+}
+
+// Runs `action(job)` without the GIL.
+template <class Action>
+auto run_job(int threads, const py::handle& progress, const Action& action) {
+  Job job = make_job(threads, progress);
+  const py::gil_scoped_release released;
+  return action(job);
+}
+
+}  // namespace hedgerow::bindings

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+
+#include "forest/batch.hpp"
+#include "forest/history.hpp"
+#include "forest/learner.hpp"
+#include "forest/replay.hpp"
+#include "forest/state.hpp"
+
+namespace hedgerow {
+
+// Boundary trees over one store of examples, which it owns. Const calls, and the functions that
+// take a const Forest, may overlap; any other call must run alone. A call that throws leaves the
+// forest as it was, except that `learn` keeps the rows that it had finished.
+class Forest {
+ public:
+  Forest(const Settings& settings, Dtype dtype, std::size_t columns, Metric metric = {});
+  // Throws std::invalid_argument unless the state is one that a forest could have had.
+  Forest(const Settings& settings, Metric metric, const ExampleViews& examples,
+         const Structure& structure, History history, Job& job);
+
+  // A row whose id is already stored is a correction: it must be the same row, and takes the new
+  // target. `kept`, if given, says for each row whether a tree took it. The job counts rows.
+  void learn(const Batch& batch, Job& job, std::span<bool> kept = {});
+  // Removes these examples, and learns again the ones that hung below them. Returns how many.
+  std::size_t forget(Indices slots, Job& job);
+  // From now on labels are below `count`. A class may map to -1 only if no example has it.
+  void renumber_classes(std::span<const std::int64_t> new_of_old, std::size_t count);
+  void set_history(History history);
+  // Gives back memory that was kept for more learning.
+  void trim(Job& job);
+
+  const Settings& settings() const { return settings_; }
+  const ExampleStore& store() const { return store_; }
+  const Layout& layout() const { return store_.points().layout(); }
+  const Shape& shape(std::size_t tree) const { return trees_.at(tree).shape(); }
+  const History& history() const { return history_; }
+  std::size_t classes() const { return history_.classes.counts().size(); }
+  double tolerance() const { return tolerance(history_.targets); }
+  // The greatest depth at which a tree's newest node has been seen.
+  std::size_t depth() const { return depth_; }
+  // `examples` is `store().slots_oldest_first()`.
+  Structure structure(Indices examples) const;
+  std::size_t memory() const;
+
+ private:
+  class Intake;
+  using TreeChange = std::function<void(Tree& tree, std::size_t index, int worker)>;
+  using TreeLesson = std::function<void(Tree& tree, std::size_t index, Learner& learner)>;
+
+  double tolerance(const Moments& targets) const;
+  std::size_t learn_block(const Batch& batch, std::size_t begin, Job& job, std::span<bool> kept);
+  void plant(Indices seeds, double tolerance, Job& job);
+  void replace_seeds(std::vector<Slot> seeds) noexcept;
+  // These two roll every tree back if one fails. Otherwise the caller must commit.
+  void change_trees(std::size_t rows, Job& job, const TreeChange& change);
+  void teach_trees(const Probes& probes, Job& job, const TreeLesson& teach);
+  void commit() noexcept;
+  void prune(Tree& tree, const std::vector<bool>& unwanted, double tolerance, Job& job) const;
+  void restore_examples(const ExampleViews& examples, const Structure& structure, Job& job);
+  void restore_trees(const Structure& structure, Job& job);
+
+  Settings settings_;
+  ExampleStore store_;
+  std::vector<Tree> trees_;
+  History history_;
+  Replay replay_;
+  bool is_seeding_ = true;
+  std::vector<Slot> seeds_;  // held until there is one for each tree
+  std::uint64_t clock_ = 0;  // counts lessons
+  std::size_t depth_ = 0;
+};
+
+}  // namespace hedgerow

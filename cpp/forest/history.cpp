@@ -1,0 +1,70 @@
+#include "forest/history.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hedgerow {
+
+void Moments::add(std::span<const double> values) noexcept {
+  if (values.empty()) return;
+  ++count;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    const double before = values[k] - means[k];
+    means[k] += before / static_cast<double>(count);
+    squares += before * (values[k] - means[k]);
+  }
+}
+
+void Moments::remove(std::span<const double> values) noexcept {
+  if (values.empty() || count == 0) return;
+  --count;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    const double after = values[k] - means[k];
+    means[k] = count == 0 ? 0 : means[k] - after / static_cast<double>(count);
+    squares -= after * (values[k] - means[k]);
+  }
+  squares = count < 2 ? 0 : std::max(squares, 0.0);
+}
+
+double Moments::deviation() const {
+  return count == 0 ? 0 : std::sqrt(squares / static_cast<double>(count));
+}
+
+ClassTally::ClassTally(std::vector<std::int64_t> counts, std::uint64_t changes, std::int64_t last)
+    : counts_(std::move(counts)), changes_(changes), last_(last) {
+  for (const std::int64_t count : counts_) {
+    total_ += static_cast<double>(count);
+    squares_ += static_cast<double>(count) * static_cast<double>(count);
+  }
+}
+
+void ClassTally::arrive(std::int64_t label) noexcept {
+  if (counts_.empty()) return;
+  add(label);
+  if (last_ >= 0 && label != last_) ++changes_;
+  last_ = label;
+}
+
+void ClassTally::adjust(std::int64_t label, int step) noexcept {
+  if (counts_.empty() || counts_[label] + step < 0) return;
+  squares_ += 2.0 * step * static_cast<double>(counts_[label]) + 1;
+  total_ += step;
+  counts_[label] += step;
+}
+
+ClassTally ClassTally::renumbered(std::span<const std::int64_t> new_of_old,
+                                  std::size_t classes) const {
+  std::vector<std::int64_t> counts(classes);
+  for (std::size_t old = 0; old < counts_.size(); ++old) {
+    if (new_of_old[old] >= 0) counts[new_of_old[old]] = counts_[old];
+  }
+  return {std::move(counts), changes_, last_ < 0 ? last_ : new_of_old[last_]};
+}
+
+bool ClassTally::looks_sorted() const {
+  // With 50 changes expected, chance does not bring shuffled rows down to a tenth of that.
+  const double expected = total_ == 0 ? 0 : total_ - squares_ / total_;
+  return expected >= 50 && static_cast<double>(changes_) < expected / 10;
+}
+
+}  // namespace hedgerow

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "forest/layout.hpp"
+#include "forest/row_table.hpp"
+#include "forest/screen.hpp"
+
+namespace hedgerow {
+
+// A stored example's place in the store. Slots are reused, so no result may depend on their order.
+using Slot = std::uint32_t;
+inline constexpr Slot kNoSlot = ~Slot{0};
+
+// The coordinates of stored examples, by slot. Const calls may overlap.
+class Points {
+ public:
+  explicit Points(Layout layout);
+
+  const Layout& layout() const { return layout_; }
+  // For the cosine of bytes, each row's note is its squared length.
+  const RowTable& rows() const { return rows_; }
+  const Screen* screen() const { return screen_ ? &*screen_ : nullptr; }
+
+  void grow(std::size_t slots);
+  void write(Slot slot, Row row);
+  // Converts a row of `source`, whose type may be narrower.
+  void copy(Slot slot, const Points& source, Slot from);
+  void wipe(Slot slot) noexcept;
+
+  // Whether the row, converted to this type, is the stored one.
+  bool equals(Slot slot, Row row) const;
+  bool identical(Slot a, Slot b) const;
+
+  // Fits the screen to these rows, which must be all that are in use. It changes no result.
+  void fit_screen(Indices slots, Job& job);
+
+  std::size_t memory() const { return rows_.memory() + (screen_ ? screen_->codes().memory() : 0); }
+
+ private:
+  void write_code(Screen& screen, Slot slot);
+
+  Layout layout_;
+  RowTable rows_;
+  std::optional<Screen> screen_;
+  Buffer scratch_;
+};
+
+}  // namespace hedgerow

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "forest/points.hpp"
+
+namespace hedgerow {
+
+// A query's number within its Probes.
+using Probe = std::uint32_t;
+
+// A block of queries, prepared once for comparison with `points`, which must not change meanwhile.
+// Const calls may overlap.
+class Probes {
+ public:
+  // `layout` is that of the points, or float64 for queries that their bytes cannot hold.
+  Probes(const Points& points, const Layout& layout);
+  explicit Probes(const Points& points) : Probes(points, points.layout()) {}
+
+  // How many queries share one pass over a tree: as many as the processor's cache may hold.
+  static std::size_t block_size(const Points& points, const Layout& layout);
+  static std::size_t block_size(const Points& points) {
+    return block_size(points, points.layout());
+  }
+
+  void assign(const Rows& rows, std::span<const std::size_t> which);
+  void assign(Indices slots);
+
+  const Points& points() const { return points_; }
+  const Layout& layout() const { return layout_; }
+  const Screen* screen() const { return screen_; }
+  const RowTable& rows() const { return rows_; }
+  // For the screen. Each note is as the screen describes it.
+  const RowTable& codes() const { return codes_; }
+
+ private:
+  void grow(std::size_t count);
+  void set(std::size_t probe, const std::byte* encoded);
+
+  const Points& points_;
+  const Layout& layout_;
+  const Screen* screen_;
+  RowTable rows_;
+  RowTable codes_;
+  Buffer scratch_;
+};
+
+}  // namespace hedgerow

@@ -1,0 +1,205 @@
+#include "forest/retrieval.hpp"
+
+#include <cmath>
+#include <queue>
+#include <stdexcept>
+#include <string>
+
+#include "forest/asking.hpp"
+
+namespace hedgerow {
+namespace {
+
+constexpr std::size_t kEntriesPerBlock = std::size_t{1} << 20U;
+
+// The best examples so far for each query of a block.
+class Shortlists {
+ public:
+  Shortlists(const ExampleStore& store, std::size_t queries, std::size_t count)
+      : store_(store),
+        count_(count),
+        entries_(queries * count, {HUGE_VAL, kNoSlot}),
+        limits_(queries, HUGE_VAL) {}
+
+  // The score that an example must not exceed to get on a list, by probe.
+  const double* limits() const { return limits_.data(); }
+  bool is_full(Probe probe) const { return limits_[probe] < HUGE_VAL; }
+
+  void offer(Probe probe, Slot slot, double score) {
+    if (score > limits_[probe]) return;
+    const auto list = std::span(entries_).subspan(probe * count_, count_);
+    const auto place = std::ranges::partition_point(list, [&](const Entry& entry) {
+      return entry.score < score ||
+             (entry.score == score && store_.time(entry.slot) < store_.time(slot));
+    });
+    if (place == list.end() || place->slot == slot) return;
+    std::move_backward(place, list.end() - 1, list.end());
+    *place = {score, slot};
+    limits_[probe] = list.back().score;
+  }
+
+  void write(const QueryBlock& block, Neighbors& out) const {
+    for (const Probe probe : block.all) {
+      if (!is_full(probe))
+        throw std::invalid_argument("the trees hold fewer examples than n_neighbors");
+      for (std::size_t i = 0; i < count_; ++i) {
+        const Entry& entry = entries_[probe * count_ + i];
+        out.slots[block.which[probe] * count_ + i] = entry.slot;
+        out.distances[block.which[probe] * count_ + i] =
+            block.probes.layout().distance(entry.score);
+      }
+    }
+  }
+
+ private:
+  struct Entry {
+    double score;
+    Slot slot;
+  };
+
+  const ExampleStore& store_;
+  std::size_t count_;
+  std::vector<Entry> entries_;
+  std::vector<double> limits_;
+};
+
+class Search {
+ public:
+  Search(const Forest& forest, const QueryBlock& block, std::size_t count, Job& job)
+      : forest_(forest),
+        block_(block),
+        count_(count),
+        comparer_(block.probes),
+        descent_(job),
+        lists_(forest.store(), block.all.size(), count) {}
+
+  void run(Neighbors& out) {
+    const std::size_t trees = forest_.settings().trees;
+    for (std::size_t tree = 0; tree < trees; ++tree) descend(forest_.shape(tree));
+    for (const Probe probe : block_.all) {
+      for (std::size_t tree = 0; tree < trees && !lists_.is_full(probe); ++tree)
+        search_on(forest_.shape(tree), probe);
+    }
+    lists_.write(block_, out);
+  }
+
+ private:
+  void offer(const Shape& shape, Probe probe, Node node, double score) {
+    lists_.offer(probe, shape.example(node), score);
+    if (shape.twins().empty()) return;
+    const Indices twins = shape.twins(node);
+    const Points& points = forest_.store().points();
+    for (const Slot twin : twins.first(std::min(count_, twins.size()))) {
+      // A slot must come with one score from all trees, and a twin need not be the same row.
+      const bool same = points.identical(twin, shape.example(node));
+      lists_.offer(probe, twin, same ? score : comparer_.score(probe, twin));
+    }
+  }
+
+  void descend(const Shape& shape) {
+    nodes_.resize(block_.all.size());
+    // No step compares a root that is full, or alone.
+    if (shape.is_full(0) || shape.is_leaf(0)) {
+      const Slot root = shape.example(0);
+      for (const auto& hit :
+           comparer_.nearest_and_hits(block_.all, {&root, 1}, lists_.limits(), nodes_.data())) {
+        offer(shape, hit.probe, 0, hit.score);
+      }
+    }
+    descent_.run(shape, block_.all, nodes_.data(),
+                 [&](Indices queries, const Neighborhood& around, std::uint32_t* choices) {
+                   for (const auto& hit : comparer_.nearest_and_hits(queries, around.slots(),
+                                                                     lists_.limits(), choices)) {
+                     offer(shape, hit.probe, around[hit.position], hit.score);
+                   }
+                 });
+  }
+
+  // Opens the nearest unopened node, again and again, until the list is full.
+  void search_on(const Shape& shape, Probe probe) {
+    using Open = std::pair<double, Node>;
+    std::priority_queue<Open, std::vector<Open>, std::greater<>> open;
+    std::vector<Slot> slots;
+    std::vector<double> scores;
+    for (open.emplace(0, 0); !open.empty() && !lists_.is_full(probe);) {
+      const Indices children = shape.children(open.top().second);
+      open.pop();
+      if (children.empty()) continue;
+      slots.clear();
+      for (const Node child : children) slots.push_back(shape.example(child));
+      const double* computed = comparer_.scores(probe, slots);
+      scores.assign(computed, computed + slots.size());
+      descent_.count_work(slots.size());
+      for (std::size_t i = 0; i < children.size(); ++i) {
+        offer(shape, probe, children[i], scores[i]);
+        open.emplace(scores[i], children[i]);
+      }
+    }
+  }
+
+  const Forest& forest_;
+  const QueryBlock& block_;
+  std::size_t count_;
+  Comparer comparer_;
+  Descent descent_;
+  Shortlists lists_;
+  std::vector<Node> nodes_;
+};
+
+Neighbors room_for(const Rows& rows, std::size_t count, std::size_t stored) {
+  if (count < 1 || count > stored) {
+    throw std::invalid_argument("n_neighbors must be from 1 to the " + std::to_string(stored) +
+                                " examples stored, got " + std::to_string(count));
+  }
+  return {count, std::vector<Slot>(rows.count * count), std::vector<double>(rows.count * count)};
+}
+
+}  // namespace
+
+Neighbors find_neighbors(const Forest& forest, const Rows& rows, std::size_t count, Job& job) {
+  check_can_answer(forest);
+  Neighbors out = room_for(rows, count, forest.store().size());
+  for_each_block(
+      forest.store().points(), rows, forest.settings().trees, job,
+      [&](const QueryBlock& block) { Search(forest, block, count, job).run(out); },
+      kEntriesPerBlock / count);
+  return out;
+}
+
+Neighbors exact_neighbors(const Rows& table, const Metric& metric, const Rows& rows,
+                          std::size_t count, Job& job) {
+  // A tile of candidates stays in the first cache, and a block of queries in the second.
+  constexpr std::size_t kCandidates = 48, kQueries = 64, kBlock = 512;
+  Neighbors out = room_for(rows, count, table.count);
+  check_values(table, table.dtype, job);
+  ExampleStore store(Layout(table.dtype, table.columns, metric), 0);
+  store.reserve(table.count);
+  for (std::size_t row = 0; row < table.count; ++row) {
+    if (row % 1024 == 1023) job.checkpoint();
+    store.add(table[row], {static_cast<std::int64_t>(row)}, {}, row);
+  }
+  store.refresh_screen(job);
+  const std::vector<Slot> slots = store.slots();
+  const auto search = [&](const QueryBlock& block) {
+    Comparer comparer(block.probes);
+    Shortlists lists(store, block.all.size(), count);
+    std::vector<std::uint32_t> choices(kQueries);
+    for (std::size_t c = 0; c < slots.size(); c += kCandidates) {
+      job.checkpoint();
+      const Indices candidates = Indices(slots).subspan(c, std::min(kCandidates, slots.size() - c));
+      for (std::size_t q = 0; q < block.all.size(); q += kQueries) {
+        const Indices queries = block.all.subspan(q, std::min(kQueries, block.all.size() - q));
+        for (const auto& hit :
+             comparer.nearest_and_hits(queries, candidates, lists.limits(), choices.data())) {
+          lists.offer(hit.probe, candidates[hit.position], hit.score);
+        }
+      }
+    }
+    lists.write(block, out);
+  };
+  for_each_block(store.points(), rows, 1 + table.count / 64, job, search,
+                 std::min(kBlock, kEntriesPerBlock / count));
+  return out;
+}
+
+}  // namespace hedgerow

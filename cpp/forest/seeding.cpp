@@ -1,0 +1,45 @@
+#include "forest/seeding.hpp"
+
+#include <numeric>
+
+#include "support/random.hpp"
+
+namespace hedgerow {
+
+Seeding::Seeding(const ExampleStore& store, const Settings& settings, const Probes& probes,
+                 Indices seeds, double tolerance, Job& job)
+    : settings_(settings), successors_(seeds.size()) {
+  for (Probe i = 0; i < seeds.size(); ++i)
+    lessons_.push_back({seeds[i], i, store.time(seeds[i]), tolerance});
+  std::iota(successors_.begin(), successors_.end(), 0);
+  if (settings.task == Task::kRetrieval) return;
+  Comparer comparer(probes);
+  for (auto later = static_cast<Probe>(seeds.size()); later-- > 1;) {
+    job.checkpoint();
+    const double* scores = comparer.scores(later, seeds.first(later));
+    for (std::size_t i = 0; i < later; ++i) {
+      if (scores[i] == 0 && conflicts(store, settings.task, lessons_[later], seeds[i]))
+        successors_[i] = successors_[later];
+    }
+  }
+}
+
+void Seeding::plant(Tree& tree, std::size_t index, Learner& learner) const {
+  if (!tree.shape().empty()) tree.clear();
+  if (lessons_.empty()) return;
+  const std::size_t number = settings_.first_tree + index;
+  const std::size_t root = successors_[number % lessons_.size()];
+  const std::size_t newest = lessons_.size() - 1;
+  std::vector<Lesson> order{lessons_[root]};
+  for (std::size_t i = 0; i < newest; ++i) {
+    if (i != root && successors_[i] == i) order.push_back(lessons_[i]);
+  }
+  Random random(settings_.seed, number);
+  for (std::size_t i = order.size() - 1; i > 1; --i)
+    std::swap(order[i], order[1 + random.below(i)]);
+  // A root that has filled up no longer answers for itself, so it too is learned last.
+  if (root != newest || settings_.task != Task::kRetrieval) order.push_back(lessons_[newest]);
+  learner.learn(tree, order);
+}
+
+}  // namespace hedgerow

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "forest/shape.hpp"
+
+namespace hedgerow {
+
+// A shape whose changes can be taken back. A forest changes all its trees, on several threads, and
+// then commits them all or rolls them all back; neither can fail. Until then the tree only notes
+// which examples it took and gave up, because the store's counts are not safe across threads.
+class Tree {
+ public:
+  explicit Tree(Shape shape) : shape_(std::move(shape)), committed_size_(shape_.size()) {}
+
+  const Shape& shape() const { return shape_; }
+
+  void attach(Node parent, Slot example, std::uint64_t time);
+  void attach_twin(Node node, Slot example);
+  // Gives the node to another example, or with its own example only marks it as used.
+  void assign(Node node, Slot example, std::uint64_t time);
+  // Removes the marked nodes, which must include all their descendants, and numbers the rest
+  // afresh. Twins go with their node, and also if their slot is marked in `unwanted`.
+  void remove(const std::vector<bool>& marked, const std::vector<bool>& unwanted = {});
+  void clear() { remove(std::vector<bool>(shape_.size(), true)); }
+
+  void trim() { shape_.trim(); }
+
+  Indices taken() const { return taken_; }
+  Indices given_up() const { return given_up_; }
+  void commit() noexcept;
+  void roll_back() noexcept;
+
+ private:
+  struct Assignment {
+    Node node;
+    Slot example;
+    std::uint64_t time;
+  };
+
+  Shape shape_;
+  std::size_t committed_size_;
+  std::vector<Slot> taken_;
+  std::vector<Slot> given_up_;
+  // The shape as the first removal found it. The two logs below stop at that point.
+  std::optional<Shape> before_removal_;
+  std::vector<Assignment> overwritten_;
+  std::vector<Node> twinned_;
+};
+
+}  // namespace hedgerow

@@ -1,0 +1,206 @@
+#include "forest/voting.hpp"
+
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <stdexcept>
+
+#include "forest/asking.hpp"
+
+namespace hedgerow {
+namespace {
+
+// Bounds the memory of a block's ballots, however many trees there are.
+constexpr std::size_t kBallotsPerBlock = std::size_t{1} << 20U;
+
+// Consults the trees for one block of queries, then counts each query's votes.
+class Poll {
+ public:
+  Poll(const Forest& forest, const VotingRule& rule, const Answers& answers,
+       const QueryBlock& block)
+      : forest_(forest),
+        store_(forest.store()),
+        rule_(rule),
+        answers_(answers),
+        block_(block),
+        trees_(forest.settings().trees),
+        comparer_(block.probes),
+        ballots_(block.all.size() * trees_),
+        consulted_(block.all.size(), static_cast<std::uint32_t>(trees_)),
+        sums_(forest.classes()),
+        distances_(trees_),
+        weights_(trees_) {}
+
+  std::uint64_t run(Job& job) {
+    consult(job);
+    for (const Probe probe : block_.all) {
+      if (probe % 64 == 63) job.checkpoint();
+      count(probe);
+    }
+    return comparer_.pairs();
+  }
+
+ private:
+  Indices ballot(Probe probe, std::size_t trees) const {
+    return {&ballots_[probe * trees_], trees};
+  }
+
+  void consult(Job& job) {
+    Descent descent(job);
+    std::vector<Probe> open(block_.all.begin(), block_.all.end());
+    std::vector<Node> reached(open.size());
+    // A lead grows by at most one a tree, so there is no need to count before it is due.
+    std::vector<std::size_t> due(rule_.lead != 0 ? open.size() : 0, rule_.lead);
+    for (std::size_t tree = 0; tree < trees_ && !open.empty(); ++tree) {
+      const Shape& shape = forest_.shape(tree);
+      descent.run(shape, open, reached.data(), Descent::by(comparer_));
+      for (const Probe probe : open)
+        ballots_[probe * trees_ + tree] = shape.example(reached[probe]);
+      if (rule_.lead == 0 || tree + 1 < rule_.lead) continue;
+      std::erase_if(open, [&](Probe probe) {
+        if (due[probe] > tree + 1) return false;
+        due[probe] += rule_.lead - lead(ballot(probe, tree + 1));
+        if (due[probe] > tree + 1) return false;
+        consulted_[probe] = static_cast<std::uint32_t>(tree + 1);
+        return true;
+      });
+    }
+  }
+
+  std::size_t lead(Indices slots) {
+    for (const Slot slot : slots) ++sums_[store_.label(slot)];
+    double first = 0, second = 0;
+    for (const Slot slot : slots) {
+      const double votes = std::exchange(sums_[store_.label(slot)], 0);
+      second = std::max(second, std::min(first, votes));
+      first = std::max(first, votes);
+    }
+    return static_cast<std::size_t>(first - second);
+  }
+
+  // Trees often agree on the example, and each distance is computed once.
+  void measure(Probe probe, Indices slots) {
+    const std::size_t mask = std::bit_ceil(4 * slots.size()) - 1;
+    table_.assign(mask + 1, kNoSlot);
+    places_.resize(slots.size());
+    distinct_.clear();
+    distinct_.reserve(slots.size());
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      std::size_t at = (slots[i] * std::uint64_t{0x9e3779b1} >> 16U) & mask;
+      while (table_[at] != kNoSlot && distinct_[table_[at]] != slots[i]) at = (at + 1) & mask;
+      if (table_[at] == kNoSlot) {
+        table_[at] = static_cast<std::uint32_t>(distinct_.size());
+        distinct_.push_back(slots[i]);
+      }
+      places_[i] = table_[at];
+    }
+    const double* scores = comparer_.scores(probe, distinct_);
+    for (std::size_t i = 0; i < slots.size(); ++i)
+      distances_[i] = comparer_.distance(scores[places_[i]]);
+  }
+
+  // Returns the sum of the weights. They are relative to the nearest, so none overflows.
+  double weigh(Indices slots) {
+    const auto distances = std::span(distances_).first(slots.size());
+    const double nearest = rule_.by_distance ? std::ranges::min(distances) : 0;
+    double total = 0;
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      double weight = !rule_.by_distance || distances[i] == nearest ? 1 : nearest / distances[i];
+      if (!rule_.class_weights.empty()) weight *= rule_.class_weights[store_.label(slots[i])];
+      weights_[i] = weight;
+      total += weight;
+    }
+    return total;
+  }
+
+  void count(Probe probe) {
+    const std::size_t row = block_.which[probe];
+    const Indices slots = ballot(probe, consulted_[probe]);
+    const bool explains = !answers_.slots.empty();
+    const std::int64_t label = store_.label(slots[0]);
+    if (!sums_.empty() && !explains &&
+        std::ranges::all_of(slots, [&](Slot slot) { return store_.label(slot) == label; })) {
+      if (!answers_.winners.empty()) answers_.winners[row] = label;
+      if (!answers_.shares.empty()) answers_.shares[row * sums_.size() + label] = 1;
+      return;
+    }
+    if (rule_.by_distance || explains) measure(probe, slots);
+    const double total = weigh(slots);
+    if (!sums_.empty()) classify(row, slots, total);
+    if (!answers_.values.empty()) average(row, slots, total);
+    for (std::size_t tree = 0, at = row * trees_; explains && tree < trees_; ++tree, ++at) {
+      const bool asked = tree < slots.size();
+      answers_.slots[at] = asked ? slots[tree] : kNoSlot;
+      answers_.distances[at] = asked ? distances_[tree] : HUGE_VAL;
+      answers_.weights[at] = asked ? weights_[tree] / total : 0;
+    }
+  }
+
+  void classify(std::size_t row, Indices slots, double total) {
+    for (std::size_t i = 0; i < slots.size(); ++i) sums_[store_.label(slots[i])] += weights_[i];
+    std::int64_t winner = 0;
+    double best = 0;
+    for (const Slot slot : slots) {
+      const std::int64_t label = store_.label(slot);
+      if (sums_[label] == 0) continue;
+      const double share = std::exchange(sums_[label], 0) / total;
+      if (!answers_.shares.empty()) answers_.shares[row * sums_.size() + label] = share;
+      if (share > best || (share == best && label < winner)) {
+        best = share;
+        winner = label;
+      }
+    }
+    if (!answers_.winners.empty()) answers_.winners[row] = winner;
+  }
+
+  // Averages differences from the weightiest vote, so that equal votes give exactly their value.
+  void average(std::size_t row, Indices slots, double total) {
+    const auto weights = std::span(weights_).first(slots.size());
+    const auto base =
+        store_.target(slots[std::ranges::max_element(weights) - weights.begin()]).values;
+    const auto out = answers_.values.subspan(row * base.size(), base.size());
+    std::ranges::fill(out, 0);
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      const auto values = store_.target(slots[i]).values;
+      for (std::size_t k = 0; k < out.size(); ++k) out[k] += weights[i] * (values[k] - base[k]);
+    }
+    for (std::size_t k = 0; k < out.size(); ++k) out[k] = base[k] + out[k] / total;
+  }
+
+  const Forest& forest_;
+  const ExampleStore& store_;
+  const VotingRule& rule_;
+  const Answers& answers_;
+  const QueryBlock& block_;
+  std::size_t trees_;
+  Comparer comparer_;
+  std::vector<Slot> ballots_;  // [probe][tree]
+  std::vector<std::uint32_t> consulted_;
+  std::vector<double> sums_;  // by class; all 0 between queries
+  std::vector<double> distances_, weights_;
+  std::vector<std::uint32_t> table_, places_;
+  std::vector<Slot> distinct_;
+};
+
+}  // namespace
+
+std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rule,
+                   const Answers& answers, Job& job) {
+  check_can_answer(forest);
+  const bool needs_classes = rule.lead != 0 || !answers.winners.empty() || !answers.shares.empty();
+  if ((needs_classes && forest.classes() == 0) ||
+      (!rule.class_weights.empty() && rule.class_weights.size() != forest.classes())) {
+    throw std::invalid_argument("the vote does not fit the forest's classes");
+  }
+  std::ranges::fill(answers.shares, 0);
+  const std::size_t trees = forest.settings().trees;
+  std::atomic<std::uint64_t> pairs = 0;
+  const auto poll = [&](const QueryBlock& block) {
+    pairs += Poll(forest, rule, answers, block).run(job);
+  };
+  for_each_block(forest.store().points(), rows, rule.lead != 0 ? std::min(rule.lead, trees) : trees,
+                 job, std::cref(poll), kBallotsPerBlock / trees);
+  return pairs;
+}
+
+}  // namespace hedgerow

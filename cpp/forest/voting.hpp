@@ -1,0 +1,30 @@
+#pragma once
+
+#include "forest/forest.hpp"
+
+namespace hedgerow {
+
+struct VotingRule {
+  bool by_distance = true;
+  // Stop consulting trees once one class leads the next by this many. 0 consults them all.
+  std::size_t lead = 0;
+  // A positive factor for the votes of each class, or empty.
+  std::span<const double> class_weights = {};
+};
+
+// Where the answers go, row after row. Only those that are not empty are computed.
+struct Answers {
+  std::span<std::int64_t> winners = {};  // the first class with the largest share
+  std::span<double> shares = {};         // by class
+  std::span<double> values = {};         // by output, for regression
+  // By tree, all three or none. A tree not consulted has kNoSlot, distance infinity and weight 0.
+  std::span<Slot> slots = {};
+  std::span<double> distances = {};
+  std::span<double> weights = {};  // they sum to 1
+};
+
+// Asks the trees, and returns how many pairs of rows the descents compared.
+std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rule,
+                   const Answers& answers, Job& job);
+
+}  // namespace hedgerow
