@@ -1,0 +1,94 @@
+"""Rows, ids and limits from the caller, as the core takes them. NumPy only."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Metric: TypeAlias = str | Callable[[Floats, Floats], float]
+IdsLike: TypeAlias = ArrayLike | Iterable[int | str]
+CoreIds: TypeAlias = Ints | Sequence[int | str]
+
+CORE_DTYPES = frozenset(map(np.dtype, (np.uint8, np.int8, np.float32, np.float64)))
+
+
+def refuse_sparse_or_masked(X: object) -> None:
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(X):
+        raise TypeError(
+            "X is sparse, and hedgerow needs dense rows: pass X.toarray(), or, if that is too "
+            "wide, reduce it first with sklearn.decomposition.TruncatedSVD"
+        )
+    if isinstance(X, np.ndarray) and hasattr(X, "mask") and np.any(X.mask):
+        raise ValueError(f"X has a masked value in row {np.argwhere(X.mask)[0][0]}; fill it in")
+
+
+def as_rows(X: ArrayLike, name: str = "X") -> Array:
+    """A C-ordered table in the narrowest of the core's types that holds the type of ``X``."""
+    if type(X) is not np.ndarray:
+        refuse_sparse_or_masked(X)
+    rows = np.asarray(X)
+    if rows.ndim != 2 or rows.shape[1] == 0:
+        raise ValueError(f"{name} must have the shape (rows, columns), got {rows.shape}")
+    if rows.dtype in CORE_DTYPES and rows.flags.c_contiguous and rows.flags.aligned:
+        return rows
+    if rows.dtype.kind not in "buifO":
+        raise ValueError(f"{name} must hold real numbers, got the type {rows.dtype}")
+    narrow_first = (np.uint8, np.int8, np.float32)
+    dtype = next((t for t in narrow_first if np.can_cast(rows.dtype, t)), np.float64)
+    return np.array(rows, dtype=dtype, order="C")
+
+
+def as_ids(ids: IdsLike, count: int | None = None) -> CoreIds:
+    """Ids as an int64 array, or as a list whose members the core checks. One id may come alone."""
+    given: Any = [ids] if isinstance(ids, str | Integral) else ids
+    if hasattr(given, "__array__"):
+        given = np.atleast_1d(np.asarray(given))
+        if given.ndim != 1:
+            raise ValueError(f"ids must have one dimension, got the shape {given.shape}")
+    elif not isinstance(given, Iterable):
+        raise ValueError(f"ids must be strings or non-negative integers, got {ids!r}")
+    result: CoreIds
+    if isinstance(given, np.ndarray) and given.dtype.kind == "i" and given.min(initial=0) >= 0:
+        result = np.ascontiguousarray(given, dtype=np.int64)
+    else:
+        result = [_plain_id(item) for item in given]
+    if count is not None and len(result) != count:
+        raise ValueError(f"ids must have one entry for each of {count} rows, got {len(result)}")
+    return result
+
+
+def _plain_id(item: Any) -> Any:
+    if isinstance(item, bool | np.bool_):
+        raise ValueError(f"ids must be strings or non-negative integers, got {item!r}")
+    return int(item) if isinstance(item, np.integer) else item
+
+
+def id_array(ids: CoreIds) -> Array:
+    return np.array(ids, dtype=object if any(isinstance(name, str) for name in ids) else np.int64)
+
+
+def id_codes(ids: Array) -> Ints:
+    """Integers of the same shape that are equal where the ids are."""
+    if ids.dtype != object:
+        return ids
+    codes: dict[object, int] = {}
+    flat = [codes.setdefault(item, len(codes)) for item in ids.ravel().tolist()]
+    return np.array(flat, dtype=np.int64).reshape(ids.shape)
+
+
+def whole_number(name: str, value: object, least: int, most: int, *, optional: bool = False) -> int:
+    """The value of an integer argument. An optional one may be None, which gives 0."""
+    if optional and value is None:
+        return 0
+    is_whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    if not is_whole or not least <= int(value) <= most:  # type: ignore[call-overload]
+        choices = f"an integer from {least:,} to {most:,}{', or None' if optional else ''}"
+        raise ValueError(f"{name} must be {choices}, got {value!r}")
+    return int(value)  # type: ignore[call-overload,no-any-return]

@@ -1,0 +1,92 @@
+"""Class labels of any kind, and their numbers in a sorted list that can grow."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import column_or_1d
+
+from hedgerow.forest._inputs import Array, Ints
+
+
+def as_labels(y: ArrayLike, name: str = "y") -> Array:
+    """A 1-d array of labels that can be sorted, each as it was given."""
+    labels = np.asarray(y)
+    if labels.ndim == 1 and labels.dtype.kind in "biu":
+        return labels
+    if isinstance(y, list | tuple) and labels.ndim == 1 and labels.tolist() != list(y):
+        labels = np.array(y, dtype=object)  # NumPy made text of numbers, or rounded them.
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    if labels.dtype == object:
+        _check_objects(labels.tolist(), name)
+    elif labels.dtype.kind in "fc":
+        wrong = np.flatnonzero(~np.isfinite(labels) | (labels != np.round(labels.real)))
+        if len(wrong):
+            raise _not_a_class(labels[wrong[0]].item(), int(wrong[0]), name)
+    return labels
+
+
+def _check_objects(labels: list[Any], name: str) -> None:
+    if all(issubclass(kind, str) for kind in set(map(type, labels))):
+        return
+    for row, label in enumerate(labels):
+        is_whole = isinstance(label, Real | np.bool_) and label % 1 == 0
+        if not is_whole and not isinstance(label, str | bytes):
+            raise _not_a_class(label, row, name)
+        if isinstance(label, str) != isinstance(labels[0], str):
+            raise ValueError(
+                f"{name} mixes text and numbers: {labels[0]!r} in row 0, {label!r} in row {row}"
+            )
+
+
+def _not_a_class(label: object, row: int, name: str) -> ValueError:
+    if not isinstance(label, float | complex):
+        return ValueError(f"Unknown label type: {name} contains {label!r} in row {row}")
+    if not np.isfinite(label):
+        return ValueError(f"{name} contains {'NaN' if np.isnan(label) else 'infinity'} in row {row}")
+    return ValueError(
+        f"Unknown label type: continuous. {name} contains {label!r} in row {row}, and classes must "
+        "be whole numbers, booleans or text; for quantities, use a regressor"
+    )
+
+
+def united(classes: Array | None, more: Array) -> Array:
+    """The sorted classes of both, in the first one's type if that holds them."""
+    if classes is None:
+        return np.unique(more)
+    if classes.dtype.kind == more.dtype.kind != "O":
+        return np.union1d(classes, more)
+    try:
+        values = sorted({*classes.tolist(), *np.unique(more).tolist()})
+    except TypeError:
+        raise ValueError(
+            f"the label {more[:1].tolist()[0]!r} is of another kind than the model's classes, such "
+            f"as {classes[:1].tolist()[0]!r}; use all text or all numbers"
+        ) from None
+    for dtype in (classes.dtype.type, more.dtype.type):
+        try:
+            result = np.array(values, dtype=object).astype(dtype)
+        except OverflowError:
+            continue
+        if result.tolist() == values:
+            return result
+    return np.array(values, dtype=object)
+
+
+def numbers_of(labels: Array, classes: Array) -> Ints:
+    """Each label's position among the sorted classes, or -1."""
+    if labels.dtype.kind == classes.dtype.kind != "O":
+        found = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
+        return np.where(classes[found] == labels, found, -1)
+    position = {label: i for i, label in enumerate(classes.tolist())}
+    return np.array([position.get(label, -1) for label in labels.tolist()], dtype=np.int64)
+
+
+def check_classes(classes: object) -> None:
+    """For classes from a file."""
+    if not isinstance(classes, np.ndarray) or classes.ndim != 1 or len(classes) == 0:
+        raise ValueError("the classes must be a list that is not empty")
+    if not np.array_equal(np.unique(as_labels(classes, "classes")), classes):
+        raise ValueError("the classes must be sorted and distinct")

@@ -1,0 +1,116 @@
+"""Approximate nearest neighbors."""
+
+from typing import Any, Literal, Self, overload
+
+from numpy.typing import ArrayLike
+
+from hedgerow._progress import progress
+from hedgerow.forest._base import BaseForest
+from hedgerow.forest._inputs import Array, Floats, IdsLike, Metric, as_ids, whole_number
+from hedgerow.forest._model import threads_for
+
+
+class BoundaryForestNeighbors(BaseForest):
+    """Approximate nearest neighbors, from trees that store every row and learn online.
+
+    Parameters
+    ----------
+    n_estimators : int, default=50
+        More trees find more of the true neighbors, in more time.
+    max_children, metric, shuffle, random_state, n_jobs, verbose
+        As in `BoundaryForestClassifier`.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the columns of ``X`` had names.
+    metadata_ : dict
+        The caller's notes, as JSON data. They are saved with the model.
+    """
+
+    _task = "retrieval"
+
+    def __init__(
+        self,
+        n_estimators: int = 50,
+        *,
+        max_children: int | None = 50,
+        metric: Metric = "euclidean",
+        shuffle: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_children = max_children
+        self.metric = metric
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: object = None, *, ids: IdsLike | None = None) -> Self:
+        """Start afresh, and store these rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : ignored
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions.
+        """
+        rows = self._table(X)
+        model = self._new_model(rows)
+        self._teach_table(model, rows, None, None if ids is None else as_ids(ids, len(rows)))
+        self._install(model, X, rows)
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: object = None, classes: object = None, *, ids: IdsLike | None = None
+    ) -> Self:
+        """Store more rows, in the order given. A row that is already stored under its id is skipped.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y, classes : ignored
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions in all the input so far.
+        """
+        self._go_on(X, None, ids)
+        return self
+
+    @overload
+    def kneighbors(
+        self, X: ArrayLike, n_neighbors: int = 5, return_distance: Literal[True] = True
+    ) -> tuple[Floats, Array]: ...
+    @overload
+    def kneighbors(self, X: ArrayLike, n_neighbors: int = 5, *, return_distance: Literal[False]) -> Array: ...
+
+    def kneighbors(
+        self, X: ArrayLike, n_neighbors: int = 5, return_distance: bool = True
+    ) -> tuple[Floats, Array] | Array:
+        """Find the nearest of the stored rows that the trees compare with each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        n_neighbors : int, default=5
+            At most the number of stored rows.
+        return_distance : bool, default=True
+
+        Returns
+        -------
+        distances : ndarray of shape (rows, n_neighbors)
+            Exact, and nearest first. Only if ``return_distance``.
+        ids : ndarray of shape (rows, n_neighbors)
+            Distinct in each row.
+        """
+        model = self._fitted()
+        rows = self._rows(X)
+        count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
+        threads = threads_for(rows, self.n_jobs)
+        with model.reading, progress(self.verbose and len(rows) > 1, "searching", len(rows)) as report:
+            distances, ids = model.forest.neighbors(rows, count, threads, report)
+        return (distances, ids) if return_distance else ids

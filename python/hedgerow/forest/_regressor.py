@@ -1,0 +1,170 @@
+"""Regression."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from hedgerow._core import forest as core
+from hedgerow.forest._inputs import Array, CoreIds, Floats, IdsLike, Metric, as_ids
+from hedgerow.forest._model import Model
+from hedgerow.forest._supervised import SupervisedForest
+
+
+class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore[misc]
+    """An online regressor that answers with a weighted mean of stored examples.
+
+    Parameters
+    ----------
+    tolerance : float or "auto", default="auto"
+        A tree stores a row if its answer is off by more than this (in Euclidean norm, for several
+        outputs). "auto" is a quarter of the standard deviation of the targets so far.
+    n_estimators, max_children, metric, weights, max_nodes, shuffle, replay, random_state, n_jobs, \\
+verbose
+        As in `BoundaryForestClassifier`.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if the columns of ``X`` had names.
+    metadata_ : dict
+        The caller's notes, as JSON data. They are saved with the model.
+    """
+
+    _task = "regression"
+    _structural = (*SupervisedForest._structural, "tolerance")
+    _is_flat: bool  # whether y came with one dimension
+
+    def __init__(
+        self,
+        n_estimators: int = 50,
+        *,
+        tolerance: float | str = "auto",
+        max_children: int | None = 50,
+        metric: Metric = "euclidean",
+        weights: str = "distance",
+        max_nodes: int | None = None,
+        shuffle: bool = True,
+        replay: int = 0,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.tolerance = tolerance
+        self.max_children = max_children
+        self.metric = metric
+        self.weights = weights
+        self.max_nodes = max_nodes
+        self.shuffle = shuffle
+        self.replay = replay
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
+        """Start afresh, and learn these rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,) or (rows, outputs)
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions.
+        """
+        rows = self._table(X)
+        targets = self._targets(y, len(rows))
+        model = self._first_model(rows, targets)
+        names = None if ids is None else as_ids(ids, len(rows))
+        self._teach_table(model, rows, targets.reshape(len(rows), -1), names)
+        self._install(model, X, rows, **self._fresh_attributes(targets))
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: object = None, *, ids: IdsLike | None = None
+    ) -> Self:
+        """Go on learning, in the order given.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,) or (rows, outputs)
+        classes : ignored
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions in all the input so far.
+        """
+        self._go_on(X, y, ids)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The weighted mean of the examples that the trees answer with.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs), as ``y`` was
+        """
+        model = self._fitted()
+        rows = self._rows(X)
+        with model.reading:
+            values = model.forest.values(*self._question(model.forest, rows))
+        return values[:, 0] if self._is_flat else values
+
+    @property
+    def tolerance_(self) -> float:
+        """The tolerance now in force."""
+        model = self._fitted()
+        with model.reading:
+            return model.forest.tolerance
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _structure(self) -> dict[str, Any]:
+        value = self.tolerance
+        if isinstance(value, str) and value == "auto":
+            return {**super()._structure(), "tolerance": None}
+        if not isinstance(value, Real) or not float(value) >= 0:
+            raise ValueError(f"tolerance must be 'auto' or a number of at least 0, got {value!r}")
+        return {**super()._structure(), "tolerance": float(value)}
+
+    def _targets(self, y: Any, count: int) -> Floats:
+        given = np.asarray(self._require(y))
+        if given.dtype.kind not in "buifO":
+            raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
+        if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
+            raise ValueError(f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}")
+        return given.astype(np.float64, copy=False)
+
+    def _first_model(self, rows: Array, targets: Floats) -> Model:
+        return self._new_model(rows, outputs=targets.size // len(rows))
+
+    def _fresh_attributes(self, targets: Floats) -> dict[str, Any]:
+        return {"_is_flat": targets.ndim == 1}
+
+    def _absorb(
+        self, model: Model, rows: Array, targets: Floats, ids: CoreIds | None, *, is_new: bool = True
+    ) -> None:
+        self._teach(model, rows, targets.reshape(len(rows), -1), ids, is_new=is_new)
+
+    def _rule(self, forest: core.Forest) -> tuple[bool, int, None]:
+        return self._by_distance(), 0, None
+
+    def _explained_labels(self, forest: core.Forest, ids: Array, targets: Array) -> Array:
+        return targets.reshape(ids.shape if self._is_flat else (*ids.shape, -1))
+
+    def _extra_state(self) -> dict[str, Any]:
+        return {"is_flat": self._is_flat}
+
+    def _restore_extra(self, state: dict[str, Any]) -> None:
+        self._is_flat = bool(state["is_flat"])
+        if self._is_flat and self._model.forest.settings.outputs != 1:
+            raise ValueError("a flat target has one output")

@@ -1,0 +1,59 @@
+"""What the classifier and the regressor share."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hedgerow._core import forest as core
+from hedgerow.forest._base import BaseForest
+from hedgerow.forest._inputs import IdsLike, as_ids, whole_number
+
+
+class SupervisedForest(BaseForest):
+    """A forest whose examples have targets, and which drops the ones that teach it nothing."""
+
+    _structural = (*BaseForest._structural, "max_nodes", "replay")
+
+    weights: str
+    max_nodes: int | None
+    replay: int
+
+    def _structure(self) -> dict[str, Any]:
+        return {
+            **super()._structure(),
+            "max_nodes": whole_number("max_nodes", self.max_nodes, 1, core.MAX_NODES, optional=True),
+            "replay": whole_number("replay", self.replay, 0, core.MAX_NODES),
+        }
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._by_distance()
+
+    def _by_distance(self) -> bool:
+        if self.weights not in ("distance", "uniform"):
+            raise ValueError(f"weights must be 'distance' or 'uniform', got {self.weights!r}")
+        return self.weights == "distance"
+
+    def _require(self, y: ArrayLike | None) -> ArrayLike:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        return y
+
+    def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
+        """Correct the targets of stored examples, in every tree that holds them.
+
+        Each is then learned again, so that the forest gives its row the new answer.
+
+        Parameters
+        ----------
+        ids : int, str or array-like of them
+            All must be stored; see ``example_ids_``.
+        y : array-like with one target for each id, or one target for all
+        """
+        model, names = self._fitted(), as_ids(ids)
+        if len(names):
+            targets = self._targets([y] * len(names) if np.ndim(y) == 0 else y, len(names))
+            with model.writing:
+                self._absorb(model, model.forest.rows(names), targets, names, is_new=False)
+        return self

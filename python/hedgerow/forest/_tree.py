@@ -1,0 +1,214 @@
+"""One boundary tree, for other code to build on. NumPy only."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hedgerow._core import forest as core
+from hedgerow.forest._inputs import (
+    Array,
+    Floats,
+    IdsLike,
+    Ints,
+    Metric,
+    as_ids,
+    as_rows,
+    id_codes,
+    whole_number,
+)
+from hedgerow.forest._model import Model, make_settings, threads_for
+
+_NO_ROWS = np.empty((0, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """The descents of some rows through a tree, as flat index arrays like a CSR matrix's.
+
+    Attributes
+    ----------
+    nodes, row_offsets : ndarray of int64
+        Row ``i`` visits ``nodes[row_offsets[i]:row_offsets[i + 1]]``, from the root to its locally
+        closest node.
+    candidates, step_offsets : ndarray of int64
+        The neighborhood of ``nodes[s]`` is ``candidates[step_offsets[s]:step_offsets[s + 1]]``:
+        the node itself, unless it is full, then its children, oldest first.
+    """
+
+    nodes: Ints
+    row_offsets: Ints
+    candidates: Ints
+    step_offsets: Ints
+
+
+class BoundaryTree:
+    """One boundary tree, with integer labels.
+
+    Nodes are numbered by age: the root is 0, and a parent comes before its children. The arrays
+    that the attributes give are copies. The members of a forest's ``estimators_`` are read-only
+    trees that follow the forest as it learns.
+
+    Parameters
+    ----------
+    max_children : int or None, default=None
+        The most children that a node may have.
+    metric : {"euclidean", "cosine", "manhattan"} or callable, default="euclidean"
+        A function takes two float64 rows and returns their distance.
+    """
+
+    def __init__(self, max_children: int | None = None, metric: Metric = "euclidean") -> None:
+        limit = whole_number("max_children", max_children, 1, core.MAX_NODES, optional=True)
+        settings = make_settings("classification", trees=1, max_children=limit)
+        # The first rows decide the width and the type, and replace this forest.
+        self._model = Model(core.Forest(settings, _NO_ROWS, metric))
+        self._index = 0
+        self._is_view = False
+
+    @classmethod
+    def _of(cls, model: Model, index: int, *, is_view: bool) -> Self:
+        tree = cls.__new__(cls)
+        tree._model, tree._index, tree._is_view = model, index, is_view
+        return tree
+
+    @classmethod
+    def _from_shape(cls, points: ArrayLike, labels: Ints, parent: Ints, ids: IdsLike) -> Self:
+        """A Euclidean tree with these nodes and no child limit."""
+        rows = as_rows(points)
+        empty = core.Forest(make_settings("classification", trees=1, max_children=0), rows, "euclidean")
+        examples = rows, np.asarray(labels, dtype=np.int64), as_ids(ids, len(rows))
+        model = Model.from_shapes(empty, examples, [(np.arange(len(rows)), parent)], len(rows))
+        return cls._of(model, 0, is_view=False)
+
+    def insert(self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None) -> NDArray[np.bool_]:
+        """Learn rows, in the order given.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of int, of shape (rows,)
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions in all the input so far.
+
+        Returns
+        -------
+        kept : ndarray of bool, of shape (rows,)
+            Whether each row became a node, or took over the node of an identical row.
+        """
+        if self._is_view:
+            raise ValueError("this tree belongs to a forest and is read-only; teach the forest")
+        rows, labels = as_rows(X), np.asarray(y)
+        if labels.shape != (len(rows),):
+            raise ValueError(f"y must have the shape ({len(rows)},), got {labels.shape}")
+        if labels.size and (labels.dtype.kind not in "biu" or int(labels.max()) >= 2**63):
+            raise ValueError(f"y must hold 64-bit integers, got the type {labels.dtype}")
+        names = None if ids is None else as_ids(ids, len(rows))
+        with self._model.writing:
+            forest = self._model.forest
+            if forest.seen == 0:
+                forest = core.Forest(forest.settings, rows, forest.metric)
+            try:
+                return forest.learn(rows, labels, names, None, True, 1, None)
+            finally:
+                if forest.seen:
+                    self._model.forest = forest
+
+    def query(self, X: ArrayLike) -> tuple[Ints, Floats]:
+        """Find the locally closest node of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        nodes : ndarray of int64, of shape (rows,)
+        distances : ndarray of float64, of shape (rows,)
+        """
+        rows = as_rows(X)
+        with self._model.reading:
+            return self._model.forest.query(self._index, rows, threads_for(rows, -1))
+
+    def paths(self, X: ArrayLike) -> Paths:
+        """Trace the descent of each row, with the candidates of every step.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        """
+        rows = as_rows(X)
+        with self._model.reading:
+            return Paths(*self._model.forest.paths(self._index, rows, threads_for(rows, -1)))
+
+    def with_points(self, P: ArrayLike) -> Self:
+        """Make a separate tree with the same shape, labels and ids, and new coordinates.
+
+        Parameters
+        ----------
+        P : array-like of shape (len(tree), any number of columns)
+        """
+        rows = as_rows(P, "P")
+        with self._model.reading:
+            forest = self._model.forest
+            parent, labels, ids, seen = self.parent, forest.node_targets(self._index), self.ids, forest.seen
+        if len(rows) != len(parent):
+            raise ValueError(f"P must have a row for each of {len(parent)} nodes, got {len(rows)}")
+        if len(rows) == 0:
+            return type(self)(self.max_children, self.metric)
+        # An example that was taught twice can have two nodes.
+        _, first, example = np.unique(id_codes(ids), return_index=True, return_inverse=True)
+        if len(first) < len(rows) and not np.array_equal(rows, rows[first[example]]):
+            raise ValueError("P must give the same row to nodes that have the same id")
+        old = forest.settings
+        task = "regression" if old.outputs else "classification"
+        settings = make_settings(task, trees=1, max_children=old.max_children, outputs=old.outputs)
+        model = Model.from_shapes(
+            core.Forest(settings, rows, forest.metric),
+            (rows[first], labels[first], ids[first]),
+            [(example, parent)],
+            seen,
+        )
+        return self._of(model, 0, is_view=old.outputs > 0)
+
+    def __len__(self) -> int:
+        with self._model.reading:
+            return self._model.forest.node_count(self._index)
+
+    def __repr__(self) -> str:
+        return f"<BoundaryTree of {len(self)} nodes>"
+
+    @property
+    def max_children(self) -> int | None:
+        """The most children that a node may have."""
+        return self._model.forest.settings.max_children or None
+
+    @property
+    def metric(self) -> Metric:
+        """The name or function of the distance."""
+        return self._model.forest.metric
+
+    @property
+    def parent(self) -> Ints:
+        """Each node's parent, and -1 for the root."""
+        with self._model.reading:
+            return self._model.forest.node_parents(self._index)
+
+    @property
+    def labels(self) -> Array:
+        """Each node's label: in a classifier an index into ``classes_``, in a regressor a target."""
+        with self._model.reading:
+            labels = self._model.forest.node_targets(self._index)
+        return labels[:, 0] if labels.shape[1:] == (1,) else labels
+
+    @property
+    def ids(self) -> Array:
+        """The id of each node's example."""
+        with self._model.reading:
+            return self._model.forest.node_ids(self._index)
+
+    @property
+    def points(self) -> Array:
+        """Each node's row, of shape (nodes, columns)."""
+        with self._model.reading:
+            return self._model.forest.node_rows(self._index)

@@ -1,0 +1,30 @@
+"""Warnings about streams that make poor trees. Each is given once for a model."""
+
+import warnings
+
+from hedgerow.forest._model import Model
+
+# Shuffled rows give a few dozen levels, even with two children a node.
+_DEEPEST = 128
+
+_SORTED = (
+    "the rows are arriving class by class, so the early classes store too few examples and the "
+    "later ones take their ground. Shuffle the rows, as fit does by default; or set replay to "
+    "about 30% of the rows, and call rebuild() after the stream"
+)
+_CHAIN = (
+    f"a tree is over {_DEEPEST} levels deep and turning into a chain, which makes learning and "
+    "answering slow. The usual cause is a column that only grows, such as a timestamp or a row "
+    "number: drop or rescale that column, or shuffle the rows, as fit and rebuild() do"
+)
+
+
+def warn_about_stream(model: Model, stacklevel: int) -> None:
+    """The caller holds the model for writing."""
+    forest = model.forest
+    if forest.looks_sorted and "sorted" not in model.warned:
+        model.warned.add("sorted")
+        warnings.warn(_SORTED, UserWarning, stacklevel=stacklevel + 1)
+    if forest.depth > _DEEPEST and "chain" not in model.warned:
+        model.warned.add("chain")
+        warnings.warn(_CHAIN, UserWarning, stacklevel=stacklevel + 1)
