@@ -64,7 +64,9 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         """The core's settings that the parameters decide, checked."""
         return {
             "trees": whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES),
-            "max_children": whole_number("max_children", self.max_children, 1, core.MAX_NODES, optional=True),
+            "max_children": whole_number(
+                "max_children", self.max_children, 1, core.MAX_NODES, optional=True
+            ),
         }
 
     def _check_parameters(self) -> None:
@@ -109,7 +111,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
             return self._model
         except AttributeError:
             raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call fit or partial_fit first."
+                f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
             ) from None
 
     def _table(self, X: ArrayLike) -> Array:
@@ -127,7 +129,9 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         validate_data(self, X, reset=False, skip_check_array=True)
         return rows
 
-    def _question(self, forest: core.Forest, rows: Array) -> tuple[Array, bool, int, Floats | None, int, None]:
+    def _question(
+        self, forest: core.Forest, rows: Array
+    ) -> tuple[Array, bool, int, Floats | None, int, None]:
         return rows, *self._rule(forest), threads_for(rows, self.n_jobs), None
 
     # ---- Learning
@@ -201,7 +205,9 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         try:
             self._absorb(model, rows, targets, names, **options)
         finally:
-            if model.forest.seen:  # An interrupted call keeps its prefix, and a refused one nothing.
+            if (
+                model.forest.seen
+            ):  # An interrupted call keeps its prefix, and a refused one nothing.
                 self._install(model, X, rows, **self._fresh_attributes(targets))
 
     def _check_structure(self, model: Model) -> None:
@@ -334,7 +340,9 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         with model.reading:
             forest = model.forest
             ids, targets, distances, weights = forest.ballots(*self._question(forest, rows))
-            return Explanation(ids, self._explained_labels(forest, ids, targets), distances, weights)
+            return Explanation(
+                ids, self._explained_labels(forest, ids, targets), distances, weights
+            )
 
     def decision_path(self, x: ArrayLike, tree: int = 0) -> Array:
         """The ids from one tree's root to the node that is locally closest to one row.
@@ -414,5 +422,3 @@ def _watcher(model: Model, report: Report | None) -> Report:
             report(done)
 
     return watch
-
-

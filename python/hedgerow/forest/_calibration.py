@@ -16,7 +16,9 @@ _SPREAD = 0.05
 
 def check_reject(reject: object) -> float:
     if not isinstance(reject, Real) or not 0 <= float(reject) < 1:
-        raise ValueError(f"reject must be a share from 0 up to, but not including, 1, got {reject!r}")
+        raise ValueError(
+            f"reject must be a share from 0 up to, but not including, 1, got {reject!r}"
+        )
     return float(reject)
 
 

@@ -23,7 +23,9 @@ def check_class_weight(setting: object) -> None:
         )
     for label, factor in setting.items():
         if not isinstance(factor, Real) or not 0 <= float(factor) <= 1e100:
-            raise ValueError(f"class_weight needs a finite factor of at least 0 for {label!r}, got {factor!r}")
+            raise ValueError(
+                f"class_weight needs a finite factor of at least 0 for {label!r}, got {factor!r}"
+            )
 
 
 def class_factors(setting: Mapping[Any, float] | str, classes: Array, counts: Ints) -> Floats:

@@ -261,7 +261,9 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
 
     def _rule(self, forest: core.Forest) -> tuple[bool, int, Floats | None]:
         setting = self.class_weight
-        factors = None if setting is None else class_factors(setting, forest.classes, forest.class_counts)
+        factors = (
+            None if setting is None else class_factors(setting, forest.classes, forest.class_counts)
+        )
         return self._by_distance(), self._lead(), factors
 
     def _targets(self, y: Any, count: int) -> Array:
@@ -292,25 +294,35 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         classes = united(old, targets)
         if declared is not None and len(declared):
             classes = united(classes, declared)
-        forest.set_classes(classes, np.empty(0, np.int64) if old is None else numbers_of(old, classes))
+        forest.set_classes(
+            classes, np.empty(0, np.int64) if old is None else numbers_of(old, classes)
+        )
         seen, counts = forest.seen, forest.class_counts
         try:
             self._teach(model, rows, numbers_of(targets, classes), ids, is_new=is_new)
         except BaseException:
-            if old is not None and forest.seen == seen and np.array_equal(forest.class_counts, counts):
+            if (
+                old is not None
+                and forest.seen == seen
+                and np.array_equal(forest.class_counts, counts)
+            ):
                 forest.set_classes(old, numbers_of(classes, old))
             raise
 
     def _suspects(self, forest: core.Forest, rows: Array, targets: Array | None) -> Array | None:
         if not self.clean or targets is None:
             return None
-        return find_suspects(rows, targets, self.metric, forest.settings.seed, resolve_threads(self.n_jobs))
+        return find_suspects(
+            rows, targets, self.metric, forest.settings.seed, resolve_threads(self.n_jobs)
+        )
 
     def _explained_labels(self, forest: core.Forest, ids: Array, targets: Array) -> Array:
         return forest.classes[np.maximum(targets, 0).reshape(ids.shape)]
 
-    def _adopt(self, X: ArrayLike, y: ArrayLike, ids: IdsLike, shapes: Sequence[tuple[Ints, Ints]]) -> Self:
-        """Become these trees, with `Settings.wide_root`. A shape gives each node's row and parent."""
+    def _adopt(
+        self, X: ArrayLike, y: ArrayLike, ids: IdsLike, shapes: Sequence[tuple[Ints, Ints]]
+    ) -> Self:
+        """Become these trees, with a wide root. A shape gives each node's row and parent."""
         rows = self._table(X)
         labels = self._targets(y, len(rows))
         empty = self._new_model(rows, wide_root=True)
@@ -340,7 +352,7 @@ def _set_first_classes(model: Model, labels: Array) -> Ints:
 
 
 def known_numbers(model: Model, labels: Array) -> Ints | None:
-    """The labels' numbers, unless one is new. A few labels are looked up without NumPy's overhead."""
+    """The labels' numbers, unless one is new. For a few labels, a dict is faster than NumPy."""
     classes = model.forest.classes
     if classes is None:
         return None

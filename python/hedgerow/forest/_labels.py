@@ -45,7 +45,9 @@ def _not_a_class(label: object, row: int, name: str) -> ValueError:
     if not isinstance(label, float | complex):
         return ValueError(f"Unknown label type: {name} contains {label!r} in row {row}")
     if not np.isfinite(label):
-        return ValueError(f"{name} contains {'NaN' if np.isnan(label) else 'infinity'} in row {row}")
+        return ValueError(
+            f"{name} contains {'NaN' if np.isnan(label) else 'infinity'} in row {row}"
+        )
     return ValueError(
         f"Unknown label type: continuous. {name} contains {label!r} in row {row}, and classes must "
         "be whole numbers, booleans or text; for quantities, use a regressor"

@@ -91,7 +91,9 @@ class Model:
         A shape gives each node's example and parent. Every example must be in a tree.
         """
         rows, targets, ids = examples
-        nodes, parents = (np.concatenate(part).astype(np.uint32) for part in zip(*shapes, strict=True))
+        nodes, parents = (
+            np.concatenate(part).astype(np.uint32) for part in zip(*shapes, strict=True)
+        )
         state = empty.state()
         state["history"]["seen"] = seen
         if empty.classes is not None:

@@ -69,7 +69,7 @@ class BoundaryForestNeighbors(BaseForest):
     def partial_fit(
         self, X: ArrayLike, y: object = None, classes: object = None, *, ids: IdsLike | None = None
     ) -> Self:
-        """Store more rows, in the order given. A row that is already stored under its id is skipped.
+        """Store more rows, in the order given. One already stored under its id is skipped.
 
         Parameters
         ----------
@@ -86,7 +86,9 @@ class BoundaryForestNeighbors(BaseForest):
         self, X: ArrayLike, n_neighbors: int = 5, return_distance: Literal[True] = True
     ) -> tuple[Floats, Array]: ...
     @overload
-    def kneighbors(self, X: ArrayLike, n_neighbors: int = 5, *, return_distance: Literal[False]) -> Array: ...
+    def kneighbors(
+        self, X: ArrayLike, n_neighbors: int = 5, *, return_distance: Literal[False]
+    ) -> Array: ...
 
     def kneighbors(
         self, X: ArrayLike, n_neighbors: int = 5, return_distance: bool = True
@@ -111,6 +113,9 @@ class BoundaryForestNeighbors(BaseForest):
         rows = self._rows(X)
         count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
         threads = threads_for(rows, self.n_jobs)
-        with model.reading, progress(self.verbose and len(rows) > 1, "searching", len(rows)) as report:
+        with (
+            model.reading,
+            progress(self.verbose and len(rows) > 1, "searching", len(rows)) as report,
+        ):
             distances, ids = model.forest.neighbors(rows, count, threads, report)
         return (distances, ids) if return_distance else ids

@@ -21,8 +21,9 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
     tolerance : float or "auto", default="auto"
         A tree stores a row if its answer is off by more than this (in Euclidean norm, for several
         outputs). "auto" is a quarter of the standard deviation of the targets so far.
-    n_estimators, max_children, metric, weights, max_nodes, shuffle, replay, random_state, n_jobs, \\
-verbose
+    n_estimators, max_children, metric, weights, max_nodes, shuffle, replay
+        As in `BoundaryForestClassifier`.
+    random_state, n_jobs, verbose
         As in `BoundaryForestClassifier`.
 
     Attributes
@@ -141,7 +142,9 @@ verbose
         if given.dtype.kind not in "buifO":
             raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
         if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
-            raise ValueError(f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}")
+            raise ValueError(
+                f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}"
+            )
         return given.astype(np.float64, copy=False)
 
     def _first_model(self, rows: Array, targets: Floats) -> Model:
@@ -151,7 +154,13 @@ verbose
         return {"_is_flat": targets.ndim == 1}
 
     def _absorb(
-        self, model: Model, rows: Array, targets: Floats, ids: CoreIds | None, *, is_new: bool = True
+        self,
+        model: Model,
+        rows: Array,
+        targets: Floats,
+        ids: CoreIds | None,
+        *,
+        is_new: bool = True,
     ) -> None:
         self._teach(model, rows, targets.reshape(len(rows), -1), ids, is_new=is_new)
 

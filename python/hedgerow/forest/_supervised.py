@@ -22,7 +22,9 @@ class SupervisedForest(BaseForest):
     def _structure(self) -> dict[str, Any]:
         return {
             **super()._structure(),
-            "max_nodes": whole_number("max_nodes", self.max_nodes, 1, core.MAX_NODES, optional=True),
+            "max_nodes": whole_number(
+                "max_nodes", self.max_nodes, 1, core.MAX_NODES, optional=True
+            ),
             "replay": whole_number("replay", self.replay, 0, core.MAX_NODES),
         }
 
@@ -37,7 +39,9 @@ class SupervisedForest(BaseForest):
 
     def _require(self, y: ArrayLike | None) -> ArrayLike:
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
         return y
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:

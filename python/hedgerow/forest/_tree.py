@@ -76,12 +76,16 @@ class BoundaryTree:
     def _from_shape(cls, points: ArrayLike, labels: Ints, parent: Ints, ids: IdsLike) -> Self:
         """A Euclidean tree with these nodes and no child limit."""
         rows = as_rows(points)
-        empty = core.Forest(make_settings("classification", trees=1, max_children=0), rows, "euclidean")
+        empty = core.Forest(
+            make_settings("classification", trees=1, max_children=0), rows, "euclidean"
+        )
         examples = rows, np.asarray(labels, dtype=np.int64), as_ids(ids, len(rows))
         model = Model.from_shapes(empty, examples, [(np.arange(len(rows)), parent)], len(rows))
         return cls._of(model, 0, is_view=False)
 
-    def insert(self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None) -> NDArray[np.bool_]:
+    def insert(
+        self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None
+    ) -> NDArray[np.bool_]:
         """Learn rows, in the order given.
 
         Parameters
@@ -151,7 +155,12 @@ class BoundaryTree:
         rows = as_rows(P, "P")
         with self._model.reading:
             forest = self._model.forest
-            parent, labels, ids, seen = self.parent, forest.node_targets(self._index), self.ids, forest.seen
+            parent, labels, ids, seen = (
+                self.parent,
+                forest.node_targets(self._index),
+                self.ids,
+                forest.seen,
+            )
         if len(rows) != len(parent):
             raise ValueError(f"P must have a row for each of {len(parent)} nodes, got {len(rows)}")
         if len(rows) == 0:
@@ -196,7 +205,7 @@ class BoundaryTree:
 
     @property
     def labels(self) -> Array:
-        """Each node's label: in a classifier an index into ``classes_``, in a regressor a target."""
+        """Each node's label. In a forest, an index into ``classes_`` or a regression target."""
         with self._model.reading:
             labels = self._model.forest.node_targets(self._index)
         return labels[:, 0] if labels.shape[1:] == (1,) else labels
