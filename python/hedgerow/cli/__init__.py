@@ -1,0 +1,5 @@
+"""The ``hedgerow`` program."""
+
+from hedgerow.cli._main import main
+
+__all__ = ["main"]

@@ -1,0 +1,145 @@
+"""``hedgerow explain``."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hedgerow.cli._choices import Input, Output, Roles, Task
+from hedgerow.cli._commands.predict import answer
+from hedgerow.cli._console import BadInput, counted, figure, refusing
+from hedgerow.cli._model import Model
+from hedgerow.cli._pictures import check_picture, save_picture
+from hedgerow.cli._screen import goes_to_screen, show, show_table
+from hedgerow.cli._tables.reader import Table, open_table
+from hedgerow.cli._tables.rows import Array, Rows
+from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
+
+MOST_COLUMNS_ON_SCREEN = 40
+
+
+@dataclass
+class Reasons:
+    """An answer, and the stored examples that weigh most in it."""
+
+    row: str
+    values: dict[str, str]
+    prediction: str
+    ids: list[str]
+    labels: list[str]
+    weights: Array
+    distances: Array
+    examples: list[dict[str, str]]
+
+
+def run(
+    path: str, table: Input, roles: Roles, output: Output, row: int, top: int, plot: str | None
+) -> None:
+    if row < 1:
+        raise BadInput(f"--row counts from 1, the first row under the header; got {row}")
+    check_output(output, path, table.path)
+    check_picture(plot, path, table.path, output.path)
+    model = Model.load(path)
+    model.need("explain", "explain")
+    with open_table(table, model.expected()) as opened:
+        binding = model.bind(opened.source, roles)
+        rows = _find_row(opened, row, binding.places, model)
+        preparation = binding.preparation
+        prepared = preparation.apply(rows, binding.places)
+        if prepared.blank()[0]:
+            raise BadInput(f"{rows.place(0)}: none of the model's columns has a value")
+    with refusing(rows.place(0)):
+        answers = answer(model, prepared.X)
+        best = model.estimator.explain(model.rows(prepared.X)).top(top)
+    used = best.weights[0] > 0
+    ids = best.ids[0][used]
+    texts = (rows.cells(place).values[0] for place in binding.places)
+    reasons = Reasons(
+        row=str(row) if binding.id is None else rows.cells(binding.id).values[0],
+        values=dict(zip(preparation.names, texts, strict=True)),
+        prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model),
+        ids=model.shown_ids(ids),
+        labels=[_label(v, model) for v in best.labels[0][used]] if model.task else [""] * len(ids),
+        weights=best.weights[0][used],
+        distances=best.distances[0][used],
+        examples=model.originals(ids, preparation),
+    )
+    target = model.notes.target["name"] if model.notes else "label"
+    if plot:
+        _draw(model, prepared.X, ids, reasons, plot)
+    if goes_to_screen(output):
+        _show(reasons, row, target)
+    else:
+        _write(reasons, output, target)
+
+
+def _find_row(table: Table, number: int, places: list[int], model: Model) -> Rows:
+    count = 0
+    for rows in table.blocks("Reading"):
+        count += len(rows)
+        if count >= number:
+            # The other rows may tell how this one's dates and numbers are meant.
+            if model.preparation:
+                model.preparation.settle_forms(rows, places)
+            return rows.take(rows.numbers == number)
+    raise BadInput(f"--row is {number:,}, but {table.source.name} has {counted(count, 'row')}")
+
+
+def _label(value: object, model: Model) -> str:
+    if model.task is Task.REGRESSION:
+        return " ".join(f"{number:.15g}" for number in np.ravel(np.asarray(value)))
+    return str(value[0] if isinstance(value, list) else value)
+
+
+def _write(reasons: Reasons, output: Output, target: str) -> None:
+    def texts(*cells: str) -> Array:
+        return np.array(cells, dtype=object)
+
+    count = len(reasons.ids)
+    ours = ["role", "id", "prediction", "weight", "distance"]
+    theirs = distinct_names(ours, [target, *reasons.values])
+    with open_writer(output, ours + theirs, theirs[1:]) as write:
+        write(
+            [
+                texts("query", *["example"] * count),
+                texts(reasons.row, *reasons.ids),
+                texts(*[reasons.prediction] * (count + 1)),
+                np.r_[np.nan, reasons.weights],
+                np.r_[np.nan, reasons.distances],
+                texts("", *reasons.labels),
+                *(
+                    texts(value, *(example[name] for example in reasons.examples))
+                    for name, value in reasons.values.items()
+                ),
+            ]
+        )
+
+
+def _show(reasons: Reasons, row: int, target: str) -> None:
+    show(f"Row {row:,}: the prediction is {reasons.prediction}", "bold")
+    show("The stored examples that weigh most in it:")
+    show()
+    columns = list(reasons.values.items())
+    show_table(
+        ["", "this row", *reasons.ids],
+        [
+            [target, "", *reasons.labels],
+            ["weight", "", *(f"{weight:.0%}" for weight in reasons.weights)],
+            ["distance", "", *map(figure, reasons.distances)],
+            *(
+                [name, value, *(example[name] for example in reasons.examples)]
+                for name, value in columns[:MOST_COLUMNS_ON_SCREEN]
+            ),
+        ],
+    )
+    if hidden := columns[MOST_COLUMNS_ON_SCREEN:]:
+        show(f"and {counted(len(hidden), 'more column')}; -o writes them all")
+
+
+def _draw(model: Model, X: Array, ids: Array, reasons: Reasons, path: str) -> None:
+    from hedgerow import plot
+
+    examples = dict(zip(ids.tolist(), reasons.examples, strict=True))
+    axes = plot.explanation(
+        model.estimator, X[0], n=len(ids), shown_as=reasons.values, examples=examples
+    )
+    save_picture(axes, path)

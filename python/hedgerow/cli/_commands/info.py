@@ -1,0 +1,68 @@
+"""``hedgerow info``."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from hedgerow.cli._choices import Output
+from hedgerow.cli._console import listed
+from hedgerow.cli._model import KEY, Model
+from hedgerow.cli._screen import goes_to_screen, show_table
+from hedgerow.cli._tables.writer import check_output, open_writer
+
+MOST_COLUMNS_ON_SCREEN = 30
+
+
+def run(path: str, output: Output) -> None:
+    check_output(output, path)
+    model = Model.load(path)
+    facts = [*_facts(model), ("file size", f"{Path(path).stat().st_size:,} bytes")]
+    columns = list(_columns(model))
+    if goes_to_screen(output):
+        if hidden := len(columns[MOST_COLUMNS_ON_SCREEN:]):
+            columns[MOST_COLUMNS_ON_SCREEN:] = [("", f"and {hidden:,} more; -o writes them all")]
+        show_table(None, facts + columns)
+        return
+    with open_writer(output, ["property", "value"]) as write:
+        write(list(np.array(facts + columns, dtype=object).T))
+
+
+def _facts(model: Model) -> Iterator[tuple[str, str]]:
+    estimator = model.estimator
+    yield "model", type(estimator).__name__
+    yield "task", model.task or "retrieval"
+    if model.notes:
+        yield "target", model.notes.target["name"]
+        yield "id column", model.notes.id or "none: examples go by their row numbers"
+    if hasattr(estimator, "classes_"):
+        yield "classes", f"{len(estimator.classes_):,}: {listed(map(str, estimator.classes_), 50)}"
+    if hasattr(estimator, "n_samples_seen_"):
+        yield "rows seen", str(estimator.n_samples_seen_)
+    if hasattr(estimator, "example_ids_"):
+        yield "examples stored", str(len(estimator.example_ids_))
+    yield "trees", str(estimator.n_estimators)
+    if sizes := [len(tree) for tree in getattr(estimator, "estimators_", ())]:
+        yield "nodes in a tree", f"{np.mean(sizes):.0f}"
+    yield "features", str(estimator.n_features_in_)
+    for title, text in model.notes.report if model.notes else ():
+        yield f"{title}, at fit", text
+    defaults = type(estimator)().get_params()
+    for name, value in estimator.get_params(deep=False).items():
+        if repr(value) != repr(defaults[name]):
+            yield f"parameter {name}", str(value)
+    for name, value in getattr(estimator, "metadata_", {}).items():
+        if name != KEY or model.notes is None:
+            yield f"note {name}", json.dumps(value, ensure_ascii=False)
+
+
+def _columns(model: Model) -> Iterator[tuple[str, str]]:
+    if model.preparation:
+        for column in model.preparation.columns:
+            yield f"column {column.name}", column.describe()
+    elif hasattr(model.estimator, "feature_names_in_"):
+        for name in model.estimator.feature_names_in_:
+            yield f"column {name}", "numbers"
+    else:
+        yield "columns", "numbers, taken by position"

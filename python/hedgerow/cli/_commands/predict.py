@@ -1,0 +1,93 @@
+"""``hedgerow predict``."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from hedgerow.cli._choices import Input, Output, Roles, Task
+from hedgerow.cli._console import BadInput, refusing
+from hedgerow.cli._model import Model
+from hedgerow.cli._screen import goes_to_screen
+from hedgerow.cli._tables.reader import open_table
+from hedgerow.cli._tables.rows import Array, Rows
+from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The columns to write besides the id and the answer."""
+
+    proba: bool
+    unknown: bool
+    keep: Sequence[str]
+    keep_all: bool
+
+
+def run(path: str, table: Input, roles: Roles, output: Output, extras: Extras) -> None:
+    check_output(output, path, table.path)
+    model = Model.load(path)
+    if extras.proba and model.task is not Task.CLASSIFICATION:
+        raise BadInput(f"--proba is for classes, and {path} is a {model.task or 'retrieval'} model")
+    if extras.unknown:
+        model.need("is_unknown", "--unknown")
+    with open_table(table, model.expected()) as opened, ExitStack() as stack:
+        source = opened.source
+        binding = model.bind(source, roles)
+        kept = [] if binding.id is None else [binding.id]
+        kept += [source.require(name, "named by --keep") for name in extras.keep]
+        kept = list(range(len(source.names)) if extras.keep_all else dict.fromkeys(kept))
+        write: Write | None = None
+        for rows in opened.blocks("Predicting", not goes_to_screen(output)):
+            prepared = binding.preparation.apply(rows, binding.places)
+            with refusing(source.name):
+                answers = answer(model, prepared.X, extras.unknown)
+                classes = list(map(str, model.estimator.classes_)) if extras.proba else []
+                proba = model.estimator.predict_proba(model.rows(prepared.X)).T if classes else []
+            results = _without_blank_rows([*answers.values(), *proba], prepared.blank(), rows)
+            if write is None:
+                ours = [*answers, *distinct_names(list(answers), classes)]
+                theirs = distinct_names(ours, [source.names[place] for place in kept])
+                as_typed = {
+                    binding.id,
+                    source.find(model.notes.target["name"]) if model.notes else None,
+                }
+                copied = [n for n, place in zip(theirs, kept, strict=True) if place not in as_typed]
+                write = stack.enter_context(open_writer(output, theirs + ours, copied))
+            write([*(rows.cells(place).texts() for place in kept), *results])
+
+
+def answer(model: Model, X: Array, unknown: bool = False) -> dict[str, Array]:
+    """The columns that answer these rows, by name."""
+    rows = model.rows(X)
+    if model.task is None:
+        distances, ids = model.estimator.kneighbors(rows, 1)
+        return {"prediction": ids[:, 0].astype(object), "distance": distances[:, 0]}
+    predicted = model.estimator.predict(rows)
+    if model.task is Task.CLASSIFICATION:
+        columns = {
+            "prediction": predicted.astype(str) if predicted.dtype.kind == "f" else predicted
+        }
+    else:
+        outputs = predicted.reshape(len(X), -1).T
+        names = distinct_names([], ["prediction"] * len(outputs))
+        columns = dict(zip(names, outputs, strict=True))
+    if unknown:
+        columns["unknown"] = model.estimator.is_unknown(rows)
+    return columns
+
+
+def _without_blank_rows(columns: list[Array], blank: Array, rows: Rows) -> list[Array]:
+    """A row with nothing to go on, such as a note under the table, keeps its place but is empty."""
+    if not blank.any():
+        return columns
+    place = rows.place(int(blank.argmax()))
+    message = f"{place}: none of the model's columns has a value, so the prediction is empty"
+    rows.source.notice("blank", message, int(blank.sum()))
+    return [
+        np.where(blank, np.nan, column)
+        if column.dtype.kind == "f"
+        else np.where(blank, "", column.astype(object))
+        for column in columns
+    ]

@@ -1,0 +1,127 @@
+"""``hedgerow update``."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hedgerow.cli._choices import Input, Roles, Task
+from hedgerow.cli._console import BadInput, counted, figure, listed, refusing, say
+from hedgerow.cli._model import Binding, Model
+from hedgerow.cli._prepare import target as targets
+from hedgerow.cli._tables.files import check_destination
+from hedgerow.cli._tables.numbers import NumberForm, read_numbers
+from hedgerow.cli._tables.reader import open_table
+from hedgerow.cli._tables.rows import Array, Cells, Rows, Source
+
+
+def run(path: str, table: Input, roles: Roles, names: Sequence[str], output: str | None) -> None:
+    if output == "-":
+        raise BadInput("-o must name a file: a model is not written to standard output")
+    model = Model.load(path)
+    check_destination(output or path, table.path)
+    model.need("partial_fit", "update")
+    estimator, task = model.estimator, model.task
+    names = names or ([model.notes.target["name"]] if model.notes else [])
+    if task is not None and not names:
+        raise BadInput(f"{path} was saved from Python, so name its target column with --target")
+    if task is not Task.REGRESSION and len(names) > (task is not None):
+        raise BadInput(f"this model takes {'one' if task else 'no'} --target, got {listed(names)}")
+    known = set(map(str, getattr(estimator, "classes_", ())))
+    stored, learned, loss, read = len(estimator.example_ids_), 0, 0.0, 0
+    with open_table(table, model.expected(*names[:1])) as opened:
+        source = opened.source
+        places = [source.require(name, "the target; --target names another") for name in names]
+        binding = model.bind(source, roles, places)
+        _check_ids(model, binding, source)
+        for block in opened.blocks("Learning"):
+            read += len(block)
+            rows = targets.with_target(block, places, task or Task.AUTO)
+            if len(rows):
+                loss += _learn(model, binding, rows, places)
+                learned += len(rows)
+        if not learned:
+            raise BadInput(f"{source.name}: column {listed(names)} has no values to learn")
+    if model.notes:
+        model.notes.rows_read += read
+    model.save(output or path)
+
+    before = {
+        Task.CLASSIFICATION: f" Before learning them, its error on them was {loss / learned:.1%}.",
+        Task.REGRESSION: f" Before learning them, its RMSE was {figure((loss / learned) ** 0.5)}.",
+    }
+    say(f"The model learned {counted(learned, 'row')}.{before[task] if task else ''}")
+    if new := [name for name in map(str, getattr(estimator, "classes_", ())) if name not in known]:
+        say(f"New classes: {listed(new)}")
+    now = len(estimator.example_ids_)
+    say(f"Saved {output or path}: it stores {counted(now, 'example')} ({now - stored:+,}).")
+
+
+def _check_ids(model: Model, binding: Binding, source: Source) -> None:
+    if model.notes and model.notes.id and binding.id is None:
+        source.require(model.notes.id, "the model's ids; --id names another")
+    if model.notes and not model.notes.id and binding.id is not None:
+        raise BadInput("this model was fitted without --id, so it numbers its rows itself")
+    if binding.id is None and model.estimator.example_ids_.dtype.kind not in "iu":
+        raise BadInput("this model's examples have names, so name their column with --id")
+
+
+def _learn(model: Model, binding: Binding, rows: Rows, places: Sequence[int]) -> float:
+    """Returns the count of wrong answers, or the squared error, from just before learning."""
+    estimator = model.estimator
+    prepared = binding.preparation.apply(rows, binding.places)
+    X, ids, y, loss = model.rows(prepared.X), _ids(model, binding, rows), None, 0.0
+    with refusing(rows.source.name):
+        if model.task is Task.CLASSIFICATION:
+            y = _labels(rows.cells(places[0]), estimator.classes_)
+            loss = np.sum(estimator.predict(X) != y)
+        elif model.task is Task.REGRESSION:
+            target = model.notes.target if model.notes else {}
+            form = NumberForm(target.get("unit", ""), target.get("mark", ""))
+            y = np.column_stack([read_numbers(rows.cells(place), form) for place in places])
+            answers = estimator.predict(X)
+            if answers.size != y.size:
+                outputs = counted(answers.size // len(y), "output")
+                raise BadInput(f"this model has {outputs}: give --target once for each")
+            y = y.reshape(answers.shape)
+            loss = np.sum((answers - y) ** 2)
+        estimator.partial_fit(X, y, ids=ids)
+    if ids is not None:
+        model.remember(prepared, ids)
+    return float(loss)
+
+
+def _ids(model: Model, binding: Binding, rows: Rows) -> Array | None:
+    if binding.id is None:
+        return rows.numbers - 1 + model.notes.rows_read if model.notes else None
+    cells = rows.cells(binding.id)
+    ids = targets.read_ids(cells, unique=False)  # A row may come again, with a corrected label.
+    if model.notes is None and model.estimator.example_ids_.dtype.kind in "iu":
+        return _converted(cells, np.dtype(np.int64), "ids")
+    return ids
+
+
+def _labels(cells: Cells, classes: Array) -> Array:
+    """The labels, of the type that the model's classes have."""
+    dtype = np.array(classes.tolist()).dtype if classes.dtype == object else classes.dtype
+    if dtype.kind not in "biuf":
+        targets.notice_doubtful_labels(cells, map(str, classes))
+        return cells.texts()
+    return _converted(cells, dtype, "classes")
+
+
+def _converted(cells: Cells, dtype: np.dtype[np.generic], what: str) -> Array:
+    kind = {"b": "true or false", "f": "numbers"}.get(dtype.kind, "whole numbers")
+    values: list[object] = []
+    for code, text in enumerate(cells.values):
+        try:
+            if dtype.kind == "b":
+                values.append({"true": True, "false": False, "1": True, "0": False}[text.lower()])
+            elif dtype.kind == "f":
+                values.append(dtype.type(float(text)))
+            else:
+                values.append(np.int64(int(text.removesuffix(".0"))))
+        except (KeyError, ValueError, OverflowError):
+            raise cells.refuse(
+                code, f"does not fit this model's {what}, which are {kind}"
+            ) from None
+    return np.asarray(np.array(values)[cells.codes])

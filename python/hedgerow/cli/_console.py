@@ -1,0 +1,100 @@
+"""Everything said on standard error: notes, warnings, refusals and progress."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+# Control characters, direction overrides and lone surrogates: a terminal would act on them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ARGUMENT = re.compile(r"\b(clamp_negative|default_length|rate)=(?:True)?")
+
+
+class BadInput(Exception):
+    """A fault that the user can put right. It ends the program with status 2."""
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with the characters that steer a terminal spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def quoted(text: str) -> str:
+    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+
+
+def listed(texts: Iterable[str], most: int = 8) -> str:
+    items = list(texts)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + rest
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def in_our_terms(message: object) -> str:
+    """A message from the library on one line, naming our options in place of its arguments."""
+    text = " ".join(str(message).split())
+    return _ARGUMENT.sub(lambda match: "--" + match[1].replace("_", "-"), text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+@contextmanager
+def refusing(subject: str = "") -> Iterator[None]:
+    """Pass the library's refusal of some input on to the user."""
+    try:
+        yield
+    except ValueError as error:
+        text = in_our_terms(error)
+        raise BadInput(text if subject in text else f"{subject}: {text}") from error
+
+
+def installed(package: str) -> bool:
+    return find_spec(package) is not None
+
+
+def require(package: str, extra: str, purpose: str) -> None:
+    if not installed(package):
+        raise BadInput(f"{purpose} needs {package}: pip install 'hedgerow[{extra}]'")
+
+
+def interactive() -> bool:
+    """Whether someone is watching standard error, so that progress bars are of use."""
+    return sys.stderr.isatty()
+
+
+@contextmanager
+def progress(title: str, enabled: bool = True) -> Iterator[Callable[[int, float | None], None]]:
+    """Yield a function of the rows done and the share done, which is None for a pipe."""
+    if not (enabled and interactive()):
+        yield lambda rows, share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[rows]:,} rows"),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(printable(title), total=None, rows=0)
+        yield lambda rows, share: bar.update(
+            task, rows=rows, completed=share, total=None if share is None else 1
+        )

@@ -1,0 +1,1 @@
+"""Turns columns of text into the numbers that a model learns, and back."""

@@ -1,0 +1,116 @@
+"""The whole way from a table's rows to a model's, as it is stored in the model."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from hedgerow.cli._console import BadInput, listed, quoted
+from hedgerow.cli._prepare.columns import KINDS, Column, Measure
+from hedgerow.cli._tables.rows import Array, Rows, Source
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Rows as the model takes them, and each column's values as they were read."""
+
+    X: Array
+    columns: Sequence[Column]
+    values: Sequence[Array]
+
+    def blank(self) -> Array:
+        """Which rows have no value in any column."""
+        blank = np.ones(len(self.X), bool)
+        for column, values in zip(self.columns, self.values, strict=True):
+            blank &= column.missing(values)
+            if not blank.any():
+                break
+        return blank
+
+    def lost(self) -> dict[int, dict[str, str]]:
+        """By row and column, the text that cannot be got back from `X`."""
+        found: dict[int, dict[str, str]] = {}
+        for column, values in zip(self.columns, self.values, strict=True):
+            for row, text in column.lost(values).items():
+                found.setdefault(row, {})[column.name] = text
+        return found
+
+
+@dataclass
+class Preparation:
+    columns: list[Column]
+    dtype: str = "float64"
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def width(self) -> int:
+        return sum(column.width for column in self.columns)
+
+    def to_json(self) -> dict[str, Any]:
+        columns = [{"kind": column.kind, **asdict(column)} for column in self.columns]
+        return {"columns": columns, "dtype": self.dtype}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Preparation":
+        entries = [dict(entry) for entry in saved["columns"]]
+        return cls([KINDS[entry.pop("kind")](**entry) for entry in entries], saved["dtype"])
+
+    def locate(self, source: Source) -> list[int]:
+        """Where each column stands in a table."""
+        absent = [name for name in self.names if source.find(name) is None]
+        more = f", like {listed(absent[1:], 4)}, which it also lacks" if absent[1:] else ""
+        places: dict[int, str] = {}
+        for name in self.names:
+            place = source.require(name, f"the model needs it{more}")
+            if places.setdefault(place, name) != name:
+                raise BadInput(
+                    f"{source.name} has one column where the model needs two, "
+                    f"{quoted(places[place])} and {quoted(name)}"
+                )
+        return list(places)
+
+    def apply(self, rows: Rows, places: Sequence[int]) -> Prepared:
+        pairs = zip(self.columns, places, strict=True)
+        return self.expand([column.read(rows.cells(place)) for column, place in pairs])
+
+    def settle_forms(self, rows: Rows, places: Sequence[int]) -> None:
+        """Note the decimal marks and date orders that these rows show, whatever else they hold."""
+        for column, place in zip(self.columns, places, strict=True):
+            if isinstance(column, Measure):
+                with suppress(BadInput):
+                    column.parse(rows.cells(place))
+        rows.source.drop_notices_of_cells()
+
+    def expand(self, values: Sequence[Array]) -> Prepared:
+        floats = np.float64 if self.dtype == "float64" else np.float32
+        features = np.empty((self.width, len(values[0])), floats)
+        for (column, span), own in zip(self._spans(), values, strict=True):
+            features[span] = column.expand(own)
+        if self.dtype in ("uint8", "int8") and fits(features, self.dtype):
+            features = features.astype(self.dtype)
+        return Prepared(np.ascontiguousarray(features.T), self.columns, values)
+
+    def restore(self, x: Array) -> dict[str, str]:
+        """One of the model's rows in the table's own terms."""
+        x = np.ravel(x).astype(np.float32 if x.dtype.kind != "f" else x.dtype)
+        if self.dtype != "float64":  # The model may have widened since.
+            x = x.astype(np.float32)
+        return {column.name: column.restore(x[span]) for column, span in self._spans()}
+
+    def _spans(self) -> Iterator[tuple[Column, slice]]:
+        start = 0
+        for column in self.columns:
+            yield column, slice(start, start + column.width)
+            start += column.width
+
+
+def fits(values: Array, dtype: str) -> bool:
+    """Whether an integer type holds all of `values` exactly."""
+    limits = np.iinfo(dtype)
+    in_range = not values.size or (values.min() >= limits.min and values.max() <= limits.max)
+    return bool(in_range and (values == np.floor(values)).all())

@@ -1,0 +1,125 @@
+"""Dates and times as people write them, read as seconds since 1970 in UTC."""
+
+import datetime as dt
+import re
+from contextlib import suppress
+
+import numpy as np
+
+from hedgerow.cli._choices import DateOrder
+from hedgerow.cli._tables.numbers import is_missing, is_number
+from hedgerow.cli._tables.rows import Array, Cells
+
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for length in (3, 4, len(name))
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[T ]\d\d:)")
+_TIME = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
+)
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_FORMS = [
+    re.compile(rf"{date}(?:(?:t|,? ){_TIME})?", re.A)
+    for date in (
+        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        r"(?P<year>(?:19|20)\d\d)-(?P<month>0\d|1[0-2])",
+        # With dots the day always comes first. Short forms such as 1.2.10 are version numbers.
+        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+        rf"(?P<one>\d\d?)([-/])(?P<two>\d\d?)\2{_YEAR}",
+        rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?P<month>[a-z]{{3,9}})[.,]?[- /]?{_YEAR}",
+        rf"(?P<month>[a-z]{{3,9}})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? {_YEAR}",
+        r"(?P<month>[a-z]{3,9})\.?[- ](?P<year>\d{4})",
+    )
+] + [re.compile(_TIME, re.A)]
+
+
+def _readings(text: str) -> tuple[float, float]:
+    """The time that `text` means with the day first, and with the month first; NaN for none."""
+    if _ISO.match(text):
+        with suppress(ValueError):
+            moment = dt.datetime.fromisoformat(text)
+            seconds = (moment.replace(tzinfo=moment.tzinfo or dt.UTC) - _EPOCH).total_seconds()
+            return seconds, seconds
+    for form in _FORMS:
+        if match := form.fullmatch(text.lower()):
+            parts = {key: value for key, value in match.groupdict().items() if value}
+            day, month = parts.get("day", "1"), parts.get("month", "1")
+            if "one" not in parts:
+                return (_seconds(parts, day, month),) * 2
+            one, two = parts["one"], parts["two"]
+            return _seconds(parts, one, two), _seconds(parts, two, one)
+    return np.nan, np.nan
+
+
+def _seconds(parts: dict[str, str], day: str, month: str) -> float:
+    year, hour = parts.get("year", "1970"), int(parts.get("hour", 0))
+    if len(year) == 2:
+        year = ("19" if year >= "69" else "20") + year
+    if "half" in parts and hour <= 12:
+        hour = hour % 12 + 12 * (parts["half"] == "pm")
+    try:
+        moment = dt.datetime.fromisoformat(
+            f"{year}-{_MONTHS.get(month) or int(month):02}-{int(day):02} "
+            f"{hour:02}:{parts.get('minute', '00')}:{parts.get('second', '00')}"
+            f"{parts.get('offset', 'Z')}"
+        )
+    except ValueError:
+        return np.nan
+    return (moment - _EPOCH).total_seconds()
+
+
+def look_like_dates(cells: Cells) -> Array:
+    """For each distinct value, whether it can be read as a date or a time."""
+    return np.asarray(~np.isnan([_readings(text) for text in cells.values]).all(axis=1))
+
+
+def read_dates(cells: Cells, fitted: str = "", advice: str = "") -> Array:
+    """Each row's time, or NaN for a missing one. `fitted` is the order that `fit` saw, if any."""
+    readings = np.array([_readings(text) for text in cells.values])
+    valid = ~np.isnan(readings)
+    for code in np.flatnonzero(~valid.any(axis=1)):
+        if is_number(cells.values[code]):
+            raise cells.refuse(code, "is a number, not a date. Format the column as dates")
+        if not is_missing(cells.values[code]):
+            raise cells.refuse(code, f"is not a date. Write it like 2024-01-31{advice}")
+    order = _order(cells, readings, fitted)
+    values = readings[:, int(order is DateOrder.MONTH_FIRST)]
+    misfits = np.isnan(values) & valid.any(axis=1)
+    if misfits.any():
+        raise cells.refuse(int(misfits.argmax()), f"is not {order}, as the column's dates are")
+    return np.asarray(values[cells.codes])
+
+
+def _order(cells: Cells, readings: Array, fitted: str) -> DateOrder | None:
+    valid = ~np.isnan(readings)
+    differ = valid.any(axis=1) & (readings[:, 0] != readings[:, 1])
+    if not differ.any():
+        return None
+    order = cells.source.options.dates or cells.source.orders.get(cells.column)
+    day_first, month_first = valid.sum(axis=0)
+    if order is None and not valid[differ].all():
+        order = DateOrder.DAY_FIRST if day_first >= month_first else DateOrder.MONTH_FIRST
+    elif order is None and fitted:
+        order = DateOrder(fitted)
+        cells.notice([int(differ.argmax())], f"was read {order}, as in fit; --dates changes that")
+    elif order is None:
+        raise cells.refuse(
+            int(differ.argmax()),
+            "could have the day or the month first. "
+            "Say which with --dates day-first or --dates month-first",
+        )
+    cells.source.orders[cells.column] = order
+    return order
+
+
+def write_date(seconds: float) -> str:
+    moment = _EPOCH.replace(tzinfo=None) + dt.timedelta(seconds=seconds)
+    return moment.isoformat(" ").removesuffix(" 00:00:00").removeprefix("1970-01-01 ")
