@@ -6,8 +6,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from hedgerow.cli._app import app
 from hedgerow.cli._console import BadInput, in_our_terms, say, warn
+from hedgerow.cli._usage.program import app
 
 
 def main(args: Sequence[str] | None = None) -> int:

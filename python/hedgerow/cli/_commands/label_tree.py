@@ -61,7 +61,7 @@ def run(table: Input, roles: Roles, output: Output, settings: TreeSettings) -> N
     if settings.plot:
         from hedgerow import plot
 
-        save_picture(plot.posterior_tree(trees[0], result), settings.plot)
+        save_picture(plot.posterior_tree(result), settings.plot)
     with open_writer(output, list(columns)) as write:
         for start in range(0, len(columns["name"]), _BLOCK_ROWS):
             write([column[start : start + _BLOCK_ROWS] for column in columns.values()])

@@ -181,11 +181,10 @@ def _like_pixels(found: list[tuple[Column, Array]]) -> bool:
         return False
     tops = np.array([np.nanmax(values) for _, values in found])
     tops = tops[tops > 0]
-    return bool(
-        len(tops)
-        and np.mean(2 * tops >= tops.max()) >= 0.75
-        and np.mean(tops == 1) < 0.04 + (tops.max() == 1)
-    )
+    if not len(tops) or tops.max() == 1:
+        return True
+    # Yes-or-no columns beside larger numbers would count for nothing unless scaled.
+    return bool(np.mean(2 * tops >= tops.max()) >= 0.75 and np.mean(tops == 1) < 0.04)
 
 
 def _fit_measure(column: Measure, values: Array, scaled: bool) -> None:

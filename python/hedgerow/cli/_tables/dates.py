@@ -85,7 +85,7 @@ def read_dates(cells: Cells, fitted: str = "", advice: str = "") -> Array:
     """Each row's time, or NaN for a missing one. `fitted` is the order that `fit` saw, if any."""
     readings = np.array([_readings(text) for text in cells.values])
     valid = ~np.isnan(readings)
-    for code in np.flatnonzero(~valid.any(axis=1)):
+    for code in np.flatnonzero(~valid.any(axis=1)).tolist():
         if is_number(cells.values[code]):
             raise cells.refuse(code, "is a number, not a date. Format the column as dates")
         if not is_missing(cells.values[code]):

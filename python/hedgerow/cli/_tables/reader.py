@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
@@ -88,9 +88,11 @@ class Table:
         )
         self._shortest = width - may_omit if source.separator else 0
         source.decimal = common_mark(
-            [tidy(cells[n]) for _, cells in self._head if n < len(cells)]
-            for n in range(width)
-            if n not in grid.exact
+            # A workbook's true numbers say nothing of how those stored as text are written.
+            [tidy(text) for text in column if n not in grid.exact or "," in text]
+            for n, column in enumerate(
+                zip_longest(*(cells for _, cells in self._head), fillvalue="")
+            )
         )
 
     def blocks(self, title: str, show_progress: bool = True) -> Iterator[Rows]:

@@ -114,7 +114,7 @@ class _Book:
 
 def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 def _text(cell: Any) -> str:

@@ -5,9 +5,21 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hedgerow.cli import _choices
+from hedgerow.cli._console import BadInput
 
 _READING = "Reading the table (each is detected if left out)"
 COLUMNS = "Columns"
+
+
+def examples(*lines: str) -> str:
+    return "\n\n".join(["Examples:", *(f"hedgerow {line}" for line in lines)])
+
+
+def _check_seed(seed: int) -> int:
+    if not 0 <= seed < 2**32:
+        raise BadInput(f"--seed must be from 0 to {2**32 - 1}, got {seed}")
+    return seed
+
 
 Table = Annotated[
     str,
@@ -32,13 +44,14 @@ EscapeFormulas = Annotated[
     Option(
         "--escape-formulas/--no-escape-formulas",
         help="Put an apostrophe before CSV cells such as =1+1. By default only in files.",
+        rich_help_panel="Writing CSV",
         show_default=False,
     ),
 ]
 Seed = Annotated[
     int,
     Option(
-        "--seed", metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result."
+        "--seed", metavar="N", callback=_check_seed, help="The same seed gives the same result."
     ),
 ]
 Id = Annotated[

@@ -1,0 +1,189 @@
+"""Tables as people save them give the clean file's result, or a message that names the cause."""
+
+import gzip
+import io
+import zipfile
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hedgerow.cli._choices import Input
+from hedgerow.cli._console import BadInput
+from hedgerow.cli._tables import reader
+from hedgerow.cli._tables.layout import Expected
+from hedgerow.cli._tables.rows import tidy
+from tests.cli.tables import WAYS, parquet, plants, save, text, with_cell, without, workbook
+
+NEW = plants(25, seed=1, start=500)
+
+
+def read(content, *names, **options):
+    path = save("table", content)
+    with reader.open_table(Input(str(path), **options), Expected(names)) as table:
+        rows = table.whole()
+        columns = (rows.cells(n).texts() for n in range(len(table.source.names)))
+        return [table.source.names, *map(list, zip(*columns, strict=True))]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_explain_and_predict_see_the_same_rows(run, model, way):
+    clean, other = save("clean.csv", NEW), save("other", WAYS[way](NEW))
+    expected = run("predict", model, clean, "--proba")
+    assert len(expected.rows) == 25
+    assert run("predict", model, other, "--proba").rows == expected.rows
+    # Distances show a misread number that leaves the answer as it was.
+    distances = [run("explain", model, t, "--row", 2).column("distance") for t in (clean, other)]
+    assert distances[0] == distances[1]
+
+
+@pytest.mark.parametrize("way", sorted(set(WAYS) - {"column order", "header case"}))
+def test_fit_gives_the_same_model(run, way):
+    rows, results = plants(40), []
+    for content in (rows, WAYS[way](rows)):
+        run("fit", save("table", content), "--target", "species", "--trees", 3, "-o", "model")
+        results.append(run("explain", "model", save("new.csv", NEW), "--row", 1).rows)
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("way", ["gzip", "utf-16", "xlsx", "parquet"])
+def test_any_format_comes_through_a_pipe(program, run, model, way):
+    content = WAYS[way](NEW)
+    content = content.encode() if isinstance(content, str) else content
+    expected = run("predict", model, save("clean.csv", NEW)).rows
+    runner = program if way == "xlsx" else run
+    assert runner("predict", model, "-", stdin=content).rows == expected
+
+
+def other_zip():
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        archive.writestr("content.xml", "")
+    return out.getvalue()
+
+
+FAULTS = {
+    "empty": (b"", "is empty"),
+    "header only": (NEW[:1], "no rows"),
+    "word": (with_cell(NEW, 3, "width", "wide"), "row 3 (line 4), column 'width': 'wide'"),
+    "infinity": (with_cell(NEW, 2, "width", "inf"), "row 2 (line 3), column 'width'", "finite"),
+    "overflow": (with_cell(NEW, 2, "width", "1e999"), "row 2", "too large"),
+    "far": (with_cell(NEW, 2, "width", "1e30"), "row 2", "too far"),
+    "unit": (with_cell(NEW, 4, "width", "3 cm"), "row 4", "is in 'cm'"),
+    "mixed marks": (with_cell(NEW, 4, "width", "0,5"), "row 4", "decimal point"),
+    "no such day": (with_cell(NEW, 5, "sown", "2024-02-30"), "row 5", "'sown'", "not a date"),
+    "serial date": (with_cell(NEW, 5, "sown", "45300"), "row 5", "Format the column as dates"),
+    "either date": (with_cell(NEW, 5, "sown", "03/04/2024"), "row 5", "'sown'", "--dates"),
+    "missing column": (without(NEW, "soil"), "no column 'soil'"),
+    "column twice": ([[*row, row[1]] for row in NEW], "columns 2 and 7", "'width'"),
+    "no header": (NEW[1:], "no column 'width'"),
+    "long row": (text(NEW[:3]) + "x,1,5,2,clay,2024-01-01,a\n", "row 3 (line 4)", "7 cells"),
+    "cut short": (text(NEW[:3]) + "x,1.5,2", "row 3 (line 4)", "3 cells"),
+    "open quote": (text(NEW[:3]) + 'x,1,2,clay,2024-01-01,"a\n' + text(NEW[3:]), "line 4", "quote"),
+    "units row": ([NEW[0], ["", "cm", "", "", "", ""], *NEW[1:]], "row 1", "units"),
+    "line after a break": (
+        with_cell(with_cell(NEW, 1, "species", "a\nb"), 2, "width", "x"),
+        "row 2 (line 4)",
+    ),
+    "sheet row": (workbook(a=[["T"], *with_cell(NEW, 2, "width", "x")]), "row 2 (sheet row 4)"),
+    "cut gzip": (gzip.compress(text(NEW).encode())[:-20], "cut short"),
+    "cut utf-16": (text(NEW).encode("utf-16")[:-1], "cut short"),
+    "cut xlsx": (workbook(a=NEW)[:-200], "damaged"),
+    "cut parquet": (parquet(NEW)[:-50], "damaged"),
+    "other zip": (other_zip(), "not an xlsx workbook"),
+    "xls": (b"\xd0\xcf\x11\xe0" + bytes(99), "old xls"),
+    "binary": (bytes(range(256)) * 9, "not a table"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_named(run, model, fault):
+    content, *parts = FAULTS[fault]
+    result = run("predict", model, save("bad", content))
+    result.assert_refused("bad", *parts)
+    assert result.out == ""
+
+
+def test_a_late_windows_accent_is_read(capsys):
+    rows = [["a", "b"], *[["1", "x" * 99]] * 999, ["2", "café"]]
+    assert read(text(rows).encode("cp1252")) == rows
+    assert "Windows-1252" in capsys.readouterr().err
+
+
+def test_options_overrule_detection():
+    rows = [["жил", "щи"], ["яд", "юг"]]
+    content = text(rows, delimiter=":").encode("cp1251")
+    assert read(content, encoding="cp1251", separator=":") == rows
+    for options, cause in [
+        ({"encoding": "klingon"}, "not a known encoding"),
+        ({"separator": "::"}, "one character"),
+        ({"sheet": "x"}, "xlsx"),
+    ]:
+        with pytest.raises(BadInput, match=cause):
+            read("a,b\n1,2\n", **options)
+
+
+def test_a_choice_between_sheets_is_told(capsys):
+    first, second = [["a", "b"], ["1", "2"]], [["a", "b"], ["3", "4"]]
+    book = workbook(May=first, June=second)
+    assert read(book, "a") == first
+    assert "'May' and not 'June'" in capsys.readouterr().err
+    assert read(book, "a", sheet="june") == second
+    with pytest.raises(BadInput, match="Its sheets are 'May', 'June'"):
+        read(book, sheet="July")
+
+
+def test_workbook_cells_read_as_they_are_shown(capsys):
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(list("abcdef"))
+    book.active.append([7, 1, 0.125, 1.2345, True, "=1+1"])
+    for cell, style in zip(book.active[2], ["000", "0.0", "0%", "0.00"], strict=False):
+        cell.number_format = style
+    book.save(out)
+    assert read(out.getvalue())[1] == ["007", "1.0", "12.5%", "1.2345", "TRUE", "=1+1"]
+    assert "F2: the formula has no saved result" in capsys.readouterr().err
+
+
+def test_a_formula_gives_its_saved_result():
+    out = io.BytesIO()
+    book = io.BytesIO(workbook(a=[["a", "b"], ["1", "5"], ["2", "=A3*3"], ["3", "7"]]))
+    with zipfile.ZipFile(book) as old, zipfile.ZipFile(out, "w") as new:
+        for name in old.namelist():
+            content = old.read(name).replace(b"<v />", b"<v></v>")
+            new.writestr(name, content.replace(b"</f><v></v>", b"</f><v>6</v>"))
+    assert [row[1] for row in read(out.getvalue())] == ["b", "5", "6", "7"]
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "expected"),
+    [
+        ("b\n\na,b,c\n1,2,3\n", ["b"], [["a", "b", "c"], ["1", "2", "3"]]),
+        ("Trial\na,b\n1,2\n3,4\n", [], [["a", "b"], ["1", "2"], ["3", "4"]]),
+        ("leaf width\n1,5\n2,5\n", ["leaf width"], [["leaf width"], ["1,5"], ["2,5"]]),
+        ("a, cm;b\n1,5;2\n", ["b"], [["a, cm", "b"], ["1,5", "2"]]),
+        ('a,b\n5" nail, "x,y" \n', [], [["a", "b"], ['5" nail', "x,y"]]),
+        (
+            "a,b\ntotal,1\nx,2\ntotal,3\n",
+            [],
+            [["a", "b"], ["total", "1"], ["x", "2"], ["total", "3"]],
+        ),
+        ("a,b\n#1,x\0\n", [], [["a", "b"], ["#1", "x"]]),
+        ("0,1\n0,1\n", ["1"], [["0", "1"], ["0", "1"]]),
+    ],
+)
+def test_odd_layouts(content, names, expected):
+    assert read(content, *names) == expected
+
+
+CELLS = st.text("ab ,;|\t\"'\n=é7", max_size=6).map(lambda cell: f"x{cell}")
+
+
+@given(
+    st.lists(st.lists(CELLS, min_size=3, max_size=3), min_size=1, max_size=9),
+    st.sampled_from(",;\t|"),
+)
+def test_any_text_survives_any_separator(rows, separator):
+    header = ["one", "two", "three"]
+    found = read(text([header, *rows], delimiter=separator), "two")
+    assert found == [header, *([tidy(cell) for cell in row] for row in rows)]
