@@ -1,4 +1,4 @@
-"""Made-up tables, as lists of rows with the header first, and the ways in which people save them."""
+"""Made-up tables, as lists of rows with the header first, and the ways that people save them."""
 
 import csv
 import datetime as dt

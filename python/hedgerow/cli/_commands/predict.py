@@ -11,7 +11,7 @@ from hedgerow.cli._console import BadInput, refusing
 from hedgerow.cli._model import Model
 from hedgerow.cli._screen import goes_to_screen
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Array, Rows
+from hedgerow.cli._tables.rows import Array, Rows, Source
 from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
 
 
@@ -48,14 +48,23 @@ def run(path: str, table: Input, roles: Roles, output: Output, extras: Extras) -
             results = _without_blank_rows([*answers.values(), *proba], prepared.blank(), rows)
             if write is None:
                 ours = [*answers, *distinct_names(list(answers), classes)]
-                theirs = distinct_names(ours, [source.names[place] for place in kept])
-                as_typed = {
-                    binding.id,
-                    source.find(model.notes.target["name"]) if model.notes else None,
-                }
-                copied = [n for n, place in zip(theirs, kept, strict=True) if place not in as_typed]
+                theirs, copied = _kept_names(model, source, binding.id, kept, ours)
                 write = stack.enter_context(open_writer(output, theirs + ours, copied))
             write([*(rows.cells(place).texts() for place in kept), *results])
+
+
+def _kept_names(
+    model: Model, source: Source, id_place: int | None, kept: list[int], ours: list[str]
+) -> tuple[list[str], list[str]]:
+    """The names of the columns copied from the input, and of those that are not ids or labels."""
+    names = dict(enumerate(source.names))
+    texts = {id_place}
+    if model.notes:
+        texts.add(source.find(model.notes.target["name"]))
+        if model.notes.id and id_place is not None and id_place == source.find(model.notes.id):
+            names[id_place] = model.notes.id
+    theirs = distinct_names(ours, [names[place] for place in kept])
+    return theirs, [name for name, place in zip(theirs, kept, strict=True) if place not in texts]
 
 
 def answer(model: Model, X: Array, unknown: bool = False) -> dict[str, Array]:

@@ -1,0 +1,103 @@
+"""The command line, as a whole process: memory on long tables, and speed beside a script."""
+
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bench import datasets
+
+# The same job as `predict`, as a user would write it. It holds the whole table in memory.
+SCRIPT = """
+import sys, hedgerow, pandas as pd
+model, table = hedgerow.load(sys.argv[1]), pd.read_csv(sys.argv[2])
+pd.DataFrame({"prediction": model.predict(table)}).to_csv(sys.argv[3], index=False)
+"""
+# A child starts with its parent's peak memory as its own, so a small process starts it.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
+
+def python(*args):
+    """The processor seconds and the peak megabytes of one process, on one thread."""
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, args)]
+    done = subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, env=os.environ | {"OMP_NUM_THREADS": "1"}
+    )
+    seconds, peak = done.stdout.split()
+    return float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def hedgerow(*args):
+    return python("-m", "hedgerow", *args)
+
+
+def orders(count, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(count, 4)).round(4), columns=list("abcd"))
+    return frame.assign(
+        id=np.char.add("order ", np.arange(count).astype(str)),
+        town=rng.choice(["Ayr", "Bath", "Cork"], count),
+        day=(np.datetime64("2024-01-01") + rng.integers(365, size=count)).astype(str),
+        size=np.where(frame["a"] + frame["b"] > 0, "large", "small"),
+    )
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_memory_of_predict(benchmark, figures, tmp_path, form):
+    model, table, out = tmp_path / "model", tmp_path / f"table.{form}", tmp_path / f"out.{form}"
+    orders(2000, 0).to_csv(tmp_path / "train.csv", index=False)
+    hedgerow("fit", tmp_path / "train.csv", "--target", "size", "--id", "id", "-o", model)
+
+    def peak(count):
+        frame = orders(count, 1)
+        getattr(frame, f"to_{form}")(table, index=False)
+        _, megabytes = hedgerow("predict", model, table, "-o", out)
+        assert np.mean(getattr(pd, f"read_{form}")(out)["prediction"] == frame["size"]) > 0.85
+        return megabytes
+
+    short = peak(10**5)
+    long = benchmark.pedantic(peak, (10**6,), rounds=1)
+    figures.add(
+        f"cli predict, {form}: memory at 10⁶ rows / at 10⁵",
+        long / short,
+        at_most=1.1,
+        detail=f"{long:.0f} MB, {short:.0f} MB",
+    )
+
+
+@pytest.mark.parametrize(("name", "copies"), [("letter", 20), ("mnist", 2)])
+def test_speed_of_predict(benchmark, figures, tmp_path, name, copies):
+    import hedgerow as library
+
+    X, y, queries, _ = datasets.load(name)
+    names = [f"x{n}" for n in range(X.shape[1])]
+    model, table, ours, theirs = (tmp_path / file for file in ("m", "t.csv", "a.csv", "b.csv"))
+    library.BoundaryForestClassifier(random_state=0).fit(pd.DataFrame(X, columns=names), y).save(
+        model
+    )
+    pd.DataFrame(np.tile(queries, (copies, 1)), columns=names).to_csv(table, index=False)
+    seconds, _ = benchmark.pedantic(hedgerow, ("predict", model, table, "-o", ours), rounds=1)
+    script, _ = python("-c", SCRIPT, model, table, theirs)
+    assert pd.read_csv(ours).equals(pd.read_csv(theirs))
+    figures.add(
+        f"cli predict, {name}: time / a pandas script's",
+        seconds / script,
+        detail=f"{len(queries) * copies:,} rows: {seconds:.1f} s, {script:.1f} s",
+    )
+
+
+def test_demo_and_help(benchmark, figures, tmp_path):
+    start = time.perf_counter()
+    benchmark.pedantic(hedgerow, ("demo", "--pictures", tmp_path), rounds=1)
+    figures.add("cli demo with pictures, seconds", time.perf_counter() - start, at_most=60)
+    assert len(list(tmp_path.glob("*.png"))) == 6
+    figures.add("cli help, processor seconds", hedgerow("--help")[0])

@@ -1,0 +1,225 @@
+"""What `fit` decides, and how it prepares the columns."""
+
+import datetime as dt
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import load_digits
+
+import hedgerow
+from hedgerow.cli._choices import Input, Roles
+from hedgerow.cli._prepare.survey import survey
+from hedgerow.cli._tables.rows import Rows, Source, pack
+from tests.cli.tables import SPECIES, changed, column, plants, save, with_cell, without
+
+
+@pytest.fixture
+def fit(run):
+    def fit(rows, *options, target="species"):
+        return run("fit", save("t.csv", rows), "--target", target, "-o", "m", *options)
+
+    return fit
+
+
+def held_out_error(result):
+    assert result.status == 0, result.err
+    return float(re.search(r"Held-out error: (?:RMSE )?([\d.]+)", result.err)[1])
+
+
+def test_it_says_what_it_found(fit):
+    result = fit(plants(), "--id", "tag")
+    assert held_out_error(result) < 15
+    assert result.out == ""
+    for part in (
+        "Classification, 3 classes",
+        "of 30 rows",
+        "Columns of numbers: 'width', 'seeds'",
+        "Columns of dates: 'sown'",
+        "Columns of categories: 'soil'",
+        "calibrated on the held-out rows",
+    ):
+        assert part in result.err
+    assert hedgerow.load("m").n_samples_seen_ == 150
+
+
+def test_the_error_comes_from_rows_that_were_not_learned(fit):
+    rng = np.random.default_rng(0)
+    assert held_out_error(fit(changed(plants(300), "species", lambda _: rng.choice(SPECIES)))) > 50
+
+
+def test_the_seed_decides_the_file(fit):
+    files = []
+    for options in ([], [], ["--seed", 1]):
+        fit(plants(), *options)
+        files.append(Path("m").read_bytes())
+    assert files[0] == files[1] != files[2]
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "task"),
+    [
+        (["0", "1", "2"], [], "Classification"),
+        (["1.0", "2.0", "3.0"], [], "Classification"),
+        ([f"{n:03}" for n in range(60)], [], "Classification"),
+        (["1", "2", "3", "4+"], [], "Classification"),
+        ([str(n * 1.5) for n in range(60)], [], "Regression"),
+        ([str(n * 1000) for n in range(60)], [], "Regression"),
+        (["0", "1", "2"], ["--task", "regression"], "Regression"),
+        ([str(n) for n in range(60)], ["--task", "classification"], "Classification"),
+    ],
+)
+def test_the_task_follows_the_target(fit, values, options, task):
+    rows = [["x", "y"], *([n / 7, values[n % len(values)]] for n in range(60))]
+    assert task in fit(rows, *options, target="y").err
+    assert hasattr(hedgerow.load("m"), "classes_") == (task == "Classification")
+
+
+def test_regression_with_money_and_gaps(fit, run):
+    sizes = np.random.default_rng(0).uniform(20, 200, 200).round(1)
+    rows = [["size", "price"], *([f"{size} m²", f"${size * 1000:,.2f}"] for size in sizes)]
+    result = fit(with_cell(rows, 7, "price", "n/a"), target="price")
+    assert "row 7 (line 8), column 'price': 'n/a' gives no target" in result.err
+    answers = run("predict", "m", stdin=b"size\n50\n150 m2\n").column()
+    assert list(map(float, answers)) == pytest.approx([50_000, 150_000], rel=0.15)
+
+
+@pytest.mark.parametrize("wrong", [0, 0.2])
+def test_held_out_rows_decide_on_cleaning(fit, run, wrong):
+    rng = np.random.default_rng(0)
+    rows = changed(
+        plants(900), "species", lambda s: rng.choice(SPECIES) if rng.random() < wrong else s
+    )
+    result = fit(rows)
+    assert f"wrong labels: {'on' if wrong else 'off'}" in result.err
+    assert hedgerow.load("m").clean == bool(wrong)
+    # The rows held out are cleaned too, so the model answers their true labels.
+    answers = run("predict", "m", "t.csv").column()
+    assert np.mean(np.array(answers) == column(plants(900), "species")) > 0.96
+
+
+def test_small_tables_and_lone_classes_lose_nothing(fit, run):
+    assert "not measured" in fit(plants(2)).err
+    rows = changed(plants(30), "species", lambda _, names=iter(range(99)): f"kind {next(names)}")
+    assert fit(rows).status == 0
+    assert run("predict", "m", "t.csv").column() == column(rows, "species")
+
+
+def test_columns_that_would_mislead_are_left_out(fit):
+    rows = [
+        [*row, *(["note", "site", "spare", "Row ID"] if n == 0 else [f"seen {n}x", "A", "", n * 3])]
+        for n, row in enumerate(plants())
+    ]
+    report = fit(rows, "--ignore", "SOWN").err
+    assert "seldom repeats (--category keeps it): 'tag', 'note'" in report
+    assert "one value throughout: 'site'" in report
+    assert "empty: 'spare'" in report
+    assert "(--id uses one): 'Row ID'" in report
+    assert "sown" not in report
+    assert "categories: 'seeds', 'soil', 'note'" in (
+        fit(rows, "--category", "note", "--category", "seeds").err
+    )
+
+
+def test_scaling_keeps_a_large_column_from_drowning_the_rest(fit):
+    rows = without(plants(300), "soil")
+    assert held_out_error(fit(rows)) < 10 < 30 < held_out_error(fit(rows, "--scale", "none"))
+
+
+def test_pixels_stay_bytes(fit, run):
+    X, y = load_digits(return_X_y=True)
+    header = [f"p{n}" for n in range(64)]
+    result = fit([[*header, "species"], *np.c_[X, y][:400].astype(int).tolist()], "--trees", 5)
+    assert "not scaled" in result.err
+    model = hedgerow.load("m")
+    assert model.get_examples(model.example_ids_[:1]).dtype == np.uint8
+    odd = save("odd.csv", [header, [300.5, *X[0, 1:]]])
+    assert run("predict", "m", odd).column() == ["0"]
+
+
+def test_a_weekly_pattern_is_found(fit):
+    days = [dt.date(2023, 1, 1) + dt.timedelta(n) for n in range(200)]
+    rows = [["day", "species"], *([day, "shut" if day.weekday() > 4 else "open"] for day in days)]
+    assert held_out_error(fit(rows)) < 5
+
+
+def test_the_notes_do_not_grow_with_rows_that_are_not_stored(fit):
+    sizes = []
+    for count in (300, 3000):
+        rows = [
+            ["x", "town", "species"],
+            *([n % 2 * 1e3, f"t{n // 3}", n % 2] for n in range(count)),
+        ]
+        assert fit(rows, "--trees", 2, "--scale", "none").status == 0
+        sizes.append(len(json.dumps(hedgerow.load("m").metadata_)))
+    assert sizes[1] < 1.1 * sizes[0]
+
+
+def test_doubtful_labels_stay_as_typed_and_are_pointed_out(fit):
+    result = fit(with_cell(with_cell(plants(), 4, "species", "Aster"), 9, "species", "NA"))
+    assert "row 4 (line 5), column 'species': 'Aster' differs from 'aster'" in result.err
+    assert "'NA' counts as a class" in result.err
+    assert {"Aster", "aster", "NA"} < set(hedgerow.load("m").classes_)
+
+
+def test_the_learned_method(fit, run):
+    assert held_out_error(fit(plants(), "--method", "learned", "--epochs", 2, "--id", "tag")) < 30
+    more = plants(5, seed=3, start=900)
+    assert run("update", "m", save("more.csv", more)).status == 0
+    assert set(run("predict", "m", "more.csv", "--proba").rows[0]) == {
+        "tag",
+        "prediction",
+        *SPECIES,
+    }
+    example = run("explain", "m", "more.csv", "--row", 1).rows[1]
+    assert [example[name] for name in ("id", *more[0][1:])] in plants() + more
+    assert "DifferentiableBoundaryTreeClassifier" in run("info", "m").out
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "parts"),
+    [
+        (without(plants(), "species"), [], ["no column 'species'", "'tag', 'width'"]),
+        (plants(), ["--id", "tags"], ["Did you mean 'tag'?"]),
+        (plants(), ["--id", "species"], ["both name"]),
+        (plants(), ["--id", "soil"], ["is also the id of row"]),
+        (with_cell(plants(), 3, "tag", ""), ["--id", "tag"], ["row 3", "id"]),
+        (with_cell(plants(), 3, "seeds", "1O0"), [], ["row 3", "'seeds'", "--category"]),
+        (with_cell(plants(), 3, "sown", "soon"), [], ["row 3", "'sown'", "not a date"]),
+        (changed(plants(), "species", lambda _: ""), [], ["no values"]),
+        ([row[-1:] for row in plants()], [], ["no column to learn from"]),
+        (plants(), ["--task", "regression"], ["row 1", "--task classification"]),
+        (plants(), ["--task", "regression", "--method", "learned"], ["for classes"]),
+        (plants(), ["--holdout", "nan"], ["--holdout"]),
+        (plants(), ["--epochs", 3], ["--method learned"]),
+        (plants(), ["--seed", -1], ["--seed"]),
+        (plants(), ["-o", "t.csv"], ["would overwrite"]),
+        (plants(), ["-o", "."], ["folder"]),
+        (plants(), ["-o", "no/m"], ["no folder"]),
+    ],
+)
+def test_bad_input_leaves_the_old_model(fit, rows, options, parts):
+    save("m", "old")
+    fit(rows, *options).assert_refused(*parts)
+    assert Path("m").read_text() == "old"
+    assert sorted(path.name for path in Path().iterdir()) == ["m", "t.csv"]
+
+
+TYPED = st.tuples(st.integers(-(10**6), 10**6), st.integers(0, 4), st.sampled_from([0, 17 * 10**8]))
+
+
+@given(st.lists(TYPED | st.none(), min_size=2, max_size=12))
+def test_typed_numbers_come_back_from_the_features(numbers):
+    texts = [
+        "1",
+        "2",
+        *("" if n is None else f"{n[0] / 10 ** n[1] + n[2]:.{n[1]}f}" for n in numbers),
+    ]
+    count = np.arange(len(texts))
+    found = survey(Rows(Source("t", Input("t"), names=["x"]), [pack(texts)], count, count), Roles())
+    restored = [found.preparation.restore(x)["x"] for x in found.prepared.X]
+    assert [text and float(text) for text in restored] == [text and float(text) for text in texts]

@@ -1,0 +1,226 @@
+"""`update`, `predict`, `explain` and `info`, on models from `fit`."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hedgerow
+from hedgerow.cli._tables import reader
+from tests.cli.tables import SPECIES, changed, column, plants, save, text, with_cell, without
+
+NEW = plants(40, seed=1, start=500)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    return lambda: monkeypatch.setattr(reader, "BLOCK_ROWS", 7)
+
+
+def test_predict_gives_the_id_and_the_answer(run, model):
+    result = run("predict", model, save("new.csv", without(NEW, "species")))
+    assert list(result.rows[0]) == ["tag", "prediction"]
+    assert result.column("tag") == column(NEW, "tag")
+    assert np.mean(np.array(result.column()) == column(NEW, "species")) > 0.85
+    assert result.err == ""
+    assert list(run("predict", model, save("new.csv", without(NEW, "tag"))).rows[0]) == [
+        "prediction"
+    ]
+
+
+def test_probabilities_are_named_by_class(run, model):
+    for row in run("predict", model, save("new.csv", NEW), "--proba").rows:
+        shares = {name: float(row[name]) for name in SPECIES}
+        assert sum(shares.values()) == pytest.approx(1)
+        assert max(shares, key=shares.get) == row["prediction"]
+
+
+def test_kept_columns_and_unknown_rows(run, model):
+    table = save("new.csv", with_cell(NEW[:3], 2, "width", "99"))
+    rows = run("predict", model, table, "--keep", "Width", "--unknown").rows
+    assert list(rows[0]) == ["tag", "width", "prediction", "unknown"]
+    assert [row["unknown"] for row in rows] == ["False", "True"]
+    once = save("once.csv", run("predict", model, table, "--keep-all").out)
+    again = run("predict", model, once, "--keep-all").rows[0]
+    assert list(again) == [*NEW[0], "prediction (2)", "prediction"]
+
+
+def test_gaps_and_new_categories_are_answered_and_reported(run, model):
+    rows = with_cell(with_cell(with_cell(NEW, 2, "seeds", ""), 5, "seeds", "NA"), 3, "soil", "peat")
+    result = run("predict", model, save("new.csv", [*rows, ["note", "", "", "", "", ""]]))
+    assert all(result.column()[:-1])
+    assert result.column()[-1] == ""
+    assert "row 2 (line 3), column 'seeds': the empty cell is a missing value" in result.err
+    assert "row 3 (line 4), column 'soil': 'peat' is not among the categories" in result.err
+    assert "row 41 (line 42): none of the model's columns has a value" in result.err
+
+
+def test_blocks_do_not_change_results(run, model, small_blocks):
+    def results():
+        run("update", model, table, "-o", "updated")
+        commands = [("predict", "--proba"), ("explain", "--row", 30)]
+        return [run(name, "updated", table, *rest).rows for name, *rest in commands]
+
+    table = save("new.csv", with_cell(NEW, 20, "soil", "peat"))
+    whole = results()
+    small_blocks()
+    assert results() == whole
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("out.csv", lambda path: pd.read_csv(path, dtype={"tag": str})),
+        ("out.TSV", lambda path: pd.read_csv(path, dtype={"tag": str}, sep="\t")),
+        ("out.csv.gz", lambda path: pd.read_csv(gzip.open(path), dtype={"tag": str})),  # noqa: SIM115
+        ("out.xlsx", lambda path: pd.read_excel(path, dtype={"tag": str})),
+        ("out.parquet", pd.read_parquet),
+    ],
+)
+def test_output_files(run, model, small_blocks, name, read):
+    small_blocks()
+    expected = run("predict", model, save("new.csv", NEW), "--proba")
+    assert run("predict", model, "new.csv", "--proba", "-o", name).out == ""
+    frame = read(name)
+    for key in ("tag", "prediction"):
+        assert list(frame[key]) == expected.column(key)
+    assert list(frame["aster"]) == pytest.approx(list(map(float, expected.column("aster"))))
+
+    before = Path(name).read_bytes()
+    late_fault = save("new.csv", with_cell(NEW, 39, "width", "x"))
+    run("predict", model, late_fault, "-o", name).assert_refused("row 39")
+    assert Path(name).read_bytes() == before
+    assert len(list(Path().iterdir())) == 3
+
+
+def test_update_learns_new_classes_and_categories(run, model):
+    more = [
+        NEW[0],
+        *([f"n{n}", "0", "5", soil, "2024-05-05", soil] for n, soil in enumerate("xyz")),
+    ]
+    result = run("update", model, save("more.csv", more))
+    assert "learned 3 rows. Before learning them, its error on them was 100.0%" in result.err
+    assert "New classes: 'x', 'y', 'z'" in result.err
+    assert run("predict", model, "more.csv").column() == ["x", "y", "z"]
+    example = run("explain", model, "more.csv", "--row", 2).rows[1]
+    assert [example[name] for name in ("id", *NEW[0][1:])] == more[2]
+
+
+def test_update_corrects_a_label(run, model):
+    row = with_cell(plants()[:2], 1, "species", "dock")
+    assert run("update", model, stdin=text(row).encode()).status == 0
+    assert run("predict", model, stdin=text(row).encode()).column() == ["dock"]
+
+
+def test_without_ids_examples_go_by_row_number_across_files(run):
+    first = with_cell(without(plants(30), "tag"), 2, "species", "")
+    run("fit", save("first.csv", first), "--target", "species", "-o", "m")
+    for count, name in enumerate("ab"):
+        more = changed(
+            without(plants(2, seed=5 + count), "tag"), "species", lambda s, n=name: s + n
+        )
+        assert run("update", "m", save("more.csv", more)).status == 0
+        assert run("explain", "m", "more.csv", "--row", 1).column("id") == [
+            "1",
+            str(31 + 2 * count),
+        ]
+    run("update", "m", save("new.csv", NEW), "--id", "tag").assert_refused("without --id")
+
+
+def test_update_of_a_regression(run):
+    run("fit", save("t.csv", plants()), "--target", "width", "-o", "m")
+    more = save("more.csv", with_cell(NEW[:2], 1, "width", "12.5"))
+    assert "its RMSE was" in run("update", "m", more).err
+    assert run("predict", "m", more).column() == ["12.5"]
+    assert run("explain", "m", more, "--row", 1).column("width") == ["", "12.5"]
+    run("predict", "m", more, "--proba").assert_refused("--proba", "regression")
+
+
+@pytest.mark.parametrize(
+    ("rows", "parts"),
+    [
+        (with_cell(NEW, 39, "width", "x"), ["row 39"]),
+        (without(NEW, "species"), ["no column 'species'"]),
+        (without(NEW, "tag"), ["no column 'tag'"]),
+        (changed(NEW, "species", lambda _: ""), ["no values"]),
+        (changed(plants(seed=2), "species", lambda _: "dock"), ["id"]),
+    ],
+)
+def test_a_failed_update_leaves_the_model(run, model, small_blocks, rows, parts):
+    small_blocks()
+    before = Path(model).read_bytes()
+    run("update", model, save("more.csv", rows)).assert_refused(*parts)
+    assert Path(model).read_bytes() == before
+
+
+def test_explain_shows_original_values_that_give_the_answer(run, model):
+    table = save("new.csv", NEW)
+    query, *examples = run("explain", model, table, "--row", 3, "--top", 99).rows
+    assert (query["role"], query["id"], query["width"]) == ("query", *NEW[3][:2])
+    assert query["prediction"] == run("predict", model, table).column()[2]
+    originals = {row[0]: row for row in plants()}
+    votes = dict.fromkeys(SPECIES, 0)
+    for example in examples:
+        _, width, *rest = originals[example["id"]]
+        assert float(example["width"]) == float(width)
+        assert [example[name] for name in NEW[0][2:]] == rest
+        votes[example["species"]] += float(example["weight"])
+    assert sum(votes.values()) == pytest.approx(1)
+    assert max(votes, key=votes.get) == query["prediction"]
+    assert len(run("explain", model, table, "--row", 3, "--top", 1).rows) == 2
+
+
+def test_explain_shows_missing_cells_and_times(run):
+    rows = [["when", "size", "y"], ["2024-01-31 10:00:01", "", "a"], ["1999-12-31", "3.5", "b"]]
+    run("fit", save("t.csv", rows), "--target", "y", "-o", "m")
+    rows.append(["", "1e-07", "c"])
+    run("update", "m", save("t.csv", [rows[0], rows[3]]))
+    for n in (1, 2, 3):
+        example = run("explain", "m", save("t.csv", rows), "--row", n).rows[1]
+        shown = [example[name] for name in rows[0]]
+        assert shown == rows[n] or (n == 3 and shown[0] == "" and abs(float(shown[1])) < 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [
+        (["--row", 0], "counts from 1"),
+        (["--row", 41], "has 40 rows"),
+        (["--row", 1, "--plot", "why.txt"], ".png"),
+        (["--row", 1, "--plot", "no/why.png"], "no folder"),
+        (["--row", 1, "-o", "plants.model"], "would overwrite"),
+        (["--row", 1, "-o", "why.xls"], ".xlsx"),
+    ],
+)
+def test_explain_refuses(run, model, options, part):
+    run("explain", model, save("new.csv", NEW), *options).assert_refused(part)
+
+
+def test_info(run, model):
+    facts = {row["property"]: row["value"] for row in run("info", model).rows}
+    assert facts["task"] == "classification"
+    assert facts["target"] == "species"
+    assert facts["rows seen"] == "150"
+    assert facts["examples stored"] == str(len(hedgerow.load(model).example_ids_))
+    assert facts["column soil"] == "3 categories"
+    assert "of 30 rows" in facts["held-out error, at fit"]
+
+
+@pytest.mark.parametrize("command", [["info"], ["predict"], ["update"], ["explain", "--row", 1]])
+def test_a_model_that_cannot_be_read(run, model, command):
+    content = Path(model).read_bytes()
+    run(*command, "absent").assert_refused("absent", "No such file")
+    run(*command, save("cut", content[:-9])).assert_refused("cut")
+    run(*command, save("table.csv", NEW)).assert_refused("table.csv")
+
+
+def test_altered_notes_are_refused(run, model):
+    estimator = hedgerow.load(model)
+    estimator.metadata_["table"]["preparation"]["columns"].pop()
+    estimator.save(model)
+    run("info", model).assert_refused("altered")
+    estimator.metadata_["table"]["hedgerow_table_version"] = 2
+    estimator.save(model)
+    run("info", model).assert_refused("newer")
