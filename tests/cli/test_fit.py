@@ -104,7 +104,7 @@ def test_held_out_rows_decide_on_cleaning(fit, run, wrong):
 
 def test_small_tables_and_lone_classes_lose_nothing(fit, run):
     assert "not measured" in fit(plants(2)).err
-    rows = changed(plants(30), "species", lambda _, names=iter(range(99)): f"kind {next(names)}")
+    rows = [[*row[:-1], f"kind {n}" if n else "species"] for n, row in enumerate(plants(30))]
     assert fit(rows).status == 0
     assert run("predict", "m", "t.csv").column() == column(rows, "species")
 
