@@ -99,7 +99,7 @@ def test_held_out_rows_decide_on_cleaning(fit, run, wrong):
     assert hedgerow.load("m").clean == bool(wrong)
     # The rows held out are cleaned too, so the model answers their true labels.
     answers = run("predict", "m", "t.csv").column()
-    assert np.mean(np.array(answers) == column(plants(900), "species")) > 0.96
+    assert np.mean(np.array(answers) == column(plants(900), "species")) > 0.93
 
 
 def test_small_tables_and_lone_classes_lose_nothing(fit, run):

@@ -91,7 +91,7 @@ def test_predict_answers_before_its_input_ends(executable, model, ending):
         else:
             child.stdout.close()
         assert child.communicate()[1] == b""
-    assert child.returncode == (130 if ending == "ctrl-c" else 141)
+    assert child.returncode == (130 if ending == "ctrl-c" else 1)
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

@@ -22,7 +22,11 @@ def test_columns_go_by_position(run, header):
     model = saved(hedgerow.BoundaryForestClassifier(), X, Y)
     table = save("t.csv", FRAME.to_csv(index=False, header=header))
     assert run("predict", "m", table).column() == list(map(str, model.predict(X)))
-    assert run("explain", "m", table, "--row", 1).column("distance") == ["", "0"]
+    stored = model.example_ids_[0]
+    query, example = run("explain", "m", table, "--row", stored + 1).rows
+    assert (example["id"], example["distance"]) == (str(stored), "0")
+    assert list(query.values())[-3:] == list(example.values())[-3:]
+    run("predict", "m", table, "--unknown").assert_refused("calibrated")
 
 
 def test_other_columns_must_be_set_aside(run):

@@ -59,7 +59,7 @@ def test_gaps_and_new_categories_are_answered_and_reported(run, model):
 
 def test_blocks_do_not_change_results(run, model, small_blocks):
     def results():
-        run("update", model, table, "-o", "updated")
+        run("update", model, table, "-o", "updated", "--no-shuffle")
         commands = [("predict", "--proba"), ("explain", "--row", 30)]
         return [run(name, "updated", table, *rest).rows for name, *rest in commands]
 
@@ -110,8 +110,26 @@ def test_update_learns_new_classes_and_categories(run, model):
 
 def test_update_corrects_a_label(run, model):
     row = with_cell(plants()[:2], 1, "species", "dock")
-    assert run("update", model, stdin=text(row).encode()).status == 0
+    earlier = [[*row[1][:-1], f"slip {n}"] for n in range(20)]
+    assert (
+        run("update", model, stdin=text([row[0], *earlier, *NEW[1:], row[1]]).encode()).status == 0
+    )
     assert run("predict", model, stdin=text(row).encode()).column() == ["dock"]
+
+
+def test_update_shuffles_a_table_that_is_sorted_by_class(run):
+    def table(count, seed):
+        points = np.random.default_rng(seed).random((count, 2)).round(4)
+        cells = (points * 3).astype(int) @ [1, 3]
+        return [["a", "b", "y"], *([*points[n], f"c{cells[n]}"] for n in cells.argsort())]
+
+    run("fit", save("t.csv", table(15, 0)), "--target", "y", "-o", "m")
+    errors = []
+    for option in ("--shuffle", "--no-shuffle"):
+        run("update", "m", save("t.csv", table(1000, 1)), option, "-o", "new")
+        answers = run("predict", "new", save("t.csv", table(500, 2))).column()
+        errors.append(np.mean(np.array(answers) != column(table(500, 2), "y")))
+    assert errors[0] < errors[1] / 2
 
 
 def test_without_ids_examples_go_by_row_number_across_files(run):

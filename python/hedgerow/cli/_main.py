@@ -21,8 +21,8 @@ def main(args: Sequence[str] | None = None) -> int:
     Returns
     -------
     int
-        The exit status: 0 for success, 2 for bad input, 1 if the machine failed us (a full disk,
-        too little memory), and 130 for Ctrl-C.
+        The exit status: 0 for success, 2 for bad input, 1 for a full disk, a closed pipe or
+        too little memory, and 130 for Ctrl-C.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a letter

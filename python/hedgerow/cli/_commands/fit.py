@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.feature_selection import f_classif, f_regression
 
 import hedgerow
 from hedgerow.cli._choices import Input, Method, Roles, Task
@@ -119,6 +118,8 @@ def _hold_out(y: Array, task: Task, settings: Settings) -> Array:
 
 
 def _relevant(features: Array, y: Array, task: Task) -> bool:
+    from sklearn.feature_selection import f_classif, f_regression
+
     varying = features[:, features.std(axis=0) > 0]
     if not varying.size or len(y) < FEWEST_TO_HOLD_OUT or len(np.unique(y)) < 2:
         return False

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
 from hedgerow.cli._choices import Input, Output, Roles, Task
 from hedgerow.cli._console import BadInput, refusing
@@ -83,7 +84,12 @@ def answer(model: Model, X: Array, unknown: bool = False) -> dict[str, Array]:
         names = distinct_names([], ["prediction"] * len(outputs))
         columns = dict(zip(names, outputs, strict=True))
     if unknown:
-        columns["unknown"] = model.estimator.is_unknown(rows)
+        try:
+            columns["unknown"] = model.estimator.is_unknown(rows)
+        except NotFittedError as error:
+            raise BadInput(
+                "--unknown needs a model that was calibrated on held-out rows"
+            ) from error
     return columns
 
 

@@ -14,7 +14,15 @@ from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Array, Cells, Rows, Source
 
 
-def run(path: str, table: Input, roles: Roles, names: Sequence[str], output: str | None) -> None:
+def run(
+    path: str,
+    table: Input,
+    roles: Roles,
+    names: Sequence[str],
+    output: str | None,
+    seed: int | None,
+) -> None:
+    """`names` are the target columns. Without a `seed`, the rows are learned in the order given."""
     if output == "-":
         raise BadInput("-o must name a file: a model is not written to standard output")
     model = Model.load(path)
@@ -28,6 +36,7 @@ def run(path: str, table: Input, roles: Roles, names: Sequence[str], output: str
         raise BadInput(f"this model takes {'one' if task else 'no'} --target, got {listed(names)}")
     known = set(map(str, getattr(estimator, "classes_", ())))
     stored, learned, loss, read = len(estimator.example_ids_), 0, 0.0, 0
+    rng = None if seed is None else np.random.default_rng(seed)
     with open_table(table, model.expected(*names[:1])) as opened:
         source = opened.source
         places = [source.require(name, "the target; --target names another") for name in names]
@@ -37,7 +46,7 @@ def run(path: str, table: Input, roles: Roles, names: Sequence[str], output: str
             read += len(block)
             rows = targets.with_target(block, places, task or Task.AUTO)
             if len(rows):
-                loss += _learn(model, binding, rows, places)
+                loss += _learn(model, binding, rows, places, rng)
                 learned += len(rows)
         if not learned:
             raise BadInput(f"{source.name}: column {listed(names)} has no values to learn")
@@ -65,7 +74,13 @@ def _check_ids(model: Model, binding: Binding, source: Source) -> None:
         raise BadInput("this model's examples have names, so name their column with --id")
 
 
-def _learn(model: Model, binding: Binding, rows: Rows, places: Sequence[int]) -> float:
+def _learn(
+    model: Model,
+    binding: Binding,
+    rows: Rows,
+    places: Sequence[int],
+    rng: np.random.Generator | None,
+) -> float:
     """Returns the count of wrong answers, or the squared error, from just before learning."""
     estimator = model.estimator
     prepared = binding.preparation.apply(rows, binding.places)
@@ -84,15 +99,30 @@ def _learn(model: Model, binding: Binding, rows: Rows, places: Sequence[int]) ->
                 raise BadInput(f"this model has {outputs}: give --target once for each")
             y = y.reshape(answers.shape)
             loss = np.sum((answers - y) ** 2)
-        estimator.partial_fit(X, y, ids=ids)
-    if ids is not None:
-        model.remember(prepared, ids)
+        order = slice(None) if rng is None else _shuffled(prepared.X, rng)
+        estimator.partial_fit(
+            model.rows(prepared.X[order]), None if y is None else y[order], ids=ids[order]
+        )
+    model.remember(prepared, ids)
     return float(loss)
 
 
-def _ids(model: Model, binding: Binding, rows: Rows) -> Array | None:
+def _shuffled(X: Array, rng: np.random.Generator) -> Array:
+    """A random order, as tables are often sorted by class, which makes poor trees.
+
+    Equal rows keep their order, so that the last label given to a row is the one that stays.
+    """
+    groups = np.unique(X.view(f"V{X[0].nbytes}").ravel(), return_inverse=True)[1]
+    order = np.empty(len(X), np.intp)
+    order[np.argsort(rng.permutation(groups), kind="stable")] = np.argsort(groups, kind="stable")
+    return order
+
+
+def _ids(model: Model, binding: Binding, rows: Rows) -> Array:
     if binding.id is None:
-        return rows.numbers - 1 + model.notes.rows_read if model.notes else None
+        if model.notes:
+            return rows.numbers - 1 + model.notes.rows_read
+        return np.asarray(np.arange(len(rows)) + model.estimator.n_samples_seen_)
     cells = rows.cells(binding.id)
     ids = targets.read_ids(cells, unique=False)  # A row may come again, with a corrected label.
     if model.notes is None and model.estimator.example_ids_.dtype.kind in "iu":

@@ -183,8 +183,9 @@ def _like_pixels(found: list[tuple[Column, Array]]) -> bool:
     tops = tops[tops > 0]
     if not len(tops) or tops.max() == 1:
         return True
-    # Yes-or-no columns beside larger numbers would count for nothing unless scaled.
-    return bool(np.mean(2 * tops >= tops.max()) >= 0.75 and np.mean(tops == 1) < 0.04)
+    # A yes-or-no column beside larger numbers would count for nothing unless scaled.
+    has_flags = any(np.nanmax(values) == 1 and np.nanmean(values) > 0.05 for _, values in found)
+    return bool(np.mean(2 * tops >= tops.max()) >= 0.75) and not has_flags
 
 
 def _fit_measure(column: Measure, values: Array, scaled: bool) -> None:

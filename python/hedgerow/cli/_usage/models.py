@@ -82,6 +82,10 @@ def update(
         list[str] | None,
         Option("--target", metavar="COLUMN", help="If it is not the one that fit was given."),
     ] = None,
+    shuffle: Annotated[
+        bool, Option("--shuffle/--no-shuffle", help="Shuffle each block of rows.")
+    ] = True,
+    seed: o.Seed = 0,
     id: o.Id = None,
     ignore: o.Ignore = None,
     separator: o.Separator = None,
@@ -90,11 +94,18 @@ def update(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Teach a model more rows, in the order given. They may bring new classes."""
+    """Teach a model more rows. They may bring new classes, and correct old labels."""
     from hedgerow.cli._commands import update
 
     source = Input(table, separator, decimal, dates, encoding, sheet)
-    update.run(model, source, Roles(id=id, ignore=tuple(ignore or ())), target or [], output)
+    update.run(
+        model,
+        source,
+        Roles(id=id, ignore=tuple(ignore or ())),
+        target or [],
+        output,
+        seed if shuffle else None,
+    )
 
 
 @app.command(
