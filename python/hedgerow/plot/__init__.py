@@ -1,0 +1,29 @@
+"""Pictures of what a model has learned. Needs matplotlib.
+
+Each function draws on the axes that it is given, or on a new figure of a fitting size, and returns
+the axes.
+"""
+
+try:
+    import matplotlib as _matplotlib  # noqa: F401
+except ImportError as _error:
+    raise ImportError("hedgerow.plot needs matplotlib: pip install 'hedgerow[plot]'") from _error
+
+from hedgerow.plot._boundary import boundary_tree, decision_path, learning_step
+from hedgerow.plot._embedding import embedding
+from hedgerow.plot._explanation import explanation
+from hedgerow.plot._history import history
+from hedgerow.plot._plane import decision_regions, tree_2d
+from hedgerow.plot._posterior import posterior_tree
+
+__all__ = [
+    "boundary_tree",
+    "decision_path",
+    "decision_regions",
+    "embedding",
+    "explanation",
+    "history",
+    "learning_step",
+    "posterior_tree",
+    "tree_2d",
+]

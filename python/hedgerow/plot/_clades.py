@@ -1,0 +1,132 @@
+"""A given tree and its inferred classes, cut down to the branches and rows that fit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.plot import _text
+from hedgerow.plot._hierarchy import Hierarchy, Indices, Part, arrange, unfold
+
+# A clade of one class opens as early as one with this share of leaves from other classes.
+_SIZE_WEIGHT = 0.08
+_NODES_PER_ROW = 20
+
+
+@dataclass
+class Branch:
+    fork: tuple[float, float]
+    end: tuple[float, float]
+    shares: NDArray[np.float64]
+    best: int
+    is_labeled: bool = False
+
+
+@dataclass
+class Row:
+    """A leaf, or a wedge from ``start`` to ``end`` that stands for several."""
+
+    lane: float
+    start: float
+    end: float
+    name: str
+    shares: NDArray[np.float64]
+    is_wedge: bool
+
+
+class Clades:
+    """The branches and rows of the picture, in branch lengths across and in rows down."""
+
+    def __init__(self, result: Any, max_rows: int) -> None:
+        if not hasattr(result, "predicted"):
+            raise TypeError(
+                "result must come from tree_bayes or tree_nearest_neighbor, "
+                f"got {type(result).__name__}"
+            )
+        tree = result.tree
+        self._result, self._names = result, tree.names
+        self._proba = getattr(result, "proba", None)
+        self.classes, self._best = _class_indices(result)
+        self._shape = shape = Hierarchy(tree.parent)
+        self._labeled = result.labeled
+        self._depth = shape.sum_above(tree.lengths)
+        self._count = shape.sum_below(shape.is_leaf).astype(np.intp)
+        self._first = shape.first_leaf(self._count)
+        leaves = np.flatnonzero(shape.is_leaf)
+        self._leaves = leaves[np.argsort(self._first[leaves])]
+
+        most = _NODES_PER_ROW * max_rows
+        parts = unfold(shape, self._priority(), lanes=max_rows, levels=most, nodes=most)
+        self._lanes, self._stand_ins, _ = arrange(parts)
+        self.branches: list[Branch] = []
+        self.rows: list[Row] = []
+        self._add_branch(parts[0].node, parts[0].node)
+        for part in parts:
+            self._add(part)
+
+    def _priority(self) -> NDArray[np.float64]:
+        """Clades open in the order of how many of their leaves one color would misrepresent."""
+        shape, best = self._shape, self._best[self._leaves]
+        commonest = np.zeros(len(shape.parent))
+        for index in np.argsort(-np.bincount(best))[:12]:
+            running = np.concatenate([[0], np.cumsum(best == index)])
+            within = running[self._first + self._count] - running[self._first]
+            commonest = np.maximum(commonest, within)
+        mixed = 1 - commonest / self._count + _SIZE_WEIGHT
+        return np.asarray(mixed[shape.parent] * self._count)
+
+    def _at(self, node: int) -> tuple[float, float]:
+        return self._depth[node], self._lanes[node]
+
+    def _shares(self, nodes: Indices) -> NDArray[np.float64]:
+        if self._proba is None:
+            return np.bincount(self._best[nodes], minlength=len(self.classes)) / len(nodes)
+        return np.asarray(self._proba[nodes].mean(axis=0))
+
+    def _add_branch(self, parent: int, node: int) -> None:
+        shares, best = self._shares(np.array([node])), self._best[node]
+        self.branches.append(
+            Branch(self._at(parent), self._at(node), shares, best, self._labeled[node])
+        )
+
+    def _add(self, part: Part) -> None:
+        depth, lane = self._at(part.node)
+        for child in part.children:
+            self._add_branch(part.node, child.node)
+        if self._shape.is_leaf[part.node]:
+            shares = self._shares(np.array([part.node]))
+            self.rows.append(Row(lane, depth, depth, self._name(part.node), shares, False))
+        elif part.folded:
+            folded = part.folded_children(self._shape)
+            steps = np.zeros(len(self._leaves) + 1, np.intp)
+            steps[self._first[folded]] += 1
+            steps[self._first[folded] + self._count[folded]] -= 1
+            leaves = self._leaves[np.cumsum(steps)[:-1] > 0]
+            lane, shares = self._stand_ins[part.node], self._shares(leaves)
+            name = _text.counted(len(leaves), "leaf", "leaves")
+            if known := self._labeled[leaves].sum():
+                name += f", {known:,} known"
+            self.rows.append(Row(lane, depth, self._depth[leaves].max(), name, shares, True))
+            if part.children:
+                best = int(shares.argmax())
+                self.branches.append(Branch(self._at(part.node), (depth, lane), shares, best))
+
+    def _name(self, node: int) -> str:
+        return _text.printable(self._names[node] or f"node {node}")
+
+    def heading(self) -> tuple[str, str]:
+        facts = [_text.counted(len(self._leaves), "leaf", "leaves")]
+        if self._labeled.any():
+            facts.append(_text.counted(self._labeled.sum(), "known label"))
+        if self._proba is None:
+            return "The nearest known label", ", ".join(facts)
+        facts.append(f"rate {_text.brief(self._result.rate)}")
+        return "The most likely class", f"{', '.join(facts)}. Grayer branches are less certain."
+
+
+def _class_indices(result: Any) -> tuple[list[Any], Indices]:
+    import pandas as pd
+
+    classes = list(result.classes)
+    return classes, pd.Index(classes, dtype=object).get_indexer(result.predicted)

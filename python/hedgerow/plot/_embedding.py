@@ -1,0 +1,96 @@
+"""A learned classifier's embedding, flattened to two dimensions."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.offsetbox import AnnotationBbox
+from numpy.typing import NDArray
+
+from hedgerow.plot import _marks, _models, _style, _text
+from hedgerow.plot._examples import Look
+from hedgerow.plot._models import TreeView
+
+_MOST_THUMBNAILS = 60
+_MOST_ROWS = {"pca": 10_000, "tsne": 3_000}
+
+
+def embedding(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    tree: int = 0,
+    projection: Literal["pca", "tsne"] = "pca",
+    image_shape: Sequence[int] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw rows where a learned classifier's encoder puts them, with the tree among them.
+
+    Parameters
+    ----------
+    model : DifferentiableBoundaryTreeClassifier
+        A fitted model.
+    X : array of shape (rows, ...)
+        The rows. An even sample of 10,000 is drawn from more, or of 3,000 for t-SNE.
+    y : array of shape (rows,), optional
+        Their labels. By default, the model's predictions.
+    tree : int, default=0
+        Which of the model's trees.
+    projection : {"pca", "tsne"}, default="pca"
+        How an embedding of more than two dimensions is flattened. t-SNE takes seconds, and keeps
+        many classes apart.
+    image_shape : tuple of int, optional
+        Show the nodes as images of this shape, as in `boundary_tree`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if projection not in _MOST_ROWS:
+        raise ValueError(f"projection must be 'pca' or 'tsne', got {projection!r}")
+    _models.check_fitted(model, "encoder_", "a learned classifier")
+    view, look = TreeView(model, tree), Look(model, image_shape, None, None)
+    sample = np.linspace(0, len(X) - 1, min(len(X), _MOST_ROWS[projection])).astype(np.intp)
+    rows = X.iloc[sample] if hasattr(X, "iloc") else np.asarray(X)[sample]
+    labels = model.predict(rows) if y is None else _marks.check_labels(y, len(X))[sample]
+    nodes = _marks.largest_nodes(view)
+    points = np.concatenate([np.asarray(model.transform(rows), float), view.points[nodes]])
+    flat, method = _flatten(points, projection)
+    places = flat[len(sample) :]
+    examples = list(view.rows(nodes[:_MOST_THUMBNAILS].tolist()))
+    images = look.thumbnails(examples, 17) if look.is_image(examples[0]) else []
+
+    ax = _style.chart(ax, (8, 6.6))
+    colors = _marks.label_colors(model.classes_, labels)
+    _marks.draw_rows(ax, flat[: len(sample)], colors, is_backdrop=True)
+    _marks.draw_tree(ax, view, nodes, places)
+    for node, place, image in zip(nodes, places, images, strict=False):
+        frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": view.colors[node], "lw": 1.4}
+        ax.add_artist(AnnotationBbox(image, tuple(place), bboxprops=frame, pad=0.15, zorder=5))
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
+    counts = f"{_text.counted(len(sample), 'row')} and {_text.counted(len(nodes), 'tree node')}"
+    _style.heading(ax, "The learned embedding", counts + method)
+    _marks.class_legend(ax, model.classes_, view.tree.labels)
+    return ax
+
+
+def _flatten(points: NDArray[Any], projection: str) -> tuple[NDArray[Any], str]:
+    """The points in two dimensions, and the end of a sentence that says how they got there."""
+    count, width = points.shape
+    if width <= 2:
+        return np.pad(points, ((0, 0), (0, 2 - width))), ""
+    centered = points - points.mean(axis=0)
+    if projection == "tsne" and centered.any():
+        from sklearn.manifold import TSNE
+
+        tsne = TSNE(perplexity=min(30, max((count - 1) / 3, 1)), random_state=0)
+        return tsne.fit_transform(points), f", by t-SNE from {width} dimensions"
+    _, spread, directions = np.linalg.svd(centered, full_matrices=False)
+    share = (spread[:2] ** 2).sum() / (spread**2).sum() if spread.any() else 1
+    method = f"; 2 principal components of {width}, with {share:.0%} of the variance"
+    return centered @ directions[:2].T, method

@@ -1,0 +1,64 @@
+"""How a learned classifier's training went."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from hedgerow.plot import _models, _style, _text
+
+
+def history(model: Any, *, keys: Sequence[str] = ("loss", "nodes"), ax: Axes | None = None) -> Axes:
+    """Draw a learned classifier's training, epoch by epoch.
+
+    Parameters
+    ----------
+    model : DifferentiableBoundaryTreeClassifier
+        A fitted model.
+    keys : one or two str, default=("loss", "nodes")
+        The entries of ``model.history_`` to draw. A second one gets its own scale, on the right.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes of the first entry.
+    """
+    _models.check_fitted(model, "history_", "a learned classifier")
+    epochs = model.history_
+    if not epochs:
+        raise ValueError("the model trained for no epochs, so there is nothing to draw")
+    keys = [keys] if isinstance(keys, str) else list(keys)
+    if not 1 <= len(keys) <= 2 or not all(key in epochs[-1] for key in keys):
+        raise ValueError(f"keys must be one or two of {list(epochs[-1])}, got {keys}")
+
+    ax = _style.chart(ax, (7.2, 4))
+    scales = [ax]
+    if len(keys) == 2:
+        scales.append(_style.chart(ax.twinx()))
+        scales[1].spines["right"].set_visible(True)
+    for key, scale, color in zip(keys, scales, _style.class_colors(2), strict=False):
+        values = np.array([epoch.get(key, np.nan) for epoch in epochs], float)
+        is_count = isinstance(epochs[-1][key], int)
+        scale.plot(
+            np.arange(1, len(epochs) + 1),
+            values,
+            color=color,
+            linewidth=1.8,
+            marker="o" if len(epochs) <= 40 else "",
+            markersize=3.5,
+            drawstyle="steps-mid" if is_count else "default",
+        )
+        scale.set_ylabel(_text.printable(key), color=color, weight="bold", **_text.LITERAL)
+        if is_count:
+            scale.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+        if not (values < 0).any():
+            scale.set_ylim(0, 1.06 * np.nanmax(values[np.isfinite(values)], initial=0) or 1)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set_xlabel("epoch", size=_text.SIZE, color=_style.ink(0.65))
+    last = ", ".join(f"{_text.printable(key)} {_text.brief(epochs[-1][key])}" for key in keys)
+    _style.heading(ax, "Training", f"After {_text.counted(len(epochs), 'epoch')}: {last}")
+    return ax

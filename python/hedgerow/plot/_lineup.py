@@ -1,0 +1,166 @@
+"""A query and some examples, lined up for comparison: as images in a row, or as a table."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from hedgerow.plot import _cards, _style, _text
+from hedgerow.plot._examples import Look
+
+_IMAGE_POINTS = 62
+_CAPTION_POINTS = 62
+_ROW_POINTS = 21
+_TABLE_POINTS = 900
+_BAR_POINTS = 44
+_GAP = 12
+
+
+@dataclass
+class Entry:
+    row: Any
+    label: str
+    name: str
+    color: Any
+    distance: float | None = None
+    weight: float | None = None
+
+
+def _box(ax: Axes, x: float, y: float, wide: float, tall: float, color: Any, **style: Any) -> None:
+    ax.add_patch(Rectangle((x, y - tall / 2), wide, tall, fc=color, lw=0, clip_on=False, **style))
+
+
+def _weight_bar(ax: Axes, entry: Entry, x: float, y: float, length: float, full: float) -> None:
+    if entry.weight is not None:
+        _box(ax, x, y, length * entry.weight / full, 6, entry.color, gid="weight")
+        share = f"{entry.weight:.0%}" if entry.weight >= 0.005 else "<1%"
+        _text.write(ax, x + length * entry.weight / full + 4, y, share, color=_style.ink())
+
+
+class Gallery:
+    left_out = ""
+
+    def __init__(self, query: Entry, entries: list[Entry], look: Look) -> None:
+        self._query, self.entries, self._look = query, entries, look
+
+    def measure(self, room: _style.Size | None) -> _style.Size:
+        """Keep what fits in ``room``, and return its size in points."""
+        side: float = _IMAGE_POINTS
+        if room is not None:
+            self.entries = self.entries[: max(int((room[0] - 2 * _GAP) / 62) - 1, 1)]
+            across = (room[0] - 2 * _GAP) / (len(self.entries) + 1) - 5 - _GAP
+            side = max(min(across, room[1] - _CAPTION_POINTS, 110), 20)
+        self._side = side + 5
+        self._cards = [
+            _cards.Card(entry.row, entry.label, entry.name, entry.color)
+            for entry in (self._query, *self.entries)
+        ]
+        _cards.prepare(self._cards, self._look, side, self._side)
+        return len(self._cards) * (self._side + _GAP) + 2 * _GAP, side + _CAPTION_POINTS
+
+    def draw(self, ax: Axes) -> None:
+        side, full = self._side, self.entries[0].weight or 1
+        _cards.draw(ax, self._cards[0], 1 + side / 2, 4 + side / 2)
+        _box(ax, side + 1.5 * _GAP, 4 + side / 2, 0.8, side, _style.ink(0.2))
+        for place, (entry, card) in enumerate(zip(self.entries, self._cards[1:], strict=True), 1):
+            left = place * (side + _GAP) + 2 * _GAP
+            _cards.draw(ax, card, left + side / 2, 4 + side / 2)
+            _weight_bar(ax, entry, left, side + 24, side - 28, full)
+            top = side + (16 if entry.weight is None else 38)
+            for line, text in enumerate((entry.name, f"at {_text.brief(entry.distance)}")):
+                style = {"size": _text.SMALL, "color": _style.ink(0.6)}
+                _text.write(
+                    ax, left, top + 11 * line, _text.shorten(text, side, _text.SMALL), **style
+                )
+
+
+@dataclass
+class _Column:
+    """``cells`` has the query's first. ``alike`` marks those that equal it."""
+
+    title: str
+    cells: list[str]
+    is_numeric: bool = False
+    alike: tuple[bool, ...] = ()
+    width: float = 0
+
+    def fit(self, widest: float, bold: bool = False) -> "_Column":
+        cells = max(_text.width(cell, bold=bold) for cell in self.cells)
+        self.width = min(max(cells, _text.width(self.title, _text.SMALL)), widest)
+        return self
+
+
+class Table:
+    def __init__(self, query: Entry, entries: list[Entry], look: Look) -> None:
+        self._query, self.entries, self._look = query, entries, look
+        self.left_out = ""
+
+    def measure(self, room: _style.Size | None) -> _style.Size:
+        """Keep what fits in ``room``, and return its size in points."""
+        if room is not None:
+            self.entries = self.entries[: max(int(room[1] / _ROW_POINTS) - 2, 1)]
+        limit = _TABLE_POINTS if room is None else room[0]
+        rows = [self._query, *self.entries]
+        self._labels = _Column("", [entry.label for entry in rows]).fit(limit / 7, bold=True)
+        self._votes = 0 if self.entries[0].weight is None else _BAR_POINTS + 28 + _GAP
+        distances = [_text.brief(entry.distance) for entry in self.entries]
+        self._columns = [
+            _Column("example", [entry.name for entry in rows]).fit(limit / 7),
+            _Column("distance", ["", *distances], is_numeric=True).fit(limit / 7),
+        ]
+        used = self._labels.width + 2 * _GAP + self._votes
+        used += sum(column.width + _GAP for column in self._columns) + _GAP
+        fields = [self._look.fields(entry.row) for entry in rows]
+        names = list(fields[1]) + [name for name in fields[0] if name not in fields[1]]
+        for shown, name in enumerate(names):
+            widest = max((limit - used - _GAP) / min(len(names) - shown, 2), 40)
+            column = _compared(name, [each.get(name, "") for each in fields])
+            column.fit(widest if len(names) < 4 else min(widest, 110))
+            if shown and used + column.width + _GAP > limit:
+                self.left_out = f"; the first {shown:,} of {len(names):,} columns"
+                break
+            self._columns.append(column)
+            used += column.width + _GAP
+        self._width = used
+        return used, (len(rows) + 1) * _ROW_POINTS
+
+    def draw(self, ax: Axes) -> None:
+        rows = [self._query, *self.entries]
+        heights = [(index + 1.5) * _ROW_POINTS for index in range(len(rows))]
+        _box(ax, 0, heights[0], self._width, _ROW_POINTS, _style.ink(0.06))
+        x = self._labels.width + 2 * _GAP
+        for entry, y in zip(rows, heights, strict=True):
+            _box(ax, 0, y + _ROW_POINTS / 2, self._width, 0.6, _style.ink(0.14), snap=False)
+            if entry.label:
+                label = _text.shorten(entry.label, self._labels.width, bold=True)
+                _cards.chip(ax, _GAP * 0.7, y, label, entry.color, ha="left")
+            _weight_bar(ax, entry, x, y, _BAR_POINTS, self.entries[0].weight or 1)
+        head: dict[str, Any] = {"size": _text.SMALL, "color": _style.ink(0.6)}
+        if self._votes:
+            _text.write(ax, x, 0.6 * _ROW_POINTS, "vote", **head)
+        x += self._votes
+        for place, column in enumerate(self._columns):
+            x += _GAP * (place == 2)
+            at, align = (x + column.width, "right") if column.is_numeric else (x, "left")
+            title = _text.shorten(column.title, column.width, _text.SMALL)
+            _text.write(ax, at, 0.6 * _ROW_POINTS, title, ha=align, **head)
+            for index, (cell, y) in enumerate(zip(column.cells, heights, strict=True)):
+                if index and column.alike and column.alike[index]:
+                    shade = _style.tint(rows[index].color, 0.17)
+                    _box(ax, x - 4, y, column.width + 8, _ROW_POINTS - 5, shade, gid="alike")
+                color = _style.ink(0.62 if place < 2 else 0.9)
+                _text.write(ax, at, y, _text.shorten(cell, column.width), ha=align, color=color)
+            x += column.width + _GAP
+
+
+def _compared(name: Any, values: list[Any]) -> _Column:
+    title = _text.printable(name) if isinstance(name, str) else f"x{name}"
+    cells = [_text.brief(value) for value in values]
+    exact = [repr(float(value)) if isinstance(value, float) else str(value) for value in values]
+    if len(set(cells)) == 1 < len(set(exact)):
+        cells = exact  # Map coordinates, say, which differ only in their later digits.
+    is_numeric = any(isinstance(value, Real) for value in values)
+    alike = tuple(bool(cell) and cell == cells[0] for cell in cells)
+    return _Column(title, cells, is_numeric, alike)

@@ -1,0 +1,89 @@
+"""The dots, edges and keys of the pictures that place rows in a plane."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
+from numpy.typing import NDArray
+
+from hedgerow.plot import _models, _style, _text
+from hedgerow.plot._hierarchy import Hierarchy, Indices
+from hedgerow.plot._models import TreeView
+
+_MOST_NODES = 5_000
+
+
+def largest_nodes(view: TreeView) -> Indices:
+    """The nodes to draw, by falling size of subtree, so that each one's parent is among them."""
+    return np.argsort(-Hierarchy(view.tree.parent).size, kind="stable")[:_MOST_NODES]
+
+
+def draw_tree(ax: Axes, view: TreeView, nodes: Indices, places: NDArray[Any]) -> None:
+    rank = np.empty(len(view.tree), np.intp)
+    rank[nodes] = np.arange(len(nodes))
+    edges = np.stack([places[1:], places[rank[view.tree.parent[nodes[1:]]]]], axis=1)
+    area = float(np.clip(8000 / len(nodes), 4, 46))
+    stroke = 0.25 + area / 70
+    lines = LineCollection(list(edges), colors=[_style.ink()], linewidths=stroke, alpha=0.55)
+    lines.set(zorder=3, gid="edges")
+    ax.add_collection(lines)
+    style: dict[str, Any] = {"edgecolors": [_style.ink()], "zorder": 4}
+    (x, y), colors = places.T, view.colors[nodes]
+    ax.scatter(x[1:], y[1:], area, colors[1:], linewidths=area / 50, gid="nodes", **style)
+    ax.scatter(x[:1], y[:1], 240, colors[:1], marker="*", linewidths=1, gid="root", **style)
+
+
+def draw_rows(ax: Axes, places: NDArray[Any], colors: NDArray[Any], is_backdrop: bool) -> None:
+    """Rows as dots, with the gray ones beneath. Among many gray ones, the others are larger."""
+    is_gray = (colors == _style.ink(0.4)).all(axis=1)
+    for group in (is_gray, ~is_gray):
+        if count := group.sum():
+            area = np.clip(6000 / count, 3, 40 if is_gray.any() and group is not is_gray else 16)
+            ax.scatter(
+                places[group, 0],
+                places[group, 1],
+                area + 3 * is_backdrop,
+                colors[group],
+                alpha=0.55 if is_backdrop else 1,
+                edgecolors=[_style.paper()],
+                linewidths=0.4 if area > 8 and not is_backdrop else 0,
+                zorder=2,
+                rasterized=bool(count > 2000),
+                gid="rows",
+            )
+
+
+def check_labels(y: Any, rows: int) -> NDArray[Any]:
+    labels = np.asarray(y)
+    if labels.ndim == 0 or len(labels) != rows:
+        raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
+    return labels
+
+
+def class_indices(classes: Any, labels: Any) -> Indices:
+    """Each label's place among the classes, or -1."""
+    import pandas as pd
+
+    known, given = (pd.Index(np.ravel(each)).astype(object) for each in (classes, labels))
+    return np.asarray(known.get_indexer(given), np.intp)
+
+
+def label_colors(classes: Any, labels: Any) -> NDArray[np.float64]:
+    """Each label's color, which is gray if it is none of the classes."""
+    colors = np.vstack([_style.class_colors(len(classes)), _style.ink(0.4)])
+    return colors[class_indices(classes, labels)]
+
+
+def class_legend(ax: Axes, classes: Any, indices: NDArray[Any]) -> None:
+    colors = _style.class_colors(len(classes))
+    _style.legend(ax, _style.class_entries(classes, colors, np.bincount(indices)))
+
+
+def color_bar(ax: Axes, scale: Normalize) -> None:
+    key = ScalarMappable(scale, _models.TARGET_COLORS)
+    bar = ax.figure.colorbar(key, cax=ax.inset_axes((1.03, 0.25, 0.025, 0.75)))
+    bar.ax.spines[:].set_visible(False)
+    bar.ax.tick_params(color=_style.ink(0.35), labelcolor=_style.ink(0.65), labelsize=_text.SIZE)

@@ -1,0 +1,150 @@
+"""What the pictures need to know about a model, through its public members."""
+
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import Normalize
+from numpy.typing import NDArray
+
+import hedgerow
+from hedgerow.plot import _style, _text
+
+TARGET_COLORS = colormaps["viridis"]
+
+
+def check_fitted(model: Any, member: str, kind: str) -> None:
+    """Raise unless the model is fitted and has the member, which only that kind of model has."""
+    from sklearn.utils.validation import check_is_fitted
+
+    if hasattr(model, "fit"):
+        check_is_fitted(model)
+    if not hasattr(model, member):
+        hint = ": pass its last step, and transformed rows" if hasattr(model, "steps") else ""
+        raise TypeError(f"model must be {kind}, got {type(model).__name__}{hint}")
+
+
+def one_row(model: Any, x: Any) -> Any:
+    """A batch that holds the one row ``x``, which may be such a batch already."""
+    if hasattr(x, "to_frame"):
+        x = x.to_frame().T.infer_objects()
+    if hasattr(x, "columns") and hasattr(model, "feature_names_in_"):
+        batch = x
+    else:
+        row = np.asarray(x)
+        is_batch = row.ndim > 1 and (not hasattr(model, "encoder_") or _is_batch(model, row))
+        batch = with_names(model, row if is_batch else np.atleast_1d(row)[None])
+    if len(batch) != 1:
+        raise ValueError(f"x must be one row, got {len(batch)} rows")
+    return batch
+
+
+def _is_batch(model: Any, array: NDArray[Any]) -> bool:
+    """An encoder takes rows of any shape, so only a stored one tells a row from a batch."""
+    return bool(array.ndim == model.get_examples(model.example_ids_[:1]).ndim)
+
+
+def with_names(model: Any, rows: NDArray[Any]) -> Any:
+    """The rows under the column names that the model was fitted with, if it was."""
+    names = getattr(model, "feature_names_in_", None)
+    if names is None or rows.shape[1:] != (len(names),):
+        return rows
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=names)
+
+
+def first_row(batch: Any) -> Any:
+    return batch.astype(object).iloc[0] if hasattr(batch, "iloc") else batch[0]
+
+
+def id_text(example_id: Any) -> str:
+    return f"#{example_id}" if isinstance(example_id, Integral) else _text.printable(example_id)
+
+
+def target_colors(targets: NDArray[Any], scale: Normalize) -> NDArray[np.float64]:
+    """Colors for regression targets, by the first output if there are several."""
+    first = targets.reshape(len(targets), -1)[:, 0]
+    return np.asarray(TARGET_COLORS(scale(first)))[:, :3]
+
+
+def target_scale(targets: NDArray[Any]) -> Normalize:
+    first = targets.reshape(len(targets), -1)[:, 0]
+    return Normalize(float(first.min()), float(first.max()))
+
+
+class TreeView:
+    """One boundary tree, alone or of an estimator, with its nodes' labels and colors."""
+
+    def __init__(self, model: Any, index: int) -> None:
+        self.model = model
+        self.is_alone = isinstance(model, hedgerow.BoundaryTree)
+        if not self.is_alone:
+            check_fitted(model, "estimators_", "a BoundaryTree, a forest or a learned classifier")
+        trees = [model] if self.is_alone else model.estimators_
+        self.count = len(trees)
+        if not isinstance(index, Integral) or not -self.count <= index < self.count:
+            raise ValueError(f"tree must be an index below {self.count}, got {index!r}")
+        self.index: int = int(index) % self.count
+        self.tree: hedgerow.BoundaryTree = trees[self.index]
+        if len(self.tree) == 0:
+            raise ValueError("the tree is empty, so there is nothing to draw")
+        self.ids: NDArray[Any] = self.tree.ids
+        self.labels: NDArray[Any] | None = self.tree.labels
+        self.classes: NDArray[Any] | None = getattr(model, "classes_", None)
+        if self.is_alone and self.labels.dtype.kind in "iu":
+            self.classes, self.labels = np.unique(self.labels, return_inverse=True)
+        if hasattr(model, "kneighbors") and self.classes is None:
+            self.labels = None
+
+    @property
+    def name(self) -> str:
+        return "The tree" if self.count == 1 else f"Tree {self.index} of {self.count}"
+
+    @cached_property
+    def colors(self) -> NDArray[np.float64]:
+        """(nodes, 3)."""
+        if self.labels is None:
+            return np.repeat(_style.class_colors(1), len(self.tree), axis=0)
+        if self.classes is None:
+            return target_colors(self.labels, target_scale(self.labels))
+        return np.take(_style.class_colors(len(self.classes)), self.labels, axis=0)
+
+    @cached_property
+    def points(self) -> NDArray[Any]:
+        return np.asarray(self.tree.points)
+
+    def label(self, node: int) -> str:
+        if self.labels is None:
+            return ""
+        if self.classes is None:
+            return _text.brief(self.labels[node])
+        return _text.printable(self.classes[self.labels[node]])
+
+    def rows(self, nodes: list[int]) -> NDArray[Any]:
+        """The nodes' examples as the model was given them, before any encoder."""
+        if self.is_alone:
+            return self.points[nodes]
+        return np.asarray(self.model.get_examples(self.ids[nodes]))
+
+    def path(self, batch: Any) -> list[int]:
+        """The nodes of one row's descent."""
+        if self.is_alone:
+            return [int(node) for node in self.tree.paths(batch).nodes]
+        row = batch if hasattr(batch, "columns") else batch[0]
+        path, parent = [-1], self.tree.parent
+        for name in self.model.decision_path(row, tree=self.index):
+            # An example that was taught twice can have two nodes.
+            path.append(int(np.argmax((self.ids == name) & (parent == path[-1]))))
+        return path[1:]
+
+    def distances(self, batch: Any, nodes: NDArray[np.intp]) -> NDArray[np.float64] | None:
+        """From one row to these nodes, or None where the model's own function decides them."""
+        if getattr(self.model, "distance", None) is not None:
+            return None
+        point = self.model.transform(batch) if hasattr(self.model, "encoder_") else batch
+        probe = hedgerow.BoundaryTree(metric=self.tree.metric)
+        probe.insert(np.asarray(point), [0])
+        return np.asarray(probe.query(self.points[nodes])[1], float)

@@ -1,0 +1,163 @@
+"""The colors, figures, titles and legends that all the pictures share."""
+
+import colorsys
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike, NDArray
+
+from hedgerow.plot import _text
+
+Color = tuple[float, float, float]
+Size = tuple[float, float]
+
+TITLE_POINTS = 42
+MARGIN_POINTS = 10
+# The first few stay apart under the common kinds of color blindness.
+_PALETTE = (
+    *("#2f74c0", "#ee8a1d", "#1b9e85", "#d1434f", "#8a62c4", "#8c5f3f", "#e678b4", "#9aa520"),
+    *("#3ab5dc", "#4d5a70", "#e0bb1c", "#1d6b35", "#93245f", "#8ea6ee", "#f29c85", "#6fc76a"),
+)
+_LEGEND_ENTRIES = 16
+
+
+def class_colors(count: int) -> NDArray[np.float64]:
+    """(count, 3) colors. A class keeps its color from picture to picture."""
+    more = (
+        colorsys.hls_to_rgb(index * 0.618034 % 1, 0.36 + 0.12 * (index % 3), 0.55)
+        for index in range(count - len(_PALETTE))
+    )
+    return np.array([*map(to_rgb, _PALETTE[:count]), *more]).reshape(count, 3)
+
+
+def paper() -> Color:
+    color = mpl.rcParams["axes.facecolor"]
+    return to_rgb("white" if color == "none" else color)
+
+
+def tint(colors: ArrayLike, strength: ArrayLike) -> NDArray[np.float64]:
+    """The colors, faded into the background: 1 leaves them as they are."""
+    share = np.asarray(strength, float)[..., None]
+    mixed = np.asarray(colors) * share + np.asarray(paper()) * (1 - share)
+    return np.asarray(mixed.clip(0, 1))
+
+
+def ink(strength: float = 0.88) -> Color:
+    """A gray that suits the current matplotlib style, be it light or dark."""
+    red, green, blue = tint(to_rgb(mpl.rcParams["text.color"]), strength).tolist()
+    return red, green, blue
+
+
+def legible_on(color: ArrayLike) -> str:
+    return "black" if np.dot(color, (0.299, 0.587, 0.114)) > 0.64 else "white"
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}")
+    return int(value)
+
+
+def room(ax: Axes) -> Size:
+    """The width and height of the axes, in points."""
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one matplotlib Axes or None, got {type(ax).__name__}")
+    scale = 72 / ax.figure.dpi
+    return ax.bbox.width * scale, ax.bbox.height * scale
+
+
+def chart(ax: Axes | None, inches: Size = (7.2, 5.4)) -> Axes:
+    """Axes with scales: the given ones, or else new ones."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.figure(figsize=inches, layout="constrained").add_subplot()
+    room(ax)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(ink(0.35))
+    ax.tick_params(color=ink(0.35), labelcolor=ink(0.65), labelsize=_text.SIZE)
+    return ax
+
+
+def sheets(sizes: Sequence[Size], *, across: bool = False, below: float = 0) -> list[Axes]:
+    """Axes of exactly these sizes in points, on one new figure, each with room for a title."""
+    import matplotlib.pyplot as plt
+
+    extents = np.add(sizes, (2 * MARGIN_POINTS, MARGIN_POINTS + TITLE_POINTS + below))
+    along = 0 if across else 1
+    whole = extents.max(axis=0)
+    whole[along] = extents[:, along].sum()
+    figure = plt.figure(figsize=tuple(whole / 72), layout="none")
+    corner = np.zeros(2)
+    axes = []
+    for (wide, tall), extent in zip(sizes, extents, strict=True):
+        left, bottom = corner[0] + MARGIN_POINTS, whole[1] - corner[1] - TITLE_POINTS - tall
+        axes.append(figure.add_axes(tuple(np.divide((left, bottom, wide, tall), [*whole, *whole]))))
+        corner[along] += extent[along]
+    return axes
+
+
+def rule_in_points(ax: Axes, size: Size) -> None:
+    """Make the axes a blank sheet of this size, with the origin at the top left."""
+    ax.set(xlim=(0, size[0]), ylim=(size[1], 0))
+    ax.set_axis_off()
+
+
+def heading(ax: Axes, title: str, detail: str) -> None:
+    points = room(ax)[0]
+    style: dict[str, Any] = {"color": ink(), "size": 11, "weight": "bold", **_text.LITERAL}
+    ax.set_title(_text.shorten(title, points, 11, True), loc="left", pad=20, **style)
+    ax.annotate(
+        _text.shorten(detail, points),
+        (0, 1),
+        (0, 7),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        color=ink(0.6),
+        size=_text.SIZE,
+        **_text.LITERAL,
+    )
+
+
+def heading_width(title: str, detail: str) -> float:
+    return min(max(_text.width(title, 11, True), _text.width(detail)) + 2, 480)
+
+
+def dot(color: Any, marker: str = "o", **style: Any) -> Line2D:
+    return Line2D([], [], color=color, marker=marker, linestyle="", markersize=6, **style)
+
+
+def class_entries(
+    names: Sequence[Any], colors: NDArray[np.float64], counts: NDArray[Any]
+) -> list[tuple[Line2D, str]]:
+    """Legend entries for the classes that occur, or for the commonest if they are many."""
+    present = np.flatnonzero(counts)
+    listed = np.sort(present[np.argsort(-counts[present], kind="stable")[:_LEGEND_ENTRIES]])
+    entries = [
+        (dot(colors[index]), _text.shorten(_text.printable(names[index]), 100)) for index in listed
+    ]
+    if len(present) > len(listed):
+        entries.append((dot("none"), f"and {len(present) - len(listed):,} more"))
+    return entries
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Line2D, str]], **place: Any) -> None:
+    if not entries:
+        return
+    # The labels go in afterwards: matplotlib drops those that start with an underscore.
+    box = ax.legend(
+        [handle for handle, _ in entries],
+        ["-"] * len(entries),
+        **{"loc": "upper left", "bbox_to_anchor": (1.01, 1), "handletextpad": 0.2, **place},
+        frameon=False,
+        fontsize=_text.SIZE,
+        borderaxespad=0,
+    )
+    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=label, color=ink(), **_text.LITERAL)
