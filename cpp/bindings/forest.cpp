@@ -85,6 +85,7 @@ void bind_facts(ModelClass& model) {
   fact("depth", [](const Forest& f) { return f.depth(); });
   fact("tolerance", [](const Forest& f) { return f.tolerance(); });
   fact("memory", [](const Forest& f) { return f.memory(); });
+  fact("is_screened", [](const Forest& f) { return f.store().points().screen() != nullptr; });
   model.def_readonly("metric", &Model::metric).def_readonly("classes", &Model::classes);
 }
 
