@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "support/job.hpp"
+
+namespace hedgerow::selection {
+
+// Labeled points to choose from. Labels are class indices, below the number of rows.
+struct Sample {
+  std::span<const float> points;  // row-major
+  std::span<const std::int64_t> labels;
+  std::size_t width;
+
+  std::size_t size() const { return labels.size(); }
+  std::span<const float> row(std::size_t index) const {
+    return points.subspan(index * width, width);
+  }
+};
+
+// A tree over some rows of a sample. The root comes first, and a parent before its children.
+struct Choice {
+  std::vector<std::int64_t> rows;
+  std::vector<std::int64_t> parent;
+};
+
+struct Limits {
+  std::size_t max_nodes;
+  std::size_t min_gain;  // at least 1
+};
+
+// The most central row of each class: one is the root, and the others are its children.
+Choice typical_rows(const Sample& sample, Job& job);
+
+// Attaches rows by the rule of a boundary tree, but only those that put at least `min_gain` more
+// rows of the sample right than wrong. A row with a wrong label gains nothing, so it stays out.
+// Rows are tried in the sample's order.
+void grow(const Sample& sample, Choice& tree, Limits limits, Job& job);
+
+}  // namespace hedgerow::selection

@@ -1,0 +1,69 @@
+#include "forest/walk.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+namespace hedgerow::walk {
+namespace {
+
+using Neighborhood = std::vector<std::int64_t>;
+
+// Each node's candidates in the order that settles ties: itself, then its children, oldest first.
+std::vector<Neighborhood> neighborhoods(std::span<const std::int64_t> parent,
+                                        std::size_t max_children) {
+  if (parent.empty() || parent[0] != -1) {
+    throw std::invalid_argument("parent must start with the root's -1");
+  }
+  std::vector<Neighborhood> all(parent.size());
+  for (std::size_t node = 0; node < parent.size(); ++node) {
+    all[node].push_back(static_cast<std::int64_t>(node));
+  }
+  for (std::size_t node = 1; node < parent.size(); ++node) {
+    if (parent[node] < 0 || std::cmp_greater_equal(parent[node], parent.size())) {
+      throw std::invalid_argument("parent must name a node for every node but the root");
+    }
+    all[static_cast<std::size_t>(parent[node])].push_back(static_cast<std::int64_t>(node));
+  }
+  for (Neighborhood& around : all) {
+    if (max_children != 0 && around.size() > max_children) around.erase(around.begin());
+  }
+  return all;
+}
+
+std::size_t nearest(const Neighborhood& around, std::span<const double> distances) {
+  auto best = static_cast<std::size_t>(around.front());
+  for (const std::int64_t candidate : around) {
+    const auto node = static_cast<std::size_t>(candidate);
+    if (distances[node] < distances[best]) best = node;
+  }
+  return best;
+}
+
+}  // namespace
+
+Walks descend(std::span<const std::int64_t> parent, std::size_t max_children,
+              std::span<const double> distances, Job& job) {
+  const std::vector<Neighborhood> all = neighborhoods(parent, max_children);
+  if (distances.size() % parent.size() != 0) {
+    throw std::invalid_argument("distances must have a column for each node");
+  }
+  Walks walks;
+  for (std::size_t start = 0; start < distances.size(); start += parent.size()) {
+    job.checkpoint();
+    const auto row = distances.subspan(start, parent.size());
+    // A node has one parent and the root has none, so no cycle can be reached from the root.
+    for (std::size_t node = 0;;) {
+      const Neighborhood& around = all[node];
+      walks.nodes.push_back(static_cast<std::int64_t>(node));
+      walks.candidates.insert(walks.candidates.end(), around.begin(), around.end());
+      walks.step_offsets.push_back(static_cast<std::int64_t>(walks.candidates.size()));
+      const std::size_t next = nearest(around, row);
+      if (next == node) break;
+      node = next;
+    }
+    walks.row_offsets.push_back(static_cast<std::int64_t>(walks.nodes.size()));
+  }
+  return walks;
+}
+
+}  // namespace hedgerow::walk

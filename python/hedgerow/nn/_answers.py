@@ -1,0 +1,218 @@
+"""The classifier's methods that read a trained model and leave it as it is."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import validate_data
+
+from hedgerow import BoundaryTree, Explanation
+from hedgerow.forest._inputs import Array, Floats, IdsLike, as_ids
+from hedgerow.nn._checks import check_count
+from hedgerow.nn._encoding import Runner, check_embedded
+from hedgerow.nn._fitting import Fitted, labels_of
+from hedgerow.nn._rows import Rows, as_rows, to_numpy
+
+
+class Answers(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """In every method, ``X`` is an array, a tensor or a Dataset of rows like those of ``fit``."""
+
+    num_workers: int
+    _fitted: Fitted
+
+    def predict(self, X: Any) -> Array:
+        """The class of the node that the greedy descent reaches; with several trees, their vote.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        fitted = self._require_fit()
+        return fitted.memory.forest.predict(self._embed(fitted, X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Class scores that sum to 1, and are largest for the class of ``predict``.
+
+        With one tree they are a softmax over each class's nearest node, and with several the shares
+        of the vote. ``calibrate`` makes them probabilities.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        fitted = self._require_fit()
+        shares, _ = fitted.memory.shares(self._embed(fitted, X))
+        calibration = fitted.memory.forest._calibration
+        return shares if calibration is None else calibration.apply(shares)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of rows that ``predict`` gets right.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+        y : array-like of shape (rows,), optional
+            By default, the labels that the Dataset yields.
+        sample_weight : array-like of shape (rows,), optional
+        """
+        fitted = self._require_fit()
+        rows = self._rows(fitted, X)
+        answers = fitted.memory.forest.predict(self._embed(fitted, rows))
+        return float(accuracy_score(labels_of(rows, y), answers, sample_weight=sample_weight))
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        """The rows' embeddings.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+
+        Returns
+        -------
+        ndarray of float32, of shape (rows, embedding width)
+        """
+        return self._embed(self._require_fit(), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Names for the columns of ``transform``: ``embedding0``, ``embedding1`` and so on."""
+        width = self._require_fit().memory.forest.n_features_in_
+        return np.array([f"embedding{column}" for column in range(width)], dtype=object)
+
+    def explain(self, X: Any) -> Explanation:
+        """The training row that each tree answers with, and its distance in the embedding.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+        """
+        fitted = self._require_fit()
+        return fitted.memory.forest.explain(self._embed(fitted, X))
+
+    def decision_path(self, x: Any, tree: int = 0) -> Array:
+        """The ids from one tree's root to the node that one row reaches.
+
+        Parameters
+        ----------
+        x : array or tensor
+            One row, or a batch of one.
+        tree : int, default=0
+        """
+        fitted, x = self._require_fit(), to_numpy(x)
+        if hasattr(x, "to_frame") and hasattr(self, "feature_names_in_"):
+            x = x.to_frame().T.infer_objects()
+        batch = np.asarray(x)[None] if np.ndim(x) == len(fitted.memory.row_shape) else x
+        return fitted.memory.forest.decision_path(self._embed(fitted, batch), tree)
+
+    def novelty(self, X: Any) -> Floats:
+        """How far each row is from the stored examples, in the embedding.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        fitted = self._require_fit()
+        return fitted.memory.forest.novelty(self._embed(fitted, X))
+
+    def is_unknown(self, X: Any) -> NDArray[np.bool_]:
+        """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+        """
+        fitted = self._require_fit()
+        return fitted.memory.forest.is_unknown(self._embed(fitted, X))
+
+    def get_examples(self, ids: IdsLike) -> Array:
+        """The stored rows with these ids, as they were given to ``fit``, and not embedded.
+
+        Parameters
+        ----------
+        ids : array-like of int or str, of any shape
+
+        Returns
+        -------
+        ndarray of the shape of ``ids``, followed by that of a row
+        """
+        memory, ids = self._require_fit().memory, to_numpy(ids)
+        if isinstance(ids, np.ndarray) and ids.ndim > 1:
+            return memory.inputs(as_ids(ids.ravel())).reshape(*ids.shape, *memory.row_shape)
+        return memory.inputs(as_ids(ids))
+
+    @property
+    def encoder_(self) -> torch.nn.Module:
+        """The trained copy of the encoder, in evaluation mode."""
+        return self._require_fit().encoder
+
+    @property
+    def estimators_(self) -> list[BoundaryTree]:
+        """The trees, read-only. Their points are embeddings."""
+        return self._require_fit().memory.forest.estimators_
+
+    @property
+    def classes_(self) -> Array:
+        """The classes so far, sorted."""
+        return self._require_fit().memory.forest.classes_
+
+    @property
+    def example_ids_(self) -> Array:
+        """The ids of the stored examples."""
+        return self._require_fit().memory.forest.example_ids_
+
+    @property
+    def n_samples_seen_(self) -> int:
+        """How many rows ``fit`` and ``partial_fit`` have been given."""
+        return self._require_fit().memory.forest.n_samples_seen_
+
+    @property
+    def history_(self) -> list[dict[str, float]]:
+        """For each ``epoch``: the mean ``loss``, the ``error`` on a sample, and the ``nodes``."""
+        return self._require_fit().history
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _require_fit(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit")
+        return self._fitted
+
+    def _rows(self, fitted: Fitted, X: Any) -> Rows:
+        rows = as_rows(X, check_count("num_workers", self.num_workers, 0))
+        expected = fitted.memory.row_shape
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        if rows.shape != expected:
+            raise ValueError(
+                f"X has {math.prod(rows.shape)} features, but {type(self).__name__} is expecting "
+                f"{math.prod(expected)} features as input: rows must have the shape {expected}, "
+                f"got {rows.shape}"
+            )
+        return rows
+
+    def _embed(self, fitted: Fitted, X: Any) -> NDArray[np.float32]:
+        rows = X if isinstance(X, Rows) else self._rows(fitted, X)
+        return check_embedded(Runner(fitted.encoder).embed(rows.blocks()))

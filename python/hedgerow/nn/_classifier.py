@@ -1,0 +1,298 @@
+"""The classifier: its settings, and the methods that change it."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from hedgerow._core.forest import MAX_NODES, MAX_TREES
+from hedgerow.forest._calibration import Calibration, check_reject
+from hedgerow.forest._inputs import IdsLike, as_ids, whole_number
+from hedgerow.forest._labels import as_labels, numbers_of, united
+from hedgerow.forest._order import draw_seed
+from hedgerow.nn import _fitting, _state
+from hedgerow.nn._answers import Answers
+from hedgerow.nn._checks import check_count, check_number, check_switch
+from hedgerow.nn._encoding import has_fast_bfloat16, resolve_device
+from hedgerow.nn._loss import DEFAULT_OBJECTIVE
+from hedgerow.nn._ranks import Ranks
+from hedgerow.nn._rows import to_numpy
+from hedgerow.nn._selection import check_max_nodes
+from hedgerow.nn._training import Recipe
+from hedgerow.nn._walk import check_objectives
+from hedgerow.storage._saveable import Saveable
+
+
+class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
+    """Trains an encoder so that a small tree of real examples classifies in its embedding.
+
+    Parameters
+    ----------
+    encoder : torch.nn.Module, optional
+        Maps a batch of rows to their embeddings. A copy of it is trained. By default, a
+        `Perceptron` of widths 400, 400 and 20.
+    objective : str or sequence of str, default=("all_paths", "set")
+        See `BoundaryTreeLoss`.
+    epochs : int, default=30
+        A small table is passed several times in an epoch, to make about 16 steps. With 0, the
+        encoder stays as it is and only the trees are chosen.
+    batch_size : int, default=128
+        The rows in a step, over all ranks.
+    n_estimators : int, default=1
+        The number of trees.
+    max_nodes : int, optional
+        The most nodes in a tree; at least the number of classes. At the limit, ``partial_fit``
+        drops the leaves that have been of least use.
+    device : "auto", str or torch.device, default="auto"
+        "auto" is CUDA where there is one, and otherwise the CPU.
+    random_state : int, NumPy generator or None, default=None
+    verbose : bool, default=False
+        Whether to show a progress bar while training.
+    learning_rate : float, default=0.004
+        AdamW's peak rate. A pretrained encoder wants a much lower one.
+    weight_decay : float, default=0.1
+    label_smoothing : float, default=0.1
+    pull : float, default=0.05
+        See `BoundaryTreeLoss` for these two.
+    min_gain : float, default=0.001
+        The share of the training rows that a node must put right, beyond each class's first node.
+    mixed_precision : "auto" or bool, default="auto"
+        Whether to train under bfloat16 autocast. "auto" does so for the default encoder, on
+        hardware that has bfloat16. Answers never use it.
+    num_workers : int, default=0
+        The processes that read a Dataset.
+    distributed : "auto" or bool, default="auto"
+        Whether all ranks of ``torch.distributed`` train one model. "auto" does so if there is a
+        process group.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The first dimension of a row.
+    feature_names_in_ : ndarray of str
+        Only if the columns of ``X`` had names.
+    metadata_ : dict
+        The caller's notes, as JSON data. They are saved with the model.
+    """
+
+    n_features_in_: int
+    metadata_: dict[str, Any]
+
+    def __init__(
+        self,
+        encoder: torch.nn.Module | None = None,
+        *,
+        objective: str | tuple[str, ...] | list[str] = DEFAULT_OBJECTIVE,
+        epochs: int = 30,
+        batch_size: int = 128,
+        n_estimators: int = 1,
+        max_nodes: int | None = None,
+        device: str | torch.device = "auto",
+        random_state: Any = None,
+        verbose: bool = False,
+        learning_rate: float = 0.004,
+        weight_decay: float = 0.1,
+        label_smoothing: float = 0.1,
+        pull: float = 0.05,
+        min_gain: float = 0.001,
+        mixed_precision: bool | str = "auto",
+        num_workers: int = 0,
+        distributed: bool | str = "auto",
+    ) -> None:
+        self.encoder = encoder
+        self.objective = objective
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.n_estimators = n_estimators
+        self.max_nodes = max_nodes
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.label_smoothing = label_smoothing
+        self.pull = pull
+        self.min_gain = min_gain
+        self.mixed_precision = mixed_precision
+        self.num_workers = num_workers
+        self.distributed = distributed
+
+    def fit(self, X: Any, y: Any = None, *, ids: IdsLike | None = None) -> Self:
+        """Start afresh: train the encoder, and choose the trees. If it fails, nothing has changed.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+            A Dataset is read a batch at a time, and yields rows or (row, label) pairs.
+        y : array-like of shape (rows,), optional
+            Whole numbers, booleans or text. By default, the labels that the Dataset yields.
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions.
+        """
+        recipe = self._recipe(resolve_device(self.device))
+        workers = check_count("num_workers", self.num_workers, 0)
+        ranks = Ranks(check_switch("distributed", self.distributed), recipe.device)
+        seed = ranks.agree(lambda: draw_seed(self.random_state))
+        named = BaseEstimator()
+        if hasattr(X, "columns"):
+            validate_data(named, X, skip_check_array=True)
+        data, names = _fitting.read_input(X, y, ids, workers, ranks)
+        fitted = _fitting.fit(self.encoder, data, names, recipe, seed, bool(self.verbose))
+        self._install(fitted, getattr(named, "feature_names_in_", None))
+        return self
+
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: ArrayLike | None = None, *, ids: IdsLike | None = None
+    ) -> Self:
+        """Add the rows that the trees answer wrongly, in order. The encoder stays as it is.
+
+        New classes may appear at any time. On a model that is not fitted, this first calls ``fit``.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+        y : array-like of shape (rows,), optional
+        classes : array-like, optional
+            Classes to add to ``classes_``, even if ``y`` lacks them.
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            By default, the rows' positions in all the input so far. A stored example's id, with
+            the same row, corrects its label.
+        """
+        declared = None if classes is None else as_labels(to_numpy(classes), "classes")
+        if not self.__sklearn_is_fitted__():
+            if declared is not None and len(declared) and y is not None:
+                united(united(None, as_labels(to_numpy(y))), declared)  # Refuses a mix of kinds.
+            self.fit(X, y, ids=ids)._fitted.memory.declare(declared)
+            return self
+        fitted = self._fitted
+        built = fitted.memory.forest
+        if (self.n_estimators, self.max_nodes) != (built.n_estimators, built.max_nodes):
+            raise ValueError(
+                "n_estimators or max_nodes changed after the trees were built: call rebuild() to "
+                "apply that to the stored examples, or fit to start afresh"
+            )
+        rows = self._rows(fitted, X)
+        labels = _fitting.labels_of(rows, y)
+        names = None if ids is None else as_ids(to_numpy(ids), len(rows))
+        fitted.memory.learn(rows, self._embed(fitted, rows), labels, names, declared)
+        return self
+
+    def forget(self, ids: IdsLike) -> int:
+        """Remove stored examples from the answers, from memory and from files saved later.
+
+        The encoder is not changed: what it learned from these rows stays until the next ``fit``.
+        Many classes have one example, and forgetting the last of a class gives a warning.
+
+        Parameters
+        ----------
+        ids : int, str or array-like of them
+            Those that are not stored are ignored.
+
+        Returns
+        -------
+        int
+            How many of the examples were stored.
+        """
+        return self._require_fit().memory.forget(as_ids(to_numpy(ids)))
+
+    def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
+        """Correct the labels of stored examples, in every tree that holds them.
+
+        Parameters
+        ----------
+        ids : int, str or array-like of them
+            All must be stored; see ``example_ids_``.
+        y : array-like with one label for each id, or one label for all
+        """
+        memory, names, y = self._require_fit().memory, as_ids(to_numpy(ids)), to_numpy(y)
+        if len(names):
+            given = [y] * len(names) if np.ndim(y) == 0 else y
+            memory.relabel(names, memory.forest._targets(given, len(names)))
+        return self
+
+    def rebuild(self) -> Self:
+        """Learn again, shuffled, the examples that ``partial_fit`` added. Some may be dropped.
+
+        The nodes that ``fit`` chose stay. Changes to ``n_estimators`` and ``max_nodes`` apply.
+        """
+        memory = self._require_fit().memory
+        count, max_nodes = self._limits()
+        check_max_nodes(max_nodes, len(self.classes_))
+        memory.rebuild(count, max_nodes)
+        return self
+
+    def calibrate(self, X: Any, y: Any = None, reject: float = 0.05) -> Self:
+        """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
+
+        ``predict`` does not change. The calibration outlasts more learning, but not ``fit``.
+
+        Parameters
+        ----------
+        X : array, tensor or Dataset of shape (rows, ...)
+            Rows that the model has not learned; several hundred or more.
+        y : array-like of shape (rows,), optional
+        reject : float, default=0.05
+            The share of rows like these that ``is_unknown`` should flag.
+        """
+        fitted = self._require_fit()
+        check_reject(reject)
+        rows, forest = self._rows(fitted, X), fitted.memory.forest
+        labels, points = _fitting.labels_of(rows, y), self._embed(fitted, rows)
+        shares, classes = fitted.memory.shares(points)
+        truth = numbers_of(labels, classes)
+        if truth.max() < 0:
+            raise ValueError(f"y has none of the model's classes: it starts with {labels[:3]}")
+        forest._calibration = Calibration.fit(shares, truth, forest.novelty(points), reject)
+        return self
+
+    def _limits(self) -> tuple[int, int | None]:
+        max_nodes = whole_number("max_nodes", self.max_nodes, 1, MAX_NODES, optional=True)
+        return whole_number("n_estimators", self.n_estimators, 1, MAX_TREES), max_nodes or None
+
+    def _recipe(self, device: torch.device) -> Recipe:
+        if self.encoder is not None and not isinstance(self.encoder, torch.nn.Module):
+            raise ValueError(f"encoder must be a torch.nn.Module or None, got {self.encoder!r:.80}")
+        mixed = check_switch("mixed_precision", self.mixed_precision)
+        n_estimators, max_nodes = self._limits()
+        return Recipe(
+            objective=check_objectives(self.objective),
+            epochs=check_count("epochs", self.epochs, 0),
+            batch_size=check_count("batch_size", self.batch_size, 1),
+            learning_rate=check_number("learning_rate", self.learning_rate, positive=True),
+            weight_decay=check_number("weight_decay", self.weight_decay),
+            label_smoothing=check_number("label_smoothing", self.label_smoothing, below=1),
+            pull=check_number("pull", self.pull),
+            min_gain=check_number("min_gain", self.min_gain, below=1),
+            n_estimators=n_estimators,
+            max_nodes=max_nodes,
+            device=device,
+            mixed_precision=(
+                self.encoder is None and has_fast_bfloat16(device) if mixed is None else mixed
+            ),
+        )
+
+    def _install(self, fitted: _fitting.Fitted, feature_names: Any) -> None:
+        named = {} if feature_names is None else {"feature_names_in_": feature_names}
+        self.__dict__.setdefault("metadata_", {})
+        self.__dict__.update(named, _fitted=fitted, n_features_in_=fitted.memory.row_shape[0])
+        if not named:
+            self.__dict__.pop("feature_names_in_", None)
+
+    def _get_state(self) -> dict[str, Any]:
+        names = DifferentiableBoundaryTreeClassifier().get_params()
+        parameters = {name: getattr(self, name) for name in names}
+        return _state.write(
+            parameters, self._require_fit(), getattr(self, "feature_names_in_", None)
+        )
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
+        parameters, fitted, feature_names = _state.read(state, supplied.get("encoder"))
+        self = cls.__new__(cls)
+        DifferentiableBoundaryTreeClassifier.__init__(self, **parameters)
+        self._recipe(torch.device("cpu"))
+        self._install(fitted, feature_names)
+        return self

@@ -1,0 +1,138 @@
+"""One whole fit, from the caller's input to a trained encoder and its trees."""
+
+import copy
+import math
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from hedgerow.forest._inputs import Array, IdsLike, as_ids, id_array, id_codes
+from hedgerow.forest._labels import as_labels
+from hedgerow.nn._encoding import Runner
+from hedgerow.nn._final import Pool
+from hedgerow.nn._memory import Memory, adopt, distinct_rows
+from hedgerow.nn._perceptron import Perceptron
+from hedgerow.nn._ranks import Ranks
+from hedgerow.nn._rows import Rows, as_rows, to_numpy
+from hedgerow.nn._scores import class_distances, fit_temperature
+from hedgerow.nn._selection import check_max_nodes
+from hedgerow.nn._training import Recipe, Trainer, seeded
+from hedgerow.nn._training_set import TrainingSet
+
+_TEMPERATURE_ROWS = 2000
+
+
+class Fitted(NamedTuple):
+    """All that a fit makes. It is replaced whole, so a reader never mixes two fits."""
+
+    encoder: torch.nn.Module
+    memory: Memory
+    history: list[dict[str, float]]
+
+
+def labels_of(rows: Rows, y: Any) -> Array:
+    """`y`, or else the labels that a Dataset yields, checked."""
+    given = rows.labels() if y is None else to_numpy(y)
+    if given is None:
+        raise ValueError(
+            "the classifier requires y to be passed, but the target y is None; only a Dataset of "
+            "(row, label) pairs needs none"
+        )
+    labels = as_labels(given)
+    if len(labels) != len(rows):
+        raise ValueError(f"y must have one label for each of {len(rows)} rows, got {len(labels)}")
+    return labels
+
+
+def read_input(
+    X: Any, y: Any, ids: IdsLike | None, workers: int, ranks: Ranks
+) -> tuple[TrainingSet, Array]:
+    """The training set, and the id of each of its rows."""
+    own: dict[str, Any] = {}
+
+    def read() -> Array | None:
+        own["rows"] = rows = as_rows(X, workers)
+        own["labels"] = labels_of(rows, y)
+        return None if ids is None else _checked_ids(to_numpy(ids), rows)
+
+    parts = ranks.gather(read)
+    data = TrainingSet(own["rows"], own["labels"], ranks)
+    given = [part for part in parts if part is not None]
+    if 0 < len(given) < len(parts):
+        raise ValueError(f"ids must be given on all ranks or none, got them on {len(given)}")
+    if not given:
+        return data, np.arange(len(data))
+    return data, np.concatenate(given) if data.sharded else given[0]
+
+
+def _checked_ids(ids: IdsLike, rows: Rows) -> Array:
+    """Refuses now what the forest would refuse only after the training."""
+    names = as_ids(ids, len(rows))
+    if not isinstance(names, np.ndarray):
+        for name in names:
+            if not isinstance(name, str) and not (isinstance(name, int) and 0 <= name < 2**63):
+                raise ValueError(f"ids must be strings or non-negative integers, got {name!r}")
+    array = names if isinstance(names, np.ndarray) else id_array(names)
+    _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
+    for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):
+        differs = rows.take(repeats) != rows.take(first[group[repeats]])
+        if differs.any():
+            row = repeats[np.argwhere(differs)[0, 0]]
+            raise ValueError(
+                f"ids must differ for different rows, got {array.tolist()[row]!r} for rows "
+                f"{first[group[row]]} and {row}"
+            )
+    return array
+
+
+def fit(
+    given: torch.nn.Module | None,
+    data: TrainingSet,
+    ids: Array,
+    recipe: Recipe,
+    seed: int,
+    verbose: bool,
+) -> Fitted:
+    check_max_nodes(recipe.max_nodes, len(data.classes))
+    random = np.random.default_rng(seed)
+    # Each rank drops other units. They all start from the first one's weights.
+    own_seed = seed + data.ranks.rank
+    with seeded(own_seed, recipe.device), torch.inference_mode(False), torch.enable_grad():
+        runner = _prepare(given, data, recipe.device)
+        trainer = Trainer(runner, data, recipe, random)
+        pool = Pool(runner, data, trainer.run(verbose), random)
+        layouts = pool.trees(recipe.n_estimators, recipe.max_nodes, recipe.min_gain)
+        kept, shapes = distinct_rows(layouts)
+        inputs = data.take(kept)
+        points = data.ranks.agree(lambda: runner.embed(as_rows(inputs).blocks()))
+    forest = adopt(points, data.labels[kept], ids[kept], shapes, recipe.max_nodes, seed)
+    core = forest._model.forest
+    core.set_history({**core.history(), "seen": len(data)})
+    some = slice(-_TEMPERATURE_ROWS, None)
+    distances = class_distances(pool.points[some], points, data.codes[kept], len(data.classes))
+    temperature = fit_temperature(distances, pool.codes[some])
+    memory = Memory(forest, inputs, np.ones(len(kept), dtype=bool), temperature)
+    return Fitted(runner.encoder, memory, trainer.history)
+
+
+def _prepare(given: torch.nn.Module | None, data: TrainingSet, device: torch.device) -> Runner:
+    """A copy of the encoder on the device, scaled, and the same on every rank."""
+    first = data.take(np.zeros(1, dtype=np.int64))
+    size = math.prod(first.shape)
+    encoder = Perceptron(size) if given is None else copy.deepcopy(given)
+    if isinstance(encoder, Perceptron) and encoder.n_features != size:
+        raise ValueError(f"X must have the encoder's {encoder.n_features} values a row, got {size}")
+    moments = data.survey(measure=isinstance(encoder, Perceptron) and not encoder.scaled)
+    if moments and isinstance(encoder, Perceptron):
+        encoder._set_scale(moments)
+    runner = Runner(encoder.to(device), device)
+    try:
+        runner.embed([first])  # Lazy layers take their shapes here.
+    except RuntimeError as error:
+        raise ValueError(
+            f"encoder must accept a batch of rows of shape {first.shape[1:]}, but raised: {error}"
+        ) from error
+    data.ranks.copy_first(chain(encoder.parameters(), encoder.buffers()))
+    return runner

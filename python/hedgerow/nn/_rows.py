@@ -1,0 +1,191 @@
+"""Input rows, from an array, a tensor or a torch Dataset, read a block at a time."""
+
+import hashlib
+import math
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.utils import check_array
+from torch.utils.data import DataLoader, Dataset, IterableDataset
+
+from hedgerow.forest._inputs import refuse_sparse_or_masked
+from hedgerow.nn._shape import Indices
+
+Block = NDArray[Any]
+# A block is small enough to stay in the cache, and to let Ctrl-C through, yet fills a GPU.
+_BLOCK_ROWS, _BLOCK_VALUES = 512, 1 << 22
+
+
+class Rows(ABC):
+    """Rows of one shape, by position."""
+
+    shape: tuple[int, ...]  # of one row
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def read(self, batches: Sequence[Indices]) -> Iterator[Block]:
+        """One block for each array of positions."""
+
+    def labels(self) -> list[Any] | None:
+        """The labels that came with the rows."""
+        return None
+
+    def split(self, positions: Indices | None = None) -> list[Indices]:
+        positions = np.arange(len(self)) if positions is None else positions
+        size = max(1, min(_BLOCK_ROWS, _BLOCK_VALUES // math.prod(self.shape)))
+        return [positions[start : start + size] for start in range(0, len(positions), size)]
+
+    def blocks(self, positions: Indices | None = None) -> Iterator[Block]:
+        """The rows at `positions`, or all, checked for NaN and infinity."""
+        batches = self.split(positions)
+        for batch, block in zip(batches, self.read(batches), strict=True):
+            if block.dtype.kind == "f" and not np.isfinite(block).all():
+                row = batch[np.isfinite(block).reshape(len(block), -1).all(axis=1).argmin()]
+                raise ValueError(f"X must be finite, got NaN or infinity in row {row}")
+            yield block
+
+    def take(self, positions: Indices) -> Block:
+        return np.concatenate(list(self.blocks(positions)))
+
+    def probe(self) -> bytes:
+        """A digest of a few rows, to tell copies of the data from shards. Empty if rows vary."""
+        some = np.linspace(0, len(self) - 1, 32).astype(np.int64)
+        first, again = (self.take(some).tobytes() for _ in range(2))
+        return hashlib.sha256(first).digest() if first == again else b""
+
+
+class ArrayRows(Rows):
+    def __init__(self, array: Block) -> None:
+        self._array = array
+        self.shape = array.shape[1:]
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def read(self, batches: Sequence[Indices]) -> Iterator[Block]:
+        return (_torch_ready(self._array[batch]) for batch in batches)
+
+
+class DatasetRows(Rows):
+    """A map-style Dataset whose items are rows, or tuples that start with a row and its label."""
+
+    def __init__(self, dataset: Dataset[Any], workers: int = 0) -> None:
+        if not isinstance(dataset, Sized) or not len(dataset):
+            raise ValueError(f"X must have a length of at least 1, got {dataset!r}")
+        self._dataset, self._size, self._workers = dataset, len(dataset), workers
+        row, label = _split_item(dataset[0])
+        self.shape, self._labeled = row.shape, label is not None
+
+    def __len__(self) -> int:
+        return self._size
+
+    def read(self, batches: Sequence[Indices]) -> Iterator[Block]:
+        for batch, items in zip(batches, self._items(batches), strict=True):
+            for position, (row, _) in zip(batch, items, strict=True):
+                _check_shape(row, self.shape, position)
+            yield np.stack([row for row, _ in items])
+
+    def labels(self) -> list[Any] | None:
+        if not self._labeled:
+            return None
+        return [label for items in self._items(self.split()) for _, label in items]
+
+    def _items(self, batches: Sequence[Indices]) -> Iterable[list[tuple[Block, Any]]]:
+        return DataLoader(
+            self._dataset,
+            batch_sampler=[batch.tolist() for batch in batches],
+            collate_fn=_split_items,
+            num_workers=self._workers if len(batches) > 1 else 0,
+        )
+
+
+class SpooledRows(ArrayRows):
+    """An IterableDataset, copied to a temporary file so that its rows can be shuffled."""
+
+    def __init__(self, dataset: IterableDataset[Any]) -> None:
+        self._labels: list[Any] = []
+        first = None
+        with tempfile.TemporaryFile() as file:
+            for position, item in enumerate(dataset):
+                row, label = _split_item(item)
+                first = row if first is None else first
+                _check_shape(row, first.shape, position)
+                if row.dtype != first.dtype:
+                    raise ValueError(
+                        f"X must have rows of one dtype, {first.dtype}, got {row.dtype} in row "
+                        f"{position}"
+                    )
+                file.write(row.tobytes())
+                self._labels.append(label)
+            if first is None:
+                raise ValueError(f"X must have at least 1 row, got none from {dataset!r}")
+            file.flush()
+            shape = (len(self._labels), *first.shape)
+            super().__init__(np.memmap(file, first.dtype, "r", shape=shape))
+
+    def labels(self) -> list[Any] | None:
+        return None if self._labels[0] is None else self._labels
+
+
+def as_rows(X: Any, workers: int = 0) -> Rows:
+    if isinstance(X, DataLoader):
+        raise TypeError(
+            "X must be an array, a tensor or a Dataset, got a DataLoader: pass .dataset"
+        )
+    if isinstance(X, IterableDataset):
+        return SpooledRows(X)
+    if isinstance(X, Dataset):
+        return DatasetRows(X, workers)
+    refuse_sparse_or_masked(X)
+    X = check_array(to_numpy(X), allow_nd=True, ensure_all_finite=False, input_name="X")
+    if X.dtype.kind == "O":
+        X = X.astype(np.float64)
+    if X.dtype.kind not in "biuf" or not X.size:
+        raise ValueError(f"X must hold real numbers, got {X.dtype} of shape {X.shape}")
+    return ArrayRows(X)
+
+
+def to_numpy(value: Any) -> Any:
+    """A tensor as an array on the host. Anything else passes through."""
+    if not isinstance(value, torch.Tensor):
+        return value
+    return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+
+
+def _torch_ready(rows: Block) -> Block:
+    """The rows in a dtype that torch has: native byte order, and at most 64 bits."""
+    dtype = np.dtype(np.float64) if rows.itemsize > 8 else rows.dtype.newbyteorder("=")
+    return np.asarray(rows, dtype=dtype)
+
+
+def _split_items(items: list[Any]) -> list[tuple[Block, Any]]:
+    return [_split_item(item) for item in items]
+
+
+def _split_item(item: Any) -> tuple[Block, Any]:
+    # A list of plain numbers is a row, and not a pair.
+    pair = isinstance(item, tuple | list) and len(item) and np.ndim(to_numpy(item[0])) > 0
+    x, label, *_ = (*item, None) if pair else (item, None)
+    row = np.asarray(to_numpy(x))
+    if row.dtype.kind not in "biuf" or not row.ndim or not row.size:
+        raise ValueError(
+            "X must yield arrays of real numbers, or (array, label) pairs, as a Dataset, "
+            f"got {item!r:.80}"
+        )
+    if isinstance(label, torch.Tensor | np.ndarray):
+        label = label.item() if math.prod(label.shape) == 1 else label.tolist()
+    return _torch_ready(row), label
+
+
+def _check_shape(row: Block, shape: tuple[int, ...], position: int) -> None:
+    if row.shape != shape:
+        raise ValueError(
+            f"X must have rows of one shape, {shape}, got {row.shape} in row {position}"
+        )

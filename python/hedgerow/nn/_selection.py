@@ -1,0 +1,91 @@
+"""Choosing a small tree, in place of storing every row that is answered wrongly."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from hedgerow import BoundaryTree
+from hedgerow._core import selection
+from hedgerow.nn._checks import check_count, check_number
+from hedgerow.nn._shape import Indices
+
+
+class Layout(NamedTuple):
+    """A tree without coordinates: each node's row and parent."""
+
+    rows: Indices
+    parent: Indices
+
+
+def select_tree(
+    points: ArrayLike | Tensor,
+    labels: ArrayLike | Tensor,
+    *,
+    max_nodes: int | None = None,
+    min_gain: float = 0.005,
+) -> BoundaryTree:
+    """A small Euclidean tree that holds every class, to train `BoundaryTreeLoss` against.
+
+    It starts with the most central row of each class, as a root and its children. A row that is
+    answered wrongly is then attached to the node that it reaches, as in any boundary tree, but
+    only if that puts enough other rows right. Outliers and wrong labels therefore stay out.
+
+    Parameters
+    ----------
+    points : array or tensor of shape (n_rows, D)
+        The embeddings of a sample, in random order.
+    labels : integer array or tensor of shape (n_rows,)
+    max_nodes : int, optional
+        At least the number of classes.
+    min_gain : float
+        The share of the rows that a further node must put right, net; never fewer than 3 rows.
+
+    Returns
+    -------
+    BoundaryTree
+        Its ``ids`` are positions in `points`.
+    """
+    if isinstance(points, Tensor):
+        points = points.detach().float().cpu()
+    X = np.asarray(points, dtype=np.float32)
+    y = np.asarray(labels.cpu() if isinstance(labels, Tensor) else labels)
+    if X.ndim != 2 or not X.size:
+        raise ValueError(f"points must be 2-d and not empty, got shape {X.shape}")
+    if y.shape != X.shape[:1] or y.dtype.kind not in "iu":
+        raise ValueError(
+            f"labels must be integers of shape {X.shape[:1]}, got {y.dtype} of shape {y.shape}"
+        )
+    if not (finite := np.isfinite(X).all(axis=1)).all():
+        raise ValueError(f"points must be finite, got NaN or infinity in row {finite.argmin()}")
+    classes, codes = np.unique(y, return_inverse=True)
+    check_max_nodes(max_nodes, len(classes))
+    rows, parent = choose(X, codes, max_nodes, check_number("min_gain", min_gain, below=1))
+    return as_tree(X[rows], y[rows], Layout(rows, parent))
+
+
+def check_max_nodes(max_nodes: object, n_classes: int) -> None:
+    if max_nodes is not None and check_count("max_nodes", max_nodes, 1) < n_classes:
+        raise ValueError(
+            f"max_nodes must be at least the number of classes, {n_classes}, got {max_nodes}"
+        )
+
+
+def choose(
+    points: NDArray[Any],
+    codes: Indices,
+    max_nodes: int | None,
+    min_gain: float,
+    start: Layout | None = None,
+) -> Layout:
+    """Grow `start`, or else a tree of each class's central row."""
+    rows, parent = start or Layout(*np.empty((2, 0), dtype=np.int64))
+    limit = min(max_nodes or len(points), len(points))
+    least = max(3, math.ceil(min_gain * len(points)))
+    return Layout(*selection.select_tree(points, codes, rows, parent, limit, least))
+
+
+def as_tree(points: NDArray[Any], labels: Indices, layout: Layout) -> BoundaryTree:
+    return BoundaryTree._from_shape(points, labels, layout.parent, layout.rows)

@@ -1,0 +1,145 @@
+"""A trained classifier as plain values and arrays, for model files."""
+
+import copy
+import math
+import warnings
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hedgerow.forest._inputs import Array, as_ids
+from hedgerow.nn._encoding import Runner, resolve_device
+from hedgerow.nn._fitting import Fitted
+from hedgerow.nn._memory import Memory
+from hedgerow.nn._perceptron import WIDTHS, Perceptron, default_dropout
+from hedgerow.nn._rows import to_numpy
+
+
+def write(parameters: dict[str, Any], fitted: Fitted, names: Array | None) -> dict[str, Any]:
+    plain = {**parameters, "encoder": None, "device": str(parameters["device"])}
+    if isinstance(plain["random_state"], np.random.Generator):
+        plain["random_state"] = None
+    return {
+        "parameters": plain,
+        "feature_names": names,
+        "encoder": _encoder_state(fitted.encoder),
+        "history": fitted.history,
+        **fitted.memory.state(),
+    }
+
+
+def read(state: dict[str, Any], supplied: object) -> tuple[dict[str, Any], Fitted, Array | None]:
+    """The arguments of `write`, checked. `supplied` is the caller's encoder, or None."""
+    memory, history, names = Memory.from_state(state), state["history"], state["feature_names"]
+    if not isinstance(history, list) or not all(map(_is_record, history)):
+        raise ValueError("the history must be a list of dicts of numbers")
+    if names is not None and (
+        names.shape != memory.row_shape or not all(isinstance(name, str) for name in names)
+    ):
+        raise ValueError("each column needs a name")
+    encoder = _restore_encoder(state["encoder"], supplied)
+    # A model that was trained on a device that this machine lacks answers on the CPU.
+    with suppress(ValueError):
+        encoder.to(resolve_device(state["parameters"]["device"]))
+    _check_match(encoder, memory)
+    if supplied is None and type(encoder) is Perceptron and not _is_default(encoder):
+        with torch.random.fork_rng([]):
+            supplied = Perceptron(**state["encoder"]["perceptron"])
+    return {**state["parameters"], "encoder": supplied}, Fitted(encoder, memory, history), names
+
+
+def _is_record(epoch: object) -> bool:
+    return isinstance(epoch, dict) and all(
+        isinstance(key, str) and isinstance(value, int | float) for key, value in epoch.items()
+    )
+
+
+def _is_default(encoder: Perceptron) -> bool:
+    return (encoder.widths, encoder.dropout) == (WIDTHS, default_dropout(encoder.n_features))
+
+
+def _check_match(encoder: torch.nn.Module, memory: Memory) -> None:
+    """Weights that load do not prove that the caller's module computes what the saved one did."""
+    forest = memory.forest
+    if isinstance(encoder, Perceptron):
+        sizes = math.prod(memory.row_shape), forest.n_features_in_
+        if (encoder.n_features, encoder.widths[-1]) != sizes:
+            raise ValueError(f"the encoder must map {sizes[0]} values to {sizes[1]}")
+    elif len(first := as_ids(forest.example_ids_[:1])):
+        found, saved = Runner(encoder).embed([memory.inputs(first)]), forest.get_examples(first)
+        if found.shape != saved.shape:
+            raise ValueError(f"encoder must give {saved.size} values a row, got {found.size}")
+        if not np.linalg.norm(found - saved) <= 0.05 * np.linalg.norm(saved):
+            warnings.warn(
+                "this encoder does not give the saved embedding of a stored example, so answers "
+                "will be wrong: check that its forward method is the one that was trained",
+                stacklevel=6,
+            )
+
+
+def _encoder_state(encoder: torch.nn.Module) -> dict[str, Any]:
+    """The weights, and either the perceptron's arguments or the name of the caller's class."""
+    built_in = None
+    if type(encoder) is Perceptron:
+        built_in = {name: getattr(encoder, name) for name in ("n_features", "widths", "dropout")}
+    weights = {name: _to_array(value) for name, value in encoder.state_dict().items()}
+    return {"class": type(encoder).__name__, "perceptron": built_in, "weights": weights}
+
+
+def _restore_encoder(state: dict[str, Any], supplied: object) -> torch.nn.Module:
+    """A module with the saved weights: a copy of `supplied`, or else a perceptron."""
+    weights = {name: _to_tensor(name, value) for name, value in state["weights"].items()}
+    # Layers draw initial weights, which must not move the caller's generator.
+    with torch.random.fork_rng([]):
+        if supplied is None:
+            encoder: torch.nn.Module = _perceptron(state, weights)
+        elif isinstance(supplied, torch.nn.Module):
+            encoder = copy.deepcopy(supplied)
+        else:
+            raise ValueError(f"encoder must be a torch.nn.Module, got {supplied!r:.80}")
+    try:
+        encoder.load_state_dict(weights)
+    except RuntimeError as error:
+        raise ValueError(
+            f"encoder must have the layers of the saved {state['class']}, got a "
+            f"{type(encoder).__name__} that differs: {' '.join(str(error).split())}"
+        ) from None
+    return encoder.eval()
+
+
+def _perceptron(state: dict[str, Any], weights: dict[str, Any]) -> Perceptron:
+    arguments = state["perceptron"]
+    if arguments is None:
+        raise ValueError(
+            f"encoder is needed, because this model has a {state['class']} of your own and a file "
+            "holds no code: pass a module with the same layers, as hedgerow.load(path, encoder=...)"
+        )
+    # Checked first, so that a damaged file cannot ask for more memory than its own size.
+    for depth, (before, after) in enumerate(
+        pairwise([arguments["n_features"], *arguments["widths"]])
+    ):
+        if getattr(weights[f"layers.{depth}.weight"], "shape", None) != (after, before):
+            raise ValueError(f"the encoder's layer {depth} must have shape {(after, before)}")
+    if not all(isinstance(value, Tensor) and value.isfinite().all() for value in weights.values()):
+        raise ValueError("the encoder's weights must be finite")
+    dtype = weights["layers.0.weight"].dtype
+    if not dtype.is_floating_point:
+        raise ValueError(f"the encoder's weights must be floating-point, got {dtype}")
+    return Perceptron(**arguments).to(dtype)
+
+
+def _to_array(value: object) -> object:
+    # A module's extra state may be any value. NumPy has no bfloat16, and float32 holds it exactly.
+    if not isinstance(value, Tensor):
+        return value
+    return to_numpy(value).copy()
+
+
+def _to_tensor(name: object, value: object) -> object:
+    if not isinstance(name, str):
+        raise ValueError(f"the encoder's weights must have names, got {name!r:.80}")
+    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value

@@ -1,0 +1,96 @@
+"""The labeled rows of one fit, as all the ranks see them together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow.nn._encoding import Runner, check_embedded
+from hedgerow.nn._perceptron import Moments
+from hedgerow.nn._ranks import Ranks
+from hedgerow.nn._rows import Block, Rows
+from hedgerow.nn._shape import Indices
+
+# Enough to find a typical row of a rare class.
+_LEAST_OF_A_CLASS = 8
+
+
+class TrainingSet:
+    """Rows by global position. Each rank holds them all, or else a shard, in order of rank.
+
+    With several ranks, every method but `own` and `read` must be called by all of them.
+    """
+
+    def __init__(self, rows: Rows, labels: NDArray[Any], ranks: Ranks) -> None:
+        self.ranks, self._rows = ranks, rows
+        marks = ranks.gather(lambda: (rows.shape, labels, rows.probe() if ranks.size > 1 else b""))
+        shapes, parts, probes = zip(*marks, strict=True)
+        if len(set(shapes)) > 1:
+            raise ValueError(f"X must have rows of one shape on all ranks, got {shapes}")
+        same = len(set(probes)) == 1 and all(np.array_equal(part, labels) for part in parts)
+        self.sharded = not same
+        self._first = sum(map(len, parts[: ranks.rank])) if self.sharded else 0
+        self.labels = np.concatenate(parts) if self.sharded else labels
+        self.classes, self.codes = np.unique(self.labels, return_inverse=True)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def own(self, positions: Indices) -> Indices:
+        """Where in `positions` this rank's share lies."""
+        if not self.sharded:
+            return np.arange(self.ranks.rank, len(positions), self.ranks.size)
+        local = positions - self._first
+        return np.flatnonzero((local >= 0) & (local < len(self._rows)))
+
+    def read(self, batches: Sequence[Indices]) -> Iterator[Block | None]:
+        """The blocks for batches of this rank's own rows, and None for an empty one."""
+        blocks = self._rows.read([batch - self._first for batch in batches if len(batch)])
+        return (next(blocks) if len(batch) else None for batch in batches)
+
+    def take(self, positions: Indices) -> Block:
+        return self._collect(positions, self._rows.take)
+
+    def embed(self, runner: Runner, positions: Indices) -> NDArray[np.float32]:
+        self.ranks.copy_first(runner.encoder.buffers())
+        points = self._collect(positions, lambda own: runner.embed(self._rows.blocks(own)))
+        return check_embedded(points, positions)
+
+    def survey(self, measure: bool) -> Moments | None:
+        """Check every row, and with `measure` return the columns' statistics."""
+
+        def scan() -> Moments | None:
+            own = self.own(np.arange(len(self))) - self._first
+            if measure and len(own):
+                return Moments.pooled(map(Moments.of, self._rows.blocks(own)))
+            for _ in self._rows.blocks(own):
+                pass
+            return None
+
+        parts = [part for part in self.ranks.gather(scan) if part]
+        return Moments.pooled(parts) if parts else None
+
+    def _collect(self, positions: Indices, compute: Callable[[Indices], Block]) -> Block:
+        own = self.own(positions)
+        parts = self.ranks.gather(
+            lambda: (own, compute(positions[own] - self._first)) if len(own) else None
+        )
+        places, values = zip(*filter(None, parts), strict=True)
+        return np.concatenate(values)[np.argsort(np.concatenate(places))]
+
+
+class Sampler:
+    """Draws positions at random, so that every class is among them."""
+
+    def __init__(self, codes: Indices, random: np.random.Generator) -> None:
+        self._random, self._total = random, len(codes)
+        self._classes = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+
+    def draw(self, size: int) -> Indices:
+        """About `size` positions, shuffled."""
+        parts = []
+        for rows in self._classes:
+            count = max(_LEAST_OF_A_CLASS, round(len(rows) * size / self._total))
+            parts.append(self._random.choice(rows, min(count, len(rows)), replace=False))
+        return self._random.permutation(np.concatenate(parts))
