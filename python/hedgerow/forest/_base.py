@@ -173,15 +173,22 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
                 forest.learn(rows, targets, ids, order, is_new, threads, _watcher(model, report))
         warn_about_stream(model, stacklevel=5)
 
+    def _plan_table(
+        self, forest: core.Forest, rows: Array, targets: Array | None
+    ) -> tuple[Ints | None, Array | None]:
+        """The rows that ``fit`` learns, in order (None for all, as given), and its suspects."""
+        order = shuffled(rows, forest.settings.seed) if self.shuffle else None
+        suspects = self._suspects(forest, rows, targets)
+        if suspects is not None:
+            order = np.flatnonzero(~suspects) if order is None else order[~suspects[order]]
+        return order, suspects
+
     def _teach_table(
         self, model: Model, rows: Array, targets: Array | None, ids: CoreIds | None
     ) -> dict[str, Any]:
         """The pass of ``fit``. Returns the attributes that it found."""
         forest = model.forest
-        order = shuffled(rows, forest.settings.seed) if self.shuffle else None
-        suspects = self._suspects(forest, rows, targets)
-        if suspects is not None:
-            order = np.flatnonzero(~suspects) if order is None else order[~suspects[order]]
+        order, suspects = self._plan_table(forest, rows, targets)
         self._teach(model, rows, targets, ids, order)
         forest.set_history({**forest.history(), "seen": len(rows)})
         forest.trim()

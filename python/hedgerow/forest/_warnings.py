@@ -19,12 +19,12 @@ _CHAIN = (
 )
 
 
-def warn_about_stream(model: Model, stacklevel: int) -> None:
-    """The caller holds the model for writing."""
+def warn_about_stream(model: Model, stacklevel: int, depth: int = 0) -> None:
+    """The caller holds the model for writing. ``depth`` is that of trees built elsewhere."""
     forest = model.forest
     if forest.looks_sorted and "sorted" not in model.warned:
         model.warned.add("sorted")
         warnings.warn(_SORTED, UserWarning, stacklevel=stacklevel + 1)
-    if forest.depth > _DEEPEST and "chain" not in model.warned:
+    if max(forest.depth, depth) > _DEEPEST and "chain" not in model.warned:
         model.warned.add("chain")
         warnings.warn(_CHAIN, UserWarning, stacklevel=stacklevel + 1)
