@@ -1,0 +1,21 @@
+# Times castor on a tree and labels: Rscript castor.R TREE LABELS CLASSES RATE OUT
+# RATE is a number or "auto". OUT receives the CPU seconds, the rate, and the tips' posteriors.
+suppressMessages(library(castor))
+arguments <- commandArgs(trailingOnly = TRUE)
+tree <- read_tree(file = arguments[1])
+labels <- readBin(arguments[2], "integer", length(tree$tip.label))
+classes <- as.integer(arguments[3])
+
+rates <- NULL
+if (arguments[4] != "auto") {
+  rates <- matrix(as.numeric(arguments[4]), classes, classes)
+  diag(rates) <- -(classes - 1) * rates[1, 2]
+}
+used <- system.time(
+  result <- hsp_mk_model(tree, ifelse(labels < 0, NA, labels + 1L), classes, rate_model = "ER",
+                         transition_matrix = rates, root_prior = "flat", check_input = FALSE)
+)
+stopifnot(result$success)
+posteriors <- t(result$likelihoods[seq_along(labels), ])
+seconds <- used[["user.self"]] + used[["sys.self"]]
+writeBin(c(seconds, result$transition_matrix[1, 2], posteriors), arguments[5])

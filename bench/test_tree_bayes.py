@@ -1,0 +1,145 @@
+"""Labels on a given tree: against castor and CompactTree, and as trees grow.
+
+Each peer is skipped when it is absent. To install them:
+
+    micromamba create -n castor -c conda-forge r-castor    # then set CASTOR_RSCRIPT to its Rscript
+    pip install CompactTree                                # needs swig
+
+Everything here runs on one thread, and times are CPU seconds.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench.figures import timed
+from bench.phylogenies import evolve, shaped, yule
+from hedgerow import read_tree, tree_bayes, tree_nearest_neighbor
+
+pytestmark = pytest.mark.benchmark(timer=time.process_time)
+
+TIPS = 10**6
+SHAPES = ["balanced", "ladder", "star"]
+# Expected mutations on a branch of average length.
+MUTATIONS = 0.1
+
+
+def cpu_seconds(function, rounds=3):
+    times = []
+    for _ in range(rounds):
+        start = time.process_time()
+        function()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+@pytest.fixture(scope="module")
+def newick(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trees") / "yule.nwk"
+    path.write_text(yule(TIPS, np.random.default_rng(0)).to_newick() + "\n")
+    return path
+
+
+@pytest.fixture(scope="module")
+def rscript():
+    found = os.environ.get("CASTOR_RSCRIPT") or shutil.which("Rscript")
+    if not found or subprocess.run([found, "-e", "library(castor)"], capture_output=True).returncode:
+        pytest.skip("castor is absent: see the top of this file")
+    return found
+
+
+@pytest.mark.parametrize("fit", [False, True], ids=["fixed", "fitted"])
+@pytest.mark.parametrize("n_classes", [2, 10])
+def test_against_castor(benchmark, figures, rscript, newick, tmp_path, n_classes, fit):
+    tree = read_tree(newick)
+    true_rate = MUTATIONS / n_classes / tree.lengths.mean()
+    labels = evolve(tree, n_classes, true_rate, np.random.default_rng(1))
+    rate = "auto" if fit else float(true_rate)
+    ours, result = timed(benchmark, lambda: tree_bayes(tree, labels, rate), rounds=5)
+
+    labels.astype(np.int32).tofile(tmp_path / "labels")
+    script = Path(__file__).with_name("castor.R")
+    arguments = [script, newick, tmp_path / "labels", n_classes, rate, tmp_path / "out"]
+    subprocess.run([rscript, *map(str, arguments)], check=True)
+    answer = np.fromfile(tmp_path / "out")
+    (theirs, their_rate), proba = answer[:2], answer[2:].reshape(TIPS, n_classes)
+    difference = np.abs(result.proba[tree.leaves] - proba)
+    assert result.rate == pytest.approx(their_rate, rel=1e-2)
+    assert difference.mean() < 1e-2
+    figures.add(
+        f"speed over castor, {n_classes} classes, {'fitting the' if fit else 'fixed'} rate",
+        theirs / ours,
+        at_least=30 if fit else 50,
+        detail=f"{ours:.3f} s, {theirs:.1f} s; posteriors differ by up to {difference.max():.1g}",
+    )
+
+
+def test_reading_against_compact_tree(benchmark, figures, newick):
+    peer = pytest.importorskip("CompactTree").compact_tree
+    ours, tree = timed(benchmark, lambda: read_tree(newick), rounds=5)
+    # The last argument tells it the number of nodes beforehand.
+    theirs = cpu_seconds(lambda: peer(str(newick), True, True, True, len(tree)), rounds=5)
+    assert peer(str(newick)).get_num_nodes() == len(tree)
+    detail = f"{ours:.3f} s, {theirs:.3f} s; {newick.stat().st_size / 1e6:.0f} MB"
+    figures.add("speed of reading over CompactTree", theirs / ours, at_least=2, detail=detail)
+
+
+@cache
+def problem(shape, tips, n_classes):
+    rng = np.random.default_rng(0)
+    tree = shaped(shape, tips, rng)
+    return tree, evolve(tree, n_classes, MUTATIONS / n_classes, rng)
+
+
+CALLS = {
+    "fixed rate": lambda tree, labels: tree_bayes(tree, labels, 0.05),
+    "fitting the rate": tree_bayes,
+    "nearest neighbor": tree_nearest_neighbor,
+}
+
+
+@pytest.mark.parametrize("n_classes", [2, 10])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_growth(figures, shape, n_classes):
+    for name, call in CALLS.items():
+        times = []
+        for tips, rounds in [(10**5, 9), (10**6, 5), (10**7, 2)]:
+            tree, labels = problem(shape, tips, n_classes)
+            times.append(cpu_seconds(lambda: call(tree, labels), rounds))  # noqa: B023
+        steps = np.divide(times[1:], times[:-1])
+        detail = f"{steps[0]:.1f}, {steps[1]:.1f}; " + ", ".join(f"{t:.4f} s" for t in times)
+        title = f"time for 10 times the tips, {shape}, {n_classes} classes, {name}"
+        figures.add(title, steps.max(), at_most=13, detail=detail)
+    problem.cache_clear()
+
+
+def resident(key):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(key))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("n_classes", [2, 10])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_memory(figures, shape, n_classes):
+    """The peak counts the tree, the result and all scratch space."""
+    tree, labels = problem(shape, 10**7, n_classes)
+    problem.cache_clear()
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = resident("VmRSS")
+    result = tree_bayes(tree, labels)
+    peak = tree.nbytes + resident("VmHWM") - before
+    kept = sum(value.nbytes for value in vars(result).values() if isinstance(value, np.ndarray))
+    figures.add(
+        f"peak memory over twice the tree plus the result, {shape}, {n_classes} classes",
+        peak / (2 * tree.nbytes + kept),
+        at_most=1,
+        detail=f"{peak / 1e6:.0f} MB; tree {tree.nbytes / 1e6:.0f}, result {kept / 1e6:.0f}",
+    )
