@@ -50,7 +50,10 @@ def newick(tmp_path_factory):
 @pytest.fixture(scope="module")
 def rscript():
     found = os.environ.get("CASTOR_RSCRIPT") or shutil.which("Rscript")
-    if not found or subprocess.run([found, "-e", "library(castor)"], capture_output=True).returncode:
+    if (
+        not found
+        or subprocess.run([found, "-e", "library(castor)"], capture_output=True).returncode
+    ):
         pytest.skip("castor is absent: see the top of this file")
     return found
 

@@ -66,8 +66,9 @@ class Column {
   T* end() { return data() + size_; }
   const T* begin() const { return data(); }
   const T* end() const { return data() + size_; }
-  T& operator[](std::size_t index) { return data()[index]; }
-  const T& operator[](std::size_t index) const { return data()[index]; }
+  // Through a span, so that a hardened standard library checks the index.
+  T& operator[](std::size_t index) { return std::span(data(), size_)[index]; }
+  const T& operator[](std::size_t index) const { return std::span(data(), size_)[index]; }
 
  private:
   Buffer bytes_;

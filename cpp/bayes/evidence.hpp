@@ -67,6 +67,11 @@ Decay<Number> decay_over(Distance distance, double speed) {
   return {Number(keep), Number(change)};
 }
 
+inline double joined(double a, double u, double factor) {
+  const double b = u * factor;
+  return a + b + a * b;
+}
+
 // Operations on arrays of one `Number` for each class.
 template <class Number>
 class Evidence {
@@ -95,11 +100,11 @@ class Evidence {
 
   // Multiplies `into` by the evidence 1 + factor * u.
   void absorb(Number* into, const Number* u, Number factor) const {
-    for (std::size_t k = 0; k < size(); ++k) into[k] = join(into[k], u[k] * factor);
+    for (std::size_t k = 0; k < size(); ++k) into[k] = joined(into[k], u[k], factor);
   }
   // The same, where u is 1 on the label's classes and 0 on the others.
   void absorb(Number* into, std::span<const ClassId> label, Number factor) const {
-    for (const ClassId k : label) into[k] = join(into[k], factor);
+    for (const ClassId k : label) into[k] = joined(into[k], Number(1), factor);
   }
 
   // Turns evidence with base 1 into evidence with base 0 that obeys the label.
@@ -124,8 +129,6 @@ class Evidence {
   }
 
  private:
-  static Number join(Number a, Number b) { return a + b + a * b; }
-
   std::vector<Number> prior_;
 };
 

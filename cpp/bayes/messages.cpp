@@ -50,10 +50,36 @@ class DownwardPass {
     return scratch.data();
   }
 
+  // The usual joint, with each message computed once.
+  void visit_fork(const Joint& joint, const Joint& left, const Joint& right) {
+    pacer_.step(2 * classes_);
+    Wide* for_right = rows(after_child_, 2);
+    Wide* for_left = for_right + classes_;
+    std::fill_n(for_right, 2 * classes_, Wide());
+    upward_.send(left, decay_over<Wide>(left.up, speed_), for_right);
+    upward_.send(right, decay_over<Wide>(right.up, speed_), for_left);
+    evidence_.copy(before_.data(), for_right);
+    evidence_.absorb(before_.data(), for_left, Wide(1));
+    const Wide* outside = upward_.below(joint);
+    evidence_.absorb(for_left, outside, Wide(1));
+    descend(joint, for_left, left);
+    evidence_.absorb(for_right, outside, Wide(1));
+    descend(joint, for_right, right);
+    finish(joint);
+  }
+
+  // Reports an inner joint, once `before_` holds the messages of all its children.
+  void finish(const Joint& joint) {
+    evidence_.cancel(before_.data());
+    evidence_.absorb(before_.data(), upward_.below(joint), Wide(1));
+    report(joint, before_.data());
+  }
+
   // Each child needs the product of all messages but its own. Dividing its own out would lose the
   // others' digits, so this multiplies those before it by those after it.
   void visit(const Joint& joint) {
     const auto children = skeleton_.children(joint);
+    if (children.size() == 2) return visit_fork(joint, joints_[children[0]], joints_[children[1]]);
     const std::size_t blocks = (children.size() + kBlock - 1) / kBlock;
     const auto block_of = [&](std::size_t block) {
       return children.subspan(block * kBlock, std::min(kBlock, children.size() - block * kBlock));
@@ -80,15 +106,13 @@ class DownwardPass {
       for (std::size_t i = 0; i < members.size(); ++i) {
         Wide* siblings = after + i * classes_;
         if (i > 0 || block > 0) evidence_.absorb(siblings, before_.data(), Wide(1));
-        if (children.size() > 2) evidence_.cancel(siblings);
+        evidence_.cancel(siblings);
         evidence_.absorb(siblings, outside, Wide(1));
         send(members[i], before_.data());
         descend(joint, siblings, joints_[members[i]]);
       }
     }
-    evidence_.cancel(before_.data());
-    evidence_.absorb(before_.data(), outside, Wide(1));
-    report(joint, before_.data());
+    finish(joint);
   }
 
   // Carries `u`, the evidence on `top` from everything but `child`, down the chain between them.

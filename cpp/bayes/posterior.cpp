@@ -23,6 +23,7 @@ class Writer final : public BeliefSink {
   void take(const Belief& belief) override {
     double* row = row_of(belief.node);
     output_.skeleton[belief.node] = true;
+    if (belief.label.empty() && prior_.uniform() && take_plain(belief, row)) return;
     if (!belief.label.empty()) std::fill_n(row, classes_, 0.0);
     Wide total;
     for_allowed(belief, [&](std::size_t k) {
@@ -60,6 +61,24 @@ class Writer final : public BeliefSink {
  private:
   double* row_of(NodeId node) const {
     return &output_.proba[static_cast<std::size_t>(node) * classes_];
+  }
+
+  // The usual case, in doubles. Returns false if their range is too small.
+  bool take_plain(const Belief& belief, double* row) const {
+    double total = 0;
+    double largest = 0;
+    std::size_t best = 0;
+    for (std::size_t k = 0; k < classes_; ++k) {
+      const auto u = static_cast<double>(belief.u[k]);
+      best = u > largest ? k : best;
+      largest = std::max(largest, u);
+      row[k] = 1 + u;
+      total += row[k];
+    }
+    if (largest < 1e-280 || largest > 1e280) return false;
+    for (std::size_t k = 0; k < classes_; ++k) row[k] /= total;
+    output_.predicted[belief.node] = static_cast<ClassId>(best);
+    return true;
   }
 
   template <class Visit>

@@ -50,6 +50,15 @@ class Wide {
     }
     return {a.mantissa_ - b.mantissa_, a.level_};
   }
+  // (1 + a) * (1 + u * factor) - 1, the step that most of the time goes to.
+  friend Wide joined(Wide a, Wide u, Wide factor) {
+    if (std::abs(a.level_) + std::abs(u.level_) + std::abs(factor.level_) == 0) [[likely]] {
+      const double b = u.mantissa_ * factor.mantissa_;
+      return {a.mantissa_ + b + a.mantissa_ * b, 0};
+    }
+    const Wide b = u * factor;
+    return a + b + a * b;
+  }
   friend bool operator<(Wide a, Wide b) {
     if (a.level_ != b.level_) [[unlikely]] {
       align(a, b);

@@ -88,12 +88,13 @@ def _text_of(name: object) -> str:
 
 
 def linkage_to_parents(linkage: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-    Z = _numbers(linkage, "Z").astype(np.float64, copy=False)
+    Z = _numbers(linkage, "Z")
     if Z.ndim != 2 or Z.shape[1] != 4:
         raise ValueError(f"Z must have shape (leaves - 1, 4), as from SciPy, got {Z.shape}")
     leaves, nodes = len(Z) + 1, 2 * len(Z) + 1
     if nodes > MAX_NODES:
         raise ValueError(f"Z must describe at most {MAX_NODES:,} nodes, got {nodes:,}")
+    Z = Z.astype(np.float64, copy=False)
     merged = np.arange(leaves, nodes, dtype=np.int32)[:, None]
     pairs, heights = Z[:, :2], Z[:, 2]
     valid = ((pairs >= 0) & (pairs < merged) & (pairs == np.floor(pairs))).all(axis=1)
