@@ -175,7 +175,7 @@ def test_a_file_cannot_name_code_to_run(data, path, monkeypatch, field):
 
 def test_only_what_the_caller_gave_is_supplied(data, path):
     assert hedgerow.load(path).supplied == {}
-    assert hedgerow.load(path, metric=max, distance=min).supplied == {
+    assert hedgerow.load(path, metric=max, encoder=min).supplied == {
         "metric": max,
-        "distance": min,
+        "encoder": min,
     }

@@ -1,7 +1,7 @@
 """A boundary tree with its examples, one query's way through it, and one step of learning."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ def boundary_tree(
     image_shape: Sequence[int] | None = None,
     feature_names: Sequence[Any] | None = None,
     examples: Any = None,
+    id_names: Mapping[Any, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a boundary tree, with each node as its example.
@@ -45,6 +46,8 @@ def boundary_tree(
     examples : DataFrame, mapping or array, optional
         What to show for an id in place of the stored row, such as its values before scaling, its
         text or its picture: ``examples.loc[id]`` or ``examples[id]``.
+    id_names : mapping, optional
+        What to call an example in place of its id.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -54,7 +57,7 @@ def boundary_tree(
     """
     if max_nodes is not None:
         max_nodes = _style.check_count("max_nodes", max_nodes)
-    view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples)
+    view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     diagram = Diagram(view, look, _room(ax), max_nodes=max_nodes)
     return _draw([(diagram, view.name)], None if ax is None else [ax])[0]
 
@@ -68,6 +71,7 @@ def decision_path(
     image_shape: Sequence[int] | None = None,
     feature_names: Sequence[Any] | None = None,
     examples: Any = None,
+    id_names: Mapping[Any, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw one row's descent through a tree, with the nearest nodes that it passed over.
@@ -84,14 +88,14 @@ def decision_path(
         Which of the model's trees.
     shown_as : Series, mapping, array or str, optional
         What to show in place of ``x``.
-    image_shape, feature_names, examples, ax
+    image_shape, feature_names, examples, id_names, ax
         As in `boundary_tree`.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples)
+    view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     diagram = Diagram(view, look, _room(ax), query=one_row(model, x), shown_as=shown_as)
     steps = _text.counted(len(diagram.path) - 1, "step")
     panel = (diagram, f"{view.name} answers {_answer(diagram)}, after {steps}")
@@ -108,6 +112,7 @@ def learning_step(
     image_shape: Sequence[int] | None = None,
     feature_names: Sequence[Any] | None = None,
     examples: Any = None,
+    id_names: Mapping[Any, Any] | None = None,
     axes: Sequence[Axes] | None = None,
 ) -> tuple[Axes, Axes]:
     """Draw a tree before and after it learns one row. A copy learns it, and ``model`` is unchanged.
@@ -120,7 +125,7 @@ def learning_step(
         One row, as the model takes it.
     y : label or target
         The row's right answer. Retrieval needs none.
-    tree, shown_as, image_shape, feature_names, examples
+    tree, shown_as, image_shape, feature_names, examples, id_names
         As in `decision_path`.
     axes : pair of matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
@@ -131,7 +136,7 @@ def learning_step(
     """
     if axes is not None and np.shape(np.asarray(axes, object)) != (2,):
         raise ValueError(f"axes must be a pair of matplotlib Axes, got {axes!r}")
-    view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples)
+    view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     batch = one_row(model, x)
     learned, new_id = _after_learning(view, batch, y)
     before, after = (

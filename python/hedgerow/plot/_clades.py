@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.plot import _text
+from hedgerow.plot import _style, _text
 from hedgerow.plot._hierarchy import Hierarchy, Indices, Part, arrange, unfold
 
 # A clade of one class opens as early as one with this share of leaves from other classes.
@@ -47,10 +47,11 @@ class Clades:
         tree = result.tree
         self._result, self._names = result, tree.names
         self._proba = getattr(result, "proba", None)
-        self.classes, self._best = _class_indices(result)
+        self.classes = result.classes
+        self._best = _style.class_indices(result.classes, result.predicted)
         self._shape = shape = Hierarchy(tree.parent)
         self._labeled = result.labeled
-        self._depth = shape.sum_above(tree.lengths)
+        self._depth = shape.sum_above(np.fmax(tree.lengths, 0))
         self._count = shape.sum_below(shape.is_leaf).astype(np.intp)
         self._first = shape.first_leaf(self._count)
         leaves = np.flatnonzero(shape.is_leaf)
@@ -123,10 +124,3 @@ class Clades:
             return "The nearest known label", ", ".join(facts)
         facts.append(f"rate {_text.brief(self._result.rate)}")
         return "The most likely class", f"{', '.join(facts)}. Grayer branches are less certain."
-
-
-def _class_indices(result: Any) -> tuple[list[Any], Indices]:
-    import pandas as pd
-
-    classes = list(result.classes)
-    return classes, pd.Index(classes, dtype=object).get_indexer(result.predicted)

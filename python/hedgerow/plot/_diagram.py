@@ -11,7 +11,7 @@ from hedgerow.plot import _cards, _style, _text
 from hedgerow.plot._cards import Card
 from hedgerow.plot._examples import Look
 from hedgerow.plot._hierarchy import Hierarchy, arrange, unfold
-from hedgerow.plot._models import TreeView, first_row, id_text
+from hedgerow.plot._models import TreeView, first_row
 
 # In points: a lane, the gap between levels, and the room for a stand-in after the last level.
 # Then the most lanes and levels on a new figure.
@@ -58,7 +58,7 @@ class Diagram:
         )
         nodes = [part.node for part in self._parts]
         self.cards = {
-            node: Card(row, view.label(node), id_text(view.ids[node]), view.colors[node])
+            node: Card(row, view.label(node), look.name(view.ids.item(node)), view.colors[node])
             for node, row in zip(nodes, self._rows(nodes), strict=True)
         }
         self._query = None
@@ -107,10 +107,8 @@ class Diagram:
         for node in self._trail:
             nodes = np.append(shape.children(node), node)
             distances = self.view.distances(query, nodes)
-            if distances is not None:
-                known.update(zip(nodes.tolist(), distances, strict=True))
-            ranks = np.argsort(-shape.size[nodes] if distances is None else distances)
-            priority[nodes[ranks]] = 1 + 1 / np.arange(1, len(nodes) + 1)
+            known.update(zip(nodes.tolist(), distances, strict=True))
+            priority[nodes[np.argsort(distances)]] = 1 + 1 / np.arange(1, len(nodes) + 1)
         return priority, known
 
     def measure(self) -> _style.Size:

@@ -53,7 +53,7 @@ def embedding(
     if projection not in _MOST_ROWS:
         raise ValueError(f"projection must be 'pca' or 'tsne', got {projection!r}")
     _models.check_fitted(model, "encoder_", "a learned classifier")
-    view, look = TreeView(model, tree), Look(model, image_shape, None, None)
+    view, look = TreeView(model, tree), Look(model, image_shape)
     sample = np.linspace(0, len(X) - 1, min(len(X), _MOST_ROWS[projection])).astype(np.intp)
     rows = X.iloc[sample] if hasattr(X, "iloc") else np.asarray(X)[sample]
     labels = model.predict(rows) if y is None else _marks.check_labels(y, len(X))[sample]

@@ -15,14 +15,15 @@ _MOST_VALUES = 24
 
 
 class Look:
-    """The ``image_shape``, ``feature_names`` and ``examples`` arguments of a picture."""
+    """The arguments that say how a picture shows examples."""
 
     def __init__(
         self,
         model: Any,
         image_shape: Sequence[int] | None,
-        feature_names: Sequence[Any] | None,
-        examples: Any,
+        feature_names: Sequence[Any] | None = None,
+        examples: Any = None,
+        id_names: Mapping[Any, Any] | None = None,
     ) -> None:
         if image_shape is not None and not _is_image_shape(image_shape):
             raise ValueError(
@@ -33,6 +34,11 @@ class Look:
         self._given_names = None if feature_names is None else list(feature_names)
         self._model_names = list(getattr(model, "feature_names_in_", ()))
         self._examples = examples
+        self._id_names = {} if id_names is None else id_names
+
+    def name(self, example_id: int | str) -> str:
+        plain = f"#{example_id}" if isinstance(example_id, int) else example_id
+        return _text.printable(self._id_names.get(example_id, plain))
 
     def example(self, example_id: Any, stored: Any) -> Any:
         """What to show for a stored example."""

@@ -1,6 +1,6 @@
 """The stored examples behind one answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ def explanation(
     image_shape: Sequence[int] | None = None,
     feature_names: Sequence[Any] | None = None,
     examples: Any = None,
+    id_names: Mapping[Any, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a row beside the stored examples that weigh most in its answer.
@@ -37,7 +38,7 @@ def explanation(
         The most examples to draw.
     shown_as : Series, mapping, array or str, optional
         What to show in place of ``x``.
-    image_shape, feature_names, examples, ax
+    image_shape, feature_names, examples, id_names, ax
         As in `boundary_tree`.
 
     Returns
@@ -46,7 +47,10 @@ def explanation(
     """
     n = _style.check_count("n", n)
     _models.check_fitted(model, "explain", "a forest or a learned classifier")
-    look, batch = Look(model, image_shape, feature_names, examples), _models.one_row(model, x)
+    look, batch = (
+        Look(model, image_shape, feature_names, examples, id_names),
+        _models.one_row(model, x),
+    )
     row = _models.first_row(batch) if shown_as is None else shown_as
     query = Entry(row, "query", "", _style.ink(0.8))
     title, entries = _evidence(model, batch, n, look)
@@ -87,5 +91,7 @@ def _evidence(model: Any, batch: Any, n: int, look: Look) -> tuple[str, list[Ent
         title, texts, weights = "Neighbors", [""] * count, [None] * count
         colors = np.repeat(_style.class_colors(1), count, axis=0)
     rows = map(look.example, ids.tolist(), model.get_examples(ids))
-    columns = zip(rows, texts, map(_models.id_text, ids), colors, distances, weights, strict=True)
+    columns = zip(
+        rows, texts, map(look.name, ids.tolist()), colors, distances, weights, strict=True
+    )
     return title, [Entry(*fields) for fields in columns]

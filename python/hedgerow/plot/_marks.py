@@ -63,18 +63,10 @@ def check_labels(y: Any, rows: int) -> NDArray[Any]:
     return labels
 
 
-def class_indices(classes: Any, labels: Any) -> Indices:
-    """Each label's place among the classes, or -1."""
-    import pandas as pd
-
-    known, given = (pd.Index(np.ravel(each)).astype(object) for each in (classes, labels))
-    return np.asarray(known.get_indexer(given), np.intp)
-
-
 def label_colors(classes: Any, labels: Any) -> NDArray[np.float64]:
     """Each label's color, which is gray if it is none of the classes."""
     colors = np.vstack([_style.class_colors(len(classes)), _style.ink(0.4)])
-    return colors[class_indices(classes, labels)]
+    return colors[_style.class_indices(classes, labels)]
 
 
 def class_legend(ax: Axes, classes: Any, indices: NDArray[Any]) -> None:

@@ -60,10 +60,6 @@ def first_row(batch: Any) -> Any:
     return batch.astype(object).iloc[0] if hasattr(batch, "iloc") else batch[0]
 
 
-def id_text(example_id: Any) -> str:
-    return f"#{example_id}" if isinstance(example_id, Integral) else _text.printable(example_id)
-
-
 def target_colors(targets: NDArray[Any], scale: Normalize) -> NDArray[np.float64]:
     """Colors for regression targets, by the first output if there are several."""
     first = targets.reshape(len(targets), -1)[:, 0]
@@ -140,10 +136,8 @@ class TreeView:
             path.append(int(np.argmax((self.ids == name) & (parent == path[-1]))))
         return path[1:]
 
-    def distances(self, batch: Any, nodes: NDArray[np.intp]) -> NDArray[np.float64] | None:
-        """From one row to these nodes, or None where the model's own function decides them."""
-        if getattr(self.model, "distance", None) is not None:
-            return None
+    def distances(self, batch: Any, nodes: NDArray[np.intp]) -> NDArray[np.float64]:
+        """From one row to these nodes, by the tree's own metric and arithmetic."""
         point = self.model.transform(batch) if hasattr(self.model, "encoder_") else batch
         probe = hedgerow.BoundaryTree(metric=self.tree.metric)
         probe.insert(np.asarray(point), [0])

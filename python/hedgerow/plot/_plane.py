@@ -145,7 +145,7 @@ def _classify(
     if view and view.labels is not None:
         return view.labels[view.tree.query(grid)[0]], np.ones(len(grid))
     rows = _models.with_names(model, grid)
-    best = _marks.class_indices(model.classes_, model.predict(rows))
+    best = _style.class_indices(model.classes_, model.predict(rows))
     if len(model.classes_) < 2 or not hasattr(model, "predict_proba"):
         return best, np.ones(len(grid))
     second, first = np.partition(model.predict_proba(rows), -2, axis=1)[:, -2:].T

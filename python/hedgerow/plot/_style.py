@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Sequence
+from itertools import repeat
 from numbers import Integral
 from typing import Any
 
@@ -34,6 +35,15 @@ def class_colors(count: int) -> NDArray[np.float64]:
         for index in range(count - len(_PALETTE))
     )
     return np.array([*map(to_rgb, _PALETTE[:count]), *more]).reshape(count, 3)
+
+
+def class_indices(classes: ArrayLike, labels: ArrayLike) -> NDArray[np.intp]:
+    """Each label's place among the classes, or -1."""
+    known, given = np.ravel(classes), np.ravel(labels)
+    if known.dtype.kind == given.dtype.kind and known.dtype.kind in "mM":
+        given = given.astype(known.dtype)
+    place = {label: index for index, label in enumerate(known.tolist())}
+    return np.fromiter(map(place.get, given.tolist(), repeat(-1)), np.intp, len(given))
 
 
 def paper() -> Color:

@@ -20,7 +20,6 @@ def load(
     *,
     metric: Callable[..., Any] | None = None,
     encoder: Any = None,
-    distance: Callable[..., Any] | None = None,
     cls: type | None = None,
 ) -> Any:
     """Read an estimator that ``save`` wrote.
@@ -37,8 +36,6 @@ def load(
     encoder : torch.nn.Module, optional
         For a learned classifier with an encoder of your own: a module of the same architecture.
         The weights come from the file.
-    distance : callable, optional
-        For a learned classifier whose ``distance`` was a function: that function.
     cls : type, optional
         Your subclass of the saved estimator, to get an instance of it.
 
@@ -56,7 +53,7 @@ def load(
         If the file cannot be read.
     """
     path = check_path(path)
-    given = {"metric": metric, "encoder": encoder, "distance": distance}
+    given = {"metric": metric, "encoder": encoder}
     supplied = {name: value for name, value in given.items() if value is not None}
     try:
         with Path(path).open("rb") as file:
