@@ -1,4 +1,4 @@
-"""What the three forests share: learning, their stored examples, and saving."""
+"""What the three forests share: a fitted model's life, from ``fit`` to ``forget``."""
 
 from typing import Any, ClassVar, Self
 
@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_array, validate_data
 
 from hedgerow._core import forest as core
-from hedgerow._progress import Report, progress
 from hedgerow._threads import resolve_threads
+from hedgerow.forest._columns import describe_columns, first_rows, later_rows, one_row
 from hedgerow.forest._explanation import Explanation
 from hedgerow.forest._inputs import (
     Array,
@@ -20,15 +19,15 @@ from hedgerow.forest._inputs import (
     Ints,
     Metric,
     as_ids,
-    as_rows,
+    flag,
     id_array,
-    refuse_sparse_or_masked,
     whole_number,
 )
 from hedgerow.forest._model import Model, make_settings, settings_fields, threads_for
 from hedgerow.forest._order import draw_seed, is_superseded, shuffled
+from hedgerow.forest._state import read_state, write_state
+from hedgerow.forest._teaching import teach
 from hedgerow.forest._tree import BoundaryTree
-from hedgerow.forest._warnings import warn_about_stream
 from hedgerow.storage._saveable import Saveable
 
 _PARAMETER_OF = {"trees": "n_estimators"}
@@ -71,8 +70,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
 
     def _check_parameters(self) -> None:
         resolve_threads(self.n_jobs)
-        if not isinstance(self.shuffle, bool | np.bool_):
-            raise ValueError(f"shuffle must be True or False, got {self.shuffle!r}")
+        flag("shuffle", self.shuffle)
 
     def _targets(self, y: Any, count: int) -> Any:
         """The caller's targets for this many rows, checked."""
@@ -81,20 +79,21 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
     def _first_model(self, rows: Array, targets: Any) -> Model:
         return self._new_model(rows)
 
+    def _first_targets(self, model: Model, targets: Any) -> Array | None:
+        """What `_targets` gave, as the core of an empty model takes it."""
+        return None
+
     def _absorb(
         self, model: Model, rows: Array, targets: Any, ids: CoreIds | None, *, is_new: bool = True
     ) -> None:
         """Learn rows with what `_targets` gave, in order. The caller holds the model."""
         self._teach(model, rows, targets, ids, is_new=is_new)
 
-    def _fresh_attributes(self, targets: Any) -> dict[str, Any]:
-        return {}
-
     def _rule(self, forest: core.Forest) -> tuple[bool, int, Floats | None]:
         """Whether to weigh by distance, the vote lead, and the class weights."""
         return True, 0, None
 
-    def _explained_labels(self, forest: core.Forest, ids: Array, targets: Array) -> Array:
+    def _explained_labels(self, model: Model, ids: Array, targets: Array) -> Array:
         return ids
 
     def _suspects(self, forest: core.Forest, rows: Array, targets: Array | None) -> Array | None:
@@ -114,20 +113,8 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
                 f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
             ) from None
 
-    def _table(self, X: ArrayLike) -> Array:
-        refuse_sparse_or_masked(X)
-        # The core checks the values, and names the row.
-        return as_rows(check_array(X, ensure_all_finite=False, estimator=self, input_name="X"))
-
-    def _rows(self, X: ArrayLike) -> Array:
-        """Rows for a fitted model. Plain ones skip scikit-learn's checks, which are slow."""
-        if type(X) in (np.ndarray, list) and "feature_names_in_" not in self.__dict__:
-            rows = np.asarray(X)
-            if rows.shape[1:] == (self.n_features_in_,) and rows.dtype.kind in "fuib" and len(rows):
-                return as_rows(rows)
-        rows = self._table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        return rows
+    _table = first_rows
+    _rows = later_rows
 
     def _question(
         self, forest: core.Forest, rows: Array
@@ -143,15 +130,12 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
             fields["seed"] = draw_seed(self.random_state)
         return Model(core.Forest(make_settings(self._task, **fields), rows, self.metric))
 
-    def _install(self, model: Model, X: ArrayLike, rows: Array, **attributes: Any) -> None:
+    def _install(self, model: Model, X: ArrayLike, rows: Array) -> None:
         """Replace all that was fitted, in one step."""
-        probe = BaseEstimator()
-        validate_data(probe, X, skip_check_array=True)
-        fitted = {**vars(probe), "n_features_in_": rows.shape[1], "_model": model, **attributes}
-        fitted["metadata_"] = getattr(self, "metadata_", {})
-        self.__dict__.update(fitted)
-        for name in {"feature_names_in_", "suspect_ids_"} - set(fitted):
-            self.__dict__.pop(name, None)
+        fitted = describe_columns(X, rows)
+        kept = {"metadata_": {}, **self.__dict__}
+        kept.pop("feature_names_in_", None)
+        self.__dict__ = {**kept, **fitted, "_model": model}
 
     def _teach(
         self,
@@ -163,15 +147,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         *,
         is_new: bool = True,
     ) -> None:
-        """The caller holds the model for writing, or is the only one who has it."""
-        forest, threads = model.forest, threads_for(rows, self.n_jobs)
-        if len(rows) == 1:
-            forest.learn(rows, targets, ids, order, is_new, threads, None)
-        else:
-            total = len(rows if order is None else order)
-            with progress(bool(self.verbose), "learning", total) as report:
-                forest.learn(rows, targets, ids, order, is_new, threads, _watcher(model, report))
-        warn_about_stream(model, stacklevel=5)
+        teach(model, rows, targets, ids, order, is_new, self.n_jobs, bool(self.verbose))
 
     def _plan_table(
         self, forest: core.Forest, rows: Array, targets: Array | None
@@ -185,17 +161,24 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
 
     def _teach_table(
         self, model: Model, rows: Array, targets: Array | None, ids: CoreIds | None
-    ) -> dict[str, Any]:
-        """The pass of ``fit``. Returns the attributes that it found."""
+    ) -> None:
+        """The pass of ``fit``."""
         forest = model.forest
         order, suspects = self._plan_table(forest, rows, targets)
+        if suspects is not None:
+            model.suspect_ids = np.flatnonzero(suspects) if ids is None else id_array(ids)[suspects]
         self._teach(model, rows, targets, ids, order)
         forest.set_history({**forest.history(), "seen": len(rows)})
         forest.trim()
-        if suspects is None:
-            return {}
-        names = np.arange(len(rows)) if ids is None else id_array(ids)
-        return {"suspect_ids_": names[suspects]}
+
+    def _start(self, X: ArrayLike, y: Any, ids: IdsLike | None) -> None:
+        """``fit``."""
+        rows = self._table(X)
+        targets = self._targets(y, len(rows))
+        names = None if ids is None else as_ids(ids, len(rows))
+        model = self._first_model(rows, targets)
+        self._teach_table(model, rows, self._first_targets(model, targets), names)
+        self._install(model, X, rows)
 
     def _go_on(self, X: ArrayLike, y: Any, ids: IdsLike | None, **options: Any) -> None:
         """``partial_fit``."""
@@ -208,14 +191,16 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
                 self._check_structure(model)
                 self._absorb(model, rows, targets, names, **options)
             return
+        describe_columns(X, rows)  # Bad names must be refused before anything is kept.
         model = self._first_model(rows, targets)
         try:
             self._absorb(model, rows, targets, names, **options)
         finally:
-            if (
-                model.forest.seen
-            ):  # An interrupted call keeps its prefix, and a refused one nothing.
-                self._install(model, X, rows, **self._fresh_attributes(targets))
+            # An interrupted call keeps its prefix, and a refused one nothing.
+            if model.forest.seen and self.__dict__.setdefault("_model", model) is model:
+                self._install(model, X, rows)
+        if self._model is not model:  # Another thread's first call came first.
+            self._go_on(X, y, names, **options)
 
     def _check_structure(self, model: Model) -> None:
         """Refuse to go on learning with parameters that the trees were not built by."""
@@ -260,7 +245,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
             draft.forest.trim()
             model.forest, model.memo = draft.forest, {}
             if suspects is not None:
-                self.suspect_ids_ = ids[suspects]
+                model.suspect_ids = ids[suspects]
         return self
 
     def forget(self, ids: IdsLike) -> int:
@@ -281,10 +266,10 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         model, names = self._fitted(), as_ids(ids)
         with model.writing:
             count = model.forest.forget(names, resolve_threads(self.n_jobs))
-            if "suspect_ids_" in self.__dict__:
+            if model.suspect_ids is not None:
                 gone = set(names)
-                is_kept = [name not in gone for name in self.suspect_ids_.tolist()]
-                self.suspect_ids_ = self.suspect_ids_[np.array(is_kept, dtype=bool)]
+                is_kept = [name not in gone for name in model.suspect_ids.tolist()]
+                model.suspect_ids = model.suspect_ids[np.array(is_kept, dtype=bool)]
         return count
 
     # ---- Looking inside
@@ -329,11 +314,12 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         ndarray of the shape of ``ids``, with one more dimension for the columns
         """
         model = self._fitted()
-        shape = ids.shape if isinstance(ids, np.ndarray) and ids.ndim > 1 else (-1,)
-        names = as_ids(ids.ravel() if isinstance(ids, np.ndarray) else ids)
+        given = np.array(ids, dtype=object) if isinstance(ids, list | tuple) else ids
+        shape = given.shape if isinstance(given, np.ndarray) and given.ndim > 1 else (-1,)
+        names = as_ids(given.ravel() if isinstance(given, np.ndarray) else given)
         with model.reading:
             rows = model.forest.rows(names)
-        return rows if shape == (-1,) else rows.reshape(*shape, rows.shape[1])
+        return rows.reshape(*shape, rows.shape[1])
 
     def explain(self, X: ArrayLike) -> Explanation:
         """The stored example that each tree answers with, and the weight of its vote.
@@ -347,9 +333,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         with model.reading:
             forest = model.forest
             ids, targets, distances, weights = forest.ballots(*self._question(forest, rows))
-            return Explanation(
-                ids, self._explained_labels(forest, ids, targets), distances, weights
-            )
+            return Explanation(ids, self._explained_labels(model, ids, targets), distances, weights)
 
     def decision_path(self, x: ArrayLike, tree: int = 0) -> Array:
         """The ids from one tree's root to the node that is locally closest to one row.
@@ -360,72 +344,18 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         tree : int, default=0
         """
         model = self._fitted()
-        if hasattr(x, "to_frame") and "feature_names_in_" in self.__dict__:
-            x = x.to_frame().T.infer_objects()
-        rows = self._rows(np.asarray(x)[None] if np.ndim(x) == 1 else x)
-        if len(rows) != 1:
-            raise ValueError(f"x must be one row, got {len(rows)}")
+        rows = one_row(self, x)
         with model.reading:
             forest = model.forest
             count = forest.settings.trees
             index = whole_number("tree", tree, -count, count - 1) % count
             return forest.node_ids(index)[forest.paths(index, rows, 1)[0]]
 
-    # ---- Saving
-
-    @classmethod
-    def _own_class(cls) -> Any:
-        """Our estimator, of which this may be the caller's subclass."""
-        return next(base for base in cls.__mro__ if "_task" in vars(base))
-
-    def _extra_state(self) -> dict[str, Any]:
-        return {}
-
-    def _restore_extra(self, state: dict[str, Any]) -> None:
-        pass
-
     def _get_state(self) -> dict[str, Any]:
-        model = self._fitted()
-        parameters = {name: getattr(self, name) for name in self._own_class()().get_params()}
-        if callable(self.metric):
-            parameters["metric"] = None
-        if isinstance(self.random_state, np.random.Generator):
-            parameters["random_state"] = None
-        with model.reading:
-            return {
-                "parameters": parameters,
-                "feature_names": getattr(self, "feature_names_in_", None),
-                "forest": model.state(),
-                **self._extra_state(),
-            }
+        self._fitted()
+        return write_state(self)
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
-        parameters = dict(state["parameters"])
-        if parameters["metric"] is None:
-            parameters["metric"] = supplied.get("metric")
-        self = cls.__new__(cls)
-        cls._own_class().__init__(self, **parameters)
-        if state["forest"]["settings"]["task"] != cls._task:
-            raise ValueError(f"the forest is not one for {cls._task}")
-        self._model = Model.from_state(state["forest"], supplied.get("metric"))
-        self.n_features_in_ = state["forest"]["rows"].shape[1]
-        self.metadata_ = {}
-        if (names := state["feature_names"]) is not None:
-            if names.shape != (self.n_features_in_,) or not all(isinstance(n, str) for n in names):
-                raise ValueError("each column needs a name")
-            self.feature_names_in_ = names
-        self._restore_extra(state)
-        return self
-
-
-def _watcher(model: Model, report: Report | None) -> Report:
-    """A chain takes quadratic time, so its warning cannot wait for the end of the call."""
-
-    def watch(done: int) -> None:
-        if model.forest.depth > 1000:
-            warn_about_stream(model, stacklevel=5)
-        if report is not None:
-            report(done)
-
-    return watch
+        estimator: Self = read_state(cls, state, supplied)
+        return estimator

@@ -12,6 +12,7 @@ from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._class_weight import ClassWeight, check_class_weight, class_factors
+from hedgerow.forest._classes import known_numbers, more_classes, set_first_classes
 from hedgerow.forest._cleaning import find_suspects
 from hedgerow.forest._inputs import (
     Array,
@@ -21,10 +22,10 @@ from hedgerow.forest._inputs import (
     Ints,
     Metric,
     as_ids,
-    id_array,
+    flag,
     whole_number,
 )
-from hedgerow.forest._labels import as_labels, check_classes, numbers_of, united
+from hedgerow.forest._labels import as_labels, numbers_of
 from hedgerow.forest._model import Model
 from hedgerow.forest._novelty import measure_novelty
 from hedgerow.forest._supervised import SupervisedForest
@@ -71,14 +72,11 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if the columns of ``X`` had names.
-    suspect_ids_ : ndarray
-        With ``clean=True``, the rows that the last ``fit`` or ``rebuild`` left out.
     metadata_ : dict
         The caller's notes, as JSON data. They are saved with the model.
     """
 
     _task = "classification"
-    _calibration: Calibration | None
 
     def __init__(
         self,
@@ -122,13 +120,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        rows = self._table(X)
-        labels = self._targets(y, len(rows))
-        names = None if ids is None else as_ids(ids, len(rows))
-        model = self._new_model(rows)
-        numbers = _set_first_classes(model, labels)
-        found = self._teach_table(model, rows, numbers, names)
-        self._install(model, X, rows, **self._fresh_attributes(labels), **found)
+        self._start(X, y, ids)
         return self
 
     def partial_fit(
@@ -187,7 +179,8 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         rows = self._rows(X)
         with model.reading:
             shares = model.forest.shares(*self._question(model.forest, rows))
-        return shares if self._calibration is None else self._calibration.apply(shares)
+        calibration = model.calibration
+        return shares if calibration is None else calibration.apply(shares)
 
     def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
         """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
@@ -213,7 +206,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
                 raise ValueError(f"y has none of the model's classes: it starts with {labels[:3]}")
             shares = forest.shares(*self._question(forest, rows))
             novelty = measure_novelty(forest, rows, self.n_jobs)
-        self._calibration = Calibration.fit(shares, truth, novelty, reject)
+        model.calibration = Calibration.fit(shares, truth, novelty, reject)
         return self
 
     def novelty(self, X: ArrayLike) -> Floats:
@@ -239,25 +232,41 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         ----------
         X : array-like of shape (rows, columns)
         """
-        self._fitted()
-        if self._calibration is None:
+        calibration = self._fitted().calibration
+        if calibration is None:
             raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
-        return self.novelty(X) > self._calibration.novelty_limit
+        return self.novelty(X) > calibration.novelty_limit
 
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted."""
         return self._fitted().forest.classes
 
+    @property
+    def suspect_ids_(self) -> Array:
+        """With ``clean=True``, the rows that the last ``fit`` or ``rebuild`` left out."""
+        suspects = self._fitted().suspect_ids
+        if suspects is None:
+            raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
+        return suspects
+
+    @property
+    def _calibration(self) -> Calibration | None:
+        return self._fitted().calibration
+
+    @_calibration.setter
+    def _calibration(self, calibration: Calibration | None) -> None:
+        self._fitted().calibration = calibration
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         self._lead()
         check_class_weight(self.class_weight)
-        if not isinstance(self.clean, bool | np.bool_):
-            raise ValueError(f"clean must be True or False, got {self.clean!r}")
+        flag("clean", self.clean)
 
     def _lead(self) -> int:
-        return whole_number("vote_lead", self.vote_lead, 1, core.MAX_TREES, optional=True)
+        lead = self.vote_lead
+        return 0 if lead is None else whole_number("vote_lead", lead, 1, core.MAX_TREES)
 
     def _rule(self, forest: core.Forest) -> tuple[bool, int, Floats | None]:
         setting = self.class_weight
@@ -272,8 +281,8 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
             raise ValueError(f"y must have one label for each of {count} rows, got {len(labels)}")
         return labels
 
-    def _fresh_attributes(self, targets: Array) -> dict[str, Any]:
-        return {"_calibration": None}
+    def _first_targets(self, model: Model, targets: Array) -> Ints:
+        return set_first_classes(model, targets)
 
     def _absorb(
         self,
@@ -285,29 +294,12 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         is_new: bool = True,
         declared: Array | None = None,
     ) -> None:
-        forest = model.forest
         numbers = known_numbers(model, targets)
         if numbers is not None and (declared is None or known_numbers(model, declared) is not None):
             self._teach(model, rows, numbers, ids, is_new=is_new)
             return
-        old = forest.classes
-        classes = united(old, targets)
-        if declared is not None and len(declared):
-            classes = united(classes, declared)
-        forest.set_classes(
-            classes, np.empty(0, np.int64) if old is None else numbers_of(old, classes)
-        )
-        seen, counts = forest.seen, forest.class_counts
-        try:
-            self._teach(model, rows, numbers_of(targets, classes), ids, is_new=is_new)
-        except BaseException:
-            if (
-                old is not None
-                and forest.seen == seen
-                and np.array_equal(forest.class_counts, counts)
-            ):
-                forest.set_classes(old, numbers_of(classes, old))
-            raise
+        with more_classes(model, targets, declared) as numbers:
+            self._teach(model, rows, numbers, ids, is_new=is_new)
 
     def _suspects(self, forest: core.Forest, rows: Array, targets: Array | None) -> Array | None:
         if not self.clean or targets is None:
@@ -316,8 +308,8 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
             rows, targets, self.metric, forest.settings.seed, resolve_threads(self.n_jobs)
         )
 
-    def _explained_labels(self, forest: core.Forest, ids: Array, targets: Array) -> Array:
-        return forest.classes[np.maximum(targets, 0).reshape(ids.shape)]
+    def _explained_labels(self, model: Model, ids: Array, targets: Array) -> Array:
+        return model.forest.classes[np.maximum(targets, 0).reshape(ids.shape)]
 
     def _adopt(
         self, X: ArrayLike, y: ArrayLike, ids: IdsLike, shapes: Sequence[tuple[Ints, Ints]]
@@ -326,44 +318,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         rows = self._table(X)
         labels = self._targets(y, len(rows))
         empty = self._new_model(rows, wide_root=True)
-        examples = rows, _set_first_classes(empty, labels), as_ids(ids, len(rows))
+        examples = rows, set_first_classes(empty, labels), as_ids(ids, len(rows))
         model = Model.from_shapes(empty.forest, examples, shapes, len(rows))
-        self._install(model, X, rows, **self._fresh_attributes(labels))
+        self._install(model, X, rows)
         return self
-
-    def _extra_state(self) -> dict[str, Any]:
-        return {
-            "calibration": self._calibration and self._calibration.state(),
-            "suspect_ids": getattr(self, "suspect_ids_", None),
-        }
-
-    def _restore_extra(self, state: dict[str, Any]) -> None:
-        check_classes(self.classes_)
-        calibration, suspects = state["calibration"], state["suspect_ids"]
-        self._calibration = None if calibration is None else Calibration.from_state(calibration)
-        if suspects is not None:
-            self.suspect_ids_ = id_array(as_ids(suspects))
-
-
-def _set_first_classes(model: Model, labels: Array) -> Ints:
-    classes = np.unique(labels)
-    model.forest.set_classes(classes, np.empty(0, dtype=np.int64))
-    return numbers_of(labels, classes)
-
-
-def known_numbers(model: Model, labels: Array) -> Ints | None:
-    """The labels' numbers, unless one is new. For a few labels, a dict is faster than NumPy."""
-    classes = model.forest.classes
-    if classes is None:
-        return None
-    if len(labels) > 64 or classes.dtype.kind in "mM":
-        numbers = numbers_of(labels, classes)
-        return numbers if numbers.min(initial=0) >= 0 else None
-    listed, position = model.memo.get("classes", (None, {}))
-    if listed is not classes:
-        position = {label: i for i, label in enumerate(classes.tolist())}
-        model.memo["classes"] = classes, position
-    try:
-        return np.array([position[label] for label in labels.tolist()], dtype=np.int64)
-    except KeyError:
-        return None

@@ -15,6 +15,8 @@ def as_labels(y: ArrayLike, name: str = "y") -> Array:
     labels = np.asarray(y)
     if labels.ndim == 1 and labels.dtype.kind in "biu":
         return labels
+    if labels.dtype.kind == "U" and labels.ndim == 1 and labels is y:
+        return labels
     if isinstance(y, list | tuple) and labels.ndim == 1 and labels.tolist() != list(y):
         labels = np.array(y, dtype=object)  # NumPy made text of numbers, or rounded them.
     if labels.ndim != 1:
@@ -25,17 +27,20 @@ def as_labels(y: ArrayLike, name: str = "y") -> Array:
         wrong = np.flatnonzero(~np.isfinite(labels) | (labels != np.round(labels.real)))
         if len(wrong):
             raise _not_a_class(labels[wrong[0]].item(), int(wrong[0]), name)
+    elif labels.dtype.kind in "mM" and np.isnat(labels).any():
+        raise ValueError(f"{name} contains NaT in row {np.isnat(labels).argmax()}")
     return labels
 
 
 def _check_objects(labels: list[Any], name: str) -> None:
-    if all(issubclass(kind, str) for kind in set(map(type, labels))):
+    kinds = set(map(type, labels))
+    if kinds == {int} or all(issubclass(kind, str) for kind in kinds):
         return
     for row, label in enumerate(labels):
         is_whole = isinstance(label, Real | np.bool_) and label % 1 == 0
         if not is_whole and not isinstance(label, str | bytes):
             raise _not_a_class(label, row, name)
-        if isinstance(label, str) != isinstance(labels[0], str):
+        if any(isinstance(label, kind) != isinstance(labels[0], kind) for kind in (str, bytes)):
             raise ValueError(
                 f"{name} mixes text and numbers: {labels[0]!r} in row 0, {label!r} in row {row}"
             )
@@ -54,14 +59,21 @@ def _not_a_class(label: object, row: int, name: str) -> ValueError:
     )
 
 
+def distinct(labels: Array) -> Array:
+    """The sorted classes. Sorting every one of many objects would be slow, and deaf to Ctrl-C."""
+    if labels.dtype != object:
+        return np.unique(labels)
+    return np.array(sorted(set(labels.tolist())), dtype=object)
+
+
 def united(classes: Array | None, more: Array) -> Array:
     """The sorted classes of both, in the first one's type if that holds them."""
     if classes is None:
-        return np.unique(more)
+        return distinct(more)
     if classes.dtype.kind == more.dtype.kind != "O":
         return np.union1d(classes, more)
     try:
-        values = sorted({*classes.tolist(), *np.unique(more).tolist()})
+        values = sorted({*classes.tolist(), *distinct(more).tolist()})
     except TypeError:
         raise ValueError(
             f"the label {more[:1].tolist()[0]!r} is of another kind than the model's classes, such "

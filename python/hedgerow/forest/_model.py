@@ -12,6 +12,7 @@ import numpy as np
 from hedgerow._core import forest as core
 from hedgerow._core import runtime
 from hedgerow._threads import resolve_threads
+from hedgerow.forest._calibration import Calibration
 from hedgerow.forest._inputs import Array, CoreIds, Ints, Metric
 
 _FIELDS = (
@@ -46,7 +47,11 @@ def threads_for(rows: Array, n_jobs: object) -> int:
 
 
 class Model:
-    """Hold ``reading`` or ``writing`` while you use ``forest``."""
+    """All that one ``fit`` made. Hold ``reading`` or ``writing`` while you use ``forest``."""
+
+    is_flat = True  # whether a regressor's y came with one dimension
+    calibration: Calibration | None = None
+    suspect_ids: Array | None = None
 
     def __init__(self, forest: core.Forest) -> None:
         self.forest = forest
@@ -114,7 +119,8 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.reading:
-            return self.from_state, (self.state(), self.forest.metric)
+            notes = {key: getattr(self, key) for key in ("is_flat", "calibration", "suspect_ids")}
+            return self.from_state, (self.state(), self.forest.metric), notes
 
 
 _models: set[weakref.ref[Model]] = set()

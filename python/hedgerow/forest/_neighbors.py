@@ -5,9 +5,9 @@ from typing import Any, Literal, Self, overload
 from numpy.typing import ArrayLike
 
 from hedgerow._progress import progress
+from hedgerow._threads import resolve_threads
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import Array, Floats, IdsLike, Metric, as_ids, whole_number
-from hedgerow.forest._model import threads_for
+from hedgerow.forest._inputs import Array, Floats, IdsLike, Metric, whole_number
 
 
 class BoundaryForestNeighbors(BaseForest):
@@ -60,10 +60,7 @@ class BoundaryForestNeighbors(BaseForest):
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        rows = self._table(X)
-        model = self._new_model(rows)
-        self._teach_table(model, rows, None, None if ids is None else as_ids(ids, len(rows)))
-        self._install(model, X, rows)
+        self._start(X, None, ids)
         return self
 
     def partial_fit(
@@ -112,10 +109,11 @@ class BoundaryForestNeighbors(BaseForest):
         model = self._fitted()
         rows = self._rows(X)
         count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
-        threads = threads_for(rows, self.n_jobs)
-        with (
-            model.reading,
-            progress(self.verbose and len(rows) > 1, "searching", len(rows)) as report,
-        ):
-            distances, ids = model.forest.neighbors(rows, count, threads, report)
+        with model.reading:
+            if len(rows) == 1:
+                distances, ids = model.forest.neighbors(rows, count, 1, None)
+            else:
+                threads = resolve_threads(self.n_jobs)
+                with progress(self.verbose, "searching", len(rows)) as report:
+                    distances, ids = model.forest.neighbors(rows, count, threads, report)
         return (distances, ids) if return_distance else ids

@@ -39,4 +39,4 @@ def is_superseded(rows: Array, targets: Array) -> Array:
     last = np.zeros(len(rows), dtype=np.int64)
     np.maximum.at(last, first, np.arange(len(rows)))
     differs: Array = targets != targets[last[first]]
-    return differs if differs.ndim == 1 else differs.any(axis=1)
+    return differs if differs.ndim == 1 else np.asarray(differs.any(axis=1))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from hedgerow._core import forest as core
-from hedgerow.forest._inputs import Array, CoreIds, Floats, IdsLike, Metric, as_ids
+from hedgerow.forest._inputs import Array, CoreIds, Floats, IdsLike, Metric
 from hedgerow.forest._model import Model
 from hedgerow.forest._supervised import SupervisedForest
 
@@ -37,7 +37,6 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
 
     _task = "regression"
     _structural = (*SupervisedForest._structural, "tolerance")
-    _is_flat: bool  # whether y came with one dimension
 
     def __init__(
         self,
@@ -76,12 +75,7 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        rows = self._table(X)
-        targets = self._targets(y, len(rows))
-        model = self._first_model(rows, targets)
-        names = None if ids is None else as_ids(ids, len(rows))
-        self._teach_table(model, rows, targets.reshape(len(rows), -1), names)
-        self._install(model, X, rows, **self._fresh_attributes(targets))
+        self._start(X, y, ids)
         return self
 
     def partial_fit(
@@ -115,7 +109,7 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         rows = self._rows(X)
         with model.reading:
             values = model.forest.values(*self._question(model.forest, rows))
-        return values[:, 0] if self._is_flat else values
+        return values[:, 0] if model.is_flat else values
 
     @property
     def tolerance_(self) -> float:
@@ -148,10 +142,12 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         return given.astype(np.float64, copy=False)
 
     def _first_model(self, rows: Array, targets: Floats) -> Model:
-        return self._new_model(rows, outputs=targets.size // len(rows))
+        model = self._new_model(rows, outputs=targets.size // len(rows))
+        model.is_flat = targets.ndim == 1
+        return model
 
-    def _fresh_attributes(self, targets: Floats) -> dict[str, Any]:
-        return {"_is_flat": targets.ndim == 1}
+    def _first_targets(self, model: Model, targets: Floats) -> Floats:
+        return targets.reshape(len(targets), -1)
 
     def _absorb(
         self,
@@ -167,13 +163,5 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
     def _rule(self, forest: core.Forest) -> tuple[bool, int, None]:
         return self._by_distance(), 0, None
 
-    def _explained_labels(self, forest: core.Forest, ids: Array, targets: Array) -> Array:
-        return targets.reshape(ids.shape if self._is_flat else (*ids.shape, -1))
-
-    def _extra_state(self) -> dict[str, Any]:
-        return {"is_flat": self._is_flat}
-
-    def _restore_extra(self, state: dict[str, Any]) -> None:
-        self._is_flat = bool(state["is_flat"])
-        if self._is_flat and self._model.forest.settings.outputs != 1:
-            raise ValueError("a flat target has one output")
+    def _explained_labels(self, model: Model, ids: Array, targets: Array) -> Array:
+        return targets.reshape(ids.shape if model.is_flat else (*ids.shape, -1))

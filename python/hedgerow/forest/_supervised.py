@@ -55,9 +55,11 @@ class SupervisedForest(BaseForest):
             All must be stored; see ``example_ids_``.
         y : array-like with one target for each id, or one target for all
         """
-        model, names = self._fitted(), as_ids(ids)
+        model, names = self._fitted(), as_ids(ids, is_paired=np.ndim(y) > 0)
         if len(names):
-            targets = self._targets([y] * len(names) if np.ndim(y) == 0 else y, len(names))
+            is_one = np.ndim(y) == 0 or (np.ndim(y) == 1 and model.forest.settings.outputs > 1)
+            given = np.repeat(np.asarray(y)[None], len(names), axis=0) if is_one else y
+            targets = self._targets(given, len(names))
             with model.writing:
                 self._absorb(model, model.forest.rows(names), targets, names, is_new=False)
         return self

@@ -155,12 +155,8 @@ class BoundaryTree:
         rows = as_rows(P, "P")
         with self._model.reading:
             forest = self._model.forest
-            parent, labels, ids, seen = (
-                self.parent,
-                forest.node_targets(self._index),
-                self.ids,
-                forest.seen,
-            )
+            parent, ids, seen = self.parent, self.ids, forest.seen
+            labels = forest.node_targets(self._index)
         if len(rows) != len(parent):
             raise ValueError(f"P must have a row for each of {len(parent)} nodes, got {len(rows)}")
         if len(rows) == 0:

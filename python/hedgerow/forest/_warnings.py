@@ -1,5 +1,6 @@
 """Warnings about streams that make poor trees. Each is given once for a model."""
 
+import inspect
 import warnings
 
 from hedgerow.forest._model import Model
@@ -19,12 +20,20 @@ _CHAIN = (
 )
 
 
-def warn_about_stream(model: Model, stacklevel: int, depth: int = 0) -> None:
+def warn_about_stream(model: Model, depth: int = 0) -> None:
     """The caller holds the model for writing. ``depth`` is that of trees built elsewhere."""
     forest = model.forest
     if forest.looks_sorted and "sorted" not in model.warned:
         model.warned.add("sorted")
-        warnings.warn(_SORTED, UserWarning, stacklevel=stacklevel + 1)
+        warnings.warn(_SORTED, UserWarning, stacklevel=_callers_level())
     if max(forest.depth, depth) > _DEEPEST and "chain" not in model.warned:
         model.warned.add("chain")
-        warnings.warn(_CHAIN, UserWarning, stacklevel=stacklevel + 1)
+        warnings.warn(_CHAIN, UserWarning, stacklevel=_callers_level())
+
+
+def _callers_level() -> int:
+    """The ``stacklevel`` of the first frame outside the package."""
+    level, frame = 0, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("hedgerow."):
+        level, frame = level + 1, frame.f_back
+    return level

@@ -1,0 +1,60 @@
+"""The caller's table, checked by scikit-learn's rules for shapes and column names."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from hedgerow.forest._inputs import Array, as_rows, readable
+
+
+def first_rows(estimator: BaseEstimator, X: ArrayLike) -> Array:
+    """Rows of any width. The core checks the values, and names the row."""
+    table = check_array(readable(X), ensure_all_finite=False, estimator=estimator, input_name="X")
+    return as_rows(table)
+
+
+def later_rows(estimator: BaseEstimator, X: Any) -> Array:
+    """Rows for a fitted model. Plain ones skip scikit-learn's checks, which are slow."""
+    fitted = estimator.__dict__
+    names = fitted.get("feature_names_in_")
+    if type(X) in (np.ndarray, list) if names is None else _is_frame_of(X, names):
+        rows = np.asarray(X) if names is None else X.to_numpy()
+        is_numeric = rows.dtype.kind in "fuib"
+        if is_numeric and rows.shape[1:] == (fitted.get("n_features_in_"),) and len(rows):
+            return as_rows(rows)
+    # Names come first, because a table of the wrong columns may well fail in other ways too.
+    if hasattr(X, "columns"):
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+        return first_rows(estimator, X)
+    rows = first_rows(estimator, X)
+    validate_data(estimator, rows, reset=False, skip_check_array=True)
+    return rows
+
+
+def _is_frame_of(X: Any, names: Array) -> bool:
+    pandas = sys.modules.get("pandas")
+    return (
+        pandas is not None and type(X) is pandas.DataFrame and X.columns.tolist() == names.tolist()
+    )
+
+
+def one_row(estimator: BaseEstimator, x: Any) -> Array:
+    """A table of one row, which may come with one dimension."""
+    if hasattr(x, "to_frame") and hasattr(estimator, "feature_names_in_"):
+        x = x.to_frame().T.infer_objects()
+    x = readable(x)
+    rows = later_rows(estimator, np.asarray(x)[None] if np.ndim(x) == 1 else x)
+    if len(rows) != 1:
+        raise ValueError(f"x must be one row, got {len(rows)}")
+    return rows
+
+
+def describe_columns(X: ArrayLike, rows: Array) -> dict[str, Any]:
+    """``n_features_in_`` and, if there are names, ``feature_names_in_``."""
+    probe = BaseEstimator()
+    validate_data(probe, X, skip_check_array=True)
+    return {**vars(probe), "n_features_in_": rows.shape[1]}
