@@ -57,10 +57,10 @@ def test_wrong_labels_and_outliers_stay_out(blobs):
 def test_the_tree_grows_where_a_class_has_several_parts():
     X, y = scattered(2000)
     tree = select_tree(X, y)
-    assert len(tree) < 15
+    assert 3 < len(tree) < 10
     assert error(tree, *scattered(1000, seed=1)) < 0.03
     assert (tree.labels[1:] != tree.labels[tree.parent[1:]]).all()
-    assert len(select_tree(X, y, max_nodes=5)) == 5
+    assert len(select_tree(X, y, max_nodes=3)) == 3
 
 
 @pytest.mark.parametrize("value", [0, 1e18])
