@@ -41,6 +41,12 @@ py::array_t<double> values(const Question& question) {
   return out;
 }
 
+py::array_t<double> novelty(const Question& question) {
+  py::array_t<double> out(static_cast<py::ssize_t>(question.rows.count));
+  question.ask({.novelty = writable(out)});
+  return out;
+}
+
 py::tuple ballots(const Question& question) {
   const ExampleStore& store = question.forest.store();
   const std::vector shape{question.rows.count, question.forest.settings().trees};
@@ -110,6 +116,7 @@ void bind_forest_answers(py::module_& module, ModelClass& model) {
   define_vote("winners", &winners);
   define_vote("shares", &shares);
   define_vote("values", &values);
+  define_vote("novelty", &novelty);
   define_vote("ballots", &ballots);
   define_vote("pairs_compared", &pairs_compared);
   model.def("query", &query).def("paths", &paths).def("neighbors", &neighbors);

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "forest/asking.hpp"
+#include "forest/novelty.hpp"
 
 namespace hedgerow {
 namespace {
@@ -118,13 +119,14 @@ class Poll {
     const Indices slots = ballot(probe, consulted_[probe]);
     const bool explains = !answers_.slots.empty();
     const std::int64_t label = store_.label(slots[0]);
-    if (!sums_.empty() && !explains &&
+    const bool needs_distances = explains || !answers_.novelty.empty();
+    if (!sums_.empty() && !needs_distances &&
         std::ranges::all_of(slots, [&](Slot slot) { return store_.label(slot) == label; })) {
       if (!answers_.winners.empty()) answers_.winners[row] = label;
       if (!answers_.shares.empty()) answers_.shares[row * sums_.size() + label] = 1;
       return;
     }
-    if (rule_.by_distance || explains) measure(probe, slots);
+    if (rule_.by_distance || needs_distances) measure(probe, slots);
     const double total = weigh(slots);
     if (!sums_.empty()) classify(row, slots, total);
     if (!answers_.values.empty()) average(row, slots, total);
@@ -151,6 +153,8 @@ class Poll {
       }
     }
     if (!answers_.winners.empty()) answers_.winners[row] = winner;
+    if (!answers_.novelty.empty())
+      answers_.novelty[row] = novelty(slots, std::span(distances_).first(slots.size()), best);
   }
 
   // Averages differences from the weightiest vote, so that equal votes give exactly their value.
@@ -187,7 +191,8 @@ class Poll {
 std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rule,
                    const Answers& answers, Job& job) {
   check_can_answer(forest);
-  const bool needs_classes = rule.lead != 0 || !answers.winners.empty() || !answers.shares.empty();
+  const bool needs_classes = rule.lead != 0 || !answers.winners.empty() ||
+                             !answers.shares.empty() || !answers.novelty.empty();
   if ((needs_classes && forest.classes() == 0) ||
       (!rule.class_weights.empty() && rule.class_weights.size() != forest.classes())) {
     throw std::invalid_argument("the vote does not fit the forest's classes");

@@ -17,6 +17,7 @@ struct Answers {
   std::span<std::int64_t> winners = {};  // the first class with the largest share
   std::span<double> shares = {};         // by class
   std::span<double> values = {};         // by output, for regression
+  std::span<double> novelty = {};        // see novelty.hpp; needs classes
   // By tree, all three or none. A tree not consulted has kNoSlot, distance infinity and weight 0.
   std::span<Slot> slots = {};
   std::span<double> distances = {};
