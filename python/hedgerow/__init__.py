@@ -23,6 +23,8 @@ if _TYPE_CHECKING:
     from hedgerow.forest import BoundaryTree as BoundaryTree
     from hedgerow.forest import Explanation as Explanation
     from hedgerow.forest import Paths as Paths
+    from hedgerow.semi_supervised import TreeBayesClassifier as TreeBayesClassifier
+    from hedgerow.semi_supervised import TreeNeighborClassifier as TreeNeighborClassifier
     from hedgerow.storage import load as load
 else:
     # Names load on first use, so that importing the package costs only NumPy and the extension.

@@ -1,0 +1,263 @@
+"""What the two semi-supervised classifiers share."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_array, validate_data
+
+from hedgerow._core import forest as core
+from hedgerow._threads import resolve_threads
+from hedgerow.forest._inputs import (
+    Array,
+    Floats,
+    Ints,
+    Metric,
+    as_rows,
+    refuse_sparse_or_masked,
+    whole_number,
+)
+from hedgerow.forest._order import draw_seed
+from hedgerow.semi_supervised._answers import Answers, Rate
+from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
+from hedgerow.semi_supervised._structure import METRICS, Structure
+from hedgerow.storage._saveable import Saveable
+
+_MAX_NEIGHBORS = 1_000
+_MAX_COUNT = 2**63 - 1
+
+
+class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Every change builds new `Answers` and then swaps them in, so a failed one changes nothing."""
+
+    n_estimators: int
+    linkage: str
+    metric: Metric
+    n_neighbors: int
+    random_state: Any
+    n_jobs: int | None
+    verbose: bool
+
+    classes_: Array
+    transduction_: Array
+    label_distributions_: Floats
+    n_features_in_: int
+    feature_names_in_: Array
+    metadata_: dict[str, Any]
+    _answers: Answers
+
+    def _rate(self) -> Rate:
+        """The rate parameter, checked."""
+        raise NotImplementedError
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_answers" in self.__dict__
+
+    def _fitted(self) -> Answers:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit")
+        return self._answers
+
+    def _table(self, X: ArrayLike) -> Array:
+        refuse_sparse_or_masked(X)
+        return as_rows(check_array(X, ensure_all_finite=False, estimator=self, input_name="X"))
+
+    def _check_parameters(self) -> None:
+        whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES)
+        whole_number("n_neighbors", self.n_neighbors, 1, _MAX_NEIGHBORS)
+        if not isinstance(self.linkage, str) or self.linkage not in ("diffusion", "average"):
+            raise ValueError(f"linkage must be 'diffusion' or 'average', got {self.linkage!r}")
+        if not callable(self.metric) and not (
+            isinstance(self.metric, str) and self.metric in METRICS
+        ):
+            raise ValueError(
+                f"metric must be {', '.join(map(repr, METRICS))} or a function of two rows, got "
+                f"{self.metric!r}"
+            )
+        resolve_threads(self.n_jobs)
+        self._rate()
+
+    @staticmethod
+    def _attributes(answers: Answers) -> dict[str, Any]:
+        classes, proba = answers.labeling.classes, answers.by_row()
+        best = classes[proba.argmax(axis=1)] if len(classes) else np.full(len(proba), -1)
+        return {
+            "_answers": answers,
+            "classes_": classes,
+            "label_distributions_": proba,
+            "transduction_": best,
+        }
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Build the trees over all rows, and label them.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+            −1, None or NaN marks a row with no label. If no row has one, use −1 or None; then
+            `suggest` says where to begin.
+        """
+        self._check_parameters()
+        rows, threads = self._table(X), resolve_threads(self.n_jobs)
+        core.check_values(rows)
+        names = BaseEstimator()
+        validate_data(names, X, skip_check_array=True)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None; if no "
+                "row has a label yet, pass -1 for each"
+            )
+        column = as_column(y, len(rows))
+        if column.dtype.kind == "f" and np.isnan(column).all():
+            raise ValueError("y contains only NaN; if no row has a label yet, pass -1 for each")
+        labeling = Labeling.none().updated(np.arange(len(rows)), column)
+
+        seed, k, verbose = draw_seed(self.random_state), int(self.n_neighbors), bool(self.verbose)
+        if self.linkage == "average":
+            structure = Structure.by_average(rows, self.metric, k, threads, verbose)
+        else:
+            trees = int(self.n_estimators)
+            structure = Structure.by_diffusion(rows, self.metric, k, trees, seed, threads, verbose)
+        fitted = self._attributes(Answers.solve(structure, labeling, self._rate(), threads))
+        fitted |= {**vars(names), "n_features_in_": rows.shape[1]}
+        self.__dict__.update(fitted, metadata_=getattr(self, "metadata_", {}))
+        if "feature_names_in_" not in fitted:
+            self.__dict__.pop("feature_names_in_", None)
+        return self
+
+    def add_labels(self, rows: ArrayLike, y: ArrayLike) -> Self:
+        """Add, correct or remove labels, without building the trees again.
+
+        The result is that of `fit` with all the labels and the same seed. Other threads may go on
+        asking meanwhile.
+
+        Parameters
+        ----------
+        rows : int or array-like of int, of shape (labels,)
+            Positions in the ``X`` given to `fit`, or a boolean mask over it. If a row is listed
+            twice, its last label counts.
+        y : label or array-like of shape (labels,)
+            New classes are welcome. −1, None or NaN removes a row's label.
+        """
+        while True:
+            old = self._fitted()
+            numbers = as_row_numbers(rows, len(old.structure.leaf_of_row))
+            is_single = y is None or getattr(y, "ndim", 1) == 0 or np.isscalar(y)
+            labels = [np.asarray(y).item()] * len(numbers) if is_single else y
+            labeling = old.labeling.updated(numbers, as_column(labels, len(numbers)))
+            new = Answers.solve(old.structure, labeling, self._rate(), resolve_threads(self.n_jobs))
+            fitted = self._attributes(new)
+            if self._answers is old:  # Otherwise another thread's labels came first.
+                self.__dict__.update(fitted)
+                return self
+
+    def suggest(self, n: int = 10) -> Ints:
+        """The unlabeled rows that are most worth labeling next, best first.
+
+        They are typical rows of large groups that are in doubt or far from any label, and they are
+        spread out: each is chosen as if those before it had labels.
+
+        Parameters
+        ----------
+        n : int, default=10
+
+        Returns
+        -------
+        ndarray of int, of shape (n,)
+            Positions in the ``X`` given to `fit`. Shorter if fewer rows lack a label.
+        """
+        return self._fitted().suggest(whole_number("n", n, 0, _MAX_COUNT))
+
+    def suspects(self, n: int = 10) -> Ints:
+        """The labeled rows that the other labels contradict most, worst first.
+
+        Rows are ranked by the probability that the trees give to their class when their own label
+        is left out. The only example of a class therefore always ranks high.
+
+        Parameters
+        ----------
+        n : int, default=10
+
+        Returns
+        -------
+        ndarray of int, of shape (n,)
+            Positions in the ``X`` given to `fit`. Shorter if fewer rows have a label.
+        """
+        answers, count = self._fitted(), whole_number("n", n, 0, _MAX_COUNT)
+        support = answers.support(resolve_threads(self.n_jobs))
+        return answers.labeling.rows[np.argsort(support, kind="stable")[:count]]
+
+    def _ask(self, X: ArrayLike) -> tuple[Array, Floats]:
+        answers = self._fitted()
+        rows = self._table(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        if len(answers.labeling.classes) == 0:
+            raise NotFittedError("no row has a label yet: call add_labels before you predict")
+        return answers.labeling.classes, answers.for_new_rows(rows, resolve_threads(self.n_jobs))
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Class probabilities for new rows, from their ``n_neighbors`` nearest fitted rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        return self._ask(X)[1]
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The most probable class of new rows. For the rows given to `fit`, see ``transduction_``.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        classes, proba = self._ask(X)
+        predicted: Array = classes[proba.argmax(axis=1)]
+        return predicted
+
+    # ---- Saving
+
+    @classmethod
+    def _own_class(cls) -> Any:
+        """Our estimator, of which this may be the caller's subclass."""
+        return next(base for base in cls.__mro__ if BaseTreeClassifier in base.__bases__)
+
+    def _get_state(self) -> dict[str, Any]:
+        answers = self._fitted()
+        self._check_parameters()
+        parameters = {name: getattr(self, name) for name in self._own_class()().get_params()}
+        parameters["metric"] = None if callable(self.metric) else self.metric
+        if isinstance(self.random_state, np.random.Generator):
+            parameters["random_state"] = None
+        names = getattr(self, "feature_names_in_", None)
+        return {"parameters": parameters, "feature_names": names, **answers.state()}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
+        answers = Answers.from_state(state, supplied.get("metric"))
+        self = cls.__new__(cls)
+        cls._own_class().__init__(self, **state["parameters"])
+        if state["parameters"]["metric"] is None:
+            self.metric = supplied.get("metric", answers.structure.metric)
+        self._check_parameters()
+        if (answers.rate is None) != (self._rate() is None or len(answers.labeling.rows) == 0):
+            raise ValueError("only Tree-Based Bayes with labels has a rate")
+        self.__dict__.update(self._attributes(answers), metadata_={})
+        self.n_features_in_ = answers.structure.projection.columns
+        names = state["feature_names"]
+        if names is not None:
+            if np.shape(names) != (self.n_features_in_,) or {*map(type, names)} != {str}:
+                raise ValueError("feature_names must be a name for each column")
+            self.feature_names_in_ = np.asarray(names, dtype=object)
+        return self

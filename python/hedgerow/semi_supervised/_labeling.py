@@ -1,0 +1,130 @@
+"""Which rows have which label."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import column_or_1d
+
+from hedgerow._core.cluster import MAX_CLASSES
+from hedgerow.forest._inputs import Array, Ints
+from hedgerow.forest._labels import as_labels, check_classes, numbers_of, united
+from hedgerow.semi_supervised._checks import checked
+
+
+@dataclass(frozen=True)
+class Labeling:
+    """The labeled rows, ascending, and their positions in ``classes``, which are all in use."""
+
+    classes: Array
+    rows: Ints
+    codes: Ints
+
+    @classmethod
+    def none(cls) -> Self:
+        nothing = np.empty(0, dtype=np.int64)
+        return cls(nothing, nothing, nothing)
+
+    def updated(self, rows: Ints, y: Array) -> Self:
+        """With ``y``, from `as_column`, on these rows. A mark for "no label" removes a label."""
+        is_known, labels = _known_labels(y)
+        classes = self.classes
+        codes = np.full(len(rows), -1)
+        if len(labels):
+            classes = united(classes if len(classes) else None, labels)
+            codes[is_known] = numbers_of(labels, classes)
+        old = numbers_of(self.classes, classes)[self.codes] if len(self.rows) else self.codes
+        # Newest first, because `unique` keeps the first of each.
+        all_rows, newest = np.unique(np.concatenate([self.rows, rows])[::-1], return_index=True)
+        codes = np.concatenate([old, codes])[::-1][newest]
+        in_use, new_codes = np.unique(codes[codes >= 0], return_inverse=True)
+        if len(in_use) > MAX_CLASSES:
+            raise ValueError(f"y may have at most {MAX_CLASSES:,} classes, got {len(in_use):,}")
+        return type(self)(classes[in_use], all_rows[codes >= 0], new_codes)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], n_rows: int) -> Self:
+        rows = checked("rows", state["rows"], "i8", None)
+        codes = checked("codes", state["codes"], "i8", len(rows))
+        if len(rows) == 0:
+            return cls.none()
+        check_classes(state["classes"])
+        if np.any(np.diff(rows) <= 0) or rows.min() < 0 or rows.max() >= n_rows:
+            raise ValueError("the labeled rows must ascend, and be in range")
+        if not np.array_equal(np.unique(codes), np.arange(len(state["classes"]))):
+            raise ValueError("each label must be a class, and each class must have a label")
+        return cls(state["classes"], rows, codes)
+
+
+def as_column(y: Any, count: int) -> Array:
+    """``y`` as a 1-d array, without the conversions that would hide a mark for "no label"."""
+    if isinstance(y, np.ma.MaskedArray):
+        y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
+    column = np.asarray(y)
+    is_own_type = hasattr(y, "isna") and not isinstance(getattr(y, "dtype", None), np.dtype)
+    if is_own_type and column.dtype.kind == "f":  # pandas makes floats of integers beside a gap.
+        column = np.asarray(y.astype(object))
+    elif isinstance(y, list | tuple) and column.dtype.kind != "b":
+        column = np.array(y, dtype=object)
+    if column.ndim != 1:
+        column = column_or_1d(column, warn=True)
+    if len(column) != count:
+        raise ValueError(f"y must have one entry for each of {count} rows, got {len(column)}")
+    return column
+
+
+def as_row_numbers(rows: ArrayLike, n_rows: int) -> Ints:
+    """Positions, from positions or from a mask."""
+    numbers = np.atleast_1d(np.asarray(rows))
+    if numbers.dtype == bool and numbers.shape == (n_rows,):
+        return np.flatnonzero(numbers)
+    if numbers.ndim != 1 or (numbers.dtype.kind not in "iu" and numbers.size):
+        raise ValueError(
+            f"rows must be positions in the X given to fit, or a mask of length {n_rows}; got "
+            f"values of the type {numbers.dtype} and the shape {numbers.shape}"
+        )
+    wrong = numbers[(numbers < 0) | (numbers >= n_rows)]
+    if len(wrong):
+        raise ValueError(f"rows must be from 0 to {n_rows - 1}, got {wrong[0]}")
+    return numbers.astype(np.int64)
+
+
+def _is_mark(value: object) -> bool:
+    if isinstance(value, Real):
+        return bool(value == -1 or value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _known_labels(y: Array) -> tuple[Array, Array]:
+    """Which entries are labels, and those labels."""
+    if y.dtype.kind in "if":
+        is_known = (y != -1) & (y == y)
+    elif y.dtype.kind in "OT":
+        y = y.astype(object)
+        is_known = np.array([not _is_mark(value) for value in y.tolist()], dtype=bool)
+    else:
+        is_known = y == y
+        _warn_about_lost_marks(y)
+    if not is_known.any():
+        return is_known, y[:0]
+    # A real label stands in each gap, so that an error names the caller's row.
+    labels = as_labels(np.where(is_known, y, y[is_known][:1]))[is_known]
+    if labels.dtype == object and not isinstance(labels[0], str | bytes):
+        labels = as_labels(labels.tolist())
+    return is_known, labels
+
+
+def _warn_about_lost_marks(y: Array) -> None:
+    if y.dtype.kind != "U":
+        return
+    for text in ("-1", "nan"):
+        if np.any(y == text):
+            warnings.warn(
+                f"y holds the text {text!r}, which is taken as a class. To mark unlabeled rows "
+                "among text labels, use None in a list or in an array with dtype=object",
+                UserWarning,
+                stacklevel=5,
+            )

@@ -1,0 +1,69 @@
+"""Each point's nearest other points."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import depth_first_order
+
+from hedgerow._core import cluster
+from hedgerow._core import forest as core
+from hedgerow._progress import progress
+from hedgerow.forest._inputs import Array, Floats, Ints, Metric
+from hedgerow.forest._model import make_settings
+
+EXACT_ROWS = 20_000
+_EXACT_ROWS_FOR_A_FUNCTION = 1_000
+_TREES = 4
+# Shorter lists give the refinement too few paths to follow.
+_SHORTEST_LIST = 10
+
+
+def nearest_others(
+    points: Array, count: int, metric: Metric, seed: int, threads: int, verbose: bool
+) -> tuple[Ints, Floats, Array]:
+    """An order for the points, and in that numbering each one's distances and neighbors.
+
+    The order keeps near points near in memory, which speeds up every later pass over the graph.
+    """
+    n = len(points)
+    most_exact = _EXACT_ROWS_FOR_A_FUNCTION if callable(metric) else EXACT_ROWS
+    with progress(verbose, "neighbors", n) as report:
+        if n <= max(most_exact, count + 1):
+            distances, found = core.exact_neighbors(
+                points, points, count + 1, metric, threads, report
+            )
+            others = _others(found)
+            return (
+                np.arange(n),
+                distances[others].reshape(n, count),
+                found[others].reshape(n, count),
+            )
+
+        forest = core.Forest(make_settings("retrieval", trees=_TREES, seed=seed), points, metric)
+        shuffle = np.random.default_rng(seed).permutation(n)
+        forest.learn(points, None, None, shuffle, True, threads, None)
+        order = _depth_first(forest)
+        ordered = points[order]
+        found = forest.neighbors(ordered, max(count, _SHORTEST_LIST) + 1, threads, report)[1]
+        del forest
+        found = np.argsort(order).astype(np.int32)[found]
+        guess = found[_others(found)].reshape(n, -1)
+        distances, neighbors = cluster.Points(ordered, metric).refine(guess, threads)
+        return order, distances[:, :count], neighbors[:, :count]
+
+
+def _others(found: Array) -> Array:
+    """A mask without each row itself, or, where ties or chance kept that out, without its last."""
+    is_other: Array = found != np.arange(len(found))[:, None]
+    is_other[is_other.all(axis=1), -1] = False
+    return is_other
+
+
+def _depth_first(forest: core.Forest) -> Ints:
+    """The rows in the order of the first tree. Those that share a node with another come last."""
+    parents, rows = forest.node_parents(0), forest.node_ids(0)
+    nodes = len(parents)
+    links = csr_matrix((np.ones(nodes - 1), (parents[1:], np.arange(1, nodes))), (nodes, nodes))
+    is_left = np.ones(forest.size, dtype=bool)
+    is_left[rows] = False
+    visited = rows[depth_first_order(links, 0, return_predecessors=False)]
+    return np.concatenate([visited, np.flatnonzero(is_left)])

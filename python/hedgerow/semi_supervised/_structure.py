@@ -1,0 +1,166 @@
+"""All that ``fit`` builds without looking at a label: points, their graph, and trees over them."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from hedgerow._core import cluster
+from hedgerow._core import forest as core
+from hedgerow._progress import progress
+from hedgerow.forest._inputs import Array, Floats, Ints, Metric
+from hedgerow.semi_supervised._checks import checked
+from hedgerow.semi_supervised._neighbors import EXACT_ROWS, nearest_others
+from hedgerow.semi_supervised._projection import Projection
+
+METRICS = ("euclidean", "cosine", "manhattan")
+MAX_ROWS = 200_000_000
+MAX_AVERAGE_ROWS = 20_000
+
+
+class Structure:
+    """Leaf ``leaf_of_row[i]`` of each tree stands for row i. It never changes.
+
+    Identical rows share a leaf, except in average linkage, which has no graph.
+    """
+
+    def __init__(
+        self,
+        projection: Projection,
+        metric: Metric,
+        n_neighbors: int,
+        points: Array,
+        leaf_of_row: Ints,
+        graph: cluster.Graph | None,
+        trees: cluster.Trees,
+    ) -> None:
+        self.projection = projection
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.points = points
+        self.leaf_of_row = leaf_of_row
+        self.graph = graph
+        self.trees = trees
+        self.index = cluster.Points(points, _after_projection(metric))
+        self.n_leaves = len(points)
+        self.component = np.zeros(len(points), np.int32) if graph is None else graph.components()
+        self.first_of_component = np.unique(self.component, return_index=True)[1]
+        self._starts = np.arange(self.n_leaves, dtype=np.int32)
+        if graph is not None and self.n_leaves > EXACT_ROWS // 10:
+            size = min(max(4 * int(self.n_leaves**0.5), 2 * n_neighbors), self.n_leaves)
+            spread = self._starts[:: self.n_leaves // size]
+            self._starts = np.union1d(spread, self.first_of_component).astype(np.int32)
+
+    @classmethod
+    def by_diffusion(
+        cls,
+        rows: Array,
+        metric: Metric,
+        n_neighbors: int,
+        n_trees: int,
+        seed: int,
+        threads: int,
+        verbose: bool,
+    ) -> Self:
+        if len(rows) > MAX_ROWS:
+            raise ValueError(f"X may have at most {MAX_ROWS:,} rows, got {len(rows):,}")
+        projection = Projection.fit(rows, metric, may_reduce=True)
+        points = projection(rows)
+        # A matrix product need not give identical rows identical results.
+        first = core.first_identical(points if projection.axes is None else rows)
+        distinct = np.flatnonzero(first == np.arange(len(rows)))
+        count = min(n_neighbors, len(distinct) - 1)
+        order, distances, neighbors = nearest_others(
+            points[distinct], count, _after_projection(metric), seed, threads, verbose
+        )
+        graph = cluster.Graph.from_neighbors(distances, neighbors)
+        del distances, neighbors
+        with progress(verbose, "trees", n_trees, "trees") as report:
+            trees = cluster.Trees(*graph.grow_trees(n_trees, seed, threads, report))
+        leaf = np.empty(len(rows), dtype=np.int64)
+        leaf[distinct[order]] = np.arange(len(order))
+        return cls(
+            projection, metric, n_neighbors, points[distinct[order]], leaf[first], graph, trees
+        )
+
+    @classmethod
+    def by_average(
+        cls, rows: Array, metric: Metric, n_neighbors: int, threads: int, verbose: bool
+    ) -> Self:
+        n = len(rows)
+        if n > MAX_AVERAGE_ROWS:
+            raise ValueError(
+                f"linkage='average' takes memory quadratic in the rows, so X may have at most "
+                f"{MAX_AVERAGE_ROWS:,} rows, got {n:,}; use linkage='diffusion'"
+            )
+        projection = Projection.fit(rows, metric, may_reduce=False)
+        is_exact = rows.itemsize == 1 and not projection.is_unit
+        table = rows.copy() if is_exact else rows.astype(np.float64)
+        points = projection(table)
+        with progress(verbose, "linkage", 2 * n - 1, "steps") as report:
+            merges = cluster.Points(table, metric).average_linkage(threads, report)
+        return cls(
+            projection, metric, n_neighbors, points, np.arange(n), None, cluster.Trees(*merges)
+        )
+
+    def neighbors(self, rows: Array, threads: int) -> tuple[Floats, Array]:
+        """The distances to the leaves nearest to new rows, and those leaves."""
+        core.check_values(rows)
+        count = min(self.n_neighbors, self.n_leaves)
+        graph = self.graph if len(self._starts) < self.n_leaves else None
+        return self.index.search(self.projection(rows), count, self._starts, graph, threads)
+
+    def state(self) -> dict[str, Any]:
+        graph = self.graph
+        return {
+            "projection": dict(vars(self.projection)),
+            "metric": None if callable(self.metric) else self.metric,
+            "n_neighbors": self.n_neighbors,
+            "points": self.points,
+            "leaf_of_row": self.leaf_of_row,
+            "graph": graph
+            and {"offsets": graph.offsets, "neighbors": graph.neighbors, "weights": graph.weights},
+            "children": self.trees.children,
+            "heights": self.trees.heights,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], function: Any) -> Self:
+        metric, n_neighbors = state["metric"], state["n_neighbors"]
+        if metric is None:
+            if not callable(function):
+                raise ValueError(
+                    "the model's metric is a function, which a file cannot hold: pass it as "
+                    "hedgerow.load(path, metric=...)"
+                )
+            metric = function
+        elif not isinstance(metric, str) or metric not in METRICS:
+            raise ValueError(f"metric must be one of {METRICS}")
+        if type(n_neighbors) is not int or n_neighbors < 1:
+            raise ValueError("n_neighbors must be a positive integer")
+        projection = Projection.from_state(state["projection"])
+        points = checked("points", state["points"], "u1 i1 f4 f8", None, projection.width)
+        n = len(points)
+        leaf_of_row = checked("leaf_of_row", state["leaf_of_row"], "i8", None)
+        if not np.array_equal(np.unique(leaf_of_row), np.arange(n)):
+            raise ValueError("each row must have a leaf, and each leaf a row")
+        graph = None
+        if (edges := state["graph"]) is not None:
+            graph = cluster.Graph(
+                checked("offsets", edges["offsets"], "i8", n + 1),
+                checked("neighbors", edges["neighbors"], "i4", None),
+                checked("weights", edges["weights"], "f4", None),
+            )
+        heights = checked("heights", state["heights"], "f8", None, n - 1)
+        children = checked("children", state["children"], "i4", len(heights), n - 1, 2)
+        if len(heights) > core.MAX_TREES:
+            raise ValueError(f"there may be at most {core.MAX_TREES:,} trees")
+        trees = cluster.Trees(children, heights)
+        return cls(projection, metric, n_neighbors, points, leaf_of_row, graph, trees)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state(), self.metric)
+
+
+def _after_projection(metric: Metric) -> Metric:
+    """Unit vectors rank by Euclidean distance as their rows do by cosine."""
+    return "euclidean" if metric == "cosine" else metric
