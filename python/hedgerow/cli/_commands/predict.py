@@ -33,6 +33,7 @@ def run(path: str, table: Input, roles: Roles, output: Output, extras: Extras) -
         raise BadInput(f"--proba is for classes, and {path} is a {model.task or 'retrieval'} model")
     if extras.unknown:
         model.need("is_unknown", "--unknown")
+    classes = list(map(str, model.estimator.classes_)) if extras.proba else []
     with open_table(table, model.expected()) as opened, ExitStack() as stack:
         source = opened.source
         binding = model.bind(source, roles)
@@ -43,10 +44,12 @@ def run(path: str, table: Input, roles: Roles, output: Output, extras: Extras) -
         for rows in opened.blocks("Predicting", not goes_to_screen(output)):
             prepared = binding.preparation.apply(rows, binding.places)
             with refusing(source.name):
-                answers = answer(model, prepared.X, extras.unknown)
-                classes = list(map(str, model.estimator.classes_)) if extras.proba else []
-                proba = model.estimator.predict_proba(model.rows(prepared.X)).T if classes else []
-            results = _without_blank_rows([*answers.values(), *proba], prepared.blank(), rows)
+                proba = (
+                    model.estimator.predict_proba(model.rows(prepared.X)) if extras.proba else None
+                )
+                answers = answer(model, prepared.X, extras.unknown, proba)
+            columns = [*answers.values(), *(() if proba is None else proba.T)]
+            results = _without_blank_rows(columns, prepared.blank(), rows)
             if write is None:
                 ours = [*answers, *distinct_names(list(answers), classes)]
                 theirs, copied = _kept_names(model, source, binding.id, kept, ours)
@@ -68,13 +71,18 @@ def _kept_names(
     return theirs, [name for name, place in zip(theirs, kept, strict=True) if place not in texts]
 
 
-def answer(model: Model, X: Array, unknown: bool = False) -> dict[str, Array]:
+def answer(
+    model: Model, X: Array, unknown: bool = False, proba: Array | None = None
+) -> dict[str, Array]:
     """The columns that answer these rows, by name."""
     rows = model.rows(X)
     if model.task is None:
         distances, ids = model.estimator.kneighbors(rows, 1)
         return {"prediction": ids[:, 0].astype(object), "distance": distances[:, 0]}
-    predicted = model.estimator.predict(rows)
+    if proba is None or (np.sum(proba == proba.max(axis=1, keepdims=True), axis=1) > 1).any():
+        predicted = model.estimator.predict(rows)
+    else:  # Without ties, the probabilities spare a second search.
+        predicted = model.estimator.classes_[proba.argmax(axis=1)]
     if model.task is Task.CLASSIFICATION:
         columns = {
             "prediction": predicted.astype(str) if predicted.dtype.kind == "f" else predicted

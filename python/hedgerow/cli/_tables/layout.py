@@ -34,7 +34,7 @@ class Grid:
 
 
 def filled(cells: Sequence[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+    return len(cells) - list(map(str.strip, cells)).count("")
 
 
 def extent(cells: Sequence[str]) -> int:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.cli._tables.rows import Array, Cells
+from hedgerow.cli._tables.rows import Array, Cells, tidy
 
 LARGEST = 1e150  # Squares of larger numbers overflow.
 _MISSING = frozenset(
     ("", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "nat", "<na>", "\\n")
 ) | {"null", "none", "nil", "missing"}
 _SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.I)
+_ANY_MARK = re.compile("[.,]")
 _NOT_PLAIN = re.compile(r"[^\d.eE+\-\0]", re.A)
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?:(?P<currency>[A-Z]{0,2}[$€£¥₹₩₽]) ?(?P<late_sign>-?))?"
@@ -76,16 +77,15 @@ def is_number(text: str) -> bool:
 
 def _shown_mark(parts: Iterable[_Parts | None]) -> str | None:
     shown = Counter(part.marks for part in parts if part and len(part.marks) == 1)
-    return shown.most_common(1)[0][0] if shown else None
+    return max(".,", key=lambda mark: shown[mark]) if shown else None
 
 
 def common_mark(columns: Iterable[list[str]]) -> str | None:
     """The decimal mark of a table's columns of numbers, if they show just one."""
     marks = set()
     for texts in columns:
-        distinct = [text for text in dict.fromkeys(texts) if not is_missing(text)]
-        if any("." in text or "," in text for text in distinct):
-            parts = list(map(_split, distinct))
+        if _ANY_MARK.search("".join(texts)):
+            parts = [_split(text) for text in map(tidy, set(texts)) if not is_missing(text)]
             marks.add(_shown_mark(parts) if all(parts) else None)
     marks.discard(None)
     return marks.pop() if len(marks) == 1 else None
@@ -132,7 +132,7 @@ def read_numbers(cells: Cells, form: NumberForm, advice: str = "") -> Array:
     )
     likely = stated or source.decimal or ("" if source.separator == ";" else ".")
     values = _plain(cells) if form.unit != "%" else None
-    if values is not None and any("." in text for text in cells.values):
+    if values is not None and "." in "".join(cells.values):
         if likely == ".":
             source.marks[cells.column] = "."
         else:

@@ -89,7 +89,7 @@ class Table:
         self._shortest = width - may_omit if source.separator else 0
         source.decimal = common_mark(
             # A workbook's true numbers say nothing of how those stored as text are written.
-            [tidy(text) for text in column if n not in grid.exact or "," in text]
+            [text for text in column if n not in grid.exact or "," in text]
             for n, column in enumerate(
                 zip_longest(*(cells for _, cells in self._head), fillvalue="")
             )
@@ -116,7 +116,11 @@ class Table:
             return None
         lines, cells = zip(*block, strict=True)
         self.source.marks.update(dict.fromkeys(self._grid.exact, "."))
-        packed = [pack(column) for column in zip(*cells, strict=True)]
+        # A few rows at a time, so that their cells stay in the cache while they are turned.
+        parts = [
+            map(pack, zip(*cells[n : n + 128], strict=True)) for n in range(0, len(cells), 128)
+        ]
+        packed = list(map("\0".join, zip(*parts, strict=True)))
         return Rows(self.source, packed, np.arange(len(block)) + done + 1, np.array(lines))
 
     def _data(self) -> Iterator[Record]:
