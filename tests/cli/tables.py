@@ -147,6 +147,9 @@ WAYS = {
     "pandas index": lambda rows: text([[n - 1 if n else "", *row] for n, row in enumerate(rows)]),
     "two files joined": lambda rows: text([*rows[:3], rows[0], *rows[3:]]),
     "total row": lambda rows: text([*rows, ["Total", *["9"] * (len(rows[0]) - 1)]]),
+    "total and notes": lambda rows: text(
+        [*rows, [], ["Sum", *["9"] * (len(rows[0]) - 1)], *[["Source: ours"]] * (len(rows[0]) > 2)]
+    ),
     "markdown": lambda rows: "".join(
         f"| {' | '.join(row)} |\n" for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]
     ),

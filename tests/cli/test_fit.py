@@ -37,7 +37,7 @@ def test_it_says_what_it_found(fit):
     assert result.out == ""
     for part in (
         "Classification, 3 classes",
-        "of 30 rows",
+        "on 30 rows",
         "Columns of numbers: 'width', 'seeds'",
         "Columns of dates: 'sown'",
         "Columns of categories: 'soil'",
@@ -128,6 +128,19 @@ def test_columns_that_would_mislead_are_left_out(fit):
 def test_scaling_keeps_a_large_column_from_drowning_the_rest(fit):
     rows = without(plants(300), "soil")
     assert held_out_error(fit(rows)) < 10 < 30 < held_out_error(fit(rows, "--scale", "none"))
+
+
+def test_held_out_rows_decide_on_weighing(fit, run):
+    X = np.random.default_rng(0).normal(size=(400, 12)).round(3)
+    rows = [[*"abcdefghijkl", "species"], *([*x, x[0] > 0] for x in X)]
+    plain = held_out_error(fit(rows, "--no-weigh"))
+    for options in ([], ["--weigh"]):
+        result = fit(rows, *options)
+        assert "Weighing of columns: on" in result.err
+        assert held_out_error(result) < plain / 2
+    assert {"property": "column a", "value": "numbers, weight 1"} in run("info", "m").rows
+    for example in run("explain", "m", "t.csv", "--row", 1).rows:
+        assert [float(example[name]) for name in rows[0][:-1]] == list(X[int(example["id"]) - 1])
 
 
 def test_pixels_stay_bytes(fit, run):

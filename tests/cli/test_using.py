@@ -222,8 +222,8 @@ def test_info(run, model):
     assert facts["target"] == "species"
     assert facts["rows seen"] == "150"
     assert facts["examples stored"] == str(len(hedgerow.load(model).example_ids_))
-    assert facts["column soil"] == "3 categories"
-    assert "of 30 rows" in facts["held-out error, at fit"]
+    assert facts["column soil"].startswith("3 categories")
+    assert "on 30 rows" in facts["held-out error, at fit"]
 
 
 @pytest.mark.parametrize("command", [["info"], ["predict"], ["update"], ["explain", "--row", 1]])

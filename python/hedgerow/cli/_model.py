@@ -68,6 +68,8 @@ class Model:
             model.notes = Notes(**saved["notes"])
             if model.preparation.width != model.estimator.n_features_in_:
                 raise ValueError("it describes another number of features")
+            if len(model.preparation.weights) not in (0, len(model.preparation.columns)):
+                raise ValueError("it has another number of weights")
         except (LookupError, TypeError, ValueError) as error:
             raise BadInput(f"{path}: metadata_[{KEY!r}] has been altered ({error})") from error
         return model

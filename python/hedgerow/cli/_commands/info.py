@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -59,8 +60,11 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
 
 def _columns(model: Model) -> Iterator[tuple[str, str]]:
     if model.preparation:
-        for column in model.preparation.columns:
-            yield f"column {column.name}", column.describe()
+        for column, weight in zip_longest(model.preparation.columns, model.preparation.weights):
+            yield (
+                f"column {column.name}",
+                column.describe() + (f", weight {weight:g}" if weight else ""),
+            )
     elif hasattr(model.estimator, "feature_names_in_"):
         for name in model.estimator.feature_names_in_:
             yield f"column {name}", "numbers"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,8 @@ class Prepared:
 class Preparation:
     columns: list[Column]
     dtype: str = "float64"
+    # One for each column, or none. They are powers of two, which lose no digits.
+    weights: list[float] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -53,12 +55,16 @@ class Preparation:
 
     def to_json(self) -> dict[str, Any]:
         columns = [{"kind": column.kind, **asdict(column)} for column in self.columns]
-        return {"columns": columns, "dtype": self.dtype}
+        return {"columns": columns, "dtype": self.dtype, "weights": self.weights}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Preparation":
         entries = [dict(entry) for entry in saved["columns"]]
-        return cls([KINDS[entry.pop("kind")](**entry) for entry in entries], saved["dtype"])
+        columns = [KINDS[entry.pop("kind")](**entry) for entry in entries]
+        return cls(columns, saved["dtype"], saved["weights"])
+
+    def by_feature(self, values: Sequence[float]) -> Array:
+        return np.repeat(np.asarray(values, np.float32), [column.width for column in self.columns])
 
     def locate(self, source: Source) -> list[int]:
         """Where each column stands in a table."""
@@ -91,15 +97,17 @@ class Preparation:
         features = np.empty((self.width, len(values[0])), floats)
         for (column, span), own in zip(self._spans(), values, strict=True):
             features[span] = column.expand(own)
-        if self.dtype in ("uint8", "int8") and fits(features, self.dtype):
+        if self.weights:
+            features *= self.by_feature(self.weights)[:, None]
+        if self.dtype in ("uint8", "int8") and not self.weights and fits(features, self.dtype):
             features = features.astype(self.dtype)
         return Prepared(np.ascontiguousarray(features.T), self.columns, values)
 
     def restore(self, x: Array) -> dict[str, str]:
         """One of the model's rows in the table's own terms."""
-        x = np.ravel(x).astype(np.float32 if x.dtype.kind != "f" else x.dtype)
-        if self.dtype != "float64":  # The model may have widened since.
-            x = x.astype(np.float32)
+        x = np.ravel(x).astype(np.float64 if self.dtype == "float64" else np.float32)
+        if self.weights:
+            x /= self.by_feature(self.weights)
         return {column.name: column.restore(x[span]) for column, span in self._spans()}
 
     def _spans(self) -> Iterator[tuple[Column, slice]]:

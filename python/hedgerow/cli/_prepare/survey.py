@@ -69,10 +69,10 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
         source.find(name)  # Refuses a repeated name.
         cells = rows.cells(place)
         result = _categories(cells) if place in forced else _examine(cells)
-        if isinstance(result, str):
-            left_out[name] = result
-        else:
+        if not isinstance(result, str):
             found.append(result)
+        elif place not in source.unnamed or any(cells.values):
+            left_out[name] = result
 
     scaled = roles.scale is Scale.STANDARD or (
         roles.scale is Scale.AUTO and not _like_pixels(found)

@@ -1,6 +1,7 @@
 """Opens any table, and hands out its data rows in blocks."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice, zip_longest
@@ -26,6 +27,7 @@ from hedgerow.cli._tables.streams import Bytes, reading
 
 BLOCK_CELLS = 1 << 20
 BLOCK_ROWS = 1 << 13
+_FOOTER_ROWS = 10
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.I)
 _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown table
 
@@ -97,7 +99,7 @@ class Table:
 
     def blocks(self, title: str, show_progress: bool = True) -> Iterator[Rows]:
         size = max(min(BLOCK_CELLS // len(self.source.names), BLOCK_ROWS), 1)
-        records, done = self._without_total(self._data()), 0
+        records, done = self._data(), 0
         with progress(f"{title} {self.source.name}", show_progress) as report:
             while rows := self._block(records, size, done):
                 yield rows
@@ -126,7 +128,7 @@ class Table:
     def _data(self) -> Iterator[Record]:
         """The data rows, each as wide as the header."""
         width, first_name, row = len(self._header), self._header[0], 0
-        for line, cells in chain(self._head, self._grid.records):
+        for line, cells in self._without_footer():
             ordinary = len(cells) == width and (lead := cells[0].strip()) and lead[0].isalnum()
             if not ordinary or lead == first_name:
                 if self._is_filler(cells, line):
@@ -169,19 +171,39 @@ class Table:
             f"{counted(len(cells), 'cell')}, but the header has {width}. {advice}"
         )
 
-    def _without_total(self, records: Iterator[Record]) -> Iterator[Record]:
-        """Leave out a last row called 'Total', unless rows near the top are called so too."""
-        last = next(records, None)
-        if last is None:
-            return
-        for record in records:
-            yield last
-            last = record
-        line, cells = last
-        column, word = next(((n, tidy(c)) for n, c in enumerate(cells) if tidy(c)), (0, ""))
-        above = [row[column].strip() for n, row in self._head if n < line and column < len(row)]
-        if _TOTAL.fullmatch(word) and above and word not in above and self.source.line_word:
+    def _without_footer(self) -> Iterator[Record]:
+        """The rows that are not blank, but for totals and notes at the very end."""
+        tail: deque[Record] = deque()
+        for record in chain(self._head, self._grid.records):
+            if any(map(str.strip, record[1])):
+                tail.append(record)
+                if len(tail) > _FOOTER_ROWS:
+                    yield tail.popleft()
+        rows = list(tail)
+        end = self._footer_start(rows) if self.source.line_word else len(rows)
+        for line, cells in rows[end:]:
             where = f"{self.source.name}, {self.source.line_word} {line}"
-            self.source.notice("total", f"{where}: skipped the last row, {quoted(word)}")
-        else:
-            yield last
+            word = quoted(_first_cell(cells)[1])
+            self.source.notice("footer", f"{where}: skipped the row {word} under the table")
+        yield from rows[:end]
+
+    def _footer_start(self, rows: list[Record]) -> int:
+        start = len(rows)
+        for n in range(len(rows) - 1, 0, -1):
+            line, cells = rows[n]
+            column, word = _first_cell(cells)
+            if _TOTAL.fullmatch(word):
+                # It is data if rows near the top are called so too.
+                above = (row[column : column + 1] for at, row in self._head if at < line)
+                if any(tidy(cell) == word for cells in above for cell in cells):
+                    break
+                start = n
+            elif filled(cells) > 1 or len(self._header) < 3:
+                break
+            elif line > rows[n - 1][0] + 1:  # A note is a lone cell, set off by an empty row.
+                start = n
+        return start
+
+
+def _first_cell(cells: list[str]) -> tuple[int, str]:
+    return next(((n, tidy(cell)) for n, cell in enumerate(cells) if tidy(cell)), (0, ""))

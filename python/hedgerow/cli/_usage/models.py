@@ -38,6 +38,14 @@ def fit(
             show_default=False,
         ),
     ] = None,
+    weigh: Annotated[
+        bool | None,
+        Option(
+            "--weigh/--no-weigh",
+            help="Let telling columns count for more. By default the held-out rows decide.",
+            show_default=False,
+        ),
+    ] = None,
     trees: Annotated[
         int | None, Option("--trees", metavar="N", min=1, help="By default 50, or 1 if learned.")
     ] = None,
@@ -60,12 +68,13 @@ def fit(
 ) -> None:
     """Learn one column of a table from the others, and report the error on held-out rows."""
     from hedgerow.cli._commands import fit
+    from hedgerow.cli._training import Settings
 
     fit.run(
         Input(table, separator, decimal, dates, encoding, sheet),
         Roles(target, id, tuple(ignore or ()), tuple(category or ()), scale),
         output,
-        fit.Settings(method, task, holdout, clean, trees, max_nodes, epochs, seed),
+        Settings(method, task, holdout, clean, weigh, trees, max_nodes, epochs, seed),
     )
 
 
