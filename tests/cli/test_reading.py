@@ -38,7 +38,7 @@ def test_explain_and_predict_see_the_same_rows(run, model, way):
     assert distances[0] == distances[1]
 
 
-@pytest.mark.parametrize("way", sorted(set(WAYS) - {"column order", "header case"}))
+@pytest.mark.parametrize("way", sorted(set(WAYS) - {"header case"}))
 def test_fit_gives_the_same_model(run, way):
     rows, results = plants(40), []
     for content in (rows, WAYS[way](rows)):
@@ -77,7 +77,7 @@ FAULTS = {
     "either date": (with_cell(NEW, 5, "sown", "03/04/2024"), "row 5", "'sown'", "--dates"),
     "missing column": (without(NEW, "soil"), "no column 'soil'"),
     "column twice": ([[*row, row[1]] for row in NEW], "columns 2 and 7", "'width'"),
-    "no header": (NEW[1:], "no column 'width'"),
+    "no header": (NEW[1:], "no column 'seeds'"),
     "long row": (text(NEW[:3]) + "x,1,5,2,clay,2024-01-01,a\n", "row 3 (line 4)", "7 cells"),
     "cut short": (text(NEW[:3]) + "x,1.5,2", "row 3 (line 4)", "3 cells"),
     "open quote": (text(NEW[:3]) + 'x,1,2,clay,2024-01-01,"a\n' + text(NEW[3:]), "line 4", "quote"),

@@ -1,6 +1,8 @@
 """``hedgerow explain``."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -52,10 +54,10 @@ def run(
         best = model.estimator.explain(model.rows(prepared.X)).top(top)
     used = best.weights[0] > 0
     ids = best.ids[0][used]
-    texts = (rows.cells(place).values[0] for place in binding.places)
+    columns = sorted(zip(binding.places, preparation.names, strict=True))
     reasons = Reasons(
         row=str(row) if binding.id is None else rows.cells(binding.id).values[0],
-        values=dict(zip(preparation.names, texts, strict=True)),
+        values={name: rows.cells(place).values[0] for place, name in columns},
         prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model),
         ids=model.shown_ids(ids),
         labels=[_label(v, model) for v in best.labels[0][used]] if model.task else [""] * len(ids),
@@ -138,8 +140,15 @@ def _show(reasons: Reasons, row: int, target: str) -> None:
 def _draw(model: Model, X: Array, ids: Array, reasons: Reasons, path: str) -> None:
     from hedgerow import plot
 
-    examples = dict(zip(ids.tolist(), reasons.examples, strict=True))
+    names = dict(zip(ids.tolist(), reasons.ids, strict=True))
+    side = math.isqrt(X.shape[1])
+    look: dict[str, Any]
+    if X.dtype == np.uint8 and side >= 8 and side**2 == X.shape[1]:
+        look = {"image_shape": (side, side)}
+    else:
+        examples = ({name: row[name] for name in reasons.values} for row in reasons.examples)
+        look = {"shown_as": reasons.values, "examples": dict(zip(names, examples, strict=True))}
     axes = plot.explanation(
-        model.estimator, X[0], n=len(ids), shown_as=reasons.values, examples=examples
+        model.estimator, model.rows(X), n=len(ids), id_names=names, **look
     )
     save_picture(axes, path)

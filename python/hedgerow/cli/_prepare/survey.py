@@ -22,7 +22,7 @@ from hedgerow.cli._prepare.columns import (
 from hedgerow.cli._prepare.preparation import Preparation, Prepared, fits
 from hedgerow.cli._tables.dates import look_like_dates
 from hedgerow.cli._tables.numbers import is_missing, look_like_numbers, units_in
-from hedgerow.cli._tables.rows import Array, Cells, Rows, folded
+from hedgerow.cli._tables.rows import Array, Cells, Rows, folded, loose
 
 MOST_CATEGORIES = 64
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)|^(index|row|no\.?|nr\.?|#|unnamed: 0))$|[a-z]I[dD]$")
@@ -37,14 +37,15 @@ class Survey:
     preparation: Preparation
     prepared: Prepared
     scaled: bool
+    order: list[str]  # the table's columns
     left_out: dict[str, str] = field(default_factory=dict)  # column: reason
 
     def report(self) -> list[str]:
-        columns = self.preparation.columns
+        found = {column.name: column.kind for column in self.preparation.columns}
         kinds = {"number": "numbers", "date": "dates", "category": "categories"}
         lines = []
         for kind, title in kinds.items():
-            if names := [column.name for column in columns if column.kind == kind]:
+            if names := [name for name in self.order if found.get(name) == kind]:
                 unscaled = ", not scaled" if kind == "number" and not self.scaled else ""
                 lines.append(f"Columns of {title}{unscaled}: {listed(names)}")
         for reason in dict.fromkeys(self.left_out.values()):
@@ -81,6 +82,8 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
         constant = [column.name for column, values in found if _is_constant(column, values)]
         left_out |= dict.fromkeys(constant, "with one value throughout")
         found = [(column, values) for column, values in found if column.name not in left_out]
+        # The order of the table's columns must not change the model, not even by rounding.
+        found.sort(key=lambda pair: loose(pair[0].name))
     if not found:
         reasons = "; ".join(f"{quoted(name)}, {why}" for name, why in list(left_out.items())[:5])
         raise BadInput(
@@ -93,7 +96,7 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
         if isinstance(column, DateColumn) and relevant:
             column.cycles = _cycles(values, relevant)
     preparation = Preparation([column for column, _ in found], _dtype(found, scaled))
-    return Survey(preparation, preparation.expand([v for _, v in found]), scaled, left_out)
+    return Survey(preparation, preparation.expand([v for _, v in found]), scaled, source.names, left_out)
 
 
 def mostly(cells: Cells, looks: Array) -> bool:
