@@ -125,6 +125,10 @@ def test_columns_that_would_mislead_are_left_out(fit):
     )
 
 
+def test_one_leading_zero_does_not_make_numbers_into_codes(fit):
+    assert "numbers: 'width', 'seeds'" in fit(with_cell(plants(), 3, "seeds", "050")).err
+
+
 def test_scaling_keeps_a_large_column_from_drowning_the_rest(fit):
     rows = without(plants(300), "soil")
     assert held_out_error(fit(rows)) < 10 < 30 < held_out_error(fit(rows, "--scale", "none"))
@@ -197,6 +201,9 @@ def test_the_learned_method(fit, run):
     ("rows", "options", "parts"),
     [
         (without(plants(), "species"), [], ["no column 'species'", "'tag', 'width'"]),
+        (plants(), ["--target", "clover"], ["no column 'clover'"]),
+        ([row[3::2] for row in plants()], ["--target", "clover"], ["no column 'clover'"]),
+        (with_cell(plants(12), 3, "seeds", "5 kg"), [], ["row 3", "is in 'kg'"]),
         (plants(), ["--id", "tags"], ["Did you mean 'tag'?"]),
         (plants(), ["--id", "species"], ["both name"]),
         (plants(), ["--id", "soil"], ["is also the id of row"]),

@@ -41,6 +41,11 @@ def test_the_empty_cells_are_filled(fill, method):
     assert "Labeled 105 rows, from 15 labels" in result.err
 
 
+def test_the_tables_own_columns_keep_their_names(fill):
+    row = fill([["tag", "width", "source", "species"], *FEW[1:]]).rows[0]
+    assert (row["source"], row["source (2)"]) == (FEW[1][2], "given")
+
+
 def test_the_last_separator_may_be_left_out(fill):
     assert fill(text(FEW).replace(",\n", "\n")).rows == fill(FEW).rows
 
@@ -93,6 +98,7 @@ def test_nearest_and_inner_nodes(on_tree):
 OTHER_LABELS = {
     **{way: save_as(LABELS) for way, save_as in WAYS.items()},
     "no header": LABELS[1:],
+    "no header, label first": [row[::-1] for row in LABELS[1:]],
     "bare name": text(LABELS).replace("X,", "X"),
     "more columns": [["site", *row] for row in LABELS],
     "no header, title": "Colors\n" + text(LABELS[1:]),

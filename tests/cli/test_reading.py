@@ -4,7 +4,9 @@ import gzip
 import io
 import zipfile
 
+import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -143,6 +145,13 @@ def test_workbook_cells_read_as_they_are_shown(capsys):
     book.save(out)
     assert read(out.getvalue())[1] == ["007", "1.0", "12.5%", "1.2345", "TRUE", "=1+1"]
     assert "F2: the formula has no saved result" in capsys.readouterr().err
+
+
+def test_parquet_cells_read_as_in_pandas_csv():
+    frame = pd.DataFrame(
+        {"a": [1.0, np.nan], "b": [True, False], "c": np.float32([0.1, -2]), "d": ["007", None]}
+    ).astype({"d": "category"})
+    assert read(frame.to_parquet()) == read(frame.to_csv(index=False))
 
 
 def test_a_formula_gives_its_saved_result():

@@ -148,7 +148,5 @@ def _draw(model: Model, X: Array, ids: Array, reasons: Reasons, path: str) -> No
     else:
         examples = ({name: row[name] for name in reasons.values} for row in reasons.examples)
         look = {"shown_as": reasons.values, "examples": dict(zip(names, examples, strict=True))}
-    axes = plot.explanation(
-        model.estimator, model.rows(X), n=len(ids), id_names=names, **look
-    )
+    axes = plot.explanation(model.estimator, model.rows(X), n=len(ids), id_names=names, **look)
     save_picture(axes, path)

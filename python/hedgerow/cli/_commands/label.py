@@ -112,12 +112,12 @@ def _write(
     rows: Rows, target: int, id_place: int | None, results: dict[str, Array], output: Output
 ) -> None:
     """The table as it was, with the target filled in and our columns at the end."""
-    names = distinct_names(list(results), rows.source.names)
+    names = distinct_names(["prediction"], rows.source.names)
     copied = [name for place, name in enumerate(names) if place not in (target, id_place)]
     columns = [rows.cells(place) for place in range(len(names))]
     values = [np.array(column.values, dtype=object) for column in columns]
     size = max(_BLOCK_CELLS // len(names), 1)
-    with open_writer(output, [*names, *results], copied) as write:
+    with open_writer(output, [*names, *distinct_names(names, list(results))], copied) as write:
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
             texts = [own[column.codes[part]] for own, column in zip(values, columns, strict=True)]

@@ -87,11 +87,12 @@ def _read_labels(table: Input, roles: Roles, tree: Any) -> dict[str, str]:
     # Cells are tidied as they are read, so the tree's names are matched in the same form.
     names = {tidy(name): name for name in tree.names.tolist() if name}
     given = [name for name in (roles.id, roles.target) if name]
-    expected = Expected(
-        given,
-        is_data=lambda cells: not given and tidy(cells[0]) in names,
-        last_is_optional=True,
-    )
+
+    def is_data(cells: list[str]) -> bool:
+        texts = [text for text in map(tidy, cells) if text]
+        return not given and len(texts) > 1 and not names.keys().isdisjoint(texts)
+
+    expected = Expected(given, is_data=is_data, last_is_optional=True)
     with open_table(table, expected) as opened:
         source, rows = opened.source, opened.whole()
         if len(source.names) < 2:

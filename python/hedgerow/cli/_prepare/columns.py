@@ -38,7 +38,8 @@ class Measure:
     def read(self, cells: Cells) -> Array:
         """Each row's value, checked against what `fit` saw."""
         values = self.parse(cells)
-        if (far := np.abs(values - self.center) > _FARTHEST * self.scale).any():
+        limit = np.inf if self.fill is None else max(self.scale, abs(self.fill - self.center))
+        if (far := np.abs(values - self.center) > _FARTHEST * limit).any():
             raise cells.refuse(cells.codes[far.argmax()], "is too far from the values learned")
         missing = np.unique(cells.codes[np.isnan(values)])
         if len(missing) and self.fill is None:

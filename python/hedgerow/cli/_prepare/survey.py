@@ -96,7 +96,9 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
         if isinstance(column, DateColumn) and relevant:
             column.cycles = _cycles(values, relevant)
     preparation = Preparation([column for column, _ in found], _dtype(found, scaled))
-    return Survey(preparation, preparation.expand([v for _, v in found]), scaled, source.names, left_out)
+    return Survey(
+        preparation, preparation.expand([v for _, v in found]), scaled, source.names, left_out
+    )
 
 
 def mostly(cells: Cells, looks: Array) -> bool:
@@ -111,8 +113,11 @@ def mostly(cells: Cells, looks: Array) -> bool:
 
 
 def has_codes(cells: Cells) -> bool:
-    """Whether there are digits with a leading zero, such as 007, which are names."""
-    return any(text[:1] == "0" and _CODE.fullmatch(text) for text in cells.values)
+    """Whether the digits are names, such as 007: leading zeros on one width, or on many values."""
+    padded = sum(text[:1] == "0" and _CODE.fullmatch(text) is not None for text in cells.values)
+    if not padded:
+        return False
+    return padded > len(cells.values) / 20 or len({len(text) for text in cells.values if text}) == 1
 
 
 def number_column(cells: Cells, advice: str) -> tuple[NumberColumn, Array]:
@@ -137,7 +142,8 @@ def _examine(cells: Cells) -> tuple[Column, Array] | str:
     advice = f", or pass --category or --ignore with {quoted(cells.name)}"
     if mostly(cells, look_like_numbers(cells)):
         # Few values with many units are names, such as 1st, 2nd, 3rd or 4A, 4B.
-        if not has_codes(cells) and (len(units_in(cells)) == 1 or distinct > 20):
+        units = units_in(cells)
+        if not has_codes(cells) and (max(units.values()) >= 0.8 * units.total() or distinct > 20):
             column, values = number_column(cells, advice)
             if len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
                 cells.source.notice(

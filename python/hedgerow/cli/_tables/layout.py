@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from hedgerow.cli._tables.numbers import is_number
 from hedgerow.cli._tables.rows import loose, tidy
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
@@ -56,12 +57,23 @@ def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:
         # A title may be just the target's name, so the header must also be among the fuller rows.
         fullest = max(size for size, score in zip(sizes, scores, strict=True) if score == best)
         found = (n for n, score in enumerate(scores) if score == best and 2 * sizes[n] > fullest)
-        return next(found, scores.index(best)), best
-    extents = Counter(extent(cells) for (_, cells), n in zip(head, sizes, strict=True) if n > 1)
+        at = next(found, scores.index(best))
+        if max(sizes[:at], default=0) < sizes[at] or not _is_data(head, at, wanted):
+            return at, best
+    extents = Counter(extent(cells) for (_, cells), n in zip(head, sizes, strict=False) if n > 1)
     usual = max(extents, key=lambda width: (extents[width], width), default=1)
     found = (n for n, size in enumerate(sizes) if size >= min(usual, 2))
     full = (n for n in found if extent(head[n][1]) >= usual and 2 * sizes[n] > usual)
     return next(full, 0), 0
+
+
+def _is_data(head: Sequence[Record], at: int, wanted: set[str]) -> bool:
+    """Whether a row has an expected name only as a value, as when --target is given a class."""
+    cells = head[at][1]
+    named = [n for n, cell in enumerate(cells) if loose(tidy(cell)) in wanted]
+    others = (row for _, row in head if row != cells)
+    repeats = any(row[n : n + 1] == [cells[n]] for row in others for n in named[:1])
+    return len(named) == 1 and (repeats or any(is_number(tidy(cell)) for cell in cells))
 
 
 def _is_remark(cells: Sequence[str]) -> bool:

@@ -22,10 +22,14 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
             raise BadInput(f"{source.name}: the Parquet file is damaged ({error})") from error
 
     def texts(column: Any) -> list[str]:
+        """Cells as pandas would write them to CSV."""
         try:
-            return list(column.cast(pa.string()).fill_null("").to_pylist())
+            cells = list(column.cast(pa.string()).fill_null("").to_pylist())
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
             return ["" if value is None else str(value) for value in column.to_pylist()]
+        if pa.types.is_floating(column.type):
+            return [f"{c}.0" if c.lstrip("-").isdigit() else c.replace("nan", "") for c in cells]
+        return list(map(str.title, cells)) if pa.types.is_boolean(column.type) else cells
 
     source.line_word = ""
     with reading():

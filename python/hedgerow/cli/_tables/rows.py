@@ -17,7 +17,7 @@ from hedgerow.cli._console import BadInput, listed, quoted, warn
 Array = NDArray[Any]
 
 # What a spreadsheet would run. A sign alone, or before a plain number, is harmless.
-FORMULA = re.compile(r"'*(?:[=@].|[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?\Z))", re.S)
+FORMULA = re.compile(r"'*\s*(?:[=@].|[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?\Z))", re.S)
 _NEEDS_TIDYING = re.compile(r"[^\0!-&(-~]")
 _ODD_SPACES = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x200B: None, 0xFEFF: None, 0: None}
 
