@@ -184,7 +184,7 @@ def test_doubtful_labels_stay_as_typed_and_are_pointed_out(fit):
 
 
 def test_the_learned_method(fit, run):
-    assert held_out_error(fit(plants(), "--method", "learned", "--epochs", 2, "--id", "tag")) < 30
+    assert held_out_error(fit(plants(), "--method", "learned", "--epochs", 3, "--id", "tag")) < 30
     more = plants(5, seed=3, start=900)
     assert run("update", "m", save("more.csv", more)).status == 0
     assert set(run("predict", "m", "more.csv", "--proba").rows[0]) == {

@@ -95,7 +95,7 @@ def test_a_later_block_cannot_change_the_meaning_of_an_earlier_one():
         read_dates(cells("01/31/2024", source=source))
 
 
-@given(st.lists(st.floats(-1e150, 1e150), min_size=1, max_size=9), st.sampled_from(Decimal))
+@given(st.lists(st.floats(-1e100, 1e100), min_size=1, max_size=9), st.sampled_from(Decimal))
 def test_every_float_is_read_exactly(values, decimal):
     texts = [f"{value:,}".translate(str.maketrans(",.", " " + decimal.mark)) for value in values]
     found = read_numbers(cells(*texts, source=table(decimal=decimal)), NumberForm())

@@ -13,8 +13,6 @@ from hedgerow.cli._tables.rows import Array, Cells, folded
 
 DAY = 86_400.0
 CYCLES = {"time of day": DAY, "day of the week": 7 * DAY, "time of year": 365.2425 * DAY}
-# Squared distances in float32 must not overflow.
-_FARTHEST = 1e15
 
 
 @dataclass
@@ -27,6 +25,7 @@ class Measure:
     scale: float = 1.0
     fill: float | None = None
     flagged: bool = False
+    limit: float | None = None  # on the distance from the center
 
     @property
     def width(self) -> int:
@@ -38,8 +37,7 @@ class Measure:
     def read(self, cells: Cells) -> Array:
         """Each row's value, checked against what `fit` saw."""
         values = self.parse(cells)
-        limit = np.inf if self.fill is None else max(self.scale, abs(self.fill - self.center))
-        if (far := np.abs(values - self.center) > _FARTHEST * limit).any():
+        if self.limit and (far := np.abs(values - self.center) > self.limit).any():
             raise cells.refuse(cells.codes[far.argmax()], "is too far from the values learned")
         missing = np.unique(cells.codes[np.isnan(values)])
         if len(missing) and self.fill is None:

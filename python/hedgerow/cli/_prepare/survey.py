@@ -206,6 +206,8 @@ def _fit_measure(column: Measure, values: Array, scaled: bool) -> None:
         column.center = column.fill
         reach = float(np.abs(present - column.center).max()) or 1.0
         column.scale = reach * float(np.std((present - column.center) / reach)) or reach
+    # Much farther out, squared distances would overflow float32.
+    column.limit = max(1e15 * column.scale, 1e3 * float(np.abs(present - column.center).max()))
 
 
 def _cycles(seconds: Array, relevant: Relevance) -> list[str]:

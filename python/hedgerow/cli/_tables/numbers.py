@@ -12,7 +12,7 @@ import numpy as np
 
 from hedgerow.cli._tables.rows import Array, Cells, tidy
 
-LARGEST = 1e150  # Squares of larger numbers overflow.
+LARGEST = 1e100  # Squares of larger numbers overflow.
 _MISSING = frozenset(
     ("", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "nat", "<na>", "\\n")
 ) | {"null", "none", "nil", "missing"}
