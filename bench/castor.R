@@ -1,5 +1,6 @@
 # Times castor on a tree and labels: Rscript castor.R TREE LABELS CLASSES RATE OUT
-# RATE is a number or "auto". OUT receives the CPU seconds, the rate, and the tips' posteriors.
+# RATE is a number or "auto". OUT receives the CPU seconds, the rate, the log-likelihood and the
+# tips' posteriors.
 suppressMessages(library(castor))
 arguments <- commandArgs(trailingOnly = TRUE)
 tree <- read_tree(file = arguments[1])
@@ -18,4 +19,4 @@ used <- system.time(
 stopifnot(result$success)
 posteriors <- t(result$likelihoods[seq_along(labels), ])
 seconds <- used[["user.self"]] + used[["sys.self"]]
-writeBin(c(seconds, result$transition_matrix[1, 2], posteriors), arguments[5])
+writeBin(c(seconds, result$transition_matrix[1, 2], result$loglikelihood, posteriors), arguments[5])

@@ -108,6 +108,16 @@ def test_evidence_that_cancels_does_not_hide_fainter_evidence():
         assert result.predicted[tree.index("X")] == label
 
 
+def test_suspects_start_with_the_label_that_its_clade_contradicts():
+    tree = RootedTree.from_newick("((A:1,B:1,C:1,D:1):9,(E:1,F:1,G:1):9);")
+    labels = {"A": 0, "B": 0, "C": 1, "D": 0, "E": 1, "F": 1, "G": {0, 1}}
+    result = tree_bayes(tree, labels, 0.05)
+    assert tree.names[result.suspects(1)].tolist() == ["C"]
+    assert tree.names[result.suspects(99)][-1] == "G"
+    with pytest.raises(ValueError, match="n must be a whole number"):
+        result.suspects(-1)
+
+
 def test_a_larger_prior_wins_far_from_the_labels():
     case = Case([-1, 0, 1], [0, 0.01, 50], {0: {0}}, [0.2, 0.8])
     assert case.solve(1).predicted.tolist() == [0, 0, 1]

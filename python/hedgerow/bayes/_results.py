@@ -113,6 +113,13 @@ class TreeBayesResult(_Result):
         rows[self._labeled] = self._leave_one_out
         return rows
 
+    def suspects(self, n: int = 10) -> NDArray[np.int32]:
+        """The `n` labeled nodes whose labels the others make least probable, the least first."""
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise ValueError(f"n must be a whole number of 0 or more, got {show(n)}")
+        support = self._leave_one_out.sum(axis=1, where=self.proba[self._labeled] > 0)
+        return self._labeled[np.lexsort((self._labeled, support))[:n]]
+
     def to_frame(self, *, leaves_only: bool = False) -> pd.DataFrame:
         """`proba` as a table, with names down the side and classes across.
 
