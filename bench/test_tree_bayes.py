@@ -10,10 +10,11 @@ Everything here runs on one thread, and times are CPU seconds.
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -115,12 +116,34 @@ def test_growth(figures, shape, n_classes):
         times = []
         for tips, rounds in [(10**5, 9), (10**6, 5), (10**7, 3)]:
             tree, labels = problem(shape, tips, n_classes)
-            times.append(cpu_seconds(lambda: call(tree, labels), rounds))  # noqa: B023
+            times.append(cpu_seconds(partial(call, tree, labels), rounds))
         steps = np.divide(times[1:], times[:-1])
         detail = f"{steps[0]:.1f}, {steps[1]:.1f}; " + ", ".join(f"{t:.4f} s" for t in times)
         title = f"time for 10 times the tips, {shape}, {n_classes} classes, {name}"
         figures.add(title, steps.max(), at_most=13, detail=detail)
     problem.cache_clear()
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+def test_time_to_notice_ctrl_c(figures, tmp_path):
+    """The longest stretch without a look at signals, in any call on ten million tips."""
+    path = tmp_path / "tree.nwk"
+    tree = yule(10**7, np.random.default_rng(0))
+    labels = evolve(tree, 2, MUTATIONS / 2 / tree.lengths.mean(), np.random.default_rng(1))
+    path.write_text(tree.to_newick())
+    calls = {name: partial(call, tree, labels) for name, call in CALLS.items()}
+    calls |= {"writing": tree.to_newick, "reading": partial(read_tree, path)}
+    looks, longest = [], {}
+    previous = signal.signal(signal.SIGALRM, lambda *_: looks.append(time.process_time()))
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    for name, call in calls.items():
+        looks[:] = [time.process_time()]
+        call()
+        longest[name] = np.diff([*looks, time.process_time()]).max()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, previous)
+    detail = ", ".join(f"{name} {seconds:.2f}" for name, seconds in longest.items())
+    figures.add("seconds to notice Ctrl-C", max(longest.values()), at_most=1, detail=detail)
 
 
 def resident(key):

@@ -52,7 +52,6 @@ std::uint64_t hash_of(std::string_view name) {
 
 std::string quote(std::string_view name) {
   std::size_t size = std::min<std::size_t>(name.size(), 60);
-  const auto continues_character = [](char byte) { return (byte & 0xC0) == 0x80; };
   while (size > 0 && size < name.size() && continues_character(name[size])) --size;
   std::string text = "'";
   for (const char byte : name.substr(0, size)) {

@@ -11,6 +11,11 @@
 
 namespace hedgerow::bayes {
 
+// Whether a byte of UTF-8 is not the first of its character.
+inline bool continues_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+}
+
 // A name in quotes, cut short if it is long, for a message.
 std::string quote(std::string_view name);
 

@@ -9,7 +9,7 @@
 
 namespace hedgerow::bayes {
 
-// Distances within this share of each other are equal. Tree files round to about 1e-7.
+// A `tolerance`: distances within this share of each other tie. Files round to about 1e-7.
 inline constexpr double kTieTolerance = 1e-6;
 
 // Where `nearest_labels` writes, all by node. The caller owns the memory, and need not clear it.

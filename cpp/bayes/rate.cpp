@@ -138,7 +138,8 @@ class RateSearch {
     constexpr double kWidth = 1e-3;
     double last_width = kInfinity;
     double earlier_width = kInfinity;
-    for (double width = high.x - low.x; width > kWidth; width = high.x - low.x) {
+    while (high.x - low.x > kWidth) {
+      const double width = high.x - low.x;
       const double far = high.x - top.x > top.x - low.x ? high.x - top.x : low.x - top.x;
       double x = vertex(low, top, high);
       if (!(x > low.x && x < high.x) || width > earlier_width / 2) {

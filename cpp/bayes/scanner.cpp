@@ -127,7 +127,7 @@ std::string Scanner::place(std::size_t position) const {
   const auto lines = std::count(before.begin(), before.end(), line_end);
   const std::string_view line = before.substr(before.rfind(line_end) + 1);
   const auto columns =
-      std::count_if(line.begin(), line.end(), [](char next) { return (next & 0xC0) != 0x80; });
+      std::count_if(line.begin(), line.end(), [](char next) { return !continues_character(next); });
   return "line " + std::to_string(lines + 1) + ", column " + std::to_string(columns + 1);
 }
 

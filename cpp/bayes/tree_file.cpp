@@ -21,6 +21,7 @@ class TreeFinder {
  public:
   TreeFinder(std::string_view text, Job& job)
       : scanner_(text, job),
+        pacer_(job),
         translation_((std::size_t{1} << 26U) + 64 * text.size()),
         numbers_(translation_) {
     Scanner ahead(text, job);
@@ -35,8 +36,7 @@ class TreeFinder {
   // Moves to the start of the next tree, if there is one.
   bool next() {
     if (nexus_) return next_command();
-    for (; scanner_.peek() == ';'; scanner_.advance()) {
-    }
+    while (scanner_.peek() == ';') scanner_.advance();
     if (scanner_.peek() == Scanner::kEnd) return false;
     if (scanner_.peek() != '(') require_single_node();
     started_ = true;
@@ -116,12 +116,12 @@ class TreeFinder {
   // Without a table, a leaf may be the number of a taxon, unless a taxon has that as its name.
   void number_taxa() {
     for (const std::string& name : taxa_) {
-      scanner_.peek();  // Lets the job stop.
+      pacer_.step();
       const bool numeric = name.find_first_not_of("0123456789") == std::string::npos;
       if (numeric) numbers_.add(name, name);
     }
     for (std::size_t i = 0; i < taxa_.size(); ++i) {
-      scanner_.peek();
+      pacer_.step(8);
       numbers_.add(std::to_string(i + 1), taxa_[i]);
     }
     taxa_.clear();
@@ -159,6 +159,7 @@ class TreeFinder {
   }
 
   Scanner scanner_;
+  Pacer pacer_;
   Translation translation_;
   Translation numbers_;
   std::vector<std::string> taxa_;  // Not yet in `numbers_`, which most files never need.

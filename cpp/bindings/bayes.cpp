@@ -41,8 +41,9 @@ struct LabelValues {
 
 // Adds a new array to `results`, and returns its memory.
 template <class T>
-std::span<T> allocate(const py::dict& results, const char* key, std::vector<std::size_t> shape) {
-  py::array_t<T> array(std::move(shape));
+std::span<T> allocate(const py::dict& results, const char* key,
+                      const std::vector<std::size_t>& shape) {
+  py::array_t<T> array(shape);
   results[key] = array;
   return {array.mutable_data(), static_cast<std::size_t>(array.size())};
 }

@@ -41,7 +41,7 @@ def assert_stops(call):
 @pytest.fixture(scope="module")
 def slow():
     """A long path whose nodes are scattered in memory."""
-    order = np.random.default_rng(0).permutation(5_000_000).astype(np.int32)
+    order = np.random.default_rng(0).permutation(4_000_000).astype(np.int32)
     parent = np.full_like(order, -1)
     parent[order[1:]] = order[:-1]
     tree = RootedTree.from_parents(parent, 0.1)
