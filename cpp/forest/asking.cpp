@@ -66,7 +66,7 @@ void query_tree(const Forest& forest, std::size_t tree, const Rows& rows, Job& j
   for_each_block(forest.store().points(), rows, 1, job, [&](const QueryBlock& block) {
     Comparer comparer(block.probes);
     std::vector<Node> reached(block.all.size());
-    Descent(job).run(shape, block.all, reached.data(), Descent::by(comparer));
+    Descent(comparer, job).run(shape, block.all, reached.data());
     for (const Probe probe : block.all) {
       const std::size_t row = block.which[probe];
       nodes[row] = reached[probe];

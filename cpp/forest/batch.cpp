@@ -58,10 +58,10 @@ void check_targets(const Targets& targets, std::size_t rows, std::size_t outputs
                    std::size_t classes) {
   const bool unlabeled = targets.labels.empty() && classes == 0;
   if (targets.outputs != outputs) {
-    throw std::invalid_argument("y has " + std::to_string(targets.outputs) + " outputs, but the model has " + std::to_string(outputs));
+    throw std::invalid_argument("y has " + std::to_string(targets.outputs) +
+                                " outputs, but the model has " + std::to_string(outputs));
   }
-  if ( targets.values.size() != rows * outputs ||
-      (!unlabeled && targets.labels.size() != rows)) {
+  if (targets.values.size() != rows * outputs || (!unlabeled && targets.labels.size() != rows)) {
     throw std::invalid_argument("y must have one entry for each of the " + std::to_string(rows) +
                                 " rows of X");
   }

@@ -38,6 +38,17 @@ std::span<const Comparer::Hit> Comparer::nearest_and_hits(Indices queries, Indic
   return hits_;
 }
 
+void Comparer::prefetch(Indices candidates) const {
+  constexpr std::size_t kMostRows = 64;
+  const Screen* grid = probes_.screen();
+  const RowTable& table = grid != nullptr ? grid->codes() : probes_.points().rows();
+  const bool has_terms = grid != nullptr || probes_.layout().uses_terms();
+  for (const Slot slot : candidates.first(std::min(candidates.size(), kMostRows))) {
+    table.prefetch(slot);
+    if (has_terms) table.prefetch_term(slot);
+  }
+}
+
 const double* Comparer::scores(Probe probe, Indices candidates) {
   std::uint32_t choice = 0;
   score_exactly({&probe, 1}, candidates, &choice);
@@ -161,53 +172,66 @@ void Comparer::score_codes(Indices queries, Indices candidates, std::uint32_t* c
 // Compares the codes, then computes exactly only what they leave open. `limits` may be null.
 void Comparer::screen(Indices queries, Indices candidates, const double* limits,
                       std::uint32_t* choices) {
-  const Screen& grid = *probes_.screen();
-  const RowTable& codes = grid.codes();
-  const std::size_t count = queries.size();
   score_codes(queries, candidates, choices);
-  double loosest = 0;
-  for (const Slot slot : candidates) loosest = std::max(loosest, codes.note(slot));
-
+  find_doubts(queries, candidates, limits, choices);
   const auto decide = [&](Indices some, Indices among, std::uint32_t* out) {
     limits != nullptr ? collect_exactly(some, among, limits, out)
                       : choose_exactly(some, among, out);
   };
   hard_.clear();
   hard_probes_.clear();
-  for (std::uint32_t q = 0; q < count; ++q) {
-    const Probe probe = queries[q];
-    const kernels::Lowest lowest = code_lowest_[q];
-    const double own = probes_.codes().note(probe);
-    const double best = std::sqrt(lowest.first) + own + codes.note(candidates[choices[q]]);
-    const double wanted = limits != nullptr ? std::sqrt(limits[probe]) * grid.gain() : 0;
-    const bool may_hit = limits != nullptr && lowest.first <= grid.reach(wanted, own + loosest);
-    if (!may_hit && lowest.second > grid.reach(best, own + loosest)) continue;
-
-    const double steps = std::max(best, wanted);
-    const double cut = grid.reach(steps, own + loosest);
-    survivors_.clear();
-    survivor_slots_.clear();
-    for (std::uint32_t c = 0; c < candidates.size(); ++c) {
-      const double score = code_scores_[c * count + q];
-      if (score > cut || score > grid.reach(steps, own + codes.note(candidates[c]))) continue;
-      survivors_.push_back(c);
-      survivor_slots_.push_back(candidates[c]);
-    }
-    if (!may_hit && survivors_.size() == 1) continue;
-    if (survivors_.size() > 4 + candidates.size() / 3) {
+  for (std::size_t i = 0; i < doubts_.size(); ++i) {
+    const auto [q, first, count] = doubts_[i];
+    if (i + 1 < doubts_.size()) probes_.rows().prefetch(queries[doubts_[i + 1].query]);
+    if (count > 4 + candidates.size() / 3) {
       hard_.push_back(q);  // Full tiles are faster than so many single pairs.
-      hard_probes_.push_back(probe);
+      hard_probes_.push_back(queries[q]);
       continue;
     }
+    const Indices positions = Indices(survivors_).subspan(first, count);
+    for (std::size_t s = 0; s < count; ++s) survivor_slots_[s] = candidates[positions[s]];
     const std::size_t earlier_hits = hits_.size();
-    decide({&probe, 1}, survivor_slots_, &choices[q]);
-    choices[q] = survivors_[choices[q]];
-    for (Hit& hit : std::span(hits_).subspan(earlier_hits)) hit.position = survivors_[hit.position];
+    decide(queries.subspan(q, 1), Indices(survivor_slots_).first(count), &choices[q]);
+    choices[q] = positions[choices[q]];
+    for (Hit& hit : std::span(hits_).subspan(earlier_hits)) hit.position = positions[hit.position];
   }
   if (hard_.empty()) return;
   hard_choices_.resize(hard_.size());
   decide(hard_probes_, candidates, hard_choices_.data());
   for (std::size_t i = 0; i < hard_.size(); ++i) choices[hard_[i]] = hard_choices_[i];
+}
+
+void Comparer::find_doubts(Indices queries, Indices candidates, const double* limits,
+                           const std::uint32_t* choices) {
+  const Screen& grid = *probes_.screen();
+  const std::size_t count = queries.size();
+  grow_to(notes_, candidates.size());
+  grow_to(survivors_, count * candidates.size() + 1);
+  grow_to(survivor_slots_, candidates.size());
+  double loosest = 0;
+  for (std::size_t c = 0; c < candidates.size(); ++c) {
+    notes_[c] = grid.codes().note(candidates[c]);
+    loosest = std::max(loosest, notes_[c]);
+  }
+  doubts_.clear();
+  std::uint32_t end = 0;
+  for (std::uint32_t q = 0; q < count; ++q) {
+    const Probe probe = queries[q];
+    const kernels::Lowest lowest = code_lowest_[q];
+    const double own = probes_.codes().note(probe);
+    const double best = std::sqrt(lowest.first) + own + notes_[choices[q]];
+    const double wanted = limits != nullptr ? std::sqrt(limits[probe]) * grid.gain() : 0;
+    const bool may_hit = limits != nullptr && lowest.first <= grid.reach(wanted, own + loosest);
+    if (!may_hit && lowest.second > grid.reach(best, own + loosest)) continue;
+
+    const double steps = std::max(best, wanted);
+    const std::uint32_t first = end;
+    for (std::uint32_t c = 0; c < candidates.size(); ++c) {
+      survivors_[end] = c;
+      end += code_scores_[c * count + q] > grid.reach(steps, own + notes_[c]) ? 0 : 1;
+    }
+    if (may_hit || end - first > 1) doubts_.push_back({q, first, end - first});
+  }
 }
 
 }  // namespace hedgerow

@@ -25,6 +25,9 @@ class Comparer {
   std::span<const Hit> nearest_and_hits(Indices queries, Indices candidates, const double* limits,
                                         std::uint32_t* choices);
 
+  // Starts to load what a comparison with these candidates reads.
+  void prefetch(Indices candidates) const;
+
   // One score for each candidate. Valid until the next call.
   const double* scores(Probe probe, Indices candidates);
   double score(Probe probe, Slot slot) { return *scores(probe, {&slot, 1}); }
@@ -46,6 +49,8 @@ class Comparer {
                        std::uint32_t* choices);
   void score_codes(Indices queries, Indices candidates, std::uint32_t* choices);
   void screen(Indices queries, Indices candidates, const double* limits, std::uint32_t* choices);
+  void find_doubts(Indices queries, Indices candidates, const double* limits,
+                   const std::uint32_t* choices);
 
   const Probes& probes_;
   std::uint64_t pairs_ = 0;
@@ -57,7 +62,13 @@ class Comparer {
   std::optional<Points> widened_;
   std::vector<Slot> widened_slots_;
 
-  std::vector<double> code_scores_;
+  // A query that the codes leave open, and its run of `survivors_`.
+  struct Doubt {
+    std::uint32_t query, first, count;
+  };
+
+  std::vector<Doubt> doubts_;
+  std::vector<double> code_scores_, notes_;
   std::vector<kernels::Lowest> code_lowest_;
   std::vector<std::uint32_t> survivors_, survivor_slots_;
   std::vector<std::uint32_t> hard_, hard_probes_, hard_choices_;

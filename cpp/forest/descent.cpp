@@ -2,22 +2,101 @@
 
 namespace hedgerow {
 
-// Sorts the group by choice, settles the queries that have arrived, and queues the others.
-void Descent::split(const Shape& shape, Group group, Node* reached) {
+void Descent::start(const Shape& shape, Indices queries, Node* reached) {
+  order_.assign(queries.begin(), queries.end());
+  grow_to(choices_, queries.size());
+  grow_to(sorted_, queries.size());
+  pending_.clear();
+  entered_ = left_ = 0;
+  pass_on(shape, kNoNode, {0, 0, static_cast<std::uint32_t>(queries.size())}, reached);
+}
+
+bool Descent::next(const Shape& shape, Group& group) {
+  while (entered_ - left_ < due_.size() && !pending_.empty()) {
+    const Group& entering = due_[entered_++ % due_.size()] = pending_.back();
+    pending_.pop_back();
+    comparer_.prefetch(shape.around(entering.node).slots);
+  }
+  if (entered_ == left_) return false;
+  group = due_[left_++ % due_.size()];
+  return true;
+}
+
+// Settles the queries if they have arrived, and otherwise queues them.
+void Descent::pass_on(const Shape& shape, Node from, Group group, Node* reached) {
+  if (group.node == from || shape.is_leaf(group.node)) {
+    for (const Probe probe : Indices(order_).subspan(group.begin, group.size))
+      reached[probe] = group.node;
+  } else {
+    shape.prefetch_around(group.node);
+    pending_.push_back(group);
+  }
+}
+
+// Sorts the group by choice, and passes each part on.
+void Descent::split(const Shape& shape, const Neighborhood& around, Group group, Node* reached) {
+  if (group.size == 1)
+    return pass_on(shape, group.node, {around[choices_[0]], group.begin, 1}, reached);
   Probe* members = order_.data() + group.begin;
-  starts_.assign(around_.size() + 1, 0);
-  for (std::uint32_t i = 0; i < group.size; ++i) ++starts_[choices_[i]];
-  for (std::size_t c = 1; c < starts_.size(); ++c) starts_[c] += starts_[c - 1];
-  for (std::uint32_t i = group.size; i-- > 0;) sorted_[--starts_[choices_[i]]] = members[i];
+  // Only the candidates that were chosen are visited, and their counts are left at 0 again.
+  grow_to(starts_, around.size());
+  grow_to(open_, around.size() + 1);
+  std::size_t chosen = 0;
+  for (std::uint32_t i = 0; i < group.size; ++i) {
+    open_[chosen] = choices_[i];
+    chosen += starts_[choices_[i]]++ == 0 ? 1 : 0;
+  }
+  std::uint32_t end = 0;
+  for (const std::uint32_t c : Indices(open_).first(chosen)) end += std::exchange(starts_[c], end);
+  for (std::uint32_t i = 0; i < group.size; ++i) sorted_[starts_[choices_[i]]++] = members[i];
   std::copy_n(sorted_.data(), group.size, members);
-  for (std::size_t c = 0; c < around_.size(); ++c) {
-    const std::uint32_t size = starts_[c + 1] - starts_[c];
-    if (size == 0) continue;
-    const Node next = around_[c];
-    if (next == group.node || shape.is_leaf(next)) {
-      for (const Probe probe : Indices(members + starts_[c], size)) reached[probe] = next;
-    } else {
-      pending_.push_back({next, group.begin + starts_[c], size});
+  std::uint32_t begin = 0;
+  for (const std::uint32_t c : Indices(open_).first(chosen)) {
+    end = std::exchange(starts_[c], 0);
+    pass_on(shape, group.node, {around[c], group.begin + begin, end - begin}, reached);
+    begin = end;
+  }
+}
+
+Node Descent::run_one(const Shape& shape, Probe probe, Node node) {
+  while (!shape.is_leaf(node)) {
+    const Neighborhood around = shape.around(node);
+    std::uint32_t choice = 0;
+    comparer_.nearest({&probe, 1}, around.slots, &choice);
+    count_work(around.size());
+    if (around[choice] == node) break;
+    node = around[choice];
+  }
+  return node;
+}
+
+void Descent::run_across(std::span<const Tree> trees, Probe probe, Node* reached) {
+  grow_to(open_, trees.size());
+  for (std::uint32_t tree = 0; tree < trees.size(); ++tree) {
+    open_[tree] = tree;
+    reached[tree] = 0;
+  }
+  const auto around = [&](std::size_t i) {
+    return trees[open_[i]].shape().around(reached[open_[i]]);
+  };
+  for (std::size_t count = trees.size(); count > 0;) {
+    std::size_t inner = 0;
+    for (const std::uint32_t tree : Indices(open_).first(count)) {
+      const Shape& shape = trees[tree].shape();
+      shape.prefetch_around(reached[tree]);
+      open_[inner] = tree;
+      inner += shape.is_leaf(reached[tree]) ? 0 : 1;
+    }
+    count = 0;
+    for (std::size_t i = 0; i < inner; ++i) {
+      if (i + 1 < inner) comparer_.prefetch(around(i + 1).slots);
+      const Neighborhood here = around(i);
+      std::uint32_t choice = 0;
+      comparer_.nearest({&probe, 1}, here.slots, &choice);
+      count_work(here.size());
+      reached[open_[i]] = here[choice];
+      open_[count] = open_[i];
+      count += here[choice] == here.node ? 0 : 1;
     }
   }
 }

@@ -1,96 +1,58 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "forest/comparer.hpp"
-#include "forest/shape.hpp"
+#include "forest/tree.hpp"
 
 namespace hedgerow {
 
-// A node's candidates: the node itself unless it is full, then its children, oldest first.
-// That order is the rule for ties.
-class Neighborhood {
- public:
-  void gather(const Shape& shape, Node node) {
-    node_ = node;
-    children_ = shape.children(node);
-    own_ = shape.is_full(node) ? 0 : 1;
-    grow_to(slots_, children_.size() + 1);
-    slots_[0] = shape.example(node);
-    for (std::size_t i = 0; i < children_.size(); ++i)
-      slots_[own_ + i] = shape.example(children_[i]);
-  }
-
-  std::size_t size() const { return own_ + children_.size(); }
-  Indices slots() const { return {slots_.data(), size()}; }
-  Node operator[](std::size_t position) const {
-    return position < own_ ? node_ : children_[position - own_];
-  }
-
- private:
-  Node node_ = 0;
-  std::size_t own_ = 0;
-  Indices children_;
-  std::vector<Slot> slots_;
-};
-
-// Takes many queries down a tree together, so that each node's children are read once for all of
-// them. It holds scratch space, so each thread needs its own.
+// Takes queries down trees. It holds scratch space, so each thread needs its own.
+//
+// Memory, not arithmetic, is what a descent waits for. Many queries go down one tree together, so
+// that each node's children are read once for all; one query goes down many trees together. Either
+// way there is other work to do while the rows of the next step are on their way.
 class Descent {
  public:
-  explicit Descent(Job& job) : job_(job) {}
+  // Up to this many queries share too little, and are faster one by one, across the trees.
+  static constexpr std::size_t kMostAlone = 8;
+
+  Descent(Comparer& comparer, Job& job) : comparer_(comparer), job_(job) {}
 
   // Sets `reached[probe]` to the locally closest node of each query.
-  // `choose(queries, neighborhood, choices)` makes one step.
+  void run(const Shape& shape, Indices queries, Node* reached) {
+    run(shape, queries, reached,
+        [this](Indices some, const Neighborhood& around, std::uint32_t* choices) {
+          comparer_.nearest(some, around.slots, choices);
+        });
+  }
+
+  // The same, where `choose(queries, neighborhood, choices)` makes each step.
   template <class Choose>
   void run(const Shape& shape, Indices queries, Node* reached, const Choose& choose) {
-    if (queries.size() == 1) {
-      reached[queries[0]] = run_one(shape, queries[0], 0, choose);
-      return;
-    }
-    order_.assign(queries.begin(), queries.end());
-    grow_to(choices_, queries.size());
-    grow_to(sorted_, queries.size());
-    pending_.assign(1, {0, 0, static_cast<std::uint32_t>(queries.size())});
-    while (!pending_.empty()) {
-      const Group group = pending_.back();
-      pending_.pop_back();
+    start(shape, queries, reached);
+    for (Group group{}; next(shape, group);) {
       const Indices members(order_.data() + group.begin, group.size);
-      if (group.size == 1) {
-        reached[members[0]] = run_one(shape, members[0], group.node, choose);
-        continue;
-      }
-      around_.gather(shape, group.node);
+      const Neighborhood around = shape.around(group.node);
       // Pieces keep the scores in cache and the job responsive, however many children there are.
-      const std::size_t piece = std::max<std::size_t>(kPairsPerPiece / around_.size() / 4, 1) * 4;
+      const std::size_t piece =
+          members.size() * around.size() <= kPairsPerPiece
+              ? members.size()
+              : std::max<std::size_t>(kPairsPerPiece / around.size() / 4, 1) * 4;
       for (std::size_t done = 0; done < members.size(); done += piece) {
         const Indices some = members.subspan(done, std::min(piece, members.size() - done));
-        choose(some, around_, &choices_[done]);
-        count_work(some.size() * around_.size());
+        choose(some, around, &choices_[done]);
+        count_work(some.size() * around.size());
       }
-      split(shape, group, reached);
+      split(shape, around, group, reached);
     }
   }
 
-  template <class Choose>
-  Node run_one(const Shape& shape, Probe probe, Node node, const Choose& choose) {
-    while (!shape.is_leaf(node)) {
-      around_.gather(shape, node);
-      std::uint32_t choice = 0;
-      choose(Indices(&probe, 1), around_, &choice);
-      count_work(around_.size());
-      if (around_[choice] == node) break;
-      node = around_[choice];
-    }
-    return node;
-  }
-
-  // The plain step, for callers that want only the node reached.
-  static auto by(Comparer& comparer) {
-    return [&comparer](Indices queries, const Neighborhood& around, std::uint32_t* choices) {
-      comparer.nearest(queries, around.slots(), choices);
-    };
-  }
+  // One query, from `node` down.
+  Node run_one(const Shape& shape, Probe probe, Node node);
+  // One query, in each of the trees.
+  void run_across(std::span<const Tree> trees, Probe probe, Node* reached);
 
   void count_work(std::size_t pairs) {
     unchecked_pairs_ += pairs;
@@ -102,21 +64,27 @@ class Descent {
  private:
   static constexpr std::size_t kPairsPerPiece = 4096;
 
-  // The queries that stand at one node: a run of `order_`.
+  // The queries that stand at one node, which is no leaf: a run of `order_`.
   struct Group {
     Node node;
     std::uint32_t begin;
     std::uint32_t size;
   };
 
-  void split(const Shape& shape, Group group, Node* reached);
+  void start(const Shape& shape, Indices queries, Node* reached);
+  bool next(const Shape& shape, Group& group);
+  void split(const Shape& shape, const Neighborhood& around, Group group, Node* reached);
+  void pass_on(const Shape& shape, Node from, Group group, Node* reached);
 
+  Comparer& comparer_;
   Job& job_;
   std::size_t unchecked_pairs_ = 0;
-  Neighborhood around_;
+  // Depth first, so that a group's queries stay in cache; but each waits its turn in `due_`.
   std::vector<Group> pending_;
+  std::array<Group, 2> due_{};
+  std::size_t entered_ = 0, left_ = 0;
   std::vector<Probe> order_, sorted_;
-  std::vector<std::uint32_t> choices_, starts_;
+  std::vector<std::uint32_t> choices_, starts_, open_;
 };
 
 }  // namespace hedgerow

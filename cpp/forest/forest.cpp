@@ -84,7 +84,7 @@ void Forest::change_trees(std::size_t rows, Job& job, const TreeChange& change) 
         [&](std::size_t index, int worker) { change(trees_[index], index, worker); },
         layout().useful_threads(rows * trees_.size()));
   } catch (...) {
-    for (Tree& tree : trees_) tree.roll_back();
+    roll_back();
     throw;
   }
 }
@@ -95,6 +95,25 @@ void Forest::teach_trees(const Probes& probes, Job& job, const TreeLesson& teach
     std::optional<Learner>& learner = learners[worker];
     teach(tree, index, learner ? *learner : learner.emplace(store_, settings_, probes, job));
   });
+}
+
+void Forest::teach_lessons(const Probes& probes, std::span<const Lesson> lessons, Job& job) {
+  if (lessons.size() > Descent::kMostAlone) {
+    teach_trees(probes, job,
+                [&](Tree& tree, std::size_t, Learner& learner) { learner.learn(tree, lessons); });
+    return;
+  }
+  try {
+    Learner learner(store_, settings_, probes, job);
+    for (const Lesson& lesson : lessons) learner.learn_across(trees_, lesson);
+  } catch (...) {
+    roll_back();
+    throw;
+  }
+}
+
+void Forest::roll_back() noexcept {
+  for (Tree& tree : trees_) tree.roll_back();
 }
 
 void Forest::commit() noexcept {

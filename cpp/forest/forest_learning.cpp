@@ -164,9 +164,7 @@ std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, Job& job,
   }
   Probes probes(store_.points());
   probes.assign(slots);
-  teach_trees(probes, job, [&](Tree& tree, std::size_t, Learner& learner) {
-    learner.learn(tree, intake.lessons());
-  });
+  teach_lessons(probes, intake.lessons(), job);
   intake.accept(batch.is_new, kept);
   return used;
 }

@@ -49,6 +49,7 @@ class Layout {
   }
   bool is_byte_cosine() const { return metric.kind == Metric::Kind::kCosine && is_bytes(dtype); }
   bool uses_dot_product() const { return kernel == &isa->bytes.squared; }
+  bool uses_terms() const { return uses_dot_product() || compares_directions(); }
 
   Dtype dtype;
   std::size_t columns;

@@ -24,7 +24,7 @@ Learner::Learner(const ExampleStore& store, const Settings& settings, const Prob
       job_(job),
       review_(review),
       comparer_(probes),
-      descent_(job),
+      descent_(comparer_, job),
       reached_(probes.rows().size()) {}
 
 void Learner::learn(Tree& tree, std::span<const Lesson> lessons) {
@@ -49,13 +49,20 @@ void Learner::learn(Tree& tree, std::span<const Lesson> lessons) {
   }
 }
 
+void Learner::learn_across(std::span<Tree> trees, const Lesson& lesson) {
+  grow_to(reached_, trees.size());
+  descent_.run_across(trees, lesson.probe, reached_.data());
+  for (std::size_t tree = 0; tree < trees.size(); ++tree)
+    apply(trees[tree], lesson, reached_[tree]);
+}
+
 // Returns how many lessons it learned before a change made the other descents void.
 std::size_t Learner::learn_run(Tree& tree, std::span<const Lesson> run) {
   const Shape& shape = tree.shape();
   const std::size_t old_size = shape.size();
   run_probes_.resize(run.size());
   std::ranges::transform(run, run_probes_.begin(), &Lesson::probe);
-  descent_.run(shape, run_probes_, reached_.data(), Descent::by(comparer_));
+  descent_.run(shape, run_probes_, reached_.data());
   for (std::size_t i = 0; i < run.size(); ++i) {
     const Probe probe = run[i].probe;
     if (!apply(tree, run[i], catch_up(shape, probe, reached_[probe], old_size))) return i + 1;
@@ -74,7 +81,7 @@ Node Learner::catch_up(const Shape& shape, Probe probe, Node reached, std::size_
     if (children.empty() || children.back() < old_size) continue;
     const Node chosen = step == 0 ? node : path_[step - 1];
     if (chosen == node && shape.is_full(node)) {
-      return descent_.run_one(shape, probe, node, Descent::by(comparer_));
+      return descent_.run_one(shape, probe, node);
     }
     std::size_t first_new = children.size() - 1;
     while (first_new > 0 && children[first_new - 1] >= old_size) --first_new;
@@ -83,8 +90,7 @@ Node Learner::catch_up(const Shape& shape, Probe probe, Node reached, std::size_
     std::uint32_t choice = 0;
     comparer_.nearest({&probe, 1}, rivals_, &choice);
     if (choice != 0) {
-      return descent_.run_one(shape, probe, children[first_new + choice - 1],
-                              Descent::by(comparer_));
+      return descent_.run_one(shape, probe, children[first_new + choice - 1]);
     }
   }
   return reached;
@@ -109,7 +115,8 @@ bool Learner::settle(Tree& tree, const Lesson& lesson, Node node) {
     if (shape.is_timed()) tree.assign(node, held, std::max(lesson.time, shape.last_use(node)));
     return true;
   }
-  if (!comparer_.coincides(lesson.probe, held)) return false;
+  if (store_.points().surely_apart(lesson.slot, held) || !comparer_.coincides(lesson.probe, held))
+    return false;
   if (settings_.task == Task::kRetrieval) {
     tree.attach_twin(node, lesson.slot);
   } else if (!review_ || store_.time(lesson.slot) > store_.time(held)) {
@@ -135,7 +142,7 @@ bool Learner::apply(Tree& tree, const Lesson& lesson, Node node) {
     survivors.push_back({survivor.slot, 0, survivor.last_use, lesson.tolerance});
   }
   review(store_, settings_, tree, std::move(survivors), job_);
-  node = shape.empty() ? kNoNode : descent_.run_one(shape, lesson.probe, 0, Descent::by(comparer_));
+  node = shape.empty() ? kNoNode : descent_.run_one(shape, lesson.probe, 0);
   if (node == kNoNode || !settle(tree, lesson, node)) attach(tree, lesson, node);
   return false;
 }

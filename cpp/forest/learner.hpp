@@ -30,6 +30,8 @@ class Learner {
           bool review = false);
 
   void learn(Tree& tree, std::span<const Lesson> lessons);
+  // One lesson for all the trees, none of which is empty.
+  void learn_across(std::span<Tree> trees, const Lesson& lesson);
 
  private:
   std::size_t learn_run(Tree& tree, std::span<const Lesson> run);

@@ -31,6 +31,11 @@ class Points {
   // Whether the row, converted to this type, is the stored one.
   bool equals(Slot slot, Row row) const;
   bool identical(Slot a, Slot b) const;
+  // A test that reads neither row. If it fails, their distance may be 0 or not.
+  bool surely_apart(Slot a, Slot b) const {
+    return layout_.uses_dot_product() && !layout_.is_byte_cosine() &&
+           rows_.term(a) != rows_.term(b);
+  }
 
   // Fits the screen to these rows, which must be all that are in use. It changes no result.
   void fit_screen(Indices slots, Job& job);

@@ -70,7 +70,7 @@ class Search {
         block_(block),
         count_(count),
         comparer_(block.probes),
-        descent_(job),
+        descent_(comparer_, job),
         lists_(forest.store(), block.all.size(), count) {}
 
   void run(Neighbors& out) {
@@ -108,7 +108,7 @@ class Search {
     }
     descent_.run(shape, block_.all, nodes_.data(),
                  [&](Indices queries, const Neighborhood& around, std::uint32_t* choices) {
-                   for (const auto& hit : comparer_.nearest_and_hits(queries, around.slots(),
+                   for (const auto& hit : comparer_.nearest_and_hits(queries, around.slots,
                                                                      lists_.limits(), choices)) {
                      offer(shape, hit.probe, around[hit.position], hit.score);
                    }

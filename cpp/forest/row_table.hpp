@@ -7,6 +7,7 @@
 
 #include "kernels/kernels.hpp"
 #include "support/buffer.hpp"
+#include "support/prefetch.hpp"
 
 namespace hedgerow {
 
@@ -35,6 +36,17 @@ class RowTable {
   double term(std::size_t index) const { return terms_[index]; }
   double& note(std::size_t index) { return notes_[index]; }
   double note(std::size_t index) const { return notes_[index]; }
+
+  void prefetch(std::size_t index) const {
+    constexpr std::size_t kCacheLine = 64, kMostBytes = 4096;
+    const std::size_t bytes = std::min(stride_, kMostBytes);
+    for (std::size_t at = 0; at < bytes; at += kCacheLine) prefetch_far(row(index) + at);
+  }
+
+  void prefetch_term(std::size_t index) const {
+    prefetch_far(&terms_[index]);
+    if (has_notes_) prefetch_far(&notes_[index]);
+  }
 
   kernels::Side side(Indices rows) const {
     return {bytes_.data(), stride_, terms_.data(), rows.data(), rows.size()};

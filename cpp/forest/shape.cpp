@@ -8,10 +8,6 @@
 namespace hedgerow {
 namespace {
 
-std::uint32_t room_for(std::uint32_t children) {
-  return children == 0 ? 0 : std::bit_ceil(children);
-}
-
 void check_size(std::size_t nodes) {
   if (nodes <= Shape::kMaxNodes) return;
   throw std::length_error("a tree can have at most " + std::to_string(Shape::kMaxNodes) +
@@ -23,55 +19,68 @@ void check_size(std::size_t nodes) {
 Shape Shape::with_nodes(Indices parents, Indices examples,
                         std::span<const std::uint64_t> uses) const {
   check_size(parents.size());
-  Shape shape(max_children_, timed_);
+  Shape shape(full_count_, timed_);
   shape.nodes_.resize(parents.size());
   for (Node node = 0; node < parents.size(); ++node) {
-    const Node parent = parents[node];
-    if (node == 0 ? parent != kNoNode : parent >= node) {
+    if (node == 0 ? parents[0] != kNoNode : parents[node] >= node) {
       throw std::invalid_argument("the root must come first, and each parent before its children");
     }
-    shape.nodes_[node] = {examples[node], parent, 0, 0};
-    if (node == 0) continue;
-    if (shape.is_full(parent))
-      throw std::invalid_argument("a node has more than max_children children");
-    ++shape.nodes_[parent].count;
+    shape.nodes_[node] = {examples[node], parents[node], 0};
   }
   if (timed_) {
     shape.uses_.assign(uses.begin(), uses.end());
     shape.uses_.resize(parents.size());
   }
-  shape.lay_out_links();
+  shape.lay_out_runs();
   return shape;
 }
 
-// Packs the runs of children, which `nodes_` alone determines.
-void Shape::lay_out_links() {
-  std::size_t total = 0;
-  for (const Record& record : nodes_) total += room_for(record.count);
-  std::vector<Node> packed(total);
-  std::uint32_t next = 0;
-  for (Node node = 0; node < nodes_.size(); ++node) {
-    Record& record = nodes_[node];
-    record.first = next;
-    next += room_for(record.count);
-    record.count = 0;
-    if (node == 0) continue;
-    Record& above = nodes_[record.parent];
-    packed[above.first + above.count++] = node;
+// Packs the runs, which the parents alone determine. Changes nothing if it throws.
+void Shape::lay_out_runs() {
+  std::vector<std::uint32_t> counts(size());
+  for (Node node = 1; node < size(); ++node) ++counts[parent(node)];
+  std::size_t total = 1;
+  std::uint32_t most = 0;
+  for (const std::uint32_t count : counts) {
+    total += count + (count > 0 ? 1 : 0);
+    most = std::max(most, count);
   }
-  links_.swap(packed);
-  abandoned_links_ = 0;
+  if (most > full_count_) throw std::invalid_argument("a node has more than max_children children");
+  std::vector<Node> links(total);
+  std::vector<Slot> slots(total);
+  std::uint32_t next = 1;
+  for (Node node = 0; node < size(); ++node) {
+    Record& record = nodes_[node];
+    const std::uint32_t inner = counts[node] > 0 ? 1 : 0;
+    record.run = inner * next;
+    next += counts[node] + inner;
+    slots[record.run] = record.example;
+    if (node == 0) continue;
+    const std::uint32_t run = nodes_[record.parent].run;
+    const std::uint32_t at = run + ++links[run];
+    links[at] = node;
+    slots[at] = record.example;
+  }
+  links_.swap(links);
+  slots_.swap(slots);
+  packed_ = total;
 }
 
 void Shape::make_room_for_child(Node parent) {
+  const std::uint32_t used = links_[nodes_[parent].run] + 1;
+  if (nodes_[parent].run >= packed_ && !std::has_single_bit(used)) return;
+  // Packed runs take under two entries a node.
+  if (links_.size() > 64 + 4 * size()) lay_out_runs();
+  const std::size_t run = links_.size();
+  const std::size_t end = run + std::bit_ceil(used + 1);
+  make_room(slots_, end);
+  grow_to(links_, end);
+  slots_.resize(end);
   Record& record = nodes_[parent];
-  if (record.count < room_for(record.count)) return;
-  if (abandoned_links_ > 64 + links_.size() / 4) lay_out_links();
-  const std::size_t first = links_.size();
-  grow_to(links_, first + room_for(record.count + 1));
-  std::copy_n(links_.data() + record.first, record.count, links_.data() + first);
-  abandoned_links_ += record.count;
-  record.first = static_cast<std::uint32_t>(first);
+  std::copy_n(&links_[record.run], used, &links_[run]);
+  std::copy_n(&slots_[record.run], used, &slots_[run]);
+  slots_[run] = record.example;
+  record.run = static_cast<std::uint32_t>(run);
 }
 
 void Shape::push_node(Node parent, Slot example, std::uint64_t time) {
@@ -81,15 +90,20 @@ void Shape::push_node(Node parent, Slot example, std::uint64_t time) {
   if (timed_) make_room(uses_, size() + 1);
   if (parent != kNoNode) {
     make_room_for_child(parent);
-    Record& above = nodes_[parent];
-    links_[above.first + above.count++] = node;
+    const std::uint32_t run = nodes_[parent].run;
+    const std::uint32_t at = run + ++links_[run];
+    links_[at] = node;
+    slots_[at] = example;
   }
-  nodes_.push_back({example, parent, 0, 0});
+  nodes_.push_back({example, parent, 0});
   if (timed_) uses_.push_back(time);
 }
 
 void Shape::pop_node() noexcept {
-  if (size() > 1) --nodes_[nodes_.back().parent].count;
+  if (size() > 1) {
+    std::uint32_t& run = nodes_[nodes_.back().parent].run;
+    if (--links_[run] == 0) run = 0;
+  }
   nodes_.pop_back();
   if (timed_) uses_.pop_back();
 }
@@ -121,19 +135,24 @@ void Shape::pop_twin(Node node) noexcept {
 }
 
 void Shape::set(Node node, Slot example, std::uint64_t time) noexcept {
-  nodes_[node].example = example;
   if (timed_) uses_[node] = time;
+  Record& record = nodes_[node];
+  if (record.example == example) return;
+  record.example = slots_[record.run] = example;
+  if (node == 0) return;
+  const Indices siblings = children(record.parent);
+  slots_[&*std::ranges::lower_bound(siblings, node) - links_.data()] = example;
 }
 
 void Shape::trim() {
   nodes_.shrink_to_fit();
   uses_.shrink_to_fit();
-  lay_out_links();
+  lay_out_runs();
 }
 
 std::size_t Shape::memory() const {
   constexpr std::size_t kMapEntry = sizeof(Twins::value_type) + 4 * sizeof(void*);
-  std::size_t total = bytes_of(nodes_) + bytes_of(links_) + bytes_of(uses_);
+  std::size_t total = bytes_of(nodes_) + bytes_of(links_) + bytes_of(slots_) + bytes_of(uses_);
   for (const auto& [node, slots] : twins_) total += kMapEntry + bytes_of(slots);
   return total;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "forest/points.hpp"
+#include "support/prefetch.hpp"
 
 namespace hedgerow {
 
@@ -12,16 +13,31 @@ namespace hedgerow {
 using Node = std::uint32_t;
 inline constexpr Node kNoNode = ~Node{0};
 
+// A node's candidates: the node itself unless it is full, then its children, oldest first.
+// That order is the rule for ties.
+struct Neighborhood {
+  Node node;
+  std::uint32_t own;  // 1 if the node is a candidate
+  const Node* children;
+  Indices slots;
+
+  std::size_t size() const { return slots.size(); }
+  Node operator[](std::size_t position) const {
+    return position < own ? node : children[position - own];
+  }
+};
+
 // The nodes and edges of one boundary tree, in flat arrays. It refers to examples by slot and owns
 // none of them. Const calls may overlap.
 class Shape {
  public:
-  static constexpr std::size_t kMaxNodes = (std::size_t{1} << 30U) - 1;
+  static constexpr std::size_t kMaxNodes = (std::size_t{1} << 29U) - 1;
   // In retrieval, the examples that share a node with its own, being at distance 0 from it.
   using Twins = std::map<Node, std::vector<Slot>>;
 
   // `max_children` of 0 is no limit. Times of last use are kept only if `timed`.
-  Shape(std::uint32_t max_children, bool timed) : max_children_(max_children), timed_(timed) {}
+  Shape(std::uint32_t max_children, bool timed)
+      : full_count_(max_children == 0 ? kNoNode : max_children), timed_(timed) {}
 
   // A shape with the same limits and these nodes. `uses` may be empty.
   // Throws std::invalid_argument unless the parents form a tree within the limits.
@@ -32,14 +48,24 @@ class Shape {
   bool is_timed() const { return timed_; }
   Slot example(Node node) const { return nodes_[node].example; }
   Node parent(Node node) const { return nodes_[node].parent; }
-  // Oldest first. Valid until the shape changes.
+  // Oldest first. Valid until the shape changes, as is a neighborhood.
   Indices children(Node node) const {
-    return {links_.data() + nodes_[node].first, nodes_[node].count};
+    const std::uint32_t run = nodes_[node].run;
+    return {links_.data() + run + 1, links_[run]};
   }
-  bool is_leaf(Node node) const { return nodes_[node].count == 0; }
+  bool is_leaf(Node node) const { return nodes_[node].run == 0; }
   // A full node is not among its own candidates, so no descent ends there.
-  bool is_full(Node node) const {
-    return max_children_ != 0 && nodes_[node].count >= max_children_;
+  bool is_full(Node node) const { return links_[nodes_[node].run] == full_count_; }
+  // Of a node that is not a leaf.
+  Neighborhood around(Node node) const {
+    const std::uint32_t run = nodes_[node].run;
+    const std::uint32_t own = links_[run] == full_count_ ? 0 : 1;
+    return {node, own, links_.data() + run + 1, {slots_.data() + run + 1 - own, links_[run] + own}};
+  }
+  // Starts to load what `around` reads.
+  void prefetch_around(Node node) const {
+    prefetch(&links_[nodes_[node].run]);
+    prefetch(&slots_[nodes_[node].run]);
   }
   std::uint64_t last_use(Node node) const { return timed_ ? uses_[node] : 0; }
   std::size_t depth(Node node) const;
@@ -61,18 +87,21 @@ class Shape {
   struct Record {
     Slot example;
     Node parent;
-    std::uint32_t first;  // where its children start in `links_`
-    std::uint32_t count;
+    std::uint32_t run;
   };
 
   void make_room_for_child(Node parent);
-  void lay_out_links();
+  void lay_out_runs();
 
-  std::uint32_t max_children_;
+  std::uint32_t full_count_;
   bool timed_;
   std::vector<Record> nodes_;
-  std::vector<Node> links_;  // each node's run has room for the next power of two
-  std::size_t abandoned_links_ = 0;
+  // A node's run is the number of its children and then those, in `links_`, and its own example
+  // and then theirs, in `slots_`: a step of a descent reads nothing else. Leaves share run 0.
+  std::vector<Node> links_{0};
+  std::vector<Slot> slots_{kNoSlot};
+  // Runs below this are exactly full. The others have room for the next power of two.
+  std::size_t packed_ = 1;
   std::vector<std::uint64_t> uses_;
   Twins twins_;
 };

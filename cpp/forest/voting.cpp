@@ -33,7 +33,12 @@ class Poll {
         weights_(trees_) {}
 
   std::uint64_t run(Job& job) {
-    consult(job);
+    Descent descent(comparer_, job);
+    if (block_.all.size() > Descent::kMostAlone) {
+      consult_together(descent);
+    } else {
+      for (const Probe probe : block_.all) consult_alone(descent, probe);
+    }
     for (const Probe probe : block_.all) {
       if (probe % 64 == 63) job.checkpoint();
       count(probe);
@@ -46,15 +51,26 @@ class Poll {
     return {&ballots_[probe * trees_], trees};
   }
 
-  void consult(Job& job) {
-    Descent descent(job);
+  // One query goes down as many trees together as it is sure to need.
+  void consult_alone(Descent& descent, Probe probe) {
+    Slot* slots = &ballots_[probe * trees_];
+    std::size_t done = 0;
+    for (std::size_t due = rule_.lead != 0 ? std::min(rule_.lead, trees_) : trees_; due > done;) {
+      descent.run_across(forest_.trees().subspan(done, due - done), probe, slots + done);
+      for (; done < due; ++done) slots[done] = forest_.shape(done).example(slots[done]);
+      if (done < trees_) due = std::min(done + rule_.lead - lead(ballot(probe, done)), trees_);
+    }
+    consulted_[probe] = static_cast<std::uint32_t>(done);
+  }
+
+  void consult_together(Descent& descent) {
     std::vector<Probe> open(block_.all.begin(), block_.all.end());
     std::vector<Node> reached(open.size());
     // A lead grows by at most one a tree, so there is no need to count before it is due.
     std::vector<std::size_t> due(rule_.lead != 0 ? open.size() : 0, rule_.lead);
     for (std::size_t tree = 0; tree < trees_ && !open.empty(); ++tree) {
       const Shape& shape = forest_.shape(tree);
-      descent.run(shape, open, reached.data(), Descent::by(comparer_));
+      descent.run(shape, open, reached.data());
       for (const Probe probe : open)
         ballots_[probe * trees_ + tree] = shape.example(reached[probe]);
       if (rule_.lead == 0 || tree + 1 < rule_.lead) continue;

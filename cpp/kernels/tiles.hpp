@@ -34,12 +34,22 @@ inline constexpr size_t kNoChunks = ~size_t{0};
 inline constexpr size_t kByteChunk = 32768;
 inline constexpr size_t kCacheLine = 64;
 
+// Keeps a vector in a register. GCC would load it again for each use, or copy a sum about.
+template <class Vector>
+HEDGEROW_INLINE Vector pinned(Vector vector) {
+#if defined(__GNUC__) && !defined(__clang__) && defined(__AVX2__) && !defined(HEDGEROW_SIMDE)
+  if constexpr (!__is_class(Vector) && sizeof(Vector) >= 16) __asm__("" : "+v"(vector));
+#endif
+  return vector;
+}
+
+// Rows `first` onward of a side. Past its end, the last row is repeated.
 template <class Element, size_t Count>
 struct Picked {
-  HEDGEROW_INLINE Picked(const Side& side, size_t first) {
+  HEDGEROW_INLINE Picked(const Side& side, size_t first, size_t available = Count) {
     HEDGEROW_UNROLL
     for (size_t i = 0; i < Count; ++i) {
-      const size_t row = side.rows[first + i];
+      const size_t row = side.rows[first + (i < available ? i : available - 1)];
       data[i] = reinterpret_cast<const Element*>(side.base + row * side.stride);
       term[i] = side.terms + row;
     }
@@ -49,67 +59,37 @@ struct Picked {
   const double* term[Count];
 };
 
-// sums[c][q] over the columns [begin, end).
+// Sums the columns [begin, end). Four queries give one Quad for each candidate. One query gives
+// one Quad, of its candidates.
 template <class Op, size_t Q, size_t C>
-HEDGEROW_INLINE void accumulate(const Picked<typename Op::Query, Q>& queries,
-                                const Picked<typename Op::Stored, C>& candidates, size_t begin,
-                                size_t end, typename Op::Sum (&sums)[C][Q]) {
+HEDGEROW_INLINE void sum_tile(const Picked<typename Op::Query, Q>& queries,
+                              const Picked<typename Op::Stored, C>& candidates, size_t begin,
+                              size_t end, typename Op::Quad* out) {
+  typename Op::Sum s[C][Q];
   HEDGEROW_UNROLL
   for (size_t c = 0; c < C; ++c) {
     HEDGEROW_UNROLL
-    for (size_t q = 0; q < Q; ++q) sums[c][q] = Op::zero();
+    for (size_t q = 0; q < Q; ++q) s[c][q] = Op::zero();
   }
   size_t k = begin;
   do {
     decltype(Op::stored(candidates.data[0], candidates.term[0])) stored[C];
     HEDGEROW_UNROLL
     for (size_t c = 0; c < C; ++c)
-      stored[c] = Op::stored(candidates.data[c] + k, candidates.term[c]);
+      stored[c] = pinned(Op::stored(candidates.data[c] + k, candidates.term[c]));
     HEDGEROW_UNROLL
     for (size_t q = 0; q < Q; ++q) {
-      const auto query = Op::query(queries.data[q] + k);
+      const auto query = pinned(Op::query(queries.data[q] + k));
       HEDGEROW_UNROLL
-      for (size_t c = 0; c < C; ++c) sums[c][q] = Op::add(sums[c][q], query, stored[c]);
+      for (size_t c = 0; c < C; ++c) s[c][q] = pinned(Op::add(s[c][q], query, stored[c]));
     }
     k += Op::kStep;
   } while (k < end);
-}
-
-// Four queries give one Quad for each candidate. One query gives one Quad, of its candidates.
-template <class Op, size_t Q, size_t C>
-HEDGEROW_INLINE void score_tile(const Picked<typename Op::Query, Q>& queries,
-                                const Picked<typename Op::Stored, C>& candidates, size_t width,
-                                typename Op::Quad* out) {
-  using Quad = typename Op::Quad;
-  constexpr size_t kQuads = Q == 1 ? 1 : C;
-  size_t begin = 0;
-  do {
-    const size_t end =
-        Op::kChunk == kNoChunks || width - begin <= Op::kChunk ? width : begin + Op::kChunk;
-    typename Op::Sum s[C][Q];
-    accumulate<Op>(queries, candidates, begin, end, s);
+  if constexpr (Q == 1) {
+    out[0] = Op::reduce(s[0][0], s[1 % C][0], s[2 % C][0], s[3 % C][0]);
+  } else {
     HEDGEROW_UNROLL
-    for (size_t c = 0; c < kQuads; ++c) {
-      Quad part;
-      if constexpr (Q == 1) {
-        part = Op::reduce(s[0][0], s[1 % C][0], s[2 % C][0], s[3 % C][0]);
-      } else {
-        part = Op::reduce(s[c][0], s[c][1], s[c][2], s[c][3]);
-      }
-      out[c] = begin == 0 ? part : out[c] + part;
-    }
-    begin = end;
-  } while (begin < width);
-  if constexpr (Op::kDot) {
-    const auto& qt = queries.term;
-    const auto& ct = candidates.term;
-    const Quad own = Quad::of(*qt[0], *qt[1 % Q], *qt[2 % Q], *qt[3 % Q]);
-    HEDGEROW_UNROLL
-    for (size_t c = 0; c < kQuads; ++c) {
-      const Quad other =
-          Q == 1 ? Quad::of(*ct[0], *ct[1 % C], *ct[2 % C], *ct[3 % C]) : Quad::all(*ct[c]);
-      out[c] = own + other - (out[c] + out[c]);
-    }
+    for (size_t c = 0; c < C; ++c) out[c] = Op::reduce(s[c][0], s[c][1], s[c][2], s[c][3]);
   }
 }
 
@@ -138,47 +118,80 @@ class BlockScorer {
       : block_(block), choices_(choices), lowest_(lowest), scores_(scores) {}
 
   HEDGEROW_INLINE void run() {
+    const size_t count = block_.queries.count;
     size_t q = 0;
-    for (; q + 4 <= block_.queries.count; q += 4) four_queries(q);
-    for (; q < block_.queries.count; ++q) one_query(q);
+    // Only the loop for one query pays for rows so wide that their sums overflow.
+    if (block_.width <= Op::kChunk) {
+      for (; q + 1 < count; q += 4) four_queries(q, count - q < 4 ? count - q : 4);
+    }
+    for (; q < count; ++q) one_query(q);
   }
 
  private:
-  HEDGEROW_INLINE void four_queries(size_t q) {
-    const Four queries(block_.queries, q);
-    Ranking<Quad, Full> ranking;
+  // A group of `lanes` queries, up to four, on its way through the candidates.
+  struct Group {
+    Four queries;
+    size_t first;
+    size_t lanes;
+    Quad terms = Quad::all(0);
     Quad position = Quad::all(0);
+    Ranking<Quad, Full> ranking = {};
+  };
+
+  HEDGEROW_INLINE void four_queries(size_t q, size_t lanes) {
+    Group group{Four(block_.queries, q, lanes), q, lanes};
+    if constexpr (Op::kDot) {
+      const auto& term = group.queries.term;
+      group.terms = Quad::of(*term[0], *term[1], *term[2], *term[3]);
+    }
     const size_t count = block_.candidates.count;
     size_t c = 0;
+    size_t ahead = q + 4;
     for (; c + Op::kTile <= count; c += Op::kTile) {
-      if (c < 4 * Op::kTile) prefetch_query(q + 4 + c / Op::kTile);
-      four_against<Op::kTile>(queries, q, c, position, ranking);
+      if (ahead < q + 8) prefetch_query(ahead++);
+      four_against<Op::kTile>(group, c);
     }
-    for (size_t next = c / Op::kTile; next < 4; ++next) prefetch_query(q + 4 + next);
-    for (; c < count; ++c) four_against<1>(queries, q, c, position, ranking);
+    while (ahead < q + 8) prefetch_query(ahead++);
+    if constexpr (Op::kTile > 2) {
+      if (c + 2 <= count) {
+        four_against<2>(group, c);
+        c += 2;
+      }
+    }
+    if (c < count) four_against<1>(group, c);
 
     double where[4], first[4], second[4];
-    ranking.where.store(where);
-    ranking.first.store(first);
-    ranking.second.store(second);
-    for (size_t i = 0; i < 4; ++i) {
+    group.ranking.where.store(where);
+    group.ranking.first.store(first);
+    group.ranking.second.store(second);
+    for (size_t i = 0; i < lanes; ++i) {
       choices_[q + i] = static_cast<uint32_t>(where[i]);
       if constexpr (Full) lowest_[q + i] = {first[i], second[i]};
     }
   }
 
   template <size_t C>
-  HEDGEROW_INLINE void four_against(const Four& queries, size_t q, size_t c, Quad& position,
-                                    Ranking<Quad, Full>& ranking) {
-    Quad scores[C]{};
-    score_tile<Op>(queries, Picked<typename Op::Stored, C>(block_.candidates, c), block_.width,
-                   scores);
+  HEDGEROW_INLINE void four_against(Group& group, size_t c) {
+    const Picked<typename Op::Stored, C> candidates(block_.candidates, c);
+    Quad sums[C];
+    sum_tile<Op>(group.queries, candidates, 0, block_.width, sums);
     HEDGEROW_UNROLL
     for (size_t i = 0; i < C; ++i) {
-      ranking.offer(scores[i], position);
-      position = position + Quad::all(1);
-      if constexpr (Full) scores[i].store(scores_ + (c + i) * block_.queries.count + q);
+      Quad score = sums[i];
+      if constexpr (Op::kDot)
+        score = group.terms + Quad::all(*candidates.term[i]) - (score + score);
+      group.ranking.offer(score, group.position);
+      group.position = group.position + Quad::all(1);
+      if constexpr (Full)
+        store(score, scores_ + (c + i) * block_.queries.count + group.first, group.lanes, 1);
     }
+  }
+
+  static HEDGEROW_INLINE void store(Quad scores, double* out, size_t lanes, size_t pitch) {
+    if (lanes == 4 && pitch == 1) return scores.store(out);
+    double values[4];
+    scores.store(values);
+    for (size_t i = 0; i < lanes; ++i) out[i * pitch] = values[i];
   }
 
   HEDGEROW_INLINE void one_query(size_t q) {
@@ -207,19 +220,30 @@ class BlockScorer {
   template <size_t C>
   HEDGEROW_INLINE void one_against(const One& query, size_t q, size_t c, Quad& positions,
                                    Ranking<Quad, Full>& ranking) {
-    Quad scores{};
-    score_tile<Op>(query, Picked<typename Op::Stored, C>(block_.candidates, c), block_.width,
-                   &scores);
+    const Picked<typename Op::Stored, C> candidates(block_.candidates, c);
+    const size_t width = block_.width;
+    Quad scores;
+    sum_tile<Op>(query, candidates, 0, width < Op::kChunk ? width : Op::kChunk, &scores);
+    if constexpr (Op::kChunk != kNoChunks) {
+      for (size_t begin = Op::kChunk; begin < width; begin += Op::kChunk) {
+        Quad part;
+        sum_tile<Op>(query, candidates, begin,
+                     width - begin < Op::kChunk ? width : begin + Op::kChunk, &part);
+        scores = scores + part;
+      }
+    }
+    if constexpr (Op::kDot) {
+      const auto& term = candidates.term;
+      const Quad terms = Quad::of(*term[0], *term[1 % C], *term[2 % C], *term[3 % C]);
+      scores = Quad::all(*query.term[0]) + terms - (scores + scores);
+    }
     if constexpr (C < 4) {
       scores = scores + Quad::of(0, C > 1 ? 0 : HUGE_VAL, C > 2 ? 0 : HUGE_VAL, HUGE_VAL);
     }
     ranking.offer(scores, positions);
     positions = positions + Quad::all(4);
-    if constexpr (Full) {
-      double values[4];
-      scores.store(values);
-      for (size_t i = 0; i < C; ++i) scores_[(c + i) * block_.queries.count + q] = values[i];
-    }
+    if constexpr (Full)
+      store(scores, scores_ + c * block_.queries.count + q, C, block_.queries.count);
   }
 
   HEDGEROW_INLINE void prefetch_query(size_t q) const {
