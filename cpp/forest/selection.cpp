@@ -61,7 +61,9 @@ class Grower {
         job_(job),
         children_(tree.rows.size()),
         visits_(tree.rows.size()),
-        reached_(sample.size()) {
+        reached_(sample.size()),
+        is_node_(sample.size()) {
+    for (const std::int64_t row : tree.rows) is_node_[static_cast<std::size_t>(row)] = true;
     for (std::size_t node = 1; node < tree.rows.size(); ++node) {
       children_[static_cast<std::size_t>(tree.parent[node])].push_back(node);
     }
@@ -74,6 +76,9 @@ class Grower {
   bool is_wrong(std::size_t row) const {
     return sample_.labels[row] != sample_.labels[row_of(reached_[row])];
   }
+
+  // A later node can divert an earlier node's own row, which must not be stored twice.
+  bool is_candidate(std::size_t row) const { return is_wrong(row) && !is_node_[row]; }
 
   // How many more rows would be right with `row` attached to the node that it reaches.
   std::ptrdiff_t gain(std::size_t row) const {
@@ -92,6 +97,7 @@ class Grower {
     const std::size_t node = tree_.rows.size();
     tree_.rows.push_back(static_cast<std::int64_t>(row));
     tree_.parent.push_back(static_cast<std::int64_t>(parent));
+    is_node_[row] = true;
     children_.emplace_back();
     visits_.emplace_back();
     for (Visit& visit : visits_[parent]) {
@@ -144,6 +150,7 @@ class Grower {
   std::vector<Rows> children_;
   std::vector<std::vector<Visit>> visits_;
   Rows reached_;
+  std::vector<bool> is_node_;
 };
 
 void check(const Sample& sample) {
@@ -196,7 +203,7 @@ void grow(const Sample& sample, Choice& tree, Limits limits, Job& job) {
   for (std::size_t next = 0; tree.rows.size() < limits.max_nodes;) {
     std::vector<std::pair<std::ptrdiff_t, std::size_t>> ranked;
     for (std::size_t seen = 0; seen < sample.size() && ranked.size() < kTrials; ++seen) {
-      if (grower.is_wrong(next)) ranked.emplace_back(-grower.gain(next), next);
+      if (grower.is_candidate(next)) ranked.emplace_back(-grower.gain(next), next);
       next = (next + 1) % sample.size();
     }
     std::ranges::sort(ranked);
@@ -204,7 +211,7 @@ void grow(const Sample& sample, Choice& tree, Limits limits, Job& job) {
     const std::ptrdiff_t bar = std::max(least, -ranked[0].first * 3 / 4);
     for (const auto& [loss, row] : ranked) {
       if (-loss < bar || tree.rows.size() == limits.max_nodes) break;
-      if (grower.is_wrong(row) && grower.gain(row) >= bar) grower.attach(row);
+      if (grower.is_candidate(row) && grower.gain(row) >= bar) grower.attach(row);
     }
   }
 }

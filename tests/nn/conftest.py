@@ -1,6 +1,10 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
+
+from hedgerow.nn import DifferentiableBoundaryTreeClassifier, Perceptron
 
 
 @pytest.fixture(params=["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
@@ -23,3 +27,26 @@ def blobs():
     random = np.random.default_rng(0)
     y = random.permutation(400) % 4
     return (4 * np.eye(6)[y] + random.normal(size=(400, 6)) * 0.7).astype(np.float32), y
+
+
+@pytest.fixture
+def make():
+    """A function that makes a small classifier, quick to train on `blobs`."""
+
+    def classifier(encoder=None, **options):
+        torch.manual_seed(0)
+        options = {"epochs": 2, "learning_rate": 0.03, "random_state": 0, **options}
+        return DifferentiableBoundaryTreeClassifier(encoder or Perceptron(6, (24, 6)), **options)
+
+    return classifier
+
+
+@pytest.fixture(scope="session")
+def trained(blobs):
+    return DifferentiableBoundaryTreeClassifier(epochs=2, random_state=0).fit(*blobs)
+
+
+@pytest.fixture
+def model(trained):
+    """The default classifier, fitted to `blobs`. A test may change it."""
+    return copy.deepcopy(trained)

@@ -37,6 +37,14 @@ def test_growth_equals_the_plain_version(seed, width, max_nodes, min_gain):
     assert tuple(a.tolist() for a in found) == expected
 
 
+def test_no_row_is_stored_twice():
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        X, y = random.normal(size=(100, 2)), random.integers(2, size=100)
+        rows, _ = selection.select_tree(X, y, [], [], 100, 1)
+        assert len(set(rows)) == len(rows)
+
+
 def test_separate_classes_take_one_central_row_each(blobs):
     X, y = blobs
     tree = select_tree(torch.tensor(X, requires_grad=True), torch.tensor(y * 10))

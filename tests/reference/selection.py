@@ -21,6 +21,9 @@ def grow(X, y, rows, parent, max_nodes, min_gain):
     def right(rows, parent):
         return [y[rows[reach(X, rows, parent, x)]] == label for x, label in zip(X, y, strict=True)]
 
+    def candidates():
+        return [row for row, ok in enumerate(right(rows, parent)) if not ok and row not in rows]
+
     def attached(row):
         return [*rows, row], [*parent, reach(X, rows, parent, X[row])]
 
@@ -29,12 +32,12 @@ def grow(X, y, rows, parent, max_nodes, min_gain):
 
     assert len(X) <= TRIALS, "every wrong row is tried in every round only in a small sample"
     while len(rows) < max_nodes:
-        ranked = sorted((-gain(row), row) for row, ok in enumerate(right(rows, parent)) if not ok)
+        ranked = sorted((-gain(row), row) for row in candidates())
         if not ranked or -ranked[0][0] < min_gain:
             break
         bar = max(min_gain, -ranked[0][0] * 3 // 4)
         for loss, row in ranked:
             wanted = -loss >= bar and len(rows) < max_nodes
-            if wanted and not right(rows, parent)[row] and gain(row) >= bar:
+            if wanted and row in candidates() and gain(row) >= bar:
                 rows, parent = attached(row)
     return rows, parent

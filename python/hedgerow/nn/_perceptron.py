@@ -32,7 +32,8 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, rows: NDArray[Any]) -> Self:
         X = rows.reshape(len(rows), -1).astype(np.float64)
-        return cls(len(X), X.mean(0), X.var(0), X.min(0), X.max(0))
+        with np.errstate(over="ignore"):  # Refused when the scale is set.
+            return cls(len(X), X.mean(0), X.var(0), X.min(0), X.max(0))
 
     @classmethod
     def pooled(cls, parts: Iterable[Self]) -> Self:

@@ -1,0 +1,204 @@
+"""Training, and the answers of a freshly fitted classifier."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from sklearn.datasets import load_digits, load_iris, load_wine
+from sklearn.model_selection import train_test_split
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from torch import nn
+
+from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
+from hedgerow.nn import Perceptron
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_digits])
+def test_defaults_keep_up_with_knn_on_small_tables(load, device):
+    X, X_test, y, y_test = train_test_split(*load(return_X_y=True), test_size=0.4, random_state=0)
+    knn = make_pipeline(StandardScaler(), KNeighborsClassifier()).fit(X, y)
+    model = Learned(device=device, random_state=0).fit(X, y)
+    assert model.score(X_test, y_test) >= knn.score(X_test, y_test) - 0.02
+    assert len(model.estimators_[0]) <= 2 * len(model.classes_)
+
+
+@pytest.mark.parametrize("objective", ["greedy", "path", "neighborhood", "all_paths", "set"])
+def test_each_objective_learns_classes_of_several_parts(objective, make, device):
+    X = np.random.default_rng(0).normal(size=(600, 6)) * [1, 1, 0, 0, 0, 0]
+    y = X[:, 0] * X[:, 1] > 0
+    model = make(objective=objective, epochs=4, device=device).fit(X[:400], y[:400])
+    assert model.score(X[400:], y[400:]) > 0.8
+    assert model.history_[-1]["loss"] < model.history_[0]["loss"]
+
+
+def test_history_and_progress(make, blobs, capsys):
+    model = make(epochs=3, verbose=True).fit(*blobs)
+    assert "48/48" in capsys.readouterr().err
+    assert [list(entry) for entry in model.history_] == [["epoch", "loss", "error", "nodes"]] * 3
+    assert [entry["epoch"] for entry in model.history_] == [1, 2, 3]
+    assert model.history_[-1]["error"] == pytest.approx(1 - model.score(*blobs))
+    assert model.history_[-1]["nodes"] == 4
+
+
+def test_explain_names_training_rows_and_is_the_greedy_descent(model, blobs):
+    X, y = blobs
+    why, (tree,) = model.explain(X), model.estimators_
+    np.testing.assert_array_equal(why.labels[:, 0], model.predict(X))
+    np.testing.assert_array_equal(why.labels, y[why.ids])
+    np.testing.assert_array_equal(model.get_examples(why.ids), X[why.ids])
+    np.testing.assert_array_equal(tree.points, model.transform(X[tree.ids]))
+    nodes, distances = tree.query(model.transform(X))
+    np.testing.assert_array_equal(why.ids[:, 0], tree.ids[nodes])
+    np.testing.assert_array_equal(why.distances[:, 0], distances)
+    assert model.decision_path(X[7])[[0, -1]].tolist() == [tree.ids[0], why.ids[7, 0]]
+    assert model.n_samples_seen_ == 400
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_scores_are_graded_and_follow_predict_in_a_deep_tree(scale, make):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(900, 2)) * scale, random.integers(3, size=900)
+    model = make(nn.Identity()).fit(X[:50], y[:50]).partial_fit(X[50:300], y[50:300])
+    proba, tree = model.predict_proba(X[300:]), model.estimators_[0]
+    nearest = np.linalg.norm(X[300:, None] - tree.points, axis=2).argmin(1)
+    assert (tree.labels[nearest] != model.predict(X[300:])).any()
+    np.testing.assert_array_equal(proba.argmax(1), model.predict(X[300:]))
+    np.testing.assert_allclose(proba.sum(1), 1)
+    assert len(np.unique(proba.max(1))) > 500
+
+
+def test_confidence_falls_between_classes(model):
+    corners = 4 * np.eye(6)
+    sure, unsure = model.predict_proba([corners[0], (corners[0] + corners[1]) / 2]).max(1)
+    assert 1 > sure > 0.9 > unsure
+
+
+def test_the_batch_size_does_not_change_answers(model, blobs):
+    X = np.tile(blobs[0], (3, 1))
+    by_row = np.concatenate([model.predict_proba(row[None]) for row in X[:21]])
+    for size in (19, 20, 21, 1024):
+        np.testing.assert_allclose(model.predict_proba(X[:size])[:19], by_row[:19], rtol=1e-5)
+
+
+def test_a_forest_in_the_learned_space(make, blobs):
+    X, y = blobs
+    model = make(n_estimators=5).fit(X, y)
+    assert len({tuple(tree.ids) for tree in model.estimators_}) == 5
+    assert all(set(tree.labels) == {0, 1, 2, 3} for tree in model.estimators_)
+    why = model.explain(X)
+    votes = (why.weights[:, :, None] * (why.labels[:, :, None] == model.classes_)).sum(1)
+    np.testing.assert_allclose(model.predict_proba(X), votes)
+    np.testing.assert_array_equal(model.get_examples(why.ids), X[why.ids])
+    assert model.score(X, y) > 0.98
+
+
+def test_a_seed_fixes_the_model_and_leaves_the_callers_generator(blobs):
+    X, y = np.tile(blobs[0][:60], 8), blobs[1][:60]  # wide enough for dropout
+    before = torch.get_rng_state()
+    a, b, c = (Learned(epochs=1, random_state=seed, device="cpu").fit(X, y) for seed in (1, 1, 2))
+    assert torch.equal(torch.get_rng_state(), before)
+    np.testing.assert_array_equal(a.transform(X), b.transform(X))
+    assert not np.allclose(a.transform(X), c.transform(X))
+
+
+def test_a_class_of_one_row_is_held_among_many(make):
+    X, y = np.random.default_rng(0).normal(size=(30_000, 6)), np.zeros(30_000, dtype=int)
+    X[777], y[777] = 9, 1
+    model = make(epochs=1, batch_size=4096).fit(X, y)
+    assert model.predict(X[776:779]).tolist() == [0, 1, 0]
+
+
+def test_the_given_encoder_is_copied_and_frozen_parts_stay(make, blobs):
+    encoder = nn.Sequential(nn.Linear(6, 8).requires_grad_(False), nn.Dropout(), nn.Linear(8, 3))
+    before = encoder[2].weight.clone()
+    with torch.inference_mode():
+        trained = make(encoder).fit(*blobs).encoder_.cpu()
+    assert torch.equal(encoder[2].weight, before)
+    assert torch.equal(trained[0].weight, encoder[0].weight)
+    assert not torch.equal(trained[2].weight, before)
+    assert not trained.training
+    assert torch.equal(make(encoder, epochs=0).fit(*blobs).encoder_[2].weight.cpu(), before)
+
+
+@pytest.mark.parametrize(
+    ("layers", "prepare"),
+    [
+        (lambda: [nn.LazyLinear(4), nn.BatchNorm1d(4)], lambda X: X),
+        (lambda: [nn.Linear(6, 4).double()], lambda X: X),
+        (lambda: [nn.ReLU(inplace=True), nn.Linear(6, 4)], lambda X: X),
+        (lambda: [nn.Conv1d(2, 4, 2)], lambda X: (X.reshape(-1, 2, 3) > 2).astype(np.uint8)),
+        (lambda: [nn.EmbeddingBag(6, 4)], lambda X: X.argmax(1)[:, None].astype(np.int16)),
+    ],
+    ids=["lazy", "double", "in place", "bytes of any shape", "tokens"],
+)
+def test_any_module(layers, prepare, make, blobs, device):
+    X, y = prepare(blobs[0]), blobs[1]
+    original = X.copy()
+    model = make(nn.Sequential(*layers()), device=device).fit(X, y)
+    assert model.score(X, y) > 0.95
+    assert model.get_examples(model.example_ids_).dtype == X.dtype
+    np.testing.assert_array_equal(model.get_examples(model.example_ids_), X[model.example_ids_])
+    np.testing.assert_array_equal(X, original)
+
+
+def test_mixed_precision_is_for_training_only(make, blobs, device):
+    seen, encoder = set(), nn.Linear(6, 4)
+    encoder.register_forward_hook(lambda layer, _, out: seen.add((layer.training, out.dtype)))
+    model = make(encoder, mixed_precision=True, device=device).fit(*blobs)
+    with torch.autocast(device.type, torch.bfloat16):
+        assert model.score(*blobs) > 0.95
+    assert seen == {(True, torch.bfloat16), (False, torch.float32)}
+
+
+def test_nothing_is_made_on_the_default_device(make, blobs, device):
+    model = make(Perceptron(6, (8, 4), dropout=0.1), device=device)
+    with torch.device("meta"):
+        assert model.fit(*blobs).score(*blobs) > 0.9
+    assert {p.device.type for p in model.encoder_.parameters()} == {device.type}
+
+
+def test_the_perceptron_ignores_units_and_offsets(make, blobs):
+    X, y = blobs[0].astype(np.float64), blobs[1]
+    moved = X * [1e-9, 1, 1e9, 1, 1, 1] + [0, 1.7e9, 0, 0, 0, 0]
+    plain, other = (make(epochs=0).fit(rows, y).transform(rows) for rows in (X, moved))
+    np.testing.assert_allclose(plain, other, atol=1e-5)
+
+
+def test_the_perceptron_passes_gradients_to_its_input(blobs):
+    x = torch.tensor(blobs[0][:3], dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(Perceptron(6, (5, 2)).fit_scale(blobs[0]).double(), x)
+
+
+@pytest.mark.unsanitized
+@parametrize_with_checks([Learned(epochs=1, random_state=0, mixed_precision=False)])
+def test_scikit_learn_conformance(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("name", ["own_training_loop", "convolutional_encoder"])
+def test_examples(name, capsys):
+    runpy.run_path(Path(__file__).parents[2] / "examples" / f"{name}.py")
+    assert float(capsys.readouterr().out.split("test error ")[1].split("%")[0]) < 5
+
+
+def test_without_torch():
+    script = """
+import sys
+class NoTorch:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError("No module named 'torch'", name=name)
+sys.meta_path.insert(0, NoTorch())
+import hedgerow
+assert hedgerow.BoundaryTree().insert([[0], [1]], [0, 1]).all()
+import hedgerow.nn
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "pip install 'hedgerow[torch]'" in result.stderr
