@@ -39,9 +39,10 @@ def test_growth_equals_the_plain_version(seed, width, max_nodes, min_gain):
 
 def test_no_row_is_stored_twice():
     random = np.random.default_rng(0)
-    for _ in range(100):
-        X, y = random.normal(size=(100, 2)), random.integers(2, size=100)
-        rows, _ = selection.select_tree(X, y, [], [], 100, 1)
+    for _ in range(30):
+        # A tree from an earlier embedding, in which some nodes' own rows go astray.
+        X, y = random.normal(size=(30, 2)), random.integers(2, size=30)
+        rows, _ = selection.select_tree(X, y, range(8), [-1, 0, 0, 1, 1, 2, 2, 3], 30, 1)
         assert len(set(rows)) == len(rows)
 
 

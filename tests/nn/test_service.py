@@ -149,7 +149,9 @@ def test_fork_and_dataloader_worker_after_threads(make, blobs):
 def delay_of_ctrl_c(call):
     """The processor time from Ctrl-C, sent once `call` is under way, to its KeyboardInterrupt."""
     sent = []
-    timer = threading.Timer(0.2, lambda: (sent.append(time.process_time()), _thread.interrupt_main()))
+    timer = threading.Timer(
+        0.2, lambda: (sent.append(time.process_time()), _thread.interrupt_main())
+    )
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):

@@ -1,6 +1,5 @@
 """Changing a trained model: new rows and classes, corrections, forgetting and calibration."""
 
-import contextlib
 import copy
 
 import numpy as np
@@ -31,7 +30,9 @@ def test_a_new_class_from_five_rows_with_no_training(make, blobs):
     assert model.classes_.tolist() == list("abcdz")
     assert np.mean(model.predict(X[y == "a"]) == "a") > 0.8
     assert model.score(X[y != "a"], y[y != "a"]) > 0.9
-    np.testing.assert_array_equal(model.classes_[model.predict_proba(X).argmax(1)], model.predict(X))
+    np.testing.assert_array_equal(
+        model.classes_[model.predict_proba(X).argmax(1)], model.predict(X)
+    )
     assert not model.predict_proba(X)[:, 4].any()
     tree = model.estimators_[0]
     assert tree.parent[tree.ids == 300] == 0
@@ -70,10 +71,10 @@ def test_a_stored_row_may_come_again_though_the_encoder_rounds_differently(make,
         model.partial_fit([[8.0] * 6], [8], ids=["x"])
 
 
-def test_an_id_that_comes_twice_keeps_the_row_that_was_stored(model, blobs):
+def test_one_id_for_two_rows_is_refused_even_if_one_would_be_dropped(model, blobs):
     X, y = blobs
     stored = model.example_ids_[0]
-    with contextlib.suppress(ValueError):
+    with pytest.raises(ValueError, match="'x'"):
         model.partial_fit([[9.0] * 6, X[stored]], [7, y[stored]], ids=["x", "x"])
     assert_inputs_agree(model)
 

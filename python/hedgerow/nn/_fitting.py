@@ -10,7 +10,7 @@ import torch
 
 from hedgerow.forest._inputs import Array, IdsLike, as_ids, id_array, id_codes
 from hedgerow.forest._labels import as_labels
-from hedgerow.nn._encoding import Runner
+from hedgerow.nn._encoding import Runner, limit_threads_after_fork
 from hedgerow.nn._final import Pool
 from hedgerow.nn._memory import Memory, adopt, distinct_rows
 from hedgerow.nn._perceptron import Perceptron
@@ -50,6 +50,7 @@ def read_input(
     X: Any, y: Any, ids: IdsLike | None, workers: int, ranks: Ranks
 ) -> tuple[TrainingSet, Array]:
     """The training set, and the id of each of its rows."""
+    limit_threads_after_fork()
     own: dict[str, Any] = {}
 
     def read() -> Array | None:

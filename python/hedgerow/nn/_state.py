@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from hedgerow.forest._inputs import Array, as_ids
-from hedgerow.nn._encoding import Runner, resolve_device
+from hedgerow.nn._encoding import Runner, limit_threads_after_fork, resolve_device
 from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import WIDTHS, Perceptron, default_dropout
@@ -20,6 +20,7 @@ from hedgerow.nn._rows import to_numpy
 
 
 def write(parameters: dict[str, Any], fitted: Fitted, names: Array | None) -> dict[str, Any]:
+    limit_threads_after_fork()
     plain = {**parameters, "encoder": None, "device": str(parameters["device"])}
     if isinstance(plain["random_state"], np.random.Generator):
         plain["random_state"] = None
@@ -34,6 +35,7 @@ def write(parameters: dict[str, Any], fitted: Fitted, names: Array | None) -> di
 
 def read(state: dict[str, Any], supplied: object) -> tuple[dict[str, Any], Fitted, Array | None]:
     """The arguments of `write`, checked. `supplied` is the caller's encoder, or None."""
+    limit_threads_after_fork()
     memory, history, names = Memory.from_state(state), state["history"], state["feature_names"]
     if not isinstance(history, list) or not all(map(_is_record, history)):
         raise ValueError("the history must be a list of dicts of numbers")

@@ -1,0 +1,129 @@
+"""Error and size of learned trees, with the default settings. About 20 minutes of one core."""
+
+import copy
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, load_iris, load_wine
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from bench import datasets
+from bench.learned import SoftmaxHead, default_model, each_device, error
+from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
+
+SEEDS = (0, 1, 2)
+# name: (error in percent, nodes)
+TARGETS = {
+    "mnist": (1.6, 25),
+    "fashion_mnist": (10.5, 25),
+    "letter": (3.5, 100),
+    "clinc150": (5.5, None),
+}
+each_set = pytest.mark.parametrize("name", TARGETS)
+pytestmark = each_device
+
+
+def default_models(name, device):
+    return [default_model(name, device, seed) for seed in SEEDS]
+
+
+def add_mean(figures, title, values, **target):
+    detail = ", ".join(f"{value:.3g}" for value in values)
+    figures.add(title, np.mean(values), detail=detail, **target)
+
+
+def calibration_error(proba, right):
+    """Expected calibration error in points, over 15 bins of the top probability."""
+    top = proba.max(axis=1)
+    gaps = np.bincount(np.minimum(top * 15, 14).astype(int), weights=top - right)
+    return 100 * np.abs(gaps).sum() / len(top)
+
+
+@each_set
+def test_one_tree(name, device, figures):
+    *_, X, y = datasets.load(name)
+    models, (most_error, most_nodes) = default_models(name, device), TARGETS[name]
+    add_mean(figures, f"{name}: error, %", [error(m, X, y) for m in models], at_most=most_error)
+    add_mean(figures, f"{name}: nodes", [len(m.estimators_[0]) for m in models], at_most=most_nodes)
+
+
+@each_set
+def test_calibration(name, device, figures):
+    *_, X, y = datasets.load(name)
+    held_out, rest = np.array_split(np.random.default_rng(0).permutation(len(X)), 2)
+    before, after = [], []
+    for model in map(copy.deepcopy, default_models(name, device)):
+        right = model.predict(X[rest]) == y[rest]
+        before.append(calibration_error(model.predict_proba(X[rest]), right))
+        model.calibrate(X[held_out], y[held_out])
+        after.append(calibration_error(model.predict_proba(X[rest]), right))
+    add_mean(figures, f"{name}: calibration error as fitted, points", before)
+    add_mean(figures, f"{name}: calibration error after calibrate, points", after, at_most=3)
+
+
+def test_out_of_scope(device, figures):
+    data, caught, rejected = datasets.arrays("clinc150"), [], []
+    for model in map(copy.deepcopy, default_models("clinc150", device)):
+        model.calibrate(data["X_val"], data["y_val"], reject=0.05)
+        caught.append(100 * model.is_unknown(data["X_oos_test"]).mean())
+        rejected.append(100 * model.is_unknown(data["X_test"]).mean())
+    add_mean(figures, "clinc150: out-of-scope rows caught, %", caught, at_least=78)
+    add_mean(figures, "clinc150: valid test rows rejected, %", rejected)
+
+
+def test_new_classes(device, figures):
+    X, y, X_test, y_test = datasets.load("clinc150")
+    random = np.random.default_rng(0)
+    new = random.choice(150, 10, replace=False)
+    old, fresh = ~np.isin(y, new), np.isin(y_test, new)
+    fitted = Learned(device=device, random_state=0).fit(X[old], y[old])
+    before, recall, lost = error(fitted, X_test[~fresh], y_test[~fresh]), [], []
+    for _ in range(10):
+        rows = np.concatenate([random.choice(np.flatnonzero(y == c), 5, False) for c in new])
+        model = copy.deepcopy(fitted).partial_fit(X[rows], y[rows])
+        recall.append(100 - error(model, X_test[fresh], y_test[fresh]))
+        lost.append(error(model, X_test[~fresh], y_test[~fresh]) - before)
+    figures.add("clinc150: recall of 10 new classes, 5 rows each, %", np.mean(recall))
+    figures.add("clinc150: points lost by the old classes", np.mean(lost))
+
+
+@each_set
+def test_softmax_head(name, device, figures):
+    X, y, *test = datasets.load(name)
+    figures.add(f"{name}: softmax head, %", error(SoftmaxHead(X, y, device).fit(), *test))
+
+
+@each_set
+@pytest.mark.parametrize("objective", ["path", "neighborhood"])
+def test_published_objective(name, objective, device, figures):
+    X, y, *test = datasets.load(name)
+    model = Learned(objective=objective, device=device, random_state=0).fit(X, y)
+    nodes = f"{len(model.estimators_[0])} nodes"
+    figures.add(f"{name}: {objective}, %", error(model, *test), detail=nodes)
+
+
+def test_logistic_regression(device, figures):
+    X, y, *test = datasets.load("clinc150")
+    data = datasets.arrays("clinc150")
+    fits = [LogisticRegression(C=C, max_iter=300).fit(X, y) for C in (10, 100)]
+    best = min(fits, key=lambda fit: error(fit, data["X_val"], data["y_val"]))
+    figures.add("clinc150: logistic regression, %", error(best, *test), detail=f"C={best.C}")
+
+
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_digits])
+def test_small_tables(load, device, figures):
+    X, y = load(return_X_y=True)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    ours, knn = (
+        100 * (1 - cross_val_score(model, X, y, cv=folds).mean())
+        for model in (
+            Learned(device=device, random_state=0),
+            make_pipeline(StandardScaler(), KNeighborsClassifier()),
+        )
+    )
+    name = load.__name__.removeprefix("load_")
+    figures.add(f"{name}: error, %", ours, at_most=knn + 2, detail=f"kNN {knn:.2f}")
