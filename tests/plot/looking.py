@@ -47,7 +47,7 @@ def assert_legible(ax):
     """No card or text covers another or leaves the figure, and nothing is set in tiny type."""
     ax.figure.draw_without_rendering()
     written = [text for text in ax.texts if text.get_text()]
-    assert min(text.get_size() for text in written) >= 7
+    assert all(text.get_size() >= 7 for text in written)
     page = ax.figure.bbox.padded(1)
     assert max(ax.figure.get_size_inches()) <= 20
     for group in (written, list(cards(ax).values())):

@@ -139,13 +139,19 @@ def learning_step(
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     batch = one_row(model, x)
     learned, new_id = _after_learning(view, batch, y)
-    before, after = (
-        Diagram(each, look, _room(ax), query=batch, shown_as=shown_as, most_lanes=10)
-        for each, ax in zip((view, learned), (None, None) if axes is None else axes, strict=True)
+    end = learned.path(batch)[-1]
+    is_stored = learned.ids[end] == new_id
+    # A new sibling gets a lane of its own, so that it pushes no other node out of the picture.
+    extra = bool(
+        is_stored and np.count_nonzero(learned.tree.parent == learned.tree.parent[end]) > 1
     )
-    end = after.path[-1]
+    rooms = (None, None) if axes is None else map(_room, axes)
+    before, after = (
+        Diagram(each, look, room, query=batch, shown_as=shown_as, most_lanes=lanes)
+        for each, room, lanes in zip((view, learned), rooms, (10, 10 + extra), strict=True)
+    )
     outcome = "dropped, as the tree was right"
-    if learned.ids[end] == new_id:
+    if is_stored:
         after.show_as_query(end)
         outcome = f"stored, and answers {_answer(after)}" if y is not None else "stored"
     panels = [(before, f"Before: answers {_answer(before)}"), (after, f"After: {outcome}")]

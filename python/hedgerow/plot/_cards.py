@@ -40,7 +40,7 @@ def prepare(cards: Sequence[Card], look: Look, thumbnail: float, widest: float) 
     """Give each card its thumbnail or text, and its size. Returns any names that it left off."""
     pictured = [card for card in cards if look.is_image(card.row)]
     if pictured:
-        images = look.thumbnails([card.row for card in pictured], thumbnail)
+        images = look.thumbnails([card.row for card in pictured], thumbnail - 3)
         for card, image in zip(pictured, images, strict=True):
             card.image, card.size = image, (thumbnail + 5, thumbnail + 5)
     written = [(card, *look.items(card.row)) for card in cards if card.image is None]

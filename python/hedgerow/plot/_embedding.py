@@ -13,7 +13,8 @@ from hedgerow.plot._examples import Look
 from hedgerow.plot._models import TreeView
 
 _MOST_THUMBNAILS = 60
-_MOST_ROWS = {"pca": 10_000, "tsne": 3_000}
+_MOST_CLASSES = 100
+_MOST_ROWS = {"classes": 10_000, "pca": 10_000, "tsne": 3_000}
 
 
 def embedding(
@@ -22,7 +23,7 @@ def embedding(
     y: Any = None,
     *,
     tree: int = 0,
-    projection: Literal["pca", "tsne"] = "pca",
+    projection: Literal["classes", "pca", "tsne"] = "classes",
     image_shape: Sequence[int] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -38,9 +39,10 @@ def embedding(
         Their labels. By default, the model's predictions.
     tree : int, default=0
         Which of the model's trees.
-    projection : {"pca", "tsne"}, default="pca"
-        How an embedding of more than two dimensions is flattened. t-SNE takes seconds, and keeps
-        many classes apart.
+    projection : {"classes", "pca", "tsne"}, default="classes"
+        How an embedding of more than two dimensions is flattened. "classes" is a linear map that
+        keeps the predicted classes apart, or "pca" if there are under 3 or over 100 of them.
+        t-SNE takes seconds.
     image_shape : tuple of int, optional
         Show the nodes as images of this shape, as in `boundary_tree`.
     ax : matplotlib.axes.Axes, optional
@@ -51,15 +53,17 @@ def embedding(
     matplotlib.axes.Axes
     """
     if projection not in _MOST_ROWS:
-        raise ValueError(f"projection must be 'pca' or 'tsne', got {projection!r}")
+        raise ValueError(f"projection must be 'classes', 'pca' or 'tsne', got {projection!r}")
     _models.check_fitted(model, "encoder_", "a learned classifier")
     view, look = TreeView(model, tree), Look(model, image_shape)
     sample = np.linspace(0, len(X) - 1, min(len(X), _MOST_ROWS[projection])).astype(np.intp)
     rows = X.iloc[sample] if hasattr(X, "iloc") else np.asarray(X)[sample]
-    labels = model.predict(rows) if y is None else _marks.check_labels(y, len(X))[sample]
+    predicted = model.predict(rows)
+    labels = predicted if y is None else _marks.check_labels(y, len(X))[sample]
     nodes = _marks.largest_nodes(view)
     points = np.concatenate([np.asarray(model.transform(rows), float), view.points[nodes]])
-    flat, method = _flatten(points, projection)
+    groups = np.append(_style.class_indices(model.classes_, predicted), view.tree.labels[nodes])
+    flat, method = _flatten(points, groups, projection)
     places = flat[len(sample) :]
     examples = list(view.rows(nodes[:_MOST_THUMBNAILS].tolist()))
     images = look.thumbnails(examples, 17) if look.is_image(examples[0]) else []
@@ -79,7 +83,9 @@ def embedding(
     return ax
 
 
-def _flatten(points: NDArray[Any], projection: str) -> tuple[NDArray[Any], str]:
+def _flatten(
+    points: NDArray[Any], groups: NDArray[Any], projection: str
+) -> tuple[NDArray[Any], str]:
     """The points in two dimensions, and the end of a sentence that says how they got there."""
     count, width = points.shape
     if width <= 2:
@@ -90,7 +96,26 @@ def _flatten(points: NDArray[Any], projection: str) -> tuple[NDArray[Any], str]:
 
         tsne = TSNE(perplexity=min(30, max((count - 1) / 3, 1)), random_state=0)
         return tsne.fit_transform(points), f", by t-SNE from {width} dimensions"
+    present, groups = np.unique(groups, return_inverse=True)
+    if projection == "classes" and 3 <= len(present) <= _MOST_CLASSES and centered.any():
+        method = f", projected from {width} dimensions to keep the classes apart"
+        return _spread_classes(centered, groups), method
     _, spread, directions = np.linalg.svd(centered, full_matrices=False)
     share = (spread[:2] ** 2).sum() / (spread**2).sum() if spread.any() else 1
     method = f"; 2 principal components of {width}, with {share:.0%} of the variance"
     return centered @ directions[:2].T, method
+
+
+def _spread_classes(centered: NDArray[Any], groups: NDArray[Any]) -> NDArray[Any]:
+    """The linear map that best puts each point where a flat map of the class means has its class.
+
+    Training leaves all the classes about equally far apart, so no two principal components show
+    more than a few of them.
+    """
+    from scipy.spatial.distance import cdist
+    from sklearn.manifold import smacof
+
+    means = np.array([centered[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
+    gaps = cdist(means, means)
+    places = smacof(gaps / (gaps.max() or 1), n_init=2, eps=1e-6, random_state=0)[0][groups]
+    return np.asarray(centered @ np.linalg.lstsq(centered, places - places.mean(axis=0), 1e-6)[0])

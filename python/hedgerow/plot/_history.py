@@ -10,14 +10,14 @@ from matplotlib.ticker import MaxNLocator
 from hedgerow.plot import _models, _style, _text
 
 
-def history(model: Any, *, keys: Sequence[str] = ("loss", "nodes"), ax: Axes | None = None) -> Axes:
+def history(model: Any, *, keys: Sequence[str] = ("loss", "error"), ax: Axes | None = None) -> Axes:
     """Draw a learned classifier's training, epoch by epoch.
 
     Parameters
     ----------
     model : DifferentiableBoundaryTreeClassifier
         A fitted model.
-    keys : one or two str, default=("loss", "nodes")
+    keys : one or two str, default=("loss", "error")
         The entries of ``model.history_`` to draw. A second one gets its own scale, on the right.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
@@ -50,6 +50,7 @@ def history(model: Any, *, keys: Sequence[str] = ("loss", "nodes"), ax: Axes | N
             linewidth=1.8,
             marker="o" if len(epochs) <= 40 else "",
             markersize=3.5,
+            clip_on=False,
             drawstyle="steps-mid" if is_count else "default",
         )
         scale.set_ylabel(_text.printable(key), color=color, weight="bold", **_text.LITERAL)

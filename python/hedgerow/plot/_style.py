@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
@@ -87,7 +88,8 @@ def chart(ax: Axes | None, inches: Size = (7.2, 5.4)) -> Axes:
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = plt.figure(figsize=inches, layout="constrained").add_subplot()
+        layout = ConstrainedLayoutEngine(h_pad=MARGIN_POINTS / 72, w_pad=MARGIN_POINTS / 72)
+        ax = plt.figure(figsize=inches, layout=layout).add_subplot()
     room(ax)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(ink(0.35))
