@@ -7,6 +7,7 @@ from hedgerow._core import __version__ as __version__
 from hedgerow._lazy import lazy_names as _lazy_names
 
 if _TYPE_CHECKING:
+    from hedgerow import distributed as distributed
     from hedgerow import nn as nn
     from hedgerow import plot as plot
     from hedgerow._config import show_config as show_config
@@ -23,6 +24,7 @@ if _TYPE_CHECKING:
     from hedgerow.forest import BoundaryTree as BoundaryTree
     from hedgerow.forest import Explanation as Explanation
     from hedgerow.forest import Paths as Paths
+    from hedgerow.forest import merge as merge
     from hedgerow.semi_supervised import TreeBayesClassifier as TreeBayesClassifier
     from hedgerow.semi_supervised import TreeNeighborClassifier as TreeNeighborClassifier
     from hedgerow.storage import load as load

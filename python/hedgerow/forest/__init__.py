@@ -7,6 +7,7 @@ from hedgerow._lazy import lazy_names as _lazy_names
 if _TYPE_CHECKING:
     from hedgerow.forest._classifier import BoundaryForestClassifier as BoundaryForestClassifier
     from hedgerow.forest._explanation import Explanation as Explanation
+    from hedgerow.forest._merge import merge as merge
     from hedgerow.forest._neighbors import BoundaryForestNeighbors as BoundaryForestNeighbors
     from hedgerow.forest._regressor import BoundaryForestRegressor as BoundaryForestRegressor
     from hedgerow.forest._tree import BoundaryTree as BoundaryTree
@@ -22,5 +23,6 @@ else:
             "BoundaryTree": "_tree",
             "Explanation": "_explanation",
             "Paths": "_tree",
+            "merge": "_merge",
         },
     )

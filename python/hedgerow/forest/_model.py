@@ -41,6 +41,17 @@ def settings_fields(settings: core.Settings) -> dict[str, Any]:
     return {"task": settings.task.name, **{name: getattr(settings, name) for name in _FIELDS}}
 
 
+def aligned(values: dict[str, Any]) -> dict[str, Any]:
+    """The core needs aligned arrays, and pickle's out-of-band buffers may start at any byte."""
+    result = dict(values)
+    for name, value in values.items():
+        if isinstance(value, dict):
+            result[name] = aligned(value)
+        elif isinstance(value, np.ndarray) and not value.flags.aligned:
+            result[name] = value.copy()
+    return result
+
+
 def threads_for(rows: Array, n_jobs: object) -> int:
     """One row never pays for a thread, so it skips asking the system about cores."""
     return 1 if len(rows) == 1 else resolve_threads(n_jobs)
@@ -79,7 +90,7 @@ class Model:
         elif not callable(metric):
             raise ValueError("the model was fitted with a metric function: pass it as metric=")
         settings = make_settings(**state["settings"])
-        model = cls(core.restore(settings, metric, state["classes"], state))
+        model = cls(core.restore(settings, metric, state["classes"], aligned(state)))
         model.warned = set(state["warned"])
         return model
 

@@ -1,0 +1,192 @@
+"""Lazy answers for Dask arrays and data frames."""
+
+import copy
+import math
+import operator
+import pickle
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import cloudpickle
+import dask
+import dask.array as da
+import numpy as np
+import xxhash
+from dask.base import is_dask_collection
+from dask.delayed import Delayed
+from distributed import get_client
+from sklearn.utils.validation import validate_data
+
+from hedgerow.distributed._fit import check_forest
+from hedgerow.distributed._reading import is_frame, large_graphs, whole_rows
+from hedgerow.distributed._table import in_whole_input
+from hedgerow.forest._base import BaseForest
+from hedgerow.forest._inputs import Array, whole_number
+from hedgerow.forest._state import own_class
+
+_Answer: TypeAlias = Array | tuple[Array, Array]
+_Ask: TypeAlias = Callable[[Any, Array], _Answer]
+
+
+def predict(model: BaseForest, X: Any) -> da.Array:
+    """A classifier's or regressor's ``predict``, lazily.
+
+    The model, as it is now, goes to each worker once. Each task uses one thread. With no Dask
+    client, the local scheduler does the work.
+
+    Parameters
+    ----------
+    model : fitted BoundaryForestClassifier or BoundaryForestRegressor
+    X : Dask array or data frame of shape (rows, columns)
+
+    Returns
+    -------
+    Dask array of shape (rows,) or (rows, outputs), with the row chunks of ``X``
+    """
+    _check_model(model, "predict")
+    forest = model._fitted().forest
+    if forest.classes is not None:
+        return _lazily(model, X, "predict", _predict, np.empty(0, forest.classes.dtype))
+    shape = (0,) if model._fitted().is_flat else (0, forest.settings.outputs)
+    return _lazily(model, X, "predict", _predict, np.empty(shape))
+
+
+def predict_proba(model: BaseForest, X: Any) -> da.Array:
+    """A classifier's ``predict_proba``, lazily, as in `predict`.
+
+    Parameters
+    ----------
+    model : fitted BoundaryForestClassifier
+    X : Dask array or data frame of shape (rows, columns)
+
+    Returns
+    -------
+    Dask array of shape (rows, classes)
+    """
+    _check_model(model, "predict_proba")
+    empty = np.empty((0, len(model._fitted().forest.classes)))
+    return _lazily(model, X, "predict_proba", _predict_proba, empty)
+
+
+def kneighbors(model: BaseForest, X: Any, n_neighbors: int = 5) -> tuple[da.Array, da.Array]:
+    """A retrieval forest's ``kneighbors``, lazily, as in `predict`.
+
+    Parameters
+    ----------
+    model : fitted BoundaryForestNeighbors
+    X : Dask array or data frame of shape (rows, columns)
+    n_neighbors : int, default=5
+
+    Returns
+    -------
+    distances, ids : Dask arrays of shape (rows, n_neighbors)
+        Compute them together, with ``dask.compute``, to search only once.
+    """
+    _check_model(model, "kneighbors")
+    stored = model.example_ids_
+    count = whole_number("n_neighbors", n_neighbors, 1, len(stored))
+    distances, ids = np.empty((0, count)), np.empty((0, count), dtype=stored.dtype)
+    pairs = _lazily(model, X, "kneighbors", partial(_kneighbors, count), (distances, ids))
+    return (
+        pairs.map_blocks(operator.itemgetter(0), dtype=distances.dtype, meta=distances),
+        pairs.map_blocks(operator.itemgetter(1), dtype=ids.dtype, meta=ids),
+    )
+
+
+def _predict(model: Any, rows: Array) -> Any:
+    return model.predict(rows)
+
+
+def _predict_proba(model: Any, rows: Array) -> Any:
+    return model.predict_proba(rows)
+
+
+def _kneighbors(count: int, model: Any, rows: Array) -> Any:
+    return model.kneighbors(rows, count)
+
+
+def _check_model(model: BaseForest, method: str) -> None:
+    check_forest("model", model)
+    if not hasattr(model, method):
+        raise TypeError(f"model must have {method}, and a {type(model).__name__} does not")
+    model._fitted()
+    model._check_parameters()
+
+
+def _lazily(model: BaseForest, X: Any, name: str, ask: _Ask, empty: _Answer) -> da.Array:
+    """``empty`` is the answer for no rows. If it is a pair, so is each chunk of the result."""
+    rows = _as_rows(model, X)
+    like = empty[0] if isinstance(empty, tuple) else empty
+    layout: dict[str, Any] = (
+        {"drop_axis": 1} if like.ndim == 1 else {"chunks": (rows.chunks[0], like.shape[1:])}
+    )
+    starts = np.cumsum([0, *rows.chunks[0]]).tolist()
+    answers: da.Array = da.map_blocks(
+        partial(_answer, ask, empty, starts),
+        rows,
+        _sent(model),
+        token=name,
+        dtype=like.dtype,
+        meta=like,
+        **layout,
+    )
+    return answers
+
+
+def _as_rows(model: BaseForest, X: Any) -> da.Array:
+    """The columns are checked now, so that a mistake does not wait for ``compute``."""
+    if not is_dask_collection(X):
+        raise TypeError(
+            f"X must be a Dask array or data frame, got a {type(X).__name__}; for rows in memory, "
+            "call the model's own method"
+        )
+    if not is_frame(X):
+        rows = whole_rows(X)
+        if not math.isnan(rows.shape[1]):
+            validate_data(model, np.empty((0, rows.shape[1])), reset=False, skip_check_array=True)
+        return rows
+    if X.ndim != 2:
+        raise ValueError("X must have the shape (rows, columns), got a series")
+    header = X._meta
+    validate_data(model, header, reset=False, skip_check_array=True)
+    convert = partial(_frame_rows, own_class(type(model))())
+    return whole_rows(X.map_partitions(convert, meta=np.empty(header.shape)))
+
+
+def _frame_rows(forest: BaseForest, frame: Any) -> Array:
+    return forest._table(frame) if len(frame) else np.empty(frame.shape)
+
+
+def _sent(model: BaseForest) -> Delayed:
+    """One task that all the chunks depend on, so that Dask moves it to each worker once."""
+    remote = copy.copy(model)
+    vars(remote).update(n_jobs=1, verbose=False)
+    vars(remote).pop("feature_names_in_", None)
+    packed = cloudpickle.dumps(remote)
+    key = f"forest-{xxhash.xxh3_128_hexdigest(packed)}"
+    task: Delayed = dask.delayed(pickle.loads, pure=True)(packed, dask_key_name=key)
+    try:
+        client = get_client()
+    except ValueError:
+        return task
+    with large_graphs():
+        held: Delayed = client.persist(task)
+    return held
+
+
+def _answer(
+    ask: _Ask,
+    empty: _Answer,
+    starts: list[float],
+    rows: Array,
+    model: BaseForest,
+    block_id: tuple[int, ...] = (0,),
+) -> _Answer:
+    try:
+        return ask(model, rows) if rows.shape[0] else empty
+    except ValueError as error:
+        start = starts[block_id[0]]
+        if math.isnan(start):
+            raise ValueError(f"in chunk {block_id[0]} of X: {error}") from None
+        raise in_whole_input(error, int(start)) from None

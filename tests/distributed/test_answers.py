@@ -1,0 +1,101 @@
+import os
+from collections import Counter
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.exceptions import NotFittedError
+
+from hedgerow import BoundaryForestClassifier as Classifier
+from hedgerow import BoundaryForestNeighbors as Neighbors
+from hedgerow import BoundaryForestRegressor as Regressor
+from hedgerow.distributed import kneighbors, predict, predict_proba
+from tests.distributed.cases import NAMES, Witness, X, Y, lazy
+
+pytestmark = [pytest.mark.usefixtures("client"), pytest.mark.unsanitized]
+
+QUERIES = X[::3] + 0.5
+FRAME = pd.DataFrame(X, columns=list("abcd"))
+
+
+def assert_lazily_equal(answer, expected):
+    assert isinstance(answer, da.Array)
+    assert (answer.dtype, answer.shape[1:]) == (expected.dtype, expected.shape[1:])
+    assert_array_equal(answer.compute(), expected, strict=True)
+
+
+@pytest.mark.parametrize("chunks", [(70, 4), ((100, 0, 200), (3, 1))])
+def test_answers_are_the_model_s_own(chunks):
+    queries = da.from_array(QUERIES, chunks=chunks)
+    classifier = Classifier(5).fit(X, NAMES[Y].astype(str)).calibrate(X + 1, NAMES[Y])
+    assert_lazily_equal(predict_proba(classifier, queries), classifier.predict_proba(QUERIES))
+    for model in classifier, Regressor(5).fit(X, Y), Regressor(5).fit(X, X[:, :2]):
+        assert_lazily_equal(predict(model, queries), model.predict(QUERIES))
+        assert predict(model, queries).chunks[0] == queries.chunks[0]
+    for ids in None, NAMES:
+        model = Neighbors(5).fit(X, ids=ids)
+        for pair in zip(kneighbors(model, queries, 3), model.kneighbors(QUERIES, 3), strict=True):
+            assert_lazily_equal(*pair)
+
+
+def test_frames():
+    model = Classifier(5).fit(FRAME, NAMES[Y])
+    whole = dd.from_pandas(FRAME.astype({"a": "Int64"}), npartitions=5)
+    some, kept = (frame[frame.index.to_series() >= 400] for frame in (whole, FRAME))
+    assert_lazily_equal(predict(model, some), model.predict(kept))
+    assert_lazily_equal(predict_proba(model, some), model.predict_proba(kept))
+    labeled = some.assign(answer=predict(model, some)).compute()
+    assert labeled.answer.tolist() == model.predict(kept).tolist()
+    with pytest.raises(ValueError, match="feature names"):
+        predict(model, whole[list("abdc")])
+
+
+def test_nothing_is_read_until_asked_and_the_model_is_the_one_of_the_call(tmp_path):
+    def load():
+        (tmp_path / "read").touch()
+        return QUERIES
+
+    model = Classifier(5).fit(X, Y)
+    expected = model.predict(QUERIES)
+    answer = predict(model, da.from_delayed(dask.delayed(load)(), QUERIES.shape, QUERIES.dtype))
+    model.partial_fit(QUERIES, np.full(len(QUERIES), 7))
+    assert not (tmp_path / "read").exists()
+    assert_lazily_equal(answer, expected)
+
+
+def test_each_worker_gets_the_model_once_and_uses_its_one_thread(tmp_path, client):
+    witness = Witness(tmp_path)
+    model = Classifier(3, metric=witness, n_jobs=1).fit(X[:200], Y[:200]).set_params(n_jobs=4)
+    (tmp_path / "callers").unlink()
+    dask.compute(predict(model, lazy(X, 30)), predict_proba(model, lazy(X, 30)))
+    workers = Counter(map(str, client.run(os.getpid).values()))
+    assert Counter(witness.read("arrivals")) == workers
+    assert Counter(caller.partition("/")[0] for caller in witness.read("callers")) == workers
+
+
+def test_bad_rows_are_named():
+    model, rows = Classifier(5).fit(X, Y), X.copy()
+    rows[777] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 777,"):
+        predict(model, lazy(rows)).compute()
+    with pytest.raises(ValueError, match="in chunk 3 of X: X contains NaN in row 177,"):
+        predict(model, lazy(rows)[lazy(Y) >= 0]).compute()
+
+
+def test_mistakes_are_refused_at_the_call():
+    classifier, neighbors = Classifier(2).fit(X, Y), Neighbors(2).fit(X)
+    for call, error, message in [
+        (lambda: predict(Classifier(), lazy(X)), NotFittedError, "not fitted"),
+        (lambda: predict(classifier, lazy(X[:, :3])), ValueError, "3 features.* 4 features"),
+        (lambda: predict(classifier, lazy(Y)), ValueError, r"shape \(rows, columns\)"),
+        (lambda: predict(classifier, dd.from_pandas(FRAME.a)), ValueError, "got a series"),
+        (lambda: predict(classifier, X), TypeError, "Dask array or data frame, got a ndarray"),
+        (lambda: predict(neighbors, lazy(X)), TypeError, "must have predict"),
+        (lambda: kneighbors(neighbors, lazy(X), 901), ValueError, "1 to 900, got 901"),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
