@@ -121,7 +121,7 @@ class Training:
         return best
 
     def _can_gain(self, trial: _Trial) -> bool:
-        return self.settings.method is Method.FOREST and np.count_nonzero(trial.losses) > 1
+        return self.settings.method is Method.FOREST and int(np.count_nonzero(trial.losses)) > 1
 
     def _choose(
         self, title: str, plain: _Trial | None, other: _Trial, report: list[list[str]]
@@ -160,7 +160,7 @@ def _estimator(task: Task, settings: Settings, **extra: Any) -> Any:
         "max_nodes": settings.max_nodes,
         "epochs": settings.epochs,
     }
-    options = {name: value for name, value in given.items() if value is not None}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options |= {"random_state": settings.seed, "verbose": interactive(), **extra}
     if settings.method is Method.LEARNED:
         from hedgerow.nn import DifferentiableBoundaryTreeClassifier

@@ -121,7 +121,7 @@ def _shuffled(X: Array, rng: np.random.Generator) -> Array:
 def _ids(model: Model, binding: Binding, rows: Rows) -> Array:
     if binding.id is None:
         if model.notes:
-            return rows.numbers - 1 + model.notes.rows_read
+            return np.asarray(rows.numbers - 1 + model.notes.rows_read)
         return np.asarray(np.arange(len(rows)) + model.estimator.n_samples_seen_)
     cells = rows.cells(binding.id)
     ids = targets.read_ids(cells, unique=False)  # A row may come again, with a corrected label.
