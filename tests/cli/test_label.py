@@ -46,6 +46,15 @@ def test_the_tables_own_columns_keep_their_names(fill):
     assert (row["source"], row["source (2)"]) == (FEW[1][2], "given")
 
 
+def test_many_labels_show_which_columns_matter(fill):
+    X = np.random.default_rng(0).normal(size=(400, 12)).round(3)
+    truth = np.where(X[:, 0] > 0, "up", "down")
+    rows = [[*x, truth[n] if n < 200 else ""] for n, x in enumerate(X)]
+    result = fill([[*"abcdefghijkl", "species"], *rows])
+    assert "Weighed the columns" in result.err
+    assert np.mean((result.column() == truth)[200:]) > 0.9
+
+
 def test_the_last_separator_may_be_left_out(fill):
     assert fill(text(FEW).replace(",\n", "\n")).rows == fill(FEW).rows
 

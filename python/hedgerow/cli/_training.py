@@ -8,6 +8,7 @@ import numpy as np
 import hedgerow
 from hedgerow.cli._choices import Method, Task
 from hedgerow.cli._console import counted, figure, interactive, quoted
+from hedgerow.cli._prepare.preparation import Preparation
 from hedgerow.cli._prepare.relevance import column_weights
 from hedgerow.cli._prepare.survey import Survey
 from hedgerow.cli._tables.rows import Array
@@ -19,15 +20,15 @@ FEWEST_TO_CALIBRATE = 20
 
 @dataclass(frozen=True)
 class Settings:
-    method: Method
-    task: Task
-    holdout: float
-    clean: bool | None
-    weigh: bool | None
-    trees: int | None
-    max_nodes: int | None
-    epochs: int | None
-    seed: int
+    method: Method = Method.FOREST
+    task: Task = Task.AUTO
+    holdout: float = 0.2
+    clean: bool | None = None
+    weigh: bool | None = None
+    trees: int | None = None
+    max_nodes: int | None = None
+    epochs: int | None = None
+    seed: int = 0
 
 
 def hold_out(y: Array, task: Task, settings: Settings) -> Array:
@@ -65,7 +66,7 @@ class Training:
     def run(self, found: Survey) -> tuple[Any, list[list[str]]]:
         """The estimator, and titled lines about it. Any weights go into `found`'s preparation."""
         report: list[list[str]] = []
-        best = self._weighed(found, report)
+        best = self.weighed(found.preparation, found.prepared.X, found.scaled, report)
         best = self._cleaned(best, report)
         model, X, y, held = best.model, best.X, self.y, self.held
         report.insert(0, ["held-out error", self._summary(best)])
@@ -92,11 +93,13 @@ class Training:
         losses = (answers - y[held]) ** 2 if self.task is Task.REGRESSION else answers != y[held]
         return _Trial(model, X, losses.astype(np.float64))
 
-    def _weighed(self, found: Survey, report: list[list[str]]) -> _Trial:
-        X, preparation, settings = found.prepared.X, found.preparation, self.settings
+    def weighed(
+        self, preparation: Preparation, X: Array, scaled: bool, report: list[list[str]]
+    ) -> _Trial:
+        settings = self.settings
         plain = None if settings.weigh else self._trial(X, settings.clean)
         weights = []
-        if plain is None or (settings.weigh is None and found.scaled and self._can_gain(plain)):
+        if plain is None or (settings.weigh is None and scaled and self._can_gain(plain)):
             learned = ~self.held
             weights = column_weights(
                 preparation, X[learned], self.y[learned], self.task, settings.seed

@@ -134,7 +134,7 @@ def _show_digits(images: Sequence[Array], captions: Sequence[str]) -> None:
 
 
 def _learned(digits: Digits, seed: int) -> Any:
-    _heading("2. A Differentiable Boundary Tree learns a space in which one small tree is enough")
+    _heading("2. A Differentiable Boundary Tree learns a space where few examples suffice")
     if not installed("torch"):
         show("Left out, as torch is not installed: pip install 'hedgerow[torch]'")
         return None

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 import hedgerow
-from hedgerow.cli._choices import Input, LabelMethod, Output, Roles
+from hedgerow.cli._choices import Input, LabelMethod, Output, Roles, Task
 from hedgerow.cli._console import BadInput, counted, interactive, quoted, refusing, say
 from hedgerow.cli._prepare import target as targets
-from hedgerow.cli._prepare.survey import survey
+from hedgerow.cli._prepare.survey import Survey, survey
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Array, Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
+from hedgerow.cli._training import Settings, Training, hold_out
 
 GIVEN, OURS = "given", "model-labelled"
+_FEWEST_TO_WEIGH = 40
 _BLOCK_CELLS = 1 << 20
 
 
@@ -53,7 +55,7 @@ def run(
     given = y >= 0
     usable = given | ~found.prepared.blank()
     with refusing(source.name):
-        model = _estimator(method, rate, seed).fit(found.prepared.X[usable], y[usable])
+        model = _estimator(method, rate, seed).fit(_weighed(found, y, seed)[usable], y[usable])
         results = _results(model, classes, y, usable, proba)
         if suggest:
             picks = np.flatnonzero(usable)[_suggest(model, suggest, int(np.sum(usable & ~given)))]
@@ -74,6 +76,21 @@ def run(
         names = rows.numbers if id_place is None else rows.cells(id_place).texts()
         shown = ", ".join(map(str, names[picks[:30]])) + (", ..." if len(picks) > 30 else "")
         say(f"Most worth labeling next ({'row' if id_place is None else 'id'}): {shown}")
+
+
+def _weighed(found: Survey, y: Array, seed: int) -> Array:
+    """The rows, with the columns weighed if the labels are enough to show that this helps."""
+    X, preparation, given = found.prepared.X, found.preparation, np.flatnonzero(y >= 0)
+    if len(given) < _FEWEST_TO_WEIGH or not found.scaled:
+        return X
+    settings, task = Settings(holdout=0.4, seed=seed), Task.CLASSIFICATION
+    labels = y[given]
+    training = Training(labels, given, hold_out(labels, task, settings), task, settings)
+    training.weighed(preparation, X[given], scaled=True, report=[])
+    if not preparation.weights:
+        return X
+    say("Weighed the columns by their importance, which did better on held-out labels.")
+    return np.asarray(X * preparation.by_feature(preparation.weights))
 
 
 def _estimator(method: LabelMethod, rate: float | None, seed: int) -> Any:
