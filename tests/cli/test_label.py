@@ -116,7 +116,10 @@ OTHER_LABELS = {
 
 @pytest.mark.parametrize("way", OTHER_LABELS)
 def test_labels_as_people_save_them(on_tree, way):
-    assert on_tree("--rate", 1, labels=OTHER_LABELS[way]).rows == on_tree("--rate", 1).rows
+    result = on_tree("--rate", 1, labels=OTHER_LABELS[way])
+    given = [[row["name"], row["prediction"]] for row in result.rows if row["source"] == "given"]
+    assert given == LABELS[1:4]
+    assert "no node" not in result.err
 
 
 def test_the_label_column_is_not_guessed_among_several(on_tree):

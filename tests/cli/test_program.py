@@ -12,7 +12,7 @@ import pytest
 import hedgerow
 from hedgerow.cli import _console
 from hedgerow.cli._commands import demo
-from tests.cli.tables import column, plants, save, text, with_cell
+from tests.cli.tables import column, plants, save, text, with_cell, workbook
 
 NEW = plants(9, seed=1, start=500)
 COMMANDS = ["demo", "fit", "update", "predict", "explain", "label", "info"]
@@ -44,7 +44,7 @@ def test_version_and_usage(run):
 
 
 def test_a_model_from_start_to_end(program):
-    table = text(plants()).encode()
+    table = workbook(plants=plants())  # A pipe cannot seek, as a zip file must.
     assert (
         "Held-out error" in program("fit", "-", "--target", "species", "-o", "m", stdin=table).err
     )
@@ -112,8 +112,8 @@ def test_demo(program):
     assert result.status == 0, result.err
     assert "Left out" not in result.out
     assert "Why is this a" in result.out
-    for row in ("Boundary Forest", "scikit-learn's kNN", "in the learned space", "30"):
-        assert float(re.search(rf"^ +{row} .*?([\d.]+)%", result.out, re.M)[1]) > 85
+    for row in ("Boundary Forest", "scikit-learn's kNN", "in the learned space", "1,347", "100"):
+        assert float(re.findall(rf"^ +{row} .*?([\d.]+)%", result.out, re.M)[-1]) > 85
 
 
 def test_demo_draws_and_says_what_it_left_out(run, monkeypatch):

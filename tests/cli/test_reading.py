@@ -29,33 +29,39 @@ def read(content, *names, **options):
         return [table.source.names, *map(list, zip(*columns, strict=True))]
 
 
+@pytest.fixture(scope="module")
+def clean():
+    """The clean file's results, each worked out by the first test that needs it."""
+    return {}
+
+
 @pytest.mark.parametrize("way", WAYS)
-def test_explain_and_predict_see_the_same_rows(run, model, way):
-    clean, other = save("clean.csv", NEW), save("other", WAYS[way](NEW))
-    expected = run("predict", model, clean, "--proba")
-    assert len(expected.rows) == 25
-    assert run("predict", model, other, "--proba").rows == expected.rows
-    # Distances show a misread number that leaves the answer as it was.
-    distances = [run("explain", model, t, "--row", 2).column("distance") for t in (clean, other)]
-    assert distances[0] == distances[1]
+def test_explain_and_predict_see_the_same_rows(run, model, clean, way):
+    def results(content):
+        table = save("table", content)
+        # Distances show a misread number that leaves the answer as it was.
+        distances = run("explain", model, table, "--row", 2).column("distance")
+        return run("predict", model, table, "--proba").rows, distances
+
+    expected = clean.get("predict") or clean.setdefault("predict", results(NEW))
+    assert len(expected[0]) == 25
+    assert results(WAYS[way](NEW)) == expected
 
 
 @pytest.mark.parametrize("way", sorted(set(WAYS) - {"header case"}))
-def test_fit_gives_the_same_model(run, way):
-    rows, results = plants(40), []
-    for content in (rows, WAYS[way](rows)):
-        run("fit", save("table", content), "--target", "species", "--trees", 3, "-o", "model")
-        results.append(run("explain", "model", save("new.csv", NEW), "--row", 1).rows)
-    assert results[0] == results[1]
+def test_fit_gives_the_same_model(run, clean, way):
+    def results(content):
+        run("fit", save("table", content), "--target", "species", "--holdout", 0, "-o", "model")
+        return run("explain", "model", save("new.csv", NEW), "--row", 1).rows
+
+    expected = clean.get("fit") or clean.setdefault("fit", results(plants(40)))
+    assert results(WAYS[way](plants(40))) == expected
 
 
 @pytest.mark.parametrize("way", ["gzip", "utf-16", "xlsx", "parquet"])
-def test_any_format_comes_through_a_pipe(program, run, model, way):
-    content = WAYS[way](NEW)
-    content = content.encode() if isinstance(content, str) else content
+def test_any_format_comes_on_standard_input(run, model, way):
     expected = run("predict", model, save("clean.csv", NEW)).rows
-    runner = program if way == "xlsx" else run
-    assert runner("predict", model, "-", stdin=content).rows == expected
+    assert run("predict", model, "-", stdin=WAYS[way](NEW)).rows == expected
 
 
 def other_zip():

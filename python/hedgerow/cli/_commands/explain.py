@@ -49,6 +49,7 @@ def run(
         prepared = preparation.apply(rows, binding.places)
         if prepared.blank()[0]:
             raise BadInput(f"{rows.place(0)}: none of the model's columns has a value")
+    digits = 7 if goes_to_screen(output) else 15
     with refusing(rows.place(0)):
         answers = answer(model, prepared.X)
         best = model.estimator.explain(model.rows(prepared.X)).top(top)
@@ -58,7 +59,7 @@ def run(
     reasons = Reasons(
         row=str(row) if binding.id is None else rows.cells(binding.id).values[0],
         values={name: rows.cells(place).values[0] for place, name in columns},
-        prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model),
+        prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model, digits),
         ids=model.shown_ids(ids),
         labels=[_label(v, model) for v in best.labels[0][used]] if model.task else [""] * len(ids),
         weights=best.weights[0][used],
@@ -86,9 +87,9 @@ def _find_row(table: Table, number: int, places: list[int], model: Model) -> Row
     raise BadInput(f"--row is {number:,}, but {table.source.name} has {counted(count, 'row')}")
 
 
-def _label(value: object, model: Model) -> str:
+def _label(value: object, model: Model, digits: int = 15) -> str:
     if model.task is Task.REGRESSION:
-        return " ".join(f"{number:.15g}" for number in np.ravel(np.asarray(value)))
+        return " ".join(f"{number:.{digits}g}" for number in np.ravel(np.asarray(value)))
     return str(value[0] if isinstance(value, list) else value)
 
 
