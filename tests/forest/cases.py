@@ -6,6 +6,7 @@ from tests.reference.forest import CloseCallError
 
 DTYPES = ["uint8", "int8", "float32", "float64"]
 METRICS = ["euclidean", "cosine", "manhattan"]
+TASKS = ["classification", "regression", "retrieval"]
 
 
 def blobs(count, columns=6, dtype="float64", classes=3, seed=0):

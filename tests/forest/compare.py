@@ -1,6 +1,9 @@
 """Comparing a forest with the plain version, or with another forest."""
 
+from contextlib import contextmanager
+
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hedgerow import BoundaryForestClassifier, BoundaryForestNeighbors, BoundaryForestRegressor
@@ -12,6 +15,10 @@ ESTIMATORS = {
     "regression": BoundaryForestRegressor,
     "retrieval": BoundaryForestNeighbors,
 }
+
+
+def forest(task, n_estimators=5, **parameters):
+    return ESTIMATORS[task](n_estimators, **{"random_state": 0, **parameters})
 
 
 def plain_version(model, error=None):
@@ -112,3 +119,13 @@ def assert_sound(model):
         assert stored.issuperset(tree.ids.tolist())
     copy = type(model)._from_state(model._get_state(), {"metric": model.metric})
     assert snapshot(copy) == snapshot(model)
+
+
+@contextmanager
+def refused(model, match, error=ValueError):
+    """The block raises this error, and leaves the model as it was."""
+    before, names = snapshot(model), set(vars(model))
+    with pytest.raises(error, match=match):
+        yield
+    assert snapshot(model) == before
+    assert set(vars(model)) == names

@@ -30,7 +30,6 @@ def ask_both(model, plain, queries, rtol=1e-12):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("task", ESTIMATORS)
 def test_every_task_type_and_metric(task, dtype, metric):
     X, y = blobs(130, 19, dtype)
     model = ESTIMATORS[task](4, max_children=5, metric=metric, random_state=1)
@@ -41,7 +40,6 @@ def test_every_task_type_and_metric(task, dtype, metric):
 
 
 @pytest.mark.parametrize("max_children", [1, 2, None])
-@pytest.mark.parametrize("task", ESTIMATORS)
 def test_seeding_row_by_row_with_ties_and_repeats(task, max_children):
     X, y = lattice(40, 2, "int8")
     y = targets(task, X, y)
@@ -91,7 +89,6 @@ def test_a_metric_function(dtype):
     assert_same_answers(model, teach_both(model, X[:60], y[:60]), X[58:])
 
 
-@pytest.mark.parametrize("task", ESTIMATORS)
 def test_long_runs_with_a_screen(task):
     """Enough rows for several blocks, in which descents go stale and must catch up."""
     X, y = blobs(1320, 72, "float32", classes=12)
@@ -102,7 +99,6 @@ def test_long_runs_with_a_screen(task):
     ask_both(model, plain, X[1295:], error(1))
 
 
-@pytest.mark.parametrize("task", ESTIMATORS)
 def test_fit_is_one_pass_in_a_shuffled_order(task):
     X, y = blobs(100, 5, "uint8")
     y = targets(task, X, y)

@@ -13,8 +13,11 @@ from hedgerow.forest._inputs import Array, as_rows, readable
 
 def first_rows(estimator: BaseEstimator, X: ArrayLike) -> Array:
     """Rows of any width. The core checks the values, and names the row."""
-    table = check_array(readable(X), ensure_all_finite=False, estimator=estimator, input_name="X")
-    return as_rows(table)
+    return as_rows(_checked(estimator, X))
+
+
+def _checked(estimator: BaseEstimator, X: ArrayLike) -> Any:
+    return check_array(readable(X), ensure_all_finite=False, estimator=estimator, input_name="X")
 
 
 def later_rows(estimator: BaseEstimator, X: Any) -> Array:
@@ -30,9 +33,9 @@ def later_rows(estimator: BaseEstimator, X: Any) -> Array:
     if hasattr(X, "columns"):
         validate_data(estimator, X, reset=False, skip_check_array=True)
         return first_rows(estimator, X)
-    rows = first_rows(estimator, X)
-    validate_data(estimator, rows, reset=False, skip_check_array=True)
-    return rows
+    table = _checked(estimator, X)
+    validate_data(estimator, table, reset=False, skip_check_array=True)
+    return as_rows(table)
 
 
 def _is_frame_of(X: Any, names: Array) -> bool:

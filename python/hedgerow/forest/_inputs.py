@@ -18,6 +18,8 @@ CoreIds: TypeAlias = Ints | Sequence[int | str]
 
 CORE_DTYPES = frozenset(map(np.dtype, (np.uint8, np.int8, np.float32, np.float64)))
 _CELLS_AT_ONCE = 2**20
+# The core's limit on columns and outputs, known here so that a refusal need not wait for a copy.
+MAX_COLUMNS = 2**24
 
 
 def refuse_sparse_or_masked(X: object) -> None:
@@ -27,8 +29,13 @@ def refuse_sparse_or_masked(X: object) -> None:
             "X is sparse, and hedgerow needs dense rows: pass X.toarray(), or, if that is too "
             "wide, reduce it first with sklearn.decomposition.TruncatedSVD"
         )
-    if isinstance(X, np.ndarray) and hasattr(X, "mask") and np.any(X.mask):
-        raise ValueError(f"X has a masked value in row {np.argwhere(X.mask)[0][0]}; fill it in")
+    refuse_masked(X, "X")
+
+
+def refuse_masked(values: object, name: str) -> None:
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
+        row = np.argwhere(np.atleast_1d(values.mask))[0][0]
+        raise ValueError(f"{name} has a masked value in row {row}; fill it in")
 
 
 def readable(X: Any) -> Any:
@@ -49,6 +56,8 @@ def as_rows(X: ArrayLike, name: str = "X") -> Array:
         return rows
     if rows.dtype.kind not in "buifO":
         raise ValueError(f"{name} must hold real numbers, got the type {rows.dtype}")
+    if rows.shape[1] > MAX_COLUMNS:
+        raise ValueError(f"{name} has {rows.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}")
     return _converted(rows, _narrowest(rows.dtype))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from hedgerow._core import forest as core
-from hedgerow.forest._inputs import Array, CoreIds, Floats, IdsLike, Metric
+from hedgerow.forest._inputs import MAX_COLUMNS, Array, CoreIds, Floats, IdsLike, Metric
 from hedgerow.forest._model import Model
 from hedgerow.forest._supervised import SupervisedForest
 
@@ -139,7 +139,12 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
             raise ValueError(
                 f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}"
             )
-        return given.astype(np.float64, copy=False)
+        if given.size > count * MAX_COLUMNS:
+            raise ValueError(f"y has {given.shape[1]:,} outputs, and the limit is {MAX_COLUMNS:,}")
+        try:
+            return given.astype(np.float64, copy=False)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"y must hold real numbers: {error}") from None
 
     def _first_model(self, rows: Array, targets: Floats) -> Model:
         model = self._new_model(rows, outputs=targets.size // len(rows))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from hedgerow._core import forest as core
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import IdsLike, as_ids, whole_number
+from hedgerow.forest._inputs import IdsLike, as_ids, refuse_masked, whole_number
 
 
 class SupervisedForest(BaseForest):
@@ -42,6 +42,8 @@ class SupervisedForest(BaseForest):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
+        if type(y) is not np.ndarray:
+            refuse_masked(y, "y")
         return y
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:

@@ -105,8 +105,10 @@ class BoundaryTree:
         rows, labels = as_rows(X), np.asarray(y)
         if labels.shape != (len(rows),):
             raise ValueError(f"y must have the shape ({len(rows)},), got {labels.shape}")
-        if labels.size and (labels.dtype.kind not in "biu" or int(labels.max()) >= 2**63):
+        if labels.size and labels.dtype.kind not in "biu":
             raise ValueError(f"y must hold 64-bit integers, got the type {labels.dtype}")
+        if labels.dtype == np.uint64 and int(labels.max(initial=0)) >= 2**63:
+            raise ValueError(f"y must hold integers below 2**63, got {labels.max()}")
         names = None if ids is None else as_ids(ids, len(rows))
         with self._model.writing:
             forest = self._model.forest
@@ -153,6 +155,10 @@ class BoundaryTree:
         P : array-like of shape (len(tree), any number of columns)
         """
         rows = as_rows(P, "P")
+        try:
+            core.check_values(rows)
+        except ValueError as error:
+            raise ValueError(f"P{str(error).removeprefix('X')}") from None
         with self._model.reading:
             forest = self._model.forest
             parent, ids, seen = self.parent, self.ids, forest.seen
