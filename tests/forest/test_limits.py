@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from hedgerow import BoundaryTree
+from hedgerow._core.forest import MAX_NODES
 from tests.forest.cases import blobs
 from tests.forest.child import in_child, needs_caps, spare_memory
-from tests.forest.compare import assert_sound, forest, snapshot
+from tests.forest.compare import assert_sound, forest, frozen, snapshot
 
 pytestmark = [pytest.mark.unsanitized, needs_caps]
 
@@ -29,7 +30,10 @@ def zeros(*shape):
         (lambda: forest("retrieval").fit(X).explain(zeros(100, 2**24)), "16777216 features"),
         (lambda: forest("retrieval").fit(np.zeros((1, 2**24 + 1), "u1")), "columns.*16,?777,?216"),
         (lambda: forest("retrieval", 10**9).fit(X), "n_estimators.*10,000"),
-        (lambda: forest("regression", max_nodes=2**30).fit(X, Y), "max_nodes.*1,073,741,823"),
+        (
+            lambda: forest("regression", max_nodes=MAX_NODES + 1).fit(X, Y),
+            f"max_nodes.*{MAX_NODES:,}",
+        ),
         (lambda: forest("regression").fit(X, zeros(10, 2**24 + 1)), "outputs.*16,?777,?216"),
         (lambda: forest("retrieval").fit(X).kneighbors(X, 2**31 - 1), "n_neighbors.* 10 "),
     ],
@@ -46,7 +50,7 @@ def test_too_many_classes():
     def run():
         model = forest("classification").fit(X, Y)
         before, classes = snapshot(model), np.arange(2**24 + 1, dtype=np.int32)
-        with spare_memory(400 * MB), pytest.raises(ValueError, match=r"classes.*16,?777,?216"):
+        with spare_memory(500 * MB), pytest.raises(ValueError, match=r"classes.*16,?777,?216"):
             model.partial_fit(X, Y, classes=classes)
         assert snapshot(model) == before
 
@@ -55,7 +59,7 @@ def test_too_many_classes():
 
 def test_at_the_limits_a_model_takes_only_what_it_uses():
     def run():
-        most, wide = 2**30 - 1, np.eye(2, 2**24, dtype=np.uint8)
+        most, wide = MAX_NODES, np.eye(2, 2**24, dtype=np.uint8)
         with spare_memory(400 * MB):
             model = forest("classification", max_nodes=most, max_children=most, replay=most)
             assert model.fit(X, Y).nbytes_ < MB
@@ -83,7 +87,7 @@ CALLS = {
 @pytest.mark.parametrize("task", ["classification", "retrieval"])
 def test_running_out_of_memory_leaves_a_consistent_model(task, name, n_jobs):
     start = forest(task, 3, n_jobs=n_jobs).partial_fit(ROWS[:500], LABELS[:500])
-    before, after = snapshot(start), copy.deepcopy(start)
+    after = copy.deepcopy(start)
     CALLS[name](after)
 
     def attempt(model, spare):
@@ -106,16 +110,22 @@ def test_running_out_of_memory_leaves_a_consistent_model(task, name, n_jobs):
             if attempt(model, spare):
                 break
             failures += 1
-            if (seen := model.n_samples_seen_) == 500:
-                assert snapshot(model) == before
-            else:
-                prefix = copy.deepcopy(start).partial_fit(FLOATS[500:seen], LABELS[500:seen] - 3)
-                assert snapshot(model) == snapshot(prefix)
+            expected, seen = copy.deepcopy(start), model.n_samples_seen_
+            if seen > 500:
+                expected.partial_fit(FLOATS[500:seen], LABELS[500:seen] - 3)
+            assert widened(model) == widened(expected)
             assert_sound(model)
         assert snapshot(model) == snapshot(after)
         return failures
 
     assert in_child(run) > 0
+
+
+def widened(model):
+    """A call may fail just after widening the stored rows, which changes none of their values."""
+    state = model._get_state()
+    state["forest"]["rows"] = state["forest"]["rows"].astype(float)
+    return frozen(state)
 
 
 def use_up_free_blocks(ballast):

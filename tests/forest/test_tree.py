@@ -112,7 +112,7 @@ def test_copies_go_on_alike():
         (lambda tree: tree.insert(X[:1], np.uint64([2**63])), "9223372036854775808"),
         (lambda tree: tree.insert(X[:, :2], Y), "2 features.* 6 features"),
         (lambda tree: tree.insert(X[0], Y[:6]), r"\(rows, columns\), got \(6,\)"),
-        (lambda tree: tree.insert(np.where(X == X[99, 0], np.nan, X), Y), "NaN in row 99"),
+        (lambda tree: tree.insert(np.where(X[99, 0] == X, np.nan, X), Y), "NaN in row 99"),
         (lambda tree: tree.insert(X[1:2], [5], ids=[0]), "different stored row"),
         (lambda tree: tree.query(X[:, :2]), "2 features.* 6 features"),
         (lambda tree: tree.paths(X * np.inf), "infinity in row 0"),

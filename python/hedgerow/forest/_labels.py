@@ -9,6 +9,8 @@ from sklearn.utils.validation import column_or_1d
 
 from hedgerow.forest._inputs import Array, Ints
 
+_LABELS_AT_ONCE = 2**18
+
 
 def as_labels(y: ArrayLike, name: str = "y") -> Array:
     """A 1-d array of labels that can be sorted, each as it was given."""
@@ -60,10 +62,16 @@ def _not_a_class(label: object, row: int, name: str) -> ValueError:
 
 
 def distinct(labels: Array) -> Array:
-    """The sorted classes. Sorting every one of many objects would be slow, and deaf to Ctrl-C."""
-    if labels.dtype != object:
-        return np.unique(labels)
-    return np.array(sorted(set(labels.tolist())), dtype=object)
+    """The sorted classes. np.unique can take seconds for them, and does not hear Ctrl-C."""
+    if labels.dtype == object:
+        return np.array(sorted(set(labels.tolist())), dtype=object)
+    if labels.dtype.kind in "biuf":
+        ordered = np.sort(labels)
+        is_first = np.ones(len(ordered), dtype=bool)
+        is_first[1:] = ordered[1:] != ordered[:-1]
+        return ordered[is_first]
+    pieces = np.array_split(labels, 1 + len(labels) // _LABELS_AT_ONCE)
+    return np.unique(np.concatenate([np.unique(piece) for piece in pieces]))
 
 
 def united(classes: Array | None, more: Array) -> Array:
@@ -71,7 +79,7 @@ def united(classes: Array | None, more: Array) -> Array:
     if classes is None:
         return distinct(more)
     if classes.dtype.kind == more.dtype.kind != "O":
-        return np.union1d(classes, more)
+        return distinct(np.concatenate([classes, more]))
     try:
         values = sorted({*classes.tolist(), *distinct(more).tolist()})
     except TypeError:
@@ -102,5 +110,5 @@ def check_classes(classes: object) -> None:
     """For classes from a file."""
     if not isinstance(classes, np.ndarray) or classes.ndim != 1 or len(classes) == 0:
         raise ValueError("the classes must be a list that is not empty")
-    if not np.array_equal(np.unique(as_labels(classes, "classes")), classes):
+    if not np.array_equal(distinct(as_labels(classes, "classes")), classes):
         raise ValueError("the classes must be sorted and distinct")
