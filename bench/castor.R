@@ -4,7 +4,9 @@
 suppressMessages(library(castor))
 arguments <- commandArgs(trailingOnly = TRUE)
 tree <- read_tree(file = arguments[1])
-labels <- readBin(arguments[2], "integer", length(tree$tip.label))
+# castor orders the tips in its own way. Tip "t7" is entry 7 of the labels and of the posteriors.
+places <- as.integer(substring(tree$tip.label, 2)) + 1
+labels <- readBin(arguments[2], "integer", length(places))[places]
 classes <- as.integer(arguments[3])
 
 rates <- NULL
@@ -17,6 +19,6 @@ used <- system.time(
                          transition_matrix = rates, root_prior = "flat", check_input = FALSE)
 )
 stopifnot(result$success)
-posteriors <- t(result$likelihoods[seq_along(labels), ])
+posteriors <- t(result$likelihoods[order(places), ])
 seconds <- used[["user.self"]] + used[["sys.self"]]
 writeBin(c(seconds, result$transition_matrix[1, 2], result$loglikelihood, posteriors), arguments[5])

@@ -68,20 +68,22 @@ def test_against_castor(benchmark, figures, rscript, newick, tmp_path, n_classes
     rate = "auto" if fit else float(true_rate)
     ours, result = timed(benchmark, lambda: tree_bayes(tree, labels, rate), rounds=5)
 
-    labels.astype(np.int32).tofile(tmp_path / "labels")
+    by_name = np.argsort([int(name[1:]) for name in tree.names[tree.leaves]])
+    labels[by_name].astype(np.int32).tofile(tmp_path / "labels")
     script = Path(__file__).with_name("castor.R")
     arguments = [script, newick, tmp_path / "labels", n_classes, rate, tmp_path / "out"]
     subprocess.run([rscript, *map(str, arguments)], check=True)
     answer = np.fromfile(tmp_path / "out")
     (theirs, their_rate, log_likelihood), proba = answer[:3], answer[3:].reshape(TIPS, n_classes)
-    difference = np.abs(result.proba[tree.leaves] - proba)
+    difference = np.abs(result.proba[tree.leaves[by_name]] - proba)
     assert result.rate == pytest.approx(their_rate, rel=1e-2)
     assert result.log_likelihood == pytest.approx(log_likelihood, rel=1e-3)
+    assert difference.mean() < 1e-2
     figures.add(
         f"speed over castor, {n_classes} classes, {'fitting the' if fit else 'fixed'} rate",
         theirs / ours,
         at_least=30 if fit else 50,
-        detail=f"{ours:.3f} s, {theirs:.1f} s; posteriors differ by {difference.mean():.2g}",
+        detail=f"{ours:.3f} s, {theirs:.1f} s; posteriors differ by up to {difference.max():.2g}",
     )
 
 
@@ -102,6 +104,14 @@ def problem(shape, tips, n_classes):
     return tree, evolve(tree, n_classes, MUTATIONS / n_classes, rng)
 
 
+def batch(function, calls):
+    """The CPU seconds of an average call: in all, and outside the kernel."""
+    start = time.process_time(), os.times().user
+    for _ in range(calls):
+        function()
+    return np.subtract((time.process_time(), os.times().user), start) / calls
+
+
 CALLS = {
     "fixed rate": lambda tree, labels: tree_bayes(tree, labels, 0.05),
     "fitting the rate": tree_bayes,
@@ -112,15 +122,21 @@ CALLS = {
 @pytest.mark.parametrize("n_classes", [2, 10])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_growth(figures, shape, n_classes):
+    """The sizes take turns, so that a change in the machine's speed reaches them all."""
+    sizes = {10**5: 30, 10**6: 5, 10**7: 1}  # Tips, and calls in a batch.
     for name, call in CALLS.items():
-        times = []
-        for tips, rounds in [(10**5, 9), (10**6, 5), (10**7, 3)]:
-            tree, labels = problem(shape, tips, n_classes)
-            times.append(cpu_seconds(partial(call, tree, labels), rounds))
-        steps = np.divide(times[1:], times[:-1])
-        detail = f"{steps[0]:.1f}, {steps[1]:.1f}; " + ", ".join(f"{t:.4f} s" for t in times)
-        title = f"time for 10 times the tips, {shape}, {n_classes} classes, {name}"
-        figures.add(title, steps.max(), at_most=13, detail=detail)
+        rounds = [
+            [batch(partial(call, *problem(shape, tips, n_classes)), n) for tips, n in sizes.items()]
+            for _ in range(3)
+        ]
+        total, user = np.min(rounds, axis=0).T
+        steps, user_steps = total[1:] / total[:-1], user[1:] / user[:-1]
+        figures.add(
+            f"time for 10 times the tips, {shape}, {n_classes} classes, {name}",
+            steps.max(),
+            at_most=13,
+            detail=f"{steps.round(1)}, {user_steps.round(1)} in user code; {total.round(3)} s",
+        )
     problem.cache_clear()
 
 
