@@ -14,10 +14,14 @@
 // The model is reversible, so the same rule serves for going up a branch and going down it.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
+#include <numbers>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 #include "bayes/labels.hpp"
 #include "bayes/skeleton.hpp"
@@ -34,23 +38,31 @@ struct Decay {
 // Mutations per unit of length. Throws std::invalid_argument unless `rate` is positive and finite.
 double speed_of(double rate, std::size_t n_classes);
 
-// Each is exact to about 1e-15 of itself. `mutations` is their expected number on the path.
+// Each is exact to about 1e-15 of itself. `mutations` is their expected number on the path. One
+// formula gives both without a branch, in a fraction of the time of exp and expm1.
 inline Decay<double> decay_of(double mutations) {
-  const double x = mutations;
-  if (x > 0x1p-4) {
-    const double keep = x < 700 ? std::exp(-x) : 0;
-    return {keep, 1 - keep};
-  }
-  // The series of -expm1(-x), which is several times faster than the library's.
-  const double x2 = x * x;
-  const double low = (1 - x * 0.5) + x2 * (1.0 / 6 - x * (1.0 / 24));
-  const double high = (1.0 / 120 - x * (1.0 / 720)) + x2 * (1.0 / 5040 - x * (1.0 / 40320));
-  const double change = x * (low + x2 * x2 * high);
-  return {1 - change, change};
+  constexpr double kLargest = 700;
+  constexpr double kRounder = 0x1.8p52;  // Adding it leaves a whole number in the low bits.
+  constexpr double kLn2High = 0x1.62e42fee00000p-1;
+  constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
+  const double x = std::min(mutations, kLargest);
+  // exp(-x) = 2^-n exp(r), with |r| at most ln(2) / 2.
+  const double rounded = x * std::numbers::log2e + kRounder;
+  const double n = rounded - kRounder;
+  const double r = (n * kLn2High - x) + n * kLn2Low;
+  const auto power = std::bit_cast<double>((1023 - std::bit_cast<std::uint64_t>(rounded)) << 52U);
+  // Taylor's series of expm1(r), grouped so that its parts overlap in time.
+  const double r2 = r * r;
+  const double r4 = r2 * r2;
+  const double low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
+  const double middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
+  const double high = (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600);
+  const double rest = power * (r + r2 * (low + r4 * (middle + r4 * high)));
+  return {mutations < kLargest ? power + rest : 0, (1 - power) - rest};
 }
 
 template <class Number>
-Decay<Number> decay_over(Distance distance, double speed) {
+inline Decay<Number> decay_over(Distance distance, double speed) {
   if (distance.length() == 0) {
     if constexpr (std::is_same_v<Number, Wide>) {
       return {Wide(1), Wide::infinitesimal() * Wide(distance.zero_branches())};

@@ -1,7 +1,9 @@
 #include "bayes/posterior.hpp"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
+#include <utility>
 
 #include "bayes/evidence.hpp"
 #include "bayes/messages.hpp"
@@ -42,23 +44,39 @@ class Writer final : public BeliefSink {
     if (!far_.empty()) far_[belief.node] = far_class(belief);
   }
 
+  // Nodes are gathered into blocks: whether one is on the skeleton is too irregular for a branch.
   void spread(const RootedTree& tree, double speed, Job& job) {
+    std::array<NodeId, kBlock> block{};
+    std::size_t count = 0;
+    const auto gather = [&](NodeId node) {
+      block[count] = node;
+      count += output_.skeleton[node] ? 0 : 1;
+      if (count == kBlock) spread_to({block.data(), std::exchange(count, 0)}, tree, speed);
+    };
+    tree.top_down(job, gather, classes_);
+    spread_to({block.data(), count}, tree, speed);
+  }
+
+ private:
+  static constexpr std::size_t kBlock = 128;
+
+  void spread_to(std::span<const NodeId> nodes, const RootedTree& tree, double speed) {
     const auto parent = tree.parent();
     const auto lengths = tree.lengths();
     const double* prior = prior_.values().data();
-    const auto visit = [&](NodeId node) {
-      if (output_.skeleton[node]) return;
-      const auto [keep, change] = decay_of(speed * lengths[node]);
+    std::array<Decay<double>, kBlock> decays;
+    for (std::size_t i = 0; i < nodes.size(); ++i) decays[i] = decay_of(speed * lengths[nodes[i]]);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const NodeId node = nodes[i];
+      const auto [keep, change] = decays[i];
       const double* above = row_of(parent[node]);
       double* row = row_of(node);
       for (std::size_t k = 0; k < classes_; ++k) row[k] = keep * above[k] + change * prior[k];
       output_.predicted[node] = output_.predicted[parent[node]];
       if (!far_.empty()) yield_to_prior(node, parent[node]);
-    };
-    tree.top_down(job, visit, classes_);
+    }
   }
 
- private:
   double* row_of(NodeId node) const {
     return &output_.proba[static_cast<std::size_t>(node) * classes_];
   }
