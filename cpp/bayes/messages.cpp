@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bayes/upward.hpp"
+#include "support/prefetch.hpp"
 
 namespace hedgerow::bayes {
 namespace {
@@ -31,14 +32,27 @@ class DownwardPass {
 
   void run() {
     evidence_.clear(upward_.below(joints_[0]));
+    // Children are listed in the order of their visits. Their nodes lie all over the tree.
+    const auto children = skeleton_.all_children();
+    std::size_t fetched = 0;
+    std::size_t wanted = kAhead;
     for (const Joint& joint : joints_) {
-      if (joint.inner != Skeleton::kNone) visit(joint);
+      if (joint.inner == Skeleton::kNone) continue;
+      wanted += skeleton_.children(joint).size();
+      fetched = std::max(fetched, wanted - kAhead);
+      for (; fetched < std::min(wanted, children.size()); ++fetched) {
+        const NodeId node = joints_[children[fetched]].node;
+        prefetch(&skeleton_.tree().parent()[node]);
+        prefetch(&skeleton_.tree().lengths()[node]);
+      }
+      visit(joint);
     }
   }
 
  private:
   // Children are taken in blocks, so that the scratch space of a huge polytomy stays small.
   static constexpr std::size_t kBlock = 256;
+  static constexpr std::size_t kAhead = 8;
 
   void send(std::int32_t child, Wide* into) {
     pacer_.step(classes_);

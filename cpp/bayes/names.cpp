@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bayes/pacer.hpp"
+#include "support/prefetch.hpp"
 #include "support/random.hpp"
 
 namespace hedgerow::bayes {
@@ -16,12 +17,6 @@ namespace {
 // Slots are fetched this many at a time, so that their cache misses overlap.
 constexpr std::size_t kBatch = 32;
 constexpr std::uint32_t kTagMask = (1U << 30U) - 1;
-
-void prefetch([[maybe_unused]] const void* address) {
-#ifdef __GNUC__
-  __builtin_prefetch(address);
-#endif
-}
 
 std::uint64_t hash_of(std::string_view name) {
   // Differs between processes, so that no file can be made to collide. No result depends on it.

@@ -90,11 +90,12 @@ class Writer final : public BeliefSink {
       const auto u = static_cast<double>(belief.u[k]);
       best = u > largest ? k : best;
       largest = std::max(largest, u);
-      row[k] = 1 + u;
-      total += row[k];
+      total += 1 + u;
     }
     if (largest < 1e-280 || largest > 1e280) return false;
-    for (std::size_t k = 0; k < classes_; ++k) row[k] /= total;
+    // The row is only written: reading it back would wait for a cache miss.
+    for (std::size_t k = 0; k < classes_; ++k)
+      row[k] = (1 + static_cast<double>(belief.u[k])) / total;
     output_.predicted[belief.node] = static_cast<ClassId>(best);
     return true;
   }

@@ -57,6 +57,8 @@ class Skeleton {
     return {children_.data() + first_child_[inner.inner],
             children_.data() + first_child_[inner.inner + 1]};
   }
+  // Those of each inner joint in turn.
+  std::span<const std::int32_t> all_children() const { return children_; }
   std::span<const ClassId> label_of(const Joint& joint) const {
     return joint.label == kNone ? std::span<const ClassId>() : labels_->classes(joint.label);
   }

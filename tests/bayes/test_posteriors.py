@@ -101,6 +101,12 @@ def test_leave_one_out_in_a_large_polytomy(children):
         assert_allclose(result.leave_one_out[leaf + 1], expected, atol=1e-12)
 
 
+def test_the_decay_along_a_branch_keeps_its_digits():
+    mutations = np.r_[0, np.geomspace(1e-300, 1e3, 3000), np.linspace(0.01, 40, 3000)]
+    result = tree_bayes(star(len(mutations) - 1, mutations), {0: 0}, 0.5, classes=[0, 1])
+    assert_allclose(result.proba[:, 1], -np.expm1(-mutations) / 2, rtol=2e-15)
+
+
 def test_evidence_that_cancels_does_not_hide_fainter_evidence():
     tree = RootedTree.from_newick("((A:1,B:1,X:1):1,C:2);")
     for label in (0, 1):

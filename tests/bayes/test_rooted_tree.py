@@ -38,6 +38,13 @@ def test_any_tree_survives_newick_and_pickle(parent, data):
         assert edges(again) == edges(tree)
 
 
+def test_unaligned_buffers_from_pickle():
+    tree, buffers = RootedTree.from_newick("((A:1,B:2):3,C:4);"), []
+    data = pickle.dumps(tree, 5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"x" + bytes(buffer))[1:] for buffer in buffers]
+    assert pickle.loads(data, buffers=shifted).to_newick() == tree.to_newick()
+
+
 def test_a_single_node_without_a_name():
     tree = RootedTree.from_parents([-1], 0)
     assert RootedTree.from_newick(tree.to_newick()).parent.tolist() == [-1]

@@ -19,7 +19,7 @@ def _numbers(values: ArrayLike, argument: str) -> NDArray[Any]:
         raise ValueError(f"{argument} must be an array of numbers, got {show(values)}") from None
     if array.dtype.kind not in "iuf":
         raise ValueError(f"{argument} must hold real numbers, got dtype {array.dtype}")
-    return array
+    return array if array.flags.aligned else array.copy()
 
 
 def check_parent(parent: ArrayLike) -> NDArray[np.int32]:
