@@ -18,6 +18,7 @@ from hedgerow.cli._tables.streams import reading
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 
 _LABEL_NAMES = ("label", "class", "state", "trait")
+_USUAL_HEADER = ("name", "tip", "taxon", *_LABEL_NAMES)
 _BLOCK_ROWS = 1 << 16
 
 
@@ -92,7 +93,7 @@ def _read_labels(table: Input, roles: Roles, tree: Any) -> dict[str, str]:
         texts = [text for text in map(tidy, cells) if text]
         return not given and len(texts) > 1 and not names.keys().isdisjoint(texts)
 
-    expected = Expected(given, is_data=is_data, last_is_optional=True)
+    expected = Expected(given or _USUAL_HEADER, is_data=is_data, last_is_optional=True)
     with open_table(table, expected) as opened:
         source, rows = opened.source, opened.whole()
         if len(source.names) < 2:
