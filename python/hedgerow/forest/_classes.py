@@ -42,15 +42,18 @@ def more_classes(model: Model, labels: Array, declared: Array | None) -> Iterato
     """Add classes, and yield the labels' numbers. A failure keeps only the classes it reached."""
     forest = model.forest
     old = forest.classes
-    promised = old if declared is None or len(declared) == 0 else united(old, declared)
-    classes = united(promised, labels)
+    classes = united(old, labels)
+    if declared is not None and len(declared):
+        classes = united(classes, declared)
     seen = forest.seen
     try:
         forest.set_classes(classes, _NO_CLASSES if old is None else numbers_of(old, classes))
         yield numbers_of(labels, classes)
     except BaseException:
         if forest.classes is classes:
-            kept = old if forest.seen == seen else promised
+            kept = old
+            if declared is not None and len(declared) and forest.seen > seen:
+                kept = united(kept, declared)
             reached = classes[forest.class_counts > 0]
             if kept is None or (numbers_of(reached, kept) < 0).any():
                 kept = united(kept, reached)

@@ -28,8 +28,12 @@ def shuffled(rows: Array, seed: int) -> Ints:
     repeated = np.bincount(first)[first] > 1
     places = np.flatnonzero(repeated[order])
     members = np.flatnonzero(repeated)
-    places = places[np.argsort(first[order[places]], kind="stable")]
-    order[places] = members[np.argsort(first[members], kind="stable")]
+
+    def by_group(positions: Ints, groups: Ints) -> Ints:
+        """A stable argsort would do, but takes seconds, in which Ctrl-C is not heard."""
+        return np.sort(groups * len(rows) + positions) % len(rows)
+
+    order[by_group(places, first[order[places]])] = by_group(members, first[members])
     return order
 
 
