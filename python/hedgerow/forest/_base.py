@@ -1,20 +1,17 @@
-"""What the three forests share: a fitted model's life, from ``fit`` to ``forget``."""
+"""How the three forests change: ``fit``, ``partial_fit``, ``rebuild`` and ``forget``."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
-from hedgerow.forest._columns import describe_columns, first_rows, later_rows, one_row
-from hedgerow.forest._explanation import Explanation
+from hedgerow.forest._columns import describe_columns, first_rows
+from hedgerow.forest._fitted import FittedForest
 from hedgerow.forest._inputs import (
     Array,
     CoreIds,
-    Floats,
     IdsLike,
     Ints,
     Metric,
@@ -23,18 +20,15 @@ from hedgerow.forest._inputs import (
     id_array,
     whole_number,
 )
-from hedgerow.forest._model import Model, make_settings, settings_fields, threads_for
+from hedgerow.forest._model import Model, make_settings, settings_fields
 from hedgerow.forest._order import draw_seed, is_superseded, shuffled
-from hedgerow.forest._state import read_state, write_state
 from hedgerow.forest._teaching import teach
-from hedgerow.forest._tree import BoundaryTree
-from hedgerow.storage._saveable import Saveable
 
 _PARAMETER_OF = {"trees": "n_estimators"}
 
 
-class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
-    """A forest's life. Subclasses say what targets are, and how the trees' answers are combined.
+class BaseForest(FittedForest):
+    """A forest that learns. Subclasses say what its targets are.
 
     ``fit`` builds a whole new `Model` and then swaps it in; everything else works in place, under
     the model's lock.
@@ -49,13 +43,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
     metric: Metric
     shuffle: bool
     random_state: Any
-    n_jobs: int | None
     verbose: bool
-
-    n_features_in_: int
-    feature_names_in_: Array
-    metadata_: dict[str, Any]
-    _model: Model
 
     # ---- What subclasses provide
 
@@ -89,39 +77,13 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         """Learn rows with what `_targets` gave, in order. The caller holds the model."""
         self._teach(model, rows, targets, ids, is_new=is_new)
 
-    def _rule(self, forest: core.Forest) -> tuple[bool, int, Floats | None]:
-        """Whether to weigh by distance, the vote lead, and the class weights."""
-        return True, 0, None
-
-    def _explained_labels(self, model: Model, ids: Array, targets: Array) -> Array:
-        return ids
-
     def _suspects(self, forest: core.Forest, rows: Array, targets: Array | None) -> Array | None:
         """A flag for each row that a pass over a whole table should leave out."""
         return None
 
-    # ---- Input
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in self.__dict__
-
-    def _fitted(self) -> Model:
-        try:
-            return self._model
-        except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
-            ) from None
+    # ---- Learning
 
     _table = first_rows
-    _rows = later_rows
-
-    def _question(
-        self, forest: core.Forest, rows: Array
-    ) -> tuple[Array, bool, int, Floats | None, int, None]:
-        return rows, *self._rule(forest), threads_for(rows, self.n_jobs), None
-
-    # ---- Learning
 
     def _new_model(self, rows: Array, **fields: Any) -> Model:
         self._check_parameters()
@@ -176,6 +138,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         rows = self._table(X)
         targets = self._targets(y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
+        describe_columns(X, rows)  # Bad names should not cost a whole pass.
         model = self._first_model(rows, targets)
         self._teach_table(model, rows, self._first_targets(model, targets), names)
         self._install(model, X, rows)
@@ -271,91 +234,3 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
                 is_kept = [name not in gone for name in model.suspect_ids.tolist()]
                 model.suspect_ids = model.suspect_ids[np.array(is_kept, dtype=bool)]
         return count
-
-    # ---- Looking inside
-
-    @property
-    def n_samples_seen_(self) -> int:
-        """How many rows the forest has been given, the dropped ones too."""
-        model = self._fitted()
-        with model.reading:
-            return model.forest.seen
-
-    @property
-    def nbytes_(self) -> int:
-        """The memory that the examples and the trees take."""
-        model = self._fitted()
-        with model.reading:
-            return model.forest.memory
-
-    @property
-    def example_ids_(self) -> Array:
-        """The ids of the stored examples, the ``replay`` sample included, in the order learned."""
-        model = self._fitted()
-        with model.reading:
-            return model.forest.ids()
-
-    @property
-    def estimators_(self) -> list[BoundaryTree]:
-        """The trees, read-only."""
-        model = self._fitted()
-        count = model.forest.settings.trees
-        return [BoundaryTree._of(model, index, is_view=True) for index in range(count)]
-
-    def get_examples(self, ids: IdsLike) -> Array:
-        """The stored rows with these ids.
-
-        Parameters
-        ----------
-        ids : array-like of int or str, of any shape
-
-        Returns
-        -------
-        ndarray of the shape of ``ids``, with one more dimension for the columns
-        """
-        model = self._fitted()
-        given = np.array(ids, dtype=object) if isinstance(ids, list | tuple) else ids
-        shape = given.shape if isinstance(given, np.ndarray) and given.ndim > 1 else (-1,)
-        names = as_ids(given.ravel() if isinstance(given, np.ndarray) else given)
-        with model.reading:
-            rows = model.forest.rows(names)
-        return rows.reshape(*shape, rows.shape[1])
-
-    def explain(self, X: ArrayLike) -> Explanation:
-        """The stored example that each tree answers with, and the weight of its vote.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        """
-        model = self._fitted()
-        rows = self._rows(X)
-        with model.reading:
-            forest = model.forest
-            ids, targets, distances, weights = forest.ballots(*self._question(forest, rows))
-            return Explanation(ids, self._explained_labels(model, ids, targets), distances, weights)
-
-    def decision_path(self, x: ArrayLike, tree: int = 0) -> Array:
-        """The ids from one tree's root to the node that is locally closest to one row.
-
-        Parameters
-        ----------
-        x : array-like of shape (columns,) or (1, columns)
-        tree : int, default=0
-        """
-        model = self._fitted()
-        rows = one_row(self, x)
-        with model.reading:
-            forest = model.forest
-            count = forest.settings.trees
-            index = whole_number("tree", tree, -count, count - 1) % count
-            return forest.node_ids(index)[forest.paths(index, rows, 1)[0]]
-
-    def _get_state(self) -> dict[str, Any]:
-        self._fitted()
-        return write_state(self)
-
-    @classmethod
-    def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
-        estimator: Self = read_state(cls, state, supplied)
-        return estimator
