@@ -91,6 +91,26 @@ def test_new_classes(device, figures):
     figures.add("clinc150: points lost by the old classes", np.mean(lost))
 
 
+@pytest.mark.filterwarnings("ignore:the model has no example left")
+def test_corrections(device, figures):
+    data, model = datasets.arrays("clinc150"), copy.deepcopy(default_model("clinc150", device, 0))
+    right = added = 0
+    for row in np.random.default_rng(0).choice(len(data["X_val"]), 300, replace=False):
+        x, label = data["X_val"][[row]], data["y_val"][[row]]
+        model.partial_fit(x, (label + 1) % 150).partial_fit(x, label)
+        right += model.predict(x)[0] == label[0]
+        size = len(model.estimators_[0])
+        added += len(model.partial_fit(x, label).estimators_[0]) - size
+    figures.add("clinc150: corrections that answer at once, of 300", right, at_least=300)
+    figures.add("clinc150: nodes added by repeating them", added, at_most=0)
+
+
+def test_forest(device, figures):
+    X, y, *test = datasets.load("letter")
+    model = Learned(n_estimators=10, device=device, random_state=0).fit(X, y)
+    figures.add("letter: 10 trees, %", error(model, *test))
+
+
 @each_set
 def test_softmax_head(name, device, figures):
     X, y, *test = datasets.load(name)

@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 from torch import nn
 
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
@@ -176,10 +176,11 @@ def test_the_perceptron_passes_gradients_to_its_input(blobs):
     assert torch.autograd.gradcheck(Perceptron(6, (5, 2)).fit_scale(blobs[0]).double(), x)
 
 
-@pytest.mark.unsanitized
-@parametrize_with_checks([Learned(epochs=1, random_state=0, mixed_precision=False)])
-def test_scikit_learn_conformance(estimator, check):
-    check(estimator)
+def test_scikit_learn_conformance():
+    # A wide layer would only make the hundreds of fits slow.
+    estimator = Learned(nn.LazyLinear(4), epochs=1, learning_rate=0.1, random_state=0)
+    results = check_estimator(estimator, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 50
 
 
 @pytest.mark.parametrize("name", ["own_training_loop", "convolutional_encoder"])

@@ -117,7 +117,7 @@ class Answers(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore
         return fitted.memory.forest.decision_path(self._embed(fitted, batch), tree)
 
     def novelty(self, X: Any) -> Floats:
-        """How far each row is from the stored examples, in the embedding.
+        """How far each row is from the examples that answer it, in the embedding.
 
         Parameters
         ----------
