@@ -47,7 +47,10 @@ void Descent::split(const Shape& shape, const Neighborhood& around, Group group,
     chosen += starts_[choices_[i]]++ == 0 ? 1 : 0;
   }
   std::uint32_t end = 0;
-  for (const std::uint32_t c : Indices(open_).first(chosen)) end += std::exchange(starts_[c], end);
+  for (const std::uint32_t c : Indices(open_).first(chosen)) {
+    shape.prefetch_node(around[c]);
+    end += std::exchange(starts_[c], end);
+  }
   for (std::uint32_t i = 0; i < group.size; ++i) sorted_[starts_[choices_[i]]++] = members[i];
   std::copy_n(sorted_.data(), group.size, members);
   std::uint32_t begin = 0;
@@ -95,6 +98,7 @@ void Descent::run_across(std::span<const Tree> trees, Probe probe, Node* reached
       comparer_.nearest({&probe, 1}, here.slots, &choice);
       count_work(here.size());
       reached[open_[i]] = here[choice];
+      trees[open_[i]].shape().prefetch_node(here[choice]);
       open_[count] = open_[i];
       count += here[choice] == here.node ? 0 : 1;
     }

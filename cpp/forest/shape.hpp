@@ -62,6 +62,7 @@ class Shape {
     const std::uint32_t own = links_[run] == full_count_ ? 0 : 1;
     return {node, own, links_.data() + run + 1, {slots_.data() + run + 1 - own, links_[run] + own}};
   }
+  void prefetch_node(Node node) const { prefetch(&nodes_[node]); }
   // Starts to load what `around` reads.
   void prefetch_around(Node node) const {
     prefetch(&links_[nodes_[node].run]);

@@ -26,7 +26,9 @@ class Poll {
         block_(block),
         trees_(forest.settings().trees),
         comparer_(block.probes),
-        ballots_(block.all.size() * trees_),
+        pitch_(block.all.size() | (block.all.size() > 64 ? 16U : 0U)),
+        ballots_(pitch_ * trees_),
+        ballot_(trees_),
         consulted_(block.all.size(), static_cast<std::uint32_t>(trees_)),
         sums_(forest.classes()),
         distances_(trees_),
@@ -47,17 +49,21 @@ class Poll {
   }
 
  private:
-  Indices ballot(Probe probe, std::size_t trees) const {
-    return {&ballots_[probe * trees_], trees};
+  Slot& entry(std::size_t tree, Probe probe) { return ballots_[tree * pitch_ + probe]; }
+
+  // The answers of the first trees. Valid until the next call.
+  Indices ballot(Probe probe, std::size_t trees) {
+    for (std::size_t tree = 0; tree < trees; ++tree) ballot_[tree] = entry(tree, probe);
+    return {ballot_.data(), trees};
   }
 
   // One query goes down as many trees together as it is sure to need.
   void consult_alone(Descent& descent, Probe probe) {
-    Slot* slots = &ballots_[probe * trees_];
+    Node* reached = ballot_.data();
     std::size_t done = 0;
     for (std::size_t due = rule_.lead != 0 ? std::min(rule_.lead, trees_) : trees_; due > done;) {
-      descent.run_across(forest_.trees().subspan(done, due - done), probe, slots + done);
-      for (; done < due; ++done) slots[done] = forest_.shape(done).example(slots[done]);
+      descent.run_across(forest_.trees().subspan(done, due - done), probe, reached + done);
+      for (; done < due; ++done) entry(done, probe) = forest_.shape(done).example(reached[done]);
       if (done < trees_) due = std::min(done + rule_.lead - lead(ballot(probe, done)), trees_);
     }
     consulted_[probe] = static_cast<std::uint32_t>(done);
@@ -71,8 +77,7 @@ class Poll {
     for (std::size_t tree = 0; tree < trees_ && !open.empty(); ++tree) {
       const Shape& shape = forest_.shape(tree);
       descent.run(shape, open, reached.data());
-      for (const Probe probe : open)
-        ballots_[probe * trees_ + tree] = shape.example(reached[probe]);
+      for (const Probe probe : open) entry(tree, probe) = shape.example(reached[probe]);
       if (rule_.lead == 0 || tree + 1 < rule_.lead) continue;
       std::erase_if(open, [&](Probe probe) {
         if (due[probe] > tree + 1) return false;
@@ -194,7 +199,8 @@ class Poll {
   const QueryBlock& block_;
   std::size_t trees_;
   Comparer comparer_;
-  std::vector<Slot> ballots_;  // [probe][tree]
+  std::size_t pitch_;  // no large power of two, which would map all trees to one set of the cache
+  std::vector<Slot> ballots_, ballot_;
   std::vector<std::uint32_t> consulted_;
   std::vector<double> sums_;  // by class; all 0 between queries
   std::vector<double> distances_, weights_;

@@ -10,7 +10,12 @@ if(MSVC)
   set(avx512 /arch:AVX512)
   set(vnni ${avx512})
 else()
-  set(avx2 -mavx2 -mfma -fno-trapping-math)
+  # A vector type is a template argument here, and needs none of the attributes that this drops.
+  set(avx2 -mavx2 -mfma -fno-trapping-math -Wno-ignored-attributes)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # Otherwise GCC spills the sums of a tile, which costs a quarter of the speed.
+    list(APPEND avx2 $<$<CONFIG:Release>:-O2> -fvect-cost-model=dynamic -fira-region=all)
+  endif()
   set(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 warns about its own AVX-512 header.

@@ -7,7 +7,7 @@
 //   kStep, kTile     elements in a load; candidates in a tile of four queries
 //   kChunk           the most elements that one Sum can take without overflow
 //   kDot             whether the sum is a dot product, which the terms turn into a distance
-//   zero, query, stored, add, reduce
+//   zero, query, stored, add, reduce, and optionally reduce_tile, which must equal four of reduce
 #pragma once
 
 #include <cmath>
@@ -34,7 +34,7 @@ inline constexpr size_t kNoChunks = ~size_t{0};
 inline constexpr size_t kByteChunk = 32768;
 inline constexpr size_t kCacheLine = 64;
 
-// Keeps a vector in a register. GCC would load it again for each use, or copy a sum about.
+// Keeps a vector in a register. GCC would load it again for each use.
 template <class Vector>
 HEDGEROW_INLINE Vector pinned(Vector vector) {
 #if defined(__GNUC__) && !defined(__clang__) && defined(__AVX2__) && !defined(HEDGEROW_SIMDE)
@@ -81,12 +81,14 @@ HEDGEROW_INLINE void sum_tile(const Picked<typename Op::Query, Q>& queries,
     for (size_t q = 0; q < Q; ++q) {
       const auto query = pinned(Op::query(queries.data[q] + k));
       HEDGEROW_UNROLL
-      for (size_t c = 0; c < C; ++c) s[c][q] = pinned(Op::add(s[c][q], query, stored[c]));
+      for (size_t c = 0; c < C; ++c) s[c][q] = Op::add(s[c][q], query, stored[c]);
     }
     k += Op::kStep;
   } while (k < end);
   if constexpr (Q == 1) {
     out[0] = Op::reduce(s[0][0], s[1 % C][0], s[2 % C][0], s[3 % C][0]);
+  } else if constexpr (requires { Op::reduce_tile(s, out); }) {
+    Op::reduce_tile(s, out);
   } else {
     HEDGEROW_UNROLL
     for (size_t c = 0; c < C; ++c) out[c] = Op::reduce(s[c][0], s[c][1], s[c][2], s[c][3]);
@@ -191,7 +193,10 @@ class BlockScorer {
     if (lanes == 4 && pitch == 1) return scores.store(out);
     double values[4];
     scores.store(values);
-    for (size_t i = 0; i < lanes; ++i) out[i * pitch] = values[i];
+    out[0] = values[0];
+    if (lanes > 1) out[pitch] = values[1];
+    if (lanes > 2) out[2 * pitch] = values[2];
+    if (lanes > 3) out[3 * pitch] = values[3];
   }
 
   HEDGEROW_INLINE void one_query(size_t q) {

@@ -48,14 +48,23 @@ __m128i load16(const std::uint8_t* at) {
 
 // Multiplies 16-bit words, because the byte multiply of AVX2 saturates.
 struct Dot : Avx2, ByteOp<std::int16_t, true> {
-  using Sum = __m256i;
+  using Sum = Ints256;
   static constexpr size_t kStep = 16;
 
-  static Sum zero() { return _mm256_setzero_si256(); }
-  static Sum query(const Query* at) { return _mm256_loadu_si256(reinterpret_cast<const Sum*>(at)); }
-  static Sum stored(const Stored* at, const double*) { return _mm256_cvtepu8_epi16(load16(at)); }
-  static Sum add(Sum sum, Sum a, Sum b) { return _mm256_add_epi32(sum, _mm256_madd_epi16(a, b)); }
-  static Quad reduce(Sum a, Sum b, Sum c, Sum d) { return Quad::integer_sums(a, b, c, d); }
+  static __m256i bits(Sum sum) { return HEDGEROW_AS(__m256i, sum); }
+  static Sum zero() { return HEDGEROW_AS(Sum, _mm256_setzero_si256()); }
+  static __m256i query(const Query* at) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at));
+  }
+  static __m256i stored(const Stored* at, const double*) {
+    return _mm256_cvtepu8_epi16(load16(at));
+  }
+  static Sum add(Sum sum, __m256i a, __m256i b) {
+    return HEDGEROW_AS(Sum, _mm256_add_epi32(bits(sum), _mm256_madd_epi16(a, b)));
+  }
+  static Quad reduce(Sum a, Sum b, Sum c, Sum d) {
+    return Quad::integer_sums(bits(a), bits(b), bits(c), bits(d));
+  }
 };
 
 struct ByteAbsolute : Avx2, ByteOp<std::uint8_t, false> {

@@ -8,9 +8,11 @@ struct Dot : Integers, ByteOp<std::int16_t, true> {
   static constexpr size_t kStep = 32;
 
   static Sum stored(const Stored* at, const double*) {
-    return _mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at)));
+    return lanes(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))));
   }
-  static Sum add(Sum sum, Sum a, Sum b) { return _mm512_add_epi32(sum, _mm512_madd_epi16(a, b)); }
+  static Sum add(Sum sum, Sum a, Sum b) {
+    return lanes(_mm512_add_epi32(raw(sum), _mm512_madd_epi16(raw(a), raw(b))));
+  }
 };
 
 }  // namespace

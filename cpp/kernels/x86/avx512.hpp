@@ -13,9 +13,43 @@ struct Avx512 {
   static constexpr size_t kTile = 4;
 };
 
-inline __m256i upper_half(__m512i a) { return _mm512_extracti64x4_epi64(a, 1); }
+// Adds up vectors of sixteen 32-bit lanes, for a `V` with `plus`, `bits` and `to_doubles`.
+// Whether it takes four vectors or sixteen, each one's lanes are added in the same order.
+template <class V, class Sum>
+struct LaneSums : Avx512 {
+  // Each quarter holds a part of all four sums.
+  static HEDGEROW_INLINE __m512 interleave(const Sum (&s)[4]) {
+    const __m512 a = V::bits(s[0]), b = V::bits(s[1]), c = V::bits(s[2]), d = V::bits(s[3]);
+    const __m512 ab = V::plus(_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));
+    const __m512 cd = V::plus(_mm512_unpacklo_ps(c, d), _mm512_unpackhi_ps(c, d));
+    return V::plus(_mm512_shuffle_ps(ab, cd, 0x44), _mm512_shuffle_ps(ab, cd, 0xee));
+  }
+  // Adds neighboring quarters: those of `a` give the low half, and those of `b` the high half.
+  static HEDGEROW_INLINE __m512 fold(__m512 a, __m512 b) {
+    return V::plus(_mm512_shuffle_f32x4(a, b, 0x88), _mm512_shuffle_f32x4(a, b, 0xdd));
+  }
 
-struct Floats : Avx512 {
+  static HEDGEROW_INLINE Quad reduce(Sum a, Sum b, Sum c, Sum d) {
+    const Sum sums[4] = {a, b, c, d};
+    const __m512 parts = interleave(sums);
+    const __m512 halves = V::plus(parts, _mm512_shuffle_f32x4(parts, parts, 0xb1));
+    const __m512 totals = V::plus(halves, _mm512_shuffle_f32x4(halves, halves, 0x4e));
+    return {_mm512_castpd512_pd256(V::to_doubles(_mm512_castps512_ps256(totals)))};
+  }
+  static HEDGEROW_INLINE void reduce_tile(const Sum (&s)[4][4], Quad* out) {
+    const __m512 totals =
+        fold(fold(interleave(s[0]), interleave(s[1])), fold(interleave(s[2]), interleave(s[3])));
+    const __m512d low = V::to_doubles(_mm512_castps512_ps256(totals));
+    const __m512d high =
+        V::to_doubles(_mm512_castps512_ps256(_mm512_shuffle_f32x4(totals, totals, 0xee)));
+    out[0] = {_mm512_castpd512_pd256(low)};
+    out[1] = {_mm512_extractf64x4_pd(low, 1)};
+    out[2] = {_mm512_castpd512_pd256(high)};
+    out[3] = {_mm512_extractf64x4_pd(high, 1)};
+  }
+};
+
+struct Floats : LaneSums<Floats, __m512> {
   using Element = float;
   using Vector = __m512;
   static constexpr size_t kStep = 16;
@@ -26,13 +60,9 @@ struct Floats : Avx512 {
   static Vector multiply(Vector a, Vector b) { return _mm512_mul_ps(a, b); }
   static Vector add_square(Vector sum, Vector a) { return _mm512_fmadd_ps(a, a, sum); }
   static Vector add_absolute(Vector sum, Vector a) { return _mm512_add_ps(sum, _mm512_abs_ps(a)); }
-  static __m256 fold(Vector a) {
-    return _mm256_add_ps(_mm512_castps512_ps256(a),
-                         _mm256_castsi256_ps(upper_half(_mm512_castps_si512(a))));
-  }
-  static Quad reduce(Vector a, Vector b, Vector c, Vector d) {
-    return Quad::sums(fold(a), fold(b), fold(c), fold(d));
-  }
+  static __m512 bits(Vector a) { return a; }
+  static __m512 plus(__m512 a, __m512 b) { return _mm512_add_ps(a, b); }
+  static __m512d to_doubles(__m256 a) { return _mm512_cvtps_pd(a); }
 };
 
 struct Doubles : Avx512 {
@@ -54,22 +84,27 @@ struct Doubles : Avx512 {
   }
 };
 
-struct Integers : Avx512 {
-  using Sum = __m512i;
+struct Integers : LaneSums<Integers, Ints512> {
+  using Sum = Ints512;
 
-  static Sum zero() { return _mm512_setzero_si512(); }
-  static Sum query(const void* at) { return _mm512_loadu_si512(at); }
-  static __m256i fold(Sum a) { return _mm256_add_epi32(_mm512_castsi512_si256(a), upper_half(a)); }
-  static Quad reduce(Sum a, Sum b, Sum c, Sum d) {
-    return Quad::integer_sums(fold(a), fold(b), fold(c), fold(d));
+  static __m512i raw(Sum a) { return HEDGEROW_AS(__m512i, a); }
+  static Sum lanes(__m512i a) { return HEDGEROW_AS(Sum, a); }
+  static Sum zero() { return lanes(_mm512_setzero_si512()); }
+  static Sum query(const void* at) { return lanes(_mm512_loadu_si512(at)); }
+  static __m512 bits(Sum a) { return _mm512_castsi512_ps(raw(a)); }
+  static __m512 plus(__m512 a, __m512 b) {
+    return _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b)));
   }
+  static __m512d to_doubles(__m256 a) { return _mm512_cvtepi32_pd(_mm256_castps_si256(a)); }
 };
 
 struct ByteAbsolute : Integers, ByteOp<std::uint8_t, false> {
   static constexpr size_t kStep = 64;
 
-  static Sum stored(const Stored* at, const double*) { return _mm512_loadu_si512(at); }
-  static Sum add(Sum sum, Sum a, Sum b) { return _mm512_add_epi32(sum, _mm512_sad_epu8(a, b)); }
+  static Sum stored(const Stored* at, const double*) { return query(at); }
+  static Sum add(Sum sum, Sum a, Sum b) {
+    return lanes(_mm512_add_epi32(raw(sum), _mm512_sad_epu8(raw(a), raw(b))));
+  }
 };
 
 }  // namespace

@@ -6,8 +6,10 @@ namespace {
 struct Dot : Integers, ByteOp<std::int8_t, true> {
   static constexpr size_t kStep = 64;
 
-  static Sum stored(const Stored* at, const double*) { return _mm512_loadu_si512(at); }
-  static Sum add(Sum sum, Sum a, Sum b) { return _mm512_dpbusd_epi32(sum, b, a); }
+  static Sum stored(const Stored* at, const double*) { return query(at); }
+  static Sum add(Sum sum, Sum a, Sum b) {
+    return lanes(_mm512_dpbusd_epi32(raw(sum), raw(b), raw(a)));
+  }
 };
 
 }  // namespace

@@ -13,6 +13,17 @@
 namespace hedgerow::kernels {
 namespace {
 
+// GCC copies a sum of 32-bit lanes at every step if its type has 64-bit lanes, as __m256i does.
+#if defined(__GNUC__) && !defined(HEDGEROW_SIMDE)
+using Ints256 = std::int32_t __attribute__((vector_size(32)));
+using Ints512 = std::int32_t __attribute__((vector_size(64)));
+#define HEDGEROW_AS(Type, vector) reinterpret_cast<Type>(vector)
+#else
+using Ints256 = __m256i;
+using Ints512 = __m512i;
+#define HEDGEROW_AS(Type, vector) (vector)
+#endif
+
 struct AvxQuad {
   __m256d v;
 
