@@ -27,26 +27,29 @@ double best_seconds(const Action& action) {
   for (int trial = 0; trial < 200; ++trial) {
     const auto start = std::chrono::steady_clock::now();
     action();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    best = std::min(
+        best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   }
   return best;
 }
 
 // The instruction, once into each of twelve registers.
-#define HEDGEROW_PEAK(instruction, reg, lanes)                                                   \
-  (static_cast<double>(kRounds) * kChains * (lanes) / best_seconds([] {                          \
-     __asm__ volatile("vzeroall");                                                               \
-     for (int i = 0; i < kRounds; ++i) {                                                         \
-       __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11\n" instruction " %" reg "14, %" reg     \
-                        "15, %" reg "\\n\n.endr");                                               \
-     }                                                                                           \
-     __asm__ volatile("vzeroupper");                                                             \
+#define HEDGEROW_PEAK(instruction, reg, lanes)                                                \
+  (static_cast<double>(kRounds) * kChains * (lanes) / best_seconds([] {                       \
+     __asm__ volatile("vzeroall");                                                            \
+     for (int i = 0; i < kRounds; ++i) {                                                      \
+       __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11\n" instruction " %" reg "14, %" reg \
+                        "15, %" reg "\\n\n.endr");                                            \
+     }                                                                                        \
+     __asm__ volatile("vzeroupper");                                                          \
    }))
 
 double peak(const std::string& set, const std::string& type) {
   const bool wide = set != "avx2";
-  if (type == "float32") return wide ? HEDGEROW_PEAK("vfmadd231ps", "zmm", 16) : HEDGEROW_PEAK("vfmadd231ps", "ymm", 8);
-  if (type == "float64") return wide ? HEDGEROW_PEAK("vfmadd231pd", "zmm", 8) : HEDGEROW_PEAK("vfmadd231pd", "ymm", 4);
+  if (type == "float32")
+    return wide ? HEDGEROW_PEAK("vfmadd231ps", "zmm", 16) : HEDGEROW_PEAK("vfmadd231ps", "ymm", 8);
+  if (type == "float64")
+    return wide ? HEDGEROW_PEAK("vfmadd231pd", "zmm", 8) : HEDGEROW_PEAK("vfmadd231pd", "ymm", 4);
   if (set == "avx512_vnni") return HEDGEROW_PEAK("vpdpbusd", "zmm", 64);
   return wide ? HEDGEROW_PEAK("vpmaddwd", "zmm", 32) : HEDGEROW_PEAK("vpmaddwd", "ymm", 16);
 }
@@ -71,14 +74,16 @@ int main(int count, char** arguments) {
   const std::size_t candidates = std::stoul(arguments[3]);
   for (const auto* set : hedgerow::kernels::supported()) {
     if (std::string(set->name) == "baseline") continue;
-    const auto report = [&](const char* type, const Kernel& kernel, std::size_t query_size, std::size_t size) {
+    const auto report = [&](const char* type, const Kernel& kernel, std::size_t query_size,
+                            std::size_t size) {
       const std::size_t width = hedgerow::round_up(columns, kernel.step);
       const Table left(queries, width * query_size), right(candidates, width * size);
       std::vector<std::uint32_t> choices(queries);
       const std::size_t repeats = 1 + 20'000'000 / (queries * candidates * columns);
       const double seconds = best_seconds([&] {
         for (std::size_t i = 0; i < repeats; ++i) {
-          kernel.nearest({left.rows.side(left.all), right.rows.side(right.all), width}, choices.data());
+          kernel.nearest({left.rows.side(left.all), right.rows.side(right.all), width},
+                         choices.data());
         }
       });
       const auto products = static_cast<double>(repeats * queries * candidates * columns);

@@ -1,0 +1,111 @@
+"""Runs the forest's benchmarks, and writes docs/benchmarks.md and its picture.
+
+    python -m bench.report [pytest arguments]
+
+With arguments such as ``-k letter``, the other figures stay as this checkout last measured them.
+"""
+
+import json
+import platform
+import re
+import sys
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+from bench.figures import Figure, Figures
+from hedgerow._core import runtime
+from hedgerow._threads import available_threads
+
+BENCH = Path(__file__).parent
+DOCS = BENCH.parent / "docs"
+RESULTS = BENCH.parent / "build" / "bench"
+SUITES = ("accuracy", "speed", "peers", "limits")
+LIBRARIES = {"hedgerow": "#1b7837", "faiss": "#2166ac", "hnswlib": "#e08214", "usearch": "#762a83"}
+
+
+class Recorder:
+    """Keeps the figures of each test that passes."""
+
+    def __init__(self):
+        self.path = RESULTS / "figures.json"
+        self.by_test = json.loads(self.path.read_text()) if self.path.exists() else {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item):
+        rows = item.funcargs["figures"].rows
+        before = len(rows)
+        result = yield
+        self.by_test[item.nodeid] = [asdict(row) for row in rows[before:]]
+        self.path.write_text(json.dumps(self.by_test))
+        return result
+
+    def figures(self, suite=""):
+        tests = [rows for test, rows in self.by_test.items() if f"test_forest_{suite}" in test]
+        return [Figure(**row) for rows in tests for row in rows]
+
+
+def machine():
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    packages = ("numpy", "scikit-learn", "faiss-cpu", "hnswlib", "usearch", "river")
+    return (
+        f"{model[1] if model else platform.machine()}, {available_threads()} cores, instruction set "
+        f"`{runtime.instruction_set()}`; {platform.system()}, Python {platform.python_version()}, "
+        + ", ".join(f"{name} {version(name)}" for name in packages)
+    )
+
+
+def draw_sweeps():
+    figure, panels = plt.subplots(2, 2, figsize=(9, 6.5), layout="constrained")
+    for axes, path in zip(panels.flat, sorted(RESULTS.glob("sweep-*.json")), strict=False):
+        points = sorted(json.loads(path.read_text()), key=lambda point: point["query_seconds"])
+        for library, color in LIBRARIES.items():
+            own = [(1 / p["query_seconds"], p["error"]) for p in points if p["library"] == library]
+            front = [p for i, p in enumerate(own) if all(p[1] < q[1] for q in own[:i])]
+            axes.scatter(*zip(*own, strict=True), s=9, color=color, alpha=0.35, linewidths=0)
+            axes.plot(*zip(*front, strict=True), ".-", color=color, label=library)
+        least = min(point["error"] for point in points)
+        axes.set(
+            xscale="log",
+            ylim=(least - 0.3, least + 4),
+            xlabel="queries a second",
+            ylabel="test error, %",
+        )
+        axes.set_title(path.stem.removeprefix("sweep-"))
+        axes.grid(alpha=0.25)
+    panels[0, 0].legend()
+    figure.savefig(DOCS / "images" / "error-and-speed.png", dpi=90)
+
+
+def main(arguments):
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    recorder = Recorder()
+    status = pytest.main(
+        [*(str(BENCH / f"test_forest_{s}.py") for s in SUITES), *arguments], [recorder]
+    )
+    lost = [
+        row.name
+        for row in recorder.figures()
+        if not row.met or ("times faster" in row.name and row.value < 1)
+    ]
+    page = (
+        (BENCH / "report.md")
+        .read_text(encoding="utf-8")
+        .format(
+            machine=machine(),
+            lost="\n".join(f"- {name}" for name in lost) or "None.",
+            **{suite: Figures(recorder.figures(suite)).table() for suite in SUITES},
+        )
+    )
+    (DOCS / "benchmarks.md").write_text(page, encoding="utf-8")
+    if any(RESULTS.glob("sweep-*.json")):
+        draw_sweeps()
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
