@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.20)
+project(hedgerow_checks LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+add_subdirectory(../.. hedgerow EXCLUDE_FROM_ALL)
+add_executable(check_kernels check_kernels.cpp)
+target_link_libraries(check_kernels PRIVATE hedgerow::hedgerow)
