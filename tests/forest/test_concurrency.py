@@ -93,6 +93,7 @@ def test_readers_see_only_the_states_between_a_writers_calls(task, tmp_path):
     assert snapshot(model) == states[-1]
 
 
+@pytest.mark.filterwarnings("ignore:a tree is over")
 def test_predictions_are_right_while_the_classes_are_renumbered():
     model = forest("classification").fit([[0.0], [1]], [5000, 6000])
 
