@@ -28,7 +28,8 @@ class Point:
     is_quantized: bool = False
 
     def __str__(self):
-        return f"{self.library} ({self.setting}): {self.query_seconds * 1e6:.1f} µs at {self.error:.2f}%"
+        micros = self.query_seconds * 1e6
+        return f"{self.library} ({self.setting}): {micros:.1f} µs at {self.error:.2f}%"
 
 
 def faiss_hnsw(X, links, quantized=False):

@@ -53,7 +53,7 @@ def machine():
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     packages = ("numpy", "scikit-learn", "faiss-cpu", "hnswlib", "usearch", "river")
     return (
-        f"{model[1] if model else platform.machine()}, {available_threads()} cores, instruction set "
+        f"{model[1] if model else platform.machine()}, {available_threads()} cores, kernels "
         f"`{runtime.instruction_set()}`; {platform.system()}, Python {platform.python_version()}, "
         + ", ".join(f"{name} {version(name)}" for name in packages)
     )

@@ -1,0 +1,87 @@
+"""What users' programs rely on: names, signatures, flags, types, and a light import."""
+
+import ast
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+import hedgerow
+from hedgerow.cli._usage.program import app
+from scripts.write_api import MODULES, parameters, public_members, public_objects
+
+PINNED = Path(__file__).with_name("public_interface.txt")
+PACKAGE = Path(hedgerow.__file__).parent
+
+
+def arguments(name, value):
+    """One line for each argument, so that a new optional one changes no old line."""
+    yield name
+    if isinstance(value, property):
+        return
+    for position, parameter in enumerate(parameters(value)):
+        place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else position
+        yield f"{name}({place}: {parameter})"
+
+
+def interface():
+    for module in MODULES:
+        for name, value in public_objects(module):
+            yield from arguments(name, value)
+            for member_name, member in public_members(value) if inspect.isclass(value) else ():
+                yield from arguments(f"{name}.{member_name}", member)
+    for name, command in typer.main.get_command(app).commands.items():
+        yield f"hedgerow {name}"
+        positional = [p for p in command.params if p.param_type_name == "argument"]
+        yield from (f"hedgerow {name} {i}: {p.name}" for i, p in enumerate(positional))
+        for option in command.params:
+            if option not in positional:
+                yield from (f"hedgerow {name} {flag}" for flag in option.opts + option.secondary_opts)
+
+
+def test_the_interface_is_as_pinned():
+    pinned, current = set(PINNED.read_text(encoding="utf-8").splitlines()), set(interface())
+    assert sorted(pinned - current) == [], "these were released, and must keep working"
+    assert sorted(current - pinned) == [], f"these are new: add them to {PINNED.name}"
+
+
+def test_importing_loads_no_heavy_package():
+    program = """
+import sys, hedgerow
+tree = hedgerow.BoundaryTree()
+tree.insert([[0.0], [1.0]], [0, 1])
+hedgerow.tree_bayes(hedgerow.RootedTree.from_newick("(a:1,b:1,c:1);"), {"a": 0, "b": 1}, 1.0)
+print(*{"sklearn", "scipy", "torch", "pandas", "matplotlib", "dask"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+# Each area, and the others whose private modules it may import.
+LAYERS = {
+    "storage": set(),
+    "bayes": set(),
+    "forest": {"storage"},
+    "nn": {"forest", "storage"},
+    "semi_supervised": {"bayes", "forest", "storage"},
+    "distributed": {"forest"},
+    "plot": set(),
+    "cli": set(),
+}
+
+
+@pytest.mark.parametrize("area", LAYERS)
+def test_imports_point_one_way(area):
+    imported = set()
+    for path in (PACKAGE / area).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module:
+                imported.update(f"{node.module}.{alias.name}" for alias in node.names)
+    parts = [name.split(".") for name in imported if name.startswith("hedgerow.")]
+    used = {part[1] for part in parts if part[1] in LAYERS.keys() - {area}}
+    if area in ("plot", "cli"):
+        assert not [p for p in parts if p[1] in used and any(word[0] == "_" for word in p)]
+    else:
+        assert used <= LAYERS[area]
