@@ -62,10 +62,12 @@ def test_two_workers_against_one(benchmark, client, figures):
     X, y, X_test, _ = load("mnist")
     # n_jobs asks for the second core, which a worker with one thread must leave alone.
     forest = BoundaryForestClassifier(40, shuffle=False, random_state=0, n_jobs=2)
-    sample, _ = cpu_time(lambda: clone(forest).set_params(n_jobs=1).fit(X, y))
+    sample, _ = best_time(lambda: clone(forest).set_params(n_jobs=1).fit(X, y), rounds=2)
     forest.set_params(n_estimators=2 * round(20 * 50 / sample))
     data = in_chunks(client, X, y)
+    before = workers_time(client)
     two, expected = timed(benchmark, lambda: fit(forest, *data), rounds=1)
+    busy = workers_time(client) - before
 
     client.cluster.scale(1)
     while len(client.nthreads()) > 1:
@@ -74,7 +76,7 @@ def test_two_workers_against_one(benchmark, client, figures):
     one, model = best_time(lambda: fit(forest, *data), rounds=1)
     fitting = (workers_time(client) - before) / one
     assert snapshot(model) == snapshot(expected)
-    detail = f"{forest.n_estimators} trees: {one:.1f} s and {two:.1f} s"
+    detail = f"{forest.n_estimators} trees: {one:.1f} s and {two:.1f} s ({busy:.1f} s of CPU)"
     figures.add(
         "split=trees, mnist: two workers against one", one / two, at_least=1.5, detail=detail
     )

@@ -30,6 +30,7 @@ CASES = {
     "replay": (Classifier(7, replay=50, class_weight="sqrt", vote_lead=2), X, Y, NAMES),
     "max_nodes": (Classifier(7, max_nodes=20, replay=50, metric="cosine"), X, Y, None),
     "clean": (Classifier(7, clean=True, replay=50), X, Y, np.arange(900)[::-1] * 3),
+    "many trees": (Classifier(130), X[:300], Y[:300], None),
     "one tree": (Classifier(1), X, Y > 0, None),
     "fewer rows than trees": (Classifier(20, replay=5), X[:9], Y[:9], None),
     "regression": (Regressor(7, replay=50, weights="uniform"), X / 7, X[:, 1], None),
@@ -83,7 +84,7 @@ def test_dealing_is_even_and_does_not_depend_on_the_chunks(seed, parts, cut):
     assert parts == 1 or (whole != hands(seed + 1, 0, 200, parts)).any()
 
 
-@given(st.lists(st.integers(1, 9), min_size=1, max_size=5), st.integers(1, 60))
+@given(st.lists(st.integers(1, 200), min_size=1, max_size=5), st.integers(1, 60))
 def test_every_thread_gets_an_equal_share_of_the_trees(sizes, seats):
     tasks = list(_fit._ranges([_fit.Share(size, 0, 0) for size in sizes], seats))
     built = [(part, tree) for part, begin, end, _ in tasks for tree in range(begin, end)]

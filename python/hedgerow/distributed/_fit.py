@@ -26,6 +26,8 @@ Forest = TypeVar("Forest", bound=BaseForest)
 # Each further part costs accuracy, so beyond a few they are made only to save memory.
 _FEW_PARTS = 4
 _BYTES_PER_PART = 2**30
+# Enough to repay a task's pass over the rows. In such pieces, a fast worker can help a slow one.
+_TREES_PER_TASK = 50
 
 
 def fit(
@@ -145,8 +147,10 @@ def _ranges(shares: Sequence[Share], seats: int) -> Iterator[tuple[int, int, int
     firsts = [0, *itertools.accumulate(share.trees for share in shares)]
     keys = [(part, tree * seats // len(owners)) for tree, part in enumerate(owners)]
     for (part, seat), run in itertools.groupby(range(len(keys)), keys.__getitem__):
-        trees = list(run)
-        yield part, trees[0] - firsts[part], trees[-1] + 1 - firsts[part], seat
+        trees = [tree - firsts[part] for tree in run]
+        sizes = _evenly(len(trees), math.ceil(len(trees) / _TREES_PER_TASK))
+        for begin, end in itertools.pairwise(itertools.accumulate(sizes, initial=trees[0])):
+            yield part, begin, end, seat
 
 
 def _build(
