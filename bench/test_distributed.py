@@ -63,7 +63,7 @@ def test_two_workers_against_one(benchmark, client, figures):
     # n_jobs asks for the second core, which a worker with one thread must leave alone.
     forest = BoundaryForestClassifier(40, shuffle=False, random_state=0, n_jobs=2)
     sample, _ = best_time(lambda: clone(forest).set_params(n_jobs=1).fit(X, y), rounds=2)
-    forest.set_params(n_estimators=2 * round(20 * 50 / sample))
+    forest.set_params(n_estimators=2 * round(20 * 55 / sample))
     data = in_chunks(client, X, y)
     before = workers_time(client)
     two, expected = timed(benchmark, lambda: fit(forest, *data), rounds=1)
@@ -181,28 +181,17 @@ def test_the_terms_of_the_cost_model(client, figures):
     table.sum().compute()
     before = workers_time(client)
     forest = BoundaryForestClassifier(4, random_state=0)
-    at_client, model = cpu_time(lambda: fit(forest, table[:, :16], table[:, 16], "rows"))
+    model = fit(forest, table[:, :16], table[:, 16], "rows")
     spent = workers_time(client) - before
-    figures.add("4 parts of 1,000,000 rows: workers' µs a row, in all", 1e6 * spent / len(table))
     figures.add(
-        "4 parts of 1,000,000 rows: client's µs a stored example",
-        1e6 * at_client / len(model.example_ids_),
+        "4 parts of 1,000,000 rows: workers' µs a row, in all",
+        1e6 * spent / len(table),
         detail=f"{1 - model.score(queries, truth):.1%} error",
     )
 
 
-def test_merge(benchmark, figures):
-    X, y, *_ = load("mnist")
-    ids = np.arange(len(X))
-    learning, parts = best_time(
-        lambda: [
-            BoundaryForestClassifier(12, n_jobs=1).fit(X[k::4], y[k::4], ids=ids[k::4])
-            for k in range(4)
-        ],
-        rounds=1,
-    )
-    merging, model = timed(benchmark, lambda: merge(parts))
-    detail = f"{1e3 * merging:.0f} ms for {len(model.example_ids_):,} examples"
-    figures.add(
-        "merge, mnist in four parts: time against fitting", merging / learning, detail=detail
-    )
+def test_merge(figures):
+    parts = [BoundaryForestClassifier(1, random_state=0).fit(*blobs(500_000, k)) for k in range(4)]
+    spent, model = cpu_time(lambda: merge(parts, renumber=True))
+    count = len(model.example_ids_)
+    figures.add("merge: µs of CPU a stored example", 1e6 * spent / count, detail=f"{count:,}")

@@ -9,12 +9,11 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import cloudpickle
-import dask
 import dask.array as da
 import numpy as np
 import xxhash
 from dask.base import is_dask_collection
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 from distributed import get_client
 from sklearn.utils.validation import validate_data
 
@@ -161,11 +160,12 @@ def _frame_rows(forest: BaseForest, frame: Any) -> Array:
 def _sent(model: BaseForest) -> Delayed:
     """One task that all the chunks depend on, so that Dask moves it to each worker once."""
     remote = copy.copy(model)
-    vars(remote).update(n_jobs=1, verbose=False)
-    vars(remote).pop("feature_names_in_", None)
+    remote.n_jobs, remote.verbose = 1, False
+    if hasattr(remote, "feature_names_in_"):
+        del remote.feature_names_in_  # They have been checked, and the chunks are arrays.
     packed = cloudpickle.dumps(remote)
     key = f"forest-{xxhash.xxh3_128_hexdigest(packed)}"
-    task: Delayed = dask.delayed(pickle.loads, pure=True)(packed, dask_key_name=key)
+    task: Delayed = delayed(pickle.loads, pure=True)(packed, dask_key_name=key)
     try:
         client = get_client()
     except ValueError:

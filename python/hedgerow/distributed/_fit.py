@@ -88,7 +88,7 @@ def fit(
     fitted: Forest = clone(estimator)
     seed = draw_seed(estimator.random_state)
     remote = copy.copy(fitted)
-    vars(remote).update(n_jobs=1, verbose=False, random_state=None)
+    remote.n_jobs, remote.verbose, remote.random_state = 1, False, None
     chunks = read(client, remote, X, None if estimator._task == "retrieval" else y, ids)
     if split == "rows":
         parts = min(parts or _default_parts(chunks), structure["trees"], chunks.count)

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
@@ -109,7 +108,7 @@ def _as_chunks(forest: BaseForest, name: str, data: Any) -> list[Delayed]:
     elif not hasattr(data, "columns"):
         refuse_sparse_or_masked(data)
         data = forest._table(data)
-    return [dask.delayed(data, traverse=False)]
+    return [delayed(data, traverse=False)]
 
 
 def _measure(chunk: Any) -> tuple[int, int, Any]:
