@@ -11,10 +11,11 @@ from functools import cache
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import NearestNeighbors
 
 from bench.datasets import arrays, load
+from bench.knn import vote_errors
 from hedgerow import BoundaryForestClassifier
+from hedgerow._core.forest import exact_neighbors
 
 SEEDS = range(3)
 each_set = pytest.mark.parametrize("name", ["letter", "pendigits", "mnist", "clinc150"])
@@ -54,25 +55,13 @@ def plain(name):
 @cache
 def true_neighbors(name):
     X, _, X_test, _ = load(name)
-    search = NearestNeighbors(n_neighbors=15, algorithm="brute").fit(X.astype(np.float32))
-    return search.kneighbors(X_test.astype(np.float32))
+    return exact_neighbors(X, X_test, 15)
 
 
 def best_knn_error(name, share):
-    """The best of k = 1, 5, 10 and 15, with equal and with 1/d weights."""
     (distances, near), (_, y, _, y_test) = true_neighbors(name), load(name)
-    row = np.arange(len(near))[:, None]
-
-    def knn_error(labels, k, weights):
-        votes = np.zeros((len(near), y.max() + 1))
-        np.add.at(votes, (row, labels[near[:, :k]]), weights[:, :k])
-        return 100 * np.mean(votes.argmax(axis=1) != y_test)
-
-    return min(
-        np.mean([knn_error(flipped(y, share, seed), k, weights) for seed in SEEDS])
-        for k in (1, 5, 10, 15)
-        for weights in (np.ones(near.shape), 1 / np.maximum(distances, 1e-9))
-    )
+    errors = [vote_errors(distances, flipped(y, share, seed)[near], y_test) for seed in SEEDS]
+    return np.mean(errors, axis=0).min()
 
 
 @each_set

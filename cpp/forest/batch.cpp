@@ -42,8 +42,9 @@ void check_stored_ids(const Batch& batch, const ExampleStore& store, Job& job) {
     throw std::invalid_argument(
         "row " + std::to_string(row) + " has the id " + batch.ids[row].describe() +
         ", which already names a different stored row; " +
-        (batch.ids.numbers.empty() ? "rows are numbered by position unless you pass ids"
-                                   : "forget that one first, or use other ids"));
+        (batch.ids.numbers.empty()
+             ? "rows are numbered by position unless you pass ids"
+             : "forget that one first, or use other ids (to change only its label, call relabel)"));
   }
 }
 

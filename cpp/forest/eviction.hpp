@@ -4,18 +4,21 @@
 
 namespace hedgerow {
 
-struct Survivor {
+struct Orphan {
   Slot slot;
-  std::uint64_t last_use;
+  std::uint64_t uses;
 };
 
-// Makes room in a tree that is at its limit, by dropping the leaves that have gone longest without
-// giving a lesson the right answer. It drops one node in 32, so that a pass over the tree serves
-// many lessons.
+// Makes room in a tree that is at its limit, and fades the records of the nodes that stay.
 //
-// When the data drifts, old inner nodes never become leaves, and would in time fill the tree with a
-// chain. Once they are many, the tree is emptied, and the caller must learn again the survivors
-// that are returned, in order. They are fewer than the limit.
-std::vector<Survivor> evict(Tree& tree);
+// A node's merit is its right answers less its wrong ones. It drops the leaves of least merit, one
+// node in 16, so that a pass over the tree serves many lessons. A harmful node soon gets a child
+// that corrects it, so an inner node goes too if its harm outweighs what hangs below it.
+//
+// When the data moves away, old inner nodes stop answering but never become leaves, and would in
+// time fill the tree with a chain. Once they are many, the tree starts afresh without them.
+//
+// The caller must learn the orphans again, in order. With them the tree is still below its limit.
+std::vector<Orphan> evict(Tree& tree);
 
 }  // namespace hedgerow

@@ -38,14 +38,14 @@ void Forest::prune(Tree& tree, const std::vector<bool>& unwanted, double toleran
   std::vector<bool> cut(shape.size());
   std::vector<Lesson> orphans;
   bool is_touched = false;
-  const auto lose = [&](Slot slot, std::uint64_t last_use) {
+  const auto lose = [&](Slot slot, std::uint64_t record) {
     is_touched = true;
-    if (!unwanted[slot]) orphans.push_back({slot, 0, last_use, tolerance});
+    if (!unwanted[slot]) orphans.push_back({slot, 0, tolerance, record});
   };
   for (Node node = 0; node < shape.size(); ++node) {
     if (!unwanted[shape.example(node)] && !(is_touched && cut[shape.parent(node)])) continue;
     cut[node] = true;
-    lose(shape.example(node), shape.last_use(node));
+    lose(shape.example(node), shape.uses(node));
   }
   for (const auto& [node, twins] : shape.twins()) {
     for (const Slot slot : twins) {
@@ -56,7 +56,7 @@ void Forest::prune(Tree& tree, const std::vector<bool>& unwanted, double toleran
   tree.remove(cut, unwanted);
   if (shape.empty() && orphans.empty()) {
     // Every tree must answer, so this one starts again from what the others hold.
-    for (const Slot slot : store_.slots_oldest_first()) lose(slot, store_.time(slot));
+    for (const Slot slot : store_.slots_oldest_first()) lose(slot, uses::kNew);
   }
   review(store_, settings_, tree, std::move(orphans), job);
 }

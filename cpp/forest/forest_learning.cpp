@@ -111,8 +111,7 @@ class Forest::Intake {
     }
     if (batch.is_new || corrects) moments_.add(target.values);
     origins_.push_back(origin);
-    lessons_.push_back(
-        {slot, static_cast<Probe>(lessons_.size()), time, forest_.tolerance(moments_)});
+    lessons_.push_back({slot, static_cast<Probe>(lessons_.size()), forest_.tolerance(moments_)});
   }
 
   Forest& forest_;

@@ -33,7 +33,7 @@ Structure Forest::structure(Indices examples) const {
     for (Node node = 0; node < nodes.size(); ++node) {
       out.parents.push_back(nodes.parent(node));
       out.examples.push_back(place[nodes.example(node)]);
-      if (nodes.is_timed()) out.uses.push_back(nodes.last_use(node));
+      if (nodes.counts_uses()) out.uses.push_back(nodes.uses(node));
     }
     for (const auto& [node, twins] : nodes.twins()) {
       for (const Slot slot : twins) out.twins.insert(out.twins.end(), {tree, node, place[slot]});

@@ -32,7 +32,7 @@ void Learner::learn(Tree& tree, std::span<const Lesson> lessons) {
   while (!lessons.empty()) {
     const std::size_t size = tree.shape().size();
     if (size == 0) {
-      tree.attach(kNoNode, lessons[0].slot, lessons[0].time);
+      tree.attach(kNoNode, lessons[0].slot, lessons[0].uses);
       lessons = lessons.subspan(1);
       continue;
     }
@@ -104,7 +104,14 @@ void Learner::attach(Tree& tree, const Lesson& lesson, Node parent) const {
     };
     if (differs(0) && std::ranges::all_of(shape.children(0), differs)) parent = 0;
   }
-  tree.attach(parent, lesson.slot, lesson.time);
+  tree.attach(parent, lesson.slot, lesson.uses);
+}
+
+// Only new rows test a node: the old examples in a review are the hard ones.
+void Learner::record(Tree& tree, Node node, bool is_right) const {
+  const Shape& shape = tree.shape();
+  if (shape.counts_uses() && !review_)
+    tree.assign(node, shape.example(node), uses::with_answer(shape.uses(node), is_right));
 }
 
 // Handles a lesson that needs no new node, and says whether it was one.
@@ -112,7 +119,7 @@ bool Learner::settle(Tree& tree, const Lesson& lesson, Node node) {
   const Shape& shape = tree.shape();
   const Slot held = shape.example(node);
   if (!conflicts(store_, settings_.task, lesson, held)) {
-    if (shape.is_timed()) tree.assign(node, held, std::max(lesson.time, shape.last_use(node)));
+    record(tree, node, true);
     return true;
   }
   if (store_.points().surely_apart(lesson.slot, held) || !comparer_.coincides(lesson.probe, held))
@@ -120,7 +127,7 @@ bool Learner::settle(Tree& tree, const Lesson& lesson, Node node) {
   if (settings_.task == Task::kRetrieval) {
     tree.attach_twin(node, lesson.slot);
   } else if (!review_ || store_.time(lesson.slot) > store_.time(held)) {
-    tree.assign(node, lesson.slot, lesson.time);
+    tree.assign(node, lesson.slot, lesson.uses);
   }
   return true;
 }
@@ -133,15 +140,15 @@ bool Learner::apply(Tree& tree, const Lesson& lesson, Node node) {
     // Rows at distance 0 need not be identical, as with the cosine, and then the node has moved.
     return shape.example(node) == held || store_.points().identical(held, lesson.slot);
   }
+  record(tree, node, false);
   if (settings_.max_nodes == 0 || shape.size() < settings_.max_nodes) {
     attach(tree, lesson, node);
     return true;
   }
-  std::vector<Lesson> survivors;
-  for (const Survivor& survivor : evict(tree)) {
-    survivors.push_back({survivor.slot, 0, survivor.last_use, lesson.tolerance});
-  }
-  review(store_, settings_, tree, std::move(survivors), job_);
+  std::vector<Lesson> orphans;
+  for (const Orphan& orphan : evict(tree))
+    orphans.push_back({orphan.slot, 0, lesson.tolerance, orphan.uses});
+  review(store_, settings_, tree, std::move(orphans), job_);
   node = shape.empty() ? kNoNode : descent_.run_one(shape, lesson.probe, 0);
   if (node == kNoNode || !settle(tree, lesson, node)) attach(tree, lesson, node);
   return false;

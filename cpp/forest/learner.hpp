@@ -4,6 +4,7 @@
 #include "forest/example_store.hpp"
 #include "forest/settings.hpp"
 #include "forest/tree.hpp"
+#include "forest/uses.hpp"
 
 namespace hedgerow {
 
@@ -11,8 +12,8 @@ namespace hedgerow {
 struct Lesson {
   Slot slot;
   Probe probe;
-  std::uint64_t time;
   double tolerance;
+  std::uint64_t uses = uses::kNew;  // the record that its node starts with
 };
 
 // Whether the example in `other` would be a wrong answer for the lesson.
@@ -38,6 +39,7 @@ class Learner {
   Node catch_up(const Shape& shape, Probe probe, Node reached, std::size_t old_size);
   bool apply(Tree& tree, const Lesson& lesson, Node node);
   void attach(Tree& tree, const Lesson& lesson, Node parent) const;
+  void record(Tree& tree, Node node, bool is_right) const;
   bool settle(Tree& tree, const Lesson& lesson, Node node);
 
   const ExampleStore& store_;

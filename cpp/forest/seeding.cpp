@@ -9,8 +9,7 @@ namespace hedgerow {
 Seeding::Seeding(const ExampleStore& store, const Settings& settings, const Probes& probes,
                  Indices seeds, double tolerance, Job& job)
     : settings_(settings), successors_(seeds.size()) {
-  for (Probe i = 0; i < seeds.size(); ++i)
-    lessons_.push_back({seeds[i], i, store.time(seeds[i]), tolerance});
+  for (Probe i = 0; i < seeds.size(); ++i) lessons_.push_back({seeds[i], i, tolerance});
   std::iota(successors_.begin(), successors_.end(), 0);
   if (settings.task == Task::kRetrieval) return;
   Comparer comparer(probes);

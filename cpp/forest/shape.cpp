@@ -19,7 +19,7 @@ void check_size(std::size_t nodes) {
 Shape Shape::with_nodes(Indices parents, Indices examples,
                         std::span<const std::uint64_t> uses) const {
   check_size(parents.size());
-  Shape shape(full_count_, timed_);
+  Shape shape(full_count_, counts_uses_);
   shape.nodes_.resize(parents.size());
   for (Node node = 0; node < parents.size(); ++node) {
     if (node == 0 ? parents[0] != kNoNode : parents[node] >= node) {
@@ -27,7 +27,7 @@ Shape Shape::with_nodes(Indices parents, Indices examples,
     }
     shape.nodes_[node] = {examples[node], parents[node], 0};
   }
-  if (timed_) {
+  if (counts_uses_) {
     shape.uses_.assign(uses.begin(), uses.end());
     shape.uses_.resize(parents.size());
   }
@@ -83,11 +83,11 @@ void Shape::make_room_for_child(Node parent) {
   record.run = static_cast<std::uint32_t>(run);
 }
 
-void Shape::push_node(Node parent, Slot example, std::uint64_t time) {
+void Shape::push_node(Node parent, Slot example, std::uint64_t uses) {
   const auto node = static_cast<Node>(size());
   check_size(size() + 1);
   make_room(nodes_, size() + 1);
-  if (timed_) make_room(uses_, size() + 1);
+  if (counts_uses_) make_room(uses_, size() + 1);
   if (parent != kNoNode) {
     make_room_for_child(parent);
     const std::uint32_t run = nodes_[parent].run;
@@ -96,7 +96,7 @@ void Shape::push_node(Node parent, Slot example, std::uint64_t time) {
     slots_[at] = example;
   }
   nodes_.push_back({example, parent, 0});
-  if (timed_) uses_.push_back(time);
+  if (counts_uses_) uses_.push_back(uses);
 }
 
 void Shape::pop_node() noexcept {
@@ -105,7 +105,7 @@ void Shape::pop_node() noexcept {
     if (--links_[run] == 0) run = 0;
   }
   nodes_.pop_back();
-  if (timed_) uses_.pop_back();
+  if (counts_uses_) uses_.pop_back();
 }
 
 std::size_t Shape::depth(Node node) const {
@@ -134,8 +134,8 @@ void Shape::pop_twin(Node node) noexcept {
   if (found->second.empty()) twins_.erase(found);
 }
 
-void Shape::set(Node node, Slot example, std::uint64_t time) noexcept {
-  if (timed_) uses_[node] = time;
+void Shape::set(Node node, Slot example, std::uint64_t uses) noexcept {
+  if (counts_uses_) uses_[node] = uses;
   Record& record = nodes_[node];
   if (record.example == example) return;
   record.example = slots_[record.run] = example;

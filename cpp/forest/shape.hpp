@@ -35,9 +35,9 @@ class Shape {
   // In retrieval, the examples that share a node with its own, being at distance 0 from it.
   using Twins = std::map<Node, std::vector<Slot>>;
 
-  // `max_children` of 0 is no limit. Times of last use are kept only if `timed`.
-  Shape(std::uint32_t max_children, bool timed)
-      : full_count_(max_children == 0 ? kNoNode : max_children), timed_(timed) {}
+  // `max_children` of 0 is no limit. Records of uses are kept only if `counts_uses`.
+  Shape(std::uint32_t max_children, bool counts_uses)
+      : full_count_(max_children == 0 ? kNoNode : max_children), counts_uses_(counts_uses) {}
 
   // A shape with the same limits and these nodes. `uses` may be empty.
   // Throws std::invalid_argument unless the parents form a tree within the limits.
@@ -45,7 +45,7 @@ class Shape {
 
   std::size_t size() const { return nodes_.size(); }
   bool empty() const { return nodes_.empty(); }
-  bool is_timed() const { return timed_; }
+  bool counts_uses() const { return counts_uses_; }
   Slot example(Node node) const { return nodes_[node].example; }
   Node parent(Node node) const { return nodes_[node].parent; }
   // Oldest first. Valid until the shape changes, as is a neighborhood.
@@ -68,17 +68,17 @@ class Shape {
     prefetch(&links_[nodes_[node].run]);
     prefetch(&slots_[nodes_[node].run]);
   }
-  std::uint64_t last_use(Node node) const { return timed_ ? uses_[node] : 0; }
+  std::uint64_t uses(Node node) const { return counts_uses_ ? uses_[node] : 0; }
   std::size_t depth(Node node) const;
   const Twins& twins() const { return twins_; }
   Indices twins(Node node) const;
 
   // `parent` is kNoNode for the root. These two change nothing if they throw.
-  void push_node(Node parent, Slot example, std::uint64_t time);
+  void push_node(Node parent, Slot example, std::uint64_t uses);
   void push_twin(Node node, Slot example);
   void pop_node() noexcept;
   void pop_twin(Node node) noexcept;
-  void set(Node node, Slot example, std::uint64_t time) noexcept;
+  void set(Node node, Slot example, std::uint64_t uses) noexcept;
 
   // Gives back the room that was kept for growth.
   void trim();
@@ -95,7 +95,7 @@ class Shape {
   void lay_out_runs();
 
   std::uint32_t full_count_;
-  bool timed_;
+  bool counts_uses_;
   std::vector<Record> nodes_;
   // A node's run is the number of its children and then those, in `links_`, and its own example
   // and then theirs, in `slots_`: a step of a descent reads nothing else. Leaves share run 0.

@@ -20,7 +20,7 @@ struct Structure {
   std::vector<std::uint64_t> times;  // by example, rising
   std::uint64_t clock = 0;
   std::vector<std::uint32_t> tree_sizes;
-  // By node, tree after tree. `uses` is empty without max_nodes.
+  // By node, tree after tree. `uses` (see uses.hpp) is empty without max_nodes.
   std::vector<std::uint32_t> parents;
   std::vector<std::uint32_t> examples;
   std::vector<std::uint64_t> uses;

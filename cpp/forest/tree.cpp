@@ -12,9 +12,9 @@ void reset(std::vector<T>& log) noexcept {
 
 }  // namespace
 
-void Tree::attach(Node parent, Slot example, std::uint64_t time) {
+void Tree::attach(Node parent, Slot example, std::uint64_t uses) {
   taken_.push_back(example);
-  shape_.push_node(parent, example, time);
+  shape_.push_node(parent, example, uses);
 }
 
 void Tree::attach_twin(Node node, Slot example) {
@@ -24,14 +24,14 @@ void Tree::attach_twin(Node node, Slot example) {
   if (!before_removal_) twinned_.push_back(node);
 }
 
-void Tree::assign(Node node, Slot example, std::uint64_t time) {
+void Tree::assign(Node node, Slot example, std::uint64_t uses) {
   const Slot former = shape_.example(node);
-  if (!before_removal_) overwritten_.push_back({node, former, shape_.last_use(node)});
+  if (!before_removal_) overwritten_.push_back({node, former, shape_.uses(node)});
   if (example != former) {
     taken_.push_back(example);
     given_up_.push_back(former);
   }
-  shape_.set(node, example, time);
+  shape_.set(node, example, uses);
 }
 
 void Tree::remove(const std::vector<bool>& marked, const std::vector<bool>& unwanted) {
@@ -49,7 +49,7 @@ void Tree::remove(const std::vector<bool>& marked, const std::vector<bool>& unwa
     renumbered[node] = static_cast<Node>(parents.size());
     parents.push_back(node == 0 ? kNoNode : renumbered[shape_.parent(node)]);
     examples.push_back(shape_.example(node));
-    if (shape_.is_timed()) uses.push_back(shape_.last_use(node));
+    if (shape_.counts_uses()) uses.push_back(shape_.uses(node));
   }
   Shape rest = shape_.with_nodes(parents, examples, uses);
   for (const auto& [node, slots] : shape_.twins()) {
@@ -77,7 +77,7 @@ void Tree::commit() noexcept {
 void Tree::roll_back() noexcept {
   if (before_removal_) shape_ = std::move(*before_removal_);
   for (auto old = overwritten_.rbegin(); old != overwritten_.rend(); ++old) {
-    shape_.set(old->node, old->example, old->time);
+    shape_.set(old->node, old->example, old->uses);
   }
   for (const Node node : twinned_) shape_.pop_twin(node);
   while (shape_.size() > committed_size_) shape_.pop_node();

@@ -15,10 +15,10 @@ class Tree {
 
   const Shape& shape() const { return shape_; }
 
-  void attach(Node parent, Slot example, std::uint64_t time);
+  void attach(Node parent, Slot example, std::uint64_t uses);
   void attach_twin(Node node, Slot example);
-  // Gives the node to another example, or with its own example only marks it as used.
-  void assign(Node node, Slot example, std::uint64_t time);
+  // Gives the node to another example, or with its own example only changes its record of uses.
+  void assign(Node node, Slot example, std::uint64_t uses);
   // Removes the marked nodes, which must include all their descendants, and numbers the rest
   // afresh. Twins go with their node, and also if their slot is marked in `unwanted`.
   void remove(const std::vector<bool>& marked, const std::vector<bool>& unwanted = {});
@@ -35,7 +35,7 @@ class Tree {
   struct Assignment {
     Node node;
     Slot example;
-    std::uint64_t time;
+    std::uint64_t uses;
   };
 
   Shape shape_;

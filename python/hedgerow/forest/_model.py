@@ -27,6 +27,8 @@ _FIELDS = (
     "first_tree",
     "all_trees",
 )
+# Under max_nodes, the record of a node that has given 32 right answers and no wrong one.
+_PROVEN = 32 << 16
 
 
 def make_settings(task: str, **fields: Any) -> core.Settings:
@@ -123,7 +125,7 @@ class Model:
             tree_sizes=np.array([len(parent) for _, parent in shapes], dtype=np.uint32),
             parents=parents,
             examples=nodes,
-            uses=nodes[: len(nodes) if empty.settings.max_nodes else 0].astype(np.uint64),
+            uses=np.full(len(nodes) if empty.settings.max_nodes else 0, _PROVEN, dtype=np.uint64),
             is_seeding=False,
         )
         return cls(core.restore(empty.settings, empty.metric, empty.classes, state))
