@@ -199,14 +199,16 @@ class BaseForest(FittedForest):
                 draft.forest.set_classes(old.classes, np.empty(0, dtype=np.int64))
             draft.forest.set_history(history)
             draft.warned = {"sorted", *model.warned}
-            left_out = is_superseded(rows, targets)
-            suspects = self._suspects(draft.forest, rows, targets)
-            if suspects is not None:
-                left_out |= suspects
+            if (is_stale := is_superseded(rows, targets)).any():
+                rows, targets, ids = rows[~is_stale], targets[~is_stale], ids[~is_stale]
             order = shuffled(rows, old.settings.seed + old.seen)
-            self._teach(draft, rows, targets, ids, order[~left_out[order]], is_new=False)
+            if (suspects := self._suspects(draft.forest, rows, targets)) is not None:
+                order = order[~suspects[order]]
+            self._teach(draft, rows, targets, ids, order, is_new=False)
             draft.forest.trim()
             model.forest, model.memo = draft.forest, {}
+            if draft.forest.metric != old.metric:
+                model.calibration = None  # Its limit on novelty is in the old metric's units.
             if suspects is not None:
                 model.suspect_ids = ids[suspects]
         return self

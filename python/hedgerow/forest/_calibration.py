@@ -1,5 +1,6 @@
 """From vote shares to probabilities, and from novelty to "none of these"."""
 
+import warnings
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -38,12 +39,21 @@ class Calibration:
         """``shares`` is (rows, classes), and ``truth`` holds its column numbers, or -1."""
         from sklearn.isotonic import IsotonicRegression
 
+        if 2 * (stored := np.count_nonzero(novelty == 0)) > len(novelty):
+            warnings.warn(
+                f"{stored:,} of the {len(novelty):,} rows are stored examples. If the model has "
+                "learned them, it will now seem surer than it is, and is_unknown will flag too "
+                "much: calibrate on held-out rows",
+                stacklevel=3,
+            )
         # So few rows can never show certainty.
         margin = 1 / (len(truth) + 2)
         curve = IsotonicRegression(y_min=margin, y_max=1 - margin)
         curve.fit(shares.max(axis=1), (shares.argmax(axis=1) == truth).astype(np.float64))
         limit = np.quantile(novelty, 1 - check_reject(reject))
-        return cls(np.array(curve.X_thresholds_), np.array(curve.y_thresholds_), float(limit))
+        # A vote weaker than any that these rows got must not inherit their confidence.
+        knots = np.r_[0, curve.X_thresholds_], np.r_[margin, curve.y_thresholds_]
+        return cls(*knots, float(limit))
 
     def apply(self, shares: Floats) -> Floats:
         """Probabilities whose largest class is that of the shares."""

@@ -60,7 +60,8 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         Whether ``fit`` and ``rebuild`` leave out rows whose neighbors contradict their labels.
     class_weight : {"balanced", "sqrt"}, dict or None, default=None
         A factor on each class's votes: one over the number of its rows so far, one over the root
-        of that number, or as given, with 1 for a class that is not.
+        of that number, or as given, with 1 for a class that is not. With "sqrt", a class taught
+        with a few examples can compete with large ones.
     random_state : int, NumPy generator or None, default=None
     n_jobs : int or None, default=-1
         The most threads to use; -1 is all that the process may. It never changes a result.
@@ -211,6 +212,10 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
 
     def novelty(self, X: ArrayLike) -> Floats:
         """How far each row is from the stored examples, in the units of the metric.
+
+        It is the harmonic mean distance of the three nearest examples that the trees answer with,
+        raised a little where the trees disagree. It is 0 on such an example, and does not depend
+        on ``weights``, ``vote_lead`` or ``class_weight``.
 
         Parameters
         ----------

@@ -25,7 +25,8 @@ _FEWEST_TO_JUDGE = 5
 # Each row's vote for itself, so that neighbors who disagree among themselves cannot convict it.
 _OWN_VOTE = 0.2
 # The support that a row needs, in a table with no wrong labels and in one with many.
-_LOWEST_BAR, _HIGHEST_BAR = 0.15, 0.65
+_LOWEST_BAR, _HIGHEST_BAR = 0.3, 0.65
+_BAR_FOR_RARE = 0.15
 
 
 def find_suspects(
@@ -60,7 +61,7 @@ def find_suspects(
         is_heard = is_suspect & ((sizes <= cap) & (sizes > cap / 2))[labels]
         if is_heard.any():
             some = order[place < sizes[labels[is_heard]].max()]
-            is_suspect[some[is_heard[some] & (hear(some)[0] >= _LOWEST_BAR)]] = False
+            is_suspect[some[is_heard[some] & (hear(some)[0] >= _BAR_FOR_RARE)]] = False
         cap /= 2
 
     for label in np.flatnonzero((np.bincount(labels, is_suspect) == sizes) & (sizes > 0)):
@@ -120,7 +121,7 @@ def _settled_support(
     """Each row's support once the suspects have stopped voting, and the support that a row needs."""
     support = _support(graph, labels, np.ones(len(labels), dtype=bool))
     # The more labels are wrong, the likelier that a doubtful one is, and that it has wrong friends.
-    bar = min(_LOWEST_BAR + 2.5 * float(np.mean(support < 0.4)), _HIGHEST_BAR)
+    bar = float(np.clip(0.15 + 2.5 * np.mean(support < 0.4), _LOWEST_BAR, _HIGHEST_BAR))
     for _ in range(_ROUNDS - 1):
         support = _support(graph, labels, (support >= bar) | ~is_judged)
     return support, bar

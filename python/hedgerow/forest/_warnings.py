@@ -10,9 +10,13 @@ _DEEPEST = 128
 
 _SORTED = (
     "the rows are arriving class by class, so the early classes store too few examples and the "
-    "later ones take their ground. Shuffle the rows, as fit does by default; or set replay to "
-    "about 30% of the rows, and call rebuild() after the stream"
+    "later ones take their ground. "
 )
+_REMEDY = (
+    "Shuffle the rows, as fit does by default; or set replay to about 30% of the rows, and call "
+    "rebuild() after the stream"
+)
+_REMEDY_WITH_REPLAY = "Call rebuild() after the stream, to shuffle in the replay sample"
 _CHAIN = (
     f"a tree is over {_DEEPEST} levels deep and turning into a chain, which makes learning and "
     "answering slow. The usual cause is a column that only grows, such as a timestamp or a row "
@@ -25,15 +29,15 @@ def warn_about_stream(model: Model, depth: int = 0) -> None:
     forest = model.forest
     if forest.looks_sorted and "sorted" not in model.warned:
         model.warned.add("sorted")
-        warnings.warn(_SORTED, UserWarning, stacklevel=_callers_level())
+        warn(_SORTED + (_REMEDY_WITH_REPLAY if forest.settings.replay else _REMEDY))
     if max(forest.depth, depth) > _DEEPEST and "chain" not in model.warned:
         model.warned.add("chain")
-        warnings.warn(_CHAIN, UserWarning, stacklevel=_callers_level())
+        warn(_CHAIN)
 
 
-def _callers_level() -> int:
-    """The ``stacklevel`` of the first frame outside the package."""
-    level, frame = 0, inspect.currentframe()
+def warn(message: str) -> None:
+    """Blame the first frame outside the package."""
+    level, frame = 1, inspect.currentframe()
     while frame is not None and frame.f_globals.get("__name__", "").startswith("hedgerow."):
         level, frame = level + 1, frame.f_back
-    return level
+    warnings.warn(message, UserWarning, stacklevel=level)
