@@ -73,7 +73,7 @@ def test_wrong_labels(figures, name, share):
         f"{name}, {share:.0%} wrong: error of clean=True over the best kNN",
         ours - peer,
         at_most=0.5,
-        detail=f"{ours:.2f} and {peer:.2f}; plain {fit_and_score(name, 0, share)[0]:.1f} (one seed)",
+        detail=f"{ours:.2f} and {peer:.2f}; plain {fit_and_score(name, 0, share)[0]:.1f}, one seed",
     )
 
 

@@ -118,7 +118,7 @@ def _support(graph: csr_array, labels: Ints, is_voting: NDArray[np.bool_]) -> Fl
 def _settled_support(
     graph: csr_array, labels: Ints, is_judged: NDArray[np.bool_]
 ) -> tuple[Floats, float]:
-    """Each row's support once the suspects have stopped voting, and the support that a row needs."""
+    """Each row's support once the suspects have stopped voting, and the bar that it must reach."""
     support = _support(graph, labels, np.ones(len(labels), dtype=bool))
     # The more labels are wrong, the likelier that a doubtful one is, and that it has wrong friends.
     bar = float(np.clip(0.15 + 2.5 * np.mean(support < 0.4), _LOWEST_BAR, _HIGHEST_BAR))
