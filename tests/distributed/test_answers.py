@@ -1,3 +1,4 @@
+import gc
 import os
 from collections import Counter
 
@@ -42,14 +43,16 @@ def test_answers_are_the_model_s_own(chunks):
             assert_lazily_equal(*pair)
 
 
-def test_frames():
+def test_frames(client):
     model = Classifier(5).fit(FRAME, NAMES[Y])
     whole = dd.from_pandas(FRAME.astype({"a": "Int64"}), npartitions=5)
     some, kept = (frame[frame.index.to_series() >= 400] for frame in (whole, FRAME))
     assert_lazily_equal(predict(model, some), model.predict(kept))
     assert_lazily_equal(predict_proba(model, some), model.predict_proba(kept))
-    labeled = some.assign(answer=predict(model, some)).compute()
-    assert labeled.answer.tolist() == model.predict(kept).tolist()
+    labeled = some.assign(answer=predict(model, some))
+    gc.collect()
+    client.nthreads()  # A round trip, so that the scheduler has heard of all that was released.
+    assert labeled.compute().answer.tolist() == model.predict(kept).tolist()
     with pytest.raises(ValueError, match="feature names"):
         predict(model, whole[list("abdc")])
 

@@ -113,8 +113,8 @@ def test_vote_lead_hears_from_every_forest():
 
 
 def test_classes_and_their_counts_are_united():
-    a = Classifier(1, class_weight="balanced").fit([[0], [1], [2]], ["oak", "oak", "ash"])
-    b = Classifier(1).fit([[3], [4], [5]], ["oak", "hornbeam", "oak"])
+    a = Classifier(1, class_weight="balanced").partial_fit([[0], [1], [2]], ["oak", "oak", "ash"])
+    b = Classifier(1).partial_fit([[3], [4], [5]], ["oak", "hornbeam", "oak"])
     merged = merge([a, b], renumber=True)
     assert merged.classes_.tolist() == ["ash", "hornbeam", "oak"]
     # At 2.5 the trees answer ash and oak from equal distances, and oak has four times the rows.
@@ -195,8 +195,8 @@ def test_names_notes_and_suspects_are_carried_over():
     wrong = Y.copy()
     wrong[[1, 302]] = 2 - 2 * (Y[[1, 302]] > 0)
     frame = pd.DataFrame(X, columns=list("abc"))
-    a = Classifier(2, clean=True).fit(X[:300], wrong[:300])
-    b = Classifier(2, clean=True).fit(frame[300:], wrong[300:])
+    a = Classifier(2, clean=True, random_state=0).fit(X[:300], wrong[:300])
+    b = Classifier(2, clean=True, random_state=0).fit(frame[300:], wrong[300:])
     a.metadata_, b.metadata_ = {"by": "a", "list": [1]}, {"by": "b", "day": 3}
     merged = merge([a, b], renumber=True)
     assert merged.feature_names_in_.tolist() == list("abc")

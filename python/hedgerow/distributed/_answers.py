@@ -121,10 +121,11 @@ def _lazily(model: BaseForest, X: Any, name: str, ask: _Ask, empty: _Answer) -> 
         {"drop_axis": 1} if like.ndim == 1 else {"chunks": (rows.chunks[0], like.shape[1:])}
     )
     starts = np.cumsum([0, *rows.chunks[0]]).tolist()
+    sent = _sent(model)
     answers: da.Array = da.map_blocks(
-        partial(_answer, ask, empty, starts),
+        partial(_answer, _Lease(sent), ask, empty, starts),
         rows,
-        _sent(model),
+        sent,
         token=name,
         dtype=like.dtype,
         meta=like,
@@ -175,7 +176,21 @@ def _sent(model: BaseForest) -> Delayed:
     return held
 
 
+class _Lease:
+    """Keeps the model on the cluster while a graph holds the task that needs it.
+
+    The future alone does not: Dask drops it when it makes an array into a column of a frame.
+    """
+
+    def __init__(self, held: Delayed | None = None) -> None:
+        self.held = held
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Lease, ()
+
+
 def _answer(
+    lease: _Lease,
     ask: _Ask,
     empty: _Answer,
     starts: list[float],
