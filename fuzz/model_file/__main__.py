@@ -11,6 +11,7 @@ being tried is always on disk: name it on the command line to run it again.
 import argparse
 import faulthandler
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -21,7 +22,8 @@ from fuzz.model_file.fuzzer import Fuzzer
 from fuzz.model_file.trial import attempt
 from tests.storage.samples import SAMPLES
 
-HANG_SECONDS = 60
+SPIN_SECONDS = 30
+DEADLOCK_SECONDS = 300
 
 
 def main():
@@ -41,10 +43,13 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="hedgerow-fuzz-"))
     print(f"inputs and findings: {folder}", flush=True)
     fuzzer = Fuzzer(folder, options.only, options.seed)
+    faulthandler.register(signal.SIGPROF, chain=True)
     end = time.process_time() + options.seconds
     while time.process_time() < end:
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        signal.setitimer(signal.ITIMER_PROF, SPIN_SECONDS)
+        faulthandler.dump_traceback_later(DEADLOCK_SECONDS, exit=True)
         fuzzer.step()
+    signal.setitimer(signal.ITIMER_PROF, 0)
     faulthandler.cancel_dump_traceback_later()
     print(
         f"{fuzzer.counts['inputs']:,} inputs, {fuzzer.counts['loaded']:,} loaded and used, "

@@ -156,6 +156,19 @@ def test_a_replaced_file_keeps_its_mode_and_owner(box, path, staging, mode):
     assert (stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid) == (mode, *owner)
 
 
+def test_a_file_system_without_hard_links(box, path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise PermissionError(errno.EPERM, "no links here")
+
+    box("old").save(path)
+    path.chmod(0o640)
+    monkeypatch.setattr(os, "link", refuse)
+    box("new").save(path)
+    assert hedgerow.load(path).value == "new"
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+    assert list(path.parent.iterdir()) == [path]
+
+
 def test_a_read_only_file_is_not_replaced(box, path, monkeypatch):
     box("old").save(path)
     path.chmod(0o444)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -50,20 +51,13 @@ def _staged(path: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     if old is not None and not os.access(target, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
     temporary = target.with_name(f".hedgerow-{os.urandom(8).hex()}.tmp")
-    mode = 0o666 if old is None else 0o600
     try:
-        unnamed = _open_unnamed(target.parent, mode)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-        descriptor = os.open(temporary, flags, mode) if unnamed is None else unnamed
-        with os.fdopen(descriptor, "wb") as file:
-            if old is not None:
-                _copy_access(descriptor, old)
+        unnamed = _open_unnamed(target.parent, _first_mode(old))
+        with _filling(_create(temporary, old) if unnamed is None else unnamed, old) as file:
             yield file
-            file.flush()
-            _sync(descriptor)
+            _flush(file)
             if unnamed is not None:
-                # Naming a folder selects linkat(2), which can follow the link in /proc.
-                os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+                _give_name(file, temporary, old)
         temporary.replace(target)
     except BaseException:
         with suppress(OSError):
@@ -72,11 +66,49 @@ def _staged(path: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     _sync_folder(target.parent)
 
 
+def _first_mode(old: os.stat_result | None) -> int:
+    """The umask decides for a new file. Any other stays private until it has the old one's mode."""
+    return 0o666 if old is None else 0o600
+
+
+def _create(path: Path, old: os.stat_result | None) -> int:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    return os.open(path, flags, _first_mode(old))
+
+
+@contextmanager
+def _filling(descriptor: int, old: os.stat_result | None) -> Iterator[BinaryIO]:
+    with os.fdopen(descriptor, "wb") as file:
+        if old is not None:
+            _copy_access(descriptor, old)
+        yield file
+
+
+def _flush(file: BinaryIO) -> None:
+    file.flush()
+    _sync(file.fileno())
+
+
+def _give_name(file: BinaryIO, name: Path, old: os.stat_result | None) -> None:
+    try:
+        # Naming a folder selects linkat(2), which can follow the link in /proc.
+        os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno())
+    except OSError:
+        # Some file systems and sandboxes have unnamed files, but no hard links.
+        with (
+            os.fdopen(os.dup(file.fileno()), "rb") as source,
+            _filling(_create(name, old), old) as copy,
+        ):
+            source.seek(0)
+            shutil.copyfileobj(source, copy)
+            _flush(copy)
+
+
 def _open_unnamed(folder: Path, mode: int) -> int | None:
     """A file that vanishes with the process, so that a kill leaves no partial copy of the data."""
     if sys.platform == "linux" and hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
         with suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
     return None
 
 
