@@ -39,7 +39,9 @@ def interface():
         yield from (f"hedgerow {name} {i}: {p.name}" for i, p in enumerate(positional))
         for option in command.params:
             if option not in positional:
-                yield from (f"hedgerow {name} {flag}" for flag in option.opts + option.secondary_opts)
+                yield from (
+                    f"hedgerow {name} {flag}" for flag in option.opts + option.secondary_opts
+                )
 
 
 def test_the_interface_is_as_pinned():

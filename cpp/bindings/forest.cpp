@@ -32,10 +32,10 @@ std::vector<Slot> node_slots(const Model& model, std::size_t tree) {
 
 py::array_t<bool> learn(Model& model, const py::array& rows, const py::handle& targets,
                         const py::handle& ids, const std::optional<Array<std::int64_t>>& order,
-                        bool is_new, int threads, const py::handle& progress) {
+                        bool is_new, int threads, const py::handle& progress, bool is_shuffled) {
   const TargetList target_list(targets);
   const IdList id_list(ids, static_cast<std::int64_t>(model.forest.history().seen));
-  Batch batch{to_rows(rows), target_list.view(), id_list.view(), std::nullopt, is_new};
+  Batch batch{to_rows(rows), target_list.view(), id_list.view(), std::nullopt, is_new, is_shuffled};
   if (order) batch.order = view(*order);
   py::array_t<bool> kept(static_cast<py::ssize_t>(batch.rows.count));
   const std::span<bool> flags = writable(kept);
@@ -125,7 +125,9 @@ void bind(py::module_& module) {
     const Rows rows = to_rows(like);
     return Model{Forest(settings, rows.dtype, rows.columns, to_metric(metric)), metric};
   }));
-  model.def("learn", &learn).def("forget", &forget);
+  model.def("learn", &learn, "rows"_a, "targets"_a, "ids"_a, "order"_a, "is_new"_a, "threads"_a,
+            "progress"_a, "is_shuffled"_a = false);
+  model.def("forget", &forget);
   model.def("set_classes",
             [](Model& m, const py::array& classes, const Array<std::int64_t>& new_of_old) {
               m.forest.renumber_classes(view(new_of_old), classes.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -49,6 +50,26 @@ void check_stored_ids(const Batch& batch, const ExampleStore& store, Job& job) {
 }
 
 }  // namespace
+
+std::size_t unordered_prefix(const Batch& batch, Job& job) {
+  // More rows than these lower the error no further, and make the trees share fewer examples.
+  constexpr std::size_t kMostRows = 4096, kMostCells = std::size_t{1} << 23U;
+  if (!batch.is_shuffled) return 0;
+  const Rows& rows = batch.rows;
+  const std::size_t count = std::min({batch.size(), kMostRows, kMostCells / rows.columns});
+  const std::size_t bytes = rows.columns * size_of(rows.dtype);
+  Buffer copy;
+  copy.reserve(count * bytes);
+  for (std::size_t i = 0; i < count; ++i)
+    std::memcpy(copy.data() + i * bytes, rows[batch.row_at(i)].data, bytes);
+  const auto first = first_identical({rows.dtype, copy.data(), count, rows.columns}, job);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Target later = batch.targets[batch.row_at(i)],
+                 earlier = batch.targets[batch.row_at(first[i])];
+    if (later.label != earlier.label || !std::ranges::equal(later.values, earlier.values)) return i;
+  }
+  return count;
+}
 
 Dtype widened(Dtype stored, Dtype given) {
   if (!is_bytes(stored) || stored == given) return stored;

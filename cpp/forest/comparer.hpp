@@ -35,6 +35,8 @@ class Comparer {
   bool coincides(Probe probe, Slot slot);
   double distance(double score) const { return probes_.layout().distance(score); }
 
+  std::size_t row_bytes() const { return probes_.layout().stride; }
+
   // How many pairs the calls for a nearest candidate have covered.
   std::uint64_t pairs() const { return pairs_; }
 

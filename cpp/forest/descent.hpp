@@ -18,7 +18,10 @@ class Descent {
   // Up to this many queries share too little, and are faster one by one, across the trees.
   static constexpr std::size_t kMostAlone = 8;
 
-  Descent(Comparer& comparer, Job& job) : comparer_(comparer), job_(job) {}
+  Descent(Comparer& comparer, Job& job)
+      : comparer_(comparer),
+        job_(job),
+        pairs_per_piece_(4096 / (1 + comparer.row_bytes() / 65536)) {}
 
   // Sets `reached[probe]` to the locally closest node of each query.
   void run(const Shape& shape, Indices queries, Node* reached) {
@@ -37,9 +40,9 @@ class Descent {
       const Neighborhood around = shape.around(group.node);
       // Pieces keep the scores in cache and the job responsive, however many children there are.
       const std::size_t piece =
-          members.size() * around.size() <= kPairsPerPiece
+          members.size() * around.size() <= pairs_per_piece_
               ? members.size()
-              : std::max<std::size_t>(kPairsPerPiece / around.size() / 4, 1) * 4;
+              : std::max<std::size_t>(pairs_per_piece_ / around.size() / 4, 1) * 4;
       for (std::size_t done = 0; done < members.size(); done += piece) {
         const Indices some = members.subspan(done, std::min(piece, members.size() - done));
         choose(some, around, &choices_[done]);
@@ -56,14 +59,12 @@ class Descent {
 
   void count_work(std::size_t pairs) {
     unchecked_pairs_ += pairs;
-    if (unchecked_pairs_ < 4 * kPairsPerPiece) return;
+    if (unchecked_pairs_ < 4 * pairs_per_piece_) return;
     unchecked_pairs_ = 0;
     job_.checkpoint();
   }
 
  private:
-  static constexpr std::size_t kPairsPerPiece = 4096;
-
   // The queries that stand at one node, which is no leaf: a run of `order_`.
   struct Group {
     Node node;
@@ -78,6 +79,7 @@ class Descent {
 
   Comparer& comparer_;
   Job& job_;
+  std::size_t pairs_per_piece_;  // fewer if rows are very wide
   std::size_t unchecked_pairs_ = 0;
   // Depth first, so that a group's queries stay in cache; but each waits its turn in `due_`.
   std::vector<Group> pending_;

@@ -41,6 +41,12 @@ Forest::Forest(const Settings& settings, Dtype dtype, std::size_t columns, Metri
   history_.targets.means.resize(settings.outputs);
 }
 
+const Shape& Forest::shape(std::size_t tree) const {
+  if (tree >= trees_.size())
+    throw std::out_of_range("the forest has no tree " + std::to_string(tree));
+  return trees_[tree].shape();
+}
+
 double Forest::tolerance(const Moments& targets) const {
   return settings_.tolerance ? *settings_.tolerance : targets.deviation() / 4;
 }
@@ -110,6 +116,15 @@ void Forest::teach_lessons(const Probes& probes, std::span<const Lesson> lessons
     roll_back();
     throw;
   }
+}
+
+void Forest::teach_unordered(const Probes& probes, std::span<const Lesson> lessons, Job& job) {
+  teach_trees(probes, job, [&](Tree& tree, std::size_t index, Learner& learner) {
+    std::vector<Lesson> own(lessons.begin(), lessons.end());
+    Random(settings_.seed, Settings::kMaxTrees + settings_.first_tree + index)
+        .shuffle(std::span(own));
+    learner.learn(tree, own);
+  });
 }
 
 void Forest::roll_back() noexcept {

@@ -34,7 +34,7 @@ class Forest {
   const Settings& settings() const { return settings_; }
   const ExampleStore& store() const { return store_; }
   const Layout& layout() const { return store_.points().layout(); }
-  const Shape& shape(std::size_t tree) const { return trees_.at(tree).shape(); }
+  const Shape& shape(std::size_t tree) const;
   std::span<const Tree> trees() const { return trees_; }
   const History& history() const { return history_; }
   std::size_t classes() const { return history_.classes.counts().size(); }
@@ -51,13 +51,16 @@ class Forest {
   using TreeLesson = std::function<void(Tree& tree, std::size_t index, Learner& learner)>;
 
   double tolerance(const Moments& targets) const;
-  std::size_t learn_block(const Batch& batch, std::size_t begin, Job& job, std::span<bool> kept);
+  std::size_t block_limit(const Batch& batch, std::size_t begin, std::size_t unordered) const;
+  std::size_t learn_block(const Batch& batch, std::size_t begin, std::size_t unordered, Job& job,
+                          std::span<bool> kept);
   void plant(Indices seeds, double tolerance, Job& job);
   void replace_seeds(std::vector<Slot> seeds) noexcept;
-  // These three roll every tree back if one fails. Otherwise the caller must commit.
+  // These four roll every tree back if one fails. Otherwise the caller must commit.
   void change_trees(std::size_t rows, Job& job, const TreeChange& change);
   void teach_trees(const Probes& probes, Job& job, const TreeLesson& teach);
   void teach_lessons(const Probes& probes, std::span<const Lesson> lessons, Job& job);
+  void teach_unordered(const Probes& probes, std::span<const Lesson> lessons, Job& job);
   void roll_back() noexcept;
   void commit() noexcept;
   void prune(Tree& tree, const std::vector<bool>& unwanted, double tolerance, Job& job) const;

@@ -128,26 +128,36 @@ class Forest::Intake {
 
 void Forest::learn(const Batch& batch, Job& job, std::span<bool> kept) {
   check_batch(batch, store_, classes(), job);
+  const std::size_t unordered = unordered_prefix(batch, job);
   for (std::size_t done = 0; done < batch.size();) {
     if (done > 0) job.checkpoint();
     const Row first = batch.rows[batch.row_at(done)];
     if (is_bytes(layout().dtype) && !fits(first, layout().columns, layout().dtype)) {
       store_.widen(widened(layout().dtype, first.dtype), job);
     }
-    const std::size_t used = learn_block(batch, done, job, kept);
+    const std::size_t used = learn_block(batch, done, unordered, job, kept);
     if (batch.is_new) history_.seen += used;
     job.advance(used);
     done += used;
   }
 }
 
-std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, Job& job,
-                                std::span<bool> kept) {
+std::size_t Forest::block_limit(const Batch& batch, std::size_t begin,
+                                std::size_t unordered) const {
+  const std::size_t left = batch.size() - begin;
+  if (is_seeding_) return std::min(left, settings_.roots() - seeds_.size());
+  if (begin < unordered) return unordered - begin;
   // Blocks grow with the forest: a small one takes little room, and an interruption loses little.
-  std::size_t limit = std::min(Probes::block_size(store_.points()), 512 + 2 * store_.size());
-  if (is_seeding_) limit = settings_.roots() - seeds_.size();
+  const std::size_t limit =
+      std::min({Probes::block_size(store_.points()), 512 + 2 * store_.size(), left});
+  // They shrink toward the end of a table, so that the last ones fill the gaps of dropped rows.
+  return batch.order && left > 1024 ? std::min(limit, left / 2) : limit;
+}
+
+std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, std::size_t unordered,
+                                Job& job, std::span<bool> kept) {
   Intake intake(*this);
-  const std::size_t used = intake.admit(batch, begin, std::min(limit, batch.size() - begin));
+  const std::size_t used = intake.admit(batch, begin, block_limit(batch, begin, unordered));
   if (intake.lessons().empty()) return used;
   store_.refresh_screen(job);
   replay_.reserve(used);
@@ -163,7 +173,11 @@ std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, Job& job,
   }
   Probes probes(store_.points());
   probes.assign(slots);
-  teach_lessons(probes, intake.lessons(), job);
+  if (begin < unordered) {
+    teach_unordered(probes, intake.lessons(), job);
+  } else {
+    teach_lessons(probes, intake.lessons(), job);
+  }
   intake.accept(batch.is_new, kept);
   return used;
 }

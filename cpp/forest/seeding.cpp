@@ -33,9 +33,7 @@ void Seeding::plant(Tree& tree, std::size_t index, Learner& learner) const {
   for (std::size_t i = 0; i < newest; ++i) {
     if (i != root && successors_[i] == i) order.push_back(lessons_[i]);
   }
-  Random random(settings_.seed, number);
-  for (std::size_t i = order.size() - 1; i > 1; --i)
-    std::swap(order[i], order[1 + random.below(i)]);
+  Random(settings_.seed, number).shuffle(std::span(order).subspan(1));
   // A root that has filled up no longer answers for itself, so it too is learned last.
   if (root != newest || settings_.task != Task::kRetrieval) order.push_back(lessons_[newest]);
   learner.learn(tree, order);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
+#include <utility>
 
 namespace hedgerow {
 
@@ -22,6 +25,12 @@ class Random {
   std::uint64_t below(std::uint64_t bound) { return next() % bound; }
   // In [0, 1).
   double uniform() { return static_cast<double>(next() >> 11U) * 0x1p-53; }
+
+  template <class T>
+  void shuffle(std::span<T> values) {
+    for (std::size_t size = values.size(); size > 1; --size)
+      std::swap(values[size - 1], values[below(size)]);
+  }
 
  private:
   std::uint64_t state_;

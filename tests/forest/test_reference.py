@@ -99,17 +99,36 @@ def test_long_runs_with_a_screen(task):
     ask_both(model, plain, X[1295:], error(1))
 
 
-def test_fit_is_one_pass_in_a_shuffled_order(task):
+def test_fit_without_shuffling_is_one_pass(task):
     X, y = blobs(100, 5, "uint8")
     y = targets(task, X, y)
+    model = ESTIMATORS[task](4, shuffle=False, random_state=4).fit(X, y)
+    plain = plain_version(model)
+    for i in range(100):
+        plain.learn(X[i], y[i].item(), i)
+    assert_same_trees(model, plain)
+
+
+@pytest.mark.parametrize(
+    ("task", "count", "repeats"),
+    [
+        ("classification", 4300, 0),
+        ("classification", 150, 8),
+        ("regression", 150, 0),
+        ("regression", 150, 8),
+        ("retrieval", 150, 0),
+    ],
+)
+def test_fit_gives_each_tree_its_own_order_of_the_first_rows(task, count, repeats):
+    X, y = blobs(count, 9, "uint8")
+    y = targets(task, X, y)
+    X[count - repeats :], y[count - repeats :] = X[:repeats], y[:repeats] + 1
     order = BoundaryForestNeighbors(1, random_state=4).fit(X).example_ids_.tolist()
-    assert sorted(order) == list(range(100)) != order
-    for shuffle, rows in ((True, order), (False, range(100))):
-        model = ESTIMATORS[task](4, shuffle=shuffle, random_state=4).fit(X, y)
-        plain = plain_version(model)
-        for i in rows:
-            plain.learn(X[i], y[i].item(), i)
-        assert_same_trees(model, plain)
+    assert sorted(order) == list(range(count)) != order
+    model = ESTIMATORS[task](2, random_state=4).fit(X, y)
+    plain = plain_version(model)
+    plain.learn_shuffled(X[order], y[order].tolist(), order)
+    assert_same_trees(model, plain)
 
 
 @pytest.mark.parametrize(

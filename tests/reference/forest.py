@@ -201,6 +201,28 @@ class Forest:
         for tree, answer in zip(self.trees, reached, strict=True):
             tree.learn(example, tolerance, answer)
 
+    def learn_shuffled(self, X, y, names):
+        """Ours: after the seeds, each tree takes the first rows of a table in its own order."""
+        first = {}
+        count = next(
+            (i for i, x in enumerate(X[:4096]) if first.setdefault(tuple(x), y[i]) != y[i]),
+            min(len(X), 4096),
+        )
+        roots, lessons = len(self.trees), []
+        for i in range(min(roots, len(X))):
+            self.learn(X[i], y[i], names[i])
+        for i in range(roots, count):
+            self.seen, self.clock = self.seen + 1, self.clock + 1
+            self.targets.append(y[i])
+            lessons.append(
+                (Example(names[i], X[i].astype(float), y[i], self.clock), self.tolerance)
+            )
+        for number, tree in enumerate(self.trees):
+            for example, tolerance in shuffle(list(lessons), self.seed, 10_000 + number):
+                tree.learn(example, tolerance)
+        for i in range(max(roots, count), len(X)):
+            self.learn(X[i], y[i], names[i])
+
     def uncount(self, example):
         if self.task == "regression":
             self.targets.remove(example.target)

@@ -70,6 +70,7 @@ class Forest:
         is_new: bool,
         threads: int,
         progress: _Progress,
+        is_shuffled: bool = False,
         /,
     ) -> NDArray[np.bool_]: ...
     def forget(self, ids: _Ids, threads: int, /) -> int: ...

@@ -67,7 +67,9 @@ def grow(forest: BaseForest, table: Table, plan: Plan, share: Share, begin: int,
     model = forest._new_model(rows, outputs=plan.outputs, seed=share.seed, replay=0, **span)
     if plan.classes is not None:
         model.forest.set_classes(plan.classes, np.empty(0, dtype=np.int64))
-    taken = model.forest.learn(rows, plan.targets, None, plan.order, True, 1, None)
+    taken = model.forest.learn(
+        rows, plan.targets, None, plan.order, True, 1, None, bool(forest.shuffle)
+    )
     state = model.state()
     del state["rows"], state["targets"]
     return Built(state, model.forest.depth, taken=np.packbits(taken))

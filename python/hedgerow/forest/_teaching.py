@@ -17,6 +17,7 @@ def teach(
     ids: CoreIds | None,
     order: Ints | None,
     is_new: bool,
+    is_shuffled: bool,
     n_jobs: int | None,
     verbose: bool,
 ) -> None:
@@ -33,5 +34,6 @@ def teach(
                 if report is not None:
                     report(done)
 
-            forest.learn(rows, targets, ids, order, is_new, resolve_threads(n_jobs), watch)
+            threads = resolve_threads(n_jobs)
+            forest.learn(rows, targets, ids, order, is_new, threads, watch, is_shuffled)
     warn_about_stream(model)
