@@ -64,8 +64,7 @@ struct Graph {
     require(width_of(values, core.size()) == cluster::kColumns, "points must have 32 columns");
     cluster::Embedding points(core.size());
     for (std::size_t row = 0; row < points.size(); ++row) {
-      std::copy_n(values.data() + row * cluster::kColumns, cluster::kColumns,
-                  points[row].x.begin());
+      std::copy_n(values.data() + row * cluster::kColumns, cluster::kColumns, points[row].begin());
     }
     return points;
   }
@@ -100,7 +99,7 @@ void bind_graph(py::module_& module) {
     Job job = make_job(1);
     std::vector<float> values;
     for (const auto& point : diffuse(g.core, g.embedding(start), steps, 1, job)) {
-      values.insert(values.end(), point.x.begin(), point.x.end());
+      values.insert(values.end(), point.begin(), point.end());
     }
     return to_array(std::move(values), {g.core.size(), cluster::kColumns});
   });

@@ -3,182 +3,179 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <functional>
-#include <limits>
-#include <optional>
-#include <queue>
+#include <numeric>
 #include <utility>
 
-#include "cluster/prefetch.hpp"
+#include "cluster/vectors.hpp"
 
 namespace hedgerow::cluster {
 namespace {
 
-constexpr float kNever = std::numeric_limits<float>::infinity();
-constexpr std::size_t kCheckEvery = 256;
+template <class T>
+using Column = bayes::Column<T>;
 
-float squared_distance(const Point& a, const Point& b) {
-  std::array<float, 8> lanes{};
-  for (std::size_t c = 0; c < kColumns; c += lanes.size()) {
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-      const float difference = a.x[c + lane] - b.x[c + lane];
-      lanes[lane] += difference * difference;
-    }
-  }
-  return ((lanes[0] + lanes[4]) + (lanes[1] + lanes[5])) +
-         ((lanes[2] + lanes[6]) + (lanes[3] + lanes[7]));
-}
-
-// A cluster lives in the slot of one of its points. The younger end of an edge answers for it, so
-// a cluster's cheapest merge can only grow dearer, and the queue is put right lazily.
+// Each round merges all pairs of clusters that are each other's cheapest merge, and numbers the
+// clusters afresh. Unlike a queue of merges, a round reads its arrays in order, and they shrink.
 class Ward {
  public:
-  Ward(const Graph& graph, Embedding points)
-      : centers_(std::move(points)), slots_(graph.size()), links_(graph.size()) {
-    for (std::size_t row = 0; row < slots_.size(); ++row) {
-      slots_[row] = {static_cast<Index>(row), static_cast<Index>(row), -1, 1};
-    }
-  }
-
-  void start(const Graph& graph, Job& job) {
-    for (std::size_t row = 0; row < slots_.size(); ++row) {
-      if (row % kCheckEvery == 0) job.checkpoint();
-      const auto self = static_cast<Index>(row);
-      found_.clear();
-      for (std::size_t edge = graph.begin(row); edge < graph.end(row); ++edge) {
-        const Index other = graph.neighbors[edge];
-        if (other < self) prefetch(centers_[other].x.data(), kColumns);
-        found_.push_back({other, kNever});
+  Ward(const Graph& graph, Embedding points, Job& job)
+      : job_(job),
+        count_(graph.size()),
+        centers_(std::move(points)),
+        sizes_(count_, 1),
+        nodes_(count_),
+        renamed_(count_),
+        seen_by_(count_),
+        best_(count_),
+        offsets_(graph.offsets),
+        next_offsets_(count_ + 1),
+        links_(Column<Link>::uninitialized(graph.neighbors.size() + 1)),
+        next_links_(Column<Link>::uninitialized(graph.neighbors.size() + 1)) {
+    std::iota(nodes_.begin(), nodes_.end(), 0);
+    for (std::size_t first = 0; first < count_; first += kBlock) {
+      const std::size_t last = std::min(first + kBlock, count_);
+      stale_.clear();
+      for (std::size_t row = first; row < last; ++row) {
+        for (std::size_t edge = graph.begin(row); edge < graph.end(row); ++edge) {
+          links_[edge].other = graph.neighbors[edge];
+          stale_.push_back({&links_[edge], static_cast<Index>(row)});
+        }
       }
-      for (Link& link : found_) {
-        if (link.slot < self) link.cost = cost(self, link.slot);
-      }
-      links_[row] = found_;
-      offer(self);
+      choose(first, last, stale_.size(), offsets_, links_);
     }
   }
 
-  struct Merge {
-    Index first, second;
-    float cost;
-  };
-
-  // Makes the cheapest merge, if an edge is left, and calls the new cluster `node`.
-  std::optional<Merge> merge_next(Index node) {
-    while (!queue_.empty()) {
-      const Offer top = queue_.top();
-      queue_.pop();
-      if (!queue_.empty()) prefetch_cluster(queue_.top().slot);
-      if (slots_[top.slot].node != top.node) continue;
-      if (slots_[top.partner].node > top.node) {
-        offer(top.slot);
-        continue;
-      }
-      const Merge merge{slots_[top.partner].node, top.node, top.cost};
-      join(top.slot, top.partner, node);
-      return merge;
+  // Calls `merge(node, node, height)`, which returns the new node. False if nothing merged.
+  template <class Merge>
+  bool round(const Merge& merge) {
+    const std::size_t before = count_;
+    pair_up(merge);
+    if (count_ == before) return false;
+    std::fill_n(seen_by_.begin(), count_, -1);
+    for (std::size_t first = 0; first < count_; first += kBlock) {
+      relink(first, std::min(first + kBlock, count_));
     }
-    return std::nullopt;
+    std::swap(offsets_, next_offsets_);
+    std::swap(links_, next_links_);
+    return true;
   }
 
-  std::vector<Index> clusters() const {
-    std::vector<Index> nodes;
-    for (const Slot& slot : slots_) {
-      if (slot.node != kDead) nodes.push_back(slot.node);
-    }
-    return nodes;
-  }
+  std::vector<Index> clusters() const { return {nodes_.begin(), nodes_.begin() + count_}; }
 
  private:
-  // Younger than any cluster, so that one comparison finds both dead and renewed slots.
-  static constexpr Index kDead = std::numeric_limits<Index>::max();
+  static constexpr std::size_t kBlock = 256;
+  static constexpr std::size_t kLookAhead = 16;
+  static constexpr std::uint64_t kNoOffer = ~std::uint64_t{0};
 
-  struct Slot {
-    Index node;
-    Index merged_into;
-    Index seen_by;
-    Index size;
-  };
   struct Link {
-    Index slot;
-    float cost;
+    Index other;
+    float cost;  // The square of SciPy's height.
   };
-  struct Offer {
-    float cost;
-    Index node, slot, partner;
-
-    // Costs are not negative, so their bits sort as they do.
-    std::uint64_t key() const {
-      return std::uint64_t{std::bit_cast<std::uint32_t>(cost)} << 32U |
-             static_cast<std::uint32_t>(node);
-    }
-    bool operator>(const Offer& other) const { return key() > other.key(); }
+  struct Stale {
+    Link* link;
+    Index owner;
+  };
+  // The old numbers of a cluster's parts. They are equal if it did not merge.
+  struct Parts {
+    Index first, second;
   };
 
-  void prefetch_cluster(Index slot) const {
-    prefetch(&slots_[slot]);
-    prefetch(&links_[slot]);
+  // Costs are not negative, so their bits sort as they do. Both ends break a tie alike.
+  static std::uint64_t offer(Index owner, Link link) {
+    return std::uint64_t{std::bit_cast<std::uint32_t>(link.cost)} << 32U |
+           static_cast<std::uint32_t>(owner ^ link.other);
   }
 
-  // The square of SciPy's height.
-  float cost(Index a, Index b) const {
-    const auto size_a = static_cast<float>(slots_[a].size);
-    const auto size_b = static_cast<float>(slots_[b].size);
-    return 2 * size_a * size_b / (size_a + size_b) * squared_distance(centers_[a], centers_[b]);
-  }
-
-  void offer(Index slot) {
-    Offer best{kNever, slots_[slot].node, slot, -1};
-    for (const Link& link : links_[slot]) {
-      const float price = slots_[link.slot].node < best.node ? link.cost : kNever;
-      best.partner = price < best.cost ? link.slot : best.partner;
-      best.cost = std::min(price, best.cost);
+  template <class Merge>
+  void pair_up(const Merge& merge) {
+    parts_.clear();
+    for (Index old = 0; std::cmp_less(old, count_); ++old) {
+      if (old % kBlock == 0) job_.checkpoint();
+      const std::uint64_t best = best_[old];
+      Index partner = best == kNoOffer ? old : old ^ static_cast<Index>(best);
+      if (best_[partner] != best) partner = old;
+      if (partner < old) continue;
+      // A new number is never above the old ones, so the arrays shrink in place.
+      const auto now = static_cast<Index>(parts_.size());
+      parts_.push_back({old, partner});
+      renamed_[old] = renamed_[partner] = 2 * now + (partner != old ? 1 : 0);
+      centers_[now] = centers_[old];
+      sizes_[now] = sizes_[old];
+      nodes_[now] = nodes_[old];
+      if (partner == old) continue;
+      const float cost = std::bit_cast<float>(static_cast<std::uint32_t>(best >> 32U));
+      nodes_[now] = merge(nodes_[now], nodes_[partner], std::sqrt(cost));
+      sizes_[now] += sizes_[partner];
+      const float share = sizes_[partner] / sizes_[now];
+      const Point added = centers_[partner];
+      Point& center = centers_[now];
+      for (std::size_t c = 0; c < kColumns; ++c) center[c] += share * (added[c] - center[c]);
     }
-    if (best.partner >= 0) queue_.push(best);
+    count_ = parts_.size();
   }
 
-  Index find(Index slot) {
-    while (slots_[slot].merged_into != slot) {
-      slot = slots_[slot].merged_into = slots_[slots_[slot].merged_into].merged_into;
+  // Whether a link is kept, or stale, cannot be predicted, so this writes it and then counts it.
+  void relink(std::size_t first, std::size_t last) {
+    Link* out = &next_links_[next_offsets_[first]];
+    std::size_t stale = 0;
+    for (auto now = static_cast<Index>(first); std::cmp_less(now, last); ++now) {
+      seen_by_[now] = now;
+      const auto take = [&](Index old) {
+        const Link* const end = &links_[offsets_[old + 1]];
+        const Link* link = &links_[offsets_[old]];
+        grow_to(stale_, stale + (end - link));
+        for (const Index own = renamed_[old]; link != end; ++link) {
+          const Index code = renamed_[link->other];
+          const Index other = code >> 1;
+          const Index is_kept = std::exchange(seen_by_[other], now) != now ? 1 : 0;
+          *out = {other, link->cost};
+          stale_[stale] = {out, now};
+          stale += is_kept & (own | code);
+          out += is_kept;
+        }
+      };
+      take(parts_[now].first);
+      if (parts_[now].second != parts_[now].first) take(parts_[now].second);
+      next_offsets_[now + 1] = out - next_links_.data();
     }
-    return slot;
+    choose(first, last, stale, next_offsets_, next_links_);
   }
 
-  void join(Index kept, Index gone, Index node) {
-    if (slots_[kept].size < slots_[gone].size) std::swap(kept, gone);
-    prefetch(centers_[kept].x.data(), kColumns);
-    prefetch(centers_[gone].x.data(), kColumns);
-    for (const Index side : {kept, gone}) {
-      for (const Link& link : links_[side]) prefetch(&slots_[link.slot]);
-    }
-    const Index size = slots_[kept].size + slots_[gone].size;
-    const float share = static_cast<float>(slots_[gone].size) / static_cast<float>(size);
-    slots_[kept] = {node, kept, node, size};
-    slots_[gone] = {kDead, kept, node, 0};
-
-    found_.clear();
-    for (const Index side : {kept, gone}) {
-      for (const Link& link : links_[side]) {
-        const Index other = find(link.slot);
-        if (std::exchange(slots_[other].seen_by, node) == node) continue;
-        prefetch(centers_[other].x.data(), kColumns);
-        found_.push_back({other, kNever});
+  // Prices the stale links of some clusters, and finds each one's best offer.
+  void choose(std::size_t first, std::size_t last, std::size_t stale,
+              const Column<std::int64_t>& offsets, const Column<Link>& links) {
+    job_.checkpoint();
+    with_widest_vectors([&](auto /*lanes*/) {
+      for (std::size_t i = 0; i < stale; ++i) {
+        prefetch(&centers_[stale_[std::min(i + kLookAhead, stale - 1)].link->other]);
+        const auto [link, owner] = stale_[i];
+        const float a = sizes_[owner];
+        const float b = sizes_[link->other];
+        link->cost =
+            2 * (a * b) / (a + b) * squared_distance(centers_[owner], centers_[link->other]);
       }
+    });
+    for (std::size_t at = first; at < last; ++at) {
+      std::uint64_t best = kNoOffer;
+      for (std::int64_t edge = offsets[at]; edge < offsets[at + 1]; ++edge) {
+        best = std::min(best, offer(static_cast<Index>(at), links[edge]));
+      }
+      best_[at] = best;
     }
-    const Point added = centers_[gone];
-    Point& center = centers_[kept];
-    for (std::size_t c = 0; c < kColumns; ++c) center.x[c] += share * (added.x[c] - center.x[c]);
-    for (Link& link : found_) link.cost = cost(kept, link.slot);
-    links_[kept] = found_;
-    links_[gone] = std::vector<Link>();
-    offer(kept);
   }
 
+  Job& job_;
+  std::size_t count_;
   Embedding centers_;
-  bayes::Column<Slot> slots_;
-  std::vector<std::vector<Link>> links_;
-  std::vector<Link> found_;
-  std::priority_queue<Offer, std::vector<Offer>, std::greater<>> queue_;
+  Column<float> sizes_;
+  Column<Index> nodes_;
+  Column<Index> renamed_;  // By old number: twice the new one, plus 1 if it merged.
+  Column<Index> seen_by_;
+  Column<std::uint64_t> best_;
+  Column<std::int64_t> offsets_, next_offsets_;
+  Column<Link> links_, next_links_;
+  std::vector<Parts> parts_;
+  std::vector<Stale> stale_;
 };
 
 }  // namespace
@@ -186,19 +183,16 @@ class Ward {
 void agglomerate(const Graph& graph, Embedding points, std::span<Index> children,
                  std::span<double> heights, Job& job) {
   const auto leaves = static_cast<Index>(graph.size());
-  Ward ward(graph, std::move(points));
-  ward.start(graph, job);
   const auto height = [&](Index node) { return node < leaves ? 0 : heights[node - leaves]; };
   std::size_t made = 0;
-  const auto next_node = [&] { return leaves + static_cast<Index>(made); };
-  const auto record = [&](Index first, Index second, double least) {
-    if (made % kCheckEvery == 0) job.checkpoint();
+  const auto merge = [&](Index first, Index second, double least) {
     children[2 * made] = first;
     children[2 * made + 1] = second;
-    heights[made++] = std::max({least, height(first), height(second)});
+    heights[made] = std::max({least, height(first), height(second)});
+    return leaves + static_cast<Index>(made++);
   };
-  while (const auto merge = ward.merge_next(next_node())) {
-    record(merge->first, merge->second, std::sqrt(merge->cost));
+  Ward ward(graph, std::move(points), job);
+  while (ward.round(merge)) {
   }
 
   // Ward's height for two equal halves whose centers are 1 apart.
@@ -206,8 +200,7 @@ void agglomerate(const Graph& graph, Embedding points, std::span<Index> children
   std::vector<Index> parts = ward.clusters();
   for (const Index part : parts) top = std::max(top, height(part));
   for (std::size_t at = 0; made < heights.size(); at += 2) {
-    parts.push_back(next_node());
-    record(parts[at], parts[at + 1], top);
+    parts.push_back(merge(parts[at], parts[at + 1], top));
   }
 }
 

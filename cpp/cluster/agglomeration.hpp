@@ -8,7 +8,8 @@
 
 namespace hedgerow::cluster {
 
-// Ward's agglomeration of n points, merging only along the edges of a graph.
+// Ward's agglomeration of n points, merging only along the edges of a graph. It merges two
+// clusters once each is the other's cheapest merge, which on a complete graph gives SciPy's tree.
 //
 // Merge m makes node n + m from the nodes `children[2m]` and `children[2m + 1]`, at `heights[m]`,
 // as in SciPy. Merges along edges are not monotone, so each height is raised to its children's.

@@ -4,14 +4,13 @@
 #include <cmath>
 #include <utility>
 
-#include "cluster/prefetch.hpp"
+#include "cluster/vectors.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::cluster {
 namespace {
 
 constexpr std::size_t kBlock = 2048;
-constexpr std::size_t kLookAhead = 24;
 // Terms below this share of the first are dropped. All that they hold is faint noise.
 constexpr double kSmallestTerm = 2e-4;
 
@@ -33,28 +32,16 @@ std::vector<double> chebyshev_terms(int steps) {
 // One step of Clenshaw's recurrence: older ← term · start + gain · D⁻¹W newer − older.
 void recur(const Graph& graph, const Embedding& start, float term, float gain,
            const Embedding& newer, Embedding& older, std::size_t first, std::size_t last) {
-  const std::size_t edges = graph.neighbors.size();
-  for (std::size_t row = first; row < last; ++row) {
-    Point sum{};
-    float degree = 0;
-    for (std::size_t edge = graph.begin(row); edge < graph.end(row); ++edge) {
-      prefetch(newer[graph.neighbors[std::min(edge + kLookAhead, edges - 1)]].x.data(), kColumns);
-      const Point& other = newer[graph.neighbors[edge]];
-      const float weight = graph.weights[edge];
-      degree += weight;
-      for (std::size_t c = 0; c < kColumns; ++c) sum.x[c] += weight * other.x[c];
+  with_widest_vectors([&](auto lanes) {
+    for (std::size_t row = first; row < last; ++row) {
+      Point mean;
+      mean_of_neighbors<lanes()>(graph, row, newer.data(), mean);
+      const Point& own = start[row];
+      const Point& out = older[row];
+      for (std::size_t c = 0; c < kColumns; ++c) mean[c] = term * own[c] + gain * mean[c] - out[c];
+      older[row] = mean;
     }
-    if (degree == 0) {  // A walk with nowhere to go stays.
-      sum = newer[row];
-      degree = 1;
-    }
-    const float scale = gain / degree;
-    const Point own = start[row];
-    Point& out = older[row];
-    for (std::size_t c = 0; c < kColumns; ++c) {
-      out.x[c] = term * own.x[c] + scale * sum.x[c] - out.x[c];
-    }
-  }
+  });
 }
 
 // Diffusion sums many draws, so their variance matters and their shape does not.
@@ -64,7 +51,7 @@ Embedding noise(const Graph& graph, Random random) {
     float degree = 0;
     for (std::size_t e = graph.begin(row); e < graph.end(row); ++e) degree += graph.weights[e];
     const float scale = degree > 0 ? 1 / std::sqrt(degree) : 1;
-    for (float& value : rows[row].x) value = scale * static_cast<float>(random.uniform() - 0.5);
+    for (float& value : rows[row]) value = scale * static_cast<float>(random.uniform() - 0.5);
   }
   return rows;
 }
@@ -75,17 +62,17 @@ void center_and_normalize(Embedding& rows) {
   constexpr auto kShortest = static_cast<float>(10 * kSmallestTerm);
   std::array<double, kColumns> mean{};
   for (const Point& row : rows) {
-    for (std::size_t c = 0; c < kColumns; ++c) mean[c] += row.x[c];
+    for (std::size_t c = 0; c < kColumns; ++c) mean[c] += row[c];
   }
   for (double& value : mean) value /= static_cast<double>(rows.size());
   for (Point& row : rows) {
     float squares = 0;
     for (std::size_t c = 0; c < kColumns; ++c) {
-      row.x[c] -= static_cast<float>(mean[c]);
-      squares += row.x[c] * row.x[c];
+      row[c] -= static_cast<float>(mean[c]);
+      squares += row[c] * row[c];
     }
     const float scale = 1 / std::max(std::sqrt(squares), kShortest);
-    for (float& value : row.x) value *= scale;
+    for (float& value : row) value *= scale;
   }
 }
 

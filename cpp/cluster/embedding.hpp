@@ -10,9 +10,7 @@ namespace hedgerow::cluster {
 inline constexpr std::size_t kColumns = 32;
 
 // One row of a diffused embedding. A fixed width keeps it in registers, and on two cache lines.
-struct alignas(64) Point {
-  std::array<float, kColumns> x;
-};
+using Point = std::array<float, kColumns>;
 
 using Embedding = bayes::Column<Point>;
 

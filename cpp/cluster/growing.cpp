@@ -46,7 +46,7 @@ void grow_trees(const Graph& graph, std::size_t trees, std::uint64_t seed,
       Embedding points = embed(kShortWalks[i / wide.size() % kShortWalks.size()], 2 * tree, 1);
       for (std::size_t row = 0; row < rows; ++row) {
         const Point added = wide[i % wide.size()][row];
-        for (std::size_t c = 0; c < kColumns; ++c) points[row].x[c] += added.x[c];
+        for (std::size_t c = 0; c < kColumns; ++c) points[row][c] += added[c];
       }
       const std::span<double> own = heights.subspan(tree * merges, merges);
       agglomerate(graph, std::move(points), children.subspan(2 * tree * merges, 2 * merges), own,

@@ -7,7 +7,9 @@
 #include <numeric>
 #include <vector>
 
+#include "bayes/column.hpp"
 #include "bayes/pacer.hpp"
+#include "cluster/vectors.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::cluster {
@@ -32,14 +34,14 @@ class Panel {
         start_[row][k] = static_cast<float>(proba[row * n_classes + first_class + k] - uniform);
       }
     }
-    std::vector<Row> now = start_;
-    std::vector<Row> next = start_;
+    Table now{std::span<const Row>(start_)};
+    Table next{std::span<const Row>(start_)};
     for (int step = 0; step < kSmoothingSteps; ++step) {
       job.checkpoint();
       parallel_for(job, (rows + kBlock - 1) / kBlock, [&](std::size_t block, int) {
         advance(now, next, block * kBlock, std::min(rows, (block + 1) * kBlock));
       });
-      now.swap(next);
+      std::swap(now, next);
     }
     for (std::size_t row = 0; row < rows; ++row) {
       if (pinned_[row] != 0) continue;
@@ -51,29 +53,26 @@ class Panel {
 
  private:
   using Row = std::array<float, Width>;
+  using Table = bayes::Column<Row>;
 
-  void advance(const std::vector<Row>& now, std::vector<Row>& next, std::size_t first,
-               std::size_t last) const {
-    for (std::size_t row = first; row < last; ++row) {
-      if (pinned_[row] != 0) continue;
-      Row sum{};
-      float degree = 0;
-      for (std::size_t edge = graph_.begin(row); edge < graph_.end(row); ++edge) {
-        const Row& other = now[graph_.neighbors[edge]];
-        const float weight = graph_.weights[edge];
-        degree += weight;
-        for (std::size_t k = 0; k < Width; ++k) sum[k] += weight * other[k];
+  void advance(const Table& now, Table& next, std::size_t first, std::size_t last) const {
+    with_widest_vectors([&](auto lanes) {
+      for (std::size_t row = first; row < last; ++row) {
+        if (pinned_[row] != 0) continue;
+        Row mean;
+        mean_of_neighbors<lanes()>(graph_, row, now.data(), mean);
+        const Row& own = start_[row];
+        for (std::size_t k = 0; k < Width; ++k) {
+          mean[k] = (1 - kRestart) * mean[k] + kRestart * own[k];
+        }
+        next[row] = mean;
       }
-      if (degree == 0) continue;
-      const float scale = (1 - kRestart) / degree;
-      for (std::size_t k = 0; k < Width; ++k) sum[k] = scale * sum[k] + kRestart * start_[row][k];
-      next[row] = sum;
-    }
+    });
   }
 
   const Graph& graph_;
   const std::vector<std::uint8_t>& pinned_;
-  std::vector<Row> start_;
+  Table start_;
 };
 
 // What all classes share in a row, which is no evidence, and the sum of the rest.
@@ -97,8 +96,8 @@ void smooth(const Graph& graph, std::span<const Index> pinned, std::size_t n_cla
     const std::size_t left = n_classes - first;
     if (left <= 4) {
       Panel<4>(graph, is_pinned).run(first, n_classes, proba, job);
-    } else if (left <= 12) {
-      Panel<12>(graph, is_pinned).run(first, n_classes, proba, job);
+    } else if (left <= 16) {
+      Panel<16>(graph, is_pinned).run(first, n_classes, proba, job);
     } else {
       Panel<32>(graph, is_pinned).run(first, n_classes, proba, job);
     }

@@ -6,7 +6,7 @@ from hedgerow.forest._inputs import Array
 
 
 def checked(name: str, value: object, types: str, *shape: int | None) -> Array:
-    """``value``, if it is a finite array of this shape, and of one of the types, such as "f4 f8"."""
+    """``value``, if it is a finite array of this shape and one of these types, as in "f4 f8"."""
     if (
         not isinstance(value, np.ndarray)
         or value.dtype not in map(np.dtype, types.split())
