@@ -95,6 +95,9 @@ void bind_graph(py::module_& module) {
   graph.def("components", [](const Graph& g) {
     return to_array(run_job(1, {}, [&](Job& job) { return find_components(g.core, job); }));
   });
+  graph.def("local_order", [](const Graph& g, int threads) {
+    return to_array(run_job(threads, {}, [&](Job& job) { return local_order(g.core, job); }));
+  });
   graph.def("diffuse", [](const Graph& g, const Array<float>& start, int steps) {
     Job job = make_job(1);
     std::vector<float> values;

@@ -147,7 +147,7 @@ class Ward {
     job_.checkpoint();
     with_widest_vectors([&](auto /*lanes*/) {
       for (std::size_t i = 0; i < stale; ++i) {
-        prefetch(&centers_[stale_[std::min(i + kLookAhead, stale - 1)].link->other]);
+        prefetch_all(&centers_[stale_[std::min(i + kLookAhead, stale - 1)].link->other]);
         const auto [link, owner] = stale_[i];
         const float a = sizes_[owner];
         const float b = sizes_[link->other];

@@ -6,6 +6,7 @@
 
 #include "cluster/agglomeration.hpp"
 #include "cluster/diffusion.hpp"
+#include "cluster/ensemble.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::cluster {
@@ -57,6 +58,27 @@ void grow_trees(const Graph& graph, std::size_t trees, std::uint64_t seed,
     };
     parallel_for(job, count, grow, workers);
   }
+}
+
+std::vector<Index> local_order(const Graph& graph, Job& job) {
+  constexpr int kSteps = 20;
+  const auto leaves = static_cast<Index>(graph.size());
+  std::vector<Index> children(2 * (graph.size() - 1));
+  std::vector<double> heights(graph.size() - 1);
+  agglomerate(graph, random_embedding(graph, kSteps, Random(0), job.threads(), job), children,
+              heights, job);
+  const Dendrogram tree{children, heights};
+  std::vector<Index> order;
+  for (std::vector<Index> pending{2 * leaves - 2}; !pending.empty();) {
+    const Index node = pending.back();
+    pending.pop_back();
+    if (node < leaves) {
+      order.push_back(node);
+    } else {
+      for (const Index child : tree.below(node)) pending.push_back(child);
+    }
+  }
+  return order;
 }
 
 }  // namespace hedgerow::cluster

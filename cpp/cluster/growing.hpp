@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "cluster/graph.hpp"
 
@@ -15,5 +16,9 @@ namespace hedgerow::cluster {
 // long one says which groups belong together.
 void grow_trees(const Graph& graph, std::size_t trees, std::uint64_t seed,
                 std::span<Index> children, std::span<double> heights, Job& job);
+
+// The rows in the order of one quick tree's leaves. Numbered so, most edges join nearby numbers,
+// and passes over the graph miss the cache less often.
+std::vector<Index> local_order(const Graph& graph, Job& job);
 
 }  // namespace hedgerow::cluster

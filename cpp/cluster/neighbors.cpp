@@ -83,7 +83,7 @@ class Refiner {
     for (Slot row = 0; row < table_.count; ++row) {
       pacer.step(chosen);
       for (const auto& entry : list(std::min<std::size_t>(row + 2, table_.count - 1))) {
-        if (entry.row != kNoSlot) prefetch(&circles_[entry.row]);
+        if (entry.row != kNoSlot) prefetch_all(&circles_[entry.row]);
       }
       for (const auto& entry : list(row).first(chosen)) {
         if (entry.row != kNoSlot) circles_[entry.row].add(row, entry.is_new);
@@ -95,7 +95,7 @@ class Refiner {
   void gather(Slot row, Candidates& candidates) {
     for (const auto& entry : list(row)) candidates.mark(entry.row);
     const Circle& own = circles_[row];
-    for (std::size_t i = 0; i < own.size; ++i) prefetch(&circles_[own.rows[i]]);
+    for (std::size_t i = 0; i < own.size; ++i) prefetch_all(&circles_[own.rows[i]]);
     for (std::size_t i = 0; i < own.fresh; ++i) candidates.add(own.rows[i]);
     for (std::size_t i = 0; i < own.size; ++i) {
       const Circle& next = circles_[own.rows[i]];

@@ -2,16 +2,16 @@
 
 #include <cstddef>
 
+#include "support/prefetch.hpp"
+
 namespace hedgerow::cluster {
 
-// Asks for `count` values ahead of their use. A graph's neighbors lie all over memory.
+// Asks for all the cache lines of `count` values. A graph's neighbors lie all over memory.
 template <class T>
-inline void prefetch([[maybe_unused]] const T* values, [[maybe_unused]] std::size_t count = 1) {
-#if defined(__GNUC__)
+void prefetch_all(const T* values, std::size_t count = 1) {
   constexpr std::size_t kLine = 64;
   const auto* bytes = reinterpret_cast<const char*>(values);
-  for (std::size_t at = 0; at < count * sizeof(T); at += kLine) __builtin_prefetch(bytes + at);
-#endif
+  for (std::size_t at = 0; at < count * sizeof(T); at += kLine) prefetch(bytes + at);
 }
 
 }  // namespace hedgerow::cluster

@@ -70,7 +70,7 @@ class Candidates {
   void add(Slot row) {
     if (!mark(row) || row == own_) return;
     rows_.push_back(row);
-    prefetch(points_.rows().row(row), std::min<std::size_t>(points_.layout().stride, 256));
+    prefetch_all(points_.rows().row(row), std::min<std::size_t>(points_.layout().stride, 256));
   }
 
  private:

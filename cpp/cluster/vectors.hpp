@@ -55,7 +55,7 @@ void mean_of_neighbors(const Graph& graph, std::size_t row, const std::array<flo
   float degree = 0;
   const std::size_t last = graph.neighbors.size() - 1;
   for (std::size_t edge = graph.begin(row), end = graph.end(row); edge < end; ++edge) {
-    prefetch(&table[graph.neighbors[std::min(edge + kLookAhead, last)]]);
+    prefetch_all(&table[graph.neighbors[std::min(edge + kLookAhead, last)]]);
     const float* other = table[graph.neighbors[edge]].data();
     const float weight = graph.weights[edge];
     degree += weight;

@@ -92,7 +92,10 @@ class Answers:
         if n_classes == 0:
             return np.empty(0)
         leaves, known = _leaf_labels(self.structure, labeling)
-        others = self.structure.trees.shares(leaves, known, n_classes, self.rate, True, threads)
+        # Votes could not tell a wrong label from its nearest neighbor, so this is always Bayes.
+        trees = self.structure.trees
+        rate = self.rate or trees.estimate_rate(leaves, known, n_classes)
+        others = trees.shares(leaves, known, n_classes, rate, True, threads)
         place = np.searchsorted(leaves, self.structure.leaf_of_row[labeling.rows])
         # Each labeled copy of the row has as much say as the rest of the tree.
         _, pair, agreeing = np.unique(

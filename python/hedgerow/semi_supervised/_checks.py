@@ -15,4 +15,5 @@ def checked(name: str, value: object, types: str, *shape: int | None) -> Array:
         or not np.isfinite(value).all()
     ):
         raise ValueError(f"{name} must be a finite array of the type {types} and the shape {shape}")
-    return value
+    # Pickle may hand over an array that is not aligned.
+    return np.require(value, requirements="CA")

@@ -87,10 +87,11 @@ class TreeBayesClassifier(BaseTreeClassifier):
         return self._fitted().rate
 
     def _rate(self) -> Rate:
-        rate: object = self.rate
+        rate: Any = self.rate
         if isinstance(rate, str) and rate == "auto":
             return "auto"
-        if isinstance(rate, Real) and not isinstance(rate, bool) and 1e-300 <= float(rate) <= 1e300:
+        is_number = isinstance(rate, Real) and not isinstance(rate, bool)
+        if is_number and 1e-300 <= rate <= 1e300:
             return float(rate)
         raise ValueError(f"rate must be 'auto' or a number from 1e-300 to 1e300, got {rate!r}")
 

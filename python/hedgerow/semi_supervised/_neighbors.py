@@ -1,4 +1,4 @@
-"""Each point's nearest other points."""
+"""The graph that joins each point to its nearest others."""
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -17,13 +17,26 @@ _TREES = 4
 _SHORTEST_LIST = 10
 
 
+def neighbor_graph(
+    points: Array, count: int, metric: Metric, seed: int, threads: int, verbose: bool
+) -> tuple[Ints, cluster.Graph]:
+    """An order for the points, and their graph in that numbering.
+
+    The order keeps near points near in memory, which speeds up every pass over a large graph.
+    """
+    order, distances, neighbors = nearest_others(points, count, metric, seed, threads, verbose)
+    graph = cluster.Graph.from_neighbors(distances, neighbors)
+    if len(points) <= EXACT_ROWS:
+        return order, graph
+    better = graph.local_order(threads)
+    neighbors = _inverse(better)[neighbors[better]]
+    return order[better], cluster.Graph.from_neighbors(distances[better], neighbors)
+
+
 def nearest_others(
     points: Array, count: int, metric: Metric, seed: int, threads: int, verbose: bool
 ) -> tuple[Ints, Floats, Array]:
-    """An order for the points, and in that numbering each one's distances and neighbors.
-
-    The order keeps near points near in memory, which speeds up every later pass over the graph.
-    """
+    """An order for the points, and in that numbering each one's distances and neighbors."""
     n = len(points)
     most_exact = _EXACT_ROWS_FOR_A_FUNCTION if callable(metric) else EXACT_ROWS
     with progress(verbose, "neighbors", n) as report:
@@ -45,10 +58,16 @@ def nearest_others(
         ordered = points[order]
         found = forest.neighbors(ordered, max(count, _SHORTEST_LIST) + 1, threads, report)[1]
         del forest
-        found = np.argsort(order).astype(np.int32)[found]
+        found = _inverse(order)[found]
         guess = found[_others(found)].reshape(n, -1)
         distances, neighbors = cluster.Points(ordered, metric).refine(guess, threads)
         return order, distances[:, :count], neighbors[:, :count]
+
+
+def _inverse(order: Array) -> Array:
+    places = np.empty(len(order), dtype=np.int32)
+    places[order] = np.arange(len(order))
+    return places
 
 
 def _others(found: Array) -> Array:

@@ -9,12 +9,14 @@ from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow.forest._inputs import Array, Floats, Ints, Metric
 from hedgerow.semi_supervised._checks import checked
-from hedgerow.semi_supervised._neighbors import EXACT_ROWS, nearest_others
+from hedgerow.semi_supervised._neighbors import neighbor_graph
 from hedgerow.semi_supervised._projection import Projection
 
 METRICS = ("euclidean", "cosine", "manhattan")
 MAX_ROWS = 200_000_000
 MAX_AVERAGE_ROWS = 20_000
+# With more leaves than this, a new row is compared with a sample, and then follows the graph.
+_MOST_SEARCHED = 2_000
 
 
 class Structure:
@@ -45,7 +47,7 @@ class Structure:
         self.component = np.zeros(len(points), np.int32) if graph is None else graph.components()
         self.first_of_component = np.unique(self.component, return_index=True)[1]
         self._starts = np.arange(self.n_leaves, dtype=np.int32)
-        if graph is not None and self.n_leaves > EXACT_ROWS // 10:
+        if graph is not None and self.n_leaves > _MOST_SEARCHED:
             size = min(max(4 * int(self.n_leaves**0.5), 2 * n_neighbors), self.n_leaves)
             spread = self._starts[:: self.n_leaves // size]
             self._starts = np.union1d(spread, self.first_of_component).astype(np.int32)
@@ -69,11 +71,9 @@ class Structure:
         first = core.first_identical(points if projection.axes is None else rows)
         distinct = np.flatnonzero(first == np.arange(len(rows)))
         count = min(n_neighbors, len(distinct) - 1)
-        order, distances, neighbors = nearest_others(
+        order, graph = neighbor_graph(
             points[distinct], count, _after_projection(metric), seed, threads, verbose
         )
-        graph = cluster.Graph.from_neighbors(distances, neighbors)
-        del distances, neighbors
         with progress(verbose, "trees", n_trees, "trees") as report:
             trees = cluster.Trees(*graph.grow_trees(n_trees, seed, threads, report))
         leaf = np.empty(len(rows), dtype=np.int64)
