@@ -214,12 +214,10 @@ struct Trees {
 };
 
 Table shares(const Trees& trees, const Array<Index>& leaves, const Array<Index>& known,
-             std::size_t classes, std::optional<double> rate, bool leave_one_out, int threads) {
+             std::size_t classes, std::optional<double> rate, int threads) {
   const bayes::Labels labels = trees.labels(leaves, known, classes);
-  Table result({leave_one_out ? labels.size() : trees.core.leaves(), classes});
-  cluster::Shares out;
-  (leave_one_out ? out.leave_one_out : out.leaves) = {result.mutable_data(),
-                                                      static_cast<std::size_t>(result.size())};
+  Table result({trees.core.leaves(), classes});
+  const std::span out(result.mutable_data(), static_cast<std::size_t>(result.size()));
   run_job(threads, {}, [&](Job& job) {
     if (rate) {
       average_posteriors(trees.core, labels, *rate, out, job);
@@ -241,12 +239,19 @@ void bind_trees(py::module_& module) {
     const bayes::Labels labels = t.labels(leaves, known, classes);
     return run_job(1, {}, [&](Job& job) { return estimate_rate(t.core, labels, job); });
   });
+  trees.def("support", [](const Trees& t, const Array<Index>& leaves, const Array<Index>& known,
+                          std::size_t classes, double rate, int threads) {
+    const bayes::Labels labels = t.labels(leaves, known, classes);
+    return to_array(
+        run_job(threads, {}, [&](Job& job) { return label_support(t.core, labels, rate, job); }));
+  });
   trees.def("suggest", [](const Trees& t, const Array<Index>& labeled, const Array<double>& weights,
-                          std::size_t count) {
+                          const Array<double>& appeal, std::size_t count) {
     const auto leaves = rows_below(labeled, t.core.leaves());
-    require(view(weights).size() == t.core.leaves(), "each leaf needs a weight");
+    require(view(weights).size() == t.core.leaves() && appeal.size() == weights.size(),
+            "each leaf needs a weight and an appeal");
     return to_array(run_job(1, {}, [&](Job& job) {
-      return suggest_leaves(t.core, leaves, view(weights), count, job);
+      return suggest_leaves(t.core, leaves, view(weights), view(appeal), count, job);
     }));
   });
 }

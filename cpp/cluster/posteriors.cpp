@@ -3,9 +3,11 @@
 #include <deque>
 #include <numbers>
 
-#include "bayes/average.hpp"
+#include "bayes/evidence.hpp"
+#include "bayes/messages.hpp"
 #include "bayes/rate.hpp"
 #include "cluster/inference.hpp"
+#include "cluster/opinion.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::cluster {
@@ -40,6 +42,51 @@ double highest_point(const Function& function, int lowest, int highest) {
   return left + right > 0 ? x + (left - right) / (left + right) / 2 : x;
 }
 
+// Gives each node of the skeleton the posterior of the unlabeled leaves that hang from it.
+class LeafBeliefs final : public bayes::BeliefSink {
+ public:
+  LeafBeliefs(const Dendrogram& tree, const bayes::Prior& prior, double rate, Opinion& out)
+      : tree_(tree),
+        evidence_(prior),
+        speed_(bayes::speed_of(rate, prior.size())),
+        u_(prior.size()),
+        out_(out) {}
+
+  void take(const bayes::Belief& belief) override {
+    const std::size_t classes = u_.size();
+    out_.row_of[belief.node] = static_cast<Index>(out_.rows.size() / classes);
+    out_.rows.resize(out_.rows.size() + classes);
+    const std::span<double> row = std::span(out_.rows).last(classes);
+    if (!belief.label.empty()) {
+      row[belief.label.front()] = 1;
+      return;
+    }
+    evidence_.copy(u_.data(), belief.u.data());
+    evidence_.cancel(u_.data());
+    const bayes::Wide scale = bayes::Wide(1) / (bayes::Wide(1) + evidence_.mean(u_.data()));
+    const auto [keep, change] = bayes::decay_of(speed_ * tree_.height(belief.node) / 2);
+    const double equal = 1 / static_cast<double>(classes);
+    for (std::size_t k = 0; k < classes; ++k) {
+      row[k] = equal * (change + keep * static_cast<double>((bayes::Wide(1) + u_[k]) * scale));
+    }
+    const auto best = std::max_element(u_.begin(), u_.end()) - u_.begin();
+    if (row[best] > equal + kNudge || !(bayes::Wide() < u_[best])) return;
+    std::ranges::fill(row, equal * (1 - kNudge));
+    row[best] += kNudge;
+  }
+
+ private:
+  Dendrogram tree_;
+  bayes::Evidence<bayes::Wide> evidence_;
+  double speed_;
+  std::vector<bayes::Wide> u_;
+  Opinion& out_;
+};
+
+struct NoBeliefs final : bayes::BeliefSink {
+  void take(const bayes::Belief& /*belief*/) override {}
+};
+
 }  // namespace
 
 double estimate_rate(const Ensemble& trees, const bayes::Labels& labels, Job& job) {
@@ -65,35 +112,39 @@ double estimate_rate(const Ensemble& trees, const bayes::Labels& labels, Job& jo
 }
 
 void average_posteriors(const Ensemble& trees, const bayes::Labels& labels, double rate,
-                        const Shares& out, Job& job) {
+                        std::span<double> shares, Job& job) {
   const bayes::Prior prior(labels.n_classes());
-  std::vector<bayes::LeafPosteriors> solved(trees.size());
-  std::vector<std::vector<double>> left_out(trees.size());
-  const auto solve = [&](std::size_t tree, int /*worker*/) {
+  const auto ask = [&](std::size_t tree) {
     const bayes::Skeleton skeleton(trees.rooted(tree), labels, job);
-    left_out[tree].resize(out.leave_one_out.size());
-    bayes::LeafPosteriors result(skeleton, prior, rate, trees.rooted(tree).leaves(), left_out[tree],
-                                 job);
-    if (!out.leaves.empty()) solved[tree] = std::move(result);
+    Opinion opinion{{}, std::vector<Index>(skeleton.tree().size(), Opinion::kNone)};
+    opinion.rows.reserve(skeleton.n_nodes() * prior.size());
+    LeafBeliefs sink(trees.dendrogram(tree), prior, rate, opinion);
+    bayes::pass_messages(skeleton, prior, rate, sink, {}, job);
+    return opinion;
   };
-  parallel_for(job, trees.size(), solve, trees.workers());
+  average_opinions(trees, ask, shares, job);
+}
 
-  std::ranges::fill(out.leave_one_out, 0.0);
-  for (const std::vector<double>& rows : left_out) {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      out.leave_one_out[i] += rows[i] / static_cast<double>(trees.size());
+std::vector<double> label_support(const Ensemble& trees, const bayes::Labels& labels, double rate,
+                                  Job& job) {
+  const bayes::Prior prior(labels.n_classes());
+  std::vector<std::vector<double>> by_tree(trees.size());
+  const auto ask = [&](std::size_t tree, int /*worker*/) {
+    std::vector<double> left_out(labels.size() * prior.size());
+    NoBeliefs sink;
+    bayes::pass_messages({trees.rooted(tree), labels, job}, prior, rate, sink, left_out, job);
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      by_tree[tree].push_back(left_out[i * prior.size() + labels.classes(i).front()]);
+    }
+  };
+  parallel_for(job, trees.size(), ask, trees.workers());
+  std::vector<double> support(labels.size());
+  for (const std::vector<double>& own : by_tree) {
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      support[i] += own[i] / static_cast<double>(trees.size());
     }
   }
-  if (out.leaves.empty()) return;
-  std::vector<bayes::ClassId> predicted(trees.leaves());
-  bayes::average_leaves(solved, prior, out.leaves, predicted, job);
-  const double equal = 1 / static_cast<double>(prior.size());
-  for (std::size_t leaf = 0; leaf < predicted.size(); ++leaf) {
-    const std::span<double> row = out.leaves.subspan(leaf * prior.size(), prior.size());
-    if (row[predicted[leaf]] > equal + kNudge) continue;
-    std::ranges::fill(row, equal * (1 - kNudge));
-    row[predicted[leaf]] += kNudge;
-  }
+  return support;
 }
 
 }  // namespace hedgerow::cluster

@@ -86,7 +86,8 @@ class Coverage {
 }  // namespace
 
 std::vector<Index> suggest_leaves(const Ensemble& trees, std::span<const Index> labeled,
-                                  std::span<const double> weights, std::size_t count, Job& job) {
+                                  std::span<const double> weights, std::span<const double> appeal,
+                                  std::size_t count, Job& job) {
   std::vector<double> gains(trees.leaves());
   std::vector<Coverage> coverages;
   coverages.reserve(trees.size());
@@ -98,7 +99,7 @@ std::vector<Index> suggest_leaves(const Ensemble& trees, std::span<const Index> 
   // Gains only fall, so an entry of the heap that is still up to date is the best.
   std::vector<std::pair<double, Index>> heap;
   for (Index leaf = 0; std::cmp_less(leaf, gains.size()); ++leaf) {
-    if (gains[leaf] > -HUGE_VAL) heap.emplace_back(gains[leaf], -leaf);
+    if (gains[leaf] > -HUGE_VAL) heap.emplace_back(appeal[leaf] * gains[leaf], -leaf);
   }
   std::ranges::make_heap(heap);
   bayes::Pacer pacer(job);
@@ -107,8 +108,8 @@ std::vector<Index> suggest_leaves(const Ensemble& trees, std::span<const Index> 
     pacer.step(32);
     std::ranges::pop_heap(heap);
     const Index leaf = -heap.back().second;
-    if (heap.back().first > gains[leaf]) {
-      heap.back().first = gains[leaf];
+    if (const double now = appeal[leaf] * gains[leaf]; heap.back().first > now) {
+      heap.back().first = now;
       std::ranges::push_heap(heap);
       continue;
     }

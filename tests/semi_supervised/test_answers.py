@@ -46,12 +46,18 @@ def test_shares_match_reference(rate, case):
     trees, labels, n_classes = case
     question = list(labels), list(labels.values()), n_classes, rate
     expected = mean_shares(trees, labels, n_classes, rate)
-    np.testing.assert_allclose(trees.shares(*question, False, 1), expected, atol=2e-9)
-    left_out = trees.shares(*question, True, 1)
-    for row, leaf in list(zip(left_out, labels, strict=True))[:3]:
+    np.testing.assert_allclose(trees.shares(*question, 1), expected, atol=2e-9)
+
+
+@settings(max_examples=15)
+@given(labeled_trees())
+def test_support_is_the_posterior_without_the_label(case):
+    trees, labels, n_classes = case
+    support = trees.support(list(labels), list(labels.values()), n_classes, 0.3, 1)
+    for found, leaf in list(zip(support, labels, strict=True))[:3]:
         others = {other: known for other, known in labels.items() if other != leaf}
-        np.testing.assert_allclose(
-            row, mean_shares(trees, others, n_classes, rate)[leaf], atol=1e-9
+        assert found == pytest.approx(
+            mean_shares(trees, others, n_classes, 0.3)[leaf, labels[leaf]]
         )
 
 
@@ -137,11 +143,12 @@ def test_each_suggestion_shortens_the_way_to_labels_most(case, has_labels):
     trees, labels, _ = case
     n = trees.heights.shape[1] + 1
     distances = list(map(reference.leaf_distances, trees.children, trees.heights))
-    weights = np.random.default_rng(n).uniform(0.1, 1, n)
+    weights, appeal = np.random.default_rng(n).uniform(0.1, 1, (2, n))
     labeled = list(labels) if has_labels else []
-    for leaf in trees.suggest(labeled, weights, n).tolist():
+    for leaf in trees.suggest(labeled, weights, appeal, n).tolist():
         ways = [reference.way_to_labels(distances, [*labeled, x], weights) for x in range(n)]
-        assert ways[leaf] == pytest.approx(min(ways), abs=1e-5)
+        gains = appeal * (reference.way_to_labels(distances, labeled, weights) - np.array(ways))
+        assert gains[leaf] == pytest.approx(gains.max(), abs=1e-5)
         labeled.append(leaf)
     assert sorted(labeled) == list(range(n))
 

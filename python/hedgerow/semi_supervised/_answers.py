@@ -38,7 +38,7 @@ class Answers:
         leaves, known = _leaf_labels(structure, labeling)
         if rate == "auto":
             rate = structure.trees.estimate_rate(leaves, known, n_classes)
-        proba = structure.trees.shares(leaves, known, n_classes, rate, False, threads)
+        proba = structure.trees.shares(leaves, known, n_classes, rate, threads)
         if structure.graph is not None:
             structure.graph.smooth(proba, leaves, threads)
             cluster.even_out(proba, leaves)
@@ -68,7 +68,7 @@ class Answers:
         leaf_of_row = self.structure.leaf_of_row
         labeled = leaf_of_row[self.labeling.rows]
         weights = np.bincount(leaf_of_row) * (_SURE_WORTH + self._doubt())
-        leaves = self.structure.trees.suggest(labeled, weights, count)
+        leaves = self.structure.trees.suggest(labeled, weights, self.structure.typicality(), count)
         first_row = np.full(self.structure.n_leaves, len(leaf_of_row))
         np.minimum.at(first_row, leaf_of_row, np.arange(len(leaf_of_row)))
         rows = first_row[leaves]
@@ -95,15 +95,17 @@ class Answers:
         # Votes could not tell a wrong label from its nearest neighbor, so this is always Bayes.
         trees = self.structure.trees
         rate = self.rate or trees.estimate_rate(leaves, known, n_classes)
-        others = trees.shares(leaves, known, n_classes, rate, True, threads)
+        support = trees.support(leaves, known, n_classes, rate, threads)
         place = np.searchsorted(leaves, self.structure.leaf_of_row[labeling.rows])
-        # Each labeled copy of the row has as much say as the rest of the tree.
+        # Each labeled copy of the row has as much say as the rest of the tree, which was asked
+        # only about the commonest class.
         _, pair, agreeing = np.unique(
             place * n_classes + labeling.codes, return_inverse=True, return_counts=True
         )
-        votes = others[place, labeling.codes] + (agreeing[pair] - 1)
-        support: Floats = votes / np.bincount(place)[place]
-        return support
+        is_heard = known[place] == labeling.codes
+        votes = np.where(is_heard, support[place], 0) + (agreeing[pair] - 1)
+        shares: Floats = votes / np.bincount(place)[place]
+        return shares
 
     def state(self) -> dict[str, Any]:
         return {

@@ -109,6 +109,20 @@ class Structure:
         graph = self.graph if len(self._starts) < self.n_leaves else None
         return self.index.search(self.projection(rows), count, self._starts, graph, threads)
 
+    def typicality(self) -> Floats:
+        """The share of leaves that the graph holds no more firmly than each one.
+
+        A walk from an outlier ends all over its group, which puts it at the group's center in a
+        tree. Yet its class is the least likely to be the group's.
+        """
+        if self.graph is None:
+            return np.ones(self.n_leaves)
+        owners = np.repeat(np.arange(self.n_leaves), np.diff(self.graph.offsets))
+        degrees = np.bincount(owners, self.graph.weights, self.n_leaves)
+        _, level, counts = np.unique(degrees, return_inverse=True, return_counts=True)
+        shares: Floats = np.cumsum(counts)[level] / self.n_leaves
+        return shares
+
     def state(self) -> dict[str, Any]:
         graph = self.graph
         return {
