@@ -25,7 +25,7 @@ void average_opinions(const Ensemble& trees, const std::function<Opinion(std::si
   const std::size_t leaves = trees.leaves();
   const std::size_t classes = shares.size() / leaves;
   const std::size_t block = 1 + (std::size_t{1} << 16U) / classes;
-  std::ranges::fill(shares, 0.0);
+  const std::vector<double> zeros(classes);
   std::array<Opinion, kAtOnce> opinions;
   for (std::size_t first = 0; first < trees.size(); first += kAtOnce) {
     job.checkpoint();
@@ -37,10 +37,17 @@ void average_opinions(const Ensemble& trees, const std::function<Opinion(std::si
     const auto add = [&](std::size_t index, int /*worker*/) {
       const std::size_t end = std::min(leaves, (index + 1) * block);
       for (std::size_t leaf = index * block; leaf < end; ++leaf) {
+        // Trees that the last group lacks add zeros, which keeps this loop fixed.
+        std::array<const double*, kAtOnce> rows{};
+        for (std::size_t i = 0; i < kAtOnce; ++i) {
+          rows[i] =
+              i < count ? &opinions[i].rows[opinions[i].row_of[leaf] * classes] : zeros.data();
+        }
         double* __restrict sum = &shares[leaf * classes];
-        for (std::size_t i = 0; i < count; ++i) {
-          const double* __restrict row = &opinions[i].rows[opinions[i].row_of[leaf] * classes];
-          for (std::size_t k = 0; k < classes; ++k) sum[k] += row[k];
+        for (std::size_t k = 0; k < classes; ++k) {
+          double total = first > 0 ? sum[k] : 0;
+          for (const double* row : rows) total += row[k];
+          sum[k] = total;
         }
       }
     };

@@ -14,7 +14,7 @@ namespace hedgerow::cluster {
 namespace {
 
 // The trees agree on the rate far better than the labels determine it.
-constexpr std::size_t kTreesForRate = 4;
+constexpr std::size_t kTreesForRate = 3;
 constexpr double kPriorSpread = 1.5;  // Of the rate's natural logarithm.
 constexpr double kNudge = 1e-9;
 

@@ -16,64 +16,49 @@ namespace hedgerow::cluster {
 namespace {
 
 constexpr std::size_t kBlock = 8192;
+constexpr int kSteps = 5;
 
-// Some of the classes, few enough to stay in registers. Values are differences from the uniform
-// distribution, so that single precision keeps faint evidence.
+// Smooths some of the classes, few enough to stay in registers. Values are differences from the
+// uniform distribution, so that single precision keeps faint evidence.
 template <std::size_t Width>
-class Panel {
- public:
-  Panel(const Graph& graph, const std::vector<std::uint8_t>& pinned)
-      : graph_(graph), pinned_(pinned), start_(graph.size()) {}
-
-  void run(std::size_t first_class, std::size_t n_classes, std::span<double> proba, Job& job) {
-    const std::size_t rows = graph_.size();
-    const std::size_t used = std::min(Width, n_classes - first_class);
-    const double uniform = 1 / static_cast<double>(n_classes);
-    for (std::size_t row = 0; row < rows; ++row) {
-      for (std::size_t k = 0; k < used; ++k) {
-        start_[row][k] = static_cast<float>(proba[row * n_classes + first_class + k] - uniform);
-      }
-    }
-    Table now{std::span<const Row>(start_)};
-    Table next{std::span<const Row>(start_)};
-    for (int step = 0; step < kSmoothingSteps; ++step) {
-      job.checkpoint();
-      parallel_for(job, (rows + kBlock - 1) / kBlock, [&](std::size_t block, int) {
-        advance(now, next, block * kBlock, std::min(rows, (block + 1) * kBlock));
-      });
-      std::swap(now, next);
-    }
-    for (std::size_t row = 0; row < rows; ++row) {
-      if (pinned_[row] != 0) continue;
-      for (std::size_t k = 0; k < used; ++k) {
-        proba[row * n_classes + first_class + k] = std::max(uniform + now[row][k], 0.0);
-      }
+void smooth_panel(const Graph& graph, const std::vector<std::uint8_t>& pinned,
+                  std::size_t first_class, std::size_t n_classes, std::span<double> proba,
+                  Job& job) {
+  using Row = std::array<float, Width>;
+  const std::size_t rows = graph.size();
+  const std::size_t used = std::min(Width, n_classes - first_class);
+  const double uniform = 1 / static_cast<double>(n_classes);
+  auto now = bayes::Column<Row>::uninitialized(rows);
+  auto next = bayes::Column<Row>::uninitialized(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    now[row] = {};
+    for (std::size_t k = 0; k < used; ++k) {
+      now[row][k] = static_cast<float>(proba[row * n_classes + first_class + k] - uniform);
     }
   }
-
- private:
-  using Row = std::array<float, Width>;
-  using Table = bayes::Column<Row>;
-
-  void advance(const Table& now, Table& next, std::size_t first, std::size_t last) const {
+  const auto advance = [&](std::size_t block, int /*worker*/) {
     with_widest_vectors([&](auto lanes) {
-      for (std::size_t row = first; row < last; ++row) {
-        if (pinned_[row] != 0) continue;
-        Row mean;
-        mean_of_neighbors<lanes()>(graph_, row, now.data(), mean);
-        const Row& own = start_[row];
-        for (std::size_t k = 0; k < Width; ++k) {
-          mean[k] = (1 - kRestart) * mean[k] + kRestart * own[k];
+      for (std::size_t row = block * kBlock; row < std::min(rows, (block + 1) * kBlock); ++row) {
+        if (pinned[row] != 0) {
+          next[row] = now[row];
+        } else {
+          mean_of_neighbors<lanes()>(graph, row, now.data(), next[row]);
         }
-        next[row] = mean;
       }
     });
+  };
+  for (int step = 0; step < kSteps; ++step) {
+    job.checkpoint();
+    parallel_for(job, (rows + kBlock - 1) / kBlock, advance);
+    std::swap(now, next);
   }
-
-  const Graph& graph_;
-  const std::vector<std::uint8_t>& pinned_;
-  Table start_;
-};
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (pinned[row] != 0) continue;
+    for (std::size_t k = 0; k < used; ++k) {
+      proba[row * n_classes + first_class + k] = std::max(uniform + now[row][k], 0.0);
+    }
+  }
+}
 
 // What all classes share in a row, which is no evidence, and the sum of the rest.
 struct Split {
@@ -95,11 +80,11 @@ void smooth(const Graph& graph, std::span<const Index> pinned, std::size_t n_cla
   for (std::size_t first = 0; first < n_classes; first += 32) {
     const std::size_t left = n_classes - first;
     if (left <= 4) {
-      Panel<4>(graph, is_pinned).run(first, n_classes, proba, job);
+      smooth_panel<4>(graph, is_pinned, first, n_classes, proba, job);
     } else if (left <= 16) {
-      Panel<16>(graph, is_pinned).run(first, n_classes, proba, job);
+      smooth_panel<16>(graph, is_pinned, first, n_classes, proba, job);
     } else {
-      Panel<32>(graph, is_pinned).run(first, n_classes, proba, job);
+      smooth_panel<32>(graph, is_pinned, first, n_classes, proba, job);
     }
   }
 }

@@ -8,12 +8,8 @@
 
 namespace hedgerow::cluster {
 
-inline constexpr int kSmoothingSteps = 10;
-inline constexpr float kRestart = 0.05F;
-
-// Softens the trees' hard borders. `proba` holds rows by classes. Each step replaces a row by the
-// weighted mean of its neighbors, mixed with a share kRestart of what it held at first. The
-// `pinned` rows never change.
+// Softens the trees' hard borders. `proba` holds rows by classes. Each of a few steps replaces a
+// row by the weighted mean of its neighbors. The `pinned` rows never change.
 void smooth(const Graph& graph, std::span<const Index> pinned, std::size_t n_classes,
             std::span<double> proba, Job& job);
 

@@ -85,8 +85,8 @@ def votes(children, heights, labels, n_classes):
 
 def smooth(weights, proba, pinned):
     now = proba
-    for _ in range(10):
-        now = 0.95 * weights @ now / weights.sum(axis=1, keepdims=True) + 0.05 * proba
+    for _ in range(5):
+        now = weights @ now / weights.sum(axis=1, keepdims=True)
         now[pinned] = proba[pinned]
     return now
 

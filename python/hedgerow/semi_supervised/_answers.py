@@ -19,6 +19,8 @@ _BORROWED = 0.25
 _PAIRS_FOR_BORROWING = 20_000_000
 # What a leaf with no doubt is worth to `suggest`, where one in full doubt is worth 1 more.
 _SURE_WORTH = 0.05
+# The support that an outlier gets for any label, since the trees may have misplaced it.
+_OUTLIER_SUPPORT = 0.05
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Answers:
         return doubt
 
     def support(self, threads: int) -> Floats:
-        """For each labeled row, the probability that the other labels give to its class."""
+        """For each labeled row, about the probability that the other labels give to its class."""
         labeling, n_classes = self.labeling, len(self.labeling.classes)
         if n_classes == 0:
             return np.empty(0)
@@ -104,7 +106,8 @@ class Answers:
         )
         is_heard = known[place] == labeling.codes
         votes = np.where(is_heard, support[place], 0) + (agreeing[pair] - 1)
-        shares: Floats = votes / np.bincount(place)[place]
+        oddness = 1 - self.structure.typicality()[leaves[place]]
+        shares: Floats = votes / np.bincount(place)[place] + _OUTLIER_SUPPORT * oddness**3
         return shares
 
     def state(self) -> dict[str, Any]:

@@ -175,7 +175,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         """The labeled rows that the other labels contradict most, worst first.
 
         Rows are ranked by the probability that the trees give to their class when their own label
-        is left out. The only example of a class therefore always ranks high.
+        is left out. Outliers get the benefit of the doubt. The only example of a class ranks high.
 
         Parameters
         ----------
