@@ -143,8 +143,12 @@ def test_several_objectives_give_their_mean():
     assert BoundaryTreeLoss(OBJECTIVES)(*case).item() == pytest.approx(np.mean(each))
 
 
-def test_smoothing_and_pull():
-    queries, targets, nodes, tree = case = problem()
+@pytest.mark.parametrize("flat", [False, True])
+def test_smoothing_and_pull(flat):
+    queries, targets, nodes, tree = problem()
+    if flat:
+        tree, nodes = select_tree(np.eye(4, 3), range(4)), nodes[:4]
+    case = queries, targets, nodes, tree
     scores = class_log_scores(queries, nodes, tree, "set")
     expected = torch.nn.functional.cross_entropy(scores, targets, label_smoothing=0.2).item()
     pairs = zip(queries.tolist(), targets.tolist(), strict=True)

@@ -79,19 +79,19 @@ class BoundaryTreeLoss(torch.nn.Module):
         with without_autocast(queries.device):
             walk = _start(queries, nodes, tree, self.distance, self.temperature)
             scores = _mean_scores(walk, self.objective, Walk.positive_scores)
-            classes, targets = walk.shape.classes, targets.long().contiguous()
+            classes, targets = walk.shape.classes, targets.long().contiguous().unsqueeze(0)
             position = torch.searchsorted(classes, targets).clamp(max=len(classes) - 1)
-            counted = classes[position] == targets
-            true = scores.gather(0, position.unsqueeze(0)).squeeze(0)
+            counted = classes.take(position) == targets
+            true = scores.gather(0, position)
             if self.label_smoothing:
                 true = true.lerp(scores.mean(0), self.label_smoothing)
             if self.pull:
                 true = true.sub(walk.class_distance(position), alpha=self.pull)
             losses = torch.where(counted, -true, 0)
             count = counted.sum()
-            self.n_missing = len(targets) - count
+            self.n_missing = len(queries) - count
             if self.reduction == "none":
-                return losses
+                return losses.squeeze(0)
             return losses.sum() if self.reduction == "sum" else losses.sum() / count.clamp(min=1)
 
     def extra_repr(self) -> str:

@@ -38,7 +38,7 @@ class Shape:
     full: Tensor | None  # a column that marks nodes where no walk can end; None if there are none
     classes: Tensor  # the distinct labels, sorted
     class_of: Tensor  # a position in `classes`
-    node_of: Tensor | None  # by class, if each has just one node
+    is_one_each: bool  # node k is the only one of class k, as in most selected trees
 
 
 def shape_of(tree: BoundaryTree, device: torch.device) -> Shape:
@@ -72,5 +72,5 @@ def _shape(parents: bytes, labels: bytes, max_children: int, device: torch.devic
         full=send(full[:, None]) if full.any() else None,
         classes=send(classes),
         class_of=send(class_of),
-        node_of=send(np.argsort(class_of)) if len(classes) == len(parent) else None,
+        is_one_each=np.array_equal(class_of, np.arange(len(parent))),
     )

@@ -83,8 +83,8 @@ class Walk:
     def class_scores(self, objective: str) -> Tensor:
         """Log scores of shape (the tree's distinct labels, queries)."""
         shape, scores = self.shape, self._node_scores(objective)
-        if shape.node_of is not None:
-            return scores.index_select(0, shape.node_of)
+        if shape.is_one_each:
+            return scores
         return group_logsumexp(scores, shape.class_of, len(shape.classes))
 
     def positive_scores(self, objective: str) -> Tensor:
@@ -97,9 +97,11 @@ class Walk:
         return torch.where(scores == -math.inf, wider, scores)
 
     def class_distance(self, position: Tensor) -> Tensor:
-        """Each query's distance to the nearest node of the class at its `position`."""
+        """Each query's distance to the nearest node of the class at `position`, as one row."""
+        if self.shape.is_one_each:
+            return self._distances.gather(0, position)
         others = self.shape.class_of.unsqueeze(1) != position
-        return self._distances.masked_fill(others, math.inf).min(0).values
+        return self._distances.masked_fill(others, math.inf).min(0, keepdim=True).values
 
     def simplest(self, objective: str) -> str:
         """The cheapest objective that equals this one on this tree."""
