@@ -1,6 +1,6 @@
 """Label draws, and the tuned peers of the semi-supervised estimators.
 
-The peers take about a quarter of an hour. Their accuracy is kept in the folder that
+The peers take about 20 minutes. Their accuracy is kept in the folder that
 HEDGEROW_BENCH_CACHE names, if it is set.
 """
 

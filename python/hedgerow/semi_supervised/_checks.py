@@ -16,4 +16,4 @@ def checked(name: str, value: object, types: str, *shape: int | None) -> Array:
     ):
         raise ValueError(f"{name} must be a finite array of the type {types} and the shape {shape}")
     # Pickle may hand over an array that is not aligned.
-    return np.require(value, requirements="CA")
+    return np.require(value, requirements=["C", "A"])
