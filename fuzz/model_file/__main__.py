@@ -44,14 +44,18 @@ def main():
     print(f"inputs and findings: {folder}", flush=True)
     fuzzer = Fuzzer(folder, options.only, options.seed)
     faulthandler.register(signal.SIGPROF, chain=True)
-    end = time.process_time() + options.seconds
-    while time.process_time() < end:
+    stops = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stops.append(True))
+    start = time.process_time()
+    while not stops and time.process_time() < start + options.seconds:
         signal.setitimer(signal.ITIMER_PROF, SPIN_SECONDS)
         faulthandler.dump_traceback_later(DEADLOCK_SECONDS, exit=True)
         fuzzer.step()
     signal.setitimer(signal.ITIMER_PROF, 0)
     faulthandler.cancel_dump_traceback_later()
     print(
+        f"{time.process_time() - start:.0f} s: "
         f"{fuzzer.counts['inputs']:,} inputs, {fuzzer.counts['loaded']:,} loaded and used, "
         f"{len(fuzzer.seen):,} distinct outcomes, {len(fuzzer.findings)} findings"
     )

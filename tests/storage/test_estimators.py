@@ -132,6 +132,13 @@ def test_ids_and_column_names_come_back_as_given(path):
     assert model.example_ids_.tolist() == texts
 
 
+def test_only_a_classifier_may_have_classes():
+    state = fitted("regressor")._get_state()
+    state["forest"]["classes"] = []
+    with pytest.raises(ValueError, match="only a classifier has classes"):
+        hedgerow.BoundaryForestRegressor._from_state(state, {})
+
+
 def test_a_metric_function_comes_from_the_caller(path):
     def widest_gap(a, b):
         return np.abs(a - b).max()

@@ -40,6 +40,8 @@ def read_state(cls: Any, state: dict[str, Any], supplied: dict[str, Any]) -> Any
     if state["forest"]["settings"]["task"] != cls._task:
         raise ValueError(f"the forest is not one for {cls._task}")
     model = Model.from_state(state["forest"], supplied.get("metric"))
+    if cls._task != "classification" and model.forest.classes is not None:
+        raise ValueError("only a classifier has classes")
     if cls._task == "regression":
         model.is_flat = bool(state["is_flat"])
         if model.is_flat and model.forest.settings.outputs != 1:
