@@ -25,7 +25,7 @@ def test_share_of_peak(benchmark, figures):
     build = BENCH.parent / "build" / "bench" / "cpp"
     subprocess.run(["cmake", "-S", BENCH / "cpp", "-B", build], check=True)
     subprocess.run(["cmake", "--build", build, "--parallel", str(os.cpu_count())], check=True)
-    output = subprocess.check_output([build / "kernel_peak", "784", "32", "24"], text=True)
+    output = subprocess.check_output([build / "kernel_peak", "768", "64", "48"], text=True)
     peaks = {}
     for name, kind, rate, peak in map(str.split, output.splitlines()):
         peaks[name, kind] = float(peak)
