@@ -15,8 +15,10 @@ namespace hedgerow::bindings {
 
 namespace py = pybind11;
 
+// Aligned too: an array that was unpickled from a network buffer need not be.
 template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array = py::array_t<T, unsigned{py::array::c_style} | unsigned{py::array::forcecast} |
+                                 unsigned{py::detail::npy_api::NPY_ARRAY_ALIGNED_}>;
 
 // Adds one area's names to the submodule of that name. Each file here defines one such object.
 struct Area {

@@ -20,7 +20,8 @@ Dtype to_dtype(const py::array& array) {
 
 Rows to_rows(const py::array& array) {
   const Dtype dtype = to_dtype(array);
-  if (array.ndim() != 2 || array.shape(1) == 0 || (array.flags() & py::array::c_style) == 0 ||
+  if (array.ndim() != 2 || array.shape(1) == 0 ||
+      (static_cast<unsigned>(array.flags()) & unsigned{py::array::c_style}) == 0 ||
       reinterpret_cast<std::uintptr_t>(array.data()) % size_of(dtype) != 0) {
     throw py::value_error("rows must be an aligned table in C order, with at least one column");
   }

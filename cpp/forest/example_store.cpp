@@ -112,7 +112,7 @@ std::vector<Slot> ExampleStore::slots() const {
 
 std::vector<Slot> ExampleStore::slots_oldest_first() const {
   std::vector<Slot> used = slots();
-  std::ranges::stable_sort(used, {}, [&](Slot slot) { return times_[slot]; });
+  std::ranges::sort(used, {}, [&](Slot slot) { return times_[slot]; });
   return used;
 }
 

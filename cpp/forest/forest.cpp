@@ -16,7 +16,7 @@ void check_range(const char* what, std::size_t value, std::size_t least, std::si
                               " to " + std::to_string(most) + ", got " + std::to_string(value));
 }
 
-const Settings& checked(const Settings& settings, std::size_t columns) {
+Settings checked(const Settings& settings, std::size_t columns) {
   const bool regression = settings.task == Task::kRegression;
   check_range("the number of columns", columns, 1, Settings::kMaxColumns);
   check_range("n_estimators", settings.roots(), 1, Settings::kMaxTrees);

@@ -15,6 +15,6 @@ using LoopBody = std::function<void(std::size_t index, int worker)>;
 //
 // Threads start and end inside the call, so a fork never inherits a pool. That costs some tens of
 // microseconds: pass `max_workers = 1` for less work than that.
-void parallel_for(Job& job, std::size_t count, const LoopBody& body, int max_workers = 1 << 16);
+void parallel_for(Job& job, std::size_t count, const LoopBody& body, int max_workers = 65536);
 
 }  // namespace hedgerow
