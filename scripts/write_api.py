@@ -3,11 +3,13 @@
 import inspect
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 MODULES = ("hedgerow", "hedgerow.nn", "hedgerow.distributed", "hedgerow.plot")
+PROPERTY = property | cached_property
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 HEADER = """# API reference
 
@@ -30,7 +32,7 @@ def public_members(cls: type) -> Iterator[tuple[str, Any]]:
     for name in sorted({name for base in ours for name in vars(base) if name[0] != "_"}):
         member = getattr(cls, name)
         is_routing = re.fullmatch(r"set_\w+_request", name)
-        if not is_routing and (isinstance(member, property) or inspect.isroutine(member)):
+        if not is_routing and (isinstance(member, PROPERTY) or inspect.isroutine(member)):
             yield name, member
 
 
@@ -40,7 +42,7 @@ def parameters(value: Any) -> list[inspect.Parameter]:
 
 
 def signature(value: Any) -> str:
-    return "" if isinstance(value, property) else str(inspect.Signature(parameters(value)))
+    return "" if isinstance(value, PROPERTY) else str(inspect.Signature(parameters(value)))
 
 
 def markdown(value: Any) -> str:

@@ -11,7 +11,7 @@ import typer.main
 
 import hedgerow
 from hedgerow.cli._usage.program import app
-from scripts.write_api import MODULES, parameters, public_members, public_objects
+from scripts.write_api import MODULES, PROPERTY, parameters, public_members, public_objects
 
 PINNED = Path(__file__).with_name("public_interface.txt")
 PACKAGE = Path(hedgerow.__file__).parent
@@ -20,7 +20,7 @@ PACKAGE = Path(hedgerow.__file__).parent
 def arguments(name, value):
     """One line for each argument, so that a new optional one changes no old line."""
     yield name
-    if isinstance(value, property):
+    if isinstance(value, PROPERTY):
         return
     for position, parameter in enumerate(parameters(value)):
         place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else position
