@@ -37,7 +37,7 @@ def test_equals_the_plain_version(sizes, share):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
-@pytest.mark.parametrize("size", [20, 200, 900], ids=["tiny", "exact search", "forest search"])
+@pytest.mark.parametrize("size", [20, 200, 2700], ids=["tiny", "exact search", "forest search"])
 def test_a_few_wrong_labels_are_found(size, metric):
     X, y = clusters([size] * 3)
     labels, wrong = flipped(y, 0.02)
@@ -148,7 +148,7 @@ def test_a_label_that_was_corrected_is_no_suspect():
 
 @pytest.mark.threads
 def test_threads_change_nothing():
-    X, y = clusters([800] * 3, gap=3)
+    X, y = clusters([250] * 9, gap=3)
     one, two = (cleaner(n_jobs=jobs).fit(X, y).suspect_ids_ for jobs in (1, 2))
     assert len(one) > 0
     assert_array_equal(one, two)

@@ -16,6 +16,7 @@ _NEIGHBORS = 15
 _ROUNDS = 3
 # Up to this many rows, comparing all pairs is as quick as a forest.
 _EXACT_ROWS = 2000
+_EXACT_NARROW_ROWS, _NARROW_BYTES = 8000, 64
 _EXACT_ROWS_BY_FUNCTION = 300
 # A vote needs near neighbors, not the very nearest, so a small forest will do.
 _SEARCH = {"trees": 12, "max_children": 25}
@@ -81,7 +82,8 @@ def _place_in_class(labels: Ints) -> Ints:
 def _nearest_others(rows: Array, count: int, metric: Metric, threads: int) -> Ints:
     """Each row's neighbors, nearest first. The rows must be in random order."""
     count = min(count + 1, len(rows))
-    if len(rows) <= (_EXACT_ROWS_BY_FUNCTION if callable(metric) else _EXACT_ROWS):
+    limit = _EXACT_NARROW_ROWS if rows[0].nbytes <= _NARROW_BYTES else _EXACT_ROWS
+    if len(rows) <= (_EXACT_ROWS_BY_FUNCTION if callable(metric) else limit):
         _, near = core.exact_neighbors(rows, rows, count, metric, threads)
     else:
         forest = core.Forest(make_settings("retrieval", **_SEARCH), rows, metric)
