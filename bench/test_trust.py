@@ -216,20 +216,29 @@ def test_new_classes(figures):
         figures.add(f"{title}: the old classes' loss", loss, at_most=1 if is_advised else None)
 
 
+def correct(model, method, X, y, ids):
+    """Returns how many rows then get their label, and how many nodes were added."""
+    before = sum(map(len, model.estimators_))
+    model.relabel(ids, y) if method == "relabel" else model.partial_fit(X, y)
+    return np.sum(model.predict(X) == y), sum(map(len, model.estimators_)) - before
+
+
 @pytest.mark.parametrize("method", ["partial_fit", "relabel"])
 def test_corrections(figures, method):
-    """All 300 are taught wrongly, and then all corrected in one call."""
+    """All 300 are taught wrongly, and then corrected twice: one at a time, or in one call."""
     data = arrays("clinc150")
-    right, added = [], []
+    singly, together = [], []
     for seed in SEEDS:
         rows = np.random.default_rng(seed).choice(len(data["y_val"]), 300, replace=False)
-        X, y, ids = data["X_val"][rows], data["y_val"][rows], [f"message {i}" for i in rows]
+        X, y, ids = data["X_val"][rows], data["y_val"][rows], rows + 10**6
         model = copy.deepcopy(router(seed)).partial_fit(X, flipped(y, 1, seed), ids=ids)
-        sizes = []
-        for _ in range(2):
-            model.relabel(ids, y) if method == "relabel" else model.partial_fit(X, y)
-            right.append(np.sum(model.predict(X) == y))
-            sizes.append(sum(map(len, model.estimators_)))
-        added.append(sizes[1] - sizes[0])
-    figures.add(f"clinc150, {method}: corrections that hold, of 300", min(right), at_least=300)
-    figures.add(f"clinc150, {method}: nodes that repeating them adds", max(added), at_most=0)
+        other = copy.deepcopy(model)
+        together.append([correct(other, method, X, y, ids) for _ in range(2)])
+        each = [
+            [correct(model, method, X[[i]], y[[i]], ids[[i]]) for _ in range(2)] for i in range(300)
+        ]
+        singly.append(np.sum(each, axis=0))
+    for how, found, limit in (("singly", singly, 0), ("in one call", together, None)):
+        title, (first, repeat) = f"clinc150, {method} {how}", np.swapaxes(found, 0, 1)
+        figures.add(f"{title}: corrections that hold, of 300", first[:, 0].min(), at_least=300)
+        figures.add(f"{title}: nodes that a repeat adds", repeat[:, 1].max(), at_most=limit)

@@ -85,14 +85,14 @@ def test_teaching_a_new_class_to_a_fitted_model_does_not_warn():
 def test_corrections_hold_and_repeats_add_nothing(how, options):
     X, y = blobs(600, 12)
     model = forest(**options).fit(X[:500], y[:500])
-    model.partial_fit(X[500:], np.full(100, 7), ids=np.arange(1000, 1100))
+    model.partial_fit(X[500:], np.arange(7, 107), ids=np.arange(1000, 1100))
     for i in range(500, 600):
         sizes = []
         for _ in range(2):
             if how == "relabel":
-                model.relabel(500 + i, y[i]) if 500 + i in model.example_ids_ else None
-            if how != "relabel" or 500 + i not in model.example_ids_:
-                model.partial_fit(X[[i]], y[[i]], ids=[500 + i if how != "a new id" else 5000 + i])
+                model.relabel(500 + i, y[i])
+            else:
+                model.partial_fit(X[[i]], y[[i]], ids=[i + (5000 if how == "a new id" else 500)])
             assert model.predict(X[[i]])[0] == y[i]
             sizes.append([len(tree) for tree in model.estimators_])
         assert sizes[0] == sizes[1]

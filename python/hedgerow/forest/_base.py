@@ -110,7 +110,9 @@ class BaseForest(FittedForest):
         is_new: bool = True,
     ) -> None:
         is_shuffled = order is not None and bool(self.shuffle)
-        teach(model, rows, targets, ids, order, is_new, is_shuffled, self.n_jobs, bool(self.verbose))
+        teach(
+            model, rows, targets, ids, order, is_new, is_shuffled, self.n_jobs, bool(self.verbose)
+        )
 
     def _plan_table(
         self, forest: core.Forest, rows: Array, targets: Array | None
