@@ -80,10 +80,12 @@ class Ward {
     Index first, second;
   };
 
+  static std::uint32_t bits(Index cluster) { return static_cast<std::uint32_t>(cluster); }
+
   // Costs are not negative, so their bits sort as they do. Both ends break a tie alike.
   static std::uint64_t offer(Index owner, Link link) {
     return std::uint64_t{std::bit_cast<std::uint32_t>(link.cost)} << 32U |
-           static_cast<std::uint32_t>(owner ^ link.other);
+           (bits(owner) ^ bits(link.other));
   }
 
   template <class Merge>
@@ -92,7 +94,7 @@ class Ward {
     for (Index old = 0; std::cmp_less(old, count_); ++old) {
       if (old % kBlock == 0) job_.checkpoint();
       const std::uint64_t best = best_[old];
-      Index partner = best == kNoOffer ? old : old ^ static_cast<Index>(best);
+      Index partner = best == kNoOffer ? old : static_cast<Index>(bits(old) ^ best);
       if (best_[partner] != best) partner = old;
       if (partner < old) continue;
       // A new number is never above the old ones, so the arrays shrink in place.
@@ -124,10 +126,10 @@ class Ward {
         const Link* const end = &links_[offsets_[old + 1]];
         const Link* link = &links_[offsets_[old]];
         grow_to(stale_, stale + (end - link));
-        for (const Index own = renamed_[old]; link != end; ++link) {
-          const Index code = renamed_[link->other];
-          const Index other = code >> 1;
-          const Index is_kept = std::exchange(seen_by_[other], now) != now ? 1 : 0;
+        for (const std::uint32_t own = renamed_[old]; link != end; ++link) {
+          const std::uint32_t code = renamed_[link->other];
+          const auto other = static_cast<Index>(code >> 1U);
+          const std::uint32_t is_kept = std::exchange(seen_by_[other], now) != now ? 1 : 0;
           *out = {other, link->cost};
           stale_[stale] = {out, now};
           stale += is_kept & (own | code);
@@ -169,7 +171,7 @@ class Ward {
   Embedding centers_;
   Column<float> sizes_;
   Column<Index> nodes_;
-  Column<Index> renamed_;  // By old number: twice the new one, plus 1 if it merged.
+  Column<std::uint32_t> renamed_;  // By old number: twice the new one, plus 1 if it merged.
   Column<Index> seen_by_;
   Column<std::uint64_t> best_;
   Column<std::int64_t> offsets_, next_offsets_;
