@@ -139,7 +139,7 @@ def main(arguments: list[str], lines: Iterable[str], embed: Embed | None = None)
         else:
             intent_of = read_examples(options.train)
             router = Router.train(intent_of, embed or sentence_embedder(), options.model)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, csv.Error) as error:
         parser.error(str(error))
     print(f"Ready, with {len(router.model.classes_)} intents.", flush=True)
     for line in filter(None, map(str.strip, lines)):
