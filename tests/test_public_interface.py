@@ -68,7 +68,7 @@ LAYERS = {
     "forest": {"storage"},
     "nn": {"forest", "storage"},
     "semi_supervised": {"bayes", "forest", "storage"},
-    "distributed": {"forest"},
+    "distributed": {"forest", "storage"},
     "plot": set(),
     "cli": set(),
 }

@@ -22,7 +22,7 @@ from hedgerow.distributed._reading import is_frame, large_graphs, whole_rows
 from hedgerow.distributed._table import in_whole_input
 from hedgerow.forest._base import BaseForest
 from hedgerow.forest._inputs import Array, whole_number
-from hedgerow.forest._state import own_class
+from hedgerow.storage._saveable import own_class
 
 _Answer: TypeAlias = Array | tuple[Array, Array]
 _Ask: TypeAlias = Callable[[Any, Array], _Answer]

@@ -2,28 +2,17 @@
 
 from typing import Any
 
-import numpy as np
-
 from hedgerow.forest._calibration import Calibration
 from hedgerow.forest._inputs import as_ids, id_array
 from hedgerow.forest._labels import check_classes
 from hedgerow.forest._model import Model
-
-
-def own_class(cls: type) -> Any:
-    """Our estimator, of which this may be the caller's subclass."""
-    return next(base for base in cls.__mro__ if "_task" in vars(base))
+from hedgerow.storage._saveable import own_class, saved_parameters
 
 
 def write_state(estimator: Any) -> dict[str, Any]:
     # A fit in another thread replaces the whole dict, so all that this one holds belongs together.
     fitted = vars(estimator)
-    names = own_class(type(estimator))().get_params()
-    parameters = {name: getattr(estimator, name) for name in names}
-    if callable(parameters["metric"]):
-        parameters["metric"] = None
-    if isinstance(parameters["random_state"], np.random.Generator):
-        parameters["random_state"] = None
+    parameters = saved_parameters(estimator)
     model: Model = fitted["_model"]
     state = {"parameters": parameters, "feature_names": fitted.get("feature_names_in_")}
     with model.reading:

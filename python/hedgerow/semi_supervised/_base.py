@@ -6,24 +6,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import validate_data
 
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
+from hedgerow.forest._columns import first_rows
 from hedgerow.forest._inputs import (
     Array,
     Floats,
     Ints,
     Metric,
-    as_rows,
-    refuse_sparse_or_masked,
     whole_number,
 )
 from hedgerow.forest._order import draw_seed
 from hedgerow.semi_supervised._answers import Answers, Rate
 from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
 from hedgerow.semi_supervised._structure import METRICS, Structure
-from hedgerow.storage._saveable import Saveable
+from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 
 _MAX_NEIGHBORS = 1_000
 _MAX_COUNT = 2**63 - 1
@@ -59,10 +58,6 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit")
         return self._answers
-
-    def _table(self, X: ArrayLike) -> Array:
-        refuse_sparse_or_masked(X)
-        return as_rows(check_array(X, ensure_all_finite=False, estimator=self, input_name="X"))
 
     def _check_parameters(self) -> None:
         whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES)
@@ -101,7 +96,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
             `suggest` says where to begin.
         """
         self._check_parameters()
-        rows, threads = self._table(X), resolve_threads(self.n_jobs)
+        rows, threads = first_rows(self, X), resolve_threads(self.n_jobs)
         core.check_values(rows)
         names = BaseEstimator()
         validate_data(names, X, skip_check_array=True)
@@ -192,7 +187,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
 
     def _ask(self, X: ArrayLike) -> tuple[Array, Floats]:
         answers = self._fitted()
-        rows = self._table(X)
+        rows = first_rows(self, X)
         validate_data(self, X, reset=False, skip_check_array=True)
         if len(answers.labeling.classes) == 0:
             raise NotFittedError("no row has a label yet: call add_labels before you predict")
@@ -228,18 +223,10 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
 
     # ---- Saving
 
-    @classmethod
-    def _own_class(cls) -> Any:
-        """Our estimator, of which this may be the caller's subclass."""
-        return next(base for base in cls.__mro__ if BaseTreeClassifier in base.__bases__)
-
     def _get_state(self) -> dict[str, Any]:
         answers = self._fitted()
         self._check_parameters()
-        parameters = {name: getattr(self, name) for name in self._own_class()().get_params()}
-        parameters["metric"] = None if callable(self.metric) else self.metric
-        if isinstance(self.random_state, np.random.Generator):
-            parameters["random_state"] = None
+        parameters = saved_parameters(self)
         names = getattr(self, "feature_names_in_", None)
         return {"parameters": parameters, "feature_names": names, **answers.state()}
 
@@ -247,7 +234,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
         answers = Answers.from_state(state, supplied.get("metric"))
         self = cls.__new__(cls)
-        cls._own_class().__init__(self, **state["parameters"])
+        own_class(cls).__init__(self, **state["parameters"])
         if state["parameters"]["metric"] is None:
             self.metric = supplied.get("metric", answers.structure.metric)
         self._check_parameters()

@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from hedgerow.storage import _codec, _container
 from hedgerow.storage._atomic import StrPath, check_path, replacing
 
@@ -65,11 +67,27 @@ class Saveable:
             raise ValueError(f"cannot save {path!r}: {error}") from None
 
 
-def _class_fields(cls: type) -> dict[str, str]:
-    """The header fields that name our estimator, and any subclass of it that the caller made."""
+def own_class(cls: type) -> Any:
+    """Our estimator, of which this may be the caller's subclass."""
     for base in cls.__mro__:
         home = HOMES.get(base.__name__)
         if home and f"{base.__module__}.".startswith(f"{home}."):
-            subclass = {} if base is cls else {"subclass": cls.__name__}
-            return {"estimator": base.__name__, **subclass}
+            return base
     raise TypeError(f"only hedgerow's estimators and their subclasses can be saved, got {cls!r}")
+
+
+def saved_parameters(estimator: Any) -> dict[str, Any]:
+    """Our estimator's parameters, with None for a metric function or a generator."""
+    names = own_class(type(estimator))().get_params()
+    parameters = {name: getattr(estimator, name) for name in names}
+    if callable(parameters["metric"]):
+        parameters["metric"] = None
+    if isinstance(parameters["random_state"], np.random.Generator):
+        parameters["random_state"] = None
+    return parameters
+
+
+def _class_fields(cls: type) -> dict[str, str]:
+    """The header fields that name our estimator, and any subclass of it that the caller made."""
+    base = own_class(cls)
+    return {"estimator": base.__name__, **({} if base is cls else {"subclass": cls.__name__})}
