@@ -102,7 +102,8 @@ def _neighbor_graph(near: Ints) -> csr_array:
     weights = np.tile(1 / np.arange(3, count + 3, dtype=np.float32), size)
     graph = csr_array((weights, near.ravel(), np.arange(size + 1) * count), shape=(size, size))
     # A row at the edge of its class looks outward for neighbors, but its own class looks to it.
-    return graph + graph.T
+    both_ways: csr_array = graph + graph.T
+    return both_ways
 
 
 def _support(graph: csr_array, labels: Ints, is_voting: NDArray[np.bool_]) -> Floats:
