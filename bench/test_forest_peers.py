@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import hnswlib
@@ -12,7 +13,7 @@ from river.neighbors import KNNClassifier
 import hedgerow
 from bench.datasets import load
 from bench.figures import best_time, timed
-from bench.peers import EF_CONSTRUCTION, EFS, faiss_hnsw, rival, sweep_forests, sweep_peers
+from bench.peers import EF_CONSTRUCTION, EFS, Point, faiss_hnsw, rival, sweep_forests, sweep_peers
 from hedgerow._core.forest import exact_neighbors
 
 SWEEPS = Path(__file__).parent.parent / "build" / "bench"
@@ -66,21 +67,22 @@ def test_one_row_at_a_time(benchmark, figures):
     X, y, _, _ = load("letter")
     rows, labels = list(X[:, None]), list(y[:, None])
 
-    def forest(lead):
-        model = hedgerow.BoundaryForestClassifier(vote_lead=lead, random_state=0).partial_fit(
-            rows[0], labels[0]
+    def forest(trees, children, lead):
+        model = hedgerow.BoundaryForestClassifier(
+            trees, max_children=children, vote_lead=lead, random_state=0
         )
+        model.partial_fit(rows[0], labels[0])
         answers = [-1]
         for row, label in zip(rows[1:], labels[1:], strict=True):
             answers.append(model.predict(row)[0])
             model.partial_fit(row, label)
         return answers
 
-    def graph():
+    def graph(links, ef):
         index = hnswlib.Index("l2", X.shape[1])
-        index.init_index(len(X), 16, EF_CONSTRUCTION)
+        index.init_index(len(X), links, EF_CONSTRUCTION)
         index.set_num_threads(1)
-        index.set_ef(32)
+        index.set_ef(ef)
         index.add_items(rows[0])
         answers = [-1]
         for row in rows[1:]:
@@ -98,25 +100,36 @@ def test_one_row_at_a_time(benchmark, figures):
             model.learn_one(record, label)
         return answers
 
-    def step(seconds, answers):
+    def point(library, setting, seconds, answers):
         error = 100 * np.mean(np.array(answers) != y[: len(answers)])
-        return seconds / len(answers), f"{seconds / len(answers) * 1e6:.1f} µs at {error:.1f}%"
+        return Point(library, setting, error, seconds / len(answers), 0)
 
-    ours = {
-        "defaults": step(*timed(benchmark, lambda: forest(None))),
-        "`vote_lead=8`": step(*best_time(lambda: forest(8))),
-    }
-    for name, target, (peer, text) in [
-        ("hnswlib", 1, step(*best_time(graph))),
-        ("river", 15, step(*best_time(river, 1))),
+    default = point("hedgerow", "defaults", *timed(benchmark, lambda: forest(50, 50, None), 2))
+    forests = [
+        point(
+            "hedgerow",
+            "{} trees, {} children, lead {}".format(*s),
+            *best_time(partial(forest, *s), 2),
+        )
+        for s in ((50, 50, 6), (30, 25, 6), (20, 25, 6))
+    ]
+    graphs = [
+        point("hnswlib", f"M {links}, ef {ef}", *best_time(partial(graph, links, ef), 2))
+        for links, ef in ((8, 4), (8, 16), (16, 8), (16, 32))
+    ]
+    ours = rival([default, *forests], default.error + 0.2)
+    for target, own, peer in [
+        (1, ours, rival(graphs, ours.error)),
+        (None, default, rival(graphs, default.error)),
+        (15, ours, point("river", "defaults", *best_time(river, 1))),
     ]:
-        for setting, (seconds, own_text) in ours.items():
-            figures.add(
-                f"letter: predict, then learn, row by row, {setting}: times faster than {name}",
-                peer / seconds,
-                at_least=None if setting == "defaults" else target,
-                detail=f"{own_text}; {text}",
-            )
+        figures.add(
+            f"letter: predict, then learn, row by row{', with our defaults' * (target is None)}: "
+            f"times faster than {peer.library}",
+            peer.query_seconds / own.query_seconds,
+            at_least=target,
+            detail=f"{own}; {peer}",
+        )
 
 
 def test_retrieval_and_lone_queries(benchmark, figures):
