@@ -94,3 +94,13 @@ def test_rows_and_labels_must_match(moons):
         plot.decision_regions(model, y=y)
     with pytest.raises(ValueError, match="no NaN"):
         plot.decision_regions(model, X * np.nan)
+
+
+def test_a_semi_supervised_model_shows_its_few_labels(moons):
+    _, X, y = moons
+    labels = np.array(["up", "down", None], object)[np.where(np.arange(150) < 10, y, 2)]
+    model = hedgerow.TreeBayesClassifier(2, random_state=0).fit(X, labels)
+    ax = plot.decision_regions(model, X, labels, resolution=12)
+    assert [len(dots.get_offsets()) for dots in tagged(ax, "rows")] == [140, 10]
+    colors, points = pixels(ax)
+    np.testing.assert_array_equal(colors[:, 0] > colors[:, 2], model.predict(points) == "up")
