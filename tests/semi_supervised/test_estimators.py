@@ -24,7 +24,8 @@ from tests.semi_supervised.cases import (
     [TreeBayesClassifier(4), TreeNeighborClassifier(4), TreeBayesClassifier(linkage="average")],
     expected_failed_checks=lambda _: {"check_classifiers_classes": "-1 marks an unlabeled row"},
 )
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # One check skips itself without it.
     check(estimator)
 
 
