@@ -1,4 +1,4 @@
-"""Error and size of learned trees, with the default settings. About 20 minutes of one core."""
+"""Error and size of learned trees, with the default settings. About 25 minutes of one core."""
 
 import copy
 
