@@ -17,6 +17,7 @@ Job::Job(int threads, Poll poll)
       next_poll_(std::chrono::steady_clock::now() + kPollInterval) {}
 
 void Job::checkpoint() {
+  // NOLINTNEXTLINE(bugprone-std-exception-baseclass): it is no error, and no handler may take it.
   if (stopping_.load(std::memory_order_relaxed)) throw JobStopped{};
   if (!poll_ || std::this_thread::get_id() != owner_) return;
   if (std::chrono::steady_clock::now() < next_poll_) return;

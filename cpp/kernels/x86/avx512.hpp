@@ -16,7 +16,7 @@ struct Avx512 {
 // Adds up vectors of sixteen 32-bit lanes, for a `V` with `plus`, `bits` and `to_doubles`.
 // Whether it takes four vectors or sixteen, each one's lanes are added in the same order.
 template <class V, class Sum>
-struct LaneSums : Avx512 {
+struct LaneSums : Avx512 {  // NOLINT(bugprone-crtp-constructor-accessibility): all static
   // Each quarter holds a part of all four sums.
   static HEDGEROW_INLINE __m512 interleave(const Sum (&s)[4]) {
     const __m512 a = V::bits(s[0]), b = V::bits(s[1]), c = V::bits(s[2]), d = V::bits(s[3]);
