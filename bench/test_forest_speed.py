@@ -1,6 +1,6 @@
 """The forest against scikit-learn and faiss, and against itself."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -22,13 +22,15 @@ def forest(**parameters):
 def knn_on_mnist():
     """Seconds a query, and error, on the type that scikit-learn is fastest with."""
     X, y, X_test, y_test = load("mnist")
-    model = KNeighborsClassifier(3, weights="distance", algorithm="brute").fit(
-        X.astype(np.float32), y
-    )
-    queries = X_test[:2000].astype(np.float32)
-    with threadpool_limits(1):
-        seconds, answers = best_time(lambda: model.predict(queries), 2)
-    return seconds / len(queries), np.mean(answers != y_test[:2000])
+    results = []
+    for dtype in (np.float32, np.float64):
+        model = KNeighborsClassifier(3, weights="distance", algorithm="brute").fit(
+            X.astype(dtype), y
+        )
+        with threadpool_limits(1):
+            seconds, answers = best_time(partial(model.predict, X_test[:2000].astype(dtype)), 2)
+        results.append((seconds / 2000, np.mean(answers != y_test[:2000])))
+    return min(results)
 
 
 @cache
@@ -109,14 +111,28 @@ def test_screen_helps_embeddings(benchmark, figures):
 
 
 def test_time_outside_the_core(benchmark, figures):
-    # A forest of one node leaves the core nothing to do, so this is all the rest and a little more.
+    # A forest of one node keeps the core's time, and so the noise of the difference, small.
     X, y, _, _ = load("letter")
-    rows, label = list(X[:5000, None]), y[:1]
+    rows, label, number = list(X[:5000, None]), y[:1], np.zeros(1, dtype=np.int64)
     model = forest(n_estimators=1, n_jobs=-1).fit(rows[0], label)
-    asking, _ = timed(benchmark, lambda: [model.predict(row) for row in rows])
-    learning, _ = best_time(lambda: [model.partial_fit(row, label) for row in rows])
-    figures.add("one row: `predict` with one node, µs", asking / len(rows) * 1e6, at_most=10)
-    figures.add("one row: `partial_fit` with one node, µs", learning / len(rows) * 1e6, at_most=10)
+    core = model._model.forest
+    calls = {
+        "predict": (
+            timed(benchmark, lambda: [model.predict(row) for row in rows], 7),
+            best_time(lambda: [core.winners(row, True, 0, None, 1, None) for row in rows], 7),
+        ),
+        "partial_fit": (
+            best_time(lambda: [model.partial_fit(row, label) for row in rows], 7),
+            best_time(lambda: [core.learn(r, number, None, None, True, 1, None) for r in rows], 7),
+        ),
+    }
+    for name, ((whole, _), (inside, _)) in calls.items():
+        figures.add(
+            f"one row: `{name}`, µs outside the core",
+            (whole - inside) / len(rows) * 1e6,
+            at_most=10,
+            detail=f"the whole call takes {whole / len(rows) * 1e6:.1f} µs",
+        )
 
 
 @pytest.mark.parametrize("name", ["mnist", "letter"])
