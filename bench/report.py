@@ -6,6 +6,7 @@ With arguments such as ``-k letter``, the other figures stay as this checkout la
 """
 
 import json
+import os
 import platform
 import re
 import sys
@@ -18,7 +19,6 @@ import pytest
 
 from bench.figures import Figure, Figures
 from hedgerow._core import runtime
-from hedgerow._threads import available_threads
 
 BENCH = Path(__file__).parent
 DOCS = BENCH.parent / "docs"
@@ -53,7 +53,7 @@ def machine():
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     packages = ("numpy", "scikit-learn", "faiss-cpu", "hnswlib", "usearch", "river")
     return (
-        f"{model[1] if model else platform.machine()}, {available_threads()} cores, kernels "
+        f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, kernels "
         f"`{runtime.instruction_set()}`; {platform.system()}, Python {platform.python_version()}, "
         + ", ".join(f"{name} {version(name)}" for name in packages)
     )
