@@ -15,7 +15,7 @@ from hedgerow.nn import BoundaryTreeLoss, DifferentiableBoundaryTreeClassifier, 
 
 
 def classifier(encoder, **options):
-    options = {"epochs": 3, "random_state": 0, "device": "cpu", **options}
+    options = {"epochs": 3, "random_state": 0, **options}
     return DifferentiableBoundaryTreeClassifier(encoder, **options)
 
 

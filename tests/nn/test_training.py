@@ -99,11 +99,14 @@ def test_a_forest_in_the_learned_space(make, blobs):
     assert model.score(X, y) > 0.98
 
 
-def test_a_seed_fixes_the_model_and_leaves_the_callers_generator(blobs):
+def test_a_seed_fixes_the_model_and_leaves_the_callers_generator(blobs, device):
+    def generators():
+        return [torch.get_rng_state(), *torch.cuda.get_rng_state_all()]
+
     X, y = np.tile(blobs[0][:60], 8), blobs[1][:60]  # wide enough for dropout
-    before = torch.get_rng_state()
-    a, b, c = (Learned(epochs=1, random_state=seed, device="cpu").fit(X, y) for seed in (1, 1, 2))
-    assert torch.equal(torch.get_rng_state(), before)
+    before = generators()
+    a, b, c = (Learned(epochs=1, random_state=seed, device=device).fit(X, y) for seed in (1, 1, 2))
+    assert all(map(torch.equal, generators(), before))
     np.testing.assert_array_equal(a.transform(X), b.transform(X))
     assert not np.allclose(a.transform(X), c.transform(X))
 
