@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from hedgerow import BoundaryForestClassifier, show_config
 from hedgerow._core import runtime
 from hedgerow._threads import resolve_threads
+from tests.forest.child import in_child, needs_fork
 
 
 @pytest.fixture
@@ -57,25 +59,32 @@ def test_a_limit_holds_for_the_first_use_of_the_package():
 
 
 def share_of_other_threads(call):
+    """Of the processor time of some calls, which are long enough together for a coarse clock."""
     own, everyone = time.thread_time(), time.process_time()
-    call()
+    while time.process_time() - everyone < 0.2:
+        call()
     return 1 - (time.thread_time() - own) / (time.process_time() - everyone)
 
 
-@pytest.mark.threads
+@needs_fork
 @pytest.mark.unsanitized
-def test_the_limits_decide_which_threads_work(eight_cores):
+@pytest.mark.parametrize("method", ["fit", "score"])
+def test_the_limits_decide_which_threads_work(method, eight_cores):
     rng = np.random.default_rng(0)
     X, y = rng.random((4000, 40)), rng.integers(5, size=4000)
-    model = BoundaryForestClassifier(16)
-    for call in (lambda: model.fit(X, y), lambda: model.predict(X)):
-        # On a busy machine, a call this short can end before its other threads have had a turn.
-        assert any(share_of_other_threads(call) > 0.2 for _ in range(200))
-        with threadpool_limits(1):
+    call = partial(getattr(BoundaryForestClassifier(16).fit(X, y), method), X, y)
+
+    def run():
+        # On a busy machine, a call can end before its other threads have had a turn.
+        assert any(share_of_other_threads(call) > 0.2 for _ in range(50))
+        os.environ["OMP_NUM_THREADS"] = "1"
+        assert share_of_other_threads(call) < 0.1
+        del os.environ["OMP_NUM_THREADS"]
+        # Setting or restoring a limit on BLAS starts its idle threads again, and they spin a while.
+        with threadpool_limits(1, user_api="openmp"):
             assert share_of_other_threads(call) < 0.1
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("OMP_NUM_THREADS", "1")
-            assert share_of_other_threads(call) < 0.1
+
+    in_child(run)  # A child has none of the threads that other tests leave behind.
 
 
 @pytest.mark.threads

@@ -48,13 +48,18 @@ def in_child(function, cpu_seconds=20):
 
 @contextmanager
 def spare_memory(size):
-    """The process may map only this many more bytes."""
+    """The process may map only this many more bytes, and make only this many more writable."""
     import resource
 
-    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    before = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (mapped + size, before[1]))
+    # The allocator reserves room for each thread's arena, and grows into it without mapping more.
+    limits = {"VmSize": resource.RLIMIT_AS, "VmData": resource.RLIMIT_DATA}
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    before = {limit: resource.getrlimit(limit) for limit in limits.values()}
+    caps = {limit: int(status[name].split()[0]) * 1024 + size for name, limit in limits.items()}
     try:
+        for limit, cap in caps.items():
+            resource.setrlimit(limit, (cap, before[limit][1]))
         yield
     finally:
-        resource.setrlimit(resource.RLIMIT_AS, before)
+        for limit, old in before.items():
+            resource.setrlimit(limit, old)

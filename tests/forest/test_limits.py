@@ -1,6 +1,7 @@
 """The stated limits, and running out of memory."""
 
 import copy
+import ctypes
 
 import numpy as np
 import pytest
@@ -91,16 +92,13 @@ def test_running_out_of_memory_leaves_a_consistent_model(task, name, n_jobs):
     CALLS[name](after)
 
     def attempt(model, spare):
-        ballast = []
         try:
             with spare_memory(0):
-                use_up_free_blocks(ballast)
+                use_up_free_blocks()
             with spare_memory(spare):
                 CALLS[name](model)
         except MemoryError:
             return False
-        finally:
-            ballast.clear()
         return True
 
     def run():
@@ -128,10 +126,10 @@ def widened(model):
     return frozen(state)
 
 
-def use_up_free_blocks(ballast):
-    """The allocator holds on to freed memory, which would otherwise serve the call."""
-    try:
-        while True:
-            ballast.append(np.empty(2**15, dtype=np.uint8))
-    except MemoryError:
-        ballast.pop()
+def use_up_free_blocks():
+    """The allocator holds on to what earlier tests freed, which would otherwise serve the call."""
+    malloc = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("malloc", ctypes.pythonapi))
+    # A refusal speaks for only two of its arenas, and each earlier thread may have left one.
+    for size in [2**20] * 100 + [2**15] * 100 + [2**10] * 100:
+        while malloc(size):
+            pass
