@@ -72,7 +72,7 @@ void check_inference(const RootedTree& read, Job& job) {
 
   Column<NodeId> nearest(size);
   Column<double> distance(size), gap(size);
-  nearest_labels(tree, labels, kTieTolerance, {predicted, nearest, distance, gap, flags}, job);
+  nearest_labels(tree, labels, 1e-6, {predicted, nearest, distance, gap, flags}, job);
   for (const NodeId node : nearest) require(!tree.names()[node].empty(), "the nearest is labeled");
 }
 

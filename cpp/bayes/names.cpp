@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "bayes/pacer.hpp"
+#include "support/pacer.hpp"
 #include "support/prefetch.hpp"
 #include "support/random.hpp"
 

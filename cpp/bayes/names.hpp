@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "bayes/column.hpp"
 #include "bayes/limits.hpp"
+#include "support/column.hpp"
 #include "support/job.hpp"
 
 namespace hedgerow::bayes {

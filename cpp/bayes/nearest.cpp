@@ -8,9 +8,14 @@
 namespace hedgerow::bayes {
 namespace {
 
+struct Neighbor {
+  double distance;
+  std::int32_t label;  // An index into the labels.
+};
+
 constexpr Neighbor kNobody{std::numeric_limits<double>::infinity(), -1};
 
-// The nearest label, and the nearest that differs from it.
+// The nearest label, and the nearest of another class.
 struct Pair {
   Neighbor first = kNobody;
   Neighbor second = kNobody;
@@ -19,9 +24,7 @@ struct Pair {
 // Keeps pairs under a total order, so that the order of the offers does not matter.
 class Contest {
  public:
-  // Unless `by_class`, any two labels differ.
-  Contest(const RootedTree& tree, const Labels& labels, bool by_class)
-      : names_(tree.names()), labels_(labels), by_class_(by_class) {}
+  Contest(const RootedTree& tree, const Labels& labels) : names_(tree.names()), labels_(labels) {}
 
   void offer(Pair& pair, const Pair& across, double length) const {
     offer(pair, {across.first.distance + length, across.first.label});
@@ -36,7 +39,7 @@ class Contest {
     if (candidate.distance > pair.second.distance || candidate.label < 0) return;
     if (pair.first.label < 0) {
       pair.first = candidate;
-    } else if (alike(candidate.label, pair.first.label)) {
+    } else if (same_class(candidate.label, pair.first.label)) {
       if (before(candidate, pair.first)) pair.first = candidate;
     } else if (before(candidate, pair.first)) {
       pair.second = std::exchange(pair.first, candidate);
@@ -52,10 +55,6 @@ class Contest {
     return first[0] == second[0] &&
            (first.size() + second.size() == 2 || std::ranges::equal(first, second));
   }
-  bool alike(std::int32_t a, std::int32_t b) const {
-    return a == b || (by_class_ && same_class(a, b));
-  }
-
   bool before(Neighbor a, Neighbor b) const {
     if (a.distance != b.distance) return a.distance < b.distance;
     if (!same_class(a.label, b.label)) return lower_class(a.label, b.label);
@@ -66,7 +65,6 @@ class Contest {
 
   const Names& names_;
   const Labels& labels_;
-  bool by_class_;
 };
 
 }  // namespace
@@ -104,7 +102,7 @@ void nearest_labels(const RootedTree& tree, const Labels& labels, double toleran
     store(node, {{0, label}, kNobody});
   }
 
-  const Contest contest(tree, labels, true);
+  const Contest contest(tree, labels);
   const auto parent = tree.parent();
   const auto lengths = tree.lengths();
   const auto pass = [&](NodeId from, NodeId to, double length) {
@@ -134,26 +132,6 @@ void nearest_labels(const RootedTree& tree, const Labels& labels, double toleran
     output.predicted[node] = labels.classes(label)[0];
     output.nearest[node] = node;
   }
-}
-
-std::vector<Neighbor> nearest_others(const Skeleton& skeleton, Job& job) {
-  const auto joints = skeleton.joints();
-  const Contest contest(skeleton.tree(), skeleton.labels(), false);
-  std::vector<Pair> pairs(joints.size());
-  std::vector<Neighbor> others(skeleton.labels().size());
-  Pacer pacer(job);
-  for (std::size_t at = joints.size(); at-- > 0;) {
-    pacer.step();
-    contest.offer(pairs[at], {0, joints[at].label});
-    if (at > 0) contest.offer(pairs[joints[at].parent], pairs[at], joints[at].up.length());
-  }
-  for (std::size_t at = 0; at < joints.size(); ++at) {
-    pacer.step();
-    if (at > 0) contest.offer(pairs[at], pairs[joints[at].parent], joints[at].up.length());
-    const std::int32_t own = joints[at].label;
-    if (own >= 0) others[own] = pairs[at].first.label == own ? pairs[at].second : pairs[at].first;
-  }
-  return others;
 }
 
 }  // namespace hedgerow::bayes

@@ -73,16 +73,15 @@ class RateSearch {
     return std::clamp(rate, 1e-300, 1e300);
   }
   Point at(double x) {
-    ++evaluations_;
     const double value = likelihood_(rate_at(x), job_);
     best_ = std::max(best_, value);
     return {x, value};
   }
-  RateFit fit(double x, RateKind kind) const { return {rate_at(x), kind, evaluations_}; }
+  RateFit fit(double x, RateKind kind) const { return {rate_at(x), kind}; }
   RateFit fallback(RateKind kind) const {
     const double length = skeleton_.tree().summary().total;
     const double rate = 1 / (length > 0 ? length : 1) / static_cast<double>(prior_.size());
-    return {std::min(rate, 1e300), kind, evaluations_};
+    return {std::min(rate, 1e300), kind};
   }
 
   // No rate from x upward beats the limit by more than this: a branch multiplies the chance of a
@@ -192,7 +191,6 @@ class RateSearch {
   std::deque<Point> grid_;
   double limit_ = 0;
   double best_ = -kInfinity;
-  int evaluations_ = 0;
 };
 
 }  // namespace

@@ -40,7 +40,6 @@ enum class RateKind : std::uint8_t {
 struct RateFit {
   double rate;  // Positive and finite.
   RateKind kind;
-  int evaluations;
 };
 
 // The maximum-likelihood rate: scans a log grid over all rates that could win, and refines its

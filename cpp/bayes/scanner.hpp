@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "bayes/pacer.hpp"
+#include "support/pacer.hpp"
 
 namespace hedgerow::bayes {
 

@@ -14,7 +14,7 @@ template <class Infer>
 Solution solve_with(const RootedTree& tree, const Labels& labels, const Prior& prior,
                     std::optional<double> rate, Job& job, const Infer& infer) {
   const Skeleton skeleton(tree, labels, job);
-  const RateFit fit = rate ? RateFit{*rate, RateKind::kMaximum, 0} : fit_rate(skeleton, prior, job);
+  const RateFit fit = rate ? RateFit{*rate, RateKind::kMaximum} : fit_rate(skeleton, prior, job);
   Solution solution{fit, infer(skeleton, fit.rate), {}};
   if (std::isinf(solution.log_likelihood)) solution.conflicts = skeleton.conflicts(job);
   return solution;

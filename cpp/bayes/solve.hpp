@@ -14,7 +14,7 @@
 namespace hedgerow::bayes {
 
 struct Solution {
-  RateFit fit;  // Of kind kMaximum, with no evaluations, if the rate was given.
+  RateFit fit;  // Of kind kMaximum if the rate was given.
   double log_likelihood;
   std::vector<std::vector<NodeId>> conflicts;  // See Skeleton::conflicts.
 };

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "bayes/column.hpp"
 #include "bayes/limits.hpp"
 #include "bayes/names.hpp"
-#include "bayes/pacer.hpp"
+#include "support/column.hpp"
 #include "support/job.hpp"
+#include "support/pacer.hpp"
 
 namespace hedgerow::bayes {
 

@@ -27,7 +27,7 @@ struct LabelValues {
       throw std::invalid_argument("there must be one label for each labeled node");
     }
     bayes::Labels labels(n_classes);
-    bayes::Pacer pacer(job);
+    Pacer pacer(job);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       pacer.step();
       const std::size_t first = starts.empty() ? i : static_cast<std::size_t>(starts[i]);
@@ -45,7 +45,7 @@ std::span<T> allocate(const py::dict& results, const char* key,
                       const std::vector<std::size_t>& shape) {
   py::array_t<T> array(shape);
   results[key] = array;
-  return {array.mutable_data(), static_cast<std::size_t>(array.size())};
+  return writable(array);
 }
 
 py::dict tree_bayes(const std::vector<const RootedTree*>& trees,
@@ -64,9 +64,7 @@ py::dict tree_bayes(const std::vector<const RootedTree*>& trees,
       allocate<bool>(results, "skeleton", {nodes}),
       allocate<double>(results, "leave_one_out", {view(labeled[0]).size(), prior.size()})};
   std::vector<bayes::Solution> solutions;
-  {
-    const py::gil_scoped_release release;
-    Job job = make_job(threads);
+  run_job(threads, {}, [&](Job& job) {
     std::vector<bayes::Sample> samples;
     samples.reserve(trees.size());
     for (std::size_t i = 0; i < trees.size(); ++i) {
@@ -77,7 +75,7 @@ py::dict tree_bayes(const std::vector<const RootedTree*>& trees,
     } else {
       solutions = bayes::solve(samples, prior, rate, output, job);
     }
-  }
+  });
   results["solutions"] = std::move(solutions);
   return results;
 }
@@ -90,11 +88,9 @@ py::dict tree_nearest_neighbor(const RootedTree& tree, const Array<NodeId>& labe
       allocate<ClassId>(results, "predicted", shape), allocate<NodeId>(results, "nearest", shape),
       allocate<double>(results, "distance", shape), allocate<double>(results, "gap", shape),
       allocate<bool>(results, "unique", shape)};
-  {
-    const py::gil_scoped_release release;
-    Job job = make_job(1);
+  run_job(1, {}, [&](Job& job) {
     bayes::nearest_labels(tree, values.at(view(labeled), job), tolerance, output, job);
-  }
+  });
   return results;
 }
 
@@ -120,8 +116,6 @@ void bind(py::module_& module) {
   py::class_<Solution>(module, "Solution")
       .def_property_readonly("rate", [](const Solution& self) { return self.fit.rate; })
       .def_property_readonly("kind", &kind_of)
-      .def_property_readonly("evaluations",
-                             [](const Solution& self) { return self.fit.evaluations; })
       .def_readonly("log_likelihood", &Solution::log_likelihood)
       .def_readonly("conflicts", &Solution::conflicts);
 

@@ -39,9 +39,22 @@ inline Job make_job(int threads, py::handle progress = py::handle()) {
   });
 }
 
+// Runs `action(job)` without the GIL.
+template <class Action>
+auto run_job(int threads, const py::handle& progress, const Action& action) {
+  Job job = make_job(threads, progress);
+  const py::gil_scoped_release released;
+  return action(job);
+}
+
 template <class T>
 std::span<const T> view(const Array<T>& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+std::span<T> writable(py::array_t<T>& array) {
+  return {array.mutable_data(), static_cast<std::size_t>(array.size())};
 }
 
 // Hands a vector's memory to NumPy without a copy. The default shape is flat.

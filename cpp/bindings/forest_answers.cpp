@@ -70,11 +70,8 @@ py::tuple query(const Model& model, std::size_t tree, const py::array& array, in
 
 py::tuple paths(const Model& model, std::size_t tree, const py::array& array, int threads) {
   const Rows rows = to_rows(array);
-  Paths found =
-      run_job(threads, {}, [&](Job& job) { return trace_paths(model.forest, tree, rows, job); });
-  return py::make_tuple(to_array(std::move(found.nodes)), to_array(std::move(found.row_offsets)),
-                        to_array(std::move(found.candidates)),
-                        to_array(std::move(found.step_offsets)));
+  return to_tuple(
+      run_job(threads, {}, [&](Job& job) { return trace_paths(model.forest, tree, rows, job); }));
 }
 
 py::tuple neighbors(const Model& model, const py::array& array, std::size_t count, int threads,

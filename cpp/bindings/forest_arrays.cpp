@@ -143,4 +143,10 @@ py::array rows_of(const ExampleStore& store, Indices slots) {
   return rows;
 }
 
+py::tuple to_tuple(Paths paths) {
+  return py::make_tuple(to_array(std::move(paths.nodes)), to_array(std::move(paths.row_offsets)),
+                        to_array(std::move(paths.candidates)),
+                        to_array(std::move(paths.step_offsets)));
+}
+
 }  // namespace hedgerow::bindings

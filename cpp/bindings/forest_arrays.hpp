@@ -5,6 +5,7 @@
 
 #include "bindings/common.hpp"
 #include "forest/forest.hpp"
+#include "forest/paths.hpp"
 
 namespace hedgerow::bindings {
 
@@ -56,17 +57,6 @@ py::array ids_of(const ExampleStore& store, Indices slots);
 py::array targets_of(const ExampleStore& store, Indices slots);
 py::array rows_of(const ExampleStore& store, Indices slots);
 
-template <class T>
-std::span<T> writable(py::array_t<T>& array) {
-  return {array.mutable_data(), static_cast<std::size_t>(array.size())};
-}
-
-// Runs `action(job)` without the GIL.
-template <class Action>
-auto run_job(int threads, const py::handle& progress, const Action& action) {
-  Job job = make_job(threads, progress);
-  const py::gil_scoped_release released;
-  return action(job);
-}
+py::tuple to_tuple(Paths paths);
 
 }  // namespace hedgerow::bindings

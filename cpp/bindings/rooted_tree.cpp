@@ -10,7 +10,6 @@
 namespace hedgerow::bindings {
 namespace {
 
-using bayes::Column;
 using bayes::NodeId;
 using bayes::RootedTree;
 
@@ -34,7 +33,7 @@ std::string_view utf8_of(py::handle text) {
 RootedTree make_tree(const Array<NodeId>& parent, const Array<double>& lengths,
                      const py::list& names) {
   Job job = make_job(1);
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   bayes::Names stored;
   NodeId node = 0;
   for (const py::handle name : names) {
@@ -46,14 +45,13 @@ RootedTree make_tree(const Array<NodeId>& parent, const Array<double>& lengths,
 }
 
 RootedTree with_lengths(const RootedTree& tree, const Array<double>& lengths) {
-  const py::gil_scoped_release release;
-  Job job = make_job(1);
-  return tree.with_lengths(Column<double>(view(lengths)), job);
+  return run_job(1, {},
+                 [&](Job& job) { return tree.with_lengths(Column<double>(view(lengths)), job); });
 }
 
 py::list names_of(const RootedTree& tree, const Array<NodeId>& nodes) {
   Job job = make_job(1);
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   py::list names;
   for (const NodeId node : view(nodes)) {
     pacer.step();
@@ -90,17 +88,15 @@ py::array_t<NodeId> find_from(const RootedTree& tree, const RootedTree& other,
 }
 
 std::string to_newick(const RootedTree& tree) {
-  const py::gil_scoped_release release;
-  Job job = make_job(1);
-  return bayes::write_newick(tree, job);
+  return run_job(1, {}, [&](Job& job) { return bayes::write_newick(tree, job); });
 }
 
 std::vector<RootedTree> read_trees(const Array<std::uint8_t>& text, std::size_t wanted) {
   const auto bytes = view(text);
-  const py::gil_scoped_release release;
-  Job job = make_job(1);
-  return bayes::read_trees({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, wanted,
-                           job);
+  return run_job(1, {}, [&](Job& job) {
+    return bayes::read_trees({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, wanted,
+                             job);
+  });
 }
 
 void bind(py::module_& module) {

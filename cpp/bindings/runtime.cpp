@@ -17,9 +17,7 @@ struct Turn {
 
   void enter() const {
     if (lock->try_acquire(writing)) return;
-    Job job = make_job(1);
-    const py::gil_scoped_release released;
-    lock->acquire(writing, job);
+    run_job(1, {}, [&](Job& job) { lock->acquire(writing, job); });
   }
 };
 

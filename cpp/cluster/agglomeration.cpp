@@ -7,12 +7,10 @@
 #include <utility>
 
 #include "cluster/vectors.hpp"
+#include "kernels/widest.hpp"
 
 namespace hedgerow::cluster {
 namespace {
-
-template <class T>
-using Column = bayes::Column<T>;
 
 // Each round merges all pairs of clusters that are each other's cheapest merge, and numbers the
 // clusters afresh. Unlike a queue of merges, a round reads its arrays in order, and they shrink.
@@ -147,7 +145,7 @@ class Ward {
   void choose(std::size_t first, std::size_t last, std::size_t stale,
               const Column<std::int64_t>& offsets, const Column<Link>& links) {
     job_.checkpoint();
-    with_widest_vectors([&](auto /*lanes*/) {
+    kernels::with_widest_vectors([&](auto /*lanes*/) {
       for (std::size_t i = 0; i < stale; ++i) {
         prefetch_all(&centers_[stale_[std::min(i + kLookAhead, stale - 1)].link->other]);
         const auto [link, owner] = stale_[i];

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <vector>
 
-#include "bayes/column.hpp"
 #include "forest/asking.hpp"
+#include "support/column.hpp"
 
 namespace hedgerow::cluster {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 class PairTable {
  public:
   PairTable(const Points& points, const Rows& table, Job& job)
-      : rows_(table.count), values_(bayes::Column<double>::uninitialized(rows_ * (rows_ - 1) / 2)) {
+      : rows_(table.count), values_(Column<double>::uninitialized(rows_ * (rows_ - 1) / 2)) {
     constexpr std::size_t kTile = 64;
     std::vector<Slot> slots(rows_);
     std::iota(slots.begin(), slots.end(), 0);
@@ -45,7 +45,7 @@ class PairTable {
 
  private:
   std::size_t rows_;
-  bayes::Column<double> values_;
+  Column<double> values_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cluster/vectors.hpp"
+#include "kernels/widest.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::cluster {
@@ -32,7 +33,7 @@ std::vector<double> chebyshev_terms(int steps) {
 // One step of Clenshaw's recurrence: older ← term · start + gain · D⁻¹W newer − older.
 void recur(const Graph& graph, const Embedding& start, float term, float gain,
            const Embedding& newer, Embedding& older, std::size_t first, std::size_t last) {
-  with_widest_vectors([&](auto lanes) {
+  kernels::with_widest_vectors([&](auto lanes) {
     for (std::size_t row = first; row < last; ++row) {
       Point mean;
       mean_of_neighbors<lanes()>(graph, row, newer.data(), mean);

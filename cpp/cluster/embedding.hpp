@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-#include "bayes/column.hpp"
+#include "support/column.hpp"
 
 namespace hedgerow::cluster {
 
@@ -12,6 +12,6 @@ inline constexpr std::size_t kColumns = 32;
 // One row of a diffused embedding. A fixed width keeps it in registers, and on two cache lines.
 using Point = std::array<float, kColumns>;
 
-using Embedding = bayes::Column<Point>;
+using Embedding = Column<Point>;
 
 }  // namespace hedgerow::cluster

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "bayes/pacer.hpp"
+#include "support/pacer.hpp"
 
 namespace hedgerow::cluster {
 namespace {
@@ -21,7 +21,7 @@ float own_weight(const NeighborLists& lists, std::size_t row, std::size_t place)
 
 GraphArrays build_graph(const NeighborLists& lists, Job& job) {
   const std::size_t count = lists.count;
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   // By entry of the lists: the edge's weight, which is 0 if it is refused, and whether it is
   // mutual.
   std::vector<float> weights(lists.neighbors.size());
@@ -79,7 +79,7 @@ void check_graph(const Graph& graph) {
 }
 
 std::vector<Index> find_components(const Graph& graph, Job& job) {
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   std::vector<Index> component(graph.size(), -1);
   std::vector<Index> pending;
   Index count = 0;

@@ -4,10 +4,11 @@
 #include <atomic>
 #include <stdexcept>
 
-#include "bayes/column.hpp"
-#include "bayes/pacer.hpp"
+#include "cluster/candidates.hpp"
 #include "cluster/shortlist.hpp"
 #include "forest/asking.hpp"
+#include "support/column.hpp"
+#include "support/pacer.hpp"
 
 namespace hedgerow::cluster {
 namespace {
@@ -71,7 +72,7 @@ class Refiner {
   std::span<Shortlist::Entry> list(std::size_t row) { return {&lists_[row * count_], count_}; }
 
   void draw_circles() {
-    bayes::Pacer pacer(job_);
+    Pacer pacer(job_);
     const std::size_t chosen = std::min(count_, kMostChosen);
     for (Slot row = 0; row < table_.count; ++row) {
       pacer.step(chosen);
@@ -135,8 +136,8 @@ class Refiner {
   const Rows& table_;
   std::size_t count_;
   Job& job_;
-  bayes::Column<Shortlist::Entry> lists_;
-  bayes::Column<Circle> circles_;
+  Column<Shortlist::Entry> lists_;
+  Column<Circle> circles_;
 };
 
 }  // namespace
@@ -145,7 +146,7 @@ Points make_points(const Rows& table, const Metric& metric, Job& job) {
   check_values(table, table.dtype, job);
   Points points(Layout(table.dtype, table.columns, metric));
   points.grow(table.count);
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   for (Slot row = 0; row < table.count; ++row) {
     pacer.step(table.columns);
     points.write(row, table[row]);

@@ -7,9 +7,10 @@
 #include <numeric>
 #include <vector>
 
-#include "bayes/column.hpp"
-#include "bayes/pacer.hpp"
 #include "cluster/vectors.hpp"
+#include "kernels/widest.hpp"
+#include "support/column.hpp"
+#include "support/pacer.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::cluster {
@@ -28,8 +29,8 @@ void smooth_panel(const Graph& graph, const std::vector<std::uint8_t>& pinned,
   const std::size_t rows = graph.size();
   const std::size_t used = std::min(Width, n_classes - first_class);
   const double uniform = 1 / static_cast<double>(n_classes);
-  auto now = bayes::Column<Row>::uninitialized(rows);
-  auto next = bayes::Column<Row>::uninitialized(rows);
+  auto now = Column<Row>::uninitialized(rows);
+  auto next = Column<Row>::uninitialized(rows);
   for (std::size_t row = 0; row < rows; ++row) {
     now[row] = {};
     for (std::size_t k = 0; k < used; ++k) {
@@ -37,7 +38,7 @@ void smooth_panel(const Graph& graph, const std::vector<std::uint8_t>& pinned,
     }
   }
   const auto advance = [&](std::size_t block, int /*worker*/) {
-    with_widest_vectors([&](auto lanes) {
+    kernels::with_widest_vectors([&](auto lanes) {
       for (std::size_t row = block * kBlock; row < std::min(rows, (block + 1) * kBlock); ++row) {
         if (pinned[row] != 0) {
           next[row] = now[row];
@@ -93,7 +94,7 @@ void even_out(std::span<const Index> pinned, std::size_t n_classes, std::span<do
               Job& job) {
   const std::size_t rows = proba.size() / n_classes;
   const auto row_at = [&](std::size_t row) { return proba.subspan(row * n_classes, n_classes); };
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   std::vector<double> got(n_classes), labeled(n_classes), gains(n_classes);
   std::vector<bool> is_pinned(rows);
   for (const Index row : pinned) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "bayes/pacer.hpp"
+#include "support/pacer.hpp"
 
 namespace hedgerow::cluster {
 namespace {
@@ -79,7 +79,7 @@ class Coverage {
   std::vector<float> worth_;
   std::vector<bool> covered_;
   std::span<double> gains_;
-  bayes::Pacer pacer_;
+  Pacer pacer_;
   std::vector<Index> path_, pending_;
 };
 
@@ -102,7 +102,7 @@ std::vector<Index> suggest_leaves(const Ensemble& trees, std::span<const Index> 
     if (gains[leaf] > -HUGE_VAL) heap.emplace_back(appeal[leaf] * gains[leaf], -leaf);
   }
   std::ranges::make_heap(heap);
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   std::vector<Index> chosen;
   while (chosen.size() < count && !heap.empty()) {
     pacer.step(32);

@@ -3,36 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <string_view>
-#include <type_traits>
 
 #include "cluster/graph.hpp"
-#include "cluster/prefetch.hpp"
-#include "kernels/dispatch.hpp"
+#include "support/prefetch.hpp"
 
 namespace hedgerow::cluster {
-
-template <std::size_t Count>
-using Lanes = std::integral_constant<std::size_t, Count>;
-
-// Calls `loop(Lanes<n>())`, compiled for the active instruction set, whose vectors hold n floats.
-// All that it calls is inlined, so no wide copy of a shared function reaches the linker. Nothing
-// is reordered or contracted, so all copies give the same bits.
-template <class Loop>
-void with_widest_vectors(const Loop& loop) {
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(HEDGEROW_SIMDE)
-  struct Copies {
-    __attribute__((target("avx2"), flatten)) static void avx2(const Loop& run) { run(Lanes<8>()); }
-    __attribute__((target("avx512f"), flatten)) static void avx512(const Loop& run) {
-      run(Lanes<16>());
-    }
-  };
-  const std::string_view name = kernels::active().name;
-  if (name.starts_with("avx512")) return Copies::avx512(loop);
-  if (name == "avx2") return Copies::avx2(loop);
-#endif
-  loop(Lanes<4>());
-}
 
 // Compilers do not reliably keep an array of sums in registers, unless it is made of these.
 template <std::size_t Count>

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "bayes/pacer.hpp"
 #include "cluster/inference.hpp"
 #include "cluster/opinion.hpp"
+#include "support/pacer.hpp"
 
 namespace hedgerow::cluster {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 Opinion vote(const Dendrogram& tree, const bayes::Labels& labels, Job& job) {
   const std::size_t classes = labels.n_classes();
   const Index nodes = 2 * tree.leaves() - 1;
-  bayes::Pacer pacer(job);
+  Pacer pacer(job);
   Opinion opinion{std::vector<double>((2 * labels.size() - 1) * classes),
                   std::vector<Index>(nodes, Opinion::kNone)};
   auto& [rows, row_of] = opinion;

@@ -80,7 +80,7 @@ Paths trace_paths(const Forest& forest, std::size_t tree, const Rows& rows, Job&
   std::vector<std::int64_t> reached(rows.count);
   query_tree(forest, tree, rows, job, reached, {});
   const Shape& shape = forest.shape(tree);
-  Paths paths{{}, {0}, {}, {0}};
+  Paths paths;
   for (std::size_t row = 0; row < rows.count; ++row) {
     if (row % 256 == 255) job.checkpoint();
     const std::size_t first = paths.nodes.size();

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "forest/forest.hpp"
+#include "forest/paths.hpp"
 
 namespace hedgerow {
 
@@ -25,12 +26,6 @@ void check_can_answer(const Forest& forest);
 // Each row's locally closest node in one tree, and unless `distances` is empty, how far that is.
 void query_tree(const Forest& forest, std::size_t tree, const Rows& rows, Job& job,
                 std::span<std::int64_t> nodes, std::span<double> distances);
-
-// Each row's nodes from the root, and the neighborhood of each of those nodes, as in a CSR matrix.
-struct Paths {
-  std::vector<std::int64_t> nodes, row_offsets;
-  std::vector<std::int64_t> candidates, step_offsets;
-};
 
 Paths trace_paths(const Forest& forest, std::size_t tree, const Rows& rows, Job& job);
 

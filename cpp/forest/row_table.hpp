@@ -38,9 +38,8 @@ class RowTable {
   double note(std::size_t index) const { return notes_[index]; }
 
   void prefetch(std::size_t index) const {
-    constexpr std::size_t kCacheLine = 64, kMostBytes = 4096;
-    const std::size_t bytes = std::min(stride_, kMostBytes);
-    for (std::size_t at = 0; at < bytes; at += kCacheLine) prefetch_far(row(index) + at);
+    constexpr std::size_t kMostBytes = 4096;
+    prefetch_all<prefetch_far>(row(index), std::min(stride_, kMostBytes));
   }
 
   void prefetch_term(std::size_t index) const {

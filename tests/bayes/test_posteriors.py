@@ -120,7 +120,7 @@ def test_suspects_start_with_the_label_that_its_clade_contradicts():
     result = tree_bayes(tree, labels, 0.05)
     assert tree.names[result.suspects(1)].tolist() == ["C"]
     assert tree.names[result.suspects(99)][-1] == "G"
-    with pytest.raises(ValueError, match="n must be a whole number"):
+    with pytest.raises(ValueError, match="n must be an integer of at least 0"):
         result.suspects(-1)
 
 

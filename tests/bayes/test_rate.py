@@ -93,5 +93,5 @@ def test_one_class():
     ids=lambda rate: str(rate)[:9],
 )
 def test_bad_rates(rate):
-    with pytest.raises(ValueError, match='rate must be "auto" or a positive, finite number, got'):
+    with pytest.raises(ValueError, match="rate must be 'auto' or a finite number above 0, got"):
         tree_bayes(QUARTET, {"A": 0, "C": 1}, rate)

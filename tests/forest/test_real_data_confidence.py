@@ -124,7 +124,7 @@ def test_calibrating_on_learned_rows_warns():
 @pytest.mark.parametrize(
     ("y", "reject", "message"),
     [
-        *[(Y[HELD], bad, "reject must be a share") for bad in (1, -0.1, np.nan, "5%", None)],
+        *[(Y[HELD], bad, "reject must be .* below 1") for bad in (1, -0.1, np.nan, "5%", None)],
         (Y[HELD] + 10, 0.05, "none of the model's classes"),
         (Y[:5], 0.05, "one label for each of 2000 rows"),
     ],

@@ -105,7 +105,7 @@ def test_an_unsound_state_is_refused(path, damage):
     for parent in parents:
         part = part[parent]
     part[key] = damage(part[key])
-    with pytest.raises(ValueError, match=r"must|out of range|has a rate"):
+    with pytest.raises(ValueError, match=r"must|out of range|has a rate|needs a name"):
         TreeBayesClassifier._from_state(state, {})
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import hedgerow
-from hedgerow.storage import _atomic
+from hedgerow import _atomic
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -87,7 +87,7 @@ def test_a_write_that_fails_midway_leaves_the_old_file(box, path, staging, limit
     assert list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("step", ["hedgerow.storage._atomic._sync", "pathlib.Path.replace"])
+@pytest.mark.parametrize("step", ["hedgerow._atomic._sync", "pathlib.Path.replace"])
 @pytest.mark.parametrize(
     "error", [OSError(errno.ENOSPC, "full"), KeyboardInterrupt(), MemoryError()]
 )

@@ -15,7 +15,6 @@ class LabelValues:
 class Solution:
     rate: float
     kind: Literal["maximum", "zero", "flat", "unbounded"]
-    evaluations: int
     log_likelihood: float
     conflicts: list[list[int]]
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core.rooted_tree import MAX_NODES
-from hedgerow.bayes._messages import show
+from hedgerow._wording import show
 
 
 def _numbers(values: ArrayLike, argument: str) -> NDArray[Any]:

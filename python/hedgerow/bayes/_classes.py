@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core import bayes as _core
+from hedgerow._wording import listed, show
 from hedgerow.bayes._arrays import is_missing
-from hedgerow.bayes._messages import listed, show
 
 # The types that mean "one of these".
 SETS = (set, frozenset, list, tuple, np.ndarray)

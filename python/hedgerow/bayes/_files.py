@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from hedgerow._core import rooted_tree as _core
-from hedgerow.bayes._messages import show, warn
+from hedgerow._wording import show, warn
 from hedgerow.bayes._tree import RootedTree, with_unit_lengths
 
 MAX_TEXT_BYTES = 4 << 30

@@ -6,11 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arguments import finite_number
 from hedgerow._core import bayes as _core
-from hedgerow.bayes import _trees
+from hedgerow._wording import counted, listed, warn
+from hedgerow.bayes import _preparing
 from hedgerow.bayes._classes import check_prior
 from hedgerow.bayes._labels import LabelsLike, resolve
-from hedgerow.bayes._messages import counted, listed, warn
 from hedgerow.bayes._results import TreeBayesResult, TreeNeighborResult
 from hedgerow.bayes._tree import RootedTree
 
@@ -85,17 +86,17 @@ def tree_bayes(
     threads = resolve_threads(n_jobs)
     fixed = None
     if not (isinstance(rate, str) and rate == "auto"):
-        fixed = _trees.check_number(rate, "rate", '"auto" or a positive, finite number')
-    given = _trees.as_list(tree)
+        fixed = finite_number("rate", rate, positive=True, other="auto")
+    given = _preparing.as_list(tree)
     places = [f"tree {i}: " for i in range(len(given))] if len(given) > 1 else [""]
     trees = [
-        _trees.with_usable_lengths(each, clamp_negative, default_length, where)
+        _preparing.with_usable_lengths(each, clamp_negative, default_length, where)
         for each, where in zip(given, places, strict=True)
     ]
     known = resolve(trees[0], labels, classes)
     weights = check_prior(prior, known.values.classes)
     matches = [(known.nodes, trees[0].leaves)] + [
-        _trees.match_nodes(trees[0], other, known.nodes, where)
+        _preparing.match_nodes(trees[0], other, known.nodes, where)
         for other, where in zip(trees[1:], places[1:], strict=True)
     ]
     found = _core.tree_bayes(
@@ -150,8 +151,10 @@ def tree_nearest_neighbor(
     -------
     TreeNeighborResult
     """
-    tolerance = _trees.check_number(tolerance, "tolerance", "finite, and 0 or more", zero=True)
-    tree = _trees.with_usable_lengths(_trees.require_tree(tree), clamp_negative, default_length)
+    tolerance = finite_number("tolerance", tolerance)
+    tree = _preparing.with_usable_lengths(
+        _preparing.require_tree(tree), clamp_negative, default_length
+    )
     known = resolve(tree, labels, classes)
     found = _core.tree_nearest_neighbor(tree._core, known.nodes, known.values.core, tolerance)
     return TreeNeighborResult(

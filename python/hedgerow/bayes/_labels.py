@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core.rooted_tree import AMBIGUOUS
+from hedgerow._wording import counted, listed, show, warn
 from hedgerow.bayes._arrays import is_missing
 from hedgerow.bayes._classes import SETS, Encoded, encode
-from hedgerow.bayes._messages import counted, listed, show, warn
 from hedgerow.bayes._tree import RootedTree, spelling_hint
 
 

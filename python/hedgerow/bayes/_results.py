@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.bayes._messages import listed, show
+from hedgerow._arguments import whole_number
+from hedgerow._wording import listed, show
 from hedgerow.bayes._tree import RootedTree
 
 if TYPE_CHECKING:
@@ -115,8 +116,7 @@ class TreeBayesResult(_Result):
 
     def suspects(self, n: int = 10) -> NDArray[np.int32]:
         """The `n` labeled nodes whose labels the others make least probable, the least first."""
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise ValueError(f"n must be a whole number of 0 or more, got {show(n)}")
+        n = whole_number("n", n, 0)
         support = self._leave_one_out.sum(axis=1, where=self.proba[self._labeled] > 0)
         return self._labeled[np.lexsort((self._labeled, support))[:n]]
 

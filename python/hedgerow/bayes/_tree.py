@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core import rooted_tree as _core
+from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _arrays
-from hedgerow.bayes._messages import counted, show, warn
 
 
 class RootedTree:

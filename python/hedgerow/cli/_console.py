@@ -30,10 +30,6 @@ def listed(texts: Iterable[str], most: int = 8) -> str:
     return ", ".join(map(quoted, items[:most])) + rest
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 

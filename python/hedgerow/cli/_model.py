@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 import hedgerow
+from hedgerow._types import Array
+from hedgerow._wording import counted
 from hedgerow.cli._choices import Roles, Task
-from hedgerow.cli._console import BadInput, counted, listed, refusing
+from hedgerow.cli._console import BadInput, listed, refusing
 from hedgerow.cli._prepare.columns import Column, NumberColumn
 from hedgerow.cli._prepare.preparation import Preparation, Prepared
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.numbers import is_number
-from hedgerow.cli._tables.rows import Array, Source
+from hedgerow.cli._tables.rows import Source
 from hedgerow.cli._tables.streams import reading
 
 KEY = "table"

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from hedgerow._atomic import replacing
 from hedgerow.cli._console import BadInput, quoted, require
-from hedgerow.cli._tables.files import check_destination, replacing
+from hedgerow.cli._destination import check_destination
 
 _FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
@@ -29,7 +30,7 @@ def save_picture(axes: Any, path: str) -> None:
     from matplotlib import pyplot as plt
 
     try:
-        with replacing(path) as draft:
-            axes.figure.savefig(draft, format=Path(path).suffix[1:].lower(), dpi=150)
+        with replacing(path) as file:
+            axes.figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=150)
     finally:
         plt.close(axes.figure)

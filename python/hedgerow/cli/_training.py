@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 import hedgerow
+from hedgerow._types import Array
+from hedgerow._wording import counted
 from hedgerow.cli._choices import Method, Task
-from hedgerow.cli._console import counted, figure, interactive, quoted
+from hedgerow.cli._console import figure, interactive, quoted
 from hedgerow.cli._prepare.preparation import Preparation
 from hedgerow.cli._prepare.relevance import column_weights
 from hedgerow.cli._prepare.survey import Survey
-from hedgerow.cli._tables.rows import Array
 
 FEWEST_TO_HOLD_OUT = 20
 MOST_HELD_OUT = 5000

@@ -17,11 +17,12 @@ from dask.delayed import Delayed, delayed
 from distributed import get_client
 from sklearn.utils.validation import validate_data
 
+from hedgerow._arguments import whole_number
+from hedgerow._types import Array
 from hedgerow.distributed._fit import check_forest
 from hedgerow.distributed._reading import is_frame, large_graphs, whole_rows
 from hedgerow.distributed._table import in_whole_input
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import Array, whole_number
 from hedgerow.storage._saveable import own_class
 
 _Answer: TypeAlias = Array | tuple[Array, Array]

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hedgerow._core import forest as core
+from hedgerow._types import Array, Ints
 from hedgerow.distributed._table import Parcel, Table
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import Array, Ints, as_ids
+from hedgerow.forest._ids import as_ids
 from hedgerow.forest._joining import State, joined_trees
 from hedgerow.forest._model import make_settings
 

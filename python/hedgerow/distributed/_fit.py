@@ -10,12 +10,13 @@ import numpy as np
 from distributed import Client, Future, as_completed, get_client
 from sklearn.base import clone
 
+from hedgerow._arguments import whole_number
 from hedgerow._progress import progress
 from hedgerow.distributed._building import Built, Share, assemble, grow, make_plan
 from hedgerow.distributed._reading import Chunks, gather_parts, read
 from hedgerow.distributed._table import repeated_id
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import whole_number
+from hedgerow.forest._columns import column_names, install
 from hedgerow.forest._joining import IdClashError, merged_state
 from hedgerow.forest._model import Model
 from hedgerow.forest._order import draw_seed
@@ -206,4 +207,4 @@ def _install(fitted: BaseForest, built: Sequence[Built], header: Any) -> None:
     if suspects := [b.suspect_ids for b in built if b.suspect_ids is not None]:
         model.suspect_ids = np.concatenate(suspects)
     warn_about_stream(model, depth=max(b.depth for b in built))
-    fitted._install(model, header, state["rows"])
+    install(fitted, state["rows"].shape[1], column_names(header), _model=model)

@@ -16,7 +16,8 @@ from distributed import Client, Future
 
 from hedgerow.distributed._table import Cuts, check_chunk, deal, join
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import as_ids, id_array, refuse_sparse_or_masked
+from hedgerow.forest._ids import as_ids, id_array
+from hedgerow.forest._rows import refuse_sparse_or_masked
 
 
 @dataclass(frozen=True)

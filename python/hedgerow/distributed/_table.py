@@ -8,9 +8,11 @@ from typing import Any, Self
 import numpy as np
 from dask.sizeof import sizeof
 
+from hedgerow._types import Array, Ints
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import Array, Ints, as_ids, as_rows, id_array, id_codes
+from hedgerow.forest._ids import as_ids, id_array, id_codes
 from hedgerow.forest._model import aligned
+from hedgerow.forest._rows import as_rows
 
 # A chunk of y or of ids, and the part of it that goes with a chunk of X.
 Cuts = Sequence[tuple[Any, int, int]]

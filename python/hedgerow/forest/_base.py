@@ -5,21 +5,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arguments import flag, whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
-from hedgerow.forest._columns import describe_columns, first_rows
+from hedgerow._types import Array, Ints, Metric
+from hedgerow.forest._columns import column_names, first_rows, install
 from hedgerow.forest._fitted import FittedForest
-from hedgerow.forest._inputs import (
-    Array,
-    CoreIds,
-    IdsLike,
-    Ints,
-    Metric,
-    as_ids,
-    flag,
-    id_array,
-    whole_number,
-)
+from hedgerow.forest._ids import CoreIds, IdsLike, as_ids, id_array
 from hedgerow.forest._model import Model, make_settings, settings_fields
 from hedgerow.forest._order import draw_seed, is_superseded, shuffled
 from hedgerow.forest._teaching import teach
@@ -92,13 +84,6 @@ class BaseForest(FittedForest):
             fields["seed"] = draw_seed(self.random_state)
         return Model(core.Forest(make_settings(self._task, **fields), rows, self.metric))
 
-    def _install(self, model: Model, X: ArrayLike, rows: Array) -> None:
-        """Replace all that was fitted, in one step."""
-        fitted = describe_columns(X, rows)
-        kept = {"metadata_": {}, **self.__dict__}
-        kept.pop("feature_names_in_", None)
-        self.__dict__ = {**kept, **fitted, "_model": model}
-
     def _teach(
         self,
         model: Model,
@@ -141,10 +126,10 @@ class BaseForest(FittedForest):
         rows = self._table(X)
         targets = self._targets(y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
-        describe_columns(X, rows)  # Bad names should not cost a whole pass.
+        columns = column_names(X)
         model = self._first_model(rows, targets)
         self._teach_table(model, rows, self._first_targets(model, targets), names)
-        self._install(model, X, rows)
+        install(self, rows.shape[1], columns, _model=model)
 
     def _go_on(self, X: ArrayLike, y: Any, ids: IdsLike | None, **options: Any) -> None:
         """``partial_fit``."""
@@ -157,14 +142,14 @@ class BaseForest(FittedForest):
                 self._check_structure(model)
                 self._absorb(model, rows, targets, names, **options)
             return
-        describe_columns(X, rows)  # Bad names must be refused before anything is kept.
+        columns = column_names(X)
         model = self._first_model(rows, targets)
         try:
             self._absorb(model, rows, targets, names, **options)
         finally:
             # An interrupted call keeps its prefix, and a refused one nothing.
             if model.forest.seen and self.__dict__.setdefault("_model", model) is model:
-                self._install(model, X, rows)
+                install(self, rows.shape[1], columns, _model=model)
         if self._model is not model:  # Another thread's first call came first.
             self._go_on(X, y, names, **options)
 

@@ -1,13 +1,13 @@
 """From vote shares to probabilities, and from novelty to "none of these"."""
 
-import warnings
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from hedgerow.forest._inputs import Floats, Ints
+from hedgerow._arguments import finite_number
+from hedgerow._types import Floats, Ints
+from hedgerow._wording import warn
 
 # The winner stays ahead of every other class by this factor, which rounding cannot undo.
 _LEAD = 1 + 1e-6
@@ -16,11 +16,7 @@ _SPREAD = 0.05
 
 
 def check_reject(reject: object) -> float:
-    if not isinstance(reject, Real) or not 0 <= float(reject) < 1:
-        raise ValueError(
-            f"reject must be a share from 0 up to, but not including, 1, got {reject!r}"
-        )
-    return float(reject)
+    return finite_number("reject", reject, below=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +36,10 @@ class Calibration:
         from sklearn.isotonic import IsotonicRegression
 
         if 2 * (stored := np.count_nonzero(novelty == 0)) > len(novelty):
-            warnings.warn(
+            warn(
                 f"{stored:,} of the {len(novelty):,} rows are stored examples. If the model has "
                 "learned them, it will now seem surer than it is, and is_unknown will flag too "
-                "much: calibrate on held-out rows",
-                stacklevel=3,
+                "much: calibrate on held-out rows"
             )
         # So few rows can never show certainty.
         margin = 1 / (len(truth) + 2)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hedgerow.forest._inputs import Array, Floats, Ints
+from hedgerow._types import Array, Floats, Ints
 
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from hedgerow.forest._inputs import Array, Ints
+from hedgerow._types import Array, Ints
 from hedgerow.forest._labels import distinct, numbers_of, united
 from hedgerow.forest._model import Model
 

@@ -8,26 +8,18 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+from hedgerow._arguments import flag, whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
+from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._class_weight import ClassWeight, check_class_weight, class_factors
 from hedgerow.forest._classes import known_numbers, more_classes, set_first_classes
 from hedgerow.forest._cleaning import find_suspects
-from hedgerow.forest._inputs import (
-    Array,
-    CoreIds,
-    Floats,
-    IdsLike,
-    Ints,
-    Metric,
-    as_ids,
-    flag,
-    whole_number,
-)
-from hedgerow.forest._labels import as_labels, numbers_of
-from hedgerow.forest._model import Model
-from hedgerow.forest._novelty import measure_novelty
+from hedgerow.forest._columns import install
+from hedgerow.forest._ids import CoreIds, IdsLike, as_ids
+from hedgerow.forest._labels import as_labels, held_out_numbers
+from hedgerow.forest._model import Model, threads_for
 from hedgerow.forest._supervised import SupervisedForest
 
 
@@ -202,11 +194,9 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         check_reject(reject)
         with model.reading:
             forest = model.forest
-            truth = numbers_of(labels, forest.classes)
-            if truth.max() < 0:
-                raise ValueError(f"y has none of the model's classes: it starts with {labels[:3]}")
+            truth = held_out_numbers(labels, forest.classes)
             shares = forest.shares(*self._question(forest, rows))
-            novelty = measure_novelty(forest, rows, self.n_jobs)
+            novelty = self._novelty(forest, rows)
         model.calibration = Calibration.fit(shares, truth, novelty, reject)
         return self
 
@@ -228,7 +218,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         model = self._fitted()
         rows = self._rows(X)
         with model.reading:
-            return measure_novelty(model.forest, rows, self.n_jobs)
+            return self._novelty(model.forest, rows)
 
     def is_unknown(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
@@ -255,13 +245,9 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
             raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
         return suspects
 
-    @property
-    def _calibration(self) -> Calibration | None:
-        return self._fitted().calibration
-
-    @_calibration.setter
-    def _calibration(self, calibration: Calibration | None) -> None:
-        self._fitted().calibration = calibration
+    def _novelty(self, forest: core.Forest, rows: Array) -> Floats:
+        """All trees vote, by distance alone, so a calibrated limit outlasts a change of rule."""
+        return forest.novelty(rows, True, 0, None, threads_for(rows, self.n_jobs), None)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -325,5 +311,5 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         empty = self._new_model(rows, wide_root=True)
         examples = rows, set_first_classes(empty, labels), as_ids(ids, len(rows))
         model = Model.from_shapes(empty.forest, examples, shapes, len(rows))
-        self._install(model, X, rows)
+        install(self, rows.shape[1], None, _model=model)
         return self

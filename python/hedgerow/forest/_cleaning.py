@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hedgerow._core import forest as core
-from hedgerow.forest._inputs import Array, Floats, Ints, Metric
+from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._model import make_settings
+from hedgerow.forest._others import is_other
 
 _NEIGHBORS = 15
 _ROUNDS = 3
@@ -89,9 +90,7 @@ def _nearest_others(rows: Array, count: int, metric: Metric, threads: int) -> In
         forest = core.Forest(make_settings("retrieval", **_SEARCH), rows, metric)
         forest.learn(rows, None, None, None, True, threads, None)
         _, near = forest.neighbors(rows, count, threads, None)
-    is_self = near == np.arange(len(rows))[:, None]
-    is_self[:, -1] |= ~is_self.any(axis=1)  # Its copies can crowd a row off its own list.
-    others: Ints = near[~is_self].reshape(len(rows), count - 1)
+    others: Ints = near[is_other(near)].reshape(len(rows), count - 1)
     return others
 
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from hedgerow.forest._inputs import Array, as_rows, readable
+from hedgerow._types import Array
+from hedgerow.forest._rows import as_rows, readable
 
 
 def first_rows(estimator: BaseEstimator, X: ArrayLike) -> Array:
@@ -56,8 +57,25 @@ def one_row(estimator: BaseEstimator, x: Any) -> Array:
     return rows
 
 
-def describe_columns(X: ArrayLike, rows: Array) -> dict[str, Any]:
-    """``n_features_in_`` and, if there are names, ``feature_names_in_``."""
+def column_names(X: Any) -> Array | None:
+    """What ``feature_names_in_`` should be, if anything. Mixed kinds of name are refused."""
     probe = BaseEstimator()
-    validate_data(probe, X, skip_check_array=True)
-    return {**vars(probe), "n_features_in_": rows.shape[1]}
+    if hasattr(X, "columns"):
+        validate_data(probe, X, skip_check_array=True)
+    return getattr(probe, "feature_names_in_", None)
+
+
+def saved_names(names: Any, columns: int) -> Array | None:
+    """Column names from a file, checked."""
+    if names is None:
+        return None
+    if np.shape(names) != (columns,) or not all(isinstance(name, str) for name in names):
+        raise ValueError("each column needs a name")
+    return np.asarray(names, dtype=object)
+
+
+def install(estimator: BaseEstimator, columns: int, names: Array | None, **fitted: Any) -> None:
+    """Replace all that was fitted in one step, so that no other thread sees parts of two fits."""
+    kept = {"metadata_": {}, **vars(estimator), "n_features_in_": columns, **fitted}
+    kept.pop("feature_names_in_", None)
+    estimator.__dict__ = kept if names is None else {**kept, "feature_names_in_": names}

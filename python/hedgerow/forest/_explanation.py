@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hedgerow.forest._inputs import Array, Floats, id_codes, whole_number
+from hedgerow._arguments import whole_number
+from hedgerow._types import Array, Floats
+from hedgerow.forest._ids import id_codes
 
 
 @dataclass(frozen=True, eq=False)

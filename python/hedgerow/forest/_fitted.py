@@ -7,10 +7,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from hedgerow._arguments import whole_number
 from hedgerow._core import forest as core
+from hedgerow._types import Array, Floats
 from hedgerow.forest._columns import later_rows, one_row
 from hedgerow.forest._explanation import Explanation
-from hedgerow.forest._inputs import Array, Floats, IdsLike, as_ids, whole_number
+from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._model import Model, threads_for
 from hedgerow.forest._state import read_state, write_state
 from hedgerow.forest._tree import BoundaryTree

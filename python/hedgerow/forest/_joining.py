@@ -5,8 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hedgerow.forest._inputs import Array, Ints, as_rows, id_codes
+from hedgerow._types import Array, Ints
+from hedgerow.forest._ids import id_codes
 from hedgerow.forest._labels import numbers_of, united
+from hedgerow.forest._rows import as_rows
 
 State: TypeAlias = dict[str, Any]
 

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
-from hedgerow.forest._inputs import Array, Ints
+from hedgerow._types import Array, Ints
+from hedgerow.forest._rows import to_numpy
 
 _LABELS_AT_ONCE = 2**18
 
 
 def as_labels(y: ArrayLike, name: str = "y") -> Array:
     """A 1-d array of labels that can be sorted, each as it was given."""
-    labels = np.asarray(y)
+    labels = np.asarray(y if type(y) is np.ndarray else to_numpy(y))
     if labels.ndim == 1 and labels.dtype.kind in "biu":
         return labels
     if labels.dtype.kind == "U" and labels.ndim == 1 and labels is y:
@@ -104,6 +105,14 @@ def numbers_of(labels: Array, classes: Array) -> Ints:
         return np.where(classes[found] == labels, found, -1)
     position = {label: i for i, label in enumerate(classes.tolist())}
     return np.array([position.get(label, -1) for label in labels.tolist()], dtype=np.int64)
+
+
+def held_out_numbers(labels: Array, classes: Array) -> Ints:
+    """`numbers_of`, for labels to measure a model by. Some must be among its classes."""
+    numbers = numbers_of(labels, classes)
+    if numbers.max() < 0:
+        raise ValueError(f"y has none of the model's classes: it starts with {labels[:3]}")
+    return numbers
 
 
 def check_classes(classes: object) -> None:

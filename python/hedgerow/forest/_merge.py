@@ -1,7 +1,6 @@
 """One forest from several."""
 
 import copy
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -9,8 +8,10 @@ import numpy as np
 from sklearn.base import clone
 
 from hedgerow._core import forest as core
+from hedgerow._types import Array
+from hedgerow._wording import warn
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import Array, id_array
+from hedgerow.forest._ids import id_array
 from hedgerow.forest._joining import IdClashError, State, merged_state
 from hedgerow.forest._model import Model
 
@@ -183,11 +184,9 @@ def _unite_attributes(
     if len(states) == 1:
         model.calibration = states[0]["calibration"]
     elif any(state["calibration"] for state in states):
-        warnings.warn(
+        warn(
             "a calibration does not hold for the votes of other trees, so the merged forest has "
-            "none: call calibrate on it",
-            UserWarning,
-            stacklevel=3,
+            "none: call calibrate on it"
         )
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from hedgerow._core import forest as core
 from hedgerow._core import runtime
 from hedgerow._threads import resolve_threads
+from hedgerow._types import Array, Ints, Metric
 from hedgerow.forest._calibration import Calibration
-from hedgerow.forest._inputs import Array, CoreIds, Ints, Metric
+from hedgerow.forest._ids import CoreIds
 
 _FIELDS = (
     "outputs",

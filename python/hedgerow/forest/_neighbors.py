@@ -4,10 +4,12 @@ from typing import Any, Literal, Self, overload
 
 from numpy.typing import ArrayLike
 
+from hedgerow._arguments import whole_number
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
+from hedgerow._types import Array, Floats, Metric
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import Array, Floats, IdsLike, Metric, whole_number
+from hedgerow.forest._ids import IdsLike
 
 
 class BoundaryForestNeighbors(BaseForest):

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from hedgerow._core import forest as core
-from hedgerow.forest._inputs import Array, Ints
+from hedgerow._types import Array, Ints
 
 
 def draw_seed(random_state: Any) -> int:

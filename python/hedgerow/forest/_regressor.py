@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from hedgerow._core import forest as core
-from hedgerow.forest._inputs import MAX_COLUMNS, Array, CoreIds, Floats, IdsLike, Metric
+from hedgerow._types import Array, Floats, Metric
+from hedgerow.forest._ids import CoreIds, IdsLike
 from hedgerow.forest._model import Model
+from hedgerow.forest._rows import MAX_COLUMNS, to_numpy
 from hedgerow.forest._supervised import SupervisedForest
 
 
@@ -132,7 +134,7 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         return {**super()._structure(), "tolerance": float(value)}
 
     def _targets(self, y: Any, count: int) -> Floats:
-        given = np.asarray(self._require(y))
+        given = np.asarray(to_numpy(self._require(y)))
         if given.dtype.kind not in "buifO":
             raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
         if given.ndim not in (1, 2) or len(given) != count or given.size == 0:

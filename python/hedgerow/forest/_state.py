@@ -3,7 +3,8 @@
 from typing import Any
 
 from hedgerow.forest._calibration import Calibration
-from hedgerow.forest._inputs import as_ids, id_array
+from hedgerow.forest._columns import install, saved_names
+from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.forest._labels import check_classes
 from hedgerow.forest._model import Model
 from hedgerow.storage._saveable import own_class, saved_parameters
@@ -48,9 +49,5 @@ def read_state(cls: Any, state: dict[str, Any], supplied: dict[str, Any]) -> Any
     estimator = cls.__new__(cls)
     own_class(cls).__init__(estimator, **parameters)
     columns = state["forest"]["rows"].shape[1]
-    vars(estimator).update(_model=model, n_features_in_=columns, metadata_={})
-    if (names := state["feature_names"]) is not None:
-        if names.shape != (columns,) or not all(isinstance(name, str) for name in names):
-            raise ValueError("each column needs a name")
-        estimator.feature_names_in_ = names
+    install(estimator, columns, saved_names(state["feature_names"], columns), _model=model)
     return estimator

@@ -5,9 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arguments import whole_number
 from hedgerow._core import forest as core
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._inputs import IdsLike, as_ids, refuse_masked, whole_number
+from hedgerow.forest._ids import IdsLike, as_ids
+from hedgerow.forest._rows import refuse_masked, to_numpy
 
 
 class SupervisedForest(BaseForest):
@@ -57,6 +59,7 @@ class SupervisedForest(BaseForest):
             All must be stored; see ``example_ids_``.
         y : array-like with one target for each id, or one target for all
         """
+        y = to_numpy(y)
         model, names = self._fitted(), as_ids(ids, is_paired=np.ndim(y) > 0)
         if len(names):
             is_one = np.ndim(y) == 0 or (np.ndim(y) == 1 and model.forest.settings.outputs > 1)

@@ -2,7 +2,8 @@
 
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
-from hedgerow.forest._inputs import Array, CoreIds, Ints
+from hedgerow._types import Array, Ints
+from hedgerow.forest._ids import CoreIds
 from hedgerow.forest._model import Model
 from hedgerow.forest._warnings import warn_about_stream
 

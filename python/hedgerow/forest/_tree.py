@@ -6,19 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._arguments import whole_number
 from hedgerow._core import forest as core
-from hedgerow.forest._inputs import (
-    Array,
-    Floats,
-    IdsLike,
-    Ints,
-    Metric,
-    as_ids,
-    as_rows,
-    id_codes,
-    whole_number,
-)
+from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow.forest._ids import IdsLike, as_ids, id_codes
 from hedgerow.forest._model import Model, make_settings, threads_for
+from hedgerow.forest._rows import as_rows, to_numpy
 
 _NO_ROWS = np.empty((0, 1))
 
@@ -102,7 +95,7 @@ class BoundaryTree:
         """
         if self._is_view:
             raise ValueError("this tree belongs to a forest and is read-only; teach the forest")
-        rows, labels = as_rows(X), np.asarray(y)
+        rows, labels = as_rows(X), np.asarray(to_numpy(y))
         if labels.shape != (len(rows),):
             raise ValueError(f"y must have the shape ({len(rows)},), got {labels.shape}")
         if labels.size and labels.dtype.kind not in "biu":

@@ -1,8 +1,6 @@
 """Warnings about streams that make poor trees. Each is given once for a model."""
 
-import inspect
-import warnings
-
+from hedgerow._wording import warn
 from hedgerow.forest._model import Model
 
 # Shuffled rows give a few dozen levels, even with two children a node.
@@ -33,11 +31,3 @@ def warn_about_stream(model: Model, depth: int = 0) -> None:
     if max(forest.depth, depth) > _DEEPEST and "chain" not in model.warned:
         model.warned.add("chain")
         warn(_CHAIN)
-
-
-def warn(message: str) -> None:
-    """Blame the first frame outside the package."""
-    level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("hedgerow."):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, UserWarning, stacklevel=level)

@@ -12,11 +12,13 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import validate_data
 
 from hedgerow import BoundaryTree, Explanation
-from hedgerow.forest._inputs import Array, Floats, IdsLike, as_ids
-from hedgerow.nn._checks import check_count
+from hedgerow._arguments import whole_number
+from hedgerow._types import Array, Floats
+from hedgerow.forest._ids import IdsLike, as_ids
+from hedgerow.forest._rows import to_numpy
 from hedgerow.nn._encoding import Runner, check_embedded
 from hedgerow.nn._fitting import Fitted, labels_of
-from hedgerow.nn._rows import Rows, as_rows, to_numpy
+from hedgerow.nn._rows import Rows, as_rows
 
 
 class Answers(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,7 +57,7 @@ class Answers(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore
         """
         fitted = self._require_fit()
         shares, _ = fitted.memory.shares(self._embed(fitted, X))
-        calibration = fitted.memory.forest._calibration
+        calibration = fitted.memory.forest._model.calibration
         return shares if calibration is None else calibration.apply(shares)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -201,7 +203,7 @@ class Answers(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore
         return self._fitted
 
     def _rows(self, fitted: Fitted, X: Any) -> Rows:
-        rows = as_rows(X, check_count("num_workers", self.num_workers, 0))
+        rows = as_rows(X, whole_number("num_workers", self.num_workers, 0))
         expected = fitted.memory.row_shape
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)

@@ -5,25 +5,24 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
+from hedgerow._arguments import finite_number, switch, whole_number
 from hedgerow._core.forest import MAX_NODES, MAX_TREES
 from hedgerow.forest._calibration import Calibration, check_reject
-from hedgerow.forest._inputs import IdsLike, as_ids, whole_number
-from hedgerow.forest._labels import as_labels, numbers_of, united
+from hedgerow.forest._columns import column_names, install
+from hedgerow.forest._ids import IdsLike, as_ids
+from hedgerow.forest._labels import as_labels, held_out_numbers, united
 from hedgerow.forest._order import draw_seed
+from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import Answers
-from hedgerow.nn._checks import check_count, check_number, check_switch
 from hedgerow.nn._encoding import has_fast_bfloat16, resolve_device
 from hedgerow.nn._loss import DEFAULT_OBJECTIVE
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import to_numpy
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._training import Recipe
 from hedgerow.nn._walk import check_objectives
-from hedgerow.storage._saveable import Saveable
+from hedgerow.storage._saveable import Saveable, saved_parameters
 
 
 class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
@@ -133,15 +132,13 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
             Names for the rows. By default, their positions.
         """
         recipe = self._recipe(resolve_device(self.device))
-        workers = check_count("num_workers", self.num_workers, 0)
-        ranks = Ranks(check_switch("distributed", self.distributed), recipe.device)
+        workers = whole_number("num_workers", self.num_workers, 0)
+        ranks = Ranks(switch("distributed", self.distributed), recipe.device)
         seed = ranks.agree(lambda: draw_seed(self.random_state))
-        named = BaseEstimator()
-        if hasattr(X, "columns"):
-            validate_data(named, X, skip_check_array=True)
+        columns = column_names(X)
         data, names = _fitting.read_input(X, y, ids, workers, ranks)
         fitted = _fitting.fit(self.encoder, data, names, recipe, seed, bool(self.verbose))
-        self._install(fitted, getattr(named, "feature_names_in_", None))
+        install(self, fitted.memory.row_shape[0], columns, _fitted=fitted)
         return self
 
     def partial_fit(
@@ -161,10 +158,10 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
             By default, the rows' positions in all the input so far. A stored example's id, with
             the same row, corrects its label.
         """
-        declared = None if classes is None else as_labels(to_numpy(classes), "classes")
+        declared = None if classes is None else as_labels(classes, "classes")
         if not self.__sklearn_is_fitted__():
             if declared is not None and len(declared) and y is not None:
-                united(united(None, as_labels(to_numpy(y))), declared)  # Refuses a mix of kinds.
+                united(united(None, as_labels(y)), declared)  # Refuses a mix of kinds.
             self.fit(X, y, ids=ids)._fitted.memory.declare(declared)
             return self
         fitted = self._fitted
@@ -176,7 +173,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
             )
         rows = self._rows(fitted, X)
         labels = _fitting.labels_of(rows, y)
-        names = None if ids is None else as_ids(to_numpy(ids), len(rows))
+        names = None if ids is None else as_ids(ids, len(rows))
         fitted.memory.learn(rows, self._embed(fitted, rows), labels, names, declared)
         return self
 
@@ -196,7 +193,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
         int
             How many of the examples were stored.
         """
-        return self._require_fit().memory.forget(as_ids(to_numpy(ids)))
+        return self._require_fit().memory.forget(as_ids(ids))
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
         """Correct the labels of stored examples, in every tree that holds them.
@@ -207,7 +204,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
             All must be stored; see ``example_ids_``.
         y : array-like with one label for each id, or one label for all
         """
-        memory, names, y = self._require_fit().memory, as_ids(to_numpy(ids)), to_numpy(y)
+        memory, names, y = self._require_fit().memory, as_ids(ids), to_numpy(y)
         if len(names):
             given = [y] * len(names) if np.ndim(y) == 0 else y
             memory.relabel(names, memory.forest._targets(given, len(names)))
@@ -242,10 +239,8 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
         rows, forest = self._rows(fitted, X), fitted.memory.forest
         labels, points = _fitting.labels_of(rows, y), self._embed(fitted, rows)
         shares, classes = fitted.memory.shares(points)
-        truth = numbers_of(labels, classes)
-        if truth.max() < 0:
-            raise ValueError(f"y has none of the model's classes: it starts with {labels[:3]}")
-        forest._calibration = Calibration.fit(shares, truth, forest.novelty(points), reject)
+        truth = held_out_numbers(labels, classes)
+        forest._model.calibration = Calibration.fit(shares, truth, forest.novelty(points), reject)
         return self
 
     def _limits(self) -> tuple[int, int | None]:
@@ -255,17 +250,17 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
     def _recipe(self, device: torch.device) -> Recipe:
         if self.encoder is not None and not isinstance(self.encoder, torch.nn.Module):
             raise ValueError(f"encoder must be a torch.nn.Module or None, got {self.encoder!r:.80}")
-        mixed = check_switch("mixed_precision", self.mixed_precision)
+        mixed = switch("mixed_precision", self.mixed_precision)
         n_estimators, max_nodes = self._limits()
         return Recipe(
             objective=check_objectives(self.objective),
-            epochs=check_count("epochs", self.epochs, 0),
-            batch_size=check_count("batch_size", self.batch_size, 1),
-            learning_rate=check_number("learning_rate", self.learning_rate, positive=True),
-            weight_decay=check_number("weight_decay", self.weight_decay),
-            label_smoothing=check_number("label_smoothing", self.label_smoothing, below=1),
-            pull=check_number("pull", self.pull),
-            min_gain=check_number("min_gain", self.min_gain, below=1),
+            epochs=whole_number("epochs", self.epochs, 0),
+            batch_size=whole_number("batch_size", self.batch_size, 1),
+            learning_rate=finite_number("learning_rate", self.learning_rate, positive=True),
+            weight_decay=finite_number("weight_decay", self.weight_decay),
+            label_smoothing=finite_number("label_smoothing", self.label_smoothing, below=1),
+            pull=finite_number("pull", self.pull),
+            min_gain=finite_number("min_gain", self.min_gain, below=1),
             n_estimators=n_estimators,
             max_nodes=max_nodes,
             device=device,
@@ -274,19 +269,9 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
             ),
         )
 
-    def _install(self, fitted: _fitting.Fitted, feature_names: Any) -> None:
-        named = {} if feature_names is None else {"feature_names_in_": feature_names}
-        self.__dict__.setdefault("metadata_", {})
-        self.__dict__.update(named, _fitted=fitted, n_features_in_=fitted.memory.row_shape[0])
-        if not named:
-            self.__dict__.pop("feature_names_in_", None)
-
     def _get_state(self) -> dict[str, Any]:
-        names = DifferentiableBoundaryTreeClassifier().get_params()
-        parameters = {name: getattr(self, name) for name in names}
-        return _state.write(
-            parameters, self._require_fit(), getattr(self, "feature_names_in_", None)
-        )
+        fitted, names = self._require_fit(), getattr(self, "feature_names_in_", None)
+        return _state.write(saved_parameters(self), fitted, names)
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
@@ -294,5 +279,5 @@ class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
         self = cls.__new__(cls)
         DifferentiableBoundaryTreeClassifier.__init__(self, **parameters)
         self._recipe(torch.device("cpu"))
-        self._install(fitted, feature_names)
+        install(self, fitted.memory.row_shape[0], feature_names, _fitted=fitted)
         return self

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow._types import Ints
 from hedgerow.nn._encoding import Runner
 from hedgerow.nn._selection import Layout, as_tree, choose
-from hedgerow.nn._shape import Indices
 from hedgerow.nn._training import SAMPLE_ROWS
 from hedgerow.nn._training_set import Sampler, TrainingSet
 
@@ -24,8 +24,8 @@ class Pool:
         if trained:
             positions = np.concatenate([trained.rows, positions[~np.isin(positions, trained.rows)]])
             self._trained = Layout(np.arange(len(trained.rows)), trained.parent)
-        self.positions: Indices = positions
-        self.codes: Indices = data.codes[positions]
+        self.positions: Ints = positions
+        self.codes: Ints = data.codes[positions]
         self.points: NDArray[np.float32] = data.embed(runner, positions)
 
     def trees(self, count: int, max_nodes: int | None, min_gain: float) -> list[Layout]:

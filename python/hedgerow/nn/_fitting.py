@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from hedgerow.forest._inputs import Array, IdsLike, as_ids, id_array, id_codes
+from hedgerow._types import Array
+from hedgerow.forest._ids import IdsLike, as_ids, id_array, id_codes
 from hedgerow.forest._labels import as_labels
 from hedgerow.nn._encoding import Runner, limit_threads_after_fork
 from hedgerow.nn._final import Pool
 from hedgerow.nn._memory import Memory, adopt, distinct_rows
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import Rows, as_rows, to_numpy
+from hedgerow.nn._rows import Rows, as_rows
 from hedgerow.nn._scores import class_distances, fit_temperature
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._training import Recipe, Trainer, seeded
@@ -34,7 +35,7 @@ class Fitted(NamedTuple):
 
 def labels_of(rows: Rows, y: Any) -> Array:
     """`y`, or else the labels that a Dataset yields, checked."""
-    given = rows.labels() if y is None else to_numpy(y)
+    given = rows.labels() if y is None else y
     if given is None:
         raise ValueError(
             "the classifier requires y to be passed, but the target y is None; only a Dataset of "
@@ -56,7 +57,7 @@ def read_input(
     def read() -> Array | None:
         own["rows"] = rows = as_rows(X, workers)
         own["labels"] = labels_of(rows, y)
-        return None if ids is None else _checked_ids(to_numpy(ids), rows)
+        return None if ids is None else _checked_ids(ids, rows)
 
     parts = ranks.gather(read)
     data = TrainingSet(own["rows"], own["labels"], ranks)

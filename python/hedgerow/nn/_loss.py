@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hedgerow import BoundaryTree, Paths
-from hedgerow.nn._checks import check_count, check_number
+from hedgerow._arguments import finite_number, whole_number
 from hedgerow.nn._distances import Distance, distance_table
 from hedgerow.nn._encoding import without_autocast
 from hedgerow.nn._shape import shape_of
@@ -63,8 +63,8 @@ class BoundaryTreeLoss(torch.nn.Module):
         self.distance = distance
         self.temperature = temperature
         self.reduction = reduction
-        self.label_smoothing = check_number("label_smoothing", label_smoothing, below=1)
-        self.pull = check_number("pull", pull)
+        self.label_smoothing = finite_number("label_smoothing", label_smoothing, below=1)
+        self.pull = finite_number("pull", pull)
         self.n_missing: Tensor | None = None
 
     def forward(
@@ -121,7 +121,7 @@ def class_log_scores(
         lowest, highest = (int(label) for label in walk.shape.host_classes[[0, -1]])
         if lowest < 0:
             raise ValueError(f"tree must have no negative label to give columns, got {lowest}")
-        width = check_count(
+        width = whole_number(
             "n_classes", highest + 1 if n_classes is None else n_classes, highest + 1
         )
         scores = _mean_scores(walk, objectives, Walk.class_scores).T
@@ -184,7 +184,7 @@ def _check_options(distance: object, temperature: object) -> None:
     if distance is not None and not callable(distance):
         raise ValueError(f"distance must be None or a function of two tensors, got {distance!r}")
     if not isinstance(temperature, Tensor):
-        check_number("temperature", temperature, positive=True)
+        finite_number("temperature", temperature, positive=True)
     elif temperature.ndim:
         raise ValueError(f"temperature must be a scalar, got {_describe(temperature)}")
 

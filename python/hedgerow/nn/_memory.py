@@ -1,6 +1,5 @@
 """What a trained model remembers: a forest of embeddings, and the input behind each example."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
@@ -8,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from hedgerow import BoundaryForestClassifier
-from hedgerow.forest._inputs import Array, CoreIds, Floats, as_ids
+from hedgerow._arguments import finite_number
+from hedgerow._types import Array, Floats
+from hedgerow._wording import warn
+from hedgerow.forest._ids import CoreIds, as_ids
 from hedgerow.forest._labels import numbers_of, united
 from hedgerow.forest._order import is_superseded, shuffled
-from hedgerow.nn._checks import check_number
 from hedgerow.nn._rows import Rows
 from hedgerow.nn._scores import class_distances, graded
 from hedgerow.nn._selection import Layout
@@ -154,7 +155,7 @@ class Memory:
             raise ValueError(f"the inputs must be {count} rows of numbers, got {inputs.shape}")
         if chosen.shape != (count,) or chosen.dtype != bool:
             raise ValueError(f"the chosen examples must be {count} flags, got {chosen.shape}")
-        temperature = check_number("temperature", state["temperature"], positive=True)
+        temperature = finite_number("temperature", state["temperature"], positive=True)
         return cls(forest, inputs, chosen, temperature)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -174,10 +175,9 @@ class Memory:
                     self._chosen.discard(name)
             had, has = _held(*before), _held(core.targets(), core.classes)
         if has and (lost := sorted(had - has)):
-            warnings.warn(
+            warn(
                 f"the model has no example left of the classes {lost!r:.200}, so it cannot answer "
-                "with them: teach it other rows of those classes with partial_fit",
-                stacklevel=5,
+                "with them: teach it other rows of those classes with partial_fit"
             )
 
     def _keep_inputs(self, rows: Rows, position: dict[Any, int]) -> None:

@@ -9,7 +9,8 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from hedgerow.nn._checks import check_count, check_number
+from hedgerow._arguments import finite_number, whole_number
+from hedgerow.forest._rows import to_numpy
 
 WIDTHS = (400, 400, 20)
 # Dropout masks are windows on one random pattern: drawing each afresh costs a fifth of a CPU step.
@@ -72,13 +73,13 @@ class Perceptron(torch.nn.Module):
         dropout: float | None = None,
     ) -> None:
         super().__init__()
-        self.n_features = check_count("n_features", n_features, 1)
+        self.n_features = whole_number("n_features", n_features, 1)
         if not isinstance(widths, Sequence) or not widths:
             raise ValueError(f"widths must be a sequence of at least one integer, got {widths!r}")
-        self.widths = tuple(check_count("widths", width, 1) for width in widths)
+        self.widths = tuple(whole_number("widths", width, 1) for width in widths)
         if dropout is None:
             dropout = default_dropout(n_features)
-        self.dropout = check_number("dropout", dropout, below=1)
+        self.dropout = finite_number("dropout", dropout, below=1)
         sizes = pairwise((self.n_features, *self.widths))
         self.layers = torch.nn.ModuleList(torch.nn.Linear(*size) for size in sizes)
         # Two float32 terms keep a timestamp's digits, on devices without float64 too.
@@ -89,7 +90,7 @@ class Perceptron(torch.nn.Module):
 
     def fit_scale(self, X: ArrayLike) -> Self:
         """Set the scaling from rows of shape (n_rows, ...). The classifier does this itself."""
-        rows = np.asarray(X.detach().cpu() if isinstance(X, Tensor) else X)
+        rows = np.asarray(to_numpy(X))
         if rows.ndim < 2 or not len(rows) or rows[0].size != self.n_features:
             raise ValueError(f"X must have rows of {self.n_features} values, got {rows.shape}")
         self._set_scale(Moments.of(rows))

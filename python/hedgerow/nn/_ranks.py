@@ -1,7 +1,6 @@
 """The processes that train one model together. A lone process is a group of one."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
@@ -9,6 +8,8 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 from torch import Tensor
+
+from hedgerow._wording import warn
 
 T = TypeVar("T")
 
@@ -24,10 +25,9 @@ class Ranks:
                 "torch.distributed.init_process_group before fit"
             )
         if distributed is None and not ready and os.environ.get("WORLD_SIZE", "1") != "1":
-            warnings.warn(
+            warn(
                 "WORLD_SIZE is set but there is no process group, so each process trains alone. "
-                "Call torch.distributed.init_process_group before fit, or pass distributed=False.",
-                stacklevel=3,
+                "Call torch.distributed.init_process_group before fit, or pass distributed=False."
             )
         together = ready and distributed is not False
         self.rank, self.size = (dist.get_rank(), dist.get_world_size()) if together else (0, 1)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
-from hedgerow.forest._inputs import refuse_sparse_or_masked
-from hedgerow.nn._shape import Indices
+from hedgerow._types import Ints
+from hedgerow.forest._rows import readable, to_numpy
 
 Block = NDArray[Any]
 # A block is small enough to stay in the cache, and to let Ctrl-C through, yet fills a GPU.
@@ -30,19 +30,19 @@ class Rows(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def read(self, batches: Sequence[Indices]) -> Iterator[Block]:
+    def read(self, batches: Sequence[Ints]) -> Iterator[Block]:
         """One block for each array of positions."""
 
     def labels(self) -> list[Any] | None:
         """The labels that came with the rows."""
         return None
 
-    def split(self, positions: Indices | None = None) -> list[Indices]:
+    def split(self, positions: Ints | None = None) -> list[Ints]:
         positions = np.arange(len(self)) if positions is None else positions
         size = max(1, min(_BLOCK_ROWS, _BLOCK_VALUES // math.prod(self.shape)))
         return [positions[start : start + size] for start in range(0, len(positions), size)]
 
-    def blocks(self, positions: Indices | None = None) -> Iterator[Block]:
+    def blocks(self, positions: Ints | None = None) -> Iterator[Block]:
         """The rows at `positions`, or all, checked for NaN and infinity."""
         batches = self.split(positions)
         for batch, block in zip(batches, self.read(batches), strict=True):
@@ -51,7 +51,7 @@ class Rows(ABC):
                 raise ValueError(f"X must be finite, got NaN or infinity in row {row}")
             yield block
 
-    def take(self, positions: Indices) -> Block:
+    def take(self, positions: Ints) -> Block:
         return np.concatenate(list(self.blocks(positions)))
 
     def probe(self) -> bytes:
@@ -69,7 +69,7 @@ class ArrayRows(Rows):
     def __len__(self) -> int:
         return len(self._array)
 
-    def read(self, batches: Sequence[Indices]) -> Iterator[Block]:
+    def read(self, batches: Sequence[Ints]) -> Iterator[Block]:
         return (_torch_ready(self._array[batch]) for batch in batches)
 
 
@@ -86,7 +86,7 @@ class DatasetRows(Rows):
     def __len__(self) -> int:
         return self._size
 
-    def read(self, batches: Sequence[Indices]) -> Iterator[Block]:
+    def read(self, batches: Sequence[Ints]) -> Iterator[Block]:
         for batch, items in zip(batches, self._items(batches), strict=True):
             for position, (row, _) in zip(batch, items, strict=True):
                 _check_shape(row, self.shape, position)
@@ -97,7 +97,7 @@ class DatasetRows(Rows):
             return None
         return [label for items in self._items(self.split()) for _, label in items]
 
-    def _items(self, batches: Sequence[Indices]) -> Iterable[list[tuple[Block, Any]]]:
+    def _items(self, batches: Sequence[Ints]) -> Iterable[list[tuple[Block, Any]]]:
         return DataLoader(
             self._dataset,
             batch_sampler=[batch.tolist() for batch in batches],
@@ -143,20 +143,12 @@ def as_rows(X: Any, workers: int = 0) -> Rows:
         return SpooledRows(X)
     if isinstance(X, Dataset):
         return DatasetRows(X, workers)
-    refuse_sparse_or_masked(X)
-    X = check_array(to_numpy(X), allow_nd=True, ensure_all_finite=False, input_name="X")
+    X = check_array(readable(X), allow_nd=True, ensure_all_finite=False, input_name="X")
     if X.dtype.kind == "O":
         X = X.astype(np.float64)
     if X.dtype.kind not in "biuf" or not X.size:
         raise ValueError(f"X must hold real numbers, got {X.dtype} of shape {X.shape}")
     return ArrayRows(X)
-
-
-def to_numpy(value: Any) -> Any:
-    """A tensor as an array on the host. Anything else passes through."""
-    if not isinstance(value, torch.Tensor):
-        return value
-    return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
 
 
 def _torch_ready(rows: Block) -> Block:

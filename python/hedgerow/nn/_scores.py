@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
-from hedgerow.nn._shape import Indices
+from hedgerow._types import Ints
 
 Table = NDArray[np.float64]
 _BLOCK_VALUES = 1 << 20
@@ -17,7 +17,7 @@ _DOUBT = 0.01
 
 
 def class_distances(
-    queries: NDArray[Any], points: NDArray[Any], labels: Indices, n_classes: int
+    queries: NDArray[Any], points: NDArray[Any], labels: Ints, n_classes: int
 ) -> Table:
     """Each query's distance to the nearest point of each class; infinite for a class with none."""
     order = np.argsort(labels, kind="stable")
@@ -31,7 +31,7 @@ def class_distances(
     return table
 
 
-def graded(distances: Table, answers: Indices, temperature: float) -> Table:
+def graded(distances: Table, answers: Ints, temperature: float) -> Table:
     """A softmax of minus the distances, in which each row's answer comes first."""
     logits = (distances.min(axis=1, keepdims=True) - distances) / temperature
     # Where the descent missed a nearer class, the two come out nearly even.
@@ -39,7 +39,7 @@ def graded(distances: Table, answers: Indices, temperature: float) -> Table:
     return np.asarray(softmax(logits, axis=1))
 
 
-def fit_temperature(distances: Table, labels: Indices) -> float:
+def fit_temperature(distances: Table, labels: Ints) -> float:
     """The temperature that makes `labels` most likely."""
     gaps = distances - distances.min(axis=1, keepdims=True)
     unit = float(gaps.mean())

@@ -8,16 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from hedgerow import BoundaryTree
-from hedgerow._core import selection
-from hedgerow.nn._checks import check_count, check_number
-from hedgerow.nn._shape import Indices
+from hedgerow._arguments import finite_number, whole_number
+from hedgerow._core import learned
+from hedgerow._types import Ints
+from hedgerow.forest._rows import to_numpy
 
 
 class Layout(NamedTuple):
     """A tree without coordinates: each node's row and parent."""
 
-    rows: Indices
-    parent: Indices
+    rows: Ints
+    parent: Ints
 
 
 def select_tree(
@@ -48,10 +49,7 @@ def select_tree(
     BoundaryTree
         Its ``ids`` are positions in `points`.
     """
-    if isinstance(points, Tensor):
-        points = points.detach().float().cpu()
-    X = np.asarray(points, dtype=np.float32)
-    y = np.asarray(labels.cpu() if isinstance(labels, Tensor) else labels)
+    X, y = np.asarray(to_numpy(points), dtype=np.float32), np.asarray(to_numpy(labels))
     if X.ndim != 2 or not X.size:
         raise ValueError(f"points must be 2-d and not empty, got shape {X.shape}")
     if y.shape != X.shape[:1] or y.dtype.kind not in "iu":
@@ -62,12 +60,12 @@ def select_tree(
         raise ValueError(f"points must be finite, got NaN or infinity in row {finite.argmin()}")
     classes, codes = np.unique(y, return_inverse=True)
     check_max_nodes(max_nodes, len(classes))
-    rows, parent = choose(X, codes, max_nodes, check_number("min_gain", min_gain, below=1))
+    rows, parent = choose(X, codes, max_nodes, finite_number("min_gain", min_gain, below=1))
     return as_tree(X[rows], y[rows], Layout(rows, parent))
 
 
 def check_max_nodes(max_nodes: object, n_classes: int) -> None:
-    if max_nodes is not None and check_count("max_nodes", max_nodes, 1) < n_classes:
+    if max_nodes is not None and whole_number("max_nodes", max_nodes, 1) < n_classes:
         raise ValueError(
             f"max_nodes must be at least the number of classes, {n_classes}, got {max_nodes}"
         )
@@ -75,7 +73,7 @@ def check_max_nodes(max_nodes: object, n_classes: int) -> None:
 
 def choose(
     points: NDArray[Any],
-    codes: Indices,
+    codes: Ints,
     max_nodes: int | None,
     min_gain: float,
     start: Layout | None = None,
@@ -84,8 +82,8 @@ def choose(
     rows, parent = start or Layout(*np.empty((2, 0), dtype=np.int64))
     limit = min(max_nodes or len(points), len(points))
     least = max(3, math.ceil(min_gain * len(points)))
-    return Layout(*selection.select_tree(points, codes, rows, parent, limit, least))
+    return Layout(*learned.select_tree(points, codes, rows, parent, limit, least))
 
 
-def as_tree(points: NDArray[Any], labels: Indices, layout: Layout) -> BoundaryTree:
+def as_tree(points: NDArray[Any], labels: Ints, layout: Layout) -> BoundaryTree:
     return BoundaryTree._from_shape(points, labels, layout.parent, layout.rows)

@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hedgerow import BoundaryTree, Paths
-from hedgerow._core import walk
+from hedgerow._core import learned
+from hedgerow._types import Ints
 
-Indices = NDArray[np.int64]
 
-
-def descend(parent: Indices, distances: NDArray[Any], max_children: int = 0) -> Paths:
+def descend(parent: Ints, distances: NDArray[Any], max_children: int = 0) -> Paths:
     """The greedy paths for a (rows, nodes) table of distances."""
-    return Paths(*walk.descend(parent, max_children, distances))
+    return Paths(*learned.descend(parent, max_children, distances))
 
 
-def path_ends(paths: Paths) -> Indices:
+def path_ends(paths: Paths) -> Ints:
     """Each row's locally closest node."""
     return np.asarray(paths.nodes[paths.row_offsets[1:] - 1], dtype=np.int64)
 
@@ -29,8 +28,8 @@ def path_ends(paths: Paths) -> Indices:
 class Shape:
     """What the loss needs of a tree, apart from its points. Tensors are indexed by node."""
 
-    host_parent: Indices
-    host_classes: Indices
+    host_parent: Ints
+    host_classes: Ints
     max_children: int  # 0 for no limit
     index: Tensor
     parent: Tensor  # the root is its own

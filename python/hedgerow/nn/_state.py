@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -11,19 +10,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hedgerow.forest._inputs import Array, as_ids
+from hedgerow._types import Array
+from hedgerow._wording import warn
+from hedgerow.forest._columns import saved_names
+from hedgerow.forest._ids import as_ids
+from hedgerow.forest._rows import to_numpy
 from hedgerow.nn._encoding import Runner, limit_threads_after_fork, resolve_device
 from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import WIDTHS, Perceptron, default_dropout
-from hedgerow.nn._rows import to_numpy
 
 
 def write(parameters: dict[str, Any], fitted: Fitted, names: Array | None) -> dict[str, Any]:
     limit_threads_after_fork()
     plain = {**parameters, "encoder": None, "device": str(parameters["device"])}
-    if isinstance(plain["random_state"], np.random.Generator):
-        plain["random_state"] = None
     return {
         "parameters": plain,
         "feature_names": names,
@@ -36,13 +36,10 @@ def write(parameters: dict[str, Any], fitted: Fitted, names: Array | None) -> di
 def read(state: dict[str, Any], supplied: object) -> tuple[dict[str, Any], Fitted, Array | None]:
     """The arguments of `write`, checked. `supplied` is the caller's encoder, or None."""
     limit_threads_after_fork()
-    memory, history, names = Memory.from_state(state), state["history"], state["feature_names"]
+    memory, history = Memory.from_state(state), state["history"]
     if not isinstance(history, list) or not all(map(_is_record, history)):
         raise ValueError("the history must be a list of dicts of numbers")
-    if names is not None and (
-        names.shape != memory.row_shape or not all(isinstance(name, str) for name in names)
-    ):
-        raise ValueError("each column needs a name")
+    names = saved_names(state["feature_names"], math.prod(memory.row_shape))
     encoder = _restore_encoder(state["encoder"], supplied)
     # A model that was trained on a device that this machine lacks answers on the CPU.
     with suppress(ValueError):
@@ -76,10 +73,9 @@ def _check_match(encoder: torch.nn.Module, memory: Memory) -> None:
         if found.shape != saved.shape:
             raise ValueError(f"encoder must give {saved.size} values a row, got {found.size}")
         if not np.linalg.norm(found - saved) <= 0.05 * np.linalg.norm(saved):
-            warnings.warn(
+            warn(
                 "this encoder does not give the saved embedding of a stored example, so answers "
-                "will be wrong: check that its forward method is the one that was trained",
-                stacklevel=6,
+                "will be wrong: check that its forward method is the one that was trained"
             )
 
 

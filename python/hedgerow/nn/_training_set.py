@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow._types import Ints
 from hedgerow.nn._encoding import Runner, check_embedded
 from hedgerow.nn._perceptron import Moments
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._rows import Block, Rows
-from hedgerow.nn._shape import Indices
 
 # Enough to find a typical row of a rare class.
 _LEAST_OF_A_CLASS = 8
@@ -37,22 +37,22 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def own(self, positions: Indices) -> Indices:
+    def own(self, positions: Ints) -> Ints:
         """Where in `positions` this rank's share lies."""
         if not self.sharded:
             return np.arange(self.ranks.rank, len(positions), self.ranks.size)
         local = positions - self._first
         return np.flatnonzero((local >= 0) & (local < len(self._rows)))
 
-    def read(self, batches: Sequence[Indices]) -> Iterator[Block | None]:
+    def read(self, batches: Sequence[Ints]) -> Iterator[Block | None]:
         """The blocks for batches of this rank's own rows, and None for an empty one."""
         blocks = self._rows.read([batch - self._first for batch in batches if len(batch)])
         return (next(blocks) if len(batch) else None for batch in batches)
 
-    def take(self, positions: Indices) -> Block:
+    def take(self, positions: Ints) -> Block:
         return self._collect(positions, self._rows.take)
 
-    def embed(self, runner: Runner, positions: Indices) -> NDArray[np.float32]:
+    def embed(self, runner: Runner, positions: Ints) -> NDArray[np.float32]:
         self.ranks.copy_first(runner.encoder.buffers())
         points = self._collect(positions, lambda own: runner.embed(self._rows.blocks(own)))
         return check_embedded(points, positions)
@@ -71,7 +71,7 @@ class TrainingSet:
         parts = [part for part in self.ranks.gather(scan) if part]
         return Moments.pooled(parts) if parts else None
 
-    def _collect(self, positions: Indices, compute: Callable[[Indices], Block]) -> Block:
+    def _collect(self, positions: Ints, compute: Callable[[Ints], Block]) -> Block:
         own = self.own(positions)
         parts = self.ranks.gather(
             lambda: (own, compute(positions[own] - self._first)) if len(own) else None
@@ -83,11 +83,11 @@ class TrainingSet:
 class Sampler:
     """Draws positions at random, so that every class is among them."""
 
-    def __init__(self, codes: Indices, random: np.random.Generator) -> None:
+    def __init__(self, codes: Ints, random: np.random.Generator) -> None:
         self._random, self._total = random, len(codes)
         self._classes = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
 
-    def draw(self, size: int) -> Indices:
+    def draw(self, size: int) -> Ints:
         """About `size` positions, shuffled."""
         parts = []
         for rows in self._classes:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from hedgerow.plot import _style, _text
+from hedgerow._arguments import whole_number
+from hedgerow._wording import counted
+from hedgerow.plot import _style
 from hedgerow.plot._diagram import Diagram
 from hedgerow.plot._examples import Look
 from hedgerow.plot._models import TreeView, one_row
@@ -56,7 +58,7 @@ def boundary_tree(
     matplotlib.axes.Axes
     """
     if max_nodes is not None:
-        max_nodes = _style.check_count("max_nodes", max_nodes)
+        max_nodes = whole_number("max_nodes", max_nodes, 1)
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     diagram = Diagram(view, look, _room(ax), max_nodes=max_nodes)
     return _draw([(diagram, view.name)], None if ax is None else [ax])[0]
@@ -97,7 +99,7 @@ def decision_path(
     """
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     diagram = Diagram(view, look, _room(ax), query=one_row(model, x), shown_as=shown_as)
-    steps = _text.counted(len(diagram.path) - 1, "step")
+    steps = counted(len(diagram.path) - 1, "step")
     panel = (diagram, f"{view.name} answers {_answer(diagram)}, after {steps}")
     return _draw([panel], None if ax is None else [ax])[0]
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow._wording import counted
 from hedgerow.plot import _style, _text
 from hedgerow.plot._hierarchy import Hierarchy, Indices, Part, arrange, unfold
 
@@ -105,7 +106,7 @@ class Clades:
             steps[self._first[folded] + self._count[folded]] -= 1
             leaves = self._leaves[np.cumsum(steps)[:-1] > 0]
             lane, shares = self._stand_ins[part.node], self._shares(leaves)
-            name = _text.counted(len(leaves), "leaf", "leaves")
+            name = counted(len(leaves), "leaf", "leaves")
             if known := self._labeled[leaves].sum():
                 name += f", {known:,} known"
             self.rows.append(Row(lane, depth, self._depth[leaves].max(), name, shares, True))
@@ -117,9 +118,9 @@ class Clades:
         return _text.printable(self._names[node] or f"node {node}")
 
     def heading(self) -> tuple[str, str]:
-        facts = [_text.counted(len(self._leaves), "leaf", "leaves")]
+        facts = [counted(len(self._leaves), "leaf", "leaves")]
         if self._labeled.any():
-            facts.append(_text.counted(self._labeled.sum(), "known label"))
+            facts.append(counted(self._labeled.sum(), "known label"))
         if self._proba is None:
             return "The nearest known label", ", ".join(facts)
         facts.append(f"rate {_text.brief(self._result.rate)}")

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from hedgerow._wording import counted
 from hedgerow.plot import _cards, _style, _text
 from hedgerow.plot._cards import Card
 from hedgerow.plot._examples import Look
@@ -195,11 +196,11 @@ class Diagram:
     def summary(self) -> str:
         """How much of the tree and of the path is drawn, and how to read the cards."""
         total, skipped = len(self._shape.size), len(self.path) - len(self._trail)
-        text = _text.counted(total, "node")
+        text = counted(total, "node")
         if len(self.cards) < total:
             text = f"{len(self.cards):,} of {text} drawn"
         if skipped:
-            text += f", without the first {_text.counted(skipped, 'step')}"
+            text += f", without the first {counted(skipped, 'step')}"
         if self._key:
             return f"{text}. Values: {', '.join(self._key)}"
         has_notes = self.hangs and any(card.note for card in self.cards.values())

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox
 from numpy.typing import NDArray
 
-from hedgerow.plot import _marks, _models, _style, _text
+from hedgerow._wording import counted
+from hedgerow.plot import _marks, _models, _style
 from hedgerow.plot._examples import Look
 from hedgerow.plot._models import TreeView
 
@@ -77,7 +78,7 @@ def embedding(
         ax.add_artist(AnnotationBbox(image, tuple(place), bboxprops=frame, pad=0.15, zorder=5))
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
-    counts = f"{_text.counted(len(sample), 'row')} and {_text.counted(len(nodes), 'tree node')}"
+    counts = f"{counted(len(sample), 'row')} and {counted(len(nodes), 'tree node')}"
     _style.heading(ax, "The learned embedding", counts + method)
     _marks.class_legend(ax, model.classes_, view.tree.labels)
     return ax

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from hedgerow._arguments import whole_number
+from hedgerow._wording import counted
 from hedgerow.plot import _marks, _models, _style, _text
 from hedgerow.plot._examples import Look
 from hedgerow.plot._lineup import Entry, Gallery, Table
@@ -45,7 +47,7 @@ def explanation(
     -------
     matplotlib.axes.Axes
     """
-    n = _style.check_count("n", n)
+    n = whole_number("n", n, 1)
     _models.check_fitted(model, "explain", "a forest or a learned classifier")
     look, batch = (
         Look(model, image_shape, feature_names, examples, id_names),
@@ -58,10 +60,10 @@ def explanation(
     size = lineup.measure(None if ax is None else _style.room(ax))
 
     shown = lineup.entries
-    detail = f"The {_text.counted(len(shown), 'nearest example')}"
+    detail = f"The {counted(len(shown), 'nearest example')}"
     if shown[0].weight is not None:
         weight = sum(entry.weight or 0 for entry in shown)
-        detail = f"{_text.counted(len(shown), 'example')} with {weight:.0%} of the vote"
+        detail = f"{counted(len(shown), 'example')} with {weight:.0%} of the vote"
     detail += lineup.left_out
     if ax is None:
         (ax,) = _style.sheets([(max(size[0], _style.heading_width(title, detail)), size[1])])

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from hedgerow._wording import counted
 from hedgerow.plot import _models, _style, _text
 
 
@@ -61,5 +62,5 @@ def history(model: Any, *, keys: Sequence[str] = ("loss", "error"), ax: Axes | N
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_xlabel("epoch", size=_text.SIZE, color=_style.ink(0.65))
     last = ", ".join(f"{_text.printable(key)} {_text.brief(epochs[-1][key])}" for key in keys)
-    _style.heading(ax, "Training", f"After {_text.counted(len(epochs), 'epoch')}: {last}")
+    _style.heading(ax, "Training", f"After {counted(len(epochs), 'epoch')}: {last}")
     return ax

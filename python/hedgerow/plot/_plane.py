@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from hedgerow._arguments import whole_number
+from hedgerow._wording import counted
 from hedgerow.plot import _marks, _models, _style, _text
 from hedgerow.plot._models import TreeView
 
@@ -38,7 +40,7 @@ def tree_2d(model: Any, *, tree: int = 0, ax: Axes | None = None) -> Axes:
     _marks.draw_tree(ax, view, nodes, places)
     if is_blank:
         _name_axes(ax, model)
-        total = _text.counted(len(view.tree), "node")
+        total = counted(len(view.tree), "node")
         drawn = total if len(nodes) == len(view.tree) else f"{len(nodes):,} of {total} drawn"
         _style.heading(ax, view.name, f"{drawn}. The star is the root.")
         if view.labels is not None and view.classes is not None:
@@ -70,7 +72,7 @@ def decision_regions(
     -------
     matplotlib.axes.Axes
     """
-    resolution = _style.check_count("resolution", resolution, 2)
+    resolution = whole_number("resolution", resolution, 2)
     view = TreeView(model, 0) if hasattr(model, "with_points") else None
     if view is None:
         _models.check_fitted(model, "predict", "a BoundaryTree, a classifier or a regressor")

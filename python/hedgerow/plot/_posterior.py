@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from hedgerow._arguments import whole_number
 from hedgerow.plot import _style, _text
 from hedgerow.plot._clades import Clades, Row
 
@@ -49,7 +50,7 @@ def posterior_tree(
     """
     if max_leaves is None:
         max_leaves = 60 if ax is None else max(int(_style.room(ax)[1] / _ROW_POINTS), 1)
-    clades = Clades(result, _style.check_count("max_leaves", max_leaves))
+    clades = Clades(result, whole_number("max_leaves", max_leaves, 1))
     colors = _style.class_colors(len(clades.classes))
     if ax is None:
         height = max(len(clades.rows) * _ROW_POINTS, 17 * min(len(colors) + 2, 18), 90)

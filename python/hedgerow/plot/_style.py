@@ -3,7 +3,6 @@
 import colorsys
 from collections.abc import Sequence
 from itertools import repeat
-from numbers import Integral
 from typing import Any
 
 import matplotlib as mpl
@@ -67,12 +66,6 @@ def ink(strength: float = 0.88) -> Color:
 
 def legible_on(color: ArrayLike) -> str:
     return "black" if np.dot(color, (0.299, 0.587, 0.114)) > 0.64 else "white"
-
-
-def check_count(name: str, value: object, least: int = 1) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}")
-    return int(value)
 
 
 def room(ax: Axes) -> Size:

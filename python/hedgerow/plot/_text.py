@@ -36,10 +36,6 @@ def brief(value: object) -> str:
     return f"{value:.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def width(text: str, size: float = SIZE, bold: bool = False) -> float:
     """The text's width in points."""
     return sum(_advances(text, size, bold))

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from hedgerow._core import cluster
-from hedgerow.forest._inputs import Array, Floats, Ints
+from hedgerow._types import Array, Floats, Ints
 from hedgerow.semi_supervised._checks import checked
 from hedgerow.semi_supervised._labeling import Labeling
 from hedgerow.semi_supervised._structure import Structure

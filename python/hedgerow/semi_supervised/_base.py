@@ -8,16 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+from hedgerow._arguments import whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
-from hedgerow.forest._columns import first_rows
-from hedgerow.forest._inputs import (
-    Array,
-    Floats,
-    Ints,
-    Metric,
-    whole_number,
-)
+from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow.forest._columns import column_names, first_rows, install, saved_names
 from hedgerow.forest._order import draw_seed
 from hedgerow.semi_supervised._answers import Answers, Rate
 from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
@@ -98,8 +93,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         self._check_parameters()
         rows, threads = first_rows(self, X), resolve_threads(self.n_jobs)
         core.check_values(rows)
-        names = BaseEstimator()
-        validate_data(names, X, skip_check_array=True)
+        names = column_names(X)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None; if no "
@@ -117,10 +111,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
             trees = int(self.n_estimators)
             structure = Structure.by_diffusion(rows, self.metric, k, trees, seed, threads, verbose)
         fitted = self._attributes(Answers.solve(structure, labeling, self._rate(), threads))
-        fitted |= {**vars(names), "n_features_in_": rows.shape[1]}
-        self.__dict__.update(fitted, metadata_=getattr(self, "metadata_", {}))
-        if "feature_names_in_" not in fitted:
-            self.__dict__.pop("feature_names_in_", None)
+        install(self, rows.shape[1], names, **fitted)
         return self
 
     def add_labels(self, rows: ArrayLike, y: ArrayLike) -> Self:
@@ -240,11 +231,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         self._check_parameters()
         if (answers.rate is None) != (self._rate() is None or len(answers.labeling.rows) == 0):
             raise ValueError("only Tree-Based Bayes with labels has a rate")
-        self.__dict__.update(self._attributes(answers), metadata_={})
-        self.n_features_in_ = answers.structure.projection.columns
-        names = state["feature_names"]
-        if names is not None:
-            if np.shape(names) != (self.n_features_in_,) or {*map(type, names)} != {str}:
-                raise ValueError("feature_names must be a name for each column")
-            self.feature_names_in_ = np.asarray(names, dtype=object)
+        columns = answers.structure.projection.columns
+        names = saved_names(state["feature_names"], columns)
+        install(self, columns, names, **self._attributes(answers))
         return self

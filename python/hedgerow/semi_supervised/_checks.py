@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hedgerow.forest._inputs import Array
+from hedgerow._types import Array
 
 
 def checked(name: str, value: object, types: str, *shape: int | None) -> Array:

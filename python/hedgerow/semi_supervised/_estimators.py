@@ -3,7 +3,7 @@
 from numbers import Real
 from typing import Any, Literal
 
-from hedgerow.forest._inputs import Metric
+from hedgerow._types import Metric
 from hedgerow.semi_supervised._answers import Rate
 from hedgerow.semi_supervised._base import BaseTreeClassifier
 

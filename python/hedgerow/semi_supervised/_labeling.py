@@ -1,6 +1,5 @@
 """Which rows have which label."""
 
-import warnings
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -10,8 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
 from hedgerow._core.cluster import MAX_CLASSES
-from hedgerow.forest._inputs import Array, Ints
+from hedgerow._types import Array, Ints
+from hedgerow._wording import warn
 from hedgerow.forest._labels import as_labels, check_classes, numbers_of, united
+from hedgerow.forest._rows import to_numpy
 from hedgerow.semi_supervised._checks import checked
 
 
@@ -63,7 +64,7 @@ def as_column(y: Any, count: int) -> Array:
     """``y`` as a 1-d array, without the conversions that would hide a mark for "no label"."""
     if isinstance(y, np.ma.MaskedArray):
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
-    column = np.asarray(y)
+    column = np.asarray(to_numpy(y))
     is_own_type = hasattr(y, "isna") and not isinstance(getattr(y, "dtype", None), np.dtype)
     if is_own_type and column.dtype.kind == "f":  # pandas makes floats of integers beside a gap.
         column = np.asarray(y.astype(object))
@@ -78,7 +79,7 @@ def as_column(y: Any, count: int) -> Array:
 
 def as_row_numbers(rows: ArrayLike, n_rows: int) -> Ints:
     """Positions, from positions or from a mask."""
-    numbers = np.atleast_1d(np.asarray(rows))
+    numbers = np.atleast_1d(np.asarray(to_numpy(rows)))
     if numbers.dtype == bool and numbers.shape == (n_rows,):
         return np.flatnonzero(numbers)
     if numbers.ndim != 1 or (numbers.dtype.kind not in "iu" and numbers.size):
@@ -122,9 +123,7 @@ def _warn_about_lost_marks(y: Array) -> None:
         return
     for text in ("-1", "nan"):
         if np.any(y == text):
-            warnings.warn(
+            warn(
                 f"y holds the text {text!r}, which is taken as a class. To mark unlabeled rows "
-                "among text labels, use None in a list or in an array with dtype=object",
-                UserWarning,
-                stacklevel=5,
+                "among text labels, use None in a list or in an array with dtype=object"
             )

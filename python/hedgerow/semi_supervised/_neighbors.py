@@ -7,8 +7,9 @@ from scipy.sparse.csgraph import depth_first_order
 from hedgerow._core import cluster
 from hedgerow._core import forest as core
 from hedgerow._progress import progress
-from hedgerow.forest._inputs import Array, Floats, Ints, Metric
+from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._model import make_settings
+from hedgerow.forest._others import is_other
 
 EXACT_ROWS = 20_000
 _EXACT_ROWS_FOR_A_FUNCTION = 1_000
@@ -44,7 +45,7 @@ def nearest_others(
             distances, found = core.exact_neighbors(
                 points, points, count + 1, metric, threads, report
             )
-            others = _others(found)
+            others = is_other(found)
             return (
                 np.arange(n),
                 distances[others].reshape(n, count),
@@ -59,7 +60,7 @@ def nearest_others(
         found = forest.neighbors(ordered, max(count, _SHORTEST_LIST) + 1, threads, report)[1]
         del forest
         found = _inverse(order)[found]
-        guess = found[_others(found)].reshape(n, -1)
+        guess = found[is_other(found)].reshape(n, -1)
         distances, neighbors = cluster.Points(ordered, metric).refine(guess, threads)
         return order, distances[:, :count], neighbors[:, :count]
 
@@ -68,13 +69,6 @@ def _inverse(order: Array) -> Array:
     places = np.empty(len(order), dtype=np.int32)
     places[order] = np.arange(len(order))
     return places
-
-
-def _others(found: Array) -> Array:
-    """A mask without each row itself, or, where ties or chance kept that out, without its last."""
-    is_other: Array = found != np.arange(len(found))[:, None]
-    is_other[is_other.all(axis=1), -1] = False
-    return is_other
 
 
 def _depth_first(forest: core.Forest) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from hedgerow.forest._inputs import Array, Metric
+from hedgerow._types import Array, Metric
 from hedgerow.semi_supervised._checks import checked
 
 _COMPONENTS = 40

@@ -7,7 +7,7 @@ import numpy as np
 from hedgerow._core import cluster
 from hedgerow._core import forest as core
 from hedgerow._progress import progress
-from hedgerow.forest._inputs import Array, Floats, Ints, Metric
+from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.semi_supervised._checks import checked
 from hedgerow.semi_supervised._neighbors import neighbor_graph
 from hedgerow.semi_supervised._projection import Projection

@@ -1,14 +1,14 @@
 """Reading an estimator back from its file."""
 
-import warnings
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from hedgerow._atomic import StrPath, check_path
 from hedgerow._core import __version__
+from hedgerow._wording import warn
 from hedgerow.storage import _codec, _container
-from hedgerow.storage._atomic import StrPath, check_path
 from hedgerow.storage._saveable import HOMES, Saveable
 
 # What a value of the wrong kind raises on its way through Python, NumPy or the extension.
@@ -65,10 +65,9 @@ def load(
         raise ValueError(f"cannot load {path!r}: {error}") from error.__cause__
     model.metadata_ = metadata
     if cls is None and "subclass" in fields:
-        warnings.warn(
+        warn(
             f"{path!r} was saved from the subclass {fields['subclass']!r:.80} and is loaded as a "
-            f"plain {kind.__name__}; pass the class that you want as cls",
-            stacklevel=2,
+            f"plain {kind.__name__}; pass the class that you want as cls"
         )
     return model
 

@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow.storage import _codec, _container
-from hedgerow.storage._atomic import StrPath, check_path, replacing
 
 # All that a file can make `load` import.
 HOMES = {
@@ -80,7 +80,7 @@ def saved_parameters(estimator: Any) -> dict[str, Any]:
     """Our estimator's parameters, with None for a metric function or a generator."""
     names = own_class(type(estimator))().get_params()
     parameters = {name: getattr(estimator, name) for name in names}
-    if callable(parameters["metric"]):
+    if callable(parameters.get("metric")):
         parameters["metric"] = None
     if isinstance(parameters["random_state"], np.random.Generator):
         parameters["random_state"] = None

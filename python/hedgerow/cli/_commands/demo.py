@@ -13,10 +13,10 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 
 import hedgerow
+from hedgerow._types import Array
 from hedgerow.cli._console import BadInput, installed, interactive
 from hedgerow.cli._pictures import save_picture, start_drawing
 from hedgerow.cli._screen import show, show_table
-from hedgerow.cli._tables.rows import Array
 
 SHAPE = (8, 8)
 DIGITS_ACROSS = 4

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._types import Array
+from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Output, Roles, Task
 from hedgerow.cli._commands.predict import answer
-from hedgerow.cli._console import BadInput, counted, figure, refusing
+from hedgerow.cli._console import BadInput, figure, refusing
 from hedgerow.cli._model import Model
 from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._screen import goes_to_screen, show, show_table
 from hedgerow.cli._tables.reader import Table, open_table
-from hedgerow.cli._tables.rows import Array, Rows
+from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 
 MOST_COLUMNS_ON_SCREEN = 40

@@ -2,20 +2,14 @@
 
 import numpy as np
 
+from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Method, Roles, Task
-from hedgerow.cli._console import (
-    BadInput,
-    counted,
-    quoted,
-    refusing,
-    require,
-    say,
-)
+from hedgerow.cli._console import BadInput, quoted, refusing, require, say
+from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import Model, Notes
 from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._prepare.relevance import is_relevant
 from hedgerow.cli._prepare.survey import number_column, survey
-from hedgerow.cli._tables.files import check_destination
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._training import Settings, Training, hold_out
@@ -71,9 +65,7 @@ def run(table: Input, roles: Roles, path: str, settings: Settings) -> None:
 
 
 def _check(table: Input, path: str, settings: Settings) -> None:
-    if path == "-":
-        raise BadInput("-o must name a file: a model is not written to standard output")
-    check_destination(path, table.path)
+    check_model_destination(path, table.path)
     if not 0 <= settings.holdout <= 0.5:
         raise BadInput(f"--holdout must be from 0 to 0.5, got {settings.holdout:g}")
     if settings.method is Method.LEARNED:

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 import hedgerow
+from hedgerow._types import Array
+from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, LabelMethod, Output, Roles
 from hedgerow.cli._commands.label import GIVEN, OURS
-from hedgerow.cli._console import BadInput, counted, listed, quoted, refusing, say, warn
+from hedgerow.cli._console import BadInput, listed, quoted, refusing, say, warn
 from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Array, Rows, Source, loose, tidy
+from hedgerow.cli._tables.rows import Rows, Source, loose, tidy
 from hedgerow.cli._tables.streams import reading
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 

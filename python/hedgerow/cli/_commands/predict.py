@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from hedgerow._types import Array
 from hedgerow.cli._choices import Input, Output, Roles, Task
 from hedgerow.cli._console import BadInput, refusing
 from hedgerow.cli._model import Model
 from hedgerow.cli._screen import goes_to_screen
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Array, Rows, Source
+from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
 
 

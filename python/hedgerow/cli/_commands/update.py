@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hedgerow._types import Array
+from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Roles, Task
-from hedgerow.cli._console import BadInput, counted, figure, listed, refusing, say
+from hedgerow.cli._console import BadInput, figure, listed, refusing, say
+from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import Binding, Model
 from hedgerow.cli._prepare import target as targets
-from hedgerow.cli._tables.files import check_destination
 from hedgerow.cli._tables.numbers import NumberForm, read_numbers
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Array, Cells, Rows, Source
+from hedgerow.cli._tables.rows import Cells, Rows, Source
 
 
 def run(
@@ -23,10 +25,8 @@ def run(
     seed: int | None,
 ) -> None:
     """`names` are the target columns. Without a `seed`, the rows are learned in the order given."""
-    if output == "-":
-        raise BadInput("-o must name a file: a model is not written to standard output")
     model = Model.load(path)
-    check_destination(output or path, table.path)
+    check_model_destination(output or path, table.path)
     model.need("partial_fit", "update")
     estimator, task = model.estimator, model.task
     names = names or ([model.notes.target["name"]] if model.notes else [])

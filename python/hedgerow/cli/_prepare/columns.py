@@ -6,10 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from hedgerow.cli._console import counted
+from hedgerow._types import Array
+from hedgerow._wording import counted
 from hedgerow.cli._tables.dates import read_dates, write_date
 from hedgerow.cli._tables.numbers import NumberForm, read_numbers
-from hedgerow.cli._tables.rows import Array, Cells, folded
+from hedgerow.cli._tables.rows import Cells, folded
 
 DAY = 86_400.0
 CYCLES = {"time of day": DAY, "day of the week": 7 * DAY, "time of year": 365.2425 * DAY}

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._types import Array
 from hedgerow.cli._console import BadInput, listed, quoted
 from hedgerow.cli._prepare.columns import KINDS, Column, Measure
-from hedgerow.cli._tables.rows import Array, Rows, Source
+from hedgerow.cli._tables.rows import Rows, Source
 
 
 @dataclass(frozen=True)

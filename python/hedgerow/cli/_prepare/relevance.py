@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from hedgerow._types import Array
 from hedgerow.cli._choices import Task
 from hedgerow.cli._prepare.preparation import Preparation
-from hedgerow.cli._tables.rows import Array
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 4000
 # Past these, the trees that measure importance cost more than the fit.

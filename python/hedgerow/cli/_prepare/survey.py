@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hedgerow._types import Array
 from hedgerow.cli._choices import Roles, Scale
 from hedgerow.cli._console import BadInput, listed, quoted
 from hedgerow.cli._prepare.columns import (
@@ -22,7 +23,7 @@ from hedgerow.cli._prepare.columns import (
 from hedgerow.cli._prepare.preparation import Preparation, Prepared, fits
 from hedgerow.cli._tables.dates import look_like_dates
 from hedgerow.cli._tables.numbers import is_missing, look_like_numbers, units_in
-from hedgerow.cli._tables.rows import Array, Cells, Rows, folded, loose
+from hedgerow.cli._tables.rows import Cells, Rows, folded, loose
 
 MOST_CATEGORIES = 64
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)|^(index|row|no\.?|nr\.?|#|unnamed: 0))$|[a-z]I[dD]$")

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from hedgerow._types import Array
 from hedgerow.cli._choices import Task
 from hedgerow.cli._console import BadInput, listed, quoted
 from hedgerow.cli._prepare.survey import has_codes, mostly
 from hedgerow.cli._tables.numbers import is_missing, is_number, look_like_numbers
-from hedgerow.cli._tables.rows import Array, Cells, Rows, folded
+from hedgerow.cli._tables.rows import Cells, Rows, folded
 
 _CLASS_NAME = re.compile(r"(^|[\W_])(label|class|category|type|code)([\W_]|$)", re.I)
 _WHOLE = re.compile(r"[-+]?\d+([.,]00?)?")

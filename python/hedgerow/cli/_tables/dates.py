@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from hedgerow._types import Array
 from hedgerow.cli._choices import DateOrder
 from hedgerow.cli._tables.numbers import is_missing, is_number
-from hedgerow.cli._tables.rows import Array, Cells
+from hedgerow.cli._tables.rows import Cells
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MONTH_NAMES = (

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow.cli._tables.rows import Array, Cells, tidy
+from hedgerow._types import Array
+from hedgerow.cli._tables.rows import Cells, tidy
 
 LARGEST = 1e100  # Squares of larger numbers overflow.
 _MISSING = frozenset(

@@ -8,8 +8,9 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from hedgerow._wording import counted
 from hedgerow.cli._choices import Input
-from hedgerow.cli._console import BadInput, counted, progress, quoted
+from hedgerow.cli._console import BadInput, progress, quoted
 from hedgerow.cli._tables.delimited import read_delimited
 from hedgerow.cli._tables.layout import (
     HEAD_ROWS,

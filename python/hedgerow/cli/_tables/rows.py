@@ -5,16 +5,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from hedgerow._types import Array
 from hedgerow.cli._choices import DateOrder, Input
 from hedgerow.cli._console import BadInput, listed, quoted, warn
-
-Array = NDArray[Any]
 
 # What a spreadsheet would run. A sign alone, or before a plain number, is harmless.
 FORMULA = re.compile(r"'*\s*(?:[=@].|[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?\Z))", re.S)

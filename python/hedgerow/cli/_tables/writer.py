@@ -12,10 +12,12 @@ from typing import IO, Any
 
 import numpy as np
 
+from hedgerow._atomic import replacing
+from hedgerow._types import Array
 from hedgerow.cli._choices import Output
 from hedgerow.cli._console import BadInput, printable, quoted, require, warn
-from hedgerow.cli._tables.files import check_destination, replacing
-from hedgerow.cli._tables.rows import FORMULA, Array
+from hedgerow.cli._destination import check_destination
+from hedgerow.cli._tables.rows import FORMULA
 
 # Takes one array for each column: of floats (NaN for none), or of anything else, written as text.
 Write = Callable[[Sequence[Array]], None]
@@ -58,7 +60,7 @@ def open_writer(
             yield _delimited(text, names, ",", output.escape_formulas)
             return
         name = output.path.lower()
-        file: Any = stack.enter_context(stack.enter_context(replacing(output.path)).open("wb"))
+        file: Any = stack.enter_context(replacing(output.path))
         if name.endswith(".xlsx"):
             yield stack.enter_context(_workbook(file, names, copied))
         elif name.endswith(".parquet"):
@@ -66,7 +68,8 @@ def open_writer(
         else:
             if name.endswith(".gz"):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-            text = stack.enter_context(io.TextIOWrapper(file, "utf-8", "replace", newline=""))
+            text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
+            stack.callback(text.detach)  # The file must stay open, to be synced.
             separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
             yield _delimited(text, names, separator, output.escape_formulas is not False)
 

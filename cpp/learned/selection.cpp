@@ -1,4 +1,4 @@
-#include "forest/selection.hpp"
+#include "learned/selection.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-namespace hedgerow::selection {
+namespace hedgerow::learned {
 namespace {
 
 using Rows = std::vector<std::size_t>;
@@ -216,4 +216,4 @@ void grow(const Sample& sample, Choice& tree, Limits limits, Job& job) {
   }
 }
 
-}  // namespace hedgerow::selection
+}  // namespace hedgerow::learned

@@ -1,9 +1,9 @@
-#include "forest/walk.hpp"
+#include "learned/walk.hpp"
 
 #include <stdexcept>
 #include <utility>
 
-namespace hedgerow::walk {
+namespace hedgerow::learned {
 namespace {
 
 using Neighborhood = std::vector<std::int64_t>;
@@ -41,29 +41,29 @@ std::size_t nearest(const Neighborhood& around, std::span<const double> distance
 
 }  // namespace
 
-Walks descend(std::span<const std::int64_t> parent, std::size_t max_children,
+Paths descend(std::span<const std::int64_t> parent, std::size_t max_children,
               std::span<const double> distances, Job& job) {
   const std::vector<Neighborhood> all = neighborhoods(parent, max_children);
   if (distances.size() % parent.size() != 0) {
     throw std::invalid_argument("distances must have a column for each node");
   }
-  Walks walks;
+  Paths paths;
   for (std::size_t start = 0; start < distances.size(); start += parent.size()) {
     job.checkpoint();
     const auto row = distances.subspan(start, parent.size());
     // A node has one parent and the root has none, so no cycle can be reached from the root.
     for (std::size_t node = 0;;) {
       const Neighborhood& around = all[node];
-      walks.nodes.push_back(static_cast<std::int64_t>(node));
-      walks.candidates.insert(walks.candidates.end(), around.begin(), around.end());
-      walks.step_offsets.push_back(static_cast<std::int64_t>(walks.candidates.size()));
+      paths.nodes.push_back(static_cast<std::int64_t>(node));
+      paths.candidates.insert(paths.candidates.end(), around.begin(), around.end());
+      paths.step_offsets.push_back(static_cast<std::int64_t>(paths.candidates.size()));
       const std::size_t next = nearest(around, row);
       if (next == node) break;
       node = next;
     }
-    walks.row_offsets.push_back(static_cast<std::int64_t>(walks.nodes.size()));
+    paths.row_offsets.push_back(static_cast<std::int64_t>(paths.nodes.size()));
   }
-  return walks;
+  return paths;
 }
 
-}  // namespace hedgerow::walk
+}  // namespace hedgerow::learned

@@ -8,7 +8,7 @@
 
 #include "support/buffer.hpp"
 
-namespace hedgerow::bayes {
+namespace hedgerow {
 
 // An array of plain values in a `Buffer`. With std::vector, a pass over a large tree spends as long
 // in page faults and copies as in its own work.
@@ -76,4 +76,4 @@ class Column {
   std::size_t capacity_ = 0;
 };
 
-}  // namespace hedgerow::bayes
+}  // namespace hedgerow

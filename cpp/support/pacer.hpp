@@ -4,7 +4,7 @@
 
 #include "support/job.hpp"
 
-namespace hedgerow::bayes {
+namespace hedgerow {
 
 // Checks a job once in many steps, for loops whose steps cost less than reading the clock.
 class Pacer {
@@ -25,4 +25,4 @@ class Pacer {
   std::size_t work_ = 0;
 };
 
-}  // namespace hedgerow::bayes
+}  // namespace hedgerow

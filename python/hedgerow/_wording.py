@@ -10,6 +10,7 @@ import numpy as np
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 80
+_OURS = ("hedgerow", "contextlib")
 
 
 def show(value: object) -> str:
@@ -22,13 +23,13 @@ def listed(texts: Iterable[str], most: int = 5) -> str:
     return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def warn(message: str) -> None:
-    """Warn at the first line outside this subpackage, which is the one that the caller can fix."""
+    """Warn at the first line outside the package, which is the one that the caller can fix."""
     level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in _OURS:
         level, frame = level + 1, frame.f_back
     warnings.warn(message, UserWarning, stacklevel=level)

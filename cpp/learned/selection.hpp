@@ -7,7 +7,7 @@
 
 #include "support/job.hpp"
 
-namespace hedgerow::selection {
+namespace hedgerow::learned {
 
 // Labeled points to choose from. Labels are class indices, below the number of rows.
 struct Sample {
@@ -40,4 +40,4 @@ Choice typical_rows(const Sample& sample, Job& job);
 // Rows are tried in the sample's order.
 void grow(const Sample& sample, Choice& tree, Limits limits, Job& job);
 
-}  // namespace hedgerow::selection
+}  // namespace hedgerow::learned

@@ -1,27 +1,13 @@
 """Prepares the caller's trees for inference."""
 
-import math
 from collections.abc import Iterable
-from contextlib import suppress
-from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow.bayes._messages import counted, listed, show
+from hedgerow._arguments import finite_number
+from hedgerow._wording import counted, listed, show
 from hedgerow.bayes._tree import RootedTree
-
-
-def check_number(value: object, argument: str, rule: str, *, zero: bool = False) -> float:
-    """A finite number that is positive, or 0 if that is allowed."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
-    if isinstance(value, Real) and not isinstance(value, bool):
-        with suppress(OverflowError):
-            number = float(value)
-            if math.isfinite(number) and (number > 0 or (zero and number == 0)):
-                return number
-    raise ValueError(f"{argument} must be {rule}, got {show(value)}")
 
 
 def as_list(trees: RootedTree | Iterable[RootedTree]) -> list[RootedTree]:
@@ -45,8 +31,7 @@ def with_usable_lengths(
     tree: RootedTree, clamp_negative: bool, default_length: float | None, where: str = ""
 ) -> RootedTree:
     if default_length is not None:
-        rule = "a finite number of 0 or more"
-        default_length = check_number(default_length, "default_length", rule, zero=True)
+        default_length = finite_number("default_length", default_length)
     summary, describe = tree._core.summary, tree._core.describe
     if summary.missing and default_length is None:
         raise ValueError(

@@ -1,10 +1,6 @@
-"""Files that we write: checked before the work starts, and replaced only when complete."""
+"""Checks that a file can be written, before the work starts."""
 
 import os
-import secrets
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from hedgerow.cli._console import BadInput
@@ -33,23 +29,7 @@ def check_destination(path: str | None, *inputs: str | None, option: str = "-o")
         raise BadInput(f"cannot write {path}: {error.strerror}") from error
 
 
-@contextmanager
-def replacing(path: str) -> Iterator[Path]:
-    """Yield a file to write, which takes the place of `path` unless the block fails."""
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device
-        yield Path(path)
-        return
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
-    try:
-        draft.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        draft.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(draft)):
-            error.filename = path
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+def check_model_destination(path: str, table: str) -> None:
+    if path == "-":
+        raise BadInput("-o must name a file: a model is not written to standard output")
+    check_destination(path, table)

@@ -1,0 +1,53 @@
+"""Checks of single arguments. Each names the argument, the rule and the value received."""
+
+import math
+from contextlib import suppress
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from hedgerow._wording import show
+
+
+def whole_number(
+    name: str, value: Any, least: int, most: float = math.inf, *, optional: bool = False
+) -> int:
+    """The value of an integer argument. An optional one may be None, which gives 0."""
+    if optional and value is None:
+        return 0
+    is_whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    if not is_whole or not least <= int(value) <= most:
+        span = f"from {least:,} to {most:,}" if most < math.inf else f"of at least {least:,}"
+        rule = f"an integer {span}{', or None' if optional else ''}"
+        raise ValueError(f"{name} must be {rule}, got {show(value)}")
+    return int(value)
+
+
+def finite_number(
+    name: str, value: object, *, positive: bool = False, below: float = math.inf, other: str = ""
+) -> float:
+    """A number that is not negative. ``other`` is a word that the argument takes as well."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if 0 <= (number := float(value)) < below and not (positive and number == 0):
+                return number
+    rule = f"a finite number {'above' if positive else 'of at least'} 0"
+    rule += f" and below {below:g}" if below < math.inf else ""
+    raise ValueError(f"{name} must be {f'{other!r} or ' if other else ''}{rule}, got {show(value)}")
+
+
+def flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {show(value)}")
+
+
+def switch(name: str, value: object) -> bool | None:
+    """True, False, or None for "auto"."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if not isinstance(value, str) or value != "auto":
+        raise ValueError(f"{name} must be 'auto', True or False, got {show(value)}")
+    return None

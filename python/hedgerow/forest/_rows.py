@@ -1,0 +1,75 @@
+"""The caller's rows, as the core takes them. NumPy only."""
+
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hedgerow._types import Array
+
+CORE_DTYPES = frozenset(map(np.dtype, (np.uint8, np.int8, np.float32, np.float64)))
+_CELLS_AT_ONCE = 2**20
+# The core's limit on columns and outputs, known here so that a refusal need not wait for a copy.
+MAX_COLUMNS = 2**24
+
+
+def refuse_sparse_or_masked(X: object) -> None:
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(X):
+        raise TypeError(
+            "X is sparse, and hedgerow needs dense rows: pass X.toarray(), or, if that is too "
+            "wide, reduce it first with sklearn.decomposition.TruncatedSVD"
+        )
+    refuse_masked(X, "X")
+
+
+def refuse_masked(values: object, name: str) -> None:
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
+        row = np.argwhere(np.atleast_1d(values.mask))[0][0]
+        raise ValueError(f"{name} has a masked value in row {row}; fill it in")
+
+
+def to_numpy(value: Any) -> Any:
+    """A torch tensor of any device or type as an array. Anything else passes through."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(value, torch.Tensor):
+        return value
+    return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+
+
+def readable(X: Any) -> Any:
+    """``X`` in a form that NumPy reads rightly."""
+    refuse_sparse_or_masked(X)
+    return to_numpy(X)
+
+
+def as_rows(X: ArrayLike, name: str = "X") -> Array:
+    """A C-ordered table in the narrowest of the core's types that holds the type of ``X``."""
+    rows = X if type(X) is np.ndarray else np.asarray(readable(X))
+    if rows.ndim != 2 or rows.shape[1] == 0:
+        raise ValueError(f"{name} must have the shape (rows, columns), got {rows.shape}")
+    if rows.dtype in CORE_DTYPES and (flags := rows.flags).c_contiguous and flags.aligned:
+        return rows
+    if rows.dtype.kind not in "buifO":
+        raise ValueError(f"{name} must hold real numbers, got the type {rows.dtype}")
+    if rows.shape[1] > MAX_COLUMNS:
+        raise ValueError(f"{name} has {rows.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}")
+    return _converted(rows, _narrowest(rows.dtype))
+
+
+@cache
+def _narrowest(dtype: np.dtype[Any]) -> type:
+    return next((t for t in (np.uint8, np.int8, np.float32) if np.can_cast(dtype, t)), np.float64)
+
+
+def _converted(rows: Array, dtype: type) -> Array:
+    """A copy made in pieces, between which Ctrl-C is heard."""
+    if rows.size <= _CELLS_AT_ONCE:
+        return rows.astype(dtype, order="C")
+    copy: Array = np.empty(rows.shape, dtype=dtype)
+    step = max(_CELLS_AT_ONCE // rows.shape[1], 1)
+    for start in range(0, len(rows), step):
+        copy[start : start + step] = rows[start : start + step]
+    return copy
