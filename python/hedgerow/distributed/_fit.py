@@ -1,5 +1,7 @@
 """Fitting a forest on a cluster: the client's side."""
 
+from __future__ import annotations  # Older Dask's Future takes no subscript.
+
 import copy
 import itertools
 import math

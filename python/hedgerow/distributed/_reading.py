@@ -1,5 +1,7 @@
 """From the caller's collections to tables on the workers. The client sees only their sizes."""
 
+from __future__ import annotations  # Older Dask's Future takes no subscript.
+
 import operator
 import warnings
 from collections.abc import Iterator, Sequence

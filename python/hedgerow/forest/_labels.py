@@ -89,6 +89,8 @@ def united(classes: Array | None, more: Array) -> Array:
             f"as {classes[:1].tolist()[0]!r}; use all text or all numbers"
         ) from None
     for dtype in (classes.dtype.type, more.dtype.type):
+        if issubclass(dtype, np.unsignedinteger) and values[0] < 0:
+            continue  # NumPy 1 would only warn.
         try:
             result = np.array(values, dtype=object).astype(dtype)
         except OverflowError:
