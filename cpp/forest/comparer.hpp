@@ -30,11 +30,18 @@ class Comparer {
 
   // One score for each candidate. Valid until the next call.
   const double* scores(Probe probe, Indices candidates);
+  // The same, in place of calls for a nearest candidate.
+  const double* counted_scores(Probe probe, Indices candidates) {
+    pairs_ += candidates.size();
+    return scores(probe, candidates);
+  }
   double score(Probe probe, Slot slot) { return *scores(probe, {&slot, 1}); }
   // Whether the score is 0.
   bool coincides(Probe probe, Slot slot);
   double distance(double score) const { return probes_.layout().distance(score); }
 
+  // Whether one call of a kernel gives the scores, and nothing is cheaper.
+  bool is_plain() const { return is_direct() && probes_.screen() == nullptr; }
   std::size_t row_bytes() const { return probes_.layout().stride; }
 
   // How many pairs the calls for a nearest candidate have covered.

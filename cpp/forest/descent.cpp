@@ -1,6 +1,26 @@
 #include "forest/descent.hpp"
 
+#include <bit>
+
 namespace hedgerow {
+namespace {
+
+constexpr std::size_t kNarrowBytes = 256;
+constexpr std::size_t kMostAtOnce = std::size_t{1} << 16U;
+
+// Scores are not negative, so their bits sort as they do, and integers need no branch.
+std::uint32_t first_lowest(std::span<const double> scores) {
+  auto lowest = std::bit_cast<std::uint64_t>(scores[0]);
+  std::uint32_t where = 0;
+  for (std::uint32_t i = 1; i < scores.size(); ++i) {
+    const auto bits = std::bit_cast<std::uint64_t>(scores[i]);
+    where += (i - where) * static_cast<std::uint32_t>(bits < lowest);
+    lowest = std::min(lowest, bits);
+  }
+  return where;
+}
+
+}  // namespace
 
 void Descent::start(const Shape& shape, Indices queries, Node* reached) {
   order_.assign(queries.begin(), queries.end());
@@ -79,9 +99,6 @@ void Descent::run_across(std::span<const Tree> trees, Probe probe, Node* reached
     open_[tree] = tree;
     reached[tree] = 0;
   }
-  const auto around = [&](std::size_t i) {
-    return trees[open_[i]].shape().around(reached[open_[i]]);
-  };
   for (std::size_t count = trees.size(); count > 0;) {
     std::size_t inner = 0;
     for (const std::uint32_t tree : Indices(open_).first(count)) {
@@ -90,19 +107,47 @@ void Descent::run_across(std::span<const Tree> trees, Probe probe, Node* reached
       open_[inner] = tree;
       inner += shape.is_leaf(reached[tree]) ? 0 : 1;
     }
+    grow_to(level_, inner);
+    grow_to(choices_, inner);
+    std::size_t pairs = 0;
+    for (std::size_t i = 0; i < inner; ++i) {
+      level_[i] = trees[open_[i]].shape().around(reached[open_[i]]);
+      pairs += level_[i].size();
+    }
+    const auto level = std::span(level_).first(inner);
+    if (comparer_.row_bytes() <= kNarrowBytes && comparer_.is_plain() && pairs <= kMostAtOnce) {
+      choose_at_once(probe, level, pairs);
+    } else {
+      choose_in_turn(probe, level);
+    }
     count = 0;
     for (std::size_t i = 0; i < inner; ++i) {
-      if (i + 1 < inner) comparer_.prefetch(around(i + 1).slots);
-      const Neighborhood here = around(i);
-      std::uint32_t choice = 0;
-      comparer_.nearest({&probe, 1}, here.slots, &choice);
-      count_work(here.size());
-      reached[open_[i]] = here[choice];
-      trees[open_[i]].shape().prefetch_node(here[choice]);
+      const Node next = reached[open_[i]] = level[i][choices_[i]];
+      trees[open_[i]].shape().prefetch_node(next);
       open_[count] = open_[i];
-      count += here[choice] == here.node ? 0 : 1;
+      count += next == level[i].node ? 0 : 1;
     }
   }
+}
+
+void Descent::choose_in_turn(Probe probe, std::span<const Neighborhood> level) {
+  for (std::size_t i = 0; i < level.size(); ++i) {
+    if (i + 1 < level.size()) comparer_.prefetch(level[i + 1].slots);
+    comparer_.nearest({&probe, 1}, level[i].slots, &choices_[i]);
+    count_work(level[i].size());
+  }
+}
+
+// A few narrow rows cost less than the call that compares them, so one call takes the whole level.
+void Descent::choose_at_once(Probe probe, std::span<const Neighborhood> level, std::size_t pairs) {
+  if (pairs == 0) return;
+  grow_to(slots_, pairs);
+  auto out = slots_.begin();
+  for (const Neighborhood& around : level) out = std::ranges::copy(around.slots, out).out;
+  const double* scores = comparer_.counted_scores(probe, Indices(slots_).first(pairs));
+  for (std::size_t i = 0; i < level.size(); scores += level[i++].size())
+    choices_[i] = first_lowest({scores, level[i].size()});
+  count_work(pairs);
 }
 
 }  // namespace hedgerow

@@ -76,6 +76,8 @@ class Descent {
   bool next(const Shape& shape, Group& group);
   void split(const Shape& shape, const Neighborhood& around, Group group, Node* reached);
   void pass_on(const Shape& shape, Node from, Group group, Node* reached);
+  void choose_in_turn(Probe probe, std::span<const Neighborhood> level);
+  void choose_at_once(Probe probe, std::span<const Neighborhood> level, std::size_t pairs);
 
   Comparer& comparer_;
   Job& job_;
@@ -87,6 +89,9 @@ class Descent {
   std::size_t entered_ = 0, left_ = 0;
   std::vector<Probe> order_, sorted_;
   std::vector<std::uint32_t> choices_, starts_, open_;
+  // For one query: where it stands in each open tree, and all their candidates in a row.
+  std::vector<Neighborhood> level_;
+  std::vector<Slot> slots_;
 };
 
 }  // namespace hedgerow

@@ -111,7 +111,10 @@ void Forest::teach_lessons(const Probes& probes, std::span<const Lesson> lessons
   }
   try {
     Learner learner(store_, settings_, probes, job);
-    for (const Lesson& lesson : lessons) learner.learn_across(trees_, lesson);
+    for (const Lesson& lesson : lessons) {
+      learner.learn_across(trees_, lesson, trail_.follow(probes, lesson.probe));
+      trail_.wipe();
+    }
   } catch (...) {
     roll_back();
     throw;
@@ -132,6 +135,7 @@ void Forest::roll_back() noexcept {
 }
 
 void Forest::commit() noexcept {
+  trail_.wipe();
   // Holding comes first, so that an example which moves between trees is not wiped on the way.
   for (const Tree& tree : trees_) {
     for (const Slot slot : tree.taken()) store_.hold(slot);

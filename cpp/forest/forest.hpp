@@ -7,6 +7,7 @@
 #include "forest/learner.hpp"
 #include "forest/replay.hpp"
 #include "forest/state.hpp"
+#include "forest/trail.hpp"
 
 namespace hedgerow {
 
@@ -36,6 +37,7 @@ class Forest {
   const Layout& layout() const { return store_.points().layout(); }
   const Shape& shape(std::size_t tree) const;
   std::span<const Tree> trees() const { return trees_; }
+  Trail& trail() const { return trail_; }
   const History& history() const { return history_; }
   std::size_t classes() const { return history_.classes.counts().size(); }
   double tolerance() const { return tolerance(history_.targets); }
@@ -76,6 +78,7 @@ class Forest {
   std::vector<Slot> seeds_;  // held until there is one for each tree
   std::uint64_t clock_ = 0;  // counts lessons
   std::size_t depth_ = 0;
+  mutable Trail trail_;
 };
 
 }  // namespace hedgerow

@@ -49,9 +49,11 @@ void Learner::learn(Tree& tree, std::span<const Lesson> lessons) {
   }
 }
 
-void Learner::learn_across(std::span<Tree> trees, const Lesson& lesson) {
+void Learner::learn_across(std::span<Tree> trees, const Lesson& lesson,
+                           std::span<const Node> known) {
   grow_to(reached_, trees.size());
-  descent_.run_across(trees, lesson.probe, reached_.data());
+  std::ranges::copy(known, reached_.begin());
+  descent_.run_across(trees.subspan(known.size()), lesson.probe, reached_.data() + known.size());
   for (std::size_t tree = 0; tree < trees.size(); ++tree)
     apply(trees[tree], lesson, reached_[tree]);
 }

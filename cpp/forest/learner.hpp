@@ -31,8 +31,8 @@ class Learner {
           bool review = false);
 
   void learn(Tree& tree, std::span<const Lesson> lessons);
-  // One lesson for all the trees, none of which is empty.
-  void learn_across(std::span<Tree> trees, const Lesson& lesson);
+  // One lesson for all the trees, none of which is empty. `known` is where it ends in the first.
+  void learn_across(std::span<Tree> trees, const Lesson& lesson, std::span<const Node> known);
 
  private:
   std::size_t learn_run(Tree& tree, std::span<const Lesson> run);

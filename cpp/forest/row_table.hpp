@@ -32,6 +32,7 @@ class RowTable {
 
   std::byte* row(std::size_t index) { return bytes_.data() + index * stride_; }
   const std::byte* row(std::size_t index) const { return bytes_.data() + index * stride_; }
+  std::span<const std::byte> bytes(std::size_t index) const { return {row(index), stride_}; }
   double& term(std::size_t index) { return terms_[index]; }
   double term(std::size_t index) const { return terms_[index]; }
   double& note(std::size_t index) { return notes_[index]; }

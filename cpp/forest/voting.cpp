@@ -59,7 +59,8 @@ class Poll {
 
   // One query goes down as many trees together as it is sure to need.
   void consult_alone(Descent& descent, Probe probe) {
-    Node* reached = ballot_.data();
+    grow_to(reached_, trees_);
+    Node* reached = reached_.data();
     std::size_t done = 0;
     for (std::size_t due = rule_.lead != 0 ? std::min(rule_.lead, trees_) : trees_; due > done;) {
       descent.run_across(forest_.trees().subspan(done, due - done), probe, reached + done);
@@ -67,6 +68,7 @@ class Poll {
       if (done < trees_) due = std::min(done + rule_.lead - lead(ballot(probe, done)), trees_);
     }
     consulted_[probe] = static_cast<std::uint32_t>(done);
+    if (probe == 0) forest_.trail().leave(block_.probes, probe, {reached, done});
   }
 
   void consult_together(Descent& descent) {
@@ -201,6 +203,7 @@ class Poll {
   Comparer comparer_;
   std::size_t pitch_;  // no large power of two, which would map all trees to one set of the cache
   std::vector<Slot> ballots_, ballot_;
+  std::vector<Node> reached_;  // by tree, for one query
   std::vector<std::uint32_t> consulted_;
   std::vector<double> sums_;  // by class; all 0 between queries
   std::vector<double> distances_, weights_;
