@@ -13,7 +13,6 @@ Needs matplotlib.
 """
 
 import argparse
-import csv
 import sys
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from PIL import Image, ImageOps
 from sklearn.datasets import load_digits
 
 from hedgerow import TreeBayesClassifier
+from spreadsheets import read_table, write_table
 
 SIDE = 32
 
@@ -52,18 +52,10 @@ def read_folder(folder, output):
 def read_answers(path):
     if not path.exists():
         return {}
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        lines = [line for line in csv.reader(file) if any(line)]
-    if lines[:1] != [["image", "class"]] or any(len(line) != 2 for line in lines):
-        sys.exit(f"{path} must have the two columns image,class")
-    return {name: answer.strip() for name, answer in lines[1:] if answer.strip()}
-
-
-def write_table(path, header, lines):
-    draft = path.with_suffix(".tmp")
-    with draft.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *lines])
-    draft.replace(path)
+    try:
+        return {name: answer for name, answer in read_table(path, ["image", "class"]) if answer}
+    except ValueError as error:
+        sys.exit(str(error))
 
 
 def draw_questions(path, images):

@@ -11,23 +11,28 @@ https://github.com/evolbioinfo/pastml: HIV-1 sequences and the countries where t
 """
 
 import argparse
+from pathlib import Path
 
 import pandas as pd
 
 import hedgerow
 import hedgerow.plot
+from spreadsheets import read_table, write_table
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("tree")
-parser.add_argument("traits")
+parser.add_argument("traits", type=Path)
 parser.add_argument("--hide", type=float, default=0, help="share of traits to hide, as a test")
 parser.add_argument("--out", default="predicted", help="name of the .csv and the .png to write")
 arguments = parser.parse_args()
 
-tree = hedgerow.read_tree(arguments.tree)
-# As text, so that the tip 007 keeps its zeros and NA may be North America.
-table = pd.read_csv(arguments.traits, dtype=str, keep_default_na=False, na_values=[""])
-traits = table.set_index(table.columns[0]).iloc[:, 0].dropna()
+try:
+    tree = hedgerow.read_tree(arguments.tree)
+    # As text, so that the tip 007 keeps its zeros and NA may be North America.
+    pairs = [(tip, trait) for tip, trait in read_table(arguments.traits) if trait]
+except (OSError, ValueError) as error:
+    parser.error(str(error))
+traits = pd.Series([trait for _, trait in pairs], [tip for tip, _ in pairs], dtype=object)
 hidden = traits.sample(frac=arguments.hide, random_state=0)
 known = traits.drop(hidden.index)
 
@@ -54,6 +59,6 @@ if len(tested):
     right = tips.iloc[:, 0][tested.index] == tested
     print(f"Of the {len(tested)} hidden tips, {right.mean():.0%} are right")
 
-tips.to_csv(f"{arguments.out}.csv")
+write_table(Path(f"{arguments.out}.csv"), ["name", *tips.columns], tips.itertuples())
 hedgerow.plot.posterior_tree(result).figure.savefig(f"{arguments.out}.png", dpi=150)
 print(f"Wrote {arguments.out}.csv and {arguments.out}.png")

@@ -1,6 +1,6 @@
 """Route messages to intents, and take corrections and new intents while running.
 
-    pip install hedgerow sentence-transformers
+    pip install . sentence-transformers
     python examples/route_messages.py router.model --train examples/messages.csv
     python examples/route_messages.py router.model
 
@@ -26,6 +26,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import hedgerow
+from spreadsheets import read_table
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 Embed = Callable[[list[str]], NDArray[np.float32]]
@@ -106,11 +107,7 @@ def reply(router: Router, line: str) -> str:
 
 
 def read_examples(path: Path) -> dict[str, str]:
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        table = csv.DictReader(file, restval="")
-        if not {"text", "intent"} <= set(table.fieldnames or ()):
-            raise ValueError(f"{path} needs the columns text and intent, got {table.fieldnames}")
-        pairs = [(row["text"].strip(), row["intent"].strip()) for row in table]
+    pairs = read_table(path, ["text", "intent"])
     intent_of = {text: intent for text, intent in pairs if text and intent}
     if len(intent_of) < 20:
         raise ValueError(f"{path} needs at least 20 labeled messages, got {len(intent_of)}")

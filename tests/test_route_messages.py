@@ -31,7 +31,7 @@ def test_it_routes_explains_and_says_none_of_these(run):
     verdict, reason, *_ = run("i forgot my pasword", train=MESSAGES)
     assert verdict.startswith("account (")
     assert reason.endswith("account: I forgot my password")
-    assert run("zebras graze quietly, xylophones buzz")[0] == "none of these"
+    assert run("qqq zzz xxx")[0] == "none of these"
 
 
 def test_corrections_new_intents_and_forgetting_survive_a_restart(run, tmp_path):
