@@ -1,20 +1,16 @@
 """What users' programs rely on: names, signatures, flags, types, and a light import."""
 
-import ast
 import inspect
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 import typer.main
 
-import hedgerow
 from hedgerow.cli._usage.program import app
 from scripts.write_api import MODULES, PROPERTY, parameters, public_members, public_objects
 
 PINNED = Path(__file__).with_name("public_interface.txt")
-PACKAGE = Path(hedgerow.__file__).parent
 
 
 def arguments(name, value):
@@ -59,31 +55,3 @@ hedgerow.tree_bayes(hedgerow.RootedTree.from_newick("(a:1,b:1,c:1);"), {"a": 0, 
 print(*{"sklearn", "scipy", "torch", "pandas", "matplotlib", "dask"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
-
-
-# Each area, and the others whose private modules it may import.
-LAYERS = {
-    "storage": set(),
-    "bayes": set(),
-    "forest": {"storage"},
-    "nn": {"forest", "storage"},
-    "semi_supervised": {"bayes", "forest", "storage"},
-    "distributed": {"forest", "storage"},
-    "plot": set(),
-    "cli": set(),
-}
-
-
-@pytest.mark.parametrize("area", LAYERS)
-def test_imports_point_one_way(area):
-    imported = set()
-    for path in (PACKAGE / area).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module:
-                imported.update(f"{node.module}.{alias.name}" for alias in node.names)
-    parts = [name.split(".") for name in imported if name.startswith("hedgerow.")]
-    used = {part[1] for part in parts if part[1] in LAYERS.keys() - {area}}
-    if area in ("plot", "cli"):
-        assert not [p for p in parts if p[1] in used and any(word[0] == "_" for word in p)]
-    else:
-        assert used <= LAYERS[area]

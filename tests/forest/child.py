@@ -47,18 +47,27 @@ def in_child(function, cpu_seconds=20):
 
 
 @contextmanager
-def spare_memory(size):
-    """The process may map only this many more bytes, and make only this many more writable."""
+def spare_memory(size, first=lambda: None):
+    """The process may map only this many more bytes, and make only this many more writable.
+
+    `first` runs before that, with none to spare.
+    """
     import resource
 
     # The allocator reserves room for each thread's arena, and grows into it without mapping more.
     limits = {"VmSize": resource.RLIMIT_AS, "VmData": resource.RLIMIT_DATA}
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     before = {limit: resource.getrlimit(limit) for limit in limits.values()}
-    caps = {limit: int(status[name].split()[0]) * 1024 + size for name, limit in limits.items()}
-    try:
+    caps = {limit: int(status[name].split()[0]) * 1024 for name, limit in limits.items()}
+
+    def allow(more):
         for limit, cap in caps.items():
-            resource.setrlimit(limit, (cap, before[limit][1]))
+            resource.setrlimit(limit, (cap + more, before[limit][1]))
+
+    try:
+        allow(0)
+        first()
+        allow(size)
         yield
     finally:
         for limit, old in before.items():

@@ -93,9 +93,7 @@ def test_running_out_of_memory_leaves_a_consistent_model(task, name, n_jobs):
 
     def attempt(model, spare):
         try:
-            with spare_memory(0):
-                use_up_free_blocks()
-            with spare_memory(spare):
+            with spare_memory(spare, first=use_up_free_blocks):
                 CALLS[name](model)
         except MemoryError:
             return False

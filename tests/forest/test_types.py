@@ -225,3 +225,12 @@ def test_a_regressor_answers_in_the_shape_of_y(shape):
     assert why.labels.shape == (4, 5, *shape)
     assert model.predict(X[:4]).shape == (4, *shape)
     assert_allclose(np.einsum("rt,rt...->r...", why.weights, why.labels), model.predict(X[:4] + 1))
+
+
+def test_tensors_as_labels_and_ids():
+    torch = pytest.importorskip("torch")
+    X, y = blobs(40)
+    labels = torch.tensor(y, dtype=torch.float32, requires_grad=True)
+    model = forest("classification").fit(X, labels, ids=torch.arange(40) + 7)
+    expected = forest("classification").fit(X, y.astype("float32"), ids=np.arange(40) + 7)
+    assert snapshot(model) == snapshot(expected)
