@@ -10,8 +10,9 @@ Then type one of these on each line:
     /teach INTENT MESSAGE     correct an answer, or add an intent
     /forget MESSAGE           remove an example
 
-Each change is saved at once, so the program can be stopped at any time. The messages in
-messages.csv are model-written and model-labelled.
+Each change is saved at once, so the program can be stopped at any time. A fifth of the training
+messages set the confidence and the limit of "none of these", so both are rough with under a
+thousand. The messages in messages.csv are model-written and model-labelled.
 """
 
 import argparse

@@ -109,7 +109,10 @@ def test_transitions_line_up_with_the_trees_own_paths(max_children, device):
     paths = tree.with_points(nodes.numpy(force=True)).paths(queries.numpy(force=True))
     assert torch.equal(transition_log_probs(queries, nodes, tree, None, 2.0, paths=paths), found)
     assert torch.autograd.gradcheck(
-        lambda q, n: transition_log_probs(q, n, tree), (queries, nodes), fast_mode=True
+        lambda q, n: transition_log_probs(q, n, tree),
+        (queries, nodes),
+        fast_mode=True,
+        nondet_tol=1e-12,
     )
 
 

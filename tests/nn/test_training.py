@@ -114,6 +114,18 @@ def test_a_seed_fixes_the_model_and_leaves_the_callers_generator(blobs, device):
     assert not np.allclose(a.transform(X), c.transform(X))
 
 
+def test_a_seed_fixes_a_deep_tree_with_torchs_deterministic_algorithms(make, device):
+    X = np.random.default_rng(0).normal(size=(2000, 6))
+    y = (X[:, :3] > 0) @ [1, 2, 4] % 3
+    torch.use_deterministic_algorithms(True)
+    try:
+        a, b = (make(device=device, learning_rate=0.001).fit(X, y) for _ in range(2))
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert a.history_[0]["nodes"] > 3
+    np.testing.assert_array_equal(a.transform(X), b.transform(X))
+
+
 def test_a_class_of_one_row_is_held_among_many(make):
     X, y = np.random.default_rng(0).normal(size=(30_000, 6)), np.zeros(30_000, dtype=int)
     X[777], y[777] = 9, 1
