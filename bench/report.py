@@ -2,7 +2,7 @@
 
     python -m bench.report [pytest arguments]
 
-With arguments such as ``-k letter``, the other figures stay as this checkout last measured them.
+With arguments such as ``-k letter``, the other figures stay as bench/published.json has them.
 """
 
 import json
@@ -10,6 +10,7 @@ import os
 import platform
 import re
 import sys
+from collections import Counter
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -22,30 +23,41 @@ from hedgerow._core import runtime
 
 BENCH = Path(__file__).parent
 DOCS = BENCH.parent / "docs"
-RESULTS = BENCH.parent / "build" / "bench"
+PUBLISHED = BENCH / "published.json"
+SWEEPS = BENCH.parent / "build" / "bench"
 SUITES = ("accuracy", "speed", "peers", "limits")
 LIBRARIES = {"hedgerow": "#1b7837", "faiss": "#2166ac", "hnswlib": "#e08214", "usearch": "#762a83"}
 
 
 class Recorder:
-    """Keeps the figures of each test that passes."""
+    """Keeps the figures of each test that passes, by suite and name, with their machine."""
 
-    def __init__(self):
-        self.path = RESULTS / "figures.json"
-        self.by_test = json.loads(self.path.read_text()) if self.path.exists() else {}
+    def __init__(self, is_whole_run):
+        self.rows = {} if is_whole_run else json.loads(PUBLISHED.read_text(encoding="utf-8"))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item):
-        rows = item.funcargs["figures"].rows
-        before = len(rows)
+        figures = item.funcargs["figures"].rows
+        before = len(figures)
         result = yield
-        self.by_test[item.nodeid] = [asdict(row) for row in rows[before:]]
-        self.path.write_text(json.dumps(self.by_test))
+        suite = self.rows.setdefault(item.path.stem.removeprefix("test_forest_"), {})
+        for figure in figures[before:]:
+            row = {**asdict(figure), "machine": machine()}
+            suite[row.pop("name")] = row
         return result
 
-    def figures(self, suite=""):
-        tests = [rows for test, rows in self.by_test.items() if f"test_forest_{suite}" in test]
-        return [Figure(**row) for rows in tests for row in rows]
+    def machines(self):
+        """The one with the most rows comes first."""
+        used = Counter(row["machine"] for suite in self.rows.values() for row in suite.values())
+        return [name for name, _ in used.most_common()]
+
+    def figures(self, suite):
+        found, machines = Figures(), self.machines()
+        for name, row in self.rows.get(suite, {}).items():
+            number = machines.index(row["machine"]) + 1
+            detail = f"{row['detail']} (machine {number})".strip() if number > 1 else row["detail"]
+            found.rows.append(Figure(name, row["value"], row["at_least"], row["at_most"], detail))
+        return found
 
 
 def machine():
@@ -61,7 +73,7 @@ def machine():
 
 def draw_sweeps():
     figure, panels = plt.subplots(2, 2, figsize=(9, 6.5), layout="constrained")
-    for axes, path in zip(panels.flat, sorted(RESULTS.glob("sweep-*.json")), strict=False):
+    for axes, path in zip(panels.flat, sorted(SWEEPS.glob("sweep-*.json")), strict=True):
         points = sorted(json.loads(path.read_text()), key=lambda point: point["query_seconds"])
         for library, color in LIBRARIES.items():
             own = [(1 / p["query_seconds"], p["error"]) for p in points if p["library"] == library]
@@ -82,27 +94,28 @@ def draw_sweeps():
 
 
 def main(arguments):
-    RESULTS.mkdir(parents=True, exist_ok=True)
-    recorder = Recorder()
+    recorder = Recorder(is_whole_run=not arguments)
     status = pytest.main(
         [*(str(BENCH / f"test_forest_{s}.py") for s in SUITES), *arguments], [recorder]
     )
     lost = [
         row.name
-        for row in recorder.figures()
+        for suite in SUITES
+        for row in recorder.figures(suite).rows
         if not row.met or ("times faster" in row.name and row.value < 1)
     ]
     page = (
         (BENCH / "report.md")
         .read_text(encoding="utf-8")
         .format(
-            machine=machine(),
+            machines="\n".join(f"{i}. {name}" for i, name in enumerate(recorder.machines(), 1)),
             lost="\n".join(f"- {name}" for name in lost) or "None.",
-            **{suite: Figures(recorder.figures(suite)).table() for suite in SUITES},
+            **{suite: recorder.figures(suite).table() for suite in SUITES},
         )
     )
     (DOCS / "benchmarks.md").write_text(page, encoding="utf-8")
-    if any(RESULTS.glob("sweep-*.json")):
+    PUBLISHED.write_text(json.dumps(recorder.rows, indent=1, ensure_ascii=False), encoding="utf-8")
+    if not arguments:
         draw_sweeps()
     return status
 
