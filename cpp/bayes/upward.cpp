@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "support/prefetch.hpp"
+
 namespace hedgerow::bayes {
 
 double speed_of(double rate, std::size_t n_classes) {
@@ -25,14 +27,18 @@ template <class Number>
 Wide UpwardPass<Number>::run(double speed, Job& job) {
   const auto joints = skeleton_.joints();
   const std::size_t classes = evidence_.size();
+  // The loop takes the lists of children from last to first.
+  constexpr std::ptrdiff_t kLookAhead = 32;
+  const std::int32_t* first_child = skeleton_.all_children().data();
   Wide probability(1);
   Pacer pacer(job);
   for (auto joint = joints.rbegin(); joint != joints.rend(); ++joint) {
     if (joint->inner == Skeleton::kNone) continue;
     Number* u = below(*joint);
     evidence_.clear(u);
-    for (const std::int32_t child : skeleton_.children(*joint)) {
+    for (const std::int32_t& child : skeleton_.children(*joint)) {
       pacer.step(classes);
+      prefetch_all(&joints[first_child[std::max(&child - first_child, kLookAhead) - kLookAhead]]);
       const Number norm = send(joints[child], decay_over<Number>(joints[child].up, speed), u);
       if constexpr (std::is_same_v<Number, double>) {
         if (!(norm > 1e-200 && norm < 1e300)) return Wide(std::nan(""));
