@@ -114,7 +114,8 @@ def test_a_seed_fixes_the_model_and_leaves_the_callers_generator(blobs, device):
     assert not np.allclose(a.transform(X), c.transform(X))
 
 
-def test_a_seed_fixes_a_deep_tree_with_torchs_deterministic_algorithms(make, device):
+def test_a_seed_fixes_a_deep_tree_with_torchs_deterministic_algorithms(make, device, monkeypatch):
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Older torch asks for it.
     X = np.random.default_rng(0).normal(size=(2000, 6))
     y = (X[:, :3] > 0) @ [1, 2, 4] % 3
     torch.use_deterministic_algorithms(True)
