@@ -2,8 +2,7 @@
 #pragma once
 
 #if defined(HEDGEROW_SIMDE)
-#define SIMDE_ENABLE_NATIVE_ALIASES
-#include <simde/x86/avx512.h>
+#include "kernels/x86/simde.hpp"
 #else
 #include <immintrin.h>
 #endif

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_limits
 
 import hedgerow
 from hedgerow._types import Array
@@ -96,13 +97,15 @@ def _speed(digits: Digits, forest: Any) -> None:
     floats = digits.X.astype(np.float32)  # scikit-learn's quick path takes only floats.
     knn = KNeighborsClassifier(3, weights="distance", algorithm="brute")
     knn.fit(floats[digits.train], digits.y[digits.train])
+    # On a busy machine, scikit-learn's threads would wait for each other, and flatter the forest.
+    with threadpool_limits(1):
+        lines = [
+            ["Boundary Forest", *timings(forest.set_params(n_jobs=1), digits.X[digits.test])],
+            ["scikit-learn's kNN", *timings(knn, floats[digits.test])],
+        ]
     show()
     show_table(
-        ["", "test accuracy", "an answer, in a batch", "an answer, alone"],
-        [
-            ["Boundary Forest", *timings(forest, digits.X[digits.test])],
-            ["scikit-learn's kNN", *timings(knn, floats[digits.test])],
-        ],
+        ["on one thread", "test accuracy", "an answer, in a batch", "an answer, alone"], lines
     )
     show("kNN's time grows with the examples; the forest's grows with their logarithm.")
 
