@@ -95,6 +95,7 @@ class BoundaryTreeLoss(torch.nn.Module):
             return losses.sum() if self.reduction == "sum" else losses.sum() / count.clamp(min=1)
 
     def extra_repr(self) -> str:
+        """The settings that printing the module shows."""
         return f"objective={self.objective}, reduction={self.reduction!r}"
 
 

@@ -60,7 +60,7 @@ class Walk:
             own, children = own - peaks, children - peaks.index_select(0, parent)
             totals = own.exp().index_add(0, parent, children.exp()).log()
             enter = children - totals.index_select(0, parent)
-            self._steps = torch.nn.functional.pad(enter, (0, 0, 1, 0)), own - totals
+            self._steps = torch.cat([enter.new_zeros(1, enter.shape[1]), enter]), own - totals
         return self._steps
 
     def reach(self) -> Tensor:
