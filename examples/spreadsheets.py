@@ -53,10 +53,10 @@ def _below_header(
     for number, line in enumerate(lines):
         names = [cell.lower() for cell in line]
         if columns is None:
-            places = [i for i, name in enumerate(names) if name][:2]
+            places = [0, 1] if any(names[1:2]) else []  # R and pandas leave the first unnamed.
         else:
             places = [names.index(column) for column in columns if column in names]
-        if len(places) == (2 if columns is None else len(columns)) and names[0] != "sep=":
+        if len(places) == (2 if columns is None else len(columns)):
             return number, len(line), places, list(filter(any, lines[number + 1 :]))
     return None
 

@@ -22,6 +22,11 @@ def test_cells_come_as_typed(tmp_path, text, columns, encoding):
     assert read_table(tmp_path / "t.csv", columns) == CELLS
 
 
+def test_the_first_column_may_have_no_name(tmp_path):
+    (tmp_path / "t.csv").write_text("Title,\n,trait\na,x\nb,y\n")
+    assert read_table(tmp_path / "t.csv") == [["a", "x"], ["b", "y"]]
+
+
 def test_a_stray_separator_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text("text,intent\nhello, you,greeting\n")
     with pytest.raises(ValueError, match=r"more cells than column names.*hello"):
