@@ -19,6 +19,7 @@
 
 namespace {
 
+using hedgerow::Column;
 using hedgerow::Job;
 using namespace hedgerow::bayes;
 

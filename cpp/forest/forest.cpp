@@ -65,13 +65,12 @@ void Forest::renumber_classes(std::span<const std::int64_t> new_of_old, std::siz
 }
 
 void Forest::set_history(History history) {
-  constexpr std::uint64_t kMostRows = std::uint64_t{1} << 62U;
   const auto& counts = history.classes.counts();
   const auto is_count = [](std::int64_t count) {
-    return static_cast<std::uint64_t>(count) < kMostRows;
+    return static_cast<std::uint64_t>(count) <= kMostCounted;
   };
   const auto is_mean = [](double mean) { return std::abs(mean) < 1e150; };
-  const bool valid = history.seen < kMostRows && history.targets.count < kMostRows &&
+  const bool valid = history.seen <= kMostCounted && history.targets.count <= kMostCounted &&
                      (store_.size() == 0 || counts.size() == classes()) &&
                      counts.size() <= Settings::kMaxClasses &&
                      std::ranges::all_of(counts, is_count) &&

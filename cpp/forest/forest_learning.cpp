@@ -136,7 +136,7 @@ void Forest::learn(const Batch& batch, Job& job, std::span<bool> kept) {
       store_.widen(widened(layout().dtype, first.dtype), job);
     }
     const std::size_t used = learn_block(batch, done, unordered, job, kept);
-    if (batch.is_new) history_.seen += used;
+    if (batch.is_new) history_.seen = std::min<std::uint64_t>(history_.seen + used, kMostCounted);
     job.advance(used);
     done += used;
   }

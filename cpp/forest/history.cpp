@@ -7,7 +7,7 @@ namespace hedgerow {
 
 void Moments::add(std::span<const double> values) noexcept {
   if (values.empty()) return;
-  ++count;
+  count = std::min(count + 1, kMostCounted);
   for (std::size_t k = 0; k < values.size(); ++k) {
     const double before = values[k] - means[k];
     means[k] += before / static_cast<double>(count);
@@ -46,7 +46,8 @@ void ClassTally::arrive(std::int64_t label) noexcept {
 }
 
 void ClassTally::adjust(std::int64_t label, int step) noexcept {
-  if (counts_.empty() || counts_[label] + step < 0) return;
+  // A count below 0 wraps to above the limit.
+  if (counts_.empty() || static_cast<std::uint64_t>(counts_[label] + step) > kMostCounted) return;
   squares_ += 2.0 * step * static_cast<double>(counts_[label]) + 1;
   total_ += step;
   counts_[label] += step;

@@ -6,6 +6,9 @@
 
 namespace hedgerow {
 
+// Counts of rows stop here, so that a state which was accepted stays acceptable as it learns.
+inline constexpr std::uint64_t kMostCounted = (std::uint64_t{1} << 62U) - 1;
+
 // The running mean and spread of regression targets, by Welford's method.
 struct Moments {
   void add(std::span<const double> values) noexcept;

@@ -1,5 +1,7 @@
 """Bad input gets a clear error, and changes nothing."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -193,3 +195,23 @@ def test_a_changed_structure_needs_a_rebuild(change):
 def test_bad_neighbor_counts(count):
     with pytest.raises(ValueError, match=f"n_neighbors.*got {count}"):
         forest("retrieval").fit(X).kneighbors(X, count)
+
+
+@pytest.mark.parametrize("suspects", [[[1, 2]], [1.5], [None], [np.arange(2)]])
+def test_a_state_whose_suspects_are_not_ids(suspects):
+    model = forest("classification").fit(*blobs(30))
+    state = model._get_state() | {"suspect_ids": suspects}
+    with pytest.raises(ValueError, match="ids must be strings or non-negative integers"):
+        type(model)._from_state(state, {})
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_largest_counts_stay_valid_after_more_learning(task):
+    X, y = blobs(60)
+    model, most = forest(task).fit(X[:30], y[:30]), 2**62 - 1
+    core = model._model.forest
+    history = core.history() | {"seen": most, "target_count": most}
+    history["class_counts"] = np.full_like(history["class_counts"], most)
+    core.set_history(history)
+    model.partial_fit(X[30:], y[30:], ids=range(30, 60))
+    assert copy.deepcopy(model).n_samples_seen_ == most
