@@ -197,7 +197,7 @@ def test_bad_neighbor_counts(count):
         forest("retrieval").fit(X).kneighbors(X, count)
 
 
-@pytest.mark.parametrize("suspects", [[[1, 2]], [1.5], [None], [np.arange(2)]])
+@pytest.mark.parametrize("suspects", [[[1, 2]], [1.5], [None], [-1], [2**63], [np.arange(2)]])
 def test_a_state_whose_suspects_are_not_ids(suspects):
     model = forest("classification").fit(*blobs(30))
     state = model._get_state() | {"suspect_ids": suspects}
@@ -205,6 +205,7 @@ def test_a_state_whose_suspects_are_not_ids(suspects):
         type(model)._from_state(state, {})
 
 
+@pytest.mark.filterwarnings("ignore:the rows are arriving class by class")
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_the_largest_counts_stay_valid_after_more_learning(task):
     X, y = blobs(60)

@@ -42,7 +42,7 @@ def as_ids(ids: IdsLike, count: int | None = None, *, is_paired: bool = False) -
 
 
 def _plain_id(item: Any) -> Any:
-    if isinstance(item, bool) or not isinstance(item, int | np.integer | str):
+    if isinstance(item, bool | np.bool_):
         raise ValueError(f"ids must be strings or non-negative integers, got {item!r}")
     return int(item) if isinstance(item, np.integer) else item
 
