@@ -2,6 +2,10 @@
 
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
+
+# Where the sweeps leave their points for the report's picture.
+SWEEPS = Path(__file__).parent.parent / "build" / "bench"
 
 
 def best_time(function, rounds=3):

@@ -18,13 +18,12 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from bench.figures import Figure, Figures
+from bench.figures import SWEEPS, Figure, Figures
 from hedgerow._core import runtime
 
 BENCH = Path(__file__).parent
 DOCS = BENCH.parent / "docs"
 PUBLISHED = BENCH / "published.json"
-SWEEPS = BENCH.parent / "build" / "bench"
 SUITES = ("accuracy", "speed", "peers", "limits")
 LIBRARIES = {"hedgerow": "#1b7837", "faiss": "#2166ac", "hnswlib": "#e08214", "usearch": "#762a83"}
 

@@ -3,7 +3,6 @@
 import json
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 
 import hnswlib
 import numpy as np
@@ -12,11 +11,10 @@ from river.neighbors import KNNClassifier
 
 import hedgerow
 from bench.datasets import load
-from bench.figures import best_time, timed
+from bench.figures import SWEEPS, best_time, timed
 from bench.peers import EF_CONSTRUCTION, EFS, Point, faiss_hnsw, rival, sweep_forests, sweep_peers
 from hedgerow._core.forest import exact_neighbors
 
-SWEEPS = Path(__file__).parent.parent / "build" / "bench"
 SPEEDUPS = {"mnist": 8, "fashion_mnist": 3, "clinc150": 2, "letter": 1.5}
 
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from hedgerow._types import Array
 from hedgerow.forest._calibration import Calibration
 from hedgerow.forest._columns import install, saved_names
-from hedgerow.forest._ids import as_ids, id_array
+from hedgerow.forest._ids import as_ids, checked_id_array
 from hedgerow.forest._labels import check_classes
 from hedgerow.forest._model import Model
 from hedgerow.storage._saveable import own_class, saved_parameters
@@ -42,7 +41,7 @@ def read_state(cls: Any, state: dict[str, Any], supplied: dict[str, Any]) -> Any
         if state["calibration"] is not None:
             model.calibration = Calibration.from_state(state["calibration"])
         if state["suspect_ids"] is not None:
-            model.suspect_ids = _checked_ids(state["suspect_ids"])
+            model.suspect_ids = checked_id_array(as_ids(state["suspect_ids"]))
 
     parameters = dict(state["parameters"])
     if parameters["metric"] is None:
@@ -52,13 +51,3 @@ def read_state(cls: Any, state: dict[str, Any], supplied: dict[str, Any]) -> Any
     columns = state["forest"]["rows"].shape[1]
     install(estimator, columns, saved_names(state["feature_names"], columns), _model=model)
     return estimator
-
-
-def _checked_ids(saved: Any) -> Array:
-    """These never reach the core, which checks all other ids."""
-    ids = as_ids(saved)
-    if isinstance(ids, list) and not all(
-        isinstance(name, str) or (isinstance(name, int) and 0 <= name < 2**63) for name in ids
-    ):
-        raise ValueError("the suspects' ids must be strings or non-negative integers")
-    return id_array(ids)

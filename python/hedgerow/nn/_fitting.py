@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from hedgerow._types import Array
-from hedgerow.forest._ids import IdsLike, as_ids, id_array, id_codes
+from hedgerow.forest._ids import IdsLike, as_ids, checked_id_array, id_codes
 from hedgerow.forest._labels import as_labels
 from hedgerow.nn._encoding import Runner, limit_threads_after_fork
 from hedgerow.nn._final import Pool
@@ -71,12 +71,7 @@ def read_input(
 
 def _checked_ids(ids: IdsLike, rows: Rows) -> Array:
     """Refuses now what the forest would refuse only after the training."""
-    names = as_ids(ids, len(rows))
-    if not isinstance(names, np.ndarray):
-        for name in names:
-            if not isinstance(name, str) and not (isinstance(name, int) and 0 <= name < 2**63):
-                raise ValueError(f"ids must be strings or non-negative integers, got {name!r}")
-    array = names if isinstance(names, np.ndarray) else id_array(names)
+    array = checked_id_array(as_ids(ids, len(rows)))
     _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
     for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):
         differs = rows.take(repeats) != rows.take(first[group[repeats]])
