@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from bench.datasets import arrays, load
+from bench.datasets import arrays, flipped, load
 from bench.knn import vote_errors
 from hedgerow import BoundaryForestClassifier
 from hedgerow._core.forest import exact_neighbors
@@ -27,15 +27,6 @@ def forest(seed, **options):
 
 def error(model, X, y):
     return 100 * np.mean(model.predict(X) != y)
-
-
-def flipped(y, share, seed):
-    """That share of the labels, each changed to another class at random."""
-    rng, classes = np.random.default_rng(seed), y.max() + 1
-    wrong = rng.choice(len(y), round(share * len(y)), replace=False)
-    result = y.astype(np.int64)
-    result[wrong] = (result[wrong] + rng.integers(1, classes, len(wrong))) % classes
-    return result
 
 
 def fit_and_score(name, seed, share=0, **options):
