@@ -51,3 +51,18 @@ def switch(name: str, value: object) -> bool | None:
     if not isinstance(value, str) or value != "auto":
         raise ValueError(f"{name} must be 'auto', True or False, got {show(value)}")
     return None
+
+
+def draw_seed(random_state: Any) -> int:
+    """A seed of 63 bits from anything that ``random_state`` may be."""
+    from sklearn.utils import check_random_state
+
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**63))
+    try:
+        return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
+    except ValueError:
+        raise ValueError(
+            "random_state must be an integer from 0 to 2**32 - 1, a NumPy generator or None, "
+            f"got {random_state!r}"
+        ) from None

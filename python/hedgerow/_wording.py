@@ -27,6 +27,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def how_to_install(extra: str) -> str:
+    """No index has this package, so its name there could fetch someone else's."""
+    return f'run pip install ".[{extra}]" in your clone of hedgerow'
+
+
 def warn(message: str) -> None:
     """Warn at the first line outside the package, which is the one that the caller can fix."""
     level, frame = 1, inspect.currentframe()

@@ -16,9 +16,9 @@ import hedgerow
 from hedgerow import BoundaryForestClassifier as Classifier
 from hedgerow import BoundaryForestNeighbors as Neighbors
 from hedgerow import BoundaryForestRegressor as Regressor
+from hedgerow._arguments import draw_seed
 from hedgerow.distributed import _fit, fit
 from hedgerow.distributed._table import hands
-from hedgerow.forest._order import draw_seed
 from tests.distributed.cases import NAMES, Fatal, Witness, X, Y, lazy
 from tests.forest.compare import assert_sound, snapshot
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hedgerow import BoundaryForestClassifier, BoundaryForestNeighbors, BoundaryForestRegressor
-from hedgerow.forest._order import draw_seed
+from hedgerow._arguments import draw_seed
 from tests.reference import forest as reference
 
 ESTIMATORS = {

@@ -76,4 +76,4 @@ def test_a_dark_style_gets_light_text(iris, suffix):
 def test_without_matplotlib_the_error_names_the_extra():
     script = "import sys; sys.modules['matplotlib'] = None; import hedgerow.plot"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'hedgerow[plot]'" in result.stderr
+    assert 'pip install ".[plot]"' in result.stderr

@@ -12,7 +12,7 @@ import numpy as np
 from distributed import Client, Future, as_completed, get_client
 from sklearn.base import clone
 
-from hedgerow._arguments import whole_number
+from hedgerow._arguments import draw_seed, whole_number
 from hedgerow._progress import progress
 from hedgerow.distributed._building import Built, Share, assemble, grow, make_plan
 from hedgerow.distributed._reading import Chunks, gather_parts, read
@@ -21,7 +21,6 @@ from hedgerow.forest._base import BaseForest
 from hedgerow.forest._columns import column_names, install
 from hedgerow.forest._joining import IdClashError, merged_state
 from hedgerow.forest._model import Model
-from hedgerow.forest._order import draw_seed
 from hedgerow.forest._warnings import warn_about_stream
 
 Forest = TypeVar("Forest", bound=BaseForest)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow._arguments import flag, whole_number
+from hedgerow._arguments import draw_seed, flag, whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Ints, Metric
@@ -13,7 +13,7 @@ from hedgerow.forest._columns import column_names, first_rows, install
 from hedgerow.forest._fitted import FittedForest
 from hedgerow.forest._ids import CoreIds, IdsLike, as_ids, id_array
 from hedgerow.forest._model import Model, make_settings, settings_fields
-from hedgerow.forest._order import draw_seed, is_superseded, shuffled
+from hedgerow.forest._order import is_superseded, shuffled
 from hedgerow.forest._teaching import teach
 
 _PARAMETER_OF = {"trees": "n_estimators"}

@@ -1,24 +1,9 @@
 """The order in which a whole table is learned."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.utils import check_random_state
 
 from hedgerow._core import forest as core
 from hedgerow._types import Array, Ints
-
-
-def draw_seed(random_state: Any) -> int:
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**63))
-    try:
-        return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
-    except ValueError:
-        raise ValueError(
-            "random_state must be an integer from 0 to 2**32 - 1, a NumPy generator or None, "
-            f"got {random_state!r}"
-        ) from None
 
 
 def shuffled(rows: Array, seed: int) -> Ints:

@@ -21,7 +21,7 @@ from hedgerow.nn._fitting import Fitted, labels_of
 from hedgerow.nn._rows import Rows, as_rows
 
 
-class Answers(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """In every method, ``X`` is an array, a tensor or a Dataset of rows like those of ``fit``."""
 
     num_workers: int

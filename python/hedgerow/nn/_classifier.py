@@ -6,16 +6,15 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from hedgerow._arguments import finite_number, switch, whole_number
+from hedgerow._arguments import draw_seed, finite_number, switch, whole_number
 from hedgerow._core.forest import MAX_NODES, MAX_TREES
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._columns import column_names, install
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._labels import as_labels, held_out_numbers, united
-from hedgerow.forest._order import draw_seed
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _fitting, _state
-from hedgerow.nn._answers import Answers
+from hedgerow.nn._answers import PredictionMixin
 from hedgerow.nn._encoding import has_fast_bfloat16, resolve_device
 from hedgerow.nn._loss import DEFAULT_OBJECTIVE
 from hedgerow.nn._ranks import Ranks
@@ -25,7 +24,7 @@ from hedgerow.nn._walk import check_objectives
 from hedgerow.storage._saveable import Saveable, saved_parameters
 
 
-class DifferentiableBoundaryTreeClassifier(Saveable, Answers):
+class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
     """Trains an encoder so that a small tree of real examples classifies in its embedding.
 
     Parameters

@@ -4,10 +4,12 @@ Each function draws on the axes that it is given, or on a new figure of a fittin
 the axes.
 """
 
+from hedgerow._wording import how_to_install as _how_to_install
+
 try:
     import matplotlib as _matplotlib  # noqa: F401
 except ImportError as _error:
-    raise ImportError("hedgerow.plot needs matplotlib: pip install 'hedgerow[plot]'") from _error
+    raise ImportError(f"hedgerow.plot needs matplotlib: {_how_to_install('plot')}") from _error
 
 from hedgerow.plot._boundary import boundary_tree, decision_path, learning_step
 from hedgerow.plot._embedding import embedding

@@ -8,12 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
-from hedgerow._arguments import whole_number
+from hedgerow._arguments import draw_seed, whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._columns import column_names, first_rows, install, saved_names
-from hedgerow.forest._order import draw_seed
 from hedgerow.semi_supervised._answers import Answers, Rate
 from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
 from hedgerow.semi_supervised._structure import METRICS, Structure
