@@ -10,7 +10,7 @@ struct UnknownId : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-std::vector<Slot> stored_slots(const Model& model, const py::handle& ids) {
+std::vector<Slot> stored_slots(const PyForest& model, const py::handle& ids) {
   const ExampleStore& store = model.forest.store();
   if (ids.is_none()) return store.slots_oldest_first();
   const IdList list(ids);
@@ -23,14 +23,14 @@ std::vector<Slot> stored_slots(const Model& model, const py::handle& ids) {
   return slots;
 }
 
-std::vector<Slot> node_slots(const Model& model, std::size_t tree) {
+std::vector<Slot> node_slots(const PyForest& model, std::size_t tree) {
   const Shape& shape = model.forest.shape(tree);
   std::vector<Slot> slots(shape.size());
   for (Node node = 0; node < shape.size(); ++node) slots[node] = shape.example(node);
   return slots;
 }
 
-py::array_t<bool> learn(Model& model, const py::array& rows, const py::handle& targets,
+py::array_t<bool> learn(PyForest& model, const py::array& rows, const py::handle& targets,
                         const py::handle& ids, const std::optional<Array<std::int64_t>>& order,
                         bool is_new, int threads, const py::handle& progress, bool is_shuffled) {
   const TargetList target_list(targets);
@@ -44,7 +44,7 @@ py::array_t<bool> learn(Model& model, const py::array& rows, const py::handle& t
   return kept;
 }
 
-std::size_t forget(Model& model, const py::handle& ids, int threads) {
+std::size_t forget(PyForest& model, const py::handle& ids, int threads) {
   std::vector<Slot> slots = IdList(ids).find(model.forest.store());
   std::erase(slots, kNoSlot);
   return run_job(threads, {}, [&](Job& job) { return model.forest.forget(slots, job); });
@@ -72,9 +72,9 @@ void bind_settings(py::module_& module) {
   module.attr("MAX_NODES") = Shape::kMaxNodes;
 }
 
-void bind_facts(ModelClass& model) {
+void bind_facts(ForestClass& model) {
   const auto fact = [&](const char* name, auto read) {
-    model.def_property_readonly(name, [read](const Model& m) { return read(m.forest); });
+    model.def_property_readonly(name, [read](const PyForest& m) { return read(m.forest); });
   };
   fact("settings", [](const Forest& f) { return f.settings(); });
   fact("size", [](const Forest& f) { return f.store().size(); });
@@ -86,19 +86,19 @@ void bind_facts(ModelClass& model) {
   fact("tolerance", [](const Forest& f) { return f.tolerance(); });
   fact("memory", [](const Forest& f) { return f.memory(); });
   fact("is_screened", [](const Forest& f) { return f.store().points().screen() != nullptr; });
-  model.def_readonly("metric", &Model::metric).def_readonly("classes", &Model::classes);
+  model.def_readonly("metric", &PyForest::metric).def_readonly("classes", &PyForest::classes);
 }
 
-void bind_examples(ModelClass& model) {
+void bind_examples(ForestClass& model) {
   const auto column = [&](const char* name, const char* by_node,
                           py::array (*read)(const ExampleStore&, Indices)) {
     model.def(
         name,
-        [read](const Model& m, const py::handle& ids) {
+        [read](const PyForest& m, const py::handle& ids) {
           return read(m.forest.store(), stored_slots(m, ids));
         },
         "ids"_a = py::none());
-    model.def(by_node, [read](const Model& m, std::size_t tree) {
+    model.def(by_node, [read](const PyForest& m, std::size_t tree) {
       return read(m.forest.store(), node_slots(m, tree));
     });
   };
@@ -106,8 +106,8 @@ void bind_examples(ModelClass& model) {
   column("targets", "node_targets", &targets_of);
   column("rows", "node_rows", &rows_of);
   model.def("node_count",
-            [](const Model& m, std::size_t tree) { return m.forest.shape(tree).size(); });
-  model.def("node_parents", [](const Model& m, std::size_t tree) {
+            [](const PyForest& m, std::size_t tree) { return m.forest.shape(tree).size(); });
+  model.def("node_parents", [](const PyForest& m, std::size_t tree) {
     const Shape& shape = m.forest.shape(tree);
     std::vector<std::int64_t> parents(shape.size(), -1);
     for (Node node = 1; node < shape.size(); ++node) parents[node] = shape.parent(node);
@@ -120,20 +120,20 @@ void bind(py::module_& module) {
       module, "UnknownIdError",
       py::make_tuple(py::handle(PyExc_ValueError), py::handle(PyExc_KeyError)));
   bind_settings(module);
-  ModelClass model(module, "Forest");
+  ForestClass model(module, "Forest");
   model.def(py::init([](const Settings& settings, const py::array& like, const py::object& metric) {
     const Rows rows = to_rows(like);
-    return Model{Forest(settings, rows.dtype, rows.columns, to_metric(metric)), metric};
+    return PyForest{Forest(settings, rows.dtype, rows.columns, to_metric(metric)), metric};
   }));
   model.def("learn", &learn, "rows"_a, "targets"_a, "ids"_a, "order"_a, "is_new"_a, "threads"_a,
             "progress"_a, "is_shuffled"_a = false);
   model.def("forget", &forget);
   model.def("set_classes",
-            [](Model& m, const py::array& classes, const Array<std::int64_t>& new_of_old) {
+            [](PyForest& m, const py::array& classes, const Array<std::int64_t>& new_of_old) {
               m.forest.renumber_classes(view(new_of_old), classes.size());
               m.classes = classes;
             });
-  model.def("trim", [](Model& m) { run_job(1, {}, [&](Job& job) { m.forest.trim(job); }); });
+  model.def("trim", [](PyForest& m) { run_job(1, {}, [&](Job& job) { m.forest.trim(job); }); });
   bind_facts(model);
   bind_examples(model);
   bind_forest_answers(module, model);

@@ -17,9 +17,9 @@ struct Question {
   int threads;
   py::handle progress;
 
-  std::uint64_t ask(const Answers& answers) const {
+  std::uint64_t ask(const VoteOutputs& outputs) const {
     return run_job(threads, progress,
-                   [&](Job& job) { return vote(forest, rows, rule, answers, job); });
+                   [&](Job& job) { return vote(forest, rows, rule, outputs, job); });
   }
 };
 
@@ -29,9 +29,9 @@ py::array_t<std::int64_t> winners(const Question& question) {
   return out;
 }
 
-py::array_t<double> shares(const Question& question) {
+py::array_t<double> fractions(const Question& question) {
   py::array_t<double> out({question.rows.count, question.forest.classes()});
-  question.ask({.shares = writable(out)});
+  question.ask({.fractions = writable(out)});
   return out;
 }
 
@@ -59,7 +59,7 @@ py::tuple ballots(const Question& question) {
 
 std::uint64_t pairs_compared(const Question& question) { return question.ask({}); }
 
-py::tuple query(const Model& model, std::size_t tree, const py::array& array, int threads) {
+py::tuple query(const PyForest& model, std::size_t tree, const py::array& array, int threads) {
   const Rows rows = to_rows(array);
   std::vector<std::int64_t> nodes(rows.count);
   std::vector<double> distances(rows.count);
@@ -68,13 +68,13 @@ py::tuple query(const Model& model, std::size_t tree, const py::array& array, in
   return py::make_tuple(to_array(std::move(nodes)), to_array(std::move(distances)));
 }
 
-py::tuple paths(const Model& model, std::size_t tree, const py::array& array, int threads) {
+py::tuple paths(const PyForest& model, std::size_t tree, const py::array& array, int threads) {
   const Rows rows = to_rows(array);
   return to_tuple(
       run_job(threads, {}, [&](Job& job) { return trace_paths(model.forest, tree, rows, job); }));
 }
 
-py::tuple neighbors(const Model& model, const py::array& array, std::size_t count, int threads,
+py::tuple neighbors(const PyForest& model, const py::array& array, std::size_t count, int threads,
                     const py::handle& progress) {
   const Rows rows = to_rows(array);
   Neighbors found = run_job(
@@ -100,9 +100,9 @@ py::tuple exact(const py::array& table_array, const py::array& array, std::size_
 
 }  // namespace
 
-void bind_forest_answers(py::module_& module, ModelClass& model) {
+void bind_forest_answers(py::module_& module, ForestClass& model) {
   const auto define_vote = [&](const char* name, auto* answer) {
-    model.def(name, [answer](const Model& m, const py::array& rows, bool by_distance,
+    model.def(name, [answer](const PyForest& m, const py::array& rows, bool by_distance,
                              std::size_t lead, const std::optional<Array<double>>& class_weights,
                              int threads, const py::handle& progress) {
       const VotingRule rule{by_distance, lead,
@@ -111,7 +111,7 @@ void bind_forest_answers(py::module_& module, ModelClass& model) {
     });
   };
   define_vote("winners", &winners);
-  define_vote("shares", &shares);
+  define_vote("fractions", &fractions);
   define_vote("values", &values);
   define_vote("novelty", &novelty);
   define_vote("ballots", &ballots);

@@ -9,16 +9,16 @@
 
 namespace hedgerow::bindings {
 
-// A forest with the Python objects that must change together with it.
-struct Model {
+// `_core.forest.Forest`: a forest with the Python objects that must change together with it.
+struct PyForest {
   Forest forest;
   py::object metric;
   py::object classes = py::none();
 };
 
-using ModelClass = py::class_<Model>;
-void bind_forest_answers(py::module_& module, ModelClass& model);
-void bind_forest_state(py::module_& module, ModelClass& model);
+using ForestClass = py::class_<PyForest>;
+void bind_forest_answers(py::module_& module, ForestClass& model);
+void bind_forest_state(py::module_& module, ForestClass& model);
 
 // The array must be 2-d, C-ordered and of one of the four types, and must outlive the view.
 Rows to_rows(const py::array& array);

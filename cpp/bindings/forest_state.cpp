@@ -14,7 +14,7 @@ std::vector<T> read_vector(const py::dict& state, const char* name) {
   return {array.data(), array.data() + array.size()};
 }
 
-py::dict write_history(const Model& model) {
+py::dict write_history(const PyForest& model) {
   const History& history = model.forest.history();
   return py::dict("seen"_a = history.seen,
                   "class_counts"_a = to_array(std::vector(history.classes.counts())),
@@ -32,7 +32,7 @@ History read_history(const py::dict& state) {
            state["target_squares"].cast<double>()}};
 }
 
-py::dict write_state(const Model& model) {
+py::dict write_state(const PyForest& model) {
   const ExampleStore& store = model.forest.store();
   const std::vector<Slot> slots = run_job(1, {}, [&](Job&) { return store.slots_oldest_first(); });
   Structure s = run_job(1, {}, [&](Job&) { return model.forest.structure(slots); });
@@ -46,8 +46,8 @@ py::dict write_state(const Model& model) {
                   "history"_a = write_history(model));
 }
 
-Model read_state(const Settings& settings, const py::object& metric, const py::object& classes,
-                 const py::dict& state) {
+PyForest read_state(const Settings& settings, const py::object& metric, const py::object& classes,
+                    const py::dict& state) {
   const auto rows = state["rows"].cast<py::array>();
   const TargetList targets(state["targets"]);
   const IdList ids(state["ids"]);
@@ -74,10 +74,10 @@ Model read_state(const Settings& settings, const py::object& metric, const py::o
 
 }  // namespace
 
-void bind_forest_state(py::module_& module, ModelClass& model) {
+void bind_forest_state(py::module_& module, ForestClass& model) {
   model.def("state", &write_state).def("history", &write_history);
   model.def("set_history",
-            [](Model& m, const py::dict& state) { m.forest.set_history(read_history(state)); });
+            [](PyForest& m, const py::dict& state) { m.forest.set_history(read_history(state)); });
   module.def("restore", [](const Settings& settings, const py::object& metric,
                            const py::object& classes, const py::dict& state) {
     try {

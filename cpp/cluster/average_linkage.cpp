@@ -20,15 +20,15 @@ class PairTable {
     std::vector<Slot> slots(rows_);
     std::iota(slots.begin(), slots.end(), 0);
     const auto fill = [&](const QueryBlock& block) {
-      Comparer comparer(block.probes);
+      Comparer comparer(block.queries);
       for (std::size_t begin = 0; begin < rows_; begin += kTile) {
         job.checkpoint();
         const std::size_t end = std::min(begin + kTile, rows_);
-        for (const Probe probe : block.all) {
-          const std::size_t row = block.which[probe];
+        for (const Query query : block.all) {
+          const std::size_t row = block.which[query];
           const std::size_t first = std::max(begin, row + 1);
           if (first >= end) continue;
-          const double* scores = comparer.scores(probe, Indices(slots).subspan(first, end - first));
+          const double* scores = comparer.scores(query, Indices(slots).subspan(first, end - first));
           for (std::size_t other = first; other < end; ++other) {
             (*this)(row, other) = comparer.distance(scores[other - first]);
           }

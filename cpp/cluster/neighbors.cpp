@@ -110,19 +110,19 @@ class Refiner {
   std::size_t improve(const Gather& gather_for) {
     std::atomic<std::size_t> changes = 0;
     const auto body = [&](const QueryBlock& block) {
-      Comparer comparer(block.probes);
+      Comparer comparer(block.queries);
       Candidates candidates(points_);
       Shortlist best(count_);
       std::size_t found = 0;
-      for (const Probe probe : block.all) {
-        if (probe % 16 == 15) job_.checkpoint();
-        const auto row = static_cast<Slot>(block.which[probe]);
+      for (const Query query : block.all) {
+        if (query % 16 == 15) job_.checkpoint();
+        const auto row = static_cast<Slot>(block.which[query]);
         candidates.start_query(row);
         gather_for(row, candidates);
         for (auto& entry : list(row)) entry.is_new = false;
         if (candidates.rows().empty()) continue;
         std::ranges::copy(list(row), best.entries().begin());
-        best.offer(candidates.rows(), comparer.scores(probe, candidates.rows()));
+        best.offer(candidates.rows(), comparer.scores(query, candidates.rows()));
         std::ranges::copy(best.entries(), list(row).begin());
         for (const auto& entry : list(row)) found += entry.is_new ? 1 : 0;
       }
@@ -166,13 +166,13 @@ Neighbors search_graph(const Points& points, const Graph* graph, Indices starts,
   Neighbors found{count, std::vector<Slot>(rows.count * count),
                   std::vector<double>(rows.count * count)};
   const auto body = [&](const QueryBlock& block) {
-    Comparer comparer(block.probes);
+    Comparer comparer(block.queries);
     Candidates candidates(points);
     Shortlist best(graph == nullptr ? count : count + kSpare);
-    for (const Probe probe : block.all) {
+    for (const Query query : block.all) {
       job.checkpoint();
       best.clear();
-      best.offer(starts, comparer.scores(probe, starts));
+      best.offer(starts, comparer.scores(query, starts));
       candidates.start_query();
       while (graph != nullptr) {
         const auto open = std::ranges::find(best.entries(), true, &Shortlist::Entry::is_new);
@@ -181,13 +181,13 @@ Neighbors search_graph(const Points& points, const Graph* graph, Indices starts,
         candidates.clear();
         for (const Index other : graph->around(open->row)) candidates.add(static_cast<Slot>(other));
         if (candidates.rows().empty()) continue;
-        best.offer(candidates.rows(), comparer.scores(probe, candidates.rows()));
+        best.offer(candidates.rows(), comparer.scores(query, candidates.rows()));
       }
       for (std::size_t i = 0; i < count; ++i) {
         const Shortlist::Entry& entry = best.entries()[i];
         if (entry.row == kNoSlot) throw std::invalid_argument("there are too few distinct starts");
-        found.slots[block.which[probe] * count + i] = entry.row;
-        found.distances[block.which[probe] * count + i] = comparer.distance(entry.score);
+        found.slots[block.which[query] * count + i] = entry.row;
+        found.distances[block.which[query] * count + i] = comparer.distance(entry.score);
       }
     }
   };

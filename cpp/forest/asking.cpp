@@ -15,18 +15,18 @@ void run_blocks(const Points& points, const Layout& layout, const Rows& rows,
   const auto threads = static_cast<std::size_t>(
       std::min(job.threads(), layout.useful_threads(which.size() * descents)));
   const std::size_t size =
-      std::clamp<std::size_t>(most_rows, 1, Probes::block_size(points, layout));
+      std::clamp<std::size_t>(most_rows, 1, Queries::block_size(points, layout));
   // Equal blocks, a whole number for each thread.
   const std::size_t blocks =
       std::min(which.size(), round_up((which.size() + size - 1) / size, threads));
   const auto run = [&](std::size_t block, int) {
     const std::size_t begin = block * which.size() / blocks;
     const auto some = which.subspan(begin, (block + 1) * which.size() / blocks - begin);
-    Probes probes(points, layout);
-    probes.assign(rows, some);
-    std::vector<Probe> all(some.size());
+    Queries queries(points, layout);
+    queries.assign(rows, some);
+    std::vector<Query> all(some.size());
     std::iota(all.begin(), all.end(), 0);
-    body({probes, some, all});
+    body({queries, some, all});
     job.advance(some.size());
   };
   parallel_for(job, blocks, std::cref(run), static_cast<int>(threads));
@@ -64,14 +64,14 @@ void query_tree(const Forest& forest, std::size_t tree, const Rows& rows, Job& j
   check_can_answer(forest);
   const Shape& shape = forest.shape(tree);
   for_each_block(forest.store().points(), rows, 1, job, [&](const QueryBlock& block) {
-    Comparer comparer(block.probes);
+    Comparer comparer(block.queries);
     std::vector<Node> reached(block.all.size());
     Descent(comparer, job).run(shape, block.all, reached.data());
-    for (const Probe probe : block.all) {
-      const std::size_t row = block.which[probe];
-      nodes[row] = reached[probe];
+    for (const Query query : block.all) {
+      const std::size_t row = block.which[query];
+      nodes[row] = reached[query];
       if (!distances.empty())
-        distances[row] = comparer.distance(comparer.score(probe, shape.example(reached[probe])));
+        distances[row] = comparer.distance(comparer.score(query, shape.example(reached[query])));
     }
   });
 }

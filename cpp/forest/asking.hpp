@@ -7,9 +7,9 @@
 
 namespace hedgerow {
 
-// Probe i of the block is the caller's row `which[i]`, and `all` lists the probes.
+// Query i of the block is the caller's row `which[i]`, and `all` lists the queries.
 struct QueryBlock {
-  const Probes& probes;
+  const Queries& queries;
   std::span<const std::size_t> which;
   Indices all;
 };

@@ -4,7 +4,7 @@
 
 namespace hedgerow {
 
-// Views of the rows that one call teaches.
+// Views of the rows that one call learns.
 struct Batch {
   Rows rows;
   Targets targets = {};

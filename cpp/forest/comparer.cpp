@@ -18,7 +18,7 @@ double byte_cosine(double squared_distance, double a_squared, double b_squared) 
 
 void Comparer::nearest(Indices queries, Indices candidates, std::uint32_t* choices) {
   pairs_ += queries.size() * candidates.size();
-  if (probes_.screen() != nullptr) {
+  if (queries_.screen() != nullptr) {
     screen(queries, candidates, nullptr, choices);
   } else {
     choose_exactly(queries, candidates, choices);
@@ -30,7 +30,7 @@ std::span<const Comparer::Hit> Comparer::nearest_and_hits(Indices queries, Indic
                                                           std::uint32_t* choices) {
   pairs_ += queries.size() * candidates.size();
   hits_.clear();
-  if (probes_.screen() != nullptr) {
+  if (queries_.screen() != nullptr) {
     screen(queries, candidates, limits, choices);
   } else {
     collect_exactly(queries, candidates, limits, choices);
@@ -40,42 +40,42 @@ std::span<const Comparer::Hit> Comparer::nearest_and_hits(Indices queries, Indic
 
 void Comparer::prefetch(Indices candidates) const {
   constexpr std::size_t kMostRows = 64;
-  const Screen* grid = probes_.screen();
-  const RowTable& table = grid != nullptr ? grid->codes() : probes_.points().rows();
-  const bool has_terms = grid != nullptr || probes_.layout().uses_terms();
+  const Screen* grid = queries_.screen();
+  const RowTable& table = grid != nullptr ? grid->codes() : queries_.points().rows();
+  const bool has_terms = grid != nullptr || queries_.layout().uses_norms();
   for (const Slot slot : candidates.first(std::min(candidates.size(), kMostRows))) {
     table.prefetch(slot);
-    if (has_terms) table.prefetch_term(slot);
+    if (has_terms) table.prefetch_norm(slot);
   }
 }
 
-const double* Comparer::scores(Probe probe, Indices candidates) {
+const double* Comparer::scores(Query query, Indices candidates) {
   std::uint32_t choice = 0;
-  score_exactly({&probe, 1}, candidates, &choice);
+  score_exactly({&query, 1}, candidates, &choice);
   return scores_.data();
 }
 
-bool Comparer::coincides(Probe probe, Slot slot) {
-  if (const Screen* grid = probes_.screen()) {
+bool Comparer::coincides(Query query, Slot slot) {
+  if (const Screen* grid = queries_.screen()) {
     std::uint32_t choice = 0;
-    score_codes({&probe, 1}, {&slot, 1}, &choice);
-    const double notes = probes_.codes().note(probe) + grid->codes().note(slot);
-    if (code_scores_[0] > grid->reach(1, notes)) return false;
+    score_codes({&query, 1}, {&slot, 1}, &choice);
+    const double errors = queries_.codes().error_bound(query) + grid->codes().error_bound(slot);
+    if (code_scores_[0] > grid->reach(1, errors)) return false;
   }
-  return score(probe, slot) == 0;
+  return score(query, slot) == 0;
 }
 
 // Whether the kernel's scores are the metric's.
 bool Comparer::is_direct() const {
-  const Layout& layout = probes_.layout();
+  const Layout& layout = queries_.layout();
   return layout.metric.kind != Metric::Kind::kCustom && !layout.is_byte_cosine();
 }
 
 kernels::Block Comparer::block(Indices queries, Indices candidates) {
-  const Points& points = probes_.points();
-  const Layout& layout = probes_.layout();
+  const Points& points = queries_.points();
+  const Layout& layout = queries_.layout();
   if (layout.dtype == points.layout().dtype) {
-    return {probes_.rows().side(queries), points.rows().side(candidates), layout.width};
+    return {queries_.rows().side(queries), points.rows().side(candidates), layout.width};
   }
   if (!widened_) widened_.emplace(layout);
   widened_->grow(candidates.size());
@@ -84,19 +84,19 @@ kernels::Block Comparer::block(Indices queries, Indices candidates) {
     widened_->copy(c, points, candidates[c]);
     widened_slots_[c] = c;
   }
-  return {probes_.rows().side(queries), widened_->rows().side(widened_slots_), layout.width};
+  return {queries_.rows().side(queries), widened_->rows().side(widened_slots_), layout.width};
 }
 
 void Comparer::choose_exactly(Indices queries, Indices candidates, std::uint32_t* choices) {
   if (is_direct()) {
-    probes_.layout().kernel->nearest(block(queries, candidates), choices);
+    queries_.layout().kernel->nearest(block(queries, candidates), choices);
   } else {
     score_exactly(queries, candidates, choices);
   }
 }
 
 void Comparer::score_exactly(Indices queries, Indices candidates, std::uint32_t* choices) {
-  const Layout& layout = probes_.layout();
+  const Layout& layout = queries_.layout();
   const std::size_t count = queries.size();
   grow_to(scores_, count * candidates.size());
   if (layout.metric.kind == Metric::Kind::kCustom) {
@@ -117,14 +117,14 @@ void Comparer::score_exactly(Indices queries, Indices candidates, std::uint32_t*
 }
 
 void Comparer::score_custom(Indices queries, Indices candidates) {
-  const Points& points = probes_.points();
-  const Layout& layout = probes_.layout();
+  const Points& points = queries_.points();
+  const Layout& layout = queries_.layout();
   std::vector<double> query(layout.columns);
   std::vector<double> stored(layout.columns);
   for (std::size_t c = 0; c < candidates.size(); ++c) {
     points.layout().decode_doubles(points.rows().row(candidates[c]), stored.data());
     for (std::size_t q = 0; q < queries.size(); ++q) {
-      layout.decode_doubles(probes_.rows().row(queries[q]), query.data());
+      layout.decode_doubles(queries_.rows().row(queries[q]), query.data());
       const double score = query == stored ? 0 : layout.metric.function(query, stored);
       if (!std::isfinite(score) || score < 0) {
         throw std::invalid_argument("metric must return a finite number of at least 0, got " +
@@ -138,9 +138,9 @@ void Comparer::score_custom(Indices queries, Indices candidates) {
 void Comparer::turn_into_cosines(Indices queries, Indices candidates) {
   double* score = scores_.data();
   for (const Slot slot : candidates) {
-    const double length = probes_.points().rows().note(slot);
-    for (const Probe probe : queries) {
-      *score = byte_cosine(*score, probes_.rows().note(probe), length);
+    const double length = queries_.points().rows().squared_length(slot);
+    for (const Query query : queries) {
+      *score = byte_cosine(*score, queries_.rows().squared_length(query), length);
       ++score;
     }
   }
@@ -161,11 +161,11 @@ void Comparer::collect_exactly(Indices queries, Indices candidates, const double
 }
 
 void Comparer::score_codes(Indices queries, Indices candidates, std::uint32_t* choices) {
-  const Screen& grid = *probes_.screen();
+  const Screen& grid = *queries_.screen();
   grow_to(code_scores_, queries.size() * candidates.size());
   grow_to(code_lowest_, queries.size());
-  probes_.layout().isa->bytes.squared.scores(
-      {probes_.codes().side(queries), grid.codes().side(candidates), grid.width()}, choices,
+  queries_.layout().isa->bytes.squared.scores(
+      {queries_.codes().side(queries), grid.codes().side(candidates), grid.width()}, choices,
       code_lowest_.data(), code_scores_.data());
 }
 
@@ -179,13 +179,13 @@ void Comparer::screen(Indices queries, Indices candidates, const double* limits,
                       : choose_exactly(some, among, out);
   };
   hard_.clear();
-  hard_probes_.clear();
+  hard_queries_.clear();
   for (std::size_t i = 0; i < doubts_.size(); ++i) {
     const auto [q, first, count] = doubts_[i];
-    if (i + 1 < doubts_.size()) probes_.rows().prefetch(queries[doubts_[i + 1].query]);
+    if (i + 1 < doubts_.size()) queries_.rows().prefetch(queries[doubts_[i + 1].query]);
     if (count > 4 + candidates.size() / 3) {
       hard_.push_back(q);  // Full tiles are faster than so many single pairs.
-      hard_probes_.push_back(queries[q]);
+      hard_queries_.push_back(queries[q]);
       continue;
     }
     const Indices positions = Indices(survivors_).subspan(first, count);
@@ -197,30 +197,30 @@ void Comparer::screen(Indices queries, Indices candidates, const double* limits,
   }
   if (hard_.empty()) return;
   hard_choices_.resize(hard_.size());
-  decide(hard_probes_, candidates, hard_choices_.data());
+  decide(hard_queries_, candidates, hard_choices_.data());
   for (std::size_t i = 0; i < hard_.size(); ++i) choices[hard_[i]] = hard_choices_[i];
 }
 
 void Comparer::find_doubts(Indices queries, Indices candidates, const double* limits,
                            const std::uint32_t* choices) {
-  const Screen& grid = *probes_.screen();
+  const Screen& grid = *queries_.screen();
   const std::size_t count = queries.size();
-  grow_to(notes_, candidates.size());
+  grow_to(error_bounds_, candidates.size());
   grow_to(survivors_, count * candidates.size() + 1);
   grow_to(survivor_slots_, candidates.size());
   double loosest = 0;
   for (std::size_t c = 0; c < candidates.size(); ++c) {
-    notes_[c] = grid.codes().note(candidates[c]);
-    loosest = std::max(loosest, notes_[c]);
+    error_bounds_[c] = grid.codes().error_bound(candidates[c]);
+    loosest = std::max(loosest, error_bounds_[c]);
   }
   doubts_.clear();
   std::uint32_t end = 0;
   for (std::uint32_t q = 0; q < count; ++q) {
-    const Probe probe = queries[q];
+    const Query query = queries[q];
     const kernels::Lowest lowest = code_lowest_[q];
-    const double own = probes_.codes().note(probe);
-    const double best = std::sqrt(lowest.first) + own + notes_[choices[q]];
-    const double wanted = limits != nullptr ? std::sqrt(limits[probe]) * grid.gain() : 0;
+    const double own = queries_.codes().error_bound(query);
+    const double best = std::sqrt(lowest.first) + own + error_bounds_[choices[q]];
+    const double wanted = limits != nullptr ? std::sqrt(limits[query]) * grid.gain() : 0;
     const bool may_hit = limits != nullptr && lowest.first <= grid.reach(wanted, own + loosest);
     if (!may_hit && lowest.second > grid.reach(best, own + loosest)) continue;
 
@@ -228,7 +228,7 @@ void Comparer::find_doubts(Indices queries, Indices candidates, const double* li
     const std::uint32_t first = end;
     for (std::uint32_t c = 0; c < candidates.size(); ++c) {
       survivors_[end] = c;
-      end += code_scores_[c * count + q] > grid.reach(steps, own + notes_[c]) ? 0 : 1;
+      end += code_scores_[c * count + q] > grid.reach(steps, own + error_bounds_[c]) ? 0 : 1;
     }
     if (may_hit || end - first > 1) doubts_.push_back({q, first, end - first});
   }

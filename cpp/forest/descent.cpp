@@ -45,8 +45,8 @@ bool Descent::next(const Shape& shape, Group& group) {
 // Settles the queries if they have arrived, and otherwise queues them.
 void Descent::pass_on(const Shape& shape, Node from, Group group, Node* reached) {
   if (group.node == from || shape.is_leaf(group.node)) {
-    for (const Probe probe : Indices(order_).subspan(group.begin, group.size))
-      reached[probe] = group.node;
+    for (const Query query : Indices(order_).subspan(group.begin, group.size))
+      reached[query] = group.node;
   } else {
     shape.prefetch_around(group.node);
     pending_.push_back(group);
@@ -57,7 +57,7 @@ void Descent::pass_on(const Shape& shape, Node from, Group group, Node* reached)
 void Descent::split(const Shape& shape, const Neighborhood& around, Group group, Node* reached) {
   if (group.size == 1)
     return pass_on(shape, group.node, {around[choices_[0]], group.begin, 1}, reached);
-  Probe* members = order_.data() + group.begin;
+  Query* members = order_.data() + group.begin;
   // Only the candidates that were chosen are visited, and their counts are left at 0 again.
   grow_to(starts_, around.size());
   grow_to(open_, around.size() + 1);
@@ -81,11 +81,11 @@ void Descent::split(const Shape& shape, const Neighborhood& around, Group group,
   }
 }
 
-Node Descent::run_one(const Shape& shape, Probe probe, Node node) {
+Node Descent::run_one(const Shape& shape, Query query, Node node) {
   while (!shape.is_leaf(node)) {
     const Neighborhood around = shape.around(node);
     std::uint32_t choice = 0;
-    comparer_.nearest({&probe, 1}, around.slots, &choice);
+    comparer_.nearest({&query, 1}, around.slots, &choice);
     count_work(around.size());
     if (around[choice] == node) break;
     node = around[choice];
@@ -93,7 +93,7 @@ Node Descent::run_one(const Shape& shape, Probe probe, Node node) {
   return node;
 }
 
-void Descent::run_across(std::span<const Tree> trees, Probe probe, Node* reached) {
+void Descent::run_across(std::span<const Tree> trees, Query query, Node* reached) {
   grow_to(open_, trees.size());
   for (std::uint32_t tree = 0; tree < trees.size(); ++tree) {
     open_[tree] = tree;
@@ -116,9 +116,9 @@ void Descent::run_across(std::span<const Tree> trees, Probe probe, Node* reached
     }
     const auto level = std::span(level_).first(inner);
     if (comparer_.row_bytes() <= kNarrowBytes && comparer_.is_plain() && pairs <= kMostAtOnce) {
-      choose_at_once(probe, level, pairs);
+      choose_at_once(query, level, pairs);
     } else {
-      choose_in_turn(probe, level);
+      choose_in_turn(query, level);
     }
     count = 0;
     for (std::size_t i = 0; i < inner; ++i) {
@@ -130,21 +130,21 @@ void Descent::run_across(std::span<const Tree> trees, Probe probe, Node* reached
   }
 }
 
-void Descent::choose_in_turn(Probe probe, std::span<const Neighborhood> level) {
+void Descent::choose_in_turn(Query query, std::span<const Neighborhood> level) {
   for (std::size_t i = 0; i < level.size(); ++i) {
     if (i + 1 < level.size()) comparer_.prefetch(level[i + 1].slots);
-    comparer_.nearest({&probe, 1}, level[i].slots, &choices_[i]);
+    comparer_.nearest({&query, 1}, level[i].slots, &choices_[i]);
     count_work(level[i].size());
   }
 }
 
 // A few narrow rows cost less than the call that compares them, so one call takes the whole level.
-void Descent::choose_at_once(Probe probe, std::span<const Neighborhood> level, std::size_t pairs) {
+void Descent::choose_at_once(Query query, std::span<const Neighborhood> level, std::size_t pairs) {
   if (pairs == 0) return;
   grow_to(slots_, pairs);
   auto out = slots_.begin();
   for (const Neighborhood& around : level) out = std::ranges::copy(around.slots, out).out;
-  const double* scores = comparer_.counted_scores(probe, Indices(slots_).first(pairs));
+  const double* scores = comparer_.counted_scores(query, Indices(slots_).first(pairs));
   for (std::size_t i = 0; i < level.size(); scores += level[i++].size())
     choices_[i] = first_lowest({scores, level[i].size()});
   count_work(pairs);

@@ -23,7 +23,7 @@ class Descent {
         job_(job),
         pairs_per_piece_(4096 / (1 + comparer.row_bytes() / 65536)) {}
 
-  // Sets `reached[probe]` to the locally closest node of each query.
+  // Sets `reached[query]` to the locally closest node of each query.
   void run(const Shape& shape, Indices queries, Node* reached) {
     run(shape, queries, reached,
         [this](Indices some, const Neighborhood& around, std::uint32_t* choices) {
@@ -53,9 +53,9 @@ class Descent {
   }
 
   // One query, from `node` down.
-  Node run_one(const Shape& shape, Probe probe, Node node);
+  Node run_one(const Shape& shape, Query query, Node node);
   // One query, in each of the trees.
-  void run_across(std::span<const Tree> trees, Probe probe, Node* reached);
+  void run_across(std::span<const Tree> trees, Query query, Node* reached);
 
   void count_work(std::size_t pairs) {
     unchecked_pairs_ += pairs;
@@ -76,8 +76,8 @@ class Descent {
   bool next(const Shape& shape, Group& group);
   void split(const Shape& shape, const Neighborhood& around, Group group, Node* reached);
   void pass_on(const Shape& shape, Node from, Group group, Node* reached);
-  void choose_in_turn(Probe probe, std::span<const Neighborhood> level);
-  void choose_at_once(Probe probe, std::span<const Neighborhood> level, std::size_t pairs);
+  void choose_in_turn(Query query, std::span<const Neighborhood> level);
+  void choose_at_once(Query query, std::span<const Neighborhood> level, std::size_t pairs);
 
   Comparer& comparer_;
   Job& job_;
@@ -87,7 +87,7 @@ class Descent {
   std::vector<Group> pending_;
   std::array<Group, 2> due_{};
   std::size_t entered_ = 0, left_ = 0;
-  std::vector<Probe> order_, sorted_;
+  std::vector<Query> order_, sorted_;
   std::vector<std::uint32_t> choices_, starts_, open_;
   // For one query: where it stands in each open tree, and all their candidates in a row.
   std::vector<Neighborhood> level_;

@@ -12,7 +12,7 @@ struct Orphan {
 // Makes room in a tree that is at its limit, and fades the records of the nodes that stay.
 //
 // A node's merit is its right answers less its wrong ones. It drops the leaves of least merit, one
-// node in 16, so that a pass over the tree serves many lessons. A harmful node soon gets a child
+// node in 16, so that a pass over the tree serves many samples. A harmful node soon gets a child
 // that corrects it, so an inner node goes too if its harm outweighs what hangs below it.
 //
 // When the data moves away, old inner nodes stop answering but never become leaves, and would in

@@ -5,7 +5,7 @@
 
 namespace hedgerow {
 
-// What one example teaches: a class, or regression values, or for retrieval neither.
+// An example's target: a class, or regression values, or for retrieval neither.
 struct Target {
   std::int64_t label = 0;
   std::span<const double> values = {};
@@ -53,7 +53,7 @@ class ExampleStore {
   std::int64_t label(Slot slot) const { return labels_[slot]; }
   Target target(Slot slot) const { return Targets{labels_, values_, outputs_}[slot]; }
   bool has_target(Slot slot, Target target) const;
-  // When the example was last taught, on the forest's clock.
+  // When the example was last learned, on the forest's clock.
   std::uint64_t time(Slot slot) const { return times_[slot]; }
   std::uint32_t holders(Slot slot) const { return holders_[slot]; }
 

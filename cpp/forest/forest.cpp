@@ -94,25 +94,26 @@ void Forest::change_trees(std::size_t rows, Job& job, const TreeChange& change) 
   }
 }
 
-void Forest::teach_trees(const Probes& probes, Job& job, const TreeLesson& teach) {
+void Forest::insert_into_trees(const Queries& queries, Job& job, const TreeInsert& insert) {
   std::vector<std::optional<Learner>> learners(std::min<std::size_t>(job.threads(), trees_.size()));
-  change_trees(probes.rows().size(), job, [&](Tree& tree, std::size_t index, int worker) {
+  change_trees(queries.rows().size(), job, [&](Tree& tree, std::size_t index, int worker) {
     std::optional<Learner>& learner = learners[worker];
-    teach(tree, index, learner ? *learner : learner.emplace(store_, settings_, probes, job));
+    insert(tree, index, learner ? *learner : learner.emplace(store_, settings_, queries, job));
   });
 }
 
-void Forest::teach_lessons(const Probes& probes, std::span<const Lesson> lessons, Job& job) {
-  if (lessons.size() > Descent::kMostAlone) {
-    teach_trees(probes, job,
-                [&](Tree& tree, std::size_t, Learner& learner) { learner.learn(tree, lessons); });
+void Forest::insert_samples(const Queries& queries, std::span<const Sample> samples, Job& job) {
+  if (samples.size() > Descent::kMostAlone) {
+    insert_into_trees(queries, job, [&](Tree& tree, std::size_t, Learner& learner) {
+      learner.learn(tree, samples);
+    });
     return;
   }
   try {
-    Learner learner(store_, settings_, probes, job);
-    for (const Lesson& lesson : lessons) {
-      learner.learn_across(trees_, lesson, trail_.follow(probes, lesson.probe));
-      trail_.wipe();
+    Learner learner(store_, settings_, queries, job);
+    for (const Sample& sample : samples) {
+      learner.learn_across(trees_, sample, query_cache_.find(queries, sample.query));
+      query_cache_.clear();
     }
   } catch (...) {
     roll_back();
@@ -120,9 +121,9 @@ void Forest::teach_lessons(const Probes& probes, std::span<const Lesson> lessons
   }
 }
 
-void Forest::teach_unordered(const Probes& probes, std::span<const Lesson> lessons, Job& job) {
-  teach_trees(probes, job, [&](Tree& tree, std::size_t index, Learner& learner) {
-    std::vector<Lesson> own(lessons.begin(), lessons.end());
+void Forest::insert_unordered(const Queries& queries, std::span<const Sample> samples, Job& job) {
+  insert_into_trees(queries, job, [&](Tree& tree, std::size_t index, Learner& learner) {
+    std::vector<Sample> own(samples.begin(), samples.end());
     Random(settings_.seed, Settings::kMaxTrees + settings_.first_tree + index)
         .shuffle(std::span(own));
     learner.learn(tree, own);
@@ -134,8 +135,9 @@ void Forest::roll_back() noexcept {
 }
 
 void Forest::commit() noexcept {
-  trail_.wipe();
-  // Holding comes first, so that an example which moves between trees is not wiped on the way.
+  query_cache_.clear();
+  // Take references before releasing any, so that an example which moves between trees is not wiped
+  // on the way.
   for (const Tree& tree : trees_) {
     for (const Slot slot : tree.taken()) store_.hold(slot);
   }
@@ -149,10 +151,10 @@ void Forest::commit() noexcept {
 }
 
 void Forest::plant(Indices seeds, double tolerance, Job& job) {
-  Probes probes(store_.points());
-  probes.assign(seeds);
-  const Seeding seeding(store_, settings_, probes, seeds, tolerance, job);
-  teach_trees(probes, job, [&](Tree& tree, std::size_t index, Learner& learner) {
+  Queries queries(store_.points());
+  queries.assign(seeds);
+  const Seeding seeding(store_, settings_, queries, seeds, tolerance, job);
+  insert_into_trees(queries, job, [&](Tree& tree, std::size_t index, Learner& learner) {
     seeding.plant(tree, index, learner);
   });
 }

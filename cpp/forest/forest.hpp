@@ -5,9 +5,9 @@
 #include "forest/batch.hpp"
 #include "forest/history.hpp"
 #include "forest/learner.hpp"
+#include "forest/query_cache.hpp"
 #include "forest/replay.hpp"
 #include "forest/state.hpp"
-#include "forest/trail.hpp"
 
 namespace hedgerow {
 
@@ -37,7 +37,7 @@ class Forest {
   const Layout& layout() const { return store_.points().layout(); }
   const Shape& shape(std::size_t tree) const;
   std::span<const Tree> trees() const { return trees_; }
-  Trail& trail() const { return trail_; }
+  QueryCache& query_cache() const { return query_cache_; }
   const History& history() const { return history_; }
   std::size_t classes() const { return history_.classes.counts().size(); }
   double tolerance() const { return tolerance(history_.targets); }
@@ -50,7 +50,7 @@ class Forest {
  private:
   class Intake;
   using TreeChange = std::function<void(Tree& tree, std::size_t index, int worker)>;
-  using TreeLesson = std::function<void(Tree& tree, std::size_t index, Learner& learner)>;
+  using TreeInsert = std::function<void(Tree& tree, std::size_t index, Learner& learner)>;
 
   double tolerance(const Moments& targets) const;
   std::size_t block_limit(const Batch& batch, std::size_t begin, std::size_t unordered) const;
@@ -60,9 +60,9 @@ class Forest {
   void replace_seeds(std::vector<Slot> seeds) noexcept;
   // These four roll every tree back if one fails. Otherwise the caller must commit.
   void change_trees(std::size_t rows, Job& job, const TreeChange& change);
-  void teach_trees(const Probes& probes, Job& job, const TreeLesson& teach);
-  void teach_lessons(const Probes& probes, std::span<const Lesson> lessons, Job& job);
-  void teach_unordered(const Probes& probes, std::span<const Lesson> lessons, Job& job);
+  void insert_into_trees(const Queries& queries, Job& job, const TreeInsert& insert);
+  void insert_samples(const Queries& queries, std::span<const Sample> samples, Job& job);
+  void insert_unordered(const Queries& queries, std::span<const Sample> samples, Job& job);
   void roll_back() noexcept;
   void commit() noexcept;
   void prune(Tree& tree, const std::vector<bool>& unwanted, double tolerance, Job& job) const;
@@ -76,9 +76,9 @@ class Forest {
   Replay replay_;
   bool is_seeding_ = true;
   std::vector<Slot> seeds_;  // held until there is one for each tree
-  std::uint64_t clock_ = 0;  // counts lessons
+  std::uint64_t clock_ = 0;  // counts samples
   std::size_t depth_ = 0;
-  mutable Trail trail_;
+  mutable QueryCache query_cache_;
 };
 
 }  // namespace hedgerow

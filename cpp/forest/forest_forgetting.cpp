@@ -36,7 +36,7 @@ void Forest::prune(Tree& tree, const std::vector<bool>& unwanted, double toleran
                    Job& job) const {
   const Shape& shape = tree.shape();
   std::vector<bool> cut(shape.size());
-  std::vector<Lesson> orphans;
+  std::vector<Sample> orphans;
   bool is_touched = false;
   const auto lose = [&](Slot slot, std::uint64_t record) {
     is_touched = true;

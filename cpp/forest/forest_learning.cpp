@@ -13,8 +13,8 @@ class Forest::Intake {
   Intake& operator=(const Intake&) = delete;
 
   ~Intake() {
-    for (std::size_t i = 0; i < lessons_.size(); ++i) {
-      const Slot slot = lessons_[i].slot;
+    for (std::size_t i = 0; i < samples_.size(); ++i) {
+      const Slot slot = samples_[i].slot;
       if (!accepted_ && origins_[i].was_stored) store_.set_time(slot, origins_[i].time);
       if (!accepted_ && i == 0 && corrects_) store_.set_target(slot, {old_label_, old_values_});
       store_.release(slot);
@@ -25,7 +25,7 @@ class Forest::Intake {
   std::size_t admit(const Batch& batch, std::size_t begin, std::size_t limit) {
     const Layout& layout = forest_.layout();
     const Settings& settings = forest_.settings_;
-    lessons_.reserve(limit);
+    samples_.reserve(limit);
     origins_.reserve(limit);
     store_.reserve(limit);
     std::size_t used = 0;
@@ -45,11 +45,11 @@ class Forest::Intake {
     return used;
   }
 
-  std::span<const Lesson> lessons() const { return lessons_; }
+  std::span<const Sample> samples() const { return samples_; }
 
   std::vector<Slot> slots() const {
-    std::vector<Slot> slots(lessons_.size());
-    std::ranges::transform(lessons_, slots.begin(), &Lesson::slot);
+    std::vector<Slot> slots(samples_.size());
+    std::ranges::transform(samples_, slots.begin(), &Sample::slot);
     return slots;
   }
 
@@ -64,8 +64,8 @@ class Forest::Intake {
     forest_.commit();
     ClassTally& tally = forest_.history_.classes;
     if (corrects_) tally.remove(old_label_);
-    for (std::size_t i = 0; i < lessons_.size(); ++i) {
-      const Slot slot = lessons_[i].slot;
+    for (std::size_t i = 0; i < samples_.size(); ++i) {
+      const Slot slot = samples_[i].slot;
       if (i == 0 && corrects_) {
         tally.add(store_.label(slot));
       } else if (is_new) {
@@ -77,7 +77,7 @@ class Forest::Intake {
       if (!kept.empty()) kept[origin.row] = origin.is_taken;
     }
     forest_.history_.targets = std::move(moments_);
-    forest_.clock_ += lessons_.size();
+    forest_.clock_ += samples_.size();
     accepted_ = true;
   }
 
@@ -91,7 +91,7 @@ class Forest::Intake {
 
   void take(const Batch& batch, std::size_t row, Slot slot) {
     const Target target = batch.targets[row];
-    const std::uint64_t time = forest_.clock_ + lessons_.size();
+    const std::uint64_t time = forest_.clock_ + samples_.size();
     const bool was_stored = slot != kNoSlot;
     const bool corrects = was_stored && !store_.has_target(slot, target);
     const Origin origin{row, was_stored, was_stored ? store_.time(slot) : 0};
@@ -111,13 +111,13 @@ class Forest::Intake {
     }
     if (batch.is_new || corrects) moments_.add(target.values);
     origins_.push_back(origin);
-    lessons_.push_back({slot, static_cast<Probe>(lessons_.size()), forest_.tolerance(moments_)});
+    samples_.push_back({slot, static_cast<Query>(samples_.size()), forest_.tolerance(moments_)});
   }
 
   Forest& forest_;
   ExampleStore& store_;
   Moments moments_;
-  std::vector<Lesson> lessons_;
+  std::vector<Sample> samples_;
   std::vector<Origin> origins_;
   bool accepted_ = false;
   // Only a block's first row may change a stored target.
@@ -149,7 +149,7 @@ std::size_t Forest::block_limit(const Batch& batch, std::size_t begin,
   if (begin < unordered) return unordered - begin;
   // Blocks grow with the forest: a small one takes little room, and an interruption loses little.
   const std::size_t limit =
-      std::min({Probes::block_size(store_.points()), 512 + 2 * store_.size(), left});
+      std::min({Queries::block_size(store_.points()), 512 + 2 * store_.size(), left});
   // They shrink toward the end of a table, so that the last ones fill the gaps of dropped rows.
   return batch.order && left > 1024 ? std::min(limit, left / 2) : limit;
 }
@@ -158,7 +158,7 @@ std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, std::size
                                 Job& job, std::span<bool> kept) {
   Intake intake(*this);
   const std::size_t used = intake.admit(batch, begin, block_limit(batch, begin, unordered));
-  if (intake.lessons().empty()) return used;
+  if (intake.samples().empty()) return used;
   store_.refresh_screen(job);
   replay_.reserve(used);
   std::vector<Slot> slots = intake.slots();
@@ -166,17 +166,17 @@ std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, std::size
     std::vector<Slot> seeds = seeds_;
     std::erase(seeds, slots[0]);
     seeds.insert(seeds.end(), slots.begin(), slots.end());
-    plant(seeds, intake.lessons().back().tolerance, job);
+    plant(seeds, intake.samples().back().tolerance, job);
     intake.accept(batch.is_new, kept);
     replace_seeds(std::move(seeds));
     return used;
   }
-  Probes probes(store_.points());
-  probes.assign(slots);
+  Queries queries(store_.points());
+  queries.assign(slots);
   if (begin < unordered) {
-    teach_unordered(probes, intake.lessons(), job);
+    insert_unordered(queries, intake.samples(), job);
   } else {
-    teach_lessons(probes, intake.lessons(), job);
+    insert_samples(queries, intake.samples(), job);
   }
   intake.accept(batch.is_new, kept);
   return used;

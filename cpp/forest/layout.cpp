@@ -111,7 +111,7 @@ double Layout::squared_length(const std::byte* encoded) const {
   });
 }
 
-double Layout::term(const std::byte* encoded) const {
+double Layout::norm(const std::byte* encoded) const {
   if (uses_dot_product()) {
     return isa->bytes.candidate_term(reinterpret_cast<const std::uint8_t*>(encoded), width);
   }
@@ -120,7 +120,7 @@ double Layout::term(const std::byte* encoded) const {
   return is_zero(squared, dtype) ? 1 : 1 / std::sqrt(squared);
 }
 
-void Layout::place(const std::byte* encoded, double row_term, std::byte* out) const {
+void Layout::place(const std::byte* encoded, double row_norm, std::byte* out) const {
   if (!compares_directions()) {
     std::memcpy(out, encoded, stride);
     return;
@@ -131,7 +131,7 @@ void Layout::place(const std::byte* encoded, double row_term, std::byte* out) co
     std::transform(cells, cells + width, reinterpret_cast<T*>(out),
                    [factor](T x) { return x * factor; });
   };
-  dtype == Dtype::kFloat32 ? scale(static_cast<float>(row_term)) : scale(row_term);
+  dtype == Dtype::kFloat32 ? scale(static_cast<float>(row_norm)) : scale(row_norm);
 }
 
 int Layout::useful_threads(std::size_t descents) const {

@@ -33,10 +33,10 @@ class Layout {
   void decode_doubles(const std::byte* encoded, double* out) const;
 
   double squared_length(const std::byte* encoded) const;
-  // What the kernel needs to know of a stored row.
-  double term(const std::byte* encoded) const;
-  // Copies an encoded float row, scaled by its term if the metric compares directions.
-  void place(const std::byte* encoded, double row_term, std::byte* out) const;
+  // The norm of a stored row, in the form that this kernel takes.
+  double norm(const std::byte* encoded) const;
+  // Copies an encoded float row, scaled by its norm if the metric compares directions.
+  void place(const std::byte* encoded, double row_norm, std::byte* out) const;
 
   // Kernels give scores, which rank as distances do but can be cheaper.
   double distance(double score) const;
@@ -49,7 +49,7 @@ class Layout {
   }
   bool is_byte_cosine() const { return metric.kind == Metric::Kind::kCosine && is_bytes(dtype); }
   bool uses_dot_product() const { return kernel == &isa->bytes.squared; }
-  bool uses_terms() const { return uses_dot_product() || compares_directions(); }
+  bool uses_norms() const { return uses_dot_product() || compares_directions(); }
 
   Dtype dtype;
   std::size_t columns;

@@ -7,7 +7,7 @@
 
 namespace hedgerow {
 
-double novelty(Indices answers, std::span<const double> distances, double share) {
+double novelty(Indices answers, std::span<const double> distances, double fraction) {
   using Entry = std::pair<double, Slot>;
   std::array<Entry, 3> nearest;
   nearest.fill({HUGE_VAL, kNoSlot});
@@ -24,7 +24,7 @@ double novelty(Indices answers, std::span<const double> distances, double share)
     ++count;
     closeness += distance == least ? 1 : least / distance;
   }
-  return least * (count / closeness) / std::sqrt(std::sqrt(share));
+  return least * (count / closeness) / std::sqrt(std::sqrt(fraction));
 }
 
 }  // namespace hedgerow

@@ -29,8 +29,9 @@ void Points::grow(std::size_t slots) {
 
 void Points::write(Slot slot, Row row) {
   layout_.encode(row, rows_.row(slot));
-  rows_.term(slot) = layout_.term(rows_.row(slot));
-  if (layout_.is_byte_cosine()) rows_.note(slot) = layout_.squared_length(rows_.row(slot));
+  rows_.norm(slot) = layout_.norm(rows_.row(slot));
+  if (layout_.is_byte_cosine())
+    rows_.squared_length(slot) = layout_.squared_length(rows_.row(slot));
   if (screen_) write_code(*screen_, slot);
 }
 
@@ -49,7 +50,7 @@ void Points::write_code(Screen& screen, Slot slot) {
     screen.write(slot, rows_.row(slot));
     return;
   }
-  layout_.place(rows_.row(slot), rows_.term(slot), scratch_.data());
+  layout_.place(rows_.row(slot), rows_.norm(slot), scratch_.data());
   screen.write(slot, scratch_.data());
 }
 

@@ -18,7 +18,6 @@ class Points {
   explicit Points(Layout layout);
 
   const Layout& layout() const { return layout_; }
-  // For the cosine of bytes, each row's note is its squared length.
   const RowTable& rows() const { return rows_; }
   const Screen* screen() const { return screen_ ? &*screen_ : nullptr; }
 
@@ -31,10 +30,10 @@ class Points {
   // Whether the row, converted to this type, is the stored one.
   bool equals(Slot slot, Row row) const;
   bool identical(Slot a, Slot b) const;
-  // A test that reads neither row. If it fails, their distance may be 0 or not.
+  // True proves that the rows differ, from their norms alone. False proves nothing.
   bool surely_apart(Slot a, Slot b) const {
     return layout_.uses_dot_product() && !layout_.is_byte_cosine() &&
-           rows_.term(a) != rows_.term(b);
+           rows_.norm(a) != rows_.norm(b);
   }
 
   // Fits the screen to these rows, which must be all that are in use. It changes no result.

@@ -21,13 +21,13 @@ class Shortlists {
         entries_(queries * count, {HUGE_VAL, kNoSlot}),
         limits_(queries, HUGE_VAL) {}
 
-  // The score that an example must not exceed to get on a list, by probe.
+  // The score that an example must not exceed to get on a list, by query.
   const double* limits() const { return limits_.data(); }
-  bool is_full(Probe probe) const { return limits_[probe] < HUGE_VAL; }
+  bool is_full(Query query) const { return limits_[query] < HUGE_VAL; }
 
-  void offer(Probe probe, Slot slot, double score) {
-    if (score > limits_[probe]) return;
-    const auto list = std::span(entries_).subspan(probe * count_, count_);
+  void offer(Query query, Slot slot, double score) {
+    if (score > limits_[query]) return;
+    const auto list = std::span(entries_).subspan(query * count_, count_);
     const auto place = std::ranges::partition_point(list, [&](const Entry& entry) {
       return entry.score < score ||
              (entry.score == score && store_.time(entry.slot) < store_.time(slot));
@@ -35,18 +35,18 @@ class Shortlists {
     if (place == list.end() || place->slot == slot) return;
     std::move_backward(place, list.end() - 1, list.end());
     *place = {score, slot};
-    limits_[probe] = list.back().score;
+    limits_[query] = list.back().score;
   }
 
   void write(const QueryBlock& block, Neighbors& out) const {
-    for (const Probe probe : block.all) {
-      if (!is_full(probe))
+    for (const Query query : block.all) {
+      if (!is_full(query))
         throw std::invalid_argument("the trees hold fewer examples than n_neighbors");
       for (std::size_t i = 0; i < count_; ++i) {
-        const Entry& entry = entries_[probe * count_ + i];
-        out.slots[block.which[probe] * count_ + i] = entry.slot;
-        out.distances[block.which[probe] * count_ + i] =
-            block.probes.layout().distance(entry.score);
+        const Entry& entry = entries_[query * count_ + i];
+        out.slots[block.which[query] * count_ + i] = entry.slot;
+        out.distances[block.which[query] * count_ + i] =
+            block.queries.layout().distance(entry.score);
       }
     }
   }
@@ -69,30 +69,30 @@ class Search {
       : forest_(forest),
         block_(block),
         count_(count),
-        comparer_(block.probes),
+        comparer_(block.queries),
         descent_(comparer_, job),
         lists_(forest.store(), block.all.size(), count) {}
 
   void run(Neighbors& out) {
     const std::size_t trees = forest_.settings().trees;
     for (std::size_t tree = 0; tree < trees; ++tree) descend(forest_.shape(tree));
-    for (const Probe probe : block_.all) {
-      for (std::size_t tree = 0; tree < trees && !lists_.is_full(probe); ++tree)
-        search_on(forest_.shape(tree), probe);
+    for (const Query query : block_.all) {
+      for (std::size_t tree = 0; tree < trees && !lists_.is_full(query); ++tree)
+        search_on(forest_.shape(tree), query);
     }
     lists_.write(block_, out);
   }
 
  private:
-  void offer(const Shape& shape, Probe probe, Node node, double score) {
-    lists_.offer(probe, shape.example(node), score);
+  void offer(const Shape& shape, Query query, Node node, double score) {
+    lists_.offer(query, shape.example(node), score);
     if (shape.twins().empty()) return;
     const Indices twins = shape.twins(node);
     const Points& points = forest_.store().points();
     for (const Slot twin : twins.first(std::min(count_, twins.size()))) {
       // A slot must come with one score from all trees, and a twin need not be the same row.
       const bool same = points.identical(twin, shape.example(node));
-      lists_.offer(probe, twin, same ? score : comparer_.score(probe, twin));
+      lists_.offer(query, twin, same ? score : comparer_.score(query, twin));
     }
   }
 
@@ -103,35 +103,35 @@ class Search {
       const Slot root = shape.example(0);
       for (const auto& hit :
            comparer_.nearest_and_hits(block_.all, {&root, 1}, lists_.limits(), nodes_.data())) {
-        offer(shape, hit.probe, 0, hit.score);
+        offer(shape, hit.query, 0, hit.score);
       }
     }
     descent_.run(shape, block_.all, nodes_.data(),
                  [&](Indices queries, const Neighborhood& around, std::uint32_t* choices) {
                    for (const auto& hit : comparer_.nearest_and_hits(queries, around.slots,
                                                                      lists_.limits(), choices)) {
-                     offer(shape, hit.probe, around[hit.position], hit.score);
+                     offer(shape, hit.query, around[hit.position], hit.score);
                    }
                  });
   }
 
   // Opens the nearest unopened node, again and again, until the list is full.
-  void search_on(const Shape& shape, Probe probe) {
+  void search_on(const Shape& shape, Query query) {
     using Open = std::pair<double, Node>;
     std::priority_queue<Open, std::vector<Open>, std::greater<>> open;
     std::vector<Slot> slots;
     std::vector<double> scores;
-    for (open.emplace(0, 0); !open.empty() && !lists_.is_full(probe);) {
+    for (open.emplace(0, 0); !open.empty() && !lists_.is_full(query);) {
       const Indices children = shape.children(open.top().second);
       open.pop();
       if (children.empty()) continue;
       slots.clear();
       for (const Node child : children) slots.push_back(shape.example(child));
-      const double* computed = comparer_.scores(probe, slots);
+      const double* computed = comparer_.scores(query, slots);
       scores.assign(computed, computed + slots.size());
       descent_.count_work(slots.size());
       for (std::size_t i = 0; i < children.size(); ++i) {
-        offer(shape, probe, children[i], scores[i]);
+        offer(shape, query, children[i], scores[i]);
         open.emplace(scores[i], children[i]);
       }
     }
@@ -181,7 +181,7 @@ Neighbors exact_neighbors(const Rows& table, const Metric& metric, const Rows& r
   store.refresh_screen(job);
   const std::vector<Slot> slots = store.slots();
   const auto search = [&](const QueryBlock& block) {
-    Comparer comparer(block.probes);
+    Comparer comparer(block.queries);
     Shortlists lists(store, block.all.size(), count);
     std::vector<std::uint32_t> choices(kQueries);
     for (std::size_t c = 0; c < slots.size(); c += kCandidates) {
@@ -191,7 +191,7 @@ Neighbors exact_neighbors(const Rows& table, const Metric& metric, const Rows& r
         const Indices queries = block.all.subspan(q, std::min(kQueries, block.all.size() - q));
         for (const auto& hit :
              comparer.nearest_and_hits(queries, candidates, lists.limits(), choices.data())) {
-          lists.offer(hit.probe, candidates[hit.position], hit.score);
+          lists.offer(hit.query, candidates[hit.position], hit.score);
         }
       }
     }

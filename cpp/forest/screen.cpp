@@ -53,7 +53,7 @@ std::optional<Screen> Screen::fit(const Layout& layout, const RowTable& rows, In
   Buffer placed;
   placed.reserve(layout.stride);
   for (const std::uint32_t slot : sample) {
-    layout.place(rows.row(slot), rows.term(slot), placed.data());
+    layout.place(rows.row(slot), rows.norm(slot), placed.data());
     (layout.dtype == Dtype::kFloat32 ? widen_ranges<float> : widen_ranges<double>)(placed.data(),
                                                                                    low, high);
   }
@@ -74,7 +74,7 @@ bool Screen::is_fine_enough(const Layout& layout, const RowTable& rows, Indices 
   double moved = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint32_t slot = sample[i * sample.size() / count];
-    layout.place(rows.row(slot), rows.term(slot), placed.data());
+    layout.place(rows.row(slot), rows.norm(slot), placed.data());
     moved += quantize(placed.data(), &codes[i * width_]);
   }
   double apart = 0;
@@ -103,7 +103,7 @@ double Screen::quantize(const std::byte* placed, std::uint8_t* code) const {
       const std::size_t run = std::min(steps.size(), count - begin);
       for (std::size_t k = 0; k < run; ++k) {
         const double exact = (values[begin + k] - offsets_[begin + k]) * gain_;
-        // The square of the limit overflows a float, which makes the note infinite.
+        // The square of the limit overflows a float, which makes the bound infinite.
         steps[k] = static_cast<float>(std::clamp(exact, -1e30, 1e30));
       }
       lost += kernels_->quantize(steps.data(), float_offsets_.data(), 1, run, code + begin);
@@ -119,8 +119,8 @@ double Screen::quantize(const std::byte* placed, std::uint8_t* code) const {
 
 void Screen::write(std::size_t slot, const std::byte* placed) {
   auto* code = reinterpret_cast<std::uint8_t*>(codes_.row(slot));
-  codes_.note(slot) = quantize(placed, code);
-  codes_.term(slot) = kernels_->candidate_term(code, width_);
+  codes_.error_bound(slot) = quantize(placed, code);
+  codes_.norm(slot) = kernels_->candidate_term(code, width_);
 }
 
 }  // namespace hedgerow

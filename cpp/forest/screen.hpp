@@ -9,8 +9,8 @@ namespace hedgerow {
 
 // A byte copy of wide float rows, which rules most candidates out at the speed of bytes.
 //
-// Each row is rounded to a grid, and its note bounds how far that moved it. By the triangle
-// inequality a true distance is within the two notes of the distance between the codes, in steps
+// Each row is rounded to a grid, and its error bound says how far that moved it. By the triangle
+// inequality a true distance is within the two bounds of the distance between the codes, in steps
 // of the grid. So the screen decides only what exact arithmetic would: it never changes an answer.
 class Screen {
  public:
@@ -19,7 +19,7 @@ class Screen {
   // A grid for these rows, with no codes yet; nothing if it would be too coarse to help.
   static std::optional<Screen> fit(const Layout& layout, const RowTable& rows, Indices sample);
 
-  // `placed` is a row as Layout::place writes it. Returns its note.
+  // `placed` is a row as Layout::place writes it. Returns its error bound.
   double quantize(const std::byte* placed, std::uint8_t* code) const;
   void write(std::size_t slot, const std::byte* placed);
 
@@ -31,9 +31,10 @@ class Screen {
   }
 
   // The highest score between codes at which a candidate may still be as near as `steps`, when
-  // its note and the query's add up to `notes`. It allows for the exact kernel's own rounding.
-  double reach(double steps, double notes) const {
-    const double bound = steps * slack_ + notes;
+  // its error bound and the query's add up to `errors`. It allows for the exact kernel's own
+  // rounding.
+  double reach(double steps, double errors) const {
+    const double bound = steps * slack_ + errors;
     return bound * bound;
   }
   // Steps of the grid in a distance.

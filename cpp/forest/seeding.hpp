@@ -9,16 +9,16 @@ namespace hedgerow {
 // seeds alone, so it does not matter how many calls brought them.
 class Seeding {
  public:
-  // `seeds` are oldest first, and probe i must be seed i.
-  Seeding(const ExampleStore& store, const Settings& settings, const Probes& probes, Indices seeds,
-          double tolerance, Job& job);
+  // `seeds` are oldest first, and query i must be seed i.
+  Seeding(const ExampleStore& store, const Settings& settings, const Queries& queries,
+          Indices seeds, double tolerance, Job& job);
 
   // Empties the tree, which is number `index` of this forest, and plants it again.
   void plant(Tree& tree, std::size_t index, Learner& learner) const;
 
  private:
   const Settings& settings_;
-  std::vector<Lesson> lessons_;
+  std::vector<Sample> samples_;
   // For each seed, itself, or the later one that gives the same row another answer.
   std::vector<std::size_t> successors_;
 };

@@ -4,7 +4,7 @@
 
 namespace hedgerow {
 
-// Under max_nodes, how often a node gave a lesson the right answer and the wrong one, with old
+// Under max_nodes, how often a node gave a sample the right answer and the wrong one, with old
 // answers fading. Both counts are in fixed point, in one word, and any word is a valid record.
 namespace uses {
 

@@ -15,17 +15,17 @@ namespace {
 constexpr std::size_t kBallotsPerBlock = std::size_t{1} << 20U;
 
 // Consults the trees for one block of queries, then counts each query's votes.
-class Poll {
+class VoteCounter {
  public:
-  Poll(const Forest& forest, const VotingRule& rule, const Answers& answers,
-       const QueryBlock& block)
+  VoteCounter(const Forest& forest, const VotingRule& rule, const VoteOutputs& outputs,
+              const QueryBlock& block)
       : forest_(forest),
         store_(forest.store()),
         rule_(rule),
-        answers_(answers),
+        out_(outputs),
         block_(block),
         trees_(forest.settings().trees),
-        comparer_(block.probes),
+        comparer_(block.queries),
         pitch_(block.all.size() | (block.all.size() > 64 ? 16U : 0U)),
         ballots_(pitch_ * trees_),
         ballot_(trees_),
@@ -39,53 +39,53 @@ class Poll {
     if (block_.all.size() > Descent::kMostAlone) {
       consult_together(descent);
     } else {
-      for (const Probe probe : block_.all) consult_alone(descent, probe);
+      for (const Query query : block_.all) consult_alone(descent, query);
     }
-    for (const Probe probe : block_.all) {
-      if (probe % 64 == 63) job.checkpoint();
-      count(probe);
+    for (const Query query : block_.all) {
+      if (query % 64 == 63) job.checkpoint();
+      count(query);
     }
     return comparer_.pairs();
   }
 
  private:
-  Slot& entry(std::size_t tree, Probe probe) { return ballots_[tree * pitch_ + probe]; }
+  Slot& entry(std::size_t tree, Query query) { return ballots_[tree * pitch_ + query]; }
 
   // The answers of the first trees. Valid until the next call.
-  Indices ballot(Probe probe, std::size_t trees) {
-    for (std::size_t tree = 0; tree < trees; ++tree) ballot_[tree] = entry(tree, probe);
+  Indices ballot(Query query, std::size_t trees) {
+    for (std::size_t tree = 0; tree < trees; ++tree) ballot_[tree] = entry(tree, query);
     return {ballot_.data(), trees};
   }
 
   // One query goes down as many trees together as it is sure to need.
-  void consult_alone(Descent& descent, Probe probe) {
+  void consult_alone(Descent& descent, Query query) {
     grow_to(reached_, trees_);
     Node* reached = reached_.data();
     std::size_t done = 0;
     for (std::size_t due = rule_.lead != 0 ? std::min(rule_.lead, trees_) : trees_; due > done;) {
-      descent.run_across(forest_.trees().subspan(done, due - done), probe, reached + done);
-      for (; done < due; ++done) entry(done, probe) = forest_.shape(done).example(reached[done]);
-      if (done < trees_) due = std::min(done + rule_.lead - lead(ballot(probe, done)), trees_);
+      descent.run_across(forest_.trees().subspan(done, due - done), query, reached + done);
+      for (; done < due; ++done) entry(done, query) = forest_.shape(done).example(reached[done]);
+      if (done < trees_) due = std::min(done + rule_.lead - lead(ballot(query, done)), trees_);
     }
-    consulted_[probe] = static_cast<std::uint32_t>(done);
-    if (probe == 0) forest_.trail().leave(block_.probes, probe, {reached, done});
+    consulted_[query] = static_cast<std::uint32_t>(done);
+    if (query == 0) forest_.query_cache().keep(block_.queries, query, {reached, done});
   }
 
   void consult_together(Descent& descent) {
-    std::vector<Probe> open(block_.all.begin(), block_.all.end());
+    std::vector<Query> open(block_.all.begin(), block_.all.end());
     std::vector<Node> reached(open.size());
     // A lead grows by at most one a tree, so there is no need to count before it is due.
     std::vector<std::size_t> due(rule_.lead != 0 ? open.size() : 0, rule_.lead);
     for (std::size_t tree = 0; tree < trees_ && !open.empty(); ++tree) {
       const Shape& shape = forest_.shape(tree);
       descent.run(shape, open, reached.data());
-      for (const Probe probe : open) entry(tree, probe) = shape.example(reached[probe]);
+      for (const Query query : open) entry(tree, query) = shape.example(reached[query]);
       if (rule_.lead == 0 || tree + 1 < rule_.lead) continue;
-      std::erase_if(open, [&](Probe probe) {
-        if (due[probe] > tree + 1) return false;
-        due[probe] += rule_.lead - lead(ballot(probe, tree + 1));
-        if (due[probe] > tree + 1) return false;
-        consulted_[probe] = static_cast<std::uint32_t>(tree + 1);
+      std::erase_if(open, [&](Query query) {
+        if (due[query] > tree + 1) return false;
+        due[query] += rule_.lead - lead(ballot(query, tree + 1));
+        if (due[query] > tree + 1) return false;
+        consulted_[query] = static_cast<std::uint32_t>(tree + 1);
         return true;
       });
     }
@@ -103,7 +103,7 @@ class Poll {
   }
 
   // Trees often agree on the example, and each distance is computed once.
-  void measure(Probe probe, Indices slots) {
+  void measure(Query query, Indices slots) {
     const std::size_t mask = std::bit_ceil(4 * slots.size()) - 1;
     table_.assign(mask + 1, kNoSlot);
     places_.resize(slots.size());
@@ -118,7 +118,7 @@ class Poll {
       }
       places_[i] = table_[at];
     }
-    const double* scores = comparer_.scores(probe, distinct_);
+    const double* scores = comparer_.scores(query, distinct_);
     for (std::size_t i = 0; i < slots.size(); ++i)
       distances_[i] = comparer_.distance(scores[places_[i]]);
   }
@@ -137,27 +137,27 @@ class Poll {
     return total;
   }
 
-  void count(Probe probe) {
-    const std::size_t row = block_.which[probe];
-    const Indices slots = ballot(probe, consulted_[probe]);
-    const bool explains = !answers_.slots.empty();
+  void count(Query query) {
+    const std::size_t row = block_.which[query];
+    const Indices slots = ballot(query, consulted_[query]);
+    const bool explains = !out_.slots.empty();
     const std::int64_t label = store_.label(slots[0]);
-    const bool needs_distances = explains || !answers_.novelty.empty();
+    const bool needs_distances = explains || !out_.novelty.empty();
     if (!sums_.empty() && !needs_distances &&
         std::ranges::all_of(slots, [&](Slot slot) { return store_.label(slot) == label; })) {
-      if (!answers_.winners.empty()) answers_.winners[row] = label;
-      if (!answers_.shares.empty()) answers_.shares[row * sums_.size() + label] = 1;
+      if (!out_.winners.empty()) out_.winners[row] = label;
+      if (!out_.fractions.empty()) out_.fractions[row * sums_.size() + label] = 1;
       return;
     }
-    if (rule_.by_distance || needs_distances) measure(probe, slots);
+    if (rule_.by_distance || needs_distances) measure(query, slots);
     const double total = weigh(slots);
     if (!sums_.empty()) classify(row, slots, total);
-    if (!answers_.values.empty()) average(row, slots, total);
+    if (!out_.values.empty()) average(row, slots, total);
     for (std::size_t tree = 0, at = row * trees_; explains && tree < trees_; ++tree, ++at) {
       const bool asked = tree < slots.size();
-      answers_.slots[at] = asked ? slots[tree] : kNoSlot;
-      answers_.distances[at] = asked ? distances_[tree] : HUGE_VAL;
-      answers_.weights[at] = asked ? weights_[tree] / total : 0;
+      out_.slots[at] = asked ? slots[tree] : kNoSlot;
+      out_.distances[at] = asked ? distances_[tree] : HUGE_VAL;
+      out_.weights[at] = asked ? weights_[tree] / total : 0;
     }
   }
 
@@ -168,16 +168,16 @@ class Poll {
     for (const Slot slot : slots) {
       const std::int64_t label = store_.label(slot);
       if (sums_[label] == 0) continue;
-      const double share = std::exchange(sums_[label], 0) / total;
-      if (!answers_.shares.empty()) answers_.shares[row * sums_.size() + label] = share;
-      if (share > best || (share == best && label < winner)) {
-        best = share;
+      const double fraction = std::exchange(sums_[label], 0) / total;
+      if (!out_.fractions.empty()) out_.fractions[row * sums_.size() + label] = fraction;
+      if (fraction > best || (fraction == best && label < winner)) {
+        best = fraction;
         winner = label;
       }
     }
-    if (!answers_.winners.empty()) answers_.winners[row] = winner;
-    if (!answers_.novelty.empty())
-      answers_.novelty[row] = novelty(slots, std::span(distances_).first(slots.size()), best);
+    if (!out_.winners.empty()) out_.winners[row] = winner;
+    if (!out_.novelty.empty())
+      out_.novelty[row] = novelty(slots, std::span(distances_).first(slots.size()), best);
   }
 
   // Averages differences from the weightiest vote, so that equal votes give exactly their value.
@@ -185,7 +185,7 @@ class Poll {
     const auto weights = std::span(weights_).first(slots.size());
     const auto base =
         store_.target(slots[std::ranges::max_element(weights) - weights.begin()]).values;
-    const auto out = answers_.values.subspan(row * base.size(), base.size());
+    const auto out = out_.values.subspan(row * base.size(), base.size());
     std::ranges::fill(out, 0);
     for (std::size_t i = 0; i < slots.size(); ++i) {
       const auto values = store_.target(slots[i]).values;
@@ -197,7 +197,7 @@ class Poll {
   const Forest& forest_;
   const ExampleStore& store_;
   const VotingRule& rule_;
-  const Answers& answers_;
+  const VoteOutputs& out_;
   const QueryBlock& block_;
   std::size_t trees_;
   Comparer comparer_;
@@ -214,22 +214,22 @@ class Poll {
 }  // namespace
 
 std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rule,
-                   const Answers& answers, Job& job) {
+                   const VoteOutputs& outputs, Job& job) {
   check_can_answer(forest);
-  const bool needs_classes = rule.lead != 0 || !answers.winners.empty() ||
-                             !answers.shares.empty() || !answers.novelty.empty();
+  const bool needs_classes = rule.lead != 0 || !outputs.winners.empty() ||
+                             !outputs.fractions.empty() || !outputs.novelty.empty();
   if ((needs_classes && forest.classes() == 0) ||
       (!rule.class_weights.empty() && rule.class_weights.size() != forest.classes())) {
     throw std::invalid_argument("the vote does not fit the forest's classes");
   }
-  std::ranges::fill(answers.shares, 0);
+  std::ranges::fill(outputs.fractions, 0);
   const std::size_t trees = forest.settings().trees;
   std::atomic<std::uint64_t> pairs = 0;
-  const auto poll = [&](const QueryBlock& block) {
-    pairs += Poll(forest, rule, answers, block).run(job);
+  const auto count_votes = [&](const QueryBlock& block) {
+    pairs += VoteCounter(forest, rule, outputs, block).run(job);
   };
   for_each_block(forest.store().points(), rows, rule.lead != 0 ? std::min(rule.lead, trees) : trees,
-                 job, std::cref(poll), kBallotsPerBlock / trees);
+                 job, std::cref(count_votes), kBallotsPerBlock / trees);
   return pairs;
 }
 

@@ -13,9 +13,9 @@ struct VotingRule {
 };
 
 // Where the answers go, row after row. Only those that are not empty are computed.
-struct Answers {
-  std::span<std::int64_t> winners = {};  // the first class with the largest share
-  std::span<double> shares = {};         // by class
+struct VoteOutputs {
+  std::span<std::int64_t> winners = {};  // the first class with the largest fraction
+  std::span<double> fractions = {};      // by class
   std::span<double> values = {};         // by output, for regression
   std::span<double> novelty = {};        // see novelty.hpp; needs classes
   // By tree, all three or none. A tree not consulted has kNoSlot, distance infinity and weight 0.
@@ -26,6 +26,6 @@ struct Answers {
 
 // Asks the trees, and returns how many pairs of rows the descents compared.
 std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rule,
-                   const Answers& answers, Job& job);
+                   const VoteOutputs& outputs, Job& job);
 
 }  // namespace hedgerow

@@ -171,7 +171,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         model = self._fitted()
         rows = self._rows(X)
         with model.reading:
-            shares = model.forest.shares(*self._question(model.forest, rows))
+            shares = model.forest.fractions(*self._question(model.forest, rows))
         calibration = model.calibration
         return shares if calibration is None else calibration.apply(shares)
 
@@ -195,7 +195,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         with model.reading:
             forest = model.forest
             truth = held_out_numbers(labels, forest.classes)
-            shares = forest.shares(*self._question(forest, rows))
+            shares = forest.fractions(*self._question(forest, rows))
             novelty = self._novelty(forest, rows)
         model.calibration = Calibration.fit(shares, truth, novelty, reject)
         return self

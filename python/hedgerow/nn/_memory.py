@@ -124,7 +124,7 @@ class Memory:
             core = self._model.forest
             classes, question = core.classes, self.forest._question(core, points)
             if core.settings.trees > 1:
-                return core.shares(*question), classes
+                return core.fractions(*question), classes
             answers, nodes, labels = (
                 core.winners(*question),
                 core.node_rows(0),

@@ -4,16 +4,16 @@
 
 namespace hedgerow {
 
-// A query's number within its Probes.
-using Probe = std::uint32_t;
+// A query's number within its Queries.
+using Query = std::uint32_t;
 
 // A block of queries, prepared once for comparison with `points`, which must not change meanwhile.
 // Const calls may overlap.
-class Probes {
+class Queries {
  public:
   // `layout` is that of the points, or float64 for queries that their bytes cannot hold.
-  Probes(const Points& points, const Layout& layout);
-  explicit Probes(const Points& points) : Probes(points, points.layout()) {}
+  Queries(const Points& points, const Layout& layout);
+  explicit Queries(const Points& points) : Queries(points, points.layout()) {}
 
   // How many queries share one pass over a tree: as many as the processor's cache may hold.
   static std::size_t block_size(const Points& points, const Layout& layout);
@@ -28,12 +28,12 @@ class Probes {
   const Layout& layout() const { return layout_; }
   const Screen* screen() const { return screen_; }
   const RowTable& rows() const { return rows_; }
-  // For the screen. Each note is as the screen describes it.
+  // The queries rounded to the screen's grid.
   const RowTable& codes() const { return codes_; }
 
  private:
   void grow(std::size_t count);
-  void set(std::size_t probe, const std::byte* encoded);
+  void set(std::size_t query, const std::byte* encoded);
 
   const Points& points_;
   const Layout& layout_;

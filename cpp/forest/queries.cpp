@@ -1,4 +1,4 @@
-#include "forest/probes.hpp"
+#include "forest/queries.hpp"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kBlockBytes = std::size_t{8} << 20U;
 
-std::size_t probe_stride(const Layout& layout) {
+std::size_t query_stride(const Layout& layout) {
   return layout.stride * (layout.uses_dot_product() ? layout.isa->bytes.query_size : 1);
 }
 
@@ -19,26 +19,26 @@ std::size_t code_stride(const Points& points) {
 
 }  // namespace
 
-Probes::Probes(const Points& points, const Layout& layout)
+Queries::Queries(const Points& points, const Layout& layout)
     : points_(points),
       layout_(layout),
       screen_(points.screen()),
-      rows_(probe_stride(layout), layout.is_byte_cosine()),
+      rows_(query_stride(layout), layout.is_byte_cosine()),
       codes_(code_stride(points), true) {
   scratch_.reserve(layout.stride);
 }
 
-std::size_t Probes::block_size(const Points& points, const Layout& layout) {
-  const std::size_t hot = points.screen() != nullptr ? code_stride(points) : probe_stride(layout);
+std::size_t Queries::block_size(const Points& points, const Layout& layout) {
+  const std::size_t hot = points.screen() != nullptr ? code_stride(points) : query_stride(layout);
   return std::clamp<std::size_t>(kBlockBytes / hot, 8, 16384);
 }
 
-void Probes::grow(std::size_t count) {
+void Queries::grow(std::size_t count) {
   rows_.grow(count);
   if (screen_ != nullptr) codes_.grow(count);
 }
 
-void Probes::assign(const Rows& rows, std::span<const std::size_t> which) {
+void Queries::assign(const Rows& rows, std::span<const std::size_t> which) {
   grow(which.size());
   for (std::size_t i = 0; i < which.size(); ++i) {
     layout_.encode(rows[which[i]], scratch_.data());
@@ -46,24 +46,24 @@ void Probes::assign(const Rows& rows, std::span<const std::size_t> which) {
   }
 }
 
-void Probes::assign(Indices slots) {
+void Queries::assign(Indices slots) {
   grow(slots.size());
   for (std::size_t i = 0; i < slots.size(); ++i) set(i, points_.rows().row(slots[i]));
 }
 
-void Probes::set(std::size_t probe, const std::byte* encoded) {
+void Queries::set(std::size_t query, const std::byte* encoded) {
   const kernels::ByteKernels& bytes = layout_.isa->bytes;
   if (layout_.uses_dot_product()) {
     const auto* row = reinterpret_cast<const std::uint8_t*>(encoded);
-    rows_.term(probe) = bytes.prepare_query(row, layout_.width, rows_.row(probe));
-    if (layout_.is_byte_cosine()) rows_.note(probe) = layout_.squared_length(encoded);
+    rows_.norm(query) = bytes.prepare_query(row, layout_.width, rows_.row(query));
+    if (layout_.is_byte_cosine()) rows_.squared_length(query) = layout_.squared_length(encoded);
     return;
   }
-  layout_.place(encoded, layout_.term(encoded), rows_.row(probe));
+  layout_.place(encoded, layout_.norm(encoded), rows_.row(query));
   if (screen_ == nullptr) return;
   auto* code = reinterpret_cast<std::uint8_t*>(scratch_.data());
-  codes_.note(probe) = screen_->quantize(rows_.row(probe), code);
-  codes_.term(probe) = bytes.prepare_query(code, screen_->width(), codes_.row(probe));
+  codes_.error_bound(query) = screen_->quantize(rows_.row(query), code);
+  codes_.norm(query) = bytes.prepare_query(code, screen_->width(), codes_.row(query));
 }
 
 }  // namespace hedgerow
