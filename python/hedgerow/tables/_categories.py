@@ -1,0 +1,117 @@
+"""Categories to features: a mark for each common one, and a short code for each of the rest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from hedgerow._types import Array
+from hedgerow._wording import counted
+from hedgerow.tables._cells import Strings, labels_of
+from hedgerow.tables._inputs import Role
+from hedgerow.tables._numbers import enough_rows
+from hedgerow.tables._schema import NUMBER, STRING, TIME
+from hedgerow.tables._state import Saved, require
+from hedgerow.tables._table import Table
+
+MARKS = 64
+_CODE_WIDTH = 32
+_MAX_CODED = 8192
+
+
+def labels(table: Table, column: int) -> Strings:
+    cells = table.cells(column)
+    if isinstance(cells, Strings):
+        return cells
+    return labels_of(cells, table.schema.columns[column].dtype in ("bool", "boolean"))
+
+
+@dataclass(eq=False)
+class Categories(Saved):
+    """Row i of ``rows`` holds the features of ``labels[i]``, and the last those of a gap."""
+
+    column: int
+    labels: list[str]
+    names: list[str]  # The end of each feature's name.
+    rows: Array
+    means: Array
+
+    FIELDS: ClassVar = {
+        "column": int,
+        "labels": [str],
+        "names": [str],
+        "rows": ("f2", "labels", "features"),
+        "means": ("f4", "features"),
+    }
+    KINDS: ClassVar = (STRING, NUMBER, TIME)
+
+    def check(self) -> None:
+        require(self.rows.shape == (len(self.labels) + 1, len(self.names)), "categories")
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {label: i for i, label in enumerate(self.labels)}
+
+    def listed(self) -> list[tuple[Role, str]]:
+        return [(Role.MISSING if x == " missing" else Role.LINEAR, x) for x in self.names]
+
+    def codes(self, table: Table, first: int) -> Array | list[int]:
+        """Each row's place in ``rows``, counted from ``first``, or -1 for an unknown category."""
+        cells, index = labels(table, self.column), self._index
+        known = [first + index[x] if x in index else -1 for x in cells.values]
+        known.append(first + len(index))
+        if len(cells.codes) == 1:
+            return [known[cells.codes[0]]]
+        codes: Array = np.array(known, np.int32)[cells.codes]
+        return codes
+
+    def features(self, codes: Array) -> Array:
+        rows = np.vstack([self.rows, np.zeros_like(self.means)]) - self.means
+        features: Array = rows[codes]
+        return features
+
+    def describe(self) -> str:
+        coded = sum(name.startswith(" code") for name in self.names)
+        marked = sum(name.startswith("=") for name in self.names)
+        text = counted(len(self.labels), "category", "categories")
+        text += f", the commonest {marked} with marks and the rest with codes" if coded else ""
+        return text + (", and a mark where missing" if " missing" in self.names else "")
+
+
+def fit_categories(column: int, cells: Strings, most: int = MARKS) -> Categories | None:
+    """None if no category is common enough, and rare enough, to tell rows apart."""
+    total, values = len(cells), cells.values
+    gaps, *counts = np.bincount(cells.codes + 1, minlength=len(values) + 1).tolist()
+    enough = enough_rows(total)
+    order = [i for i, count in enumerate(counts) if min(enough, 3) <= count < total]
+    order.sort(key=lambda i: (-counts[i], values[i]))
+    marked = [i for i in order[:most] if counts[i] >= enough]
+    coded = order[len(marked) :][:_MAX_CODED]
+    if sum(counts[i] for i in coded) < 0.05 * total:
+        coded = []
+    width = min(_CODE_WIDTH, (most + 1) // 2)
+    if len(coded) <= width:
+        marked, coded = marked + coded, []
+    known = marked + coded
+
+    names = [f"={values[i]}" for i in marked]
+    rows = 2 * np.eye(len(known) + 1, len(marked), dtype=np.float32)
+    if len(marked) == 2 == np.count_nonzero(counts):
+        names, rows = names[1:], np.array([[-1], [1], [0]])
+    elif len(marked) == 1 == np.count_nonzero(counts):
+        names, rows = [], rows[:, :0]  # Its mark would say the same as the mark for missing.
+    if coded:
+        # Random signs lie about as far from each other as marks do.
+        signs = np.zeros((len(rows), width))
+        signs[len(marked) : -1] = np.random.RandomState(column).choice([-1, 1], (len(coded), width))
+        rows = np.hstack([rows, signs * 2 / width**0.5])
+        names += [f" code {i + 1}" for i in range(width)]
+    if enough <= gaps <= total - enough:
+        rows = np.column_stack([rows, [0] * len(known) + [2]])
+        names.append(" missing")
+    if not names:
+        return None
+    rows = rows.astype(np.float16)
+    means = np.array([*(counts[i] for i in known), gaps]) / total @ rows
+    return Categories(column, [values[i] for i in known], names, rows, means.astype(np.float32))

@@ -1,0 +1,338 @@
+"""One column's cells: reading them from Python objects, and as another kind."""
+
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+
+from hedgerow._types import Array
+from hedgerow._wording import show
+from hedgerow.tables._schema import (
+    DURATION,
+    EMPTY,
+    NUMBER,
+    STRING,
+    TIME,
+    VECTOR,
+    Column,
+    time_zone,
+)
+
+_EXACT = 2**53
+_BLANKS = {"", "?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
+_TRUTHS = {"true": 1.0, "false": 0.0}
+_NOTHING = {type(None), type(pd.NA), type(pd.NaT)}
+_KINDS: list[tuple[Any, str]] = [
+    (timedelta | np.timedelta64 | time, DURATION),  # First, since timedelta64 is an integer.
+    (str | bytes | Enum | UUID | PurePath | pd.Interval, STRING),
+    (numbers.Real | np.bool_ | Decimal, NUMBER),
+    (date | np.datetime64 | pd.Period, TIME),
+    (list | tuple | np.ndarray, VECTOR),
+]
+
+
+class CellError(ValueError, TypeError):
+    """A cell that cannot be read. scikit-learn expects a TypeError for some."""
+
+
+class Strings:
+    """A column of strings: for each row an index into the distinct ``values``, or -1."""
+
+    __slots__ = ("codes", "values")
+
+    def __init__(self, codes: Array, values: list[str]) -> None:
+        self.codes = codes
+        self.values = values
+
+    @classmethod
+    def of(cls, cells: Sequence[str | None]) -> "Strings":
+        # pandas' own hash table ends a string at its first NUL, and refuses lone surrogates.
+        index: dict[Any, int] = dict.fromkeys(cells, 0)
+        index.pop(None, None)
+        values = list(index)
+        index.update(zip(values, range(len(values)), strict=True))
+        index[None] = -1
+        return cls(np.fromiter(map(index.__getitem__, cells), np.int32, len(cells)), values)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Strings":
+        """Those rows, with only the strings that they use."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        missing = int(len(used) > 0 and used[0] < 0)
+        values = [self.values[code] for code in used[missing:].tolist()]
+        return Strings((codes - missing).astype(np.int32), values)
+
+    def map(self, function: Callable[[str], Any], missing: Any, dtype: Any) -> Array:
+        """The function of each row's string, called once for each distinct one."""
+        results: Array = np.array([*map(function, self.values), missing], dtype)[self.codes]
+        return results
+
+    def objects(self) -> Array:
+        cells: Array = np.array([*self.values, None], object)[self.codes]
+        return cells
+
+
+class Typed(NamedTuple):
+    column: Column
+    cells: Any
+
+
+def refuse(where: str, row: object, problem: str) -> CellError:
+    return CellError(f"{where}, row {row}: {problem}")
+
+
+def label_of(value: Any) -> str:
+    """A cell as a category's name, the same for 1 and 1.0."""
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def is_blank(text: str) -> bool:
+    """Whether the text is one of the usual ways to write that a number or a date is missing."""
+    return text.strip().lower() in _BLANKS
+
+
+def parse_number(text: str) -> float:
+    if is_blank(text):
+        return math.nan
+    word = text.strip().lower()
+    value = _TRUTHS[word] if word in _TRUTHS else float(text)
+    if "_" in text or math.isinf(value):
+        raise ValueError(text)
+    return value
+
+
+def blank(column: Column, count: int) -> Any:
+    """``count`` missing cells."""
+    if column.kind == STRING:
+        return Strings(np.full(count, -1, np.int32), [])
+    if column.kind in (TIME, DURATION):
+        return np.full(count, "NaT", "M8[s]" if column.kind == TIME else "m8[s]")
+    shape = (count, column.width) if column.kind == VECTOR else (count,)
+    return None if column.kind == EMPTY else np.full(shape, np.nan, np.float32)
+
+
+def is_missing(cells: Array | Strings) -> Array:
+    if isinstance(cells, Strings):
+        return cells.codes < 0
+    missing: Array = np.isnan(cells)
+    return np.asarray(missing.all(axis=1)) if missing.ndim == 2 else missing
+
+
+def plain(array: Array) -> Array:
+    """The array in a dtype that the rest of the package knows."""
+    dtype = array.dtype
+    if dtype.kind in "mM" and np.datetime_data(dtype) not in _UNITS:
+        unit = "ns" if np.datetime_data(dtype)[0] in ("ps", "fs", "as") else "s"
+        return array.astype(f"{dtype.kind}8[{unit}]")
+    if dtype.kind == "f" and dtype.itemsize > 8:
+        with np.errstate(over="ignore"):
+            return array.astype(np.float64)
+    return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
+
+
+_UNITS = [(unit, 1) for unit in ("s", "ms", "us", "ns")]
+
+
+def read_array(array: Array, where: str) -> Typed:
+    """A column that NumPy holds."""
+    kind = array.dtype.kind
+    if kind == "c":
+        raise CellError(f"Complex data not supported, but {where} has complex numbers")
+    if kind not in "biufmM":
+        return read_cells(array.tolist(), where)
+    array = plain(array)
+    if kind in "iu" and array.itemsize == 8 and max(int(array.max()), -int(array.min())) > _EXACT:
+        # Beside floats they would be rounded, and they are mostly ids.
+        return Typed(Column(STRING, array.dtype.name), Strings.of(list(map(str, array.tolist()))))
+    return Typed(Column({"M": TIME, "m": DURATION}.get(kind, NUMBER), str(array.dtype)), array)
+
+
+def read_cells(cells: Sequence[Any], where: str) -> Typed:
+    """A column of Python objects, as the kind that holds them all."""
+    types = set(map(type, cells))
+    if types <= {str, type(None)}:
+        return Typed(Column(STRING), Strings.of(cells))
+    kinds = {cls: _kind_of(cls) for cls in types - _NOTHING}
+    if set(kinds.values()) != {NUMBER} or types & _NOTHING:
+        objects = np.fromiter(cells, object, len(cells))
+        objects[pd.isna(objects)] = None
+        cells = objects.tolist()
+        kinds = {cls: kinds[cls] for cls in set(map(type, cells)) - _NOTHING}
+    found = set(kinds.values())
+    if not found:
+        return Typed(Column(EMPTY), None)
+    if "" in found or (VECTOR in found and len(found) > 1):
+        wrong = {""} if "" in found else found - {VECTOR}
+        row = next(i for i, cell in enumerate(cells) if kinds.get(type(cell)) in wrong)
+        if isinstance(cells[row], complex):
+            raise CellError(f"Complex data not supported, but {where} has one in row {row}")
+        rule = "the argument must be a string, a number, a date, a duration or a list of numbers"
+        rule = rule if "" in found else "other rows hold lists of numbers"
+        raise refuse(where, row, f"cannot read {show(cells[row])}: {rule}")
+    if found == {NUMBER}:
+        return _read_numbers(cells, set(kinds))
+    if found == {VECTOR}:
+        return _read_vectors(cells, where)
+    if found == {TIME}:
+        return _read_times(cells, set(kinds), where)
+    if found == {DURATION}:
+        return _read_durations(cells, set(kinds), where)
+    return _read_labels(cells, "")
+
+
+def _kind_of(cls: type) -> str:
+    for bases, kind in _KINDS:
+        if issubclass(cls, bases):
+            return kind
+    return VECTOR if cls.__name__ == "Tensor" else ""
+
+
+def _read_labels(cells: Sequence[Any], dtype: str) -> Typed:
+    labels = [cell if cell is None else label_of(cell) for cell in cells]
+    return Typed(Column(STRING, dtype), Strings.of(labels))
+
+
+def _read_numbers(cells: Sequence[Any], types: set[type]) -> Typed:
+    try:
+        values = np.array(cells, np.float64)
+    except OverflowError:
+        return _read_labels(cells, "")
+    if types <= {bool, np.bool_}:
+        return Typed(Column(NUMBER, "bool"), values)
+    if not all(issubclass(cls, numbers.Integral) for cls in types):
+        return Typed(Column(NUMBER, "float64"), values)
+    if (np.abs(values) >= _EXACT).any():
+        return _read_labels(cells, "int64")
+    return Typed(Column(NUMBER, "int64"), values)
+
+
+def _read_vectors(cells: Sequence[Any], where: str) -> Typed:
+    rows = [i for i, cell in enumerate(cells) if cell is not None]
+    vectors = [np.empty(0)] * len(rows)
+    for i, row in enumerate(rows):
+        cell = cells[row]
+        try:
+            vector = np.asarray(cell.detach() if hasattr(cell, "detach") else cell)
+            vectors[i] = vector = vector.astype(float) if vector.dtype == object else vector
+        except (TypeError, ValueError):
+            vector = np.array("")
+        if vector.dtype.kind not in "biuf" or vector.ndim != 1:
+            raise refuse(where, row, f"cannot read {show(cell)} as a flat list of numbers")
+    width = next((len(vector) for vector in vectors if len(vector)), 0)
+    for row, vector in zip(rows, vectors, strict=True):
+        if len(vector) not in (0, width):
+            raise refuse(where, row, f"has {len(vector)} numbers, but earlier rows have {width}")
+    if not width:
+        return Typed(Column(EMPTY), None)
+    rows = [row for row, vector in zip(rows, vectors, strict=True) if len(vector)]
+    values = plain(np.array([vector for vector in vectors if len(vector)]))
+    if len(rows) < len(cells):
+        present = values
+        values = np.full((len(cells), width), np.nan, np.result_type(present, np.float32))
+        values[rows] = present
+    return Typed(Column(VECTOR, width=width), values)
+
+
+def zone_name(zone: Any) -> str:
+    """A name that `time_zone` knows. A zone that has none becomes UTC."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None) or str(zone)
+    try:
+        time_zone(name)
+    except (KeyError, ValueError):
+        return "UTC"
+    return "" if zone is None else name
+
+
+def _each(function: Callable[[Any], Any], cells: Sequence[Any], where: str, what: str) -> list[Any]:
+    results = []
+    for row, cell in enumerate(cells):
+        try:
+            results.append(None if cell is None else function(cell))
+        except (OverflowError, ValueError):
+            raise refuse(where, row, f"cannot read {show(cell)} as {what}") from None
+    return results
+
+
+def _read_times(cells: Sequence[Any], types: set[type], where: str, zone: str = "") -> Typed:
+    def instant(cell: Any) -> Any:
+        if isinstance(cell, str):
+            cell = pd.NaT if is_blank(cell) else datetime.fromisoformat(cell.strip())
+        stamp = cell.to_timestamp() if isinstance(cell, pd.Period) else pd.Timestamp(cell)
+        if zone and stamp.tzinfo is None:
+            stamp = stamp.tz_localize(time_zone(zone), True, "shift_forward")
+        return stamp.to_datetime64().astype("M8[us]")
+
+    zones = (getattr(cell, "tzinfo", None) for cell in cells)
+    zone = zone or next((zone_name(found) for found in zones if found is not None), "")
+    values = np.array(_each(instant, cells, where, "a date such as 2024-01-31"), "M8[us]")
+    return Typed(Column(TIME, "date" if types == {date} else "", zone=zone), values)
+
+
+def _read_durations(cells: Sequence[Any], types: set[type], where: str) -> Typed:
+    def length(cell: Any) -> Any:
+        if isinstance(cell, time):
+            cell = datetime.combine(date.min, cell, None) - datetime.min
+        elif isinstance(cell, str) and is_blank(cell):
+            return None
+        elif isinstance(cell, str) and cell.strip().isdigit():
+            raise ValueError("it has no unit")
+        return pd.Timedelta(cell).to_timedelta64().astype("m8[us]")
+
+    values = np.array(_each(length, cells, where, "a duration"), "m8[us]")
+    return Typed(Column(DURATION, "time" if types == {time} else ""), values)
+
+
+def convert(typed: Typed, to: Column, count: int, where: str) -> Any:
+    """The cells as the kind of column ``to``."""
+    column, cells = typed
+    if (column.kind, column.width) == (to.kind, to.width):
+        if to.zone and not column.zone:
+            local = pd.DatetimeIndex(cells).tz_localize(
+                time_zone(to.zone), np.ones(count, bool), "shift_forward"
+            )
+            return local.tz_convert(None).to_numpy()
+        return cells
+    if column.kind == EMPTY or (missing := is_missing(cells)).all():
+        return blank(to, count)
+    if column.kind == STRING and to.kind == NUMBER:
+        try:
+            return cells.map(parse_number, np.nan, np.float64)
+        except ValueError:
+            _each(parse_number, cells.objects(), where, "a number")  # Finds the row.
+            raise
+    if column.kind == STRING and to.kind == TIME:
+        return _read_times(cells.objects(), set(), where, to.zone).cells
+    if column.kind == STRING and to.kind == DURATION:
+        return _read_durations(cells.objects(), set(), where).cells
+    if to.kind == STRING and column.kind in (NUMBER, TIME):
+        return labels_of(cells, column.dtype in ("bool", "boolean"))
+    found, wanted = (
+        f"list of {c.width} numbers" if c.kind == VECTOR else c.kind for c in (column, to)
+    )
+    raise refuse(where, missing.argmin(), f"expected a {wanted}, got a {found}")
+
+
+def labels_of(values: Array, are_booleans: bool = False) -> Strings:
+    """Numbers or times as the names of categories."""
+    codes, distinct = pd.factorize(values.astype("f4") if values.dtype == "f2" else values)
+    if values.dtype.kind == "M":
+        labels = np.datetime_as_string(distinct, "auto").tolist()
+    else:
+        labels = [label_of(bool(x) if are_booleans else x) for x in distinct.tolist()]
+    return Strings(codes.astype(np.int32), labels)

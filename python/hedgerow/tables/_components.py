@@ -1,0 +1,101 @@
+"""Principal components of dense or sparse rows."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg, sparse
+
+from hedgerow._types import Array
+from hedgerow.tables._state import Saved
+
+_LEADING, _LEADING_VARIANCE = 64, 9.0
+_EXACT = 1536  # The largest matrix that is decomposed whole.
+_POWER_STEPS = 2
+
+
+@dataclass(eq=False)
+class Components(Saved):
+    """The features are ``rows @ axes - shift``."""
+
+    axes: Array
+    shift: Array
+
+    FIELDS: ClassVar = {"axes": ("f4", "width", "count"), "shift": ("f4", "count")}
+
+    def features(self, rows: Any) -> Array:
+        features: Array = rows @ self.axes
+        features -= self.shift
+        return features
+
+
+def fit_components(rows: Any, most: int, scales: Array | None = None) -> Components:
+    """Up to ``most`` components of the rows times ``scales``, the first 64 with a variance of 9."""
+    count, width = rows.shape
+    scales = np.ones(width, np.float32) if scales is None else scales
+    # Near 1, no square leaves the range of float32.
+    scales = scales.astype(np.float32)
+    rows = rows @ sparse.diags(scales, format="csr") if sparse.issparse(rows) else rows * scales
+    largest = np.float32(max(rows.max(), -rows.min(), 1e-30))
+    rows /= largest
+    mean = np.asarray(
+        rows.astype(float).mean(axis=0) if sparse.issparse(rows) else rows.mean(axis=0, dtype=float)
+    )
+    mean = mean.ravel().astype(np.float32)
+    if sparse.issparse(rows):
+        squares, axes = _decompose(rows, mean, most)
+        floor = 1e-6 * count * float(mean @ mean)
+    else:
+        rows -= mean
+        squares, axes = _decompose(rows, np.zeros_like(mean), most)
+        floor = 0.0
+    kept = int((squares > max(1e-6 * squares[0], floor, 1e-20)).sum())
+    kept = min(kept, count - 1)
+    axes = axes[:, :kept]
+    if kept:
+        variance = squares[: min(kept, _LEADING)].sum() / count
+        peaks = np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1)  # The solver's sign is free.
+        axes = axes * (peaks * np.sqrt(min(_LEADING_VARIANCE, kept) / variance)).astype(np.float32)
+    shift = mean @ axes
+    return Components(np.ascontiguousarray(axes * (scales / largest)[:, None]), shift)
+
+
+def _decompose(rows: Any, mean: Array, most: int) -> tuple[Array, Array]:
+    """The squared singular values and right singular vectors of rows - mean, largest first."""
+    count, width = rows.shape
+    if width <= min(_EXACT, count):
+        gram = rows.T @ rows
+        gram = gram.toarray() if sparse.issparse(gram) else gram
+        return _leading(gram - count * np.outer(mean, mean), most)
+
+    def back(left: Array) -> Array:
+        right: Array = rows.T @ (left - left.mean(axis=0))  # The same as centering the rows.
+        return right
+
+    def forth(right: Array) -> Array:
+        left: Array = rows @ right
+        left -= mean @ right
+        return left
+
+    if count <= _EXACT:
+        gram = rows @ rows.T
+        gram = gram.toarray() if sparse.issparse(gram) else gram
+        gram -= gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
+        squares, left = _leading(gram, most)
+        axes = back(left)
+        axes /= np.sqrt(np.maximum(squares, 1e-20))
+        return squares, axes
+
+    # Randomized subspace iteration. scikit-learn's cannot center, and factors the wide side too.
+    left = np.random.default_rng(0).standard_normal((count, most + 16), np.float32)
+    for _ in range(_POWER_STEPS):
+        left = linalg.qr(forth(back(left)), mode="economic", check_finite=False)[0]
+    right = back(left)
+    squares, turn = _leading(right.T @ right, most)
+    return squares, right @ (turn / np.sqrt(np.maximum(squares, 1e-20)))
+
+
+def _leading(gram: Array, most: int) -> tuple[Array, Array]:
+    values, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
+    return values[::-1][:most], np.ascontiguousarray(vectors[:, ::-1][:, :most])

@@ -1,0 +1,214 @@
+"""TableEncoder."""
+
+import copy
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from hedgerow._types import Array
+from hedgerow._wording import listed, show
+from hedgerow.tables._features import Features
+from hedgerow.tables._fitting import Fitting
+from hedgerow.tables._inputs import Inputs, Weights
+from hedgerow.tables._report import ColumnReport, position_of
+from hedgerow.tables._schema import Name, Schema
+from hedgerow.tables._state import are_within, checking, is_list_of, require
+from hedgerow.tables._table import Table, read_table
+
+_ROLES = ("categories", "text", "ignore")
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns columns of numbers, categories, dates, text and embeddings into float32 features.
+
+    It chooses what to make of each column, and leaves out ids and constants. Later rows may have
+    their columns in another order, new categories and new words.
+
+    Parameters
+    ----------
+    categories, text, ignore : column names or positions
+        Columns to treat as categories, to treat as free text, and to leave out. Later frames may
+        lack the ignored ones.
+    text_model : str, optional
+        The name or folder of a sentence-transformers model, to use in place of n-grams.
+
+    Attributes
+    ----------
+    columns_ : mapping
+        From each column's name to what was made of it, or why it was left out.
+    """
+
+    def __init__(
+        self,
+        *,
+        categories: Iterable[Name] = (),
+        text: Iterable[Name] = (),
+        ignore: Iterable[Name] = (),
+        text_model: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.categories = categories
+        self.text = text
+        self.ignore = ignore
+        self.text_model = text_model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learn what to make of each column, from at most 50,000 rows. ``y`` is not used."""
+        table = read_table(X, optional=self._named("ignore"))
+        if not len(table):
+            raise ValueError("X has no rows")
+        fitting = Fitting(table, self._roles(table.schema), self._model_name())
+        self._install(fitting.run(), fitting.notes, self._named("ignore"))
+        return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Array:
+        """`fit`, then `transform`."""
+        table = read_table(X, optional=self._named("ignore"))
+        return self.fit(table)._features.transform(table, len(self.feature_roles_))
+
+    def transform(self, X: Any) -> Array:
+        """The features of each row, centered on the training rows."""
+        table = self._read(X)
+        return self._features.transform(table, len(self.feature_roles_))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The name of each feature, which starts with that of its column."""
+        check_is_fitted(self)
+        name = self.schema_.name
+        if input_features is not None:
+            given = list(input_features)
+            if given != list(getattr(self, "feature_names_in_", given)):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(given) != self.n_features_in_:
+                raise ValueError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(given)}"
+                )
+            name = given.__getitem__
+        names: dict[str, None] = {}
+        for feature in self._features.listed(name):
+            unique = feature.name
+            while unique in names:
+                unique += "'"
+            names[unique] = None
+        return np.array(list(names), object)
+
+    def inputs(self, X: Any) -> Inputs:
+        """The rows in the form that the weights of `fold` apply to."""
+        table = self._read(X)
+        return self._features.inputs(table)
+
+    def fold(self, W: Any) -> Weights:
+        """The weights that give ``transform(X) @ W`` straight from ``inputs(X)``."""
+        check_is_fitted(self)
+        W = np.asarray(W, np.float64)
+        if W.ndim != 2 or len(W) != len(self.feature_roles_):
+            raise ValueError(f"W must have shape ({len(self.feature_roles_)}, D), got {W.shape}")
+        return self._features.fold(W)
+
+    def input_columns(self) -> Inputs:
+        """For each column of each of the `inputs`, the position of the column that it reads."""
+        check_is_fitted(self)
+        return self._features.input_columns()
+
+    def without_components(self) -> Self:
+        """A light copy that gives `inputs`, but cannot `transform` or `fold`."""
+        check_is_fitted(self)
+        light = copy.copy(self)
+        light._features = replace(self._features, components=None)
+        return light
+
+    def state(self) -> dict[str, Any]:
+        """The fitted encoder as dicts, lists, strings, numbers and arrays."""
+        check_is_fitted(self)
+        notes = self.columns_.notes
+        texts = {text: i for i, text in enumerate(dict.fromkeys(notes.values()))}
+        return {
+            "parameters": {role: self._named(role) for role in _ROLES},
+            "text_model": self._model_name(),
+            "features": self._features.state(),
+            "notes": list(texts),
+            "noted": np.array([(j, texts[x]) for j, x in notes.items()], np.int32).reshape(-1, 2),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The encoder that gave this `state`. Raises ValueError if it is unsound."""
+        with checking("the encoder"):
+            parameters, texts, noted = state["parameters"], state["notes"], state["noted"]
+            require(all(is_list_of(parameters[role], str, int) for role in _ROLES), "parameters")
+            named = {role: tuple(parameters[role]) for role in _ROLES}
+            encoder = cls(**named, text_model=state["text_model"])
+            encoder._model_name()
+            features = Features.from_state(state["features"])
+            require(is_list_of(texts, str) and noted.dtype == np.int32, "notes")
+            require(are_within(noted[:, 0], 0, features.schema.width), "notes")
+            notes = {j: texts[i] for j, i in noted.tolist()}
+            encoder._install(features, notes, parameters["ignore"])
+        return encoder
+
+    def _read(self, X: Any) -> Table:
+        schema = self.__dict__.get("schema_")
+        if schema is None:
+            check_is_fitted(self)
+        elif type(X) is Table and X.schema is schema:
+            return X
+        table = read_table(X, schema, owner="TableEncoder", optional=self._optional)
+        if table.schema is not schema and table.schema.layout != self.schema_.layout:
+            return table.within(self.schema_)
+        return table
+
+    def _install(self, features: Features, notes: dict[int, str], ignored: list[Name]) -> None:
+        schema, found = features.schema, features.listed(str)
+        self._features = features
+        self._optional = frozenset(ignored)
+        self.schema_ = schema
+        self.columns_ = ColumnReport(schema, notes)
+        self.n_features_in_ = schema.width
+        self.__dict__.pop("feature_names_in_", None)
+        if schema.names is not None and all(isinstance(name, str) for name in schema.names):
+            self.feature_names_in_ = np.array(schema.names, object)
+        self.feature_columns_ = np.array([feature.column for feature in found], np.int64)
+        self.feature_roles_ = np.array([feature.role for feature in found], np.int8)
+        self.feature_blocks_ = np.array([feature.block for feature in found], np.int64)
+
+    def _named(self, role: str) -> list[Name]:
+        value = getattr(self, role)
+        names = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
+        names = [name.item() if isinstance(name, np.generic) else name for name in names]
+        if value is not None and not is_list_of(names, str, int):
+            raise ValueError(f"{role} must be column names or positions, got {show(value)}")
+        return [] if value is None else names
+
+    def _roles(self, schema: Schema) -> dict[int, str]:
+        roles: dict[int, str] = {}
+        for role in _ROLES:
+            for name in self._named(role):
+                try:
+                    j = position_of(schema, name)
+                except KeyError:
+                    if schema.source == "dicts":
+                        continue  # The key may be yet to come.
+                    has = listed(map(show, schema.names or range(schema.width)))
+                    raise ValueError(
+                        f"{role} names the column {show(name)}, but X has the columns {has}"
+                    ) from None
+                if roles.setdefault(j, role) != role:
+                    raise ValueError(f"{schema.label(j)} is named in both {roles[j]} and {role}")
+        return roles
+
+    def _model_name(self) -> str | None:
+        model = self.text_model
+        if model is not None and not (isinstance(model, str | os.PathLike) and model):
+            raise ValueError(f"text_model must be a model's name or folder, got {show(model)}")
+        return None if model is None else os.fspath(model)

@@ -1,0 +1,319 @@
+"""Choosing what to make of each column, and fitting that on a sample."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from hedgerow._types import Array
+from hedgerow._wording import counted, show
+from hedgerow.tables._categories import MARKS, Categories, fit_categories, labels
+from hedgerow.tables._cells import Strings, is_missing
+from hedgerow.tables._components import Components, fit_components
+from hedgerow.tables._derived import CYCLES, Dates, Derived, Durations, Gaps, written
+from hedgerow.tables._features import Features, read_numbers
+from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
+from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
+from hedgerow.tables._table import Table
+from hedgerow.tables._text import Embedded, Ngrams, word_count
+from hedgerow.tables._wide import (
+    MAX_SEPARATE,
+    Block,
+    DenseBlock,
+    SparseBlock,
+    find_blocks,
+    sparse_scales,
+)
+
+_MAX_ROWS = 50_000
+_MAX_CELLS = 4_000_000  # For the numbers' quantiles.
+_MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
+_MAX_CHARACTERS = 1_500_000
+_MAX_EMBEDDED = 4_000
+_MAX_MARKS = 2048
+_ID = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^(id[\W_]|(index|row|unnamed: 0)$))|[a-z]I[dD]$"
+)
+_COUNTER = re.compile(r"(?i)year|month|week|day|date|hour|time|step|rank|(^|[\W_])age|epoch")
+
+_IS_ID, _CONSTANT, _ALL_MISSING = (
+    "left out: an id",
+    "left out: constant",
+    "left out: always missing",
+)
+
+
+class Fitting:
+    """Fits `Features`, and leaves a description of each column in ``notes``."""
+
+    def __init__(self, table: Table, roles: dict[int, str], text_model: str | None) -> None:
+        self.table = table
+        self.schema = table.schema
+        self.roles = roles
+        self.text_model = text_model
+        self.sample = self._sample(_MAX_ROWS if self.schema.width < 640 else _MAX_BLOCK_ROWS)
+        self.notes = {j: "left out: ignored" for j, role in roles.items() if role == "ignore"}
+        self.plain: list[int] = []
+        self.derived: list[Derived] = []
+        self.categorical: list[int] = []
+        self.blocks: list[Block] = []
+        self.components: list[Components] = []
+
+    def _sample(self, most: int, table: Table | None = None) -> Table:
+        table = self.table if table is None else table
+        if len(table) <= most:
+            return table
+        return table.take(np.sort(np.random.default_rng(0).choice(len(table), most, replace=False)))
+
+    def run(self) -> Features:
+        if self.schema.source == "sparse":
+            self._add_sparse()
+        else:
+            for j in range(self.schema.width):
+                if j not in self.notes:
+                    self._add(j)
+            self._add_wide()
+        summary, varying, marked, running = self._survey_numbers()
+        categories = self._fit_categories()
+        if not (categories or self.blocks or (varying & ~running).any()):
+            # With nothing else to learn from, what looked like an id must be the data.
+            running[:] = False
+            for j in self.schema.others:
+                if self.notes.get(j) == _IS_ID and self.schema.columns[j].kind == STRING:
+                    self._add_text(j)
+        numbers = fit_numbers(summary, varying & ~running, marked)
+        self._describe_numbers(summary, numbers, running)
+        if not len(numbers.sources):
+            self.plain, self.derived = [], []
+        counts = [len(part.shift) for part in self.components]
+        return Features(
+            self.schema,
+            self.plain,
+            self.derived,
+            numbers,
+            categories,
+            self.blocks,
+            counts,
+            self.components,
+        )
+
+    def _add(self, j: int) -> None:
+        column, role = self.schema.columns[j], self.roles.get(j)
+        allowed = {"text": (STRING,), "categories": Categories.KINDS}.get(role or "")
+        if column.kind == EMPTY:
+            self.notes[j] = _ALL_MISSING
+        elif allowed and column.kind not in allowed:
+            raise ValueError(f"{role} names {self.schema.label(j)}, which holds {column.kind}s")
+        elif role == "categories":
+            self.categorical.append(j)
+        elif role == "text" or self.schema.source == "text":
+            self._add_text(j)
+        elif column.kind == NUMBER:
+            self._add_number(j)
+        elif column.kind == STRING:
+            self._add_strings(j)
+        elif column.kind in (TIME, DURATION):
+            self.derived.append(Dates(j) if column.kind == TIME else Durations(j))
+        elif column.kind == VECTOR:
+            sample = self._block_sample(column.width)
+            block = DenseBlock.fit(np.full(column.width, j, np.int64), self._sample(2000))
+            self._add_block(
+                block, block.read(sample), f"vector of {counted(column.width, 'number')}"
+            )
+            self._add_gaps(j)
+
+    def _is_named_id(self, j: int) -> bool:
+        return self.schema.names is not None and bool(_ID.search(str(self.schema.names[j])))
+
+    def _add_number(self, j: int) -> None:
+        if self._is_named_id(j):
+            cells = self.sample.cells(j)
+            cells = cells[~np.isnan(cells)]
+            if len(cells) > 2 and (cells % 1 == 0).all():
+                # It names things, whether each has one row or many.
+                self.categorical.append(j)
+                if len(np.unique(cells)) == len(cells):
+                    self.notes[self.categorical.pop()] = _IS_ID
+                return
+        self.plain.append(j)
+
+    def _add_strings(self, j: int) -> None:
+        cells: Strings = self.sample.others[j]
+        values, present = cells.values, np.count_nonzero(cells.codes >= 0)
+        is_declared, is_id = self.schema.columns[j].categorical, self._is_named_id(j)
+        if is_id and len(values) == present > 2:
+            self.notes[j] = _IS_ID
+            return
+        if len(values) > 2 and not (is_declared or is_id) and (reader := written(j, values)):
+            self.derived.append(reader)
+            return
+        some = values[:: len(values) // 500 + 1]
+        words = sum(map(word_count, some)) / max(len(some), 1)
+        is_varied = len(values) > present / 2
+        if is_id or (is_declared and not is_varied):
+            is_text = False
+        elif len(values) > MARKS:
+            is_text = words >= 3 or (words >= 1.5 and len(values) > present / 4)
+        else:
+            is_text = words >= 8 or (words >= 3 and is_varied)
+        if is_text:
+            self._add_text(j)
+        else:
+            self.categorical.append(j)
+
+    def _add_text(self, j: int) -> None:
+        sample = self._sample(_MAX_EMBEDDED if self.text_model else _MAX_BLOCK_ROWS, self.sample)
+        block: Block
+        if self.text_model:
+            block, what = Embedded.fit(j, self.text_model), f"text, by {show(self.text_model)}"
+        else:
+            length = sample.others[j].map(len, 0, np.int64).mean()
+            sample = self._sample(max(int(_MAX_CHARACTERS / max(length, 1)), 500), sample)
+            block = Ngrams.fit(j, sample.others[j].values)
+            what = f"text, as {counted(len(block.idf), 'n-gram')}"
+        if len(block.origins()):
+            self._add_block(block, block.read(sample), what)
+        else:
+            self.notes[j] = "left out: its rows share no words"
+        self._add_gaps(j)
+
+    def _add_gaps(self, j: int) -> None:
+        if self._needs_mark(is_missing(self.sample.others[j]).sum(), len(self.sample)):
+            self.derived.append(Gaps(j))
+
+    @staticmethod
+    def _needs_mark(gaps: Any, rows: int) -> Any:
+        return np.minimum(gaps, rows - gaps) >= enough_rows(rows)
+
+    def _block_sample(self, width: int) -> Table:
+        return self._sample(min(_MAX_BLOCK_ROWS, max(_MAX_BLOCK_CELLS // width, 1000)), self.sample)
+
+    def _add_block(self, block: Block, rows: Any, what: str, scales: Array | None = None) -> None:
+        components = fit_components(rows, block.COMPONENTS, scales)
+        note = _CONSTANT
+        if count := len(components.shift):
+            self.blocks.append(block)
+            self.components.append(components)
+            note = f"{what}: {counted(count, 'component')}"
+        self.notes.update(dict.fromkeys(np.unique(block.origins()).tolist(), note))
+
+    def _add_sparse(self) -> None:
+        if named := {role for role in self.roles.values() if role != "ignore"}:
+            raise ValueError(f"{min(named)} cannot name the columns of a sparse matrix")
+        stored = max(self.sample.block.nnz / len(self.sample), 1)
+        sample = self._sample(max(int(_MAX_STORED / stored), 1000), self.sample)
+        block = SparseBlock.fit(sample.block, list(self.roles))
+        if len(block.columns):
+            rows, what = block.read(sample), f"one of {len(block.columns):,} sparse columns"
+            self._add_block(block, rows, what, sparse_scales(rows))
+
+    def _add_wide(self) -> None:
+        if len(self.plain) < 64:
+            return
+        probe = self._sample(max(min(2000, _MAX_CELLS // len(self.plain)), 200), self.sample)
+        for columns in find_blocks(probe, self.plain):
+            block = DenseBlock.fit(columns, probe)
+            rows = block.read(self._block_sample(len(columns)))
+            self._add_block(block, rows, f"one of {len(columns):,} columns on one scale")
+        self.plain = [j for j in self.plain if j not in self.notes]
+        if len(self.plain) > MAX_SEPARATE:
+            block = DenseBlock.fit(np.array(self.plain, np.int64), probe)
+            rows = block.read(self._block_sample(len(self.plain)))
+            what = f"one of {len(self.plain):,} standardized columns"
+            self._add_block(block, rows, what, _standardizing(rows))
+            self.plain = []
+
+    def _fit_categories(self) -> list[Categories]:
+        cells = {j: labels(self.sample, j) for j in self.categorical}
+        most = MARKS
+        while most > 2 and sum(min(len(x.values), 1.5 * most) for x in cells.values()) > _MAX_MARKS:
+            most //= 2
+        parts = []
+        for j, column in cells.items():
+            distinct, present = len(column.values), np.count_nonzero(column.codes >= 0)
+            if part := fit_categories(j, column, most):
+                parts.append(part)
+                self.notes[j] = part.describe()
+            elif distinct <= 1:
+                self.notes[j] = _CONSTANT if distinct else _ALL_MISSING
+            else:
+                is_id = distinct > 0.9 * present
+                self.notes[j] = _IS_ID if is_id else "left out: no category has enough rows"
+        return parts
+
+    def _number_columns(self) -> list[int]:
+        return self.plain + [part.column for part in self.derived for _ in part.PARTS]
+
+    def _survey_numbers(self) -> tuple[Summary, Array, Array, Array]:
+        """Which numbers vary, which need a mark for missing, and which merely count the rows."""
+        columns = self._number_columns()
+        sample = self._sample(_MAX_CELLS // max(len(columns), 1), self.sample)
+        values = read_numbers(sample, [self.schema.places[j] for j in self.plain], self.derived)
+        summary = Summary(values)
+        is_single = [self.schema.columns[j].dtype == "float32" for j in columns]
+        is_single_block = values.dtype == np.float32
+        varying = ~summary.flat(
+            np.where(np.array(is_single, bool) | is_single_block, 2.0**-23, 2.0**-52)
+        )
+        marked = self._needs_mark(summary.rows - summary.present, summary.rows)
+
+        # Measurements that lay this densely would repeat a value, but for a chance of e^-10.
+        running = summary.whole & (summary.distinct == summary.rows)
+        running &= summary.range < min(4 * len(self.table), summary.rows**2 / 20)
+        for i in np.flatnonzero(running):
+            running[i] = not _COUNTER.search(str(self.schema.name(columns[i])))
+        start = len(self.plain)
+        for part in self.derived:
+            stop = start + len(part.PARTS)
+            marked[start + 1 : stop] = False
+            if isinstance(part, Dates | Durations):
+                running[start:stop] = False
+            if isinstance(part, Dates):
+                # Less than most of a cycle would only repeat the trend.
+                periods = np.tile(list(CYCLES.values()), 2)
+                varying[start + 1 : stop] &= summary.range[start] > 0.75 * periods
+            start = stop
+        return summary, varying, marked, running
+
+    def _describe_numbers(self, summary: Summary, numbers: Numbers, running: Array) -> None:
+        used = {source: i for i, source in enumerate(numbers.sources.tolist())}
+        readers: list[Derived | None] = [None] * len(self.plain)
+        start = 0
+        for j, part in zip(
+            [*self.plain, *(x.column for x in self.derived)], [*readers, *self.derived], strict=True
+        ):
+            i, note = used.get(start), ""
+            if isinstance(part, Gaps):
+                note = "" if self.notes[j].startswith("left out") else self.notes[j]
+            elif i is not None and numbers.scales[i]:
+                if isinstance(part, Dates):
+                    waves = [end for k, end in enumerate(part.PARTS, start) if k in used]
+                    note = _date_note(waves)
+                else:
+                    note = "duration" if isinstance(part, Durations) else "number"
+                    note = "two values" if summary.distinct[start] == 2 else note
+                    note += f", with {numbers.ramps[i]} ramps" if numbers.ramps[i] else ""
+            if i is not None and numbers.marked[i]:
+                note = f"{note}, and a mark where missing" if note else "a mark where missing"
+            if not note and running[start]:
+                note = "left out: a running number"
+            elif not note and summary.range[start]:
+                note = "left out: nearly constant"
+            self.notes[j] = note or (_CONSTANT if summary.present[start] else _ALL_MISSING)
+            start += len(part.PARTS) if part else 1
+
+
+def _date_note(parts: Iterable[str]) -> str:
+    cycles = [cycle for cycle in CYCLES if cycle in " ".join(parts)]
+    return "date: a trend" + (f", and its place in the {', '.join(cycles)}" if cycles else "")
+
+
+def _standardizing(rows: Array) -> Array:
+    """One over each column's spread. The range stands in for it where one row is far out."""
+    ranges = rows.max(axis=0).astype(float) - rows.min(axis=0)
+    spreads = np.maximum(rows[:: len(rows) // 2000 + 1].std(axis=0, dtype=float), ranges / 8)
+    is_trace = (spreads < 1e-20) | (
+        (ranges < 1e-4 * np.median(ranges)) & ((rows != rows[0]).mean(axis=0) < 0.01)
+    )
+    return np.where(is_trace, 0, 1 / np.maximum(spreads, 1e-20))

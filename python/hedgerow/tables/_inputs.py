@@ -1,0 +1,60 @@
+"""The four plain inputs in which all features are linear, and the weights that project them."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from hedgerow._types import Array
+
+KNOTS = 7
+
+
+class Role(IntEnum):
+    """What a feature is."""
+
+    LINEAR = 0  # A standardized number, a two-valued column, or a category's mark or code.
+    RAMP = 1
+    MISSING = 2
+    COMPONENT = 3  # A principal component. Those of one block come in order of variance.
+
+
+class Feature(NamedTuple):
+    name: str
+    column: int
+    role: Role
+    block: int = -1
+
+
+class Inputs(NamedTuple):
+    """Rows as the core reads them. A part that the encoder does not use is None."""
+
+    numbers: Array | None  # (n, m) float32 or float64, C-ordered, NaN where missing
+    codes: Array | None  # (n, c) int32: a row of Weights.categories, or -1
+    dense: Array | None  # (n, w) uint8 or float32, C-ordered, finite
+    sparse: Any  # (n, v) CSR float32, finite
+
+
+class Weights(NamedTuple):
+    """A linear map of the features to D outputs, as a function of `Inputs`. It is the sum of:
+
+    - ``bias``;
+    - for each j, with x = numbers[:, sources[j]]: ``missing[j]`` if x is NaN, and otherwise
+      ``intercepts[j, s] + t * slopes[j, s]``, where t = asinh((x - centers[j]) / spreads[j]), with
+      the quotient held within +-1e300, and s counts the ``knots[j]`` that are at most t. That is
+      exactly 0 where x is the center;
+    - ``categories[code]`` for each code that is not -1;
+    - ``dense @ dense_weights`` and ``sparse @ sparse_weights``.
+
+    An unused part has no rows. All are C-ordered, and float32 unless noted.
+    """
+
+    bias: Array  # (D,)
+    sources: Array  # (p,) int32
+    centers: Array  # (p,) float64
+    spreads: Array  # (p,) float64
+    knots: Array  # (p, 7), ascending, padded with +inf
+    intercepts: Array  # (p, 8, D)
+    slopes: Array  # (p, 8, D)
+    missing: Array  # (p, D)
+    categories: Array  # (total, D)
+    dense_weights: Array  # (w, D)
+    sparse_weights: Array  # (v, D)

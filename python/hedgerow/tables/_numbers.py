@@ -1,0 +1,206 @@
+"""Numbers to features: a standardized asinh, ramps between quantiles, and a mark if missing."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hedgerow._types import Array
+from hedgerow.tables._inputs import KNOTS, Role
+from hedgerow.tables._state import Saved, are_within, require
+
+_HUGE = 1e300
+_MAX_FEATURES = 2048
+_TWO_APART = 2 / np.arcsinh(1)
+
+
+def enough_rows(count: int) -> int:
+    """How many of ``count`` rows a category, or a gap, needs to get a feature."""
+    return 1 if count < 10 else min(max(count // 20, 2), 5)
+
+
+def _squashed(values: Array, centers: Array, spreads: Array) -> Array:
+    with np.errstate(over="ignore"):
+        t: Array = (values - centers) / spreads
+    t[np.isnan(t)] = 0
+    np.arcsinh(np.clip(t, -_HUGE, _HUGE, out=t), out=t)
+    return t.astype(np.float32)
+
+
+@dataclass(eq=False)
+class Numbers(Saved):
+    """The features of all numbers at once: the linear ones, then the ramps, then the marks."""
+
+    sources: Array
+    centers: Array
+    spreads: Array
+    scales: Array  # 0 where only the mark is left.
+    edges: Array
+    ramps: Array  # How many lie between each row of edges.
+    marked: Array
+    means: Array
+
+    FIELDS: ClassVar = {
+        "sources": ("i4", "p"),
+        "centers": ("f8", "p"),
+        "spreads": ("f8", "p"),
+        "scales": ("f4", "p"),
+        "edges": ("f4", "p", KNOTS),
+        "ramps": ("i4", "p"),
+        "marked": ("?", "p"),
+        "means": ("f4", "features"),
+    }
+
+    def check(self, width: int) -> None:
+        require(are_within(self.sources, 0, width) and (self.spreads > 0).all(), "numbers")
+        require(are_within(self.ramps, 0, KNOTS), "ramps")
+        owners, steps = self._ramps
+        require((self.edges[owners, steps + 1] > self.edges[owners, steps]).all(), "ramps")
+        require(len(self.means) == len(self.listed()), "count of features")
+
+    @cached_property
+    def _ramps(self) -> tuple[Array, ...]:
+        """For each ramp, its number and its place among that number's ramps."""
+        return np.nonzero(np.arange(KNOTS - 1) < self.ramps[:, None])
+
+    def listed(self) -> list[tuple[int, Role, str]]:
+        """Each feature's source, its role, and the end of its name."""
+        sources = self.sources
+        owners, steps = self._ramps
+        ramps = zip(sources[owners].tolist(), steps.tolist(), strict=True)
+        return [
+            *[(j, Role.LINEAR, "") for j in sources[self.scales != 0].tolist()],
+            *[(j, Role.RAMP, f" ramp {step + 1}") for j, step in ramps],
+            *[(j, Role.MISSING, " missing") for j in sources[self.marked].tolist()],
+        ]
+
+    def features(self, numbers: Array) -> Array:
+        values = numbers[:, self.sources]
+        t = _squashed(values, self.centers, self.spreads)
+        owners, steps = self._ramps
+        low, high = self.edges[owners, steps], self.edges[owners, steps + 1]
+        ramps = t[:, owners]
+        ramps -= low
+        ramps /= high - low
+        linear = self.scales != 0
+        marks = np.isnan(values[:, self.marked]) * np.float32(2)
+        parts = [t[:, linear] * self.scales[linear], np.clip(ramps, 0, 1, out=ramps), marks]
+        features = np.hstack(parts)
+        features -= self.means
+        return features
+
+    def fold(self, W: Array) -> dict[str, Array]:
+        """The fields of `Weights` for numbers."""
+        count, linear = len(self.sources), self.scales != 0
+        owners, steps = self._ramps
+        of_linear, of_ramps, of_marks = np.split(W, np.cumsum([linear.sum(), len(owners)]))
+        low, high = (self.edges[owners, steps + i, None].astype(float) for i in (0, 1))
+        slopes, finished = np.zeros((2, count, KNOTS + 1, W.shape[1]))
+        slopes[owners, steps + 1] = of_ramps / (high - low)
+        finished[owners, steps + 2] = of_ramps
+        intercepts = finished.cumsum(axis=1)
+        intercepts[owners, steps + 1] -= low * slopes[owners, steps + 1]
+        slopes[linear] += (self.scales[linear, None] * of_linear)[:, None]
+
+        used = np.arange(KNOTS) < (self.ramps + (self.ramps > 0))[:, None]
+        knots = np.where(used, self.edges, np.float32(np.inf))
+        at_center = intercepts[np.arange(count), (knots <= 0).sum(axis=1)]
+        missing = np.zeros((count, W.shape[1]), np.float32)
+        missing[self.marked] = 2 * of_marks
+        return {
+            "bias": at_center.sum(axis=0) - self.means @ W,
+            "sources": self.sources.copy(),
+            "centers": self.centers.copy(),
+            "spreads": self.spreads.copy(),
+            "knots": knots,
+            "intercepts": (intercepts - at_center[:, None]).astype(np.float32),
+            "slopes": slopes.astype(np.float32),
+            "missing": missing,
+        }
+
+
+class Summary:
+    """What a sample says of each column of numbers."""
+
+    def __init__(self, sample: Array) -> None:
+        self.rows = len(sample)
+        self.sorted = np.array(sample.T, np.float64, order="C")
+        self.sorted.sort(axis=1)
+        np.clip(self.sorted, -_HUGE, _HUGE, out=self.sorted)
+        self.present = self.rows - np.isnan(self.sorted).sum(axis=1)
+        self.low, self.median, self.high = self.quantiles([0, 0.5, 1]).T
+        self.range = self.high - self.low
+        self.distinct = 1 + (self.sorted[:, 1:] > self.sorted[:, :-1]).sum(axis=1)
+        self.whole = ~(self.sorted > np.floor(self.sorted)).any(axis=1)
+        deviations = np.fmax(np.abs(self.sorted - self.median[:, None]), 0)
+        self.apart = np.count_nonzero(deviations, axis=1)  # Rows that are not at the median.
+        self.deviation = deviations.sum(axis=1) / np.maximum(self.present, 1)
+
+    def quantiles(self, shares: Any) -> Array:
+        """Values that occur, not averages of them. They are 0 for a column without values."""
+        places = np.maximum(self.present - 1, 0)[:, None] * np.asarray(shares) + 1e-9
+        found = np.take_along_axis(self.sorted, places.astype(np.intp), axis=1)
+        return np.where(np.isnan(found), 0, found)
+
+    def flat(self, epsilons: Array) -> Array:
+        """Which columns vary by no more than rounding, or by a trace in a few rows."""
+        few = self.apart < enough_rows(self.rows)
+        rare = few | (self.apart < 0.01 * self.present)
+        lively = self.range[~rare & (self.range > 0)]
+        usual = np.median(lively) if len(lively) else 1.0
+        trace = 1e-4 * np.where(few, usual, min(usual, 1.0))
+        rounding = 4 * epsilons * np.abs(self.median) + 1 / _HUGE
+        slight = (self.range <= rounding) | (rare & (self.range < trace))
+        flat: Array = (self.range == 0) | (slight & ~self.whole)
+        return flat
+
+
+def fit_numbers(summary: Summary, varying: Array, marked: Array) -> Numbers:
+    """Features for the ``varying`` columns, and marks for the ``marked`` ones."""
+    sources = np.flatnonzero(varying | marked)
+    centers, present, apart = summary.median, summary.present, summary.apart
+    # Standardizing a column that is nearly always the same would blow up every small change.
+    is_flag = (summary.distinct <= 2) | (
+        apart < np.maximum(0.02 * present, enough_rows(summary.rows))
+    )
+    bulk = np.diff(summary.quantiles([0.05, 0.95]))[:, 0]
+    spreads = np.where(bulk > 0, np.minimum(summary.deviation, 50 * bulk), summary.deviation)
+    spreads = np.where(is_flag, summary.deviation * (present / np.maximum(apart, 1)), spreads)
+    spreads = np.where(varying, np.maximum(spreads, 1 / _HUGE), 1.0)
+
+    bending = varying & ~is_flag
+    room = (_MAX_FEATURES - varying.sum() - marked.sum()) // max(bending.sum(), 1)
+    most = int(np.clip(room, 1, KNOTS - 1))
+    edges = _squashed(summary.quantiles(np.linspace(0, 1, most + 1)).T, centers, spreads).T
+    # An edge too close to the last would make a ramp too steep for float32.
+    is_new = np.ones(edges.shape, bool)
+    is_new[:, 1:] = np.diff(edges) > np.maximum(1e-3 * np.abs(edges[:, 1:]), 1e-6)
+    counts = is_new.sum(axis=1)
+    packed = np.zeros((len(edges), KNOTS), np.float32)
+    packed[np.arange(KNOTS) < counts[:, None]] = edges[is_new]
+    ramps = np.where(bending & (counts > 2), counts - 1, 0)
+
+    centers, spreads = centers[sources], spreads[sources]
+    t = _squashed(summary.sorted[sources].T, centers, spreads).T
+    scales = np.where(is_flag[sources], _TWO_APART, 1 / np.maximum(t.std(axis=1), 1e-6))
+    numbers = Numbers(
+        sources.astype(np.int32),
+        centers,
+        spreads,
+        (scales * varying[sources]).astype(np.float32),
+        packed[sources],
+        ramps[sources].astype(np.int32),
+        marked[sources],
+        np.zeros(0, np.float32),
+    )
+    owners, steps = numbers._ramps
+    low, high = numbers.edges[owners, steps], numbers.edges[owners, steps + 1]
+    means = [
+        (t.mean(axis=1) * numbers.scales)[varying[sources]],
+        (np.clip(t[owners], low[:, None], high[:, None]).mean(axis=1, dtype=float) - low)
+        / (high - low),
+        2 - 2 * present[marked] / summary.rows,
+    ]
+    numbers.means = np.concatenate(means).astype(np.float32)
+    return numbers

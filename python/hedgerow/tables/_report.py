@@ -1,0 +1,55 @@
+"""The record of what each column became."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
+from hedgerow.tables._schema import Name, Schema
+
+_MAX_LINES = 100
+_UNUSED = "left out: always 0, or among the rarest columns"
+
+
+class ColumnReport(Mapping[Name, str]):
+    """From each column's name to what was made of it. Only sparse columns may lack a note."""
+
+    def __init__(self, schema: Schema, notes: dict[int, str]) -> None:
+        self.schema = schema
+        self.notes = notes
+
+    def __getitem__(self, name: Name) -> str:
+        return self.notes.get(position_of(self.schema, name), _UNUSED)
+
+    def __iter__(self) -> Iterator[Name]:
+        return map(self.schema.name, range(self.schema.width))
+
+    def __len__(self) -> int:
+        return self.schema.width
+
+    def __repr__(self) -> str:
+        lines = []
+        for note, run in groupby(range(len(self)), lambda j: self.notes.get(j, _UNUSED)):
+            names = [str(self.schema.name(j)) for j in run]
+            names = [f"{names[0]} ... {names[-1]}"] if len(names) > 16 else names
+            lines += [(name if name.isprintable() else repr(name), note) for name in names]
+            if len(lines) > _MAX_LINES:
+                lines[_MAX_LINES:] = [("...", f"{len(self):,} columns in all")]
+                break
+        width = min(max(len(name) for name, _ in lines), 40)
+        return "\n".join(f"{name:{width}}  {note}" for name, note in lines)
+
+
+def position_of(schema: Schema, name: object) -> int:
+    """The column of this name, or else at this position. Raises KeyError."""
+    if isinstance(name, str | int) and name in schema.positions:
+        return schema.positions[name]
+    position = -1
+    if isinstance(name, int) and not isinstance(name, bool):
+        position = name
+    elif schema.source == "text":
+        position = 0 if name == "text" else -1
+    elif schema.names is None and re.fullmatch(r"x\d{1,9}", str(name)):
+        position = int(str(name)[1:])
+    if not 0 <= position < schema.width:
+        raise KeyError(name)
+    return position

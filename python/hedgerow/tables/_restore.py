@@ -1,0 +1,159 @@
+"""A table's cells in the form that they came in."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hedgerow._types import Array
+from hedgerow.tables._cells import is_missing, label_of, parse_number
+from hedgerow.tables._schema import (
+    DURATION,
+    EMPTY,
+    NUMBER,
+    STRING,
+    TIME,
+    VECTOR,
+    Column,
+    time_zone,
+)
+from hedgerow.tables._table import Table
+
+_POLARS_NUMBERS = {"bool": "Boolean"} | {
+    f"{name.lower()}{bits}": f"{name}{bits}"
+    for name in ("Int", "UInt", "Float")
+    for bits in (8, 16, 32, 64)
+    if name != "Float" or bits > 16
+}
+
+
+def restore(table: Table) -> Any:
+    schema = table.schema
+    if schema.source == "text":
+        return table.others[0].objects().tolist()
+    if schema.names is None:
+        return to_frame(table).to_numpy(object) if schema.others else table.block
+    if schema.source == "polars" and find_spec("polars"):
+        return _to_polars(table)
+    return to_frame(table)
+
+
+def to_frame(table: Table) -> pd.DataFrame:
+    schema = table.schema
+    names = [schema.name(j) for j in range(schema.width)]
+    if schema.source == "sparse":
+        # from_spmatrix would show the zeros of floats as NaN, and build every empty column apart.
+        block = table.block.tocsc()
+        zeros = pd.arrays.SparseArray(
+            np.zeros(len(table), block.dtype), fill_value=block.dtype.type(0)
+        )
+        columns = dict.fromkeys(names, zeros)
+        for j in np.flatnonzero(np.diff(block.indptr)):
+            cells = block[:, [j]].toarray()[:, 0]
+            columns[names[j]] = pd.arrays.SparseArray(cells, fill_value=zeros.fill_value)
+        return pd.DataFrame(columns, copy=False)
+    if schema.names is None and not schema.others:
+        return pd.DataFrame(table.block, columns=names)
+    series = [_series(c, table.cells(j), len(table)) for j, c in enumerate(schema.columns)]
+    return pd.DataFrame(dict(zip(names, series, strict=True)), pd.RangeIndex(len(table)))
+
+
+def _series(column: Column, cells: Any, count: int) -> Any:
+    if column.kind == EMPTY:
+        return _cast(pd.Series([None] * count, dtype=object), column.dtype)
+    if column.kind == VECTOR:
+        vectors = (None if gone else x for x, gone in zip(cells, is_missing(cells), strict=True))
+        return pd.Series(np.fromiter(vectors, object, count))
+    if column.kind == STRING:
+        if not column.categorical:
+            return _values(cells.objects(), column.dtype)
+        levels = list(dict.fromkeys([*column.levels, *cells.values]))
+        places = {level: i for i, level in enumerate(levels)}
+        categories = _values(np.array(levels, object), column.dtype)
+        dtype = pd.CategoricalDtype(categories if categories.is_unique else levels, column.ordered)
+        return pd.Series(pd.Categorical.from_codes(cells.map(places.get, -1, int), dtype=dtype))
+    series = pd.Series(cells.astype(np.float32) if cells.dtype == np.float16 else cells)
+    if column.kind == TIME and column.dtype == "date":
+        return series.dt.date if (series.dt.floor("D") == series)[series.notna()].all() else series
+    if column.kind == DURATION and column.dtype == "time":
+        return (pd.Timestamp(0) + series).dt.time
+    if column.zone:
+        series = series if "[pyarrow]" in column.dtype else _cast(series, column.dtype)
+        return series.dt.tz_localize("UTC").dt.tz_convert(time_zone(column.zone))
+    return _cast(series, column.dtype)
+
+
+def _values(labels: Array, dtype: str) -> Any:
+    """Strings, or the numbers that they name if the column came as numbers."""
+    series = pd.Series(labels, dtype=object)
+    if dtype.lower().startswith(("int", "uint", "float", "bool")) and "interval" not in dtype:
+        try:
+            parse = int if "int" in dtype.lower() else parse_number
+            numbers = [None if label is None else parse(label) for label in labels]
+        except ValueError:
+            return series
+        is_exact = "bool" in dtype or all(
+            x is None or label_of(x) == label for x, label in zip(numbers, labels, strict=True)
+        )
+        return _cast(pd.Series(numbers, dtype=object), dtype) if is_exact else series
+    return _cast(series, dtype) if dtype else series.infer_objects()
+
+
+def _cast(series: Any, dtype: str) -> Any:
+    """The series in the dtype that its column first came in, if that loses nothing."""
+    if not dtype or str(series.dtype) == dtype:
+        return series
+    try:
+        with np.errstate(all="ignore"):
+            cast = series.astype(dtype)
+            present = series.notna()
+            if cast.notna().equals(present) and cast[present].astype(series.dtype).equals(
+                series[present]
+            ):
+                return cast
+    except (ArithmeticError, ImportError, NotImplementedError, TypeError, ValueError):
+        pass
+    return series
+
+
+def _to_polars(table: Table) -> Any:
+    pl = import_module("polars")
+    columns = {}
+    for j, column in enumerate(table.schema.columns):
+        cells = table.cells(j)
+        if column.kind == EMPTY:
+            series = pl.Series([None] * len(table))
+        elif column.kind == STRING:
+            series = pl.Series(cells.objects().tolist(), dtype=pl.String)
+            levels = list(dict.fromkeys([*column.levels, *cells.values]))
+            if column.categorical:
+                series = series.cast(pl.Enum(levels) if column.ordered else pl.Categorical)
+        elif column.kind == VECTOR:
+            series = pl.Series(cells)
+            series = series if column.dtype == "Array" else series.arr.to_list()
+            present = pl.Series(~is_missing(cells))
+            series = pl.select(pl.when(present).then(series)).to_series()
+        elif column.kind == NUMBER:
+            series = pl.Series(cells, nan_to_null=True)
+        else:
+            series = _polars_times(pl, column, cells)
+        if name := _POLARS_NUMBERS.get(column.dtype) or {"date": "Date"}.get(column.dtype):
+            cast = series.cast(getattr(pl, name), strict=False)
+            if column.kind == EMPTY or cast.cast(series.dtype).equals(series):
+                series = cast
+        columns[str(table.schema.name(j))] = series
+    return pl.DataFrame(columns)
+
+
+def _polars_times(pl: Any, column: Column, cells: Array) -> Any:
+    cells = _cast(pd.Series(cells), column.dtype if "64[" in column.dtype else "").to_numpy()
+    if np.datetime_data(cells.dtype)[0] == "s":
+        cells = cells.astype(f"{cells.dtype.kind}8[ms]")
+    series = pl.Series(cells)
+    if column.dtype == "time":
+        return series.dt.total_nanoseconds().cast(pl.Time)
+    if column.zone:
+        return series.dt.replace_time_zone("UTC").dt.convert_time_zone(column.zone)
+    return series

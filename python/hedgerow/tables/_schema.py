@@ -1,0 +1,128 @@
+"""The names and types of a table's columns."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple, Self, TypeAlias
+from zoneinfo import ZoneInfo
+
+from hedgerow._wording import show
+from hedgerow.tables._state import is_list_of, require
+
+Name: TypeAlias = str | int
+
+NUMBER, STRING, TIME, DURATION, VECTOR = "number", "string", "time", "duration", "vector"
+EMPTY = "empty"  # No cell has had a value yet, so any kind may follow.
+_KINDS = (NUMBER, STRING, TIME, DURATION, VECTOR, EMPTY)
+_SOURCES = ("array", "sparse", "text", "pandas", "polars", "dicts")
+_MAX_WIDTH = 2**28
+
+
+class Column(NamedTuple):
+    """How a column's cells are held (kind, width, zone), and how they came (the rest)."""
+
+    kind: str
+    dtype: str = ""
+    width: int = 0
+    zone: str = ""
+    categorical: bool = False
+    ordered: bool = False
+    levels: tuple[str, ...] = ()
+
+
+def time_zone(name: str) -> tzinfo:
+    """The zone of a name such as Europe/Paris or UTC+02:00. Raises KeyError or ValueError."""
+    if name in ("", "UTC"):
+        return UTC
+    if re.fullmatch(r"UTC[+-]\d\d:\d\d", name):
+        return datetime.strptime(name[3:], "%z").tzinfo or UTC
+    try:
+        return ZoneInfo(name)
+    except OSError as error:
+        raise KeyError(name) from error
+
+
+class Schema:
+    """What a table came as (``source``), its columns, and their names if it had any. Immutable."""
+
+    def __init__(
+        self, source: str, columns: Iterable[Column], names: Iterable[Name] | None = None
+    ) -> None:
+        self.source = source
+        self.columns = tuple(columns)
+        self.names = None if names is None else list(names)
+        self.width = len(self.columns)
+        self.others = [j for j, column in enumerate(self.columns) if column.kind != NUMBER]
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        """The columns that lie in a table's block, in its order."""
+        return [j for j, column in enumerate(self.columns) if column.kind == NUMBER]
+
+    @cached_property
+    def places(self) -> dict[int, int]:
+        """Where in the block each numeric column lies."""
+        return {j: place for place, j in enumerate(self.numeric)}
+
+    @cached_property
+    def positions(self) -> dict[Name, int]:
+        return {name: j for j, name in enumerate(self.names or ())}
+
+    @cached_property
+    def layout(self) -> str:
+        """Equal for schemas whose tables can stand in for each other, and quick to compare."""
+        others = [(j, c.kind, c.width, c.zone) for j in self.others for c in [self.columns[j]]]
+        return repr((self.source == "sparse", self.width, self.names, others))
+
+    def name(self, position: int) -> Name:
+        if self.names is not None:
+            return self.names[position]
+        return "text" if self.source == "text" else f"x{position}"
+
+    def label(self, position: int) -> str:
+        """The column as an error names it."""
+        return f"column {position if self.names is None else show(self.names[position])}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and self.__reduce__() == other.__reduce__()
+
+    def __hash__(self) -> int:
+        return hash(self.layout)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema, (self.source, self.columns, self.names)
+
+    def __repr__(self) -> str:
+        return f"<Schema of {self.width} columns, from {self.source}>"
+
+    def state(self) -> dict[str, Any]:
+        runs = [
+            [sum(1 for _ in run), *column[:-1], list(column.levels)]
+            for column, run in groupby(self.columns)
+        ]
+        return {"source": self.source, "names": self.names, "columns": runs}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        source, names = state["source"], state["names"]
+        columns: list[Column] = []
+        for count, *fields, levels in state["columns"]:
+            require(list(map(type, fields)) == [str, str, int, str, bool, bool], "column")
+            require(is_list_of(levels, str) and len(set(levels)) == len(levels), "categories")
+            require(type(count) is int and 0 < count <= _MAX_WIDTH - len(columns), "width")
+            column = Column._make([*fields, tuple(levels)])
+            require(column.kind in _KINDS, "kind of column")
+            require(0 < column.width <= _MAX_WIDTH if column.kind == VECTOR else 1, "vector")
+            time_zone(column.zone)
+            columns += [column] * count
+        require(type(source) is str and source in _SOURCES, "source")
+        require((names is None) == (source in _SOURCES[:3]), "names")
+        if names is not None:
+            require(is_list_of(names, str, int), "names")
+            require(len(names) == len(set(names)) == len(columns), "names")
+        schema = cls(source, columns, names)
+        require(source != "sparse" or not schema.others, "sparse columns")
+        require(source != "text" or [c.kind for c in columns] == [STRING], "text column")
+        return schema

@@ -1,0 +1,413 @@
+"""Rows in any of the forms that people have them in, as one typed table."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from hedgerow._types import Array
+from hedgerow._wording import listed, show
+from hedgerow.tables._cells import (
+    CellError,
+    Strings,
+    Typed,
+    blank,
+    convert,
+    is_missing,
+    plain,
+    read_array,
+    read_cells,
+)
+from hedgerow.tables._frames import read_pandas, read_polars
+from hedgerow.tables._schema import EMPTY, NUMBER, STRING, VECTOR, Column, Name, Schema
+
+_FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
+_ABSENT = Typed(Column(EMPTY), None)
+_FIRST = np.zeros(1, np.int32)
+_FIRST.flags.writeable = False
+_PLAIN = {np.dtype(code) for code in "?bBhHiIlLqQefd"}
+_RESHAPE = (
+    "Reshape your data either using array.reshape(-1, 1) if your data has a single feature or "
+    "array.reshape(1, -1) if it contains a single sample."
+)
+
+
+class Table:
+    """Typed cells, which may share memory with what they were read from.
+
+    ``block`` holds the numeric columns side by side, as a 2-D array or a CSR array, and ``others``
+    the rest by position.
+    """
+
+    __slots__ = ("block", "others", "schema")
+
+    def __init__(self, schema: Schema, block: Any, others: dict[int, Any]) -> None:
+        self.schema = schema
+        self.block = block
+        self.others = others
+
+    def __len__(self) -> int:
+        return int(self.block.shape[0])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.schema.width
+
+    def cells(self, position: int) -> Any:
+        """One column of a dense table: an array, Strings, or None if it never had a value."""
+        place = self.schema.places.get(position)
+        return self.others.get(position) if place is None else self.block[:, place]
+
+    def take(self, indices: Any) -> "Table":
+        """The rows at these indices, of this mask, or in this slice."""
+        if not isinstance(indices, slice):
+            indices = np.asarray(indices, None if len(indices) else np.intp)
+        others = {j: cells[indices] for j, cells in self.others.items()}
+        return Table(self.schema, self.block[indices], others)
+
+    def within(self, schema: Schema) -> "Table":
+        """Only the columns of a schema that this table's schema extends."""
+        block = self.block.take([self.schema.places[j] for j in schema.numeric], axis=1)
+        others = {j: self.others[j] for j in schema.others if schema.columns[j].kind != EMPTY}
+        return Table(schema, block, others)
+
+
+def read_table(
+    X: Any, like: Schema | None = None, *, owner: str = "the model", optional: Collection[Name] = ()
+) -> Table:
+    """``X`` as a Table, with the columns of ``like`` if that is given.
+
+    The table's schema is ``like`` itself, unless there are new dict keys, which follow its columns,
+    or values in a column that had none. ``owner`` is named in errors. The ``optional`` columns
+    count as missing where they are absent or cannot be read.
+    """
+    if type(X) is np.ndarray:
+        if like is not None and X.ndim == 2 and X.dtype in _PLAIN:
+            count, width = X.shape
+            if width == like.width and count and not like.others and like.source != "sparse":
+                return _checked(like, X, {})
+    elif type(X) is Table:
+        if like is None or X.schema is like or X.schema.layout == like.layout:
+            return X
+    elif type(X) is dict and like is not None and list(X) == like.names:
+        return _Reader(like, owner, optional).rows([list(X.values())])
+    return _Reader(like, owner, optional).read(X)
+
+
+def _checked(schema: Schema, block: Array, others: dict[int, Any]) -> Table:
+    """The table of these cells, unless one is infinite."""
+    if block.dtype.kind == "f" and not _is_finite(block):
+        _refuse_infinity(block, lambda place: schema.label(schema.numeric[place]))
+    for j, cells in others.items():
+        if schema.columns[j].kind == VECTOR and cells.dtype.kind == "f" and not _is_finite(cells):
+            _refuse_infinity(cells, lambda _, j=j: schema.label(j))
+    return Table(schema, block, others)
+
+
+def _is_finite(array: Array) -> bool:
+    """True promises that it is. For a lone row, one dot product is the quickest way to know."""
+    if array.size < 4096:
+        return math.isfinite(np.vdot(array, array))
+    return math.isfinite(array.min()) and math.isfinite(array.max())
+
+
+def _refuse_infinity(array: Array, label: Callable[..., str]) -> None:
+    infinite = np.isinf(array)
+    if infinite.any():
+        row, place = np.unravel_index(infinite.argmax(), array.shape)
+        raise _infinity(label(place), row)
+
+
+def _infinity(where: str, row: object) -> ValueError:
+    return ValueError(f"X contains infinity in {where}, row {row}; use NaN for a missing value")
+
+
+class _Reader:
+    __slots__ = ("like", "optional", "owner")
+
+    def __init__(self, like: Schema | None, owner: str, optional: Collection[Name]) -> None:
+        self.like = like
+        self.owner = owner
+        self.optional = optional
+
+    def read(self, X: Any) -> Table:
+        library = type(X).__module__.partition(".")[0]
+        if isinstance(X, pd.DataFrame):
+            return self._pandas(X)
+        if isinstance(X, Table):
+            return self._table(X)
+        if isinstance(X, Mapping):
+            return self._dicts([X])
+        if isinstance(X, list | tuple):
+            return self._list(X)
+        if isinstance(X, pd.Series):
+            names = self.like and self.like.names
+            if names and set(names) <= set(X.index) and isinstance(names[0], str):
+                return self._dicts([{name: X[name] for name in names}])
+            return self._list(X.tolist())
+        if sparse.issparse(X):
+            return self._sparse(X)
+        if library == "polars":
+            return self._polars(X)
+        if library == "pyarrow":
+            return self.read(X.to_pandas())
+        if library == "torch":
+            X = X.detach()
+            X = X.float() if str(X.dtype) == "torch.bfloat16" else X
+        if isinstance(X, str):
+            raise ValueError(f"X must hold rows, but is one string; pass [{show(X)}]")
+        if isinstance(X, np.ma.MaskedArray):
+            X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+        return self._array(np.asarray(X))
+
+    def _check_shape(self, shape: tuple[int, ...], by_position: bool = True) -> None:
+        if len(shape) < 2:
+            found = "1D" if shape else "scalar"
+            raise ValueError(f"Expected 2D array, got {found} array instead. {_RESHAPE}")
+        if len(shape) > 2:
+            raise ValueError(f"Found array with dim {len(shape)}, while dim <= 2 is required.")
+        for size, what in zip(shape, ("sample", "feature"), strict=True):
+            if not size:
+                raise ValueError(
+                    f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+                )
+        if by_position and self.like is not None and shape[1] != self.like.width:
+            raise ValueError(
+                f"X has {shape[1]} features, but {self.owner} is expecting {self.like.width} "
+                "features as input."
+            )
+
+    def _array(self, X: Array) -> Table:
+        if X.dtype.names:
+            return self._pandas(pd.DataFrame(X))
+        if X.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        if X.ndim == 1 and X.dtype.kind in "OUST":
+            return self._list(X.tolist())
+        self._check_shape(X.shape)
+        like = self.like
+        if X.dtype.kind not in "biuf" or (like is not None and like.others):
+            return self._columns(
+                "array", None, len(X), lambda j, at: read_array(X[:, j], at), X.shape[1]
+            )
+        X = plain(X)
+        if like is not None and like.source == "sparse":
+            return self._sparse(sparse.csr_array(X.astype(np.float32) if X.dtype == "f2" else X))
+        return _checked(like or Schema("array", [Column(NUMBER)] * X.shape[1]), X, {})
+
+    def _sparse(self, X: Any) -> Table:
+        if X.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        self._check_shape(X.shape)
+        if self.like is not None and self.like.source != "sparse":
+            return self._array(X.toarray())  # Rows of this width are already held dense.
+        X = sparse.csr_array(X, dtype=plain(np.empty(0, X.dtype)).dtype)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        if (infinite := np.flatnonzero(np.isinf(X.data))).size:
+            row = np.searchsorted(X.indptr, infinite[0], "right") - 1
+            raise _infinity(f"column {X.indices[infinite[0]]}", row)
+        return Table(self.like or Schema("sparse", [Column(NUMBER)] * X.shape[1]), X, {})
+
+    def _list(self, X: Sequence[Any]) -> Table:
+        if not X:
+            self._check_shape((0, 0))
+        if all(isinstance(row, Mapping) for row in X):
+            return self._dicts(X)
+        is_row = [hasattr(row, "__len__") and not isinstance(row, str | bytes) for row in X]
+        if not any(is_row):
+            return self._text(X)
+        for i, row in enumerate(X):
+            if not is_row[i] or isinstance(row, Mapping | set):
+                raise ValueError(f"row {i} of X is {show(row)}, but other rows are lists of cells")
+            if len(row) != len(X[0]):
+                raise ValueError(f"row {i} of X has {len(row)} cells, but row 0 has {len(X[0])}")
+        self._check_shape((len(X), len(X[0])))
+        if not any(isinstance(cell, str) for cell in X[0]):
+            try:
+                array = np.array(X)
+            except ValueError:
+                pass  # Some cells are lists.
+            else:
+                if array.dtype.kind in "biufc":
+                    return self._array(array)
+        columns = list(zip(*X, strict=True))
+        return self._columns(
+            "array", None, len(X), lambda j, at: read_cells(columns[j], at), len(columns)
+        )
+
+    def _text(self, X: Sequence[Any]) -> Table:
+        like, typed = self.like, read_cells(X, "the text")
+        is_text = like is not None and like.source == "text"
+        if typed.column != Column(STRING) and not (is_text and typed.column.kind == EMPTY):
+            self._check_shape((len(X),))
+        if like is not None and like.width > 1:
+            raise ValueError(
+                f"X is a list of strings, but {self.owner} is expecting rows of {like.width} "
+                f"features. {_RESHAPE}"
+            )
+        schema = like or Schema("text", [Column(STRING)])
+        return _Reader(schema, self.owner, ())._columns("text", None, len(X), lambda *_: typed)
+
+    def _dicts(self, rows: Sequence[Mapping[Any, Any]]) -> Table:
+        like = self.like
+        if like is not None and like.names is None:
+            raise ValueError(f"X has named cells, but {self.owner} learned columns without names")
+        keys = dict.fromkeys(key for row in rows for key in row)
+        if like is not None and like.names and keys.keys() <= like.positions.keys():
+            return self.rows([list(map(row.get, like.names)) for row in rows])
+        order = list(keys)
+        return self._columns(
+            "dicts",
+            _names(order),
+            len(rows),
+            lambda j, at: read_cells([row.get(order[j]) for row in rows], at),
+        )
+
+    def rows(self, rows: list[list[Any]]) -> Table:
+        """Rows whose cells are in the order of ``like``. Plain cells take a short way."""
+        like = self.like
+        assert like is not None
+        numbers = [[row[j] for j in like.numeric] for row in rows] if like.others else rows
+        try:
+            block = np.array(numbers, np.float64)
+            if block.ndim != 2 or not all(_PLAIN_CELLS.issuperset(map(type, x)) for x in numbers):
+                raise TypeError
+        except (OverflowError, TypeError, ValueError):
+            return self._cell_columns(rows)
+        others = {}
+        for j in like.others:
+            column = like.columns[j]
+            if len(rows) == 1 and column.kind == STRING and type(rows[0][j]) is str:
+                others[j] = Strings(_FIRST, [rows[0][j]])
+            elif column.kind == EMPTY or self.optional:
+                if any(row[j] is not None for row in rows) or column.kind != EMPTY:
+                    return self._cell_columns(rows)
+            else:
+                typed = read_cells([row[j] for row in rows], like.label(j))
+                others[j] = convert(typed, column, len(rows), like.label(j))
+        return _checked(like, block, others)
+
+    def _cell_columns(self, rows: list[list[Any]]) -> Table:
+        return self._columns(
+            "dicts", None, len(rows), lambda j, at: read_cells([row[j] for row in rows], at)
+        )
+
+    def _pandas(self, X: Any) -> Table:
+        like, labels = self.like, X.columns.tolist()
+        by_position = like is not None and like.names is None
+        self._check_shape(X.shape, by_position)
+        in_order = like is not None and (by_position or labels == like.names)
+        if like is not None and in_order:
+            if not like.others and (len(X) <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
+                array = X.to_numpy()
+                if array.dtype in _PLAIN and not (self.optional and np.isinf(array).any()):
+                    return self._array(array)
+            if len(X) <= _FEW_ROWS and like.source != "sparse":
+                return self.rows(X.to_numpy(object).tolist())
+        columns = [series for _, series in X.items()]
+        names = None if by_position else _names(labels)
+        return self._columns("pandas", names, len(X), lambda j, at: read_pandas(columns[j], at))
+
+    def _polars(self, X: Any) -> Table:
+        if hasattr(X, "collect"):
+            raise ValueError("X is a lazy frame; pass X.collect()")
+        if not hasattr(X, "get_columns"):
+            return self._list(X.to_list())
+        like = self.like
+        by_position = like is not None and like.names is None
+        self._check_shape(X.shape, by_position)
+        if like is not None and len(X) <= _FEW_ROWS and X.columns == like.names:
+            return self.rows(list(map(list, X.rows())))
+        columns, names = X.get_columns(), None if by_position else X.columns
+        return self._columns("polars", names, len(X), lambda j, at: read_polars(columns[j], at))
+
+    def _table(self, X: Table) -> Table:
+        schema = X.schema
+        if schema.source == "sparse":
+            return self._sparse(X.block)
+        names = schema.names if self.like and self.like.names is not None else None
+        if names is None:
+            self._check_shape(X.shape)
+        return self._columns(
+            "dicts", names, len(X), lambda j, _: Typed(schema.columns[j], X.cells(j)), X.shape[1]
+        )
+
+    def _columns(
+        self,
+        source: str,
+        names: list[Name] | None,
+        count: int,
+        read: Callable[[int, str], Typed],
+        width: int = 0,
+    ) -> Table:
+        """The general way, a column at a time. ``read`` takes a position in X and its label."""
+        like = self.like
+        if like is None:
+            width = width if names is None else len(names)
+            like = Schema(source, [Column(EMPTY)] * width, names)
+        elif names is not None and source == "dicts":
+            new = [name for name in names if name not in like.positions]
+            columns = [*like.columns, *[Column(EMPTY)] * len(new)]
+            like = Schema(like.source, columns, [*(like.names or ()), *new]) if new else like
+        origins = self._origins(like, names, source != "dicts")
+        columns, numbers, others = list(like.columns), [], {}
+        for j, origin in enumerate(origins):
+            columns[j], cells = self._column(like, j, count, origin, read)
+            if columns[j].kind == NUMBER:
+                numbers.append(cells)
+            elif cells is not None:
+                others[j] = cells
+        if tuple(columns) != like.columns:
+            like = Schema(like.source, columns, like.names)
+        block = np.array(numbers).T if numbers else np.empty((count, 0), np.uint8)
+        return self._array(block) if like.source == "sparse" else _checked(like, block, others)
+
+    def _origins(self, like: Schema, names: list[Name] | None, needed: bool) -> Sequence[int]:
+        """Where in X each of the schema's columns is, or -1."""
+        if names is None or like.names is None:
+            return range(like.width)
+        found = {name: j for j, name in enumerate(names)}
+        if len(found) < len(names):
+            twice = [show(x) for x, n in Counter(names).items() if n > 1 and x in like.positions]
+            if twice:
+                raise ValueError(f"X has more than one column named {listed(twice)}")
+        absent = [show(x) for x in like.names if x not in found and x not in self.optional]
+        if absent and needed:
+            raise ValueError(
+                f"X is missing columns that {self.owner} learned from: {listed(absent)}. "
+                f"It has {listed(map(show, names))}"
+            )
+        return [found.get(name, -1) for name in like.names]
+
+    def _column(
+        self, like: Schema, j: int, count: int, origin: int, read: Callable[[int, str], Typed]
+    ) -> Typed:
+        column, where = like.columns[j], like.label(j)
+        is_optional = like.name(j) in self.optional or j in self.optional
+        try:
+            typed = _ABSENT if origin < 0 else read(origin, where)
+            if is_optional and typed.column.kind == NUMBER and np.isinf(typed.cells).any():
+                typed = _ABSENT
+            if column.kind != EMPTY:
+                return Typed(column, convert(typed, column, count, where))
+        except CellError:
+            if is_optional:
+                return Typed(column, blank(column, count))
+            raise
+        if typed.cells is None or is_missing(typed.cells).all():
+            return Typed(column if self.like else Column(EMPTY, typed.column.dtype), None)
+        return typed
+
+
+_PLAIN_CELLS = frozenset({float, int, bool, type(None), *(dtype.type for dtype in _PLAIN)})
+
+
+def _names(labels: list[Any]) -> list[Name]:
+    """Names as a file can hold them."""
+    return [int(x) if isinstance(x, int | np.integer) else str(x) for x in labels]

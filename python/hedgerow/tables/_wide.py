@@ -1,0 +1,196 @@
+"""Many numbers on one scale, such as pixels, embeddings and sparse rows, kept together."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from hedgerow._types import Array
+from hedgerow.tables._schema import NUMBER, VECTOR, Schema
+from hedgerow.tables._state import Saved, are_within, require
+from hedgerow.tables._table import Table
+
+MAX_SEPARATE = 1024  # More numbers than this are too many for features of their own.
+_MANY, _VERY_MANY = 96, 256
+_MAX_SPARSE = 40_000
+_LARGEST = 1e30
+
+
+class Block(Saved):
+    """Reads columns as a stretch of the dense or the sparse input, for principal components."""
+
+    IS_SPARSE: ClassVar = False
+    COMPONENTS: ClassVar = 384
+
+    def read(self, table: Table) -> Any:
+        raise NotImplementedError
+
+    def origins(self) -> Array:
+        """The table's column behind each column that `read` gives."""
+        raise NotImplementedError
+
+    def check(self, schema: Schema) -> None:
+        raise NotImplementedError
+
+
+@dataclass(eq=False)
+class DenseBlock(Block):
+    """Numeric columns, or one column of vectors, which ``columns`` then repeats."""
+
+    columns: Array
+    fill: Array  # For missing cells.
+    offset: Array  # Taken off before the cast to float32, where that would lose digits.
+
+    FIELDS: ClassVar = {"columns": ("i8", "w"), "fill": ("f8", "w"), "offset": ("f8", "w")}
+
+    @classmethod
+    def fit(cls, columns: Array, sample: Table) -> Self:
+        block = cls(columns, np.zeros(0), np.zeros(0))
+        cells = block._cells(sample.take(slice(2000))).astype(np.float64)
+        present = ~np.isnan(cells)
+        cells = np.clip(np.where(present, cells, 0), -1e150, 1e150)
+        counts = np.maximum(present.sum(axis=0), 1)
+        fill = cells.sum(axis=0) / counts
+        spread = np.sqrt((((cells - fill) * present) ** 2).sum(axis=0) / counts)
+        is_far = np.abs(fill) > 100 * np.where(spread > 0, spread, spread.mean())
+        return cls(columns, fill, np.where(is_far, fill, 0.0))
+
+    @cached_property
+    def _is_shifted(self) -> bool:
+        return bool(self.offset.any())
+
+    def _cells(self, table: Table) -> Array:
+        cells: Array | None = table.others.get(int(self.columns[0]))
+        if cells is not None:
+            return cells
+        block: Array = table.block
+        if len(self.columns) == block.shape[1]:
+            return block
+        return block.take(np.searchsorted(table.schema.numeric, self.columns), axis=1)
+
+    def read(self, table: Table) -> Array:
+        cells = self._cells(table)
+        if not self._is_shifted:
+            if cells.dtype == np.uint8:
+                return np.ascontiguousarray(cells)
+            if cells.dtype.kind != "f":
+                return np.ascontiguousarray(cells, np.float32)
+            if cells.dtype != np.float16 and np.vdot(cells, cells) < _LARGEST:
+                return np.ascontiguousarray(cells, np.float32)
+        cells = np.where(np.isnan(cells), self.fill, cells) - self.offset
+        return np.ascontiguousarray(np.clip(cells, -_LARGEST, _LARGEST, out=cells), np.float32)
+
+    def origins(self) -> Array:
+        return self.columns
+
+    def check(self, schema: Schema) -> None:
+        require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")
+        first = schema.columns[self.columns[0]]
+        if first.kind == VECTOR:
+            require(self.columns.tolist() == [self.columns[0]] * first.width, "block")
+        else:
+            require(all(schema.columns[j].kind == NUMBER for j in self.columns), "block")
+            require((np.diff(self.columns) > 0).all() and schema.source != "sparse", "block")
+
+
+@dataclass(eq=False)
+class SparseBlock(Block):
+    """The columns of a sparse matrix that are in use."""
+
+    columns: Array
+
+    FIELDS: ClassVar = {"columns": ("i8", "v")}
+    IS_SPARSE = True
+
+    @classmethod
+    def fit(cls, rows: Any, ignored: list[int]) -> Self:
+        uses = np.bincount(rows.indices, np.abs(rows.data) > 0, rows.shape[1])
+        uses[ignored] = 0
+        return cls(
+            np.sort(np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), _MAX_SPARSE)])
+        )
+
+    def read(self, table: Table) -> Any:
+        rows, columns = table.block, self.columns
+        data, indices, ends = rows.data, rows.indices, rows.indptr
+        if len(columns) < rows.shape[1]:
+            # Indexing by columns would cost the whole width, on every call.
+            places = np.searchsorted(columns, indices).clip(max=len(columns) - 1)
+            kept = columns[places] == indices
+            data, indices = data[kept], places[kept].astype(indices.dtype)
+            ends = np.append(0, kept.cumsum())[ends].astype(ends.dtype)
+        if data.dtype.kind == "f" and not np.vdot(data, data) < _LARGEST:
+            data = np.nan_to_num(data).clip(-_LARGEST, _LARGEST)
+        data = data.astype(np.float32, copy=False)
+        return sparse.csr_array((data, indices, ends), shape=(len(table), len(columns)))
+
+    def origins(self) -> Array:
+        return self.columns
+
+    def check(self, schema: Schema) -> None:
+        require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")
+        require((np.diff(self.columns) > 0).all() and schema.source == "sparse", "block")
+
+
+def sparse_scales(rows: Any) -> Array:
+    """Scales that keep a few columns of large numbers from drowning out the marks beside them."""
+    width = rows.shape[1]
+    uses = np.maximum(np.bincount(rows.indices, minlength=width), 1)
+    sizes = np.sqrt(np.bincount(rows.indices, rows.data.astype(float) ** 2, width) / uses)
+    usual = max(np.median(sizes), 1e-30)
+    return np.where(sizes > 4 * usual, usual / np.maximum(sizes, usual), 1.0)
+
+
+def find_blocks(sample: Table, columns: list[int]) -> list[Array]:
+    """The groups among these numeric columns that share one scale."""
+    if len(columns) < _MANY:
+        return []
+    schema = sample.schema
+    families = defaultdict(list)  # emb_0, emb_1 and so on are one family.
+    for j in columns:
+        families[re.sub(r"\d+", "", str(schema.name(j)))].append(j)
+    groups = [family for family in families.values() if len(family) >= _MANY]
+    groups.append(sorted(set(columns).difference(*groups)))
+    blocks = []
+    for group in groups:
+        if len(group) >= _MANY:
+            cells = sample.block[:2000].take([schema.places[j] for j in group], axis=1)
+            inside = _on_one_scale(cells.astype(np.float64))
+            if inside is not None:
+                blocks.append(np.array(group, np.int64)[inside])
+    return blocks
+
+
+def _on_one_scale(cells: Array) -> Array | None:
+    cells = np.clip(cells, -1e150, 1e150, out=cells)
+    low, high = np.fmin.reduce(cells), np.fmax.reduce(cells)
+    ranges = np.nan_to_num(high - low)
+    at_ends = ((cells == low) | (cells == high) | np.isnan(cells)).all(axis=0)
+    is_flag = at_ends & (np.abs(low) <= 1) & (high == 1) & (low == np.round(low))
+    graded = ranges[(ranges > 0) & ~is_flag]
+    if len(graded) < _MANY:
+        return None
+    usual = np.median(graded)
+    alike = ((graded > usual / 4) & (graded < 3 * usual)).sum()
+    if alike < max(_MANY, 0.7 * np.count_nonzero(ranges)) or not 1e-12 < usual < 1e12:
+        return None
+    # The edges of images and the dead units of a network have small ranges, and still belong.
+    is_quiet = ((cells == low).mean(axis=0) > 0.9) | (ranges < 1e-4 * usual)
+    inside: Array = is_quiet | ((ranges > usual / 10) & ~is_flag)
+    inside &= ranges < 10 * usual
+    if inside.sum() < _VERY_MANY and _are_independent(cells[:, inside & (ranges > 0)]):
+        return None
+    return inside
+
+
+def _are_independent(cells: Array) -> bool:
+    """Whether components would gain nothing, and only hide which of the columns matter."""
+    cells = np.nan_to_num(cells - np.nanmean(cells, axis=0))
+    cells /= np.maximum(np.linalg.norm(cells, axis=0), 1e-150)
+    count, width = cells.shape
+    by_chance = 1 + (width - 1) / max(count - 1, 1)
+    return bool(((cells.T @ cells) ** 2).sum() / width < by_chance + 0.25)
