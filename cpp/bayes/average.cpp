@@ -21,22 +21,22 @@ class LeafPosteriors::Collector final : public BeliefSink {
     } else {
       evidence_.restrict_to(u_.data(), belief.label);
     }
-    const Wide base(belief.label.empty() ? 1 : 0);
-    const Wide total = base + evidence_.mean(u_.data());
-    const Wide largest = *std::max_element(u_.begin(), u_.end());
-    const Wide scale = largest / total;
+    const ExtendedFloat base(belief.label.empty() ? 1 : 0);
+    const ExtendedFloat total = base + evidence_.mean(u_.data());
+    const ExtendedFloat largest = *std::max_element(u_.begin(), u_.end());
+    const ExtendedFloat scale = largest / total;
     by_node_[belief.node] = {0, static_cast<std::int32_t>(owner_.anchors_.size())};
     owner_.anchors_.push_back(
         {static_cast<double>(base / total), scale.log(), static_cast<double>(scale)});
-    for (const Wide value : u_) {
-      owner_.excess_.push_back(Wide() < value ? static_cast<double>(value / largest) : 0);
+    for (const ExtendedFloat value : u_) {
+      owner_.excess_.push_back(ExtendedFloat() < value ? static_cast<double>(value / largest) : 0);
     }
   }
 
  private:
   LeafPosteriors& owner_;
-  Evidence<Wide> evidence_;
-  std::vector<Wide> u_;
+  Evidence<ExtendedFloat> evidence_;
+  std::vector<ExtendedFloat> u_;
   Column<Leaf>& by_node_;
 };
 
@@ -45,8 +45,8 @@ LeafPosteriors::LeafPosteriors(const Skeleton& skeleton, const Prior& prior, dou
                                Job& job) {
   const RootedTree& tree = skeleton.tree();
   Column<Leaf> by_node(tree.size(), {0, Skeleton::kNone});
-  anchors_.reserve(skeleton.n_nodes());
-  excess_.reserve(skeleton.n_nodes() * prior.size());
+  anchors_.reserve(skeleton.n_tree_nodes());
+  excess_.reserve(skeleton.n_tree_nodes() * prior.size());
   Collector collector(*this, prior, by_node);
   log_likelihood_ = pass_messages(skeleton, prior, rate, collector, leave_one_out, job);
 

@@ -10,8 +10,8 @@
 //
 // Here keep = exp(-K rate t), change = 1 - keep, and the mean is under the prior. Nothing is
 // subtracted, so u keeps its relative precision whether it is e^-1000000 (high rates, where
-// 1 + u would round to 1) or e^1000000 (a node with many children). `Wide` supplies the range.
-// The model is reversible, so the same rule serves for going up a branch and going down it.
+// 1 + u would round to 1) or e^1000000 (a node with many children). `ExtendedFloat` supplies the
+// range. The model is reversible, so the same rule serves for going up a branch and going down it.
 
 #include <algorithm>
 #include <bit>
@@ -23,13 +23,13 @@
 #include <type_traits>
 #include <vector>
 
+#include "bayes/extended_float.hpp"
 #include "bayes/labels.hpp"
 #include "bayes/skeleton.hpp"
-#include "bayes/wide.hpp"
 
 namespace hedgerow::bayes {
 
-// The chances that a path has no mutation, and that it has one.
+// The probabilities that a path has no mutation, and that it has at least one.
 template <class Number>
 struct Decay {
   Number keep, change;
@@ -42,13 +42,13 @@ double speed_of(double rate, std::size_t n_classes);
 // formula gives both without a branch, in a fraction of the time of exp and expm1.
 inline Decay<double> decay_of(double mutations) {
   constexpr double kLargest = 700;
-  constexpr double kRounder = 0x1.8p52;  // Adding it leaves a whole number in the low bits.
+  constexpr double kRoundingShift = 0x1.8p52;  // Adding it leaves a whole number in the low bits.
   constexpr double kLn2High = 0x1.62e42fee00000p-1;
   constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
   const double x = std::min(mutations, kLargest);
   // exp(-x) = 2^-n exp(r), with |r| at most ln(2) / 2.
-  const double rounded = x * std::numbers::log2e + kRounder;
-  const double n = rounded - kRounder;
+  const double rounded = x * std::numbers::log2e + kRoundingShift;
+  const double n = rounded - kRoundingShift;
   const double r = (n * kLn2High - x) + n * kLn2Low;
   const auto power = std::bit_cast<double>((1023 - std::bit_cast<std::uint64_t>(rounded)) << 52U);
   // Taylor's series of expm1(r), grouped so that its parts overlap in time.
@@ -64,22 +64,24 @@ inline Decay<double> decay_of(double mutations) {
 template <class Number>
 inline Decay<Number> decay_over(Distance distance, double speed) {
   if (distance.length() == 0) {
-    if constexpr (std::is_same_v<Number, Wide>) {
-      return {Wide(1), Wide::infinitesimal() * Wide(distance.zero_branches())};
+    if constexpr (std::is_same_v<Number, ExtendedFloat>) {
+      return {ExtendedFloat(1),
+              ExtendedFloat::infinitesimal() * ExtendedFloat(distance.zero_branches())};
     } else {
       return {1, 0};
     }
   }
   const double mutations = speed * distance.length();
-  if constexpr (std::is_same_v<Number, Wide>) {
-    if (mutations > 100) return {Wide::exp(-std::min(mutations, 1e290)), Wide(1)};
-    if (mutations < 1e-100) return {Wide(1), Wide(speed) * Wide(distance.length())};
+  if constexpr (std::is_same_v<Number, ExtendedFloat>) {
+    if (mutations > 100) return {ExtendedFloat::exp(-std::min(mutations, 1e290)), ExtendedFloat(1)};
+    if (mutations < 1e-100)
+      return {ExtendedFloat(1), ExtendedFloat(speed) * ExtendedFloat(distance.length())};
   }
   const auto [keep, change] = decay_of(mutations);
   return {Number(keep), Number(change)};
 }
 
-inline double joined(double a, double u, double factor) {
+inline double combined(double a, double u, double factor) {
   const double b = u * factor;
   return a + b + a * b;
 }
@@ -112,11 +114,11 @@ class Evidence {
 
   // Multiplies `into` by the evidence 1 + factor * u.
   void absorb(Number* into, const Number* u, Number factor) const {
-    for (std::size_t k = 0; k < size(); ++k) into[k] = joined(into[k], u[k], factor);
+    for (std::size_t k = 0; k < size(); ++k) into[k] = combined(into[k], u[k], factor);
   }
   // The same, where u is 1 on the label's classes and 0 on the others.
   void absorb(Number* into, std::span<const ClassId> label, Number factor) const {
-    for (const ClassId k : label) into[k] = joined(into[k], Number(1), factor);
+    for (const ClassId k : label) into[k] = combined(into[k], Number(1), factor);
   }
 
   // Turns evidence with base 1 into evidence with base 0 that obeys the label.
@@ -129,8 +131,8 @@ class Evidence {
     }
   }
 
-  // Divides out what all classes share, and returns it. Evidence that cancels exactly then leaves
-  // nothing behind to drown fainter evidence from farther away.
+  // Divides out the factor that all classes share, and returns it. Otherwise that factor would
+  // round away weaker evidence from more distant labels.
   Number cancel(Number* u) const {
     const Number least = *std::min_element(u, u + size());
     if (!(Number() < least)) return Number(1);

@@ -9,7 +9,7 @@
 namespace hedgerow::bayes {
 namespace {
 
-// Leaves room for the prior in a product with any `Wide` mantissa.
+// Leaves room for the prior in a product with any `ExtendedFloat` mantissa.
 constexpr double kSmallestPrior = 1e-60;
 
 void check_class_count(std::size_t count) {

@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "bayes/extended_float.hpp"
 #include "bayes/labels.hpp"
 #include "bayes/skeleton.hpp"
-#include "bayes/wide.hpp"
 
 namespace hedgerow::bayes {
 
@@ -12,8 +12,8 @@ namespace hedgerow::bayes {
 // classes that its own label allows.
 struct Belief {
   NodeId node;
-  std::span<const Wide> u;         // Leaves the node's own label out.
-  std::span<const ClassId> label;  // Empty if it has none.
+  std::span<const ExtendedFloat> u;  // Leaves the node's own label out.
+  std::span<const ClassId> label;    // Empty if it has none.
 };
 
 class BeliefSink {

@@ -27,9 +27,9 @@ class Writer final : public BeliefSink {
     output_.skeleton[belief.node] = true;
     if (belief.label.empty() && prior_.uniform() && take_plain(belief, row)) return;
     if (!belief.label.empty()) std::fill_n(row, classes_, 0.0);
-    Wide total;
+    ExtendedFloat total;
     for_allowed(belief, [&](std::size_t k) {
-      weights_[k] = evidence_.prior(k) * (Wide(1) + belief.u[k]);
+      weights_[k] = evidence_.prior(k) * (ExtendedFloat(1) + belief.u[k]);
       total = total + weights_[k];
     });
     std::size_t best = belief.label.empty() ? 0 : static_cast<std::size_t>(belief.label[0]);
@@ -73,7 +73,7 @@ class Writer final : public BeliefSink {
       double* row = row_of(node);
       for (std::size_t k = 0; k < classes_; ++k) row[k] = keep * above[k] + change * prior[k];
       output_.predicted[node] = output_.predicted[parent[node]];
-      if (!far_.empty()) yield_to_prior(node, parent[node]);
+      if (!far_.empty()) let_prior_overtake(node, parent[node]);
     }
   }
 
@@ -121,7 +121,7 @@ class Writer final : public BeliefSink {
   }
 
   // Off the skeleton, classes with equal priors keep their order. Only a larger prior overtakes.
-  void yield_to_prior(NodeId node, NodeId parent) {
+  void let_prior_overtake(NodeId node, NodeId parent) {
     const double* row = row_of(node);
     const auto best = static_cast<ClassId>(std::max_element(row, row + classes_) - row);
     far_[node] = far_[parent];
@@ -133,9 +133,9 @@ class Writer final : public BeliefSink {
 
   const Prior& prior_;
   PosteriorOutput output_;
-  Evidence<Wide> evidence_;
+  Evidence<ExtendedFloat> evidence_;
   std::size_t classes_;
-  std::vector<Wide> weights_;
+  std::vector<ExtendedFloat> weights_;
   Column<ClassId> far_;  // By node; empty under a uniform prior.
 };
 

@@ -17,8 +17,8 @@ double Likelihood::operator()(double rate, Job& job) {
     if (std::isfinite(value)) return value;
     plain_.reset();
   }
-  if (!wide_) wide_.emplace(skeleton_, prior_);
-  return wide_->run(speed, job).finite_log();
+  if (!extended_) extended_.emplace(skeleton_, prior_);
+  return extended_->run(speed, job).finite_log();
 }
 
 namespace {
@@ -39,13 +39,13 @@ class RateSearch {
         prior_(prior),
         job_(job),
         likelihood_(skeleton, prior),
-        noise_(1e-12 * static_cast<double>(skeleton.joints().size() + 100)) {
+        noise_(1e-12 * static_cast<double>(skeleton.nodes().size() + 100)) {
     Pacer pacer(job);
-    for (const Skeleton::Joint& joint : skeleton.joints()) total_ += joint.up.length();
-    for (const Skeleton::Joint& joint : skeleton.joints()) {
+    for (const Skeleton::Node& node : skeleton.nodes()) total_ += node.up.length();
+    for (const Skeleton::Node& node : skeleton.nodes()) {
       pacer.step();
-      if (joint.up.length() == 0) continue;
-      const double share = std::max(joint.up.length() / total_, 1e-300);
+      if (node.up.length() == 0) continue;
+      const double share = std::max(node.up.length() / total_, 1e-300);
       const auto octave = static_cast<std::size_t>(-std::ilogb(share));
       if (octave >= octaves_.size()) octaves_.resize(octave + 1);
       ++octaves_[octave];
@@ -84,9 +84,9 @@ class RateSearch {
     return {std::min(rate, 1e300), kind};
   }
 
-  // No rate from x upward beats the limit by more than this: a branch multiplies the chance of a
-  // class, against its prior, by at most 1 + keep * (1 / prior - 1).
-  double headroom(double x) const {
+  // No rate from x upward beats the limit by more than this: a branch multiplies the probability of
+  // a class, against its prior, by at most 1 + keep * (1 / prior - 1).
+  double max_gain(double x) const {
     double sum = 0;
     for (std::size_t octave = 0; octave < octaves_.size(); ++octave) {
       const double keep = std::exp(-std::ldexp(std::exp(x), -static_cast<int>(octave)));
@@ -98,14 +98,14 @@ class RateSearch {
   // Grows the grid at each end until a bound shows that no better rate lies beyond.
   void scan() {
     // Few labels give the most uneven curves, and cost the least.
-    const double step = std::numbers::ln2 / (skeleton_.joints().size() < 256 ? 2 : 1);
-    grid_.push_back(at(std::log(static_cast<double>(skeleton_.joints().size()) / 2)));
+    const double step = std::numbers::ln2 / (skeleton_.nodes().size() < 256 ? 2 : 1);
+    grid_.push_back(at(std::log(static_cast<double>(skeleton_.nodes().size()) / 2)));
     best_ = std::max(best_, limit_);
-    // Lowering the rate gains at most the chance of no mutation, exp(expected mutations).
+    // Lowering the rate gains at most the probability of no mutation, exp(expected mutations).
     while (grid_.front().x > kLowest && grid_.front().value + std::exp(grid_.front().x) >= best_) {
       grid_.push_front(at(grid_.front().x - step));
     }
-    while (grid_.back().x < 700 && headroom(grid_.back().x) > std::max(best_ - limit_, noise_)) {
+    while (grid_.back().x < 700 && max_gain(grid_.back().x) > std::max(best_ - limit_, noise_)) {
       grid_.push_back(at(grid_.back().x + step));
     }
     // The best point may be at an end, and a peak needs a neighbor on each side.

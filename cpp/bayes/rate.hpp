@@ -23,7 +23,7 @@ class Likelihood {
   const Skeleton& skeleton_;
   const Prior& prior_;
   std::optional<UpwardPass<double>> plain_;  // Until a double's range has proved too small.
-  std::optional<UpwardPass<Wide>> wide_;
+  std::optional<UpwardPass<ExtendedFloat>> extended_;
 };
 
 enum class RateKind : std::uint8_t {

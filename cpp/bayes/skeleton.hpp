@@ -28,19 +28,20 @@ class Distance {
 };
 
 // The paths from the labeled nodes to the root, with unbranched chains merged. What remains are
-// the *joints*: the root, the labeled nodes and the forks, at most twice as many as the labels.
+// the skeleton's nodes: the root, the labeled nodes and the forks, at most twice as many as the
+// labels.
 //
 // It refers to its tree and labels, which must outlive it. Any calls may overlap.
 class Skeleton {
  public:
   static constexpr std::int32_t kNone = -1;
 
-  struct Joint {
-    Distance up;  // To the parent joint.
-    NodeId node;
+  struct Node {
+    Distance up;  // To the parent node.
+    NodeId id;    // In the tree.
     std::int32_t parent;
     std::int32_t label;  // An index into the labels, or kNone.
-    std::int32_t inner;  // Its place among the joints that have children, or kNone.
+    std::int32_t inner;  // Its place among the nodes that have children, or kNone.
   };
 
   // Throws std::invalid_argument for unusable lengths, or a node labeled twice or out of range.
@@ -48,19 +49,19 @@ class Skeleton {
 
   const RootedTree& tree() const { return *tree_; }
   const Labels& labels() const { return *labels_; }
-  // Parents come first. Joint 0 is the root, and counts as inner even with no child.
-  std::span<const Joint> joints() const { return joints_; }
+  // Parents come first. Node 0 is the root, and counts as inner even with no child.
+  std::span<const Node> nodes() const { return nodes_; }
   std::size_t n_inner() const { return first_child_.size() - 1; }
-  // Nodes on the skeleton, with those inside chains.
-  std::size_t n_nodes() const { return n_nodes_; }
-  std::span<const std::int32_t> children(const Joint& inner) const {
+  // The tree's nodes that lie on the skeleton, with those inside chains.
+  std::size_t n_tree_nodes() const { return n_tree_nodes_; }
+  std::span<const std::int32_t> children(const Node& inner) const {
     return {children_.data() + first_child_[inner.inner],
             children_.data() + first_child_[inner.inner + 1]};
   }
-  // Those of each inner joint in turn.
+  // Those of each inner node in turn.
   std::span<const std::int32_t> all_children() const { return children_; }
-  std::span<const ClassId> label_of(const Joint& joint) const {
-    return joint.label == kNone ? std::span<const ClassId>() : labels_->classes(joint.label);
+  std::span<const ClassId> label_of(const Node& node) const {
+    return node.label == kNone ? std::span<const ClassId>() : labels_->classes(node.label);
   }
 
   // Groups of labeled nodes, joined by zero-length branches, that have no class in common.
@@ -71,10 +72,10 @@ class Skeleton {
 
   const RootedTree* tree_;
   const Labels* labels_;
-  Column<Joint> joints_;
+  Column<Node> nodes_;
   Column<std::int32_t> first_child_;
   Column<std::int32_t> children_;
-  std::size_t n_nodes_ = 1;
+  std::size_t n_tree_nodes_ = 1;
 };
 
 }  // namespace hedgerow::bayes

@@ -171,7 +171,7 @@ class TreeFinder {
 
 // Whether the text could be past a limit, or is likely to fail at its end. Every node but a root
 // follows '(' or ','.
-bool needs_rehearsal(std::string_view text, Job& job) {
+bool needs_validation(std::string_view text, Job& job) {
   if (text.size() <= kMaxTrees) return false;
   std::size_t opens = 0;
   std::size_t closes = 0;
@@ -197,8 +197,8 @@ bool needs_rehearsal(std::string_view text, Job& job) {
   return opens != closes || opens + commas >= kMaxNodes || ends >= kMaxTrees;
 }
 
-// Meets any error of syntax or size before memory is spent on nodes.
-void rehearse(std::string_view text, std::size_t wanted, Job& job) {
+// Finds any error of syntax or size before memory is spent on nodes.
+void validate(std::string_view text, std::size_t wanted, Job& job) {
   TreeFinder finder(text, job);
   std::size_t nodes = 0;
   for (std::size_t trees = 1; trees <= wanted && finder.next(); ++trees) {
@@ -215,7 +215,7 @@ void rehearse(std::string_view text, std::size_t wanted, Job& job) {
 
 std::vector<RootedTree> read_trees(std::string_view text, std::size_t wanted, Job& job) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (needs_rehearsal(text, job)) rehearse(text, wanted, job);
+  if (needs_validation(text, job)) validate(text, wanted, job);
   TreeFinder finder(text, job);
   std::vector<RootedTree> trees;
   while (trees.size() < wanted && finder.next()) {

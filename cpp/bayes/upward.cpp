@@ -24,38 +24,38 @@ UpwardPass<Number>::UpwardPass(const Skeleton& skeleton, const Prior& prior)
 }
 
 template <class Number>
-Wide UpwardPass<Number>::run(double speed, Job& job) {
-  const auto joints = skeleton_.joints();
+ExtendedFloat UpwardPass<Number>::run(double speed, Job& job) {
+  const auto nodes = skeleton_.nodes();
   const std::size_t classes = evidence_.size();
   // The loop takes the lists of children from last to first.
   constexpr std::ptrdiff_t kLookAhead = 32;
   const std::int32_t* first_child = skeleton_.all_children().data();
-  Wide probability(1);
+  ExtendedFloat probability(1);
   Pacer pacer(job);
-  for (auto joint = joints.rbegin(); joint != joints.rend(); ++joint) {
-    if (joint->inner == Skeleton::kNone) continue;
-    Number* u = below(*joint);
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (node->inner == Skeleton::kNone) continue;
+    Number* u = below(*node);
     evidence_.clear(u);
-    for (const std::int32_t& child : skeleton_.children(*joint)) {
+    for (const std::int32_t& child : skeleton_.children(*node)) {
       pacer.step(classes);
-      prefetch_all(&joints[first_child[std::max(&child - first_child, kLookAhead) - kLookAhead]]);
-      const Number norm = send(joints[child], decay_over<Number>(joints[child].up, speed), u);
+      prefetch_all(&nodes[first_child[std::max(&child - first_child, kLookAhead) - kLookAhead]]);
+      const Number norm = send(nodes[child], decay_over<Number>(nodes[child].up, speed), u);
       if constexpr (std::is_same_v<Number, double>) {
-        if (!(norm > 1e-200 && norm < 1e300)) return Wide(std::nan(""));
+        if (!(norm > 1e-200 && norm < 1e300)) return ExtendedFloat(std::nan(""));
       }
-      probability = probability * Wide(norm);
+      probability = probability * ExtendedFloat(norm);
     }
-    if (joint->label == Skeleton::kNone) {
-      probability = probability * Wide(evidence_.cancel(u));
+    if (node->label == Skeleton::kNone) {
+      probability = probability * ExtendedFloat(evidence_.cancel(u));
     } else {
-      evidence_.restrict_to(u, skeleton_.label_of(*joint));
+      evidence_.restrict_to(u, skeleton_.label_of(*node));
     }
     u[classes] = evidence_.mean(u);
   }
-  return probability * Wide(base(joints[0]) + below(joints[0])[classes]);
+  return probability * ExtendedFloat(base(nodes[0]) + below(nodes[0])[classes]);
 }
 
 template class UpwardPass<double>;
-template class UpwardPass<Wide>;
+template class UpwardPass<ExtendedFloat>;
 
 }  // namespace hedgerow::bayes

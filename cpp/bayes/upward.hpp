@@ -12,35 +12,35 @@ namespace hedgerow::bayes {
 template <class Number>
 class UpwardPass {
  public:
-  using Joint = Skeleton::Joint;
+  using Node = Skeleton::Node;
 
   UpwardPass(const Skeleton& skeleton, const Prior& prior);
 
   // Returns the probability of the labels.
-  Wide run(double speed, Job& job);
+  ExtendedFloat run(double speed, Job& job);
 
   const Evidence<Number>& evidence() const { return evidence_; }
-  // After a run: what the labels at and below an inner joint say of it, followed by the mean of
-  // that. The base is 0 if the joint is labeled.
-  Number* below(const Joint& inner) {
+  // After a run: what the labels at and below an inner node say of it, followed by the mean of
+  // that. The base is 0 if the node is labeled.
+  Number* below(const Node& inner) {
     return &below_[static_cast<std::size_t>(inner.inner) * (evidence_.size() + 1)];
   }
 
-  // Multiplies `into` by the message that `joint` sends up a path. Returns the factor left out.
-  Number send(const Joint& joint, Decay<Number> decay, Number* into) {
-    if (joint.inner == Skeleton::kNone) {
-      const auto label = skeleton_.label_of(joint);
+  // Multiplies `into` by the message that `node` sends up a path. Returns the factor left out.
+  Number send(const Node& node, Decay<Number> decay, Number* into) {
+    if (node.inner == Skeleton::kNone) {
+      const auto label = skeleton_.label_of(node);
       const Number norm = decay.change * evidence_.mean(label);
       evidence_.absorb(into, label, decay.keep / norm);
       return norm;
     }
-    const Number* u = below(joint);
-    const Number norm = base(joint) + decay.change * u[evidence_.size()];
+    const Number* u = below(node);
+    const Number norm = base(node) + decay.change * u[evidence_.size()];
     evidence_.absorb(into, u, decay.keep / norm);
     return norm;
   }
 
-  static Number base(const Joint& joint) { return Number(joint.label == Skeleton::kNone ? 1 : 0); }
+  static Number base(const Node& node) { return Number(node.label == Skeleton::kNone ? 1 : 0); }
 
  private:
   const Skeleton& skeleton_;
@@ -49,6 +49,6 @@ class UpwardPass {
 };
 
 extern template class UpwardPass<double>;
-extern template class UpwardPass<Wide>;
+extern template class UpwardPass<ExtendedFloat>;
 
 }  // namespace hedgerow::bayes

@@ -63,23 +63,25 @@ class LeafBeliefs final : public bayes::BeliefSink {
     }
     evidence_.copy(u_.data(), belief.u.data());
     evidence_.cancel(u_.data());
-    const bayes::Wide scale = bayes::Wide(1) / (bayes::Wide(1) + evidence_.mean(u_.data()));
+    const bayes::ExtendedFloat scale =
+        bayes::ExtendedFloat(1) / (bayes::ExtendedFloat(1) + evidence_.mean(u_.data()));
     const auto [keep, change] = bayes::decay_of(speed_ * tree_.height(belief.node) / 2);
     const double equal = 1 / static_cast<double>(classes);
     for (std::size_t k = 0; k < classes; ++k) {
-      row[k] = equal * (change + keep * static_cast<double>((bayes::Wide(1) + u_[k]) * scale));
+      row[k] =
+          equal * (change + keep * static_cast<double>((bayes::ExtendedFloat(1) + u_[k]) * scale));
     }
     const auto best = std::max_element(u_.begin(), u_.end()) - u_.begin();
-    if (row[best] > equal + kNudge || !(bayes::Wide() < u_[best])) return;
+    if (row[best] > equal + kNudge || !(bayes::ExtendedFloat() < u_[best])) return;
     std::ranges::fill(row, equal * (1 - kNudge));
     row[best] += kNudge;
   }
 
  private:
   Dendrogram tree_;
-  bayes::Evidence<bayes::Wide> evidence_;
+  bayes::Evidence<bayes::ExtendedFloat> evidence_;
   double speed_;
-  std::vector<bayes::Wide> u_;
+  std::vector<bayes::ExtendedFloat> u_;
   Opinion& out_;
 };
 
@@ -117,7 +119,7 @@ void average_posteriors(const Ensemble& trees, const bayes::Labels& labels, doub
   const auto ask = [&](std::size_t tree) {
     const bayes::Skeleton skeleton(trees.rooted(tree), labels, job);
     Opinion opinion{{}, std::vector<Index>(skeleton.tree().size(), Opinion::kNone)};
-    opinion.rows.reserve(skeleton.n_nodes() * prior.size());
+    opinion.rows.reserve(skeleton.n_tree_nodes() * prior.size());
     LeafBeliefs sink(trees.dendrogram(tree), prior, rate, opinion);
     bayes::pass_messages(skeleton, prior, rate, sink, {}, job);
     return opinion;

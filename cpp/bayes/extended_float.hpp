@@ -11,20 +11,20 @@ namespace hedgerow::bayes {
 // A non-negative number with a double's precision and, in effect, no limit on its exponent:
 // mantissa * 2^(256 * level). Numbers of ordinary size stay at level 0, where an operation is one
 // instruction and a well-predicted branch.
-class Wide {
+class ExtendedFloat {
  public:
-  Wide() = default;
-  explicit Wide(double value) : Wide(value, 0) {}
+  ExtendedFloat() = default;
+  explicit ExtendedFloat(double value) : ExtendedFloat(value, 0) {}
 
   // `exponent` is finite.
-  static Wide exp(double exponent) {
+  static ExtendedFloat exp(double exponent) {
     if (std::abs(exponent) < kLogStep) return raw(std::exp(exponent), 0);
     const double level = std::trunc(exponent / kLogStep);
     return {std::exp(std::clamp(exponent - level * kLogStep, -kLogStep, kLogStep)), level};
   }
   // Stands for a quantity that tends to 0. At 2^(-2^34), it is smaller than the probability of all
   // the labels on any tree that fits in memory, so its powers never mix with ordinary factors.
-  static Wide infinitesimal() { return raw(1, kInfinitesimalLevel); }
+  static ExtendedFloat infinitesimal() { return raw(1, kInfinitesimalLevel); }
 
   // For a probability: whether it has a factor `infinitesimal`, and its log without those.
   bool vanishes() const { return level_ < kInfinitesimalLevel / 2; }
@@ -35,31 +35,35 @@ class Wide {
   double log() const { return std::log(mantissa_) + level_ * kLogStep; }
   explicit operator double() const { return level_ == 0 ? mantissa_ : at_level(0); }
 
-  friend Wide operator*(Wide a, Wide b) { return {a.mantissa_ * b.mantissa_, a.level_ + b.level_}; }
-  friend Wide operator/(Wide a, Wide b) { return {a.mantissa_ / b.mantissa_, a.level_ - b.level_}; }
-  friend Wide operator+(Wide a, Wide b) {
+  friend ExtendedFloat operator*(ExtendedFloat a, ExtendedFloat b) {
+    return {a.mantissa_ * b.mantissa_, a.level_ + b.level_};
+  }
+  friend ExtendedFloat operator/(ExtendedFloat a, ExtendedFloat b) {
+    return {a.mantissa_ / b.mantissa_, a.level_ - b.level_};
+  }
+  friend ExtendedFloat operator+(ExtendedFloat a, ExtendedFloat b) {
     if (a.level_ != b.level_) [[unlikely]] {
       align(a, b);
     }
     return {a.mantissa_ + b.mantissa_, a.level_};
   }
   // Needs a >= b.
-  friend Wide operator-(Wide a, Wide b) {
+  friend ExtendedFloat operator-(ExtendedFloat a, ExtendedFloat b) {
     if (a.level_ != b.level_) [[unlikely]] {
       align(a, b);
     }
     return {a.mantissa_ - b.mantissa_, a.level_};
   }
   // (1 + a) * (1 + u * factor) - 1, the step that most of the time goes to.
-  friend Wide joined(Wide a, Wide u, Wide factor) {
+  friend ExtendedFloat combined(ExtendedFloat a, ExtendedFloat u, ExtendedFloat factor) {
     if (std::abs(a.level_) + std::abs(u.level_) + std::abs(factor.level_) == 0) [[likely]] {
       const double b = u.mantissa_ * factor.mantissa_;
       return {a.mantissa_ + b + a.mantissa_ * b, 0};
     }
-    const Wide b = u * factor;
+    const ExtendedFloat b = u * factor;
     return a + b + a * b;
   }
-  friend bool operator<(Wide a, Wide b) {
+  friend bool operator<(ExtendedFloat a, ExtendedFloat b) {
     if (a.level_ != b.level_) [[unlikely]] {
       align(a, b);
     }
@@ -72,7 +76,7 @@ class Wide {
   static constexpr double kInfinitesimalLevel = -0x1p26;
 
   // Brings the mantissa to 0, or within a factor kStep of 1. Zero may have any level.
-  Wide(double mantissa, double level) : mantissa_(mantissa), level_(level) {
+  ExtendedFloat(double mantissa, double level) : mantissa_(mantissa), level_(level) {
     constexpr auto kLowest = std::bit_cast<std::uint64_t>(1 / kStep);
     // Zero wraps around to the top. It is common and irregular, so it must not cost a branch.
     if (std::bit_cast<std::uint64_t>(mantissa) - 1 < kLowest - 1) [[unlikely]] {
@@ -82,8 +86,8 @@ class Wide {
     }
   }
 
-  static Wide raw(double mantissa, double level) {
-    Wide number;
+  static ExtendedFloat raw(double mantissa, double level) {
+    ExtendedFloat number;
     number.mantissa_ = mantissa;
     number.level_ = level;
     return number;
@@ -95,7 +99,7 @@ class Wide {
     return std::ldexp(mantissa_, 256 * static_cast<int>(std::min(shift, 6.0)));
   }
 
-  static void align(Wide& a, Wide& b) {
+  static void align(ExtendedFloat& a, ExtendedFloat& b) {
     if (b.mantissa_ == 0 || (a.mantissa_ != 0 && a.level_ > b.level_)) {
       b = raw(b.below(a.level_), a.level_);
     } else {
