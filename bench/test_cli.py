@@ -74,8 +74,25 @@ def test_memory_of_predict(benchmark, figures, tmp_path, form):
     )
 
 
-@pytest.mark.parametrize(("name", "copies"), [("letter", 20), ("mnist", 2)])
-def test_speed_of_predict(benchmark, figures, tmp_path, name, copies):
+@pytest.mark.parametrize("form", ["csv", "parquet", "many classes"])
+def test_memory_of_long_rows(benchmark, figures, tmp_path, form):
+    model, table = tmp_path / "model", tmp_path / "table"
+    frame, options = orders(8200, 1), []
+    if form == "many classes":
+        frame, options = frame.assign(size=np.arange(8200) % 4000), ["--proba"]
+    frame.to_csv(table, index=False)
+    fit = ["--target", "size", "--task", "classification", "--trees", 6, "--holdout", 0]
+    hedgerow("fit", table, *fit, "-o", model)
+    if not options:
+        notes = [f"{n}{'x' * 60_000}" for n in range(len(frame))]
+        getattr(frame.assign(note=notes), f"to_{form}")(table, index=False)
+    command = ("predict", model, table, *options, "-o", tmp_path / "out.csv")
+    _, megabytes = benchmark.pedantic(hedgerow, command, rounds=1)
+    figures.add(f"cli predict, long rows, {form}: MB", megabytes, at_most=400)
+
+
+@pytest.mark.parametrize(("name", "copies", "limit"), [("letter", 200, 1.2), ("mnist", 2, None)])
+def test_speed_of_predict(benchmark, figures, tmp_path, name, copies, limit):
     import hedgerow as library
 
     X, y, queries, _ = datasets.load(name)
@@ -91,6 +108,7 @@ def test_speed_of_predict(benchmark, figures, tmp_path, name, copies):
     figures.add(
         f"cli predict, {name}: time / a pandas script's",
         seconds / script,
+        at_most=limit,
         detail=f"{len(queries) * copies:,} rows: {seconds:.1f} s, {script:.1f} s",
     )
 

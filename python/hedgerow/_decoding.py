@@ -11,7 +11,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 # Latin-1 is for the five bytes that Windows-1252 leaves undefined.
 _WINDOWS = ("cp1252", "latin_1")
 _ENCODINGS = ("utf_8", *_WINDOWS, "utf_16", "utf_32", "utf_16_le", "utf_16_be")
-_CHUNK = 1 << 16
+_CHUNK = 1 << 13  # small, so that a slow pipe is answered as it comes
 _CUT = re.compile(rb"[\x80-\xff]\Z|[\xd8-\xdb].\Z", re.S)
 
 
@@ -29,7 +29,7 @@ def decoded(
     while chunk := stream.read(_CHUNK):
         if decoder is None and (not chunk.isascii() or b"\0" in chunk):
             # A sample that ends within a character would rule out its own encoding.
-            while _CUT.search(chunk[-2:]) and len(chunk) < 4 * _CHUNK and (more := stream.read(4)):
+            while _CUT.search(chunk[-2:]) and len(chunk) < 8 * _CHUNK and (more := stream.read(4)):
                 chunk += more
             if (encoding := _encoding_of(chunk)) in _WINDOWS:
                 on_windows()

@@ -12,6 +12,10 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
+from hedgerow.cli._choices import Input
+from hedgerow.cli._tables import reader
+from hedgerow.cli._tables.layout import Expected
+
 SPECIES = ["aster", "bétoine", "clover"]
 NUMBER = re.compile(r"-?([1-9]\d*|0)(\.\d+)?")
 
@@ -46,6 +50,14 @@ def save(path, content):
         content = text(content)
     Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
     return Path(path)
+
+
+def read(content, *names, **options):
+    path = save("table", content)
+    with reader.open_table(Input(str(path), **options), Expected(names)) as table:
+        rows = table.whole()
+        columns = (rows.cells(n).texts() for n in range(len(table.source.names)))
+        return [table.source.names, *map(list, zip(*columns, strict=True))]
 
 
 def column(rows, name):

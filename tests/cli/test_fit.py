@@ -6,15 +6,16 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 import hedgerow
-from hedgerow.cli._choices import Input, Roles
+from hedgerow._schema.rows import Rows, Source
+from hedgerow.cli._choices import Roles
 from hedgerow.cli._prepare.survey import survey
-from hedgerow.cli._tables.rows import Rows, Source, pack
 from tests.cli.tables import SPECIES, changed, column, plants, save, with_cell, without
 
 
@@ -100,6 +101,12 @@ def test_held_out_rows_decide_on_cleaning(fit, run, wrong):
     # The rows held out are cleaned too, so the model answers their true labels.
     answers = run("predict", "m", "t.csv").column()
     assert np.mean(np.array(answers) == column(plants(900), "species")) > 0.93
+
+
+def test_repeated_rows_get_no_advice_meant_for_python(fit):
+    report = fit([plants()[0], *plants(6)[1:] * 30], "--ignore", "tag").err
+    assert "held-out rows repeat learned ones" in report
+    assert "warning" not in report
 
 
 def test_small_tables_and_lone_classes_lose_nothing(fit, run):
@@ -240,6 +247,6 @@ def test_typed_numbers_come_back_from_the_features(numbers):
         *("" if n is None else f"{n[0] / 10 ** n[1] + n[2]:.{n[1]}f}" for n in numbers),
     ]
     count = np.arange(len(texts))
-    found = survey(Rows(Source("t", Input("t"), names=["x"]), [pack(texts)], count, count), Roles())
+    found = survey(Rows.of(Source("t", names=["x"]), pd.DataFrame(texts), count), Roles())
     restored = [found.preparation.restore(x)["x"] for x in found.prepared.X]
     assert [text and float(text) for text in restored] == [text and float(text) for text in texts]

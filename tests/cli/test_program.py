@@ -129,8 +129,8 @@ def test_demo_draws_and_says_what_it_left_out(run, monkeypatch):
 def test_a_missing_extra_is_named(run, model, monkeypatch):
     monkeypatch.setattr(_console, "installed", lambda package: False)
     table = save("t.csv", NEW)
-    run("demo", "--pictures", "p").assert_refused("hedgerow[plot]")
-    run("predict", model, table, "-o", "x.parquet").assert_refused("hedgerow[parquet]")
+    run("demo", "--pictures", "p").assert_refused(".[plot]")
+    run("predict", model, table, "-o", "x.parquet").assert_refused(".[parquet]")
     run("fit", table, "--target", "species", "-o", "m", "--method", "learned").assert_refused(
-        "hedgerow[torch]"
+        ".[torch]"
     )

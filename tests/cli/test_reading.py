@@ -11,22 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow.cli._choices import Input
+from hedgerow._schema.text import tidy
 from hedgerow.cli._console import BadInput
-from hedgerow.cli._tables import reader
-from hedgerow.cli._tables.layout import Expected
-from hedgerow.cli._tables.rows import tidy
-from tests.cli.tables import WAYS, parquet, plants, save, text, with_cell, without, workbook
+from tests.cli.tables import WAYS, parquet, plants, read, save, text, with_cell, without, workbook
 
 NEW = plants(25, seed=1, start=500)
-
-
-def read(content, *names, **options):
-    path = save("table", content)
-    with reader.open_table(Input(str(path), **options), Expected(names)) as table:
-        rows = table.whole()
-        columns = (rows.cells(n).texts() for n in range(len(table.source.names)))
-        return [table.source.names, *map(list, zip(*columns, strict=True))]
 
 
 @pytest.fixture(scope="module")

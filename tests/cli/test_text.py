@@ -8,7 +8,7 @@ import pytest
 from openpyxl.utils.escape import unescape
 
 import hedgerow
-from tests.cli.tables import parquet, save
+from tests.cli.tables import parquet, read, save
 
 FORMULAS = ["=1+1", "@SUM(A1)", "+ve", "-2+3"]
 TEXTS = [*FORMULAS, "NA", "None", "007", "1.0", "1", "-1", "#N/A", "[red]", "[/b]", "$x$"]
@@ -57,6 +57,18 @@ def test_a_csv_file_has_no_formulas(run, odd_model):
     assert written()[0][1] == "'=x"
     assert [row[3] for row in written()[1:]] == [f"'{t}" if t in FORMULAS else t for t in TEXTS]
     assert [row[3] for row in written("--no-escape-formulas")[1:]] == TEXTS
+
+
+@pytest.mark.parametrize("label", ["a;=1+1", "a\t@b", 'a;"=1', "\uff1d1+1", "\uff0bx", "a;'=1"])
+def test_no_locale_finds_a_formula_in_a_csv_file(run, label):
+    run("fit", save("t.csv", [["x", "y"], [1, label], [2, "b; -3"]]), "--target", "y", "-o", "m")
+    label = hedgerow.load("m").classes_[0 if label[0] == "a" else 1]
+    assert "apostrophe" in run("predict", "m", "t.csv", "--keep", "x", "-o", "out.csv").err
+    for mark in ",;\t":
+        with Path("out.csv").open(encoding="utf-8", newline="") as file:
+            cells = [cell for row in csv.reader(file, delimiter=mark) for cell in row]
+        assert not [cell for cell in cells if cell[:1] in "=@\uff1d\uff0b"]
+    assert [row[1] for row in read(Path("out.csv").read_bytes())[1:]] == [label, "b; -3"]
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])

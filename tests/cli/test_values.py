@@ -6,20 +6,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow.cli._choices import DateOrder, Decimal, Input
+from hedgerow._schema.dates import look_like_dates, read_dates
+from hedgerow._schema.numbers import is_number, read_numbers
+from hedgerow._schema.rows import Rows, Source
+from hedgerow.cli._choices import DateOrder, Decimal
 from hedgerow.cli._console import BadInput
-from hedgerow.cli._tables.dates import look_like_dates, read_dates
-from hedgerow.cli._tables.numbers import NumberForm, is_number, read_numbers
-from hedgerow.cli._tables.rows import Rows, Source, pack
 
 
 def table(separator=",", **options):
-    return Source("t", Input("t", **options), separator=separator, names=["x"])
+    mark = options["decimal"].mark if "decimal" in options else None
+    return Source("t", mark, options.get("dates"), separator=separator, names=["x"])
 
 
 def cells(*texts, source=None):
-    numbers = np.arange(len(texts)) + 1
-    return Rows(source or table(), [pack(texts)], numbers, numbers + 1).cells(0)
+    frame = pd.DataFrame(list(texts), dtype=object)
+    return Rows.of(source or table(), frame, np.arange(len(texts)) + 2).cells(0)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def cells(*texts, source=None):
     ],
 )
 def test_numbers(text, unit, value):
-    assert read_numbers(cells(text), NumberForm(unit)) == [value]
+    assert read_numbers(cells(text), unit) == [value]
 
 
 @pytest.mark.parametrize(
@@ -57,39 +58,39 @@ def test_numbers(text, unit, value):
 def test_not_numbers(text):
     assert not is_number(text)
     with pytest.raises(BadInput, match="not a number"):
-        read_numbers(cells("1", text), NumberForm())
+        read_numbers(cells("1", text))
 
 
 def test_missing_numbers():
-    assert np.isnan(read_numbers(cells("", "NA", "n/a", "-", "?", "#DIV/0!"), NumberForm())).all()
+    assert np.isnan(read_numbers(cells("", "NA", "n/a", "-", "?", "#DIV/0!"))).all()
 
 
 def test_a_share_is_not_taken_for_a_percentage():
     with pytest.raises(BadInput, match="has no unit, but the numbers of this column are in '%'"):
-        read_numbers(cells("0.12"), NumberForm("%"))
+        read_numbers(cells("0.12"), "%")
 
 
 @pytest.mark.parametrize(("text", "separator"), [("1,234", ","), ("1,234", ";"), ("1.234", ";")])
 def test_an_ambiguous_number_is_not_guessed(text, separator):
     with pytest.raises(BadInput, match=r"row 2 \(line 3\), column 'x'.*1.234 or 1234.*--decimal"):
-        read_numbers(cells("7", text, source=table(separator)), NumberForm())
+        read_numbers(cells("7", text, source=table(separator)))
     for decimal in Decimal:
-        value = read_numbers(cells(text, source=table(separator, decimal=decimal)), NumberForm())
+        value = read_numbers(cells(text, source=table(separator, decimal=decimal)))
         assert value == [1.234 if decimal.mark in text else 1234]
 
 
 def test_what_settles_an_ambiguous_number():
-    assert read_numbers(cells("1.234"), NumberForm()) == [1.234]
-    assert read_numbers(cells("1,234", "0,5"), NumberForm())[0] == 1.234
-    assert read_numbers(cells("1,234", "0.5"), NumberForm())[0] == 1234
-    assert read_numbers(cells("1,234"), NumberForm(mark=",")) == [1.234]
+    assert read_numbers(cells("1.234")) == [1.234]
+    assert read_numbers(cells("1,234", "0,5"))[0] == 1.234
+    assert read_numbers(cells("1,234", "0.5"))[0] == 1234
+    assert read_numbers(cells("1,234"), mark=",") == [1.234]
 
 
 def test_a_later_block_cannot_change_the_meaning_of_an_earlier_one():
     source = table("\t")
-    read_numbers(cells("1.234", source=source), NumberForm())
+    read_numbers(cells("1.234", source=source))
     with pytest.raises(BadInput, match="decimal point"):
-        read_numbers(cells("1.234,5", source=source), NumberForm())
+        read_numbers(cells("1.234,5", source=source))
     read_dates(cells("31/01/2024", source=source))
     with pytest.raises(BadInput, match="is not day-first"):
         read_dates(cells("01/31/2024", source=source))
@@ -98,7 +99,7 @@ def test_a_later_block_cannot_change_the_meaning_of_an_earlier_one():
 @given(st.lists(st.floats(-1e100, 1e100), min_size=1, max_size=9), st.sampled_from(Decimal))
 def test_every_float_is_read_exactly(values, decimal):
     texts = [f"{value:,}".translate(str.maketrans(",.", " " + decimal.mark)) for value in values]
-    found = read_numbers(cells(*texts, source=table(decimal=decimal)), NumberForm())
+    found = read_numbers(cells(*texts, source=table(decimal=decimal)))
     assert found.tolist() == values
 
 

@@ -2,32 +2,30 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+
+from hedgerow._schema.messages import BadInput as BadInput
+from hedgerow._schema.messages import listed as listed
+from hedgerow._schema.messages import quoted as quoted
 
 # Control characters, direction overrides and lone surrogates: a terminal would act on them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ARGUMENT = re.compile(r"\b(clamp_negative|default_length|rate)=(?:True)?")
-
-
-class BadInput(Exception):
-    """A fault that the user can put right. It ends the program with status 2."""
+# The library's advice on what to call in Python, and what to say in its place.
+_ADVICE = {
+    r"Shuffle the rows, as fit does.*|Call rebuild\(\) after.*": "Shuffle the table's rows first",
+    r", as fit and rebuild\(\) do": "",
+    r": call rebuild\(\) to apply.*": ": fit the model again",
+    r"with partial_fit\b": "with update",
+    r"\. To mark unlabeled rows .*": "",
+}
 
 
 def printable(text: str) -> str:
     """`text` on one line, with the characters that steer a terminal spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def quoted(text: str) -> str:
-    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
-
-
-def listed(texts: Iterable[str], most: int = 8) -> str:
-    items = list(texts)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(quoted, items[:most])) + rest
 
 
 def figure(value: float) -> str:
@@ -37,6 +35,8 @@ def figure(value: float) -> str:
 def in_our_terms(message: object) -> str:
     """A message from the library on one line, naming our options in place of its arguments."""
     text = " ".join(str(message).split())
+    for advice, ours in _ADVICE.items():
+        text = re.sub(advice, ours, text)
     return _ARGUMENT.sub(lambda match: "--" + match[1].replace("_", "-"), text)
 
 
@@ -53,6 +53,8 @@ def refusing(subject: str = "") -> Iterator[None]:
     """Pass the library's refusal of some input on to the user."""
     try:
         yield
+    except BadInput:
+        raise
     except ValueError as error:
         text = in_our_terms(error)
         raise BadInput(text if subject in text else f"{subject}: {text}") from error
@@ -64,7 +66,9 @@ def installed(package: str) -> bool:
 
 def require(package: str, extra: str, purpose: str) -> None:
     if not installed(package):
-        raise BadInput(f"{purpose} needs {package}: pip install 'hedgerow[{extra}]'")
+        from hedgerow._wording import how_to_install  # It loads NumPy, which help does not need.
+
+        raise BadInput(f"{purpose} needs {package}: {how_to_install(extra)}")
 
 
 def interactive() -> bool:

@@ -11,19 +11,17 @@ from typing import Any
 import numpy as np
 
 import hedgerow
+from hedgerow._schema import KEY
+from hedgerow._schema.columns import Column, NumberColumn
+from hedgerow._schema.numbers import is_number
+from hedgerow._schema.preparation import VERSION, Preparation, Prepared, saved_table
+from hedgerow._schema.rows import Source
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Roles, Task
 from hedgerow.cli._console import BadInput, listed, refusing
-from hedgerow.cli._prepare.columns import Column, NumberColumn
-from hedgerow.cli._prepare.preparation import Preparation, Prepared
 from hedgerow.cli._tables.layout import Expected
-from hedgerow.cli._tables.numbers import is_number
-from hedgerow.cli._tables.rows import Source
 from hedgerow.cli._tables.streams import reading
-
-KEY = "table"
-VERSION = 1
 
 
 @dataclass
@@ -60,11 +58,12 @@ class Model:
                 model = cls(hedgerow.load(path))
         except ImportError as error:
             raise BadInput(f"{path}: {error}") from error
-        saved = getattr(model.estimator, "metadata_", {}).get(KEY)
-        if not isinstance(saved, dict) or "hedgerow_table_version" not in saved:
-            return model
-        if saved["hedgerow_table_version"] != VERSION:
-            raise BadInput(f"{path} was made by a newer hedgerow: upgrade to use it")
+        try:
+            if (saved := saved_table(model.estimator)) is None:
+                return model
+        except BadInput as error:
+            raise BadInput(f"{path}: {error}") from None
+        del model.estimator.metadata_[KEY]  # Or the estimator would check our rows a second time.
         try:
             model.preparation = Preparation.from_json(saved["preparation"])
             model.notes = Notes(**saved["notes"])

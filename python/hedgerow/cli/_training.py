@@ -1,17 +1,19 @@
 """Fits without the held-out rows, decides and calibrates on them, and then learns them too."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import hedgerow
+from hedgerow._schema.preparation import Preparation
+from hedgerow._schema.relevance import column_weights
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Method, Task
 from hedgerow.cli._console import figure, interactive, quoted
-from hedgerow.cli._prepare.preparation import Preparation
-from hedgerow.cli._prepare.relevance import column_weights
 from hedgerow.cli._prepare.survey import Survey
 
 FEWEST_TO_HOLD_OUT = 20
@@ -74,9 +76,15 @@ class Training:
         if self.task is Task.CLASSIFICATION:
             outcome = "not calibrated, for lack of held-out rows or of classes"
             if held.sum() >= FEWEST_TO_CALIBRATE and len(model.classes_) > 1:
-                model.calibrate(X[held], y[held])
+                with warnings.catch_warnings():
+                    # These rows are held out, though they may repeat others: see below.
+                    warnings.filterwarnings("ignore", ".*calibrate on held-out rows")
+                    model.calibrate(X[held], y[held])
                 outcome = "calibrated on the held-out rows"
             report.append(["probabilities", outcome])
+        if 2 * (repeats := _repeats(X, held)) > held.sum():
+            text = f"{repeats:,} of the held-out rows repeat learned ones, so new rows may do worse"
+            report.append(["repeats", text])
         if held.any() and getattr(model, "clean", False):
             # Otherwise the wrong labels among the held-out rows would get in after all.
             judge = _estimator(self.task, self.settings, clean=True, n_estimators=1).fit(X, y)
@@ -103,7 +111,11 @@ class Training:
         if plain is None or (settings.weigh is None and scaled and self._can_gain(plain)):
             learned = ~self.held
             weights = column_weights(
-                preparation, X[learned], self.y[learned], self.task, settings.seed
+                preparation,
+                X[learned],
+                self.y[learned],
+                self.task is Task.REGRESSION,
+                settings.seed,
             )
         if not weights:
             if settings.weigh:
@@ -156,6 +168,11 @@ class Training:
             f"{self._error(trial.losses)} on {counted(len(truth), 'row')}; "
             f"always answering {answer} gives {self._error(losses)}"
         )
+
+
+def _repeats(X: Any, held: Array) -> int:
+    keys = pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False).to_numpy()
+    return int(np.isin(keys[held], keys[~held]).sum())
 
 
 def _estimator(task: Task, settings: Settings, **extra: Any) -> Any:

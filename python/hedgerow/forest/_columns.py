@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
+from hedgerow._schema import prepared
 from hedgerow._types import Array
 from hedgerow.forest._rows import as_rows, readable
 
@@ -23,7 +24,7 @@ def _checked(estimator: BaseEstimator, X: ArrayLike) -> Any:
 
 def later_rows(estimator: BaseEstimator, X: Any) -> Array:
     """Rows for a fitted model. Plain ones skip scikit-learn's checks, which are slow."""
-    fitted = estimator.__dict__
+    X, fitted = prepared(estimator, X), estimator.__dict__
     names = fitted.get("feature_names_in_")
     if type(X) in (np.ndarray, list) if names is None else _is_frame_of(X, names):
         rows = np.asarray(X) if names is None else X.to_numpy()
@@ -50,7 +51,7 @@ def one_row(estimator: BaseEstimator, x: Any) -> Array:
     """A table of one row, which may come with one dimension."""
     if hasattr(x, "to_frame") and hasattr(estimator, "feature_names_in_"):
         x = x.to_frame().T.infer_objects()
-    x = readable(x)
+    x = readable(prepared(estimator, x) if hasattr(x, "to_frame") else x)
     rows = later_rows(estimator, np.asarray(x)[None] if np.ndim(x) == 1 else x)
     if len(rows) != 1:
         raise ValueError(f"x must be one row, got {len(rows)}")

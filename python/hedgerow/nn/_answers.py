@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from hedgerow import BoundaryTree, Explanation
 from hedgerow._arguments import whole_number
+from hedgerow._schema import prepared
 from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._rows import to_numpy
@@ -203,6 +204,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         return self._fitted
 
     def _rows(self, fitted: Fitted, X: Any) -> Rows:
+        X = prepared(self, X)
         rows = as_rows(X, whole_number("num_workers", self.num_workers, 0))
         expected = fitted.memory.row_shape
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import hedgerow
 from hedgerow._types import Array
+from hedgerow._wording import how_to_install
 from hedgerow.cli._console import BadInput, installed, interactive
 from hedgerow.cli._pictures import save_picture, start_drawing
 from hedgerow.cli._screen import show, show_table
@@ -139,7 +140,7 @@ def _show_digits(images: Sequence[Array], captions: Sequence[str]) -> None:
 def _learned(digits: Digits, seed: int) -> Any:
     _heading("2. A Differentiable Boundary Tree learns a space where few examples suffice")
     if not installed("torch"):
-        show("Left out, as torch is not installed: pip install 'hedgerow[torch]'")
+        show(f"Left out, as torch is not installed: {how_to_install('torch')}")
         return None
     from hedgerow.nn import DifferentiableBoundaryTreeClassifier
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._schema.rows import Rows
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Output, Roles, Task
@@ -15,7 +16,6 @@ from hedgerow.cli._model import Model
 from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._screen import goes_to_screen, show, show_table
 from hedgerow.cli._tables.reader import Table, open_table
-from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 
 MOST_COLUMNS_ON_SCREEN = 40

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from hedgerow._schema.relevance import is_relevant
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Method, Roles, Task
 from hedgerow.cli._console import BadInput, quoted, refusing, require, say
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import Model, Notes
 from hedgerow.cli._prepare import target as targets
-from hedgerow.cli._prepare.relevance import is_relevant
 from hedgerow.cli._prepare.survey import number_column, survey
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
@@ -46,8 +46,11 @@ def run(table: Input, roles: Roles, path: str, settings: Settings) -> None:
             y = cells.texts()
             targets.notice_doubtful_labels(cells)
         ids = rows.numbers - 1 if id_place is None else targets.read_ids(rows.cells(id_place))
+        regression = task is Task.REGRESSION
         held = hold_out(y, task, settings)
-        found = survey(rows, roles, lambda features: is_relevant(features[~held], y[~held], task))
+        found = survey(
+            rows, roles, lambda features: is_relevant(features[~held], y[~held], regression)
+        )
 
     kind = f", {targets.describe_classes(np.unique(y))}" if task is Task.CLASSIFICATION else ""
     say(f"{task.capitalize()}{kind}: {quoted(cells.name)} {why}. --task overrides that.")

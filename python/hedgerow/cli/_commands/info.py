@@ -9,7 +9,7 @@ import numpy as np
 
 from hedgerow.cli._choices import Output
 from hedgerow.cli._console import listed
-from hedgerow.cli._model import KEY, Model
+from hedgerow.cli._model import Model
 from hedgerow.cli._screen import goes_to_screen, show_table
 from hedgerow.cli._tables.writer import check_output, open_writer
 
@@ -54,8 +54,7 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
         if repr(value) != repr(defaults[name]):
             yield f"parameter {name}", str(value)
     for name, value in getattr(estimator, "metadata_", {}).items():
-        if name != KEY or model.notes is None:
-            yield f"note {name}", json.dumps(value, ensure_ascii=False)
+        yield f"note {name}", json.dumps(value, ensure_ascii=False)
 
 
 def _columns(model: Model) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 import hedgerow
+from hedgerow._schema.rows import Rows
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, LabelMethod, Output, Roles, Task
@@ -13,7 +14,6 @@ from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._prepare.survey import Survey, survey
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 from hedgerow.cli._training import Settings, Training, hold_out
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 import hedgerow
+from hedgerow._schema.rows import Rows, Source
+from hedgerow._schema.text import loose, tidy
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, LabelMethod, Output, Roles
@@ -15,7 +17,6 @@ from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Rows, Source, loose, tidy
 from hedgerow.cli._tables.streams import reading
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from hedgerow._schema.rows import Rows, Source
 from hedgerow._types import Array
 from hedgerow.cli._choices import Input, Output, Roles, Task
 from hedgerow.cli._console import BadInput, refusing
 from hedgerow.cli._model import Model
 from hedgerow.cli._screen import goes_to_screen
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
 
 
@@ -42,7 +42,9 @@ def run(path: str, table: Input, roles: Roles, output: Output, extras: Extras) -
         kept += [source.require(name, "named by --keep") for name in extras.keep]
         kept = list(range(len(source.names)) if extras.keep_all else dict.fromkeys(kept))
         write: Write | None = None
-        for rows in opened.blocks("Predicting", not goes_to_screen(output)):
+        numeric = binding.preparation.numeric(binding.places).difference(kept)
+        cost = _bytes_a_row(model, binding.preparation.width, len(classes))
+        for rows in opened.blocks("Predicting", not goes_to_screen(output), numeric, cost):
             prepared = binding.preparation.apply(rows, binding.places)
             with refusing(source.name):
                 proba = (
@@ -56,6 +58,12 @@ def run(path: str, table: Input, roles: Roles, output: Output, extras: Extras) -
                 theirs, copied = _kept_names(model, source, binding.id, kept, ours)
                 write = stack.enter_context(open_writer(output, theirs + ours, copied))
             write([*(rows.cells(place).texts() for place in kept), *results])
+
+
+def _bytes_a_row(model: Model, features: int, numbers: int) -> int:
+    """About what one row's features and results take, on their way to text."""
+    answers = getattr(model.estimator, "classes_" if model.task else "example_ids_", ())
+    return 8 * features + 64 * numbers + 4 * max(map(len, map(str, answers)), default=0)
 
 
 def _kept_names(

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hedgerow._schema.numbers import read_numbers
+from hedgerow._schema.rows import Cells, Rows, Source
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Roles, Task
@@ -11,9 +13,7 @@ from hedgerow.cli._console import BadInput, figure, listed, refusing, say
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import Binding, Model
 from hedgerow.cli._prepare import target as targets
-from hedgerow.cli._tables.numbers import NumberForm, read_numbers
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Cells, Rows, Source
 
 
 def run(
@@ -42,7 +42,8 @@ def run(
         places = [source.require(name, "the target; --target names another") for name in names]
         binding = model.bind(source, roles, places)
         _check_ids(model, binding, source)
-        for block in opened.blocks("Learning"):
+        numeric = binding.preparation.numeric(binding.places) - {binding.id, *places}
+        for block in opened.blocks("Learning", True, numeric, 32 * binding.preparation.width):
             read += len(block)
             rows = targets.with_target(block, places, task or Task.AUTO)
             if len(rows):
@@ -91,8 +92,8 @@ def _learn(
             loss = np.sum(estimator.predict(X) != y)
         elif model.task is Task.REGRESSION:
             target = model.notes.target if model.notes else {}
-            form = NumberForm(target.get("unit", ""), target.get("mark", ""))
-            y = np.column_stack([read_numbers(rows.cells(place), form) for place in places])
+            form = target.get("unit", ""), target.get("mark", "")
+            y = np.column_stack([read_numbers(rows.cells(place), *form) for place in places])
             answers = estimator.predict(X)
             if answers.size != y.size:
                 outputs = counted(answers.size // len(y), "output")

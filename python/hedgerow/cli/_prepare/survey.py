@@ -1,36 +1,34 @@
-"""Decides what each column of a table is, and how to scale it."""
+"""Decides what each column of a table is."""
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from hedgerow._types import Array
-from hedgerow.cli._choices import Roles, Scale
-from hedgerow.cli._console import BadInput, listed, quoted
-from hedgerow.cli._prepare.columns import (
-    CYCLES,
-    DAY,
+from hedgerow._schema.columns import (
     CategoryColumn,
     Column,
     DateColumn,
-    Measure,
+    DurationColumn,
     NumberColumn,
-    on_circle,
 )
-from hedgerow.cli._prepare.preparation import Preparation, Prepared, fits
-from hedgerow.cli._tables.dates import look_like_dates
-from hedgerow.cli._tables.numbers import is_missing, look_like_numbers, units_in
-from hedgerow.cli._tables.rows import Cells, Rows, folded, loose
+from hedgerow._schema.dates import look_like_dates, look_like_durations
+from hedgerow._schema.numbers import is_missing, look_like_numbers, units_in
+from hedgerow._schema.preparation import Preparation, Prepared
+from hedgerow._schema.rows import Cells, Rows
+from hedgerow._schema.scaling import Relevance, fit_scaling, like_pixels
+from hedgerow._schema.text import folded, loose
+from hedgerow._types import Array
+from hedgerow.cli._choices import Roles, Scale
+from hedgerow.cli._console import BadInput, listed, quoted
 
 MOST_CATEGORIES = 64
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)|^(index|row|no\.?|nr\.?|#|unnamed: 0))$|[a-z]I[dD]$")
-_CODE = re.compile(r"0\d+")
-
-# Whether some features, given as columns, say something about the target.
-Relevance = Callable[[Array], bool]
+_PADDED = re.compile(r"0\d+[A-Za-z]*\d*")
+# Digits that no float holds, or capitals right after digits that are no usual unit.
+_CODE = re.compile(r"\d{17,}|\d+(?!(?:[KMGT]?[BVW]|[KMGLCF])\Z)[A-Z]{1,2}")
+BOUND = re.compile(r"[<>≤≥]=? ?[-+]?[\d.,]+")
 
 
 @dataclass
@@ -43,7 +41,12 @@ class Survey:
 
     def report(self) -> list[str]:
         found = {column.name: column.kind for column in self.preparation.columns}
-        kinds = {"number": "numbers", "date": "dates", "category": "categories"}
+        kinds = {
+            "number": "numbers",
+            "date": "dates",
+            "duration": "durations",
+            "category": "categories",
+        }
         lines = []
         for kind, title in kinds.items():
             if names := [name for name in self.order if found.get(name) == kind]:
@@ -76,9 +79,7 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
         elif place not in source.unnamed or any(cells.values):
             left_out[name] = result
 
-    scaled = roles.scale is Scale.STANDARD or (
-        roles.scale is Scale.AUTO and not _like_pixels(found)
-    )
+    scaled = roles.scale is Scale.STANDARD or (roles.scale is Scale.AUTO and not like_pixels(found))
     if scaled:
         constant = [column.name for column, values in found if _is_constant(column, values)]
         left_out |= dict.fromkeys(constant, "with one value throughout")
@@ -91,12 +92,7 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
             f"{source.name} has no column to learn from"
             + (f". Left out: {reasons}" if reasons else "")
         )
-    for column, values in found:
-        if isinstance(column, Measure):
-            _fit_measure(column, values, scaled or isinstance(column, DateColumn))
-        if isinstance(column, DateColumn) and relevant:
-            column.cycles = _cycles(values, relevant)
-    preparation = Preparation([column for column, _ in found], _dtype(found, scaled))
+    preparation = fit_scaling(found, scaled, relevant)
     return Survey(
         preparation, preparation.expand([v for _, v in found]), scaled, source.names, left_out
     )
@@ -114,15 +110,18 @@ def mostly(cells: Cells, looks: Array) -> bool:
 
 
 def has_codes(cells: Cells) -> bool:
-    """Whether the digits are names, such as 007: leading zeros on one width, or on many values."""
-    padded = sum(text[:1] == "0" and _CODE.fullmatch(text) is not None for text in cells.values)
-    if not padded:
+    """Whether the digits are names, such as 007 or 170D, in many values or in all of one width."""
+    if cells.kind == "number":
         return False
-    return padded > len(cells.values) / 20 or len({len(text) for text in cells.values if text}) == 1
+    values = cells.values
+    padded = sum(text[:1] == "0" and _PADDED.fullmatch(text) is not None for text in values)
+    if padded and (padded > len(values) / 20 or len({len(text) for text in values if text}) == 1):
+        return True
+    return 2 * sum(_CODE.fullmatch(text) is not None for text in values[:99]) > len(values[:99])
 
 
 def number_column(cells: Cells, advice: str) -> tuple[NumberColumn, Array]:
-    units = units_in(cells)
+    units = None if cells.kind == "number" else units_in(cells)
     column = NumberColumn(cells.name, unit=units.most_common(1)[0][0] if units else "")
     values = column.parse(cells, advice)
     column.mark = cells.source.marks.get(cells.column, "")
@@ -131,9 +130,12 @@ def number_column(cells: Cells, advice: str) -> tuple[NumberColumn, Array]:
 
 def _examine(cells: Cells) -> tuple[Column, Array] | str:
     """A column and its values, or the reason to leave it out."""
-    counts = cells.counts()
-    present = len(cells.codes) - (counts[cells.values.index("")] if "" in cells.values else 0)
-    distinct = len(cells.values) - ("" in cells.values)
+    is_typed = cells.kind in ("number", "date", "duration")
+    if is_typed:
+        present, distinct = cells.data.count(), cells.data.nunique()
+    else:
+        gaps = cells.counts()[cells.values.index("")] if "" in cells.values else 0
+        present, distinct = len(cells.codes) - gaps, len(cells.values) - bool(gaps)
     if not present:
         return "empty"
     if cells.column in cells.source.unnamed:
@@ -141,26 +143,41 @@ def _examine(cells: Cells) -> tuple[Column, Array] | str:
     if _ID_NAME.search(cells.name) and distinct == present and present > 1:
         return "as names for the rows (--id uses one)"
     advice = f", or pass --category or --ignore with {quoted(cells.name)}"
-    if mostly(cells, look_like_numbers(cells)):
-        # Few values with many units are names, such as 1st, 2nd, 3rd or 4A, 4B.
-        units = units_in(cells)
-        if not has_codes(cells) and (max(units.values()) >= 0.8 * units.total() or distinct > 20):
-            column, values = number_column(cells, advice)
-            if len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
-                cells.source.notice(
-                    ("counter", cells.column),
-                    f"column {quoted(cells.name)} only counts the rows; if that means nothing, "
-                    "pass it to --id or --ignore",
-                )
-            return column, values
-    elif mostly(cells, look_like_dates(cells)):
+    kind = cells.kind if is_typed else _spelled_kind(cells)
+    if kind == "number":
+        column, values = number_column(cells, advice)
+        if len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+            cells.source.notice(
+                ("counter", cells.column),
+                f"column {quoted(cells.name)} only counts the rows; if that means nothing, "
+                "pass it to --id or --ignore",
+            )
+        return column, values
+    if kind == "date":
         dates = DateColumn(cells.name)
         values = dates.parse(cells, advice)
-        dates.order = str(cells.source.orders.get(cells.column, ""))
+        dates.order = cells.source.orders.get(cells.column, "")
         return dates, values
+    if kind == "duration":
+        return (spans := DurationColumn(cells.name)), spans.parse(cells, advice)
+    bounds = [code for code, text in enumerate(cells.values[:99]) if BOUND.fullmatch(text)]
+    if bounds and look_like_numbers(cells).sum() > 10:
+        cells.notice(bounds, "is not a number, so the column's numbers were taken as text")
     if present >= 10 and distinct > max(0.5 * present, min(20, present - 1)):
         return "as text that seldom repeats (--category keeps it)"
     return _categories(cells)
+
+
+def _spelled_kind(cells: Cells) -> str:
+    if mostly(cells, look_like_numbers(cells)):
+        # Few values with many units are names, such as 1st, 2nd, 3rd or 4A, 4B.
+        units = units_in(cells)
+        has_one_unit = max(units.values()) >= 0.8 * units.total() or len(cells.values) > 21
+        return "number" if has_one_unit and not has_codes(cells) else "text"
+    dates, durations = look_like_dates(cells), look_like_durations(cells)
+    if durations.sum() > dates.sum() and mostly(cells, durations):
+        return "duration"
+    return "date" if mostly(cells, dates) else "text"
 
 
 def _categories(cells: Cells) -> tuple[Column, Array]:
@@ -181,65 +198,3 @@ def _is_constant(column: Column, values: Array) -> bool:
     if isinstance(column, CategoryColumn):
         return len(column.categories) == 1
     return bool((values == values[0]).all())
-
-
-def _like_pixels(found: list[tuple[Column, Array]]) -> bool:
-    """Many columns of bytes on one scale. Scaling each would blow up those that are seldom used."""
-    if len(found) < 16 or not all(isinstance(column, NumberColumn) for column, _ in found):
-        return False
-    if not all(fits(values[~np.isnan(values)], "uint8") for _, values in found):
-        return False
-    tops = np.array([np.nanmax(values) for _, values in found])
-    tops = tops[tops > 0]
-    if not len(tops) or tops.max() == 1:
-        return True
-    # A yes-or-no column beside larger numbers would count for nothing unless scaled.
-    has_flags = any(np.nanmax(values) == 1 and np.nanmean(values) > 0.05 for _, values in found)
-    return bool(np.mean(2 * tops >= tops.max()) >= 0.75) and not has_flags
-
-
-def _fit_measure(column: Measure, values: Array, scaled: bool) -> None:
-    present = values[~np.isnan(values)]
-    column.flagged = len(present) < len(values)
-    column.fill = float(np.quantile(present, 0.5, method="lower"))
-    if scaled:
-        # A value from the column, not its mean, so that subtracting it is exact more often.
-        column.center = column.fill
-        reach = float(np.abs(present - column.center).max()) or 1.0
-        column.scale = reach * float(np.std((present - column.center) / reach)) or reach
-    # Much farther out, squared distances would overflow float32.
-    column.limit = max(1e15 * column.scale, 1e3 * float(np.abs(present - column.center).max()))
-
-
-def _cycles(seconds: Array, relevant: Relevance) -> list[str]:
-    """The cycles that the target follows. Any other would only add noise to every distance."""
-    span = np.nanmax(seconds) - np.nanmin(seconds)
-    has_times = np.nanstd(np.mod(seconds, DAY)) > 0
-    return [
-        name
-        for name, period in CYCLES.items()
-        if span >= 2 * period
-        and (has_times or period > DAY)
-        and relevant(np.column_stack(on_circle(seconds, period)))
-    ]
-
-
-def _dtype(found: list[tuple[Column, Array]], scaled: bool) -> str:
-    """The narrowest type that keeps the values as they were typed."""
-    measures = [(column, v[~np.isnan(v)]) for column, v in found if isinstance(column, Measure)]
-    plain = not scaled and all(isinstance(column, NumberColumn) for column, _ in found)
-    if plain and all(fits(values, "uint8") for _, values in measures):
-        return "uint8"
-    # Hundreds of columns are an embedding, where speed counts for more than the eighth digit.
-    if scaled and len(measures) > 100:
-        return "float32"
-    return "float32" if all(_float32_holds(*measure) for measure in measures) else "float64"
-
-
-def _float32_holds(column: Measure, values: Array) -> bool:
-    reach = np.abs(values - column.center).max()
-    if isinstance(column, DateColumn):
-        step = next((step for step in (DAY, 60, 1) if not np.mod(values, step).any()), 0)
-        return bool(reach < step * 2**22)
-    decimals = next((n for n in range(8) if (np.round(values, n) == values).all()), None)
-    return decimals is not None and bool(reach * 10**decimals < 2**22)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from hedgerow._schema.numbers import is_missing, is_number, look_like_numbers
+from hedgerow._schema.rows import Cells, Rows
+from hedgerow._schema.text import folded
 from hedgerow._types import Array
 from hedgerow.cli._choices import Task
 from hedgerow.cli._console import BadInput, listed, quoted
-from hedgerow.cli._prepare.survey import has_codes, mostly
-from hedgerow.cli._tables.numbers import is_missing, is_number, look_like_numbers
-from hedgerow.cli._tables.rows import Cells, Rows, folded
+from hedgerow.cli._prepare.survey import BOUND, has_codes, mostly
 
 _CLASS_NAME = re.compile(r"(^|[\W_])(label|class|category|type|code)([\W_]|$)", re.I)
 _WHOLE = re.compile(r"[-+]?\d+([.,]00?)?")
@@ -21,9 +22,11 @@ MOST_NUMBERED_CLASSES = 30
 def choose_task(cells: Cells) -> tuple[Task, str]:
     """The task that a target column suggests, and why."""
     numeric = look_like_numbers(cells)
-    if not mostly(cells, numeric) or has_codes(cells):
-        return Task.CLASSIFICATION, "holds text"
     distinct, rows = int(numeric.sum()), int(cells.counts()[numeric].sum())
+    # Many measurements may stand beside a few words that fill most rows, such as <1.0 or ND.
+    is_measured = distinct > max(10, 3 * (len(numeric) - distinct))
+    if not (is_measured or mostly(cells, numeric)) or has_codes(cells):
+        return Task.CLASSIFICATION, "holds text"
     whole = all(_WHOLE.fullmatch(cells.values[code]) for code in np.flatnonzero(numeric))
     if whole and _CLASS_NAME.search(cells.name):
         return Task.CLASSIFICATION, "holds whole numbers and is named like a label"
@@ -68,6 +71,9 @@ def notice_doubtful_labels(cells: Cells, known: Iterable[str] = ()) -> None:
     known = set(known)
     gaps = (n for n, text in enumerate(cells.values) if text.lower() in _GAPS and text not in known)
     cells.notice(gaps, "counts as a class; empty the cell if the label is unknown")
+    if not known and sum(is_number(text) and "." in text for text in cells.values[:99]) > 2:
+        bounds = (n for n, text in enumerate(cells.values) if BOUND.fullmatch(text))
+        cells.notice(bounds, "looks like a limit among measurements, but each counts as a class")
     first = {_spelling(label): label for label in sorted(known)}
     for code in np.argsort(-cells.counts(), kind="stable"):
         label = cells.values[code]

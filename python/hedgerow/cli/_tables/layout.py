@@ -1,14 +1,25 @@
-"""Finds the header among a table's first rows, whatever stands above it."""
+"""Tells a table from what stands around it: titles, the header, totals and notes."""
 
+import re
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
-from hedgerow.cli._tables.numbers import is_number
-from hedgerow.cli._tables.rows import loose, tidy
+import pandas as pd
 
-Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
+from hedgerow._schema.numbers import is_number
+from hedgerow._schema.text import as_text, loose, tidy
+from hedgerow._types import Array
+
+Record = tuple[int, list[Any]]  # the line on which a row starts, and its cells; "" is an empty one
+Block = tuple[pd.DataFrame, Array]  # rows, and their lines
 HEAD_ROWS = 100
+BLOCK_BYTES = 32 << 20
+LONGEST_CELL, MOST_COLUMNS = 1 << 24, 1 << 20
+TOTAL = re.compile(r"\b((grand )?totals?|sum|summe|gesamt)\b:?", re.I)
 
 
 @dataclass(frozen=True)
@@ -29,18 +40,31 @@ class Grid:
 
     records: Iterator[Record]
     share_read: Callable[[], float | None]
-    header: int | None = None  # given, if the format says where it is
-    # The columns in which the format has given true fractions, written with a point.
-    exact: set[int] = field(default_factory=set)
+    # Given a count, the header and the columns wanted as numbers: that many data rows, or None.
+    block: Callable[[int, list[str], Collection[int]], Block | None] = lambda *_: None
 
 
-def filled(cells: Sequence[str]) -> int:
-    return len(cells) - list(map(str.strip, cells)).count("")
+def take(records: Iterable[Record], count: int) -> list[Record]:
+    """The next `count` records, or as many as a block may hold."""
+    taken, size = [], 0
+    for record in islice(records, count):
+        taken.append(record)
+        if (size := size + sum(map(sys.getsizeof, record[1]))) > BLOCK_BYTES:
+            break
+    return taken
 
 
-def extent(cells: Sequence[str]) -> int:
+def as_texts(records: Iterable[Record]) -> list[Record]:
+    return [(line, list(map(as_text, cells))) for line, cells in records]
+
+
+def filled(cells: Sequence[Any]) -> int:
+    return len(cells) - list(map(str.strip, map(str, cells))).count("")
+
+
+def extent(cells: Sequence[Any]) -> int:
     """The number of cells up to the last that is not blank."""
-    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
+    return next((n for n in range(len(cells), 0, -1) if str(cells[n - 1]).strip()), 0)
 
 
 def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:
@@ -49,7 +73,7 @@ def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:
     scores, sizes = [], []
     for _, cells in head:
         scores.append(len(wanted.intersection(map(loose, map(tidy, set(cells))))) if wanted else 0)
-        sizes.append(0 if _is_remark(cells) else filled(cells))
+        sizes.append(0 if is_remark(cells) else filled(cells))
         if wanted and scores[-1] == len(wanted) and sizes[-1] > 2:
             break
     best = max(scores, default=0)
@@ -64,7 +88,38 @@ def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:
     usual = max(extents, key=lambda width: (extents[width], width), default=1)
     found = (n for n, size in enumerate(sizes) if size >= min(usual, 2))
     full = (n for n in found if extent(head[n][1]) >= usual and 2 * sizes[n] > usual)
-    return next(full, 0), 0
+    at = next(full, 0)
+    is_short = at and sizes[at - 1] > 1 and any(map(is_number, head[at][1][1:]))
+    return at - bool(is_short and has_row_names(head[at - 1 :])), 0
+
+
+def has_row_names(table: Sequence[Record]) -> bool:
+    """Whether the header lacks the cell above a first column of names, as R writes tables."""
+    header, *rows = (cells for _, cells in table)
+    if not rows or len(header) < 2 or any(len(row) != len(header) + 1 for row in rows):
+        return False
+    names = [tidy(row[0]) for row in rows]
+    # Separators after each row, or unquoted decimal commas, also make rows longer.
+    numbers = [int(name) for name in names if name.isdecimal()]
+    are_names = not any(map(is_number, names)) and len(names) > 1
+    are_counts = len(numbers) == len(names) and (numbers[0] == 1 or len(names) > 9)
+    return (are_names or are_counts) and len(set(names)) == len(names) and any(r[-1] for r in rows)
+
+
+def signs_of_data(table: Sequence[Record], target: int) -> int:
+    """How many cells of the header, the target's first, look like the cells below them."""
+    header, *rows = ([tidy(cell) for cell in cells] for _, cells in table)
+    signs = {}
+    for n, name in enumerate(header):
+        below = [row[n] for row in rows if row != header and any(row[n : n + 1])]
+        is_numeric = bool(below) and all(map(is_number, below[:10]))
+        if is_numeric and name and not is_number(name):
+            return 0
+        signs[n] = name in below or (is_numeric and (n != target or not name.isdecimal()))
+    is_counted = [name for name in header if name][:2] == ["0", "1"] and all(
+        name in ("", str(n), str(n - 1)) for n, name in enumerate(header)
+    )
+    return sum(signs.values()) if signs[target] and not is_counted else 0
 
 
 def _is_data(head: Sequence[Record], at: int, wanted: set[str]) -> bool:
@@ -76,5 +131,5 @@ def _is_data(head: Sequence[Record], at: int, wanted: set[str]) -> bool:
     return len(named) == 1 and (repeats or any(is_number(tidy(cell)) for cell in cells))
 
 
-def _is_remark(cells: Sequence[str]) -> bool:
+def is_remark(cells: Sequence[str]) -> bool:
     return cells[0].startswith(("# ", "```"))

@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import IO, Any
 
+import numpy as np
+
+from hedgerow._schema.rows import Source
 from hedgerow.cli._console import BadInput, require
-from hedgerow.cli._tables.layout import Grid, Record
-from hedgerow.cli._tables.rows import Source
+from hedgerow.cli._tables import layout
+from hedgerow.cli._tables.layout import LONGEST_CELL, Block, Grid
+from hedgerow.cli._tables.streams import check_growth
 
 
 def read_parquet(file: IO[bytes], source: Source) -> Grid:
     require("pyarrow", "parquet", "reading Parquet")
     import pyarrow as pa
     import pyarrow.parquet as pq
+
+    import_module("pandas.core.arrays.arrow.extension_types")  # periods and intervals
 
     @contextmanager
     def reading() -> Iterator[None]:
@@ -21,36 +28,57 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise BadInput(f"{source.name}: the Parquet file is damaged ({error})") from error
 
-    def texts(column: Any) -> list[str]:
-        """Cells as pandas would write them to CSV."""
-        try:
-            cells = list(column.cast(pa.string()).fill_null("").to_pylist())
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and raw bytes
-            return ["" if value is None else str(value) for value in column.to_pylist()]
-        if pa.types.is_floating(column.type):
-            return [f"{c}.0" if c.lstrip("-").isdigit() else c.replace("nan", "") for c in cells]
-        return list(map(str.title, cells)) if pa.types.is_boolean(column.type) else cells
-
-    source.line_word = ""
+    source.line_word, done = "", 0
     with reading():
         # Buffered reads keep a large row group from being loaded whole.
         table = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-        fields = list(table.schema_arrow)
-    done = 0
+        step = int(
+            np.clip(layout.BLOCK_BYTES / 4 / _row_bytes(file, table.metadata, source), 1, 512)
+        )
+        batches = table.iter_batches(step, use_threads=False)
+        # pandas stores an index of evenly spaced numbers as a note, and not as a column.
+        indexes = (table.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    names = ["" if name.startswith("__index_level_") else name for name in table.schema_arrow.names]
+    ranges = [own for own in indexes if isinstance(own, dict) and own["name"] not in (None, *names)]
+    pending = table.schema_arrow.empty_table()
 
-    def records() -> Iterator[Record]:
-        nonlocal done
-        # pandas stores a nameless index under such a name.
-        yield 0, ["" if f.name.startswith("__index_level_") else f.name for f in fields]
+    def block(count: int, *_: object) -> Block | None:
+        nonlocal done, pending
         with reading():
-            for batch in table.iter_batches(batch_size=1024, use_threads=False):
-                for cells in zip(*map(texts, batch.columns), strict=True):
-                    done += 1
-                    yield done, list(cells)
+            size = pending.nbytes
+            while (
+                len(pending) < count
+                and 4 * size < layout.BLOCK_BYTES
+                and (more := next(batches, None))
+            ):
+                pending = pa.concat_tables([pending, pa.Table.from_batches([more])])
+                size += more.nbytes
+            rows, pending = pending[:count], pending[count:]
+            frame = rows.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+        places, done = np.arange(len(frame)) + done, done + len(frame)
+        for n, index in enumerate(ranges):
+            frame.insert(n, n, index["start"] + index["step"] * places)
+        return (frame, places) if len(frame) else None
 
-    exact = {
-        n
-        for n, field in enumerate(fields)
-        if pa.types.is_floating(field.type) or pa.types.is_decimal(field.type)
-    }
-    return Grid(records(), lambda: done / max(table.metadata.num_rows, 1), header=0, exact=exact)
+    header = [*(str(index["name"]) for index in ranges), *names]
+    return Grid(iter([(0, header)]), lambda: done / max(table.metadata.num_rows, 1), block)
+
+
+def _row_bytes(file: IO[bytes], metadata: Any, source: Source) -> float:
+    """About the most that a row takes in memory. A repeated text is stored only once."""
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+    coded, most = pq.ParquetFile(file, read_dictionary=texts, buffer_size=1 << 16), 1.0
+    for n in range(metadata.num_row_groups):
+        group = metadata.row_group(n)
+        size = group.total_byte_size / max(group.num_rows, 1) + 8 * group.num_columns
+        if size > LONGEST_CELL:
+            raise BadInput(f"{source.name} has rows of over {LONGEST_CELL:,} bytes")
+        check_growth(source.name, group.total_byte_size, file.seek(0, 2), 10_000)
+        for column in next(coded.iter_batches(1, [n], texts, use_threads=False), ()):
+            if hasattr(column, "dictionary"):
+                size += pc.max(pc.binary_length(column.dictionary)).as_py() or 0
+        most = max(most, size)
+    return most

@@ -1,161 +1,183 @@
 """Opens any table, and hands out its data rows in blocks."""
 
 import re
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from hedgerow._schema.numbers import common_mark
+from hedgerow._schema.rows import Rows, Source
+from hedgerow._schema.text import as_text, tidy
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input
-from hedgerow.cli._console import BadInput, progress, quoted
+from hedgerow.cli._console import BadInput, progress, quoted, warn
+from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
-from hedgerow.cli._tables.layout import (
-    HEAD_ROWS,
-    Expected,
-    Grid,
-    Record,
-    extent,
-    filled,
-    find_header,
-)
-from hedgerow.cli._tables.numbers import common_mark
+from hedgerow.cli._tables.layout import TOTAL, Block, Expected, Grid, Record, extent, filled
 from hedgerow.cli._tables.parquet import read_parquet
-from hedgerow.cli._tables.rows import Rows, Source, pack, tidy
-from hedgerow.cli._tables.streams import Bytes, reading
+from hedgerow.cli._tables.streams import Bytes
 
-BLOCK_CELLS = 1 << 20
 BLOCK_ROWS = 1 << 13
+MOST_EMPTY_ROWS = 1 << 21  # in one run: twice a whole sheet, which some exports are padded to
 _FOOTER_ROWS = 10
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe:?|gesamt:?", re.I)
 _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown table
 
 
 @contextmanager
 def open_table(options: Input, expected: Expected) -> Iterator["Table"]:
     """Warnings about the table are given at the end, and only if nothing was refused."""
-    source = Source("standard input" if options.path == "-" else options.path, options)
+    name = "standard input" if options.path == "-" else options.path
+    mark, order = options.decimal and options.decimal.mark, options.dates and options.dates.value
+    source = Source(name, mark, order)
     with ExitStack() as stack:
-        with reading(source.name):
-            table = Table(_grid(source, expected, stack), source, expected)
-        yield table
-    source.give_notices()
+        yield Table(_grid(source, options, expected, stack), source, expected)
+    for notice in source.notices():
+        warn(notice)
 
 
-def _grid(source: Source, expected: Expected, stack: ExitStack) -> Grid:
+def _grid(source: Source, options: Input, expected: Expected, stack: ExitStack) -> Grid:
     """Content tells the format: a pipe has no name, and names are often wrong."""
-    content = Bytes(source, stack)
+    content = Bytes.open(options.path, source.name, stack)
     if content.head.startswith(b"PK\3\4"):
         from hedgerow.cli._tables.workbook import read_workbook
 
-        return read_workbook(content.seekable(), source, expected, stack)
-    if source.options.sheet is not None:
+        return read_workbook(content.as_file(stack), source, options.sheet, expected, stack)
+    if options.sheet is not None:
         raise BadInput(f"--sheet is for xlsx workbooks, and {source.name} is not one")
     if content.head.startswith(b"PAR1\x15"):
-        return read_parquet(content.seekable(), source)
+        return read_parquet(content.as_file(stack), source)
     if content.head.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadInput(
             f"{source.name} is an old xls workbook, or has a password. Save it as xlsx or CSV"
         )
-    return read_delimited(content, source, expected)
+    return read_delimited(content, source, options, expected)
 
 
 class Table:
     """A table whose header has been read. Its rows can be read once."""
 
     def __init__(self, grid: Grid, source: Source, expected: Expected) -> None:
-        self.source, self._grid = source, grid
-        head = list(islice((row for row in grid.records if filled(row[1])), HEAD_ROWS))
-        if not head:
+        self.source, self._grid, self._records = source, grid, self._not_blank(grid.records)
+        records = layout.take(self._records, layout.HEAD_ROWS)
+        if not (head := layout.as_texts(records)):
             raise BadInput(f"{source.name} is empty")
-        at = find_header(head, expected)[0] if grid.header is None else grid.header
+        at = layout.find_header(head, expected)[0]
         # Rows of data above the header would mean that it is no header.
         first = next((n for n in range(at + 1) if expected.is_data(head[n][1])), None)
-        if first is None or grid.header is not None:
-            header = [tidy(name) for name in head[at][1]]
-            self._head, self._header = head[at + 1 :], header[: extent(header)]
-            source.unnamed = {n for n, name in enumerate(self._header) if not name}
-        else:
-            at, self._head = first, head[first:]
+        if first is not None and source.line_word:
+            at, self._head = first, records[first:]
             self._header = [""] * max(extent(cells) for _, cells in self._head)
+        else:
+            header = [tidy(name) for name in head[at][1]]
+            if source.separator and layout.has_row_names(head[at:]):
+                header.insert(0, "")
+                self._notice(
+                    "names", head[at][0], "took the rows' extra first cells for their names"
+                )
+            self._head, self._header = records[at + 1 :], header[: extent(header)]
+            source.unnamed = {n for n, name in enumerate(self._header) if not name}
         source.names = [name or f"column {n}" for n, name in enumerate(self._header, 1)]
         if at:
             start = f"{source.line_word} {head[at][0]}"
             message = f"skipped {counted(at, 'row')} above the table, which starts at {start}"
             source.notice("title", f"{source.name}: {message}")
-        width = len(source.names)
-        may_omit = expected.last_is_optional or (
-            expected.optional is not None and source.find(expected.optional) == width - 1
-        )
-        self._shortest = width - may_omit if source.separator else 0
-        source.decimal = common_mark(
-            # A workbook's true numbers say nothing of how those stored as text are written.
-            [text for text in column if n not in grid.exact or "," in text]
-            for n, column in enumerate(
-                zip_longest(*(cells for _, cells in self._head), fillvalue="")
-            )
-        )
+        target = source.find(expected.optional) if expected.optional else None
+        if target is not None and first is None:
+            self._check_header(head[at][0], head[at + 1 :], target)
+        may_omit = expected.last_is_optional or target == len(source.names) - 1
+        self._shortest = len(source.names) - may_omit if source.separator else 0
+        columns = zip_longest(*(cells for _, cells in self._head))
+        # A workbook's true numbers say nothing of how those stored as text are written.
+        source.common_mark = common_mark([c for c in own if isinstance(c, str)] for own in columns)
 
-    def blocks(self, title: str, show_progress: bool = True) -> Iterator[Rows]:
-        size = max(min(BLOCK_CELLS // len(self.source.names), BLOCK_ROWS), 1)
-        records, done = self._data(), 0
-        with progress(f"{title} {self.source.name}", show_progress) as report:
-            while rows := self._block(records, size, done):
-                yield rows
-                done += len(rows)
-                report(done, self._grid.share_read())
+    def _check_header(self, line: int, below: list[Record], target: int) -> None:
+        signs = layout.signs_of_data([(line, self._header), *below], target)
+        cause = f"{quoted(self._header[target])} looks like a value, and not like a column's name"
+        if signs > 1:
+            raise BadInput(f"{self.source.name}: {cause}. Add a header that names the columns")
+        if signs:
+            self._notice("data", line, f"{cause}; if the table has no header, add one")
+
+    def _notice(self, kind: str, line: int, message: str) -> None:
+        self.source.notice(kind, f"{self.source.name}, {self.source.line_word} {line}: {message}")
+
+    def blocks(
+        self, title: str, show_progress: bool = True, numeric: Collection[int] = (), cost: int = 1
+    ) -> Iterator[Rows]:
+        """Columns in `numeric` need not keep their text. The caller needs `cost` bytes a row."""
+        source, width = self.source, len(self._header)
+        size, done, line = max(min(layout.BLOCK_BYTES // cost, BLOCK_ROWS), 1), 0, 0
+        waiting = list(self._head)
+        with progress(f"{title} {source.name}", show_progress) as report:
+            while True:
+                plain = set(filter(source.has_points, numeric))
+                block = None if waiting else self._grid.block(size, self._header, plain)
+                if (block := block or self._split(waiting, size, done, line)) is None:
+                    break
+                if len(block[1]):
+                    yield Rows.of(source, block[0].iloc[:, :width], block[1], done)
+                    done, line = done + len(block[1]), block[1][-1]
+                    report(done, self._grid.share_read())
         if not done:
-            raise BadInput(f"{self.source.name} has a header but no rows")
+            raise BadInput(f"{source.name} has a header but no rows")
 
     def whole(self) -> Rows:
-        return Rows.joined(list(self.blocks("Reading")))
+        return Rows.joined(self.blocks("Reading"))
 
-    def _block(self, records: Iterator[Record], size: int, done: int) -> Rows | None:
-        with reading(self.source.name):
-            block = list(islice(records, size))
-        if not block:
+    def _not_blank(self, records: Iterator[Record]) -> Iterator[Record]:
+        run = 0
+        for line, cells in records:
+            if cells.count("") < len(cells) and any(map(str.strip, map(str, cells))):
+                run = 0
+                yield line, cells
+            elif (run := run + 1 + len(cells) // 64) > MOST_EMPTY_ROWS:
+                raise BadInput(f"{self.source.name} has millions of empty rows or cells in a run")
+
+    def _split(self, waiting: list[Record], size: int, done: int, line: int) -> Block | None:
+        """The next rows one by one, without filler or footer, and each as wide as the header."""
+        records = chain((waiting.pop(0) for _ in waiting.copy()), self._records)
+        if not (rows := layout.take(records, size)):
             return None
-        lines, cells = zip(*block, strict=True)
-        self.source.marks.update(dict.fromkeys(self._grid.exact, "."))
-        # A few rows at a time, so that their cells stay in the cache while they are turned.
-        parts = [
-            map(pack, zip(*cells[n : n + 128], strict=True)) for n in range(0, len(cells), 128)
-        ]
-        packed = list(map("\0".join, zip(*parts, strict=True)))
-        return Rows(self.source, packed, np.arange(len(block)) + done + 1, np.array(lines))
-
-    def _data(self) -> Iterator[Record]:
-        """The data rows, each as wide as the header."""
-        width, first_name, row = len(self._header), self._header[0], 0
-        for line, cells in self._without_footer():
-            ordinary = len(cells) == width and (lead := cells[0].strip()) and lead[0].isalnum()
-            if not ordinary or lead == first_name:
-                if self._is_filler(cells, line):
+        for _ in range(_FOOTER_ROWS + 1):  # Only the end of the file makes a row a footer.
+            if not TOTAL.fullmatch(_first_cell(rows[-1][1])[1]) and not self._is_lone(rows[-1][1]):
+                break
+            if (following := next(records, None)) is None:
+                del rows[self._footer_start(rows, line) :]
+                break
+            rows.append(following)
+        width, lines = len(self._header), []
+        kept: list[list[Any]] = []
+        for line, cells in rows:
+            lead = str(cells[0]).strip()
+            if len(cells) != width or not lead[:1].isalnum() or lead == self._header[0]:
+                if self._is_filler(list(map(as_text, cells)), line):
                     continue
-                cells = self._fitted(cells, row + 1, line)
-            row += 1
-            yield line, cells
+                cells = self._fitted(cells, done + len(kept) + 1, line)
+            lines.append(line)
+            kept.append(cells)
+        grid = np.array(kept, dtype=object).reshape(len(kept), width)
+        if not self.source.separator:
+            grid[grid == ""] = None  # so that a column of a workbook has one type
+        return pd.DataFrame(grid, dtype=object, copy=False), np.array(lines)
 
     def _is_filler(self, cells: list[str], line: int) -> bool:
         if all(_RULE.fullmatch(cell) or not tidy(cell) for cell in cells):
             return True
-        if not self.source.line_word:
-            return False
-        where = f"{self.source.name}, {self.source.line_word} {line}"
-        if len(cells) != len(self._header) and cells[0].startswith(("# ", "```")):
-            self.source.notice("remark", f"{where}: skipped the remark {quoted(cells[0])}")
+        if len(cells) != len(self._header) and layout.is_remark(cells):
+            self._notice("remark", line, f"skipped the remark {quoted(cells[0])}")
             return True
         pairs = zip(cells, self._header, strict=False)
-        if len(cells) >= len(self._header) > 1 and all(tidy(cell) == name for cell, name in pairs):
-            if all(name.isdecimal() for name in self._header):
-                return False
-            self.source.notice("header", f"{where}: skipped a repeat of the header")
+        repeats = len(cells) >= len(self._header) > 1 and all(tidy(a) == b for a, b in pairs)
+        if repeats and not all(map(str.isdecimal, self._header)):
+            self._notice("header", line, "skipped a repeat of the header")
             return True
         return False
 
-    def _fitted(self, cells: list[str], row: int, line: int) -> list[str]:
+    def _fitted(self, cells: list[Any], row: int, line: int) -> list[Any]:
         source, width = self.source, len(self._header)
         if len(cells) < self._shortest:
             advice = "Fill it up, or delete it if it is a note or was cut short"
@@ -168,43 +190,32 @@ class Table:
             source.notice("beside", f"{place}: ignored a cell to the right of the last column")
             return cells[:width]
         raise BadInput(
-            f"{source.place(row, line)}: the row that starts with {quoted(cells[0])} has "
+            f"{source.place(row, line)}: the row that starts with {quoted(str(cells[0]))} has "
             f"{counted(len(cells), 'cell')}, but the header has {width}. {advice}"
         )
 
-    def _without_footer(self) -> Iterator[Record]:
-        """The rows that are not blank, but for totals and notes at the very end."""
-        tail: deque[Record] = deque()
-        for record in chain(self._head, self._grid.records):
-            if any(map(str.strip, record[1])):
-                tail.append(record)
-                if len(tail) > _FOOTER_ROWS:
-                    yield tail.popleft()
-        rows = list(tail)
-        end = self._footer_start(rows) if self.source.line_word else len(rows)
-        for line, cells in rows[end:]:
-            where = f"{self.source.name}, {self.source.line_word} {line}"
-            word = quoted(_first_cell(cells)[1])
-            self.source.notice("footer", f"{where}: skipped the row {word} under the table")
-        yield from rows[:end]
+    def _is_lone(self, cells: list[Any]) -> bool:
+        return len(self._header) > 2 and filled(cells) == 1
 
-    def _footer_start(self, rows: list[Record]) -> int:
+    def _footer_start(self, rows: list[Record], line_before: int) -> int:
+        """Where the totals and notes start among the table's last rows."""
         start = len(rows)
-        for n in range(len(rows) - 1, 0, -1):
-            line, cells = rows[n]
+        for n in range(len(rows))[-_FOOTER_ROWS:][::-1]:
+            (line, cells), before = rows[n], rows[n - 1][0] if n else line_before
             column, word = _first_cell(cells)
-            if _TOTAL.fullmatch(word):
-                # It is data if rows near the top are called so too.
-                above = (row[column : column + 1] for at, row in self._head if at < line)
-                if any(tidy(cell) == word for cells in above for cell in cells):
-                    break
-                start = n
-            elif filled(cells) > 1 or len(self._header) < 3:
+            above = (row[column : column + 1] for at, row in self._head if at < line)
+            # A total is data if rows near the top are called so too.
+            is_total = TOTAL.fullmatch(word) and all(_first_cell(own)[1] != word for own in above)
+            if not before or not (is_total or self._is_lone(cells)):
                 break
-            elif line > rows[n - 1][0] + 1:  # A note is a lone cell, set off by an empty row.
+            if is_total or line > before + 1:  # A note is a lone cell, set off by an empty row.
                 start = n
+        for line, cells in rows[start:]:
+            self._notice(
+                "footer", line, f"skipped the row {quoted(_first_cell(cells)[1])} under the table"
+            )
         return start
 
 
-def _first_cell(cells: list[str]) -> tuple[int, str]:
-    return next(((n, tidy(cell)) for n, cell in enumerate(cells) if tidy(cell)), (0, ""))
+def _first_cell(cells: list[Any]) -> tuple[int, str]:
+    return next(((n, text) for n, cell in enumerate(cells) if (text := tidy(str(cell)))), (0, ""))

@@ -1,6 +1,5 @@
 """Writes results as CSV, TSV, xlsx or Parquet, a block at a time. Text stays text in each."""
 
-import csv
 import gzip
 import io
 import re
@@ -13,17 +12,18 @@ from typing import IO, Any
 import numpy as np
 
 from hedgerow._atomic import replacing
+from hedgerow._schema.text import FORMULA
 from hedgerow._types import Array
 from hedgerow.cli._choices import Output
 from hedgerow.cli._console import BadInput, printable, quoted, require, warn
 from hedgerow.cli._destination import check_destination
-from hedgerow.cli._tables.rows import FORMULA
 
 # Takes one array for each column: of floats (NaN for none), or of anything else, written as text.
 Write = Callable[[Sequence[Array]], None]
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_SIGN = re.compile("[=@+\uff1d\uff20\uff0b\uff0d-]")
 _SHORT_NUMBER = re.compile(r"-?(?=[\d.]{1,15}\Z)([1-9]\d*|0(?=\.))(\.\d*[1-9])?|0", re.A)
 
 
@@ -90,33 +90,41 @@ def _texts(column: Array) -> list[str]:
 
 def _delimited(text: IO[str], names: Sequence[str], separator: str, escape: bool | None) -> Write:
     """With `escape` None, formulas are left as they are, and the user is told."""
-    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    # The csv module would leave bare the separators of other locales.
+    needs_quotes = re.compile(f'[{separator};\t"\r\n]').search
     on_screen, started = text.isatty(), False
     told = escape is False or (escape is None and on_screen)
 
     def guarded(column: Array) -> list[str]:
         nonlocal told
         texts = _texts(column)
-        if column.dtype.kind == "f":
+        if column.dtype.kind == "f" and len(names) > 1:
             return texts
-        risky = {cell for cell in set(texts) if FORMULA.match(cell)}
+        distinct = set(texts)
+        joined = "".join(distinct)
+        risky = set(filter(FORMULA.search, distinct)) if _SIGN.search(joined) else None
         if risky and not told:
             told = True
             cause = f"a spreadsheet would run {quoted(min(risky))} as a formula"
             if escape:
-                warn(f"{cause}, so such cells start with an apostrophe; xlsx needs none")
+                warn(f"{cause}, so an apostrophe was put before it; xlsx needs none")
             else:
                 warn(f"{cause}; to open these results in one, use -o or --escape-formulas")
         if risky and escape:
-            texts = [f"'{cell}" if cell in risky else cell for cell in texts]
-        return list(map(printable, texts)) if on_screen else texts
+            texts = [FORMULA.sub("'", cell) if cell in risky else cell for cell in texts]
+        if on_screen:
+            texts = list(map(printable, texts))
+        if needs_quotes(joined):
+            texts = ['"' + c.replace('"', '""') + '"' if needs_quotes(c) else c for c in texts]
+        return [cell or '""' for cell in texts] if len(names) == 1 and "" in distinct else texts
 
     def write(columns: Sequence[Array]) -> None:
         nonlocal started
         if not started:  # Not before, so that a fault in the first block leaves no output.
-            writer.writerow(guarded(np.array(names, dtype=object)))
+            text.write(separator.join(guarded(np.array(names, dtype=object))) + "\n")
             started = True
-        writer.writerows(zip(*map(guarded, columns), strict=True))
+        rows = map(separator.join, zip(*map(guarded, columns), strict=True))
+        text.write("\n".join([*rows, ""]))
         text.flush()
 
     return write

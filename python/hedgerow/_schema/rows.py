@@ -1,40 +1,28 @@
-"""Rows of a table as text, each knowing where in the file it stood."""
+"""Rows of a table, each knowing where in the file it stood."""
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
+from hedgerow._schema.messages import BadInput, listed, quoted
+from hedgerow._schema.text import as_text, folded, loose, tidy
 from hedgerow._types import Array
-from hedgerow.cli._choices import DateOrder, Input
-from hedgerow.cli._console import BadInput, listed, quoted, warn
 
-# What a spreadsheet would run. A sign alone, or before a plain number, is harmless.
-FORMULA = re.compile(r"'*\s*(?:[=@].|[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?\Z))", re.S)
-_NEEDS_TIDYING = re.compile(r"[^\0!-&(-~]")
-_ODD_SPACES = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x200B: None, 0xFEFF: None, 0: None}
-
-
-def tidy(text: str) -> str:
-    """A cell without the differences that nobody sees, or the apostrophe that escapes a formula."""
-    if not text.isascii() or "\0" in text:
-        text = unicodedata.normalize("NFC", text.translate(_ODD_SPACES))
-    text = text.strip().replace("\r\n", "\n").replace("\r", "\n")
-    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
-
-
-def folded(text: str) -> str:
-    """`text` without letter case, letter width or runs of spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def loose(name: str) -> str:
-    """The same for 'Weight (kg)' and 'weight_kg'."""
-    return re.sub(r"[\s_()\[\].-]+", "", folded(name)) or name
+_NEEDS_TIDYING = re.compile(r"[^!-&(-~]")
+_KINDS = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
+    **dict.fromkeys(["datetime64", "datetime", "date"], "date"),
+    **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
+    "string": "text",
+}
 
 
 @dataclass
@@ -42,16 +30,23 @@ class Source:
     """What holds for a whole table, and what has been settled while reading it."""
 
     name: str
-    options: Input
+    stated_mark: str | None = None  # the decimal mark that the user named
+    stated_order: str | None = None  # of day and month
     line_word: str = "line"
     separator: str = ""
+    is_frame: bool = False  # from Python, where pandas may have made 7 of 007, and NaN of None
     names: list[str] = field(default_factory=list)
     unnamed: set[int] = field(default_factory=set)
-    decimal: str | None = None  # the mark that the first rows show
+    common_mark: str | None = None  # the one that the first rows show
     marks: dict[int, str] = field(default_factory=dict)  # by column
-    orders: dict[int, DateOrder] = field(default_factory=dict)
+    orders: dict[int, str] = field(default_factory=dict)
     _notices: dict[object, tuple[str, int]] = field(default_factory=dict)
     _indexes: list[tuple[Callable[[str], str], dict[str, list[int]]]] = field(default_factory=list)
+
+    def has_points(self, column: int) -> bool:
+        """Whether 1.234 in this column is a fraction, if its other cells do not say."""
+        known = self.marks.get(column) or self.stated_mark or self.common_mark
+        return known == "." if known else self.separator != ";"
 
     def place(self, row: int, line: int) -> str:
         within = f" ({self.line_word} {line})" if self.line_word else ""
@@ -98,21 +93,14 @@ class Source:
     def drop_notices_of_cells(self) -> None:
         self._notices = {k: v for k, v in self._notices.items() if not isinstance(k, tuple)}
 
-    def give_notices(self, most: int = 10) -> None:
-        notices = list(self._notices.values())
-        for message, count in notices[:most]:
-            warn(message + (f" ({count - 1:,} more like it)" if count > 1 else ""))
-        if len(notices) > most:
-            warn(f"{self.name}: {len(notices) - most:,} more warnings are not shown")
-        self._notices.clear()
-
-
-def pack(cells: Sequence[str]) -> str:
-    """A column as one string, which takes a tenth of the memory of a string for each cell."""
-    text = "\0".join(cells)
-    if text.count("\0") >= len(cells):
-        text = "\0".join(cell.replace("\0", "") for cell in cells)
-    return text
+    def notices(self, most: int = 10) -> list[str]:
+        found = [
+            message + (f" ({count - 1:,} more like it)" if count > 1 else "")
+            for message, count in self._notices.values()
+        ]
+        if len(found) > most:
+            found[most:] = [f"{self.name}: {len(found) - most:,} more warnings are not shown"]
+        return found
 
 
 @dataclass(frozen=True)
@@ -120,7 +108,8 @@ class Rows:
     """Some rows of a table. `numbers` count data rows from 1, and `lines` the file's lines."""
 
     source: Source
-    packed: list[str]
+    # Each column in parts, one for each block. A part is a Series, or text joined by zero bytes.
+    columns: Sequence[Sequence[Any]]
     numbers: Array
     lines: Array
     chosen: Array | None = None
@@ -129,13 +118,18 @@ class Rows:
         return len(self.numbers)
 
     @classmethod
-    def joined(cls, blocks: Sequence["Rows"]) -> "Rows":
-        columns = zip(*(block.packed for block in blocks), strict=True)
+    def of(cls, source: Source, frame: pd.DataFrame, lines: Array, before: int = 0) -> "Rows":
+        columns = [[column] for _, column in frame.items()]
+        return cls(source, columns, np.arange(len(frame)) + before + 1, lines)
+
+    @classmethod
+    def joined(cls, blocks: Iterable["Rows"]) -> "Rows":
+        kept = [replace(rows, columns=[_packed(*own) for own in rows.columns]) for rows in blocks]
         return cls(
-            blocks[0].source,
-            ["\0".join(parts) for parts in columns],
-            np.concatenate([block.numbers for block in blocks]),
-            np.concatenate([block.lines for block in blocks]),
+            kept[0].source,
+            list(zip(*(rows.columns for rows in kept), strict=True)),
+            np.concatenate([rows.numbers for rows in kept]),
+            np.concatenate([rows.lines for rows in kept]),
         )
 
     def take(self, which: Array) -> "Rows":
@@ -148,22 +142,32 @@ class Rows:
         return self.source.place(int(self.numbers[row]), int(self.lines[row]))
 
     def cells(self, column: int) -> "Cells":
-        texts = np.array(self.packed[column].split("\0"), dtype=object)
-        codes, distinct = pd.factorize(texts if self.chosen is None else texts[self.chosen])
-        if _NEEDS_TIDYING.search("\0".join(distinct)):
-            merged, distinct = pd.factorize(np.array(list(map(tidy, distinct)), dtype=object))
-            codes = merged[codes]
-        return Cells(self, column, list(distinct), codes)
+        parts = [
+            pd.Series(part.split("\0"), dtype=object) if isinstance(part, str) else part
+            for part in self.columns[column]
+        ]
+        data = parts[0] if len(parts) == 1 else pd.concat(parts)
+        if isinstance(data.dtype, pd.CategoricalDtype):
+            data = data.astype(object)
+        return Cells(self, column, data if self.chosen is None else data.iloc[self.chosen])
+
+
+def _packed(column: Any) -> Any:
+    """Text as one string, which takes a tenth of the memory of a string for each cell."""
+    with suppress(TypeError):
+        text = "\0".join(column.to_numpy()) if column.dtype == object else None
+        if text is not None and text.count("\0") < len(column):
+            return text
+    return column
 
 
 @dataclass(frozen=True)
 class Cells:
-    """One column of some rows: its distinct `values`, as they first appear, and each row's code."""
+    """One column of some rows: its `data` as the file holds them, and on demand as text."""
 
     rows: Rows
     column: int
-    values: list[str]
-    codes: Array
+    data: Any
 
     @property
     def source(self) -> Source:
@@ -172,6 +176,33 @@ class Cells:
     @property
     def name(self) -> str:
         return self.source.names[self.column]
+
+    @cached_property
+    def kind(self) -> str:
+        """What every cell is, by its type: "number", "date", "duration", "text" or "mixed"."""
+        return _KINDS.get(infer_dtype(self.data, skipna=True), "mixed")
+
+    @cached_property
+    def _factorized(self) -> tuple[list[str], Array]:
+        data = self.data.to_numpy(None if self.data.dtype.kind == "f" else object)
+        if self.kind == "mixed":  # Lists have no hash, and True has that of 1.
+            data = np.array(list(map(as_text, data)), dtype=object)
+        codes, distinct = pd.factorize(data, use_na_sentinel=False)
+        with suppress(TypeError):
+            if not _NEEDS_TIDYING.search("".join(distinct)):
+                return distinct.tolist(), codes
+        merged, distinct = pd.factorize(np.array([tidy(as_text(v)) for v in distinct], object))
+        return distinct.tolist(), merged[codes]
+
+    @property
+    def values(self) -> list[str]:
+        """The distinct texts, as they first appear."""
+        return self._factorized[0]
+
+    @property
+    def codes(self) -> Array:
+        """Each row's place among the `values`."""
+        return self._factorized[1]
 
     def texts(self) -> Array:
         return np.array(self.values, dtype=object)[self.codes]

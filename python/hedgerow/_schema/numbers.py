@@ -5,13 +5,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hedgerow._schema.rows import Cells
+from hedgerow._schema.text import tidy
 from hedgerow._types import Array
-from hedgerow.cli._tables.rows import Cells, tidy
 
 LARGEST = 1e100  # Squares of larger numbers overflow.
 _MISSING = frozenset(
@@ -117,38 +117,53 @@ def units_in(cells: Cells) -> Counter[str]:
     return units
 
 
-@dataclass(frozen=True)
-class NumberForm:
-    """How a column's numbers were written when the model was fitted."""
+def read_numbers(cells: Cells, unit: str = "", mark: str = "", advice: str = "") -> Array:
+    """Each row's number, or NaN for a missing one. `unit` and `mark` are those that `fit` saw."""
+    source, column = cells.source, cells.column
+    if cells.kind == "duration":
+        raise cells.refuse(
+            cells.codes[cells.data.notna().argmax()],
+            "is a duration, and the model took this column as plain numbers. Fit it again",
+        )
+    if cells.kind == "mixed" and any(type(cell) is float and cell % 1 > 0 for cell in cells.data):
+        source.marks[column] = "."  # as `as_text` writes the true fractions
+    if cells.kind == "number" and unit != "%":
+        values = _widened(cells.data)
+        if column not in source.marks and (np.floor(values) < values).any():
+            source.marks[column] = "."
+    elif (
+        unit != "%"
+        and (plain := _plain(cells)) is not None
+        and (source.has_points(column) or "." not in "".join(cells.values))
+    ):
+        values = plain[cells.codes]
+        if "." in "".join(cells.values):
+            source.marks[column] = "."
+    else:
+        values = _read_slowly(cells, unit, mark, advice)[cells.codes]
+    if (too_large := np.abs(values) > LARGEST).any():
+        cause = f"is too large: a number must be finite, and at most {LARGEST:g}"
+        raise cells.refuse(cells.codes[too_large.argmax()], cause)
+    return np.asarray(values)
 
-    unit: str = ""
-    mark: str = ""
+
+def _widened(data: Any) -> Array:
+    """The numbers as float64. A float32 0.1 becomes 0.1, as it would through a CSV file."""
+    values: Array = data.to_numpy(np.float64, na_value=np.nan)
+    if data.dtype == np.float32:
+        with np.errstate(all="ignore"):
+            magnitude = np.floor(np.log10(np.abs(values)))
+            for digits in (9, 8, 7, 6):
+                scale = 10 ** (digits - 1 - magnitude)
+                short = np.round(data.to_numpy(np.float64) * scale) / scale
+                values = np.where(short.astype(np.float32) == data.to_numpy(), short, values)
+    return values
 
 
-def read_numbers(cells: Cells, form: NumberForm, advice: str = "") -> Array:
-    """Each row's number, or NaN for a missing one."""
-    source = cells.source
-    stated = source.marks.get(cells.column) or (
-        source.options.decimal and source.options.decimal.mark
-    )
-    likely = stated or source.decimal or ("" if source.separator == ";" else ".")
-    values = _plain(cells) if form.unit != "%" else None
-    if values is not None and "." in "".join(cells.values):
-        if likely == ".":
-            source.marks[cells.column] = "."
-        else:
-            values = None
-    if values is None:
-        values = _read_slowly(cells, form, stated, advice)
-    too_large = np.abs(values) > LARGEST
-    if too_large.any():
-        raise cells.refuse(int(too_large.argmax()), f"is too large; the limit is {LARGEST:g}")
-    return values[cells.codes]
-
-
-def _read_slowly(cells: Cells, form: NumberForm, stated: str | None, advice: str) -> Array:
-    parts = list(map(_split, cells.values))
-    mark = stated or _shown_mark(parts) or _assumed_mark(cells, parts, form)
+def _read_slowly(cells: Cells, unit: str, fitted: str, advice: str) -> Array:
+    source, parts = cells.source, list(map(_split, cells.values))
+    mark = source.marks.get(cells.column) or source.stated_mark or _shown_mark(parts)
+    mark = mark or _assumed_mark(cells, parts, fitted)
     values = np.full(len(parts), np.nan)
     for code, (text, part) in enumerate(zip(cells.values, parts, strict=True)):
         if part is None:
@@ -157,8 +172,8 @@ def _read_slowly(cells: Cells, form: NumberForm, stated: str | None, advice: str
         elif mark and mark not in part.marks:
             name = "point" if mark == "." else "comma"
             raise cells.refuse(code, f"does not have the decimal {name} of the rest of the column")
-        elif part.unit != form.unit and (part.unit or (form.unit == "%" and part.value("."))):
-            theirs = f"are in '{form.unit}'" if form.unit else "have no unit"
+        elif part.unit != unit and (part.unit or (unit == "%" and part.value("."))):
+            theirs = f"are in '{unit}'" if unit else "have no unit"
             own = f"is in '{part.unit}'" if part.unit else "has no unit"
             raise cells.refuse(code, f"{own}, but the numbers of this column {theirs}")
         else:
@@ -170,14 +185,14 @@ def _read_slowly(cells: Cells, form: NumberForm, stated: str | None, advice: str
     return values
 
 
-def _assumed_mark(cells: Cells, parts: list[_Parts | None], form: NumberForm) -> str | None:
+def _assumed_mark(cells: Cells, parts: list[_Parts | None], fitted: str) -> str | None:
     """The mark for a column that does not show its own, or None if it needs none."""
     for code, part in enumerate(parts):
         if part and part.is_ambiguous:
             own = "." if "." in part.digits else ","
-            if cells.source.decimal:
-                return cells.source.decimal
-            if own == form.mark or (own == "." and cells.source.separator != ";"):
+            if cells.source.common_mark:
+                return cells.source.common_mark
+            if own == fitted or (own == "." and cells.source.separator != ";"):
                 return own
             other = "," if own == "." else "."
             raise cells.refuse(

@@ -1,15 +1,15 @@
-"""Dates and times as people write them, read as seconds since 1970 in UTC."""
+"""Dates, times and durations as people write them, read as seconds (since 1970, in UTC)."""
 
 import datetime as dt
 import re
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
+from hedgerow._schema.numbers import is_missing, is_number
+from hedgerow._schema.rows import Cells
 from hedgerow._types import Array
-from hedgerow.cli._choices import DateOrder
-from hedgerow.cli._tables.numbers import is_missing, is_number
-from hedgerow.cli._tables.rows import Cells
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MONTH_NAMES = (
@@ -21,6 +21,8 @@ _MONTHS = {
     for length in (3, 4, len(name))
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[T ]\d\d:)")
+_PLAIN_ISO = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+)?)?\0)*+", re.A)
+_DURATION = re.compile(r"-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|-?\d+:\d\d:[\d.]+|P[\dDTHMS.]+[DHMS]")
 _TIME = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
@@ -84,6 +86,13 @@ def look_like_dates(cells: Cells) -> Array:
 
 def read_dates(cells: Cells, fitted: str = "", advice: str = "") -> Array:
     """Each row's time, or NaN for a missing one. `fitted` is the order that `fit` saw, if any."""
+    if cells.kind == "date":
+        return _in_seconds(pd.to_datetime(cells.data, utc=True).dt.tz_localize(None).to_numpy())
+    if cells.kind == "duration":  # Workbooks hold some times of day so.
+        return read_durations(cells)
+    if _PLAIN_ISO.fullmatch("\0".join([*cells.values, ""])):
+        with suppress(ValueError):
+            return np.asarray(_in_seconds(np.array(cells.values, "datetime64[us]"))[cells.codes])
     readings = np.array([_readings(text) for text in cells.values])
     valid = ~np.isnan(readings)
     for code in np.flatnonzero(~valid.any(axis=1)).tolist():
@@ -92,24 +101,24 @@ def read_dates(cells: Cells, fitted: str = "", advice: str = "") -> Array:
         if not is_missing(cells.values[code]):
             raise cells.refuse(code, f"is not a date. Write it like 2024-01-31{advice}")
     order = _order(cells, readings, fitted)
-    values = readings[:, int(order is DateOrder.MONTH_FIRST)]
+    values = readings[:, int(order == "month-first")]
     misfits = np.isnan(values) & valid.any(axis=1)
     if misfits.any():
         raise cells.refuse(int(misfits.argmax()), f"is not {order}, as the column's dates are")
     return np.asarray(values[cells.codes])
 
 
-def _order(cells: Cells, readings: Array, fitted: str) -> DateOrder | None:
+def _order(cells: Cells, readings: Array, fitted: str) -> str | None:
     valid = ~np.isnan(readings)
     differ = valid.any(axis=1) & (readings[:, 0] != readings[:, 1])
     if not differ.any():
         return None
-    order = cells.source.options.dates or cells.source.orders.get(cells.column)
+    order = cells.source.stated_order or cells.source.orders.get(cells.column)
     day_first, month_first = valid.sum(axis=0)
     if order is None and not valid[differ].all():
-        order = DateOrder.DAY_FIRST if day_first >= month_first else DateOrder.MONTH_FIRST
+        order = "day-first" if day_first >= month_first else "month-first"
     elif order is None and fitted:
-        order = DateOrder(fitted)
+        order = fitted
         cells.notice([int(differ.argmax())], f"was read {order}, as in fit; --dates changes that")
     elif order is None:
         raise cells.refuse(
@@ -119,6 +128,27 @@ def _order(cells: Cells, readings: Array, fitted: str) -> DateOrder | None:
         )
     cells.source.orders[cells.column] = order
     return order
+
+
+def look_like_durations(cells: Cells) -> Array:
+    return np.array([_DURATION.fullmatch(text) is not None for text in cells.values])
+
+
+def read_durations(cells: Cells, advice: str = "") -> Array:
+    if cells.kind == "duration":
+        return _in_seconds(pd.to_timedelta(cells.data).to_numpy())
+    texts = pd.Series(cells.values, dtype=object).where(look_like_durations(cells))
+    values = _in_seconds(pd.to_timedelta(texts, errors="coerce").to_numpy())
+    for code in np.flatnonzero(np.isnan(values)).tolist():
+        if not is_missing(cells.values[code]):
+            raise cells.refuse(code, f"is not a duration. Write it like 2 days 10:30:00{advice}")
+    return np.asarray(values[cells.codes])
+
+
+def _in_seconds(times: Array) -> Array:
+    """By way of microseconds, so that the unit of the file changes no digit."""
+    ticks = times.astype(f"{times.dtype.char}8[us]").astype(np.int64)
+    return np.where(np.isnat(times), np.nan, ticks / 1e6)
 
 
 def write_date(seconds: float) -> str:

@@ -7,10 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._schema import KEY
+from hedgerow._schema.columns import KINDS, Column, Measure, NumberColumn
+from hedgerow._schema.messages import BadInput, listed, quoted
+from hedgerow._schema.rows import Rows, Source
 from hedgerow._types import Array
-from hedgerow.cli._console import BadInput, listed, quoted
-from hedgerow.cli._prepare.columns import KINDS, Column, Measure
-from hedgerow.cli._tables.rows import Rows, Source
+
+VERSION = 1
+
+
+def saved_table(estimator: Any) -> dict[str, Any] | None:
+    """What the command line left in a model, unless it was since fitted on another frame."""
+    saved = getattr(estimator, "metadata_", {}).get(KEY)
+    if not isinstance(saved, dict) or "hedgerow_table_version" not in saved:
+        return None
+    if saved["hedgerow_table_version"] != VERSION:
+        raise BadInput("the model was made by a newer hedgerow: upgrade to use it")
+    return None if hasattr(estimator, "feature_names_in_") else saved
 
 
 @dataclass(frozen=True)
@@ -80,6 +93,11 @@ class Preparation:
                     f"{quoted(places[place])} and {quoted(name)}"
                 )
         return list(places)
+
+    def numeric(self, places: Sequence[int]) -> set[int]:
+        """Those of the columns' places that are expected to hold bare numbers."""
+        pairs = zip(self.columns, places, strict=True)
+        return {n for column, n in pairs if isinstance(column, NumberColumn) and not column.unit}
 
     def apply(self, rows: Rows, places: Sequence[int]) -> Prepared:
         pairs = zip(self.columns, places, strict=True)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from hedgerow._schema.preparation import Preparation
 from hedgerow._types import Array
-from hedgerow.cli._choices import Task
-from hedgerow.cli._prepare.preparation import Preparation
 
 _FEWEST_ROWS, _MOST_ROWS = 20, 4000
 # Past these, the trees that measure importance cost more than the fit.
@@ -12,7 +11,7 @@ _MOST_COLUMNS = _MOST_CLASSES = 100
 _LIGHTEST = 1 / 16
 
 
-def is_relevant(features: Array, y: Array, task: Task) -> bool:
+def is_relevant(features: Array, y: Array, regression: bool) -> bool:
     """Whether the target follows one of these features, far beyond chance."""
     from sklearn.feature_selection import f_classif, f_regression
 
@@ -20,17 +19,16 @@ def is_relevant(features: Array, y: Array, task: Task) -> bool:
     if not varying.size or len(y) < _FEWEST_ROWS or len(np.unique(y)) < 2:
         return False
     with np.errstate(all="ignore"):
-        _, chance = (f_regression if task is Task.REGRESSION else f_classif)(varying, y)
+        _, chance = (f_regression if regression else f_classif)(varying, y)
     return bool((chance < 1e-4).any())
 
 
 def column_weights(
-    preparation: Preparation, X: Array, y: Array, task: Task, seed: int
+    preparation: Preparation, X: Array, y: Array, regression: bool, seed: int
 ) -> list[float]:
     """A power of two for each column, by its importance to randomized trees; or none at all."""
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    regression = task is Task.REGRESSION
     if not 1 < len(preparation.columns) <= _MOST_COLUMNS:
         return []
     if not regression and len(np.unique(y)) > min(_MOST_CLASSES, len(y) / 2):

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
+from hedgerow._schema.dates import read_dates, read_durations, write_date
+from hedgerow._schema.messages import quoted
+from hedgerow._schema.numbers import read_numbers
+from hedgerow._schema.rows import Cells
+from hedgerow._schema.text import folded
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.cli._tables.dates import read_dates, write_date
-from hedgerow.cli._tables.numbers import NumberForm, read_numbers
-from hedgerow.cli._tables.rows import Cells, folded
 
+_NAN_TO_PANDAS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None")
 DAY = 86_400.0
 CYCLES = {"time of day": DAY, "day of the week": 7 * DAY, "time of year": 365.2425 * DAY}
 
@@ -40,10 +44,12 @@ class Measure:
         values = self.parse(cells)
         if self.limit and (far := np.abs(values - self.center) > self.limit).any():
             raise cells.refuse(cells.codes[far.argmax()], "is too far from the values learned")
-        missing = np.unique(cells.codes[np.isnan(values)])
-        if len(missing) and self.fill is None:
-            raise cells.refuse(missing[0], "is a missing value, and this model cannot fill those")
-        if not self.flagged and self.fill is not None:
+        if not self.flagged and np.isnan(values).any():
+            missing = np.unique(cells.codes[np.isnan(values)])
+            if self.fill is None:
+                raise cells.refuse(
+                    missing[0], "is a missing value, and this model cannot fill those"
+                )
             cells.notice(missing, f"is a missing value; used the median, {self.write(self.fill)}")
         return values
 
@@ -84,7 +90,7 @@ class NumberColumn(Measure):
     mark: str = ""
 
     def parse(self, cells: Cells, advice: str = "") -> Array:
-        return read_numbers(cells, NumberForm(self.unit, self.mark), advice)
+        return read_numbers(cells, self.unit, self.mark, advice)
 
     def write(self, value: float) -> str:
         gap = " " if self.unit not in ("", "%") else ""
@@ -128,6 +134,20 @@ class DateColumn(Measure):
         return "dates" + "".join(f", with the {cycle}" for cycle in self.cycles)
 
 
+@dataclass
+class DurationColumn(Measure):
+    kind: ClassVar[str] = "duration"
+
+    def parse(self, cells: Cells, advice: str = "") -> Array:
+        return read_durations(cells, advice)
+
+    def write(self, value: float) -> str:
+        return str(pd.Timedelta(np.timedelta64(round(value * 1e6), "us")))
+
+    def describe(self) -> str:
+        return "durations"
+
+
 def on_circle(seconds: Array, period: float) -> list[Array]:
     """Two features that put the end of a period next to its start. Missing times are the center."""
     angle = np.mod(seconds, period) * (2 * np.pi / period)
@@ -153,18 +173,41 @@ class CategoryColumn:
         return len(self.categories) + self.spare
 
     def read(self, cells: Cells) -> Array:
+        values = self._as_typed(cells) if cells.source.is_frame else cells.values
         if self.complete:
             known = set(map(folded, self.categories))
-            new = (code for code, text in enumerate(cells.values) if folded(text) not in known)
+            new = (code for code, text in enumerate(values) if folded(text) not in known)
             cells.notice(new, "is not among the categories that fit saw")
-        return cells.texts()
+        return np.asarray(np.array(values, dtype=object)[cells.codes])
+
+    def _as_typed(self, cells: Cells) -> list[str]:
+        """The distinct values as the file had them, before pandas took them for numbers or NaN."""
+        values, known = list(cells.values), self.categories
+        gaps = [text for text in known if text in _NAN_TO_PANDAS]
+        if any(gaps) and cells.data.isna().any():
+            values[code := values.index("")] = gaps[0]
+            cause = f"was taken for {quoted(gaps[0])}: read the table with keep_default_na=False"
+            cells.notice([code], cause)
+        if cells.kind != "number":
+            return values
+        numbers = pd.to_numeric(pd.Series(known, dtype=object), errors="coerce").to_numpy()
+        widths = {len(text) for text in known if text.isdecimal()}
+        is_padded = any(text[:1] == "0" and text[1:].isdecimal() for text in known)
+        for code, text in enumerate(cells.values):
+            same = np.flatnonzero(numbers == float(text or "nan"))
+            if len(same) > 1 or (text and not len(same) and is_padded and len(widths) > 1):
+                raise cells.refuse(code, "is a code that may have lost zeros: read it as text")
+            if len(same):
+                values[code] = known[same[0]]
+            elif text and widths:
+                values[code] = text.removesuffix(".0").zfill(max(widths) * is_padded)
+        return values
 
     def missing(self, values: Array) -> Array:
         return np.asarray(values == "")
 
     def expand(self, values: Array) -> list[Array]:
-        codes: dict[str, int] = {}
-        rows = np.array([codes.setdefault(text, len(codes)) for text in values], dtype=np.intp)
+        rows, codes = pd.factorize(values)
         places = {folded(text): n for n, text in enumerate(self.categories)}
         features = np.zeros((self.width, len(codes)), np.float32)
         for code, key in enumerate(map(folded, codes)):
@@ -189,7 +232,7 @@ class CategoryColumn:
         return count if self.complete else f"over {count}"
 
 
-Column = NumberColumn | DateColumn | CategoryColumn
+Column = NumberColumn | DateColumn | DurationColumn | CategoryColumn
 KINDS: dict[str, type[Column]] = {
-    kind.kind: kind for kind in (NumberColumn, DateColumn, CategoryColumn)
+    kind.kind: kind for kind in (NumberColumn, DateColumn, DurationColumn, CategoryColumn)
 }

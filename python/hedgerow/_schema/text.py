@@ -1,0 +1,47 @@
+"""Cells as text, and the differences in text that mean nothing."""
+
+import datetime as dt
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+# The places from which a spreadsheet would run a formula: the start of a cell, or a separator of
+# another locale. A sign alone, or before a plain number, is harmless.
+_SIGNED = r"(?:[=@\uff1d\uff20].|[+\-\uff0b\uff0d](?![\d.,]*(?:[eE][+-]?\d+)?%?(?:\Z|[;\t])))"
+_AT_START, _WITHIN = rf"(?='*\s*{_SIGNED})", rf"(?=['\"]*{_SIGNED})"
+FORMULA = re.compile(rf"\A{_AT_START}|(?<=[;\t]){_WITHIN}", re.S)
+_ESCAPE = re.compile(rf"\A'{_AT_START}|(?<=[;\t])'{_WITHIN}", re.S)
+_ODD_SPACES = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x200B: None, 0xFEFF: None, 0: None}
+
+
+def as_text(value: object) -> str:
+    """A cell of any type, as pandas would write it to CSV."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, np.ndarray):
+        return str(value.tolist())
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if pd.isna(value) is True:
+        return ""
+    return str(value).removesuffix(" 00:00:00" if isinstance(value, dt.datetime) else "")
+
+
+def tidy(text: str) -> str:
+    """A cell without the differences that nobody sees, or the apostrophe that escapes a formula."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text.translate(_ODD_SPACES))
+    text = text.strip().replace("\r\n", "\n").replace("\r", "\n")
+    return _ESCAPE.sub("", text) if "'" in text else text
+
+
+def folded(text: str) -> str:
+    """`text` without letter case, letter width or runs of spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def loose(name: str) -> str:
+    """The same for 'Weight (kg)' and 'weight_kg'."""
+    return re.sub(r"[\s_()\[\].-]+", "", folded(name)) or name

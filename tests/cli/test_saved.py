@@ -1,0 +1,106 @@
+"""Models that the released command line saved, in the shell and in Python."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import hedgerow
+
+SAVED = Path(__file__).parent / "saved" / "format-1"
+NEW = SAVED / "new.csv"
+OPTIONS = {"classifier": ["--proba", "--unknown"], "regressor": [], "learned": ["--proba"]}
+pytestmark = pytest.mark.filterwarnings("ignore:X, row")
+
+
+@pytest.fixture(params=OPTIONS)
+def name(request):
+    if request.param == "learned":
+        pytest.importorskip("torch")
+    return request.param
+
+
+def assert_same(path, released):
+    expected = pd.read_csv(SAVED / released)
+    found = pd.read_csv(path)[expected.columns]
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-6)
+
+
+def test_the_shell_gives_the_released_answers(run, name):
+    model = SAVED / f"{name}.model"
+    run("predict", model, NEW, *OPTIONS[name], "-o", "answers.csv")
+    assert_same("answers.csv", f"{name}.predict.csv")
+    run("explain", model, NEW, "--row", 2, "--top", 3, "-o", "why.csv")
+    assert_same("why.csv", f"{name}.explain.csv")
+    assert "learned 20 rows" in run("update", shutil.copy(model, "m"), NEW).err
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        pd.read_csv,
+        lambda path: pd.read_csv(path, dtype=str, keep_default_na=False).iloc[:, ::-1],
+        lambda path: pd.read_csv(path, parse_dates=["sown"], dayfirst=True).convert_dtypes(),
+        pl.read_csv,
+    ],
+)
+def test_python_takes_the_raw_frame(name, read):
+    model, expected = (
+        hedgerow.load(SAVED / f"{name}.model"),
+        pd.read_csv(SAVED / f"{name}.predict.csv"),
+    )
+    if name == "regressor":
+        assert model.predict(read(NEW)) == pytest.approx(expected["prediction"])
+    else:
+        shares = model.predict_proba(read(NEW))
+        assert shares == pytest.approx(expected[model.classes_].to_numpy(), abs=1e-5)
+
+
+def test_python_goes_on_learning_from_a_frame(run):
+    model, frame = hedgerow.load(SAVED / "classifier.model"), pd.read_csv(NEW)
+    model.partial_fit(frame[:1], ["dock"], ids=["new"]).save("m")
+    assert run("predict", "m", NEW).column()[0] == "dock"
+    assert model.explain(frame[:1]).top(1).ids[0, 0] == "new"
+
+
+def test_prepared_rows_are_still_taken_as_they_are():
+    model = hedgerow.load(SAVED / "classifier.model")
+    rows = model.get_examples(model.example_ids_)
+    answers = model.predict(rows)
+    model.metadata_, table = {}, model.metadata_
+    assert np.array_equal(model.predict(rows), answers)
+    model.metadata_ = table
+    assert np.array_equal(model.predict(pd.DataFrame(rows)), answers)
+
+
+def test_a_frame_that_does_not_fit_is_refused():
+    model, frame = hedgerow.load(SAVED / "classifier.model"), pd.read_csv(NEW)
+    with pytest.raises(ValueError, match="X has no column 'soil'"):
+        model.predict(frame.drop(columns="soil"))
+    with pytest.raises(ValueError, match=r"row 0, column 'mass': '3 kg' is in 'kg'"):
+        model.predict(frame.assign(mass="3 kg"))
+    with pytest.raises(ValueError, match=r"could be 1\.234 or 1234\. Convert the column first$"):
+        model.predict(
+            frame[["soil", "plot", "sown", "sunny"]].assign(mass=3, width=1, noise="1,234")
+        )
+
+
+def test_an_array_of_raw_numbers_is_pointed_out(run):
+    frame = pd.DataFrame(np.random.default_rng(0).normal([5, 700], [1, 90], (40, 2)))
+    frame.set_axis(["a", "b"], axis=1).assign(y=frame[0] > 5).to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--target", "y", "--method", "forest", "-o", "m")
+    model = hedgerow.load("m")
+    model.predict(model.get_examples(model.example_ids_))
+    with pytest.warns(UserWarning, match="pass a DataFrame"):
+        model.predict(frame.to_numpy())
+
+
+def test_fitting_again_on_another_frame_ends_the_preparation(run):
+    frame = pd.DataFrame({"width": [1.0, 9.0]})
+    model = hedgerow.load(SAVED / "classifier.model").fit(frame, ["a", "b"])
+    model.save("m")
+    assert list(model.predict(frame)) == ["a", "b"]
+    assert run("predict", "m", stdin=b"width\n1\n9\n").column() == ["a", "b"]
