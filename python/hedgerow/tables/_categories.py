@@ -22,9 +22,7 @@ _MAX_CODED = 8192
 
 def labels(table: Table, column: int) -> Strings:
     cells = table.cells(column)
-    if isinstance(cells, Strings):
-        return cells
-    return labels_of(cells, table.schema.columns[column].dtype in ("bool", "boolean"))
+    return cells if isinstance(cells, Strings) else labels_of(cells)
 
 
 @dataclass(eq=False)
@@ -59,11 +57,11 @@ class Categories(Saved):
     def codes(self, table: Table, first: int) -> Array | list[int]:
         """Each row's place in ``rows``, counted from ``first``, or -1 for an unknown category."""
         cells, index = labels(table, self.column), self._index
+        if len(cells.codes) == 1 == len(cells.values):
+            code = index.get(cells.values[0])
+            return [-1 if code is None else first + code]
         known = [first + index[x] if x in index else -1 for x in cells.values]
-        known.append(first + len(index))
-        if len(cells.codes) == 1:
-            return [known[cells.codes[0]]]
-        codes: Array = np.array(known, np.int32)[cells.codes]
+        codes: Array = np.array([*known, first + len(index)], np.int32)[cells.codes]
         return codes
 
     def features(self, codes: Array) -> Array:

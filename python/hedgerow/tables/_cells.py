@@ -97,8 +97,12 @@ def label_of(value: Any) -> str:
         value = value.value
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
+    if isinstance(value, float | np.floating):
+        value = float(value)
+        if value.is_integer():
+            return str(int(value))
+        if abs(value) < 1e30 and float(np.float32(value)) == value:
+            return str(np.float32(value))  # So that 0.1 has one name in both precisions.
     return str(value)
 
 
@@ -174,6 +178,8 @@ def read_cells(cells: Sequence[Any], where: str) -> Typed:
         objects[pd.isna(objects)] = None
         cells = objects.tolist()
         kinds = {cls: kinds[cls] for cls in set(map(type, cells)) - _NOTHING}
+    if set(kinds) == {str}:
+        return Typed(Column(STRING), Strings.of(cells))
     found = set(kinds.values())
     if not found:
         return Typed(Column(EMPTY), None)
@@ -330,9 +336,12 @@ def convert(typed: Typed, to: Column, count: int, where: str) -> Any:
 
 def labels_of(values: Array, are_booleans: bool = False) -> Strings:
     """Numbers or times as the names of categories."""
-    codes, distinct = pd.factorize(values.astype("f4") if values.dtype == "f2" else values)
+    distinct, codes = (values, [0]) if len(values) == 1 else np.unique(values, return_inverse=True)
     if values.dtype.kind == "M":
         labels = np.datetime_as_string(distinct, "auto").tolist()
     else:
-        labels = [label_of(bool(x) if are_booleans else x) for x in distinct.tolist()]
-    return Strings(codes.astype(np.int32), labels)
+        labels = [str(bool(x)) if are_booleans else label_of(x + 0) for x in distinct.tolist()]
+    named = Strings.of(
+        [None if gap else x for x, gap in zip(labels, np.isnan(distinct), strict=True)]
+    )
+    return Strings(named.codes[codes], named.values)

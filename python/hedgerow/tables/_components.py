@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from hedgerow._types import Array
 from hedgerow.tables._state import Saved
@@ -33,22 +33,24 @@ def fit_components(rows: Any, most: int, scales: Array | None = None) -> Compone
     """Up to ``most`` components of the rows times ``scales``, the first 64 with a variance of 9."""
     count, width = rows.shape
     scales = np.ones(width, np.float32) if scales is None else scales
-    # Near 1, no square leaves the range of float32.
     scales = scales.astype(np.float32)
-    rows = rows @ sparse.diags(scales, format="csr") if sparse.issparse(rows) else rows * scales
-    largest = np.float32(max(rows.max(), -rows.min(), 1e-30))
-    rows /= largest
-    mean = np.asarray(
-        rows.astype(float).mean(axis=0) if sparse.issparse(rows) else rows.mean(axis=0, dtype=float)
-    )
-    mean = mean.ravel().astype(np.float32)
-    if sparse.issparse(rows):
-        squares, axes = _decompose(rows, mean, most)
-        floor = 1e-6 * count * float(mean @ mean)
+    is_sparse = not isinstance(rows, np.ndarray)
+    if is_sparse:
+        rows = rows.copy()
+        rows.data *= scales[rows.indices]
     else:
+        rows = rows * scales
+    largest = np.float32(max(rows.max(), -rows.min(), 1e-12))
+    rows /= largest  # Near 1, no square leaves the range of float32.
+    if is_sparse:
+        mean = (np.bincount(rows.indices, rows.data, width) / count).astype(np.float32)
+        left_over = mean
+    else:
+        mean = rows.mean(axis=0, dtype=float).astype(np.float32)
         rows -= mean
-        squares, axes = _decompose(rows, np.zeros_like(mean), most)
-        floor = 0.0
+        left_over = np.zeros_like(mean)
+    squares, axes = _decompose(rows, left_over, most)
+    floor = 1e-6 * count * float(left_over @ left_over)  # What centering may get wrong.
     kept = int((squares > max(1e-6 * squares[0], floor, 1e-20)).sum())
     kept = min(kept, count - 1)
     axes = axes[:, :kept]
@@ -65,7 +67,7 @@ def _decompose(rows: Any, mean: Array, most: int) -> tuple[Array, Array]:
     count, width = rows.shape
     if width <= min(_EXACT, count):
         gram = rows.T @ rows
-        gram = gram.toarray() if sparse.issparse(gram) else gram
+        gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
         return _leading(gram - count * np.outer(mean, mean), most)
 
     def back(left: Array) -> Array:
@@ -79,7 +81,7 @@ def _decompose(rows: Any, mean: Array, most: int) -> tuple[Array, Array]:
 
     if count <= _EXACT:
         gram = rows @ rows.T
-        gram = gram.toarray() if sparse.issparse(gram) else gram
+        gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
         gram -= gram.mean(axis=0)
         gram -= gram.mean(axis=1, keepdims=True)
         squares, left = _leading(gram, most)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
-from hedgerow.tables._cells import is_blank, is_missing, parse_number
+from hedgerow.tables._cells import Strings, is_blank, is_missing, parse_number
 from hedgerow.tables._schema import DURATION, STRING, TIME, VECTOR, time_zone
 from hedgerow.tables._state import Saved
 from hedgerow.tables._table import Table
@@ -23,6 +23,7 @@ _DAY = 86400.0
 CYCLES = {"day": _DAY, "week": 7 * _DAY, "year": 365.2425 * _DAY}
 _PERIODS = np.array(list(CYCLES.values()))
 _DATE = re.compile(r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][A-Za-z]{3}|[A-Za-z]{3,9} \d\d?,)")
+_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _DAYS = ["%m/%d/%Y", "%d/%m/%Y", "%Y/%m/%d", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y-%m-%d"]
 _DAYS += ["%m/%d/%y", "%d/%m/%y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
@@ -66,10 +67,16 @@ class WrittenNumbers(Derived):
 
 
 class Durations(Derived):
-    KINDS = (DURATION,)
+    """Seconds, also of times of day that are written as 13:45."""
+
+    KINDS = (DURATION, STRING)
 
     def read(self, table: Table) -> Array:
-        return _seconds(table.others[self.column])[:, None]
+        cells = table.others[self.column]
+        is_written = isinstance(cells, Strings)
+        return (self._parsed(table, _parse_clock, "times") if is_written else _seconds(cells))[
+            :, None
+        ]
 
 
 class Gaps(Derived):
@@ -122,8 +129,16 @@ def _parse_date(format: str, text: str) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
+def _parse_clock(text: str) -> float:
+    if is_blank(text):
+        return math.nan
+    if not (match := _CLOCK.fullmatch(text.strip())):
+        raise ValueError(text)
+    return 3600 * int(match[1]) + 60 * int(match[2]) + float(match[3] or 0)
+
+
 def written(column: int, values: list[str]) -> Derived | None:
-    """A reader, if all these strings are numbers, or all are dates in one format."""
+    """A reader, if all these strings are numbers, or times of day, or dates in one format."""
     values = [value for value in values if not is_blank(value)]
     if not values:
         return None
@@ -131,6 +146,8 @@ def written(column: int, values: list[str]) -> Derived | None:
         # Leading zeros mark a code, such as a postal code.
         if all(parse_number(x) == 0 or not re.match(r"\s*0\d", x) for x in values):
             return WrittenNumbers(column)
+    if all(_CLOCK.fullmatch(value.strip()) for value in values):
+        return Durations(column)
     if all(map(_DATE.match, values)):
         for format in DATE_FORMATS:
             with suppress(OverflowError, ValueError):

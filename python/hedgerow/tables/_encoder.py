@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -74,17 +74,21 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit_transform(self, X: Any, y: object = None) -> Array:
         """`fit`, then `transform`."""
         table = read_table(X, optional=self._named("ignore"))
-        return self.fit(table)._features.transform(table, len(self.feature_roles_))
+        return self.fit(table).features(table)
 
     def transform(self, X: Any) -> Array:
         """The features of each row, centered on the training rows."""
+        return self.features(X)
+
+    def features(self, X: Any) -> Array:
+        """`transform`, but an array whatever `set_output` says."""
         table = self._read(X)
         return self._features.transform(table, len(self.feature_roles_))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The name of each feature, which starts with that of its column."""
         check_is_fitted(self)
-        name = self.schema_.name
+        name: Callable[[int], Any] = self.schema_.name
         if input_features is not None:
             given = list(input_features)
             if given != list(getattr(self, "feature_names_in_", given)):

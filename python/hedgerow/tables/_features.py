@@ -19,7 +19,7 @@ from hedgerow.tables._schema import NUMBER, Schema
 from hedgerow.tables._state import is_list_of, require
 from hedgerow.tables._table import Table
 from hedgerow.tables._text import Embedded, Ngrams
-from hedgerow.tables._wide import Block, DenseBlock, SparseBlock
+from hedgerow.tables._wide import Block, DenseBlock, SparseBlock, sparse_columns
 
 _DERIVED = {cls.__name__: cls for cls in (Dates, Durations, Gaps, WrittenNumbers)}
 _BLOCKS = {cls.__name__: cls for cls in (DenseBlock, Embedded, Ngrams, SparseBlock)}
@@ -30,10 +30,14 @@ _BATCH_CELLS = 2**20
 def read_numbers(table: Table, places: list[int], derived: list[Derived]) -> Array:
     """Those places of the table's block, and then the derived numbers."""
     block = table.block if places else np.empty((len(table), 0), np.float32)
-    if len(places) < block.shape[1]:
+    if type(block) is not np.ndarray:
+        data, columns, ends = sparse_columns(block, np.array(places))
+        block = np.zeros((len(table), len(places)), data.dtype)
+        block[np.repeat(np.arange(len(table)), np.diff(ends)), columns] = data
+    elif len(places) < block.shape[1]:
         block = block.take(places, axis=1)
     if derived:
-        block = np.hstack([block, *(part.read(table) for part in derived)])
+        block = np.concatenate([block, *(part.read(table) for part in derived)], axis=1)
     elif block.dtype not in _FLOATS:
         return np.ascontiguousarray(block, np.float32 if block.itemsize < 4 else np.float64)
     return np.ascontiguousarray(block)
@@ -54,7 +58,7 @@ class Features:
 
     @cached_property
     def _places(self) -> list[int]:
-        return [self.schema.places[j] for j in self.plain]
+        return self.schema.places_of(self.plain)
 
     @cached_property
     def _firsts(self) -> list[int]:
@@ -73,7 +77,7 @@ class Features:
                 dense = read[0] if len(read) == 1 else np.hstack(read)
             if read := [block.read(table) for block in self.blocks if block.IS_SPARSE]:
                 rows = read[0] if len(read) == 1 else sparse.hstack(read, format="csr")
-        return Inputs(numbers, codes, dense, rows)
+        return tuple.__new__(Inputs, (numbers, codes, dense, rows))  # Twice as quick as Inputs().
 
     def number_parts(self) -> list[tuple[int, str]]:
         """For each column of Inputs.numbers, the table's column and the end of its name."""
@@ -162,7 +166,7 @@ class Features:
     def state(self) -> dict[str, Any]:
         components = self.components
         return {
-            "schema": self.schema.state(),
+            "schema": self.schema.without_levels().state(),
             "plain": np.array(self.plain, np.int64),
             "derived": [part.state() for part in self.derived],
             "numbers": self.numbers.state(),
@@ -194,8 +198,8 @@ class Features:
         kinds: list[tuple[int, Any]] = [(j, (NUMBER,)) for j in self.plain]
         kinds += [(part.column, part.KINDS) for part in self.derived]
         kinds += [(part.column, part.KINDS) for part in self.categories]
-        require(all(j >= 0 and schema.columns[j].kind in kind for j, kind in kinds), "columns")
-        require(schema.source != "sparse" or not kinds, "columns")
+        require(all(schema.column(j).kind in kind for j, kind in kinds), "columns")
+        require(schema.source != "sparse" or len(kinds) == len(self.plain), "columns")
         require(all(x.format in DATE_FORMATS for x in self.derived if isinstance(x, Dates)), "date")
         self.numbers.check(len(self.number_parts()))
         for part in self.categories:

@@ -16,18 +16,19 @@ from hedgerow.tables._features import Features, read_numbers
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
 from hedgerow.tables._table import Table
-from hedgerow.tables._text import Embedded, Ngrams, word_count
+from hedgerow.tables._text import MAX_LENGTH, Embedded, Ngrams, word_count
 from hedgerow.tables._wide import (
     MAX_SEPARATE,
     Block,
     DenseBlock,
     SparseBlock,
     find_blocks,
+    separate_columns,
     sparse_scales,
 )
 
 _MAX_ROWS = 50_000
-_MAX_CELLS = 4_000_000  # For the numbers' quantiles.
+_MAX_CELLS = 2_000_000  # For the numbers' quantiles.
 _MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
 _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
@@ -140,7 +141,7 @@ class Fitting:
 
     def _add_strings(self, j: int) -> None:
         cells: Strings = self.sample.others[j]
-        values, present = cells.values, np.count_nonzero(cells.codes >= 0)
+        values, present = cells.values, int((cells.codes >= 0).sum())
         is_declared, is_id = self.schema.columns[j].categorical, self._is_named_id(j)
         if is_id and len(values) == present > 2:
             self.notes[j] = _IS_ID
@@ -151,7 +152,9 @@ class Fitting:
         some = values[:: len(values) // 500 + 1]
         words = sum(map(word_count, some)) / max(len(some), 1)
         is_varied = len(values) > present / 2
-        if is_id or (is_declared and not is_varied):
+        # "Order 1041", "Order 1042" and so on are no text.
+        is_numbered = words < 8 and len({re.sub(r"\d+", "", x) for x in some}) <= len(some) / 20
+        if is_id or is_numbered or (is_declared and not is_varied):
             is_text = False
         elif len(values) > MARKS:
             is_text = words >= 3 or (words >= 1.5 and len(values) > present / 4)
@@ -168,8 +171,8 @@ class Fitting:
         if self.text_model:
             block, what = Embedded.fit(j, self.text_model), f"text, by {show(self.text_model)}"
         else:
-            length = sample.others[j].map(len, 0, np.int64).mean()
-            sample = self._sample(max(int(_MAX_CHARACTERS / max(length, 1)), 500), sample)
+            length = sample.others[j].map(len, 0, np.int64).clip(max=MAX_LENGTH).mean()
+            sample = self._sample(max(int(_MAX_CHARACTERS / max(length, 1)), 200), sample)
             block = Ngrams.fit(j, sample.others[j].values)
             what = f"text, as {counted(len(block.idf), 'n-gram')}"
         if len(block.origins()):
@@ -203,7 +206,8 @@ class Fitting:
             raise ValueError(f"{min(named)} cannot name the columns of a sparse matrix")
         stored = max(self.sample.block.nnz / len(self.sample), 1)
         sample = self._sample(max(int(_MAX_STORED / stored), 1000), self.sample)
-        block = SparseBlock.fit(sample.block, list(self.roles))
+        self.plain = [j for j in separate_columns(sample.block) if j not in self.roles]
+        block = SparseBlock.fit(sample.block, [*self.roles, *self.plain])
         if len(block.columns):
             rows, what = block.read(sample), f"one of {len(block.columns):,} sparse columns"
             self._add_block(block, rows, what, sparse_scales(rows))
@@ -218,7 +222,7 @@ class Fitting:
             self._add_block(block, rows, f"one of {len(columns):,} columns on one scale")
         self.plain = [j for j in self.plain if j not in self.notes]
         if len(self.plain) > MAX_SEPARATE:
-            block = DenseBlock.fit(np.array(self.plain, np.int64), probe)
+            block = DenseBlock.fit(np.array(self.plain, np.int64), probe, on_one_scale=False)
             rows = block.read(self._block_sample(len(self.plain)))
             what = f"one of {len(self.plain):,} standardized columns"
             self._add_block(block, rows, what, _standardizing(rows))
@@ -249,9 +253,9 @@ class Fitting:
         """Which numbers vary, which need a mark for missing, and which merely count the rows."""
         columns = self._number_columns()
         sample = self._sample(_MAX_CELLS // max(len(columns), 1), self.sample)
-        values = read_numbers(sample, [self.schema.places[j] for j in self.plain], self.derived)
+        values = read_numbers(sample, self.schema.places_of(self.plain), self.derived)
         summary = Summary(values)
-        is_single = [self.schema.columns[j].dtype == "float32" for j in columns]
+        is_single = [self.schema.column(j).dtype == "float32" for j in columns]
         is_single_block = values.dtype == np.float32
         varying = ~summary.flat(
             np.where(np.array(is_single, bool) | is_single_block, 2.0**-23, 2.0**-52)

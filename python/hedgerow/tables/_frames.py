@@ -62,9 +62,11 @@ def read_polars(series: Any, where: str) -> Typed:
         if zone := getattr(dtype, "time_zone", None):
             column = column._replace(zone=zone_name(zone))
         return Typed(column._replace(dtype="date") if name == "Date" else column, cells)
-    if name == "Array" and dtype.inner.is_numeric() and not series.null_count():
+    if name == "Array" and dtype.inner.is_numeric():
         cells = series.to_numpy()
         if cells.ndim == 2 and cells.size and cells.dtype.kind in "iuf":
+            if series.null_count():
+                cells = np.where(series.is_null().to_numpy()[:, None], np.nan, cells)
             return Typed(Column(VECTOR, name, cells.shape[1]), plain(cells))
     if name.startswith(("Float", "Int", "UInt", "Boolean")) and not name.endswith("128"):
         if series.null_count() and not name.startswith("Float"):

@@ -11,6 +11,7 @@ from hedgerow.tables._inputs import KNOTS, Role
 from hedgerow.tables._state import Saved, are_within, require
 
 _HUGE = 1e300
+_WILD = 8.0  # 1,500 spreads out. A stand-in such as 1e30 must not set the scale of the rest.
 _MAX_FEATURES = 2048
 _TWO_APART = 2 / np.arcsinh(1)
 
@@ -165,7 +166,7 @@ def fit_numbers(summary: Summary, varying: Array, marked: Array) -> Numbers:
         apart < np.maximum(0.02 * present, enough_rows(summary.rows))
     )
     bulk = np.diff(summary.quantiles([0.05, 0.95]))[:, 0]
-    spreads = np.where(bulk > 0, np.minimum(summary.deviation, 50 * bulk), summary.deviation)
+    spreads = np.where(bulk > 0, np.minimum(summary.deviation, bulk), summary.deviation)
     spreads = np.where(is_flag, summary.deviation * (present / np.maximum(apart, 1)), spreads)
     spreads = np.where(varying, np.maximum(spreads, 1 / _HUGE), 1.0)
 
@@ -183,7 +184,9 @@ def fit_numbers(summary: Summary, varying: Array, marked: Array) -> Numbers:
 
     centers, spreads = centers[sources], spreads[sources]
     t = _squashed(summary.sorted[sources].T, centers, spreads).T
-    scales = np.where(is_flag[sources], _TWO_APART, 1 / np.maximum(t.std(axis=1), 1e-6))
+    scales = np.where(
+        is_flag[sources], _TWO_APART, 1 / np.maximum(t.clip(-_WILD, _WILD).std(axis=1), 1e-6)
+    )
     numbers = Numbers(
         sources.astype(np.int32),
         centers,

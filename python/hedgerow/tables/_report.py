@@ -6,7 +6,7 @@ from itertools import groupby
 
 from hedgerow.tables._schema import Name, Schema
 
-_MAX_LINES = 100
+_MAX_LINES, _MAX_COLUMNS = 100, 50_000
 _UNUSED = "left out: always 0, or among the rarest columns"
 
 
@@ -28,13 +28,14 @@ class ColumnReport(Mapping[Name, str]):
 
     def __repr__(self) -> str:
         lines = []
-        for note, run in groupby(range(len(self)), lambda j: self.notes.get(j, _UNUSED)):
+        for note, run in groupby(
+            range(min(len(self), _MAX_COLUMNS)), lambda j: self.notes.get(j, _UNUSED)
+        ):
             names = [str(self.schema.name(j)) for j in run]
             names = [f"{names[0]} ... {names[-1]}"] if len(names) > 16 else names
             lines += [(name if name.isprintable() else repr(name), note) for name in names]
-            if len(lines) > _MAX_LINES:
-                lines[_MAX_LINES:] = [("...", f"{len(self):,} columns in all")]
-                break
+        if len(lines) > _MAX_LINES or len(self) > _MAX_COLUMNS:
+            lines[_MAX_LINES:] = [("...", f"{len(self):,} columns in all")]
         width = min(max(len(name) for name, _ in lines), 40)
         return "\n".join(f"{name:{width}}  {note}" for name, note in lines)
 

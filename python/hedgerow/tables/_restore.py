@@ -1,11 +1,13 @@
 """A table's cells in the form that they came in."""
 
+import re
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from hedgerow._types import Array
 from hedgerow.tables._cells import is_missing, label_of, parse_number
@@ -21,6 +23,12 @@ from hedgerow.tables._schema import (
 )
 from hedgerow.tables._table import Table
 
+_ALL_SHOWN = 256
+# A file may name any dtype, and some would take gigabytes for one cell.
+_DTYPE = re.compile(
+    r"(?i)(bool|u?int|float|double|object|str|large_string|date|time|duration|period)"
+    r"[a-z]*\d{0,2}(\[[\w., -]{1,16}\])?(\[pyarrow\])?"
+)
 _POLARS_NUMBERS = {"bool": "Boolean"} | {
     f"{name.lower()}{bits}": f"{name}{bits}"
     for name in ("Int", "UInt", "Float")
@@ -41,19 +49,20 @@ def restore(table: Table) -> Any:
 
 
 def to_frame(table: Table) -> pd.DataFrame:
+    """A wide sparse table shows only the columns that its rows use."""
     schema = table.schema
-    names = [schema.name(j) for j in range(schema.width)]
     if schema.source == "sparse":
-        # from_spmatrix would show the zeros of floats as NaN, and build every empty column apart.
-        block = table.block.tocsc()
-        zeros = pd.arrays.SparseArray(
-            np.zeros(len(table), block.dtype), fill_value=block.dtype.type(0)
-        )
-        columns = dict.fromkeys(names, zeros)
-        for j in np.flatnonzero(np.diff(block.indptr)):
-            cells = block[:, [j]].toarray()[:, 0]
-            columns[names[j]] = pd.arrays.SparseArray(cells, fill_value=zeros.fill_value)
-        return pd.DataFrame(columns, copy=False)
+        block = table.block
+        used = np.arange(schema.width) if schema.width <= _ALL_SHOWN else np.unique(block.indices)
+        parts = (block.data, np.searchsorted(used, block.indices), block.indptr)
+        cells = sparse.csr_array(parts, shape=(len(table), len(used))).T.tocsr()
+        zero = block.dtype.type(0)  # DataFrame.sparse.from_spmatrix would show NaN for 0.0.
+        columns = {
+            schema.name(j): pd.arrays.SparseArray(cells[[i]].toarray()[0], fill_value=zero)
+            for i, j in enumerate(used.tolist())
+        }
+        return pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
+    names = [schema.name(j) for j in range(schema.width)]
     if schema.names is None and not schema.others:
         return pd.DataFrame(table.block, columns=names)
     series = [_series(c, table.cells(j), len(table)) for j, c in enumerate(schema.columns)]
@@ -98,12 +107,12 @@ def _values(labels: Array, dtype: str) -> Any:
             x is None or label_of(x) == label for x, label in zip(numbers, labels, strict=True)
         )
         return _cast(pd.Series(numbers, dtype=object), dtype) if is_exact else series
-    return _cast(series, dtype) if dtype else series.infer_objects()
+    return _cast(series, dtype or str(pd.Series([""]).dtype))
 
 
 def _cast(series: Any, dtype: str) -> Any:
     """The series in the dtype that its column first came in, if that loses nothing."""
-    if not dtype or str(series.dtype) == dtype:
+    if not _DTYPE.fullmatch(dtype) or str(series.dtype) == dtype:
         return series
     try:
         with np.errstate(all="ignore"):

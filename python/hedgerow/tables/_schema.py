@@ -17,7 +17,8 @@ NUMBER, STRING, TIME, DURATION, VECTOR = "number", "string", "time", "duration",
 EMPTY = "empty"  # No cell has had a value yet, so any kind may follow.
 _KINDS = (NUMBER, STRING, TIME, DURATION, VECTOR, EMPTY)
 _SOURCES = ("array", "sparse", "text", "pandas", "polars", "dicts")
-_MAX_WIDTH = 2**28
+_MAX_WIDTH = 2**24
+MAX_SPARSE_WIDTH = 2**31 - 1
 
 
 class Column(NamedTuple):
@@ -45,16 +46,41 @@ def time_zone(name: str) -> tzinfo:
 
 
 class Schema:
-    """What a table came as (``source``), its columns, and their names if it had any. Immutable."""
+    """What a table came as (``source``), its columns, and their names if it had any. Immutable.
+
+    A sparse matrix may be 2**31 wide, so it has a ``width`` but lists no ``columns``.
+    """
 
     def __init__(
-        self, source: str, columns: Iterable[Column], names: Iterable[Name] | None = None
+        self,
+        source: str,
+        columns: Iterable[Column],
+        names: Iterable[Name] | None = None,
+        width: int = 0,
     ) -> None:
         self.source = source
         self.columns = tuple(columns)
         self.names = None if names is None else list(names)
-        self.width = len(self.columns)
+        self.width = len(self.columns) or width
         self.others = [j for j, column in enumerate(self.columns) if column.kind != NUMBER]
+
+    def column(self, position: int) -> Column:
+        if not 0 <= position < self.width:
+            raise IndexError(f"there is no column {position}")
+        return self.columns[position] if self.columns else Column(NUMBER)
+
+    def places_of(self, positions: list[int]) -> list[int]:
+        """Where in a table's block these numeric columns lie."""
+        return [self.places[j] for j in positions] if self.others else list(positions)
+
+    def extends(self, other: "Schema") -> bool:
+        """Whether it has the other's columns, and at most new keys or kinds for empty ones."""
+        if self.source != other.source or (self.names or [])[: other.width] != other.names:
+            return False
+        return all(
+            old is new or old.kind == EMPTY or (old.kind, *old[2:4]) == (new.kind, *new[2:4])
+            for old, new in zip(other.columns, self.columns, strict=False)
+        )
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -92,17 +118,23 @@ class Schema:
         return hash(self.layout)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.source, self.columns, self.names)
+        return Schema, (self.source, self.columns, self.names, self.width)
 
     def __repr__(self) -> str:
         return f"<Schema of {self.width} columns, from {self.source}>"
+
+    def without_levels(self) -> "Schema":
+        columns = [
+            column._replace(levels=()) if column.levels else column for column in self.columns
+        ]
+        return Schema(self.source, columns, self.names, self.width)
 
     def state(self) -> dict[str, Any]:
         runs = [
             [sum(1 for _ in run), *column[:-1], list(column.levels)]
             for column, run in groupby(self.columns)
         ]
-        return {"source": self.source, "names": self.names, "columns": runs}
+        return {"source": self.source, "names": self.names, "columns": runs, "width": self.width}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -114,7 +146,11 @@ class Schema:
             require(type(count) is int and 0 < count <= _MAX_WIDTH - len(columns), "width")
             column = Column._make([*fields, tuple(levels)])
             require(column.kind in _KINDS, "kind of column")
-            require(0 < column.width <= _MAX_WIDTH if column.kind == VECTOR else 1, "vector")
+            require(
+                0 < column.width <= _MAX_WIDTH if column.kind == VECTOR else not column.width,
+                "width",
+            )
+            require(column.kind == TIME or not column.zone, "time zone")
             time_zone(column.zone)
             columns += [column] * count
         require(type(source) is str and source in _SOURCES, "source")
@@ -122,7 +158,8 @@ class Schema:
         if names is not None:
             require(is_list_of(names, str, int), "names")
             require(len(names) == len(set(names)) == len(columns), "names")
-        schema = cls(source, columns, names)
-        require(source != "sparse" or not schema.others, "sparse columns")
+        width = state["width"]
+        require(type(width) is int and 0 < width <= MAX_SPARSE_WIDTH, "width")
+        require(len(columns) == (0 if source == "sparse" else width), "width")
         require(source != "text" or [c.kind for c in columns] == [STRING], "text column")
-        return schema
+        return cls(source, columns, names, width)

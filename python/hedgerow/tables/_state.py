@@ -41,7 +41,10 @@ class Saved:
     FIELDS: ClassVar[dict[str, Any]]
 
     def state(self) -> dict[str, Any]:
-        return {"type": type(self).__name__} | {name: getattr(self, name) for name in self.FIELDS}
+        return {"type": type(self).__name__} | self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.FIELDS}  # Without what is cached.
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

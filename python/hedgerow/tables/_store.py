@@ -52,10 +52,8 @@ class _Dense:
 
 def _fits(times: Array, dtype: Any) -> bool:
     ticks = np.abs(times[~np.isnat(times)].view(np.int64)).max(initial=0)
-    step = np.timedelta64(1, np.datetime_data(times.dtype)) / np.timedelta64(
-        1, np.datetime_data(dtype)
-    )
-    return bool(float(ticks) * step < 2**63)
+    step = np.ones((), times.dtype.str.replace("M", "m")).astype(dtype.str.replace("M", "m"))
+    return int(ticks) * int(step.view(np.int64)) < 2**63
 
 
 class _Pooled:
@@ -246,12 +244,15 @@ class RowStore:
         self._drop_levels()
 
     def _drop_levels(self) -> None:
-        """A categorical's type names its categories, which must go with their last rows."""
+        """A categorical's type names its categories, which go with their last rows.
+
+        Those of an ordered one are a scale, not data, and would lose their place in it.
+        """
         for j, part in self._others.items():
             if isinstance(part, _Pooled) and part.dropped:
                 dropped, part.dropped = set(part.dropped), []
                 columns = list(self.schema.columns)
-                if dropped.intersection(columns[j].levels):
+                if not columns[j].ordered and dropped.intersection(columns[j].levels):
                     levels = tuple(x for x in columns[j].levels if x not in dropped)
                     columns[j] = columns[j]._replace(levels=levels)
                     self.schema = Schema(self.schema.source, columns, self.schema.names)

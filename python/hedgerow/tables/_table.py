@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,13 +24,22 @@ from hedgerow.tables._cells import (
     read_cells,
 )
 from hedgerow.tables._frames import read_pandas, read_polars
-from hedgerow.tables._schema import EMPTY, NUMBER, STRING, VECTOR, Column, Name, Schema
+from hedgerow.tables._schema import (
+    EMPTY,
+    MAX_SPARSE_WIDTH,
+    NUMBER,
+    STRING,
+    Column,
+    Name,
+    Schema,
+)
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
 _ABSENT = Typed(Column(EMPTY), None)
 _FIRST = np.zeros(1, np.int32)
 _FIRST.flags.writeable = False
 _PLAIN = {np.dtype(code) for code in "?bBhHiIlLqQefd"}
+_PLAIN_CELLS = frozenset({float, int, bool, type(None), *(dtype.type for dtype in _PLAIN)})
 _RESHAPE = (
     "Reshape your data either using array.reshape(-1, 1) if your data has a single feature or "
     "array.reshape(1, -1) if it contains a single sample."
@@ -71,7 +81,7 @@ class Table:
 
     def within(self, schema: Schema) -> "Table":
         """Only the columns of a schema that this table's schema extends."""
-        block = self.block.take([self.schema.places[j] for j in schema.numeric], axis=1)
+        block = self.block.take(self.schema.places_of(schema.numeric), axis=1)
         others = {j: self.others[j] for j in schema.others if schema.columns[j].kind != EMPTY}
         return Table(schema, block, others)
 
@@ -91,26 +101,56 @@ def read_table(
             if width == like.width and count and not like.others and like.source != "sparse":
                 return _checked(like, X, {})
     elif type(X) is Table:
-        if like is None or X.schema is like or X.schema.layout == like.layout:
+        if (
+            like is None
+            or X.schema is like
+            or X.schema.layout == like.layout
+            or X.schema.extends(like)
+        ):
             return X
     elif type(X) is dict and like is not None and list(X) == like.names:
-        return _Reader(like, owner, optional).rows([list(X.values())])
+        table = _plain_rows([list(X.values())], like)
+        if table is not None:
+            return table
     return _Reader(like, owner, optional).read(X)
+
+
+def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
+    """The table of these rows, or None if a cell needs more care or an error of its own."""
+    numbers = [[row[j] for j in like.numeric] for row in rows] if like.others else rows
+    if like.source == "sparse" or not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
+        return None
+    others: dict[int, Any] = {}
+    try:
+        for j in like.others:
+            column, first = like.columns[j], rows[0][j]
+            if len(rows) == 1 and column.kind == STRING and type(first) is str:
+                others[j] = Strings(_FIRST, [first])
+                continue
+            typed = read_cells([row[j] for row in rows], "")
+            if column.kind != EMPTY:
+                others[j] = convert(typed, column, len(rows), "")
+            elif typed.cells is not None and not is_missing(typed.cells).all():
+                return None
+        return _checked(like, np.array(numbers, np.float64), others)
+    except (OverflowError, ValueError):
+        return None
 
 
 def _checked(schema: Schema, block: Array, others: dict[int, Any]) -> Table:
     """The table of these cells, unless one is infinite."""
     if block.dtype.kind == "f" and not _is_finite(block):
         _refuse_infinity(block, lambda place: schema.label(schema.numeric[place]))
-    for j, cells in others.items():
-        if schema.columns[j].kind == VECTOR and cells.dtype.kind == "f" and not _is_finite(cells):
+    for j in others:
+        cells = others[j]
+        if schema.columns[j].width and cells.dtype.kind == "f" and not _is_finite(cells):
             _refuse_infinity(cells, lambda _, j=j: schema.label(j))
     return Table(schema, block, others)
 
 
 def _is_finite(array: Array) -> bool:
-    """True promises that it is. For a lone row, one dot product is the quickest way to know."""
-    if array.size < 4096:
+    """True promises that it is. One dot product is the quickest way to know."""
+    if array.size < 4096 or (array.flags.c_contiguous and array.itemsize > 2):
         return math.isfinite(np.vdot(array, array))
     return math.isfinite(array.min()) and math.isfinite(array.max())
 
@@ -140,6 +180,8 @@ class _Reader:
             return self._pandas(X)
         if isinstance(X, Table):
             return self._table(X)
+        if sparse.issparse(X):  # Before mappings, since the DOK format is one.
+            return self._sparse(X)
         if isinstance(X, Mapping):
             return self._dicts([X])
         if isinstance(X, list | tuple):
@@ -149,8 +191,6 @@ class _Reader:
             if names and set(names) <= set(X.index) and isinstance(names[0], str):
                 return self._dicts([{name: X[name] for name in names}])
             return self._list(X.tolist())
-        if sparse.issparse(X):
-            return self._sparse(X)
         if library == "polars":
             return self._polars(X)
         if library == "pyarrow":
@@ -161,7 +201,8 @@ class _Reader:
         if isinstance(X, str):
             raise ValueError(f"X must hold rows, but is one string; pass [{show(X)}]")
         if isinstance(X, np.ma.MaskedArray):
-            X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
+            gap = np.array(np.nan if X.dtype.kind in "biuf" else None)
+            X = np.where(np.ma.getmaskarray(X), gap, X.data)
         return self._array(np.asarray(X))
 
     def _check_shape(self, shape: tuple[int, ...], by_position: bool = True) -> None:
@@ -173,7 +214,8 @@ class _Reader:
         for size, what in zip(shape, ("sample", "feature"), strict=True):
             if not size:
                 raise ValueError(
-                    f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+                    f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is "
+                    "required."
                 )
         if by_position and self.like is not None and shape[1] != self.like.width:
             raise ValueError(
@@ -205,6 +247,8 @@ class _Reader:
         self._check_shape(X.shape)
         if self.like is not None and self.like.source != "sparse":
             return self._array(X.toarray())  # Rows of this width are already held dense.
+        if X.shape[1] > MAX_SPARSE_WIDTH:
+            raise ValueError(f"X has {X.shape[1]:,} columns, but the most is {MAX_SPARSE_WIDTH:,}")
         X = sparse.csr_array(X, dtype=plain(np.empty(0, X.dtype)).dtype)
         if not X.has_canonical_format:
             X = X.copy()
@@ -212,7 +256,7 @@ class _Reader:
         if (infinite := np.flatnonzero(np.isinf(X.data))).size:
             row = np.searchsorted(X.indptr, infinite[0], "right") - 1
             raise _infinity(f"column {X.indices[infinite[0]]}", row)
-        return Table(self.like or Schema("sparse", [Column(NUMBER)] * X.shape[1]), X, {})
+        return Table(self.like or Schema("sparse", (), None, X.shape[1]), X, {})
 
     def _list(self, X: Sequence[Any]) -> Table:
         if not X:
@@ -261,6 +305,7 @@ class _Reader:
         keys = dict.fromkeys(key for row in rows for key in row)
         if like is not None and like.names and keys.keys() <= like.positions.keys():
             return self.rows([list(map(row.get, like.names)) for row in rows])
+        self._check_shape((len(rows), len(keys)), by_position=False)
         order = list(keys)
         return self._columns(
             "dicts",
@@ -271,48 +316,36 @@ class _Reader:
 
     def rows(self, rows: list[list[Any]]) -> Table:
         """Rows whose cells are in the order of ``like``. Plain cells take a short way."""
-        like = self.like
-        assert like is not None
-        numbers = [[row[j] for j in like.numeric] for row in rows] if like.others else rows
-        try:
-            block = np.array(numbers, np.float64)
-            if block.ndim != 2 or not all(_PLAIN_CELLS.issuperset(map(type, x)) for x in numbers):
-                raise TypeError
-        except (OverflowError, TypeError, ValueError):
-            return self._cell_columns(rows)
-        others = {}
-        for j in like.others:
-            column = like.columns[j]
-            if len(rows) == 1 and column.kind == STRING and type(rows[0][j]) is str:
-                others[j] = Strings(_FIRST, [rows[0][j]])
-            elif column.kind == EMPTY or self.optional:
-                if any(row[j] is not None for row in rows) or column.kind != EMPTY:
-                    return self._cell_columns(rows)
-            else:
-                typed = read_cells([row[j] for row in rows], like.label(j))
-                others[j] = convert(typed, column, len(rows), like.label(j))
-        return _checked(like, block, others)
-
-    def _cell_columns(self, rows: list[list[Any]]) -> Table:
-        return self._columns(
+        assert self.like is not None
+        return _plain_rows(rows, self.like) or self._columns(
             "dicts", None, len(rows), lambda j, at: read_cells([row[j] for row in rows], at)
         )
 
+    def _frame_rows(self, rows: Any, names: list[Name] | None) -> Table:
+        like = self.like
+        assert like is not None
+        if like.names is not None and names != like.names:
+            origins = self._origins(like, names, needed=True)
+            rows = [[None if j < 0 else row[j] for j in origins] for row in rows]
+        return self.rows(rows)
+
     def _pandas(self, X: Any) -> Table:
-        like, labels = self.like, X.columns.tolist()
+        like, labels, count = self.like, np.asarray(X.columns).tolist(), len(X)
         by_position = like is not None and like.names is None
-        self._check_shape(X.shape, by_position)
-        in_order = like is not None and (by_position or labels == like.names)
-        if like is not None and in_order:
-            if not like.others and (len(X) <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
+        self._check_shape((count, len(labels)), by_position)
+        if like is not None:
+            in_order = by_position or labels == like.names
+            is_numeric = in_order and not like.others and not self.optional
+            if is_numeric and (count <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
                 array = X.to_numpy()
-                if array.dtype in _PLAIN and not (self.optional and np.isinf(array).any()):
+                if array.dtype in _PLAIN:
                     return self._array(array)
-            if len(X) <= _FEW_ROWS and like.source != "sparse":
-                return self.rows(X.to_numpy(object).tolist())
+            if count <= _FEW_ROWS:
+                names = like.names if in_order else _names(labels)
+                return self._frame_rows(X.to_numpy(object).tolist(), names)
         columns = [series for _, series in X.items()]
         names = None if by_position else _names(labels)
-        return self._columns("pandas", names, len(X), lambda j, at: read_pandas(columns[j], at))
+        return self._columns("pandas", names, count, lambda j, at: read_pandas(columns[j], at))
 
     def _polars(self, X: Any) -> Table:
         if hasattr(X, "collect"):
@@ -322,8 +355,8 @@ class _Reader:
         like = self.like
         by_position = like is not None and like.names is None
         self._check_shape(X.shape, by_position)
-        if like is not None and len(X) <= _FEW_ROWS and X.columns == like.names:
-            return self.rows(list(map(list, X.rows())))
+        if like is not None and len(X) <= _FEW_ROWS:
+            return self._frame_rows(X.rows(), X.columns)
         columns, names = X.get_columns(), None if by_position else X.columns
         return self._columns("polars", names, len(X), lambda j, at: read_polars(columns[j], at))
 
@@ -334,8 +367,10 @@ class _Reader:
         names = schema.names if self.like and self.like.names is not None else None
         if names is None:
             self._check_shape(X.shape)
+        # Rows that were read before the schema grew lack its new keys, as a dict would.
+        source = "dicts" if self.like and self.like.extends(schema) else schema.source
         return self._columns(
-            "dicts", names, len(X), lambda j, _: Typed(schema.columns[j], X.cells(j)), X.shape[1]
+            source, names, len(X), lambda j, _: Typed(schema.columns[j], X.cells(j))
         )
 
     def _columns(
@@ -348,6 +383,10 @@ class _Reader:
     ) -> Table:
         """The general way, a column at a time. ``read`` takes a position in X and its label."""
         like = self.like
+        if like is not None and like.source == "sparse":
+            numbers = Schema("array", [Column(NUMBER)] * like.width)
+            table = _Reader(numbers, self.owner, ())._columns(source, None, count, read)
+            return self._array(table.block)
         if like is None:
             width = width if names is None else len(names)
             like = Schema(source, [Column(EMPTY)] * width, names)
@@ -356,17 +395,20 @@ class _Reader:
             columns = [*like.columns, *[Column(EMPTY)] * len(new)]
             like = Schema(like.source, columns, [*(like.names or ()), *new]) if new else like
         origins = self._origins(like, names, source != "dicts")
-        columns, numbers, others = list(like.columns), [], {}
+        columns, numeric, others = list(like.columns), [], {}
         for j, origin in enumerate(origins):
             columns[j], cells = self._column(like, j, count, origin, read)
             if columns[j].kind == NUMBER:
-                numbers.append(cells)
+                numeric.append(cells)
             elif cells is not None:
                 others[j] = cells
         if tuple(columns) != like.columns:
             like = Schema(like.source, columns, like.names)
-        block = np.array(numbers).T if numbers else np.empty((count, 0), np.uint8)
-        return self._array(block) if like.source == "sparse" else _checked(like, block, others)
+        block = np.array(numeric).T if numeric else np.empty((count, 0), np.uint8)
+        return _checked(like, block, others)
+
+    def _is_optional(self, like: Schema, j: int) -> bool:
+        return like.name(j) in self.optional or (j in self.optional and j not in like.positions)
 
     def _origins(self, like: Schema, names: list[Name] | None, needed: bool) -> Sequence[int]:
         """Where in X each of the schema's columns is, or -1."""
@@ -377,19 +419,21 @@ class _Reader:
             twice = [show(x) for x, n in Counter(names).items() if n > 1 and x in like.positions]
             if twice:
                 raise ValueError(f"X has more than one column named {listed(twice)}")
-        absent = [show(x) for x in like.names if x not in found and x not in self.optional]
+        origins = [found.get(name, -1) for name in like.names]
+        gone = [j for j, origin in enumerate(origins) if origin < 0]
+        absent = [show(like.names[j]) for j in gone if not self._is_optional(like, j)]
         if absent and needed:
             raise ValueError(
                 f"X is missing columns that {self.owner} learned from: {listed(absent)}. "
                 f"It has {listed(map(show, names))}"
             )
-        return [found.get(name, -1) for name in like.names]
+        return origins
 
     def _column(
         self, like: Schema, j: int, count: int, origin: int, read: Callable[[int, str], Typed]
     ) -> Typed:
         column, where = like.columns[j], like.label(j)
-        is_optional = like.name(j) in self.optional or j in self.optional
+        is_optional = self._is_optional(like, j)
         try:
             typed = _ABSENT if origin < 0 else read(origin, where)
             if is_optional and typed.column.kind == NUMBER and np.isinf(typed.cells).any():
@@ -403,9 +447,6 @@ class _Reader:
         if typed.cells is None or is_missing(typed.cells).all():
             return Typed(column if self.like else Column(EMPTY, typed.column.dtype), None)
         return typed
-
-
-_PLAIN_CELLS = frozenset({float, int, bool, type(None), *(dtype.type for dtype in _PLAIN)})
 
 
 def _names(labels: list[Any]) -> list[Name]:

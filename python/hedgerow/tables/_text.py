@@ -25,7 +25,7 @@ _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"  # 
 _WORD = re.compile(rf"(?:[^\W{_UNSPACED}]+|[{_MARKS}])+|\S")
 _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _MAX_WORDS, _MAX_GRAMS = 16_000, 24_000
-_MAX_LENGTH = 20_000  # Characters that count in one cell.
+MAX_LENGTH = 20_000  # Characters that count in one cell.
 _BATCH = 500_000  # Characters that are counted at once.
 
 
@@ -34,7 +34,7 @@ def word_count(text: str) -> float:
 
 
 def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[:_MAX_LENGTH]).casefold()
+    return unicodedata.normalize("NFKC", text[:MAX_LENGTH]).casefold()
 
 
 def _words(text: str) -> list[str]:
@@ -94,7 +94,8 @@ class Ngrams(Block):
         words, grams = self._indices
         # Lives for one call only, so that a model keeps no trace of what it was asked.
         chunks: dict[str, list[int]] = {}
-        batches, terms, lengths = [], [], []
+        batches, lengths = [], []
+        terms: list[int] = []
         for text in map(_normal, cells.values):
             start = len(terms)
             terms += [words[word] for word in _words(text) if word in words]
@@ -105,7 +106,7 @@ class Ngrams(Block):
             lengths.append(len(terms) - start)
             if len(terms) > _BATCH:
                 batches.append(self._weighted(terms, lengths))
-                terms, lengths = [], []
+                terms, lengths, chunks = [], [], {}
         if not batches and np.array_equal(cells.codes, np.arange(len(lengths))):
             return self._weighted(terms, lengths)
         batches.append(self._weighted(terms, [*lengths, 0]))  # The last row is for gaps.
@@ -127,7 +128,7 @@ class Ngrams(Block):
         return np.full(len(self.idf), self.column)
 
     def check(self, schema: Schema) -> None:
-        require(self.column >= 0 and schema.columns[self.column].kind == STRING, "text")
+        require(schema.column(self.column).kind == STRING, "text")
         require(0 < len(self.idf) == len(self.words) + len(self.grams), "vocabulary")
         require((self.idf >= 1).all(), "vocabulary")
 
@@ -180,5 +181,5 @@ class Embedded(Block):
         return np.full(len(self.fill), self.column)
 
     def check(self, schema: Schema) -> None:
-        require(self.column >= 0 and schema.columns[self.column].kind == STRING, "text")
+        require(schema.column(self.column).kind == STRING, "text")
         require(len(self.fill) and self.model, "text model")

@@ -17,7 +17,7 @@ from hedgerow.tables._table import Table
 MAX_SEPARATE = 1024  # More numbers than this are too many for features of their own.
 _MANY, _VERY_MANY = 96, 256
 _MAX_SPARSE = 40_000
-_LARGEST = 1e30
+_LARGEST = 1e15  # Leaves float32 room for the weights.
 
 
 class Block(Saved):
@@ -48,7 +48,7 @@ class DenseBlock(Block):
     FIELDS: ClassVar = {"columns": ("i8", "w"), "fill": ("f8", "w"), "offset": ("f8", "w")}
 
     @classmethod
-    def fit(cls, columns: Array, sample: Table) -> Self:
+    def fit(cls, columns: Array, sample: Table, on_one_scale: bool = True) -> Self:
         block = cls(columns, np.zeros(0), np.zeros(0))
         cells = block._cells(sample.take(slice(2000))).astype(np.float64)
         present = ~np.isnan(cells)
@@ -56,7 +56,7 @@ class DenseBlock(Block):
         counts = np.maximum(present.sum(axis=0), 1)
         fill = cells.sum(axis=0) / counts
         spread = np.sqrt((((cells - fill) * present) ** 2).sum(axis=0) / counts)
-        is_far = np.abs(fill) > 100 * np.where(spread > 0, spread, spread.mean())
+        is_far = np.abs(fill) > 100 * (spread.mean() if on_one_scale else spread)
         return cls(columns, fill, np.where(is_far, fill, 0.0))
 
     @cached_property
@@ -70,7 +70,10 @@ class DenseBlock(Block):
         block: Array = table.block
         if len(self.columns) == block.shape[1]:
             return block
-        return block.take(np.searchsorted(table.schema.numeric, self.columns), axis=1)
+        first, last = table.schema.places_of([int(self.columns[0]), int(self.columns[-1])])
+        if last - first == len(self.columns) - 1:
+            return block[:, first : last + 1]
+        return block.take(table.schema.places_of(self.columns.tolist()), axis=1)
 
     def read(self, table: Table) -> Array:
         cells = self._cells(table)
@@ -79,7 +82,7 @@ class DenseBlock(Block):
                 return np.ascontiguousarray(cells)
             if cells.dtype.kind != "f":
                 return np.ascontiguousarray(cells, np.float32)
-            if cells.dtype != np.float16 and np.vdot(cells, cells) < _LARGEST:
+            if cells.dtype != np.float16 and np.vdot(cells, cells) < _LARGEST**2:
                 return np.ascontiguousarray(cells, np.float32)
         cells = np.where(np.isnan(cells), self.fill, cells) - self.offset
         return np.ascontiguousarray(np.clip(cells, -_LARGEST, _LARGEST, out=cells), np.float32)
@@ -89,11 +92,11 @@ class DenseBlock(Block):
 
     def check(self, schema: Schema) -> None:
         require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")
-        first = schema.columns[self.columns[0]]
+        first = schema.column(self.columns[0])
         if first.kind == VECTOR:
             require(self.columns.tolist() == [self.columns[0]] * first.width, "block")
         else:
-            require(all(schema.columns[j].kind == NUMBER for j in self.columns), "block")
+            require(all(schema.column(j).kind == NUMBER for j in self.columns), "block")
             require((np.diff(self.columns) > 0).all() and schema.source != "sparse", "block")
 
 
@@ -107,24 +110,16 @@ class SparseBlock(Block):
     IS_SPARSE = True
 
     @classmethod
-    def fit(cls, rows: Any, ignored: list[int]) -> Self:
-        uses = np.bincount(rows.indices, np.abs(rows.data) > 0, rows.shape[1])
-        uses[ignored] = 0
-        return cls(
-            np.sort(np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), _MAX_SPARSE)])
-        )
+    def fit(cls, rows: Any, taken: list[int]) -> Self:
+        columns, uses = np.unique(rows.indices[np.abs(rows.data) > 0], return_counts=True)
+        columns = columns[np.argsort(-uses, kind="stable")].astype(np.int64)
+        return cls(np.sort(columns[~np.isin(columns, taken)][:_MAX_SPARSE]))
 
     def read(self, table: Table) -> Any:
-        rows, columns = table.block, self.columns
-        data, indices, ends = rows.data, rows.indices, rows.indptr
-        if len(columns) < rows.shape[1]:
-            # Indexing by columns would cost the whole width, on every call.
-            places = np.searchsorted(columns, indices).clip(max=len(columns) - 1)
-            kept = columns[places] == indices
-            data, indices = data[kept], places[kept].astype(indices.dtype)
-            ends = np.append(0, kept.cumsum())[ends].astype(ends.dtype)
-        if data.dtype.kind == "f" and not np.vdot(data, data) < _LARGEST:
-            data = np.nan_to_num(data).clip(-_LARGEST, _LARGEST)
+        columns = self.columns
+        data, indices, ends = sparse_columns(table.block, columns)
+        if data.dtype.kind == "f" and not np.vdot(data, data) < _LARGEST**2:
+            data = np.nan_to_num(data.astype(float)).clip(-_LARGEST, _LARGEST)
         data = data.astype(np.float32, copy=False)
         return sparse.csr_array((data, indices, ends), shape=(len(table), len(columns)))
 
@@ -134,6 +129,26 @@ class SparseBlock(Block):
     def check(self, schema: Schema) -> None:
         require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")
         require((np.diff(self.columns) > 0).all() and schema.source == "sparse", "block")
+
+
+def sparse_columns(rows: Any, columns: Array) -> tuple[Array, Array, Array]:
+    """The CSR arrays of these ascending columns. SciPy's indexing would cost the whole width."""
+    data, indices, ends = rows.data, rows.indices, rows.indptr
+    if len(columns) == rows.shape[1]:
+        return data, indices, ends
+    places = np.searchsorted(columns, indices).clip(max=len(columns) - 1)
+    kept = columns[places] == indices
+    ends = np.append(0, kept.cumsum())[ends].astype(ends.dtype)
+    return data[kept], places[kept].astype(ends.dtype), ends
+
+
+def separate_columns(rows: Any) -> list[int]:
+    """The columns of a sparse matrix that are ordinary numbers: all of a few, or the full ones."""
+    if rows.shape[1] < _MANY:
+        return list(range(rows.shape[1]))
+    columns, uses = np.unique(rows.indices, return_counts=True)
+    full: list[int] = columns[uses > 0.9 * rows.shape[0]].tolist()
+    return full if len(full) < _MANY and rows.shape[0] >= 100 else []
 
 
 def sparse_scales(rows: Any) -> Array:
@@ -158,7 +173,7 @@ def find_blocks(sample: Table, columns: list[int]) -> list[Array]:
     blocks = []
     for group in groups:
         if len(group) >= _MANY:
-            cells = sample.block[:2000].take([schema.places[j] for j in group], axis=1)
+            cells = sample.block[:2000].take(schema.places_of(group), axis=1)
             inside = _on_one_scale(cells.astype(np.float64))
             if inside is not None:
                 blocks.append(np.array(group, np.int64)[inside])

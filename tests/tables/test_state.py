@@ -1,0 +1,90 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from hedgerow.tables import TableEncoder
+from hedgerow.tables._store import RowStore
+from hedgerow.tables._table import read_table
+from tests.reference.projection import project
+
+
+@pytest.fixture(params=["frame", "sparse"])
+def X(request, frame):
+    if request.param == "sparse":
+        return sparse.random(12, 100, 0.1, "csr", random_state=0)
+    return frame[:12].assign(day=frame["when"].astype(str))
+
+
+def damaged(state):
+    """Changes one entry of the state at a time, in place, and yields after each change."""
+    for key, value in list(state.items() if isinstance(state, dict) else enumerate(state))[:16]:
+        others = [None, -1, 10**6, "x", []]
+        if isinstance(value, np.ndarray):
+            others = [None, value[:-1], value[None], value.astype(str)]
+            others += [value + 100, -value - 2] if value.dtype.kind == "i" else []
+            others += [value + np.inf] if value.dtype.kind == "f" else []
+        elif isinstance(value, list) and value:
+            others = [None, value[:-1], value * 2]
+        for state[key] in others:
+            yield
+        state[key] = value
+        if isinstance(value, dict | list) and key not in ("words", "grams", "notes", "values"):
+            yield from damaged(value)
+
+
+def test_an_encoder_comes_back_whole(X, saved):
+    encoder = TableEncoder(ignore=[1]).fit(X)
+    for copy in (
+        TableEncoder.from_state(saved(encoder.state())),
+        pickle.loads(pickle.dumps(encoder)),
+    ):
+        np.testing.assert_array_equal(copy.transform(X), encoder.transform(X))
+        assert copy.columns_ == encoder.columns_
+        assert list(copy.get_feature_names_out()) == list(encoder.get_feature_names_out())
+        assert list(copy.ignore) == [1]
+
+
+def test_a_light_encoder_gives_inputs_only(frame, saved):
+    encoder = TableEncoder().fit(frame)
+    W = np.ones((len(encoder.feature_roles_), 2))
+    light = TableEncoder.from_state(saved(encoder.without_components().state()))
+    found = project(light.inputs(frame[:9]), encoder.fold(W))
+    np.testing.assert_allclose(found, encoder.transform(frame[:9]) @ W, atol=1e-3)
+    assert len(pickle.dumps(light)) < len(pickle.dumps(encoder)) / 4
+    for call, argument in [(light.transform, frame), (light.fold, W)]:
+        with pytest.raises(ValueError, match="without_components"):
+            call(argument)
+
+
+@pytest.mark.filterwarnings("ignore:column .* is taken as missing")
+def test_a_damaged_encoder_is_refused_or_works(X, saved):
+    state, refused = saved(TableEncoder().fit(X).state()), 0
+    table = read_table(X[:2], read_table(X).schema)
+    for _ in damaged(state):
+        try:
+            encoder = TableEncoder.from_state(state)
+        except ValueError:
+            refused += 1
+            continue
+        if encoder.schema_.layout == table.schema.layout and state["features"]["components"]:
+            features = encoder.transform(table)
+            assert np.isfinite(features).all()
+            project(encoder.inputs(table), encoder.fold(features.T))
+    assert refused > 80
+
+
+def test_a_damaged_store_is_refused_or_works(X, saved):
+    table = read_table(X)
+    store = RowStore(table.schema)
+    store.put(range(12), table)
+    state, refused = saved(store.state(range(12))), 0
+    for _ in damaged(state):
+        try:
+            store = RowStore.from_state(state)
+        except ValueError:
+            refused += 1
+            continue
+        assert store.restore([0]).shape[0] == 1
+    assert refused > 30
