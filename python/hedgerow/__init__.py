@@ -1,5 +1,6 @@
 """Fast classification by example, with trees."""
 
+import os as _os
 import sys as _sys
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
@@ -54,6 +55,9 @@ else:
         },
         submodules=("distributed", "nn", "plot"),
     )
+
+# hedgerow.nn compares this to tell a forked child, where it may be imported first.
+_PID = _os.getpid()
 
 # A limit that the caller sets before the first estimator is loaded must reach it too.
 if "threadpoolctl" in _sys.modules:

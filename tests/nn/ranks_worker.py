@@ -53,6 +53,9 @@ def main(folder, rank):
         "copies": classifier(perceptron(seed=rank)).fit(X, y),
         "shards": classifier(perceptron()).fit(X[half], y[half], ids=[f"r{i}" for i in half]),
         "unseeded": classifier(normalizing, random_state=None, n_estimators=2).fit(X, y),
+        "inserted": classifier(perceptron(), growth="inserted", objective="path").fit(
+            X[half], y[half]
+        ),
         "starved": classifier(perceptron(), batch_size=1, epochs=1).fit(X[:9], y[:9]),
         "bad row": failure(damaged, y),
         "bad labels": failure(X, y[: len(y) - rank]),

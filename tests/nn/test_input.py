@@ -161,6 +161,8 @@ def test_bad_queries(model, blobs):
         ({"encoder": nn.GRU(6, 2)}, "encoder must map .* got tuple"),
         ({"encoder": Perceptron(5)}, "encoder's 5 values a row, got 6"),
         ({"objective": "best"}, "objective must be"),
+        ({"growth": "insert"}, "growth must be 'selected' or 'inserted', got 'insert'"),
+        ({"unreached": None}, "unreached must be 'all_paths' or 'floor', got None"),
         ({"epochs": -1}, "epochs must be an integer of at least 0, got -1"),
         ({"batch_size": 0.5}, "batch_size must be"),
         ({"n_estimators": 0}, "n_estimators must be"),

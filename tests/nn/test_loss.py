@@ -38,9 +38,12 @@ def assert_matches_loops(objective, queries, targets, nodes, tree, temperature=1
     scores = class_log_scores(queries, nodes, tree, objective, temperature=temperature)
     expected = [[walk.score(objective, c) for c in range(tree.labels.max() + 1)] for walk in slow]
     np.testing.assert_allclose(scores.exp().tolist(), expected, rtol=1e-9)
-    loss = BoundaryTreeLoss(objective, temperature=temperature, reduction="none")
-    expected = [walk.loss(objective, c) for walk, c in zip(slow, targets.tolist(), strict=True)]
-    np.testing.assert_allclose(loss(queries, targets, nodes, tree).tolist(), expected, atol=1e-9)
+    for unreached in ("all_paths", "floor"):
+        loss = BoundaryTreeLoss(objective, None, temperature, "none", unreached=unreached)
+        pairs = zip(slow, targets.tolist(), strict=True)
+        expected = [walk.loss(objective, c, unreached) for walk, c in pairs]
+        found = loss(queries, targets, nodes, tree).tolist()
+        np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 @each_objective
@@ -140,6 +143,37 @@ def test_the_distance_steers_both_the_path_and_the_scores(metric, distance, slow
     np.testing.assert_allclose(found.tolist(), [w.loss("path", c) for w, c in pairs], rtol=1e-9)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_gradients_equal_those_of_cdist(metric, device, monkeypatch):
+    monkeypatch.setattr("hedgerow.nn._distances._BLOCK_VALUES", 50)
+    queries, targets, nodes, tree = problem(device=device, metric=metric)
+    queries = torch.cat([queries[:4], nodes[:2]]).detach().requires_grad_()
+
+    def cdist(a, b):
+        return torch.cdist(a, b, 1 if metric == "manhattan" else 2)
+
+    ours, theirs = (
+        torch.autograd.grad(
+            BoundaryTreeLoss(distance=distance)(queries, targets, nodes, tree), (queries, nodes)
+        )
+        for distance in (None, cdist)
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_an_infinite_distance_rules_a_node_out():
+    tree = select_tree(np.eye(3), range(3))
+    points = torch.eye(3)
+
+    def distance(a, b):
+        return (a - b).abs().sum(-1) + torch.tensor([0, 0, math.inf])
+
+    loss = BoundaryTreeLoss(distance=distance, pull=0.1)(
+        points[:1], torch.tensor([0]), points, tree
+    )
+    assert loss.item() == pytest.approx(math.log(1 + math.exp(-2)))
+
+
 def test_several_objectives_give_their_mean():
     case = problem()
     each = [BoundaryTreeLoss(objective)(*case).item() for objective in OBJECTIVES]
@@ -194,6 +228,7 @@ def test_a_tree_may_grow_between_calls():
         ({"distance": "cosine"}, "distance must be None or a function"),
         ({"distance": lambda a, b: a - b}, r"distance must map .* \(6, \d+\), got shape"),
         ({"label_smoothing": 1}, "label_smoothing must be .* below 1"),
+        ({"unreached": 1e-8}, "unreached must be 'all_paths' or 'floor', got 1e-08"),
         ({"pull": -1}, "pull must be"),
     ],
 )

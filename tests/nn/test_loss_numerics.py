@@ -46,6 +46,18 @@ def test_a_class_outside_the_final_neighborhood_still_pulls(objective, device):
     assert value == losses_and_gradients("all_paths", *case)[0]
     assert to_query < 0
     assert to_nodes[3] > 0
+    value, to_query, to_nodes = losses_and_gradients(objective, *case, unreached="floor")
+    assert value.item() == pytest.approx(-np.log(1e-8))
+    assert not to_query.any()
+    assert not to_nodes.any()
+
+
+def test_a_distance_within_rounding_gives_no_burst_of_gradient():
+    tree = BoundaryTree()
+    tree.insert([[1000.0, 1e-6], [1001, 1]], [0, 1])
+    case = torch.tensor([[1000, 2e-6]]), torch.tensor([1]), torch.tensor(tree.points), tree
+    _, to_query, _ = losses_and_gradients("set", *case)
+    assert to_query[0].tolist() == pytest.approx([-0.569, -0.569], abs=1e-3)
 
 
 @each_objective
@@ -128,3 +140,22 @@ def test_the_work_in_python_does_not_grow_with_the_batch():
             )
         calls.append(watch.calls)
     assert calls[1] == calls[2]
+
+
+@pytest.mark.parametrize("objective", [["all_paths", "set"], ["path"]])
+def test_the_compiled_loss_takes_trees_that_it_has_not_seen(objective):
+    torch.compiler.reset()
+    plain = BoundaryTreeLoss(objective, label_smoothing=0.1, pull=0.1)
+    compiled = torch.compile(plain, backend="aot_eager")
+    for seed in (101, 102):
+        queries, targets, nodes, tree = case = problem(seed, rows=20)
+        torch.testing.assert_close(*(value_and_gradients(f, *case) for f in (compiled, plain)))
+    tree.insert([[9.0, 9, 9]], [7])
+    nodes = torch.tensor(tree.points, requires_grad=True)
+    case = queries, targets, nodes, tree
+    torch.testing.assert_close(*(value_and_gradients(f, *case) for f in (compiled, plain)))
+
+
+def value_and_gradients(loss, queries, targets, nodes, tree):
+    value = loss(queries, targets, nodes, tree)
+    return value, torch.autograd.grad(value, (queries, nodes))

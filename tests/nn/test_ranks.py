@@ -19,7 +19,7 @@ def ranks(blobs, tmp_path_factory):
     return [pickle.loads((folder / f"rank{rank}").read_bytes()) for rank in "01"]
 
 
-@pytest.mark.parametrize("case", ["copies", "shards", "unseeded", "starved"])
+@pytest.mark.parametrize("case", ["copies", "shards", "unseeded", "inserted", "starved"])
 def test_ranks_end_identical(ranks, case):
     a, b = (results[case] for results in ranks)
     torch.testing.assert_close(a.encoder_.state_dict(), b.encoder_.state_dict(), rtol=0, atol=0)

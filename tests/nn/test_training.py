@@ -18,6 +18,7 @@ from torch import nn
 
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
 from hedgerow.nn import Perceptron
+from tests.nn.operations import operations_by_step
 
 
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_digits])
@@ -183,16 +184,16 @@ def test_nothing_is_made_on_the_default_device(make, blobs, device):
     assert {p.device.type for p in model.encoder_.parameters()} == {device.type}
 
 
-def test_the_perceptron_ignores_units_and_offsets(make, blobs):
-    X, y = blobs[0].astype(np.float64), blobs[1]
-    moved = X * [1e-9, 1, 1e9, 1, 1, 1] + [0, 1.7e9, 0, 0, 0, 0]
-    plain, other = (make(epochs=0).fit(rows, y).transform(rows) for rows in (X, moved))
-    np.testing.assert_allclose(plain, other, atol=1e-5)
-
-
-def test_the_perceptron_passes_gradients_to_its_input(blobs):
-    x = torch.tensor(blobs[0][:3], dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(Perceptron(6, (5, 2)).fit_scale(blobs[0]).double(), x)
+@pytest.mark.parametrize(("objective", "waits"), [("all_paths", 0), (["path", "greedy"], 1)])
+def test_a_step_waits_at_most_once_and_avoids_costly_kernels(
+    objective, waits, make, blobs, monkeypatch
+):
+    # Each download shows as an operation that a step has no other use for.
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: tensor.flip(0).flip(0))
+    model = make(objective=objective, growth="inserted", epochs=1, device="cpu")
+    for names in operations_by_step(model, blobs[0], np.arange(400) % 3)[:7]:
+        assert names.count("flip") == 2 * waits
+        assert not {"_local_scalar_dense", "nonzero", "_cdist_backward", "take"} & set(names)
 
 
 def test_scikit_learn_conformance():
@@ -221,4 +222,4 @@ assert hedgerow.BoundaryTree().insert([[0], [1]], [0, 1]).all()
 import hedgerow.nn
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'hedgerow[torch]'" in result.stderr
+    assert 'pip install ".[torch]"' in result.stderr

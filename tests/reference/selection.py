@@ -1,4 +1,4 @@
-"""The growth of a small tree, with every gain found by answering all the rows again."""
+"""Insertion, and selection with every gain found by answering all the rows again."""
 
 import math
 
@@ -13,6 +13,21 @@ def reach(X, rows, parent, x):
         if best == node:
             return node
         node = best
+
+
+def insert(X, y, max_nodes):
+    rows, parent = [0], [-1]
+
+    def absent(rows):
+        return sorted(set(y) - {y[row] for row in rows})
+
+    for row in range(1, len(X)):
+        node = reach(X, rows, parent, X[row])
+        if y[rows[node]] != y[row]:
+            if len(rows) + 1 + len(absent([*rows, row])) > max_nodes:
+                break
+            rows, parent = [*rows, row], [*parent, node]
+    return rows + [y.index(label) for label in absent(rows)], parent + [0] * len(absent(rows))
 
 
 def grow(X, y, rows, parent, max_nodes, min_gain):

@@ -52,11 +52,13 @@ class Walk:
     def score(self, objective, label):
         return sum(score for node, score in self.ends(objective) if self.labels[node] == label)
 
-    def loss(self, objective, label):
-        for name in (objective, "all_paths", "set"):
-            if score := self.score(name, label):
-                return -math.log(score)
-        return 0.0
+    def loss(self, objective, label, unreached="all_paths"):
+        if label not in self.labels:
+            return 0.0
+        if unreached == "floor":
+            return -math.log(self.score(objective, label) or 1e-8)
+        scores = (self.score(name, label) for name in (objective, "all_paths", "set"))
+        return -math.log(next(filter(None, scores)))
 
     def transitions(self):
         path = self.greedy_path()

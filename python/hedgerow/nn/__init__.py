@@ -1,12 +1,14 @@
 """Differentiable boundary trees: learn a space in which a small tree of examples classifies."""
 
+from hedgerow._wording import how_to_install as _how_to_install
+
 try:
     import torch as _torch  # noqa: F401
 except ModuleNotFoundError as _error:
     if _error.name != "torch":
         raise
     raise ModuleNotFoundError(
-        "hedgerow.nn needs PyTorch. Install it with: pip install 'hedgerow[torch]'", name="torch"
+        f"hedgerow.nn needs PyTorch: {_how_to_install('torch')}", name="torch"
     ) from None
 
 from hedgerow.nn._classifier import DifferentiableBoundaryTreeClassifier

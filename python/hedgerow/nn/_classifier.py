@@ -15,12 +15,12 @@ from hedgerow.forest._labels import as_labels, held_out_numbers, united
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import PredictionMixin
-from hedgerow.nn._encoding import has_fast_bfloat16, resolve_device
-from hedgerow.nn._loss import DEFAULT_OBJECTIVE
+from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
+from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._training import Recipe
-from hedgerow.nn._walk import check_objectives
+from hedgerow.nn._walk import UNREACHED, check_objectives
 from hedgerow.storage._saveable import Saveable, saved_parameters
 
 
@@ -59,12 +59,17 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         The share of the training rows that a node must put right, beyond each class's first node.
     mixed_precision : "auto" or bool, default="auto"
         Whether to train under bfloat16 autocast. "auto" does so for the default encoder, on
-        hardware that has bfloat16. Answers never use it.
+        a CPU that has bfloat16. Answers never use it.
     num_workers : int, default=0
         The processes that read a Dataset.
     distributed : "auto" or bool, default="auto"
         Whether all ranks of ``torch.distributed`` train one model. "auto" does so if there is a
         process group.
+    growth : {"selected", "inserted"}, default="selected"
+        How trees are built. "selected" is `select_tree`. "inserted" is the published method: a
+        tree stores each row of a sample that it answers wrongly.
+    unreached : {"all_paths", "floor"}, default="all_paths"
+        See `BoundaryTreeLoss`.
 
     Attributes
     ----------
@@ -78,6 +83,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
 
     n_features_in_: int
     metadata_: dict[str, Any]
+    growth, unreached = "selected", "all_paths"  # for pickles that lack them
 
     def __init__(
         self,
@@ -99,6 +105,8 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         mixed_precision: bool | str = "auto",
         num_workers: int = 0,
         distributed: bool | str = "auto",
+        growth: str = "selected",
+        unreached: str = "all_paths",
     ) -> None:
         self.encoder = encoder
         self.objective = objective
@@ -117,6 +125,8 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         self.mixed_precision = mixed_precision
         self.num_workers = num_workers
         self.distributed = distributed
+        self.growth = growth
+        self.unreached = unreached
 
     def fit(self, X: Any, y: Any = None, *, ids: IdsLike | None = None) -> Self:
         """Start afresh: train the encoder, and choose the trees. If it fails, nothing has changed.
@@ -253,6 +263,8 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         n_estimators, max_nodes = self._limits()
         return Recipe(
             objective=check_objectives(self.objective),
+            growth=one_of("growth", self.growth, ("selected", "inserted")),
+            unreached=one_of("unreached", self.unreached, UNREACHED),
             epochs=whole_number("epochs", self.epochs, 0),
             batch_size=whole_number("batch_size", self.batch_size, 1),
             learning_rate=finite_number("learning_rate", self.learning_rate, positive=True),
@@ -264,7 +276,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
             max_nodes=max_nodes,
             device=device,
             mixed_precision=(
-                self.encoder is None and has_fast_bfloat16(device) if mixed is None else mixed
+                self.encoder is None and gains_from_bfloat16(device) if mixed is None else mixed
             ),
         )
 

@@ -11,7 +11,8 @@ import torch
 from hedgerow._types import Array
 from hedgerow.forest._ids import IdsLike, as_ids, checked_id_array, id_codes
 from hedgerow.forest._labels import as_labels
-from hedgerow.nn._encoding import Runner, limit_threads_after_fork
+from hedgerow.nn._devices import limit_threads_after_fork
+from hedgerow.nn._encoding import Runner, unwrapped
 from hedgerow.nn._final import Pool
 from hedgerow.nn._memory import Memory, adopt, distinct_rows
 from hedgerow.nn._perceptron import Perceptron
@@ -100,7 +101,7 @@ def fit(
         runner = _prepare(given, data, recipe.device)
         trainer = Trainer(runner, data, recipe, random)
         pool = Pool(runner, data, trainer.run(verbose), random)
-        layouts = pool.trees(recipe.n_estimators, recipe.max_nodes, recipe.min_gain)
+        layouts = pool.trees(recipe)
         kept, shapes = distinct_rows(layouts)
         inputs = data.take(kept)
         points = data.ranks.agree(lambda: runner.embed(as_rows(inputs).blocks()))
@@ -119,11 +120,12 @@ def _prepare(given: torch.nn.Module | None, data: TrainingSet, device: torch.dev
     first = data.take(np.zeros(1, dtype=np.int64))
     size = math.prod(first.shape)
     encoder = Perceptron(size) if given is None else copy.deepcopy(given)
-    if isinstance(encoder, Perceptron) and encoder.n_features != size:
-        raise ValueError(f"X must have the encoder's {encoder.n_features} values a row, got {size}")
-    moments = data.survey(measure=isinstance(encoder, Perceptron) and not encoder.scaled)
-    if moments and isinstance(encoder, Perceptron):
-        encoder._set_scale(moments)
+    inner = unwrapped(encoder)
+    if isinstance(inner, Perceptron) and inner.n_features != size:
+        raise ValueError(f"X must have the encoder's {inner.n_features} values a row, got {size}")
+    moments = data.survey(measure=isinstance(inner, Perceptron) and not inner.scaled)
+    if moments and isinstance(inner, Perceptron):
+        inner._set_scale(moments)
     runner = Runner(encoder.to(device), device)
     try:
         runner.embed([first])  # Lazy layers take their shapes here.

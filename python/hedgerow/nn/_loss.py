@@ -2,19 +2,28 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from hedgerow import BoundaryTree, Paths
 from hedgerow._arguments import finite_number, whole_number
+from hedgerow.nn._devices import upload
 from hedgerow.nn._distances import Distance, distance_table
-from hedgerow.nn._encoding import without_autocast
-from hedgerow.nn._shape import shape_of
-from hedgerow.nn._walk import Walk, check_objectives
+from hedgerow.nn._tree_index import TreeIndex, greedy_paths, index_of, path_masks
+from hedgerow.nn._walk import UNREACHED, Walk, check_objectives, needs_paths, simplify
 
+T = TypeVar("T")
 DEFAULT_OBJECTIVE = ("all_paths", "set")
-_REDUCTIONS = ("mean", "sum", "none")
+
+
+class TargetWeights(NamedTuple):
+    """A batch's targets as tables, with a column for each row, and zeros for a missing class."""
+
+    scores: Tensor  # by class: the loss is the sum of these times the log scores
+    pull: Tensor  # by node: `pull` for those of the row's class
 
 
 class BoundaryTreeLoss(torch.nn.Module):
@@ -24,8 +33,7 @@ class BoundaryTreeLoss(torch.nn.Module):
     ----------
     objective : str or sequence of str
         ``"greedy"``, ``"path"``, ``"neighborhood"``, ``"all_paths"`` or ``"set"``. Several mean
-        the mean of their losses. Where one of the first three scores the true class 0, the row
-        takes its ``"all_paths"`` loss; and its ``"set"`` loss if a child limit makes that 0 too.
+        the mean of their losses.
     distance : callable, optional
         Maps queries of shape (B, 1, D) and nodes of shape (1, N, D) to distances of shape (B, N)
         or (B, 1, N). By default, the tree's metric.
@@ -38,12 +46,18 @@ class BoundaryTreeLoss(torch.nn.Module):
     pull : float
         Adds this multiple of the distance to the nearest node of the true class. Classes then
         gather around their nodes, so that a large distance means a novel row.
+    unreached : {"all_paths", "floor"}
+        What replaces a score of 0, which the first three objectives can give. ``"all_paths"`` is
+        that objective's score, or that of ``"set"`` if a child limit makes it 0 too. ``"floor"``
+        is 1e-8, which gives the row no gradient.
 
     Attributes
     ----------
     n_missing : tensor
         How many rows of the latest batch had a class that the tree lacks. It stays on the device.
     """
+
+    unreached = "all_paths"  # for pickles that lack it
 
     def __init__(
         self,
@@ -54,17 +68,17 @@ class BoundaryTreeLoss(torch.nn.Module):
         *,
         label_smoothing: float = 0.0,
         pull: float = 0.0,
+        unreached: str = "all_paths",
     ) -> None:
         super().__init__()
-        if reduction not in _REDUCTIONS:
-            raise ValueError(f"reduction must be 'mean', 'sum' or 'none', got {reduction!r}")
         _check_options(distance, temperature)
         self.objective = check_objectives(objective)
         self.distance = distance
         self.temperature = temperature
-        self.reduction = reduction
+        self.reduction = one_of("reduction", reduction, ("mean", "sum", "none"))
         self.label_smoothing = finite_number("label_smoothing", label_smoothing, below=1)
         self.pull = finite_number("pull", pull)
+        self.unreached = one_of("unreached", unreached, UNREACHED)
         self.n_missing: Tensor | None = None
 
     def forward(
@@ -74,25 +88,36 @@ class BoundaryTreeLoss(torch.nn.Module):
 
         Only the tree's shape and labels are used: `nodes` takes the place of its points.
         """
-        _check_embeddings(queries, nodes, tree)
+        index, metric = _uncompiled(_read_tree)(queries, nodes, tree, self.distance)
         _check_targets(targets, queries)
-        with without_autocast(queries.device):
-            walk = _start(queries, nodes, tree, self.distance, self.temperature)
-            scores = _mean_scores(walk, self.objective, Walk.positive_scores)
-            classes, targets = walk.shape.classes, targets.long().contiguous().unsqueeze(0)
-            position = torch.searchsorted(classes, targets).clamp(max=len(classes) - 1)
-            counted = classes.take(position) == targets
-            true = scores.gather(0, position)
-            if self.label_smoothing:
-                true = true.lerp(scores.mean(0), self.label_smoothing)
-            if self.pull:
-                true = true.sub(walk.class_distance(position), alpha=self.pull)
-            losses = torch.where(counted, -true, 0)
-            count = counted.sum()
-            self.n_missing = len(queries) - count
-            if self.reduction == "none":
-                return losses.squeeze(0)
-            return losses.sum() if self.reduction == "sum" else losses.sum() / count.clamp(min=1)
+        distances = distance_table(queries, nodes, self.distance, metric)
+        objectives = simplify(self.objective, index)
+        masks = _uncompiled(path_masks)(distances, index) if needs_paths(objectives) else None
+        is_target = index.classes.unsqueeze(1) == targets.long()
+        weights = self._target_weights(is_target.to(distances.dtype), index)
+        terms = self._terms(Walk(distances, self.temperature, index, masks), objectives, weights)
+        count = is_target.sum()
+        self.n_missing = len(queries) - count
+        if self.reduction == "none":
+            return terms.sum(0)
+        return terms.sum() if self.reduction == "sum" else terms.sum() / count.clamp(min=1)
+
+    def _target_weights(self, one_hot: Tensor, index: TreeIndex) -> TargetWeights:
+        """`one_hot` has a row for each of the tree's classes."""
+        smoothed = one_hot.lerp(one_hot.mean(0), self.label_smoothing)
+        by_node = one_hot if index.is_one_each else one_hot.index_select(0, index.class_of)
+        return TargetWeights(-smoothed, self.pull * by_node)
+
+    def _terms(self, walk: Walk, objectives: Sequence[str], weights: TargetWeights) -> Tensor:
+        """A table whose columns add up to the rows' losses."""
+        terms = weights.scores * walk.class_scores(objectives, self.unreached)
+        if not self.pull:
+            return terms
+        pulls = weights.pull * walk.distances
+        if walk.index.is_one_each:
+            return terms + pulls
+        nearest = walk.distances.detach().masked_fill(weights.pull == 0, math.inf).argmin(0, True)
+        return torch.cat([terms, pulls.gather(0, nearest)])
 
     def extra_repr(self) -> str:
         """The settings that printing the module shows."""
@@ -116,18 +141,13 @@ def class_log_scores(
     """
     objectives = check_objectives(objective)
     _check_options(distance, temperature)
-    _check_embeddings(queries, nodes, tree)
-    with without_autocast(queries.device):
-        walk = _start(queries, nodes, tree, distance, temperature)
-        lowest, highest = (int(label) for label in walk.shape.host_classes[[0, -1]])
-        if lowest < 0:
-            raise ValueError(f"tree must have no negative label to give columns, got {lowest}")
-        width = whole_number(
-            "n_classes", highest + 1 if n_classes is None else n_classes, highest + 1
-        )
-        scores = _mean_scores(walk, objectives, Walk.class_scores).T
-        columns = scores.new_full((len(queries), width), -math.inf)
-        return columns.index_copy(1, walk.shape.classes, scores)
+    index, metric = _uncompiled(_read_tree)(queries, nodes, tree, distance)
+    width = _uncompiled(_count_columns)(index, n_classes)
+    distances = distance_table(queries, nodes, distance, metric)
+    objectives = simplify(objectives, index)
+    masks = _uncompiled(path_masks)(distances, index) if needs_paths(objectives) else None
+    scores = Walk(distances, temperature, index, masks).class_scores(objectives).T
+    return scores.new_full((len(queries), width), -math.inf).index_copy(1, index.classes, scores)
 
 
 def transition_log_probs(
@@ -145,40 +165,62 @@ def transition_log_probs(
     ``tree.with_points(nodes).paths(queries)``.
     """
     _check_options(distance, temperature)
+    index, metric = _uncompiled(_read_tree)(queries, nodes, tree, distance)
+    distances = distance_table(queries, nodes, distance, metric)
+    stays, node, row = _uncompiled(_transition_indices)(distances, index, paths)
+    return torch.stack(Walk(distances, temperature, index).steps())[stays, node, row]
+
+
+def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        *others, last = map(repr, choices)
+        raise ValueError(f"{name} must be {', '.join(others)} or {last}, got {value!r:.80}")
+    return value
+
+
+def _uncompiled(function: Callable[..., T]) -> Callable[..., T]:
+    """Keeps NumPy and the core out of torch.compile's graphs.
+
+    As a decorator, `torch.compiler.disable` would make every import load the compiler.
+    """
+    return torch.compiler.disable(function) if torch.compiler.is_compiling() else function
+
+
+def _read_tree(
+    queries: Tensor, nodes: Tensor, tree: BoundaryTree, distance: Distance | None
+) -> tuple[TreeIndex, str]:
+    """The tree's index on the queries' device, and its metric's name."""
     _check_embeddings(queries, nodes, tree)
-    if paths is not None and (
-        len(paths.row_offsets) != len(queries) + 1 or paths.candidates.max(initial=0) >= len(tree)
-    ):
+    metric = tree.metric
+    if distance is None and callable(metric):
         raise ValueError(
-            f"paths must be those of {len(queries)} queries in a tree of {len(tree)} nodes, got "
-            f"{len(paths.row_offsets) - 1} paths with nodes up to {paths.candidates.max(initial=0)}"
+            f"distance must be a function of two tensors when the tree's metric is {metric!r}, "
+            "got None"
         )
-    with without_autocast(queries.device):
-        walk = _start(queries, nodes, tree, distance, temperature)
-        return walk.transitions(walk.paths() if paths is None else paths)
+    return index_of(tree, queries.device), "custom" if callable(metric) else metric
 
 
-def _start(
-    queries: Tensor,
-    nodes: Tensor,
-    tree: BoundaryTree,
-    distance: Distance | None,
-    temperature: float | Tensor,
-) -> Walk:
-    # Half precision cannot tell near distances apart.
-    dtype = torch.float64 if torch.float64 in (queries.dtype, nodes.dtype) else torch.float32
-    distances = distance_table(queries.to(dtype), nodes.to(dtype), distance, tree.metric)
-    return Walk(distances, temperature, shape_of(tree, queries.device))
+def _count_columns(index: TreeIndex, n_classes: int | None) -> int:
+    lowest, highest = (int(label) for label in index.host_classes[[0, -1]])
+    if lowest < 0:
+        raise ValueError(f"tree must have no negative label to give columns, got {lowest}")
+    return whole_number("n_classes", highest + 1 if n_classes is None else n_classes, highest + 1)
 
 
-def _mean_scores(
-    walk: Walk, objectives: Sequence[str], scores: Callable[[Walk, str], Tensor]
-) -> Tensor:
-    names = [walk.simplest(objective) for objective in objectives]
-    if len(set(names)) == 1:
-        return scores(walk, names[0])
-    tables = [scores(walk, name) for name in names]
-    return sum(tables[1:], tables[0]) / len(tables)
+def _transition_indices(distances: Tensor, index: TreeIndex, paths: Paths | None) -> Tensor:
+    """For each candidate: whether the step to it stays, its node, and its query."""
+    if paths is None:
+        paths = greedy_paths(distances, index)
+    (nodes, queries), given = distances.shape, len(paths.row_offsets) - 1
+    if given != queries or paths.candidates.max(initial=0) >= nodes:
+        raise ValueError(
+            f"paths must be those of {queries} queries in a tree of {nodes} nodes, got "
+            f"{given} paths with nodes up to {paths.candidates.max(initial=0)}"
+        )
+    sizes = np.diff(paths.step_offsets)
+    rows = np.repeat(np.arange(queries), np.diff(paths.row_offsets))
+    stays = paths.candidates == np.repeat(paths.nodes, sizes)
+    return upload(np.stack([stays, paths.candidates, np.repeat(rows, sizes)]), distances.device)
 
 
 def _check_options(distance: object, temperature: object) -> None:

@@ -1,4 +1,4 @@
-"""Choosing a small tree, in place of storing every row that is answered wrongly."""
+"""Building a tree from a sample: by selection, or by plain insertion."""
 
 import math
 from typing import Any, NamedTuple
@@ -83,6 +83,21 @@ def choose(
     limit = min(max_nodes or len(points), len(points))
     least = max(3, math.ceil(min_gain * len(points)))
     return Layout(*learned.select_tree(points, codes, rows, parent, limit, least))
+
+
+def insert(points: NDArray[Any], codes: Ints, max_nodes: int | None) -> Layout:
+    """The boundary tree of these rows in this order, with every class in it."""
+    tree = BoundaryTree()
+    tree.insert(points, codes)
+    rows = np.asarray(tree.ids, dtype=np.int64)
+    classes, first_row = np.unique(codes, return_index=True)
+    # Insertion stops where the rest of `max_nodes` is needed for the classes still absent.
+    is_spare = np.ones(len(rows), dtype=bool)
+    is_spare[np.unique(codes[rows], return_index=True)[1]] = False
+    size = np.count_nonzero(is_spare.cumsum() <= (max_nodes or len(points)) - len(classes))
+    absent = first_row[~np.isin(classes, codes[rows[:size]])]
+    parent = np.concatenate([tree.parent[:size], np.zeros_like(absent)])
+    return Layout(np.concatenate([rows[:size], absent]), parent)
 
 
 def as_tree(points: NDArray[Any], labels: Ints, layout: Layout) -> BoundaryTree:

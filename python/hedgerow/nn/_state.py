@@ -15,7 +15,8 @@ from hedgerow._wording import warn
 from hedgerow.forest._columns import saved_names
 from hedgerow.forest._ids import as_ids
 from hedgerow.forest._rows import to_numpy
-from hedgerow.nn._encoding import Runner, limit_threads_after_fork, resolve_device
+from hedgerow.nn._devices import limit_threads_after_fork, resolve_device
+from hedgerow.nn._encoding import Runner
 from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import WIDTHS, Perceptron, default_dropout

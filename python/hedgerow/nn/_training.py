@@ -4,16 +4,24 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from torch import Tensor
 
-from hedgerow import BoundaryTree
 from hedgerow._progress import progress
+from hedgerow._types import Ints
+from hedgerow.nn._devices import upload
+from hedgerow.nn._distances import distance_table
 from hedgerow.nn._encoding import Runner
-from hedgerow.nn._loss import BoundaryTreeLoss
-from hedgerow.nn._selection import Layout, as_tree, choose
+from hedgerow.nn._loss import BoundaryTreeLoss, TargetWeights
+from hedgerow.nn._rows import Block
+from hedgerow.nn._selection import Layout, as_tree, choose, insert
 from hedgerow.nn._training_set import Sampler, TrainingSet
+from hedgerow.nn._tree_index import TreeIndex, make_index, path_masks
+from hedgerow.nn._walk import Walk, needs_paths, simplify
 
 SAMPLE_ROWS = 1000
 # A node must earn more during training than at the end, because each one is encoded at every step.
@@ -24,6 +32,8 @@ _WARM_UP = 0.15
 # Changing trees keep the encoder from memorizing a few nodes, so that any example can serve as one
 # later. The rest of the steps fit the encoder to the tree that stays.
 _REBUILDING = 0.8
+# The steps of a round have their targets prepared together. An inserted tree lasts one round.
+_ROUND_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,8 @@ class Recipe:
     """The classifier's settings, checked and resolved."""
 
     objective: tuple[str, ...]
+    growth: str
+    unreached: str
     epochs: int
     batch_size: int
     learning_rate: float
@@ -78,7 +90,11 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 
 class Trainer:
-    """Trains an encoder in place. All ranks draw the same batches, and each takes its share."""
+    """Trains an encoder in place. All ranks draw the same batches, and each takes its part."""
+
+    _layout: Layout  # the current tree, over positions in the training set
+    _index: TreeIndex
+    _node_rows: Block
 
     def __init__(
         self, runner: Runner, data: TrainingSet, recipe: Recipe, random: np.random.Generator
@@ -89,9 +105,9 @@ class Trainer:
         self._parameters = [p for p in runner.encoder.parameters() if p.requires_grad]
         self._loss = BoundaryTreeLoss(
             recipe.objective,
-            reduction="sum",
             label_smoothing=recipe.label_smoothing,
             pull=recipe.pull,
+            unreached=recipe.unreached,
         )
         self._passes, self._batches = count_batches(len(data), recipe.batch_size)
         self._steps, self._step = recipe.epochs * self._passes * self._batches, 0
@@ -106,52 +122,77 @@ class Trainer:
         points = data.embed(self._runner, sample)
         with progress(verbose and not data.ranks.rank, "Training", self._steps, "steps") as report:
             for epoch in range(recipe.epochs):
-                if epoch < _REBUILDING * recipe.epochs:
-                    chosen = choose(points, data.codes[sample], recipe.max_nodes, _TRAINING_GAIN)
-                    layout = Layout(sample[chosen.rows], chosen.parent)
-                    tree = as_tree(points[chosen.rows], data.codes[layout.rows], layout)
-                for _ in self._epoch(tree, optimizer):
+                if recipe.growth == "inserted" or epoch < _REBUILDING * recipe.epochs:
+                    self._build_tree(sample, points)
+                for _ in self._epoch(optimizer):
                     if report:
                         report(self._step)
-                sample = self._sampler.draw(SAMPLE_ROWS)
+                sample, layout = self._sampler.draw(SAMPLE_ROWS), self._layout
                 both = data.embed(self._runner, np.concatenate([sample, layout.rows]))
                 points, nodes = np.split(both, [len(sample)])
-                wrong = tree.labels[tree.with_points(nodes).query(points)[0]] != data.codes[sample]
+                tree = as_tree(nodes, data.codes[layout.rows], layout)
+                wrong = tree.labels[tree.query(points)[0]] != data.codes[sample]
                 self.history[-1].update(error=float(wrong.mean()), nodes=len(tree))
         optimizer.zero_grad()
-        return layout
+        return self._layout
 
-    def _epoch(self, tree: BoundaryTree, optimizer: torch.optim.Optimizer) -> Iterator[None]:
+    def _build_tree(self, sample: Ints, points: NDArray[np.float32]) -> None:
+        codes, limit = self._data.codes[sample], self._recipe.max_nodes
+        if self._recipe.growth == "inserted":
+            rows, parent = insert(points, codes, limit)
+        else:
+            rows, parent = choose(points, codes, limit, _TRAINING_GAIN)
+        self._layout = Layout(sample[rows], parent)
+        self._index = make_index(parent, codes[rows], 0, self._runner.device)
+        self._node_rows = self._data.take(sample[rows])
+
+    def _epoch(self, optimizer: torch.optim.Optimizer) -> Iterator[None]:
         """Takes one epoch's steps, yielding after each, and starts its entry in the history."""
         data, runner = self._data, self._runner
         orders = [self._random.permutation(len(data)) for _ in range(self._passes)]
         batches = [batch for order in orders for batch in np.array_split(order, self._batches)]
-        shares = [batch[data.own(batch)] for batch in batches]
-        nodes = runner.send(data.take(np.asarray(tree.ids)))
+        parts = [batch[data.own(batch)] for batch in batches]
+        # A rank's sum of losses is divided by the size of the whole batch.
+        scales = upload(1 / np.array([len(batch) for batch in batches], "f"), runner.device)
+        steps = zip(data.read(parts), scales, strict=True)
         total = torch.zeros((), device=runner.device)
-        runner.encoder.train()
-        for batch, share, rows in zip(batches, shares, data.read(shares), strict=True):
-            optimizer.zero_grad()
-            if rows is not None:
-                targets = torch.from_numpy(data.codes[share]).to(runner.device)
-                loss = self._forward(runner.send(rows), targets, nodes, tree)
-                torch.autograd.backward(loss / len(batch))
-                total += loss.detach()
-            data.ranks.add_gradients(self._parameters)
-            for group in optimizer.param_groups:
-                group["lr"] = self._recipe.learning_rate * rate_at(self._step, self._steps)
-            optimizer.step()
-            self._step += 1
-            yield
+        for start in range(0, len(parts), _ROUND_STEPS):
+            if start and self._recipe.growth == "inserted":
+                sample = self._sampler.draw(SAMPLE_ROWS)
+                self._build_tree(sample, data.embed(runner, sample))
+            runner.encoder.train()
+            targets = self._targets(parts[start : start + _ROUND_STEPS])
+            for weights, (rows, scale) in zip(targets, islice(steps, len(targets)), strict=True):
+                optimizer.zero_grad()
+                if rows is not None:
+                    loss = self._forward(rows, weights)
+                    torch.autograd.backward(loss, scale)
+                    total += loss.detach()
+                data.ranks.add_gradients(self._parameters)
+                for group in optimizer.param_groups:
+                    group["lr"] = self._recipe.learning_rate * rate_at(self._step, self._steps)
+                optimizer.step()
+                self._step += 1
+                yield
         mean = sum(data.ranks.gather(total.item)) / (self._passes * len(data))
         self.history.append({"epoch": len(self.history) + 1, "loss": mean})
 
-    def _forward(
-        self, rows: torch.Tensor, targets: torch.Tensor, nodes: torch.Tensor, tree: BoundaryTree
-    ) -> torch.Tensor:
-        mixed, kind = self._recipe.mixed_precision, self._runner.device.type
-        with torch.autocast(kind, torch.bfloat16) if mixed else nullcontext():
-            embedded = self._runner(torch.cat([rows, nodes]))
-        queries, points = embedded.split_with_sizes([len(rows), len(nodes)])
-        loss: torch.Tensor = self._loss(queries, targets, points, tree)
-        return loss
+    def _targets(self, parts: Sequence[Ints]) -> list[TargetWeights]:
+        codes = upload(self._data.codes[np.concatenate(parts)], self._runner.device)
+        one_hot = (self._index.classes.unsqueeze(1) == codes).float()
+        sizes = [len(part) for part in parts]
+        scores, pull = self._loss._target_weights(one_hot, self._index)
+        return list(map(TargetWeights, *(t.split_with_sizes(sizes, 1) for t in (scores, pull))))
+
+    def _forward(self, rows: Block, weights: TargetWeights) -> Tensor:
+        """The sum of the rows' losses."""
+        runner, index = self._runner, self._index
+        mixed = self._recipe.mixed_precision
+        with torch.autocast(runner.device.type, torch.bfloat16) if mixed else nullcontext():
+            embedded = runner(runner.send(rows, self._node_rows))
+        embedded = embedded.to(torch.promote_types(embedded.dtype, torch.float32))
+        queries, nodes = embedded.split_with_sizes([len(rows), len(self._node_rows)])
+        distances = distance_table(queries, nodes, None, "euclidean")
+        objectives = simplify(self._recipe.objective, index)
+        masks = path_masks(distances, index) if needs_paths(objectives) else None
+        return self._loss._terms(Walk(distances, 1.0, index, masks), objectives, weights).sum()

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from hedgerow import Paths
-from hedgerow.nn._shape import Shape, descend, path_ends
+from hedgerow.nn._tree_index import PathMasks, TreeIndex
 
 OBJECTIVES = ("greedy", "path", "neighborhood", "all_paths", "set")
+UNREACHED = ("all_paths", "floor")
+_ON_GREEDY_PATH = ("greedy", "path", "neighborhood")
+_LOG_FLOOR = math.log(1e-8)
 
 
 def check_objectives(objective: object) -> tuple[str, ...]:
@@ -23,6 +24,17 @@ def check_objectives(objective: object) -> tuple[str, ...]:
     return tuple(names)
 
 
+def simplify(objectives: Sequence[str], index: TreeIndex) -> tuple[str, ...]:
+    """The cheapest objectives whose mean equals that of these on this tree."""
+    one_step = not len(index.jumps) and index.full is None
+    names = tuple("set" if one_step and name != "greedy" else name for name in objectives)
+    return names[:1] if len(set(names)) == 1 else names
+
+
+def needs_paths(objectives: Sequence[str]) -> bool:
+    return any(name in _ON_GREEDY_PATH for name in objectives)
+
+
 def _group_peaks(values: Tensor, group: Tensor, start: Tensor) -> Tensor:
     """The largest of `start` and the values in each group: a constant that keeps exp in range."""
     spread = group.unsqueeze(1).expand_as(values)
@@ -31,105 +43,99 @@ def _group_peaks(values: Tensor, group: Tensor, start: Tensor) -> Tensor:
 
 def group_logsumexp(values: Tensor, group: Tensor, count: int) -> Tensor:
     """Log-sum-exp of the rows in each group. An empty sum is -inf, with gradient 0."""
-    floor = values.new_full((count, values.shape[1]), -math.inf)
-    peaks = _group_peaks(values, group, floor)
+    peaks = _group_peaks(values, group, values.new_full((count, values.shape[1]), -math.inf))
     # The lowest finite number, unlike -inf, can be subtracted from -inf.
     shifted = values - peaks.nan_to_num().index_select(0, group)
-    sums = torch.zeros_like(floor).index_add(0, group, shifted.exp())
-    return peaks + sums.masked_fill(sums == 0, 1).log()
+    # Other sums are at least 1, so the start only keeps the log of an empty one finite.
+    return peaks + torch.full_like(peaks, 1e-20).index_add(0, group, shifted.exp()).log()
 
 
 class Walk:
-    """One batch's walk. Each table is computed when an objective first needs it."""
+    """One batch's walk. `masks` may be None unless an objective `needs_paths`."""
 
-    def __init__(self, distances: Tensor, temperature: float | Tensor, shape: Shape) -> None:
-        self.shape = shape
-        self._distances = distances
+    def __init__(
+        self,
+        distances: Tensor,
+        temperature: float | Tensor,
+        index: TreeIndex,
+        masks: PathMasks | None = None,
+    ) -> None:
+        self.distances, self.index, self._masks = distances, index, masks
         self._logits = distances / -temperature
         self._steps: tuple[Tensor, Tensor] | None = None
-        self._reach: Tensor | None = None
-        self._paths: Paths | None = None
+        self._ends: Tensor | None = None
 
     def steps(self) -> tuple[Tensor, Tensor]:
         """log p(parent → node), which is 0 for the root, and log p(node → node)."""
         if self._steps is None:
-            logits, full = self._logits, self.shape.full
+            logits, full = self._logits, self.index.full
             own = logits if full is None else logits.masked_fill(full, -math.inf)
-            children, parent = logits[1:], self.shape.parent[1:]
+            children, parent = logits[1:], self.index.parent[1:]
             peaks = _group_peaks(children, parent, own)
             own, children = own - peaks, children - peaks.index_select(0, parent)
             totals = own.exp().index_add(0, parent, children.exp()).log()
             enter = children - totals.index_select(0, parent)
-            self._steps = torch.cat([enter.new_zeros(1, enter.shape[1]), enter]), own - totals
+            self._steps = torch.nn.functional.pad(enter, (0, 0, 1, 0)), own - totals
         return self._steps
 
-    def reach(self) -> Tensor:
-        """The log probability of reaching each node."""
-        if self._reach is None:
-            # Each jump doubles the length of the summed path, so depth d takes log d passes.
-            reach = self.steps()[0]
-            for jump in self.shape.jumps:
-                reach = reach + reach.index_select(0, jump)
-            self._reach = reach
-        return self._reach
+    def class_scores(self, objectives: Sequence[str], unreached: str | None = None) -> Tensor:
+        """The objectives' mean log scores, of shape (the tree's distinct labels, queries).
 
-    def paths(self) -> Paths:
-        """The greedy paths. This is the only transfer to the host."""
-        if self._paths is None:
-            table = self._distances.detach().cpu().numpy().T
-            self._paths = descend(self.shape.host_parent, table, self.shape.max_children)
-        return self._paths
+        A score of 0 is replaced as `unreached` says, or else stays -inf.
+        """
+        chains = [self._with_fallbacks(name, unreached) for name in objectives]
+        names = [name for name in OBJECTIVES if any(name in chain for chain in chains)]
+        tables = dict(
+            zip(names, self._by_class([self._node_scores(n) for n in names]), strict=True)
+        )
+        parts = []
+        for first, *fallbacks in chains:
+            scores = tables[first]
+            # Computed for every row, as finding the rows that need it would wait for the device.
+            for name in fallbacks:
+                scores = torch.where(scores == -math.inf, tables[name], scores)
+            if unreached == "floor" and first != "set":
+                scores = scores.masked_fill(scores == -math.inf, _LOG_FLOOR)
+            parts.append(scores)
+        return parts[0] if len(parts) == 1 else sum(parts[1:], parts[0]) / len(parts)
 
-    def class_scores(self, objective: str) -> Tensor:
-        """Log scores of shape (the tree's distinct labels, queries)."""
-        shape, scores = self.shape, self._node_scores(objective)
-        if shape.is_one_each:
-            return scores
-        return group_logsumexp(scores, shape.class_of, len(shape.classes))
+    def _with_fallbacks(self, objective: str, unreached: str | None) -> list[str]:
+        """The objective, then ever wider ones, up to one that scores no class 0."""
+        chain = [objective]
+        if unreached == "all_paths":
+            if objective in _ON_GREEDY_PATH:
+                chain.append("all_paths")
+            if objective != "set" and self.index.full is not None:
+                chain.append("set")
+        return chain
 
-    def positive_scores(self, objective: str) -> Tensor:
-        """`class_scores`, with each score of 0 replaced by that of a wider objective."""
-        scores = self.class_scores(objective)
-        if objective == "set" or (objective == "all_paths" and self.shape.full is None):
-            return scores
-        # Computed for every row, because finding the rows that need it would wait for the device.
-        wider = self.positive_scores("set" if objective == "all_paths" else "all_paths")
-        return torch.where(scores == -math.inf, wider, scores)
-
-    def class_distance(self, position: Tensor) -> Tensor:
-        """Each query's distance to the nearest node of the class at `position`, as one row."""
-        if self.shape.is_one_each:
-            return self._distances.gather(0, position)
-        others = self.shape.class_of.unsqueeze(1) != position
-        return self._distances.masked_fill(others, math.inf).min(0, keepdim=True).values
-
-    def simplest(self, objective: str) -> str:
-        """The cheapest objective that equals this one on this tree."""
-        one_step = not self.shape.jumps and self.shape.full is None
-        return "set" if one_step and objective != "greedy" else objective
-
-    def transitions(self, paths: Paths) -> Tensor:
-        """The log probability of the step to each of `paths.candidates`."""
-        sizes = np.diff(paths.step_offsets)
-        rows = np.repeat(np.arange(len(paths.row_offsets) - 1), np.diff(paths.row_offsets))
-        stays = paths.candidates == np.repeat(paths.nodes, sizes)
-        table, node, row = self._send(np.stack([stays, paths.candidates, np.repeat(rows, sizes)]))
-        return torch.stack(self.steps())[table, node, row]
+    def _by_class(self, tables: list[Tensor]) -> Sequence[Tensor]:
+        if self.index.is_one_each:
+            return tables
+        group, count = self.index.class_of, len(self.index.classes)
+        if len(tables) == 1:
+            return [group_logsumexp(tables[0], group, count)]
+        return group_logsumexp(torch.cat(tables, 1), group, count).chunk(len(tables), 1)
 
     def _node_scores(self, objective: str) -> Tensor:
         if objective == "set":
             return self._logits.log_softmax(0)
-        enter, stay = self.steps()
         if objective == "all_paths":
-            return self.reach() + stay
-        final = self._send(path_ends(self.paths())).unsqueeze(0)
-        node = self.shape.index.unsqueeze(1)
+            return self._all_paths()
+        assert self._masks is not None
         if objective == "greedy":
-            return (self.reach() + stay).masked_fill(node != final, -math.inf)
-        last = self.shape.parent[final]
-        moves = enter.masked_fill(self.shape.parent.unsqueeze(1) != last, -math.inf)
-        scores = torch.where(node == last, stay, moves)
-        return scores if objective == "neighborhood" else scores + self.reach().gather(0, last)
+            return torch.where(self._masks.final, self._all_paths(), -math.inf)
+        scores = torch.where(self._masks.neighborhood, self._logits, -math.inf).log_softmax(0)
+        if objective == "path":
+            return scores + (self.steps()[0] * self._masks.before).sum(0)
+        return scores
 
-    def _send(self, indices: np.typing.NDArray[np.int64]) -> Tensor:
-        return torch.tensor(indices, dtype=torch.int64, device=self._logits.device)
+    def _all_paths(self) -> Tensor:
+        """The log probability that the walk ends at each node."""
+        if self._ends is None:
+            reach, stay = self.steps()
+            # Each jump doubles the length of the summed path, so depth d takes log d passes.
+            for jump in self.index.jumps:
+                reach = reach + reach.index_select(0, jump)
+            self._ends = reach + stay
+        return self._ends

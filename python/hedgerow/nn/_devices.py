@@ -1,0 +1,69 @@
+"""Devices, precision and threads: what torch runs on."""
+
+import os
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+import hedgerow
+
+_FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
+
+
+def resolve_device(device: object) -> torch.device:
+    if isinstance(device, str) and device == "auto":
+        if torch.cuda.is_available():
+            return torch.device("cuda", torch.cuda.current_device())
+        return torch.device("cpu")
+    try:
+        if not isinstance(device, str | torch.device):
+            raise TypeError(type(device).__name__)
+        return torch.empty(0, device=device).device
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:
+        raise ValueError(
+            f"device must be 'auto' or a torch device that this machine has, got {device!r}"
+        ) from error
+
+
+def upload(array: NDArray[Any], device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
+    """The array on the device. On the CPU they may share memory."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        # A copy from ordinary memory would wait for all the work that is queued.
+        return tensor.pin_memory().to(device, dtype, non_blocking=True)
+    return tensor.to(device, dtype)
+
+
+def gains_from_bfloat16(device: torch.device) -> bool:
+    """Whether the default encoder does. On a GPU its casts cost more than its products save."""
+    features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+def without_autocast(device: torch.device) -> AbstractContextManager[object]:
+    kind = device.type
+    if torch.amp.autocast_mode.is_autocast_available(kind) and torch.is_autocast_enabled(kind):
+        return torch.autocast(kind, enabled=False)
+    return nullcontext()
+
+
+def limit_threads_after_fork() -> None:
+    # A child that asks for the OpenMP threads of its parent waits for them forever.
+    if torch.get_num_threads() > 1 and (os.getpid() != hedgerow._PID or _forked_before_import()):
+        torch.set_num_threads(1)
+
+
+@cache
+def _forked_before_import() -> bool:
+    """Whether the process that imported hedgerow is itself a fork of one that has torch."""
+    try:
+        flags = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
+        parent = Path(f"/proc/{os.getppid()}/maps")
+        return bool(flags & _FORKED_WITHOUT_EXEC) and b"libtorch" in parent.read_bytes()
+    except OSError:
+        return False
