@@ -183,7 +183,9 @@ def _uncompiled(function: Callable[..., T]) -> Callable[..., T]:
 
     As a decorator, `torch.compiler.disable` would make every import load the compiler.
     """
-    return torch.compiler.disable(function) if torch.compiler.is_compiling() else function
+    if torch.compiler.is_compiling():
+        function = torch.compiler.disable(function)  # type: ignore[no-untyped-call]
+    return function
 
 
 def _read_tree(

@@ -101,7 +101,7 @@ class Perceptron(torch.nn.Module):
         super().__setstate__(state)  # type: ignore[no-untyped-call]
         self._buffers.setdefault("bounds", None)
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         if f"{prefix}gain" in state:
             self.bounds = torch.empty_like(self.center) if f"{prefix}bounds" in state else None
         super()._load_from_state_dict(state, prefix, *rest)
