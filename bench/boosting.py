@@ -1,14 +1,16 @@
 """LightGBM and CatBoost with their defaults, one thread and their own handling of categories."""
 
-import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from bench.cache import cached, digest
 from bench.datasets import REGRESSIONS, TABLES, load
+from bench.figures import cpu_time
+
+PEERS = {"lightgbm": "LightGBM", "catboost": "CatBoost"}
 
 
 @dataclass
@@ -59,9 +61,7 @@ def run_on(peer, name, data, seed):
     model = _estimator(peer, is_regression, X, seed)
 
     def compute():
-        start = time.process_time()
-        model.fit(X, y)
-        seconds = time.process_time() - start
+        seconds, _ = cpu_time(partial(model.fit, X, y))
         answers = model.predict(X_test) if is_regression else model.predict_proba(X_test)
         return answers, seconds, model if name in TABLES and seed == 0 else None
 
@@ -73,3 +73,14 @@ def run_on(peer, name, data, seed):
 def run(peer, name, seed=0):
     # With its defaults, LightGBM draws nothing at random from fewer than 200,000 rows.
     return run_on(peer, name, load(name)[:3], seed if peer == "catboost" else 0)
+
+
+def fit_seconds(peer):
+    """For each of the 20 tables: the kept time, scaled by how long three of the fits take now."""
+    kept = {name: run(peer, name).fit_seconds for name in TABLES}
+    scales = []
+    for name in ("contraceptive", "ada", "phoneme"):
+        X, y, _, _ = load(name)
+        seconds, _ = cpu_time(partial(_estimator(peer, False, X, 0).fit, X, y))
+        scales.append(seconds / kept[name])
+    return np.median(scales) * np.array(list(kept.values()))

@@ -1,4 +1,4 @@
-"""Keeps what the peers take long to compute, in HEDGEROW_BENCH_CACHE or else in .cache/."""
+"""Keeps what takes long to compute, in HEDGEROW_BENCH_CACHE or else in .cache/."""
 
 import os
 import pickle
@@ -24,10 +24,10 @@ def digest(*data):
     return joblib.hash([_content(part) for part in data])
 
 
-def cached(package, name, key, compute):
+def cached(package, name, key, compute, again=False):
     """`compute()`, run once for this version of `package` and this `key` of settings and data."""
     path = FOLDER / f"{package}-{version(package)}" / f"{name}-{joblib.hash(repr(key))}.pickle"
-    if path.exists() and path.stat().st_mtime >= not_before:
+    if not again and path.exists() and path.stat().st_mtime >= not_before:
         return pickle.loads(path.read_bytes())
     result = compute()
     path.parent.mkdir(parents=True, exist_ok=True)

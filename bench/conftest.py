@@ -1,7 +1,10 @@
 """Collects each benchmark's figures, and prints them beside their targets."""
 
+import time
+
 import pytest
 
+from bench import cache
 from bench.figures import Figures
 
 _FIGURES = Figures()
@@ -17,8 +20,20 @@ def figures(request):
         pytest.fail(f"missed: {', '.join(missed)}")
 
 
+@pytest.fixture
+def seeds(request):
+    return range(request.config.getoption("--seeds"))
+
+
 def pytest_addoption(parser):
     parser.addoption("--enforce-targets", action="store_true", help="fail on a missed target")
+    parser.addoption("--fresh", action="store_true", help="fit again whatever the cache holds")
+    parser.addoption("--seeds", type=int, default=3, help="how many to average over")
+
+
+def pytest_configure(config):
+    if config.getoption("--fresh"):
+        cache.not_before = time.time()
 
 
 def pytest_terminal_summary(terminalreporter):

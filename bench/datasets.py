@@ -72,6 +72,13 @@ def load_stream(name):
     return arrays(name)["X"], arrays(name)["y"]
 
 
+def take(X, rows):
+    """Rows by position, of any `X` that `load` gives."""
+    if isinstance(X, list):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
 def flipped(y, share, seed):
     """That share of the labels, each changed to another class at random."""
     rng, classes = np.random.default_rng(seed), y.max() + 1

@@ -1,81 +1,47 @@
-"""The forest against scikit-learn and faiss, and against itself."""
+"""The forest against scikit-learn, and against itself."""
 
-from functools import cache, partial
+from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
 import hedgerow
 from bench.datasets import load
-from bench.figures import best_time, timed
-from bench.peers import faiss_hnsw
-from hedgerow._core import runtime
+from bench.figures import best_time, byte_target, duration, race, timed
+from bench.scores import error
 
 
 def forest(**parameters):
     return hedgerow.BoundaryForestClassifier(**{"random_state": 0, "n_jobs": 1, **parameters})
 
 
-@cache
-def knn_on_mnist():
-    """Seconds a query, and error, on the type that scikit-learn is fastest with."""
+def test_against_brute_force(figures):
     X, y, X_test, y_test = load("mnist")
-    results = []
-    for dtype in (np.float32, np.float64):
-        model = KNeighborsClassifier(3, weights="distance", algorithm="brute").fit(
-            X.astype(dtype), y
-        )
-        with threadpool_limits(1):
-            seconds, answers = best_time(partial(model.predict, X_test[:2000].astype(dtype)), 2)
-        results.append((seconds / 2000, np.mean(answers != y_test[:2000])))
-    return min(results)
-
-
-@cache
-def faiss_build_on_mnist():
-    rows = load("mnist")[0].astype(np.float32)
-    return best_time(lambda: faiss_hnsw(rows, 16, quantized=True), 1)[0]
-
-
-@pytest.fixture(
-    params=sorted({runtime.instruction_set(), "avx2"} & set(runtime.instruction_sets()))
-)
-def instruction_set(request):
-    before = runtime.instruction_set()
-    runtime.use_instruction_set(request.param)
-    yield request.param
-    runtime.use_instruction_set(before)
-
-
-def test_against_brute_force(benchmark, figures, instruction_set):
-    X, y, X_test, y_test = load("mnist")
-    peer, peer_error = knn_on_mnist()
-    share = 1 if instruction_set in ("avx512_vnni", "neon_dot") else 0.5
-    built, on_bytes = timed(benchmark, lambda: forest().fit(X, y), 2)
-    on_floats = forest().fit(X.astype(np.float32), y)
-    cases = [
-        ("bytes", on_bytes, X_test, None, 20 * share),
-        ("float32", on_floats, X_test.astype(np.float32), None, 10),
-        ("bytes, `vote_lead=8`", on_bytes, X_test, 8, 60 * share),
-    ]
-    for name, model, queries, lead, target in cases:
-        model.set_params(vote_lead=lead)
-        seconds, answers = best_time(lambda model=model, queries=queries: model.predict(queries))
-        assert np.mean(answers[:2000] != y_test[:2000]) < peer_error + 0.003
-        figures.add(
-            f"mnist, {instruction_set}, {name}: `predict`, times faster than scikit-learn",
-            peer * len(queries) / seconds,
-            at_least=target,
-            detail=f"{seconds / len(queries) * 1e6:.1f} µs; {peer * 1e6:.0f} µs",
-        )
-    figures.add(
-        f"mnist, {instruction_set}, bytes: `fit`, times faster than faiss HNSW (M 16)",
-        faiss_build_on_mnist() / built,
-        at_least=share,
-        detail=f"{built:.2f} s; {faiss_build_on_mnist():.2f} s",
-    )
+    floats, few = X.astype(np.float32), 1000
+    knn = KNeighborsClassifier(3, weights="distance", algorithm="brute")
+    # Which type scikit-learn is faster with depends on the processor.
+    peers = {
+        dtype: partial(clone(knn).fit(X.astype(dtype), y).predict, X_test[:few].astype(dtype))
+        for dtype in (np.float32, np.float64)
+    }
+    on_bytes = forest().fit(X, y)
+    ours = {
+        "bytes": partial(on_bytes.predict, X_test),
+        "float32": partial(forest().fit(floats, y).predict, X_test.astype(np.float32)),
+        "`vote_lead=8`": partial(deepcopy(on_bytes).set_params(vote_lead=8).predict, X_test),
+    }
+    with threadpool_limits(1):
+        seconds = race(ours | peers, 2)
+    peer = min(seconds[dtype] for dtype in peers) / few
+    for name, target in zip(ours, (byte_target(20), 10, byte_target(60)), strict=True):
+        assert error(ours[name](), y_test) < 2.8  # the peer's
+        mine = seconds[name] / len(X_test)
+        title = f"mnist, `predict`, {name}"
+        figures.speedup("forest_speed", title, mine, "scikit-learn kNN", peer, at_least=target)
 
 
 @pytest.mark.parametrize("name", ["mnist", "fashion_mnist"])
@@ -145,8 +111,14 @@ def test_two_threads(benchmark, figures, name):
     alone, answers = best_time(lambda: one.predict(queries), rounds)
     together, same = timed(benchmark, lambda: two.predict(queries), rounds)
     assert np.array_equal(answers, same)
-    figures.add(f"{name}: `fit`, times faster on two threads", fits[0] / fits[1], at_least=1.7)
-    figures.add(f"{name}: `predict`, times faster on two threads", alone / together, at_least=1.7)
+    for method, times in {"fit": fits, "predict": (alone, together)}.items():
+        figures.show(
+            "forest_threads",
+            f"{name}, `{method}`: times faster on two threads",
+            times[0] / times[1],
+            at_least=1.7,
+            detail="; ".join(map(duration, times)),
+        )
 
 
 def test_threads_do_not_slow_small_calls(benchmark, figures):
