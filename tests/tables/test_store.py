@@ -72,6 +72,12 @@ def test_a_column_comes_back_as_it_came(series, back):
     pd.testing.assert_frame_equal(back(frame), frame, check_exact=True)
 
 
+def test_mixed_time_zones_come_back_in_the_first(back):
+    moments = [pd.Timestamp(0, tz="Asia/Tokyo"), pd.Timestamp(10**9, tz="UTC")]
+    found = back(pd.DataFrame({"when": moments}))["when"]
+    assert (found.tolist(), str(found.dt.tz)) == (moments, "Asia/Tokyo")
+
+
 def test_arrow_columns_come_back(back):
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame({"a": [1, None], "b": [0.5, None], "c": [True, None]})

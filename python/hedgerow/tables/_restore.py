@@ -89,7 +89,7 @@ def _series(column: Column, cells: Any, count: int) -> Any:
     if column.kind == DURATION and column.dtype == "time":
         return (pd.Timestamp(0) + series).dt.time
     if column.zone:
-        series = series if "[pyarrow]" in column.dtype else _cast(series, column.dtype)
+        series = _cast(series, column.dtype) if column.dtype.startswith("datetime64") else series
         return series.dt.tz_localize("UTC").dt.tz_convert(time_zone(column.zone))
     return _cast(series, column.dtype)
 
