@@ -60,15 +60,20 @@ void check_inference(const RootedTree& read, Job& job) {
   Column<double> proba(size * kClasses), left_out(labels.size() * kClasses);
   Column<ClassId> predicted(size);
   Column<bool> flags(size);
-  const Solution solution =
-      solve(tree, labels, Prior(kClasses), {}, {proba, predicted, flags, left_out}, job);
-  require(solution.fit.rate > 0 && std::isfinite(solution.fit.rate), "the rate is finite");
-  require(solution.log_likelihood <= 0, "the likelihood is a probability");
-  require(std::isinf(solution.log_likelihood) != solution.conflicts.empty(), "conflicts are named");
-  for (std::size_t node = 0; node < size; ++node) {
-    const double* row = &proba[node * kClasses];
-    require(std::abs(row[0] + row[1] + row[2] - 1) < 1e-9, "posteriors sum to 1");
-    require(row[predicted[node]] > 1.0 / kClasses - 1e-9, "the predicted class is probable");
+  const std::vector<double> prior(kClasses, 1.0 / kClasses);
+  const RateMatrix cycle(kClasses, {0, 1, 0, 0, 0, 2, 3, 0, 0});
+  for (const Model& model :
+       {Model{prior, Rates::kEqual, {}, {}}, Model{prior, Rates::kAllDifferent, {}, cycle}}) {
+    const Solution solution = solve(tree, labels, model, {proba, predicted, flags, left_out}, job);
+    const double log_likelihood = solution.log_likelihood.value();
+    require(solution.rate > 0 && std::isfinite(solution.rate), "the rate is finite");
+    require(log_likelihood <= 0, "the likelihood is a probability");
+    require(std::isinf(log_likelihood) != solution.conflicts.empty(), "conflicts are named");
+    for (std::size_t node = 0; node < size; ++node) {
+      const double* row = &proba[node * kClasses];
+      require(std::abs(row[0] + row[1] + row[2] - 1) < 1e-9, "posteriors sum to 1");
+      require(row[predicted[node]] > 1.0 / kClasses - 1e-9, "the predicted class is probable");
+    }
   }
 
   Column<NodeId> nearest(size);

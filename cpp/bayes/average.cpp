@@ -26,8 +26,7 @@ class LeafPosteriors::Collector final : public BeliefSink {
     const ExtendedFloat largest = *std::max_element(u_.begin(), u_.end());
     const ExtendedFloat scale = largest / total;
     by_node_[belief.node] = {0, static_cast<std::int32_t>(owner_.anchors_.size())};
-    owner_.anchors_.push_back(
-        {static_cast<double>(base / total), scale.log(), static_cast<double>(scale)});
+    owner_.anchors_.push_back({static_cast<double>(base / total), scale.log()});
     for (const ExtendedFloat value : u_) {
       owner_.excess_.push_back(ExtendedFloat() < value ? static_cast<double>(value / largest) : 0);
     }
@@ -41,14 +40,14 @@ class LeafPosteriors::Collector final : public BeliefSink {
 };
 
 LeafPosteriors::LeafPosteriors(const Skeleton& skeleton, const Prior& prior, double rate,
-                               std::span<const NodeId> leaves, std::span<double> leave_one_out,
-                               Job& job) {
+                               double weight, std::span<const NodeId> leaves, Job& job)
+    : weight_(weight) {
   const RootedTree& tree = skeleton.tree();
   Column<Leaf> by_node(tree.size(), {0, Skeleton::kNone});
   anchors_.reserve(skeleton.n_tree_nodes());
   excess_.reserve(skeleton.n_tree_nodes() * prior.size());
   Collector collector(*this, prior, by_node);
-  log_likelihood_ = pass_messages(skeleton, prior, rate, collector, leave_one_out, job);
+  pass_messages(skeleton, prior, rate, collector, {}, job);
 
   const double speed = speed_of(rate, prior.size());
   const auto parent = tree.parent();
@@ -82,65 +81,52 @@ class LeafAverage {
     }
   }
 
-  ClassId write(std::size_t leaf, double* row) {
+  ClassId likeliest(std::size_t leaf) {
+    const auto log_weight = [leaf](const LeafPosteriors& tree) {
+      const auto [mutations, index] = tree.leaves_[leaf];
+      return std::log(tree.weight_) + tree.anchors_[index].log_scale - mutations;
+    };
+    // The sums are divided by the largest weight, so that they cannot underflow.
+    double largest = std::numeric_limits<double>::lowest();
+    for (const LeafPosteriors& tree : trees_) largest = std::max(largest, log_weight(tree));
     std::fill(sum_.begin(), sum_.end(), 0.0);
     double rest = 0;
     for (const LeafPosteriors& tree : trees_) {
       const auto [mutations, index] = tree.leaves_[leaf];
       const auto [keep, change] = decay_of(mutations);
-      rest += change + keep * tree.anchors_[index].rest;
-      add(tree, index, keep * tree.anchors_[index].scale);
+      rest += tree.weight_ * (change + keep * tree.anchors_[index].rest);
+      const double weight = std::exp(log_weight(tree) - largest);
+      const double* excess = &tree.excess_[static_cast<std::size_t>(index) * sum_.size()];
+      for (std::size_t k = 0; k < sum_.size(); ++k) sum_[k] += weight * excess[k];
     }
-    const auto count = static_cast<double>(trees_.size());
-    for (std::size_t k = 0; k < sum_.size(); ++k) {
-      row[k] = std::min(prior_[k] * (rest + sum_[k]) / count, 1.0);
-    }
-    if (*std::max_element(sum_.begin(), sum_.end()) < 1e-200) sum_in_logs(leaf);
+    const double scale = std::exp(largest);
+    const auto mean = [&](std::size_t k) { return prior_[k] * (rest + scale * sum_[k]); };
     std::size_t best = 0;
     for (std::size_t k = 1; k < sum_.size(); ++k) {
-      if (prior_[k] == prior_[best] ? sum_[k] > sum_[best] : row[k] > row[best]) best = k;
+      if (prior_[k] == prior_[best] ? sum_[k] > sum_[best] : mean(k) > mean(best)) best = k;
     }
     return static_cast<ClassId>(best);
   }
 
  private:
-  void add(const LeafPosteriors& tree, std::int32_t anchor, double weight) {
-    const double* excess = &tree.excess_[static_cast<std::size_t>(anchor) * sum_.size()];
-    for (std::size_t k = 0; k < sum_.size(); ++k) sum_[k] += weight * excess[k];
-  }
-
-  // The sums again, divided by the largest weight, for when they underflow.
-  void sum_in_logs(std::size_t leaf) {
-    const auto log_weight = [leaf](const LeafPosteriors& tree) {
-      const auto [mutations, index] = tree.leaves_[leaf];
-      return tree.anchors_[index].log_scale - mutations;
-    };
-    double largest = std::numeric_limits<double>::lowest();
-    for (const LeafPosteriors& tree : trees_) largest = std::max(largest, log_weight(tree));
-    std::fill(sum_.begin(), sum_.end(), 0.0);
-    for (const LeafPosteriors& tree : trees_) {
-      add(tree, tree.leaves_[leaf].anchor, std::exp(log_weight(tree) - largest));
-    }
-  }
-
   std::span<const LeafPosteriors> trees_;
   const Prior& prior_;
   std::vector<double> sum_;
 };
 
-void average_leaves(std::span<const LeafPosteriors> trees, const Prior& prior,
-                    std::span<double> proba, std::span<ClassId> predicted, Job& job) {
-  const std::size_t leaves = predicted.size();
-  if (trees.empty() || trees[0].size() != leaves || proba.size() != leaves * prior.size()) {
-    throw std::invalid_argument("there must be a tree, and a row of output for each leaf");
-  }
+std::vector<ClassId> likeliest_classes(std::span<const LeafPosteriors> trees, const Prior& prior,
+                                       Job& job) {
+  if (trees.empty()) throw std::invalid_argument("there must be a tree");
+  const std::size_t leaves = trees[0].size();
+  std::vector<ClassId> predicted(leaves);
   const std::size_t block = 1 + (std::size_t{1} << 19U) / (trees.size() * prior.size());
   parallel_for(job, (leaves + block - 1) / block, [&](std::size_t index, int /*worker*/) {
     LeafAverage average(trees, prior);
     for (std::size_t leaf = index * block; leaf < std::min(leaves, (index + 1) * block); ++leaf) {
-      predicted[leaf] = average.write(leaf, &proba[leaf * prior.size()]);
+      predicted[leaf] = average.likeliest(leaf);
     }
   });
+  return predicted;
 }
 
 }  // namespace hedgerow::bayes

@@ -15,12 +15,11 @@ namespace hedgerow::bayes {
 class LeafPosteriors {
  public:
   LeafPosteriors() = default;
-  // `leaves` lists the nodes wanted, in an order that all the trees share: `tree.leaves()`, if they
-  // number their leaves alike. `leave_one_out` is empty, or receives a row by label.
-  LeafPosteriors(const Skeleton& skeleton, const Prior& prior, double rate,
-                 std::span<const NodeId> leaves, std::span<double> leave_one_out, Job& job);
+  // `leaves` lists the nodes wanted, in an order that all the trees share. `weight` scales the
+  // posteriors.
+  LeafPosteriors(const Skeleton& skeleton, const Prior& prior, double rate, double weight,
+                 std::span<const NodeId> leaves, Job& job);
 
-  double log_likelihood() const { return log_likelihood_; }
   std::size_t size() const { return leaves_.size(); }
 
  private:
@@ -29,7 +28,7 @@ class LeafPosteriors {
 
   // A posterior is prior * (rest + exp(log_scale) * excess), where the largest excess is 1.
   struct Anchor {
-    double rest, log_scale, scale;
+    double rest, log_scale;
   };
   struct Leaf {
     double mutations;  // Expected, on the way to the anchor.
@@ -39,12 +38,12 @@ class LeafPosteriors {
   std::vector<Anchor> anchors_;
   std::vector<double> excess_;  // Anchors by classes.
   Column<Leaf> leaves_;
-  double log_likelihood_ = 0;
+  double weight_ = 0;
 };
 
-// Writes the mean posterior, leaves by classes, and each leaf's most probable class, which is right
-// even where `proba` rounds to a tie. Uses the job's threads; the result does not depend on them.
-void average_leaves(std::span<const LeafPosteriors> trees, const Prior& prior,
-                    std::span<double> proba, std::span<ClassId> predicted, Job& job);
+// Each leaf's most probable class under the sum of the trees' posteriors. It is right even where
+// that sum would round to a tie. Uses the job's threads; the result does not depend on them.
+std::vector<ClassId> likeliest_classes(std::span<const LeafPosteriors> trees, const Prior& prior,
+                                       Job& job);
 
 }  // namespace hedgerow::bayes

@@ -26,8 +26,8 @@ class ExtendedFloat {
   // the labels on any tree that fits in memory, so its powers never mix with ordinary factors.
   static ExtendedFloat infinitesimal() { return raw(1, kInfinitesimalLevel); }
 
-  // For a probability: whether it has a factor `infinitesimal`, and its log without those.
-  bool vanishes() const { return level_ < kInfinitesimalLevel / 2; }
+  // For a probability: how many factors `infinitesimal` it has, and its log without those.
+  double order() const { return std::round(level_ / kInfinitesimalLevel); }
   double finite_log() const {
     return std::log(mantissa_) + std::remainder(level_, kInfinitesimalLevel) * kLogStep;
   }

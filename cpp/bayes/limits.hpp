@@ -18,6 +18,8 @@ inline constexpr std::size_t kMaxTrees = 1'000'000;
 inline constexpr std::size_t kMaxTaxa = 10'000'000;
 inline constexpr std::size_t kMaxNameBytes = 4'000'000'000;
 inline constexpr std::size_t kMaxClasses = 100'000;
+// Under a rate matrix, where a branch costs their number squared.
+inline constexpr std::size_t kMaxMatrixClasses = 256;
 // Keeps the sum of all lengths finite.
 inline constexpr double kMaxLength = 1e290;
 

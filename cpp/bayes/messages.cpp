@@ -201,8 +201,8 @@ class DownwardPass {
 
 }  // namespace
 
-double pass_messages(const Skeleton& skeleton, const Prior& prior, double rate, BeliefSink& sink,
-                     std::span<double> leave_one_out, Job& job) {
+LogLikelihood pass_messages(const Skeleton& skeleton, const Prior& prior, double rate,
+                            BeliefSink& sink, std::span<double> leave_one_out, Job& job) {
   if (!leave_one_out.empty() && leave_one_out.size() != skeleton.labels().size() * prior.size()) {
     throw std::invalid_argument("leave_one_out must have a row for each label");
   }
@@ -210,8 +210,7 @@ double pass_messages(const Skeleton& skeleton, const Prior& prior, double rate, 
   UpwardPass<ExtendedFloat> upward(skeleton, prior);
   const ExtendedFloat probability = upward.run(speed, job);
   DownwardPass(skeleton, upward, speed, sink, leave_one_out, job).run();
-  if (probability.vanishes()) return -std::numeric_limits<double>::infinity();
-  return std::min(probability.log(), 0.0);
+  return LogLikelihood(probability);
 }
 
 }  // namespace hedgerow::bayes

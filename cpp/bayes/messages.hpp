@@ -4,6 +4,7 @@
 
 #include "bayes/extended_float.hpp"
 #include "bayes/labels.hpp"
+#include "bayes/log_likelihood.hpp"
 #include "bayes/skeleton.hpp"
 
 namespace hedgerow::bayes {
@@ -23,9 +24,8 @@ class BeliefSink {
 };
 
 // Passes messages up and down, and gives `sink` each node of the skeleton once. `leave_one_out` is
-// empty, or receives a row of probabilities by label. Returns the log-likelihood, which is minus
-// infinity if labels conflict at distance 0.
-double pass_messages(const Skeleton& skeleton, const Prior& prior, double rate, BeliefSink& sink,
-                     std::span<double> leave_one_out, Job& job);
+// empty, or receives a row of probabilities by label.
+LogLikelihood pass_messages(const Skeleton& skeleton, const Prior& prior, double rate,
+                            BeliefSink& sink, std::span<double> leave_one_out, Job& job);
 
 }  // namespace hedgerow::bayes

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <stdexcept>
+#include <unordered_set>
 #include <utility>
 
 #include "bayes/numbers.hpp"
@@ -56,11 +57,41 @@ struct Builder {
   scanner.fail(scanner.position(), cause);
 }
 
+// Extended Newick writes a node with two parents twice, under one tag such as #H1 or #LGT2.
+class NetworkDetector {
+ public:
+  void check(std::string_view name, bool leaf, const Scanner& scanner) {
+    const std::size_t mark = name.rfind('#');
+    if (mark == std::string_view::npos) return;
+    const std::string_view tag = name.substr(mark);
+    const std::string_view kind = tag.substr(0, tag.find_last_not_of("0123456789") + 1);
+    if (kind == tag || (kind != "#H" && kind != "#LGT" && kind != "#R" && kind != "#")) return;
+    // "A#1" on several nodes marks branches for PAML, and "A#H1" and "B#H1" are two names.
+    Uses& uses = tags_[std::string(tag)];
+    ++uses.count;
+    uses.bare_leaf = uses.bare_leaf || (leaf && mark == 0);
+    const bool repeated = kind != "#" && !uses.names.emplace(name).second;
+    if (uses.count < 2 || !(uses.bare_leaf || repeated)) return;
+    scanner.fail(scanner.position(), "this is a phylogenetic network (extended Newick), in which " +
+                                         quote(tag) + " has two parents. Only trees can be read");
+  }
+
+ private:
+  struct Uses {
+    std::size_t count = 0;
+    bool bare_leaf = false;
+    std::unordered_set<std::string> names;
+  };
+
+  std::unordered_map<std::string, Uses> tags_;
+};
+
 // Returns the number of nodes. It keeps no stack, so any depth will do.
 template <class Sink>
 std::size_t parse(Scanner& scanner, Sink& sink) {
   std::size_t nodes = 0;
   std::size_t depth = 0;
+  NetworkDetector networks;
   while (true) {
     if (++nodes > kMaxNodes) {
       scanner.fail(scanner.position(),
@@ -73,7 +104,10 @@ std::size_t parse(Scanner& scanner, Sink& sink) {
       continue;
     }
     for (bool leaf = true;; leaf = false, --depth) {
-      sink.name(scanner.name(), leaf);
+      const bool quoted = scanner.at_quote();
+      const std::string_view name = scanner.name();
+      if (!quoted) networks.check(name, leaf, scanner);
+      sink.name(name, leaf);
       if (scanner.peek() == ':') {
         scanner.advance();
         sink.length(scanner.length());
@@ -133,7 +167,7 @@ std::size_t count_newick(Scanner& scanner) {
   return parse(scanner, counter);
 }
 
-std::string write_newick(const RootedTree& tree, Job& job) {
+std::string write_newick(const RootedTree& tree, Job& job, const NodeTexts* texts) {
   const auto parent = tree.parent();
   Column<NodeId> first_child(tree.size(), kNoNode);
   Column<NodeId> next_sibling(tree.size(), kNoNode);
@@ -151,14 +185,19 @@ std::string write_newick(const RootedTree& tree, Job& job) {
     }
     for (;; node = parent[node]) {
       pacer.step(8);
-      append_name(text, tree.names()[node]);
+      if (texts != nullptr) {
+        text += texts->before_length[node];
+      } else {
+        append_name(text, tree.names()[node]);
+      }
+      if (node != tree.root() && !std::isnan(tree.lengths()[node])) {
+        text += ':';
+        append_number(text, tree.lengths()[node]);
+      }
+      if (texts != nullptr) text += texts->after_length[node];
       if (node == tree.root()) {
         text += text.empty() ? "'';" : ";";
         return text;
-      }
-      if (!std::isnan(tree.lengths()[node])) {
-        text += ':';
-        append_number(text, tree.lengths()[node]);
       }
       if (next_sibling[node] != kNoNode) break;
       text += ')';

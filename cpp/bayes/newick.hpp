@@ -37,7 +37,12 @@ RootedTree read_newick(Scanner& scanner, Translation& translation, Job& job);
 // Checks the syntax of one tree and returns the number of its nodes, without storing them.
 std::size_t count_newick(Scanner& scanner);
 
+// What to write for each node in place of its name, exactly as given.
+struct NodeTexts {
+  Names before_length, after_length;
+};
+
 // Children keep the order of their numbers, and lengths all their digits.
-std::string write_newick(const RootedTree& tree, Job& job);
+std::string write_newick(const RootedTree& tree, Job& job, const NodeTexts* texts = nullptr);
 
 }  // namespace hedgerow::bayes

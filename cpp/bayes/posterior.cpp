@@ -141,8 +141,8 @@ class Writer final : public BeliefSink {
 
 }  // namespace
 
-double posteriors(const Skeleton& skeleton, const Prior& prior, double rate,
-                  const PosteriorOutput& output, Job& job) {
+LogLikelihood posteriors(const Skeleton& skeleton, const Prior& prior, double rate,
+                         const PosteriorOutput& output, Job& job) {
   const std::size_t nodes = skeleton.tree().size();
   if (output.proba.size() != nodes * prior.size() || output.predicted.size() != nodes ||
       output.skeleton.size() != nodes) {
@@ -150,7 +150,7 @@ double posteriors(const Skeleton& skeleton, const Prior& prior, double rate,
   }
   std::fill(output.skeleton.begin(), output.skeleton.end(), false);
   Writer writer(prior, output);
-  const double log_likelihood =
+  const LogLikelihood log_likelihood =
       pass_messages(skeleton, prior, rate, writer, output.leave_one_out, job);
   writer.spread(skeleton.tree(), speed_of(rate, prior.size()), job);
   return log_likelihood;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "bayes/labels.hpp"
+#include "bayes/log_likelihood.hpp"
 #include "bayes/skeleton.hpp"
 
 namespace hedgerow::bayes {
@@ -15,8 +16,8 @@ struct PosteriorOutput {
   std::span<double> leave_one_out;  // Labels by classes, or empty.
 };
 
-// Tree-Based Bayes at every node. Returns the log-likelihood: see `pass_messages`.
-double posteriors(const Skeleton& skeleton, const Prior& prior, double rate,
-                  const PosteriorOutput& output, Job& job);
+// Tree-Based Bayes at every node, under equal rates.
+LogLikelihood posteriors(const Skeleton& skeleton, const Prior& prior, double rate,
+                         const PosteriorOutput& output, Job& job);
 
 }  // namespace hedgerow::bayes

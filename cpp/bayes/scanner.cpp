@@ -46,9 +46,24 @@ void Scanner::skip_comment() {
     pacer_.step();
     const char next = text_[at_++];
     if (next == '[') ++depth;
-    if (next == ']' && --depth == 0) return;
+    if (next == ']' && --depth == 0) return read_weight(start);
   }
   fail(start, "this comment is never closed with ']'");
+}
+
+void Scanner::read_weight(std::size_t start) {
+  std::string_view comment = text_.substr(start + 1, at_ - start - 2);
+  if (!comment.starts_with("&W ") && !comment.starts_with("&w ")) return;
+  const auto number = [](std::string_view digits) {
+    while (digits.starts_with(' ')) digits.remove_prefix(1);
+    while (digits.ends_with(' ')) digits.remove_suffix(1);
+    double value = 0;
+    return parse_number(digits, value) ? value : -1;
+  };
+  comment.remove_prefix(3);
+  const std::size_t slash = comment.find('/');
+  const double below = slash == std::string_view::npos ? 1 : number(comment.substr(slash + 1));
+  weight_ = below > 0 ? number(comment.substr(0, slash)) / below : -1;
 }
 
 std::string_view Scanner::quoted() {
@@ -101,10 +116,36 @@ std::string_view Scanner::word() {
   return text_.substr(start, at_ - start);
 }
 
+bool Scanner::at_quote() { return is_quote(peek()); }
+
+std::string_view Scanner::taxon(bool spaces) {
+  if (at_quote()) return quoted();
+  const std::size_t start = at_;
+  scratch_.clear();
+  int depth = 0;
+  for (; at_ < text_.size(); ++at_) {
+    pacer_.step();
+    const int next = byte(at_);
+    const bool blank = is_space(next) || is_break(next);
+    if (next == ';' || next == '[' || next == ']' || (next == ',' && depth <= 0)) break;
+    if (next <= ' ' && !(blank && spaces)) break;
+    depth += (next == '(' ? 1 : 0) - (next == ')' ? 1 : 0);
+    if (!is_break(next)) scratch_ += text_[at_];
+  }
+  if (depth != 0) fail(start, "the brackets in this name do not match; put it in quotes");
+  while (!scratch_.empty() && is_space(scratch_.back())) scratch_.pop_back();
+  return scratch_;
+}
+
 double Scanner::length() {
   peek();
   const std::size_t start = at_;
   const std::string_view digits = joined(run(), false);
+  if (at_ < text_.size() && text_[at_] == ':') {
+    fail(at_,
+         "found a second ':' on a branch, as in a phylogenetic network (extended Newick). "
+         "Only trees can be read, and a name with ':' needs quotes");
+  }
   if (digits.empty()) fail(start, "expected a branch length after ':', found " + found());
   double value = 0;
   if (!parse_number(digits, value)) {

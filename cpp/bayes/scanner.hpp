@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "support/pacer.hpp"
 
@@ -29,7 +30,16 @@ class Scanner {
   std::string_view name();
   // A NEXUS word, empty before punctuation. The result lasts until the next call.
   std::string_view word();
+  // A name in a NEXUS table. Unquoted, it may hold matched round brackets and colons, and spaces
+  // too if `spaces`. The result lasts until the next call.
+  std::string_view taxon(bool spaces);
   double length();
+  // The number in the last comment such as [&W 1/3] since the last call, or else 1.
+  // It is negative if that comment holds something else.
+  double take_weight() { return std::exchange(weight_, 1); }
+
+  // Whether a name in quotes comes next.
+  bool at_quote();
 
   // What comes next, for a message.
   std::string found();
@@ -42,6 +52,7 @@ class Scanner {
   int byte(std::size_t at) const { return static_cast<unsigned char>(text_[at]); }
   int skip();
   void skip_comment();
+  void read_weight(std::size_t start);
   std::string_view quoted();
   std::string_view run();
   std::string_view joined(std::string_view first, bool spaces);
@@ -49,6 +60,7 @@ class Scanner {
   std::string_view text_;
   std::size_t at_ = 0;
   std::string scratch_;
+  double weight_ = 1;
   Pacer pacer_;
 };
 

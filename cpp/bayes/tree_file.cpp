@@ -1,8 +1,10 @@
 #include "bayes/tree_file.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "bayes/newick.hpp"
@@ -31,10 +33,25 @@ class TreeFinder {
 
   Scanner& scanner() { return scanner_; }
   Translation& translation() { return translated_ ? translation_ : numbers_; }
-  bool nexus() const { return nexus_; }
+  std::string why_none() const {
+    if (networks_) return "the file holds phylogenetic networks, and only trees can be read";
+    return nexus_ ? "no TREES block holds one" : "the text is empty";
+  }
+
+  // Of the tree that `next` found.
+  double weight() {
+    scanner_.peek();
+    const double found = scanner_.take_weight();
+    if (!(found >= 0) || std::isinf(found)) {
+      scanner_.fail(scanner_.position(),
+                    "this tree's weight, [&W ...], must be a number of 0 or more");
+    }
+    return found;
+  }
 
   // Moves to the start of the next tree, if there is one.
   bool next() {
+    scanner_.take_weight();
     if (nexus_) return next_command();
     while (scanner_.peek() == ';') scanner_.advance();
     if (scanner_.peek() == Scanner::kEnd) return false;
@@ -72,8 +89,11 @@ class TreeFinder {
     while (scanner_.peek() != Scanner::kEnd) {
       const std::string command(scanner_.word());
       if (is_keyword(command, "begin")) {
-        in_trees_ = is_keyword(scanner_.word(), "trees");
-        translated_ = false;
+        begin_block(scanner_.word());
+      } else if (!in_trees_ && is_keyword(command, "title")) {
+        title_ = read_title();
+      } else if (in_trees_ && is_keyword(command, "link")) {
+        read_link();
       } else if (is_keyword(command, "end") || is_keyword(command, "endblock")) {
         in_trees_ = false;
       } else if (!in_trees_ && is_keyword(command, "taxlabels")) {
@@ -104,27 +124,63 @@ class TreeFinder {
     }
   }
 
+  void begin_block(std::string_view kind) {
+    in_trees_ = is_keyword(kind, "trees");
+    networks_ = networks_ || is_keyword(kind, "networks") || is_keyword(kind, "network");
+    translated_ = false;
+    title_.clear();
+    linked_ = taxa_.size() - 1;
+  }
+
+  // As NEXUS compares words: without case, and with an underscore for a space.
+  std::string read_title() {
+    std::string title(scanner_.word());
+    for (char& letter : title) {
+      if (letter == '_') letter = ' ';
+      if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return title;
+  }
+
   void read_taxa() {
-    taxa_.clear();
-    numbers_.clear();
-    for (auto name = scanner_.word(); !name.empty(); name = scanner_.word()) {
-      require_room(taxa_.size());
-      taxa_.emplace_back(name);
+    taxa_.emplace_back();
+    titles_[title_] = taxa_.size() - 1;
+    for (auto name = scanner_.taxon(false); !name.empty(); name = scanner_.taxon(false)) {
+      require_room(n_taxa_++);
+      taxa_.back().emplace_back(name);
+    }
+  }
+
+  // LINK TAXA = title chooses the taxa of this block's trees. They are otherwise the last listed.
+  void read_link() {
+    for (auto kind = scanner_.word(); !kind.empty(); kind = scanner_.word()) {
+      const bool taxa = is_keyword(kind, "taxa");
+      if (scanner_.peek() == '=') scanner_.advance();
+      const std::size_t start = scanner_.position();
+      const std::string title = read_title();
+      if (!taxa) continue;
+      if (const auto found = titles_.find(title); found != titles_.end()) {
+        linked_ = found->second;
+      } else if (taxa_.size() > 2) {
+        scanner_.fail(start, "LINK names " + quote(title) + ", but no TAXA block has that title");
+      }
     }
   }
 
   // Without a table, a leaf may be the number of a taxon, unless a taxon has that as its name.
   void number_taxa() {
-    for (const std::string& name : taxa_) {
+    if (std::exchange(numbered_, linked_) == linked_) return;
+    const std::vector<std::string>& taxa = taxa_[linked_];
+    numbers_.clear();
+    for (const std::string& name : taxa) {
       pacer_.step();
       const bool numeric = name.find_first_not_of("0123456789") == std::string::npos;
       if (numeric) numbers_.add(name, name);
     }
-    for (std::size_t i = 0; i < taxa_.size(); ++i) {
+    for (std::size_t i = 0; i < taxa.size(); ++i) {
       pacer_.step(8);
-      numbers_.add(std::to_string(i + 1), taxa_[i]);
+      numbers_.add(std::to_string(i + 1), taxa[i]);
     }
-    taxa_.clear();
   }
 
   void read_translation() {
@@ -134,7 +190,7 @@ class TreeFinder {
       require_room(count);
       const std::size_t start = scanner_.position();
       const std::string token(scanner_.word());
-      const std::string_view name = token.empty() ? std::string_view() : scanner_.name();
+      const std::string_view name = token.empty() ? std::string_view() : scanner_.taxon(true);
       if (name.empty()) expected("a token and a name in the translate table");
       if (!translation_.add(token, name)) {
         scanner_.fail(start, "the translate table lists " + quote(token) + " twice");
@@ -162,7 +218,13 @@ class TreeFinder {
   Pacer pacer_;
   Translation translation_;
   Translation numbers_;
-  std::vector<std::string> taxa_;  // Not yet in `numbers_`, which most files never need.
+  std::vector<std::vector<std::string>> taxa_{1};  // By block, after an empty one.
+  std::unordered_map<std::string, std::size_t> titles_;
+  std::string title_;  // Of the current block.
+  std::size_t n_taxa_ = 0;
+  std::size_t linked_ = 0;    // The taxa of the current block's trees.
+  std::size_t numbered_ = 0;  // Those in `numbers_`, which most files never need.
+  bool networks_ = false;
   bool nexus_ = false;
   bool started_ = false;
   bool in_trees_ = false;
@@ -213,18 +275,18 @@ void validate(std::string_view text, std::size_t wanted, Job& job) {
 
 }  // namespace
 
-std::vector<RootedTree> read_trees(std::string_view text, std::size_t wanted, Job& job) {
+std::vector<RootedTree> read_trees(std::string_view text, std::size_t wanted, Job& job,
+                                   std::vector<double>* weights) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (needs_validation(text, job)) validate(text, wanted, job);
   TreeFinder finder(text, job);
   std::vector<RootedTree> trees;
   while (trees.size() < wanted && finder.next()) {
+    const double weight = finder.weight();
+    if (weights != nullptr) weights->push_back(weight);
     trees.push_back(read_newick(finder.scanner(), finder.translation(), job));
   }
-  if (trees.empty()) {
-    finder.scanner().fail(text.size(), finder.nexus() ? "found no tree: no TREES block holds one"
-                                                      : "found no tree: the text is empty");
-  }
+  if (trees.empty()) finder.scanner().fail(text.size(), "found no tree: " + finder.why_none());
   return trees;
 }
 

@@ -2,8 +2,12 @@
 
 #include <optional>
 #include <stdexcept>
+#include <string>
+#include <tuple>
 
+#include "bayes/brownian.hpp"
 #include "bayes/nearest.hpp"
+#include "bayes/pruning.hpp"
 #include "bayes/solve.hpp"
 #include "bindings/common.hpp"
 
@@ -48,36 +52,105 @@ std::span<T> allocate(const py::dict& results, const char* key,
   return writable(array);
 }
 
-py::dict tree_bayes(const std::vector<const RootedTree*>& trees,
-                    const std::vector<Array<NodeId>>& labeled,
-                    const std::vector<Array<NodeId>>& leaves, const LabelValues& values,
-                    const std::vector<double>& weights, std::optional<double> rate, int threads) {
-  if (trees.empty() || labeled.size() != trees.size() || leaves.size() != trees.size()) {
-    throw std::invalid_argument("there must be a tree, and labeled nodes and leaves for each");
+bayes::Model make_model(std::vector<double> prior, const std::string& name,
+                        std::optional<double> rate, std::optional<std::vector<double>> matrix) {
+  using bayes::Rates;
+  const Rates rates = name == "ER"    ? Rates::kEqual
+                      : name == "SYM" ? Rates::kSymmetric
+                                      : Rates::kAllDifferent;
+  bayes::Model model{std::move(prior), rates, rate, {}};
+  if (matrix) model.matrix.emplace(model.prior.size(), std::move(*matrix));
+  return model;
+}
+
+// Trees over the same leaves, with their weights.
+struct Trees {
+  std::vector<const RootedTree*> trees;
+  std::vector<Array<NodeId>> leaves;
+  std::vector<double> weights;
+};
+
+// One trait under one model: the labeled nodes of each tree, and their classes.
+using Task = std::tuple<std::vector<Array<NodeId>>, const LabelValues*, bayes::Model>;
+
+std::vector<bayes::Solution> solve(const Trees& given, const Task& task,
+                                   const bayes::PosteriorOutput& output, std::span<double> support,
+                                   Job& job) {
+  const auto& [labeled, values, model] = task;
+  std::vector<bayes::Sample> samples;
+  samples.reserve(labeled.size());
+  for (std::size_t i = 0; i < labeled.size(); ++i) {
+    samples.push_back({given.trees[i], values->at(view(labeled[i]), job), view(given.leaves[i]),
+                       given.weights[i]});
   }
-  const bayes::Prior prior(weights);
-  const std::size_t nodes = trees[0]->size();
-  const py::dict results;
-  const bayes::PosteriorOutput output{
-      allocate<double>(results, "proba", {nodes, prior.size()}),
-      allocate<ClassId>(results, "predicted", {nodes}),
-      allocate<bool>(results, "skeleton", {nodes}),
-      allocate<double>(results, "leave_one_out", {view(labeled[0]).size(), prior.size()})};
-  std::vector<bayes::Solution> solutions;
+  if (samples.size() > 1) return bayes::solve(samples, model, output, support, job);
+  return {bayes::solve(*given.trees[0], samples[0].labels, model, output, job)};
+}
+
+std::vector<py::dict> tree_bayes(std::vector<const RootedTree*> trees,
+                                 std::vector<Array<NodeId>> leaves, std::vector<double> weights,
+                                 const std::vector<Task>& tasks, int threads) {
+  const Trees given{std::move(trees), std::move(leaves), std::move(weights)};
+  const std::size_t count = given.trees.size();
+  std::vector<py::dict> results(tasks.size());
+  std::vector<bayes::PosteriorOutput> outputs;
+  std::vector<std::span<double>> supports;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    const auto& [labeled, values, model] = tasks[i];
+    if (count == 0 || labeled.size() != count || given.leaves.size() != count ||
+        given.weights.size() != count) {
+      throw std::invalid_argument("there must be a tree, and labels, leaves and a weight for each");
+    }
+    const std::size_t nodes = given.trees[0]->size();
+    const std::size_t classes = model.prior.size();
+    outputs.push_back(
+        {allocate<double>(results[i], "proba", {nodes, classes}),
+         allocate<ClassId>(results[i], "predicted", {nodes}),
+         allocate<bool>(results[i], "skeleton", {nodes}),
+         allocate<double>(results[i], "leave_one_out", {view(labeled[0]).size(), classes})});
+    supports.push_back(allocate<double>(results[i], "support", {count > 1 ? nodes : 0}));
+  }
+  std::vector<std::vector<bayes::Solution>> solutions(tasks.size());
   run_job(threads, {}, [&](Job& job) {
-    std::vector<bayes::Sample> samples;
-    samples.reserve(trees.size());
-    for (std::size_t i = 0; i < trees.size(); ++i) {
-      samples.push_back({trees[i], values.at(view(labeled[i]), job), view(leaves[i])});
-    }
-    if (samples.size() == 1) {
-      solutions.push_back(bayes::solve(*trees[0], samples[0].labels, prior, rate, output, job));
-    } else {
-      solutions = bayes::solve(samples, prior, rate, output, job);
-    }
+    bayes::for_each_task(job, tasks.size(), [&](std::size_t i, Job& task) {
+      solutions[i] = solve(given, tasks[i], outputs[i], supports[i], task);
+    });
   });
-  results["solutions"] = std::move(solutions);
+  for (std::size_t i = 0; i < tasks.size(); ++i) results[i]["solutions"] = std::move(solutions[i]);
   return results;
+}
+
+// Runs `expected_changes` or `likeliest_history`.
+template <auto kFunction>
+py::array under_matrix(const RootedTree& tree, const Array<NodeId>& labeled,
+                       const LabelValues& values, const std::vector<double>& prior,
+                       std::vector<double> matrix) {
+  const bayes::RateMatrix rates(prior.size(), std::move(matrix));
+  return to_array(run_job(1, {}, [&](Job& job) {
+    const bayes::Labels labels = values.at(view(labeled), job);
+    return kFunction(bayes::Branches(tree, labels, job), rates, prior, job);
+  }));
+}
+
+py::dict brownian(const RootedTree& tree, const Array<NodeId>& nodes, const Array<double>& values,
+                  double signal) {
+  const py::dict results;
+  const std::size_t known = view(nodes).size();
+  const bayes::BrownianOutput output{allocate<double>(results, "mean", {tree.size()}),
+                                     allocate<double>(results, "variance", {tree.size()}),
+                                     allocate<double>(results, "left_out_mean", {known}),
+                                     allocate<double>(results, "left_out_variance", {known})};
+  results["contrasts"] = run_job(1, {}, [&](Job& job) {
+    return bayes::brownian(tree, {view(nodes), view(values)}, signal, output, job);
+  });
+  return results;
+}
+
+bayes::Contrasts comparable_contrasts(const RootedTree& tree, const Array<NodeId>& nodes,
+                                      const Array<double>& values, double signal) {
+  return run_job(1, {}, [&](Job& job) {
+    return bayes::comparable_contrasts(tree, {view(nodes), view(values)}, signal, job);
+  });
 }
 
 py::dict tree_nearest_neighbor(const RootedTree& tree, const Array<NodeId>& labeled,
@@ -94,8 +167,13 @@ py::dict tree_nearest_neighbor(const RootedTree& tree, const Array<NodeId>& labe
   return results;
 }
 
+std::vector<double> matrix_of(const bayes::Solution& solution) {
+  if (!solution.matrix) return {};
+  return {solution.matrix->values().begin(), solution.matrix->values().end()};
+}
+
 const char* kind_of(const bayes::Solution& solution) {
-  switch (solution.fit.kind) {
+  switch (solution.kind) {
     case bayes::RateKind::kZero:
       return "zero";
     case bayes::RateKind::kFlat:
@@ -108,18 +186,35 @@ const char* kind_of(const bayes::Solution& solution) {
 }
 
 void bind(py::module_& module) {
+  using bayes::Contrasts;
   using bayes::Solution;
+  module.attr("MAX_MATRIX_CLASSES") = bayes::kMaxMatrixClasses;
   module.attr("MAX_CLASSES") = bayes::kMaxClasses;
 
   py::class_<LabelValues>(module, "LabelValues")
       .def(py::init<Array<ClassId>, Array<std::int64_t>, std::size_t>());
+  py::class_<bayes::Model>(module, "Model").def(py::init(&make_model));
   py::class_<Solution>(module, "Solution")
-      .def_property_readonly("rate", [](const Solution& self) { return self.fit.rate; })
+      .def_readonly("rate", &Solution::rate)
+      .def_property_readonly("matrix", &matrix_of)
       .def_property_readonly("kind", &kind_of)
-      .def_readonly("log_likelihood", &Solution::log_likelihood)
+      .def_property_readonly("log_likelihood",
+                             [](const Solution& self) { return self.log_likelihood.value(); })
+      .def_property_readonly("finite_log_likelihood",
+                             [](const Solution& self) { return self.log_likelihood.finite; })
       .def_readonly("conflicts", &Solution::conflicts);
+  py::class_<Contrasts>(module, "Contrasts")
+      .def_readonly("count", &Contrasts::count)
+      .def_readonly("squares", &Contrasts::squares)
+      .def_readonly("log_variances", &Contrasts::log_variances)
+      .def_readonly("root_variance", &Contrasts::root_variance)
+      .def_readonly("conflicts", &Contrasts::conflicts);
 
   module.def("tree_bayes", &tree_bayes);
+  module.def("expected_changes", &under_matrix<bayes::expected_changes>);
+  module.def("likeliest_history", &under_matrix<bayes::likeliest_history>);
+  module.def("brownian", &brownian);
+  module.def("comparable_contrasts", &comparable_contrasts);
   module.def("tree_nearest_neighbor", &tree_nearest_neighbor);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "bayes/clades.hpp"
 #include "bayes/newick.hpp"
 #include "bayes/tree_file.hpp"
 #include "bindings/common.hpp"
@@ -30,9 +31,7 @@ std::string_view utf8_of(py::handle text) {
   return {data, static_cast<std::size_t>(size)};
 }
 
-RootedTree make_tree(const Array<NodeId>& parent, const Array<double>& lengths,
-                     const py::list& names) {
-  Job job = make_job(1);
+bayes::Names to_names(const py::list& names, Job& job) {
   Pacer pacer(job);
   bayes::Names stored;
   NodeId node = 0;
@@ -40,6 +39,13 @@ RootedTree make_tree(const Array<NodeId>& parent, const Array<double>& lengths,
     pacer.step();
     stored.set(node++, utf8_of(name));
   }
+  return stored;
+}
+
+RootedTree make_tree(const Array<NodeId>& parent, const Array<double>& lengths,
+                     const py::list& names) {
+  Job job = make_job(1);
+  bayes::Names stored = to_names(names, job);
   const py::gil_scoped_release release;
   return {Column<NodeId>(view(parent)), Column<double>(view(lengths)), std::move(stored), job};
 }
@@ -91,12 +97,29 @@ std::string to_newick(const RootedTree& tree) {
   return run_job(1, {}, [&](Job& job) { return bayes::write_newick(tree, job); });
 }
 
-std::vector<RootedTree> read_trees(const Array<std::uint8_t>& text, std::size_t wanted) {
+std::string annotated(const RootedTree& tree, const py::list& before, const py::list& after) {
+  Job job = make_job(1);
+  const bayes::NodeTexts texts{to_names(before, job), to_names(after, job)};
+  const py::gil_scoped_release release;
+  return bayes::write_newick(tree, job, &texts);
+}
+
+std::pair<std::vector<RootedTree>, std::vector<double>> read_trees(const Array<std::uint8_t>& text,
+                                                                   std::size_t wanted) {
   const auto bytes = view(text);
-  return run_job(1, {}, [&](Job& job) {
+  std::vector<double> weights;
+  std::vector<RootedTree> trees = run_job(1, {}, [&](Job& job) {
     return bayes::read_trees({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, wanted,
-                             job);
+                             job, &weights);
   });
+  return {std::move(trees), std::move(weights)};
+}
+
+py::array_t<NodeId> match_clades(const RootedTree& tree, const RootedTree& other,
+                                 const Array<NodeId>& leaves) {
+  return to_array(run_job(1, {}, [&](Job& job) {
+    return bayes::CladeIndex(tree, tree.leaves(), job).match(other, view(leaves), job);
+  }));
 }
 
 void bind(py::module_& module) {
@@ -125,6 +148,8 @@ void bind(py::module_& module) {
       .def("find", &find)
       .def("find_from", &find_from)
       .def("with_lengths", &with_lengths)
+      .def("match_clades", &match_clades)
+      .def("annotated", &annotated)
       .def("to_newick", &to_newick);
 
   module.def("read_trees", &read_trees);

@@ -13,12 +13,15 @@ if _TYPE_CHECKING:
     from hedgerow import plot as plot
     from hedgerow._config import show_config as show_config
     from hedgerow.bayes import RootedTree as RootedTree
+    from hedgerow.bayes import TraitResults as TraitResults
     from hedgerow.bayes import TreeBayesResult as TreeBayesResult
     from hedgerow.bayes import TreeNeighborResult as TreeNeighborResult
+    from hedgerow.bayes import TreeRegressionResult as TreeRegressionResult
     from hedgerow.bayes import read_tree as read_tree
     from hedgerow.bayes import read_trees as read_trees
     from hedgerow.bayes import tree_bayes as tree_bayes
     from hedgerow.bayes import tree_nearest_neighbor as tree_nearest_neighbor
+    from hedgerow.bayes import tree_regression as tree_regression
     from hedgerow.forest import BoundaryForestClassifier as BoundaryForestClassifier
     from hedgerow.forest import BoundaryForestNeighbors as BoundaryForestNeighbors
     from hedgerow.forest import BoundaryForestRegressor as BoundaryForestRegressor
@@ -42,12 +45,15 @@ else:
             "Paths": "forest",
             "merge": "forest",
             "RootedTree": "bayes",
+            "TraitResults": "bayes",
             "TreeBayesResult": "bayes",
             "TreeNeighborResult": "bayes",
+            "TreeRegressionResult": "bayes",
             "read_tree": "bayes",
             "read_trees": "bayes",
             "tree_bayes": "bayes",
             "tree_nearest_neighbor": "bayes",
+            "tree_regression": "bayes",
             "TreeBayesClassifier": "semi_supervised",
             "TreeNeighborClassifier": "semi_supervised",
             "load": "storage",

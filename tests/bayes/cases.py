@@ -74,3 +74,23 @@ def ladder(tips):
 def star(tips, length=1.0):
     """The root is node 0."""
     return RootedTree.from_parents(np.r_[-1, np.zeros(tips, dtype=int)], length)
+
+
+def evolved(tree, rates, rng):
+    """Simulates a history from a uniform root: each node's class, and the changes of each kind."""
+    rates = np.asarray(rates, dtype=float)
+    exits, classes, counts = rates.sum(axis=1), {}, np.zeros(rates.shape)
+    for node in sorted(range(len(tree)), reverse=tree.root > 0):
+        state = rng.integers(len(rates)) if node == tree.root else classes[tree.parent[node]]
+        left = tree.lengths[node]
+        while exits[state] and (left := left - rng.exponential(1 / exits[state])) > 0:
+            state, before = rng.choice(len(rates), p=rates[state] / exits[state]), state
+            counts[before, state] += 1
+        classes[node] = state
+    return np.array([classes[node] for node in range(len(tree))]), counts
+
+
+def balanced(tips, rng):
+    """Parents come first, and the lengths are near 1."""
+    parent = (np.arange(2 * tips - 1) - 1) // 2
+    return RootedTree.from_parents(parent, rng.uniform(0.2, 1.8, len(parent)))

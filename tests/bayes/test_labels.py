@@ -75,7 +75,7 @@ def test_forms_of_the_prior(prior):
         (np.array(3), {}, ValueError, r"got shape \(\)"),
         ("ABCD", {}, TypeError, "labels must be a mapping"),
         (None, {}, TypeError, "labels must be a mapping"),
-        (pd.DataFrame({"name": ["A"]}), {}, TypeError, "set_index"),
+        (pd.DataFrame({"name": ["A"]}), {}, ValueError, "a column for a trait"),
         ({"A": 1, "B": "u"}, {}, TypeError, "of one kind.*got 1, 'u'"),
         ({"A": {"u": 0.5}}, {}, TypeError, "labels must hold classes"),
         ({"A": set()}, {}, ValueError, "one or more classes"),

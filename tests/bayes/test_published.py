@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hedgerow import read_tree, read_trees, tree_bayes, tree_nearest_neighbor
+from hedgerow import read_tree, read_trees, tree_bayes, tree_nearest_neighbor, tree_regression
 
 CASES = ["sunfish_feeding", "eel_feeding", "dengue_region", "hiv1c_region", "hiv_albania_country"]
 CAUSES = {
@@ -49,6 +49,57 @@ def test_fitted_rate(shared, name):
     result = tree_bayes(tree, labels)
     assert result.rate == pytest.approx(expected["ml"]["q"], rel=1e-5)
     assert result.log_likelihood == pytest.approx(expected["ml"]["log_likelihood"], abs=1e-9)
+
+
+def load_rates(shared, name):
+    tree, labels, _ = load(shared, name)
+    return tree, labels, json.loads((shared / "phylogenies" / name / "rates.json").read_text())
+
+
+@pytest.mark.filterwarnings("ignore:different labels lie at distance 0")
+@pytest.mark.parametrize("name", [*CASES, "hiv_albania_conflict"])
+def test_a_given_matrix(shared, name):
+    tree, labels, expected = load_rates(shared, name)
+    fixed = expected["fixed"]
+    result = tree_bayes(tree, labels, fixed["Q"], classes=expected["states"])
+    assert result.log_likelihood == pytest.approx(float(fixed["log_likelihood"]), abs=1e-9)
+    nodes = [tree.common_ancestor(node["mrca"]) for node in fixed["nodes"]]
+    posteriors = [node["posterior"] for node in fixed["nodes"]]
+    assert_allclose(result.proba[nodes], posteriors, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.unsanitized] * ("region" in name)) for name in CASES],
+)
+def test_fitted_matrices(shared, name):
+    tree, few, expected = load_rates(shared, name)
+    others = pd.read_csv(shared / "phylogenies" / name / "truth.csv", index_col="name")["label"]
+    for labels, fits in ((few, expected), (pd.concat([few, others]), expected["all_labels"])):
+        for model in ("ER", "SYM", "ARD"):
+            if fits and fits[model]:
+                result = tree_bayes(tree, labels, model=model, classes=expected["states"])
+                assert result.log_likelihood > fits[model]["log_likelihood"] - 1e-3
+                assert result.aic < fits[model]["AIC"] + 2e-3
+
+
+def test_a_continuous_trait(shared):
+    path = shared / "continuous-traits" / "mammal_home_range"
+    tree = read_tree(path.with_suffix(".nwk"))
+    values = pd.read_csv(path.with_suffix(".csv"), index_col="name")["value"]
+    expected = json.loads(path.with_suffix(".json").read_text())
+    result = tree_regression(tree, values)
+    assert result.rate == pytest.approx(expected["sigma2_reml"], abs=1e-9)
+    assert result.log_likelihood == pytest.approx(expected["log_likelihood_ml"], abs=1e-9)
+    for node in expected["nodes"]:
+        found = tree.common_ancestor(node["mrca"])
+        assert result.mean[found] == pytest.approx(node["estimate"], abs=1e-9)
+        assert result.variance[found] == pytest.approx(node["variance"], abs=1e-9)
+    pagel = expected["pagel"]
+    for signal, key in ((0, "at_0"), (0.5, "at_half"), ("auto", "tol_1e_10")):
+        result = tree_regression(tree, values, signal=signal)
+        assert result.log_likelihood == pytest.approx(pagel[f"log_likelihood_{key}"], abs=1e-9)
+    assert result.signal == pytest.approx(pagel["lambda_tol_1e_10"], abs=1e-6)
 
 
 def test_the_eels_have_16_ties(shared):

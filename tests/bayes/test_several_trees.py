@@ -30,13 +30,66 @@ def test_the_mean_of_the_single_trees(rate, prior):
     for member in ("proba", "leave_one_out"):
         mean = np.mean([by_name(each, getattr(each, member)) for each in singles], axis=0)
         assert_allclose(by_name(result, getattr(result, member)), mean, atol=1e-13)
-    inner = np.setdiff1d(np.arange(len(trees[0])), trees[0].leaves)
-    assert_array_equal(result.proba[inner], singles[0].proba[inner])
     chosen = result.proba[np.arange(len(trees[0])), result.classes.searchsorted(result.predicted)]
     assert_allclose(chosen, result.proba.max(axis=1), atol=1e-13)
     assert result.rates.tolist() == [each.rate for each in singles]
     assert result.rate == np.median(result.rates)
     assert result.log_likelihood == pytest.approx(np.mean([s.log_likelihood for s in singles]))
+
+
+def clades(tree):
+    below = [set() for _ in range(len(tree))]
+    for leaf in tree.leaves:
+        node = leaf
+        while node >= 0:
+            below[node].add(tree.names[leaf])
+            node = tree.parent[node]
+    return list(map(frozenset, below))
+
+
+@pytest.mark.filterwarnings("ignore:.*does not bound the rate")
+@pytest.mark.parametrize(
+    "options", [{"rate": 0.2}, {"rate": [[0, 0.1], [0.4, 0]]}, {"model": "ARD"}]
+)
+def test_ancestors_are_averaged_over_the_trees_that_have_their_clade(options):
+    shapes = [ultrametric(np.random.default_rng(seed), 5) for seed in range(30)]
+    weights = np.arange(1, 31) % 4
+    texts = [
+        RootedTree.from_parents(t.parent, t.lengths, ["A", "B", "C", "D", "X"]) for t in shapes
+    ]
+    trees = [
+        RootedTree.from_newick(f"[&W {weight}] {tree.to_newick()}")
+        for weight, tree in zip(weights, texts, strict=True)
+    ]
+    labels = {"A": 0, "B": 0, "C": 1, "D": 1}
+    singles = [tree_bayes(tree, labels, **options) for tree in trees]
+    result = tree_bayes(trees, labels, **options)
+    rows = [dict(zip(clades(each.tree), each.proba, strict=True)) for each in singles]
+    for node, clade in enumerate(clades(trees[0])):
+        have = [i for i, own in enumerate(rows) if clade in own]
+        mean = np.average([rows[i][clade] for i in have], axis=0, weights=weights[have])
+        assert_allclose(result.proba[node], mean, atol=1e-13)
+        assert result.support[node] == pytest.approx(weights[have].sum() / weights.sum())
+    assert result.support.min() < 0.5
+    for member in ("transitions", "rate_matrix", "aic", "log_likelihood"):
+        mean = np.average([getattr(each, member) for each in singles], axis=0, weights=weights)
+        assert_allclose(getattr(result, member), mean)
+
+
+def test_chains_are_paired_from_the_lowest_node():
+    tree = RootedTree.from_newick("((((A:1,X:1):1):1):1,(B:1):1);")
+    alone, twice = (tree_bayes(given, {"A": 0, "B": 1}, 0.1) for given in (tree, [tree, tree]))
+    assert_allclose(twice.proba, alone.proba)
+    assert (twice.support == 1).all()
+
+
+def test_a_tree_without_weight_counts_for_nothing():
+    texts = ["[&W 0] ((A:1,X:1):2,B:3);", "((B:2,X:2):1,A:3);"]
+    trees = [RootedTree.from_newick(text) for text in texts]
+    result = tree_bayes(trees, {"A": 0, "B": 1}, 1e6)
+    assert (result.predicted[trees[0].index("X")], result.support[1]) == (1, 0)
+    with pytest.raises(ValueError, match="a weight above 0"):
+        tree_bayes(trees[:1] * 2, {"A": 0, "B": 1}, 1)
 
 
 @pytest.mark.threads

@@ -1,4 +1,4 @@
-"""Tree-Based Bayes and Tree Nearest Neighbor, the slow and obvious way.
+"""Inference on a given tree, the slow and obvious way.
 
 A tree is a list of parents and a list of lengths. `labels` maps nodes to sets of class numbers.
 """
@@ -8,6 +8,7 @@ import math
 from decimal import Decimal, localcontext
 
 import numpy as np
+from scipy.linalg import expm
 
 
 def by_enumeration(parent, lengths, labels, rate, prior):
@@ -91,3 +92,65 @@ def _neighbors(parent, values):
             neighbors[node].append((above, values[node]))
             neighbors[above].append((node, values[node]))
     return neighbors
+
+
+def histories(parent, lengths, labels, rates, prior):
+    """Every assignment of classes that the labels allow, and its probability under a matrix."""
+    options = [sorted(labels.get(node, range(len(prior)))) for node in range(len(parent))]
+    states = np.array(list(itertools.product(*options)))
+    weight = np.ones(len(states))
+    for node, above in enumerate(parent):
+        if above < 0:
+            weight *= np.asarray(prior)[states[:, node]]
+        else:
+            weight *= _exponential(_generator(rates), lengths[node])[
+                states[:, above], states[:, node]
+            ]
+    return states, weight
+
+
+def expected_changes(parent, lengths, labels, rates, prior):
+    """Sums over the histories. One branch's integral is a corner of a larger exponential."""
+    states, weight = histories(parent, lengths, labels, rates, prior)
+    states, weight = states[weight > 0], weight[weight > 0]
+    size, Q = len(prior), _generator(rates)
+    counts = np.zeros((size, size))
+    for a, b in itertools.permutations(range(size), 2):
+        block = np.kron(np.eye(2), Q)
+        block[a, size + b] = Q[a, b]
+        for node, above in enumerate(parent):
+            if above >= 0:
+                both = _exponential(block, lengths[node])
+                start, end = states[:, above], states[:, node]
+                counts[a, b] += weight @ (both[start, size + end] / both[start, end])
+    return counts / weight.sum()
+
+
+def _generator(rates):
+    off = np.asarray(rates) * (1 - np.eye(len(rates)))
+    return off - np.diag(off.sum(axis=1))
+
+
+def _exponential(Q, length):
+    """SciPy's, with exact zeros where no path leads."""
+    reachable = np.linalg.matrix_power(np.eye(len(Q)) + (Q * length > 0), len(Q)) > 0
+    return expm(Q * length) * reachable
+
+
+def brownian(parent, lengths, values, signal):
+    """Means, variances, the REML rate and the ML log-likelihood, from the covariance matrix."""
+    table = distances(parent, lengths)
+    depth = table[list(parent).index(-1)]
+    shared = signal * (depth[:, None] + depth - table) / 2
+    for leaf in set(range(len(parent))) - set(parent):
+        shared[leaf, leaf] = depth[leaf]
+    nodes, y = list(values), np.array(list(values.values()))
+    inverse = np.linalg.inv(shared[np.ix_(nodes, nodes)])
+    root = inverse.sum(axis=0) @ y / inverse.sum()
+    squares, n = (y - root) @ inverse @ (y - root), len(y)
+    gain = shared[:, nodes] @ inverse
+    variance = shared.diagonal() - (gain * shared[:, nodes]).sum(axis=1)
+    variance += (1 - gain.sum(axis=1)) ** 2 / inverse.sum()
+    log_likelihood = (np.linalg.slogdet(inverse)[1] - n * np.log(2 * np.pi * squares / n) - n) / 2
+    rate = squares / (n - 1)
+    return root + gain @ (y - root), rate * variance, rate, log_likelihood

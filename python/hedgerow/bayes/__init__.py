@@ -1,16 +1,20 @@
-"""Labels on a given tree: Tree-Based Bayes and Tree Nearest Neighbor."""
+"""Traits on a given tree: Tree-Based Bayes, Tree Nearest Neighbor and Brownian motion."""
 
 from hedgerow.bayes._files import read_tree, read_trees
 from hedgerow.bayes._inference import tree_bayes, tree_nearest_neighbor
-from hedgerow.bayes._results import TreeBayesResult, TreeNeighborResult
+from hedgerow.bayes._regression import TreeRegressionResult, tree_regression
+from hedgerow.bayes._results import TraitResults, TreeBayesResult, TreeNeighborResult
 from hedgerow.bayes._tree import RootedTree
 
 __all__ = [
     "RootedTree",
+    "TraitResults",
     "TreeBayesResult",
     "TreeNeighborResult",
+    "TreeRegressionResult",
     "read_tree",
     "read_trees",
     "tree_bayes",
     "tree_nearest_neighbor",
+    "tree_regression",
 ]

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core import bayes as _core
-from hedgerow._wording import listed, show
+from hedgerow._wording import listed, show, warn
 from hedgerow.bayes._arrays import is_missing
 
 # The types that mean "one of these".
 SETS = (set, frozenset, list, tuple, np.ndarray)
 _SMALLEST_PRIOR = 1e-50
+_USUAL_GAPS = {"?", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "null", "unknown", "missing"}
 
 
 @dataclass
@@ -123,10 +124,42 @@ def _as_array(classes: list[Any]) -> NDArray[Any]:
     return np.fromiter(classes, object, len(classes))
 
 
+def warn_of_doubtful_classes(classes: NDArray[Any], labels: int, where: str) -> None:
+    known = classes.tolist()
+    texts = [value for value in known if isinstance(value, str)]
+    if gaps := [text for text in texts if text.strip().lower() in _USUAL_GAPS]:
+        warn(
+            f"{where}{listed(map(show, gaps))} {'is a class' if len(gaps) == 1 else 'are classes'} "
+            f"here. To mean unknown, pass missing={gaps!r}; to keep the class, list it in classes="
+        )
+    if _are_measurements([value for value in known if value not in gaps], labels):
+        warn(
+            f"{where}the labels are {len(known):,} different numbers, and each is a class here. "
+            "For measurements, use tree_regression; to keep the classes, list them in classes="
+        )
+
+
+def _are_measurements(classes: list[Any], labels: int) -> bool:
+    if len(classes) < 5:
+        return False
+    try:
+        numbers = np.array([float(value) for value in classes])
+    except (TypeError, ValueError, OverflowError):
+        return False
+    mostly_distinct = 2 * len(numbers) > labels
+    if (numbers != np.round(numbers)).any():
+        return len(numbers) >= 20 or mostly_distinct
+    # Classes are often numbered from 0 or 1, and some may have no label.
+    numbered = numbers.min() >= 0 and numbers.min() <= 1 and numbers.max() < 1.1 * len(numbers)
+    if mostly_distinct:
+        return len(numbers) >= (20 if numbered else 10)
+    return len(numbers) >= 20 and not numbered
+
+
 def check_prior(
-    prior: Mapping[Any, float] | ArrayLike | None, classes: NDArray[Any]
+    prior: Mapping[Any, float] | ArrayLike | None, classes: NDArray[Any], *, zeros: bool = False
 ) -> list[float]:
-    """One probability a class."""
+    """One probability a class. With `zeros`, some may be 0."""
     if prior is None:
         return [1 / len(classes)] * len(classes)
     given: Any = prior
@@ -147,7 +180,11 @@ def check_prior(
             f"prior must have one entry for each of the {len(classes)} classes, "
             f"got shape {weights.shape}"
         )
-    if not (np.isfinite(weights) & (weights > weights.max() * _SMALLEST_PRIOR)).all():
+    if zeros and not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError(
+            f"prior must be finite, not negative and not all 0, got {show(weights.tolist())}"
+        )
+    if not zeros and not (np.isfinite(weights) & (weights > weights.max() * _SMALLEST_PRIOR)).all():
         raise ValueError(
             f"prior must be positive and finite, with no entry under {_SMALLEST_PRIOR} of the "
             f"largest, got {show(weights.tolist())}"

@@ -1,6 +1,5 @@
 """Reads tree files: their compression and encoding here, their syntax in C++."""
 
-import codecs
 import gzip
 import io
 import os
@@ -10,9 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
+from hedgerow._arguments import finite_number
 from hedgerow._core import rooted_tree as _core
+from hedgerow._decoding import decoded
 from hedgerow._wording import show, warn
-from hedgerow.bayes._tree import RootedTree, with_unit_lengths
+from hedgerow.bayes._tree import RootedTree, from_text
 
 MAX_TEXT_BYTES = 4 << 30
 # A gzip file may always expand to this size, and past it by at most this factor.
@@ -43,12 +44,17 @@ def read_tree(path: str | os.PathLike[str]) -> RootedTree:
     return _read(path, 1)[0]
 
 
-def read_trees(path: str | os.PathLike[str]) -> list[RootedTree]:
-    """Read all the trees of a file, such as a posterior sample. See `read_tree`."""
-    return _read(path, _core.MAX_TREES + 1)
+def read_trees(path: str | os.PathLike[str], *, burn_in: float = 0.0) -> list[RootedTree]:
+    """Read all the trees of a file, such as a posterior sample. See `read_tree`.
+
+    `burn_in` is the share to drop from the start, such as 0.1. A comment such as ``[&W 0.25]``
+    before a tree gives its `weight`.
+    """
+    burn_in = finite_number("burn_in", burn_in, below=1)
+    return _read(path, _core.MAX_TREES + 1, burn_in)
 
 
-def _read(path: str | os.PathLike[str], wanted: int) -> list[RootedTree]:
+def _read(path: str | os.PathLike[str], wanted: int, burn_in: float = 0) -> list[RootedTree]:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a path, got {show(path)}")
     source = os.fspath(path)
@@ -57,10 +63,12 @@ def _read(path: str | os.PathLike[str], wanted: int) -> list[RootedTree]:
     try:
         with Path(path).open("rb") as file:
             text = _as_utf8(_contents(file), source)
-        trees = _core.read_trees(np.frombuffer(text, np.uint8), wanted)
+        trees, weights = _core.read_trees(np.frombuffer(text, np.uint8), wanted)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
-    return [RootedTree(tree) for tree in with_unit_lengths(trees, source)]
+    # 0.29 * 100 is just below 29.
+    first = min(int(burn_in * len(trees) + 1e-9), len(trees) - 1)
+    return from_text(trees[first:], weights[first:], source)
 
 
 def _contents(file: BinaryIO) -> bytearray:
@@ -107,23 +115,14 @@ def _decompress(data: bytes) -> bytearray:
 
 
 def _as_utf8(text: bytearray, source: str) -> bytearray:
-    if text.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return _transcode(text, "utf-32")
-    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return _transcode(text, "utf-16")
-    if text.isascii():
+    # Most trees are ASCII, and then need no second copy.
+    if text.isascii() and b"\0" not in text[:4]:
         return text
-    try:
-        return _transcode(text, "utf-8")
-    except UnicodeDecodeError:
-        if b"\0" not in text:
-            warn(f"{source} is not UTF-8, and was read as Windows-1252: check accented names")
-        return _transcode(text, "cp1252", errors="replace")
-
-
-def _transcode(text: bytearray, encoding: str, errors: str = "strict") -> bytearray:
-    chunks = (bytes(text[start : start + _CHUNK]) for start in range(0, len(text), _CHUNK))
+    notice = f"{source} is not UTF-8, and was read as Windows-1252: check accented names"
     result = bytearray()
-    for chunk in codecs.iterdecode(chunks, encoding, errors):
-        result += chunk.encode()
+    try:
+        for piece in decoded(io.BytesIO(text), lambda: warn(notice)):
+            result += piece.encode()
+    except UnicodeError as error:
+        raise ValueError(f"this is a binary file, or damaged text: {error}") from None
     return result

@@ -1,134 +1,201 @@
 """Tree-Based Bayes and Tree Nearest Neighbor."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._arguments import finite_number
 from hedgerow._core import bayes as _core
-from hedgerow._wording import counted, listed, warn
 from hedgerow.bayes import _preparing
-from hedgerow.bayes._classes import check_prior
-from hedgerow.bayes._labels import LabelsLike, resolve
-from hedgerow.bayes._results import TreeBayesResult, TreeNeighborResult
-from hedgerow.bayes._tree import RootedTree
+from hedgerow.bayes._classes import Encoded, check_prior, encode, warn_of_doubtful_classes
+from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
+from hedgerow.bayes._preparing import Sample, TreeLike
+from hedgerow.bayes._rates import Choice, Rates, warn_of_fits
+from hedgerow.bayes._results import TraitResults, TreeBayesResult, TreeNeighborResult
 
-_ONE_MUTATION = "at which the whole tree expects one mutation"
-# By the kind of fit: why there is no maximum, and the rate that stands in for it.
-_NO_MAXIMUM = {
-    "zero": (
-        "the labels need no change of class, so the likelihood is highest at 0",
-        _ONE_MUTATION,
-    ),
-    "flat": ("the likelihood barely depends on it", _ONE_MUTATION),
-    "unbounded": (
-        "the labels show no signal, so the likelihood is highest at an infinite rate",
-        "from which the log-likelihood stays within 0.1 of that limit",
-    ),
-}
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_Rate = float | Literal["auto"] | ArrayLike
+_Model = Literal["ER", "SYM", "ARD", "auto"]
+_Prior = Mapping[Any, float] | ArrayLike | None
 
 
+class _Options(TypedDict, total=False):
+    model: _Model
+    missing: Any
+    classes: Iterable[Any] | None
+    prior: _Prior
+    clamp_negative: bool
+    default_length: float | None
+    n_jobs: int | None
+
+
+@overload
+def tree_bayes(  # type: ignore[overload-overlap]
+    tree: TreeLike, labels: DataFrame, rate: _Rate = ..., **options: Unpack[_Options]
+) -> TraitResults[TreeBayesResult]: ...
+@overload
 def tree_bayes(
-    tree: RootedTree | Iterable[RootedTree],
+    tree: TreeLike, labels: LabelsLike, rate: _Rate = ..., **options: Unpack[_Options]
+) -> TreeBayesResult: ...
+def tree_bayes(
+    tree: TreeLike,
     labels: LabelsLike,
-    rate: float | Literal["auto"] = "auto",
+    rate: _Rate = "auto",
     *,
+    model: _Model = "ER",
+    missing: Any = (),
     classes: Iterable[Any] | None = None,
-    prior: Mapping[Any, float] | ArrayLike | None = None,
+    prior: _Prior = None,
     clamp_negative: bool = False,
     default_length: float | None = None,
     n_jobs: int | None = -1,
-) -> TreeBayesResult:
+) -> TreeBayesResult | TraitResults[TreeBayesResult]:
     """Give every node of a tree a probability for each class, from a few labels.
 
-    The class mutates down the tree: along a branch of length t, it is drawn afresh from the prior
-    with probability ``1 - exp(-classes * rate * t)``. The posteriors are exact.
+    The class changes down the tree as in the Mk model of phylogenetics. The posteriors are exact.
 
     Parameters
     ----------
-    tree : RootedTree, or a list of them over the same leaves
-        With several, each gets its own rate, and the leaves' posteriors are averaged.
-    labels : mapping, pandas Series or array
+    tree : RootedTree, a tree of DendroPy, ete or Biopython, or a list of trees
+        Each of several trees gets its own rates. A node of the first then gets the weighted mean
+        over the trees that have its clade.
+    labels : mapping, pandas Series, array or DataFrame
         A mapping or Series takes names (node numbers, if the tree has no names) to classes. An
-        array has an entry for each of ``tree.leaves``, or for each node, and -1 for unknown. None,
-        NaN and ``""`` are unknown in both. A set of classes means "one of these". Names that the
-        tree lacks are ignored, with a warning.
-    rate : float or "auto", default "auto"
-        The off-diagonal entry of the equal-rates Mk matrix. ``"auto"`` is the maximum-likelihood
-        rate. Where that is 0, it is the rate at which the whole tree expects one mutation; where it
-        is unbounded, the rate from which the log-likelihood stays within 0.1 of its limit. Both
-        come with a warning.
+        array has an entry for each of ``tree.leaves``, or for each node, and -1 for unknown. A
+        frame has a trait in each column, and the names as its index or first column. A set of
+        classes means "one of these". Names that the tree lacks are ignored, with a warning.
+    rate : "auto", float or array of shape (classes, classes), default "auto"
+        ``"auto"`` fits `model` by maximum likelihood. A number is the rate between any two
+        classes. A matrix has a row for each class that a change comes from; its diagonal is 0, or
+        makes the rows sum to 0.
+    model : {"ER", "SYM", "ARD", "auto"}, default "ER"
+        Equal rates, a rate for each pair of classes, a rate for each direction, or the one of these
+        with the lowest AIC.
+    missing : value or sequence, optional
+        Labels that mean unknown, such as ``"?"``, beside None, NaN and ``""``.
     classes : sequence, optional
         All the classes, in the order of the result's columns. By default, the sorted labels.
     prior : array of shape (classes,), or mapping from classes, optional
-        Positive weights, which are scaled to sum to 1. Uniform by default.
+        Weights for the root's class. Uniform by default. Under ``"ER"`` they also weigh the class
+        that each change leads to, and must be positive.
     clamp_negative : bool, default False
         Treat negative branch lengths as 0. Otherwise they are refused.
     default_length : float, optional
         The length of branches that have none. Otherwise they are refused.
     n_jobs : int or None, default -1
-        Threads for a list of trees. The result does not depend on it.
+        Threads for traits, trees, or the starts of a fit. The result does not depend on it.
 
     Returns
     -------
-    TreeBayesResult
+    TreeBayesResult, or for a frame TraitResults
 
     Examples
     --------
+    >>> from hedgerow import RootedTree
     >>> tree = RootedTree.from_newick("((A:1,X:1):1,B:2);")
     >>> tree_bayes(tree, {"A": "red", "B": "blue"}, rate=0.5).predicted[tree.index("X")]
     'red'
     """
     from hedgerow._threads import resolve_threads
 
-    threads = resolve_threads(n_jobs)
-    fixed = None
-    if not (isinstance(rate, str) and rate == "auto"):
-        fixed = finite_number("rate", rate, positive=True, other="auto")
-    given = _preparing.as_list(tree)
-    places = [f"tree {i}: " for i in range(len(given))] if len(given) > 1 else [""]
-    trees = [
-        _preparing.with_usable_lengths(each, clamp_negative, default_length, where)
-        for each, where in zip(given, places, strict=True)
-    ]
-    known = resolve(trees[0], labels, classes)
-    weights = check_prior(prior, known.values.classes)
-    matches = [(known.nodes, trees[0].leaves)] + [
-        _preparing.match_nodes(trees[0], other, known.nodes, where)
-        for other, where in zip(trees[1:], places[1:], strict=True)
-    ]
-    found = _core.tree_bayes(
-        [each._core for each in trees],
-        [nodes for nodes, _ in matches],
-        [leaves for _, leaves in matches],
-        known.values.core,
-        weights,
-        fixed,
-        threads,
-    )
-    solutions: list[_core.Solution] = found["solutions"]
-    _warn_of_conflicts(trees, solutions)
-    _warn_of_rates(solutions)
-    return TreeBayesResult(
-        tree=trees[0],
-        classes=known.values.classes,
-        proba=found["proba"],
-        skeleton=found["skeleton"],
-        prior=np.array(weights),
-        rates=np.array([solution.rate for solution in solutions]),
-        log_likelihoods=np.array([solution.log_likelihood for solution in solutions]),
-        _predicted=found["predicted"],
-        _labeled=known.nodes,
-        _leave_one_out=found["leave_one_out"],
-    )
+    threads, rates = resolve_threads(n_jobs), Rates(rate, model)
+    sample = _preparing.as_sample(tree, clamp_negative, default_length)
+    traits = locate(sample.trees[0], labels, missing)
+    classes = rates.classes if classes is None else classes
+    if len(traits) > 1 and classes is not None and iter(classes) is classes:
+        classes = list(classes)
+    fits = [_prepare(sample, trait, rates, classes, prior) for trait in traits]
+    while waiting := [fit for fit in fits if fit.choices]:
+        answers = _core.tree_bayes(
+            [each._core for each in sample.trees],
+            sample.leaves,
+            sample.weights.tolist(),
+            [(fit.nodes, fit.labels.core, fit.choices[0].core) for fit in waiting],
+            threads,
+        )
+        for fit, found in zip(waiting, answers, strict=True):
+            fit.consider(found)
+    results = TraitResults({fit.trait.name: fit.result() for fit in fits})
+    return results if is_frame(labels) else results[traits[0].name]
+
+
+@dataclass
+class _Fit:
+    """One trait, the models still to try for it, and the best so far."""
+
+    sample: Sample
+    trait: Trait
+    nodes: list[NDArray[np.int32]]
+    labels: Encoded
+    prior: list[float]
+    choices: list[Choice]
+    aics: dict[str, float] = field(default_factory=dict)
+    best: str = ""
+    found: dict[str, Any] = field(default_factory=dict)
+
+    def consider(self, found: dict[str, Any]) -> None:
+        choice = self.choices.pop(0)
+        fit = self.sample.mean([each.finite_log_likelihood for each in found["solutions"]])
+        self.aics[choice.name] = aic = 2 * choice.n_fitted - 2 * float(fit)
+        if not self.best or aic < self.aics[self.best]:
+            self.best, self.found = choice.name, found
+        # Even a perfect fit could not pay for more rates than these.
+        self.choices = [each for each in self.choices if 2 * each.n_fitted < self.aics[self.best]]
+
+    def result(self) -> TreeBayesResult:
+        found, size = self.found, len(self.prior)
+        solutions: list[_core.Solution] = found["solutions"]
+        warn_of_fits(self.sample.trees, solutions, self.trait.where)
+        matrices = np.array([solution.matrix for solution in solutions])
+        return TreeBayesResult(
+            tree=self.sample.trees[0],
+            classes=self.labels.classes,
+            proba=found["proba"],
+            skeleton=found["skeleton"],
+            prior=np.array(self.prior),
+            rates=np.array([solution.rate for solution in solutions]),
+            log_likelihoods=np.array([solution.log_likelihood for solution in solutions]),
+            model=self.best,
+            _predicted=found["predicted"],
+            _labeled=self.trait.nodes,
+            _leave_one_out=found["leave_one_out"],
+            _name=self.trait.name,
+            _sample=self.sample,
+            _support=found["support"] if len(solutions) > 1 else None,
+            _matrices=matrices.reshape(-1, size, size) if matrices.size else None,
+            _aics=self.aics,
+        )
+
+
+def _encode(trait: Trait, classes: Iterable[Any] | None) -> Encoded:
+    labels = encode(trait.values, classes)
+    if classes is None:
+        warn_of_doubtful_classes(labels.classes, len(trait.nodes), trait.where)
+    return labels
+
+
+def _prepare(
+    sample: Sample, trait: Trait, rates: Rates, classes: Iterable[Any] | None, prior: _Prior
+) -> _Fit:
+    with about(trait):
+        labels = _encode(trait, classes)
+        weights = check_prior(prior, labels.classes, zeros=rates.prior_is_only_the_roots)
+        choices = rates.choices(labels.classes, weights)
+        return _Fit(sample, trait, sample.find(trait.nodes), labels, weights, choices)
 
 
 def tree_nearest_neighbor(
-    tree: RootedTree,
+    tree: TreeLike,
     labels: LabelsLike,
     *,
+    missing: Any = (),
     classes: Iterable[Any] | None = None,
     tolerance: float = 1e-6,
     clamp_negative: bool = False,
@@ -141,9 +208,8 @@ def tree_nearest_neighbor(
 
     Parameters
     ----------
-    tree : RootedTree
-    labels, classes, clamp_negative, default_length
-        As in `tree_bayes`.
+    tree, labels, missing, classes, clamp_negative, default_length
+        As in `tree_bayes`, for one tree and one trait.
     tolerance : float, default 1e-6
         Distances that differ by at most this share are tied, since tree files round their lengths.
 
@@ -152,38 +218,16 @@ def tree_nearest_neighbor(
     TreeNeighborResult
     """
     tolerance = finite_number("tolerance", tolerance)
-    tree = _preparing.with_usable_lengths(
-        _preparing.require_tree(tree), clamp_negative, default_length
-    )
-    known = resolve(tree, labels, classes)
-    found = _core.tree_nearest_neighbor(tree._core, known.nodes, known.values.core, tolerance)
+    tree = _preparing.with_usable_lengths(_preparing.as_tree(tree), clamp_negative, default_length)
+    if is_frame(labels):
+        raise TypeError(
+            "labels must be one column of a table, with the names as its index, such as "
+            f'table.set_index("name")["label"]; got a {type(labels).__name__}'
+        )
+    (trait,) = locate(tree, labels, missing)
+    known = _encode(trait, classes)
+    found = _core.tree_nearest_neighbor(tree._core, trait.nodes, known.core, tolerance)
+    predicted = found.pop("predicted")
     return TreeNeighborResult(
-        tree, known.values.classes, found.pop("predicted"), known.nodes, **found
+        tree, known.classes, predicted, trait.nodes, _name=trait.name, **found
     )
-
-
-def _share(count: int, trees: int) -> str:
-    return f"in {count} of {trees} trees, " if trees > 1 else ""
-
-
-def _warn_of_conflicts(trees: list[RootedTree], solutions: list[_core.Solution]) -> None:
-    affected = [i for i, solution in enumerate(solutions) if solution.log_likelihood == -np.inf]
-    if not affected:
-        return
-    describe, groups = trees[affected[0]]._core.describe, solutions[affected[0]].conflicts
-    names = listed(f"({listed(map(describe, group), most=10)})" for group in groups)
-    warn(
-        f"{_share(len(affected), len(trees))}different labels lie at distance 0, in "
-        f"{counted(len(groups), 'group')}: {names}. Their likelihood is 0, so branches of length 0 "
-        "are treated as very short ones"
-    )
-
-
-def _warn_of_rates(solutions: list[_core.Solution]) -> None:
-    for kind, (reason, choice) in _NO_MAXIMUM.items():
-        if rates := [solution.rate for solution in solutions if solution.kind == kind]:
-            warn(
-                f"{_share(len(rates), len(solutions))}the data does not bound the rate: {reason}. "
-                f"Using the rate {choice} ({listed(f'{rate:.4g}' for rate in rates)}); "
-                "pass rate= to choose another"
-            )

@@ -1,8 +1,9 @@
-"""Finds the nodes that the caller's labels are for."""
+"""Finds the nodes that the caller's labels or measurements are for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,58 +12,116 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow._core.rooted_tree import AMBIGUOUS
 from hedgerow._wording import counted, listed, show, warn
 from hedgerow.bayes._arrays import is_missing
-from hedgerow.bayes._classes import SETS, Encoded, encode
+from hedgerow.bayes._classes import SETS
 from hedgerow.bayes._tree import RootedTree, spelling_hint
 
 
-class _Series(Protocol):
+class Series(Protocol):
     def items(self) -> Iterable[tuple[Any, Any]]: ...
 
 
-LabelsLike = Mapping[Any, Any] | _Series | ArrayLike | Iterable[Any]
+LabelsLike = Mapping[Any, Any] | Series | ArrayLike | Iterable[Any]
+_Values = list[Any] | NDArray[Any]
 
 
 @dataclass
-class Labels:
+class Trait:
+    """The known values of one trait."""
+
+    name: Any  # Of the Series or column, or None.
     nodes: NDArray[np.int32]
-    values: Encoded
+    values: _Values
+    where: str = ""  # Begins each message about a frame's column.
 
 
-def resolve(tree: RootedTree, labels: Any, classes: Iterable[Any] | None) -> Labels:
-    if isinstance(labels, Mapping):
-        nodes, values = _by_name(tree, list(labels), list(labels.values()))
-    elif hasattr(labels, "columns"):
-        raise TypeError(
-            "labels must be one column of a table, with the names as its index, such as "
-            f'table.set_index("name")["label"]; got a {type(labels).__name__}'
-        )
+@contextmanager
+def about(trait: Trait) -> Iterator[None]:
+    """Adds the column to the errors of the block."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if trait.where:
+            error.args = (f"{trait.where}{error}",)
+        raise
+
+
+def is_frame(labels: object) -> bool:
+    return hasattr(labels, "columns") and hasattr(labels, "shape")
+
+
+def locate(tree: RootedTree, labels: Any, missing: Any, *, measured: bool = False) -> list[Trait]:
+    """A trait for each column of a frame, or else one. Among measurements, -1 is a value."""
+    several = isinstance(missing, Iterable) and not isinstance(missing, str | bytes)
+    unknown = ("", *missing) if several else ("", missing)
+    if is_frame(labels):
+        keys, columns = _columns(tree, labels)
+        traits = _by_name(tree, keys, columns, unknown, "column {}: ")
+    elif isinstance(labels, Mapping):
+        traits = _by_name(tree, list(labels), {None: list(labels.values())}, unknown)
     elif all(hasattr(labels, member) for member in ("items", "index", "tolist")):
-        nodes, values = _by_name(tree, labels.index.tolist(), labels.tolist())
+        traits = _by_name(tree, labels.index.tolist(), {labels.name: labels.tolist()}, unknown)
     else:
-        nodes, values = _by_position(tree, labels)
-    if len(nodes) == 0:
-        raise ValueError("labels must give a class to at least one node, got none")
-    return Labels(nodes, encode(values, classes))
+        # NumPy turns the -1 of a list that also holds text into "-1".
+        traits = [_by_position(tree, labels, unknown if measured else (*unknown, -1, "-1"))]
+    for trait in traits:
+        if len(trait.nodes) == 0:
+            rule = "values must give a number" if measured else "labels must give a class"
+            raise ValueError(f"{trait.where}{rule} to at least one node, got none")
+    return traits
 
 
-def _known(values: list[Any], unknown: tuple[object, ...]) -> NDArray[np.bool_]:
+def _columns(tree: RootedTree, frame: Any) -> tuple[list[Any], dict[Any, _Values]]:
+    """The names are the index, or the first column if the rows are only numbered."""
+    names = list(frame.columns)
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise ValueError(f"the columns must have different names, but {show(repeated)} repeats")
+    keys = frame.index.tolist() if hasattr(frame, "index") else None
+    numbered = keys is None or (frame.index.name is None and frame.index.dtype.kind == "i")
+    if names and numbered:
+        first = frame[names[0]].to_list()
+        is_text = all(isinstance(key, str) or is_missing(key) for key in first)
+        if keys is None or (is_text and (_find(tree, first) >= 0).any()):
+            keys, names = first, names[1:]
+    if not names or keys is None:
+        raise ValueError("the table must have a column for a trait, beside the names")
+    columns: dict[Any, _Values] = {}
+    for name in names:
+        column = frame[name]
+        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+        columns[name] = column.to_numpy() if plain else column.to_list()
+    return keys, columns
+
+
+def _known(values: _Values, unknown: tuple[object, ...]) -> NDArray[np.bool_]:
     def is_known(value: object) -> bool:
         return isinstance(value, SETS) or not (is_missing(value) or value in unknown)
 
+    if isinstance(values, np.ndarray):
+        known = values == values if values.dtype.kind == "f" else np.ones(len(values), dtype=bool)
+        for mark in unknown:
+            if isinstance(mark, Real):
+                known &= values != mark
+        return known
     try:
         # Testing the distinct values is far quicker than testing them all.
-        if all(map(is_known, set(values))):
-            return np.ones(len(values), dtype=bool)
-    except TypeError:
-        pass  # Some are sets.
-    return np.fromiter(map(is_known, values), bool, len(values))
+        distinct = set(values)
+    except TypeError:  # Some are sets.
+        return np.fromiter(map(is_known, values), bool, len(values))
+    if not (gaps := {value for value in distinct if not is_known(value)}):
+        return np.ones(len(values), dtype=bool)
+    return ~np.fromiter(map(gaps.__contains__, values), bool, len(values))
 
 
-def _select(values: list[Any], keep: NDArray[np.bool_]) -> list[Any]:
-    return values if keep.all() else [values[i] for i in np.flatnonzero(keep).tolist()]
+def _select(values: _Values, keep: NDArray[np.bool_]) -> Any:
+    if keep.all():
+        return values
+    if isinstance(values, np.ndarray):
+        return values[keep]
+    return [values[i] for i in np.flatnonzero(keep).tolist()]
 
 
-def _by_position(tree: RootedTree, labels: Any) -> tuple[NDArray[np.int32], Any]:
+def _by_position(tree: RootedTree, labels: Any, unknown: tuple[object, ...]) -> Trait:
     if isinstance(labels, str | bytes | set | frozenset) or not isinstance(labels, Iterable):
         raise TypeError(
             "labels must be a mapping or Series from names to classes, or an array over the "
@@ -77,39 +136,46 @@ def _by_position(tree: RootedTree, labels: Any) -> tuple[NDArray[np.int32], Any]
             f"labels must have one entry for each of the {len(tree.leaves)} leaves, or for each of "
             f"the {len(tree)} nodes, got shape {shape}"
         )
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-        known = values != -1 if values.dtype.kind in "if" else np.ones(len(values), dtype=bool)
-        places = np.flatnonzero(known & (values == values) if values.dtype.kind == "f" else known)
-        values = values[places]
-    else:
-        values = values.tolist() if isinstance(values, np.ndarray) else values
-        # NumPy turns the -1 of a list that also holds text into "-1".
-        known = _known(values, (-1, "-1", ""))
-        places, values = np.flatnonzero(known), _select(values, known)
-    return tree.leaves[places] if shape == (len(tree.leaves),) else places.astype(np.int32), values
+    if isinstance(values, np.ndarray) and values.dtype.kind not in "biuf":
+        values = values.tolist()
+    known = _known(values, unknown)
+    places = np.flatnonzero(known)
+    nodes = tree.leaves[places] if shape == (len(tree.leaves),) else places.astype(np.int32)
+    return Trait(
+        None, nodes, values[places] if isinstance(values, np.ndarray) else _select(values, known)
+    )
 
 
-def _by_name(tree: RootedTree, keys: list[Any], values: list[Any]) -> tuple[NDArray[np.int32], Any]:
-    known = _known(values, ("",))
-    keys, values = _select(keys, known), _select(values, known)
-    nodes = _find(tree, keys)
+def _by_name(
+    tree: RootedTree,
+    keys: list[Any],
+    columns: dict[Any, _Values],
+    unknown: tuple[object, ...],
+    where: str = "",
+) -> list[Trait]:
+    known = [_known(values, unknown) for values in columns.values()]
+    used = np.logical_or.reduce(known)
+    nodes = np.full(len(keys), -1, dtype=np.int32)
+    nodes[used] = _find(tree, _select(keys, used))
     if (nodes == AMBIGUOUS).any():
         name = keys[int((nodes == AMBIGUOUS).argmax())]
         raise ValueError(f"labels names {show(name)}, but several inner nodes have that name")
     found = nodes >= 0
-    if not found.all():
-        _report_absent(tree, _select(keys, ~found), len(keys))
-        nodes, values = nodes[found], _select(values, found)
-    ordered = np.sort(nodes)
-    if (ordered[1:] == ordered[:-1]).any():
-        return _without_repeats(tree, nodes, values)
-    return nodes, values
+    if (used & ~found).any():
+        _report_absent(tree, _select(keys, used & ~found), int(used.sum()))
+    ordered = np.sort(nodes[found])
+    repeats = (ordered[1:] == ordered[:-1]).any()
+    traits = [
+        Trait(name, nodes[own & found], _select(values, own & found), where.format(show(name)))
+        for (name, values), own in zip(columns.items(), known, strict=True)
+    ]
+    return [_without_repeats(tree, trait) for trait in traits] if repeats else traits
 
 
 def _find(tree: RootedTree, keys: list[Any]) -> NDArray[np.int32]:
     if tree._core.named:
         # A table reader turns names such as 17 into numbers.
-        return tree._core.find(keys if set(map(type, keys)) <= {str} else list(map(str, keys)))
+        return tree._find(keys if set(map(type, keys)) <= {str} else list(map(str, keys)))
     size = len(tree)
     numbers = (int(key) if isinstance(key, Integral) else -1 for key in keys)
     return np.array([node if 0 <= node < size else -1 for node in numbers], dtype=np.int32)
@@ -129,17 +195,16 @@ def _report_absent(tree: RootedTree, absent: list[Any], total: int) -> None:
     raise ValueError(f"none of the labels matches a node: labels has {names}, and {theirs}{hint}")
 
 
-def _without_repeats(
-    tree: RootedTree, nodes: NDArray[np.int32], values: list[Any]
-) -> tuple[NDArray[np.int32], Any]:
+def _without_repeats(tree: RootedTree, trait: Trait) -> Trait:
     def members(value: Any) -> set[Any]:
         return set(value) if isinstance(value, SETS) else {value}
 
     by_node: dict[int, Any] = {}
-    for node, value in zip(nodes.tolist(), values, strict=True):
+    for node, value in zip(trait.nodes.tolist(), trait.values, strict=True):
         if members(by_node.setdefault(node, value)) != members(value):
             raise ValueError(
-                f"labels gives {tree._core.describe(node)} both {show(by_node[node])} and "
-                f'{show(value)}; for "one of these", give a set of classes'
+                f"{trait.where}labels gives {tree._core.describe(node)} both {show(by_node[node])} "
+                f'and {show(value)}; for "one of these", give a set of classes'
             )
-    return np.array(list(by_node), dtype=np.int32), list(by_node.values())
+    nodes = np.array(list(by_node), dtype=np.int32)
+    return Trait(trait.name, nodes, list(by_node.values()), trait.where)

@@ -1,30 +1,80 @@
 """Prepares the caller's trees for inference."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._arguments import finite_number
 from hedgerow._wording import counted, listed, show
-from hedgerow.bayes._tree import RootedTree
+from hedgerow.bayes import _foreign
+from hedgerow.bayes._tree import RootedTree, from_text
+
+# DendroPy, ete and Biopython share no base class.
+TreeLike: TypeAlias = RootedTree | Any
 
 
-def as_list(trees: RootedTree | Iterable[RootedTree]) -> list[RootedTree]:
-    several = isinstance(trees, Iterable) and not isinstance(trees, str | bytes)
-    found = list(trees) if isinstance(trees, Iterable) and several else [trees]
+@dataclass(frozen=True)
+class Sample:
+    """One or more trees over the same leaves, with usable lengths."""
+
+    trees: list[RootedTree]
+    leaves: list[NDArray[np.int32]]  # The first tree's, by their numbers in each.
+    weights: NDArray[np.float64]  # They sum to 1.
+
+    def find(self, nodes: NDArray[np.int32]) -> list[NDArray[np.int32]]:
+        """Labeled nodes of the first tree, by their numbers in each."""
+        rule = "each labeled inner node, by name"
+        return [nodes] + [
+            _find(self.trees[0], nodes, other, f"tree {i}: ", rule)
+            for i, other in enumerate(self.trees[1:], 1)
+        ]
+
+    def median(self, values: NDArray[np.float64]) -> float:
+        order = np.argsort(values)
+        running = np.cumsum(self.weights[order])
+        low, high = values[order[running.searchsorted([0.5 - 1e-9, 0.5 + 1e-9])]]
+        return float(low if low == high else (low + high) / 2)
+
+    def mean(self, values: Any) -> Any:
+        """Over the first axis. A tree without weight adds nothing, even an infinity."""
+        counts = self.weights > 0
+        return np.average(np.asarray(values)[counts], axis=0, weights=self.weights[counts])
+
+
+def as_sample(given: Any, clamp_negative: bool, default_length: float | None) -> Sample:
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    found = list(given) if several and not _foreign.is_foreign(given) else [given]
     if not found:
         raise ValueError("tree must be a RootedTree or a list of them, got an empty list")
-    return [require_tree(tree) for tree in found]
+    places = [f"tree {i}: " for i in range(len(found))] if len(found) > 1 else [""]
+    trees = [
+        with_usable_lengths(as_tree(tree), clamp_negative, default_length, where)
+        for tree, where in zip(found, places, strict=True)
+    ]
+    leaves = [trees[0].leaves] + [
+        _match_leaves(trees[0], other, where)
+        for other, where in zip(trees[1:], places[1:], strict=True)
+    ]
+    weights = np.array([tree.weight for tree in trees] if len(trees) > 1 else [1.0])
+    if not weights.any():
+        raise ValueError("some tree must have a weight above 0, but every one has [&W 0]")
+    weights /= weights.max()
+    return Sample(trees, leaves, weights / weights.sum())
 
 
-def require_tree(tree: object) -> RootedTree:
-    if not isinstance(tree, RootedTree):
+def as_tree(tree: object) -> RootedTree:
+    if isinstance(tree, RootedTree):
+        return tree
+    if (arrays := _foreign.to_arrays(tree)) is None:
         raise TypeError(
-            "tree must be a RootedTree, as from read_tree or RootedTree.from_newick, "
-            f"got {show(tree)}"
+            "tree must be a RootedTree, as from read_tree or RootedTree.from_newick, or a tree of "
+            f"DendroPy, ete or Biopython; got {show(tree)}"
         )
-    return tree
+    made = RootedTree.from_parents(arrays.parent, arrays.lengths, arrays.names)
+    return from_text([made._core], [finite_number("a tree's weight", arrays.weight)], "tree")[0]
 
 
 def with_usable_lengths(
@@ -51,26 +101,30 @@ def with_usable_lengths(
     return tree.with_lengths(np.maximum(np.nan_to_num(tree.lengths, nan=default_length or 0), 0))
 
 
-def match_nodes(
-    first: RootedTree, other: RootedTree, labeled: NDArray[np.int32], where: str
-) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """The first tree's labeled nodes and leaves, by their numbers in the other."""
+def _match_leaves(first: RootedTree, other: RootedTree, where: str) -> NDArray[np.int32]:
     if len(other.leaves) != len(first.leaves):
         raise ValueError(
             f"{where}all trees must have the same leaves, but it has {len(other.leaves):,} and "
             f"tree 0 has {len(first.leaves):,}"
         )
+    return _find(first, first.leaves, other, where, "the same leaves", among_leaves=True)
+
+
+def _find(
+    first: RootedTree,
+    nodes: NDArray[np.int32],
+    other: RootedTree,
+    where: str,
+    rule: str,
+    among_leaves: bool = False,
+) -> NDArray[np.int32]:
+    """By name. Trees without names share only the numbers of their leaves."""
     if first._core.named or other._core.named:
-        leaves = other._core.find_from(first._core, first.leaves)
-        nodes = other._core.find_from(first._core, labeled)
+        theirs = other._core.find_from(first._core, nodes)
     else:
-        leaves = first.leaves
-        nodes = np.where(np.isin(labeled, leaves, kind="table"), labeled, -1).astype(np.int32)
-    for wanted, found, rule in (
-        (first.leaves, np.isin(leaves, other.leaves, kind="table"), "the same leaves"),
-        (labeled, nodes >= 0, "each labeled inner node, by name"),
-    ):
-        if not found.all():
-            absent = listed(map(first._core.describe, wanted[~found]))
-            raise ValueError(f"{where}all trees must have {rule}, but it lacks {absent}")
-    return nodes, leaves
+        theirs = np.where(np.isin(nodes, first.leaves, kind="table"), nodes, -1).astype(np.int32)
+    found = np.isin(theirs, other.leaves, kind="table") if among_leaves else theirs >= 0
+    if not found.all():
+        absent = listed(map(first._core.describe, nodes[~found]))
+        raise ValueError(f"{where}all trees must have {rule}, but it lacks {absent}")
+    return theirs

@@ -1,25 +1,103 @@
-"""What the two methods return."""
+"""What the methods return."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._arguments import whole_number
+from hedgerow._core import bayes as _core
 from hedgerow._wording import listed, show
+from hedgerow.bayes._annotations import Annotation, Classes
+from hedgerow.bayes._preparing import Sample
+from hedgerow.bayes._rates import check_size
 from hedgerow.bayes._tree import RootedTree
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+# Fields that older pickles lack need plain defaults, which the class then supplies.
 @dataclass(frozen=True, eq=False, repr=False)
-class _Result:
+class NodeResult:
+    """Answers for each node of a tree."""
+
     tree: RootedTree
+    _: KW_ONLY
+    _name: Any = None
+    _support: NDArray[np.float64] | None = None
+
+    @cached_property
+    def labeled(self) -> NDArray[np.bool_]:
+        """Whether each node was given a label or a value. Shape (nodes,)."""
+        labeled = np.zeros(len(self.tree), dtype=bool)
+        labeled[self._given()] = True
+        return labeled
+
+    @cached_property
+    def support(self) -> NDArray[np.float64]:
+        """The share of the trees, by weight, that have each node's clade. Shape (nodes,)."""
+        if self._support is None:
+            return np.ones(len(self.tree))
+        return self._support / self._support.max()
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the tree with its answers, under the node names of `to_frame`.
+
+        The ending chooses the format: ``.nex`` for NEXUS with BEAST's annotations, ``.nwk`` for
+        Newick with NHX, or ``.json`` for Auspice's node data. The trait takes the name of the
+        Series or column that held it, or else "state".
+        """
+        TraitResults({self._name: self}).write(path)
+
+    def _given(self) -> NDArray[np.int32]:
+        raise NotImplementedError
+
+    def _annotation(self) -> Annotation:
+        raise NotImplementedError
+
+    def _index(self, nodes: NDArray[np.int32]) -> pd.Index[Any]:
+        import pandas as pd
+
+        if not self.tree._core.named:
+            return pd.Index(nodes, name="node")
+        index: pd.Index[Any] = pd.Index(self.tree._distinct_names(nodes), name="name")
+        return index
+
+    def _nodes(self, leaves_only: bool) -> NDArray[np.int32]:
+        return self.tree.leaves if leaves_only else np.arange(len(self.tree), dtype=np.int32)
+
+
+_Each = TypeVar("_Each", bound=NodeResult)
+
+
+class TraitResults(dict[Any, _Each]):
+    """A dict from each trait's name to its result. All are on one tree."""
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the tree with the answers for all the traits. See `TreeBayesResult.write`."""
+        from hedgerow.bayes import _writing
+
+        if not self:
+            raise ValueError("there is no trait to write")
+        first, *others = self.values()
+        for other in others:
+            if other.tree is not first.tree and other.tree.to_newick() != first.tree.to_newick():
+                raise ValueError("results can be written together only if they are on one tree")
+        traits = {
+            "state" if name in (None, "") else str(name): result._annotation()
+            for name, result in self.items()
+        }
+        _writing.write(path, first.tree, traits, None if first._support is None else first.support)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Result(NodeResult):
     classes: NDArray[Any]
     _predicted: NDArray[np.int32]
     _labeled: NDArray[np.int32]
@@ -29,28 +107,11 @@ class _Result:
         """Each node's class. Shape (nodes,)."""
         return self.classes[self._predicted]
 
-    @cached_property
-    def labeled(self) -> NDArray[np.bool_]:
-        """Whether each node was given a label. Shape (nodes,)."""
-        labeled = np.zeros(len(self.tree), dtype=bool)
-        labeled[self._labeled] = True
-        return labeled
+    def _given(self) -> NDArray[np.int32]:
+        return self._labeled
 
-    def _index(self, nodes: NDArray[np.int32]) -> pd.Index[Any]:
-        """The nodes' names, with a number wherever a name would not tell which node is meant."""
-        import pandas as pd
-
-        core = self.tree._core
-        if not core.named:
-            return pd.Index(nodes, name="node")
-        names = np.array(core.names_of(nodes), dtype=object)
-        unnamed = core.find_from(core, nodes) != nodes
-        names[unnamed] = np.array([f"node {node}" for node in nodes[unnamed].tolist()], object)
-        index: pd.Index[Any] = pd.Index(names, name="name")
-        return index
-
-    def _nodes(self, leaves_only: bool) -> NDArray[np.int32]:
-        return self.tree.leaves if leaves_only else np.arange(len(self.tree), dtype=np.int32)
+    def _annotation(self) -> Annotation:
+        return Classes(list(map(str, self.classes)), self._predicted, getattr(self, "proba", None))
 
     def _summary(self) -> str:
         return (
@@ -70,10 +131,9 @@ class TreeBayesResult(_Result):
     classes : ndarray of shape (classes,)
         The order of the columns.
     proba : ndarray of shape (nodes, classes)
-        Each node's posterior. With several trees, a leaf's is the mean over them, and an inner
-        node's comes from the first tree alone, since the others need not have that node.
+        Each node's posterior. With several trees, the weighted mean over those that have its clade.
     predicted : ndarray of shape (nodes,)
-        The most probable class, right even where `proba` rounds to a tie.
+        The most probable class. Under equal rates it is right even where `proba` rounds to a tie.
     labeled : ndarray of bool, shape (nodes,)
         The nodes that were given a label.
     skeleton : ndarray of bool, shape (nodes,)
@@ -82,6 +142,8 @@ class TreeBayesResult(_Result):
         The class prior, scaled to sum to 1.
     rates, log_likelihoods : ndarray of shape (trees,)
         `rate` and `log_likelihood` for each tree.
+    model : {"ER", "SYM", "ARD"}
+        The model that was fitted or chosen, or the simplest that holds a given matrix.
     """
 
     proba: NDArray[np.float64]
@@ -90,19 +152,88 @@ class TreeBayesResult(_Result):
     rates: NDArray[np.float64]
     log_likelihoods: NDArray[np.float64]
     _leave_one_out: NDArray[np.float64]
+    _: KW_ONLY
+    model: str = "ER"
+    _sample: Sample | None = None
+    _matrices: NDArray[np.float64] | None = None
+    _aics: dict[str, float] | None = None
 
     @property
     def rate(self) -> float:
-        """The rate, given or fitted. With several trees, the median of theirs."""
-        return float(np.median(self.rates) if np.ptp(self.rates) else self.rates[0])
+        """The rate, or a matrix's mean off the diagonal. With several trees, the median."""
+        return self._trees().median(self.rates)
+
+    @property
+    def rate_matrix(self) -> NDArray[np.float64]:
+        """Shape (classes, classes). Rows are "from", and sum to 0. With several trees, the mean."""
+        matrix: NDArray[np.float64] = self._trees().mean(self._all_matrices())
+        np.fill_diagonal(matrix, 0 - matrix.sum(axis=1))
+        return matrix
 
     @property
     def log_likelihood(self) -> float:
-        """The natural log of the probability of the labels. With several trees, the mean of theirs.
+        """The natural log of the probability of the labels. With several trees, the mean.
 
         It is minus infinity if different labels lie at distance 0.
         """
-        return float(self.log_likelihoods.mean())
+        return float(self._trees().mean(self.log_likelihoods))
+
+    @property
+    def aic(self) -> float:
+        """Twice the number of fitted rates, less twice the log-likelihood. Lower is better.
+
+        Changes that the labels force onto branches of length 0 are taken as given, so it is finite.
+        """
+        return self.aics[self.model]
+
+    @property
+    def aics(self) -> dict[str, float]:
+        """The AIC of each model that was tried."""
+        return dict(self._aics or {"ER": 2 - 2 * self.log_likelihood})
+
+    @cached_property
+    def transitions(self) -> NDArray[np.float64]:
+        """The expected number of each change over the whole tree, given the labels.
+
+        Shape (classes, classes); rows are "from". With several trees, the mean.
+        """
+        sample, labels = self._trees(), self._label_values("transitions")
+        each = zip(sample.trees, sample.find(self._labeled), self._all_matrices(), strict=True)
+        counts = [
+            _core.expected_changes(tree._core, nodes, labels, self.prior, matrix.ravel())
+            for tree, nodes, matrix in each
+        ]
+        return np.reshape(sample.mean(counts), (len(self.classes), -1))
+
+    @cached_property
+    def joint(self) -> NDArray[Any]:
+        """The likeliest history: the classes that are most probable together. Shape (nodes,).
+
+        With several trees, it is the first tree's own.
+        """
+        labels, matrix = self._label_values("joint"), self._all_matrices()[0].ravel()
+        found = _core.likeliest_history(self.tree._core, self._labeled, labels, self.prior, matrix)
+        return self.classes[found]
+
+    def _trees(self) -> Sample:
+        if self._sample is not None:
+            return self._sample
+        count = len(self.rates)
+        return Sample([self.tree] * count, [self.tree.leaves] * count, np.full(count, 1 / count))
+
+    def _all_matrices(self) -> NDArray[np.float64]:
+        """By tree, with 0 on the diagonal."""
+        if self._matrices is not None:
+            return self._matrices
+        size = len(self.classes)
+        return np.multiply.outer(self.rates, size * self.prior * (1 - np.eye(size)))
+
+    def _label_values(self, purpose: str) -> _core.LabelValues:
+        """The classes that each label allows, less any that the other labels rule out."""
+        check_size(len(self.classes), purpose)
+        allowed = self.proba[self._labeled] > 0
+        offsets = np.r_[0, allowed.sum(axis=1).cumsum()]
+        return _core.LabelValues(allowed.nonzero()[1].astype(np.int32), offsets, len(self.classes))
 
     @cached_property
     def leave_one_out(self) -> NDArray[np.float64]:
@@ -124,6 +255,7 @@ class TreeBayesResult(_Result):
         """`proba` as a table, with names down the side and classes across.
 
         A node without a name of its own appears as ``"node 7"``, or as 7 if the tree has no names.
+        A support value is no name.
         """
         import pandas as pd
 
@@ -132,8 +264,9 @@ class TreeBayesResult(_Result):
         return pd.DataFrame(self.proba[nodes], self._index(nodes), columns, copy=False)
 
     def __repr__(self) -> str:
+        rate = "rate" if self.model == "ER" else f"{self.model}, mean rate"
         return (
-            f"<TreeBayesResult: {self._summary()}; rate {self.rate:.6g}; "
+            f"<TreeBayesResult: {self._summary()}; {rate} {self.rate:.6g}; "
             f"log-likelihood {self.log_likelihood:.6g}>"
         )
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow._core import rooted_tree as _core
 from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _arrays
+
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?"
+# Such as 95, 0.98 or, from IQ-TREE, 80.5/95.
+_SUPPORT = re.compile(rf"/*{_NUMBER}(/+({_NUMBER}|[-*]|NA))*/*")
 
 
 class RootedTree:
@@ -25,6 +31,9 @@ class RootedTree:
     >>> tree.names[tree.leaves].tolist()
     ['A', 'X', 'B']
     """
+
+    _weight = 1.0
+    _from_text = False  # Only there can an inner node's label be a support value.
 
     def __init__(self, core: _core.Tree) -> None:
         if not isinstance(core, _core.Tree):
@@ -49,10 +58,10 @@ class RootedTree:
         """
         if not isinstance(text, str):
             raise TypeError(f"text must be a str (read_tree reads files), got {show(text)}")
-        first, *others = _core.read_trees(np.frombuffer(text.encode(), np.uint8), 2)
-        if others:
+        trees, weights = _core.read_trees(np.frombuffer(text.encode(), np.uint8), 2)
+        if len(trees) > 1:
             raise ValueError("text must hold one tree, got several: read_trees reads them all")
-        return cls(with_unit_lengths([first], "text")[0])
+        return from_text(trees, weights, "text", cls)[0]
 
     @classmethod
     def from_parents(
@@ -116,6 +125,11 @@ class RootedTree:
         return self._core.root
 
     @property
+    def weight(self) -> float:
+        """What the tree counts for among several: the number in ``[&W 0.25]``, or else 1."""
+        return self._weight
+
+    @property
     def nbytes(self) -> int:
         """The memory that the tree takes, without the Python strings that `names` makes."""
         return self._core.nbytes
@@ -135,9 +149,78 @@ class RootedTree:
             raise KeyError(f"no node is named {show(name)}{spelling_hint(self, [str(name)])}")
         return node
 
+    def common_ancestor(self, names: Iterable[str | int]) -> int:
+        """The number of the lowest node that has all the named nodes at or below it.
+
+        In a tree without names, give node numbers.
+
+        Raises
+        ------
+        KeyError
+            As `index` does.
+        """
+        nodes = [self._node(name) for name in ([names] if isinstance(names, str) else names)]
+        if not nodes:
+            raise ValueError("names must hold at least one name, got none")
+        parent, path = self.parent, [nodes[0]]
+        while path[-1] != self.root:
+            path.append(parent.item(path[-1]))
+        # For each node seen, where the way up from it meets that path.
+        meets = {node: place for place, node in enumerate(path)}
+        for node in nodes:
+            climbed = [node]
+            while climbed[-1] not in meets:
+                climbed.append(parent.item(climbed[-1]))
+            meets.update(dict.fromkeys(climbed, meets[climbed[-1]]))
+        return path[max(meets[node] for node in nodes)]
+
+    def _node(self, name: Any) -> int:
+        if self._core.named or not isinstance(name, int | np.integer) or not 0 <= name < len(self):
+            return self.index(name)
+        return int(name)
+
+    @cached_property
+    def _supports(self) -> set[str]:
+        """The inner nodes' labels that are support values, and so name nothing."""
+        if not self._from_text:
+            return set()
+        inner = np.delete(np.arange(len(self), dtype=np.int32), self.leaves)
+        labels = set(self._core.names_of(inner))
+        if len(labels) == len(inner) > 1 and all(x.isdecimal() and len(x) < 12 for x in labels):
+            numbers = list(map(int, labels))
+            # Some programs number all the inner nodes, without a gap.
+            if max(numbers) - min(numbers) == len(inner) - 1:
+                return set()
+        return set(filter(_SUPPORT.fullmatch, labels))
+
+    def _find(self, names: list[str]) -> NDArray[np.int32]:
+        """As the core's `find`, where a support value matches nothing."""
+        nodes = self._core.find(names)
+        is_leaf = np.isin(nodes, self.leaves, kind="table")
+        for place in np.flatnonzero((nodes != -1) & ~is_leaf).tolist():
+            if names[place] in self._supports:
+                nodes[place] = -1
+        return nodes
+
+    def _distinct_names(self, nodes: NDArray[np.int32]) -> NDArray[np.object_]:
+        """The names in tables and written trees. A node without one of its own gets its number."""
+        if not self._core.named:
+            return np.array(list(map(str, nodes.tolist())), dtype=object)
+        own = self._core.names_of(nodes)
+        unnamed = self._find(own) != nodes
+        made = [f"node {node}" for node in nodes[unnamed].tolist()]
+        while len(taken := np.flatnonzero(self._core.find(made) >= 0)):
+            for place in taken.tolist():
+                made[place] += "+"
+        names = np.array(own, dtype=object)
+        names[unnamed] = np.array(made, dtype=object)
+        return names
+
     def with_lengths(self, lengths: ArrayLike) -> RootedTree:
         """A tree with this one's shape and names, and `lengths` as in `from_parents`."""
-        return RootedTree(self._core.with_lengths(_arrays.check_lengths(lengths, len(self))))
+        tree = RootedTree(self._core.with_lengths(_arrays.check_lengths(lengths, len(self))))
+        tree._weight, tree._from_text = self._weight, self._from_text
+        return tree
 
     def to_newick(self) -> str:
         """The tree as Newick text, with every digit of its lengths, and quotes where needed."""
@@ -152,19 +235,25 @@ class RootedTree:
     def __reduce__(self) -> tuple[Any, ...]:
         nodes = np.arange(len(self), dtype=np.int32)
         names = self._core.names_of(nodes) if self._core.named else None
-        return type(self).from_parents, (self.parent, self.lengths, names)
+        state = {"_weight": self._weight, "_from_text": self._from_text}
+        return type(self).from_parents, (self.parent, self.lengths, names), state
 
 
-def with_unit_lengths(trees: list[_core.Tree], source: str) -> list[_core.Tree]:
-    """The trees, where one with no length at all has length 1 on every branch."""
+def from_text(
+    trees: list[_core.Tree], weights: list[float], source: str, kind: type[RootedTree] = RootedTree
+) -> list[RootedTree]:
+    """Wraps parsed trees. One with no length at all gets length 1 on every branch."""
     bare = [0 < tree.summary.missing == len(tree) - 1 for tree in trees]
     if any(bare):
         which = "the tree has" if len(trees) == 1 else f"{sum(bare)} of {len(trees)} trees have"
         warn(f"{source}: {which} no branch lengths, so every branch gets length 1")
-    return [
-        tree.with_lengths(np.ones(len(tree))) if replace else tree
+    made = [
+        kind(tree.with_lengths(np.ones(len(tree))) if replace else tree)
         for tree, replace in zip(trees, bare, strict=True)
     ]
+    for each, weight in zip(made, weights, strict=True):
+        each._weight, each._from_text = weight, True
+    return made
 
 
 def spelling_hint(tree: RootedTree, absent: list[str]) -> str:
@@ -176,7 +265,7 @@ def spelling_hint(tree: RootedTree, absent: list[str]) -> str:
             spellings += map(change, spellings[:3])
         if plain.removesuffix(".0").isdecimal():
             spellings += [plain.removesuffix(".0").zfill(width) for width in range(1, 12)]
-        for spelling, node in zip(spellings, tree._core.find(spellings), strict=True):
+        for spelling, node in zip(spellings, tree._find(spellings), strict=True):
             if node >= 0:
                 return (
                     f". Hint: for {show(name)} the tree has {show(spelling)}; names must match "

@@ -1,0 +1,188 @@
+"""The models of change between classes: their arguments, and the warnings about their fits."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow._arguments import finite_number
+from hedgerow._core import bayes as _core
+from hedgerow._wording import counted, listed, show, warn
+from hedgerow.bayes._tree import RootedTree
+
+MODELS = ("ER", "SYM", "ARD")
+
+_ONE_MUTATION = "at which the whole tree expects one mutation"
+# By the kind of fit: why there is no maximum, and the rate that stands in for it.
+_NO_MAXIMUM = {
+    "zero": (
+        "the labels need no change of class, so the likelihood is highest at 0",
+        _ONE_MUTATION,
+    ),
+    "flat": ("the likelihood barely depends on it", _ONE_MUTATION),
+    "unbounded": (
+        "the labels show no signal, so the likelihood is highest at an infinite rate",
+        "from which the log-likelihood stays within 0.1 of that limit",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A model to solve, with the number of rates that it fits."""
+
+    name: str
+    n_fitted: int
+    core: _core.Model
+
+
+class Rates:
+    """The arguments `rate` and `model`."""
+
+    def __init__(self, rate: Any, model: object) -> None:
+        if not isinstance(model, str) or model not in (*MODELS, "auto"):
+            raise ValueError(f"model must be 'ER', 'SYM', 'ARD' or 'auto', got {show(model)}")
+        self._model, self._rate, self._matrix = model, None, None
+        self._names: list[Any] | None = None
+        if isinstance(rate, str) and rate == "auto":
+            return
+        if _is_table(rate):
+            self._matrix, self._names = _check_matrix(rate)
+            if model == "SYM" and _structure(self._matrix) == "ARD":
+                raise ValueError("with model='SYM', the matrix in rate must be symmetric")
+            return
+        self._rate = finite_number("rate", rate, positive=True, other="auto")
+        if model in ("SYM", "ARD"):
+            raise ValueError(
+                f"with model={model!r}, rate must be 'auto' or a matrix, got {show(rate)}"
+            )
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """Those that a labeled matrix names."""
+        return self._names
+
+    @property
+    def prior_is_only_the_roots(self) -> bool:
+        return self._matrix is not None or self._model in ("SYM", "ARD")
+
+    def choices(self, classes: NDArray[Any], prior: list[float]) -> list[Choice]:
+        """The simplest first."""
+        size, uniform = len(classes), min(prior) == max(prior)
+        if self._matrix is not None:
+            matrix = self._in_order(self._matrix, classes)
+            name = _structure(matrix)
+            if name == "ER" and uniform and matrix.any():
+                return [Choice(name, 0, _core.Model(prior, name, matrix[0, 1], None))]
+            return [Choice(name, 0, _core.Model(prior, "ARD", None, matrix.ravel().tolist()))]
+        if self._rate is not None:
+            return [Choice("ER", 0, _core.Model(prior, "ER", self._rate, None))]
+        counts = {"ER": 1, "SYM": size * (size - 1) // 2, "ARD": size * (size - 1)}
+        names = [self._model]
+        if self._model == "auto":
+            names = ["ER", *(name for name in MODELS if counts[name] > 1)]
+            names = names if size <= _core.MAX_MATRIX_CLASSES else ["ER"]
+        elif self._model != "ER":
+            check_size(size, f"model={self._model!r}")
+        return [Choice(name, counts[name], _core.Model(prior, name, None, None)) for name in names]
+
+    def _in_order(self, matrix: NDArray[np.float64], classes: NDArray[Any]) -> NDArray[np.float64]:
+        if len(matrix) != len(classes) or set(self._names or classes) != set(classes):
+            raise ValueError(
+                f"rate must have a row and a column for each of the {len(classes)} classes "
+                f"({listed(map(show, classes))}), got "
+                f"{listed(map(show, self._names)) if self._names else f'shape {matrix.shape}'}; "
+                "classes= adds classes that no label has"
+            )
+        if self._names is None:
+            return matrix
+        order = [self._names.index(known) for known in classes.tolist()]
+        return matrix[np.ix_(order, order)]
+
+
+def check_size(classes: int, what: str) -> None:
+    if classes > _core.MAX_MATRIX_CLASSES:
+        raise ValueError(
+            f"{what} takes at most {_core.MAX_MATRIX_CLASSES} classes, got {classes:,}"
+        )
+
+
+def _is_table(rate: Any) -> bool:
+    if isinstance(rate, list | tuple):
+        return any(isinstance(row, Iterable) for row in rate)
+    return getattr(rate, "ndim", 0) == 2
+
+
+def _structure(matrix: NDArray[np.float64]) -> str:
+    if len(np.unique(matrix[~np.eye(len(matrix), dtype=bool)])) <= 1:
+        return "ER"
+    return "SYM" if np.allclose(matrix, matrix.T, rtol=1e-12, atol=0) else "ARD"
+
+
+def _check_matrix(rate: Any) -> tuple[NDArray[np.float64], list[Any] | None]:
+    """The rates with 0 on the diagonal, and their classes if they come in a labeled frame."""
+    names = None
+    if hasattr(rate, "loc") and type(rate.index).__name__ != "RangeIndex":
+        names = rate.index.tolist()
+        if set(names) != set(rate.columns):
+            raise ValueError(
+                f"rate must have the same classes in its index ({listed(map(show, names))}) and "
+                f"its columns ({listed(map(show, rate.columns))})"
+            )
+        rate = rate[names]
+    try:
+        matrix = np.asarray(rate).astype(np.float64, casting="same_kind")
+    except (TypeError, ValueError):
+        raise ValueError(f"rate must be a square matrix of numbers, got {show(rate)}") from None
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise ValueError(f"rate must be a square matrix, got shape {matrix.shape}")
+    check_size(len(matrix), "a rate matrix")
+    diagonal = np.nan_to_num(matrix.diagonal())
+    np.fill_diagonal(matrix, 0)
+    if (wrong := np.argwhere(~((matrix >= 0) & (matrix <= 1e300)))).size:
+        row, column = wrong[0]
+        raise ValueError(
+            "rate must be finite and at least 0 off its diagonal, got "
+            f"{matrix[row, column]} in row {row}, column {column}"
+        )
+    exits = matrix.sum(axis=1)
+    # Printed matrices are rounded, so the sums need only be close.
+    if diagonal.any() and (far := np.abs(diagonal + exits) > 0.02 * exits.max()).any():
+        row = int(far.argmax())
+        raise ValueError(
+            "rate must have rows that sum to 0, or 0 on its diagonal, but row "
+            f"{row} sums to {diagonal[row] + exits[row]:.6g}. It holds rates and not "
+            'probabilities, and its rows are "from"'
+        )
+    return matrix, names
+
+
+def warn_of_fits(trees: list[RootedTree], solutions: list[_core.Solution], where: str) -> None:
+    def share(count: int) -> str:
+        return f"{where}in {count} of {len(trees)} trees, " if len(trees) > 1 else where
+
+    if affected := [i for i, solution in enumerate(solutions) if solution.conflicts]:
+        describe, groups = trees[affected[0]]._core.describe, solutions[affected[0]].conflicts
+        names = listed(f"({listed(map(describe, group), most=10)})" for group in groups)
+        warn(
+            f"{share(len(affected))}different labels lie at distance 0, in "
+            f"{counted(len(groups), 'group')}: {names}. Their likelihood is 0, so branches of "
+            "length 0 are treated as very short ones. The AIC takes the changes on those as given, "
+            "and still compares models"
+        )
+    for kind, (reason, choice) in _NO_MAXIMUM.items():
+        if not (rates := [solution.rate for solution in solutions if solution.kind == kind]):
+            continue
+        if kind == "unbounded" and solutions[0].matrix:
+            warn(
+                f"{share(len(rates))}the data does not bound the rates: some are so high that only "
+                "their ratios matter. Their sizes, and the numbers of changes, mean nothing"
+            )
+        else:
+            warn(
+                f"{share(len(rates))}the data does not bound the rate: {reason}. "
+                f"Using the rate {choice} ({listed(f'{rate:.4g}' for rate in rates)}); "
+                "pass rate= to choose another"
+            )

@@ -1,0 +1,271 @@
+"""Continuous traits on a tree, under Brownian motion."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow._arguments import whole_number
+from hedgerow._core import bayes as _core
+from hedgerow._wording import counted, show, warn
+from hedgerow.bayes import _preparing
+from hedgerow.bayes._annotations import Annotation, Measurements
+from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
+from hedgerow.bayes._preparing import Sample, TreeLike
+from hedgerow.bayes._results import NodeResult, TraitResults
+from hedgerow.bayes._tree import RootedTree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Floats = NDArray[np.float64]
+# Standard deviations that hold 95% of a normal distribution.
+_Z95 = 1.959963984540054
+# Squares of larger values would overflow.
+_LARGEST = 1e150
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TreeRegressionResult(NodeResult):
+    """The result of `hedgerow.tree_regression`. Arrays are indexed by node.
+
+    Attributes
+    ----------
+    tree : RootedTree
+        The tree, or the first of several.
+    mean, variance : ndarray of shape (nodes,)
+        Of each node's value, given all the measurements.
+    rate : float
+        The variance gained in a unit of length: the unbiased (REML) estimate, which `variance`
+        uses. With several trees, the median.
+    signal : float
+        Pagel's λ, given or fitted. With several trees, the median.
+    log_likelihood : float
+        At the maximum-likelihood root and rate. With several trees, the mean.
+    leave_one_out, leave_one_out_variance : ndarray of shape (nodes,)
+        A measured node's mean and variance given all the other measurements. NaN for other nodes.
+    """
+
+    mean: _Floats
+    variance: _Floats
+    rate: float
+    signal: float
+    log_likelihood: float
+    leave_one_out: _Floats
+    leave_one_out_variance: _Floats
+    _labeled: NDArray[np.int32]
+
+    def suspects(self, n: int = 10) -> NDArray[np.int32]:
+        """The `n` measured nodes that lie the most standard deviations from `leave_one_out`."""
+        nodes = self._labeled
+        errors = (self.mean[nodes] - self.leave_one_out[nodes]) ** 2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = np.nan_to_num(errors / self.leave_one_out_variance[nodes])
+        return nodes[np.lexsort((nodes, -scores))[: whole_number("n", n, 0)]]
+
+    def to_frame(self, *, leaves_only: bool = False) -> pd.DataFrame:
+        """A table of `mean`, `variance`, and `lower` and `upper` for a 95% interval, by name."""
+        import pandas as pd
+
+        nodes, (lower, upper) = self._nodes(leaves_only), self._interval()
+        columns = {"mean": self.mean, "variance": self.variance, "lower": lower, "upper": upper}
+        return pd.DataFrame({key: each[nodes] for key, each in columns.items()}, self._index(nodes))
+
+    def _given(self) -> NDArray[np.int32]:
+        return self._labeled
+
+    def _interval(self) -> tuple[_Floats, _Floats]:
+        margin = _Z95 * np.sqrt(self.variance)
+        return self.mean - margin, self.mean + margin
+
+    def _annotation(self) -> Annotation:
+        return Measurements(self.mean, self.variance, *self._interval())
+
+    def __repr__(self) -> str:
+        return (
+            f"<TreeRegressionResult: {len(self._labeled):,} of {len(self.tree):,} nodes measured; "
+            f"rate {self.rate:.6g}; signal {self.signal:.4g}; "
+            f"log-likelihood {self.log_likelihood:.6g}>"
+        )
+
+
+class _Options(TypedDict, total=False):
+    signal: float | Literal["auto"]
+    missing: Any
+    clamp_negative: bool
+    default_length: float | None
+
+
+@overload
+def tree_regression(  # type: ignore[overload-overlap]
+    tree: TreeLike, values: pd.DataFrame, **options: Unpack[_Options]
+) -> TraitResults[TreeRegressionResult]: ...
+@overload
+def tree_regression(
+    tree: TreeLike, values: LabelsLike, **options: Unpack[_Options]
+) -> TreeRegressionResult: ...
+def tree_regression(
+    tree: TreeLike,
+    values: LabelsLike,
+    *,
+    signal: float | Literal["auto"] = 1.0,
+    missing: Any = (),
+    clamp_negative: bool = False,
+    default_length: float | None = None,
+) -> TreeRegressionResult | TraitResults[TreeRegressionResult]:
+    """Estimate a continuous trait at every node of a tree, from measurements of a few.
+
+    The trait follows Brownian motion down the tree. Means and variances are exact.
+
+    Parameters
+    ----------
+    tree, missing, clamp_negative, default_length
+        As in `tree_bayes`.
+    values : mapping, pandas Series, array or DataFrame
+        Two or more numbers, in the forms of `tree_bayes`'s labels. Here -1 is a value.
+    signal : float from 0 to 1, or "auto", default 1
+        Pagel's λ. At 0 the leaves are independent, and at 1 they are as alike as the tree implies.
+        ``"auto"`` is the maximum-likelihood value.
+
+    Returns
+    -------
+    TreeRegressionResult, or for a frame TraitResults
+
+    Examples
+    --------
+    >>> tree = RootedTree.from_newick("((A:1,X:1):1,B:2);")
+    >>> float(tree_regression(tree, {"A": 8.0, "B": 4.0}).mean[tree.index("X")].round(6))
+    7.0
+    """
+    fixed = None
+    if not (isinstance(signal, str) and signal == "auto"):
+        if not isinstance(signal, Real) or isinstance(signal, bool) or not 0 <= signal <= 1:
+            raise ValueError(f"signal must be 'auto' or a number from 0 to 1, got {show(signal)}")
+        fixed = float(signal)
+    sample = _preparing.as_sample(tree, clamp_negative, default_length)
+    traits = locate(sample.trees[0], values, missing, measured=True)
+    results: TraitResults[TreeRegressionResult] = TraitResults()
+    for trait in traits:
+        with about(trait):
+            results[trait.name] = _regress(sample, trait, fixed)
+    return results if is_frame(values) else results[traits[0].name]
+
+
+def _numbers(tree: RootedTree, trait: Trait) -> _Floats:
+    def number(value: Any) -> float:
+        try:
+            return float(value)
+        except (TypeError, ValueError, OverflowError):
+            return math.nan
+
+    if isinstance(trait.values, np.ndarray):
+        values = trait.values.astype(np.float64)
+    else:
+        values = np.fromiter(map(number, trait.values), np.float64, len(trait.nodes))
+    if not (valid := np.abs(values) <= _LARGEST).all():
+        place = int(valid.argmin())
+        raise ValueError(
+            f"values must be numbers of a size up to {_LARGEST:g}, got {show(trait.values[place])} "
+            f"for {tree._core.describe(trait.nodes[place])}. If that means unknown, pass it as "
+            "missing=; for classes, use tree_bayes"
+        )
+    return values
+
+
+def _log_likelihood(contrasts: _core.Contrasts) -> float:
+    """At the best root and rate. A root at distance 0 from a measurement is taken as given."""
+    if contrasts.count == 0:
+        raise ValueError(
+            "values must measure two nodes that lie apart, so that the rate can be estimated"
+        )
+    if contrasts.squares == 0:
+        return math.inf
+    count, log_variances = contrasts.count, contrasts.log_variances
+    if contrasts.root_variance > 0:
+        count, log_variances = count + 1, log_variances + math.log(contrasts.root_variance)
+    return -(count * (math.log(2 * math.pi * contrasts.squares / count) + 1) + log_variances) / 2
+
+
+def _fit_signal(tree: RootedTree, nodes: NDArray[np.int32], values: _Floats) -> float:
+    from scipy.optimize import minimize_scalar
+
+    full = _core.comparable_contrasts(tree._core, nodes, values, 1.0)
+    if _log_likelihood(full) == math.inf:
+        return 1.0
+
+    def loss(signal: float) -> float:
+        found = _core.comparable_contrasts(tree._core, nodes, values, signal)
+        # Two measured inner nodes coincide at a signal of 0.
+        return -_log_likelihood(found) if found.count == full.count else math.inf
+
+    # Close relatives put sharp peaks just below 1. That comes first, so that it wins a tie.
+    grid = np.r_[1, 1 - np.geomspace(1e-6, 0.03, 6), np.linspace(0.9, 0, 10)]
+    losses = np.array([loss(signal) for signal in grid])
+    best = int((losses <= losses.min() + 1e-10).argmax())
+    bounds = grid[min(best + 1, len(grid) - 1)], grid[max(best - 1, 0)]
+    found = minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": 1e-9})
+    return float(found.x if found.fun < losses[best] - 1e-10 else grid[best])
+
+
+class _Mixture:
+    """The running mean and variance of weighted normal distributions, entry by entry."""
+
+    def __init__(self, mean: _Floats, variance: _Floats) -> None:
+        self.mean, self.variance, self.weight = mean, variance, np.zeros(len(mean))
+
+    def add(self, places: Any, weight: float, mean: _Floats, variance: _Floats) -> None:
+        self.weight[places] += weight
+        share, gap = weight / self.weight[places], mean - self.mean[places]
+        self.mean[places] += share * gap
+        kept = (1 - share) * (self.variance[places] + share * gap**2)
+        self.variance[places] = kept + share * variance
+
+
+def _regress(sample: Sample, trait: Trait, fixed: float | None) -> TreeRegressionResult:
+    first = sample.trees[0]
+    values = _numbers(first, trait)
+    fits, conflicts = [], 0
+    for i, (tree, nodes) in enumerate(zip(sample.trees, sample.find(trait.nodes), strict=True)):
+        signal = _fit_signal(tree, nodes, values) if fixed is None else fixed
+        found = _core.brownian(tree._core, nodes, values, signal)
+        contrasts: _core.Contrasts = found["contrasts"]
+        log_likelihood = _log_likelihood(contrasts)
+        rate = contrasts.squares / contrasts.count
+        fits.append((rate, signal, log_likelihood))
+        conflicts = max(conflicts, contrasts.conflicts)
+        mean, variance = found["mean"], rate * found["variance"]
+        left = found["left_out_mean"], rate * found["left_out_variance"]
+        if i == 0:
+            by_node, left_out = _Mixture(mean, variance), _Mixture(*left)
+        if len(sample.trees) > 1 and (weight := sample.weights[i]) > 0:
+            theirs = first._core.match_clades(tree._core, sample.leaves[i])
+            shared = theirs >= 0
+            by_node.add(shared, weight, mean[theirs[shared]], variance[theirs[shared]])
+            left_out.add(slice(None), weight, *left)
+    if conflicts:
+        warn(
+            f"{trait.where}different values lie at distance 0, in {counted(conflicts, 'place')}. "
+            "Their nodes get their mean, and the rate and the likelihood leave those differences "
+            "out. With a signal below 1, they count as noise"
+        )
+    rates, signals, log_likelihoods = np.transpose(fits)
+    held_out = np.full((2, len(first)), np.nan)
+    held_out[:, trait.nodes] = left_out.mean, left_out.variance
+    return TreeRegressionResult(
+        tree=first,
+        mean=by_node.mean,
+        variance=by_node.variance,
+        rate=sample.median(rates),
+        signal=sample.median(signals),
+        log_likelihood=float(sample.mean(log_likelihoods)),
+        leave_one_out=held_out[0],
+        leave_one_out_variance=held_out[1],
+        _labeled=trait.nodes,
+        _name=trait.name,
+        _support=by_node.weight if len(sample.trees) > 1 else None,
+    )
