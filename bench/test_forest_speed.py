@@ -111,9 +111,9 @@ def test_two_threads(benchmark, figures, name):
     alone, answers = best_time(lambda: one.predict(queries), rounds)
     together, same = timed(benchmark, lambda: two.predict(queries), rounds)
     assert np.array_equal(answers, same)
+    record = partial(figures.show, "forest_threads") if name == "mnist" else figures.add
     for method, times in {"fit": fits, "predict": (alone, together)}.items():
-        figures.show(
-            "forest_threads",
+        record(
             f"{name}, `{method}`: times faster on two threads",
             times[0] / times[1],
             at_least=1.7,

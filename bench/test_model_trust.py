@@ -1,6 +1,7 @@
 """Whether the models' probabilities, stated rates, corrections and suspects can be acted on."""
 
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,11 +91,12 @@ def test_abstention(figures, seeds, is_calibrated):
         found.append([100 * np.mean(each) for each in rates])
     answered, wrong, caught, flagged, at_five = np.mean(found, axis=0)
     title = "clinc150" + ", after `calibrate`" * is_calibrated
+    record = figures.add if is_calibrated else partial(figures.show, "trust")
     name = f"{title}: % answered at a 2% error limit"
-    figures.show("trust", name, answered, at_least=90, detail=f"{wrong:.1f}% wrong")
+    record(name, answered, at_least=90, detail=f"{wrong:.1f}% wrong")
     figures.add(f"{title}: % wrong of those", wrong, at_most=2)
     name = f"{title}: % of out-of-scope messages flagged"
-    figures.show("trust", name, caught, at_least=86, detail=f"{flagged:.1f}% of the rest")
+    record(name, caught, at_least=86, detail=f"{flagged:.1f}% of the rest")
     figures.add(f"{name}, at exactly 5% of the rest", at_five, at_least=86)
 
 
