@@ -36,6 +36,12 @@ struct PlainVector {
   static Vector add_square(Vector sum, Vector a) {
     return each([&](size_t i) { return sum.lane[i] + a.lane[i] * a.lane[i]; });
   }
+  static Vector add_product(Vector sum, Vector a, Vector b) {
+    return each([&](size_t i) { return sum.lane[i] + a.lane[i] * b.lane[i]; });
+  }
+  static void store(T* at, Vector a) {
+    for (size_t i = 0; i < kStep; ++i) at[i] = a.lane[i];
+  }
   static Vector add_absolute(Vector sum, Vector a) {
     return each([&](size_t i) { return sum.lane[i] + std::abs(a.lane[i]); });
   }
@@ -66,10 +72,53 @@ struct PlainBytes : ByteOp<Query, Dot> {
   static Quad reduce(Sum a, Sum b, Sum c, Sum d) { return Quad::of(a, b, c, d); }
 };
 
+struct PlainLanes {
+  static constexpr size_t kLanes = 4;
+  static constexpr bool kCentersStored = false;
+  struct Ints {
+    std::int32_t lane[kLanes];
+  };
+  struct Query {
+    const std::int8_t* at;
+    size_t step;
+  };
+
+  static Ints zero() { return {}; }
+  static Query repeat(const std::int8_t* at) { return {at, 0}; }
+  static Query query(const std::int8_t* at) { return {at, 4}; }
+  static Ints add_dots(Ints sum, const void* stored, Query query) {
+    const auto* bytes = static_cast<const std::uint8_t*>(stored);
+    for (size_t i = 0; i < kLanes; ++i) {
+      for (size_t k = 0; k < 4; ++k) sum.lane[i] += bytes[4 * i + k] * query.at[query.step * i + k];
+    }
+    return sum;
+  }
+  static Ints totals(Ints a, Ints b, Ints c, Ints d) {
+    const auto total = [](Ints x) { return x.lane[0] + x.lane[1] + x.lane[2] + x.lane[3]; };
+    return {{total(a), total(b), total(c), total(d)}};
+  }
+  static Ints scores(const std::uint32_t* keys, Ints dots) {
+    for (size_t i = 0; i < kLanes; ++i) {
+      dots.lane[i] = static_cast<std::int32_t>(keys[i]) - dots.lane[i] * (1 << kDotShift);
+    }
+    return dots;
+  }
+  static Ints lower(Ints a, Ints b) {
+    for (size_t i = 0; i < kLanes; ++i) a.lane[i] = b.lane[i] < a.lane[i] ? b.lane[i] : a.lane[i];
+    return a;
+  }
+  static std::int32_t lowest(Ints a) {
+    std::int32_t least = a.lane[0];
+    for (const std::int32_t value : a.lane) least = value < least ? value : least;
+    return least;
+  }
+};
+
 }  // namespace
 
 constinit const InstructionSet kBaseline =
     make_instruction_set<PlainBytes<std::int16_t, true>, PlainBytes<std::uint8_t, false>,
-                         PlainVector<float>, PlainVector<double>>("baseline");
+                         PlainVector<float>, PlainVector<double>, PlainLanes, PlainLanes>(
+        "baseline");
 
 }  // namespace hedgerow::kernels

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/narrow_format.hpp"
+
 namespace hedgerow::kernels {
 
 // Some rows of a table. Rows are padded with zeros to a whole number of the kernel's steps.
@@ -54,11 +56,34 @@ struct ByteKernels {
                      std::uint8_t* out);
 };
 
+// c = a b, or c += a b. Every sum runs in the order of `inner`, whatever the shapes are.
+struct Product {
+  static constexpr std::size_t kColumnStep = 16;
+
+  const float* a;
+  std::size_t a_row_step, a_inner_step;  // swap them to multiply by the transpose
+  const float* b;
+  std::size_t b_stride;
+  float* c;
+  std::size_t c_stride;
+  std::size_t rows, inner, columns;  // `columns` is a multiple of kColumnStep
+  bool adds = false;
+};
+
+struct MatrixKernels {
+  void (*multiply)(const Product&);
+  // out += the sum of factors[i] * rows[i], in order. `columns` is a multiple of kColumnStep.
+  void (*add_rows)(const float* const* rows, const float* factors, std::size_t count,
+                   std::size_t columns, float* out);
+};
+
 struct InstructionSet {
   const char* name;
   ByteKernels bytes;
   FloatKernels float32;
   FloatKernels float64;
+  narrow::Kernel narrow;
+  MatrixKernels matrix;
 };
 
 // Each is defined by the source file of its name, in builds for a processor that may have it.

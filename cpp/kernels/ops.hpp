@@ -1,6 +1,8 @@
 // Builds an instruction set's table from its vector types. See tiles.hpp on linkage.
 #pragma once
 
+#include "kernels/matrix.hpp"
+#include "kernels/narrow_walk.hpp"
 #include "kernels/tiles.hpp"
 
 namespace hedgerow::kernels {
@@ -115,13 +117,15 @@ inline double quantize(const float* __restrict row, const float* __restrict offs
   return total;
 }
 
-template <class Dot, class ByteAbsolute, class Floats, class Doubles>
+template <class Dot, class ByteAbsolute, class Floats, class Doubles, class Wide, class Small>
 constexpr InstructionSet make_instruction_set(const char* name) noexcept {
   return {name,
           {make_kernel<Dot>(), make_kernel<ByteAbsolute>(), sizeof(typename Dot::Query),
            &prepare_query<Dot>, &candidate_term, &quantize},
           make_float_kernels<Floats>(),
-          make_float_kernels<Doubles>()};
+          make_float_kernels<Doubles>(),
+          {&walk<Wide, Small>, &query_norm<Wide>},
+          {&multiply<Floats>, &add_rows<Floats>}};
 }
 
 }  // namespace

@@ -17,10 +17,12 @@
 #if defined(__GNUC__)
 #define HEDGEROW_INLINE inline __attribute__((always_inline))
 #define HEDGEROW_UNROLL _Pragma("GCC unroll 4")
+#define HEDGEROW_UNROLL_ALL _Pragma("GCC unroll 16")
 #define HEDGEROW_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define HEDGEROW_INLINE __forceinline
 #define HEDGEROW_UNROLL
+#define HEDGEROW_UNROLL_ALL
 #define HEDGEROW_PREFETCH(address) static_cast<void>(address)
 #endif
 

@@ -10,9 +10,17 @@ struct Dot : SignedBytes {
   }
 };
 
+struct DotLanes : NeonLanes {
+  static Ints add_dots(Ints sum, const void* stored, int8x16_t query) {
+    const int8x16_t bytes = centered(stored);
+    const Ints low = vpaddlq_s16(vmull_s8(vget_low_s8(bytes), vget_low_s8(query)));
+    return vaddq_s32(sum, vpaddq_s32(low, vpaddlq_s16(vmull_high_s8(bytes, query))));
+  }
+};
+
 }  // namespace
 
 constinit const InstructionSet kNeon =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles>("neon");
+    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, DotLanes, DotLanes>("neon");
 
 }  // namespace hedgerow::kernels

@@ -32,6 +32,8 @@ struct Floats : Neon {
   static Vector subtract(Vector a, Vector b) { return vsubq_f32(a, b); }
   static Vector multiply(Vector a, Vector b) { return vmulq_f32(a, b); }
   static Vector add_square(Vector sum, Vector a) { return vfmaq_f32(sum, a, a); }
+  static Vector add_product(Vector sum, Vector a, Vector b) { return vfmaq_f32(sum, a, b); }
+  static void store(float* at, Vector a) { vst1q_f32(at, a); }
   static Vector add_absolute(Vector sum, Vector a) { return vaddq_f32(sum, vabsq_f32(a)); }
   static Quad reduce(Vector a, Vector b, Vector c, Vector d) {
     const Vector sums = vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d));
@@ -82,6 +84,29 @@ struct ByteAbsolute : Integers, ByteOp<std::uint8_t, false> {
   static Sum add(Sum sum, uint8x16_t a, uint8x16_t b) {
     return vpadalq_s16(sum, vreinterpretq_s16_u16(vpaddlq_u8(vabdq_u8(a, b))));
   }
+};
+
+struct NeonLanes {
+  using Ints = int32x4_t;
+  static constexpr size_t kLanes = 4;
+  static constexpr bool kCentersStored = true;
+
+  static Ints zero() { return vdupq_n_s32(0); }
+  static int8x16_t repeat(const std::int8_t* at) {
+    return vreinterpretq_s8_s32(vdupq_n_s32(four_bytes(at)));
+  }
+  static int8x16_t query(const std::int8_t* at) { return vld1q_s8(at); }
+  static int8x16_t centered(const void* stored) {
+    return SignedBytes::stored(static_cast<const std::uint8_t*>(stored), nullptr);
+  }
+  static Ints totals(Ints a, Ints b, Ints c, Ints d) {
+    return vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d));
+  }
+  static Ints scores(const std::uint32_t* keys, Ints dots) {
+    return vsubq_s32(vreinterpretq_s32_u32(vld1q_u32(keys)), vshlq_n_s32(dots, kDotShift));
+  }
+  static Ints lower(Ints a, Ints b) { return vminq_s32(a, b); }
+  static std::int32_t lowest(Ints a) { return vminvq_s32(a); }
 };
 
 }  // namespace

@@ -7,9 +7,15 @@ struct Dot : SignedBytes {
   static Sum add(Sum sum, int8x16_t a, int8x16_t b) { return vdotq_s32(sum, a, b); }
 };
 
+struct DotLanes : NeonLanes {
+  static Ints add_dots(Ints sum, const void* stored, int8x16_t query) {
+    return vdotq_s32(sum, centered(stored), query);
+  }
+};
+
 }  // namespace
 
 constinit const InstructionSet kNeonDot =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles>("neon_dot");
+    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, DotLanes, DotLanes>("neon_dot");
 
 }  // namespace hedgerow::kernels

@@ -1,5 +1,6 @@
 #include "kernels/ops.hpp"
 #include "kernels/x86/avx_quad.hpp"
+#include "kernels/x86/sse_lanes.hpp"
 
 namespace hedgerow::kernels {
 namespace {
@@ -20,6 +21,8 @@ struct Floats : Avx2 {
   static Vector subtract(Vector a, Vector b) { return _mm256_sub_ps(a, b); }
   static Vector multiply(Vector a, Vector b) { return _mm256_mul_ps(a, b); }
   static Vector add_square(Vector sum, Vector a) { return _mm256_fmadd_ps(a, a, sum); }
+  static Vector add_product(Vector sum, Vector a, Vector b) { return _mm256_fmadd_ps(a, b, sum); }
+  static void store(float* at, Vector a) { _mm256_storeu_ps(at, a); }
   static Vector add_absolute(Vector sum, Vector a) {
     return _mm256_add_ps(sum, _mm256_andnot_ps(all(-0.0F), a));
   }
@@ -80,9 +83,37 @@ struct ByteAbsolute : Avx2, ByteOp<std::uint8_t, false> {
   }
 };
 
+struct WideLanes {
+  using Ints = __m256i;
+  static constexpr size_t kLanes = 8;
+  static constexpr bool kCentersStored = false;
+  struct Query {
+    Ints even, odd;
+  };
+
+  static Ints load(const void* at) { return _mm256_loadu_si256(static_cast<const Ints*>(at)); }
+  static Ints zero() { return _mm256_setzero_si256(); }
+  static Query repeat(const std::int8_t* at) {
+    const Ints bytes = _mm256_set1_epi32(four_bytes(at));
+    return {_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
+  }
+  static Ints add_dots(Ints sum, const void* stored, Query query) {
+    const Ints bytes = load(stored);
+    const Ints even =
+        _mm256_madd_epi16(_mm256_and_si256(bytes, _mm256_set1_epi16(255)), query.even);
+    const Ints odd = _mm256_madd_epi16(_mm256_srli_epi16(bytes, 8), query.odd);
+    return _mm256_add_epi32(sum, _mm256_add_epi32(even, odd));
+  }
+  static Ints scores(const std::uint32_t* keys, Ints dots) {
+    return _mm256_sub_epi32(load(keys), _mm256_slli_epi32(dots, kDotShift));
+  }
+  static Ints lower(Ints a, Ints b) { return _mm256_min_epi32(a, b); }
+  static std::int32_t lowest(Ints a) { return lowest_of_eight(a); }
+};
+
 }  // namespace
 
 constinit const InstructionSet kAvx2 =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles>("avx2");
+    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, SseWordLanes>("avx2");
 
 }  // namespace hedgerow::kernels

@@ -3,6 +3,7 @@
 
 #include "kernels/ops.hpp"
 #include "kernels/x86/avx_quad.hpp"
+#include "kernels/x86/sse_lanes.hpp"
 
 namespace hedgerow::kernels {
 namespace {
@@ -60,6 +61,8 @@ struct Floats : LaneSums<Floats, __m512> {
   static Vector multiply(Vector a, Vector b) { return _mm512_mul_ps(a, b); }
   static Vector add_square(Vector sum, Vector a) { return _mm512_fmadd_ps(a, a, sum); }
   static Vector add_absolute(Vector sum, Vector a) { return _mm512_add_ps(sum, _mm512_abs_ps(a)); }
+  static Vector add_product(Vector sum, Vector a, Vector b) { return _mm512_fmadd_ps(a, b, sum); }
+  static void store(float* at, Vector a) { _mm512_storeu_ps(at, a); }
   static __m512 bits(Vector a) { return a; }
   static __m512 plus(__m512 a, __m512 b) { return _mm512_add_ps(a, b); }
   static __m512d to_doubles(__m256 a) { return _mm512_cvtps_pd(a); }
@@ -104,6 +107,22 @@ struct ByteAbsolute : Integers, ByteOp<std::uint8_t, false> {
   static Sum stored(const Stored* at, const double*) { return query(at); }
   static Sum add(Sum sum, Sum a, Sum b) {
     return lanes(_mm512_add_epi32(raw(sum), _mm512_sad_epu8(raw(a), raw(b))));
+  }
+};
+
+struct Avx512Lanes {
+  using Ints = __m512i;
+  static constexpr size_t kLanes = 16;
+  static constexpr bool kCentersStored = false;
+
+  static Ints zero() { return _mm512_setzero_si512(); }
+  static Ints scores(const std::uint32_t* keys, Ints dots) {
+    return _mm512_sub_epi32(_mm512_loadu_si512(keys), _mm512_slli_epi32(dots, kDotShift));
+  }
+  static Ints lower(Ints a, Ints b) { return _mm512_min_epi32(a, b); }
+  static std::int32_t lowest(Ints a) {
+    return lowest_of_eight(
+        _mm256_min_epi32(_mm512_castsi512_si256(a), _mm512_extracti64x4_epi64(a, 1)));
   }
 };
 

@@ -12,9 +12,23 @@ struct Dot : Integers, ByteOp<std::int8_t, true> {
   }
 };
 
+struct WideLanes : Avx512Lanes {
+  static Ints repeat(const std::int8_t* at) { return _mm512_set1_epi32(four_bytes(at)); }
+  static Ints add_dots(Ints sum, const void* stored, Ints query) {
+    return _mm512_dpbusd_epi32(sum, _mm512_loadu_si512(stored), query);
+  }
+};
+
+struct SmallLanes : SseLanes {
+  static Ints query(const std::int8_t* at) { return load(at); }
+  static Ints add_dots(Ints sum, const void* stored, Ints query) {
+    return _mm_dpbusd_epi32(sum, load(stored), query);
+  }
+};
+
 }  // namespace
 
 constinit const InstructionSet kAvx512Vnni =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles>("avx512_vnni");
+    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, SmallLanes>("avx512_vnni");
 
 }  // namespace hedgerow::kernels
