@@ -72,7 +72,7 @@ def test_biopython_finds_the_nodes_of_the_auspice_data(tmp_path):
 
 def test_several_kinds_of_trait_in_one_file(tmp_path):
     mass = tree_regression([TREE, TREE], {"a_1": 1, "é": 3})
-    results = TraitResults(mass=mass, near=tree_nearest_neighbor(TREE, LABELS))
+    results = TraitResults({"mass": mass, "near": tree_nearest_neighbor(TREE, LABELS)})
     results.write(tmp_path / "both.nex")
     root = read_back(tmp_path / "both.nex")["node 0"]
     assert (unquote(root["near"].strip('"')), root["clade_support"]) == (PLACES[2], "1.0")
@@ -92,5 +92,5 @@ def test_refusals_leave_no_file(tmp_path):
         result.write(tmp_path / "out.csv")
     other = tree_bayes(TREE.with_lengths(1), LABELS, 0.1)
     with pytest.raises(ValueError, match="on one tree"):
-        TraitResults(a=result, b=other).write(tmp_path / "out.nex")
+        TraitResults({"a": result, "b": other}).write(tmp_path / "out.nex")
     assert not list(tmp_path.iterdir())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -78,6 +79,9 @@ _Each = TypeVar("_Each", bound=NodeResult)
 
 class TraitResults(dict[Any, _Each]):
     """A dict from each trait's name to its result. All are on one tree."""
+
+    def __init__(self, results: Mapping[Any, _Each] | Iterable[tuple[Any, _Each]] = ()) -> None:
+        super().__init__(results)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the tree with the answers for all the traits. See `TreeBayesResult.write`."""
