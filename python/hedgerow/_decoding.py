@@ -4,19 +4,19 @@ import codecs
 import math
 import re
 from collections.abc import Callable, Iterator
-from typing import IO
+from io import BufferedIOBase
 
 from charset_normalizer import CharsetMatch, from_bytes
 
 # Latin-1 is for the five bytes that Windows-1252 leaves undefined.
 _WINDOWS = ("cp1252", "latin_1")
 _ENCODINGS = ("utf_8", *_WINDOWS, "utf_16", "utf_32", "utf_16_le", "utf_16_be")
-_CHUNK = 1 << 13  # small, so that a slow pipe is answered as it comes
+_CHUNK = 1 << 16
 _CUT = re.compile(rb"[\x80-\xff]\Z|[\xd8-\xdb].\Z", re.S)
 
 
 def decoded(
-    stream: IO[bytes], on_windows: Callable[[], None], encoding: str | None = None
+    stream: BufferedIOBase, on_windows: Callable[[], None], encoding: str | None = None
 ) -> Iterator[str]:
     """The text of a buffered stream, in pieces, without a byte-order mark.
 
@@ -26,10 +26,10 @@ def decoded(
     """
     decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
     is_first = True
-    while chunk := stream.read(_CHUNK):
+    while chunk := stream.read1(_CHUNK):  # A slow pipe is answered as it comes.
         if decoder is None and (not chunk.isascii() or b"\0" in chunk):
             # A sample that ends within a character would rule out its own encoding.
-            while _CUT.search(chunk[-2:]) and len(chunk) < 8 * _CHUNK and (more := stream.read(4)):
+            while _CUT.search(chunk[-2:]) and len(chunk) < 2 * _CHUNK and (more := stream.read(4)):
                 chunk += more
             if (encoding := _encoding_of(chunk)) in _WINDOWS:
                 on_windows()

@@ -136,6 +136,13 @@ def test_a_table_from_r_has_row_names(separator, names, expected):
     assert found == [["column 1", "x", "z", "y"], *([n, "1.5", "2", "a"] for n in names)]
 
 
+def test_a_workbooks_text_may_have_thousands_points(run):
+    run("fit", save("t", "x,y\n1,a\n2000,b\n"), "--target", "y", "-o", "m")
+    table = save("t", as_workbook([["x"], ["1.297"], [5]]))
+    run("predict", "m", table).assert_refused("1.297 or 1297")
+    assert run("predict", "m", table, "--decimal", "comma").column() == ["b", "a"]
+
+
 def test_unquoted_decimal_commas_are_not_row_names():
     with pytest.raises(BadInput, match="needs quotes"):
         read("x,y\n3,5,a\n7,25,b\n", "y")

@@ -192,7 +192,7 @@ def _assumed_mark(cells: Cells, parts: list[_Parts | None], fitted: str) -> str 
             own = "." if "." in part.digits else ","
             if cells.source.common_mark:
                 return cells.source.common_mark
-            if own == fitted or (own == "." and cells.source.separator != ";"):
+            if own == fitted or (own == "." and cells.source.has_points(cells.column)):
                 return own
             other = "," if own == "." else "."
             raise cells.refuse(

@@ -46,7 +46,8 @@ class Source:
     def has_points(self, column: int) -> bool:
         """Whether 1.234 in this column is a fraction, if its other cells do not say."""
         known = self.marks.get(column) or self.stated_mark or self.common_mark
-        return known == "." if known else self.separator != ";"
+        # A spreadsheet leaves as text the numbers that are written in another locale's way.
+        return known == "." if known else self.separator != ";" and self.line_word != "sheet row"
 
     def place(self, row: int, line: int) -> str:
         within = f" ({self.line_word} {line})" if self.line_word else ""

@@ -13,6 +13,7 @@ from hedgerow.cli._choices import Input, Output, Roles, Task
 from hedgerow.cli._console import BadInput, refusing
 from hedgerow.cli._model import Model
 from hedgerow.cli._screen import goes_to_screen
+from hedgerow.cli._tables.layout import Needs
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
 
@@ -44,7 +45,9 @@ def run(path: str, table: Input, roles: Roles, output: Output, extras: Extras) -
         write: Write | None = None
         numeric = binding.preparation.numeric(binding.places).difference(kept)
         cost = _bytes_a_row(model, binding.preparation.width, len(classes))
-        for rows in opened.blocks("Predicting", not goes_to_screen(output), numeric, cost):
+        for rows in opened.blocks(
+            "Predicting", Needs({*binding.places, *kept}, numeric, cost), not goes_to_screen(output)
+        ):
             prepared = binding.preparation.apply(rows, binding.places)
             with refusing(source.name):
                 proba = (

@@ -13,6 +13,7 @@ from hedgerow.cli._console import BadInput, figure, listed, refusing, say
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import Binding, Model
 from hedgerow.cli._prepare import target as targets
+from hedgerow.cli._tables.layout import Needs
 from hedgerow.cli._tables.reader import open_table
 
 
@@ -43,7 +44,9 @@ def run(
         binding = model.bind(source, roles, places)
         _check_ids(model, binding, source)
         numeric = binding.preparation.numeric(binding.places) - {binding.id, *places}
-        for block in opened.blocks("Learning", True, numeric, 32 * binding.preparation.width):
+        for block in opened.blocks(
+            "Learning", Needs(None, numeric, 32 * binding.preparation.width)
+        ):
             read += len(block)
             rows = targets.with_target(block, places, task or Task.AUTO)
             if len(rows):

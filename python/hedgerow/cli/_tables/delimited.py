@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -134,7 +134,7 @@ class _Text:
         is_regular = len(widths) == 1 and widths <= {self._width, joined_width} - {1}
         return is_regular and not is_prose and not self._has_breaks
 
-    def block(self, count: int, header: list[str], numeric: Collection[int]) -> Block | None:
+    def block(self, count: int, header: list[str], needs: layout.Needs) -> Block | None:
         """The next rows at once, if none needs a closer look."""
         lines, mark, width = self.peek(count), self.separator, len(header)
         if not lines or mark == " " or not mark.isascii() or layout.TOTAL.search(lines[-1]):
@@ -144,13 +144,13 @@ class _Text:
         words = r"\W*".join(re.findall(r"\w+", " ".join(header))[:8])
         if re.search(rf"\n[^\w\n]*+(?:1\n|{words}\b)", "\n" + text):
             return None
-        gaps: Any = {place: ["", "NA"] for place in numeric}
+        gaps: Any = {place: ["", "NA"] for place in needs.numeric}
         try:
             frame: Any = pd.read_csv(
                 io.BytesIO(text.encode()),
                 sep=mark,
                 header=None,
-                dtype={place: object for place in range(width) if place not in numeric},
+                dtype={place: object for place in range(width) if place not in needs.numeric},
                 na_values=gaps,
                 keep_default_na=False,
                 skipinitialspace=True,

@@ -34,14 +34,23 @@ class Expected:
     last_is_optional: bool = False  # as `optional`, whatever the last column is called
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a command needs of each block."""
+
+    used: Collection[int] | None = None  # the columns that it looks at, if not all
+    numeric: Collection[int] = ()  # those that it takes as numbers, and never as text
+    row_bytes: int = 1  # the memory that it takes for each row
+
+
 @dataclass
 class Grid:
     """A file as rows of cells, before any row is known to be the header."""
 
     records: Iterator[Record]
     share_read: Callable[[], float | None]
-    # Given a count, the header and the columns wanted as numbers: that many data rows, or None.
-    block: Callable[[int, list[str], Collection[int]], Block | None] = lambda *_: None
+    # Given a count and the header: up to that many data rows, or None.
+    block: Callable[[int, list[str], Needs], Block | None] = lambda *_: None
 
 
 def take(records: Iterable[Record], count: int) -> list[Record]:

@@ -32,35 +32,41 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
     with reading():
         # Buffered reads keep a large row group from being loaded whole.
         table = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-        step = int(
-            np.clip(layout.BLOCK_BYTES / 4 / _row_bytes(file, table.metadata, source), 1, 512)
-        )
-        batches = table.iter_batches(step, use_threads=False)
         # pandas stores an index of evenly spaced numbers as a note, and not as a column.
         indexes = (table.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     names = ["" if name.startswith("__index_level_") else name for name in table.schema_arrow.names]
     ranges = [own for own in indexes if isinstance(own, dict) and own["name"] not in (None, *names)]
-    pending = table.schema_arrow.empty_table()
-
-    def block(count: int, *_: object) -> Block | None:
-        nonlocal done, pending
-        with reading():
-            size = pending.nbytes
-            while (
-                len(pending) < count
-                and 4 * size < layout.BLOCK_BYTES
-                and (more := next(batches, None))
-            ):
-                pending = pa.concat_tables([pending, pa.Table.from_batches([more])])
-                size += more.nbytes
-            rows, pending = pending[:count], pending[count:]
-            frame = rows.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-        places, done = np.arange(len(frame)) + done, done + len(frame)
-        for n, index in enumerate(ranges):
-            frame.insert(n, n, index["start"] + index["step"] * places)
-        return (frame, places) if len(frame) else None
-
     header = [*(str(index["name"]) for index in ranges), *names]
+    batches: Iterator[Any] | None = None
+    pending: list[Any] = []
+
+    def block(count: int, _: list[str], needs: layout.Needs) -> Block | None:
+        nonlocal done, batches, pending
+        stored = dict(enumerate(table.schema_arrow.names, len(ranges)))
+        if needs.used is not None and len(set(stored.values())) == len(stored):
+            stored = {place: name for place, name in stored.items() if place in needs.used}
+        with reading():
+            if batches is None:
+                step = min(layout.BLOCK_BYTES / 4 / _row_bytes(file, table.metadata, source), 512)
+                columns = list(stored.values()) if len(stored) < len(names) else None
+                batches = table.iter_batches(max(int(step), 1), columns=columns, use_threads=False)
+            height, size = sum(map(len, pending)), sum(batch.nbytes for batch in pending)
+            while (
+                height < count and 4 * size < layout.BLOCK_BYTES and (more := next(batches, None))
+            ):
+                pending.append(more)
+                height, size = height + len(more), size + more.nbytes
+            if not pending:
+                return None
+            rows = pa.Table.from_batches(pending)
+            pending = [batch for batch in rows[count:].to_batches() if len(batch)]
+            frame = rows[:count].to_pandas(ignore_metadata=True, integer_object_nulls=True)
+        places, done = np.arange(len(frame)) + done, done + len(frame)
+        frame = frame.set_axis(list(stored), axis=1).reindex(columns=range(len(header)))
+        for n, index in enumerate(ranges):
+            frame[n] = index["start"] + index["step"] * places
+        return frame, places
+
     return Grid(iter([(0, header)]), lambda: done / max(table.metadata.num_rows, 1), block)
 
 
@@ -77,7 +83,11 @@ def _row_bytes(file: IO[bytes], metadata: Any, source: Source) -> float:
         if size > LONGEST_CELL:
             raise BadInput(f"{source.name} has rows of over {LONGEST_CELL:,} bytes")
         check_growth(source.name, group.total_byte_size, file.seek(0, 2), 10_000)
-        for column in next(coded.iter_batches(1, [n], texts, use_threads=False), ()):
+        # A look at the stored texts is cheap where rows seem short, and only there is it needed.
+        first = (
+            next(coded.iter_batches(1, [n], texts, use_threads=False), ()) if size < 9999 else ()
+        )
+        for column in first:
             if hasattr(column, "dictionary"):
                 size += pc.max(pc.binary_length(column.dictionary)).as_py() or 0
         most = max(most, size)

@@ -1,8 +1,9 @@
 """Opens any table, and hands out its data rows in blocks."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -17,13 +18,14 @@ from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput, progress, quoted, warn
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
-from hedgerow.cli._tables.layout import TOTAL, Block, Expected, Grid, Record, extent, filled
+from hedgerow.cli._tables.layout import TOTAL, Block, Expected, Grid, Needs, Record, extent, filled
 from hedgerow.cli._tables.parquet import read_parquet
 from hedgerow.cli._tables.streams import Bytes
 
 BLOCK_ROWS = 1 << 13
 MOST_EMPTY_ROWS = 1 << 21  # in one run: twice a whole sheet, which some exports are padded to
 _FOOTER_ROWS = 10
+_ALL = Needs()
 _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown table
 
 
@@ -105,16 +107,13 @@ class Table:
     def _notice(self, kind: str, line: int, message: str) -> None:
         self.source.notice(kind, f"{self.source.name}, {self.source.line_word} {line}: {message}")
 
-    def blocks(
-        self, title: str, show_progress: bool = True, numeric: Collection[int] = (), cost: int = 1
-    ) -> Iterator[Rows]:
-        """Columns in `numeric` need not keep their text. The caller needs `cost` bytes a row."""
+    def blocks(self, title: str, needs: Needs = _ALL, show_progress: bool = True) -> Iterator[Rows]:
         source, width = self.source, len(self._header)
-        size, done, line = max(min(layout.BLOCK_BYTES // cost, BLOCK_ROWS), 1), 0, 0
+        size, done, line = max(min(layout.BLOCK_BYTES // needs.row_bytes, BLOCK_ROWS), 1), 0, 0
         waiting = list(self._head)
         with progress(f"{title} {source.name}", show_progress) as report:
             while True:
-                plain = set(filter(source.has_points, numeric))
+                plain = replace(needs, numeric=set(filter(source.has_points, needs.numeric)))
                 block = None if waiting else self._grid.block(size, self._header, plain)
                 if (block := block or self._split(waiting, size, done, line)) is None:
                     break

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from hedgerow.cli._console import BadInput
 
@@ -47,7 +47,7 @@ def check_growth(name: str, unpacked: int, packed: int, factor: int = MOST_GROWT
 class Bytes(io.RawIOBase):
     """A stream that shows its first bytes in `head`, and counts those that were read."""
 
-    def __init__(self, name: str, stream: IO[bytes], packed: "Bytes | None" = None) -> None:
+    def __init__(self, name: str, stream: Any, packed: "Bytes | None" = None) -> None:
         self._name, self._stream, self._packed = name, stream, packed
         self._size = self._count = 0
         with reading(name):
@@ -74,7 +74,7 @@ class Bytes(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         with reading(self._name):
-            data = self._unread.read(len(buffer)) or self._stream.read(len(buffer))
+            data = self._unread.read(len(buffer)) or self._stream.read1(len(buffer))
         self._count += len(data)
         if self._packed:
             check_growth(self._name, self._count, self._packed._count)
@@ -85,7 +85,7 @@ class Bytes(io.RawIOBase):
         raw = self._packed or self
         return raw._count / raw._size if raw._size else None
 
-    def as_file(self, stack: ExitStack) -> IO[bytes]:
+    def as_file(self, stack: ExitStack) -> Any:
         """The content as a file, for the formats that keep their index at the end."""
         if self._size:
             return self._stream

@@ -85,7 +85,7 @@ def _texts(column: Array) -> list[str]:
     if column.dtype.kind == "f":
         digits = 15 if column.itemsize > 4 else 7
         return ["" if value != value else f"{value:.{digits}g}" for value in column.tolist()]
-    return list(map(str, column.tolist()))
+    return list(column.tolist() if column.dtype.kind == "U" else map(str, column.tolist()))
 
 
 def _delimited(text: IO[str], names: Sequence[str], separator: str, escape: bool | None) -> Write:
