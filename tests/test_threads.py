@@ -1,11 +1,14 @@
 """How many threads a call uses."""
 
+import _thread
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from hedgerow import BoundaryForestClassifier, show_config
 from hedgerow._core import runtime
 from hedgerow._threads import resolve_threads
-from tests.forest.child import in_child, needs_fork
+from tests.forest.child import in_child
 
 
 @pytest.fixture
@@ -58,51 +61,63 @@ def test_a_limit_holds_for_the_first_use_of_the_package():
     assert ["threads:", "1"] in [line.split() for line in output.splitlines()]
 
 
-def share_of_other_threads(call):
-    """Of the processor time of some calls, which are long enough together for a coarse clock."""
-    own, everyone = time.thread_time(), time.process_time()
-    while time.process_time() - everyone < 0.2:
+def endless_call(method):
+    """A call that spends minutes in one parallel loop, because its trees are chains."""
+    X = np.random.default_rng(0).random((300_000, 8))
+    model = BoundaryForestClassifier(200, max_children=1)
+    if method == "fit":
+        return partial(model.fit, X[:4000], np.arange(4000) // 2)
+    return partial(model.set_params(n_estimators=20).fit(X[:600], np.arange(600) // 2).predict, X)
+
+
+def threads_at_work(call):
+    """How many threads the call has after 0.15 s of processor time, which then ends it."""
+
+    def count(*_):
+        raise KeyboardInterrupt(len(list(Path("/proc/self/task").iterdir())))
+
+    signal.signal(signal.SIGPROF, count)
+    signal.setitimer(signal.ITIMER_PROF, 0.15)
+    with pytest.raises(KeyboardInterrupt) as caught:
         call()
-    return 1 - (time.thread_time() - own) / (time.process_time() - everyone)
+    return caught.value.args[0]
 
 
-@needs_fork
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("method", ["fit", "score"])
-def test_the_limits_decide_which_threads_work(method, eight_cores):
-    rng = np.random.default_rng(0)
-    X, y = rng.random((4000, 40)), rng.integers(5, size=4000)
-    call = partial(getattr(BoundaryForestClassifier(16).fit(X, y), method), X, y)
+@pytest.mark.filterwarnings("ignore:a tree is over")
+@pytest.mark.parametrize("method", ["fit", "predict"])
+def test_the_limits_decide_how_many_threads_work(method, eight_cores):
+    call = endless_call(method)
 
     def run():
-        # On a busy machine, a call can end before its other threads have had a turn.
-        assert any(share_of_other_threads(call) > 0.2 for _ in range(50))
-        os.environ["OMP_NUM_THREADS"] = "1"
-        assert share_of_other_threads(call) < 0.1
-        del os.environ["OMP_NUM_THREADS"]
-        # Setting or restoring a limit on BLAS starts its idle threads again, and they spin a while.
+        counts = [threads_at_work(call)]
+        os.environ["OMP_NUM_THREADS"] = "3"
+        counts.append(threads_at_work(call))
         with threadpool_limits(1, user_api="openmp"):
-            assert share_of_other_threads(call) < 0.1
+            return [*counts, threads_at_work(call)]
 
-    in_child(run)  # A child has none of the threads that other tests leave behind.
+    assert in_child(run) == [8, 3, 1]  # A child has none of the threads of other tests.
 
 
-@pytest.mark.threads
+@pytest.mark.unsanitized
+@pytest.mark.filterwarnings("ignore:a tree is over")
 def test_other_python_threads_run_during_a_long_call():
-    rng = np.random.default_rng(0)
-    X, y = rng.random((6000, 40)), rng.integers(5, size=6000)
-    model = BoundaryForestClassifier(8, n_jobs=1).fit(X[:2000], y[:2000])
+    call, interval = endless_call("predict"), sys.getswitchinterval()
+    start = time.process_time()
 
-    def ticks_during_a_call():
-        arguments, ticks = (X, True, 0, None, 1, None), 0
-        worker = threading.Thread(target=model._model.forest.winners, args=arguments)
-        worker.start()
-        while worker.is_alive():
-            time.sleep(0.0002)
-            ticks += 1
-        return ticks
+    def interrupt():
+        while time.process_time() < start + 0.2:
+            time.sleep(0.01)
+        _thread.interrupt_main()
 
-    assert any(ticks_during_a_call() > 5 for _ in range(200))
+    sys.setswitchinterval(1000)  # Now the other thread runs only if the call lets go of the GIL.
+    try:
+        threading.Thread(target=interrupt).start()
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def test_show_config_names_the_kernel_and_the_threads(eight_cores, capsys):

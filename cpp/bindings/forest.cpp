@@ -50,24 +50,43 @@ std::size_t forget(PyForest& model, const py::handle& ids, int threads) {
   return run_job(threads, {}, [&](Job& job) { return model.forest.forget(slots, job); });
 }
 
+constexpr std::array kTasks{"classification", "regression", "retrieval"};
+
 void bind_settings(py::module_& module) {
-  py::enum_<Task>(module, "Task")
-      .value("classification", Task::kClassification)
-      .value("regression", Task::kRegression)
-      .value("retrieval", Task::kRetrieval);
-  py::class_<Settings>(module, "Settings")
-      .def(py::init<>())
-      .def_readwrite("task", &Settings::task)
-      .def_readwrite("outputs", &Settings::outputs)
-      .def_readwrite("trees", &Settings::trees)
-      .def_readwrite("max_children", &Settings::max_children)
-      .def_readwrite("max_nodes", &Settings::max_nodes)
-      .def_readwrite("tolerance", &Settings::tolerance)
-      .def_readwrite("replay", &Settings::replay)
-      .def_readwrite("seed", &Settings::seed)
-      .def_readwrite("wide_root", &Settings::wide_root)
-      .def_readwrite("first_tree", &Settings::first_tree)
-      .def_readwrite("all_trees", &Settings::all_trees);
+  py::class_<Settings> settings(module, "Settings");
+  settings.def_property(
+      "task", [](const Settings& s) { return kTasks.at(static_cast<std::size_t>(s.task)); },
+      [](Settings& s, const std::string& name) {
+        const auto index =
+            static_cast<std::size_t>(std::ranges::find(kTasks, name) - kTasks.begin());
+        if (index == kTasks.size()) throw py::value_error("there is no task " + name);
+        s.task = static_cast<Task>(index);
+      });
+  std::vector<const char*> names{"task"};
+  const auto field = [&](const char* name, auto member) {
+    settings.def_readwrite(name, member);
+    names.push_back(name);
+  };
+  field("outputs", &Settings::outputs);
+  field("trees", &Settings::trees);
+  field("max_children", &Settings::max_children);
+  field("max_nodes", &Settings::max_nodes);
+  field("tolerance", &Settings::tolerance);
+  field("replay", &Settings::replay);
+  field("seed", &Settings::seed);
+  field("wide_root", &Settings::wide_root);
+  field("first_tree", &Settings::first_tree);
+  field("all_trees", &Settings::all_trees);
+  settings.def(py::init([](const py::kwargs& values) {
+    const py::object made = py::cast(Settings());
+    for (const auto& [name, value] : values) py::setattr(made, name, value);
+    return made.cast<Settings>();
+  }));
+  settings.def("as_dict", [names](const py::object& self) {
+    py::dict values;
+    for (const char* name : names) values[name] = self.attr(name);
+    return values;
+  });
   module.attr("MAX_TREES") = Settings::kMaxTrees;
   module.attr("MAX_NODES") = Shape::kMaxNodes;
 }
@@ -77,8 +96,15 @@ void bind_facts(ForestClass& model) {
     model.def_property_readonly(name, [read](const PyForest& m) { return read(m.forest); });
   };
   fact("settings", [](const Forest& f) { return f.settings(); });
+  fact("columns", [](const Forest& f) { return f.layout().columns; });
   fact("size", [](const Forest& f) { return f.store().size(); });
-  fact("seen", [](const Forest& f) { return f.history().seen; });
+  model.def_property(
+      "seen", [](const PyForest& m) { return m.forest.history().seen; },
+      [](PyForest& m, std::uint64_t seen) {
+        History history = m.forest.history();
+        history.seen = seen;
+        m.forest.set_history(std::move(history));
+      });
   fact("class_counts",
        [](const Forest& f) { return to_array(std::vector(f.history().classes.counts())); });
   fact("looks_sorted", [](const Forest& f) { return f.history().classes.looks_sorted(); });
@@ -133,11 +159,14 @@ void bind(py::module_& module) {
               m.forest.renumber_classes(view(new_of_old), classes.size());
               m.classes = classes;
             });
+  model.def("copy_history",
+            [](PyForest& m, const PyForest& from) { m.forest.set_history(from.forest.history()); });
   model.def("trim", [](PyForest& m) { run_job(1, {}, [&](Job& job) { m.forest.trim(job); }); });
   bind_facts(model);
   bind_examples(model);
   bind_forest_answers(module, model);
   bind_forest_state(module, model);
+  bind_forest_joining(module, model);
 }
 
 const Area area("forest", &bind);

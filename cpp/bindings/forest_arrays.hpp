@@ -19,6 +19,11 @@ struct PyForest {
 using ForestClass = py::class_<PyForest>;
 void bind_forest_answers(py::module_& module, ForestClass& model);
 void bind_forest_state(py::module_& module, ForestClass& model);
+void bind_forest_joining(py::module_& module, ForestClass& model);
+
+// Parts of what `Forest.state` and `Forest.structure` give.
+Structure read_structure(const py::dict& state);
+History read_history(const py::dict& state);
 
 // The array must be 2-d, C-ordered and of one of the four types, and must outlive the view.
 Rows to_rows(const py::array& array);

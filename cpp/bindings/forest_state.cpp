@@ -14,8 +14,31 @@ std::vector<T> read_vector(const py::dict& state, const char* name) {
   return {array.data(), array.data() + array.size()};
 }
 
-py::dict write_history(const PyForest& model) {
-  const History& history = model.forest.history();
+// One array for each of the fields that forest/fields.hpp declares.
+template <class Data>
+void write_fields(const std::vector<Data>& records, py::dict& state) {
+  const auto write = [&]<class T>(const std::pair<const char*, T Data::*>& field) {
+    std::vector<T> column(records.size());
+    std::ranges::transform(records, column.begin(), field.second);
+    state[field.first] = to_array(std::move(column));
+  };
+  std::apply([&](const auto&... fields) { (write(fields), ...); }, Data::fields());
+}
+
+template <class Data>
+std::vector<Data> read_fields(const py::dict& state) {
+  std::vector<Data> records(py::len(state[std::get<0>(Data::fields()).first]));
+  const auto read = [&]<class T>(const std::pair<const char*, T Data::*>& field) {
+    const std::vector<T> column = read_vector<T>(state, field.first);
+    if (column.size() != records.size())
+      throw py::value_error(std::string(field.first) + " has the wrong length");
+    for (std::size_t i = 0; i < column.size(); ++i) records[i].*field.second = column[i];
+  };
+  std::apply([&](const auto&... fields) { (read(fields), ...); }, Data::fields());
+  return records;
+}
+
+py::dict write_history(const History& history) {
   return py::dict("seen"_a = history.seen,
                   "class_counts"_a = to_array(std::vector(history.classes.counts())),
                   "label_changes"_a = history.classes.changes(),
@@ -24,42 +47,37 @@ py::dict write_history(const PyForest& model) {
                   "target_squares"_a = history.targets.squares);
 }
 
-History read_history(const py::dict& state) {
-  return {state["seen"].cast<std::uint64_t>(),
-          {read_vector<std::int64_t>(state, "class_counts"),
-           state["label_changes"].cast<std::uint64_t>(), state["last_label"].cast<std::int64_t>()},
-          {state["target_count"].cast<std::uint64_t>(), read_vector<double>(state, "target_means"),
-           state["target_squares"].cast<double>()}};
-}
-
-py::dict write_state(const PyForest& model) {
-  const ExampleStore& store = model.forest.store();
+py::dict write_state(const Forest& forest, bool with_examples) {
+  const ExampleStore& store = forest.store();
   const std::vector<Slot> slots = run_job(1, {}, [&](Job&) { return store.slots_oldest_first(); });
-  Structure s = run_job(1, {}, [&](Job&) { return model.forest.structure(slots); });
-  return py::dict("rows"_a = rows_of(store, slots), "ids"_a = ids_of(store, slots),
-                  "targets"_a = targets_of(store, slots), "times"_a = to_array(std::move(s.times)),
-                  "clock"_a = s.clock, "tree_sizes"_a = to_array(std::move(s.tree_sizes)),
-                  "parents"_a = to_array(std::move(s.parents)),
-                  "examples"_a = to_array(std::move(s.examples)),
-                  "uses"_a = to_array(std::move(s.uses)), "twins"_a = to_array(std::move(s.twins)),
-                  "replay"_a = to_array(std::move(s.replay)), "is_seeding"_a = s.is_seeding,
-                  "history"_a = write_history(model));
+  Structure s = run_job(1, {}, [&](Job&) { return forest.structure(slots); });
+  py::dict state;
+  if (with_examples) {
+    state["rows"] = rows_of(store, slots);
+    state["ids"] = ids_of(store, slots);
+    state["targets"] = targets_of(store, slots);
+  }
+  write_fields(s.example_data, state);
+  state["clock"] = s.clock;
+  state["tree_sizes"] = to_array(std::move(s.tree_sizes));
+  state["parents"] = to_array(std::move(s.parents));
+  state["examples"] = to_array(std::move(s.examples));
+  write_fields(s.node_data, state);
+  state["twins"] = to_array(std::move(s.twins));
+  state["replay"] = to_array(std::move(s.replay));
+  state["is_seeding"] = s.is_seeding;
+  state["history"] = write_history(forest.history());
+  return state;
 }
 
 PyForest read_state(const Settings& settings, const py::object& metric, const py::object& classes,
                     const py::dict& state) {
-  const auto rows = state["rows"].cast<py::array>();
+  // Pickle's out-of-band buffers may start at any byte.
+  const py::array rows =
+      py::module_::import("numpy").attr("require")(state["rows"], "requirements"_a = "A");
   const TargetList targets(state["targets"]);
   const IdList ids(state["ids"]);
-  const Structure structure{read_vector<std::uint64_t>(state, "times"),
-                            state["clock"].cast<std::uint64_t>(),
-                            read_vector<std::uint32_t>(state, "tree_sizes"),
-                            read_vector<std::uint32_t>(state, "parents"),
-                            read_vector<std::uint32_t>(state, "examples"),
-                            read_vector<std::uint64_t>(state, "uses"),
-                            read_vector<std::uint32_t>(state, "twins"),
-                            read_vector<std::uint32_t>(state, "replay"),
-                            state["is_seeding"].cast<bool>()};
+  const Structure structure = read_structure(state);
   const History history = read_history(state["history"]);
   if (history.classes.counts().size() != (classes.is_none() ? 0 : py::len(classes)))
     throw py::value_error("each class needs a count");
@@ -74,10 +92,29 @@ PyForest read_state(const Settings& settings, const py::object& metric, const py
 
 }  // namespace
 
+Structure read_structure(const py::dict& state) {
+  return {read_fields<ExampleData>(state),
+          state["clock"].cast<std::uint64_t>(),
+          read_vector<std::uint32_t>(state, "tree_sizes"),
+          read_vector<std::uint32_t>(state, "parents"),
+          read_vector<std::uint32_t>(state, "examples"),
+          read_fields<NodeData>(state),
+          read_vector<std::uint32_t>(state, "twins"),
+          read_vector<std::uint32_t>(state, "replay"),
+          state["is_seeding"].cast<bool>()};
+}
+
+History read_history(const py::dict& state) {
+  return {state["seen"].cast<std::uint64_t>(),
+          {read_vector<std::int64_t>(state, "class_counts"),
+           state["label_changes"].cast<std::uint64_t>(), state["last_label"].cast<std::int64_t>()},
+          {state["target_count"].cast<std::uint64_t>(), read_vector<double>(state, "target_means"),
+           state["target_squares"].cast<double>()}};
+}
+
 void bind_forest_state(py::module_& module, ForestClass& model) {
-  model.def("state", &write_state).def("history", &write_history);
-  model.def("set_history",
-            [](PyForest& m, const py::dict& state) { m.forest.set_history(read_history(state)); });
+  model.def("state", [](const PyForest& m) { return write_state(m.forest, true); });
+  model.def("structure", [](const PyForest& m) { return write_state(m.forest, false); });
   module.def("restore", [](const Settings& settings, const py::object& metric,
                            const py::object& classes, const py::dict& state) {
     try {

@@ -64,9 +64,7 @@ std::size_t unordered_prefix(const Batch& batch, Job& job) {
     std::memcpy(copy.data() + i * bytes, rows[batch.row_at(i)].data, bytes);
   const auto first = first_identical({rows.dtype, copy.data(), count, rows.columns}, job);
   for (std::size_t i = 0; i < count; ++i) {
-    const Target later = batch.targets[batch.row_at(i)],
-                 earlier = batch.targets[batch.row_at(first[i])];
-    if (later.label != earlier.label || !std::ranges::equal(later.values, earlier.values)) return i;
+    if (batch.targets[batch.row_at(i)] != batch.targets[batch.row_at(first[i])]) return i;
   }
   return count;
 }

@@ -19,16 +19,21 @@ constexpr auto kOrphanCost = static_cast<std::int64_t>(uses::kOne / 4);
 std::vector<std::int64_t> merits_of(const Shape& shape) {
   std::uint64_t right = 0, wrong = 0;
   for (Node node = 0; node < shape.size(); ++node) {
-    right += uses::right(shape.uses(node));
-    wrong += uses::wrong(shape.uses(node));
+    right += uses::right(shape.data(node).uses);
+    wrong += uses::wrong(shape.data(node).uses);
   }
   const std::uint64_t sixteenths = std::min<std::uint64_t>(right / (1 + wrong / 8), 16);
   std::vector<std::int64_t> merits(shape.size());
   for (Node node = 0; node < shape.size(); ++node) {
-    merits[node] = static_cast<std::int64_t>(uses::right(shape.uses(node))) -
-                   static_cast<std::int64_t>(uses::wrong(shape.uses(node)) * sixteenths / 16);
+    merits[node] = static_cast<std::int64_t>(uses::right(shape.data(node).uses)) -
+                   static_cast<std::int64_t>(uses::wrong(shape.data(node).uses) * sixteenths / 16);
   }
   return merits;
+}
+
+NodeData faded(NodeData data) {
+  data.uses = uses::faded(data.uses);
+  return data;
 }
 
 // A full node cannot answer, so its record says nothing.
@@ -81,11 +86,11 @@ std::vector<Orphan> evict(Tree& tree) {
   std::ranges::stable_sort(lost, std::greater(), [&](Node node) { return merits[node]; });
   std::vector<Orphan> orphans(lost.size());
   std::ranges::transform(lost, orphans.begin(), [&](Node node) {
-    return Orphan{shape.example(node), uses::faded(shape.uses(node))};
+    return Orphan{shape.example(node), faded(shape.data(node))};
   });
   tree.remove(cut);
   for (Node node = 0; node < shape.size(); ++node)
-    tree.assign(node, shape.example(node), uses::faded(shape.uses(node)));
+    tree.assign(node, shape.example(node), faded(shape.data(node)));
   return orphans;
 }
 

@@ -6,7 +6,7 @@ namespace hedgerow {
 
 struct Orphan {
   Slot slot;
-  std::uint64_t uses;
+  NodeData data;
 };
 
 // Makes room in a tree that is at its limit, and fades the records of the nodes that stay.

@@ -21,12 +21,12 @@ void ExampleStore::reserve(std::size_t more) {
   ids_.grow(needed);
   grow_to(labels_, needed);
   grow_to(values_, needed * outputs_);
-  grow_to(times_, needed);
+  grow_to(data_, needed);
   make_room(free_, needed);
   grow_to(holders_, needed);
 }
 
-Slot ExampleStore::claim(Id id, Target target, std::uint64_t time) {
+Slot ExampleStore::claim(Id id, Target target, ExampleData data) {
   reserve(1);
   const Slot slot = free_.empty() ? static_cast<Slot>(slots_) : free_.back();
   ids_.insert(slot, id);
@@ -36,21 +36,22 @@ Slot ExampleStore::claim(Id id, Target target, std::uint64_t time) {
     free_.pop_back();
   }
   set_target(slot, target);
-  times_[slot] = time;
+  data_[slot] = data;
   holders_[slot] = 1;
   ++added_since_screen_;
   return slot;
 }
 
-Slot ExampleStore::add(Row row, Id id, Target target, std::uint64_t time) {
-  const Slot slot = claim(id, target, time);
+Slot ExampleStore::add(Row row, Id id, Target target, ExampleData data) {
+  const Slot slot = claim(id, target, data);
   points_.write(slot, row);
   return slot;
 }
 
-Slot ExampleStore::add_copy(const ExampleStore& source, Slot from) {
-  const Slot slot = claim(source.ids_[from], source.target(from), source.time(from));
-  points_.copy(slot, source.points_, from);
+Slot ExampleStore::add_copy(const Points& source, Slot from, Id id, Target target,
+                            ExampleData data) {
+  const Slot slot = claim(id, target, data);
+  points_.copy(slot, source, from);
   return slot;
 }
 
@@ -59,6 +60,7 @@ void ExampleStore::release(Slot slot) noexcept {
   points_.wipe(slot);
   ids_.erase(slot);
   labels_[slot] = 0;
+  data_[slot] = {};
   std::ranges::fill(std::span(values_).subspan(slot * outputs_, outputs_), 0);
   free_.push_back(slot);
 }
@@ -66,10 +68,6 @@ void ExampleStore::release(Slot slot) noexcept {
 void ExampleStore::set_target(Slot slot, Target target) noexcept {
   labels_[slot] = target.label;
   std::ranges::copy(target.values, values_.data() + slot * outputs_);
-}
-
-bool ExampleStore::has_target(Slot slot, Target other) const {
-  return labels_[slot] == other.label && std::ranges::equal(target(slot).values, other.values);
 }
 
 void ExampleStore::renumber_labels(std::span<const std::int64_t> new_of_old) noexcept {
@@ -112,13 +110,13 @@ std::vector<Slot> ExampleStore::slots() const {
 
 std::vector<Slot> ExampleStore::slots_oldest_first() const {
   std::vector<Slot> used = slots();
-  std::ranges::sort(used, {}, [&](Slot slot) { return times_[slot]; });
+  std::ranges::sort(used, {}, [&](Slot slot) { return time(slot); });
   return used;
 }
 
 std::size_t ExampleStore::memory() const {
   return points_.memory() + ids_.memory() + bytes_of(labels_) + bytes_of(values_) +
-         bytes_of(times_) + bytes_of(holders_) + bytes_of(free_);
+         bytes_of(data_) + bytes_of(holders_) + bytes_of(free_);
 }
 
 }  // namespace hedgerow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "forest/fields.hpp"
 #include "forest/ids.hpp"
 #include "forest/points.hpp"
 
@@ -7,6 +8,10 @@ namespace hedgerow {
 
 // An example's target: a class, or regression values, or for retrieval neither.
 struct Target {
+  bool operator==(const Target& other) const {
+    return label == other.label && std::ranges::equal(values, other.values);
+  }
+
   std::int64_t label = 0;
   std::span<const double> values = {};
 };
@@ -33,13 +38,14 @@ class ExampleStore {
 
   void reserve(std::size_t more);
   // The caller is the new example's one holder. Changes nothing if it throws.
-  Slot add(Row row, Id id, Target target, std::uint64_t time);
-  Slot add_copy(const ExampleStore& source, Slot from);
+  Slot add(Row row, Id id, Target target, ExampleData data);
+  // The same, with a row of `source`, whose type may be narrower.
+  Slot add_copy(const Points& source, Slot from, Id id, Target target, ExampleData data);
   void hold(Slot slot) noexcept { ++holders_[slot]; }
   void release(Slot slot) noexcept;
 
   void set_target(Slot slot, Target target) noexcept;
-  void set_time(Slot slot, std::uint64_t time) noexcept { times_[slot] = time; }
+  void set_time(Slot slot, std::uint64_t time) noexcept { data_[slot].time = time; }
   void renumber_labels(std::span<const std::int64_t> new_of_old) noexcept;
 
   // Converts every row to a wider type. Changes nothing if it throws.
@@ -52,9 +58,8 @@ class ExampleStore {
   std::size_t outputs() const { return outputs_; }
   std::int64_t label(Slot slot) const { return labels_[slot]; }
   Target target(Slot slot) const { return Targets{labels_, values_, outputs_}[slot]; }
-  bool has_target(Slot slot, Target target) const;
-  // When the example was last learned, on the forest's clock.
-  std::uint64_t time(Slot slot) const { return times_[slot]; }
+  const ExampleData& data(Slot slot) const { return data_[slot]; }
+  std::uint64_t time(Slot slot) const { return data_[slot].time; }
   std::uint32_t holders(Slot slot) const { return holders_[slot]; }
 
   std::size_t size() const { return slots_ - free_.size(); }
@@ -65,14 +70,14 @@ class ExampleStore {
   std::size_t memory() const;
 
  private:
-  Slot claim(Id id, Target target, std::uint64_t time);
+  Slot claim(Id id, Target target, ExampleData data);
 
   Points points_;
   std::size_t outputs_;
   IdIndex ids_;
   std::vector<std::int64_t> labels_;
   std::vector<double> values_;
-  std::vector<std::uint64_t> times_;
+  std::vector<ExampleData> data_;
   std::vector<std::uint32_t> holders_;
   std::vector<Slot> free_;  // has room for every slot, so that releasing cannot fail
   std::size_t slots_ = 0;

@@ -20,6 +20,9 @@ class Forest {
   // Throws std::invalid_argument unless the state is one that a forest could have had.
   Forest(const Settings& settings, Metric metric, const ExampleViews& examples,
          const Structure& structure, History history, Job& job);
+  // The same, from a store that holds each example once, in the slot of its number.
+  Forest(const Settings& settings, ExampleStore store, const Structure& structure, History history,
+         Job& job);
 
   // A row whose id is already stored is a correction: it must be the same row, and takes the new
   // target. `kept`, if given, says for each row whether a tree took it. The job counts rows.
@@ -66,7 +69,6 @@ class Forest {
   void roll_back() noexcept;
   void commit() noexcept;
   void prune(Tree& tree, const std::vector<bool>& unwanted, double tolerance, Job& job) const;
-  void restore_examples(const ExampleViews& examples, const Structure& structure, Job& job);
   void restore_trees(const Structure& structure, Job& job);
 
   Settings settings_;

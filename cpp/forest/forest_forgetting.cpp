@@ -38,25 +38,25 @@ void Forest::prune(Tree& tree, const std::vector<bool>& unwanted, double toleran
   std::vector<bool> cut(shape.size());
   std::vector<Sample> orphans;
   bool is_touched = false;
-  const auto lose = [&](Slot slot, std::uint64_t record) {
+  const auto lose = [&](Slot slot, NodeData data) {
     is_touched = true;
-    if (!unwanted[slot]) orphans.push_back({slot, 0, tolerance, record});
+    if (!unwanted[slot]) orphans.push_back({slot, 0, tolerance, data});
   };
   for (Node node = 0; node < shape.size(); ++node) {
     if (!unwanted[shape.example(node)] && !(is_touched && cut[shape.parent(node)])) continue;
     cut[node] = true;
-    lose(shape.example(node), shape.uses(node));
+    lose(shape.example(node), shape.data(node));
   }
   for (const auto& [node, twins] : shape.twins()) {
     for (const Slot slot : twins) {
-      if (cut[node] || unwanted[slot]) lose(slot, 0);
+      if (cut[node] || unwanted[slot]) lose(slot, {});
     }
   }
   if (!is_touched) return;
   tree.remove(cut, unwanted);
   if (shape.empty() && orphans.empty()) {
     // Every tree must answer, so this one starts again from what the others hold.
-    for (const Slot slot : store_.slots_oldest_first()) lose(slot, uses::kNew);
+    for (const Slot slot : store_.slots_oldest_first()) lose(slot, {});
   }
   review(store_, settings_, tree, std::move(orphans), job);
 }

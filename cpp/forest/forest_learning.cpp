@@ -37,7 +37,7 @@ class Forest::Intake {
       // Earlier rows of a block must not see a later row's change, nor decide if it is stored.
       if (known != kNoSlot && used > 0 &&
           (forest_.is_seeding_ || store_.time(known) >= forest_.clock_ || settings.replay != 0 ||
-           settings.max_nodes != 0 || !store_.has_target(known, batch.targets[row]))) {
+           settings.max_nodes != 0 || store_.target(known) != batch.targets[row])) {
         break;
       }
       take(batch, row, known);
@@ -93,7 +93,7 @@ class Forest::Intake {
     const Target target = batch.targets[row];
     const std::uint64_t time = forest_.clock_ + samples_.size();
     const bool was_stored = slot != kNoSlot;
-    const bool corrects = was_stored && !store_.has_target(slot, target);
+    const bool corrects = was_stored && store_.target(slot) != target;
     const Origin origin{row, was_stored, was_stored ? store_.time(slot) : 0};
     if (corrects) {
       const Target old = store_.target(slot);
@@ -107,7 +107,7 @@ class Forest::Intake {
       store_.hold(slot);
       store_.set_time(slot, time);
     } else {
-      slot = store_.add(batch.rows[row], batch.ids[row], target, time);
+      slot = store_.add(batch.rows[row], batch.ids[row], target, {time});
     }
     if (batch.is_new || corrects) moments_.add(target.values);
     origins_.push_back(origin);

@@ -25,7 +25,7 @@ Structure Forest::structure(Indices examples) const {
   std::vector<std::uint32_t> place(store_.slot_count());
   for (std::uint32_t i = 0; i < examples.size(); ++i) {
     place[examples[i]] = i;
-    out.times.push_back(store_.time(examples[i]));
+    out.example_data.push_back(store_.data(examples[i]));
   }
   for (std::uint32_t tree = 0; tree < trees_.size(); ++tree) {
     const Shape& nodes = shape(tree);
@@ -33,7 +33,7 @@ Structure Forest::structure(Indices examples) const {
     for (Node node = 0; node < nodes.size(); ++node) {
       out.parents.push_back(nodes.parent(node));
       out.examples.push_back(place[nodes.example(node)]);
-      if (nodes.counts_uses()) out.uses.push_back(nodes.uses(node));
+      if (nodes.has_data()) out.node_data.push_back(nodes.data(node));
     }
     for (const auto& [node, twins] : nodes.twins()) {
       for (const Slot slot : twins) out.twins.insert(out.twins.end(), {tree, node, place[slot]});
@@ -50,38 +50,41 @@ Forest::Forest(const Settings& settings, Metric metric, const ExampleViews& exam
                const Structure& structure, History history, Job& job)
     : Forest(settings, examples.rows.dtype, examples.rows.columns, std::move(metric)) {
   set_history(std::move(history));
-  restore_examples(examples, structure, job);
-  restore_trees(structure, job);
-  store_.refresh_screen(job);
-}
-
-void Forest::restore_examples(const ExampleViews& examples, const Structure& structure, Job& job) {
   const std::size_t count = examples.rows.count;
-  const auto& times = structure.times;
-  require(times.size() == count && examples.ids.numbers.size() == count,
+  const auto& data = structure.example_data;
+  require(data.size() == count && examples.ids.numbers.size() == count,
           "each example needs an id and a time");
-  require(std::ranges::adjacent_find(times, std::greater_equal()) == times.end() &&
-              (count == 0 || times.back() < structure.clock) &&
-              structure.clock < std::uint64_t{1} << 62U,
-          "times must rise, up to the clock");
+  require(
+      std::ranges::adjacent_find(data, std::greater_equal(), &ExampleData::time) == data.end() &&
+          (count == 0 || data.back().time < structure.clock) &&
+          structure.clock < std::uint64_t{1} << 62U,
+      "times must rise, up to the clock");
   check_values(examples.rows, examples.rows.dtype, job);
   check_targets(examples.targets, count, settings_.outputs, classes());
   store_.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {
     if (i % 1024 == 1023) job.checkpoint();
     require(store_.ids().find(examples.ids[i]) == kNoSlot, "two examples have one id");
-    store_.add(examples.rows[i], examples.ids[i], examples.targets[i], times[i]);
+    store_.add(examples.rows[i], examples.ids[i], examples.targets[i], data[i]);
   }
+  restore_trees(structure, job);
 }
 
-// The store must hold each example once, in the slot of its number.
+Forest::Forest(const Settings& settings, ExampleStore store, const Structure& structure,
+               History history, Job& job)
+    : Forest(settings, store.points().layout().dtype, store.points().layout().columns) {
+  set_history(std::move(history));
+  store_ = std::move(store);
+  restore_trees(structure, job);
+}
+
 void Forest::restore_trees(const Structure& structure, Job& job) {
   const std::size_t count = store_.size();
   const auto& sizes = structure.tree_sizes;
   const std::size_t nodes = std::accumulate(sizes.begin(), sizes.end(), std::size_t{0});
   require(sizes.size() == trees_.size() && structure.parents.size() == nodes &&
               structure.examples.size() == nodes &&
-              structure.uses.size() == (settings_.max_nodes != 0 ? nodes : 0),
+              structure.node_data.size() == (settings_.max_nodes != 0 ? nodes : 0),
           "the arrays of nodes must agree with the sizes of the trees");
   require_below(structure.examples, count, "a node names an example that is not there");
   require_below(structure.replay, count, "the replay sample names an example that is not there");
@@ -95,7 +98,7 @@ void Forest::restore_trees(const Structure& structure, Job& job) {
       return all.empty() ? std::span(all) : std::span(all).subspan(first, sizes[tree]);
     };
     trees_[tree] = Tree(shape(tree).with_nodes(part(structure.parents), part(structure.examples),
-                                               part(structure.uses)));
+                                               part(structure.node_data)));
   }
   for (const Slot slot : structure.examples) store_.hold(slot);
 
@@ -126,6 +129,7 @@ void Forest::restore_trees(const Structure& structure, Job& job) {
     store_.release(slot);
   }
   clock_ = structure.clock;
+  store_.refresh_screen(job);
 }
 
 void Forest::trim(Job& job) {
@@ -135,13 +139,13 @@ void Forest::trim(Job& job) {
     return;
   }
   const std::vector<Slot> examples = store_.slots_oldest_first();
-  Forest packed(settings_, layout().dtype, layout().columns, layout().metric);
-  packed.history_ = history_;
+  ExampleStore store(layout(), settings_.outputs);
+  store.reserve(examples.size());
+  for (const Slot slot : examples)
+    store.add_copy(store_.points(), slot, store_.ids()[slot], store_.target(slot),
+                   store_.data(slot));
+  Forest packed(settings_, std::move(store), structure(examples), history_, job);
   packed.depth_ = depth_;
-  packed.store_.reserve(examples.size());
-  for (const Slot slot : examples) packed.store_.add_copy(store_, slot);
-  packed.restore_trees(structure(examples), job);
-  packed.store_.refresh_screen(job);
   *this = std::move(packed);
 }
 

@@ -68,4 +68,36 @@ bool ClassTally::looks_sorted() const {
   return expected >= 50 && static_cast<double>(changes_) < expected / 10;
 }
 
+void History::append(const History& later) {
+  seen = std::min(seen + later.seen, kMostCounted);
+  std::vector<std::int64_t> counts = classes.counts();
+  for (std::size_t label = 0; label < counts.size(); ++label) {
+    const auto sum = static_cast<std::uint64_t>(counts[label] + later.classes.counts()[label]);
+    counts[label] = static_cast<std::int64_t>(std::min(sum, kMostCounted));
+  }
+  classes = {std::move(counts), classes.changes() + later.classes.changes(), later.classes.last()};
+
+  const std::uint64_t count = targets.count + later.targets.count;
+  const double fraction = static_cast<double>(later.targets.count) /
+                          static_cast<double>(std::max<std::uint64_t>(count, 1));
+  double squared_gap = 0;
+  for (std::size_t k = 0; k < targets.means.size(); ++k) {
+    const double gap = later.targets.means[k] - targets.means[k];
+    squared_gap += gap * gap;
+    targets.means[k] += gap * fraction;
+  }
+  targets.squares = targets.squares + later.targets.squares +
+                    squared_gap * static_cast<double>(targets.count) * fraction;
+  targets.count = std::min(count, kMostCounted);
+}
+
+bool History::has_totals_of(const History& other) const {
+  // The order of the rows changes the last digits of the means.
+  const auto is_close = [&](double a, double b) {
+    return std::abs(a - b) <= 1e-9 * targets.deviation() + 1e-12 * std::abs(b);
+  };
+  return seen == other.seen && classes.counts() == other.classes.counts() &&
+         std::ranges::equal(targets.means, other.targets.means, is_close);
+}
+
 }  // namespace hedgerow

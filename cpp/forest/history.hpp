@@ -53,6 +53,11 @@ class ClassTally {
 
 // What a forest remembers of all its rows, the dropped ones too.
 struct History {
+  // Adds the rows of a history with the same classes and outputs, as if they had come later.
+  void append(const History& later);
+  // Whether both may be of the same rows, in any order.
+  bool has_totals_of(const History& other) const;
+
   std::uint64_t seen = 0;
   ClassTally classes;
   Moments targets;

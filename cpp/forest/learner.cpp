@@ -32,7 +32,7 @@ void Learner::learn(Tree& tree, std::span<const Sample> samples) {
   while (!samples.empty()) {
     const std::size_t size = tree.shape().size();
     if (size == 0) {
-      tree.attach(kNoNode, samples[0].slot, samples[0].uses);
+      tree.attach(kNoNode, samples[0].slot, samples[0].data);
       samples = samples.subspan(1);
       continue;
     }
@@ -106,14 +106,16 @@ void Learner::attach(Tree& tree, const Sample& sample, Node parent) const {
     };
     if (differs(0) && std::ranges::all_of(shape.children(0), differs)) parent = 0;
   }
-  tree.attach(parent, sample.slot, sample.uses);
+  tree.attach(parent, sample.slot, sample.data);
 }
 
 // A review records nothing: its examples were stored for being hard, and would count as errors.
 void Learner::record(Tree& tree, Node node, bool is_right) const {
   const Shape& shape = tree.shape();
-  if (shape.counts_uses() && !review_)
-    tree.assign(node, shape.example(node), uses::with_answer(shape.uses(node), is_right));
+  if (!shape.has_data() || review_) return;
+  NodeData data = shape.data(node);
+  data.uses = uses::with_answer(data.uses, is_right);
+  tree.assign(node, shape.example(node), data);
 }
 
 // Handles a sample that needs no new node, and says whether it was one.
@@ -129,7 +131,7 @@ bool Learner::settle(Tree& tree, const Sample& sample, Node node) {
   if (settings_.task == Task::kRetrieval) {
     tree.attach_twin(node, sample.slot);
   } else if (!review_ || store_.time(sample.slot) > store_.time(held)) {
-    tree.assign(node, sample.slot, sample.uses);
+    tree.assign(node, sample.slot, sample.data);
   }
   return true;
 }
@@ -149,7 +151,7 @@ bool Learner::apply(Tree& tree, const Sample& sample, Node node) {
   }
   std::vector<Sample> orphans;
   for (const Orphan& orphan : evict(tree))
-    orphans.push_back({orphan.slot, 0, sample.tolerance, orphan.uses});
+    orphans.push_back({orphan.slot, 0, sample.tolerance, orphan.data});
   review(store_, settings_, tree, std::move(orphans), job_);
   node = shape.empty() ? kNoNode : descent_.run_one(shape, sample.query, 0);
   if (node == kNoNode || !settle(tree, sample, node)) attach(tree, sample, node);

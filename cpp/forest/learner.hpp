@@ -4,7 +4,6 @@
 #include "forest/example_store.hpp"
 #include "forest/settings.hpp"
 #include "forest/tree.hpp"
-#include "forest/uses.hpp"
 
 namespace hedgerow {
 
@@ -13,7 +12,7 @@ struct Sample {
   Slot slot;
   Query query;
   double tolerance;
-  std::uint64_t uses = uses::kNew;  // the record that its node starts with
+  NodeData data = {};  // what its node starts with
 };
 
 // Whether the example in `other` would be a wrong answer for the sample.

@@ -5,7 +5,7 @@
 namespace hedgerow {
 
 void Replay::offer(ExampleStore& store, Slot slot) noexcept {
-  const Entry entry{mix_bits(salt_ + static_cast<std::uint64_t>(store.ids()[slot].key)), slot};
+  const Entry entry{rank(store.ids()[slot]), slot};
   if (heap_.size() < capacity_) {
     heap_.push_back(entry);
   } else if (!heap_.empty() && entry < heap_.front()) {

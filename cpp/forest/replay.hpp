@@ -20,6 +20,8 @@ class Replay {
   void offer(ExampleStore& store, Slot slot) noexcept;
   void drop(ExampleStore& store, const std::vector<bool>& unwanted) noexcept;
 
+  // The sample holds the examples of lowest rank.
+  std::uint64_t rank(Id id) const { return mix_bits(salt_ + static_cast<std::uint64_t>(id.key)); }
   std::vector<Slot> slots() const;
   std::size_t memory() const { return bytes_of(heap_); }
 

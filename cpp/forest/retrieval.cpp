@@ -176,7 +176,7 @@ Neighbors exact_neighbors(const Rows& table, const Metric& metric, const Rows& r
   store.reserve(table.count);
   for (std::size_t row = 0; row < table.count; ++row) {
     if (row % 1024 == 1023) job.checkpoint();
-    store.add(table[row], {static_cast<std::int64_t>(row)}, {}, row);
+    store.add(table[row], {static_cast<std::int64_t>(row)}, {}, {row});
   }
   store.refresh_screen(job);
   const std::vector<Slot> slots = store.slots();

@@ -16,10 +16,9 @@ void check_size(std::size_t nodes) {
 
 }  // namespace
 
-Shape Shape::with_nodes(Indices parents, Indices examples,
-                        std::span<const std::uint64_t> uses) const {
+Shape Shape::with_nodes(Indices parents, Indices examples, std::span<const NodeData> data) const {
   check_size(parents.size());
-  Shape shape(full_count_, counts_uses_);
+  Shape shape(full_count_, has_data_);
   shape.nodes_.resize(parents.size());
   for (Node node = 0; node < parents.size(); ++node) {
     if (node == 0 ? parents[0] != kNoNode : parents[node] >= node) {
@@ -27,9 +26,9 @@ Shape Shape::with_nodes(Indices parents, Indices examples,
     }
     shape.nodes_[node] = {examples[node], parents[node], 0};
   }
-  if (counts_uses_) {
-    shape.uses_.assign(uses.begin(), uses.end());
-    shape.uses_.resize(parents.size());
+  if (has_data_) {
+    shape.data_.assign(data.begin(), data.end());
+    shape.data_.resize(parents.size());
   }
   shape.lay_out_runs();
   return shape;
@@ -83,11 +82,11 @@ void Shape::make_room_for_child(Node parent) {
   record.run = static_cast<std::uint32_t>(run);
 }
 
-void Shape::push_node(Node parent, Slot example, std::uint64_t uses) {
+void Shape::push_node(Node parent, Slot example, NodeData data) {
   const auto node = static_cast<Node>(size());
   check_size(size() + 1);
   make_room(nodes_, size() + 1);
-  if (counts_uses_) make_room(uses_, size() + 1);
+  if (has_data_) make_room(data_, size() + 1);
   if (parent != kNoNode) {
     make_room_for_child(parent);
     const std::uint32_t run = nodes_[parent].run;
@@ -96,7 +95,7 @@ void Shape::push_node(Node parent, Slot example, std::uint64_t uses) {
     slots_[at] = example;
   }
   nodes_.push_back({example, parent, 0});
-  if (counts_uses_) uses_.push_back(uses);
+  if (has_data_) data_.push_back(data);
 }
 
 void Shape::pop_node() noexcept {
@@ -105,7 +104,7 @@ void Shape::pop_node() noexcept {
     if (--links_[run] == 0) run = 0;
   }
   nodes_.pop_back();
-  if (counts_uses_) uses_.pop_back();
+  if (has_data_) data_.pop_back();
 }
 
 std::size_t Shape::depth(Node node) const {
@@ -134,8 +133,8 @@ void Shape::pop_twin(Node node) noexcept {
   if (found->second.empty()) twins_.erase(found);
 }
 
-void Shape::set(Node node, Slot example, std::uint64_t uses) noexcept {
-  if (counts_uses_) uses_[node] = uses;
+void Shape::set(Node node, Slot example, NodeData data) noexcept {
+  if (has_data_) data_[node] = data;
   Record& record = nodes_[node];
   if (record.example == example) return;
   record.example = slots_[record.run] = example;
@@ -146,13 +145,13 @@ void Shape::set(Node node, Slot example, std::uint64_t uses) noexcept {
 
 void Shape::trim() {
   nodes_.shrink_to_fit();
-  uses_.shrink_to_fit();
+  data_.shrink_to_fit();
   lay_out_runs();
 }
 
 std::size_t Shape::memory() const {
   constexpr std::size_t kMapEntry = sizeof(Twins::value_type) + 4 * sizeof(void*);
-  std::size_t total = bytes_of(nodes_) + bytes_of(links_) + bytes_of(slots_) + bytes_of(uses_);
+  std::size_t total = bytes_of(nodes_) + bytes_of(links_) + bytes_of(slots_) + bytes_of(data_);
   for (const auto& [node, slots] : twins_) total += kMapEntry + bytes_of(slots);
   return total;
 }

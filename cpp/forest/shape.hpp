@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "forest/fields.hpp"
 #include "forest/points.hpp"
 #include "support/prefetch.hpp"
 
@@ -35,17 +36,17 @@ class Shape {
   // In retrieval, the examples that share a node with its own, being at distance 0 from it.
   using Twins = std::map<Node, std::vector<Slot>>;
 
-  // `max_children` of 0 is no limit. Records of uses are kept only if `counts_uses`.
-  Shape(std::uint32_t max_children, bool counts_uses)
-      : full_count_(max_children == 0 ? kNoNode : max_children), counts_uses_(counts_uses) {}
+  // `max_children` of 0 is no limit. NodeData is kept only if `has_data`.
+  Shape(std::uint32_t max_children, bool has_data)
+      : full_count_(max_children == 0 ? kNoNode : max_children), has_data_(has_data) {}
 
-  // A shape with the same limits and these nodes. `uses` may be empty.
+  // A shape with the same limits and these nodes. `data` may be empty.
   // Throws std::invalid_argument unless the parents form a tree within the limits.
-  Shape with_nodes(Indices parents, Indices examples, std::span<const std::uint64_t> uses) const;
+  Shape with_nodes(Indices parents, Indices examples, std::span<const NodeData> data) const;
 
   std::size_t size() const { return nodes_.size(); }
   bool empty() const { return nodes_.empty(); }
-  bool counts_uses() const { return counts_uses_; }
+  bool has_data() const { return has_data_; }
   Slot example(Node node) const { return nodes_[node].example; }
   Node parent(Node node) const { return nodes_[node].parent; }
   // Oldest first. Valid until the shape changes, as is a neighborhood.
@@ -68,17 +69,17 @@ class Shape {
     prefetch(&links_[nodes_[node].run]);
     prefetch(&slots_[nodes_[node].run]);
   }
-  std::uint64_t uses(Node node) const { return counts_uses_ ? uses_[node] : 0; }
+  NodeData data(Node node) const { return has_data_ ? data_[node] : NodeData(); }
   std::size_t depth(Node node) const;
   const Twins& twins() const { return twins_; }
   Indices twins(Node node) const;
 
   // `parent` is kNoNode for the root. These two change nothing if they throw.
-  void push_node(Node parent, Slot example, std::uint64_t uses);
+  void push_node(Node parent, Slot example, NodeData data);
   void push_twin(Node node, Slot example);
   void pop_node() noexcept;
   void pop_twin(Node node) noexcept;
-  void set(Node node, Slot example, std::uint64_t uses) noexcept;
+  void set(Node node, Slot example, NodeData data) noexcept;
 
   // Gives back the room that was kept for growth.
   void trim();
@@ -95,7 +96,7 @@ class Shape {
   void lay_out_runs();
 
   std::uint32_t full_count_;
-  bool counts_uses_;
+  bool has_data_;
   std::vector<Record> nodes_;
   // A node's run is the number of its children and then those, in `links_`, and its own example
   // and then theirs, in `slots_`: a step of a descent reads nothing else. Leaves share run 0.
@@ -103,7 +104,7 @@ class Shape {
   std::vector<Slot> slots_{kNoSlot};
   // Runs below this are exactly full. The others have room for the next power of two.
   std::size_t packed_ = 1;
-  std::vector<std::uint64_t> uses_;
+  std::vector<NodeData> data_;
   Twins twins_;
 };
 

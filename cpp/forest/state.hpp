@@ -17,13 +17,13 @@ struct ExampleViews {
 // The rest of a forest, in flat arrays that name examples by their place in that order. Forests
 // that have learned the same have the same structure, however their memory is arranged.
 struct Structure {
-  std::vector<std::uint64_t> times;  // by example, rising
+  std::vector<ExampleData> example_data;  // with rising times
   std::uint64_t clock = 0;
   std::vector<std::uint32_t> tree_sizes;
-  // By node, tree after tree. `uses` (see uses.hpp) is empty without max_nodes.
+  // By node, tree after tree. `node_data` is empty without max_nodes.
   std::vector<std::uint32_t> parents;
   std::vector<std::uint32_t> examples;
-  std::vector<std::uint64_t> uses;
+  std::vector<NodeData> node_data;
   std::vector<std::uint32_t> twins;  // triples of tree, node and example
   std::vector<std::uint32_t> replay;
   bool is_seeding = false;  // if so, every example is a seed

@@ -12,9 +12,9 @@ void reset(std::vector<T>& log) noexcept {
 
 }  // namespace
 
-void Tree::attach(Node parent, Slot example, std::uint64_t uses) {
+void Tree::attach(Node parent, Slot example, NodeData data) {
   taken_.push_back(example);
-  shape_.push_node(parent, example, uses);
+  shape_.push_node(parent, example, data);
 }
 
 void Tree::attach_twin(Node node, Slot example) {
@@ -24,21 +24,21 @@ void Tree::attach_twin(Node node, Slot example) {
   if (!before_removal_) twinned_.push_back(node);
 }
 
-void Tree::assign(Node node, Slot example, std::uint64_t uses) {
+void Tree::assign(Node node, Slot example, NodeData data) {
   const Slot former = shape_.example(node);
-  if (!before_removal_) overwritten_.push_back({node, former, shape_.uses(node)});
+  if (!before_removal_) overwritten_.push_back({node, former, shape_.data(node)});
   if (example != former) {
     taken_.push_back(example);
     given_up_.push_back(former);
   }
-  shape_.set(node, example, uses);
+  shape_.set(node, example, data);
 }
 
 void Tree::remove(const std::vector<bool>& marked, const std::vector<bool>& unwanted) {
   std::vector<Node> renumbered(shape_.size(), kNoNode);
   std::vector<Node> parents;
   std::vector<Slot> examples;
-  std::vector<std::uint64_t> uses;
+  std::vector<NodeData> data;
   parents.reserve(shape_.size());
   examples.reserve(shape_.size());
   for (Node node = 0; node < shape_.size(); ++node) {
@@ -49,9 +49,9 @@ void Tree::remove(const std::vector<bool>& marked, const std::vector<bool>& unwa
     renumbered[node] = static_cast<Node>(parents.size());
     parents.push_back(node == 0 ? kNoNode : renumbered[shape_.parent(node)]);
     examples.push_back(shape_.example(node));
-    if (shape_.counts_uses()) uses.push_back(shape_.uses(node));
+    if (shape_.has_data()) data.push_back(shape_.data(node));
   }
-  Shape rest = shape_.with_nodes(parents, examples, uses);
+  Shape rest = shape_.with_nodes(parents, examples, data);
   for (const auto& [node, slots] : shape_.twins()) {
     for (const Slot slot : slots) {
       if (marked[node] || (slot < unwanted.size() && unwanted[slot])) {
@@ -77,7 +77,7 @@ void Tree::commit() noexcept {
 void Tree::roll_back() noexcept {
   if (before_removal_) shape_ = std::move(*before_removal_);
   for (auto old = overwritten_.rbegin(); old != overwritten_.rend(); ++old) {
-    shape_.set(old->node, old->example, old->uses);
+    shape_.set(old->node, old->example, old->data);
   }
   for (const Node node : twinned_) shape_.pop_twin(node);
   while (shape_.size() > committed_size_) shape_.pop_node();

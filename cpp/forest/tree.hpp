@@ -7,7 +7,7 @@
 namespace hedgerow {
 
 // A shape whose changes can be taken back. A forest changes all its trees, on several threads, and
-// then commits them all or rolls them all back; neither can fail. Until then the tree only notes
+// then commits them all or rolls them all back; neither can fail. Until then the tree only records
 // which examples it took and gave up, because the store's counts are not safe across threads.
 class Tree {
  public:
@@ -15,10 +15,10 @@ class Tree {
 
   const Shape& shape() const { return shape_; }
 
-  void attach(Node parent, Slot example, std::uint64_t uses);
+  void attach(Node parent, Slot example, NodeData data);
   void attach_twin(Node node, Slot example);
-  // Gives the node to another example, or with its own example only changes its record of uses.
-  void assign(Node node, Slot example, std::uint64_t uses);
+  // Gives the node to another example, or with its own example only changes its data.
+  void assign(Node node, Slot example, NodeData data);
   // Removes the marked nodes, which must include all their descendants, and numbers the rest
   // afresh. Twins go with their node, and also if their slot is marked in `unwanted`.
   void remove(const std::vector<bool>& marked, const std::vector<bool>& unwanted = {});
@@ -35,7 +35,7 @@ class Tree {
   struct Assignment {
     Node node;
     Slot example;
-    std::uint64_t uses;
+    NodeData data;
   };
 
   Shape shape_;

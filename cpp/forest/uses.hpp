@@ -13,6 +13,8 @@ inline constexpr std::uint64_t kOne = 1U << 16U;
 inline constexpr std::uint64_t kMost = 32 * kOne;
 // A new node starts with half a right answer: above the idle nodes, and below the proven ones.
 inline constexpr std::uint64_t kNew = kOne / 2;
+// For a node that was chosen elsewhere: the most right answers, and no wrong one.
+inline constexpr std::uint64_t kProven = kMost;
 
 constexpr std::uint64_t right(std::uint64_t record) { return record & 0xffffffffU; }
 constexpr std::uint64_t wrong(std::uint64_t record) { return record >> 32U; }

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -52,12 +51,20 @@ def _staged(path: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
         raise OSError(errno.EACCES, os.strerror(errno.EACCES))
     temporary = target.with_name(f".hedgerow-{os.urandom(8).hex()}.tmp")
     try:
-        unnamed = _open_unnamed(target.parent, _first_mode(old))
-        with _filling(_create(temporary, old) if unnamed is None else unnamed, old) as file:
+        # The umask decides for a new file. Any other is private until it has the old one's mode.
+        mode = 0o666 if old is None else 0o600
+        unnamed = _open_unnamed(temporary, mode)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+        with os.fdopen(
+            os.open(temporary, flags, mode) if unnamed is None else unnamed, "wb"
+        ) as file:
+            if old is not None:
+                _copy_access(file.fileno(), old)
             yield file
-            _flush(file)
+            file.flush()
+            _sync(file.fileno())
             if unnamed is not None:
-                _give_name(file, temporary, old)
+                _link(unnamed, temporary)
         temporary.replace(target)
     except BaseException:
         with suppress(OSError):
@@ -66,49 +73,19 @@ def _staged(path: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     _sync_folder(target.parent)
 
 
-def _first_mode(old: os.stat_result | None) -> int:
-    """The umask decides for a new file. Any other stays private until it has the old one's mode."""
-    return 0o666 if old is None else 0o600
+def _link(descriptor: int, name: Path) -> None:
+    # Naming a folder selects linkat(2), which can follow the link in /proc.
+    os.link(f"/proc/self/fd/{descriptor}", name, src_dir_fd=descriptor)
 
 
-def _create(path: Path, old: os.stat_result | None) -> int:
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    return os.open(path, flags, _first_mode(old))
-
-
-@contextmanager
-def _filling(descriptor: int, old: os.stat_result | None) -> Iterator[BinaryIO]:
-    with os.fdopen(descriptor, "wb") as file:
-        if old is not None:
-            _copy_access(descriptor, old)
-        yield file
-
-
-def _flush(file: BinaryIO) -> None:
-    file.flush()
-    _sync(file.fileno())
-
-
-def _give_name(file: BinaryIO, name: Path, old: os.stat_result | None) -> None:
-    try:
-        # Naming a folder selects linkat(2), which can follow the link in /proc.
-        os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno())
-    except OSError:
-        # Some file systems and sandboxes have unnamed files, but no hard links.
-        with (
-            os.fdopen(os.dup(file.fileno()), "rb") as source,
-            _filling(_create(name, old), old) as copy,
-        ):
-            source.seek(0)
-            shutil.copyfileobj(source, copy)
-            _flush(copy)
-
-
-def _open_unnamed(folder: Path, mode: int) -> int | None:
+def _open_unnamed(name: Path, mode: int) -> int | None:
     """A file that vanishes with the process, so that a kill leaves no partial copy of the data."""
-    if sys.platform == "linux" and hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
-        with suppress(OSError):
-            return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
+    if sys.platform == "linux" and hasattr(os, "O_TMPFILE"):
+        flags = os.O_TMPFILE | os.O_WRONLY
+        with suppress(OSError), os.fdopen(os.open(name.parent, flags, mode), "wb") as trial:
+            _link(trial.fileno(), name)  # Some file systems cannot give such a file a name.
+            name.unlink()
+            return os.open(name.parent, flags, mode)
     return None
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 
@@ -18,7 +19,7 @@ from hedgerow import BoundaryForestNeighbors as Neighbors
 from hedgerow import BoundaryForestRegressor as Regressor
 from hedgerow._arguments import draw_seed
 from hedgerow.distributed import _fit, fit
-from hedgerow.distributed._table import hands
+from hedgerow.distributed._table import parts_of_rows
 from tests.distributed.cases import NAMES, Fatal, Witness, X, Y, lazy
 from tests.forest.compare import assert_sound, snapshot
 
@@ -61,7 +62,10 @@ def test_split_rows_is_a_merge_of_forests_on_the_dealt_rows(case):
     estimator, X, y, ids = CASES[case]
     estimator.set_params(random_state=3)
     model = on_cluster(estimator, X, y, ids, split="rows", n_parts=3)
-    dealt, names = hands(draw_seed(3), 0, len(X), 3), np.arange(len(X)) if ids is None else ids
+    dealt, names = (
+        parts_of_rows(draw_seed(3), 0, len(X), 3),
+        np.arange(len(X)) if ids is None else ids,
+    )
     parts = []
     for part in range(3):
         sizes = {k: v for k, v in estimator.get_params().items() if k in ("n_estimators", "replay")}
@@ -76,20 +80,22 @@ def test_split_rows_is_a_merge_of_forests_on_the_dealt_rows(case):
 
 @given(st.integers(0, 2**63 - 1), st.integers(1, 9), st.integers(1, 199))
 def test_dealing_is_even_and_does_not_depend_on_the_chunks(seed, parts, cut):
-    whole = hands(seed, 0, 200, parts)
+    whole = parts_of_rows(seed, 0, 200, parts)
     assert_array_equal(
-        whole, [*hands(seed, 0, cut, parts), *hands(seed, cut, 200 - cut, parts)], strict=True
+        whole,
+        [*parts_of_rows(seed, 0, cut, parts), *parts_of_rows(seed, cut, 200 - cut, parts)],
+        strict=True,
     )
     assert np.ptp(np.bincount(whole[:cut], minlength=parts)) <= 1
-    assert parts == 1 or (whole != hands(seed + 1, 0, 200, parts)).any()
+    assert parts == 1 or (whole != parts_of_rows(seed + 1, 0, 200, parts)).any()
 
 
 @given(st.lists(st.integers(1, 200), min_size=1, max_size=5), st.integers(1, 60))
-def test_every_thread_gets_an_equal_share_of_the_trees(sizes, seats):
-    tasks = list(_fit._ranges([_fit.Share(size, 0, 0) for size in sizes], seats))
+def test_every_thread_gets_an_equal_share_of_the_trees(sizes, threads):
+    tasks = list(_fit._ranges(sizes, threads))
     built = [(part, tree) for part, begin, end, _ in tasks for tree in range(begin, end)]
     assert built == [(part, tree) for part, size in enumerate(sizes) for tree in range(size)]
-    loads = np.bincount([t[3] for t in tasks], [t[2] - t[1] for t in tasks], minlength=seats)
+    loads = np.bincount([t[3] for t in tasks], [t[2] - t[1] for t in tasks], minlength=threads)
     assert np.ptp(loads) <= 1
 
 
@@ -228,6 +234,7 @@ def test_bad_arguments_are_refused_before_any_work():
 
 
 def test_nothing_is_left_on_the_cluster(client):
+    gc.collect()  # The tracebacks of earlier tests hold their futures.
     on_cluster(Classifier(4), X, Y, split="rows")
     with pytest.raises(ZeroDivisionError) as kept_traceback:
         on_cluster(Classifier(4, metric=lambda a, b: 1 // 0), X, Y)

@@ -18,7 +18,7 @@ assert hedgerow.distributed.predict(model, rows).compute().tolist() == list("abc
 def test_without_dask_the_message_names_the_extra(missing, monkeypatch):
     monkeypatch.setitem(sys.modules, missing, None)
     monkeypatch.delitem(sys.modules, "hedgerow.distributed", raising=False)
-    with pytest.raises(ImportError, match=r"pip install 'hedgerow\[dask\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):
         importlib.import_module("hedgerow.distributed")
 
 

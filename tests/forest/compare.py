@@ -24,7 +24,7 @@ def forest(task, n_estimators=5, **parameters):
 def plain_version(model, error=None):
     """An empty plain forest with the model's parameters."""
     return reference.Forest(
-        model._task,
+        next(task for task, kind in ESTIMATORS.items() if isinstance(model, kind)),
         model.n_estimators,
         draw_seed(model.random_state),
         getattr(model, "tolerance", "auto"),
@@ -71,10 +71,10 @@ def assert_same_answers(model, plain, queries, rtol=1e-12):
         values = [plain.value(x, **rule) for x in queries]
         assert_allclose(model.predict(queries), values, atol=2 * rtol * np.abs(why.labels).max())
         return
-    shares = model.predict_proba(queries)
+    fractions = model.predict_proba(queries)
     expected = [plain.shares(x, model.classes_, **rule) for x in queries]
-    assert_allclose(shares, expected, rtol=2 * rtol)
-    assert_array_equal(model.predict(queries), model.classes_[shares.argmax(axis=1)])
+    assert_allclose(fractions, expected, rtol=2 * rtol)
+    assert_array_equal(model.predict(queries), model.classes_[fractions.argmax(axis=1)])
 
 
 def frozen(value):

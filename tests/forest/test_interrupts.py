@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from hedgerow import BoundaryTree
-from hedgerow.forest._model import Model
+from hedgerow.forest._base import engine_of
 from tests.forest.cases import blobs
 from tests.forest.compare import assert_sound, forest, snapshot
 
@@ -50,9 +50,8 @@ def chain(task, count=40_000, columns=24, **options):
     model = forest(task, 2, max_children=1, metric="manhattan", **options).fit(X[:2], y[:2])
     targets = {"classification": y, "regression": 1.0 * y[:, None], "retrieval": 0 * y}[task]
     shapes = [(np.arange(count), np.arange(count) - 1)] * 2
-    empty = model._first_model(X, 1.0 * y)
-    model._first_targets(empty, y)
-    model._model = Model.from_shapes(empty.forest, (X, targets, np.arange(count)), shapes, count)
+    engine = engine_of(model)  # Learning such a chain would take minutes too.
+    engine.forest = engine.forest.with_trees(X, targets, np.arange(count), shapes)
     return model, X, y
 
 

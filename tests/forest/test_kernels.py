@@ -14,7 +14,6 @@ from numpy.testing import assert_array_equal
 from hedgerow import BoundaryTree
 from hedgerow._core import forest as core
 from hedgerow._core import runtime
-from hedgerow.forest._model import make_settings
 from tests.forest.cases import DTYPES, METRICS, assert_distances, blobs, decisive, lattice, rounding
 from tests.reference import forest as reference
 
@@ -120,7 +119,7 @@ def wide(dtype, metric, kind):
 def test_the_byte_screen_changes_no_answer(dtype, metric, kind):
     tree = wide(dtype, metric, kind).check()
     if kind in ("plain", "narrow"):
-        assert tree._model.forest.is_screened == (kind == "plain")
+        assert tree._engine.forest.is_screened == (kind == "plain")
 
 
 @cache
@@ -136,7 +135,7 @@ def retrieval(dtype, metric, columns):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_retrieval_gives_the_nearest_of_the_rows_compared(dtype, metric, columns):
     case, expected = retrieval(dtype, metric, columns)
-    forest = core.Forest(make_settings("retrieval", trees=1, max_children=7), case.X, metric)
+    forest = core.Forest(core.Settings(task="retrieval", trees=1, max_children=7), case.X, metric)
     forest.learn(case.X, None, None, None, True, 1, None)
     assert forest.node_parents(0).tolist() == case.parent
     assert forest.node_ids(0).tolist() == case.tree.ids

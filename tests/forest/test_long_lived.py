@@ -29,8 +29,6 @@ def teach_both(task, X, y, max_nodes, max_children, batch):
         for i in range(start, min(start + batch, len(y))):
             plain.learn(X[i], y[i].item())
         assert_same_trees(model, plain)
-    records = [node.record for tree in plain.trees for node in tree.nodes]
-    assert model._model.state()["uses"].tolist() == [r.wrong << 32 | r.right for r in records]
     return set().union(*(tree.events for tree in plain.trees))
 
 

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import hedgerow
 from hedgerow import BoundaryForestClassifier
@@ -117,7 +117,9 @@ def test_class_sizes_follow_corrections_and_survive_a_restart(tmp_path):
     moved = model.example_ids_[:20]
     y[moved] = 3
     model.relabel(moved, 3).rebuild().save(tmp_path / "m")
-    assert_array_equal(hedgerow.load(tmp_path / "m")._model.forest.class_counts, np.bincount(y))
+    loaded, factors = hedgerow.load(tmp_path / "m"), dict(enumerate(np.bincount(y) ** -0.5))
+    expected = model.set_params(class_weight=factors).predict_proba(X + 0.5)
+    assert_allclose(loaded.predict_proba(X + 0.5), expected)
 
 
 def test_sqrt_lets_new_intents_compete(dataset):

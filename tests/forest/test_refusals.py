@@ -210,9 +210,9 @@ def test_a_state_whose_suspects_are_not_ids(suspects):
 def test_the_largest_counts_stay_valid_after_more_learning(task):
     X, y = blobs(60)
     model, most = forest(task).fit(X[:30], y[:30]), 2**62 - 1
-    core = model._model.forest
-    history = core.history() | {"seen": most, "target_count": most}
-    history["class_counts"] = np.full_like(history["class_counts"], most)
-    core.set_history(history)
+    state = model._get_state()
+    history = state["forest"]["history"]
+    history.update(seen=most, target_count=most, class_counts=history["class_counts"] * 0 + most)
+    model = type(model)._from_state(state, {})
     model.partial_fit(X[30:], y[30:], ids=range(30, 60))
     assert copy.deepcopy(model).n_samples_seen_ == most

@@ -177,7 +177,7 @@ def test_ctrl_c_while_the_tree_learns_leaves_a_prefix(make):
     labels = np.arange(len(X)) % 50
 
     def interrupt_once_learning():
-        while model._fitted.memory._model.forest.seen == 2:
+        while model._fitted.memory.engine.forest.seen == 2:
             time.sleep(0.001)
         _thread.interrupt_main()
 

@@ -73,39 +73,39 @@ def test_a_metric_function_is_given_to_load(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("path", "damage"),
+    ("path", "damage", "message"),
     [
-        ("structure.children", lambda a: a + 1),
-        ("structure.children", np.zeros_like),
-        ("structure.heights", lambda a: a[:, ::-1]),
-        ("structure.heights", lambda a: a * 1e250),
-        ("structure.graph.neighbors", lambda a: a + 1),
-        ("structure.graph.offsets", lambda a: a[::-1]),
-        ("structure.graph.weights", np.negative),
-        ("structure.leaf_of_row", lambda a: a - 1),
-        ("structure.points", lambda a: a[:, 1:]),
-        ("structure.points", lambda a: a * np.nan),
-        ("structure.projection.axes", lambda a: a[1:]),
-        ("structure.n_neighbors", lambda _: 0),
-        ("structure.metric", lambda _: "hamming"),
-        ("labels.rows", lambda a: a + 59),
-        ("labels.codes", lambda a: a + 1),
-        ("labels.classes", lambda a: a[::-1]),
-        ("proba", lambda a: a / 2),
-        ("rate", lambda _: -1.0),
-        ("rate", lambda _: None),
-        ("parameters.n_jobs", lambda _: 0),
-        ("feature_names", lambda _: np.array(["one"], dtype=object)),
+        ("structure.children", lambda a: a + 1, "a merge must join"),
+        ("structure.children", np.zeros_like, "a merge must join"),
+        ("structure.heights", lambda a: a[:, ::-1], "a merge must join"),
+        ("structure.heights", lambda a: a * 1e250, "a merge must join"),
+        ("structure.graph.neighbors", lambda a: a + 1, "the graph's offsets, neighbors or weights"),
+        ("structure.graph.offsets", lambda a: a[::-1], "the graph's offsets, neighbors or weights"),
+        ("structure.graph.weights", np.negative, "the graph's offsets, neighbors or weights"),
+        ("structure.leaf_of_row", lambda a: a - 1, "each row must have a leaf"),
+        ("structure.points", lambda a: a[:, 1:], "points must be a finite array"),
+        ("structure.points", lambda a: a * np.nan, "points must be a finite array"),
+        ("structure.projection.axes", lambda a: a[1:], "axes must be a finite array"),
+        ("structure.n_neighbors", lambda _: 0, "n_neighbors must be"),
+        ("structure.metric", lambda _: "hamming", "metric must be one of"),
+        ("labels.rows", lambda a: a + 59, "the labeled rows must ascend"),
+        ("labels.codes", lambda a: a + 1, "each label must be a class"),
+        ("labels.classes", lambda a: a[::-1], "the classes must be sorted"),
+        ("proba", lambda a: a / 2, "each leaf's probabilities must sum"),
+        ("rate", lambda _: -1.0, "the rate must be positive"),
+        ("rate", lambda _: None, "only Tree-Based Bayes with labels"),
+        ("parameters.n_jobs", lambda _: 0, "n_jobs must be"),
+        ("feature_names", lambda _: np.array(["one"], dtype=object), "each column needs a name"),
     ],
 )
-def test_an_unsound_state_is_refused(path, damage):
+def test_an_unsound_state_is_refused(path, damage, message):
     X, _, y = blobs(60, columns=50)
     state = part = TreeBayesClassifier(2).fit(X, y)._get_state()
     *parents, key = path.split(".")
     for parent in parents:
         part = part[parent]
     part[key] = damage(part[key])
-    with pytest.raises(ValueError, match=r"must|out of range|has a rate|needs a name"):
+    with pytest.raises(ValueError, match=f"^{message}"):
         TreeBayesClassifier._from_state(state, {})
 
 

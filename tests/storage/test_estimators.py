@@ -2,10 +2,14 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
+from datetime import date
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -61,16 +65,21 @@ def test_an_unfitted_model_leaves_the_file_as_it_was(path, name):
     assert path.read_bytes() == before
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize(
     "file",
     [
         pytest.param(file, marks=[pytest.mark.unsanitized] * ("learned" in file.stem))
-        for file in sorted(SAVED.glob("*/*.safetensors"))
+        for file in sorted([*SAVED.glob("*/*.safetensors"), *SAVED.glob("*/*.pickle")])
+        if file.stem != "tree"
     ],
-    ids=lambda file: f"{file.parent.name}-{file.stem}",
+    ids=lambda file: f"{file.parent.name}-{file.name}",
 )
 def test_files_of_past_releases_still_answer_and_learn(file):
-    model = hedgerow.load(file, **supplied(file.stem))
+    if file.suffix == ".pickle":
+        model = pickle.loads(file.read_bytes())
+    else:
+        model = hedgerow.load(file, **supplied(file.stem))
     got = answers(model)
     for method, expected in json.loads(file.with_name("answers.json").read_text())[
         file.stem
@@ -81,6 +90,20 @@ def test_files_of_past_releases_still_answer_and_learn(file):
         else:
             assert got[method].tolist() == expected
     assert answers(samples.teach(model)).keys() == got.keys()
+
+
+def test_a_pickled_tree_of_format_1_still_answers_and_learns():
+    tree = pickle.loads((SAVED / "format-1" / "tree.pickle").read_bytes())
+    assert tree.insert([[5.0]], [1]).tolist() == [True]
+    assert tree.query([[0.9], [2.9], [4.9]])[0].tolist() == [1, 2, 3]
+
+
+def test_class_weight_keeps_keys_of_other_types(path):
+    """Such keys are why a file must hold more kinds of value than a label can be."""
+    weights = {date(2020, 2, 29): 2, pd.Timestamp(0): 3, Decimal(1): 4, UUID(int=1): 5}
+    model = hedgerow.BoundaryForestClassifier(2, class_weight=weights)
+    model.fit(np.eye(3), LABELS["days"]).save(path)
+    assert hedgerow.load(path).class_weight == weights
 
 
 @pytest.mark.unsanitized

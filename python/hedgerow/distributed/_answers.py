@@ -4,7 +4,6 @@ import copy
 import math
 import operator
 import pickle
-from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -22,11 +21,10 @@ from hedgerow._types import Array
 from hedgerow.distributed._fit import check_forest
 from hedgerow.distributed._reading import is_frame, large_graphs, whole_rows
 from hedgerow.distributed._table import in_whole_input
-from hedgerow.forest._base import BaseForest
-from hedgerow.storage._saveable import own_class
+from hedgerow.forest._base import BaseForest, engine_of, recipe_of
+from hedgerow.forest._columns import first_rows
 
 _Answer: TypeAlias = Array | tuple[Array, Array]
-_Ask: TypeAlias = Callable[[Any, Array], _Answer]
 
 
 def predict(model: BaseForest, X: Any) -> da.Array:
@@ -45,11 +43,11 @@ def predict(model: BaseForest, X: Any) -> da.Array:
     Dask array of shape (rows,) or (rows, outputs), with the row chunks of ``X``
     """
     _check_model(model, "predict")
-    forest = model._fitted().forest
+    forest = engine_of(model).forest
     if forest.classes is not None:
-        return _lazily(model, X, "predict", _predict, np.empty(0, forest.classes.dtype))
-    shape = (0,) if model._fitted().is_flat else (0, forest.settings.outputs)
-    return _lazily(model, X, "predict", _predict, np.empty(shape))
+        return _lazily(model, X, "predict", np.empty(0, forest.classes.dtype))
+    shape = (0,) if engine_of(model).is_flat else (0, forest.settings.outputs)
+    return _lazily(model, X, "predict", np.empty(shape))
 
 
 def predict_proba(model: BaseForest, X: Any) -> da.Array:
@@ -65,8 +63,8 @@ def predict_proba(model: BaseForest, X: Any) -> da.Array:
     Dask array of shape (rows, classes)
     """
     _check_model(model, "predict_proba")
-    empty = np.empty((0, len(model._fitted().forest.classes)))
-    return _lazily(model, X, "predict_proba", _predict_proba, empty)
+    empty = np.empty((0, len(engine_of(model).forest.classes)))
+    return _lazily(model, X, "predict_proba", empty)
 
 
 def kneighbors(model: BaseForest, X: Any, n_neighbors: int = 5) -> tuple[da.Array, da.Array]:
@@ -87,34 +85,22 @@ def kneighbors(model: BaseForest, X: Any, n_neighbors: int = 5) -> tuple[da.Arra
     stored = model.example_ids_
     count = whole_number("n_neighbors", n_neighbors, 1, len(stored))
     distances, ids = np.empty((0, count)), np.empty((0, count), dtype=stored.dtype)
-    pairs = _lazily(model, X, "kneighbors", partial(_kneighbors, count), (distances, ids))
+    pairs = _lazily(model, X, "kneighbors", (distances, ids), count)
     return (
         pairs.map_blocks(operator.itemgetter(0), dtype=distances.dtype, meta=distances),
         pairs.map_blocks(operator.itemgetter(1), dtype=ids.dtype, meta=ids),
     )
 
 
-def _predict(model: Any, rows: Array) -> Any:
-    return model.predict(rows)
-
-
-def _predict_proba(model: Any, rows: Array) -> Any:
-    return model.predict_proba(rows)
-
-
-def _kneighbors(count: int, model: Any, rows: Array) -> Any:
-    return model.kneighbors(rows, count)
-
-
 def _check_model(model: BaseForest, method: str) -> None:
     check_forest("model", model)
     if not hasattr(model, method):
         raise TypeError(f"model must have {method}, and a {type(model).__name__} does not")
-    model._fitted()
-    model._check_parameters()
+    engine_of(model)
+    recipe_of(model)
 
 
-def _lazily(model: BaseForest, X: Any, name: str, ask: _Ask, empty: _Answer) -> da.Array:
+def _lazily(model: BaseForest, X: Any, method: str, empty: _Answer, *more: Any) -> da.Array:
     """``empty`` is the answer for no rows. If it is a pair, so is each chunk of the result."""
     rows = _as_rows(model, X)
     like = empty[0] if isinstance(empty, tuple) else empty
@@ -124,10 +110,10 @@ def _lazily(model: BaseForest, X: Any, name: str, ask: _Ask, empty: _Answer) -> 
     starts = np.cumsum([0, *rows.chunks[0]]).tolist()
     sent = _sent(model)
     answers: da.Array = da.map_blocks(
-        partial(_answer, _Lease(sent), ask, empty, starts),
+        partial(_answer, _Lease(sent), method, more, empty, starts),
         rows,
         sent,
-        token=name,
+        token=method,
         dtype=like.dtype,
         meta=like,
         **layout,
@@ -151,12 +137,12 @@ def _as_rows(model: BaseForest, X: Any) -> da.Array:
         raise ValueError("X must have the shape (rows, columns), got a series")
     header = X._meta
     validate_data(model, header, reset=False, skip_check_array=True)
-    convert = partial(_frame_rows, own_class(type(model))())
+    convert = partial(_frame_rows, type(model).__name__)
     return whole_rows(X.map_partitions(convert, meta=np.empty(header.shape)))
 
 
-def _frame_rows(forest: BaseForest, frame: Any) -> Array:
-    return forest._table(frame) if len(frame) else np.empty(frame.shape)
+def _frame_rows(name: str, frame: Any) -> Array:
+    return first_rows(name, frame) if len(frame) else np.empty(frame.shape)
 
 
 def _sent(model: BaseForest) -> Delayed:
@@ -192,7 +178,8 @@ class _Lease:
 
 def _answer(
     lease: _Lease,
-    ask: _Ask,
+    method: str,
+    more: tuple[Any, ...],
     empty: _Answer,
     starts: list[float],
     rows: Array,
@@ -200,7 +187,7 @@ def _answer(
     block_id: tuple[int, ...] = (0,),
 ) -> _Answer:
     try:
-        return ask(model, rows) if rows.shape[0] else empty
+        return getattr(model, method)(rows, *more) if rows.shape[0] else empty
     except ValueError as error:
         start = starts[block_id[0]]
         if math.isnan(start):

@@ -5,128 +5,68 @@ one thread, and changes none of its arguments, so Dask may run it again.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from hedgerow._core import forest as core
 from hedgerow._types import Array, Ints
-from hedgerow.distributed._table import Parcel, Table
-from hedgerow.forest._base import BaseForest
-from hedgerow.forest._ids import as_ids
-from hedgerow.forest._joining import State, joined_trees
-from hedgerow.forest._model import make_settings
+from hedgerow.distributed._table import Payload, Table
+from hedgerow.forest._base import Recipe
+from hedgerow.forest._engine import ForestEngine
 
 
 @dataclass(frozen=True)
-class Share:
-    """What one table contributes to the forest."""
-
-    trees: int
-    replay: int
-    seed: int
-
-
-@dataclass(frozen=True)
-class Plan(Parcel):
+class Plan(Payload):
     """What all the ranges of a table's trees need, worked out once."""
 
+    recipe: Recipe
     classes: Array | None
     targets: Array | None  # as the core takes them
-    outputs: int
     order: Ints
-    suspects: Array | None
+    suspect_ids: Array | None
+
+    def new_engine(self, table: Table, **settings: int) -> ForestEngine:
+        engine = self.recipe.new_engine(table.rows, table.targets, **settings)
+        if self.classes is not None:
+            engine.set_classes(self.classes)
+        return engine
 
 
 @dataclass(frozen=True)
-class Built:
-    """A table's forest, or a range of its trees."""
-
-    state: State
+class TreeRange(Payload):
+    structure: dict[str, Any]  # without the rows, which the table has
+    taken: Array  # a bit for each row, set if a tree took it
     depth: int
-    taken: Array | None = None  # of a range: a bit for each row, set if a tree took it
-    suspect_ids: Array | None = None
-    is_flat: bool = True
-
-    def __sizeof__(self) -> int:
-        return sum(getattr(value, "nbytes", 0) for value in self.state.values())
 
 
-def make_plan(forest: BaseForest, table: Table, seed: int) -> Plan:
-    rows = table.rows
-    outputs = forest._first_model(rows, table.targets).forest.settings.outputs
-    empty = forest._new_model(rows, outputs=outputs, seed=seed)
-    targets = forest._first_targets(empty, table.targets)
-    order, suspects = forest._plan_table(empty.forest, rows, targets)
-    order = np.arange(len(rows)) if order is None else order
-    return Plan(empty.forest.classes, targets, outputs, order, suspects)
-
-
-def grow(forest: BaseForest, table: Table, plan: Plan, share: Share, begin: int, end: int) -> Built:
-    """Trees ``begin`` to ``end``. Their examples are named by position, and travel without rows."""
-    rows = table.rows
-    span = {"first_tree": begin, "trees": end - begin, "all_trees": share.trees}
-    model = forest._new_model(rows, outputs=plan.outputs, seed=share.seed, replay=0, **span)
-    if plan.classes is not None:
-        model.forest.set_classes(plan.classes, np.empty(0, dtype=np.int64))
-    taken = model.forest.learn(
-        rows, plan.targets, None, plan.order, True, 1, None, bool(forest.shuffle)
+def make_plan(recipe: Recipe, table: Table) -> Plan:
+    empty, seed = recipe.new_engine(table.rows, table.targets), recipe.settings["seed"]
+    targets = recipe.targets.encode(empty, table.targets)
+    order, suspects = empty.plan(
+        table.rows, targets, seed=seed, shuffle=recipe.shuffle, clean=recipe.clean, n_jobs=1
     )
-    state = model.state()
-    del state["rows"], state["targets"]
-    return Built(state, model.forest.depth, taken=np.packbits(taken))
+    suspect_ids = None if suspects is None else table.ids[suspects]
+    return Plan(recipe, empty.forest.classes, targets, order, suspect_ids)
 
 
-def assemble(table: Table, plan: Plan, share: Share, *ranges: Built) -> Built:
-    """The table's forest, from all its ranges in order."""
-    states = [built.state for built in ranges]
-    taken = np.bitwise_or.reduce([built.taken for built in ranges if built.taken is not None])
-    is_dropped = np.unpackbits(taken, count=len(table)) == 0
-    # The first rows are the trees' seeds, and are never offered to the sample.
-    later = plan.order[share.trees :]
-    sample = _replay_sample(table.ids, plan.order[0], later[is_dropped[later]], share)
-
-    is_stored = np.zeros(len(table), dtype=bool)
-    for positions in (sample, *(state["ids"] for state in states)):
-        is_stored[positions] = True
-    times = np.flatnonzero(is_stored[plan.order])
-    stored = plan.order[times]
-    place = np.empty(len(table), dtype=np.int64)
-    place[stored] = np.arange(len(stored))
-
-    first = states[0]
-    whole = {"trees": share.trees, "replay": share.replay, "first_tree": 0, "all_trees": 0}
-    state = {
-        **first,
-        **joined_trees(states, [place[state["ids"]] for state in states], interleave=False),
-        "settings": {**first["settings"], **whole},
-        "rows": table.rows[stored],
-        "targets": np.zeros_like(stored) if plan.targets is None else plan.targets[stored],
-        "ids": table.ids[stored],
-        "times": times.astype(np.uint64),
-        "replay": np.sort(place[sample]).astype(np.uint32),
-        "history": {**first["history"], "seen": len(table)},
-    }
-    return Built(
-        state,
-        max(built.depth for built in ranges),
-        suspect_ids=None if plan.suspects is None else table.ids[plan.suspects],
-        is_flat=table.targets is None or table.targets.ndim == 1,
+def grow(table: Table, plan: Plan, begin: int, end: int) -> TreeRange:
+    """Trees ``begin`` to ``end``."""
+    trees = plan.recipe.settings["trees"]
+    engine = plan.new_engine(table, first_tree=begin, trees=end - begin, all_trees=trees, replay=0)
+    engine.warned = {"sorted", "chain"}  # The client gives these.
+    taken = engine.learn(
+        table.rows, plan.targets, order=plan.order, is_shuffled=plan.recipe.shuffle
     )
+    return TreeRange(engine.forest.structure(), np.packbits(taken), engine.forest.depth)
 
 
-def _replay_sample(ids: Array, root: int, dropped: Ints, share: Share) -> Ints:
-    """Which of the rows that no tree took one process would have kept.
-
-    The choice rests on the seed and the ids alone, so a tree that drops every row makes the same.
-    """
-    if share.replay == 0:
-        return dropped[:0]
-    offered = np.concatenate([[root], dropped])
-    blanks = np.zeros((len(offered), 1), dtype=np.uint8)
-    settings = make_settings("classification", trees=1, replay=share.replay, seed=share.seed)
-    sampler = core.Forest(settings, blanks, "euclidean")
-    labels = np.zeros(len(offered), dtype=np.int64)
-    sampler.learn(blanks, labels, as_ids(ids[offered]), None, True, 1, None)
-    state = sampler.state()
-    sample: Ints = offered[state["times"][state["replay"]].astype(np.int64)]
-    return sample
+def assemble(table: Table, plan: Plan, *ranges: TreeRange) -> tuple[ForestEngine, int]:
+    """The table's forest and its depth, from all its ranges in order."""
+    taken = np.unpackbits(np.bitwise_or.reduce([each.taken for each in ranges]), count=len(table))
+    structures = [each.structure for each in ranges]
+    engine = plan.new_engine(table)
+    engine.forest = engine.forest.with_ranges(
+        table.rows, plan.targets, table.ids, plan.order, structures, taken
+    )
+    engine.suspect_ids = plan.suspect_ids
+    return engine, max(each.depth for each in ranges)

@@ -2,28 +2,25 @@
 
 from __future__ import annotations  # Older Dask's Future takes no subscript.
 
-import copy
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypeVar
+from dataclasses import replace
+from typing import Any, Literal
 
-import numpy as np
 from distributed import Client, Future, as_completed, get_client
 from sklearn.base import clone
 
 from hedgerow._arguments import draw_seed, whole_number
+from hedgerow._core.forest import IdClashError
 from hedgerow._progress import progress
-from hedgerow.distributed._building import Built, Share, assemble, grow, make_plan
+from hedgerow.distributed._building import assemble, grow, make_plan
 from hedgerow.distributed._reading import Chunks, gather_parts, read
 from hedgerow.distributed._table import repeated_id
-from hedgerow.forest._base import BaseForest
-from hedgerow.forest._columns import column_names, install
-from hedgerow.forest._joining import IdClashError, merged_state
-from hedgerow.forest._model import Model
-from hedgerow.forest._warnings import warn_about_stream
-
-Forest = TypeVar("Forest", bound=BaseForest)
+from hedgerow.forest._base import AnyForest, BaseForest, Recipe, recipe_of, set_engine
+from hedgerow.forest._columns import column_names
+from hedgerow.forest._engine import ForestEngine
+from hedgerow.forest._merge import merge_engines
 
 # Each further part costs accuracy, so beyond a few they are made only to save memory.
 _FEW_PARTS = 4
@@ -33,7 +30,7 @@ _TREES_PER_TASK = 50
 
 
 def fit(
-    estimator: Forest,
+    estimator: AnyForest,
     X: Any,
     y: Any = None,
     split: Literal["trees", "rows"] = "trees",
@@ -41,7 +38,7 @@ def fit(
     ids: Any = None,
     n_parts: int | None = None,
     client: Client | None = None,
-) -> Forest:
+) -> AnyForest:
     """Fit a copy of a forest on a Dask cluster.
 
     The rows stay on the workers, and only the fitted forest comes back. It does not depend on how
@@ -76,38 +73,35 @@ def fit(
     ``X``, ``y`` and ``ids`` may also be in memory. Each is then one chunk.
     """
     check_forest("estimator", estimator)
-    structure = estimator._structure()
-    estimator._check_parameters()
+    recipe = recipe_of(estimator)
+    trees, replay = recipe.settings["trees"], recipe.settings.get("replay", 0)
     if split not in ("trees", "rows"):
         raise ValueError(f"split must be 'trees' or 'rows', got {split!r}")
     if split == "trees" and n_parts is not None:
         raise ValueError(f"n_parts is for split='rows', got {n_parts!r} with split='trees'")
-    parts = whole_number("n_parts", n_parts, 1, structure["trees"], optional=True)
+    parts = whole_number("n_parts", n_parts, 1, trees, optional=True)
     if y is None:
-        estimator._targets(None, 0)  # Refuses, if the forest needs targets.
+        recipe.targets.check(None, 0)  # Refuses, if the forest needs targets.
     client = client or _current_client()
 
-    fitted: Forest = clone(estimator)
+    fitted: AnyForest = clone(estimator)
     seed = draw_seed(estimator.random_state)
-    remote = copy.copy(fitted)
-    remote.n_jobs, remote.verbose, remote.random_state = 1, False, None
-    chunks = read(client, remote, X, None if estimator._task == "retrieval" else y, ids)
-    if split == "rows":
-        parts = min(parts or _default_parts(chunks), structure["trees"], chunks.count)
-    else:
-        parts = 1
-    shares = [
-        Share(trees, replay, seed)
-        for trees, replay in zip(
-            _evenly(structure["trees"], parts),
-            _evenly(structure.get("replay", 0), parts),
-            strict=True,
-        )
+    chunks = read(client, recipe, X, y if hasattr(estimator, "predict") else None, ids)
+    parts = min(parts or _default_parts(chunks), trees, chunks.count) if split == "rows" else 1
+    recipes = [
+        replace(recipe, settings=recipe.settings | {"trees": some, "replay": kept, "seed": seed})
+        for some, kept in zip(_evenly(trees, parts), _evenly(replay, parts), strict=True)
     ]
-    header, tables = chunks.header, gather_parts(client, remote, chunks, seed, parts)
+    header, tables = chunks.header, gather_parts(client, recipe, chunks, seed, parts)
     del chunks  # A future that we hold keeps its data on a worker.
-    built = _build(client, remote, tables, shares, verbose=bool(estimator.verbose))
-    _install(fitted, built, header)
+    built = _build(client, tables, recipes, verbose=bool(estimator.verbose))
+    engines, depths = zip(*built, strict=True)
+    try:
+        engine = engines[0] if parts == 1 else merge_engines(engines, [0] * parts)
+    except IdClashError as error:
+        raise repeated_id(error.args[2]) from None
+    engine.warn_about_order(max(depths))
+    set_engine(fitted, engine, column_names(header))
     return fitted
 
 
@@ -137,44 +131,37 @@ def _evenly(total: int, count: int) -> list[int]:
     return [total // count + (k < total % count) for k in range(count)]
 
 
-def _seats(client: Client) -> list[str | None]:
+def _threads(client: Client) -> list[str | None]:
     """A worker's address for each of its threads, with the threads of one worker together."""
-    threads = client.nthreads()
-    return [address for address in sorted(threads) for _ in range(threads[address])] or [None]
+    counts = client.nthreads()
+    return [address for address in sorted(counts) for _ in range(counts[address])] or [None]
 
 
-def _ranges(shares: Sequence[Share], seats: int) -> Iterator[tuple[int, int, int, int]]:
-    """Part, first tree, end and seat for each task: every seat gets an equal run of the trees."""
-    owners = [part for part, share in enumerate(shares) for _ in range(share.trees)]
-    firsts = [0, *itertools.accumulate(share.trees for share in shares)]
-    keys = [(part, tree * seats // len(owners)) for tree, part in enumerate(owners)]
-    for (part, seat), run in itertools.groupby(range(len(keys)), keys.__getitem__):
+def _ranges(counts: Sequence[int], threads: int) -> Iterator[tuple[int, int, int, int]]:
+    """Each task's part, first tree, end and thread. Threads get equal runs of the trees."""
+    owners = [part for part, count in enumerate(counts) for _ in range(count)]
+    firsts = [0, *itertools.accumulate(counts)]
+    keys = [(part, tree * threads // len(owners)) for tree, part in enumerate(owners)]
+    for (part, thread), run in itertools.groupby(range(len(keys)), keys.__getitem__):
         trees = [tree - firsts[part] for tree in run]
         sizes = _evenly(len(trees), math.ceil(len(trees) / _TREES_PER_TASK))
         for begin, end in itertools.pairwise(itertools.accumulate(sizes, initial=trees[0])):
-            yield part, begin, end, seat
+            yield part, begin, end, thread
 
 
 def _build(
-    client: Client,
-    forest: BaseForest,
-    tables: list[Future[Any]],
-    shares: Sequence[Share],
-    *,
-    verbose: bool,
-) -> list[Built]:
-    plans = [
-        client.submit(make_plan, forest, table, share.seed, pure=False)
-        for table, share in zip(tables, shares, strict=True)
-    ]
-    jobs = list(zip(tables, plans, shares, strict=True))
-    seats = _seats(client)
-    ranges: list[list[Future[Any]]] = [[] for _ in shares]
+    client: Client, tables: list[Future[Any]], recipes: Sequence[Recipe], *, verbose: bool
+) -> list[tuple[ForestEngine, int]]:
+    jobs = list(zip(tables, client.map(make_plan, recipes, tables, pure=False), strict=True))
+    threads = _threads(client)
+    ranges: list[list[Future[Any]]] = [[] for _ in recipes]
     sizes = {}
-    for part, begin, end, seat in _ranges(shares, len(seats)):
+    for part, begin, end, thread in _ranges([r.settings["trees"] for r in recipes], len(threads)):
         # Left alone, Dask would queue all of a table's trees on the worker that holds it.
-        where = {"workers": [seats[seat]], "allow_other_workers": True} if seats[seat] else {}
-        future = client.submit(grow, forest, *jobs[part], begin, end, pure=False, **where)
+        where = (
+            {"workers": [threads[thread]], "allow_other_workers": True} if threads[thread] else {}
+        )
+        future = client.submit(grow, *jobs[part], begin, end, pure=False, **where)
         ranges[part].append(future)
         sizes[future] = end - begin
     forests = [
@@ -196,16 +183,3 @@ def _build(
         if client.status == "running":
             client.cancel(tables)
         raise
-
-
-def _install(fitted: BaseForest, built: Sequence[Built], header: Any) -> None:
-    try:
-        state = built[0].state if len(built) == 1 else merged_state([b.state for b in built])
-    except IdClashError as error:
-        raise repeated_id(error.name) from None
-    model = Model.from_state(state, fitted.metric)
-    model.is_flat = built[0].is_flat
-    if suspects := [b.suspect_ids for b in built if b.suspect_ids is not None]:
-        model.suspect_ids = np.concatenate(suspects)
-    warn_about_stream(model, depth=max(b.depth for b in built))
-    install(fitted, state["rows"].shape[1], column_names(header), _model=model)

@@ -17,7 +17,8 @@ from dask.sizeof import sizeof
 from distributed import Client, Future
 
 from hedgerow.distributed._table import Cuts, check_chunk, deal, join
-from hedgerow.forest._base import BaseForest
+from hedgerow.forest._base import Recipe
+from hedgerow.forest._columns import first_rows
 from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.forest._rows import refuse_sparse_or_masked
 
@@ -58,10 +59,10 @@ def whole_rows(X: Any, name: str = "X") -> da.Array:
     return rows
 
 
-def read(client: Client, forest: BaseForest, X: Any, y: Any, ids: Any) -> Chunks:
+def read(client: Client, recipe: Recipe, X: Any, y: Any, ids: Any) -> Chunks:
     """Compute the inputs once, and pair their rows by position, however each is chunked."""
     given = {"X": X, "y": y, "ids": ids}
-    lazy = {name: _as_chunks(forest, name, v) for name, v in given.items() if v is not None}
+    lazy = {name: _as_chunks(recipe, name, v) for name, v in given.items() if v is not None}
     with large_graphs():
         computed = iter(
             client.compute([c for chunks in lazy.values() for c in chunks], optimize_graph=False)
@@ -84,7 +85,7 @@ def read(client: Client, forest: BaseForest, X: Any, y: Any, ids: Any) -> Chunks
     tables = [
         client.submit(
             check_chunk,
-            forest,
+            recipe,
             span[0],
             chunks["X"][k],
             cuts("y", *span),
@@ -97,7 +98,7 @@ def read(client: Client, forest: BaseForest, X: Any, y: Any, ids: Any) -> Chunks
     return Chunks(tables, [start for start, _ in spans], count, nbytes, facts["X"][filled[0]][2])
 
 
-def _as_chunks(forest: BaseForest, name: str, data: Any) -> list[Delayed]:
+def _as_chunks(recipe: Recipe, name: str, data: Any) -> list[Delayed]:
     # Optimized one by one, X and y would each repeat the work that they share. After a shuffle or
     # a join, their rows could then come in different orders.
     if is_frame(data):
@@ -107,10 +108,10 @@ def _as_chunks(forest: BaseForest, name: str, data: Any) -> list[Delayed]:
     if name == "ids":
         data = id_array(as_ids(data))
     elif name == "y":
-        data = forest._targets(data, len(np.atleast_1d(data)))
+        data = recipe.targets.check(data, len(np.atleast_1d(data)))
     elif not hasattr(data, "columns"):
         refuse_sparse_or_masked(data)
-        data = forest._table(data)
+        data = first_rows(recipe.name, data)
     return [delayed(data, traverse=False)]
 
 
@@ -129,18 +130,18 @@ def _cuts(chunks: Sequence[Future[Any]], bounds: list[int], start: int, end: int
 
 
 def gather_parts(
-    client: Client, forest: BaseForest, chunks: Chunks, seed: int, parts: int
+    client: Client, recipe: Recipe, chunks: Chunks, seed: int, parts: int
 ) -> list[Future[Any]]:
     """Deal the rows into this many future tables, each in the order of the input."""
     if parts == 1:
-        return [client.submit(join, forest, *chunks.tables, pure=False)]
+        return [client.submit(join, recipe, *chunks.tables, pure=False)]
     dealt = [
         client.submit(deal, table, seed, start, parts, pure=False)
         for table, start in zip(chunks.tables, chunks.starts, strict=True)
     ]
     return [
         client.submit(
-            join, forest, *client.map(operator.getitem, dealt, [part] * len(dealt)), pure=False
+            join, recipe, *client.map(operator.getitem, dealt, [part] * len(dealt)), pure=False
         )
         for part in range(parts)
     ]

@@ -9,31 +9,32 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from hedgerow._types import Array, Ints
-from hedgerow.forest._base import BaseForest
+from hedgerow.forest._base import Recipe
+from hedgerow.forest._columns import first_rows
 from hedgerow.forest._ids import as_ids, id_array, id_codes
-from hedgerow.forest._model import aligned
 from hedgerow.forest._rows import as_rows
 
 # A chunk of y or of ids, and the part of it that goes with a chunk of X.
 Cuts = Sequence[tuple[Any, int, int]]
 
 
-class Parcel:
+class Payload:
     """Arrays that pass between workers."""
 
     def __sizeof__(self) -> int:
         """Dask places, moves and spills results by their size."""
         return int(sizeof(list(vars(self).values())))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(aligned(state))
-
 
 @dataclass(frozen=True)
-class Table(Parcel):
+class Table(Payload):
     rows: Array
     targets: Array | None
     ids: Array
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The core needs aligned rows, and a network buffer may start at any byte.
+        vars(self).update(state, rows=as_rows(state["rows"]))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -43,17 +44,17 @@ class Table(Parcel):
         return type(self)(self.rows[which], targets, self.ids[which])
 
 
-def check_chunk(forest: BaseForest, start: int, X: Any, y: Cuts | None, ids: Cuts | None) -> Table:
+def check_chunk(recipe: Recipe, start: int, X: Any, y: Cuts | None, ids: Cuts | None) -> Table:
     """The chunk that begins at row ``start``, as ``fit`` would take it."""
     try:
-        rows = forest._table(X)
-        targets = forest._targets(None if y is None else _joined(y), len(rows))
+        rows = first_rows(recipe.name, X)
+        targets = recipe.targets.check(None if y is None else _joined(y), len(rows))
         names = np.arange(start, start + len(rows)) if ids is None else _joined(ids)
         table = Table(rows, targets, id_array(as_ids(names, len(rows))))
         # With no row to learn, the core only checks the values, and needs no classes.
-        probe = forest._first_model(rows, targets).forest
-        values = targets.reshape(len(rows), -1) if probe.settings.outputs else None
-        probe.learn(rows, values, as_ids(table.ids), np.empty(0, np.int64), True, 1, None)
+        empty = recipe.new_engine(rows, targets).forest
+        values = targets.reshape(len(rows), -1) if empty.settings.outputs else None
+        empty.learn(rows, values, as_ids(table.ids), np.empty(0, np.int64), True, 1, None)
     except ValueError as error:
         raise in_whole_input(error, start) from None
     return table
@@ -77,7 +78,7 @@ def _concatenated(arrays: Sequence[Array]) -> Array:
     return np.concatenate(arrays, dtype=object if is_mixed else None)
 
 
-def hands(seed: int, start: int, count: int, parts: int) -> Ints:
+def parts_of_rows(seed: int, start: int, count: int, parts: int) -> Ints:
     """The part that each of these rows goes to, whatever the chunks.
 
     Each run of ``parts`` rows is dealt round from a random part. So the parts are equally large,
@@ -92,15 +93,15 @@ def hands(seed: int, start: int, count: int, parts: int) -> Ints:
 
 
 def deal(table: Table, seed: int, start: int, parts: int) -> list[Table]:
-    dealt = hands(seed, start, len(table), parts)
+    dealt = parts_of_rows(seed, start, len(table), parts)
     return [table.take(np.flatnonzero(dealt == part)) for part in range(parts)]
 
 
-def join(forest: BaseForest, *tables: Table) -> Table:
+def join(recipe: Recipe, *tables: Table) -> Table:
     rows = as_rows(_concatenated([table.rows for table in tables]))
     targets = None
     if given := [table.targets for table in tables if table.targets is not None]:
-        targets = forest._targets(_concatenated(given), len(rows))
+        targets = recipe.targets.check(_concatenated(given), len(rows))
     ids = _concatenated([table.ids for table in tables])
     _, first, counts = np.unique(id_codes(ids), return_index=True, return_counts=True)
     if len(first) < len(ids):

@@ -1,6 +1,6 @@
 """Classification."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,20 +10,44 @@ from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import flag, whole_number
 from hedgerow._core import forest as core
-from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow.forest._base import BaseForest, Recipe, Targets, by_distance, engine_of, relabel
 from hedgerow.forest._calibration import Calibration, check_reject
-from hedgerow.forest._class_weight import ClassWeight, check_class_weight, class_factors
-from hedgerow.forest._classes import known_numbers, more_classes, set_first_classes
-from hedgerow.forest._cleaning import find_suspects
-from hedgerow.forest._columns import install
-from hedgerow.forest._ids import CoreIds, IdsLike, as_ids
-from hedgerow.forest._labels import as_labels, held_out_numbers
-from hedgerow.forest._model import Model, threads_for
-from hedgerow.forest._supervised import SupervisedForest
+from hedgerow.forest._class_weight import ClassWeight, check_class_weight
+from hedgerow.forest._columns import later_rows
+from hedgerow.forest._engine import ForestEngine
+from hedgerow.forest._ids import IdsLike, as_ids, id_array
+from hedgerow.forest._labels import as_labels, check_classes, held_out_numbers, labels_for
 
 
-class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: ignore[misc]
+class Classes(Targets):
+    task = "classification"
+
+    def check(self, y: Any, count: int) -> Array:
+        return labels_for(y, count)
+
+    def encode(self, engine: ForestEngine, y: Array) -> Ints:
+        return engine.first_numbers(y)
+
+    def decode(self, engine: ForestEngine, ids: Array, stored: Array, classes: Array) -> Array:
+        return classes[np.maximum(stored, 0).reshape(ids.shape)]
+
+    def learn(self, engine: ForestEngine, rows: Array, y: Array, **options: Any) -> None:
+        engine.learn_labels(rows, y, **options)
+
+    def state(self, engine: ForestEngine) -> dict[str, Any]:
+        calibration = engine.calibration and engine.calibration.state()
+        return {"calibration": calibration, "suspect_ids": engine.suspect_ids}
+
+    def restore(self, engine: ForestEngine, state: dict[str, Any]) -> None:
+        check_classes(engine.forest.classes)
+        if state["calibration"] is not None:
+            engine.calibration = Calibration.from_state(state["calibration"])
+        if state["suspect_ids"] is not None:
+            engine.suspect_ids = id_array(as_ids(state["suspect_ids"]))
+
+
+class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[misc]
     """An online classifier that answers with a vote among stored examples.
 
     Each tree stores the rows that it would have answered wrongly, and drops the rest. Straight
@@ -69,7 +93,8 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         The caller's notes, as JSON data. They are saved with the model.
     """
 
-    _task = "classification"
+    _targets = Classes()
+    _structural = (*BaseForest._structural, "max_nodes", "replay")
 
     def __init__(
         self,
@@ -113,8 +138,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        self._start(X, y, ids)
-        return self
+        return self._fit(X, y, ids)
 
     def partial_fit(
         self,
@@ -136,8 +160,11 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
             Names for the rows. By default, their positions in all the input so far. A stored
             example's id, with the same row, corrects its label.
         """
-        self._go_on(X, y, ids, declared=None if classes is None else as_labels(classes, "classes"))
-        return self
+        return self._partial_fit(
+            X, y, ids, declared=None if classes is None else as_labels(classes, "classes")
+        )
+
+    relabel = relabel
 
     def predict(self, X: ArrayLike) -> Array:
         """The class with the weightiest vote, and the first of them in a tie.
@@ -150,14 +177,12 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         -------
         ndarray of shape (rows,)
         """
-        model = self._fitted()
-        rows = self._rows(X)
-        with model.reading:
-            forest = model.forest
-            return forest.classes[forest.winners(*self._question(forest, rows))]
+        engine = engine_of(self)
+        winners, classes = engine.vote(core.Forest.winners, later_rows(self, X), **self._voting())
+        return classes[winners]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's share of the vote or, after ``calibrate``, its probability.
+        """Each class's fraction of the vote or, after ``calibrate``, its probability.
 
         Parameters
         ----------
@@ -168,12 +193,10 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         ndarray of shape (rows, classes)
             The columns are in the order of ``classes_``.
         """
-        model = self._fitted()
-        rows = self._rows(X)
-        with model.reading:
-            shares = model.forest.fractions(*self._question(model.forest, rows))
-        calibration = model.calibration
-        return shares if calibration is None else calibration.apply(shares)
+        engine = engine_of(self)
+        fractions, _ = engine.vote(core.Forest.fractions, later_rows(self, X), **self._voting())
+        calibration = engine.calibration
+        return fractions if calibration is None else calibration.apply(fractions)
 
     def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
         """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
@@ -188,16 +211,14 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         reject : float, default=0.05
             The share of rows like these that ``is_unknown`` should flag.
         """
-        model = self._fitted()
-        rows = self._rows(X)
-        labels = self._targets(y, len(rows))
+        engine = engine_of(self)
+        rows = later_rows(self, X)
+        labels = labels_for(y, len(rows))
         check_reject(reject)
-        with model.reading:
-            forest = model.forest
-            truth = held_out_numbers(labels, forest.classes)
-            shares = forest.fractions(*self._question(forest, rows))
-            novelty = self._novelty(forest, rows)
-        model.calibration = Calibration.fit(shares, truth, novelty, reject)
+        fractions, classes = engine.vote(core.Forest.fractions, rows, **self._voting())
+        novelty, _ = engine.vote(core.Forest.novelty, rows, n_jobs=self.n_jobs)
+        truth = held_out_numbers(labels, classes)
+        engine.calibration = Calibration.fit(fractions, truth, novelty, reject)
         return self
 
     def novelty(self, X: ArrayLike) -> Floats:
@@ -215,10 +236,8 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         -------
         ndarray of shape (rows,)
         """
-        model = self._fitted()
-        rows = self._rows(X)
-        with model.reading:
-            return self._novelty(model.forest, rows)
+        # All trees vote, by distance alone, so a calibrated limit outlasts a change of rule.
+        return engine_of(self).vote(core.Forest.novelty, later_rows(self, X), n_jobs=self.n_jobs)[0]
 
     def is_unknown(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
@@ -227,7 +246,7 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         ----------
         X : array-like of shape (rows, columns)
         """
-        calibration = self._fitted().calibration
+        calibration = engine_of(self).calibration
         if calibration is None:
             raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
         return self.novelty(X) > calibration.novelty_limit
@@ -235,81 +254,27 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted."""
-        return self._fitted().forest.classes
+        return engine_of(self).forest.classes
 
     @property
     def suspect_ids_(self) -> Array:
         """With ``clean=True``, the rows that the last ``fit`` or ``rebuild`` left out."""
-        suspects = self._fitted().suspect_ids
+        suspects = engine_of(self).suspect_ids
         if suspects is None:
             raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
         return suspects
 
-    def _novelty(self, forest: core.Forest, rows: Array) -> Floats:
-        """All trees vote, by distance alone, so a calibrated limit outlasts a change of rule."""
-        return forest.novelty(rows, True, 0, None, threads_for(rows, self.n_jobs), None)
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        self._lead()
-        check_class_weight(self.class_weight)
-        flag("clean", self.clean)
-
-    def _lead(self) -> int:
+    def _voting(self) -> dict[str, Any]:
         lead = self.vote_lead
-        return 0 if lead is None else whole_number("vote_lead", lead, 1, core.MAX_TREES)
+        return {
+            "by_distance": by_distance(self.weights),
+            "lead": 0 if lead is None else whole_number("vote_lead", lead, 1, core.MAX_TREES),
+            "class_weight": self.class_weight,
+            "n_jobs": self.n_jobs,
+        }
 
-    def _rule(self, forest: core.Forest) -> tuple[bool, int, Floats | None]:
-        setting = self.class_weight
-        factors = (
-            None if setting is None else class_factors(setting, forest.classes, forest.class_counts)
-        )
-        return self._by_distance(), self._lead(), factors
-
-    def _targets(self, y: Any, count: int) -> Array:
-        labels = as_labels(self._require(y))
-        if len(labels) != count:
-            raise ValueError(f"y must have one label for each of {count} rows, got {len(labels)}")
-        return labels
-
-    def _first_targets(self, model: Model, targets: Array) -> Ints:
-        return set_first_classes(model, targets)
-
-    def _absorb(
-        self,
-        model: Model,
-        rows: Array,
-        targets: Array,
-        ids: CoreIds | None,
-        *,
-        is_new: bool = True,
-        declared: Array | None = None,
-    ) -> None:
-        numbers = known_numbers(model, targets)
-        if numbers is not None and (declared is None or known_numbers(model, declared) is not None):
-            self._teach(model, rows, numbers, ids, is_new=is_new)
-            return
-        with more_classes(model, targets, declared) as numbers:
-            self._teach(model, rows, numbers, ids, is_new=is_new)
-
-    def _suspects(self, forest: core.Forest, rows: Array, targets: Array | None) -> Array | None:
-        if not self.clean or targets is None:
-            return None
-        return find_suspects(
-            rows, targets, self.metric, forest.settings.seed, resolve_threads(self.n_jobs)
-        )
-
-    def _explained_labels(self, model: Model, ids: Array, targets: Array) -> Array:
-        return model.forest.classes[np.maximum(targets, 0).reshape(ids.shape)]
-
-    def _adopt(
-        self, X: ArrayLike, y: ArrayLike, ids: IdsLike, shapes: Sequence[tuple[Ints, Ints]]
-    ) -> Self:
-        """Become these trees, with a wide root. A shape gives each node's row and parent."""
-        rows = self._table(X)
-        labels = self._targets(y, len(rows))
-        empty = self._new_model(rows, wide_root=True)
-        examples = rows, set_first_classes(empty, labels), as_ids(ids, len(rows))
-        model = Model.from_shapes(empty.forest, examples, shapes, len(rows))
-        install(self, rows.shape[1], None, _model=model)
-        return self
+    def _recipe(self) -> Recipe:
+        if self.class_weight is not None:
+            check_class_weight(self.class_weight)
+        flag("clean", self.clean)
+        return replace(super()._recipe(), clean=bool(self.clean))

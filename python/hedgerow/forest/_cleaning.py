@@ -10,7 +10,6 @@ from scipy.sparse import csr_array
 
 from hedgerow._core import forest as core
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._model import make_settings
 from hedgerow.forest._others import is_other
 
 _NEIGHBORS = 15
@@ -47,23 +46,23 @@ def find_suspects(
 
     count = int(np.clip(typical // 2, 3, _NEIGHBORS))
 
-    def hear(some: Ints) -> tuple[Floats, float]:
+    def judge(some: Ints) -> tuple[Floats, float]:
         graph = _neighbor_graph(_nearest_others(rows[some], count, metric, threads))
         return _settled_support(graph, labels[some], is_judged[labels[some]])
 
     support = np.empty(len(rows))
-    support[order], bar = hear(order)
+    support[order], bar = judge(order)
     is_suspect = (support < bar) & is_judged[labels]
 
-    # A rare class is outvoted even on its own ground. So its suspects are heard again, on a table
+    # A rare class is outvoted even on its own ground. So its suspects are judged again, on a table
     # in which no class is much larger, and stay if they find any real support there.
     place = _place_in_class(labels[order])
     cap = typical / _RARE
     while cap > _NEIGHBORS:
-        is_heard = is_suspect & ((sizes <= cap) & (sizes > cap / 2))[labels]
-        if is_heard.any():
-            some = order[place < sizes[labels[is_heard]].max()]
-            is_suspect[some[is_heard[some] & (hear(some)[0] >= _BAR_FOR_RARE)]] = False
+        is_retried = is_suspect & ((sizes <= cap) & (sizes > cap / 2))[labels]
+        if is_retried.any():
+            some = order[place < sizes[labels[is_retried]].max()]
+            is_suspect[some[is_retried[some] & (judge(some)[0] >= _BAR_FOR_RARE)]] = False
         cap /= 2
 
     for label in np.flatnonzero((np.bincount(labels, is_suspect) == sizes) & (sizes > 0)):
@@ -87,7 +86,7 @@ def _nearest_others(rows: Array, count: int, metric: Metric, threads: int) -> In
     if len(rows) <= (_EXACT_ROWS_BY_FUNCTION if callable(metric) else limit):
         _, near = core.exact_neighbors(rows, rows, count, metric, threads)
     else:
-        forest = core.Forest(make_settings("retrieval", **_SEARCH), rows, metric)
+        forest = core.Forest(core.Settings(task="retrieval", **_SEARCH), rows, metric)
         forest.learn(rows, None, None, None, True, threads, None)
         _, near = forest.neighbors(rows, count, threads, None)
     others: Ints = near[is_other(near)].reshape(len(rows), count - 1)

@@ -13,12 +13,12 @@ from hedgerow._types import Array
 from hedgerow.forest._rows import as_rows, readable
 
 
-def first_rows(estimator: BaseEstimator, X: ArrayLike) -> Array:
+def first_rows(estimator: BaseEstimator | str, X: ArrayLike) -> Array:
     """Rows of any width. The core checks the values, and names the row."""
     return as_rows(_checked(estimator, X))
 
 
-def _checked(estimator: BaseEstimator, X: ArrayLike) -> Any:
+def _checked(estimator: BaseEstimator | str, X: ArrayLike) -> Any:
     return check_array(readable(X), ensure_all_finite=False, estimator=estimator, input_name="X")
 
 
@@ -60,10 +60,10 @@ def one_row(estimator: BaseEstimator, x: Any) -> Array:
 
 def column_names(X: Any) -> Array | None:
     """What ``feature_names_in_`` should be, if anything. Mixed kinds of name are refused."""
-    probe = BaseEstimator()
+    blank = BaseEstimator()
     if hasattr(X, "columns"):
-        validate_data(probe, X, skip_check_array=True)
-    return getattr(probe, "feature_names_in_", None)
+        validate_data(blank, X, skip_check_array=True)
+    return getattr(blank, "feature_names_in_", None)
 
 
 def saved_names(names: Any, columns: int) -> Array | None:

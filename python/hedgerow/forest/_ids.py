@@ -48,18 +48,15 @@ def _plain_id(item: Any) -> Any:
 
 
 def id_array(ids: CoreIds) -> Array:
-    if isinstance(ids, np.ndarray) and ids.dtype == np.int64:
+    """What `as_ids` gave, checked, as an array of its own."""
+    if isinstance(ids, np.ndarray):
         return ids.copy()
+    for row, name in enumerate(ids):
+        if not isinstance(name, str) and not (isinstance(name, int) and 0 <= name < 2**63):
+            raise ValueError(
+                f"ids must be strings or non-negative integers, got {name!r} in row {row}"
+            )
     return np.array(ids, dtype=object if any(isinstance(name, str) for name in ids) else np.int64)
-
-
-def checked_id_array(ids: CoreIds) -> Array:
-    """`id_array`, for ids that the core has not checked."""
-    if not isinstance(ids, np.ndarray):
-        for name in ids:
-            if not isinstance(name, str) and not (isinstance(name, int) and 0 <= name < 2**63):
-                raise ValueError(f"ids must be strings or non-negative integers, got {name!r}")
-    return id_array(ids)
 
 
 def id_codes(ids: Array) -> Ints:

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import column_or_1d
 
 from hedgerow._types import Array, Ints
-from hedgerow.forest._rows import to_numpy
+from hedgerow.forest._rows import required, to_numpy
 
 _LABELS_AT_ONCE = 2**18
 
@@ -23,6 +22,8 @@ def as_labels(y: ArrayLike, name: str = "y") -> Array:
     if isinstance(y, list | tuple) and labels.ndim == 1 and labels.tolist() != list(y):
         labels = np.array(y, dtype=object)  # NumPy made text of numbers, or rounded them.
     if labels.ndim != 1:
+        from sklearn.utils.validation import column_or_1d
+
         labels = column_or_1d(labels, warn=True)
     if labels.dtype == object:
         _check_objects(labels.tolist(), name)
@@ -32,6 +33,13 @@ def as_labels(y: ArrayLike, name: str = "y") -> Array:
             raise _not_a_class(labels[wrong[0]].item(), int(wrong[0]), name)
     elif labels.dtype.kind in "mM" and np.isnat(labels).any():
         raise ValueError(f"{name} contains NaT in row {np.isnat(labels).argmax()}")
+    return labels
+
+
+def labels_for(y: ArrayLike | None, count: int) -> Array:
+    labels = as_labels(required(y, "classifier"))
+    if len(labels) != count:
+        raise ValueError(f"y must have one label for each of {count} rows, got {len(labels)}")
     return labels
 
 
@@ -75,8 +83,10 @@ def distinct(labels: Array) -> Array:
     return np.unique(np.concatenate([np.unique(piece) for piece in pieces]))
 
 
-def united(classes: Array | None, more: Array) -> Array:
-    """The sorted classes of both, in the first one's type if that holds them."""
+def united(classes: Array | None, more: Array, declared: Array | None = None) -> Array:
+    """The sorted classes of all, in the first one's type if that holds them."""
+    if declared is not None and len(declared):
+        return united(united(classes, more), declared)
     if classes is None:
         return distinct(more)
     if classes.dtype.kind == more.dtype.kind != "O":

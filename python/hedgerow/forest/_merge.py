@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -10,21 +11,16 @@ from sklearn.base import clone
 from hedgerow._core import forest as core
 from hedgerow._types import Array
 from hedgerow._wording import warn
-from hedgerow.forest._base import BaseForest
+from hedgerow.forest._base import AnyForest, BaseForest, engine_of, set_engine
+from hedgerow.forest._engine import ForestEngine
 from hedgerow.forest._ids import id_array
-from hedgerow.forest._joining import IdClashError, State, merged_state
-from hedgerow.forest._model import Model
-
-Forest = TypeVar("Forest", bound=BaseForest)
-
-# A forest has one rule for all its trees. The limits' 0 stands for None.
-_LIMITS = ("max_children", "max_nodes")
+from hedgerow.forest._labels import numbers_of, united
 
 
-def merge(models: Iterable[Forest], *, renumber: bool = False) -> Forest:
+def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
     """Make one forest that holds the trees of several. They are left as they are.
 
-    The trees are taken from each forest in turn, so that ``vote_lead`` hears from all. Classes are
+    The trees are taken from each forest in turn, so that ``vote_lead`` consults all. Classes are
     united, and an example that several forests hold under one id is stored once. The result can
     learn, forget and be saved like any other forest.
 
@@ -59,29 +55,73 @@ def merge(models: Iterable[Forest], *, renumber: bool = False) -> Forest:
     (5, ['elm', 'oak'])
     """
     forests = _as_forests(models)
-    states = [_snapshot(forest) for forest in forests]
-    _check_fit(forests, states)
-    if renumber:
-        states = _renumbered(states)
-    try:
-        state = merged_state(states)
-    except IdClashError as error:
-        raise ValueError(
-            f"{error}. If they learned different rows, pass renumber=True, or fit them with "
-            "distinct ids; otherwise relabel or forget that example in one of them"
-        ) from None
+    engines, names = [engine_of(forest) for forest in forests], _column_names(forests)
+    with ExitStack() as held:
+        # One order for all who hold several locks, against deadlock.
+        for lock in sorted({engine.lock for engine in engines}, key=id):
+            held.enter_context(lock.reading)
+        _check_fit([engine.forest for engine in engines])
+        try:
+            engine = merge_engines(
+                engines, _id_offsets(engines) if renumber else [0] * len(engines)
+            )
+        except core.IdClashError as error:
+            raise ValueError(
+                "models[{}] and models[{}] give the id {!r} to different {}. If they learned "
+                "different rows, pass renumber=True, or fit them with distinct ids; otherwise "
+                "relabel or forget that example in one of them".format(*error.args)
+            ) from None
 
-    merged: Forest = clone(forests[0])
-    merged.n_estimators = state["settings"]["trees"]
+    merged: AnyForest = clone(forests[0])
+    merged.n_estimators = engine.forest.settings.trees
     if hasattr(merged, "replay"):
-        merged.replay = state["settings"]["replay"]
-    merged._model = Model.from_state(state, merged.metric)
-    merged.n_features_in_ = state["rows"].shape[1]
-    _unite_attributes(merged, forests, states)
+        merged.replay = engine.forest.settings.replay
+    set_engine(merged, engine, names)
+    for forest in forests:
+        for key, value in forest.metadata_.items():
+            merged.metadata_.setdefault(key, copy.deepcopy(value))
     return merged
 
 
-def _as_forests(models: Iterable[Forest]) -> list[Forest]:
+def merge_engines(engines: Sequence[ForestEngine], id_offsets: Sequence[int]) -> ForestEngine:
+    """The forests must fit together, and must not change meanwhile."""
+    forests, classes = [engine.forest for engine in engines], None
+    for k, forest in enumerate(forests):
+        try:
+            classes = None if forest.classes is None else united(classes, forest.classes)
+        except ValueError as error:
+            raise ValueError(f"models[{k}] does not fit those before it: {error}") from None
+    numbers: list[Any] = [
+        [] if classes is None else numbers_of(f.classes, classes) for f in forests
+    ]
+    seeds = sorted({forest.settings.seed for forest in forests})
+    # The seed ranks rows for the replay sample, and one forest's would favor its own sample.
+    seed = seeds[0] if len(seeds) == 1 else int(np.random.default_rng(seeds).integers(2**63))
+    merged = ForestEngine(
+        core.merge(list(zip(forests, numbers, id_offsets, strict=True)), classes, seed)
+    )
+
+    merged.is_flat = engines[0].is_flat
+    merged.warned = {name for engine in engines for name in engine.warned}
+    if suspects := [
+        engine.suspect_ids + offset if offset else engine.suspect_ids
+        for engine, offset in zip(engines, id_offsets, strict=True)
+        if engine.suspect_ids is not None
+    ]:
+        names = dict.fromkeys(name for ids in suspects for name in ids.tolist())
+        stored = names.keys() & merged.forest.ids().tolist()
+        merged.suspect_ids = id_array([name for name in names if name not in stored])
+    if len(engines) == 1:
+        merged.calibration = engines[0].calibration
+    elif any(engine.calibration for engine in engines):
+        warn(
+            "a calibration does not hold for the votes of other trees, so the merged forest has "
+            "none: call calibrate on it"
+        )
+    return merged
+
+
+def _as_forests(models: Iterable[AnyForest]) -> list[AnyForest]:
     if isinstance(models, str) or not isinstance(models, Iterable):
         raise TypeError(f"models must be a list of forests, got {models!r:.80}")
     forests = list(models)
@@ -96,101 +136,62 @@ def _as_forests(models: Iterable[Forest]) -> list[Forest]:
     return forests
 
 
-def _snapshot(forest: BaseForest) -> State:
-    model = forest._fitted()
-    with model.reading:
-        return {
-            **model.state(),
-            "function": model.forest.metric,
-            "suspects": model.suspect_ids,
-            "calibration": model.calibration,
-            "is_flat": model.is_flat,
-        }
-
-
-def _traits(state: State) -> dict[str, Any]:
+def _traits(forest: core.Forest) -> dict[str, Any]:
     """What the forests must have in common."""
-    settings = state["settings"]
+    settings = forest.settings
     return {
-        "task": settings["task"],
-        "number of columns": state["rows"].shape[1],
-        "number of outputs": settings["outputs"],
-        "metric": state["function"],
-        **{name: settings[name] or None for name in _LIMITS},
-        "tolerance": "auto" if settings["tolerance"] is None else settings["tolerance"],
-        "wide_root": settings["wide_root"],
+        "task": settings.task,
+        "number of columns": forest.columns,
+        "number of outputs": settings.outputs,
+        "metric": forest.metric,
+        "max_children": settings.max_children or None,
+        "max_nodes": settings.max_nodes or None,
+        "tolerance": "auto" if settings.tolerance is None else settings.tolerance,
+        "wide_root": settings.wide_root,
     }
 
 
-def _check_fit(forests: Sequence[BaseForest], states: Sequence[State]) -> None:
-    expected = _traits(states[0])
-    for k, state in enumerate(states):
-        for name, value in _traits(state).items():
+def _check_fit(forests: Sequence[core.Forest]) -> None:
+    expected = _traits(forests[0])
+    for k, forest in enumerate(forests):
+        for name, value in _traits(forest).items():
             if value != expected[name]:
                 raise ValueError(
                     f"forests must have the same {name} to be merged: models[0] has "
                     f"{expected[name]!r}, and models[{k}] has {value!r}"
                 )
-        if len(state["ids"]) == 0:
+        if forest.size == 0:
             raise ValueError(f"models[{k}] has forgotten all its examples: leave it out")
-    named = [
-        (k, forest.feature_names_in_)
-        for k, forest in enumerate(forests)
-        if hasattr(forest, "feature_names_in_")
-    ]
-    for k, names in named[1:]:
-        first, first_names = named[0]
-        for column in np.flatnonzero(names != first_names):
-            raise ValueError(
-                f"forests must have the same columns to be merged: column {column} is "
-                f"{first_names[column]!r} in models[{first}], and {names[column]!r} in models[{k}]"
-            )
-    for name, key, most in (
-        ("n_estimators", "trees", core.MAX_TREES),
-        ("replay", "replay", core.MAX_NODES),
+    for name, total, most in (
+        ("n_estimators", sum(forest.settings.trees for forest in forests), core.MAX_TREES),
+        ("replay", sum(forest.settings.replay for forest in forests), core.MAX_NODES),
     ):
-        if (total := sum(state["settings"][key] for state in states)) > most:
+        if total > most:
             raise ValueError(f"the forests' {name} add up to {total:,}, and the limit is {most:,}")
 
 
-def _renumbered(states: Sequence[State]) -> list[State]:
-    result, start = [], 0
-    for k, state in enumerate(states):
-        names = {key: state[key] for key in ("ids", "suspects") if state[key] is not None}
-        if any(isinstance(n, str) for ids in names.values() if ids.dtype == object for n in ids):
+def _column_names(forests: Sequence[BaseForest]) -> Array | None:
+    named = [
+        (k, f.feature_names_in_) for k, f in enumerate(forests) if hasattr(f, "feature_names_in_")
+    ]
+    for k, names in named[1:]:
+        for column, (first, other) in enumerate(zip(named[0][1], names, strict=False)):
+            if first != other:
+                raise ValueError(
+                    f"forests must have the same columns to be merged: column {column} is "
+                    f"{first!r} in models[{named[0][0]}], and {other!r} in models[{k}]"
+                )
+    return named[0][1].copy() if named else None
+
+
+def _id_offsets(engines: Sequence[ForestEngine]) -> list[int]:
+    offsets = [0]
+    for k, engine in enumerate(engines):
+        names = [ids for ids in (engine.forest.ids(), engine.suspect_ids) if ids is not None]
+        if any(isinstance(name, str) for ids in names if ids.dtype == object for name in ids):
             raise ValueError(f"renumber=True needs integer ids, and models[{k}] has strings")
-        highest = max(int(ids.max(initial=0)) for ids in names.values())
-        if start + highest >= 2**63:
+        highest = max(int(ids.max(initial=0)) for ids in names)
+        if offsets[-1] + highest >= 2**63:
             raise ValueError(f"renumber=True takes the id {highest} of models[{k}] past 2**63 - 1")
-        result.append(state | {key: ids.astype(np.int64) + start for key, ids in names.items()})
-        start += max(state["history"]["seen"], highest + 1)
-    return result
-
-
-def _unite_attributes(
-    merged: BaseForest, forests: Sequence[BaseForest], states: Sequence[State]
-) -> None:
-    model = merged._model
-    model.is_flat = states[0]["is_flat"]
-    merged.metadata_ = {}
-    for forest in forests:
-        for key, value in forest.metadata_.items():
-            merged.metadata_.setdefault(key, copy.deepcopy(value))
-    for forest in forests:
-        if hasattr(forest, "feature_names_in_"):
-            merged.feature_names_in_ = forest.feature_names_in_.copy()
-    if suspects := [state["suspects"] for state in states if state["suspects"] is not None]:
-        model.suspect_ids = _still_left_out(suspects, merged.example_ids_)
-    if len(states) == 1:
-        model.calibration = states[0]["calibration"]
-    elif any(state["calibration"] for state in states):
-        warn(
-            "a calibration does not hold for the votes of other trees, so the merged forest has "
-            "none: call calibrate on it"
-        )
-
-
-def _still_left_out(suspects: Sequence[Array], stored: Array) -> Array:
-    names = dict.fromkeys(name for ids in suspects for name in ids.tolist())
-    held = names.keys() & stored.tolist()
-    return id_array([name for name in names if name not in held])
+        offsets.append(offsets[-1] + max(engine.forest.seen, highest + 1))
+    return offsets[:-1]

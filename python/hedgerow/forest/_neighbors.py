@@ -8,7 +8,8 @@ from hedgerow._arguments import whole_number
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Metric
-from hedgerow.forest._base import BaseForest
+from hedgerow.forest._base import BaseForest, engine_of
+from hedgerow.forest._columns import later_rows
 from hedgerow.forest._ids import IdsLike
 
 
@@ -30,8 +31,6 @@ class BoundaryForestNeighbors(BaseForest):
     metadata_ : dict
         The caller's notes, as JSON data. They are saved with the model.
     """
-
-    _task = "retrieval"
 
     def __init__(
         self,
@@ -62,8 +61,7 @@ class BoundaryForestNeighbors(BaseForest):
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        self._start(X, None, ids)
-        return self
+        return self._fit(X, None, ids)
 
     def partial_fit(
         self, X: ArrayLike, y: object = None, classes: object = None, *, ids: IdsLike | None = None
@@ -77,8 +75,7 @@ class BoundaryForestNeighbors(BaseForest):
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions in all the input so far.
         """
-        self._go_on(X, None, ids)
-        return self
+        return self._partial_fit(X, None, ids)
 
     @overload
     def kneighbors(
@@ -108,14 +105,14 @@ class BoundaryForestNeighbors(BaseForest):
         ids : ndarray of shape (rows, n_neighbors)
             Distinct in each row.
         """
-        model = self._fitted()
-        rows = self._rows(X)
+        engine = engine_of(self)
+        rows = later_rows(self, X)
         count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
-        with model.reading:
+        with engine.lock.reading:
             if len(rows) == 1:
-                distances, ids = model.forest.neighbors(rows, count, 1, None)
+                distances, ids = engine.forest.neighbors(rows, count, 1, None)
             else:
                 threads = resolve_threads(self.n_jobs)
                 with progress(self.verbose, "searching", len(rows)) as report:
-                    distances, ids = model.forest.neighbors(rows, count, threads, report)
+                    distances, ids = engine.forest.neighbors(rows, count, threads, report)
         return (distances, ids) if return_distance else ids

@@ -9,13 +9,51 @@ from sklearn.base import RegressorMixin
 
 from hedgerow._core import forest as core
 from hedgerow._types import Array, Floats, Metric
-from hedgerow.forest._ids import CoreIds, IdsLike
-from hedgerow.forest._model import Model
-from hedgerow.forest._rows import MAX_COLUMNS, to_numpy
-from hedgerow.forest._supervised import SupervisedForest
+from hedgerow.forest._base import BaseForest, Targets, by_distance, engine_of, relabel
+from hedgerow.forest._columns import later_rows
+from hedgerow.forest._engine import ForestEngine
+from hedgerow.forest._ids import IdsLike
+from hedgerow.forest._rows import MAX_COLUMNS, required, to_numpy
 
 
-class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore[misc]
+class Numbers(Targets):
+    task = "regression"
+
+    def check(self, y: Any, count: int) -> Floats:
+        given = np.asarray(to_numpy(required(y, "regressor")))
+        if given.dtype.kind not in "buifO":
+            raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
+        if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
+            raise ValueError(
+                f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}"
+            )
+        if given.size > count * MAX_COLUMNS:
+            raise ValueError(f"y has {given.shape[1]:,} outputs, and the limit is {MAX_COLUMNS:,}")
+        try:
+            return given.astype(np.float64, copy=False)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"y must hold real numbers: {error}") from None
+
+    def outputs(self, y: Floats) -> int:
+        return y.size // len(y)
+
+    def encode(self, engine: ForestEngine, y: Floats) -> Floats:
+        return y.reshape(len(y), -1)
+
+    def decode(self, engine: ForestEngine, ids: Array, stored: Array, classes: Array) -> Array:
+        return stored.reshape(ids.shape if engine.is_flat else (*ids.shape, -1))
+
+    def state(self, engine: ForestEngine) -> dict[str, Any]:
+        return {"is_flat": engine.is_flat}
+
+    def restore(self, engine: ForestEngine, state: dict[str, Any]) -> None:
+        super().restore(engine, state)
+        engine.is_flat = bool(state["is_flat"])
+        if engine.is_flat and engine.forest.settings.outputs != 1:
+            raise ValueError("a flat target has one output")
+
+
+class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
     """An online regressor that answers with a weighted mean of stored examples.
 
     Parameters
@@ -37,8 +75,8 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         The caller's notes, as JSON data. They are saved with the model.
     """
 
-    _task = "regression"
-    _structural = (*SupervisedForest._structural, "tolerance")
+    _targets = Numbers()
+    _structural = (*BaseForest._structural, "max_nodes", "replay", "tolerance")
 
     def __init__(
         self,
@@ -77,8 +115,7 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        self._start(X, y, ids)
-        return self
+        return self._fit(X, y, ids)
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: object = None, *, ids: IdsLike | None = None
@@ -93,8 +130,9 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions in all the input so far.
         """
-        self._go_on(X, y, ids)
-        return self
+        return self._partial_fit(X, y, ids)
+
+    relabel = relabel
 
     def predict(self, X: ArrayLike) -> Floats:
         """The weighted mean of the examples that the trees answer with.
@@ -107,68 +145,29 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         -------
         ndarray of shape (rows,) or (rows, outputs), as ``y`` was
         """
-        model = self._fitted()
-        rows = self._rows(X)
-        with model.reading:
-            values = model.forest.values(*self._question(model.forest, rows))
-        return values[:, 0] if model.is_flat else values
+        engine = engine_of(self)
+        values, _ = engine.vote(core.Forest.values, later_rows(self, X), **self._voting())
+        return values[:, 0] if engine.is_flat else values
 
     @property
     def tolerance_(self) -> float:
         """The tolerance now in force."""
-        model = self._fitted()
-        with model.reading:
-            return model.forest.tolerance
+        engine = engine_of(self)
+        with engine.lock.reading:
+            return engine.forest.tolerance
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _structure(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         value = self.tolerance
         if isinstance(value, str) and value == "auto":
-            return {**super()._structure(), "tolerance": None}
+            return {**super()._settings(), "tolerance": None}
         if not isinstance(value, Real) or not float(value) >= 0:
             raise ValueError(f"tolerance must be 'auto' or a number of at least 0, got {value!r}")
-        return {**super()._structure(), "tolerance": float(value)}
+        return {**super()._settings(), "tolerance": float(value)}
 
-    def _targets(self, y: Any, count: int) -> Floats:
-        given = np.asarray(to_numpy(self._require(y)))
-        if given.dtype.kind not in "buifO":
-            raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
-        if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
-            raise ValueError(
-                f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}"
-            )
-        if given.size > count * MAX_COLUMNS:
-            raise ValueError(f"y has {given.shape[1]:,} outputs, and the limit is {MAX_COLUMNS:,}")
-        try:
-            return given.astype(np.float64, copy=False)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise ValueError(f"y must hold real numbers: {error}") from None
-
-    def _first_model(self, rows: Array, targets: Floats) -> Model:
-        model = self._new_model(rows, outputs=targets.size // len(rows))
-        model.is_flat = targets.ndim == 1
-        return model
-
-    def _first_targets(self, model: Model, targets: Floats) -> Floats:
-        return targets.reshape(len(targets), -1)
-
-    def _absorb(
-        self,
-        model: Model,
-        rows: Array,
-        targets: Floats,
-        ids: CoreIds | None,
-        *,
-        is_new: bool = True,
-    ) -> None:
-        self._teach(model, rows, targets.reshape(len(rows), -1), ids, is_new=is_new)
-
-    def _rule(self, forest: core.Forest) -> tuple[bool, int, None]:
-        return self._by_distance(), 0, None
-
-    def _explained_labels(self, model: Model, ids: Array, targets: Array) -> Array:
-        return targets.reshape(ids.shape if model.is_flat else (*ids.shape, -1))
+    def _voting(self) -> dict[str, Any]:
+        return {"by_distance": by_distance(self.weights), "n_jobs": self.n_jobs}

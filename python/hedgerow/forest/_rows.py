@@ -31,6 +31,14 @@ def refuse_masked(values: object, name: str) -> None:
         raise ValueError(f"{name} has a masked value in row {row}; fill it in")
 
 
+def required(y: Any, kind: str) -> Any:
+    if y is None:
+        raise ValueError(f"the {kind} requires y to be passed, but the target y is None")
+    if type(y) is not np.ndarray:
+        refuse_masked(y, "y")
+    return y
+
+
 def to_numpy(value: Any) -> Any:
     """A torch tensor of any device or type as an array. Anything else passes through."""
     torch = sys.modules.get("torch")

@@ -1,7 +1,7 @@
 """One boundary tree, for other code to build on. NumPy only."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow._arguments import whole_number
 from hedgerow._core import forest as core
 from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow.forest._engine import ForestEngine, threads_for
 from hedgerow.forest._ids import IdsLike, as_ids, id_codes
-from hedgerow.forest._model import Model, make_settings, threads_for
 from hedgerow.forest._rows import as_rows, to_numpy
 
 _NO_ROWS = np.empty((0, 1))
@@ -53,28 +53,15 @@ class BoundaryTree:
 
     def __init__(self, max_children: int | None = None, metric: Metric = "euclidean") -> None:
         limit = whole_number("max_children", max_children, 1, core.MAX_NODES, optional=True)
-        settings = make_settings("classification", trees=1, max_children=limit)
+        settings = core.Settings(trees=1, max_children=limit)
         # The first rows decide the width and the type, and replace this forest.
-        self._model = Model(core.Forest(settings, _NO_ROWS, metric))
+        self._engine = ForestEngine(core.Forest(settings, _NO_ROWS, metric))
         self._index = 0
         self._is_view = False
 
-    @classmethod
-    def _of(cls, model: Model, index: int, *, is_view: bool) -> Self:
-        tree = cls.__new__(cls)
-        tree._model, tree._index, tree._is_view = model, index, is_view
-        return tree
-
-    @classmethod
-    def _from_shape(cls, points: ArrayLike, labels: Ints, parent: Ints, ids: IdsLike) -> Self:
-        """A Euclidean tree with these nodes and no child limit."""
-        rows = as_rows(points)
-        empty = core.Forest(
-            make_settings("classification", trees=1, max_children=0), rows, "euclidean"
-        )
-        examples = rows, np.asarray(labels, dtype=np.int64), as_ids(ids, len(rows))
-        model = Model.from_shapes(empty, examples, [(np.arange(len(rows)), parent)], len(rows))
-        return cls._of(model, 0, is_view=False)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of format 1 have the engine under another name.
+        vars(self).update({"_engine" if k == "_model" else k: v for k, v in state.items()})
 
     def insert(
         self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None
@@ -103,15 +90,15 @@ class BoundaryTree:
         if labels.dtype == np.uint64 and int(labels.max(initial=0)) >= 2**63:
             raise ValueError(f"y must hold integers below 2**63, got {labels.max()}")
         names = None if ids is None else as_ids(ids, len(rows))
-        with self._model.writing:
-            forest = self._model.forest
+        with self._engine.lock.writing:
+            forest = self._engine.forest
             if forest.seen == 0:
                 forest = core.Forest(forest.settings, rows, forest.metric)
             try:
                 return forest.learn(rows, labels, names, None, True, 1, None)
             finally:
                 if forest.seen:
-                    self._model.forest = forest
+                    self._engine.forest = forest
 
     def query(self, X: ArrayLike) -> tuple[Ints, Floats]:
         """Find the locally closest node of each row.
@@ -126,8 +113,8 @@ class BoundaryTree:
         distances : ndarray of float64, of shape (rows,)
         """
         rows = as_rows(X)
-        with self._model.reading:
-            return self._model.forest.query(self._index, rows, threads_for(rows, -1))
+        with self._engine.lock.reading:
+            return self._engine.forest.query(self._index, rows, threads_for(rows, -1))
 
     def paths(self, X: ArrayLike) -> Paths:
         """Trace the descent of each row, with the candidates of every step.
@@ -137,8 +124,8 @@ class BoundaryTree:
         X : array-like of shape (rows, columns)
         """
         rows = as_rows(X)
-        with self._model.reading:
-            return Paths(*self._model.forest.paths(self._index, rows, threads_for(rows, -1)))
+        with self._engine.lock.reading:
+            return Paths(*self._engine.forest.paths(self._index, rows, threads_for(rows, -1)))
 
     def with_points(self, P: ArrayLike) -> Self:
         """Make a separate tree with the same shape, labels and ids, and new coordinates.
@@ -152,32 +139,34 @@ class BoundaryTree:
             core.check_values(rows)
         except ValueError as error:
             raise ValueError(f"P{str(error).removeprefix('X')}") from None
-        with self._model.reading:
-            forest = self._model.forest
+        with self._engine.lock.reading:
+            forest = self._engine.forest
             parent, ids, seen = self.parent, self.ids, forest.seen
             labels = forest.node_targets(self._index)
         if len(rows) != len(parent):
             raise ValueError(f"P must have a row for each of {len(parent)} nodes, got {len(rows)}")
         if len(rows) == 0:
             return type(self)(self.max_children, self.metric)
-        # An example that was taught twice can have two nodes.
+        # An example that was learned twice can have two nodes.
         _, first, example = np.unique(id_codes(ids), return_index=True, return_inverse=True)
         if len(first) < len(rows) and not np.array_equal(rows, rows[first[example]]):
             raise ValueError("P must give the same row to nodes that have the same id")
         old = forest.settings
         task = "regression" if old.outputs else "classification"
-        settings = make_settings(task, trees=1, max_children=old.max_children, outputs=old.outputs)
-        model = Model.from_shapes(
-            core.Forest(settings, rows, forest.metric),
-            (rows[first], labels[first], ids[first]),
-            [(example, parent)],
-            seen,
+        settings = core.Settings(
+            task=task, trees=1, max_children=old.max_children, outputs=old.outputs
         )
-        return self._of(model, 0, is_view=old.outputs > 0)
+        moved = core.Forest(settings, rows, forest.metric).with_trees(
+            rows[first], labels[first], ids[first], [(example, parent)]
+        )
+        moved.seen = seen
+        tree = type(self).__new__(type(self))
+        tree._engine, tree._index, tree._is_view = ForestEngine(moved), 0, old.outputs > 0
+        return tree
 
     def __len__(self) -> int:
-        with self._model.reading:
-            return self._model.forest.node_count(self._index)
+        with self._engine.lock.reading:
+            return self._engine.forest.node_count(self._index)
 
     def __repr__(self) -> str:
         return f"<BoundaryTree of {len(self)} nodes>"
@@ -185,34 +174,49 @@ class BoundaryTree:
     @property
     def max_children(self) -> int | None:
         """The most children that a node may have."""
-        return self._model.forest.settings.max_children or None
+        return self._engine.forest.settings.max_children or None
 
     @property
     def metric(self) -> Metric:
         """The name or function of the distance."""
-        return self._model.forest.metric
+        return self._engine.forest.metric
 
     @property
     def parent(self) -> Ints:
         """Each node's parent, and -1 for the root."""
-        with self._model.reading:
-            return self._model.forest.node_parents(self._index)
+        with self._engine.lock.reading:
+            return self._engine.forest.node_parents(self._index)
 
     @property
     def labels(self) -> Array:
         """Each node's label. In a forest, an index into ``classes_`` or a regression target."""
-        with self._model.reading:
-            labels = self._model.forest.node_targets(self._index)
+        with self._engine.lock.reading:
+            labels = self._engine.forest.node_targets(self._index)
         return labels[:, 0] if labels.shape[1:] == (1,) else labels
 
     @property
     def ids(self) -> Array:
         """The id of each node's example."""
-        with self._model.reading:
-            return self._model.forest.node_ids(self._index)
+        with self._engine.lock.reading:
+            return self._engine.forest.node_ids(self._index)
 
     @property
     def points(self) -> Array:
         """Each node's row, of shape (nodes, columns)."""
-        with self._model.reading:
-            return self._model.forest.node_rows(self._index)
+        with self._engine.lock.reading:
+            return self._engine.forest.node_rows(self._index)
+
+
+def tree_of(engine: ForestEngine, index: int) -> BoundaryTree:
+    """A read-only view of one of the engine's trees."""
+    tree = BoundaryTree.__new__(BoundaryTree)
+    tree._engine, tree._index, tree._is_view = engine, index, True
+    return tree
+
+
+def tree_from_nodes(rows: Array, targets: Array, ids: Array, parent: Ints) -> BoundaryTree:
+    """A Euclidean tree with a node for each row, and no child limit."""
+    tree = BoundaryTree()
+    empty = core.Forest(tree._engine.forest.settings, rows, tree.metric)
+    tree._engine.forest = empty.with_trees(rows, targets, ids, [(np.arange(len(rows)), parent)])
+    return tree

@@ -45,8 +45,8 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
     def predict_proba(self, X: Any) -> Floats:
         """Class scores that sum to 1, and are largest for the class of ``predict``.
 
-        With one tree they are a softmax over each class's nearest node, and with several the shares
-        of the vote. ``calibrate`` makes them probabilities.
+        With one tree they are a softmax over each class's nearest node, and with several the
+        fractions of the vote. ``calibrate`` makes them probabilities.
 
         Parameters
         ----------
@@ -57,9 +57,9 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         ndarray of shape (rows, classes)
         """
         fitted = self._require_fit()
-        shares, _ = fitted.memory.shares(self._embed(fitted, X))
-        calibration = fitted.memory.forest._model.calibration
-        return shares if calibration is None else calibration.apply(shares)
+        fractions, _ = fitted.memory.fractions(self._embed(fitted, X))
+        calibration = fitted.memory.engine.calibration
+        return fractions if calibration is None else calibration.apply(fractions)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that ``predict`` gets right.

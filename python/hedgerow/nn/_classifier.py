@@ -11,7 +11,7 @@ from hedgerow._core.forest import MAX_NODES, MAX_TREES
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._columns import column_names, install
 from hedgerow.forest._ids import IdsLike, as_ids
-from hedgerow.forest._labels import as_labels, held_out_numbers, united
+from hedgerow.forest._labels import as_labels, held_out_numbers, labels_for, united
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import PredictionMixin
@@ -216,7 +216,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         memory, names, y = self._require_fit().memory, as_ids(ids), to_numpy(y)
         if len(names):
             given = [y] * len(names) if np.ndim(y) == 0 else y
-            memory.relabel(names, memory.forest._targets(given, len(names)))
+            memory.relabel(names, labels_for(given, len(names)))
         return self
 
     def rebuild(self) -> Self:
@@ -247,9 +247,10 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         check_reject(reject)
         rows, forest = self._rows(fitted, X), fitted.memory.forest
         labels, points = _fitting.labels_of(rows, y), self._embed(fitted, rows)
-        shares, classes = fitted.memory.shares(points)
+        fractions, classes = fitted.memory.fractions(points)
         truth = held_out_numbers(labels, classes)
-        forest._model.calibration = Calibration.fit(shares, truth, forest.novelty(points), reject)
+        novelty = forest.novelty(points)
+        fitted.memory.engine.calibration = Calibration.fit(fractions, truth, novelty, reject)
         return self
 
     def _limits(self) -> tuple[int, int | None]:

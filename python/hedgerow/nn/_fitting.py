@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from hedgerow._types import Array
-from hedgerow.forest._ids import IdsLike, as_ids, checked_id_array, id_codes
-from hedgerow.forest._labels import as_labels
+from hedgerow.forest._ids import IdsLike, as_ids, id_array, id_codes
+from hedgerow.forest._labels import labels_for
 from hedgerow.nn._devices import limit_threads_after_fork
 from hedgerow.nn._encoding import Runner, unwrapped
 from hedgerow.nn._final import Pool
@@ -42,10 +42,7 @@ def labels_of(rows: Rows, y: Any) -> Array:
             "the classifier requires y to be passed, but the target y is None; only a Dataset of "
             "(row, label) pairs needs none"
         )
-    labels = as_labels(given)
-    if len(labels) != len(rows):
-        raise ValueError(f"y must have one label for each of {len(rows)} rows, got {len(labels)}")
-    return labels
+    return labels_for(given, len(rows))
 
 
 def read_input(
@@ -72,7 +69,7 @@ def read_input(
 
 def _checked_ids(ids: IdsLike, rows: Rows) -> Array:
     """Refuses now what the forest would refuse only after the training."""
-    array = checked_id_array(as_ids(ids, len(rows)))
+    array = id_array(as_ids(ids, len(rows)))
     _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
     for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):
         differs = rows.take(repeats) != rows.take(first[group[repeats]])
@@ -105,9 +102,7 @@ def fit(
         kept, shapes = distinct_rows(layouts)
         inputs = data.take(kept)
         points = data.ranks.agree(lambda: runner.embed(as_rows(inputs).blocks()))
-    forest = adopt(points, data.labels[kept], ids[kept], shapes, recipe.max_nodes, seed)
-    core = forest._model.forest
-    core.set_history({**core.history(), "seen": len(data)})
+    forest = adopt(points, data.labels[kept], ids[kept], shapes, recipe.max_nodes, seed, len(data))
     some = slice(-_TEMPERATURE_ROWS, None)
     distances = class_distances(pool.points[some], points, data.codes[kept], len(data.classes))
     temperature = fit_temperature(distances, pool.codes[some])

@@ -11,7 +11,8 @@ from hedgerow import BoundaryTree
 from hedgerow._arguments import finite_number, whole_number
 from hedgerow._core import learned
 from hedgerow._types import Ints
-from hedgerow.forest._rows import to_numpy
+from hedgerow.forest._rows import as_rows, to_numpy
+from hedgerow.forest._tree import tree_from_nodes
 
 
 class Layout(NamedTuple):
@@ -101,4 +102,4 @@ def insert(points: NDArray[Any], codes: Ints, max_nodes: int | None) -> Layout:
 
 
 def as_tree(points: NDArray[Any], labels: Ints, layout: Layout) -> BoundaryTree:
-    return BoundaryTree._from_shape(points, labels, layout.parent, layout.rows)
+    return tree_from_nodes(as_rows(points), labels, layout.rows, layout.parent)

@@ -8,7 +8,6 @@ from hedgerow._core import cluster
 from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._model import make_settings
 from hedgerow.forest._others import is_other
 
 EXACT_ROWS = 20_000
@@ -52,7 +51,9 @@ def nearest_others(
                 found[others].reshape(n, count),
             )
 
-        forest = core.Forest(make_settings("retrieval", trees=_TREES, seed=seed), points, metric)
+        forest = core.Forest(
+            core.Settings(task="retrieval", trees=_TREES, seed=seed), points, metric
+        )
         shuffle = np.random.default_rng(seed).permutation(n)
         forest.learn(points, None, None, shuffle, True, threads, None)
         order = _depth_first(forest)

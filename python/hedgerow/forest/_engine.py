@@ -1,0 +1,283 @@
+"""The C++ forest with its lock, and all else that a fit makes. NumPy only."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from hedgerow._core import forest as core
+from hedgerow._locks import ModelLock
+from hedgerow._progress import progress
+from hedgerow._threads import resolve_threads
+from hedgerow._types import Array, Ints, Metric
+from hedgerow._wording import warn
+from hedgerow.forest._calibration import Calibration
+from hedgerow.forest._class_weight import ClassWeight, class_factors
+from hedgerow.forest._ids import CoreIds
+from hedgerow.forest._labels import distinct, numbers_of, united
+
+Answer = TypeVar("Answer")
+# Some examples, by position, and for each tree the example and the parent of each node.
+GivenTrees: TypeAlias = tuple[Array, Sequence[tuple[Array, Array]]]
+
+# Shuffled rows give a few dozen levels, even with two children a node.
+_DEEPEST = 128
+# A chain takes quadratic time, so past this depth its warning cannot wait for the end of the call.
+_URGENT_DEPTH = 1000
+
+_SORTED = (
+    "the rows are arriving class by class, so the early classes store too few examples and the "
+    "later ones take their ground. "
+)
+_REMEDY = (
+    "Shuffle the rows, as fit does by default; or set replay to about 30% of the rows, and call "
+    "rebuild() after the stream"
+)
+_REMEDY_WITH_REPLAY = "Call rebuild() after the stream, to shuffle in the replay sample"
+_CHAIN = (
+    f"a tree is over {_DEEPEST} levels deep and turning into a chain, which makes learning and "
+    "answering slow. The usual cause is a column that only grows, such as a timestamp or a row "
+    "number: drop or rescale that column, or shuffle the rows, as fit and rebuild() do"
+)
+
+
+def threads_for(rows: Array, n_jobs: object) -> int:
+    """One row never pays for a thread, so it skips asking the system about cores."""
+    return 1 if len(rows) == 1 else resolve_threads(n_jobs)
+
+
+def _shuffled(rows: Array, seed: int) -> Ints:
+    """A random order in which identical rows keep theirs, so that the last one's label answers."""
+    return core.keep_copies_in_order(rows, np.random.default_rng(seed).permutation(len(rows)))
+
+
+class ForestEngine:
+    """The one owner of a fitted forest's state.
+
+    Hold ``lock.reading`` to look at ``forest``, and ``lock.updating`` around any calls that change
+    an engine which other threads can reach. The methods take ``lock.writing`` themselves.
+    """
+
+    is_flat = True  # whether a regressor's y came with one dimension
+    calibration: Calibration | None = None
+    suspect_ids: Array | None = None
+    checked_parameters: list[Any] | None = None  # the estimator's, known to match the trees
+
+    def __init__(self, forest: core.Forest) -> None:
+        self.forest = forest
+        self.lock = ModelLock()
+        self.warned: set[str] = set()
+        self._numbers: dict[Any, int] = {}  # of the labels that came lately
+
+    def plan(
+        self, rows: Array, targets: Any, *, seed: int, shuffle: bool, clean: bool, n_jobs: object
+    ) -> tuple[Ints, Array | None]:
+        """The rows of a table that a pass should learn, in order, and a flag for each suspect."""
+        order = _shuffled(rows, seed) if shuffle else np.arange(len(rows))
+        if not clean:
+            return order, None
+        from hedgerow.forest._cleaning import find_suspects
+
+        metric, seed = self.forest.metric, self.forest.settings.seed
+        suspects = find_suspects(rows, targets, metric, seed, resolve_threads(n_jobs))
+        return order[~suspects[order]], suspects
+
+    def learn(self, rows: Array, targets: Array | None, **options: Any) -> Array:
+        """Learn rows, with the options of `_learn`. Returns whether a tree took each."""
+        with self.lock.writing:
+            return self._learn(rows, targets, **options)
+
+    def learn_labels(
+        self, rows: Array, labels: Array, *, declared: Array | None = None, **options: Any
+    ) -> None:
+        """`learn`, with labels that may be new. A failure keeps only the classes it reached."""
+        numbers = self._known_numbers(labels)
+        if numbers is not None and (declared is None or self._known_numbers(declared) is not None):
+            self.learn(rows, numbers, **options)
+            return
+        forest = self.forest
+        kept, seen = forest.classes, forest.seen
+        classes = united(kept, labels, declared)
+        numbers = numbers_of(labels, classes)
+        with self.lock.writing:
+            try:
+                self.set_classes(classes)
+                self._learn(rows, numbers, **options)
+            except BaseException:
+                if forest.classes is classes:
+                    if declared is not None and len(declared) and forest.seen > seen:
+                        kept = united(kept, declared)
+                    reached = classes[forest.class_counts > 0]
+                    if kept is None or (numbers_of(reached, kept) < 0).any():
+                        kept = united(kept, reached)
+                    if len(kept):
+                        self.set_classes(kept)
+                raise
+
+    def _learn(
+        self,
+        rows: Array,
+        targets: Array | None,
+        *,
+        ids: CoreIds | None = None,
+        order: Ints | None = None,  # the rows to learn; by default all, as given
+        is_new: bool = True,
+        is_shuffled: bool = False,
+        n_jobs: object = 1,
+        verbose: bool = False,
+    ) -> Array:
+        forest = self.forest
+        if len(rows) == 1:
+            taken = forest.learn(rows, targets, ids, order, is_new, 1, None)
+        else:
+            with progress(verbose, "learning", len(rows if order is None else order)) as report:
+
+                def watch(done: int) -> None:
+                    if forest.depth > _URGENT_DEPTH:
+                        self.warn_about_order()
+                    if report is not None:
+                        report(done)
+
+                threads = resolve_threads(n_jobs)
+                taken = forest.learn(rows, targets, ids, order, is_new, threads, watch, is_shuffled)
+        self.warn_about_order()
+        return taken
+
+    def set_classes(self, classes: Array) -> None:
+        """Number the classes anew, under ``lock.writing``. One left out must have no example."""
+        old = self.forest.classes
+        new_of_old = np.empty(0, np.int64) if old is None else numbers_of(old, classes)
+        self._numbers = {}
+        self.forest.set_classes(classes, new_of_old)
+
+    def first_numbers(self, labels: Array) -> Ints:
+        """Give an empty forest the classes of these labels, and return the labels' numbers."""
+        self.set_classes(distinct(labels))
+        return numbers_of(labels, self.forest.classes)
+
+    def _known_numbers(self, labels: Array) -> Ints | None:
+        """The labels' numbers, unless one is new. For a few labels, a dict is faster than NumPy."""
+        classes = self.forest.classes
+        if classes is None:
+            return None
+        few = labels.tolist() if len(labels) <= 64 and classes.dtype.kind not in "mM" else []
+        if few and None not in (cached := list(map(self._numbers.get, few))):
+            return np.array(cached, dtype=np.int64)
+        numbers = numbers_of(labels, classes)
+        if numbers.min(initial=0) < 0:
+            return None
+        self._numbers.update(zip(few, numbers.tolist(), strict=False))
+        return numbers
+
+    def vote(
+        self,
+        answer: Callable[..., Answer],
+        rows: Array,
+        *,
+        by_distance: bool = True,
+        lead: int = 0,
+        class_weight: ClassWeight = None,
+        n_jobs: object = -1,
+    ) -> tuple[Answer, Array]:
+        """What one of the core's votes gives, such as `Forest.winners`, and the classes then."""
+        threads = threads_for(rows, n_jobs)
+        with self.lock.reading:
+            forest, factors = self.forest, None
+            if class_weight is not None:
+                factors = class_factors(class_weight, forest.classes, forest.class_counts)
+            return answer(forest, rows, by_distance, lead, factors, threads, None), forest.classes
+
+    def forget(self, ids: CoreIds, *, n_jobs: object = 1) -> int:
+        threads = resolve_threads(n_jobs)
+        with self.lock.writing:
+            count = self.forest.forget(ids, threads)
+            if self.suspect_ids is not None:
+                gone = set(ids)
+                is_kept = [name not in gone for name in self.suspect_ids.tolist()]
+                self.suspect_ids = self.suspect_ids[np.array(is_kept, dtype=bool)]
+        return count
+
+    def rebuild(
+        self,
+        *,
+        settings: core.Settings,
+        metric: Metric,
+        kept: GivenTrees | None = None,
+        clean: bool = False,
+        is_shuffled: bool = False,
+        n_jobs: object = 1,
+        verbose: bool = False,
+    ) -> None:
+        """Learn the examples again, shuffled, in a draft that starts with the ``kept`` trees.
+
+        Readers see the old forest until the draft is complete.
+        """
+        old = self.forest
+        rows, targets, ids = old.rows(), old.targets(), old.ids()
+        draft = ForestEngine(core.Forest(settings, rows, metric))
+        draft.warned = {"sorted", *self.warned}
+        if old.classes is not None:
+            draft.set_classes(old.classes)
+        is_left = np.ones(len(rows), dtype=bool)
+        if kept is not None:
+            some, trees = kept
+            draft.forest = draft.forest.with_trees(rows[some], targets[some], ids[some], trees)
+            is_left[some] = False
+        draft.forest.copy_history(old)
+        if len(current := core.current_rows(rows, targets)) < len(rows):
+            rows, targets, ids, is_left = (a[current] for a in (rows, targets, ids, is_left))
+        seed = old.settings.seed + old.seen
+        order, suspects = draft.plan(
+            rows, targets, seed=seed, shuffle=True, clean=clean, n_jobs=n_jobs
+        )
+        options: dict[str, Any] = {"is_shuffled": is_shuffled, "n_jobs": n_jobs, "verbose": verbose}
+        draft.learn(rows, targets, ids=ids, order=order[is_left[order]], is_new=False, **options)
+        draft.forest.trim()
+        with self.lock.writing:
+            self.forest, self.checked_parameters = draft.forest, None
+            if metric != old.metric:
+                self.calibration = None  # Its limit on novelty is in the old metric's units.
+            if suspects is not None:
+                self.suspect_ids = ids[suspects]
+
+    def warn_about_order(self, depth: int = 0) -> None:
+        """Each warning is given once. ``depth`` is that of trees built elsewhere."""
+        forest = self.forest
+        if forest.looks_sorted and "sorted" not in self.warned:
+            self.warned.add("sorted")
+            warn(_SORTED + (_REMEDY_WITH_REPLAY if forest.settings.replay else _REMEDY))
+        if max(forest.depth, depth) > _DEEPEST and "chain" not in self.warned:
+            self.warned.add("chain")
+            warn(_CHAIN)
+
+    def state(self) -> dict[str, Any]:
+        """The forest as arrays, with None for a metric function."""
+        with self.lock.reading:
+            forest = self.forest
+            return {
+                "settings": forest.settings.as_dict(),
+                "metric": None if callable(forest.metric) else forest.metric,
+                "classes": forest.classes,
+                "warned": sorted(self.warned),
+                **forest.state(),
+            }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], metric: Metric | None = None) -> Self:
+        if state["metric"] is not None:
+            metric = state["metric"]
+        elif not callable(metric):
+            raise ValueError("the model was fitted with a metric function: pass it as metric=")
+        engine = cls(
+            core.restore(core.Settings(**state["settings"]), metric, state["classes"], state)
+        )
+        engine.warned = set(state["warned"])
+        return engine
+
+    def __sizeof__(self) -> int:
+        return self.forest.memory
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self.lock.reading:
+            rest = {key: getattr(self, key) for key in ("is_flat", "calibration", "suspect_ids")}
+            return self.from_state, (self.state(), self.forest.metric), rest
