@@ -1,13 +1,19 @@
 """CSV files as spreadsheets save and open them, for the examples beside this file."""
 
-import codecs
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_FORMULA = re.compile(r"'*\s*[=@+-]")
+from charset_normalizer import from_bytes
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+# Where a formula could start: in a cell, or after the separator of another locale.
+_SIGN = r"(?='*\s*[=@+\uff1d\uff20\uff0b\uff0d-])"
+_FORMULA = re.compile(rf"(?:^|(?<=[;\t])){_SIGN}")
+_ESCAPE = re.compile(rf"(?:^|(?<=[;\t]))'{_SIGN}")
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None) -> list[list[str]]:
@@ -36,12 +42,9 @@ def write_table(path: Path, header: Sequence[object], lines: Iterable[Sequence[o
 
 
 def _decoded(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # The library ranks readings as prose, which a short table is not.
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def _below_header(
@@ -62,8 +65,8 @@ def _below_header(
 
 
 def _escaped(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
 
 
 def _unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return _ESCAPE.sub("", cell)

@@ -38,3 +38,9 @@ def test_text_stays_text(tmp_path):
     write_table(tmp_path / "t.csv", ["a", "b"], [*lines, [-1, 0.5]])
     assert (tmp_path / "t.csv").read_text() == "a,b\n'=1+1,''=x\n'-a,'@b\n-1,0.5\n"
     assert read_table(tmp_path / "t.csv") == [*lines, ["-1", "0.5"]]
+
+
+def test_no_locale_finds_a_formula(tmp_path):
+    write_table(tmp_path / "t.csv", ["a", "b"], [["x;=1", "\uff1d1"]])
+    assert (tmp_path / "t.csv").read_text(encoding="utf-8") == "a,b\nx;'=1,'\uff1d1\n"
+    assert read_table(tmp_path / "t.csv") == [["x;=1", "\uff1d1"]]
