@@ -204,6 +204,12 @@ def test_the_learned_method(fit, run):
     assert "DifferentiableBoundaryTreeClassifier" in run("info", "m").out
 
 
+def test_a_learned_tree_can_grow_as_published(fit):
+    options = ["--growth", "inserted", "--unreached", "all-paths", "--epochs", 2]
+    assert held_out_error(fit(plants(), "--method", "learned", *options)) < 30
+    assert hedgerow.load("m").growth == "inserted"
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "parts"),
     [

@@ -9,6 +9,16 @@ class Method(StrEnum):
     LEARNED = "learned"
 
 
+class Growth(StrEnum):
+    SELECTED = "selected"
+    INSERTED = "inserted"
+
+
+class Unreached(StrEnum):
+    ALL_PATHS = "all-paths"
+    FLOOR = "floor"
+
+
 class LabelMethod(StrEnum):
     BAYES = "bayes"
     NEAREST = "nearest"

@@ -12,7 +12,7 @@ from hedgerow._schema.preparation import Preparation
 from hedgerow._schema.relevance import column_weights
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.cli._choices import Method, Task
+from hedgerow.cli._choices import Growth, Method, Task, Unreached
 from hedgerow.cli._console import figure, interactive, quoted
 from hedgerow.cli._prepare.survey import Survey
 
@@ -32,6 +32,8 @@ class Settings:
     max_nodes: int | None = None
     epochs: int | None = None
     seed: int = 0
+    growth: Growth | None = None
+    unreached: Unreached | None = None
 
 
 def hold_out(y: Array, task: Task, settings: Settings) -> Array:
@@ -180,6 +182,8 @@ def _estimator(task: Task, settings: Settings, **extra: Any) -> Any:
         "n_estimators": settings.trees,
         "max_nodes": settings.max_nodes,
         "epochs": settings.epochs,
+        "growth": settings.growth and settings.growth.value,
+        "unreached": settings.unreached and settings.unreached.name.lower(),
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options |= {"random_state": settings.seed, "verbose": interactive(), **extra}

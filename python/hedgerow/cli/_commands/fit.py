@@ -6,7 +6,7 @@ from hedgerow._schema.relevance import is_relevant
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Method, Roles, Task
 from hedgerow.cli._console import BadInput, quoted, refusing, require, say
-from hedgerow.cli._destination import check_model_destination
+from hedgerow.cli._destination import check_model_destination, turn_at
 from hedgerow.cli._model import Model, Notes
 from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._prepare.survey import number_column, survey
@@ -61,7 +61,8 @@ def run(table: Input, roles: Roles, path: str, settings: Settings) -> None:
     id_name = None if id_place is None else source.names[id_place]
     model = Model(estimator, found.preparation, Notes(target, id_name, len(everything), report))
     model.remember(found.prepared, ids)
-    model.save(path)
+    with turn_at(path, if_shared=True):
+        model.save(path)
     for title, text in report:
         say(f"{title.capitalize()}: {text}")
     say(f"Saved {path}: it stores {len(estimator.example_ids_):,} of {counted(len(y), 'row')}.")
@@ -75,5 +76,5 @@ def _check(table: Input, path: str, settings: Settings) -> None:
         require("torch", "torch", "--method learned")
         if settings.clean or settings.weigh:
             raise BadInput("--clean and --weigh are for --method forest")
-    elif settings.epochs is not None:
-        raise BadInput("--epochs is for --method learned")
+    elif settings.epochs or settings.growth or settings.unreached:
+        raise BadInput("--epochs, --growth and --unreached are for --method learned")

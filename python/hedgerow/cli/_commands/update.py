@@ -1,6 +1,7 @@
 """``hedgerow update``."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, Roles, Task
 from hedgerow.cli._console import BadInput, figure, listed, refusing, say
-from hedgerow.cli._destination import check_model_destination
+from hedgerow.cli._destination import check_model_destination, turn_at
 from hedgerow.cli._model import Binding, Model
 from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._tables.layout import Needs
 from hedgerow.cli._tables.reader import open_table
+from hedgerow.cli._tables.streams import reading
 
 
 def run(
@@ -26,8 +28,22 @@ def run(
     seed: int | None,
 ) -> None:
     """`names` are the target columns. Without a `seed`, the rows are learned in the order given."""
-    model = Model.load(path)
     check_model_destination(output or path, table.path)
+    with reading(path):
+        Path(path).stat()
+    with turn_at(output or path):
+        _update(path, table, roles, names, output, seed)
+
+
+def _update(
+    path: str,
+    table: Input,
+    roles: Roles,
+    names: Sequence[str],
+    output: str | None,
+    seed: int | None,
+) -> None:
+    model = Model.load(path)
     model.need("partial_fit", "update")
     estimator, task = model.estimator, model.task
     names = names or ([model.notes.target["name"]] if model.notes else [])

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from hedgerow.cli._choices import Input, Method, Output, Roles, Scale, Task
+from hedgerow.cli._choices import Growth, Input, Method, Output, Roles, Scale, Task, Unreached
 from hedgerow.cli._usage import options as o
 
 app = Typer()
@@ -55,6 +55,13 @@ def fit(
     epochs: Annotated[
         int | None, Option("--epochs", metavar="N", min=1, help="Passes of --method learned.")
     ] = None,
+    growth: Annotated[
+        Growth | None, Option("--growth", help="How a learned tree grows; inserted is the paper's.")
+    ] = None,
+    unreached: Annotated[
+        Unreached | None,
+        Option("--unreached", help="What a learned tree's loss does with a row that scores 0."),
+    ] = None,
     seed: o.Seed = 0,
     id: o.Id = None,
     ignore: o.Ignore = None,
@@ -74,7 +81,9 @@ def fit(
         Input(table, separator, decimal, dates, encoding, sheet),
         Roles(target, id, tuple(ignore or ()), tuple(category or ()), scale),
         output,
-        Settings(method, task, holdout, clean, weigh, trees, max_nodes, epochs, seed),
+        Settings(
+            method, task, holdout, clean, weigh, trees, max_nodes, epochs, seed, growth, unreached
+        ),
     )
 
 
