@@ -36,7 +36,8 @@ def make():
     def classifier(encoder=None, **options):
         torch.manual_seed(0)
         options = {"epochs": 2, "learning_rate": 0.03, "random_state": 0, **options}
-        return DifferentiableBoundaryTreeClassifier(encoder or Perceptron(6, (24, 6)), **options)
+        encoder = Perceptron(6, (24, 6)) if encoder is None else encoder
+        return DifferentiableBoundaryTreeClassifier(encoder, **options)
 
     return classifier
 

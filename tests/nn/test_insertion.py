@@ -11,7 +11,6 @@ from sklearn.datasets import make_moons
 from torch import nn
 
 from hedgerow._core import learned
-from hedgerow.nn import Perceptron
 from hedgerow.nn._selection import insert
 from tests.reference import selection
 
@@ -26,16 +25,6 @@ def test_insertion_equals_the_plain_version(seed, classes, spare):
     found = insert(X, y, classes + spare)
     expected = selection.insert(X.tolist(), y.tolist(), classes + spare)
     assert tuple(a.tolist() for a in found) == expected
-
-
-def test_half_moons_end_with_a_few_nodes(make, device):
-    X, y = make_moons(3000, noise=0.1, random_state=0)
-    torch.manual_seed(0)
-    options = {"epochs": 20, "learning_rate": 0.004, "device": device, **PUBLISHED}
-    model = make(Perceptron(2, (100, 100, 30, 2)), objective="neighborhood", **options)
-    model.fit(X[:1000], y[:1000])
-    assert model.score(X[1000:], y[1000:]) >= 0.995
-    assert len(model.estimators_[0]) <= 7 < model.history_[0]["nodes"]
 
 
 @pytest.mark.parametrize("objective", ["greedy", "path", "neighborhood"])

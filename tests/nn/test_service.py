@@ -3,6 +3,8 @@
 import _thread
 import multiprocessing
 import pickle
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +17,7 @@ from torch.utils.data import DataLoader
 
 import hedgerow
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
+from hedgerow.nn import Perceptron
 from tests.nn.test_updates import assert_inputs_agree, noise
 
 
@@ -60,6 +63,49 @@ def test_a_custom_encoder_must_be_supplied_and_match(make, blobs, tmp_path):
     assert torch.equal(given[0].weight, before)
 
 
+def compiled(module):
+    return torch.compile(module, backend="aot_eager")
+
+
+def partly_compiled(module):
+    module[3] = compiled(module[3])
+    return module
+
+
+@pytest.mark.parametrize("wrap", [compiled, partly_compiled])
+def test_compiled_and_plain_encoders_read_each_others_files(wrap, make, blobs, tmp_path):
+    path = tmp_path / "model"
+    with torch.compiler.set_stance("force_eager"):  # Only the wrappers matter here.
+        for saved, given in [(wrap(network()), network()), (network(), wrap(network()))]:
+            model = make(saved, epochs=1).fit(*blobs)
+            model.save(path)
+            loaded = hedgerow.load(path, encoder=given)
+            np.testing.assert_array_equal(loaded.transform(blobs[0]), model.transform(blobs[0]))
+
+
+def test_a_file_whose_weights_have_the_compilers_names_loads(make, blobs):
+    state = (model := make(network(), epochs=1).fit(*blobs))._get_state()
+    weights = state["encoder"]["weights"]
+    state["encoder"]["weights"] = {f"_orig_mod.{name}": value for name, value in weights.items()}
+    loaded = Learned._from_state(state, {"encoder": network()})
+    np.testing.assert_array_equal(loaded.transform(blobs[0]), model.transform(blobs[0]))
+
+
+def test_a_compiled_perceptron_is_scaled_and_needs_no_encoder_to_load(make, blobs, tmp_path):
+    X, y = blobs[0] * 1e3 + 1e4, blobs[1]
+    model = make(compiled(Perceptron(6, (8, 4))), epochs=1).fit(X, y)
+    model.save(tmp_path / "model")
+    assert hedgerow.load(tmp_path / "model").score(X, y) > 0.95
+    assert model.as_module()(torch.tensor(X)).tolist() == model.predict(X).tolist()
+
+
+def test_bounds_on_tiny_columns_are_saved(make, blobs, tmp_path):
+    X, y = blobs[0] * np.float32([1, 1, 1, 1, 1, 1e-7]), blobs[1]
+    (model := make(epochs=0).fit(X, y)).save(tmp_path / "model")
+    loaded = hedgerow.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.transform(X + 1), model.transform(X + 1))
+
+
 def test_a_model_from_a_device_that_is_absent_loads_on_the_cpu(model, blobs, tmp_path):
     model.set_params(device="cuda:99").save(tmp_path / "model")
     assert hedgerow.load(tmp_path / "model").score(*blobs) > 0.97
@@ -85,6 +131,11 @@ def test_a_forgotten_row_is_absent_from_the_file(model, tmp_path):
         (["inputs"], np.zeros((1, 6)), "inputs must be 4 rows"),
         (["inputs"], np.zeros((4, 5)), "must map 5 values"),
         (["chosen"], np.zeros(4), "4 flags"),
+        (["corrections", "ids"], np.array([500, 500]), "distinct ids"),
+        (["corrections", "rows"], np.full((2, 20), np.nan, "f"), "2 finite rows of 20"),
+        (["corrections", "targets"], np.array([0, 4]), "2 class indices"),
+        (["corrections", "inputs"], np.zeros((2, 5)), r"shape \(2, 6\)"),
+        (["parameters", "growth"], "wild", "growth must be"),
         (["temperature"], 0.0, "temperature must be"),
         (["history"], [{"loss": "low"}], "history must be"),
         (["feature_names"], np.array(["a"]), "each column"),
@@ -94,6 +145,8 @@ def test_a_forgotten_row_is_absent_from_the_file(model, tmp_path):
     ],
 )
 def test_an_unsound_state_is_refused(keys, value, message, model):
+    if keys[0] == "corrections":
+        model.partial_fit(9 * np.eye(2, 6), [2, 3])
     part = state = model._get_state()
     for key in keys[:-1]:
         part = part[key]
@@ -144,6 +197,36 @@ def test_fork_and_dataloader_worker_after_threads(make, blobs):
         np.testing.assert_array_equal(found, expected)
     finally:
         torch.set_num_threads(1)
+
+
+FORK_THEN_LOAD = """
+import os, signal, sys
+import numpy, torch
+torch.set_num_threads(2)
+torch.ones(1 << 20).exp()
+
+def answer_in_a_child():
+    if not os.fork():
+        signal.alarm(100)
+        import hedgerow
+        hedgerow.load(sys.argv[1]).predict(numpy.ones((2000, 6)))
+        os._exit(0)
+    assert os.wait()[1] == 0
+
+import sklearn.metrics  # once for both children
+if sys.platform == "linux":
+    answer_in_a_child()
+import hedgerow
+answer_in_a_child()
+hedgerow.load(sys.argv[1]).predict(numpy.ones((2, 6)))
+assert torch.get_num_threads() == 2
+"""
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork")
+def test_a_child_that_is_first_to_import_the_classifier_answers(model, tmp_path):
+    model.set_params(device="cpu").save(tmp_path / "model")
+    subprocess.run([sys.executable, "-c", FORK_THEN_LOAD, tmp_path / "model"], check=True)
 
 
 def delay_of_ctrl_c(call):

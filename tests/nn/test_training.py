@@ -1,5 +1,6 @@
 """Training, and the answers of a freshly fitted classifier."""
 
+import re
 import runpy
 import subprocess
 import sys
@@ -13,9 +14,10 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils import estimator_checks
 from torch import nn
 
+from boundary_tree_paper import main
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
 from hedgerow.nn import Perceptron
 from tests.nn.operations import operations_by_step
@@ -199,8 +201,38 @@ def test_a_step_waits_at_most_once_and_avoids_costly_kernels(
 def test_scikit_learn_conformance():
     # A wide layer would only make the hundreds of fits slow.
     estimator = Learned(nn.LazyLinear(4), epochs=1, learning_rate=0.1, random_state=0)
-    results = check_estimator(estimator, on_skip=None)
+    results = estimator_checks.check_estimator(estimator, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 50
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_get_feature_names_out_error",
+        "check_dataframe_column_names_consistency",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_global_output_transform_pandas",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_the_checks_of_names_that_scikit_learn_keeps_apart(name):
+    getattr(estimator_checks, name)("Learned", Learned(nn.LazyLinear(4), epochs=0, random_state=0))
+
+
+def test_the_papers_example(tmp_path, capsys):
+    X, y = load_digits(return_X_y=True)
+    X = np.pad(X.reshape(-1, 8, 8), ((0, 0), (10, 10), (10, 10))).reshape(-1, 784)
+    np.savez(tmp_path / "digits", X_train=X[:900], y_train=y[:900], X_test=X[900:], y_test=y[900:])
+    main(["--out", str(tmp_path), "--mnist", str(tmp_path / "digits.npz"), "--epochs", "3"])
+    found = re.findall(r"(\d+) nodes, test error ([\d.]+)%", capsys.readouterr().out)
+    before, after, digits = np.array(found, dtype=float)
+    assert (after <= [7, 0.5]).all()
+    assert (before > [7, 0.5]).all()
+    assert digits[1] < 20
+    assert len(list(tmp_path.glob("*.png"))) == 3
 
 
 @pytest.mark.parametrize("name", ["own_training_loop", "convolutional_encoder"])

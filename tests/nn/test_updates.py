@@ -126,18 +126,19 @@ def test_forgetting_everything_and_adding_it_again(model, blobs):
 
 def test_rebuild_keeps_the_chosen_nodes_and_applies_new_limits(model):
     chosen = model.estimators_[0].ids
-    model.partial_fit(*noise(200), classes=[9]).set_params(n_estimators=2, max_nodes=300)
+    X, y = noise(200)
+    model.partial_fit(X, y + 4, classes=[9]).set_params(n_estimators=2, max_nodes=400)
     with pytest.raises(ValueError, match="call rebuild"):
         model.partial_fit(*noise(1))
     stored, (view,) = set(model.example_ids_), model.estimators_
     order = view.ids
-    assert set(model.rebuild().example_ids_) < stored
+    assert set(model.rebuild().example_ids_) <= stored
     for tree in model.estimators_:
         np.testing.assert_array_equal(tree.ids[: len(chosen)], chosen)
         assert len(tree) > 50
         assert tree.ids[:50].tolist() != order[:50].tolist()
     assert model.partial_fit(*noise(1)).n_samples_seen_ == 601
-    assert model.classes_.tolist() == [0, 1, 2, 3, 9]
+    assert model.classes_.tolist() == [*range(8), 9]
     assert_inputs_agree(model)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import validate_data
@@ -16,9 +16,12 @@ from hedgerow._arguments import whole_number
 from hedgerow._schema import prepared
 from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike, as_ids
+from hedgerow.forest._labels import numbers_of
 from hedgerow.forest._rows import to_numpy
+from hedgerow.nn import _querying
 from hedgerow.nn._encoding import Runner, check_embedded
 from hedgerow.nn._fitting import Fitted, labels_of
+from hedgerow.nn._module import TreeModule
 from hedgerow.nn._rows import Rows, as_rows
 
 
@@ -40,7 +43,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         ndarray of shape (rows,)
         """
         fitted = self._require_fit()
-        return fitted.memory.forest.predict(self._embed(fitted, X))
+        return _querying.predict(fitted.memory, self._embed(fitted, X))
 
     def predict_proba(self, X: Any) -> Floats:
         """Class scores that sum to 1, and are largest for the class of ``predict``.
@@ -57,7 +60,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         ndarray of shape (rows, classes)
         """
         fitted = self._require_fit()
-        fractions, _ = fitted.memory.fractions(self._embed(fitted, X))
+        fractions, _ = _querying.fractions(fitted.memory, self._embed(fitted, X))
         calibration = fitted.memory.engine.calibration
         return fractions if calibration is None else calibration.apply(fractions)
 
@@ -73,7 +76,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         """
         fitted = self._require_fit()
         rows = self._rows(fitted, X)
-        answers = fitted.memory.forest.predict(self._embed(fitted, rows))
+        answers = _querying.predict(fitted.memory, self._embed(fitted, rows))
         return float(accuracy_score(labels_of(rows, y), answers, sample_weight=sample_weight))
 
     def transform(self, X: Any) -> NDArray[np.float32]:
@@ -92,6 +95,8 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Names for the columns of ``transform``: ``embedding0``, ``embedding1`` and so on."""
         width = self._require_fit().memory.forest.n_features_in_
+        # The mixin's public method is scikit-learn's check of `input_features`.
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array([f"embedding{column}" for column in range(width)], dtype=object)
 
     def explain(self, X: Any) -> Explanation:
@@ -102,7 +107,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         X : array, tensor or Dataset of shape (rows, ...)
         """
         fitted = self._require_fit()
-        return fitted.memory.forest.explain(self._embed(fitted, X))
+        return _querying.explain(fitted.memory, self._embed(fitted, X))
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the node that one row reaches.
@@ -117,7 +122,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         if hasattr(x, "to_frame") and hasattr(self, "feature_names_in_"):
             x = x.to_frame().T.infer_objects()
         batch = np.asarray(x)[None] if np.ndim(x) == len(fitted.memory.row_shape) else x
-        return fitted.memory.forest.decision_path(self._embed(fitted, batch), tree)
+        return _querying.decision_path(fitted.memory, self._embed(fitted, batch), tree)
 
     def novelty(self, X: Any) -> Floats:
         """How far each row is from the examples that answer it, in the embedding.
@@ -131,7 +136,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         ndarray of shape (rows,)
         """
         fitted = self._require_fit()
-        return fitted.memory.forest.novelty(self._embed(fitted, X))
+        return _querying.novelty(fitted.memory, self._embed(fitted, X))
 
     def is_unknown(self, X: Any) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
@@ -141,7 +146,10 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         X : array, tensor or Dataset of shape (rows, ...)
         """
         fitted = self._require_fit()
-        return fitted.memory.forest.is_unknown(self._embed(fitted, X))
+        calibration = fitted.memory.engine.calibration
+        if calibration is None:
+            raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
+        return _querying.novelty(fitted.memory, self._embed(fitted, X)) > calibration.novelty_limit
 
     def get_examples(self, ids: IdsLike) -> Array:
         """The stored rows with these ids, as they were given to ``fit``, and not embedded.
@@ -159,6 +167,24 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
             return memory.inputs(as_ids(ids.ravel())).reshape(*ids.shape, *memory.row_shape)
         return memory.inputs(as_ids(ids))
 
+    def as_module(self) -> torch.nn.Module:
+        """A copy of the encoder and the trees as one module, for ``torch.export`` and ONNX.
+
+        Returns
+        -------
+        torch.nn.Module
+            Maps a batch of rows to the positions in ``classes_`` of ``predict``'s answers. A row
+            whose embedding is not finite gets -1.
+        """
+        fitted = self._require_fit()
+        memory = fitted.memory
+        with memory.engine.lock.between_updates:
+            if not memory.engine.forest.size:
+                raise ValueError("the model has no examples: teach it some with partial_fit")
+            corrections, classes = memory.corrections, memory.forest.classes_
+            corrected = corrections.points, numbers_of(corrections.labels, classes)
+            return TreeModule(fitted.encoder, memory.forest.estimators_, corrected, len(classes))
+
     @property
     def encoder_(self) -> torch.nn.Module:
         """The trained copy of the encoder, in evaluation mode."""
@@ -166,8 +192,8 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
 
     @property
     def estimators_(self) -> list[BoundaryTree]:
-        """The trees, read-only. Their points are embeddings."""
-        return self._require_fit().memory.forest.estimators_
+        """The trees, read-only. Their points are embeddings, and corrections are leaves."""
+        return self._require_fit().memory.trees()
 
     @property
     def classes_(self) -> Array:
@@ -177,7 +203,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
     @property
     def example_ids_(self) -> Array:
         """The ids of the stored examples."""
-        return self._require_fit().memory.forest.example_ids_
+        return self._require_fit().memory.ids()
 
     @property
     def n_samples_seen_(self) -> int:

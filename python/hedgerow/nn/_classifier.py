@@ -13,7 +13,7 @@ from hedgerow.forest._columns import column_names, install
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._labels import as_labels, held_out_numbers, labels_for, united
 from hedgerow.forest._rows import to_numpy
-from hedgerow.nn import _fitting, _state
+from hedgerow.nn import _fitting, _querying, _state
 from hedgerow.nn._answers import PredictionMixin
 from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
 from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
@@ -43,7 +43,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         The number of trees.
     max_nodes : int, optional
         The most nodes in a tree; at least the number of classes. At the limit, ``partial_fit``
-        drops the leaves that have been of least use.
+        drops the oldest corrections, and then the leaves of least use.
     device : "auto", str or torch.device, default="auto"
         "auto" is CUDA where there is one, and otherwise the CPU.
     random_state : int, NumPy generator or None, default=None
@@ -153,9 +153,11 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
     def partial_fit(
         self, X: Any, y: Any = None, classes: ArrayLike | None = None, *, ids: IdsLike | None = None
     ) -> Self:
-        """Add the rows that the trees answer wrongly, in order. The encoder stays as it is.
+        """Store the rows that are answered wrongly, in order. The encoder stays as it is.
 
-        New classes may appear at any time. On a model that is not fitted, this first calls ``fit``.
+        Each becomes a correction, which answers for rows that are at most half as far from it as
+        from the node that they reach. A row of a new class is also inserted in the trees. On a
+        model that is not fitted, this calls ``fit``.
 
         Parameters
         ----------
@@ -182,7 +184,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
             )
         rows = self._rows(fitted, X)
         labels = _fitting.labels_of(rows, y)
-        names = None if ids is None else as_ids(ids, len(rows))
+        names = None if ids is None else as_ids(_fitting.checked_ids(ids, rows))
         fitted.memory.learn(rows, self._embed(fitted, rows), labels, names, declared)
         return self
 
@@ -220,9 +222,9 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         return self
 
     def rebuild(self) -> Self:
-        """Learn again, shuffled, the examples that ``partial_fit`` added. Some may be dropped.
+        """Apply changes to ``n_estimators`` and ``max_nodes``, and insert later nodes again.
 
-        The nodes that ``fit`` chose stay. Changes to ``n_estimators`` and ``max_nodes`` apply.
+        The nodes that ``fit`` chose stay, as do the corrections.
         """
         memory = self._require_fit().memory
         count, max_nodes = self._limits()
@@ -245,11 +247,11 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         """
         fitted = self._require_fit()
         check_reject(reject)
-        rows, forest = self._rows(fitted, X), fitted.memory.forest
+        rows = self._rows(fitted, X)
         labels, points = _fitting.labels_of(rows, y), self._embed(fitted, rows)
-        fractions, classes = fitted.memory.fractions(points)
+        fractions, classes = _querying.fractions(fitted.memory, points)
         truth = held_out_numbers(labels, classes)
-        novelty = forest.novelty(points)
+        novelty = _querying.novelty(fitted.memory, points)
         fitted.memory.engine.calibration = Calibration.fit(fractions, truth, novelty, reject)
         return self
 

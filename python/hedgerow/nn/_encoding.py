@@ -43,17 +43,17 @@ class Runner:
         self.encoder = encoder
         tensors = list(chain(encoder.parameters(), encoder.buffers()))
         self.device = tensors[0].device if tensors else device or torch.device("cpu")
-        self._dtype = next((t.dtype for t in tensors if t.is_floating_point()), torch.float32)
+        self.dtype = next((t.dtype for t in tensors if t.is_floating_point()), torch.float32)
         lookups = torch.nn.Embedding | torch.nn.EmbeddingBag
-        self._takes_indices = any(isinstance(part, lookups) for part in encoder.modules())
-        is_perceptron = isinstance(unwrapped(encoder), Perceptron)
-        self._takes_float64 = is_perceptron and self.device.type != "mps"
+        self.takes_indices = any(isinstance(part, lookups) for part in encoder.modules())
+        self.is_perceptron = isinstance(unwrapped(encoder), Perceptron)
+        self._takes_float64 = self.is_perceptron and self.device.type != "mps"
 
     def send(self, *blocks: NDArray[Any]) -> Tensor:
         """The rows on the device: a copy, so that an encoder that works in place harms none."""
         rows = np.ascontiguousarray(np.concatenate(blocks))
-        dtype = self._dtype
-        if self._takes_indices and rows.dtype.kind in "iu":
+        dtype = self.dtype
+        if self.takes_indices and rows.dtype.kind in "iu":
             dtype = torch.int64
         elif self._takes_float64 and not np.can_cast(rows.dtype, np.float32):
             dtype = torch.float64

@@ -55,7 +55,7 @@ def read_input(
     def read() -> Array | None:
         own["rows"] = rows = as_rows(X, workers)
         own["labels"] = labels_of(rows, y)
-        return None if ids is None else _checked_ids(ids, rows)
+        return None if ids is None else checked_ids(ids, rows)
 
     parts = ranks.gather(read)
     data = TrainingSet(own["rows"], own["labels"], ranks)
@@ -67,8 +67,8 @@ def read_input(
     return data, np.concatenate(given) if data.sharded else given[0]
 
 
-def _checked_ids(ids: IdsLike, rows: Rows) -> Array:
-    """Refuses now what the forest would refuse only after the training."""
+def checked_ids(ids: IdsLike, rows: Rows) -> Array:
+    """Refuses one id for two rows, before any training or learning."""
     array = id_array(as_ids(ids, len(rows)))
     _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
     for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):

@@ -141,7 +141,7 @@ class Perceptron(torch.nn.Module):
         if (tiny & varies).any():
             # A slight shift would swamp the other columns, so these stay in their training range.
             seen = (np.stack([moments.low, moments.high]) - moments.mean) * gain
-            bounds = np.where(tiny, seen, np.finfo("f").max * np.array([[-1], [1]]))
+            bounds = np.where(tiny, seen, [[-np.inf], [np.inf]])
             self.bounds = torch.from_numpy(bounds).to(self.gain)
 
     def forward(self, x: Tensor) -> Tensor:

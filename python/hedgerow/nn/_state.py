@@ -16,7 +16,7 @@ from hedgerow.forest._columns import saved_names
 from hedgerow.forest._ids import as_ids
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn._devices import limit_threads_after_fork, resolve_device
-from hedgerow.nn._encoding import Runner
+from hedgerow.nn._encoding import Runner, unwrapped
 from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import WIDTHS, Perceptron, default_dropout
@@ -64,7 +64,7 @@ def _is_default(encoder: Perceptron) -> bool:
 
 def _check_match(encoder: torch.nn.Module, memory: Memory) -> None:
     """Weights that load do not prove that the caller's module computes what the saved one did."""
-    forest = memory.forest
+    forest, encoder = memory.forest, unwrapped(encoder)
     if isinstance(encoder, Perceptron):
         sizes = math.prod(memory.row_shape), forest.n_features_in_
         if (encoder.n_features, encoder.widths[-1]) != sizes:
@@ -82,16 +82,16 @@ def _check_match(encoder: torch.nn.Module, memory: Memory) -> None:
 
 def _encoder_state(encoder: torch.nn.Module) -> dict[str, Any]:
     """The weights, and either the perceptron's arguments or the name of the caller's class."""
-    built_in = None
+    encoder, built_in = unwrapped(encoder), None
     if type(encoder) is Perceptron:
         built_in = {name: getattr(encoder, name) for name in ("n_features", "widths", "dropout")}
-    weights = {name: _to_array(value) for name, value in encoder.state_dict().items()}
+    weights = {_plain(name): _to_array(value) for name, value in encoder.state_dict().items()}
     return {"class": type(encoder).__name__, "perceptron": built_in, "weights": weights}
 
 
 def _restore_encoder(state: dict[str, Any], supplied: object) -> torch.nn.Module:
     """A module with the saved weights: a copy of `supplied`, or else a perceptron."""
-    weights = {name: _to_tensor(name, value) for name, value in state["weights"].items()}
+    weights = {_plain(name): _to_tensor(value) for name, value in state["weights"].items()}
     # Layers draw initial weights, which must not move the caller's generator.
     with torch.random.fork_rng([]):
         if supplied is None:
@@ -101,7 +101,7 @@ def _restore_encoder(state: dict[str, Any], supplied: object) -> torch.nn.Module
         else:
             raise ValueError(f"encoder must be a torch.nn.Module, got {supplied!r:.80}")
     try:
-        encoder.load_state_dict(weights)
+        encoder.load_state_dict({_wrapped(name, encoder): w for name, w in weights.items()})
     except RuntimeError as error:
         raise ValueError(
             f"encoder must have the layers of the saved {state['class']}, got a "
@@ -123,7 +123,12 @@ def _perceptron(state: dict[str, Any], weights: dict[str, Any]) -> Perceptron:
     ):
         if getattr(weights[f"layers.{depth}.weight"], "shape", None) != (after, before):
             raise ValueError(f"the encoder's layer {depth} must have shape {(after, before)}")
-    if not all(isinstance(value, Tensor) and value.isfinite().all() for value in weights.values()):
+    # A column without bounds has infinite ones.
+    if not all(
+        isinstance(value, Tensor)
+        and (~value.isnan() if name == "bounds" else value.isfinite()).all()
+        for name, value in weights.items()
+    ):
         raise ValueError("the encoder's weights must be finite")
     dtype = weights["layers.0.weight"].dtype
     if not dtype.is_floating_point:
@@ -138,7 +143,24 @@ def _to_array(value: object) -> object:
     return to_numpy(value).copy()
 
 
-def _to_tensor(name: object, value: object) -> object:
+def _to_tensor(value: object) -> object:
+    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+
+
+def _plain(name: object) -> str:
+    """A weight's name without the wrappers that `torch.compile` puts around modules."""
     if not isinstance(name, str):
         raise ValueError(f"the encoder's weights must have names, got {name!r:.80}")
-    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+    return ".".join(part for part in name.split(".") if part != "_orig_mod")
+
+
+def _wrapped(name: str, encoder: torch.nn.Module) -> str:
+    """The reverse of `_plain`, for this module."""
+    parts: list[str] = []
+    module: Any = encoder
+    for part in name.split("."):
+        if module is not (inner := unwrapped(module)):
+            parts.append("_orig_mod")
+        parts.append(part)
+        module = getattr(inner, part, None)
+    return ".".join(parts)

@@ -1,0 +1,117 @@
+"""A trained model as one torch module, in operations that every device and ONNX have."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hedgerow import BoundaryTree
+from hedgerow._types import Array, Ints
+from hedgerow.nn._corrections import REACH
+from hedgerow.nn._devices import without_autocast
+from hedgerow.nn._encoding import Runner, unwrapped
+
+# Bounds the differences that are held at once to batch × this × width.
+_CORRECTIONS_AT_ONCE = 128
+
+
+class TreeModule(torch.nn.Module):
+    """Maps rows to indices into ``classes_``, or to -1 where the embedding is not finite.
+
+    The nodes of all trees are numbered together. Each step of the descent is unrolled, so the
+    graph has no branch that depends on the data.
+    """
+
+    roots: Tensor
+    neighborhoods: Tensor  # by node: itself, its children, and itself again as padding
+    points: Tensor
+    labels: Tensor
+    correction_points: Tensor
+    correction_labels: Tensor
+
+    def __init__(
+        self,
+        encoder: torch.nn.Module,
+        trees: Sequence[BoundaryTree],
+        corrections: tuple[Array, Ints],
+        n_classes: int,
+    ) -> None:
+        super().__init__()
+        runner = Runner(encoder)
+        self.encoder = copy.deepcopy(unwrapped(encoder)).requires_grad_(False)
+        self._takes_indices, self._is_perceptron = runner.takes_indices, runner.is_perceptron
+        self._dtype, self._n_classes = runner.dtype, n_classes
+        roots = np.cumsum([0, *map(len, trees)])[:-1]
+        shifted = [
+            np.where(t.parent < 0, -1, t.parent + r) for t, r in zip(trees, roots, strict=True)
+        ]
+        neighborhoods, self._widths = _neighborhoods(np.concatenate(shifted))
+        arrays = {
+            "roots": roots,
+            "neighborhoods": neighborhoods,
+            "points": np.concatenate([tree.points for tree in trees]),
+            "labels": np.concatenate([tree.labels for tree in trees]),
+            "correction_points": corrections[0],
+            "correction_labels": corrections[1],
+        }
+        for name, array in arrays.items():
+            self.register_buffer(name, torch.tensor(array, device=runner.device))
+        self.eval()
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Class indices of shape (B,) for rows of shape (B, ...)."""
+        with without_autocast(x.device):
+            queries = self._embed(x)
+            nodes = self.roots.expand(queries.shape[0], -1)
+            # A node that is nearest in its neighborhood stays so, and ends the descent.
+            for width in self._widths:
+                candidates = self.neighborhoods[:, :width][nodes]
+                nearest = _squared(queries[:, None, None], self.points[candidates]).argmin(2, True)
+                nodes = candidates.gather(2, nearest).squeeze(2)
+            squared = _squared(queries[:, None], self.points[nodes])
+            answers = self._vote(self.labels[nodes], squared.sqrt())
+            if len(self.correction_labels):
+                answers = self._correct(answers, queries, squared.amin(1))
+            return torch.where(squared[:, 0].isfinite(), answers, -1)
+
+    def _embed(self, x: Tensor) -> Tensor:
+        if self._takes_indices and not x.is_floating_point():
+            x = x.to(torch.int64, copy=True)
+        elif not self._is_perceptron:
+            x = x.to(self._dtype, copy=True)
+        elif not x.is_floating_point() and x.element_size() > 2 and x.device.type != "mps":
+            x = x.double()  # keeps the digits of large integers
+        embedded: Tensor = self.encoder(x)
+        return embedded.reshape(x.shape[0], self.points.shape[1]).to(self.points.dtype)
+
+    def _vote(self, labels: Tensor, distances: Tensor) -> Tensor:
+        if len(self.roots) == 1:
+            return labels[:, 0]
+        nearest = distances.amin(1, keepdim=True)
+        weights = torch.where(distances == nearest, 1, nearest / distances)
+        totals = weights.new_zeros(labels.shape[0], self._n_classes)
+        return totals.scatter_add(1, labels, weights).argmax(1)
+
+    def _correct(self, answers: Tensor, queries: Tensor, squared: Tensor) -> Tensor:
+        parts = torch.split(self.correction_points, _CORRECTIONS_AT_ONCE)
+        gaps = torch.cat([_squared(queries[:, None], part) for part in parts], 1)
+        labels = self.correction_labels[gaps.argmin(1)]
+        return torch.where(gaps.amin(1) <= REACH**2 * squared, labels, answers)
+
+
+def _squared(a: Tensor, b: Tensor) -> Tensor:
+    return (a - b).square().sum(-1)
+
+
+def _neighborhoods(parent: Ints) -> tuple[Ints, list[int]]:
+    """The padded table, and the size of the largest neighborhood at each level above the last."""
+    lists, depth = [[node] for node in range(len(parent))], np.zeros(len(parent), dtype=np.int64)
+    for node in np.flatnonzero(parent >= 0).tolist():
+        lists[parent[node]].append(node)
+        depth[node] = depth[parent[node]] + 1
+    widths = np.zeros(depth.max() + 1, dtype=np.int64)
+    np.maximum.at(widths, depth, list(map(len, lists)))
+    table = [nodes + nodes[:1] * (widths.max() - len(nodes)) for nodes in lists]
+    return np.array(table, dtype=np.int64), widths[:-1].tolist()

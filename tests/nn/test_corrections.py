@@ -1,0 +1,126 @@
+"""Rows taught after training hold, and leave the other answers alone."""
+
+import copy
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch import nn
+
+from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
+from tests.nn.test_updates import assert_inputs_agree, noise
+
+
+def teach_errors_on_even_rows(model, X, y):
+    """The points of accuracy that the odd rows lose."""
+    before = model.score(X[1::2], y[1::2])
+    wrong = 2 * np.flatnonzero(model.predict(X[::2]) != y[::2])
+    assert len(wrong) > 50
+    model.partial_fit(X[wrong], y[wrong])
+    np.testing.assert_array_equal(model.predict(X[wrong]), y[wrong])
+    return 100 * (before - model.score(X[1::2], y[1::2]))
+
+
+@pytest.mark.parametrize("trees", [1, 3])
+def test_corrections_hold_and_cost_other_rows_nothing(trees, make):
+    random = np.random.default_rng(0)
+    y = random.integers(20, size=5000)
+    X = 4 * np.eye(20)[y] + random.normal(size=(5000, 20)) * random.uniform(0.3, 1.6, (5000, 1))
+    model = make(nn.Identity(), n_estimators=trees).fit(X[:2000], y[:2000])
+    assert teach_errors_on_even_rows(model, X[2000:], y[2000:]) <= 0.3
+
+
+@pytest.mark.skipif("HEDGEROW_DATA" not in os.environ, reason="needs HEDGEROW_DATA")
+def test_corrections_on_clinc150():
+    with np.load(Path(os.environ["HEDGEROW_DATA"]) / "data" / "clinc150.npz") as data:
+        X, y, X_val, y_val = (data[k] for k in ("X_train", "y_train", "X_val", "y_val"))
+    model = Learned(epochs=2, batch_size=256, random_state=0).fit(X, y)
+    assert teach_errors_on_even_rows(model, X_val, y_val) <= 0.3
+
+
+@pytest.fixture
+def line():
+    """Class "a" at 0 and "b" at 12, and a correction to "b" at 3."""
+    model = Learned(nn.Identity(), random_state=0).fit([[0.0], [12.0]], ["a", "b"])
+    return model.partial_fit([[3.0]], ["b"], ids=["fix"])
+
+
+def test_a_correction_answers_within_half_the_distance_to_the_node(line):
+    X = [[1.9], [2.0], [3.5], [11.0]]
+    assert line.predict(X).tolist() == ["a", "b", "b", "b"]
+    assert line.predict_proba(X).argmax(1).tolist() == [0, 1, 1, 1]
+    assert line.explain(X).ids[:, 0].tolist() == [0, "fix", "fix", 1]
+    np.testing.assert_allclose(line.novelty(X), [1.9, 1, 0.5, 1], rtol=1e-6)
+    assert [line.decision_path(x).tolist() for x in X[:2]] == [[0], [0, "fix"]]
+    assert line.example_ids_.tolist() == line.estimators_[0].ids.tolist() == [0, 1, "fix"]
+    assert line.get_examples(["fix"]).tolist() == [[3]]
+    assert line.n_samples_seen_ == 3
+
+
+def test_a_row_that_a_correction_takes_can_be_taught_back(line):
+    assert line.partial_fit([[2.5]], ["a"]).predict([[2.5], [3]]).tolist() == ["a", "b"]
+
+
+def test_relabeling_and_forgetting_a_correction(line):
+    assert line.relabel("fix", "a").predict([[3]]) == "a"
+    assert line.relabel("fix", "new").predict([[3], [1.9]]).tolist() == ["new", "new"]
+    with pytest.warns(UserWarning, match=r"no example left of the classes \['new'\]"):
+        assert line.forget(["fix", "unknown"]) == 1
+    assert line.predict([[3]]) == "a"
+    assert_inputs_agree(line)
+
+
+def test_a_correction_takes_over_when_its_class_loses_its_node(line):
+    assert line.forget(1) == 1
+    assert line.predict([[1.9], [50]]).tolist() == ["b", "b"]
+
+
+def test_a_refused_batch_leaves_the_corrections_as_they_were(line):
+    for labels, ids in [(["b", "b"], ["x", "fix"]), ([1, 2], None)]:
+        with pytest.raises(ValueError, match=r"'fix'|another kind"):
+            line.partial_fit([[-5.0], [4.0]], labels, ids=ids)
+    assert (line.example_ids_.tolist(), line.n_samples_seen_) == ([0, 1, "fix"], 3)
+
+
+def test_the_newest_label_answers_though_the_encoder_rounds_differently(make, blobs):
+    encoder = nn.Identity()
+    encoder.register_forward_hook(lambda _, __, out: out + 1e-6 * torch.randn_like(out))
+    model, x = make(encoder).fit(*blobs), [[9.0, 0, 0, 0, 0, 0]]
+    for label in (1, 2, 2, 3, 0, 1):
+        assert set(model.partial_fit(x, [label]).predict(x * 20)) == {label}
+    assert len(model.example_ids_) == 5
+
+
+@pytest.mark.filterwarnings("ignore:the model has no example left")
+@settings(max_examples=20)
+@given(seed=st.integers(0, 2**32), trees=st.integers(1, 3), cuts=st.integers(1, 40))
+def test_every_stored_row_holds_whatever_comes_later(seed, trees, cuts):
+    random = np.random.default_rng(seed)
+    X = random.integers(8, size=(70, 2)).astype(np.float32)  # with repeated rows
+    y = np.append(np.arange(30) % 3, random.integers(5, size=40))  # and new classes
+    model = Learned(nn.Identity(), n_estimators=trees, random_state=0).fit(X[:30], y[:30])
+    whole, taught = copy.deepcopy(model).partial_fit(X[30:], y[30:]), {}
+    for part in np.array_split(np.arange(30, 70), cuts):
+        wrong = model.predict(X[part[:1]]) != y[part[0]]
+        model.partial_fit(X[part], y[part])
+        for row in part:
+            if (wrong and row == part[0]) or tuple(X[row]) in taught:
+                taught[tuple(X[row])] = y[row]
+    np.testing.assert_array_equal(whole.explain(X).ids, model.explain(X).ids)
+    for each in (model, whole.rebuild()):
+        assert_inputs_agree(each)
+        np.testing.assert_array_equal(
+            each.predict(X), each.classes_[each.predict_proba(X).argmax(1)]
+        )
+        assert [each.predict([x])[0] for x in taught] == list(taught.values())
+
+
+def test_max_nodes_drops_the_oldest_corrections_first(make, blobs):
+    model, (X, _) = make(max_nodes=10).fit(*blobs), noise(20)
+    nodes, y = model.example_ids_.tolist(), (model.predict(X) + 1) % 4
+    assert model.partial_fit(X, y).example_ids_.tolist() == [*nodes, *range(414, 420)]
+    np.testing.assert_array_equal(model.predict(X[-6:]), y[-6:])
