@@ -26,7 +26,7 @@ class Peer:
 
     def __init__(self, X, y, device, seed=0, **options):
         torch.manual_seed(seed)
-        self.recipe = DifferentiableBoundaryTreeClassifier(**options)._recipe(torch.device(device))
+        self.recipe = DifferentiableBoundaryTreeClassifier(**options)._training_settings(torch.device(device))
         self.X, self.y = torch.tensor(X, device=device), torch.tensor(y, device=device).long()
         self.encoder = Perceptron(X.shape[1]).fit_scale(X).to(device)
         self.head = torch.nn.Linear(20, int(y.max()) + 1, device=device)

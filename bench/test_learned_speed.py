@@ -11,7 +11,7 @@ from bench.figures import best_time, timed
 from bench.learned import SampledTrees, SoftmaxHead, each_device
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
 from hedgerow.nn import select_tree
-from hedgerow.nn._encoding import Runner
+from hedgerow.nn._encoding import EncoderRunner
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._rows import as_rows
 from hedgerow.nn._training import Trainer
@@ -47,7 +47,7 @@ def test_epoch(name, mixed, device, benchmark, figures):
     X, y, *_ = datasets.load(name)
     peer = SoftmaxHead(X, y, device, epochs=1, mixed_precision=mixed)
     theirs, _ = best_time(finished(peer.fit, device), rounds=2)
-    runner = Runner(peer.encoder)
+    runner = EncoderRunner(peer.encoder)
     data = TrainingSet(as_rows(X), y, Ranks(False, runner.device))
 
     def epoch():

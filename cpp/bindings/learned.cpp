@@ -15,12 +15,12 @@ using Numbers = Array<std::int64_t>;
 py::tuple select_tree(const Array<float>& points, const Numbers& labels, const Numbers& rows,
                       const Numbers& parent, std::size_t max_nodes, std::size_t min_gain) {
   if (points.ndim() != 2) throw std::invalid_argument("points must have shape (rows, columns)");
-  const learned::Sample sample{view(points), view(labels),
-                               static_cast<std::size_t>(points.shape(1))};
-  learned::Choice tree{{rows.data(), rows.data() + rows.size()},
-                       {parent.data(), parent.data() + parent.size()}};
+  const learned::LabeledPoints sample{view(points), view(labels),
+                                      static_cast<std::size_t>(points.shape(1))};
+  learned::TreeNodes tree{{rows.data(), rows.data() + rows.size()},
+                          {parent.data(), parent.data() + parent.size()}};
   run_job(1, {}, [&](Job& job) {
-    if (tree.rows.empty()) tree = learned::typical_rows(sample, job);
+    if (tree.rows.empty()) tree = learned::central_rows(sample, job);
     learned::grow(sample, tree, {max_nodes, min_gain}, job);
   });
   return py::make_tuple(to_array(std::move(tree.rows)), to_array(std::move(tree.parent)));

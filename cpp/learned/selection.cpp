@@ -9,7 +9,7 @@
 namespace hedgerow::learned {
 namespace {
 
-using Rows = std::vector<std::size_t>;
+using Positions = std::vector<std::size_t>;
 
 // Separate sums let the compiler use vectors without reordering anything.
 float squared_distance(std::span<const float> a, std::span<const float> b) {
@@ -27,7 +27,7 @@ float squared_distance(std::span<const float> a, std::span<const float> b) {
 }
 
 // The row nearest the geometric median, which unlike the mean ignores a few far rows.
-std::size_t central_row(const Sample& sample, const Rows& rows, Job& job) {
+std::size_t central_row(const LabeledPoints& sample, const Positions& rows, Job& job) {
   constexpr int kRounds = 6;
   std::vector<float> center(sample.width);
   std::vector<double> gaps(rows.size(), 1);
@@ -55,7 +55,7 @@ std::size_t central_row(const Sample& sample, const Rows& rows, Job& job) {
 // child is known from one distance to each of them.
 class Grower {
  public:
-  Grower(const Sample& sample, Choice& tree, Job& job)
+  Grower(const LabeledPoints& sample, TreeNodes& tree, Job& job)
       : sample_(sample),
         tree_(tree),
         job_(job),
@@ -108,7 +108,7 @@ class Grower {
       reached_[visit.row] = node;
     }
     // The rows that moved no longer pass through the older branches.
-    for (Rows below = children_[parent]; !below.empty();) {
+    for (Positions below = children_[parent]; !below.empty();) {
       const std::size_t other = below.back();
       below.pop_back();
       if (std::erase_if(visits_[other], [&](Visit v) { return reached_[v.row] == node; }) != 0) {
@@ -144,16 +144,16 @@ class Grower {
     }
   }
 
-  const Sample& sample_;
-  Choice& tree_;
+  const LabeledPoints& sample_;
+  TreeNodes& tree_;
   Job& job_;
-  std::vector<Rows> children_;
+  std::vector<Positions> children_;
   std::vector<std::vector<Visit>> visits_;
-  Rows reached_;
+  Positions reached_;
   std::vector<bool> is_node_;
 };
 
-void check(const Sample& sample) {
+void check(const LabeledPoints& sample) {
   if (sample.size() == 0 || sample.points.size() != sample.size() * sample.width) {
     throw std::invalid_argument("points must have one row for each label, and at least one");
   }
@@ -164,7 +164,7 @@ void check(const Sample& sample) {
   }
 }
 
-void check(const Choice& tree, std::size_t rows) {
+void check(const TreeNodes& tree, std::size_t rows) {
   bool sound = !tree.rows.empty() && tree.rows.size() == tree.parent.size() && tree.parent[0] == -1;
   for (std::size_t node = 0; sound && node < tree.rows.size(); ++node) {
     sound = tree.rows[node] >= 0 && std::cmp_less(tree.rows[node], rows) &&
@@ -175,14 +175,14 @@ void check(const Choice& tree, std::size_t rows) {
 
 }  // namespace
 
-Choice typical_rows(const Sample& sample, Job& job) {
+TreeNodes central_rows(const LabeledPoints& sample, Job& job) {
   check(sample);
-  std::vector<Rows> classes(static_cast<std::size_t>(std::ranges::max(sample.labels)) + 1);
+  std::vector<Positions> classes(static_cast<std::size_t>(std::ranges::max(sample.labels)) + 1);
   for (std::size_t row = 0; row < sample.size(); ++row) {
     classes[static_cast<std::size_t>(sample.labels[row])].push_back(row);
   }
-  Choice tree;
-  for (const Rows& rows : classes) {
+  TreeNodes tree;
+  for (const Positions& rows : classes) {
     if (rows.empty()) continue;
     tree.parent.push_back(tree.rows.empty() ? -1 : 0);
     tree.rows.push_back(static_cast<std::int64_t>(central_row(sample, rows, job)));
@@ -190,7 +190,7 @@ Choice typical_rows(const Sample& sample, Job& job) {
   return tree;
 }
 
-void grow(const Sample& sample, Choice& tree, Limits limits, Job& job) {
+void grow(const LabeledPoints& sample, TreeNodes& tree, Limits limits, Job& job) {
   // Bounds a round's cost, and is enough to meet any patch of errors that matters.
   constexpr std::size_t kTrials = 256;
   check(sample);

@@ -10,7 +10,7 @@
 namespace hedgerow::learned {
 
 // Labeled points to choose from. Labels are class indices, below the number of rows.
-struct Sample {
+struct LabeledPoints {
   std::span<const float> points;  // row-major
   std::span<const std::int64_t> labels;
   std::size_t width;
@@ -22,7 +22,7 @@ struct Sample {
 };
 
 // A tree over some rows of a sample. The root comes first, and a parent before its children.
-struct Choice {
+struct TreeNodes {
   std::vector<std::int64_t> rows;
   std::vector<std::int64_t> parent;
 };
@@ -33,11 +33,11 @@ struct Limits {
 };
 
 // The most central row of each class: one is the root, and the others are its children.
-Choice typical_rows(const Sample& sample, Job& job);
+TreeNodes central_rows(const LabeledPoints& sample, Job& job);
 
 // Attaches rows by the rule of a boundary tree, but only those that put at least `min_gain` more
 // rows of the sample right than wrong. A row with a wrong label gains nothing, so it stays out.
 // Rows are tried in the sample's order.
-void grow(const Sample& sample, Choice& tree, Limits limits, Job& job);
+void grow(const LabeledPoints& sample, TreeNodes& tree, Limits limits, Job& job);
 
 }  // namespace hedgerow::learned

@@ -19,10 +19,10 @@ from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._labels import numbers_of
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _querying
-from hedgerow.nn._encoding import Runner, check_embedded
+from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._fitting import Fitted, labels_of
 from hedgerow.nn._module import TreeModule
-from hedgerow.nn._rows import Rows, as_rows
+from hedgerow.nn._rows import RowSource, as_rows
 
 
 class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -229,7 +229,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit")
         return self._fitted
 
-    def _rows(self, fitted: Fitted, X: Any) -> Rows:
+    def _rows(self, fitted: Fitted, X: Any) -> RowSource:
         X = prepared(self, X)
         rows = as_rows(X, whole_number("num_workers", self.num_workers, 0))
         expected = fitted.memory.row_shape
@@ -244,5 +244,5 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         return rows
 
     def _embed(self, fitted: Fitted, X: Any) -> NDArray[np.float32]:
-        rows = X if isinstance(X, Rows) else self._rows(fitted, X)
-        return check_embedded(Runner(fitted.encoder).embed(rows.blocks()))
+        rows = X if isinstance(X, RowSource) else self._rows(fitted, X)
+        return check_embedded(EncoderRunner(fitted.encoder).embed(rows.blocks()))

@@ -19,7 +19,7 @@ from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
 from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._selection import check_max_nodes
-from hedgerow.nn._training import Recipe
+from hedgerow.nn._training import TrainingSettings
 from hedgerow.nn._walk import UNREACHED, check_objectives
 from hedgerow.storage._saveable import Saveable, saved_parameters
 
@@ -140,13 +140,13 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        recipe = self._recipe(resolve_device(self.device))
+        settings = self._training_settings(resolve_device(self.device))
         workers = whole_number("num_workers", self.num_workers, 0)
-        ranks = Ranks(switch("distributed", self.distributed), recipe.device)
+        ranks = Ranks(switch("distributed", self.distributed), settings.device)
         seed = ranks.agree(lambda: draw_seed(self.random_state))
         columns = column_names(X)
         data, names = _fitting.read_input(X, y, ids, workers, ranks)
-        fitted = _fitting.fit(self.encoder, data, names, recipe, seed, bool(self.verbose))
+        fitted = _fitting.fit(self.encoder, data, names, settings, seed, bool(self.verbose))
         install(self, fitted.memory.row_shape[0], columns, _fitted=fitted)
         return self
 
@@ -259,12 +259,12 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         max_nodes = whole_number("max_nodes", self.max_nodes, 1, MAX_NODES, optional=True)
         return whole_number("n_estimators", self.n_estimators, 1, MAX_TREES), max_nodes or None
 
-    def _recipe(self, device: torch.device) -> Recipe:
+    def _training_settings(self, device: torch.device) -> TrainingSettings:
         if self.encoder is not None and not isinstance(self.encoder, torch.nn.Module):
             raise ValueError(f"encoder must be a torch.nn.Module or None, got {self.encoder!r:.80}")
         mixed = switch("mixed_precision", self.mixed_precision)
         n_estimators, max_nodes = self._limits()
-        return Recipe(
+        return TrainingSettings(
             objective=check_objectives(self.objective),
             growth=one_of("growth", self.growth, ("selected", "inserted")),
             unreached=one_of("unreached", self.unreached, UNREACHED),
@@ -292,6 +292,6 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         parameters, fitted, feature_names = _state.read(state, supplied.get("encoder"))
         self = cls.__new__(cls)
         DifferentiableBoundaryTreeClassifier.__init__(self, **parameters)
-        self._recipe(torch.device("cpu"))
+        self._training_settings(torch.device("cpu"))
         install(self, fitted.memory.row_shape[0], feature_names, _fitted=fitted)
         return self

@@ -14,7 +14,7 @@ from hedgerow import BoundaryTree, Explanation
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.forest._labels import numbers_of
-from hedgerow.nn._selection import Layout
+from hedgerow.nn._selection import TreeNodes
 
 # A correction answers within this fraction of the distance to the node that the trees reach.
 # On held-out rows of clinc150, 0.3 to 0.6 gain accuracy, and 0.9 loses it.
@@ -68,12 +68,12 @@ class Corrections:
         kept = [row for row, name in enumerate(self.ids) if name not in names]
         return type(self)([self.ids[row] for row in kept], self.points[kept], self.labels[kept])
 
-    def as_leaves(self, tree: BoundaryTree, place: dict[Any, int]) -> Layout:
+    def as_leaves(self, tree: BoundaryTree, place: dict[Any, int]) -> TreeNodes:
         """The tree over the rows in `place`, with each correction under the node it reaches."""
         names = tree.ids.tolist()
         new = self.without(set(names))
         rows = np.array([place[name] for name in names + new.ids], dtype=np.int64)
-        return Layout(
+        return TreeNodes(
             rows, np.append(tree.parent, tree.query(new.points)[0]) if new else tree.parent
         )
 

@@ -35,7 +35,7 @@ def check_embedded(
     return points
 
 
-class Runner:
+class EncoderRunner:
     """Feeds arrays to an encoder. A module without tensors of its own runs on `device`."""
 
     def __init__(self, encoder: torch.nn.Module, device: torch.device | None = None) -> None:

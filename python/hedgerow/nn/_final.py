@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._types import Ints
-from hedgerow.nn._encoding import Runner
-from hedgerow.nn._selection import Layout, as_tree, choose, insert
-from hedgerow.nn._training import SAMPLE_ROWS, Recipe
+from hedgerow.nn._encoding import EncoderRunner
+from hedgerow.nn._selection import TreeNodes, as_tree, insert, select
+from hedgerow.nn._training import SAMPLE_ROWS, TrainingSettings
 from hedgerow.nn._training_set import Sampler, TrainingSet
 
 # Judges a gain of a thousandth well enough, and bounds memory whatever the size of the data.
@@ -19,46 +19,52 @@ class Pool:
     """A large sample in the final embedding, on which trees are grown and compared."""
 
     def __init__(
-        self, runner: Runner, data: TrainingSet, trained: Layout | None, random: np.random.Generator
+        self,
+        runner: EncoderRunner,
+        data: TrainingSet,
+        trained: TreeNodes | None,
+        random: np.random.Generator,
     ) -> None:
         self._random, self._trained = random, None
         positions = Sampler(data.codes, random).draw(_POOL_ROWS)
         if trained:
             positions = np.concatenate([trained.rows, positions[~np.isin(positions, trained.rows)]])
-            self._trained = Layout(np.arange(len(trained.rows)), trained.parent)
+            self._trained = TreeNodes(np.arange(len(trained.rows)), trained.parent)
         self.positions: Ints = positions
         self.codes: Ints = data.codes[positions]
         self.points: NDArray[np.float32] = data.embed(runner, positions)
 
-    def trees(self, recipe: Recipe) -> list[Layout]:
+    def trees(self, settings: TrainingSettings) -> list[TreeNodes]:
         """The trees, over the training set's positions, the best first."""
-        layouts = self._inserted(recipe) if recipe.growth == "inserted" else self._selected(recipe)
-        return [Layout(self.positions[rows], parent) for rows, parent in layouts]
+        trees = (
+            self._inserted(settings) if settings.growth == "inserted" else self._selected(settings)
+        )
+        return [TreeNodes(self.positions[rows], parent) for rows, parent in trees]
 
-    def _inserted(self, recipe: Recipe) -> list[Layout]:
-        sampler, layouts = Sampler(self.codes, self._random), []
-        for _ in range(_INSERTED_TREES + recipe.n_estimators - 1):
+    def _inserted(self, settings: TrainingSettings) -> list[TreeNodes]:
+        sampler, trees = Sampler(self.codes, self._random), []
+        for _ in range(_INSERTED_TREES + settings.n_estimators - 1):
             some = sampler.draw(SAMPLE_ROWS)
-            rows, parent = insert(self.points[some], self.codes[some], recipe.max_nodes)
-            layouts.append(Layout(some[rows], parent))
-        layouts.sort(key=lambda layout: self._cost(layout, recipe.min_gain))
-        return layouts[: recipe.n_estimators]
+            rows, parent = insert(self.points[some], self.codes[some], settings.max_nodes)
+            trees.append(TreeNodes(some[rows], parent))
+        trees.sort(key=lambda shape: self._cost(shape, settings.min_gain))
+        return trees[: settings.n_estimators]
 
-    def _selected(self, recipe: Recipe) -> list[Layout]:
-        def grow(start: Layout | None) -> Layout:
-            return choose(self.points, self.codes, recipe.max_nodes, recipe.min_gain, start)
+    def _selected(self, settings: TrainingSettings) -> list[TreeNodes]:
+        def grow(start: TreeNodes | None) -> TreeNodes:
+            return select(self.points, self.codes, settings.max_nodes, settings.min_gain, start)
 
         candidates = [grow(self._trained), grow(None)] if self._trained else [grow(None)]
-        layouts = [min(candidates, key=lambda layout: self._cost(layout, recipe.min_gain))]
+        trees = [min(candidates, key=lambda shape: self._cost(shape, settings.min_gain))]
         # The others start from the central rows of small samples, so that they differ.
         sampler, n_classes = Sampler(self.codes, self._random), int(self.codes.max()) + 1
-        for _ in range(recipe.n_estimators - 1):
+        for _ in range(settings.n_estimators - 1):
             some = sampler.draw(min(SAMPLE_ROWS, len(self.codes)) // 4)
-            top = choose(self.points[some], self.codes[some], n_classes, recipe.min_gain)
-            layouts.append(grow(Layout(some[top.rows], top.parent)))
-        return layouts
+            top = select(self.points[some], self.codes[some], n_classes, settings.min_gain)
+            trees.append(grow(TreeNodes(some[top.rows], top.parent)))
+        return trees
 
-    def _cost(self, layout: Layout, min_gain: float) -> float:
-        tree = as_tree(self.points[layout.rows], self.codes[layout.rows], layout)
+    def _cost(self, shape: TreeNodes, min_gain: float) -> float:
+        tree = as_tree(self.points[shape.rows], self.codes[shape.rows], shape)
         wrong = tree.labels[tree.query(self.points)[0]] != self.codes
         return float(wrong.mean()) + min_gain * len(tree)

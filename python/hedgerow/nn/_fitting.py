@@ -12,15 +12,15 @@ from hedgerow._types import Array
 from hedgerow.forest._ids import IdsLike, as_ids, id_array, id_codes
 from hedgerow.forest._labels import labels_for
 from hedgerow.nn._devices import limit_threads_after_fork
-from hedgerow.nn._encoding import Runner, unwrapped
+from hedgerow.nn._encoding import EncoderRunner, unwrapped
 from hedgerow.nn._final import Pool
-from hedgerow.nn._memory import Memory, adopt, distinct_rows
+from hedgerow.nn._memory import Memory, distinct_rows, forest_from_shapes
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import Rows, as_rows
+from hedgerow.nn._rows import RowSource, as_rows
 from hedgerow.nn._scores import class_distances, fit_temperature
 from hedgerow.nn._selection import check_max_nodes
-from hedgerow.nn._training import Recipe, Trainer, seeded
+from hedgerow.nn._training import Trainer, TrainingSettings, seeded
 from hedgerow.nn._training_set import TrainingSet
 
 _TEMPERATURE_ROWS = 2000
@@ -34,7 +34,7 @@ class Fitted(NamedTuple):
     history: list[dict[str, float]]
 
 
-def labels_of(rows: Rows, y: Any) -> Array:
+def labels_of(rows: RowSource, y: Any) -> Array:
     """`y`, or else the labels that a Dataset yields, checked."""
     given = rows.labels() if y is None else y
     if given is None:
@@ -67,7 +67,7 @@ def read_input(
     return data, np.concatenate(given) if data.sharded else given[0]
 
 
-def checked_ids(ids: IdsLike, rows: Rows) -> Array:
+def checked_ids(ids: IdsLike, rows: RowSource) -> Array:
     """Refuses one id for two rows, before any training or learning."""
     array = id_array(as_ids(ids, len(rows)))
     _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
@@ -86,23 +86,25 @@ def fit(
     given: torch.nn.Module | None,
     data: TrainingSet,
     ids: Array,
-    recipe: Recipe,
+    settings: TrainingSettings,
     seed: int,
     verbose: bool,
 ) -> Fitted:
-    check_max_nodes(recipe.max_nodes, len(data.classes))
+    check_max_nodes(settings.max_nodes, len(data.classes))
     random = np.random.default_rng(seed)
     # Each rank drops other units. They all start from the first one's weights.
     own_seed = seed + data.ranks.rank
-    with seeded(own_seed, recipe.device), torch.inference_mode(False), torch.enable_grad():
-        runner = _prepare(given, data, recipe.device)
-        trainer = Trainer(runner, data, recipe, random)
+    with seeded(own_seed, settings.device), torch.inference_mode(False), torch.enable_grad():
+        runner = _prepare(given, data, settings.device)
+        trainer = Trainer(runner, data, settings, random)
         pool = Pool(runner, data, trainer.run(verbose), random)
-        layouts = pool.trees(recipe)
-        kept, shapes = distinct_rows(layouts)
+        trees = pool.trees(settings)
+        kept, shapes = distinct_rows(trees)
         inputs = data.take(kept)
         points = data.ranks.agree(lambda: runner.embed(as_rows(inputs).blocks()))
-    forest = adopt(points, data.labels[kept], ids[kept], shapes, recipe.max_nodes, seed, len(data))
+    forest = forest_from_shapes(
+        points, data.labels[kept], ids[kept], shapes, settings.max_nodes, seed, len(data)
+    )
     some = slice(-_TEMPERATURE_ROWS, None)
     distances = class_distances(pool.points[some], points, data.codes[kept], len(data.classes))
     temperature = fit_temperature(distances, pool.codes[some])
@@ -110,7 +112,9 @@ def fit(
     return Fitted(runner.encoder, memory, trainer.history)
 
 
-def _prepare(given: torch.nn.Module | None, data: TrainingSet, device: torch.device) -> Runner:
+def _prepare(
+    given: torch.nn.Module | None, data: TrainingSet, device: torch.device
+) -> EncoderRunner:
     """A copy of the encoder on the device, scaled, and the same on every rank."""
     first = data.take(np.zeros(1, dtype=np.int64))
     size = math.prod(first.shape)
@@ -118,10 +122,10 @@ def _prepare(given: torch.nn.Module | None, data: TrainingSet, device: torch.dev
     inner = unwrapped(encoder)
     if isinstance(inner, Perceptron) and inner.n_features != size:
         raise ValueError(f"X must have the encoder's {inner.n_features} values a row, got {size}")
-    moments = data.survey(measure=isinstance(inner, Perceptron) and not inner.scaled)
+    moments = data.scan(measure=isinstance(inner, Perceptron) and not inner.scaled)
     if moments and isinstance(inner, Perceptron):
         inner._set_scale(moments)
-    runner = Runner(encoder.to(device), device)
+    runner = EncoderRunner(encoder.to(device), device)
     try:
         runner.embed([first])  # Lazy layers take their shapes here.
     except RuntimeError as error:

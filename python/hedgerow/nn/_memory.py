@@ -24,22 +24,22 @@ from hedgerow.forest._ids import CoreIds, as_ids, id_array
 from hedgerow.forest._labels import numbers_of, united
 from hedgerow.forest._tree import tree_of
 from hedgerow.nn._corrections import Corrections
-from hedgerow.nn._rows import Rows
-from hedgerow.nn._selection import Layout
+from hedgerow.nn._rows import RowSource
+from hedgerow.nn._selection import TreeNodes
 
 _LONGEST_WINDOW = 1024
 
 
-def distinct_rows(layouts: Sequence[Layout]) -> tuple[Array, list[tuple[Array, Array]]]:
+def distinct_rows(trees: Sequence[TreeNodes]) -> tuple[Array, list[tuple[Array, Array]]]:
     """The rows that some tree holds, in order of first use, and the trees over those."""
-    every = np.concatenate([layout.rows for layout in layouts])
+    every = np.concatenate([shape.rows for shape in trees])
     rows, first = np.unique(every, return_index=True)
     order = np.argsort(first)
     place = np.argsort(order)
-    return rows[order], [(place[np.searchsorted(rows, own)], parent) for own, parent in layouts]
+    return rows[order], [(place[np.searchsorted(rows, own)], parent) for own, parent in trees]
 
 
-def adopt(
+def forest_from_shapes(
     points: Array,
     labels: Array,
     ids: Array,
@@ -80,9 +80,15 @@ class Memory:
         self._inputs = dict(zip(forest.example_ids_.tolist(), map(np.copy, inputs), strict=True))
         # The ids that `fit` selected, as opposed to those that a stream left behind.
         self._chosen = set(forest.example_ids_[chosen].tolist())
+        self._trained: set[Any] = set()  # their classes, during an update
 
     def learn(
-        self, rows: Rows, points: Array, labels: Array, ids: CoreIds | None, declared: Array | None
+        self,
+        rows: RowSource,
+        points: Array,
+        labels: Array,
+        ids: CoreIds | None,
+        declared: Array | None,
     ) -> None:
         core.check_values(points)
         with self._changing():
@@ -105,7 +111,9 @@ class Memory:
             finally:
                 self._keep_inputs(rows, position)
 
-    def _learn_in_order(self, rows: Rows, points: Array, labels: Array, names: list[Any]) -> None:
+    def _learn_in_order(
+        self, rows: RowSource, points: Array, labels: Array, names: list[Any]
+    ) -> None:
         """Each wrong row changes the later answers, so only a short window is asked at a time."""
         start, size = 0, 16
         while start < len(points):
@@ -137,33 +145,37 @@ class Memory:
         self, name: Any, row: Array, point: Array, label: Array, is_new: bool = True
     ) -> None:
         """Keep one row as a correction, and in the trees too if it belongs there."""
-        forest, corrections = self.engine.forest, self.corrections
+        forest, corrections, size = self.engine.forest, self.corrections, self.engine.forest.size
         # The same row under another id, perhaps with other rounding, is replaced.
-        reached = self.forest.explain(point[None]).ids[0].tolist() if forest.size else []
+        reached = self.forest.explain(point[None]).ids[0].tolist() if size else []
         near = [corrections.ids[corrections.nearest(point[None])[0][0]]] if corrections else []
-        twins = [n for n in [*reached, *near] if np.array_equal(self._inputs.get(n, ()), row)]
-        point = self._point(twins[0]) if twins else point
-        is_repeat = is_new and bool(set(near) & set(twins)) and self._has_label(near[0], label)
+        twins = {n for n in [*reached, *near] if np.array_equal(self._inputs.get(n, ()), row)}
+        point = self._point(next(iter(twins))) if twins else point
+        is_repeat = is_new and not twins.isdisjoint(near) and self._has_label(near[0], label)
+        is_node = name in self._inputs and name in forest.ids().tolist()
+        if twins or name in self._inputs:
+            corrections = corrections.without({name, *twins})
         self._inputs.setdefault(name, row.copy())
-        if set(reached) & set(twins) or self._belongs_in_trees(name, label):
+        # A class that `fit` gave no node needs ground of its own, and a full tree must evict.
+        is_inserted = is_node or not twins.isdisjoint(reached) or self._room() < 1
+        is_inserted = is_inserted or label.tolist()[0] not in self._trained
+        if is_inserted:
             self.engine.learn_labels(point[None], label, ids=[name], is_new=is_new)
         elif is_new:
             with self.engine.lock.writing:
                 forest.seen += 1
         if not is_repeat:
             number = int(numbers_of(label, forest.classes)[0])
-            others = corrections.without({name, *twins})
-            self.corrections = others.added(name, point, number, forest.classes)
+            self.corrections = corrections.added(name, point, number, forest.classes)
         self._trim()
+        if is_inserted and forest.size <= size:  # Some node was relabeled, replaced or evicted.
+            self._promote()
+            self._trained = self._trained_classes()
 
-    def _belongs_in_trees(self, name: Any, label: Array) -> bool:
-        """A class that `fit` gave no node needs ground of its own, and a full tree must evict."""
+    def _trained_classes(self) -> set[Any]:
         forest = self.engine.forest
-        ids = forest.ids().tolist()
-        trained = forest.targets()[[other in self._chosen for other in ids]]
-        return (
-            name in ids or numbers_of(label, forest.classes)[0] not in trained or self._room() < 1
-        )
+        chosen = [name in self._chosen for name in forest.ids().tolist()]
+        return _held(forest.targets()[chosen], forest.classes)
 
     def _has_label(self, name: Any, label: Array) -> bool:
         stored = self.corrections.labels[[self.corrections.ids.index(name)]]
@@ -210,7 +222,6 @@ class Memory:
             points = [self._point(name) for name in names]
             for row, name in enumerate(names):
                 self._store(name, self._inputs[name], points[row], labels[[row]], is_new=False)
-            self._promote()
 
     def _promote(self) -> None:
         """Insert the corrections of any class that has lost its last node."""
@@ -316,6 +327,7 @@ class Memory:
         """Holds the lock, and afterwards drops the inputs of examples that have gone."""
         with self.engine.lock.updating:
             before = self.engine.forest.targets(), self.engine.forest.classes
+            self._trained = self._trained_classes()
             try:
                 yield
             finally:
@@ -330,7 +342,7 @@ class Memory:
                 "with them: teach it other rows of those classes with partial_fit"
             )
 
-    def _keep_inputs(self, rows: Rows, position: dict[Any, int]) -> None:
+    def _keep_inputs(self, rows: RowSource, position: dict[Any, int]) -> None:
         forest = self.engine.forest
         new = [name for name in forest.ids().tolist() if name not in self._inputs]
         try:
@@ -346,12 +358,12 @@ class Memory:
         self.engine.forest.targets([n for n in names if n not in corrected])  # Refuses unknown ids.
         return names
 
-    def _top(self, tree: int, place: dict[Any, int], max_nodes: int | None) -> Layout:
+    def _top(self, tree: int, place: dict[Any, int], max_nodes: int | None) -> TreeNodes:
         """The oldest nodes of a tree, as far as `fit` chose them; at least the root."""
         names = self.engine.forest.node_ids(tree).tolist()[:max_nodes]
         size = max(1, [*(name in self._chosen for name in names), False].index(False))
         rows = np.array([place[name] for name in names[:size]], dtype=np.int64)
-        return Layout(rows, self.engine.forest.node_parents(tree)[:size])
+        return TreeNodes(rows, self.engine.forest.node_parents(tree)[:size])
 
 
 def _held(targets: Array, classes: Array) -> set[Any]:

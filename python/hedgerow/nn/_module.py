@@ -11,7 +11,7 @@ from hedgerow import BoundaryTree
 from hedgerow._types import Array, Ints
 from hedgerow.nn._corrections import REACH
 from hedgerow.nn._devices import without_autocast
-from hedgerow.nn._encoding import Runner, unwrapped
+from hedgerow.nn._encoding import EncoderRunner, unwrapped
 
 # Bounds the differences that are held at once to batch × this × width.
 _CORRECTIONS_AT_ONCE = 128
@@ -39,7 +39,7 @@ class TreeModule(torch.nn.Module):
         n_classes: int,
     ) -> None:
         super().__init__()
-        runner = Runner(encoder)
+        runner = EncoderRunner(encoder)
         self.encoder = copy.deepcopy(unwrapped(encoder)).requires_grad_(False)
         self._takes_indices, self._is_perceptron = runner.takes_indices, runner.is_perceptron
         self._dtype, self._n_classes = runner.dtype, n_classes

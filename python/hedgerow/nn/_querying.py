@@ -1,5 +1,7 @@
 """Answers for embedded rows, from the trees and the corrections together."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hedgerow import Explanation
@@ -8,7 +10,7 @@ from hedgerow._types import Array, Floats
 from hedgerow.forest._labels import numbers_of
 from hedgerow.nn._corrections import REACH
 from hedgerow.nn._memory import Memory
-from hedgerow.nn._scores import class_distances, graded
+from hedgerow.nn._scores import class_distances, class_probabilities
 
 
 def predict(memory: Memory, points: Array) -> Array:
@@ -51,9 +53,8 @@ def fractions(memory: Memory, points: Array) -> tuple[Floats, Array]:
     with engine.lock.reading:
         forest = engine.forest
         is_vote = forest.settings.trees > 1
-        votes, classes = engine.vote(
-            core.Forest.fractions if is_vote else core.Forest.winners, points
-        )
+        ask: Callable[..., Array] = core.Forest.fractions if is_vote else core.Forest.winners
+        votes, classes = engine.vote(ask, points)
         nodes, labels = forest.node_rows(0), forest.node_targets(0)
         by_trees = memory.forest.explain(points) if corrections else None
     numbers = numbers_of(corrections.labels, classes)
@@ -66,4 +67,4 @@ def fractions(memory: Memory, points: Array) -> tuple[Floats, Array]:
     if corrections:
         corrected = class_distances(points, corrections.points, numbers, len(classes))
         distances = np.minimum(distances, corrected / REACH)
-    return graded(distances, votes, memory.temperature), classes
+    return class_probabilities(distances, votes, memory.temperature), classes

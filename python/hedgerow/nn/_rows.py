@@ -21,7 +21,7 @@ Block = NDArray[Any]
 _BLOCK_ROWS, _BLOCK_VALUES = 512, 1 << 22
 
 
-class Rows(ABC):
+class RowSource(ABC):
     """Rows of one shape, by position."""
 
     shape: tuple[int, ...]  # of one row
@@ -54,14 +54,14 @@ class Rows(ABC):
     def take(self, positions: Ints) -> Block:
         return np.concatenate(list(self.blocks(positions)))
 
-    def probe(self) -> bytes:
+    def fingerprint(self) -> bytes:
         """A digest of a few rows, to tell copies of the data from shards. Empty if rows vary."""
         some = np.linspace(0, len(self) - 1, 32).astype(np.int64)
         first, again = (self.take(some).tobytes() for _ in range(2))
         return hashlib.sha256(first).digest() if first == again else b""
 
 
-class ArrayRows(Rows):
+class ArrayRows(RowSource):
     def __init__(self, array: Block) -> None:
         self._array = array
         self.shape = array.shape[1:]
@@ -73,7 +73,7 @@ class ArrayRows(Rows):
         return (_torch_ready(self._array[batch]) for batch in batches)
 
 
-class DatasetRows(Rows):
+class DatasetRows(RowSource):
     """A map-style Dataset whose items are rows, or tuples that start with a row and its label."""
 
     def __init__(self, dataset: Dataset[Any], workers: int = 0) -> None:
@@ -134,7 +134,7 @@ class SpooledRows(ArrayRows):
         return None if self._labels[0] is None else self._labels
 
 
-def as_rows(X: Any, workers: int = 0) -> Rows:
+def as_rows(X: Any, workers: int = 0) -> RowSource:
     if isinstance(X, DataLoader):
         raise TypeError(
             "X must be an array, a tensor or a Dataset, got a DataLoader: pass .dataset"

@@ -13,7 +13,7 @@ from hedgerow._types import Ints
 Table = NDArray[np.float64]
 _BLOCK_VALUES = 1 << 20
 # The encoder has seen the rows that set the temperature, so they are taken to be this unreliable.
-_DOUBT = 0.01
+_SMOOTHING = 0.01
 
 
 def class_distances(
@@ -31,7 +31,7 @@ def class_distances(
     return table
 
 
-def graded(distances: Table, answers: Ints, temperature: float) -> Table:
+def class_probabilities(distances: Table, answers: Ints, temperature: float) -> Table:
     """A softmax of minus the distances, in which each row's answer comes first."""
     logits = (distances.min(axis=1, keepdims=True) - distances) / temperature
     # Where the descent missed a nearer class, the two come out nearly even.
@@ -49,7 +49,7 @@ def fit_temperature(distances: Table, labels: Ints) -> float:
     def loss(log_temperature: float) -> float:
         scores = log_softmax(gaps / (-unit * np.exp(log_temperature)), axis=1)
         true = scores[np.arange(len(labels)), labels]
-        return float(-(1 - _DOUBT) * true.mean() - _DOUBT * scores.mean())
+        return float(-(1 - _SMOOTHING) * true.mean() - _SMOOTHING * scores.mean())
 
     best = minimize_scalar(loss, bounds=(-7, 3), method="bounded", options={"xatol": 0.01})
     return unit * float(np.exp(best.x))

@@ -15,7 +15,7 @@ from hedgerow.forest._rows import as_rows, to_numpy
 from hedgerow.forest._tree import tree_from_nodes
 
 
-class Layout(NamedTuple):
+class TreeNodes(NamedTuple):
     """A tree without coordinates: each node's row and parent."""
 
     rows: Ints
@@ -61,8 +61,8 @@ def select_tree(
         raise ValueError(f"points must be finite, got NaN or infinity in row {finite.argmin()}")
     classes, codes = np.unique(y, return_inverse=True)
     check_max_nodes(max_nodes, len(classes))
-    rows, parent = choose(X, codes, max_nodes, finite_number("min_gain", min_gain, below=1))
-    return as_tree(X[rows], y[rows], Layout(rows, parent))
+    rows, parent = select(X, codes, max_nodes, finite_number("min_gain", min_gain, below=1))
+    return as_tree(X[rows], y[rows], TreeNodes(rows, parent))
 
 
 def check_max_nodes(max_nodes: object, n_classes: int) -> None:
@@ -72,21 +72,21 @@ def check_max_nodes(max_nodes: object, n_classes: int) -> None:
         )
 
 
-def choose(
+def select(
     points: NDArray[Any],
     codes: Ints,
     max_nodes: int | None,
     min_gain: float,
-    start: Layout | None = None,
-) -> Layout:
+    start: TreeNodes | None = None,
+) -> TreeNodes:
     """Grow `start`, or else a tree of each class's central row."""
-    rows, parent = start or Layout(*np.empty((2, 0), dtype=np.int64))
+    rows, parent = start or TreeNodes(*np.empty((2, 0), dtype=np.int64))
     limit = min(max_nodes or len(points), len(points))
     least = max(3, math.ceil(min_gain * len(points)))
-    return Layout(*learned.select_tree(points, codes, rows, parent, limit, least))
+    return TreeNodes(*learned.select_tree(points, codes, rows, parent, limit, least))
 
 
-def insert(points: NDArray[Any], codes: Ints, max_nodes: int | None) -> Layout:
+def insert(points: NDArray[Any], codes: Ints, max_nodes: int | None) -> TreeNodes:
     """The boundary tree of these rows in this order, with every class in it."""
     tree = BoundaryTree()
     tree.insert(points, codes)
@@ -98,8 +98,8 @@ def insert(points: NDArray[Any], codes: Ints, max_nodes: int | None) -> Layout:
     size = np.count_nonzero(is_spare.cumsum() <= (max_nodes or len(points)) - len(classes))
     absent = first_row[~np.isin(classes, codes[rows[:size]])]
     parent = np.concatenate([tree.parent[:size], np.zeros_like(absent)])
-    return Layout(np.concatenate([rows[:size], absent]), parent)
+    return TreeNodes(np.concatenate([rows[:size], absent]), parent)
 
 
-def as_tree(points: NDArray[Any], labels: Ints, layout: Layout) -> BoundaryTree:
-    return tree_from_nodes(as_rows(points), labels, layout.rows, layout.parent)
+def as_tree(points: NDArray[Any], labels: Ints, shape: TreeNodes) -> BoundaryTree:
+    return tree_from_nodes(as_rows(points), labels, shape.rows, shape.parent)

@@ -16,7 +16,7 @@ from hedgerow.forest._columns import saved_names
 from hedgerow.forest._ids import as_ids
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn._devices import limit_threads_after_fork, resolve_device
-from hedgerow.nn._encoding import Runner, unwrapped
+from hedgerow.nn._encoding import EncoderRunner, unwrapped
 from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import WIDTHS, Perceptron, default_dropout
@@ -70,7 +70,10 @@ def _check_match(encoder: torch.nn.Module, memory: Memory) -> None:
         if (encoder.n_features, encoder.widths[-1]) != sizes:
             raise ValueError(f"the encoder must map {sizes[0]} values to {sizes[1]}")
     elif len(first := as_ids(forest.example_ids_[:1])):
-        found, saved = Runner(encoder).embed([memory.inputs(first)]), forest.get_examples(first)
+        found, saved = (
+            EncoderRunner(encoder).embed([memory.inputs(first)]),
+            forest.get_examples(first),
+        )
         if found.shape != saved.shape:
             raise ValueError(f"encoder must give {saved.size} values a row, got {found.size}")
         if not np.linalg.norm(found - saved) <= 0.05 * np.linalg.norm(saved):

@@ -15,10 +15,10 @@ from hedgerow._progress import progress
 from hedgerow._types import Ints
 from hedgerow.nn._devices import upload
 from hedgerow.nn._distances import distance_table
-from hedgerow.nn._encoding import Runner
+from hedgerow.nn._encoding import EncoderRunner
 from hedgerow.nn._loss import BoundaryTreeLoss, TargetWeights
 from hedgerow.nn._rows import Block
-from hedgerow.nn._selection import Layout, as_tree, choose, insert
+from hedgerow.nn._selection import TreeNodes, as_tree, insert, select
 from hedgerow.nn._training_set import Sampler, TrainingSet
 from hedgerow.nn._tree_index import TreeIndex, make_index, path_masks
 from hedgerow.nn._walk import Walk, needs_paths, simplify
@@ -37,7 +37,7 @@ _ROUND_STEPS = 8
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingSettings:
     """The classifier's settings, checked and resolved."""
 
     objective: tuple[str, ...]
@@ -68,13 +68,15 @@ def rate_at(step: int, steps: int) -> float:
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 
 
-def make_optimizer(parameters: Sequence[torch.nn.Parameter], recipe: Recipe) -> torch.optim.AdamW:
+def make_optimizer(
+    parameters: Sequence[torch.nn.Parameter], settings: TrainingSettings
+) -> torch.optim.AdamW:
     groups = [
-        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
+        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
     ]
     fused = all(p.device.type in ("cpu", "cuda") and p.is_floating_point() for p in parameters)
-    return torch.optim.AdamW(groups, recipe.learning_rate, fused=fused)
+    return torch.optim.AdamW(groups, settings.learning_rate, fused=fused)
 
 
 @contextmanager
@@ -92,57 +94,61 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 class Trainer:
     """Trains an encoder in place. All ranks draw the same batches, and each takes its part."""
 
-    _layout: Layout  # the current tree, over positions in the training set
+    _tree: TreeNodes  # the current tree, over positions in the training set
     _index: TreeIndex
     _node_rows: Block
 
     def __init__(
-        self, runner: Runner, data: TrainingSet, recipe: Recipe, random: np.random.Generator
+        self,
+        runner: EncoderRunner,
+        data: TrainingSet,
+        settings: TrainingSettings,
+        random: np.random.Generator,
     ) -> None:
         self.history: list[dict[str, float]] = []
-        self._runner, self._data, self._recipe, self._random = runner, data, recipe, random
+        self._runner, self._data, self._settings, self._random = runner, data, settings, random
         self._sampler = Sampler(data.codes, random)
         self._parameters = [p for p in runner.encoder.parameters() if p.requires_grad]
         self._loss = BoundaryTreeLoss(
-            recipe.objective,
-            label_smoothing=recipe.label_smoothing,
-            pull=recipe.pull,
-            unreached=recipe.unreached,
+            settings.objective,
+            label_smoothing=settings.label_smoothing,
+            pull=settings.pull,
+            unreached=settings.unreached,
         )
-        self._passes, self._batches = count_batches(len(data), recipe.batch_size)
-        self._steps, self._step = recipe.epochs * self._passes * self._batches, 0
+        self._passes, self._batches = count_batches(len(data), settings.batch_size)
+        self._steps, self._step = settings.epochs * self._passes * self._batches, 0
 
-    def run(self, verbose: bool) -> Layout | None:
+    def run(self, verbose: bool) -> TreeNodes | None:
         """The tree that the encoder was last fitted to, or None if there was nothing to train."""
-        data, recipe = self._data, self._recipe
-        if not recipe.epochs or not self._parameters:
+        data, settings = self._data, self._settings
+        if not settings.epochs or not self._parameters:
             return None
-        optimizer = make_optimizer(self._parameters, recipe)
+        optimizer = make_optimizer(self._parameters, settings)
         sample = self._sampler.draw(SAMPLE_ROWS)
         points = data.embed(self._runner, sample)
         with progress(verbose and not data.ranks.rank, "Training", self._steps, "steps") as report:
-            for epoch in range(recipe.epochs):
-                if recipe.growth == "inserted" or epoch < _REBUILDING * recipe.epochs:
+            for epoch in range(settings.epochs):
+                if settings.growth == "inserted" or epoch < _REBUILDING * settings.epochs:
                     self._build_tree(sample, points)
                 for _ in self._epoch(optimizer):
                     if report:
                         report(self._step)
-                sample, layout = self._sampler.draw(SAMPLE_ROWS), self._layout
-                both = data.embed(self._runner, np.concatenate([sample, layout.rows]))
+                sample, shape = self._sampler.draw(SAMPLE_ROWS), self._tree
+                both = data.embed(self._runner, np.concatenate([sample, shape.rows]))
                 points, nodes = np.split(both, [len(sample)])
-                tree = as_tree(nodes, data.codes[layout.rows], layout)
+                tree = as_tree(nodes, data.codes[shape.rows], shape)
                 wrong = tree.labels[tree.query(points)[0]] != data.codes[sample]
                 self.history[-1].update(error=float(wrong.mean()), nodes=len(tree))
         optimizer.zero_grad()
-        return self._layout
+        return self._tree
 
     def _build_tree(self, sample: Ints, points: NDArray[np.float32]) -> None:
-        codes, limit = self._data.codes[sample], self._recipe.max_nodes
-        if self._recipe.growth == "inserted":
+        codes, limit = self._data.codes[sample], self._settings.max_nodes
+        if self._settings.growth == "inserted":
             rows, parent = insert(points, codes, limit)
         else:
-            rows, parent = choose(points, codes, limit, _TRAINING_GAIN)
-        self._layout = Layout(sample[rows], parent)
+            rows, parent = select(points, codes, limit, _TRAINING_GAIN)
+        self._tree = TreeNodes(sample[rows], parent)
         self._index = make_index(parent, codes[rows], 0, self._runner.device)
         self._node_rows = self._data.take(sample[rows])
 
@@ -157,7 +163,7 @@ class Trainer:
         steps = zip(data.read(parts), scales, strict=True)
         total = torch.zeros((), device=runner.device)
         for start in range(0, len(parts), _ROUND_STEPS):
-            if start and self._recipe.growth == "inserted":
+            if start and self._settings.growth == "inserted":
                 sample = self._sampler.draw(SAMPLE_ROWS)
                 self._build_tree(sample, data.embed(runner, sample))
             runner.encoder.train()
@@ -170,7 +176,7 @@ class Trainer:
                     total += loss.detach()
                 data.ranks.add_gradients(self._parameters)
                 for group in optimizer.param_groups:
-                    group["lr"] = self._recipe.learning_rate * rate_at(self._step, self._steps)
+                    group["lr"] = self._settings.learning_rate * rate_at(self._step, self._steps)
                 optimizer.step()
                 self._step += 1
                 yield
@@ -187,12 +193,12 @@ class Trainer:
     def _forward(self, rows: Block, weights: TargetWeights) -> Tensor:
         """The sum of the rows' losses."""
         runner, index = self._runner, self._index
-        mixed = self._recipe.mixed_precision
+        mixed = self._settings.mixed_precision
         with torch.autocast(runner.device.type, torch.bfloat16) if mixed else nullcontext():
             embedded = runner(runner.send(rows, self._node_rows))
         embedded = embedded.to(torch.promote_types(embedded.dtype, torch.float32))
         queries, nodes = embedded.split_with_sizes([len(rows), len(self._node_rows)])
         distances = distance_table(queries, nodes, None, "euclidean")
-        objectives = simplify(self._recipe.objective, index)
+        objectives = simplify(self._settings.objective, index)
         masks = path_masks(distances, index) if needs_paths(objectives) else None
         return self._loss._terms(Walk(distances, 1.0, index, masks), objectives, weights).sum()

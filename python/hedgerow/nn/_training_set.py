@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._types import Ints
-from hedgerow.nn._encoding import Runner, check_embedded
+from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._perceptron import Moments
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import Block, Rows
+from hedgerow.nn._rows import Block, RowSource
 
 # Enough to find a typical row of a rare class.
 _LEAST_OF_A_CLASS = 8
@@ -22,13 +22,15 @@ class TrainingSet:
     With several ranks, every method but `own` and `read` must be called by all of them.
     """
 
-    def __init__(self, rows: Rows, labels: NDArray[Any], ranks: Ranks) -> None:
+    def __init__(self, rows: RowSource, labels: NDArray[Any], ranks: Ranks) -> None:
         self.ranks, self._rows = ranks, rows
-        marks = ranks.gather(lambda: (rows.shape, labels, rows.probe() if ranks.size > 1 else b""))
-        shapes, parts, probes = zip(*marks, strict=True)
+        summaries = ranks.gather(
+            lambda: (rows.shape, labels, rows.fingerprint() if ranks.size > 1 else b"")
+        )
+        shapes, parts, fingerprints = zip(*summaries, strict=True)
         if len(set(shapes)) > 1:
             raise ValueError(f"X must have rows of one shape on all ranks, got {shapes}")
-        same = len(set(probes)) == 1 and all(np.array_equal(part, labels) for part in parts)
+        same = len(set(fingerprints)) == 1 and all(np.array_equal(part, labels) for part in parts)
         self.sharded = not same
         self._first = sum(map(len, parts[: ranks.rank])) if self.sharded else 0
         self.labels = np.concatenate(parts) if self.sharded else labels
@@ -52,15 +54,15 @@ class TrainingSet:
     def take(self, positions: Ints) -> Block:
         return self._collect(positions, self._rows.take)
 
-    def embed(self, runner: Runner, positions: Ints) -> NDArray[np.float32]:
+    def embed(self, runner: EncoderRunner, positions: Ints) -> NDArray[np.float32]:
         self.ranks.copy_first(runner.encoder.buffers())
         points = self._collect(positions, lambda own: runner.embed(self._rows.blocks(own)))
         return check_embedded(points, positions)
 
-    def survey(self, measure: bool) -> Moments | None:
+    def scan(self, measure: bool) -> Moments | None:
         """Check every row, and with `measure` return the columns' statistics."""
 
-        def scan() -> Moments | None:
+        def scan_own() -> Moments | None:
             own = self.own(np.arange(len(self))) - self._first
             if measure and len(own):
                 return Moments.pooled(map(Moments.of, self._rows.blocks(own)))
@@ -68,7 +70,7 @@ class TrainingSet:
                 pass
             return None
 
-        parts = [part for part in self.ranks.gather(scan) if part]
+        parts = [part for part in self.ranks.gather(scan_own) if part]
         return Moments.pooled(parts) if parts else None
 
     def _collect(self, positions: Ints, compute: Callable[[Ints], Block]) -> Block:
