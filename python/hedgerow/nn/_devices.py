@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-import hedgerow
+from hedgerow import _PID
 
 _FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
 
@@ -54,7 +54,7 @@ def without_autocast(device: torch.device) -> AbstractContextManager[object]:
 
 def limit_threads_after_fork() -> None:
     # A child that asks for the OpenMP threads of its parent waits for them forever.
-    if torch.get_num_threads() > 1 and (os.getpid() != hedgerow._PID or _forked_before_import()):
+    if torch.get_num_threads() > 1 and (os.getpid() != _PID or _forked_before_import()):
         torch.set_num_threads(1)
 
 
