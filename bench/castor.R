@@ -1,24 +1,38 @@
-# Times castor on a tree and labels: Rscript castor.R TREE LABELS CLASSES RATE OUT
-# RATE is a number or "auto". OUT receives the CPU seconds, the rate, the log-likelihood and the
-# tips' posteriors.
+# Times castor on a tree and labels: Rscript castor.R TASK TREE LABELS CLASSES RATES OUT
+#
+# TASK is "tips" (hsp_mk_model), "ancestors" (asr_mk_model) or "fit" (fit_mk, from one start).
+# LABELS holds one trait after another. RATES is a model to fit, such as ER or ARD, or a matrix by
+# rows, with commas. OUT receives the CPU seconds, and then for each trait the log-likelihood,
+# the matrix by rows, and for "tips" their posteriors.
 suppressMessages(library(castor))
 arguments <- commandArgs(trailingOnly = TRUE)
-tree <- read_tree(file = arguments[1])
+task <- arguments[1]
+tree <- read_tree(file = arguments[2])
 # castor orders the tips in its own way. Tip "t7" is entry 7 of the labels and of the posteriors.
 places <- as.integer(substring(tree$tip.label, 2)) + 1
-labels <- readBin(arguments[2], "integer", length(places))[places]
-classes <- as.integer(arguments[3])
+traits <- matrix(readBin(arguments[3], "integer", file.size(arguments[3]) / 4), length(places))
+traits <- ifelse(traits < 0, NA, traits + 1L)[places, , drop = FALSE]
+classes <- as.integer(arguments[4])
 
+model <- arguments[5]
 rates <- NULL
-if (arguments[4] != "auto") {
-  rates <- matrix(as.numeric(arguments[4]), classes, classes)
-  diag(rates) <- -(classes - 1) * rates[1, 2]
+if (grepl(",", model)) {
+  rates <- matrix(as.numeric(strsplit(model, ",")[[1]]), classes, byrow = TRUE)
+  model <- "ER"
 }
-used <- system.time(
-  result <- hsp_mk_model(tree, ifelse(labels < 0, NA, labels + 1L), classes, rate_model = "ER",
-                         transition_matrix = rates, root_prior = "flat", check_input = FALSE)
-)
-stopifnot(result$success)
-posteriors <- t(result$likelihoods[order(places), ])
-seconds <- used[["user.self"]] + used[["sys.self"]]
-writeBin(c(seconds, result$transition_matrix[1, 2], result$loglikelihood, posteriors), arguments[5])
+solve <- function(states) {
+  if (task == "fit") {
+    return(fit_mk(tree, classes, states, rate_model = model, root_prior = "flat", Ntrials = 1,
+                  check_input = FALSE, verbose = FALSE))
+  }
+  method <- if (task == "tips") hsp_mk_model else asr_mk_model
+  method(tree, states, classes, rate_model = model, transition_matrix = rates, root_prior = "flat",
+         check_input = FALSE)
+}
+used <- system.time(results <- lapply(seq_len(ncol(traits)), function(i) solve(traits[, i])))
+answers <- lapply(results, function(result) {
+  stopifnot(result$success)
+  posteriors <- if (task == "tips") t(result$likelihoods[order(places), ])
+  c(result$loglikelihood, t(result$transition_matrix), posteriors)
+})
+writeBin(c(used[["user.self"]] + used[["sys.self"]], unlist(answers)), arguments[6])

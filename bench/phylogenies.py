@@ -43,3 +43,16 @@ def evolve(tree, n_classes, rate, rng, known=0.1):
         source = source[source]
     classes = rng.integers(n_classes, size=len(tree))[source[tree.leaves]]
     return np.where(rng.random(len(classes)) < known, classes, -1)
+
+
+def evolve_unequally(tree, rates, rng, known=1.0):
+    """The same under a rate matrix, for a tree whose parents come first."""
+    speed = rates.sum(axis=1).max()
+    steps = np.cumsum(np.diag(1 - rates.sum(axis=1) / speed) + rates / speed, axis=1)
+    events = rng.poisson(speed * tree.lengths)
+    classes = np.full(len(tree), rng.integers(len(rates)))
+    for node, (parent, count) in enumerate(zip(tree.parent.tolist(), events.tolist(), strict=True)):
+        classes[node] = classes[parent]
+        for _ in range(count):
+            classes[node] = steps[classes[node], :-1].searchsorted(rng.random())
+    return np.where(rng.random(len(tree.leaves)) < known, classes[tree.leaves], -1)

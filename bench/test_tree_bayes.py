@@ -18,10 +18,11 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from bench.figures import timed
-from bench.phylogenies import evolve, shaped, yule
+from bench.phylogenies import evolve, evolve_unequally, shaped, yule
 from hedgerow import read_tree, tree_bayes, tree_nearest_neighbor
 
 pytestmark = pytest.mark.benchmark(timer=time.process_time)
@@ -59,24 +60,48 @@ def rscript():
     return found
 
 
+@pytest.fixture
+def castor(rscript, tmp_path):
+    """Returns castor's seconds, and for each trait its log-likelihood, matrix and posteriors."""
+
+    def castor(task, tree, traits, n_classes, rates):
+        by_name = np.argsort([int(name[1:]) for name in tree.names[tree.leaves]])
+        np.array(traits, np.int32)[:, by_name].copy().tofile(tmp_path / "labels")
+        (tmp_path / "tree").write_text(tree.to_newick() + "\n")
+        if not isinstance(rates, str):
+            rates = ",".join(map(repr, rates.ravel().tolist()))
+        script, out = Path(__file__).with_name("castor.R"), tmp_path / "out"
+        arguments = [script, task, tmp_path / "tree", tmp_path / "labels", n_classes, rates, out]
+        subprocess.run([rscript, *map(str, arguments)], check=True)
+        answer = np.fromfile(out)
+        rows, end = answer[1:].reshape(len(traits), -1), 1 + n_classes**2
+        proba = rows[:, end:].reshape(len(traits), -1, n_classes) if task == "tips" else None
+        matrices = rows[:, 1:end].reshape(-1, n_classes, n_classes)
+        return (
+            answer[0],
+            rows[:, 0],
+            matrices,
+            proba if proba is None else proba[:, by_name.argsort()],
+        )
+
+    return castor
+
+
 @pytest.mark.parametrize("fit", [False, True], ids=["fixed", "fitted"])
 @pytest.mark.parametrize("n_classes", [2, 10])
-def test_against_castor(benchmark, figures, rscript, newick, tmp_path, n_classes, fit):
+def test_against_castor(benchmark, figures, castor, newick, n_classes, fit):
     tree = read_tree(newick)
     true_rate = MUTATIONS / n_classes / tree.lengths.mean()
     labels = evolve(tree, n_classes, true_rate, np.random.default_rng(1))
     rate = "auto" if fit else float(true_rate)
     ours, result = timed(benchmark, lambda: tree_bayes(tree, labels, rate), rounds=5)
 
-    by_name = np.argsort([int(name[1:]) for name in tree.names[tree.leaves]])
-    labels[by_name].astype(np.int32).tofile(tmp_path / "labels")
-    script = Path(__file__).with_name("castor.R")
-    arguments = [script, newick, tmp_path / "labels", n_classes, rate, tmp_path / "out"]
-    subprocess.run([rscript, *map(str, arguments)], check=True)
-    answer = np.fromfile(tmp_path / "out")
-    (theirs, their_rate, log_likelihood), proba = answer[:3], answer[3:].reshape(TIPS, n_classes)
-    difference = np.abs(result.proba[tree.leaves[by_name]] - proba)
-    assert result.rate == pytest.approx(their_rate, rel=1e-2)
+    rates = "ER" if fit else result.rate_matrix
+    theirs, (log_likelihood,), (matrix,), (proba,) = castor(
+        "tips", tree, [labels], n_classes, rates
+    )
+    difference = np.abs(result.proba[tree.leaves] - proba)
+    assert result.rate == pytest.approx(matrix[0, 1], rel=1e-2)
     assert result.log_likelihood == pytest.approx(log_likelihood, rel=1e-3)
     assert difference.mean() < 1e-2
     figures.add(
@@ -84,6 +109,55 @@ def test_against_castor(benchmark, figures, rscript, newick, tmp_path, n_classes
         theirs / ours,
         at_least=30 if fit else 50,
         detail=f"{ours:.3f} s, {theirs:.1f} s; posteriors differ by up to {difference.max():.2g}",
+    )
+
+
+def unequal_rates(tree, n_classes, rng):
+    rates = rng.uniform(0.3, 1.7, (n_classes, n_classes)) * (1 - np.eye(n_classes))
+    return rates * MUTATIONS / n_classes / tree.lengths.mean()
+
+
+@pytest.mark.parametrize("fit", [False, True], ids=["given", "fitted"])
+def test_a_matrix_against_castor(benchmark, figures, castor, fit):
+    """Every tip has a label. Our fit includes all its starts, and the posteriors."""
+    rng = np.random.default_rng(0)
+    tree = yule(10**5, rng)
+    rates = unequal_rates(tree, 4, rng)
+    labels = evolve_unequally(tree, rates, rng)
+    call = partial(tree_bayes, tree, labels, "auto" if fit else rates, model="ARD", n_jobs=1)
+    ours, result = timed(benchmark, call, rounds=2 if fit else 9)
+    task = ("fit", "ARD") if fit else ("ancestors", result.rate_matrix)
+    theirs, (log_likelihood,), (matrix,), _ = castor(task[0], tree, [labels], 4, task[1])
+    # castor's likelihoods are approximate, so its matrix is judged by the exact one.
+    exact = tree_bayes(tree, labels, matrix).log_likelihood
+    assert exact == pytest.approx(log_likelihood, rel=1e-3)
+    gain = result.log_likelihood - exact
+    assert gain > -1e-3
+    figures.add(
+        f"speed over castor, 10⁵ tips, 4 classes, {'an ARD fit' if fit else 'a given matrix'}",
+        theirs / ours,
+        at_least=30 if fit else 10,
+        detail=f"{ours:.3f} s, {theirs:.2f} s; our log-likelihood is higher by {gain:.2g}",
+    )
+
+
+@pytest.mark.parametrize("known", [0.1, 0.9])
+def test_many_traits_against_castor(benchmark, figures, castor, known):
+    rng = np.random.default_rng(0)
+    tree = yule(10**4, rng)
+    traits = [evolve_unequally(tree, unequal_rates(tree, 2, rng), rng, known) for _ in range(50)]
+    frame = pd.DataFrame(np.transpose(traits), tree.names[tree.leaves])
+    call = partial(tree_bayes, tree, frame, model="ARD", missing=-1, n_jobs=1)
+    ours, results = timed(benchmark, call)
+    theirs, _, matrices, _ = castor("tips", tree, traits, 2, "ARD")
+    exact = [tree_bayes(tree, *pair).log_likelihood for pair in zip(traits, matrices, strict=True)]
+    gains = np.subtract([result.log_likelihood for result in results.values()], exact)
+    assert gains.min() > -1e-3
+    figures.add(
+        f"speed over castor, 50 binary ARD traits, 10⁴ tips, {known:.0%} labeled",
+        theirs / ours,
+        at_least=20,
+        detail=f"{ours:.3f} s, {theirs:.1f} s; our log-likelihoods gain up to {gains.max():.2g}",
     )
 
 

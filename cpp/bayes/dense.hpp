@@ -24,8 +24,9 @@ template <std::size_t kBlock = 8, class Number>
 HEDGEROW_ALWAYS_INLINE void weighted_sum(Number* __restrict sum, const Number* weights,
                                          const Number* runs, Shape shape) {
   for (; shape.length >= kBlock; shape.length -= kBlock, sum += kBlock, runs += kBlock) {
-    std::array<Number, kBlock> block{};
-    for (std::size_t run = 0; run < shape.count; ++run) {
+    std::array<Number, kBlock> block;
+    for (std::size_t i = 0; i < kBlock; ++i) block[i] = weights[0] * runs[i];
+    for (std::size_t run = 1; run < shape.count; ++run) {
       for (std::size_t i = 0; i < kBlock; ++i) {
         block[i] = block[i] + weights[run] * runs[run * shape.stride + i];
       }

@@ -33,7 +33,7 @@ struct Problem {
 
   Branches branches;
   std::span<const double> prior;
-  double unit;         // The best equal rate.
+  double unit;         // About the best equal rate.
   double branch_rate;  // One change on a branch of median length.
 };
 
@@ -78,8 +78,10 @@ class Climber {
     return at;
   }
 
-  Candidate climb(const Vector& start) {
-    Candidate best = search(start);
+  // Gives up on coming close to `known`, a peak that has been climbed already.
+  Candidate climb(const Vector& start, const Candidate* known) {
+    Candidate best = search(start, known);
+    if (known != nullptr && is_just_below(best, *known)) return best;
     // The slope by x is 0 at a rate of 0, so a search can stall there although the rate should
     // rise.
     for (int round = 0; round < 5; ++round) {
@@ -89,7 +91,7 @@ class Climber {
         rates[i] = rates[mirror(i)] = std::min(0.1 / best.times[i], problem_.unit);
       }
       if (rates == best.rates) break;
-      Candidate next = search(rates);
+      Candidate next = search(rates, known);
       if (!(next.log_likelihood > best.log_likelihood + kTolerance)) break;
       best = std::move(next);
     }
@@ -103,7 +105,17 @@ class Climber {
   std::size_t mirror(std::size_t i) const { return symmetric_ ? i % size_ * size_ + i / size_ : i; }
   double position_of(double rate) const { return std::asinh(std::sqrt(rate / problem_.unit)); }
 
-  Candidate search(const Vector& start) {
+  // Within about a standard error, even if the changes could be counted.
+  bool is_just_below(const Candidate& here, const Candidate& peak) const {
+    double distance = 0;
+    for (const std::size_t i : free_) {
+      const double gap = std::sqrt(here.rates[i]) - std::sqrt(peak.rates[i]);
+      distance += 4 * gap * gap * std::max(here.times[i], peak.times[i]);
+    }
+    return distance < 0.5 && here.log_likelihood <= peak.log_likelihood;
+  }
+
+  Candidate search(const Vector& start, const Candidate* known) {
     Candidate best;
     const auto objective = [&](Iterate& at) {
       Vector rates(size_ * size_);
@@ -113,6 +125,7 @@ class Climber {
       }
       Candidate here = evaluate(std::move(rates));
       at.value = -here.log_likelihood;
+      at.is_last = known != nullptr && is_just_below(here, *known);
       for (std::size_t p = 0; p < free_.size(); ++p) {
         const std::size_t i = free_[p];
         const double stretch = std::abs(at.x[p]) < highest_ ? std::sinh(2 * at.x[p]) : 0;
@@ -157,11 +170,11 @@ Vector start_of(std::size_t index, const Vector& first, const Problem& problem, 
   const double level = std::exp(4 * random.uniform() - 1.5);
   Vector rates(size * size);
   for (std::size_t i = 0; i < rates.size(); ++i) {
-    const double near_first = first[i] + 0.05 * problem.unit;
+    const double near_first = std::max(first[i], 0.05 * problem.unit);
     if (index == 0) {
       rates[i] = near_first;
     } else if (!symmetric && index <= size) {
-      const double factor = i / size == index - 1 ? 2 : i % size == index - 1 ? 0.1 : 1;
+      const double factor = i / size == index - 1 ? 2 : i % size == index - 1 ? 0.2 : 1;
       rates[i] = near_first * factor;
     } else {
       rates[i] = problem.unit * level * std::exp(5 * random.uniform() - 3);
@@ -172,15 +185,17 @@ Vector start_of(std::size_t index, const Vector& first, const Problem& problem, 
 
 // The best of several searches, and never worse than `simpler`.
 Candidate best_of_starts(const Problem& problem, bool symmetric, const Vector& simpler, Job& job) {
-  std::vector<Candidate> found(count_starts(problem, symmetric));
+  std::vector<Candidate> found(count_starts(problem, symmetric) - 1);
   std::deque<Climber> climbers;
   while (climbers.size() < std::min(found.size(), static_cast<std::size_t>(job.threads()))) {
     climbers.emplace_back(problem, symmetric, job);
   }
+  Candidate best = climbers[0].climb(start_of(0, simpler, problem, symmetric), nullptr);
   parallel_for(job, found.size(), [&](std::size_t index, int worker) {
-    found[index] = climbers[worker].climb(start_of(index, simpler, problem, symmetric));
+    found[index] = climbers[worker].climb(start_of(index + 1, simpler, problem, symmetric), &best);
   });
-  Candidate best = climbers[0].evaluate(simpler);
+  // Start 0 is not quite `simpler` if that has rates near 0.
+  if (problem.prior.size() > 2) found.push_back(climbers[0].evaluate(simpler));
   for (Candidate& candidate : found) {
     if (candidate.log_likelihood > best.log_likelihood + kTolerance) best = std::move(candidate);
   }
@@ -197,12 +212,22 @@ Vector with_zeros(const Candidate& fit, const Problem& problem) {
   return rates;
 }
 
+bool is_unbounded(const Candidate& fit, const Problem& problem, bool symmetric, Job& job) {
+  const double highest = *std::ranges::max_element(fit.rates);
+  if (highest > 100 * std::max(problem.branch_rate, problem.unit)) return true;
+  if (highest < problem.branch_rate / 2) return false;
+  Vector doubled = fit.rates;
+  for (double& rate : doubled) rate *= 2;
+  const Candidate faster = Climber(problem, symmetric, job).evaluate(std::move(doubled));
+  return faster.log_likelihood > fit.log_likelihood - 1e-4;
+}
+
 }  // namespace
 
 MatrixFit fit_matrix(const Skeleton& skeleton, std::span<const double> prior, bool symmetric,
                      Job& job) {
   const std::size_t size = prior.size();
-  const RateFit equal = fit_rate(skeleton, Prior(size), job);
+  const RateFit equal = fit_rate_roughly(skeleton, Prior(size), job);
   const RateMatrix equal_rates(size, Vector(size * size, equal.rate));
   if (equal.kind == RateKind::kZero || equal.kind == RateKind::kFlat) {
     return {equal_rates, equal.kind};
@@ -212,11 +237,7 @@ MatrixFit fit_matrix(const Skeleton& skeleton, std::span<const double> prior, bo
   if (!symmetric && size > 2) rates = best_of_starts(problem, true, rates, job).rates;
   const Candidate fit = best_of_starts(problem, symmetric, rates, job);
 
-  Vector doubled = fit.rates;
-  for (double& rate : doubled) rate *= 2;
-  const bool unbounded =
-      *std::ranges::max_element(fit.rates) > 100 * std::max(problem.branch_rate, problem.unit) ||
-      Climber(problem, symmetric, job).evaluate(doubled).log_likelihood > fit.log_likelihood - 1e-4;
+  const bool unbounded = is_unbounded(fit, problem, symmetric, job);
   return {RateMatrix(size, with_zeros(fit, problem)),
           unbounded ? RateKind::kUnbounded : RateKind::kMaximum};
 }

@@ -17,7 +17,7 @@ struct MatrixFit {
 
 // The maximum-likelihood rates: one for each pair of classes if `symmetric`, and otherwise one for
 // each direction. Its starts are fixed and share the job's threads, which do not change the result.
-// The fit is at least as good as equal rates, and with two directions as good as symmetric ones.
+// One start is the fit of equal rates, or with two directions that of symmetric ones.
 MatrixFit fit_matrix(const Skeleton& skeleton, std::span<const double> prior, bool symmetric,
                      Job& job);
 

@@ -69,6 +69,7 @@ std::optional<Iterate> search_line(const Objective& objective, const Iterate& fr
   for (int trial = 0; trial < kMaxTrials; ++trial) {
     Iterate next{plus(from.x, length, direction), 0, {}, {}};
     objective(next);
+    if (next.is_last) return next;
     const double rise = next.value - from.value;
     if (rise <= 1e-4 * length * slope && (!best || next.value < best->value)) {
       if (dot(next.gradient, direction) >= 0.9 * slope || length == limit) return next;
@@ -91,7 +92,7 @@ Iterate minimize(const Objective& objective, std::vector<double> start, double t
   objective(at);
   std::deque<Step> history;
   double last_gain = 0;
-  for (int steps = 0; steps < kMaxSteps; ++steps) {
+  for (int steps = 0; steps < kMaxSteps && !at.is_last; ++steps) {
     const Vector direction = direction_from(at, history);
     const double promised = -dot(at.gradient, direction);
     const double noise = 1e-14 * std::abs(at.value);

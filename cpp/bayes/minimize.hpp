@@ -11,6 +11,7 @@ struct Iterate {
   double value = 0;
   std::vector<double> gradient;
   std::vector<double> curvature;  // A positive guess at the Hessian's diagonal.
+  bool is_last = false;           // Ends the search here.
 };
 
 // Fills in the rest of an iterate from its `x`.

@@ -65,6 +65,23 @@ class RateSearch {
     return near_limit();
   }
 
+  // Many labels give a sharp peak, far above the limit, which a few steps downhill can bracket.
+  RateFit run_roughly() {
+    constexpr double kClearMargin = 50;
+    if (total_ == 0 || prior_.size() == 1 || skeleton_.labels().size() < 500) return run();
+    Point high = at(std::log(static_cast<double>(skeleton_.nodes().size())));
+    Point top = at(high.x - 1.5);
+    for (Point low = at(top.x - 1.5); low.x > 0 && top.value > high.value; low = at(top.x - 1.5)) {
+      if (low.value < top.value) {
+        if (top.value < likelihood_(kInfinity, job_) + kClearMargin) break;
+        return fit(vertex(low, top, high), RateKind::kMaximum);
+      }
+      high = std::exchange(top, low);
+    }
+    best_ = -kInfinity;
+    return run();
+  }
+
  private:
   static constexpr double kLowest = -7;
 
@@ -197,6 +214,10 @@ class RateSearch {
 
 RateFit fit_rate(const Skeleton& skeleton, const Prior& prior, Job& job) {
   return RateSearch(skeleton, prior, job).run();
+}
+
+RateFit fit_rate_roughly(const Skeleton& skeleton, const Prior& prior, Job& job) {
+  return RateSearch(skeleton, prior, job).run_roughly();
 }
 
 }  // namespace hedgerow::bayes

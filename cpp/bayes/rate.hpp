@@ -46,4 +46,7 @@ struct RateFit {
 // peaks.
 RateFit fit_rate(const Skeleton& skeleton, const Prior& prior, Job& job);
 
+// A start for another search. It is only near the peak where that is clear, and otherwise exact.
+RateFit fit_rate_roughly(const Skeleton& skeleton, const Prior& prior, Job& job);
+
 }  // namespace hedgerow::bayes

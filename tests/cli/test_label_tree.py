@@ -4,8 +4,10 @@ import csv
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from hedgerow import RootedTree, read_tree, tree_bayes, tree_regression
 from tests.cli.tables import WAYS, save, text
 
 TREE = "(((A:1,X:1):1,(B:1,Y:1)inner:1):1,Z:3);"
@@ -116,3 +118,171 @@ def test_every_sample_tree_file_is_labeled_or_refused_by_name(run, shared):
         else:
             assert len(result.rows) == facts["tips"], name
             assert result.column("name")[:2] == tips
+
+
+BIG = "((((A:1,B:1)90:1,(C:1,X:1)75:1):1,(D:2,E:2):1):1,((F:1,G:1):2,(H:1,Y:1):2):1);"
+TRAITS = [
+    ["name", "diet", "wings", "mass"],
+    ["A", "meat", "0", "1.5"],
+    ["B", "meat", "0", "2.25"],
+    ["C", "meat", "0", "NA"],
+    ["D", "seed", "0", "3.5"],
+    ["E", "seed", "", "4.1"],
+    ["F", "leaf", "1", "9.3"],
+    ["G", "leaf", "1", "8.2"],
+    ["H", "seed", "1", "7.7"],
+]
+FRAME = pd.DataFrame(TRAITS[1:], columns=TRAITS[0]).set_index("name")
+
+
+@pytest.fixture
+def on_traits(on_tree):
+    return lambda *options, tree=BIG: on_tree(*options, labels=TRAITS, tree=tree)
+
+
+def numbers(result, column):
+    return list(map(float, result.column(column)))
+
+
+def test_several_targets_of_both_kinds(on_traits):
+    targets = ["--target", "diet", "--target", "mass", "--target", "wings"]
+    result = on_traits(*targets, "--all-nodes", "--plot", "all.png")
+    for trait, column in [("diet", "meat"), ("wings", "1"), ("mass", "variance")]:
+        alone = on_traits("--target", trait, "--all-nodes")
+        assert result.column(trait) == alone.column()
+        assert result.column(f"{trait}: {column}") == alone.column(column)
+        assert f"{trait}: {alone.err}" in result.err
+    assert Path("all.png").stat().st_size > 10_000
+
+
+def test_measurements(on_traits):
+    result = on_traits("--target", "mass", "--signal", "auto")
+    tree = RootedTree.from_newick(BIG)
+    expected = tree_regression(tree, FRAME["mass"], missing="NA", signal="auto")
+    assert list(result.rows[0]) == ["name", "prediction", "source", "variance", "lower", "upper"]
+    assert numbers(result, "prediction") == pytest.approx(expected.mean[tree.leaves])
+    assert "Estimated 3 leaves by regression, from 7 measurements" in result.err
+    assert "2.25" in on_traits("--target", "mass", "--category", "mass").rows[0]
+
+
+def test_whole_numbers_stay_classes_with_a_warning(on_tree):
+    tree = "(" + ",".join(f"t{i}:1" for i in range(200)) + ");"
+    labels = [["name", "length"], *([f"t{i}", str(20 + i % 78)] for i in range(199))]
+    result = on_tree("--rate", 1, labels=labels, tree=tree)
+    assert result.err.count("warning") == 1
+    assert (
+        "78 different numbers, and each is a class. For measurements use --task regr" in result.err
+    )
+    assert "variance" in on_tree("--task", "regression", labels=labels, tree=tree).rows[0]
+
+
+def test_a_model_with_its_changes_and_history(on_traits):
+    options = ["--model", "sym", "--joint", "--transitions", "changes.csv", "--all-nodes"]
+    result = on_traits("--target", "diet", *options)
+    expected = tree_bayes(RootedTree.from_newick(BIG), FRAME["diet"], model="SYM")
+    assert result.column("joint") == expected.joint.tolist()
+    assert f"AIC: SYM {expected.aic:.2f}." in result.err
+    changes = pd.read_csv("changes.csv").set_index(["from", "to"])
+    assert changes.loc["seed", "meat"]["changes"] == pytest.approx(expected.transitions[2, 1])
+    assert changes.loc["seed", "meat"]["rate"] == pytest.approx(expected.rate_matrix[2, 1])
+    assert "AIC: ER " in on_traits("--target", "diet", "--model", "auto").err
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [",1,0\n0,0.3,\n1,,0.1\n", "from\t0\t1\n0\t-0.3\t0.3\n1\t0.1\t-0.1\n", "Q;0;1\n1;0,1;0\n0;0;0,3\n"],
+)
+def test_a_table_of_rates(on_traits, rates):
+    result = on_traits("--target", "wings", "--rate", save("rates.csv", rates))
+    expected = tree_bayes(RootedTree.from_newick(BIG), FRAME["wings"], [[0, 0.3], [0.1, 0]])
+    assert numbers(result, "1") == pytest.approx(expected.proba[expected.tree.leaves, 1])
+    on_traits("--target", "diet", "--rate", "rates.csv").assert_refused("no rates for 'leaf'")
+
+
+def test_a_table_of_rates_from_r(on_tree):
+    rates = save("rates.txt", '"red" "blue"\n"red" -2 2\n"blue" 2 -2\n')
+    assert on_tree("--rate", rates).column("red") == on_tree("--rate", 2).column("red")
+
+
+@pytest.mark.parametrize("name", ["out.nwk", "out.nex", "OUT.TRE"])
+def test_a_written_tree_has_the_names_of_the_table(on_traits, name):
+    assert on_traits("--target", "diet", "--target", "mass", "-o", name).status == 0
+    assert read_tree(name).names.tolist() == on_traits("--target", "diet", "--all-nodes").column(
+        "name"
+    )
+    assert "mass.variance=" in Path(name).read_text()
+
+
+def test_auspice_data(on_traits):
+    assert on_traits("--target", "diet", "-o", "out.json").status == 0
+    assert json.loads(Path("out.json").read_text())["nodes"]["X"]["diet"] == "meat"
+
+
+def test_a_sample_with_weights_and_burn_in(on_tree):
+    other = "(((A:1,Y:1):1,(B:1,X:1):1):1,Z:3);"
+    sample = f"(A:1,B:1,X:1,Y:1,Z:1);\n[&W 0.75] {TREE}\n[&W 0.25] {other}"
+    groups = ["--common-ancestor", "A,X", "--common-ancestor", "A, B"]
+    result = on_tree("--rate", 0.1, "--burn-in", 0.34, *groups, tree=sample)
+    assert result.column("name") == ["node 2", "node 1"]
+    assert numbers(result, "support") == [0.75, 1]
+    assert "averaged over 2 trees" in result.err
+
+
+@pytest.mark.parametrize("both", ["0&1", "1/0", "0 or 1", "0|1", "{01}", "(0 1)", "{0,1}"])
+def test_one_of_these(on_tree, both):
+    labels = [["name", "label"], ["A", "0"], ["X", both], ["B", "1"], ["Z", "2"]]
+    result = on_tree("--rate", 0.1, labels=labels)
+    assert list(result.rows[1])[3:] == ["0", "1", "2"]
+    assert (result.rows[1]["prediction"], result.rows[1]["2"]) == ("0", "0")
+    assert both in on_tree("--rate", 0.1, "--category", "label", labels=labels).rows[0]
+
+
+@pytest.mark.parametrize("name", ["Trinidad & Tobago", "R&D", "A/H1N1", "(captive)"])
+def test_other_punctuation_is_part_of_a_class(on_tree, name):
+    assert name in on_tree("--rate", 1, labels=[*LABELS[:4], ["X", name]]).rows[0]
+
+
+def test_marks_for_unknown(on_tree):
+    labels = [*LABELS[:4], ["X", "?"], ["Y", "NA"]]
+    warnings = on_tree("--rate", 1, labels=labels).err.splitlines()[:-1]
+    assert [line.split("pass ")[1] for line in warnings] == ["--missing '?'", "--missing 'NA'"]
+    result = on_tree("--rate", 1, "--missing", "?", "--missing", "NA", labels=labels)
+    assert (result.out, result.err) == (on_tree("--rate", 1).out, on_tree("--rate", 1).err)
+
+
+@pytest.mark.parametrize(
+    "tree", ["(Acer_rubrum:1,Acer_negundo:1)", "(Acer_rubrum:1,Acer_negundo:1)Acer"]
+)
+def test_names_spelled_another_way_after_a_column_of_groups(on_tree, tree):
+    labels = [
+        ["genus", "species", "leaf"],
+        ["Acer", "Acer rubrum", "a"],
+        ["Acer", "Acer negundo", "b"],
+    ]
+    result = on_tree("--target", "leaf", labels=labels, tree=tree)
+    result.assert_refused("none of the labels matches", "underscores are not spaces")
+
+
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [
+        (["--target", "mass", "--model", "ARD"], "--model is for classes"),
+        (["--target", "diet", "--signal", "0.5"], "--signal is for measurements"),
+        (["--target", "mass", "--signal", "2"], "from 0 to 1"),
+        (["--target", "diet", "--task", "regression"], "'meat' is not a number"),
+        (["--target", "diet", "--burn-in", "10"], "below 1"),
+        (["--target", "diet", "--rate", "1", "--model", "ARD"], "--rate must be auto or a table"),
+        (["--target", "diet", "--common-ancestor", "A,Q"], "no node is named 'Q'"),
+        (["--target", "diet", "-o", "out.nwk.gz"], "use .nex, .nwk or .json"),
+        (["--target", "diet", "-o", "tree.nwk"], "would overwrite"),
+        (["--target", "diet", "--transitions", "labels"], "would overwrite"),
+    ],
+)
+def test_options_that_do_not_fit(on_traits, options, part):
+    on_traits(*options).assert_refused(part)
+
+
+def test_without_a_tree(run):
+    table = save("traits.csv", TRAITS)
+    run("label", table, "--target", "diet", "--target", "wings").assert_refused("only with --tree")
+    run("label", table, "--target", "diet", "-o", "out.nwk").assert_refused("needs --tree")

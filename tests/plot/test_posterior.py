@@ -98,3 +98,26 @@ def test_missing_and_negative_lengths_are_drawn_as_zero(text, option):
     result = hedgerow.tree_bayes(tree, {"A": 0, "B": 1}, 1, **option)
     lines = tagged(plot.posterior_tree(result), "branches")[0].get_segments()
     assert [1, 2] in [line[-1].tolist() for line in lines]
+
+
+def test_uncertain_ancestors_get_pies_and_uncertain_clades_their_support():
+    texts_ = ["((A:1,X:1):1,(B:1,Y:1):1);", "((A:1,X:1):1,B:2,Y:2);"]
+    trees = [RootedTree.from_newick(text) for text in texts_]
+    result = hedgerow.tree_bayes(trees, {"A": 0, "B": 1}, [[0, 0.01], [0.02, 0]])
+    ax = plot.posterior_tree(result)
+    (pies,) = tagged(ax, "pies")
+    doubtful = np.setdiff1d(np.flatnonzero(result.proba.max(axis=1) < 0.95), trees[0].leaves)
+    assert len(pies.get_paths()) == 2 * len(doubtful) > 0
+    assert [text for text in texts(ax) if text.endswith("%")] == ["50%"]
+
+
+def test_measurements_and_several_traits():
+    tree = RootedTree.from_newick("((A:1,X:1):1,B:2);")
+    mass = hedgerow.tree_regression(tree, {"A": 8, "B": 4})
+    diet = hedgerow.tree_bayes(tree, {"A": 0, "B": 1}, 1)
+    ax = plot.posterior_tree(hedgerow.TraitResults({"mass": mass, "diet": diet}))
+    titles = [each.get_title("left") for each in ax.figure.axes]
+    assert titles == ["mass: the estimated value", "diet: the most likely class"]
+    lengths = {line[0, 1]: np.ptp(line[:, 0]) for line in tagged(ax, "bars")[0].get_segments()}
+    assert lengths[0] == lengths[2] == 0 < lengths[1]
+    assert_legible(ax)

@@ -17,11 +17,15 @@ _NODES_PER_ROW = 20
 
 @dataclass
 class Branch:
+    """For a measured trait, ``shares`` here and in `Row` holds the mean and an interval."""
+
     fork: tuple[float, float]
     end: tuple[float, float]
     shares: NDArray[np.float64]
     best: int
     is_labeled: bool = False
+    is_ancestor: bool = False
+    support: float = 1.0
 
 
 @dataclass
@@ -40,16 +44,23 @@ class Clades:
     """The branches and rows of the picture, in branch lengths across and in rows down."""
 
     def __init__(self, result: Any, max_rows: int) -> None:
-        if not hasattr(result, "predicted"):
+        if not hasattr(result, "labeled"):
             raise TypeError(
-                "result must come from tree_bayes or tree_nearest_neighbor, "
+                "result must come from tree_bayes, tree_nearest_neighbor or tree_regression, "
                 f"got {type(result).__name__}"
             )
         tree = result.tree
         self._result, self._names = result, tree.names
         self._proba = getattr(result, "proba", None)
-        self.classes = result.classes
-        self._best = _style.class_indices(result.classes, result.predicted)
+        self.classes: Any = getattr(result, "classes", None)
+        self.has_posteriors = self._proba is not None
+        if self.classes is None:
+            self._proba = result.to_frame()[["mean", "lower", "upper"]].to_numpy()
+            # Clades within one quartile fold first, as those of one class do.
+            quartiles = np.quantile(result.mean[tree.leaves], [0.25, 0.5, 0.75])
+            self._best = np.searchsorted(quartiles, result.mean)
+        else:
+            self._best = _style.class_indices(result.classes, result.predicted)
         self._shape = shape = Hierarchy(tree.parent)
         self._labeled = result.labeled
         self._depth = shape.sum_above(np.fmax(tree.lengths, 0))
@@ -88,9 +99,8 @@ class Clades:
 
     def _add_branch(self, parent: int, node: int) -> None:
         shares, best = self._shares(np.array([node])), self._best[node]
-        self.branches.append(
-            Branch(self._at(parent), self._at(node), shares, best, self._labeled[node])
-        )
+        facts = self._labeled[node], not self._shape.is_leaf[node], self._result.support[node]
+        self.branches.append(Branch(self._at(parent), self._at(node), shares, best, *facts))
 
     def _add(self, part: Part) -> None:
         depth, lane = self._at(part.node)
@@ -117,11 +127,20 @@ class Clades:
     def _name(self, node: int) -> str:
         return _text.printable(self._names[node] or f"node {node}")
 
-    def heading(self) -> tuple[str, str]:
-        facts = [counted(len(self._leaves), "leaf", "leaves")]
+    def heading(self, trait: object) -> tuple[str, str]:
+        result, facts = self._result, [counted(len(self._leaves), "leaf", "leaves")]
         if self._labeled.any():
-            facts.append(counted(self._labeled.sum(), "known label"))
-        if self._proba is None:
-            return "The nearest known label", ", ".join(facts)
-        facts.append(f"rate {_text.brief(self._result.rate)}")
-        return "The most likely class", f"{', '.join(facts)}. Grayer branches are less certain."
+            noun = "measurement" if self.classes is None else "known label"
+            facts.append(counted(self._labeled.sum(), noun))
+        if self.classes is None:
+            title, note = "The estimated value", ". Bars are 95% intervals."
+            facts += [f"rate {_text.brief(result.rate)}", f"signal {result.signal:.2g}"]
+        elif self.has_posteriors:
+            title, note = "The most likely class", ". Grayer branches are less certain."
+            rate = "rate" if result.model == "ER" else f"{result.model} model, mean rate"
+            facts.append(f"{rate} {_text.brief(result.rate)}")
+        else:
+            title, note = "The nearest known label", ""
+        if trait is not None:
+            title = f"{_text.printable(trait)}: {title.lower()}"
+        return title, ", ".join(facts) + note

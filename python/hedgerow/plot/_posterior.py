@@ -1,10 +1,14 @@
 """A given tree, colored by the classes inferred on it."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
@@ -13,7 +17,7 @@ from hedgerow.plot import _style, _text
 from hedgerow.plot._clades import Clades, Row
 
 if TYPE_CHECKING:
-    from hedgerow import TreeBayesResult, TreeNeighborResult
+    from hedgerow import TraitResults, TreeBayesResult, TreeNeighborResult, TreeRegressionResult
 
 _ROW_POINTS = 11.5
 _BAR_POINTS = 64
@@ -21,24 +25,29 @@ _NAME_POINTS = 170
 _GAP_POINTS = 8
 _WIDTH_POINTS = 600
 _LEGEND_POINTS = 130
+_PIE_POINTS = 8.5
+# Ancestors and clades below this probability are marked as uncertain.
+_SURE = 0.95
+_MOST_TRAITS = 12
 
 
 def posterior_tree(
-    result: "TreeBayesResult | TreeNeighborResult",
+    result: "TreeBayesResult | TreeNeighborResult | TreeRegressionResult | TraitResults[Any]",
     *,
     max_leaves: int | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a given tree, each branch in the color of its most likely class.
+    """Draw a given tree, each branch in the color of its most likely class, or of its estimate.
 
     A grayer branch is less certain, a dot marks a known label, and the bar beside a leaf is its
-    whole posterior. Clades that do not fit become wedges, those of one class first; a wedge's bar
-    is the mean over its leaves.
+    whole posterior, or its 95% interval. An ancestor under 95% gets a pie, and a clade that under
+    95% of the trees have gets that share. Clades that do not fit become wedges, those of one class
+    first; a wedge's bar is the mean over its leaves.
 
     Parameters
     ----------
-    result : TreeBayesResult or TreeNeighborResult
-        What `tree_bayes` or `tree_nearest_neighbor` returned.
+    result : TreeBayesResult, TreeNeighborResult, TreeRegressionResult or TraitResults
+        Up to 12 traits go one below another on a new figure, and the first one's axes are returned.
     max_leaves : int, optional
         The most rows, leaves and wedges together. By default 60, or as many as fit in ``ax``.
     ax : matplotlib.axes.Axes, optional
@@ -50,15 +59,34 @@ def posterior_tree(
     """
     if max_leaves is None:
         max_leaves = 60 if ax is None else max(int(_style.room(ax)[1] / _ROW_POINTS), 1)
-    clades = Clades(result, whole_number("max_leaves", max_leaves, 1))
-    colors = _style.class_colors(len(clades.classes))
-    if ax is None:
-        height = max(len(clades.rows) * _ROW_POINTS, 17 * min(len(colors) + 2, 18), 90)
-        (ax,) = _style.sheets([(_WIDTH_POINTS + _LEGEND_POINTS, height)], below=30)
-        box = ax.get_position()
-        share = _WIDTH_POINTS / (_WIDTH_POINTS + _LEGEND_POINTS)
-        ax.set_position((box.x0, box.y0, box.width * share, box.height))
+    traits = dict(result) if isinstance(result, Mapping) else {None: result}
+    if not 1 <= len(traits) <= (_MOST_TRAITS if ax is None else 1):
+        raise ValueError(
+            f"a picture holds 1 to {_MOST_TRAITS} traits, or with ax just one, got {len(traits)}"
+        )
+    rows = whole_number("max_leaves", max_leaves, 1)
+    panels = [Clades(each, rows) for each in traits.values()]
+    axes = _new_axes(panels) if ax is None else [ax]
+    for own, clades, trait in zip(axes, panels, traits, strict=True):
+        _draw(own, clades)
+        _style.heading(own, *clades.heading(trait))
+    return axes[0]
 
+
+def _new_axes(panels: list[Clades]) -> list[Axes]:
+    width = _WIDTH_POINTS + _LEGEND_POINTS
+    entries = [5 if each.classes is None else min(len(each.classes) + 2, 18) for each in panels]
+    heights = np.maximum(
+        [len(each.rows) * _ROW_POINTS for each in panels], np.multiply(entries, 17)
+    )
+    axes = _style.sheets([(width, max(height, 90)) for height in heights], below=30)
+    for ax in axes:
+        box = ax.get_position()
+        ax.set_position((box.x0, box.y0, box.width * _WIDTH_POINTS / width, box.height))
+    return axes
+
+
+def _draw(ax: Axes, clades: Clades) -> None:
     points = _style.room(ax)[0]
     room = min(_NAME_POINTS, 0.3 * points)
     names = [_text.shorten(row.name, room, _text.SMALL) for row in clades.rows]
@@ -68,35 +96,107 @@ def posterior_tree(
     unit = deepest / max(points - beside, 0.3 * points)  # Of branch length, for each point.
     start = deepest + _GAP_POINTS * unit
 
+    colors = _Scale(clades) if clades.classes is None else _Palette(clades)
     _draw_branches(ax, clades, colors, start)
-    _draw_bars(ax, clades.rows, colors, start, bar * unit)
+    colors.draw_bars(ax, start, bar * unit)
+    if clades.has_posteriors:
+        _draw_pies(ax, clades, _style.class_colors(len(clades.classes)))
+    _draw_support(ax, clades, unit)
     for row, name in zip(clades.rows, names, strict=True):
         style = {"style": "italic", "color": _style.ink(0.6)} if row.is_wedge else {}
         x = start + (bar + _GAP_POINTS) * unit
         _text.write(ax, x, row.lane, name, size=_text.SMALL, **{"color": _style.ink(), **style})
     _draw_scale(ax, deepest, unit, points, len(clades.rows))
-
-    totals = np.sum([row.shares for row in clades.rows], axis=0)
-    entries = _style.class_entries(clades.classes, colors, totals)
-    if any(branch.is_labeled for branch in clades.branches):
-        entries.append((_style.dot(_style.ink()), "known label"))
-    _style.legend(ax, entries)
-    _style.heading(ax, *clades.heading())
-    return ax
+    colors.draw_key(ax)
 
 
-def _shade(shares: NDArray[np.float64], best: int, colors: NDArray[np.float64]) -> Any:
-    chance = 1 / len(shares)
-    certainty = 1.0 if chance == 1 else np.clip((shares[best] - chance) / (1 - chance), 0, 1)
-    gray = np.array(_style.ink(0.24))
-    return gray + (0.15 + 0.85 * certainty) * (colors[best] - gray)
+class _Palette:
+    """A color for each class."""
+
+    def __init__(self, clades: Clades) -> None:
+        self._clades, self._colors = clades, _style.class_colors(len(clades.classes))
+
+    def pure(self, _: NDArray[np.float64], best: int) -> Any:
+        return self._colors[best]
+
+    def shade(self, shares: NDArray[np.float64], best: int) -> Any:
+        chance = 1 / len(shares)
+        certainty = 1.0 if chance == 1 else np.clip((shares[best] - chance) / (1 - chance), 0, 1)
+        gray = np.array(_style.ink(0.24))
+        return gray + (0.15 + 0.85 * certainty) * (self._colors[best] - gray)
+
+    def draw_bars(self, ax: Axes, start: float, length: float) -> None:
+        _draw_bars(ax, self._clades.rows, self._colors, start, length)
+
+    def draw_key(self, ax: Axes) -> None:
+        clades = self._clades
+        totals = np.sum([part.shares for part in (*clades.rows, *clades.branches)], axis=0)
+        entries = _style.class_entries(clades.classes, self._colors, totals)
+        if any(branch.is_labeled for branch in clades.branches):
+            entries.append((_style.dot(_style.ink()), "known label"))
+        _style.legend(ax, entries)
 
 
-def _draw_branches(ax: Axes, clades: Clades, colors: NDArray[np.float64], bars: float) -> None:
+class _Scale:
+    """A color for each value."""
+
+    def __init__(self, clades: Clades) -> None:
+        self._rows = clades.rows
+        means = [part.shares[0] for part in (*clades.rows, *clades.branches)]
+        margin = 0 if np.ptp(means) else max(abs(means[0]), 1) / 10
+        self._map = ScalarMappable(Normalize(min(means) - margin, max(means) + margin), "viridis")
+
+    def shade(self, shares: NDArray[np.float64], _: int = 0) -> Any:
+        return self._map.to_rgba(shares[:1])[0][:3]
+
+    pure = shade
+
+    def draw_bars(self, ax: Axes, start: float, length: float) -> None:
+        values = np.array([row.shares for row in self._rows])
+        places = start + length * (values - values.min()) / (np.ptp(values) or 1)
+        lanes, colors = [row.lane for row in self._rows], list(map(self.shade, values))
+        ax.hlines(lanes, start, start + length, colors=[_style.ink(0.1)], linewidths=0.6)
+        ax.hlines(lanes, places[:, 1], places[:, 2], colors=colors, linewidths=2, gid="bars")
+        ax.scatter(places[:, 0], lanes, 14, colors, linewidths=0, zorder=3)
+
+    def draw_key(self, ax: Axes) -> None:
+        width, height = _style.room(ax)
+        share = min(120 / height, 1)
+        key = ax.inset_axes((1 + 12 / width, 1 - share, 9 / width, share))
+        ax.figure.colorbar(self._map, cax=key).ax.set_frame_on(False)
+        key.tick_params(color=_style.ink(0.35), labelcolor=_style.ink(), labelsize=_text.SIZE)
+
+
+def _draw_pies(ax: Axes, clades: Clades, colors: NDArray[np.float64]) -> None:
+    paths, places, fills = [], [], []
+    for branch in clades.branches:
+        if branch.is_ancestor and not branch.is_labeled and branch.shares.max() < _SURE:
+            ends = 90 + 360 * np.concatenate([[0], np.cumsum(branch.shares)])
+            for index in np.flatnonzero(branch.shares > 5e-3):
+                paths.append(Path.wedge(ends[index], ends[index + 1]))
+                places.append(branch.end)
+                fills.append(colors[index])
+    if paths:
+        x, y = np.transpose(places)
+        pies = ax.scatter(x, y, (_PIE_POINTS / 2) ** 2, fills, linewidths=0, zorder=3, gid="pies")
+        pies.set_paths(paths)
+        pies.set_clip_on(False)
+
+
+def _draw_support(ax: Axes, clades: Clades, unit: float) -> None:
+    """Above the branch, where that is long enough."""
+    for branch in clades.branches:
+        (x, lane), text = branch.end, f"{branch.support:.0%}"
+        if branch.support < _SURE and x - branch.fork[0] > (_text.width(text, 6) + 7) * unit:
+            style = {"size": 6, "ha": "right", "va": "bottom", "color": _style.ink(0.6)}
+            _text.write(ax, x - 5 * unit, lane - 0.08, text, **style)
+
+
+def _draw_branches(ax: Axes, clades: Clades, colors: _Palette | _Scale, bars: float) -> None:
     guides = [[(row.end, row.lane), (bars, row.lane)] for row in clades.rows]
     ax.add_collection(LineCollection(guides, colors=[_style.ink(0.1)], linewidths=0.6, zorder=1))
     lines = [[b.fork, (b.fork[0], b.end[1]), b.end] for b in clades.branches]
-    shades = [_shade(b.shares, b.best, colors) for b in clades.branches]
+    shades = [colors.shade(b.shares, b.best) for b in clades.branches]
     # Branches that share a fork overlap along it: the shortest go on top.
     order = np.argsort([-abs(b.fork[1] - b.end[1]) for b in clades.branches], kind="stable")
     ax.add_collection(
@@ -110,7 +210,7 @@ def _draw_branches(ax: Axes, clades: Clades, colors: NDArray[np.float64], bars: 
         )
     )
     wedges = [row for row in clades.rows if row.is_wedge]
-    edges = [_shade(row.shares, int(row.shares.argmax()), colors) for row in wedges]
+    edges = [colors.shade(row.shares, int(row.shares.argmax())) for row in wedges]
     ax.add_collection(
         PolyCollection(
             [[(r.start, r.lane), (r.end, r.lane - 0.38), (r.end, r.lane + 0.38)] for r in wedges],
@@ -123,7 +223,7 @@ def _draw_branches(ax: Axes, clades: Clades, colors: NDArray[np.float64], bars: 
     )
     if known := [branch for branch in clades.branches if branch.is_labeled]:
         x, y = np.transpose([branch.end for branch in known])
-        fill = [colors[branch.best] for branch in known]
+        fill = [colors.pure(branch.shares, branch.best) for branch in known]
         ax.scatter(x, y, 24, fill, edgecolors=[_style.ink()], linewidths=0.9, zorder=4, gid="known")
 
 

@@ -1,168 +1,231 @@
 """``hedgerow label --tree``."""
 
+import csv
+import warnings
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import hedgerow
-from hedgerow._schema.rows import Rows, Source
-from hedgerow._schema.text import loose, tidy
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.cli._choices import Input, LabelMethod, Output, Roles
+from hedgerow.cli._choices import Input, LabelMethod, Output
 from hedgerow.cli._commands.label import GIVEN, OURS
-from hedgerow.cli._console import BadInput, listed, quoted, refusing, say, warn
+from hedgerow.cli._commands.traits import Trait, TraitColumns, read_rates, read_traits
+from hedgerow.cli._console import BadInput, refusing, say, warn
+from hedgerow.cli._destination import check_destination
 from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._prepare import target as targets
-from hedgerow.cli._tables.layout import Expected
-from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.streams import reading
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 
-_LABEL_NAMES = ("label", "class", "state", "trait")
-_USUAL_HEADER = ("name", "tip", "taxon", *_LABEL_NAMES)
 _BLOCK_ROWS = 1 << 16
+_Columns = dict[str, Array]
 
 
 @dataclass(frozen=True)
 class TreeSettings:
     path: str
     method: LabelMethod
-    rate: float | None
+    rate: float | Path | None
+    model: str | None
+    signal: float | str | None
+    burn_in: float
     clamp_negative: bool
     default_length: float | None
+    writes_tree: bool
     all_nodes: bool
+    ancestors: tuple[str, ...]
+    joint: bool
+    transitions: str | None
     plot: str | None
 
 
-def run(table: Input, roles: Roles, output: Output, settings: TreeSettings) -> None:
-    check_output(output, table.path, settings.path)
-    check_picture(settings.plot, table.path, settings.path, output.path)
+def run(table: Input, wanted: TraitColumns, output: Output, settings: TreeSettings) -> None:
+    _check_destinations(table, output, settings)
     with reading(settings.path), refusing(settings.path):
-        trees = hedgerow.read_trees(settings.path)
-    labels = _read_labels(table, roles, trees[0])
+        trees = hedgerow.read_trees(settings.path, burn_in=settings.burn_in)
+    trees = _usable(trees, settings)
+    nodes = _listed_nodes(trees[0], settings)
+    traits = read_traits(table, wanted, trees[0])
+    with refusing(settings.path), warnings.catch_warnings():
+        # The table's reader has said these already, with the row and our options.
+        warnings.filterwarnings("ignore", ".* in classes=$")
+        results = _infer(trees, traits, settings)
+        columns = {} if settings.writes_tree else _table(results, nodes, settings, len(trees))
+        changes = _changes(results) if settings.transitions else {}
+    if settings.plot:
+        from hedgerow import plot
+
+        drawn = plot.posterior_tree(results if len(results) > 1 else results[traits[0].name])
+        save_picture(drawn, settings.plot)
+    if settings.transitions:
+        _write(changes, Output(settings.transitions, output.escape_formulas))
+    if settings.writes_tree:
+        results.write(str(output.path))
+    else:
+        _write(columns, output)
+    are_leaves = not (settings.all_nodes or settings.ancestors or settings.writes_tree)
+    for name, result in results.items():
+        filled = int(np.sum(~result.labeled[nodes]))
+        count = counted(filled, "leaf", "leaves") if are_leaves else counted(filled, "node")
+        summary = _summary(result, count, nodes, len(trees))
+        say(f"{name}: {summary}" if len(results) > 1 else summary)
+
+
+def _check_destinations(table: Input, output: Output, settings: TreeSettings) -> None:
+    inputs = (
+        table.path,
+        settings.path,
+        str(settings.rate) if isinstance(settings.rate, Path) else None,
+    )
+    if settings.writes_tree:
+        check_destination(output.path, *inputs)
+    else:
+        check_output(output, *inputs)
+    if settings.transitions:
+        check_destination(settings.transitions, *inputs, output.path, option="--transitions")
+        check_output(Output(settings.transitions))
+        if settings.transitions == "-" and output.path in (None, "-"):
+            raise BadInput("--transitions and the answers cannot both go to standard output")
+    check_picture(settings.plot, *inputs, output.path, settings.transitions)
+
+
+def _usable(trees: list[Any], settings: TreeSettings) -> list[Any]:
+    """All the trees if they can be averaged, and otherwise the first."""
+    if len(trees) == 1:
+        return trees
+    holds = f"{settings.path} holds {len(trees):,} trees"
+    if settings.method is LabelMethod.NEAREST:
+        warn(f"{holds}; --method nearest uses the first")
+        return trees[:1]
+    first = set(trees[0].names[trees[0].leaves])
+    if all(set(tree.names[tree.leaves]) == first for tree in trees):
+        return trees
+    warn(f"{holds} with different leaves; using the first")
+    return trees[:1]
+
+
+def _listed_nodes(tree: Any, settings: TreeSettings) -> Array:
+    if not settings.ancestors:
+        return np.arange(len(tree)) if settings.all_nodes or settings.writes_tree else tree.leaves
+    try:
+        groups = [next(csv.reader([names], skipinitialspace=True)) for names in settings.ancestors]
+        return np.array([tree.common_ancestor(names) for names in groups])
+    except (KeyError, ValueError, csv.Error) as error:
+        raise BadInput(f"--common-ancestor: {error.args[0]}") from None
+
+
+def _infer(trees: list[Any], traits: list[Trait], settings: TreeSettings) -> Any:
     lengths: dict[str, Any] = {
         "clamp_negative": settings.clamp_negative,
         "default_length": settings.default_length,
     }
-    result: Any
-    with refusing(settings.path):
-        if settings.method is LabelMethod.BAYES:
-            trees = _comparable(trees, settings.path)
-            result = hedgerow.tree_bayes(trees, labels, settings.rate or "auto", **lengths)
-            columns = _posteriors(result, settings.all_nodes)
-            average = f", averaged over {len(trees):,} trees" if len(trees) > 1 else ""
-            summary = (
-                f"Rate {result.rate:.6g}, log-likelihood {result.log_likelihood:.6g}{average}."
-            )
-        else:
-            if len(trees) > 1:
-                warn(f"{settings.path} holds {len(trees):,} trees; --method nearest uses the first")
-            result = hedgerow.tree_nearest_neighbor(trees[0], labels, **lengths)
-            columns = _nearest(result, settings.all_nodes)
-            summary = f"Ties between classes: {np.sum(~columns['unique']):,}."
-    if settings.plot:
-        from hedgerow import plot
+    classes = {trait.name: trait.values for trait in traits if not trait.is_measured}
+    numbers = {trait.name: trait.values for trait in traits if trait.is_measured}
+    _refuse_unused(settings, bool(classes), bool(numbers))
+    found: dict[str, Any] = {}
 
-        save_picture(plot.posterior_tree(result), settings.plot)
-    with open_writer(output, list(columns)) as write:
-        for start in range(0, len(columns["name"]), _BLOCK_ROWS):
-            write([column[start : start + _BLOCK_ROWS] for column in columns.values()])
-    filled = int(np.sum(columns["source"] == OURS))
-    nodes = counted(filled, "node") if settings.all_nodes else counted(filled, "leaf", "leaves")
-    kinds = targets.describe_classes(result.classes)
-    say(
-        f"Labeled {nodes}, from {counted(int(result.labeled.sum()), 'label')} in {kinds}. {summary}"
+    def solve(method: Any, values: dict[str, pd.Series], **options: Any) -> None:
+        # Messages about a lone column need not name it.
+        if len(traits) == 1 and values:
+            found[traits[0].name] = method(trees, traits[0].values, **lengths, **options)
+        elif values:
+            found.update(
+                method(trees, pd.DataFrame(values).rename_axis("name"), **lengths, **options)
+            )
+
+    if settings.method is LabelMethod.NEAREST:
+        for name, labels in classes.items():
+            found[name] = hedgerow.tree_nearest_neighbor(trees[0], labels, **lengths)
+    else:
+        rate = (
+            read_rates(settings.rate, classes) if isinstance(settings.rate, Path) else settings.rate
+        )
+        solve(
+            hedgerow.tree_bayes,
+            classes,
+            rate="auto" if rate is None else rate,
+            model=settings.model or "ER",
+        )
+    solve(
+        hedgerow.tree_regression, numbers, signal=1 if settings.signal is None else settings.signal
     )
+    return hedgerow.TraitResults({trait.name: found[trait.name] for trait in traits})
 
 
-def _comparable(trees: list[Any], path: str) -> list[Any]:
-    """All the trees if they have the same leaves, and otherwise the first."""
-    leaves = (set(tree.names[tree.leaves]) for tree in trees)
-    first = next(leaves) if len(trees) > 1 else None
-    if first is None or all(other == first for other in leaves):
-        return trees
-    warn(f"{path} holds {len(trees):,} trees with different leaves; using the first")
-    return trees[:1]
+def _refuse_unused(settings: TreeSettings, has_classes: bool, has_numbers: bool) -> None:
+    for option in ("rate", "model", "joint", "transitions"):
+        if getattr(settings, option) and not has_classes:
+            raise BadInput(f"--{option} is for classes, and the table holds measurements")
+    if settings.signal is not None and not has_numbers:
+        raise BadInput("--signal is for measurements; --task regression reads numbers as those")
 
 
-def _read_labels(table: Input, roles: Roles, tree: Any) -> dict[str, str]:
-    # Cells are tidied as they are read, so the tree's names are matched in the same form.
-    names = {tidy(name): name for name in tree.names.tolist() if name}
-    given = [name for name in (roles.id, roles.target) if name]
-
-    def is_data(cells: list[str]) -> bool:
-        texts = [text for text in map(tidy, cells) if text]
-        return not given and len(texts) > 1 and not names.keys().isdisjoint(texts)
-
-    expected = Expected(given or _USUAL_HEADER, is_data=is_data, last_is_optional=True)
-    with open_table(table, expected) as opened:
-        source, rows = opened.source, opened.whole()
-        if len(source.names) < 2:
-            raise BadInput(
-                f"{source.name} needs a column of names and one of labels, "
-                f"and has only {quoted(source.names[0])}"
-            )
-        label_place = source.require(roles.target, "named by --target") if roles.target else None
-        if roles.id:
-            name_place = source.require(roles.id, "named by --id")
+def _table(results: Any, nodes: Array, settings: TreeSettings, n_trees: int) -> _Columns:
+    columns: list[tuple[str, Array]] = []
+    for trait, result in results.items():
+        inner = settings.all_nodes or settings.ancestors
+        frame = result.to_frame().iloc[nodes] if inner else result.to_frame(leaves_only=True)
+        own = [(str(name), column.to_numpy()) for name, column in frame.items()]
+        if not hasattr(result, "proba"):
+            (_, prediction), *own = own
         else:
-            places = (place for place in range(len(source.names)) if place != label_place)
-            name_place = max(places, key=lambda place: _matches(rows, place, names))
-        if label_place is None:
-            label_place = _label_place(source, name_place)
-        rows = rows.take(rows.cells(label_place).texts() != "")
-        if not len(rows):
-            raise BadInput(f"{source.name}: column {quoted(source.names[label_place])} is empty")
-        cells = rows.cells(label_place)
-        targets.refuse_measurements(cells)
-        targets.notice_doubtful_labels(cells)
-        labels: dict[str, str] = {}
-        keys = targets.read_ids(rows.cells(name_place), unique=False)
-        for row, (key, label) in enumerate(zip(keys, cells.texts(), strict=True)):
-            if (earlier := labels.setdefault(names.get(key, key), label)) != label:
-                raise BadInput(
-                    f"{rows.place(row)}, column {quoted(cells.name)}: {quoted(key)} is "
-                    f"{quoted(label)} here, but {quoted(earlier)} further up"
-                )
-    return labels
+            prediction = result.predicted[nodes]
+        source = np.array([OURS, GIVEN], dtype=object)[result.labeled[nodes].astype(int)]
+        joint = (
+            [("joint", result.joint[nodes])] if settings.joint and hasattr(result, "proba") else []
+        )
+        own = [("source", source), *joint, *own]
+        if len(results) == 1:
+            columns += [("prediction", prediction), *own]
+        else:
+            columns += [(trait, prediction), *((f"{trait}: {name}", x) for name, x in own)]
+    if n_trees > 1 and inner:
+        columns.append(("support", result.support[nodes]))
+    names = distinct_names(["name"], [name for name, _ in columns])
+    values = dict(zip(names, (column for _, column in columns), strict=True))
+    return {"name": frame.index.to_numpy(dtype=object)} | values
 
 
-def _matches(rows: Rows, place: int, names: dict[str, str]) -> tuple[bool, int]:
-    count = sum(value in names for value in rows.cells(place).values)
-    # A nameless column of row numbers may match a tree's names by chance.
-    return count > 0 and place not in rows.source.unnamed, count
+def _changes(results: Any) -> _Columns:
+    """A row for each trait and each kind of change."""
+    parts = []
+    for trait, result in results.items():
+        if hasattr(result, "proba"):
+            pairs = np.nonzero(~np.eye(len(result.classes), dtype=bool))
+            ends = result.classes[pairs[0]], result.classes[pairs[1]]
+            traits = np.full(len(ends[0]), trait, dtype=object)
+            parts.append((traits, *ends, result.transitions[pairs], result.rate_matrix[pairs]))
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return dict(zip(("trait", "from", "to", "changes", "rate"), columns, strict=True))
 
 
-def _label_place(source: Source, name_place: int) -> int:
-    others = [place for place in range(len(source.names)) if place != name_place]
-    named = [place for place in others if place not in source.unnamed]
-    likely = [place for place in others if loose(source.names[place]) in _LABEL_NAMES]
-    for places in (others, named, likely):
-        if len(places) == 1:
-            return places[0]
-    choices = listed(source.names[place] for place in others)
-    raise BadInput(f"{source.name}: say with --target which column holds the labels: {choices}")
+def _write(columns: _Columns, output: Output) -> None:
+    with open_writer(output, list(columns)) as write:
+        for start in range(0, max(len(next(iter(columns.values()))), 1), _BLOCK_ROWS):
+            write([column[start : start + _BLOCK_ROWS] for column in columns.values()])
 
 
-def _common(result: Any, names: Any, all_nodes: bool) -> dict[str, Array]:
-    nodes = slice(None) if all_nodes else result.tree.leaves
-    return {
-        "name": names.to_numpy(dtype=object),
-        "prediction": result.predicted[nodes],
-        "source": np.array([OURS, GIVEN], dtype=object)[result.labeled[nodes].astype(int)],
-    }
-
-
-def _posteriors(result: Any, all_nodes: bool) -> dict[str, Array]:
-    frame = result.to_frame(leaves_only=not all_nodes)
-    columns = _common(result, frame.index, all_nodes)
-    names = distinct_names(list(columns), list(map(str, result.classes)))
-    return columns | dict(zip(names, frame.to_numpy().T, strict=True))
-
-
-def _nearest(result: Any, all_nodes: bool) -> dict[str, Array]:
-    frame = result.to_frame(leaves_only=not all_nodes)
-    details = {name: frame[name].to_numpy() for name in ("nearest", "distance", "unique")}
-    return _common(result, frame.index, all_nodes) | details
+def _summary(result: Any, filled: str, nodes: Array, n_trees: int) -> str:
+    given = int(result.labeled.sum())
+    average = f", averaged over {n_trees:,} trees" if n_trees > 1 else ""
+    if not hasattr(result, "classes"):
+        return (
+            f"Estimated {filled} by regression, from {counted(given, 'measurement')}. Rate "
+            f"{result.rate:.6g}, signal {result.signal:.4g}, log-likelihood "
+            f"{result.log_likelihood:.6g}{average}."
+        )
+    kinds = targets.describe_classes(result.classes)
+    start = f"Labeled {filled}, from {counted(given, 'label')} in {kinds}."
+    if not hasattr(result, "proba"):
+        return f"{start} Ties between classes: {np.sum(~result.unique[nodes]):,}."
+    rate = "Rate" if result.model == "ER" else f"Model {result.model}, mean rate"
+    aics = ", ".join(f"{model} {aic:.2f}" for model, aic in result.aics.items())
+    return (
+        f"{start} {rate} {result.rate:.6g}, log-likelihood {result.log_likelihood:.6g}{average}. "
+        f"AIC: {aics}."
+    )

@@ -1,16 +1,32 @@
 """The command that fills in labels."""
 
 import math
-from typing import Annotated
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from hedgerow.cli._choices import Input, LabelMethod, Output, Roles, Scale
+from hedgerow.cli._choices import Input, LabelMethod, Output, Roles, Scale, Task
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._usage import options as o
 
 app = Typer()
 _TREE = "On a tree"
+_TREE_FILES = (".nex", ".nexus", ".tree", ".nwk", ".newick", ".nhx", ".tre", ".json")
+_OTHER_TREE_FILES = (".trees", ".treefile", ".nxs", ".nw", ".nh", ".xml", ".phyloxml", ".nexml")
+
+
+class Model(StrEnum):
+    ER = "ER"
+    SYM = "SYM"
+    ARD = "ARD"
+    AUTO = "auto"
+
+
+def _on_tree(name: str, metavar: str | None, help: str, **options: Any) -> Any:
+    return Option(name, metavar=metavar, help=help, rich_help_panel=_TREE, **options)
 
 
 @app.command(
@@ -18,6 +34,7 @@ _TREE = "On a tree"
         "label plants.csv --target species -o labeled.csv",
         "label plants.csv --target species --suggest 10 -o labeled.csv",
         "label traits.csv --tree fish.nwk --plot fish.png",
+        "label traits.csv --tree hiv.nwk --target country --model auto -o hiv.nex",
     )
 )
 def label(
@@ -30,14 +47,24 @@ def label(
         ),
     ] = "-",
     target: Annotated[
-        str | None, Option("--target", metavar="COLUMN", help="The column of labels.")
+        list[str] | None,
+        Option(
+            "--target",
+            metavar="COLUMN",
+            help="The column of labels. With --tree it may be repeated.",
+        ),
     ] = None,
     output: o.Out = None,
     method: Annotated[
         LabelMethod, Option("--method", help="Tree-Based Bayes, or the nearest label on the tree.")
     ] = LabelMethod.BAYES,
     rate: Annotated[
-        str, Option("--rate", metavar="R", help="How fast labels change along the branches.")
+        str,
+        Option(
+            "--rate",
+            metavar="R",
+            help="How fast labels change along the branches. With --tree, also a table of rates.",
+        ),
     ] = "auto",
     suggest: Annotated[
         int | None, Option("--suggest", metavar="N", min=1, help="Mark the N rows to label next.")
@@ -46,24 +73,54 @@ def label(
     escape_formulas: o.EscapeFormulas = None,
     seed: o.Seed = 0,
     tree: Annotated[
-        str | None, Option("--tree", metavar="FILE", help="Newick or NEXUS.", rich_help_panel=_TREE)
+        str | None,
+        _on_tree(
+            "--tree", "FILE", "Newick or NEXUS. Then -o also writes .nex, .nwk or Auspice's .json."
+        ),
     ] = None,
+    model: Annotated[
+        Model | None,
+        _on_tree(
+            "--model",
+            None,
+            "Equal (the default), symmetric or all-different rates, or the lowest AIC.",
+            case_sensitive=False,
+        ),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        _on_tree("--missing", "TEXT", "A mark for unknown, such as NA. May be repeated."),
+    ] = None,
+    task: Annotated[
+        Task, _on_tree("--task", None, "Classes or measurements. auto looks at the values.")
+    ] = Task.AUTO,
+    signal: Annotated[
+        str | None,
+        _on_tree(
+            "--signal", "S", "Pagel's lambda for measurements: 0 to 1 (the default), or auto."
+        ),
+    ] = None,
+    burn_in: Annotated[
+        float, _on_tree("--burn-in", "SHARE", "Drop this share of the file's trees.")
+    ] = 0.0,
     plot: o.Plot = None,
-    all_nodes: Annotated[
-        bool, Option("--all-nodes", help="List the inner nodes too.", rich_help_panel=_TREE)
+    all_nodes: Annotated[bool, _on_tree("--all-nodes", None, "List the inner nodes too.")] = False,
+    common_ancestor: Annotated[
+        list[str] | None,
+        _on_tree("--common-ancestor", "A,B", "List only the ancestor of these. May be repeated."),
+    ] = None,
+    joint: Annotated[
+        bool, _on_tree("--joint", None, "Add a column with the likeliest history.")
     ] = False,
+    transitions: Annotated[
+        str | None,
+        _on_tree("--transitions", "OUT", "Write each change's expected number and rate."),
+    ] = None,
     clamp_negative: Annotated[
-        bool, Option("--clamp-negative", help="Take negative lengths as 0.", rich_help_panel=_TREE)
+        bool, _on_tree("--clamp-negative", None, "Take negative lengths as 0.")
     ] = False,
     default_length: Annotated[
-        float | None,
-        Option(
-            "--default-length",
-            metavar="L",
-            min=0,
-            help="For branches without a length.",
-            rich_help_panel=_TREE,
-        ),
+        float | None, _on_tree("--default-length", "L", "For branches without a length.", min=0)
     ] = None,
     id: o.Id = None,
     ignore: o.Ignore = None,
@@ -77,24 +134,59 @@ def label(
 ) -> None:
     """From a few labels, fill in the empty cells of a column, or the other leaves of a tree."""
     source = Input(table, separator, decimal, dates, encoding, sheet)
-    roles = Roles(target, id, tuple(ignore or ()), tuple(category or ()), scale)
-    results, fixed = Output(output, escape_formulas), _rate(rate, method)
+    results, targets = Output(output, escape_formulas), tuple(dict.fromkeys(target or ()))
+    fixed, writes_tree = _rate(rate, method, tree is not None), _is_tree_file(output)
     if tree is not None:
-        scaled = scale is not Scale.AUTO
+        scaled, is_nearest = scale is not Scale.AUTO, method is LabelMethod.NEAREST
         _refuse(
             "is for a table of features, not for --tree",
             suggest=suggest,
             ignore=ignore,
-            category=category,
             scale=scaled,
         )
-        _refuse("with --tree needs --method bayes", proba=proba and method is LabelMethod.NEAREST)
-        from hedgerow.cli._commands import label_tree
-
-        settings = label_tree.TreeSettings(
-            tree, method, fixed, clamp_negative, default_length, all_nodes, plot
+        if is_nearest:
+            _refuse(
+                "with --tree needs --method bayes",
+                proba=proba,
+                model=model,
+                joint=joint,
+                transitions=transitions,
+                task=task is Task.REGRESSION,
+            )
+        if writes_tree:
+            _refuse(
+                "is for a table, and -o names a tree file",
+                joint=joint,
+                common_ancestor=common_ancestor,
+            )
+        _refuse("must be at least 0 and below 1, such as 0.1", burn_in=not 0 <= burn_in < 1)
+        _refuse(
+            "must be auto or a table of rates, for this --model",
+            rate=isinstance(fixed, float) and model in (Model.SYM, Model.ARD),
         )
-        label_tree.run(source, roles, results, settings)
+        from hedgerow.cli._commands import label_tree, traits
+
+        wants_classes = is_nearest or (fixed is not None and len(targets) < 2)
+        columns = traits.TraitColumns(
+            targets, id, tuple(category or ()), tuple(missing or ()), task, wants_classes
+        )
+        settings = label_tree.TreeSettings(
+            path=tree,
+            method=method,
+            rate=fixed,
+            model=model and model.value,
+            signal=_signal(signal),
+            burn_in=burn_in,
+            clamp_negative=clamp_negative,
+            default_length=default_length,
+            writes_tree=writes_tree,
+            all_nodes=all_nodes,
+            ancestors=tuple(common_ancestor or ()),
+            joint=joint,
+            transitions=transitions,
+            plot=plot,
+        )
+        label_tree.run(source, columns, results, settings)
         return
     _refuse(
         "needs --tree",
@@ -102,11 +194,23 @@ def label(
         all_nodes=all_nodes,
         clamp_negative=clamp_negative,
         default_length=default_length is not None,
+        model=model,
+        missing=missing,
+        task=task is not Task.AUTO,
+        signal=signal,
+        burn_in=burn_in,
+        common_ancestor=common_ancestor,
+        joint=joint,
+        transitions=transitions,
     )
-    if target is None:
+    _refuse("may be repeated only with --tree", target=len(targets) > 1)
+    _refuse("names a tree file, which needs --tree", output=writes_tree)
+    if not targets:
         raise BadInput("name the column to fill in with --target, or a tree to label with --tree")
     from hedgerow.cli._commands import label
 
+    assert not isinstance(fixed, Path)
+    roles = Roles(targets[0], id, tuple(ignore or ()), tuple(category or ()), scale)
     label.run(source, roles, results, method, fixed, suggest, proba, seed)
 
 
@@ -116,14 +220,39 @@ def _refuse(cause: str, **options: object) -> None:
             raise BadInput(f"--{name.replace('_', '-')} {cause}")
 
 
-def _rate(text: str, method: LabelMethod) -> float | None:
+def _is_tree_file(path: str | None) -> bool:
+    name = (path or "").lower()
+    if name.endswith(_TREE_FILES):
+        return True
+    if name.removesuffix(".gz").endswith((*_TREE_FILES, *_OTHER_TREE_FILES)):
+        raise BadInput(f"-o cannot write {path}: for a tree, use .nex, .nwk or .json")
+    return False
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _rate(text: str, method: LabelMethod, on_tree: bool) -> float | Path | None:
     if text == "auto":
         return None
     _refuse("is for --method bayes", rate=method is LabelMethod.NEAREST)
-    try:
-        rate = float(text)
-    except ValueError:
-        rate = math.nan
-    if not 0 < rate < math.inf:
-        raise BadInput(f"--rate must be auto or a positive number, got '{text}'")
-    return rate
+    if 0 < _number(text) < math.inf:
+        return _number(text)
+    if on_tree and os.path.lexists(text):
+        return Path(text)
+    choices = (
+        "auto, a positive number or a file of rates" if on_tree else "auto or a positive number"
+    )
+    raise BadInput(f"--rate must be {choices}, got '{text}'")
+
+
+def _signal(text: str | None) -> float | str | None:
+    if text is None or text == "auto":
+        return text
+    if not 0 <= _number(text) <= 1:
+        raise BadInput(f"--signal must be auto or a number from 0 to 1, got '{text}'")
+    return _number(text)

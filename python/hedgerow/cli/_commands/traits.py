@@ -1,0 +1,221 @@
+"""Reads the tables of ``hedgerow label --tree``: the traits, and a matrix of rates."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hedgerow._schema.numbers import is_missing, look_like_numbers, read_numbers, units_in
+from hedgerow._schema.rows import Cells, Rows, Source
+from hedgerow._schema.text import loose, tidy
+from hedgerow._types import Array
+from hedgerow.cli._choices import Input, Task
+from hedgerow.cli._console import BadInput, listed, quoted, warn
+from hedgerow.cli._prepare import target as targets
+from hedgerow.cli._tables.layout import Expected
+from hedgerow.cli._tables.reader import open_table
+
+_LABEL_NAMES = ("label", "class", "state", "trait")
+_USUAL_HEADER = ("name", "tip", "taxon", *_LABEL_NAMES)
+# "None" is more often a state, as of wings, than a gap.
+_STATES = ("none", "nil")
+_BRACKETED = re.compile(r"\{(.+)\}|\((.+)\)")
+_OR = re.compile(r" *[&|/] *| or ")
+
+
+@dataclass(frozen=True)
+class TraitColumns:
+    """What the user said about the table of traits."""
+
+    targets: tuple[str, ...]
+    id: str | None
+    categories: tuple[str, ...]
+    missing: tuple[str, ...]
+    task: Task
+    wants_classes: bool  # An option makes sense only for classes.
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    values: "pd.Series[Any]"  # By the tree's names, where it has them.
+    is_measured: bool
+
+
+def read_traits(table: Input, wanted: TraitColumns, tree: Any) -> list[Trait]:
+    # Cells are tidied as they are read, so the tree's names are matched in the same form.
+    names = {tidy(name): name for name in tree.names.tolist() if name}
+    given = [name for name in (wanted.id, *wanted.targets) if name]
+
+    def is_data(cells: list[str]) -> bool:
+        texts = [text for text in map(tidy, cells) if text]
+        return not given and len(texts) > 1 and not names.keys().isdisjoint(texts)
+
+    expected = Expected(given or _USUAL_HEADER, is_data=is_data, last_is_optional=True)
+    with open_table(table, expected) as opened:
+        source, rows = opened.source, opened.whole()
+        places = [source.require(name, "named by --target") for name in wanted.targets]
+        places = list(dict.fromkeys(places))
+        if len(source.names) < max(len(places) + 1, 2):
+            raise BadInput(
+                f"{source.name} needs a column of names and one of labels, "
+                f"and has only {listed(source.names)}"
+            )
+        if wanted.id:
+            name_place = source.require(wanted.id, "named by --id")
+        else:
+            name_place = _name_place(rows, places, names)
+        as_typed = {source.require(name, "named by --category") for name in wanted.categories}
+        return [
+            _read_trait(rows, name_place, place, names, wanted, place in as_typed)
+            for place in places or [_label_place(source, name_place)]
+        ]
+
+
+def _name_place(rows: Rows, label_places: list[int], names: dict[str, str]) -> int:
+    """The column that matches the most names. If they are all misspelled, an error must say so."""
+    cells = [rows.cells(n) for n in range(len(rows.source.names)) if n not in label_places]
+    counts = [sum(value in names for value in each.values) for each in cells]
+    if 2 * max(counts) <= len(rows):
+        spellings = set(map(loose, names))
+        counts = [sum(loose(value) in spellings for value in each.values) for each in cells]
+
+    def merit(index: int) -> tuple[bool, int, int]:
+        # A nameless column of row numbers may match a tree's names by chance.
+        is_likely = counts[index] > 0 and cells[index].column not in rows.source.unnamed
+        return is_likely, counts[index], 0 if counts[index] else len(cells[index].values)
+
+    return cells[max(range(len(cells)), key=merit)].column
+
+
+def _label_place(source: Source, name_place: int) -> int:
+    others = [place for place in range(len(source.names)) if place != name_place]
+    named = [place for place in others if place not in source.unnamed]
+    likely = [place for place in others if loose(source.names[place]) in _LABEL_NAMES]
+    for places in (others, named, likely):
+        if len(places) == 1:
+            return places[0]
+    choices = listed(source.names[place] for place in others)
+    raise BadInput(f"{source.name}: say with --target which column holds the labels: {choices}")
+
+
+def _without(rows: Rows, place: int, texts: Collection[str]) -> Rows:
+    cells = rows.cells(place)
+    return rows.take(~np.array([text in texts for text in cells.values], dtype=bool)[cells.codes])
+
+
+def _read_trait(
+    rows: Rows,
+    name_place: int,
+    place: int,
+    names: dict[str, str],
+    wanted: TraitColumns,
+    as_typed: bool,
+) -> Trait:
+    rows = _without(rows, place, {"", *map(tidy, wanted.missing)})
+    cells = rows.cells(place)
+    if not len(rows):
+        raise BadInput(f"{rows.source.name}: column {quoted(cells.name)} is empty")
+    is_measured = not as_typed and _is_measured(cells, wanted)
+    if is_measured:
+        unit = max((units := units_in(cells)), key=units.__getitem__, default="")
+        values = read_numbers(cells, unit, advice=", or name the mark with --missing")
+        rows, values = rows.take(~np.isnan(values)), values[~np.isnan(values)]
+    else:
+        values = _classes(cells, as_typed)
+
+    known: dict[str, Any] = {}
+    keys = targets.read_ids(rows.cells(name_place), unique=False)
+    for row, (key, value) in enumerate(zip(keys, values.tolist(), strict=True)):
+        # Names that the tree lacks are ignored later, so they cannot conflict.
+        if known.setdefault(names.get(key, key), value) != value and key in names:
+            texts = rows.cells(place).texts()
+            raise BadInput(
+                f"{rows.place(row)}, column {quoted(cells.name)}: {quoted(key)} is "
+                f"{quoted(texts[row])} here, but {quoted(texts[keys == key][0])} further up"
+            )
+    name = "state" if place in rows.source.unnamed else cells.name
+    return Trait(name, pd.Series(known, dtype=object, name=name), is_measured)
+
+
+def _is_measured(cells: Cells, wanted: TraitColumns) -> bool:
+    if wanted.task is not Task.AUTO:
+        return wanted.task is Task.REGRESSION
+    task, reason = targets.choose_task(cells)
+    numeric = np.flatnonzero(look_like_numbers(cells))
+    if task is not Task.REGRESSION:
+        return False
+    # Whole numbers, and a few fractions that repeat, may be codes for classes.
+    has_fractions = any(re.search(r"[.,]\d*[1-9]", cells.values[code]) for code in numeric)
+    are_varied = len(numeric) > min(
+        targets.MOST_NUMBERED_CLASSES, cells.counts()[numeric].sum() / 2
+    )
+    if has_fractions and are_varied and not wanted.wants_classes:
+        return True
+    if len(numeric) >= 5:
+        warn(
+            f"{cells.source.name}: column {quoted(cells.name)} {reason}, and each is a class. "
+            "For measurements use --task regression; --task classification keeps the classes"
+        )
+    return False
+
+
+def _classes(cells: Cells, as_typed: bool) -> Array:
+    """Each row's class, or its set of classes."""
+    if as_typed:
+        return cells.texts()
+    gaps = {text for text in cells.values if is_missing(text) and text.lower() not in _STATES}
+    gaps |= {text for text in cells.values if text.lower() == "unknown"}
+    for text in sorted(gaps):
+        cause = f"counts as a class; if it means unknown, pass --missing {quoted(text)}"
+        cells.notice([cells.values.index(text)], cause)
+    targets.notice_doubtful_labels(_without(cells.rows, cells.column, gaps).cells(cells.column))
+    plain = set(cells.values) - gaps
+    classes = [text if text in gaps else _one_of(text, plain) for text in cells.values]
+    cells.notice(
+        (code for code, value in enumerate(classes) if isinstance(value, frozenset)),
+        'is read as "one of these classes"; --category keeps a column as typed',
+    )
+    return np.fromiter(classes, object, len(classes))[cells.codes]
+
+
+def _one_of(text: str, classes: set[str]) -> str | frozenset[str]:
+    """Splits 0&1, a/b or {0 1}, but not Trinidad & Tobago: the parts must be classes too."""
+    if bracketed := _BRACKETED.fullmatch(text):
+        inner = bracketed[1] or bracketed[2]
+        parts = re.split(r" *[,&|/] *", inner.strip())
+        parts = parts if len(parts) > 1 else inner.split()
+        parts = list(inner) if inner.isdecimal() and inner not in classes else parts
+    else:
+        parts = _OR.split(text)
+    if len(parts) < 2 or not all(parts):
+        return text
+    # With & or brackets, a state may be one that never occurs alone.
+    is_marked = bracketed or re.fullmatch(r"[^ /|]+", text)
+    is_likely = any(part in classes for part in parts) or all(map(str.isdecimal, parts))
+    return frozenset(parts) if classes.issuperset(parts) or (is_marked and is_likely) else text
+
+
+def read_rates(path: Path, traits: dict[str, "pd.Series[Any]"]) -> pd.DataFrame:
+    """A square table, with the classes across its header and down its first column."""
+    used = {
+        trait: {each for label in labels for each in ([label] if isinstance(label, str) else label)}
+        for trait, labels in traits.items()
+    }
+    with open_table(Input(str(path)), Expected(sorted(set().union(*used.values())))) as opened:
+        rows, header = opened.whole(), opened.source.names[1:]
+        names = rows.cells(0).texts().tolist()
+        if sorted(header) != sorted(set(names)) or len(names) != len(header):
+            raise BadInput(
+                f"{path} must have the same classes across its first row ({listed(header)}) "
+                f"and down its first column ({listed(names)})"
+            )
+        columns = [read_numbers(rows.cells(place + 1)) for place in range(len(header))]
+    for trait, classes in used.items():
+        if absent := sorted(classes - set(names)):
+            raise BadInput(f"{path} has no rates for {listed(absent)}, of column {quoted(trait)}")
+    return pd.DataFrame(np.transpose(columns), names, header)
