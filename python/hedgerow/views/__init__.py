@@ -1,0 +1,1 @@
+"""Linear views of features, in which near rows have like targets. Private, and only arrays."""
