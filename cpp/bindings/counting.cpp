@@ -1,0 +1,263 @@
+// Counting trees: growing them, asking them, and their state.
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "bindings/views.hpp"
+#include "counting/voting.hpp"
+
+namespace hedgerow::bindings {
+namespace {
+
+using counting::Forest;
+using Points = Array<std::int8_t>;
+using Numbers = Array<std::uint32_t>;
+using RuleFields = std::tuple<std::size_t, std::uint32_t, float, float, float, std::uint64_t>;
+
+// Targets are a label for each row, or a table of numbers.
+counting::Batch as_batch(const Points& points, const py::array& targets,
+                         const Array<float>& weights, Keeper& arrays) {
+  if (targets.ndim() == 1)
+    return {view(points), arrays.keep<std::int32_t>(targets), {}, view(weights)};
+  return {view(points), {}, arrays.keep<float>(targets), view(weights)};
+}
+
+counting::Examples as_examples(std::size_t views, const Points& points, const py::array& targets,
+                               const Array<float>& weights) {
+  if (points.ndim() != 2 || views == 0) throw std::invalid_argument("the points must be a table");
+  const auto outputs = static_cast<std::size_t>(targets.ndim() == 1 ? 0 : targets.shape(1));
+  counting::Examples examples(views, static_cast<std::size_t>(points.shape(1)) / views, outputs);
+  Keeper arrays;
+  examples.append(as_batch(points, targets, weights, arrays));
+  return examples;
+}
+
+std::vector<counting::Rule> as_rules(const std::vector<RuleFields>& fields) {
+  std::vector<counting::Rule> rules;
+  rules.reserve(fields.size());
+  for (const RuleFields& rule : fields) rules.push_back(std::make_from_tuple<counting::Rule>(rule));
+  return rules;
+}
+
+Forest grow(std::size_t views, const Points& points, const py::array& targets,
+            const Array<float>& weights, const std::vector<RuleFields>& rules, int threads,
+            const py::handle& progress) {
+  counting::Examples examples = as_examples(views, points, targets, weights);
+  return run_job(threads, progress,
+                 [&](Job& job) { return Forest(std::move(examples), as_rules(rules), job); });
+}
+
+py::array_t<std::int8_t> points_of(const Forest& forest, std::size_t begin, std::size_t end) {
+  const counting::Examples& examples = forest.examples();
+  end = std::min(end, examples.size());
+  begin = std::min(begin, end);
+  py::array_t<std::int8_t> points({end - begin, examples.stride()});
+  for (std::size_t slot = begin; slot < end; ++slot) {
+    examples.copy_point(static_cast<counting::Slot>(slot), 0, examples.stride(),
+                        points.mutable_data() + (slot - begin) * examples.stride());
+  }
+  return points;
+}
+
+std::vector<RuleFields> rules_of(const Forest& forest) {
+  std::vector<RuleFields> rules;
+  for (const counting::Tree& tree : forest.trees()) {
+    const counting::Rule& r = tree.rule();
+    rules.emplace_back(r.view, r.max_children, r.admit, r.fade, r.tolerance, r.seed);
+  }
+  return rules;
+}
+
+// All but the targets and weights, which the caller keeps.
+py::dict state_of(const Forest& forest) {
+  std::vector<std::uint32_t> sizes, parents, slots, cells;
+  cells.reserve(forest.trees().size() * forest.examples().size());
+  const auto extend = [](auto& all, const auto& more) {
+    all.insert(all.end(), more.begin(), more.end());
+  };
+  for (const counting::Tree& tree : forest.trees()) {
+    sizes.push_back(static_cast<std::uint32_t>(tree.size()));
+    extend(parents, tree.parents());
+    extend(slots, tree.slots());
+    extend(cells, tree.cells());
+  }
+  py::dict state;
+  state["views"] = forest.examples().views();
+  state["rules"] = rules_of(forest);
+  state["points"] = points_of(forest, 0, forest.examples().size());
+  state["sizes"] = to_array(std::move(sizes));
+  state["parents"] = to_array(std::move(parents));
+  state["slots"] = to_array(std::move(slots));
+  state["cells"] = to_array(std::move(cells));
+  return state;
+}
+
+Forest restore(const py::dict& state, const py::array& targets, const Array<float>& weights,
+               int threads) {
+  counting::Examples examples = as_examples(state["views"].cast<std::size_t>(),
+                                            state["points"].cast<Points>(), targets, weights);
+  const auto rules = as_rules(state["rules"].cast<std::vector<RuleFields>>());
+  Keeper arrays;
+  const auto numbers = [&](const char* name) { return arrays.keep<std::uint32_t>(state[name]); };
+  const counting::Structure structure{numbers("sizes"), numbers("parents"), numbers("slots"),
+                                      numbers("cells")};
+  return run_job(threads, {},
+                 [&](Job& job) { return Forest(std::move(examples), rules, structure, job); });
+}
+
+void learn(Forest& forest, const Points& points, const py::array& targets,
+           const Array<float>& weights, int threads) {
+  Keeper arrays;
+  const counting::Batch batch = as_batch(points, targets, weights, arrays);
+  run_job(threads, {}, [&](Job& job) { forest.learn(batch, job); });
+}
+
+Forest without(const Forest& forest, const Numbers& slots, int threads) {
+  return run_job(threads, {}, [&](Job& job) { return forest.without(view(slots), job); });
+}
+
+// A rule of voting, with its arrays.
+struct OwnedRule {
+  OwnedRule(const py::handle& labels, const py::handle& factors, double floor, double lead)
+      : rule{arrays.keep<std::int32_t>(labels), arrays.keep<double>(factors), floor, lead} {}
+
+  Keeper arrays;
+  counting::VotingRule rule;
+};
+
+// Rows to vote on: inputs for a projection or, with none, points.
+struct Question {
+  const Forest& forest;
+  const OwnedProjection* projection;
+  py::handle given;
+  std::size_t rows;
+  const counting::VotingRule& rule;
+  int threads;
+
+  void ask(const counting::Votes& votes) const {
+    const std::size_t stride = forest.examples().stride();
+    const auto run = [&](const counting::PointSource& source) {
+      run_job(threads, {},
+              [&](Job& job) { counting::vote(forest, rows, source, rule, votes, job); });
+    };
+    if (projection == nullptr) {
+      const auto points = given.cast<Points>();
+      if (view(points).size() != rows * stride)
+        throw std::invalid_argument("the points are misshapen");
+      run([&](std::size_t begin, std::size_t count, std::int8_t* out, int) {
+        std::copy_n(points.data() + begin * stride, count * stride, out);
+      });
+      return;
+    }
+    const views::Projection& views = projection->projection;
+    if (views.width() != stride) throw std::invalid_argument("the views do not fit the trees");
+    const OwnedInputs table(views, given, rows);
+    std::vector<views::Projection::Scratch> scratch(static_cast<std::size_t>(std::max(threads, 1)));
+    run([&](std::size_t begin, std::size_t count, std::int8_t* out, int worker) {
+      views.apply(table.inputs, begin, count, out, scratch[static_cast<std::size_t>(worker)]);
+    });
+  }
+};
+
+py::array_t<std::int64_t> winners(const Question& question) {
+  py::array_t<std::int64_t> result(static_cast<py::ssize_t>(question.rows));
+  question.ask({.winners = writable(result)});
+  return result;
+}
+
+py::tuple means(const Question& question) {
+  const auto rows = static_cast<py::ssize_t>(question.rows);
+  py::array_t<double> values(
+      {question.rows, question.rule.labels.size() + question.forest.examples().outputs()});
+  py::array_t<double> spreads(rows), distances(rows);
+  question.ask(
+      {.means = writable(values), .spreads = writable(spreads), .distances = writable(distances)});
+  return py::make_tuple(values, spreads, distances);
+}
+
+py::tuple ballots(const Question& question) {
+  const std::vector shape{question.rows, question.forest.trees().size()};
+  py::array_t<counting::Node> nodes(shape);
+  py::array_t<double> distances(shape), weights(shape);
+  question.ask({.nodes = writable(nodes),
+                .node_distances = writable(distances),
+                .node_weights = writable(weights)});
+  return py::make_tuple(nodes, distances, weights);
+}
+
+template <auto Answer>
+auto asking(const Forest& forest, const OwnedProjection* projection, const py::handle& given,
+            std::size_t rows, const OwnedRule& rule, int threads) {
+  return Answer({forest, projection, given, rows, rule.rule, threads});
+}
+
+// For nodes by row and tree: each one's example or -1, its weight, and its sums in the row's
+// places.
+py::tuple describe(const Forest& forest, const Numbers& nodes, const Array<std::int32_t>& places) {
+  const std::size_t trees = forest.trees().size();
+  if (places.ndim() != 2 ||
+      view(nodes).size() != static_cast<std::size_t>(places.shape(0)) * trees) {
+    throw std::invalid_argument("there must be a node for each row and tree");
+  }
+  const std::size_t rows = view(nodes).size() / trees,
+                    count = static_cast<std::size_t>(places.shape(1));
+  std::vector<std::int64_t> slots(rows * trees, -1);
+  std::vector<double> weights(rows * trees), sums(rows * trees * count);
+  for (std::size_t at = 0; at < rows * trees; ++at) {
+    const counting::Tree& tree = forest.trees()[at % trees];
+    const counting::Node node = view(nodes)[at];
+    if (node >= tree.size()) continue;
+    slots[at] = tree.index().row(node);
+    weights[at] = tree.tally(node).weight();
+    const auto wanted = view(places).subspan(at / trees * count, count);
+    tree.tally(node).each([&](counting::Tally::Entry entry) {
+      for (std::size_t k = 0; k < count; ++k)
+        sums[at * count + k] += entry.place == wanted[k] ? entry.sum : 0;
+    });
+  }
+  return py::make_tuple(to_array(std::move(slots), {rows, trees}),
+                        to_array(std::move(weights), {rows, trees}),
+                        to_array(std::move(sums), {rows, trees, count}));
+}
+
+py::tuple tree_of(const Forest& forest, std::size_t index) {
+  if (index >= forest.trees().size()) throw std::out_of_range("there is no such tree");
+  const counting::Tree& tree = forest.trees()[index];
+  return py::make_tuple(to_array(tree.parents()), to_array(tree.slots()));
+}
+
+std::size_t layout_memory(const Forest& forest) {
+  std::size_t bytes = 0;
+  for (const counting::Tree& tree : forest.trees()) bytes += tree.index().layout_memory();
+  return bytes;
+}
+
+void bind(py::module_& module) {
+  module.attr("MAX_TREES") = Forest::kMaxTrees;
+  py::class_<OwnedRule>(module, "VotingRule")
+      .def(py::init<const py::handle&, const py::handle&, double, double>());
+  py::class_<Forest>(module, "Forest")
+      .def(py::init(&grow))
+      .def_static("restore", &restore)
+      .def("state", &state_of)
+      .def("learn", &learn)
+      .def("without", &without)
+      .def("winners", &asking<winners>)
+      .def("means", &asking<means>)
+      .def("ballots", &asking<ballots>)
+      .def("describe", &describe)
+      .def("points", &points_of)
+      .def("tree", &tree_of)
+      .def("__len__", [](const Forest& forest) { return forest.examples().size(); })
+      .def_property_readonly("rules", &rules_of)
+      .def_property_readonly("views",
+                             [](const Forest& forest) { return forest.examples().views(); })
+      .def_property_readonly("memory", &Forest::memory)
+      .def_property_readonly("layout_memory", &layout_memory);
+}
+
+const Area area("counting", &bind);
+
+}  // namespace
+}  // namespace hedgerow::bindings

@@ -1,0 +1,90 @@
+#include "counting/examples.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "support/buffer.hpp"
+#include "support/prefetch.hpp"
+
+namespace hedgerow::counting {
+namespace {
+
+template <class T>
+void copy_kept(const std::vector<T>& from, const std::vector<bool>& is_removed,
+               std::vector<T>& to) {
+  if (from.empty()) return;
+  const std::size_t size = from.size() / is_removed.size();
+  to.reserve(static_cast<std::size_t>(std::ranges::count(is_removed, false)) * size);
+  for (std::size_t row = 0; row < is_removed.size(); ++row) {
+    if (!is_removed[row]) to.insert(to.end(), &from[row * size], &from[row * size] + size);
+  }
+}
+
+}  // namespace
+
+Examples::Examples(std::size_t views, std::size_t width, std::size_t outputs)
+    : views_(views), width_(width), outputs_(outputs) {
+  using namespace kernels::narrow;
+  if (views == 0 || views > 10'000 || width == 0 || width > kMaxWidth || width % kWidthStep != 0) {
+    throw std::invalid_argument("there must be views, each of 16, 32, 48 or 64 bytes");
+  }
+  if (outputs > kMaxClasses) throw std::invalid_argument("there are too many outputs");
+}
+
+void Examples::append(const Batch& batch) {
+  const std::size_t rows = batch.size(), total = size() + rows;
+  if (batch.points.size() != rows * stride() || batch.values.size() != rows * outputs_ ||
+      batch.labels.size() != (outputs_ == 0 ? rows : 0)) {
+    throw std::invalid_argument("the points, targets and weights have shapes that disagree");
+  }
+  // Within these limits, no sum of squares leaves the range of a float.
+  if (!std::ranges::all_of(batch.labels,
+                           [](auto label) { return label >= 0 && label < kMaxClasses; }) ||
+      !std::ranges::all_of(batch.values, [](float value) { return std::abs(value) <= 1e9F; }) ||
+      !std::ranges::all_of(batch.weights,
+                           [](float weight) { return weight > 0 && weight <= 1e9F; })) {
+    throw std::invalid_argument("a target or a weight is out of range");
+  }
+  if (total > NarrowIndex::kMaxNodes) throw std::invalid_argument("there are too many rows");
+  make_room(points_, total * stride());
+  make_room(labels_, labels_.size() + batch.labels.size());
+  make_room(values_, total * outputs_);
+  make_room(weights_, total);
+  points_.resize(total * stride());
+  std::ranges::transform(batch.points, points_.data() + size() * stride(),
+                         [](std::int8_t byte) { return static_cast<std::uint8_t>(byte + 128); });
+  labels_.insert(labels_.end(), batch.labels.begin(), batch.labels.end());
+  values_.insert(values_.end(), batch.values.begin(), batch.values.end());
+  weights_.insert(weights_.end(), batch.weights.begin(), batch.weights.end());
+}
+
+void Examples::truncate(std::size_t size) noexcept {
+  points_.resize(size * stride());
+  labels_.resize(outputs_ == 0 ? size : 0);
+  values_.resize(size * outputs_);
+  weights_.resize(size);
+}
+
+Examples Examples::without(const std::vector<bool>& is_removed) const {
+  Examples rest(views_, width_, outputs_);
+  copy_kept(points_, is_removed, rest.points_);
+  copy_kept(labels_, is_removed, rest.labels_);
+  copy_kept(values_, is_removed, rest.values_);
+  copy_kept(weights_, is_removed, rest.weights_);
+  return rest;
+}
+
+void Examples::prefetch(Slot slot, std::size_t view) const {
+  hedgerow::prefetch(in_view(view)[slot]);
+  hedgerow::prefetch(in_view(view)[slot] + width_ - 1);
+  hedgerow::prefetch(&weights_[slot]);
+  if (outputs_ == 0) hedgerow::prefetch(&labels_[slot]);
+  if (outputs_ > 0) hedgerow::prefetch(&values_[slot * outputs_]);
+}
+
+std::size_t Examples::memory() const {
+  return bytes_of(points_) + bytes_of(labels_) + bytes_of(values_) + bytes_of(weights_);
+}
+
+}  // namespace hedgerow::counting

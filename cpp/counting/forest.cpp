@@ -1,0 +1,208 @@
+#include "counting/forest.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <stdexcept>
+
+#include "kernels/dispatch.hpp"
+#include "support/parallel.hpp"
+#include "support/random.hpp"
+
+namespace hedgerow::counting {
+namespace {
+
+constexpr Node kNone = NarrowIndex::kNone;
+// A tree's rows depend on each other, so several trees learn side by side and overlap their loads.
+constexpr std::size_t kGroup = 8;
+// Descents that are worth a thread.
+constexpr std::size_t kWorkPerThread = 2000;
+
+}  // namespace
+
+Forest::Forest(Examples examples, std::span<const Rule> rules)
+    : examples_(std::move(examples)), kernel_(&kernels::active().narrow) {
+  const auto is_sound = [&](const Rule& rule) {
+    return rule.view < examples_.views() && rule.max_children >= 1 &&
+           rule.max_children <= NarrowIndex::kMaxChildren && rule.admit >= 0 && rule.admit <= 1 &&
+           rule.fade > 0 && rule.fade <= 1 && rule.tolerance >= 0;
+  };
+  if (rules.empty() || rules.size() > kMaxTrees || !std::ranges::all_of(rules, is_sound)) {
+    throw std::invalid_argument("the trees' rules are out of range");
+  }
+  trees_.reserve(rules.size());
+  for (const Rule& rule : rules) trees_.emplace_back(rule);
+  note_labels(examples_.labels());
+}
+
+Forest::Forest(Examples examples, std::span<const Rule> rules, Job& job)
+    : Forest(std::move(examples), rules) {
+  learn_uncounted(job);
+}
+
+Forest::Forest(Examples examples, std::span<const Rule> rules, const Structure& structure, Job& job)
+    : Forest(std::move(examples), rules) {
+  const std::size_t rows = examples_.size();
+  std::vector<std::size_t> starts{0};
+  for (const std::uint32_t size : structure.sizes) starts.push_back(starts.back() + size);
+  if (structure.sizes.size() != trees_.size() || structure.parents.size() != starts.back() ||
+      structure.slots.size() != starts.back() || structure.cells.size() != trees_.size() * rows ||
+      std::ranges::count(structure.cells, kNone) != 0) {
+    throw std::invalid_argument("the arrays of the trees have sizes that disagree");
+  }
+  parallel_for(job, trees_.size(), [&](std::size_t t, int) {
+    const auto cells = structure.cells.subspan(t * rows, rows);
+    trees_[t] =
+        Tree(rules[t], examples_, structure.parents.subspan(starts[t], structure.sizes[t]),
+             structure.slots.subspan(starts[t], structure.sizes[t]), {cells.begin(), cells.end()});
+  });
+}
+
+void Forest::note_labels(std::span<const std::int32_t> labels) {
+  for (const auto label : labels) {
+    label_limit_ = std::max(label_limit_, static_cast<std::size_t>(label) + 1);
+  }
+}
+
+template <class Action>
+void Forest::in_groups(std::size_t rows, Job& job, const Action& action) {
+  const std::size_t count = trees_.size();
+  const std::size_t workers = std::clamp<std::size_t>(rows * count / kWorkPerThread, 1,
+                                                      static_cast<std::size_t>(job.threads()));
+  const std::size_t size = std::min(kGroup, (count + workers - 1) / workers);
+  parallel_for(
+      job, (count + size - 1) / size,
+      [&](std::size_t group, int) {
+        action(std::span(trees_).subspan(group * size, std::min(size, count - group * size)));
+      },
+      static_cast<int>(workers));
+}
+
+void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders, Job& job) {
+  constexpr std::size_t kAhead = 4, kStepsPerCheck = 512;
+  const std::size_t width = examples_.width();
+  std::array<std::array<std::int8_t, kernels::narrow::kMaxWidth>, kGroup> queries{};
+  std::array<Walker, kGroup> walkers{};
+  std::array<std::size_t, kGroup> members{};
+  const std::size_t steps = std::ranges::max(orders, {}, &std::span<const Slot>::size).size();
+  for (std::size_t step = 0; step < steps; ++step) {
+    std::size_t count = 0;
+    for (std::size_t t = 0; t < group.size(); ++t) {
+      if (step >= orders[t].size()) continue;
+      Tree& tree = group[t];
+      if (step + kAhead < orders[t].size()) {
+        examples_.prefetch(orders[t][step + kAhead], tree.rule().view);
+        tree.prefetch_cell(orders[t][step + kAhead]);
+      }
+      if (tree.size() == 0) {
+        tree.learn(examples_, orders[t][step], {});
+        continue;
+      }
+      std::int8_t* query = queries[count].data();
+      examples_.copy_point(orders[t][step], tree.rule().view, width, query);
+      walkers[count] = tree.start(query, kernel_->query_norm(query, width), examples_);
+      members[count++] = t;
+    }
+    kernel_->walk(walkers.data(), count, width, examples_.stride());
+    for (std::size_t i = 0; i < count; ++i) prefetch(&group[members[i]].tally(walkers[i].link));
+    for (std::size_t i = 0; i < count; ++i) {
+      group[members[i]].learn(examples_, orders[members[i]][step], walkers[i]);
+    }
+    if ((step + 1) % kStepsPerCheck == 0) {
+      job.advance(kStepsPerCheck * group.size());
+      job.checkpoint();
+    }
+  }
+}
+
+// Early rows were counted in cells that later nodes have since divided, so they descend again. The
+// counts are then summed in the examples' order, as they are when a forest is restored.
+void Forest::recount(Tree& tree, const Order& slots, Job& job) const {
+  using namespace kernels::narrow;
+  const std::size_t width = examples_.width();
+  std::vector<Node> cells(tree.cells().begin(), tree.cells().end());
+  std::vector<std::int8_t> queries(kMaxWalkers * width);
+  std::array<Walker, kMaxWalkers> walkers{};
+  for (std::size_t begin = 0; begin < slots.size(); begin += kMaxWalkers) {
+    const std::size_t count = std::min(kMaxWalkers, slots.size() - begin);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::int8_t* query = &queries[i * width];
+      examples_.copy_point(slots[begin + i], tree.rule().view, width, query);
+      walkers[i] = tree.start(query, kernel_->query_norm(query, width), examples_);
+    }
+    kernel_->walk(walkers.data(), count, width, examples_.stride());
+    for (std::size_t i = 0; i < count; ++i) cells[slots[begin + i]] = walkers[i].link;
+    job.checkpoint();
+  }
+  tree = tree.with_cells(examples_, std::move(cells));
+}
+
+void Forest::learn_uncounted(Job& job) {
+  in_groups(examples_.size(), job, [&](std::span<Tree> group) {
+    std::vector<Order> uncounted(group.size()), orders(group.size());
+    for (std::size_t t = 0; t < group.size(); ++t) {
+      Tree& tree = group[t];
+      tree.begin(examples_, false);
+      for (Slot slot = 0; slot < examples_.size(); ++slot) {
+        if (tree.cells()[slot] == kNone) uncounted[t].push_back(slot);
+      }
+      orders[t] = uncounted[t];
+      if (tree.rule().fade == 1) Random(~tree.rule().seed).shuffle(std::span(orders[t]));
+      job.checkpoint();
+    }
+    teach(group, std::vector<std::span<const Slot>>(orders.begin(), orders.end()), job);
+    for (std::size_t t = 0; t < group.size(); ++t) {
+      if (!orders[t].empty()) recount(group[t], uncounted[t], job);
+    }
+  });
+}
+
+void Forest::learn(const Batch& batch, Job& job) {
+  const std::size_t first = examples_.size();
+  Order order(batch.size());
+  std::iota(order.begin(), order.end(), static_cast<Slot>(first));
+  std::array<std::span<const Slot>, kGroup> orders;
+  orders.fill(order);
+  examples_.append(batch);
+  std::size_t begun = 0;
+  try {
+    while (begun < trees_.size()) trees_[begun++].begin(examples_, true);
+    in_groups(order.size(), job, [&](std::span<Tree> group) {
+      teach(group, std::span(orders).first(group.size()), job);
+    });
+  } catch (...) {
+    for (std::size_t t = 0; t < begun; ++t) trees_[t].roll_back(examples_);
+    examples_.truncate(first);
+    throw;
+  }
+  note_labels(batch.labels);
+}
+
+Forest Forest::without(std::span<const Slot> slots, Job& job) const {
+  std::vector<bool> is_removed(examples_.size());
+  for (const Slot slot : slots) {
+    if (slot >= examples_.size()) throw std::invalid_argument("there is no such example");
+    is_removed[slot] = true;
+  }
+  std::vector<Slot> new_slots(examples_.size(), kNone);
+  for (Slot slot = 0, kept = 0; slot < new_slots.size(); ++slot) {
+    if (!is_removed[slot]) new_slots[slot] = kept++;
+  }
+  std::vector<Rule> rules;
+  rules.reserve(trees_.size());
+  for (const Tree& tree : trees_) rules.push_back(tree.rule());
+  Forest rest(examples_.without(is_removed), rules);
+  parallel_for(job, trees_.size(), [&](std::size_t t, int) {
+    rest.trees_[t] = trees_[t].without(new_slots, rest.examples_);
+  });
+  rest.learn_uncounted(job);
+  return rest;
+}
+
+std::size_t Forest::memory() const {
+  std::size_t bytes = examples_.memory();
+  for (const Tree& tree : trees_) bytes += tree.memory();
+  return bytes;
+}
+
+}  // namespace hedgerow::counting

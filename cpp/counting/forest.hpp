@@ -1,0 +1,59 @@
+#pragma once
+
+#include "counting/tree.hpp"
+#include "kernels/kernels.hpp"
+#include "support/job.hpp"
+
+namespace hedgerow::counting {
+
+// The trees of a forest in flat arrays, tree after tree. Their counts follow from the cells.
+struct Structure {
+  std::span<const std::uint32_t> sizes;
+  std::span<const Node> parents;
+  std::span<const Slot> slots;
+  std::span<const Node> cells;
+};
+
+// Counting trees over one set of examples, which it owns. Const calls, and the functions that take
+// a const Forest, may overlap; `learn` must run alone. No result depends on the threads.
+class Forest {
+ public:
+  static constexpr std::size_t kMaxTrees = 10'000;
+
+  // Each tree learns the examples in a random order of its own, unless its counts fade. The job
+  // counts an example once for each tree.
+  Forest(Examples examples, std::span<const Rule> rules, Job& job);
+  // Throws std::invalid_argument unless the structure is one that a forest could have had.
+  Forest(Examples examples, std::span<const Rule> rules, const Structure& structure, Job& job);
+
+  // Learns the rows in order, as if one by one: all of them or, if it throws, none.
+  void learn(const Batch& batch, Job& job);
+  // The forest with no trace of these examples. The rows that their nodes stood for, and those
+  // below, are learned again. The other examples keep their order.
+  Forest without(std::span<const Slot> slots, Job& job) const;
+
+  const Examples& examples() const { return examples_; }
+  std::span<const Tree> trees() const { return trees_; }
+  const kernels::narrow::Kernel& kernel() const { return *kernel_; }
+  // Every label is below this.
+  std::size_t label_limit() const { return label_limit_; }
+  std::size_t memory() const;
+
+ private:
+  using Order = std::vector<Slot>;
+
+  Forest(Examples examples, std::span<const Rule> rules);
+  void note_labels(std::span<const std::int32_t> labels);
+  template <class Action>
+  void in_groups(std::size_t rows, Job& job, const Action& action);
+  void teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders, Job& job);
+  void recount(Tree& tree, const Order& slots, Job& job) const;
+  void learn_uncounted(Job& job);
+
+  Examples examples_;
+  std::vector<Tree> trees_;
+  const kernels::narrow::Kernel* kernel_;
+  std::size_t label_limit_ = 0;
+};
+
+}  // namespace hedgerow::counting

@@ -1,0 +1,64 @@
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hedgerow._core.views import Projection
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Numbers: TypeAlias = NDArray[np.uint32]
+# view, max_children, admit, fade, tolerance, seed
+_Rule: TypeAlias = tuple[int, int, float, float, float, int]
+
+MAX_TREES: int
+
+class VotingRule:
+    def __init__(
+        self, labels: ArrayLike, factors: ArrayLike, floor: float, lead: float, /
+    ) -> None: ...
+
+class Forest:
+    def __init__(
+        self,
+        views: int,
+        points: ArrayLike,
+        targets: NDArray[Any],
+        weights: ArrayLike,
+        rules: Sequence[_Rule],
+        threads: int,
+        progress: Callable[[int], None] | None,
+        /,
+    ) -> None: ...
+    @staticmethod
+    def restore(
+        state: dict[str, Any], targets: NDArray[Any], weights: ArrayLike, threads: int, /
+    ) -> Forest: ...
+    def state(self) -> dict[str, Any]: ...
+    def learn(
+        self, points: ArrayLike, targets: NDArray[Any], weights: ArrayLike, threads: int, /
+    ) -> None: ...
+    def without(self, slots: ArrayLike, threads: int, /) -> Forest: ...
+    def winners(
+        self, views: Projection | None, given: Any, rows: int, rule: VotingRule, threads: int, /
+    ) -> NDArray[np.int64]: ...
+    def means(
+        self, views: Projection | None, given: Any, rows: int, rule: VotingRule, threads: int, /
+    ) -> tuple[_Floats, _Floats, _Floats]: ...
+    def ballots(
+        self, views: Projection | None, given: Any, rows: int, rule: VotingRule, threads: int, /
+    ) -> tuple[_Numbers, _Floats, _Floats]: ...
+    def describe(
+        self, nodes: ArrayLike, places: ArrayLike, /
+    ) -> tuple[NDArray[np.int64], _Floats, _Floats]: ...
+    def points(self, begin: int, end: int, /) -> NDArray[np.int8]: ...
+    def tree(self, index: int, /) -> tuple[_Numbers, _Numbers]: ...
+    def __len__(self) -> int: ...
+    @property
+    def rules(self) -> list[_Rule]: ...
+    @property
+    def views(self) -> int: ...
+    @property
+    def memory(self) -> int: ...
+    @property
+    def layout_memory(self) -> int: ...
