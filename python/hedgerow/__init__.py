@@ -1,7 +1,6 @@
 """Fast classification by example, with trees."""
 
 import os as _os
-import sys as _sys
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from hedgerow._core import __version__ as __version__
@@ -29,14 +28,22 @@ if _TYPE_CHECKING:
     from hedgerow.forest import Explanation as Explanation
     from hedgerow.forest import Paths as Paths
     from hedgerow.forest import merge as merge
+    from hedgerow.models import CaseExplanation as CaseExplanation
+    from hedgerow.models import HedgerowClassifier as HedgerowClassifier
+    from hedgerow.models import HedgerowRegressor as HedgerowRegressor
     from hedgerow.semi_supervised import TreeBayesClassifier as TreeBayesClassifier
     from hedgerow.semi_supervised import TreeNeighborClassifier as TreeNeighborClassifier
     from hedgerow.storage import load as load
+    from hedgerow.tables import TableEncoder as TableEncoder
 else:
     # Names load on first use, so that importing the package costs only NumPy and the extension.
     __getattr__, __dir__, __all__ = _lazy_names(
         globals(),
         {
+            "HedgerowClassifier": "models",
+            "HedgerowRegressor": "models",
+            "CaseExplanation": "models",
+            "TableEncoder": "tables",
             "BoundaryForestClassifier": "forest",
             "BoundaryForestNeighbors": "forest",
             "BoundaryForestRegressor": "forest",
@@ -66,5 +73,4 @@ else:
 _PID = _os.getpid()
 
 # A limit that the caller sets before the first estimator is loaded must reach it too.
-if "threadpoolctl" in _sys.modules:
-    from hedgerow import _threads  # noqa: F401
+from hedgerow import _threads  # noqa: E402, F401

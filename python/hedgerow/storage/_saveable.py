@@ -13,6 +13,8 @@ HOMES = {
     "BoundaryForestNeighbors": "hedgerow.forest",
     "BoundaryForestRegressor": "hedgerow.forest",
     "DifferentiableBoundaryTreeClassifier": "hedgerow.nn",
+    "HedgerowClassifier": "hedgerow.models",
+    "HedgerowRegressor": "hedgerow.models",
     "TreeBayesClassifier": "hedgerow.semi_supervised",
     "TreeNeighborClassifier": "hedgerow.semi_supervised",
 }

@@ -132,6 +132,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         light._features = replace(self._features, components=None)
         return light
 
+    def ignored(self) -> frozenset[Name]:
+        """The columns that later rows may lack."""
+        fitted = self.__dict__.get("_optional")
+        return frozenset(self._named("ignore")) if fitted is None else fitted
+
+    def parameter_state(self) -> dict[str, Any]:
+        """The parameters as lists and strings."""
+        return {**{role: self._named(role) for role in _ROLES}, "text_model": self._model_name()}
+
     def state(self) -> dict[str, Any]:
         """The fitted encoder as dicts, lists, strings, numbers and arrays."""
         check_is_fitted(self)

@@ -1,0 +1,94 @@
+"""The cases behind answers."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hedgerow._arguments import whole_number
+from hedgerow._types import Array, Floats
+from hedgerow.forest._explanation import Explanation
+from hedgerow.forest._ids import id_codes
+
+
+@dataclass(frozen=True, eq=False)
+class CaseExplanation(Explanation):
+    """For each row, the example that each tree answered with, and the cases that it stands for.
+
+    It has the attributes of `Explanation`, with distances in the learned views. An example votes as
+    all its cases do, which may be against its own label.
+
+    Attributes
+    ----------
+    answers : ndarray
+        What ``predict`` gives.
+    cases : ndarray of shape (rows, trees)
+        How many rows the example stands for, by ``sample_weight``.
+    votes : ndarray of shape (rows, trees), or (rows, trees, outputs)
+        The fraction of them in the answer's class; for numbers and tags, their mean. The sum of
+        ``weights`` times ``votes`` is the uncalibrated answer.
+    """
+
+    answers: Array
+    cases: Floats
+    votes: Floats
+    _is_numeric: bool = field(repr=False)
+    _examples: pd.DataFrame = field(repr=False)  # indexed by id
+
+    def top(self, n: int = 5) -> Self:
+        """Each row's weightiest distinct examples, with their cases averaged over the trees."""
+        best = super().top(n)
+        codes = id_codes(np.concatenate([self.ids, best.ids], axis=1))
+        ours, theirs = np.split(codes, [self.ids.shape[1]], axis=1)
+        cases, votes = np.zeros(best.ids.shape), np.zeros(best.ids.shape + self.votes.shape[2:])
+        for column in range(min(n, self.ids.shape[1])):
+            shares = self.weights * (ours == theirs[:, column, None])
+            shares /= np.maximum(best.weights[:, column, None], 1e-300)
+            cases[:, column] = np.einsum("rt,rt->r", shares, self.cases)
+            votes[:, column] = np.einsum("rt,rt...->r...", shares, self.votes)
+        return replace(self, **vars(best), cases=cases, votes=votes)
+
+    def to_frame(self, n: int = 3) -> pd.DataFrame:
+        """A table of each row's ``n`` weightiest examples, and for classes ``n`` on each side.
+
+        Its columns are ``row``, ``answer``, ``side`` ("for" if the example's label is the answer,
+        else "against"), ``id``, ``label``, ``weight``, ``distance``, ``cases``, ``cases_for`` and
+        ``cases_against``, and then the example's own. Numbers have no sides, and they and tags have
+        the cases' ``mean`` in place of the last two. An own column whose name is taken gets a "_".
+        """
+        n = whole_number("n", n, 1, 10**6)
+        top = self.top(self.ids.shape[1])
+        is_real, is_for = top.weights > 0, np.ones(top.ids.shape, bool)
+        if not self._is_numeric:
+            is_for = (top.labels == self.answers[:, None]).reshape(*top.ids.shape, -1).all(axis=2)
+        is_shown = is_real & (
+            np.where(
+                is_for, np.cumsum(is_for & is_real, axis=1), np.cumsum(~is_for & is_real, axis=1)
+            )
+            <= n
+        )
+        row, column = np.nonzero(is_shown)
+        order = np.lexsort((column, ~is_for[row, column], row))
+        row, column = at = row[order], column[order]
+
+        def cells(values: Array) -> Any:
+            return values if values.ndim == 1 else list(values)
+
+        frame = pd.DataFrame({"row": row, "answer": cells(self.answers[row])})
+        if not self._is_numeric:
+            frame["side"] = np.where(is_for[at], "for", "against")
+        frame = frame.assign(id=top.ids[at], label=cells(top.labels[at]), weight=top.weights[at])
+        frame = frame.assign(distance=top.distances[at], cases=top.cases[at])
+        if self._is_numeric or self.votes.ndim > 2:
+            frame["mean"] = cells(top.votes[at])
+        else:
+            frame["cases_for"] = frame["cases"] * top.votes[at].clip(0, 1)
+            frame["cases_against"] = frame["cases"] - frame["cases_for"]
+        own = self._examples.loc[top.ids[at]].reset_index(drop=True)
+        names = list(frame.columns)
+        for name in own.columns:
+            while name in names:
+                name = f"{name}_"
+            names.append(name)
+        return pd.concat([frame, own], axis=1).set_axis(names, axis=1)

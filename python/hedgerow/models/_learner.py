@@ -1,0 +1,331 @@
+"""A fitted model, and all the ways in which it changes."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hedgerow._locks import ModelLock
+from hedgerow._progress import progress
+from hedgerow._types import Array
+from hedgerow._wording import show
+from hedgerow.models._corrections import Corrections
+from hedgerow.models._predictor import Predictor, Settings, train
+from hedgerow.models._rows import Facts, KeptRows, choose_sample
+from hedgerow.models._targets import KINDS, Classes, Targets
+from hedgerow.tables._state import require
+from hedgerow.tables._table import Table
+
+# All is learned again when the rows have grown by this factor, so that each costs the same.
+_GROWTH = 1.4
+# Or sooner, when this share of them are of classes that have outgrown that factor.
+_SURPRISE = 0.04
+# At max_rows, this share is dropped at once.
+_EVICTED = 0.1
+# Readers get a turn after this many rows.
+_BLOCK = 256
+
+
+class Batch(NamedTuple):
+    """The caller's rows, checked."""
+
+    table: Table
+    y: Array
+    weights: Array
+    ids: Array | None
+    is_correction: bool = False
+
+
+class Progress(NamedTuple):
+    """How many rows have come, in all and of each class number."""
+
+    seen: int
+    counts: Array
+
+    def after(self, rows: int, targets: Array) -> "Progress":
+        if targets.ndim > 1:
+            return Progress(self.seen + rows, self.counts)
+        counts = np.bincount(targets, minlength=len(self.counts))
+        counts[: len(self.counts)] += self.counts
+        return Progress(self.seen + rows, counts)
+
+    def has_outgrown(self, then: "Progress") -> bool:
+        if self.seen >= _GROWTH * then.seen:
+            return True
+        if self.seen - then.seen < _SURPRISE * self.seen:
+            return False
+        excess = self.counts.astype(np.float64)
+        excess[: len(then.counts)] -= _GROWTH * then.counts + np.sqrt(then.counts)
+        return bool(excess.clip(0).sum() >= _SURPRISE * self.seen)
+
+
+@dataclass(eq=False)
+class Snapshot:
+    """Parts that belong together. Only new rows change one in place, under the writing lock."""
+
+    targets: Targets
+    rows: KeptRows
+    predictor: Predictor
+    corrections: Corrections | None
+    progress: Progress
+    trained_at: Progress
+    next_id: int
+
+    @property
+    def has_young_classes(self) -> bool:
+        """Whether a class has come since the views were learned."""
+        now, then = self.progress.counts, self.trained_at.counts
+        return bool(np.count_nonzero(now) > np.count_nonzero(then))
+
+
+class Learner:
+    """Readers hold ``lock.reading`` while they use ``current``.
+
+    Updates take turns. All but `learn` build another snapshot aside and swap it in, so readers do
+    not wait for them, and a failure changes nothing.
+    """
+
+    def __init__(self, current: Snapshot, seed: int) -> None:
+        self.current = current
+        self.seed = seed
+        self.lock = ModelLock()
+
+    @classmethod
+    def start(cls, batch: Batch, targets: Targets, settings: Settings, seed: int) -> Self:
+        table, facts, next_id = _number(batch, targets, 0, 0)
+        if not len(table):
+            raise ValueError("sample_weight is zero for every row, so there is nothing to learn")
+        seen = Progress(0, np.zeros(0, np.int64)).after(len(batch.y), facts.targets)
+        if 0 < settings.max_rows < len(table):
+            is_kept = choose_sample(facts, settings.max_rows, seed, newest=settings.drift)
+            table, facts = table.take(is_kept), facts.take(is_kept)
+        rows = KeptRows(table.schema, facts)
+        rows.append(table, facts)
+        return cls(_trained(targets, rows, seen, next_id, settings, seed), seed)
+
+    def learn(self, batch: Batch, settings: Settings, declared: Array | None = None) -> None:
+        """An interrupted call keeps a prefix of the rows."""
+        with self.lock.updating:
+            now = self.current
+            targets = now.targets.extended(batch.y)
+            if declared is not None:
+                targets = targets.extended(declared)
+            table, facts, next_id = _number(batch, targets, now.progress.seen, now.next_id)
+            replaced = np.arange(0)
+            if batch.ids is not None:
+                table, facts, replaced = _settle_known(now, table, facts, settings.threads)
+            after = now.progress.after(len(batch.y), facts.targets)
+            is_due = len(table) > 0 and (not now.rows.size or after.has_outgrown(now.trained_at))
+            overflows = 0 < settings.max_rows < now.rows.size + len(table) - len(replaced)
+            if not (is_due or overflows or len(replaced) or facts.is_correction.any()):
+                self._learn_in_place(targets, table, facts, after, next_id, settings)
+                return
+
+            is_old_kept = np.ones(now.rows.size, bool)
+            is_old_kept[replaced] = False
+            if overflows:
+                both = Facts._make(
+                    map(np.concatenate, zip(now.rows.facts.take(is_old_kept), facts, strict=True))
+                )
+                size = settings.max_rows - int(_EVICTED * settings.max_rows)
+                is_kept = choose_sample(both, size, self.seed, newest=settings.drift)
+                is_old_kept[is_old_kept], is_new_kept = np.split(is_kept, [is_old_kept.sum()])
+                table, facts = table.take(is_new_kept), facts.take(is_new_kept)
+            if is_due:
+                rows = now.rows.subset(is_old_kept)
+                rows.append(table, facts)
+                self.current = _trained(targets, rows, after, next_id, settings, self.seed)
+                return
+            draft = replace(
+                _without(now, is_old_kept, settings.threads),
+                targets=targets,
+                progress=after,
+                next_id=next_id,
+            )
+            if len(table):
+                draft.rows.append(table, facts)
+                draft.predictor.learn(
+                    draft.predictor.points(table, settings.threads), facts, settings.threads
+                )
+            known = draft.corrections.reaches if draft.corrections else None
+            draft.corrections = Corrections.of(draft.predictor.forest, draft.rows.facts, known)
+            self.current = draft
+
+    def _learn_in_place(
+        self,
+        targets: Targets,
+        table: Table,
+        facts: Facts,
+        after: Progress,
+        next_id: int,
+        settings: Settings,
+    ) -> None:
+        now, count = self.current, len(table)
+        predictor, before, first = now.predictor, now.progress, now.rows.size
+        threads = settings.threads
+        try:
+            with progress(settings.verbose and count > _BLOCK, "learning", count) as report:
+                for begin in range(0, count, _BLOCK):
+                    block = slice(begin, begin + _BLOCK)
+                    cells, some = (
+                        (table, facts)
+                        if count <= _BLOCK
+                        else (table.take(block), facts.take(block))
+                    )
+                    points = predictor.points(cells, threads)
+                    with self.lock.writing:
+                        try:
+                            now.targets, now.next_id = targets, next_id
+                            now.rows.append(cells, some)
+                            predictor.learn(points, some, threads)
+                        except BaseException:
+                            now.rows.truncate(len(predictor.forest))
+                            raise
+                    if report is not None:
+                        report(begin + len(cells))
+            now.targets, now.next_id, now.progress = targets, next_id, after
+        except BaseException:
+            if done := now.rows.size - first:
+                seen = int(facts.serials[done - 1]) + 1 - before.seen
+                now.progress = before.after(seen, facts.targets[:done])
+            raise
+
+    def forget(self, ids: Array, threads: int) -> int:
+        with self.lock.updating:
+            now = self.current
+            slots = now.rows.find(ids)
+            is_kept = np.ones(now.rows.size, bool)
+            is_kept[slots[slots >= 0]] = False
+            if not is_kept.all():
+                self.current = _without(now, is_kept, threads)
+            return now.rows.size - int(is_kept.sum())
+
+    def rebuild(self, settings: Settings) -> None:
+        with self.lock.updating:
+            now, is_kept = self.current, None
+            if not now.rows.size:
+                raise ValueError("the model has no examples left")
+            if 0 < settings.max_rows < now.rows.size:
+                is_kept = choose_sample(
+                    now.rows.facts, settings.max_rows, self.seed, newest=settings.drift
+                )
+            rows = now.rows.subset(is_kept)
+            self.current = _trained(
+                now.targets, rows, now.progress, now.next_id, settings, self.seed
+            )
+
+    def state(self) -> dict[str, Any]:
+        with self.lock.between_updates:
+            now = self.current
+            fields = {name: getattr(now.targets, name) for name in now.targets.__dataclass_fields__}
+            return {
+                "seed": self.seed,
+                "targets": [type(now.targets).__name__, fields],
+                "rows": now.rows.state(),
+                "predictor": now.predictor.state(),
+                "reaches": now.corrections and now.corrections.reaches,
+                "progress": [list(now.progress), list(now.trained_at)],
+                "next_id": now.next_id,
+            }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        kind, fields = state["targets"]
+        targets, rows = KINDS[kind](**fields), KeptRows.from_state(state["rows"])
+        targets.check(rows.facts.targets)
+        predictor = Predictor.from_state(state["predictor"], rows.facts, targets)
+        schema = predictor.encoder.schema_
+        require(
+            rows.store.schema.layout == schema.layout or rows.store.schema.extends(schema),
+            "columns",
+        )
+        reaches = np.array([] if state["reaches"] is None else state["reaches"], np.float64)
+        require(
+            reaches.shape == (rows.facts.is_correction.sum(),) and np.all(reaches >= 0),
+            "corrections",
+        )
+        now, then = (Progress(*part) for part in state["progress"])
+        classes = len(targets.classes) if isinstance(targets, Classes) else 0
+        require(now.counts.dtype == then.counts.dtype == np.int64, "counts")
+        require(now.counts.ndim == then.counts.ndim == 1, "counts")
+        require(len(then.counts) <= len(now.counts) <= classes, "counts")
+        require(min(now.counts.min(initial=0), then.counts.min(initial=0)) >= 0, "counts")
+        numbers = state["seed"], state["next_id"], now.seen, then.seen
+        require(all(type(number) is int and 0 <= number <= 2**63 for number in numbers), "counts")
+        require(now.seen < 2**62, "counts")
+        corrections = Corrections.of(predictor.forest, rows.facts, reaches)
+        return cls(
+            Snapshot(targets, rows, predictor, corrections, now, then, numbers[1]), numbers[0]
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.state(),)
+
+
+def _number(batch: Batch, targets: Targets, seen: int, next_id: int) -> tuple[Table, Facts, int]:
+    """The rows that have weight, with their facts, and the id after all of theirs."""
+    count, ids = len(batch.y), batch.ids
+    if ids is None:
+        if next_id + count > 2**63:
+            raise ValueError(f"the rows need ids, as those after {next_id - 1} would be too large")
+        ids, next_id = next_id + np.arange(count), next_id + count
+    else:
+        numbers = [name for name in ids.tolist() if type(name) is int]
+        next_id = max(next_id, seen + count, max(numbers, default=0) + 1)
+    flags = np.full(count, batch.is_correction)
+    facts = Facts(targets.encode(batch.y), batch.weights, ids, np.arange(seen, seen + count), flags)
+    if batch.weights.all():
+        return batch.table, facts, next_id
+    has_weight = batch.weights > 0
+    return batch.table.take(has_weight), facts.take(has_weight), next_id
+
+
+def _settle_known(
+    now: Snapshot, table: Table, facts: Facts, threads: int
+) -> tuple[Table, Facts, Array]:
+    """A kept id with another target is a correction, and with the same one nothing new.
+
+    Returns the rows to add, and the slots that they replace.
+    """
+    slots = now.rows.find(facts.ids)
+    known = np.flatnonzero(slots >= 0)
+    if not len(known):
+        return table, facts, known
+    slots, old = slots[known], now.rows.facts.take(slots[known])
+    given, kept = (
+        now.predictor.points(x, threads) for x in (table.take(known), now.rows.store.take(slots))
+    )
+    if (differs := (np.abs(given - kept.astype(np.int16)) > 1).any(axis=1)).any():
+        raise ValueError(
+            f"the id {show(old.ids[differs.argmax()])} belongs to a stored example with other "
+            "values: use another id, or forget that one first"
+        )
+    is_new = (old.targets != facts.targets[known]).reshape(len(known), -1).any(axis=1)
+    is_new |= facts.is_correction[known]
+    is_correction, is_added = facts.is_correction.copy(), np.ones(len(table), bool)
+    is_correction[known], is_added[known] = True, is_new
+    return (
+        table.take(is_added),
+        facts._replace(is_correction=is_correction).take(is_added),
+        slots[is_new],
+    )
+
+
+def _without(now: Snapshot, is_kept: Array, threads: int) -> Snapshot:
+    forest, rows = (
+        now.predictor.forest.without(np.flatnonzero(~is_kept), threads),
+        now.rows.subset(is_kept),
+    )
+    reaches = now.corrections.reaches[is_kept[now.corrections.slots]] if now.corrections else None
+    corrections = Corrections.of(forest, rows.facts, reaches)
+    return replace(
+        now, rows=rows, predictor=replace(now.predictor, forest=forest), corrections=corrections
+    )
+
+
+def _trained(
+    targets: Targets, rows: KeptRows, seen: Progress, next_id: int, settings: Settings, seed: int
+) -> Snapshot:
+    predictor = train(rows.table(), rows.facts, targets, settings, seed + seen.seen)
+    corrections = Corrections.of(predictor.forest, rows.facts)
+    return Snapshot(targets, rows, predictor, corrections, seen, seen, next_id)
