@@ -1,5 +1,6 @@
 // Making and changing a forest, and looking at its examples. The caller holds the model's lock.
 #include "bindings/forest_arrays.hpp"
+#include "bindings/lock.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -32,7 +33,8 @@ std::vector<Slot> node_slots(const PyForest& model, std::size_t tree) {
 
 py::array_t<bool> learn(PyForest& model, const py::array& rows, const py::handle& targets,
                         const py::handle& ids, const std::optional<Array<std::int64_t>>& order,
-                        bool is_new, int threads, const py::handle& progress, bool is_shuffled) {
+                        bool is_new, int threads, const py::handle& progress, bool is_shuffled,
+                        const LockSide* held) {
   const TargetList target_list(targets);
   const IdList id_list(ids, static_cast<std::int64_t>(model.forest.history().seen));
   Batch batch{to_rows(rows), target_list.view(), id_list.view(), std::nullopt, is_new, is_shuffled};
@@ -40,7 +42,8 @@ py::array_t<bool> learn(PyForest& model, const py::array& rows, const py::handle
   py::array_t<bool> kept(static_cast<py::ssize_t>(batch.rows.count));
   const std::span<bool> flags = writable(kept);
   std::ranges::fill(flags, false);
-  run_job(threads, progress, [&](Job& job) { model.forest.learn(batch, job, flags); });
+  SharedLock* lock = held != nullptr ? held->lock.get() : nullptr;
+  run_job(threads, progress, [&](Job& job) { model.forest.learn(batch, job, flags, lock); });
   return kept;
 }
 
@@ -152,7 +155,7 @@ void bind(py::module_& module) {
     return PyForest{Forest(settings, rows.dtype, rows.columns, to_metric(metric)), metric};
   }));
   model.def("learn", &learn, "rows"_a, "targets"_a, "ids"_a, "order"_a, "is_new"_a, "threads"_a,
-            "progress"_a, "is_shuffled"_a = false);
+            "progress"_a, "is_shuffled"_a = false, "held"_a = py::none());
   model.def("forget", &forget);
   model.def("set_classes",
             [](PyForest& m, const py::array& classes, const Array<std::int64_t>& new_of_old) {

@@ -76,25 +76,27 @@ void ExampleStore::renumber_labels(std::span<const std::int64_t> new_of_old) noe
   }
 }
 
-void ExampleStore::widen(Dtype dtype, Job& job) {
+void ExampleStore::widen(Dtype dtype, Job& job, SharedLock* lock) {
   const Layout& layout = points_.layout();
   Points wider(Layout(dtype, layout.columns, layout.metric));
-  wider.grow(holders_.size());
-  for (const Slot slot : slots()) {
-    if (slot % 256 == 0) job.checkpoint();
-    wider.copy(slot, points_, slot);
-  }
+  while_unlocked(lock, job, [&] {
+    wider.grow(holders_.size());
+    for (const Slot slot : slots()) {
+      if (slot % 256 == 0) job.checkpoint();
+      wider.copy(slot, points_, slot);
+    }
+  });
   points_ = std::move(wider);
   size_at_screen_ = 0;
   added_since_screen_ = size();
 }
 
-void ExampleStore::refresh_screen(Job& job) {
+void ExampleStore::refresh_screen(Job& job, SharedLock* lock) {
   // Waiting for twice as many rows as were coded keeps the cost of a row constant.
   const std::size_t due = std::max(kFewestToScreen, 2 * size_at_screen_);
   if (added_since_screen_ < due || size() < kFewestToScreen || !Screen::suits(points_.layout()))
     return;
-  points_.fit_screen(slots(), job);
+  points_.fit_screen(slots(), job, lock);
   size_at_screen_ = size();
   added_since_screen_ = 0;
 }

@@ -48,10 +48,11 @@ class ExampleStore {
   void set_time(Slot slot, std::uint64_t time) noexcept { data_[slot].time = time; }
   void renumber_labels(std::span<const std::int64_t> new_of_old) noexcept;
 
+  // These two let go of `lock` until their result is ready: see `while_unlocked`.
   // Converts every row to a wider type. Changes nothing if it throws.
-  void widen(Dtype dtype, Job& job);
+  void widen(Dtype dtype, Job& job, SharedLock* lock);
   // Fits the screen again if enough rows have come since it was last fitted.
-  void refresh_screen(Job& job);
+  void refresh_screen(Job& job, SharedLock* lock = nullptr);
 
   const Points& points() const { return points_; }
   const IdIndex& ids() const { return ids_; }

@@ -152,7 +152,7 @@ void Forest::commit() noexcept {
 
 void Forest::plant(Indices seeds, double tolerance, Job& job) {
   Queries queries(store_.points());
-  queries.assign(seeds);
+  queries.assign(seeds, job);
   const Seeding seeding(store_, settings_, queries, seeds, tolerance, job);
   insert_into_trees(queries, job, [&](Tree& tree, std::size_t index, Learner& learner) {
     seeding.plant(tree, index, learner);

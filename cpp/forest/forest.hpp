@@ -26,7 +26,9 @@ class Forest {
 
   // A row whose id is already stored is a correction: it must be the same row, and takes the new
   // target. `kept`, if given, says for each row whether a tree took it. The job counts rows.
-  void learn(const Batch& batch, Job& job, std::span<bool> kept = {});
+  // If `lock` is given, the caller holds it for writing and keeps other writers out by other means.
+  // Readers then get in between blocks, and if the call throws, the lock may not be held.
+  void learn(const Batch& batch, Job& job, std::span<bool> kept = {}, SharedLock* lock = nullptr);
   // Removes these examples, and learns again the ones that hung below them. Returns how many.
   std::size_t forget(Indices slots, Job& job);
   // From now on labels are below `count`. A class may map to -1 only if no example has it.
@@ -57,8 +59,8 @@ class Forest {
 
   double tolerance(const Moments& targets) const;
   std::size_t block_limit(const Batch& batch, std::size_t begin, std::size_t unordered) const;
-  std::size_t learn_block(const Batch& batch, std::size_t begin, std::size_t unordered, Job& job,
-                          std::span<bool> kept);
+  std::size_t learn_block(const Batch& batch, std::size_t begin, std::size_t limit,
+                          bool is_unordered, bool may_screen, Job& job, std::span<bool> kept);
   void plant(Indices seeds, double tolerance, Job& job);
   void replace_seeds(std::vector<Slot> seeds) noexcept;
   // These four roll every tree back if one fails. Otherwise the caller must commit.
@@ -68,6 +70,8 @@ class Forest {
   void insert_unordered(const Queries& queries, std::span<const Sample> samples, Job& job);
   void roll_back() noexcept;
   void commit() noexcept;
+  std::vector<std::vector<Node>> recent_leaves(const std::vector<bool>& unwanted,
+                                               std::size_t holders) const;
   void prune(Tree& tree, const std::vector<bool>& unwanted, double tolerance, Job& job) const;
   void restore_trees(const Structure& structure, Job& job);
 

@@ -6,11 +6,12 @@ namespace hedgerow {
 std::size_t Forest::forget(Indices slots, Job& job) {
   std::vector<bool> unwanted(store_.slot_count());
   History history = history_;
-  std::size_t count = 0;
+  std::size_t count = 0, holders = 0;
   for (const Slot slot : slots) {
     if (unwanted[slot]) continue;
     unwanted[slot] = true;
     ++count;
+    holders += store_.holders(slot);
     history.classes.remove(store_.label(slot));
     history.targets.remove(store_.target(slot).values);
   }
@@ -20,6 +21,13 @@ std::size_t Forest::forget(Indices slots, Job& job) {
   std::erase_if(seeds, [&](Slot slot) -> bool { return unwanted[slot]; });
   if (is_seeding_) {
     plant(seeds, remaining_tolerance, job);
+  } else if (const auto leaves = recent_leaves(unwanted, holders); !leaves.empty()) {
+    for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
+      for (const Node leaf : leaves[tree]) {
+        store_.release(shape(tree).example(leaf));
+        trees_[tree].erase_leaf(leaf);
+      }
+    }
   } else {
     change_trees(store_.size() / 64, job, [&](Tree& tree, std::size_t, int) {
       prune(tree, unwanted, remaining_tolerance, job);
@@ -30,6 +38,33 @@ std::size_t Forest::forget(Indices slots, Job& job) {
   if (is_seeding_ || store_.size() == 0) replace_seeds(std::move(seeds));
   history_ = std::move(history);
   return count;
+}
+
+// Each tree's unwanted nodes, newest first, if all are recent leaves; otherwise nothing. The search
+// goes back through all trees together, and ends once it has met every holder of the examples.
+std::vector<std::vector<Node>> Forest::recent_leaves(const std::vector<bool>& unwanted,
+                                                     std::size_t holders) const {
+  constexpr std::size_t kMostPerTree = 16, kWindow = 64;
+  if (holders > kMostPerTree * trees_.size()) return {};
+  for (const Slot slot : replay_.slots()) holders -= unwanted[slot] ? 1 : 0;
+  std::vector<std::vector<Node>> leaves(trees_.size());
+  for (std::size_t age = 0; holders > 0; age += kWindow) {
+    // Further back, a pass over the whole tree costs little more than renumbering the newer nodes.
+    if (age > shape(0).size() / 32) return {};
+    for (std::size_t tree = 0; tree < trees_.size(); ++tree) {
+      const Shape& nodes = shape(tree);
+      for (std::size_t back = age + 1; back <= age + kWindow && back < nodes.size(); ++back) {
+        const auto node = static_cast<Node>(nodes.size() - back);
+        if (!unwanted[nodes.example(node)]) continue;
+        const auto is_going = [&](Node child) -> bool { return unwanted[nodes.example(child)]; };
+        if (!std::ranges::all_of(nodes.children(node), is_going) || !nodes.twins(node).empty())
+          return {};
+        leaves[tree].push_back(node);
+        --holders;
+      }
+    }
+  }
+  return leaves;
 }
 
 void Forest::prune(Tree& tree, const std::vector<bool>& unwanted, double tolerance,

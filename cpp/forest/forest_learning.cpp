@@ -1,5 +1,6 @@
 // Forest::learn: a batch is cut into blocks, and each block is learned whole or not at all.
 #include "forest/forest.hpp"
+#include "support/time_slices.hpp"
 
 namespace hedgerow {
 
@@ -22,7 +23,7 @@ class Forest::Intake {
   }
 
   // Takes rows from `begin` on, while they can share a block. Returns how many it used up.
-  std::size_t admit(const Batch& batch, std::size_t begin, std::size_t limit) {
+  std::size_t admit(const Batch& batch, std::size_t begin, std::size_t limit, Job& job) {
     const Layout& layout = forest_.layout();
     const Settings& settings = forest_.settings_;
     samples_.reserve(limit);
@@ -30,6 +31,7 @@ class Forest::Intake {
     store_.reserve(limit);
     std::size_t used = 0;
     for (; used < limit; ++used) {
+      if (used % 256 == 255) job.checkpoint();
       const std::size_t row = batch.row_at(begin + used);
       if (is_bytes(layout.dtype) && !fits(batch.rows[row], layout.columns, layout.dtype)) break;
       const Slot known = store_.ids().find(batch.ids[row]);
@@ -126,17 +128,34 @@ class Forest::Intake {
   std::vector<double> old_values_;
 };
 
-void Forest::learn(const Batch& batch, Job& job, std::span<bool> kept) {
-  check_batch(batch, store_, classes(), job);
-  const std::size_t unordered = unordered_prefix(batch, job);
+void Forest::learn(const Batch& batch, Job& job, std::span<bool> kept, SharedLock* lock) {
+  // A small store fits its screen so quickly that readers can wait, and its newest rows matter
+  // most.
+  constexpr std::size_t kSmallStore = 2048;
+  std::size_t unordered = 0;
+  while_unlocked(lock, job, [&] {
+    check_batch(batch, store_, classes(), job);
+    unordered = unordered_prefix(batch, job);
+  });
+  TimeSlices slices(lock, job);
   for (std::size_t done = 0; done < batch.size();) {
     if (done > 0) job.checkpoint();
     const Row first = batch.rows[batch.row_at(done)];
     if (is_bytes(layout().dtype) && !fits(first, layout().columns, layout().dtype)) {
-      store_.widen(widened(layout().dtype, first.dtype), job);
+      store_.widen(widened(layout().dtype, first.dtype), job, lock);
     }
-    const std::size_t used = learn_block(batch, done, unordered, job, kept);
-    if (batch.is_new) history_.seen = std::min<std::uint64_t>(history_.seen + used, kMostCounted);
+    const bool may_screen = lock == nullptr || store_.size() < kSmallStore;
+    if (!may_screen) store_.refresh_screen(job, lock);
+    const auto step = [&](std::size_t limit) {
+      const std::size_t used =
+          learn_block(batch, done, limit, done < unordered, may_screen, job, kept);
+      if (batch.is_new) history_.seen = std::min<std::uint64_t>(history_.seen + used, kMostCounted);
+      return used;
+    };
+    // Seeds are planted again for each block, and the unordered prefix must be one block.
+    const std::size_t limit = block_limit(batch, done, unordered);
+    const std::size_t used =
+        is_seeding_ || done < unordered ? step(limit) : slices.run(limit, step);
     job.advance(used);
     done += used;
   }
@@ -154,12 +173,13 @@ std::size_t Forest::block_limit(const Batch& batch, std::size_t begin,
   return batch.order && left > 1024 ? std::min(limit, left / 2) : limit;
 }
 
-std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, std::size_t unordered,
-                                Job& job, std::span<bool> kept) {
+std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, std::size_t limit,
+                                bool is_unordered, bool may_screen, Job& job,
+                                std::span<bool> kept) {
   Intake intake(*this);
-  const std::size_t used = intake.admit(batch, begin, block_limit(batch, begin, unordered));
+  const std::size_t used = intake.admit(batch, begin, limit, job);
   if (intake.samples().empty()) return used;
-  store_.refresh_screen(job);
+  if (may_screen) store_.refresh_screen(job);
   replay_.reserve(used);
   std::vector<Slot> slots = intake.slots();
   if (is_seeding_) {
@@ -172,8 +192,8 @@ std::size_t Forest::learn_block(const Batch& batch, std::size_t begin, std::size
     return used;
   }
   Queries queries(store_.points());
-  queries.assign(slots);
-  if (begin < unordered) {
+  queries.assign(slots, job);
+  if (is_unordered) {
     insert_unordered(queries, intake.samples(), job);
   } else {
     insert_samples(queries, intake.samples(), job);

@@ -171,7 +171,7 @@ void review(const ExampleStore& store, const Settings& settings, Tree& tree,
       sample.query = static_cast<Query>(slots.size());
       slots.push_back(sample.slot);
     }
-    queries.assign(slots);
+    queries.assign(slots, job);
     Learner(store, settings, queries, job, true).learn(tree, some);
   }
 }

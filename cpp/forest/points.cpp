@@ -72,20 +72,23 @@ bool Points::identical(Slot a, Slot b) const {
   return same_values(layout_, rows_.row(a), rows_.row(b));
 }
 
-void Points::fit_screen(Indices slots, Job& job) {
+void Points::fit_screen(Indices slots, Job& job, SharedLock* lock) {
   std::vector<Slot> sample(std::min(slots.size(), kGridSample));
   for (std::size_t i = 0; i < sample.size(); ++i)
     sample[i] = slots[i * slots.size() / sample.size()];
-  std::optional<Screen> screen = Screen::fit(layout_, rows_, sample);
-  if (screen && screen_ && screen->same_grid(*screen_)) return;
-  if (screen) {
+  std::optional<Screen> screen;
+  bool is_same = false;
+  while_unlocked(lock, job, [&] {
+    screen = Screen::fit(layout_, rows_, sample);
+    is_same = screen && screen_ && screen->same_grid(*screen_);
+    if (!screen || is_same) return;
     screen->codes().grow(rows_.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
       if (i % 256 == 0) job.checkpoint();
       write_code(*screen, slots[i]);
     }
-  }
-  screen_ = std::move(screen);
+  });
+  if (!is_same) screen_ = std::move(screen);
 }
 
 }  // namespace hedgerow

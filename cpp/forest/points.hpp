@@ -5,6 +5,7 @@
 #include "forest/layout.hpp"
 #include "forest/row_table.hpp"
 #include "forest/screen.hpp"
+#include "support/shared_lock.hpp"
 
 namespace hedgerow {
 
@@ -37,7 +38,8 @@ class Points {
   }
 
   // Fits the screen to these rows, which must be all that are in use. It changes no result.
-  void fit_screen(Indices slots, Job& job);
+  // `lock` is as for `while_unlocked`.
+  void fit_screen(Indices slots, Job& job, SharedLock* lock);
 
   std::size_t memory() const { return rows_.memory() + (screen_ ? screen_->codes().memory() : 0); }
 

@@ -46,9 +46,12 @@ void Queries::assign(const Rows& rows, std::span<const std::size_t> which) {
   }
 }
 
-void Queries::assign(Indices slots) {
+void Queries::assign(Indices slots, Job& job) {
   grow(slots.size());
-  for (std::size_t i = 0; i < slots.size(); ++i) set(i, points_.rows().row(slots[i]));
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (i % 256 == 255) job.checkpoint();
+    set(i, points_.rows().row(slots[i]));
+  }
 }
 
 void Queries::set(std::size_t query, const std::byte* encoded) {

@@ -22,7 +22,7 @@ class Queries {
   }
 
   void assign(const Rows& rows, std::span<const std::size_t> which);
-  void assign(Indices slots);
+  void assign(Indices slots, Job& job);
 
   const Points& points() const { return points_; }
   const Layout& layout() const { return layout_; }

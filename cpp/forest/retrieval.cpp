@@ -13,37 +13,55 @@ namespace {
 constexpr std::size_t kEntriesPerBlock = std::size_t{1} << 20U;
 
 // The best examples so far for each query of a block.
+//
+// A short list stays sorted. Inserting into a long one would take quadratic time, so it collects
+// twice its length, and is then sorted and cut.
 class Shortlists {
  public:
   Shortlists(const ExampleStore& store, std::size_t queries, std::size_t count)
       : store_(store),
         count_(count),
-        entries_(queries * count, {HUGE_VAL, kNoSlot}),
+        room_(count > kLongestSorted ? 2 * count : count),
+        entries_(queries * room_, {HUGE_VAL, kNoSlot}),
+        sizes_(is_long() ? queries : 0),
         limits_(queries, HUGE_VAL) {}
 
   // The score that an example must not exceed to get on a list, by query.
   const double* limits() const { return limits_.data(); }
+  // For a long list, this may lag until `count_exactly`.
   bool is_full(Query query) const { return limits_[query] < HUGE_VAL; }
 
   void offer(Query query, Slot slot, double score) {
     if (score > limits_[query]) return;
-    const auto list = std::span(entries_).subspan(query * count_, count_);
-    const auto place = std::ranges::partition_point(list, [&](const Entry& entry) {
-      return entry.score < score ||
-             (entry.score == score && store_.time(entry.slot) < store_.time(slot));
-    });
+    if (is_long()) {
+      collect(query, {score, slot});
+      return;
+    }
+    const auto list = entries_of(query);
+    const auto place = std::ranges::partition_point(
+        list, [&](const Entry& entry) { return precedes(entry, {score, slot}); });
     if (place == list.end() || place->slot == slot) return;
     std::move_backward(place, list.end() - 1, list.end());
     *place = {score, slot};
     limits_[query] = list.back().score;
   }
 
-  void write(const QueryBlock& block, Neighbors& out) const {
+  // Makes `is_full` exact for this query, which must get all further offers until the next call.
+  void count_exactly(Query query) {
+    if (!is_long()) return;
+    cut(query);
+    is_listed_.assign(is_full(query) ? 0 : store_.slot_count(), false);
+    if (is_full(query)) return;
+    for (const Entry& entry : entries_of(query).first(sizes_[query])) is_listed_[entry.slot] = true;
+  }
+
+  void write(const QueryBlock& block, Neighbors& out) {
     for (const Query query : block.all) {
+      if (is_long()) cut(query);
       if (!is_full(query))
         throw std::invalid_argument("the trees hold fewer examples than n_neighbors");
       for (std::size_t i = 0; i < count_; ++i) {
-        const Entry& entry = entries_[query * count_ + i];
+        const Entry& entry = entries_[query * room_ + i];
         out.slots[block.which[query] * count_ + i] = entry.slot;
         out.distances[block.which[query] * count_ + i] =
             block.queries.layout().distance(entry.score);
@@ -52,15 +70,47 @@ class Shortlists {
   }
 
  private:
+  static constexpr std::size_t kLongestSorted = 256;
+
   struct Entry {
     double score;
     Slot slot;
   };
 
+  bool is_long() const { return room_ > count_; }
+  std::span<Entry> entries_of(Query query) {
+    return std::span(entries_).subspan(query * room_, room_);
+  }
+  bool precedes(const Entry& a, const Entry& b) const {
+    return a.score < b.score || (a.score == b.score && store_.time(a.slot) < store_.time(b.slot));
+  }
+
+  void collect(Query query, Entry entry) {
+    const bool is_counting = !is_listed_.empty() && !is_full(query);
+    if (is_counting && is_listed_[entry.slot]) return;
+    if (is_counting) is_listed_[entry.slot] = true;
+    entries_of(query)[sizes_[query]++] = entry;
+    if (sizes_[query] == (is_counting ? count_ : room_)) cut(query);
+  }
+
+  void cut(Query query) {
+    const auto list = entries_of(query).first(sizes_[query]);
+    const auto order = [&](const Entry& a, const Entry& b) { return precedes(a, b); };
+    // What the last cut left is still sorted.
+    const auto unsorted = std::ranges::is_sorted_until(list, order);
+    std::sort(unsorted, list.end(), order);
+    std::ranges::inplace_merge(list, unsorted, order);
+    const std::size_t repeats = std::ranges::unique(list, {}, &Entry::slot).size();
+    sizes_[query] = std::min(list.size() - repeats, count_);
+    if (sizes_[query] == count_) limits_[query] = list[count_ - 1].score;
+  }
+
   const ExampleStore& store_;
-  std::size_t count_;
+  std::size_t count_, room_;
   std::vector<Entry> entries_;
+  std::vector<std::size_t> sizes_;
   std::vector<double> limits_;
+  std::vector<bool> is_listed_;  // by slot, for the query that is counted exactly
 };
 
 class Search {
@@ -77,6 +127,7 @@ class Search {
     const std::size_t trees = forest_.settings().trees;
     for (std::size_t tree = 0; tree < trees; ++tree) descend(forest_.shape(tree));
     for (const Query query : block_.all) {
+      lists_.count_exactly(query);
       for (std::size_t tree = 0; tree < trees && !lists_.is_full(query); ++tree)
         search_on(forest_.shape(tree), query);
     }
@@ -132,7 +183,7 @@ class Search {
       descent_.count_work(slots.size());
       for (std::size_t i = 0; i < children.size(); ++i) {
         offer(shape, query, children[i], scores[i]);
-        open.emplace(scores[i], children[i]);
+        if (!shape.is_leaf(children[i])) open.emplace(scores[i], children[i]);
       }
     }
   }

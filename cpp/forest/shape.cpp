@@ -107,6 +107,30 @@ void Shape::pop_node() noexcept {
   if (has_data_) data_.pop_back();
 }
 
+void Shape::erase_leaf(Node leaf) noexcept {
+  const auto link_to = [&](Node node) {
+    const Indices siblings = children(parent(node));
+    return &*std::ranges::lower_bound(siblings, node) - links_.data();
+  };
+  const std::ptrdiff_t at = link_to(leaf);
+  std::uint32_t& run = nodes_[parent(leaf)].run;
+  const std::ptrdiff_t end = run + links_[run] + 1;
+  std::shift_left(links_.begin() + at, links_.begin() + end, 1);
+  std::shift_left(slots_.begin() + at, slots_.begin() + end, 1);
+  if (--links_[run] == 0) run = 0;
+  for (Node node = leaf + 1; node < size(); ++node) {
+    --links_[link_to(node)];
+    if (parent(node) > leaf) --nodes_[node].parent;
+  }
+  for (auto next = twins_.upper_bound(leaf); next != twins_.end();) {
+    auto entry = twins_.extract(next++);
+    --entry.key();
+    twins_.insert(std::move(entry));
+  }
+  nodes_.erase(nodes_.begin() + leaf);
+  if (has_data_) data_.erase(data_.begin() + leaf);
+}
+
 std::size_t Shape::depth(Node node) const {
   std::size_t steps = 0;
   for (; node != 0; node = parent(node)) ++steps;

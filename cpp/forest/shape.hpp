@@ -78,6 +78,8 @@ class Shape {
   void push_node(Node parent, Slot example, NodeData data);
   void push_twin(Node node, Slot example);
   void pop_node() noexcept;
+  // Removes a leaf that is not the root and has no twins. Takes time for each newer node.
+  void erase_leaf(Node leaf) noexcept;
   void pop_twin(Node node) noexcept;
   void set(Node node, Slot example, NodeData data) noexcept;
 

@@ -24,6 +24,11 @@ class Tree {
   void remove(const std::vector<bool>& marked, const std::vector<bool>& unwanted = {});
   void clear() { remove(std::vector<bool>(shape_.size(), true)); }
 
+  // For a committed tree, and cannot be taken back. The caller releases the example.
+  void erase_leaf(Node leaf) noexcept {
+    shape_.erase_leaf(leaf);
+    --committed_size_;
+  }
   void trim() { shape_.trim(); }
 
   Indices taken() const { return taken_; }

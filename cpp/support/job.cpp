@@ -19,6 +19,8 @@ Job::Job(int threads, Poll poll)
 void Job::checkpoint() {
   // NOLINTNEXTLINE(bugprone-std-exception-baseclass): it is no error, and no handler may take it.
   if (stopping_.load(std::memory_order_relaxed)) throw JobStopped{};
+  if (waiting_ != nullptr && *waiting_ > 0 && std::chrono::steady_clock::now() > deadline_)
+    throw Preempted();
   if (!poll_ || std::this_thread::get_id() != owner_) return;
   if (std::chrono::steady_clock::now() < next_poll_) return;
   poll_(done());

@@ -15,7 +15,7 @@ SharedLock::Claims::iterator SharedLock::enqueue(bool writing) {
         "the model is in the middle of another call on this thread, as happens in a signal "
         "handler or a metric function; use it after that call has ended");
   }
-  return claims_.insert(own, claim);  // A reader that reads again shares its own turn.
+  return claims_.insert(own, claim);  // A nested read must not queue behind a waiting writer.
 }
 
 bool SharedLock::granted(Claims::const_iterator claim) const {
@@ -34,16 +34,19 @@ bool SharedLock::try_acquire(bool writing) {
 void SharedLock::acquire(bool writing, Job& job) {
   std::unique_lock lock(mutex_);
   const auto claim = enqueue(writing);
+  ++waiting_;
   while (!changed_.wait_for(lock, std::chrono::milliseconds(20), [&] { return granted(claim); })) {
     lock.unlock();
     try {
       job.checkpoint();
     } catch (...) {
+      --waiting_;
       release();
       throw;
     }
     lock.lock();
   }
+  --waiting_;
 }
 
 void SharedLock::reset() noexcept {

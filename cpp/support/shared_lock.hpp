@@ -18,6 +18,8 @@ class SharedLock {
   // Waits its turn. If `job` throws, the lock is not held.
   void acquire(bool writing, Job& job);
   void release() noexcept;
+  // How many threads are waiting, for the holder to watch.
+  const std::atomic<int>& waiting() const { return waiting_; }
   // For the child of a fork, where the threads that held or awaited the lock no longer exist.
   void reset() noexcept;
 
@@ -34,6 +36,16 @@ class SharedLock {
   std::mutex mutex_;
   std::condition_variable changed_;
   Claims claims_;  // the holders, then those who wait
+  std::atomic<int> waiting_ = 0;
 };
+
+// Lets go of `lock`, which is null or held for writing, while `action` runs. If this throws, the
+// lock is not held.
+template <class Action>
+void while_unlocked(SharedLock* lock, Job& job, const Action& action) {
+  if (lock != nullptr) lock->release();
+  action();
+  if (lock != nullptr) lock->acquire(true, job);
+}
 
 }  // namespace hedgerow

@@ -93,6 +93,67 @@ def test_readers_see_only_the_states_between_a_writers_calls(task, tmp_path):
     assert snapshot(model) == states[-1]
 
 
+def gated_metric():
+    """A metric that is slow for the threads in a list, from `arrived` until `go` is set."""
+    arrived, go, writer = threading.Event(), threading.Event(), []
+
+    def metric(a, b):
+        if threading.current_thread() in writer:
+            arrived.set()
+            go.wait(1e-5)
+        return np.abs(a - b).sum()
+
+    return metric, writer, arrived, go
+
+
+@pytest.mark.parametrize("call", ["partial_fit", "rebuild"])
+def test_a_reader_gets_in_beside_a_long_update_and_a_writer_loses_nothing(call):
+    metric, writer, arrived, go = gated_metric()
+    rows = np.random.default_rng(0).random((2000, 2))
+    model, serial = (
+        forest("retrieval", 1, metric=metric, max_children=None).fit(rows[:500]) for _ in range(2)
+    )
+    arguments = [rows[500:]] * (call == "partial_fit")
+    writer.append(threading.Thread(target=getattr(model, call), args=arguments))
+    other = threading.Thread(target=model.partial_fit, args=[[[2, 2]]], kwargs={"ids": ["late"]})
+    writer[0].start()
+    arrived.wait()
+    other.start()
+    try:
+        assert model.kneighbors(rows[:1], 1)[1] == [[0]]
+        assert model.n_samples_seen_ < 2000
+        assert writer[0].is_alive()
+    finally:
+        go.set()
+        writer[0].join()
+        other.join()
+    getattr(serial, call)(*arguments).partial_fit([[2, 2]], ids=["late"])
+    assert snapshot(model) == snapshot(serial)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_nodes": 300, "replay": 50}])
+def test_readers_beside_a_long_partial_fit_see_whole_prefixes(options):
+    rng = np.random.default_rng(0)
+    rows, y = rng.random((9000, 64), np.float32), rng.integers(6, size=9000)
+    model, serial = (
+        forest("classification", 4, n_jobs=n, **options).fit(X[:99], Y[:99]) for n in (2, 1)
+    )
+    seen = {}
+
+    def look():
+        copy = pickle.loads(pickle.dumps(model))
+        seen[copy.n_samples_seen_] = copy
+
+    with meanwhile(look, lambda: model.predict(rows[:1])) as wait:
+        wait()
+        model.partial_fit(255 * rows[99:], y[99:])  # The store widens, and gets a screen.
+        wait()
+    for count in sorted(seen)[1:]:
+        some = slice(serial.n_samples_seen_, count)
+        assert snapshot(seen[count]) == snapshot(serial.partial_fit(255 * rows[some], y[some]))
+    assert serial.n_samples_seen_ == 9000
+
+
 @pytest.mark.filterwarnings("ignore:a tree is over")
 def test_predictions_are_right_while_the_classes_are_renumbered():
     model = forest("classification").fit([[0.0], [1]], [5000, 6000])

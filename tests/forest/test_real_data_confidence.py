@@ -1,10 +1,11 @@
 """calibrate, novelty and is_unknown."""
 
 import copy
+import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
@@ -32,29 +33,57 @@ def calibration_error(proba, y):
 @pytest.mark.parametrize("options", [{"trees": 1}, {}, {"vote_lead": 2, "weights": "uniform"}])
 def test_calibrated_confidence_is_the_chance_of_being_right(options):
     model = fitted(**options)
-    shares, answers = model.predict_proba(X[TEST]), model.predict(X[TEST])
+    fractions, answers = model.predict_proba(X[TEST]), model.predict(X[TEST])
     proba = model.calibrate(X[HELD], Y[HELD]).predict_proba(X[TEST])
-    assert calibration_error(proba, Y[TEST]) < 0.04 < calibration_error(shares, Y[TEST])
+    assert calibration_error(proba, Y[TEST]) < 0.04 < calibration_error(fractions, Y[TEST])
     assert_array_equal(model.predict(X[TEST]), answers)
-    assert_array_equal(proba.argmax(axis=1), answers)
+    assert np.mean(proba.argmax(axis=1) == Y[TEST]) > np.mean(answers == Y[TEST]) - 0.01
 
 
-@given(st.integers(0, 1000), st.integers(2, 40), st.integers(1, 30), st.integers(1, 6))
-def test_any_calibration_gives_probabilities_and_keeps_the_winner(seed, classes, rows, trees):
+@settings(deadline=None, max_examples=30)
+@given(st.integers(0, 1000), st.integers(1, 90), st.integers(1, 30), st.sampled_from([1, 6, 999]))
+def test_any_calibration_gives_probabilities_above_0(seed, classes, rows, trees):
     rng = np.random.default_rng(seed)
-    shares = rng.multinomial(trees, np.ones(classes) / classes, size=rows + 20) / trees
-    truth = rng.integers(-1, classes, size=rows)
-    proba = Calibration.fit(shares[:rows], truth, np.ones(rows), 0.05).apply(shares)
+    votes = rng.multinomial(trees, np.ones(classes) / classes, size=rows + 20) / trees
+    labels, known = np.r_[0, rng.integers(-1, classes, size=rows - 1)], np.arange(classes)
+    fit = Calibration.fit(
+        lambda some: votes[:rows][some].copy(), known, labels, np.ones(rows), 0.05
+    )
+    proba = fit.apply(votes, known)
     assert (proba > 0).all()
     assert_allclose(proba.sum(axis=1), 1)
-    assert_array_equal(proba.argmax(axis=1), shares.argmax(axis=1))
 
 
-def test_a_weak_vote_is_not_sure_just_because_all_held_out_rows_were_right():
-    strong = np.tile([0.9, 0.1, 0, 0], (20, 1))
-    calibration = Calibration.fit(strong, np.zeros(20, dtype=int), np.ones(20), 0.05)
-    assert calibration.apply(strong)[0, 0] == pytest.approx(21 / 22)
-    assert calibration.apply(np.array([[0.3, 0.25, 0.25, 0.2]]))[0, 0] < 0.5
+@pytest.mark.parametrize("trees", [1, 20])
+def test_a_rare_class_gets_its_own_probability(trees):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(14_000, 4))
+    y = rng.random(14_000) < 0.15 / (1 + np.exp(2 - 2 * rows[:, 0]))
+    model = BoundaryForestClassifier(trees, random_state=0).fit(rows[:3000], y[:3000])
+    model.calibrate(rows[3000:6000], y[3000:6000])
+    proba = model.predict_proba(rows[6000:])[:, 1]
+    likeliest = np.argsort(-proba)[:300]
+    assert proba[likeliest].mean() == pytest.approx(y[6000:][likeliest].mean(), abs=0.05)
+    assert proba.mean() == pytest.approx(y.mean(), abs=0.01)
+
+
+def test_calibrating_takes_no_table_of_rows_by_classes():
+    model = fitted(2).partial_fit(X[:1], Y[:1], classes=np.arange(10_000))
+    tracemalloc.start()
+    try:
+        model.calibrate(X[HELD], Y[HELD])
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2000 * 10_000 * 8 / 8  # an eighth of that table
+    assert calibration_error(model.predict_proba(X[-500:]), Y[-500:]) < 0.08
+
+
+def test_a_new_class_leaves_the_old_ones_their_calibration():
+    model = fitted().calibrate(X[HELD], Y[HELD])
+    before = model.predict_proba(X[TEST])
+    after = model.partial_fit(X[:1] + 1000, [-1]).predict_proba(X[TEST])[:, 1:]
+    assert_allclose(after / after.sum(axis=1, keepdims=True), before)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
@@ -62,11 +91,11 @@ def test_a_weak_vote_is_not_sure_just_because_all_held_out_rows_were_right():
 def test_novelty_equals_its_definition(trees, metric):
     model = fitted(trees, metric=metric)
     why, expected = model.explain(X[-50:]), []
-    for ids, distances, shares in zip(
+    for ids, distances, fractions in zip(
         why.ids, why.distances, model.predict_proba(X[-50:]), strict=True
     ):
         nearest = np.sort(list(dict(zip(ids, distances, strict=True)).values()))[:3]
-        expected.append(len(nearest) / (1 / nearest).sum() / shares.max() ** 0.25)
+        expected.append(len(nearest) / (1 / nearest).sum() / fractions.max() ** 0.25)
     assert_allclose(model.novelty(X[-50:]), expected, rtol=1e-12)
 
 

@@ -99,6 +99,7 @@ def test_corrections_hold_and_repeats_add_nothing(how, options):
 
 
 @pytest.mark.parametrize("setting", ["sqrt", "balanced", {0: 3, 2: 0.5, "unseen": 2}])
+@pytest.mark.filterwarnings("ignore:class_weight has no effect for 'unseen'")
 def test_class_weight_scales_the_votes_and_the_explanation(setting):
     X, y = blobs(500)
     y[:200] = 1
@@ -109,6 +110,17 @@ def test_class_weight_scales_the_votes_and_the_explanation(setting):
     assert_allclose(model.predict_proba(X[400:]), shares / shares.sum(axis=1, keepdims=True))
     why = model.explain(X[400:])
     assert_allclose((why.weights * (why.labels == 2)).sum(1), model.predict_proba(X[400:])[:, 2])
+
+
+def test_a_key_of_class_weight_that_is_no_class_gets_one_warning():
+    X, y = blobs(60)
+    model = forest(class_weight={0: 100, "b": 2})
+    with pytest.warns(UserWarning, match="no effect for 0, .* are 'a', 'b', 'c'") as caught:
+        model.fit(X, np.array(list("abc"))[y]).predict(X)
+    assert [warning.filename for warning in caught] == [__file__]
+    with pytest.warns(UserWarning, match="no effect for 'B',") as caught:
+        model.set_params(class_weight={"B": 2}).predict(X)
+    assert len(caught) == 1
 
 
 def test_class_sizes_follow_corrections_and_survive_a_restart(tmp_path):

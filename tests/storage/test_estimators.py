@@ -75,7 +75,7 @@ def test_an_unfitted_model_leaves_the_file_as_it_was(path, name):
     ],
     ids=lambda file: f"{file.parent.name}-{file.name}",
 )
-def test_files_of_past_releases_still_answer_and_learn(file):
+def test_files_of_past_releases_still_answer_and_learn(file, path):
     if file.suffix == ".pickle":
         model = pickle.loads(file.read_bytes())
     else:
@@ -89,6 +89,8 @@ def test_files_of_past_releases_still_answer_and_learn(file):
             np.testing.assert_allclose(got[method], expected, rtol=1e-4, atol=1e-6)
         else:
             assert got[method].tolist() == expected
+    model.save(path)  # in the current format
+    np.testing.assert_equal(answers(hedgerow.load(path, **supplied(file.stem))), got)
     assert answers(samples.teach(model)).keys() == got.keys()
 
 
@@ -98,6 +100,7 @@ def test_a_pickled_tree_of_format_1_still_answers_and_learns():
     assert tree.query([[0.9], [2.9], [4.9]])[0].tolist() == [1, 2, 3]
 
 
+@pytest.mark.filterwarnings("ignore:class_weight has no effect")
 def test_class_weight_keeps_keys_of_other_types(path):
     """Such keys are why a file must hold more kinds of value than a label can be."""
     weights = {date(2020, 2, 29): 2, pd.Timestamp(0): 3, Decimal(1): 4, UUID(int=1): 5}

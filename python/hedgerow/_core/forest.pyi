@@ -4,6 +4,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow._core.runtime import LockSide
+
 _Array: TypeAlias = NDArray[Any]
 _Floats: TypeAlias = NDArray[np.float64]
 _Ints: TypeAlias = NDArray[np.int64]
@@ -67,6 +69,7 @@ class Forest:
         threads: int,
         progress: _Progress,
         is_shuffled: bool = False,
+        held: LockSide | None = None,
         /,
     ) -> NDArray[np.bool_]: ...
     def forget(self, ids: _Ids, threads: int, /) -> int: ...

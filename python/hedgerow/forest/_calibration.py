@@ -1,18 +1,22 @@
-"""From vote shares to probabilities, and from novelty to "none of these"."""
+"""From fractions of a vote to probabilities, and from novelty to "none of these"."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from hedgerow._arguments import finite_number
-from hedgerow._types import Floats, Ints
+from hedgerow._types import Array, Floats
 from hedgerow._wording import warn
+from hedgerow.forest._class_map import ClassMap
+from hedgerow.forest._labels import check_classes, numbers_of
+from hedgerow.forest._winner_map import WinnerMap
 
-# The winner stays ahead of every other class by this factor, which rounding cannot undo.
-_LEAD = 1 + 1e-6
-# Classes with no vote share this much of the doubt, so that none has probability 0.
-_SPREAD = 0.05
+_CELLS_AT_ONCE = 2**20
+# Of each held-out row, the fit keeps this many fractions. The rest are too small to move it.
+_MOST_VOTES = 64
 
 
 def check_reject(reject: object) -> float:
@@ -21,70 +25,64 @@ def check_reject(reject: object) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """An isotonic map from the winner's share to the chance that it is right.
-
-    One map serves all classes, so it needs few rows and outlasts the arrival of new classes.
-    """
-
-    shares: Floats
-    chances: Floats
+    mapping: ClassMap | WinnerMap
+    classes: Array | None  # those that a ClassMap was fitted for
     novelty_limit: float
 
     @classmethod
-    def fit(cls, shares: Floats, truth: Ints, novelty: Floats, reject: float) -> Self:
-        """``shares`` is (rows, classes), and ``truth`` holds its column numbers, or -1."""
-        from sklearn.isotonic import IsotonicRegression
-
+    def fit(
+        cls,
+        fractions_of: Callable[[slice], Floats],
+        classes: Array,
+        labels: Array,
+        novelty: Floats,
+        reject: float,
+    ) -> Self:
+        """``fractions_of`` gives the table of some held-out rows by ``classes``."""
+        truth = numbers_of(labels, classes)
+        if len(known := np.flatnonzero(truth >= 0)) == 0:
+            raise ValueError(f"y has none of the model's classes: it starts with {labels[:3]}")
         if 2 * (stored := np.count_nonzero(novelty == 0)) > len(novelty):
             warn(
                 f"{stored:,} of the {len(novelty):,} rows are stored examples. If the model has "
                 "learned them, it will now seem surer than it is, and is_unknown will flag too "
                 "much: calibrate on held-out rows"
             )
-        # So few rows can never show certainty.
-        margin = 1 / (len(truth) + 2)
-        curve = IsotonicRegression(y_min=margin, y_max=1 - margin)
-        curve.fit(shares.max(axis=1), (shares.argmax(axis=1) == truth).astype(np.float64))
-        limit = np.quantile(novelty, 1 - check_reject(reject))
-        # A vote weaker than any that these rows got must not inherit their confidence.
-        knots = np.r_[0, curve.X_thresholds_], np.r_[margin, curve.y_thresholds_]
-        return cls(*knots, float(limit))
+        step = max(_CELLS_AT_ONCE // len(classes), 1)
+        blocks = [_largest(fractions_of(slice(at, at + step))) for at in range(0, len(truth), step)]
+        mapping = ClassMap.fit(sparse.vstack(blocks, format="csr")[known], truth[known])
+        return cls(mapping, classes, float(np.quantile(novelty, 1 - check_reject(reject))))
 
-    def apply(self, shares: Floats) -> Floats:
-        """Probabilities whose largest class is that of the shares."""
-        count = shares.shape[1]
-        if count == 1:
-            return shares
-        row, winner = np.arange(len(shares)), shares.argmax(axis=1)
-        chance = np.interp(shares[row, winner], self.shares, self.chances)
-        chance = np.maximum(chance, _LEAD**2 / count)[:, None]
-        even = 1 / (count - 1)
-        rest = shares.copy()
-        rest[row, winner] = 0
-        total = rest.sum(axis=1, keepdims=True)
-        rest = np.divide(rest, total, out=np.full_like(rest, even), where=total > 0)
-        # Flatten the other classes as far as it takes to keep them behind.
-        room = chance / (1 - chance) / _LEAD - even
-        excess = np.maximum(rest.max(axis=1, keepdims=True) - even, 1e-12)
-        kept = np.minimum(1 - _SPREAD, room / excess)
-        result: Floats = (1 - chance) * (even + kept * (rest - even))
-        result[row, winner] = chance[:, 0]
-        return result
+    def apply(self, fractions: Floats, classes: Array) -> Floats:
+        """The probabilities of ``classes``, which may overwrite ``fractions``."""
+        mapping, known = self.mapping, self.classes
+        if isinstance(mapping, ClassMap) and known is not None and len(known) != len(classes):
+            mapping = mapping.for_classes(numbers_of(classes, known))
+        return mapping.apply(fractions)
 
     def state(self) -> dict[str, Any]:
-        return {"shares": self.shares, "chances": self.chances, "novelty_limit": self.novelty_limit}
+        classes = {} if self.classes is None else {"classes": self.classes}
+        return {**self.mapping.state(), **classes, "novelty_limit": self.novelty_limit}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        shares, chances = (np.array(state[k], dtype=np.float64) for k in ("shares", "chances"))
-        limit = float(state["novelty_limit"])
-        if not (
-            shares.ndim == 1
-            and shares.size > 0
-            and shares.shape == chances.shape
-            and np.all((shares >= 0) & (shares < 2) & (chances > 0) & (chances < 1))
-            and np.all(np.diff(shares) > 0)
-            and np.isfinite(limit)
-        ):
-            raise ValueError("the calibration must map rising shares to chances between 0 and 1")
-        return cls(shares, chances, limit)
+        if not np.isfinite(limit := float(state["novelty_limit"])):
+            raise ValueError("the calibration's limit on novelty must be finite")
+        if "shares" in state:
+            return cls(WinnerMap.from_state(state), None, limit)
+        mapping = ClassMap.from_state(state)
+        check_classes(state["classes"])
+        if len(state["classes"]) != len(mapping.slopes):
+            raise ValueError("the calibration needs a slope for each of its classes")
+        return cls(mapping, state["classes"], limit)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of format 1 holds the same entries as its file.
+        vars(self).update(vars(self.from_state(state)) if "shares" in state else state)
+
+
+def _largest(fractions: Floats) -> sparse.csr_array:
+    if np.count_nonzero(fractions) > _MOST_VOTES * len(fractions):
+        smallest = np.argpartition(fractions, -_MOST_VOTES, axis=1)[:, :-_MOST_VOTES]
+        np.put_along_axis(fractions, smallest, 0, axis=1)
+    return sparse.csr_array(fractions)

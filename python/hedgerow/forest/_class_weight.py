@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hedgerow._types import Array, Floats, Ints
+from hedgerow._wording import listed, show, warn
 
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
@@ -26,6 +27,18 @@ def check_class_weight(setting: object) -> None:
             raise ValueError(
                 f"class_weight needs a finite factor of at least 0 for {label!r}, got {factor!r}"
             )
+
+
+def warn_about_keys(setting: ClassWeight, classes: Array, warned: set[Any]) -> None:
+    """Warn of keys that are no class, unless they are in ``warned``, which they then join."""
+    if isinstance(setting, Mapping) and (
+        unknown := set(setting).difference(classes.tolist(), warned)
+    ):
+        warned.update(unknown)
+        warn(
+            f"class_weight has no effect for {listed(show(k) for k in setting if k in unknown)}, "
+            f"since the model has no such class; its classes are {listed(map(show, classes))}"
+        )
 
 
 def class_factors(setting: Mapping[Any, float] | str, classes: Array, counts: Ints) -> Floats:

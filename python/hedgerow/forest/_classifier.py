@@ -13,11 +13,11 @@ from hedgerow._core import forest as core
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._base import BaseForest, Recipe, Targets, by_distance, engine_of, relabel
 from hedgerow.forest._calibration import Calibration, check_reject
-from hedgerow.forest._class_weight import ClassWeight, check_class_weight
+from hedgerow.forest._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow.forest._columns import later_rows
 from hedgerow.forest._engine import ForestEngine
 from hedgerow.forest._ids import IdsLike, as_ids, id_array
-from hedgerow.forest._labels import as_labels, check_classes, held_out_numbers, labels_for
+from hedgerow.forest._labels import as_labels, check_classes, labels_for
 
 
 class Classes(Targets):
@@ -138,7 +138,10 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        return self._fit(X, y, ids)
+        engine = engine_of(self._fit(X, y, ids))
+        if self.class_weight is not None:
+            warn_about_keys(self.class_weight, engine.forest.classes, engine.unknown_keys)
+        return self
 
     def partial_fit(
         self,
@@ -194,14 +197,17 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
             The columns are in the order of ``classes_``.
         """
         engine = engine_of(self)
-        fractions, _ = engine.vote(core.Forest.fractions, later_rows(self, X), **self._voting())
+        fractions, classes = engine.vote(
+            core.Forest.fractions, later_rows(self, X), **self._voting()
+        )
         calibration = engine.calibration
-        return fractions if calibration is None else calibration.apply(fractions)
+        return fractions if calibration is None else calibration.apply(fractions, classes)
 
     def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
         """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
 
-        ``predict`` does not change. The calibration outlasts more learning, but not ``fit``.
+        ``predict`` does not change, so it may name a rare class that is not the likeliest. The
+        calibration outlasts more learning, but not ``fit``.
 
         Parameters
         ----------
@@ -215,10 +221,13 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         rows = later_rows(self, X)
         labels = labels_for(y, len(rows))
         check_reject(reject)
-        fractions, classes = engine.vote(core.Forest.fractions, rows, **self._voting())
-        novelty, _ = engine.vote(core.Forest.novelty, rows, n_jobs=self.n_jobs)
-        truth = held_out_numbers(labels, classes)
-        engine.calibration = Calibration.fit(fractions, truth, novelty, reject)
+
+        def fractions_of(some: slice) -> Floats:
+            return engine.vote(core.Forest.fractions, rows[some], **self._voting())[0]
+
+        with engine.lock.between_updates:
+            novelty, classes = engine.vote(core.Forest.novelty, rows, n_jobs=self.n_jobs)
+            engine.calibration = Calibration.fit(fractions_of, classes, labels, novelty, reject)
         return self
 
     def novelty(self, X: ArrayLike) -> Floats:

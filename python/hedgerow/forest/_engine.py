@@ -1,7 +1,7 @@
 """The C++ forest with its lock, and all else that a fit makes. NumPy only."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Ints, Metric
 from hedgerow._wording import warn
-from hedgerow.forest._calibration import Calibration
-from hedgerow.forest._class_weight import ClassWeight, class_factors
+from hedgerow.forest._class_weight import ClassWeight, class_factors, warn_about_keys
 from hedgerow.forest._ids import CoreIds
 from hedgerow.forest._labels import distinct, numbers_of, united
+
+if TYPE_CHECKING:
+    from hedgerow.forest._calibration import Calibration
 
 Answer = TypeVar("Answer")
 # Some examples, by position, and for each tree the example and the parent of each node.
@@ -24,6 +26,8 @@ GivenTrees: TypeAlias = tuple[Array, Sequence[tuple[Array, Array]]]
 _DEEPEST = 128
 # A chain takes quadratic time, so past this depth its warning cannot wait for the end of the call.
 _URGENT_DEPTH = 1000
+# Readers get in between the blocks of a call with more rows than this.
+_MOST_AT_ONCE = 256
 
 _SORTED = (
     "the rows are arriving class by class, so the early classes store too few examples and the "
@@ -59,7 +63,7 @@ class ForestEngine:
     """
 
     is_flat = True  # whether a regressor's y came with one dimension
-    calibration: Calibration | None = None
+    calibration: "Calibration | None" = None
     suspect_ids: Array | None = None
     checked_parameters: list[Any] | None = None  # the estimator's, known to match the trees
 
@@ -67,6 +71,7 @@ class ForestEngine:
         self.forest = forest
         self.lock = ModelLock()
         self.warned: set[str] = set()
+        self.unknown_keys: set[Any] = set()  # of class_weight, that have had their warning
         self._numbers: dict[Any, int] = {}  # of the labels that came lately
 
     def plan(
@@ -99,20 +104,21 @@ class ForestEngine:
         kept, seen = forest.classes, forest.seen
         classes = united(kept, labels, declared)
         numbers = numbers_of(labels, classes)
-        with self.lock.writing:
-            try:
-                self.set_classes(classes)
+        try:
+            with self.lock.writing:
+                self.set_classes(classes, labels if declared is None else None)
                 self._learn(rows, numbers, **options)
-            except BaseException:
-                if forest.classes is classes:
-                    if declared is not None and len(declared) and forest.seen > seen:
-                        kept = united(kept, declared)
-                    reached = classes[forest.class_counts > 0]
-                    if kept is None or (numbers_of(reached, kept) < 0).any():
-                        kept = united(kept, reached)
-                    if len(kept):
+        except BaseException:
+            if forest.classes is classes:
+                if declared is not None and len(declared) and forest.seen > seen:
+                    kept = united(kept, declared)
+                reached = classes[forest.class_counts > 0]
+                if kept is None or (numbers_of(reached, kept) < 0).any():
+                    kept = united(kept, reached)
+                if len(kept):
+                    with self.lock.writing:
                         self.set_classes(kept)
-                raise
+            raise
 
     def _learn(
         self,
@@ -139,14 +145,26 @@ class ForestEngine:
                         report(done)
 
                 threads = resolve_threads(n_jobs)
-                taken = forest.learn(rows, targets, ids, order, is_new, threads, watch, is_shuffled)
+                held = self.lock.writing if len(rows) > _MOST_AT_ONCE else None
+                taken = forest.learn(
+                    rows, targets, ids, order, is_new, threads, watch, is_shuffled, held
+                )
         self.warn_about_order()
         return taken
 
-    def set_classes(self, classes: Array) -> None:
-        """Number the classes anew, under ``lock.writing``. One left out must have no example."""
+    def set_classes(self, classes: Array, added: Array | None = None) -> None:
+        """Number the classes anew, under ``lock.writing``. One left out must have no example.
+
+        If they are the old ones and those in ``added``, that spares a search for each old one.
+        """
         old = self.forest.classes
-        new_of_old = np.empty(0, np.int64) if old is None else numbers_of(old, classes)
+        if old is None:
+            new_of_old = np.empty(0, np.int64)
+        elif added is not None and len(added) < len(old):
+            new = numbers_of(added, classes)[numbers_of(added, old) < 0]
+            new_of_old = np.delete(np.arange(len(classes)), new)
+        else:
+            new_of_old = numbers_of(old, classes)
         self._numbers = {}
         self.forest.set_classes(classes, new_of_old)
 
@@ -184,6 +202,7 @@ class ForestEngine:
         with self.lock.reading:
             forest, factors = self.forest, None
             if class_weight is not None:
+                warn_about_keys(class_weight, forest.classes, self.unknown_keys)
                 factors = class_factors(class_weight, forest.classes, forest.class_counts)
             return answer(forest, rows, by_distance, lead, factors, threads, None), forest.classes
 

@@ -1,5 +1,6 @@
 """Class labels of any kind, and their numbers in a sorted list that can grow."""
 
+from bisect import bisect_left
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,8 @@ from hedgerow._types import Array, Ints
 from hedgerow.forest._rows import required, to_numpy
 
 _LABELS_AT_ONCE = 2**18
+# With this many classes for each label, a search for each beats a pass over the classes.
+_CLASSES_PER_SEARCH = 32
 
 
 def as_labels(y: ArrayLike, name: str = "y") -> Array:
@@ -89,6 +92,11 @@ def united(classes: Array | None, more: Array, declared: Array | None = None) ->
         return united(united(classes, more), declared)
     if classes is None:
         return distinct(more)
+    if (
+        len(more) * _CLASSES_PER_SEARCH < len(classes)
+        and (grown := _inserted(classes, more)) is not None
+    ):
+        return grown
     if classes.dtype.kind == more.dtype.kind != "O":
         return distinct(np.concatenate([classes, more]))
     try:
@@ -110,21 +118,43 @@ def united(classes: Array | None, more: Array, declared: Array | None = None) ->
     return np.array(values, dtype=object)
 
 
+def _inserted(classes: Array, more: Array) -> Array | None:
+    """`united` with no sort, for the usual kinds of label, and otherwise None."""
+    new = distinct(more)
+    if classes.dtype.kind == "U" and new.dtype == object:
+        if (text := new.astype(str)).tolist() != new.tolist():
+            return None
+        new = text
+    if classes.dtype.kind not in ("O", new.dtype.kind):
+        return None
+    dtype = np.result_type(classes, new)
+    new = new[numbers_of(new, classes) < 0].astype(dtype)
+    try:
+        return np.insert(classes.astype(dtype, copy=False), np.searchsorted(classes, new), new)
+    except TypeError:
+        return None
+
+
+def _number_of(label: Any, classes: Array) -> int:
+    try:
+        found = bisect_left(range(len(classes) - 1), label, key=classes.item)
+    except TypeError:
+        return -1
+    return found if classes.item(found) == label else -1
+
+
 def numbers_of(labels: Array, classes: Array) -> Ints:
     """Each label's position among the sorted classes, or -1."""
+    if len(labels) * _CLASSES_PER_SEARCH < len(classes) and {
+        labels.dtype.kind,
+        classes.dtype.kind,
+    } <= set("biufOSU"):
+        return np.array([_number_of(label, classes) for label in labels.tolist()], dtype=np.int64)
     if labels.dtype.kind == classes.dtype.kind != "O":
         found = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
         return np.where(classes[found] == labels, found, -1)
     position = {label: i for i, label in enumerate(classes.tolist())}
     return np.array([position.get(label, -1) for label in labels.tolist()], dtype=np.int64)
-
-
-def held_out_numbers(labels: Array, classes: Array) -> Ints:
-    """`numbers_of`, for labels to measure a model by. Some must be among its classes."""
-    numbers = numbers_of(labels, classes)
-    if numbers.max() < 0:
-        raise ValueError(f"y has none of the model's classes: it starts with {labels[:3]}")
-    return numbers
 
 
 def check_classes(classes: object) -> None:

@@ -2,15 +2,19 @@
 
 from typing import Any, Literal, Self, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_matrix
 
 from hedgerow._arguments import whole_number
+from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
-from hedgerow._types import Array, Floats, Metric
+from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._base import BaseForest, engine_of
 from hedgerow.forest._columns import later_rows
 from hedgerow.forest._ids import IdsLike
+from hedgerow.forest._others import is_other
 
 
 class BoundaryForestNeighbors(BaseForest):
@@ -79,23 +83,27 @@ class BoundaryForestNeighbors(BaseForest):
 
     @overload
     def kneighbors(
-        self, X: ArrayLike, n_neighbors: int = 5, return_distance: Literal[True] = True
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int = 5,
+        return_distance: Literal[True] = True,
     ) -> tuple[Floats, Array]: ...
     @overload
     def kneighbors(
-        self, X: ArrayLike, n_neighbors: int = 5, *, return_distance: Literal[False]
+        self, X: ArrayLike | None = None, n_neighbors: int = 5, *, return_distance: Literal[False]
     ) -> Array: ...
 
     def kneighbors(
-        self, X: ArrayLike, n_neighbors: int = 5, return_distance: bool = True
+        self, X: ArrayLike | None = None, n_neighbors: int = 5, return_distance: bool = True
     ) -> tuple[Floats, Array] | Array:
         """Find the nearest of the stored rows that the trees compare with each row.
 
         Parameters
         ----------
-        X : array-like of shape (rows, columns)
+        X : array-like of shape (rows, columns), optional
+            By default the stored rows, sorted by id, none of which is its own neighbor.
         n_neighbors : int, default=5
-            At most the number of stored rows.
+            At most the number of stored rows, or one less without ``X``.
         return_distance : bool, default=True
 
         Returns
@@ -106,13 +114,70 @@ class BoundaryForestNeighbors(BaseForest):
             Distinct in each row.
         """
         engine = engine_of(self)
-        rows = later_rows(self, X)
-        count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
+        rows = None if X is None else later_rows(self, X)
         with engine.lock.reading:
-            if len(rows) == 1:
-                distances, ids = engine.forest.neighbors(rows, count, 1, None)
-            else:
-                threads = resolve_threads(self.n_jobs)
-                with progress(self.verbose, "searching", len(rows)) as report:
-                    distances, ids = engine.forest.neighbors(rows, count, threads, report)
+            distances, ids = self._search(engine.forest, rows, n_neighbors)
         return (distances, ids) if return_distance else ids
+
+    def kneighbors_graph(
+        self, X: ArrayLike | None = None, n_neighbors: int = 5, mode: str = "connectivity"
+    ) -> csr_matrix:
+        """The result of ``kneighbors`` as a sparse matrix.
+
+        Parameters
+        ----------
+        X, n_neighbors
+            As in ``kneighbors``.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether a neighbor's entry is 1 or its distance.
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (rows, stored rows)
+            The columns are sorted by id, numbers before text, so default ids give the order of
+            the input.
+        """
+        if mode not in ("connectivity", "distance"):
+            raise ValueError(f"mode must be 'connectivity' or 'distance', got {mode!r}")
+        engine = engine_of(self)
+        rows = None if X is None else later_rows(self, X)
+        with engine.lock.reading:
+            distances, found = self._search(engine.forest, rows, n_neighbors)
+            ids = _sorted_ids(engine.forest)
+        values = distances.ravel() if mode == "distance" else np.ones(found.size)
+        offsets = np.arange(len(found) + 1) * found.shape[1]
+        return csr_matrix((values, _positions(found, ids).ravel(), offsets), (len(found), len(ids)))
+
+    def _search(
+        self, forest: core.Forest, rows: Array | None, n_neighbors: int
+    ) -> tuple[Floats, Array]:
+        if rows is None:
+            count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 2)
+            if count >= forest.size:
+                raise ValueError(
+                    f"without X, n_neighbors must be below the {forest.size:,} examples stored, "
+                    f"got {count}"
+                )
+            ids = _sorted_ids(forest)
+            distances, found = self._search(forest, forest.rows(ids), count + 1)
+            others = is_other(_positions(found, ids))
+            return distances[others].reshape(-1, count), found[others].reshape(-1, count)
+        count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
+        if len(rows) == 1:
+            return forest.neighbors(rows, count, 1, None)
+        with progress(self.verbose, "searching", len(rows)) as report:
+            return forest.neighbors(rows, count, resolve_threads(self.n_jobs), report)
+
+
+def _sorted_ids(forest: core.Forest) -> Array:
+    ids = forest.ids()
+    if ids.dtype != object:
+        return np.sort(ids)
+    return np.array(sorted(ids, key=lambda name: (isinstance(name, str), name)), dtype=object)
+
+
+def _positions(found: Array, ids: Array) -> Ints:
+    if ids.dtype != object:
+        return np.searchsorted(ids, found)
+    position = {name: i for i, name in enumerate(ids.tolist())}
+    return np.array([position[name] for name in found.flat]).reshape(found.shape)

@@ -60,9 +60,9 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         ndarray of shape (rows, classes)
         """
         fitted = self._require_fit()
-        fractions, _ = _querying.fractions(fitted.memory, self._embed(fitted, X))
+        fractions, classes = _querying.fractions(fitted.memory, self._embed(fitted, X))
         calibration = fitted.memory.engine.calibration
-        return fractions if calibration is None else calibration.apply(fractions)
+        return fractions if calibration is None else calibration.apply(fractions, classes)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that ``predict`` gets right.

@@ -11,7 +11,7 @@ from hedgerow._core.forest import MAX_NODES, MAX_TREES
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._columns import column_names, install
 from hedgerow.forest._ids import IdsLike, as_ids
-from hedgerow.forest._labels import as_labels, held_out_numbers, labels_for, united
+from hedgerow.forest._labels import as_labels, labels_for, united
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _fitting, _querying, _state
 from hedgerow.nn._answers import PredictionMixin
@@ -235,7 +235,8 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
     def calibrate(self, X: Any, y: Any = None, reject: float = 0.05) -> Self:
         """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
 
-        ``predict`` does not change. The calibration outlasts more learning, but not ``fit``.
+        ``predict`` does not change, so it may name a rare class that is not the likeliest. The
+        calibration outlasts more learning, but not ``fit``.
 
         Parameters
         ----------
@@ -249,10 +250,15 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         check_reject(reject)
         rows = self._rows(fitted, X)
         labels, points = _fitting.labels_of(rows, y), self._embed(fitted, rows)
-        fractions, classes = _querying.fractions(fitted.memory, points)
-        truth = held_out_numbers(labels, classes)
-        novelty = _querying.novelty(fitted.memory, points)
-        fitted.memory.engine.calibration = Calibration.fit(fractions, truth, novelty, reject)
+        memory = fitted.memory
+        with memory.engine.lock.between_updates:
+            memory.engine.calibration = Calibration.fit(
+                lambda some: _querying.fractions(memory, points[some])[0],
+                memory.forest.classes_,
+                labels,
+                _querying.novelty(memory, points),
+                reject,
+            )
         return self
 
     def _limits(self) -> tuple[int, int | None]:
