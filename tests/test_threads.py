@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from hedgerow import BoundaryForestClassifier, show_config
+from hedgerow import BoundaryForestClassifier, _threads, show_config
 from hedgerow._core import runtime
 from hedgerow._threads import resolve_threads
 from tests.forest.child import in_child
@@ -22,7 +22,7 @@ from tests.forest.child import in_child
 
 @pytest.fixture
 def eight_cores(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    monkeypatch.setattr(_threads, "_usable_cores", lambda _: 8)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     return monkeypatch
 
@@ -52,13 +52,30 @@ def test_threadpoolctl_sets_and_restores_the_limit(eight_cores):
     assert resolve_threads(-1) == 3
 
 
-def test_a_limit_holds_for_the_first_use_of_the_package():
-    code = (
-        "import threadpoolctl as t, hedgerow\nwith t.threadpool_limits(1): hedgerow.show_config()"
-    )
+def threads_shown(code):
     free = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     output = subprocess.check_output([sys.executable, "-c", code], text=True, env=free)
-    assert ["threads:", "1"] in [line.split() for line in output.splitlines()]
+    return int(output.partition("threads:")[2].split()[0])
+
+
+@pytest.mark.parametrize("imports", ["threadpoolctl, hedgerow", "hedgerow, threadpoolctl"])
+def test_a_limit_holds_for_the_first_use_of_the_package(imports):
+    code = f"import {imports}\nwith threadpoolctl.threadpool_limits(1): hedgerow.show_config()"
+    assert threads_shown(code) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")
+def test_a_container_s_quota_limits_the_default(tmp_path):
+    (tmp_path / "cpu.max").write_text("250000 100000")
+    code = f"""
+import builtins, os, hedgerow, joblib
+os.cpu_count, os.sched_getaffinity = lambda: 64, lambda _: set(range(64))
+moved = lambda path: {str(tmp_path / "cpu.max")!r} if path == "/sys/fs/cgroup/cpu.max" else path
+builtins.open = lambda path, *rest, real=open, **options: real(moved(path), *rest, **options)
+os.path.exists = lambda path, real=os.path.exists: real(moved(path))
+hedgerow.show_config()
+"""
+    assert threads_shown(code) == 3
 
 
 def endless_call(method):

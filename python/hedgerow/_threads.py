@@ -1,6 +1,7 @@
 """How many threads a call may use."""
 
 import os
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -11,9 +12,16 @@ from hedgerow import _core
 
 def available_threads() -> int:
     """The cores this process may use, within threadpoolctl's limit or else OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limit = _core.thread_limit() or _environment_limit()
-    return min(cores or 1, limit) if limit else cores or 1
+    cores = _usable_cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
+    return min(cores, _core.thread_limit() or _environment_limit() or cores)
+
+
+@cache
+def _usable_cores(affinity: int) -> int:
+    """joblib reads a container's CPU quota from files, so it is asked once for each affinity."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def _environment_limit() -> int:
