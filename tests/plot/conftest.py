@@ -1,5 +1,7 @@
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_digits, load_iris, make_moons
 
@@ -33,3 +35,20 @@ def digits():
 def moons():
     X, y = make_moons(150, noise=0.2, random_state=0)
     return hedgerow.BoundaryForestClassifier(5, random_state=0).fit(X, y), X, y
+
+
+@pytest.fixture(scope="session")
+def tickets():
+    """(model, X, y) of mixed columns and noisy labels, with the model fitted on 400 rows."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "plan": rng.choice(["free", "pro", "$team$"], 900),
+            "age": np.where(rng.random(900) < 0.1, np.nan, rng.integers(18, 80, 900)),
+            "calls": rng.poisson(3, 900),
+            "noise": rng.normal(size=900),
+        }
+    )
+    score = X["calls"] + 2 * (X["plan"] == "free") + rng.normal(size=900)
+    y = np.where(score > 4.5, "leaves", "stays")
+    return hedgerow.HedgerowClassifier(12, random_state=0).fit(X[:400], y[:400]), X, y

@@ -55,7 +55,7 @@ class Look:
     def is_image(self, row: Any) -> bool:
         if self._image_shape is not None:
             return not isinstance(row, str)
-        return not _is_record(row) and _is_image_shape(np.shape(row))
+        return not _is_record(row) and not _is_sparse(row) and _is_image_shape(np.shape(row))
 
     def thumbnails(self, rows: Sequence[Any], points: float) -> list[OffsetImage]:
         """The rows as images on one scale of brightness, each within a square of ``points``."""
@@ -71,6 +71,8 @@ class Look:
         return boxes
 
     def _pixels(self, row: Any) -> NDArray[np.float64]:
+        row = row.toarray() if _is_sparse(row) else row
+        row = list(row.values()) if isinstance(row, Mapping) else row
         pixels: NDArray[np.float64] = np.nan_to_num(np.asarray(row, float))
         shape = self._image_shape or pixels.shape
         if pixels.size != math.prod(shape):
@@ -84,9 +86,12 @@ class Look:
         """A row's values by column name, or by position where there are no names."""
         if isinstance(row, str):
             return {"text": row}
+        if _is_sparse(row):
+            cells = zip(row.indices.tolist(), row.data, strict=True)
+            return {self._given_names[j] if self._given_names else j: cell for j, cell in cells}
         if _is_record(row):
             return dict(row.items())
-        values = np.asarray(row).ravel()
+        values = np.asarray(row, object if isinstance(row, list | tuple) else None).ravel()
         names = self._given_names
         if names is None:
             names = self._model_names if len(self._model_names) == len(values) else None
@@ -101,6 +106,10 @@ class Look:
         first = list(self.fields(row).items())[:_MOST_VALUES]
         names = [_text.printable(name) for name, _ in first if isinstance(name, str)]
         return [_text.brief(value) for _, value in first], names * (len(names) == len(first))
+
+
+def _is_sparse(row: Any) -> bool:
+    return hasattr(row, "indptr")
 
 
 def _is_record(row: Any) -> bool:

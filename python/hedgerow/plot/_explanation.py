@@ -32,9 +32,8 @@ def explanation(
 
     Parameters
     ----------
-    model : forest or learned classifier
-        A fitted model.
-    x : array of shape (features,) or (1, features)
+    model : fitted model with ``explain``
+    x : array, Series, mapping, str, or a batch of one row
         One row, as the model takes it.
     n : int, default=5
         The most examples to draw.
@@ -48,7 +47,7 @@ def explanation(
     matplotlib.axes.Axes
     """
     n = whole_number("n", n, 1)
-    _models.check_fitted(model, "explain", "a forest or a learned classifier")
+    _models.check_fitted(model, "explain", "a Hedgerow model, a forest or a learned classifier")
     look, batch = (
         Look(model, image_shape, feature_names, examples, id_names),
         _models.one_row(model, x),
@@ -77,23 +76,52 @@ def _evidence(model: Any, batch: Any, n: int, look: Look) -> tuple[str, list[Ent
     """The answer in words, and the examples that led to it."""
     weights: Any
     if hasattr(model, "predict"):
-        top, answer = model.explain(batch).top(n), model.predict(batch)[0]
+        top = model.explain(batch).top(n)
         count = max(np.count_nonzero(top.weights[0]), 1)
         ids, distances = top.ids[0, :count], top.distances[0, :count]
-        labels, weights = top.labels[0, :count], top.weights[0, :count]
-        if hasattr(model, "classes_"):
-            spell, colors = _text.printable, _marks.label_colors(model.classes_, labels)
-        else:
-            scale = _models.target_scale(model.estimators_[0].labels)
-            spell, colors = _text.brief, _models.target_colors(labels, scale)
-        title, texts = f"Prediction: {spell(answer)}", [spell(label) for label in labels]
+        weights, cases = top.weights[0, :count], [""] * count
+        answer, texts, colors = _spelled(model, model.predict(batch), top.labels[0, :count])
+        title = f"Prediction: {answer}"
+        if _models.has_views(model):
+            cases = _cases(model, top)[:count]
+            if top.labels.ndim == 2 and hasattr(model, "classes_"):
+                title += f" ({_text.percent(model.predict_proba(batch).max())})"
     else:
         count = min(n, len(model.example_ids_))
         distances, ids = (part[0] for part in model.kneighbors(batch, count))
-        title, texts, weights = "Neighbors", [""] * count, [None] * count
+        title, texts, weights, cases = "Neighbors", [""] * count, [None] * count, [""] * count
         colors = np.repeat(_style.class_colors(1), count, axis=0)
-    rows = map(look.example, ids.tolist(), model.get_examples(ids))
-    columns = zip(
-        rows, texts, map(look.name, ids.tolist()), colors, distances, weights, strict=True
-    )
+    rows = map(look.example, ids.tolist(), _models.each_row(model.get_examples(ids)))
+    names = map(look.name, ids.tolist())
+    columns = zip(rows, texts, names, colors, distances, weights, cases, strict=True)
     return title, [Entry(*fields) for fields in columns]
+
+
+def _spelled(model: Any, answers: Any, labels: Any) -> tuple[str, list[str], Any]:
+    """The one answer and the examples' labels as text, and the labels' colors."""
+    if not hasattr(model, "classes_"):
+        is_kept = _models.has_views(model)
+        known = model.get_labels(model.example_ids_) if is_kept else model.estimators_[0].labels
+        colors = _models.target_colors(labels, _models.target_scale(known))
+        return _text.brief(answers[0]), [_text.brief(label) for label in labels], colors
+    classes = model.classes_
+    if labels.ndim > 1:
+        answers, labels = _models.tag_names(answers), _models.tag_names(labels)
+        classes = list(dict.fromkeys([*answers, *labels]))
+    texts = [_text.printable(label) for label in labels]
+    return _text.printable(answers[0]), texts, _marks.label_colors(classes, labels)
+
+
+def _cases(model: Any, top: Any) -> list[str]:
+    """What each example stands for. It votes as its cases do, which may be against its label."""
+    if top.weights[0, 0] == 1 and top.ids[0, 0] in model.correction_ids_.tolist():
+        return ["a correction"]
+    texts = []
+    for cases, votes in zip(top.cases[0], top.votes[0], strict=True):
+        count = f"{cases:,.0f}" if cases >= 1 else f"{cases:.2g}"
+        text = f"{count} case{'s' * (count != '1')}"
+        if np.ndim(votes) == 0:
+            is_share = hasattr(model, "classes_")
+            text += f", {votes:.0%} for" if is_share else f", mean {_text.brief(votes)}"
+        texts.append(text)
+    return texts

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
@@ -26,6 +27,7 @@ class Entry:
     color: Any
     distance: float | None = None
     weight: float | None = None
+    cases: str = ""
 
 
 def _box(ax: Axes, x: float, y: float, wide: float, tall: float, color: Any, **style: Any) -> None:
@@ -48,17 +50,18 @@ class Gallery:
     def measure(self, room: _style.Size | None) -> _style.Size:
         """Keep what fits in ``room``, and return its size in points."""
         side: float = _IMAGE_POINTS
+        caption = _CAPTION_POINTS + 22 * bool(self.entries[0].cases)
         if room is not None:
             self.entries = self.entries[: max(int((room[0] - 2 * _GAP) / 62) - 1, 1)]
             across = (room[0] - 2 * _GAP) / (len(self.entries) + 1) - 5 - _GAP
-            side = max(min(across, room[1] - _CAPTION_POINTS, 110), 20)
+            side = max(min(across, room[1] - caption, 110), 20)
         self._side = side + 5
         self._cards = [
             _cards.Card(entry.row, entry.label, entry.name, entry.color)
             for entry in (self._query, *self.entries)
         ]
         _cards.prepare(self._cards, self._look, side, self._side)
-        return len(self._cards) * (self._side + _GAP) + 2 * _GAP, side + _CAPTION_POINTS
+        return len(self._cards) * (self._side + _GAP) + 2 * _GAP, side + caption
 
     def draw(self, ax: Axes) -> None:
         side, full = self._side, self.entries[0].weight or 1
@@ -69,7 +72,8 @@ class Gallery:
             _cards.draw(ax, card, left + side / 2, 4 + side / 2)
             _weight_bar(ax, entry, left, side + 24, side - 28, full)
             top = side + (16 if entry.weight is None else 38)
-            for line, text in enumerate((entry.name, f"at {_text.brief(entry.distance)}")):
+            lines = entry.name, f"at {_text.brief(entry.distance)}", *entry.cases.split(", ")
+            for line, text in enumerate(filter(None, lines)):
                 style = {"size": _text.SMALL, "color": _style.ink(0.6)}
                 _text.write(
                     ax, left, top + 11 * line, _text.shorten(text, side, _text.SMALL), **style
@@ -110,10 +114,16 @@ class Table:
             _Column("example", [entry.name for entry in rows]).fit(limit / 7),
             _Column("distance", ["", *distances], is_numeric=True).fit(limit / 7),
         ]
+        if self.entries[0].cases:
+            cases = _Column("stands for", [entry.cases for entry in rows], is_numeric=True)
+            self._columns.append(cases.fit(limit / 7))
+        self._first_own = len(self._columns)
         used = self._labels.width + 2 * _GAP + self._votes
         used += sum(column.width + _GAP for column in self._columns) + _GAP
         fields = [self._look.fields(entry.row) for entry in rows]
-        names = list(fields[1]) + [name for name in fields[0] if name not in fields[1]]
+        # Sparse rows have only their own columns, and the query's say the most.
+        order = fields if hasattr(self._query.row, "indptr") else (fields[1], fields[0])
+        names = list(dict.fromkeys(name for each in order for name in each))
         for shown, name in enumerate(names):
             widest = max((limit - used - _GAP) / min(len(names) - shown, 2), 40)
             column = _compared(name, [each.get(name, "") for each in fields])
@@ -142,7 +152,7 @@ class Table:
             _text.write(ax, x, 0.6 * _ROW_POINTS, "vote", **head)
         x += self._votes
         for place, column in enumerate(self._columns):
-            x += _GAP * (place == 2)
+            x += _GAP * (place == self._first_own)
             at, align = (x + column.width, "right") if column.is_numeric else (x, "left")
             title = _text.shorten(column.title, column.width, _text.SMALL)
             _text.write(ax, at, 0.6 * _ROW_POINTS, title, ha=align, **head)
@@ -150,13 +160,14 @@ class Table:
                 if index and column.alike and column.alike[index]:
                     shade = _style.tint(rows[index].color, 0.17)
                     _box(ax, x - 4, y, column.width + 8, _ROW_POINTS - 5, shade, gid="alike")
-                color = _style.ink(0.62 if place < 2 else 0.9)
+                color = _style.ink(0.62 if place < self._first_own else 0.9)
                 _text.write(ax, at, y, _text.shorten(cell, column.width), ha=align, color=color)
             x += column.width + _GAP
 
 
 def _compared(name: Any, values: list[Any]) -> _Column:
     title = _text.printable(name) if isinstance(name, str) else f"x{name}"
+    values = ["" if pd.isna(value) is True else value for value in values]
     cells = [_text.brief(value) for value in values]
     exact = [repr(float(value)) if isinstance(value, float) else str(value) for value in values]
     if len(set(cells)) == 1 < len(set(exact)):

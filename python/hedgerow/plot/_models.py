@@ -1,5 +1,6 @@
 """What the pictures need to know about a model, through its public members."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -10,9 +11,15 @@ from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 
 import hedgerow
+from hedgerow._schema import prepared
 from hedgerow.plot import _style, _text
 
 TARGET_COLORS = colormaps["viridis"]
+
+
+def has_views(model: Any) -> bool:
+    """Whether it is one of the models that take tables and text as they come."""
+    return isinstance(model, hedgerow.HedgerowClassifier | hedgerow.HedgerowRegressor)
 
 
 def check_fitted(model: Any, member: str, kind: str) -> None:
@@ -23,22 +30,41 @@ def check_fitted(model: Any, member: str, kind: str) -> None:
         check_is_fitted(model)
     if not hasattr(model, member):
         hint = ": pass its last step, and transformed rows" if hasattr(model, "steps") else ""
+        if has_views(model):
+            hint = ": for its examples, use plot.explanation or plot.embedding"
         raise TypeError(f"model must be {kind}, got {type(model).__name__}{hint}")
 
 
 def one_row(model: Any, x: Any) -> Any:
     """A batch that holds the one row ``x``, which may be such a batch already."""
     if hasattr(x, "to_frame"):
-        x = x.to_frame().T.infer_objects()
-    if hasattr(x, "columns") and hasattr(model, "feature_names_in_"):
+        x = x.to_frame().T.infer_objects() if hasattr(x, "iloc") else x.to_list()
+    if hasattr(x, "columns"):
+        x = prepared(model, x)
+    if has_views(model):
+        batch = _raw_batch(model, x)
+    elif hasattr(x, "columns") and hasattr(model, "feature_names_in_"):
         batch = x
     else:
         row = np.asarray(x)
         is_batch = row.ndim > 1 and (not hasattr(model, "encoder_") or _is_batch(model, row))
         batch = with_names(model, row if is_batch else np.atleast_1d(row)[None])
-    if len(batch) != 1:
-        raise ValueError(f"x must be one row, got {len(batch)} rows")
+    if (count := row_count(batch)) != 1:
+        raise ValueError(f"x must be one row, got {count} rows")
     return batch
+
+
+def _raw_batch(model: Any, x: Any) -> Any:
+    if hasattr(x, "tocsr"):
+        return x.reshape(-1, x.shape[-1]).tocsr()
+    if isinstance(x, str | Mapping):
+        return [x]
+    if hasattr(x, "columns"):
+        return x
+    x = x if isinstance(x, list | tuple) else np.atleast_1d(x)
+    if len(x) and isinstance(x[0], str):
+        return x if model.n_features_in_ == 1 else [x]
+    return x if not len(x) or hasattr(x[0], "__len__") else [x]
 
 
 def _is_batch(model: Any, array: NDArray[Any]) -> bool:
@@ -56,8 +82,39 @@ def with_names(model: Any, rows: NDArray[Any]) -> Any:
     return pd.DataFrame(rows, columns=names)
 
 
+def row_count(batch: Any) -> int:
+    return int(batch.shape[0]) if hasattr(batch, "shape") else len(batch)
+
+
+def take_rows(batch: Any, rows: NDArray[np.intp]) -> Any:
+    if hasattr(batch, "iloc"):
+        return batch.iloc[rows]
+    if isinstance(batch, list | tuple):
+        return [batch[row] for row in rows]
+    if hasattr(batch, "tocsr"):
+        return batch.tocsr()[rows]
+    return batch[rows] if hasattr(batch, "to_pandas") else np.asarray(batch)[rows]
+
+
+def each_row(batch: Any) -> list[Any]:
+    """The rows of a batch, with the type of each cell kept."""
+    if hasattr(batch, "iloc"):
+        return [row for _, row in batch.astype(object).iterrows()]
+    if hasattr(batch, "iter_rows"):
+        return list(batch.iter_rows(named=True))
+    if hasattr(batch, "tocsr"):
+        return [batch[[row]] for row in range(batch.shape[0])]
+    return list(batch)
+
+
 def first_row(batch: Any) -> Any:
-    return batch.astype(object).iloc[0] if hasattr(batch, "iloc") else batch[0]
+    return each_row(batch)[0]
+
+
+def tag_names(tags: NDArray[Any]) -> NDArray[np.str_]:
+    """For each row of a table of 0 and 1, its tags as one label."""
+    names = (", ".join(map(str, np.flatnonzero(row))) for row in tags)
+    return np.array([f"tag{'s' * (',' in name)} {name}" if name else "no tags" for name in names])
 
 
 def target_colors(targets: NDArray[Any], scale: Normalize) -> NDArray[np.float64]:

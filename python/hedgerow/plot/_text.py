@@ -36,6 +36,11 @@ def brief(value: object) -> str:
     return f"{value:.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"
 
 
+def percent(share: float) -> str:
+    """A probability, which is never rounded to certainty."""
+    return ">99%" if share >= 0.995 else "<1%" if share < 0.005 else f"{share:.0%}"
+
+
 def width(text: str, size: float = SIZE, bold: bool = False) -> float:
     """The text's width in points."""
     return sum(_advances(text, size, bold))
