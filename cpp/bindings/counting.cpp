@@ -90,7 +90,14 @@ py::dict state_of(const Forest& forest) {
   state["parents"] = to_array(std::move(parents));
   state["slots"] = to_array(std::move(slots));
   state["cells"] = to_array(std::move(cells));
+  state["groups"] = to_array(std::vector(forest.trust().groups()));
+  state["errors"] = to_array(std::vector(forest.trust().errors()));
   return state;
+}
+
+void group_trees(Forest& forest, const Numbers& groups, const Array<double>& errors) {
+  forest.group_trees({view(groups).begin(), view(groups).end()},
+                     {view(errors).begin(), view(errors).end()});
 }
 
 Forest restore(const py::dict& state, const py::array& targets, const Array<float>& weights,
@@ -102,8 +109,10 @@ Forest restore(const py::dict& state, const py::array& targets, const Array<floa
   const auto numbers = [&](const char* name) { return arrays.keep<std::uint32_t>(state[name]); };
   const counting::Structure structure{numbers("sizes"), numbers("parents"), numbers("slots"),
                                       numbers("cells")};
-  return run_job(threads, {},
-                 [&](Job& job) { return Forest(std::move(examples), rules, structure, job); });
+  Forest forest = run_job(
+      threads, {}, [&](Job& job) { return Forest(std::move(examples), rules, structure, job); });
+  group_trees(forest, state["groups"].cast<Numbers>(), state["errors"].cast<Array<double>>());
+  return forest;
 }
 
 void learn(Forest& forest, const Points& points, const py::array& targets,
@@ -243,6 +252,7 @@ void bind(py::module_& module) {
       .def("state", &state_of)
       .def("learn", &learn)
       .def("without", &without)
+      .def("group_trees", &group_trees)
       .def("winners", &asking<winners>)
       .def("means", &asking<means>)
       .def("ballots", &asking<ballots>)
@@ -250,6 +260,7 @@ void bind(py::module_& module) {
       .def("points", &points_of)
       .def("tree", &tree_of)
       .def("__len__", [](const Forest& forest) { return forest.examples().size(); })
+      .def_property_readonly("errors", [](const Forest& forest) { return forest.trust().errors(); })
       .def_property_readonly("rules", &rules_of)
       .def_property_readonly("views",
                              [](const Forest& forest) { return forest.examples().views(); })

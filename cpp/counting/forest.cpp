@@ -78,7 +78,9 @@ void Forest::in_groups(std::size_t rows, Job& job, const Action& action) {
       static_cast<int>(workers));
 }
 
-void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders, Job& job) {
+// If `is_test`, each answer is noted before its row is learned.
+void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders,
+                   bool is_test, Job& job) {
   constexpr std::size_t kAhead = 4, kStepsPerCheck = 512;
   const std::size_t width = examples_.width();
   std::array<std::array<std::int8_t, kernels::narrow::kMaxWidth>, kGroup> queries{};
@@ -106,7 +108,13 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
     kernel_->walk(walkers.data(), count, width, examples_.stride());
     for (std::size_t i = 0; i < count; ++i) prefetch(&group[members[i]].tally(walkers[i].link));
     for (std::size_t i = 0; i < count; ++i) {
-      group[members[i]].learn(examples_, orders[members[i]][step], walkers[i]);
+      Tree& tree = group[members[i]];
+      const Slot slot = orders[members[i]][step];
+      if (is_test) {
+        trust_.note(step, static_cast<std::size_t>(&tree - trees_.data()),
+                    tree.tally(walkers[i].link), walkers[i].distance, examples_.target(slot));
+      }
+      tree.learn(examples_, slot, walkers[i]);
     }
     if ((step + 1) % kStepsPerCheck == 0) {
       job.advance(kStepsPerCheck * group.size());
@@ -150,7 +158,7 @@ void Forest::learn_uncounted(Job& job) {
       if (tree.rule().fade == 1) Random(~tree.rule().seed).shuffle(std::span(orders[t]));
       job.checkpoint();
     }
-    teach(group, std::vector<std::span<const Slot>>(orders.begin(), orders.end()), job);
+    teach(group, std::vector<std::span<const Slot>>(orders.begin(), orders.end()), false, job);
     for (std::size_t t = 0; t < group.size(); ++t) {
       if (!orders[t].empty()) recount(group[t], uncounted[t], job);
     }
@@ -163,12 +171,13 @@ void Forest::learn(const Batch& batch, Job& job) {
   std::iota(order.begin(), order.end(), static_cast<Slot>(first));
   std::array<std::span<const Slot>, kGroup> orders;
   orders.fill(order);
+  trust_.begin(batch.size());
   examples_.append(batch);
   std::size_t begun = 0;
   try {
     while (begun < trees_.size()) trees_[begun++].begin(examples_, true);
     in_groups(order.size(), job, [&](std::span<Tree> group) {
-      teach(group, std::span(orders).first(group.size()), job);
+      teach(group, std::span(orders).first(group.size()), trust_.is_active(), job);
     });
   } catch (...) {
     for (std::size_t t = 0; t < begun; ++t) trees_[t].roll_back(examples_);
@@ -176,6 +185,7 @@ void Forest::learn(const Batch& batch, Job& job) {
     throw;
   }
   note_labels(batch.labels);
+  trust_.commit();
 }
 
 Forest Forest::without(std::span<const Slot> slots, Job& job) const {
@@ -196,6 +206,7 @@ Forest Forest::without(std::span<const Slot> slots, Job& job) const {
     rest.trees_[t] = trees_[t].without(new_slots, rest.examples_);
   });
   rest.learn_uncounted(job);
+  rest.trust_ = trust_;
   return rest;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "counting/tree.hpp"
+#include "counting/trust.hpp"
 #include "kernels/kernels.hpp"
 #include "support/job.hpp"
 
@@ -31,7 +32,12 @@ class Forest {
   // The forest with no trace of these examples. The rows that their nodes stood for, and those
   // below, are learned again. The other examples keep their order.
   Forest without(std::span<const Slot> slots, Job& job) const;
+  // From now on, weighs the trees by these groups. See `Trust`.
+  void group_trees(std::vector<std::uint32_t> groups, std::vector<double> errors) {
+    trust_ = Trust(trees_.size(), examples_.outputs(), std::move(groups), std::move(errors));
+  }
 
+  const Trust& trust() const { return trust_; }
   const Examples& examples() const { return examples_; }
   std::span<const Tree> trees() const { return trees_; }
   const kernels::narrow::Kernel& kernel() const { return *kernel_; }
@@ -46,12 +52,14 @@ class Forest {
   void note_labels(std::span<const std::int32_t> labels);
   template <class Action>
   void in_groups(std::size_t rows, Job& job, const Action& action);
-  void teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders, Job& job);
+  void teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders, bool is_test,
+             Job& job);
   void recount(Tree& tree, const Order& slots, Job& job) const;
   void learn_uncounted(Job& job);
 
   Examples examples_;
   std::vector<Tree> trees_;
+  Trust trust_;
   const kernels::narrow::Kernel* kernel_;
   std::size_t label_limit_ = 0;
 };

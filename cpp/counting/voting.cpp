@@ -13,7 +13,6 @@ namespace {
 
 using kernels::narrow::kMaxWalkers;
 
-constexpr float kShrinkage = 2;
 // The lead is looked at after this many trees at a time.
 constexpr std::size_t kStage = 6;
 constexpr std::size_t kMostRows = 1024, kMostSums = std::size_t{1} << 17U;
@@ -81,6 +80,7 @@ class Count {
     const std::size_t views = examples.views(), width = examples.width();
     Walker walkers[kMaxWalkers];
     const Tally* tallies[kMaxWalkers];
+    std::int32_t squares[kMaxWalkers];
     float nearness[kMaxWalkers], factors[kMaxWalkers];
     std::size_t count = 0;
     for (const Tree& tree : forest_.trees().subspan(first, last - first)) {
@@ -99,16 +99,17 @@ class Count {
       for (const std::size_t end = i + rows.size(); i < end; ++i) {
         tallies[i] = all + walkers[i].link;
         factors[i] = tallies[i]->weight();
-        nearness[i] = static_cast<float>(walkers[i].distance);
+        squares[i] = walkers[i].distance;
       }
     }
     for (std::size_t i = 0; i < count; ++i) {
-      nearness[i] = 1 / std::sqrt(nearness[i] + 1);
-      factors[i] = nearness[i] / (factors[i] + kShrinkage);
+      nearness[i] = nearness_at(squares[i]);
+      factors[i] = vote_factor(nearness[i], factors[i]);
     }
     for (std::size_t t = first, i = 0; t < last; ++t) {
+      const double trust = forest_.trust().is_active() ? forest_.trust().weights()[t] : 1;
       for (const std::uint32_t row : rows) {
-        const double factor = factors[i];
+        const double factor = trust * factors[i];
         double* sums = &sums_[row * places_];
         tallies[i]->each([&](Tally::Entry entry) { sums[entry.place] += factor * entry.sum; });
         Totals& totals = totals_[row];

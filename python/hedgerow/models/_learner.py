@@ -1,6 +1,7 @@
 """A fitted model, and all the ways in which it changes."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from hedgerow._progress import progress
 from hedgerow._types import Array
 from hedgerow._wording import show
 from hedgerow.models._corrections import Corrections
-from hedgerow.models._predictor import Predictor, Settings, train
+from hedgerow.models._drift import Watch
+from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import Facts, KeptRows, choose_sample
 from hedgerow.models._targets import KINDS, Classes, Targets
+from hedgerow.models._training import train
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
 
@@ -20,10 +23,11 @@ from hedgerow.tables._table import Table
 _GROWTH = 1.4
 # Or sooner, when this share of them are of classes that have outgrown that factor.
 _SURPRISE = 0.04
-# At max_rows, this share is dropped at once.
-_EVICTED = 0.1
+# At max_rows, all but this share is dropped at once. A stream then learns everything again.
+_KEPT, _KEPT_OF_STREAM = 0.9, 2 / 3
 # Readers get a turn after this many rows.
 _BLOCK = 256
+_NONE = np.arange(0)
 
 
 class Batch(NamedTuple):
@@ -70,6 +74,7 @@ class Snapshot:
     progress: Progress
     trained_at: Progress
     next_id: int
+    watch: Watch = field(default_factory=Watch)
 
     @property
     def has_young_classes(self) -> bool:
@@ -96,12 +101,13 @@ class Learner:
         if not len(table):
             raise ValueError("sample_weight is zero for every row, so there is nothing to learn")
         seen = Progress(0, np.zeros(0, np.int64)).after(len(batch.y), facts.targets)
-        if 0 < settings.max_rows < len(table):
-            is_kept = choose_sample(facts, settings.max_rows, seed, newest=settings.drift)
+        if len(table) > settings.row_limit:
+            is_kept = choose_sample(facts, int(settings.row_limit), seed, newest=settings.drift)
             table, facts = table.take(is_kept), facts.take(is_kept)
         rows = KeptRows(table.schema, facts)
         rows.append(table, facts)
-        return cls(_trained(targets, rows, seen, next_id, settings, seed), seed)
+        predictor = train(rows.table(), rows.facts, targets, settings, seed)
+        return cls(Snapshot(targets, rows, predictor, None, seen, seen, next_id), seed)
 
     def learn(self, batch: Batch, settings: Settings, declared: Array | None = None) -> None:
         """An interrupted call keeps a prefix of the rows."""
@@ -111,84 +117,98 @@ class Learner:
             if declared is not None:
                 targets = targets.extended(declared)
             table, facts, next_id = _number(batch, targets, now.progress.seen, now.next_id)
-            replaced = np.arange(0)
+            replaced = _NONE
             if batch.ids is not None:
                 table, facts, replaced = _settle_known(now, table, facts, settings.threads)
-            after = now.progress.after(len(batch.y), facts.targets)
-            is_due = len(table) > 0 and (not now.rows.size or after.has_outgrown(now.trained_at))
-            overflows = 0 < settings.max_rows < now.rows.size + len(table) - len(replaced)
-            if not (is_due or overflows or len(replaced) or facts.is_correction.any()):
-                self._learn_in_place(targets, table, facts, after, next_id, settings)
+            after, then, watch = (
+                now.progress.after(len(batch.y), facts.targets),
+                now.trained_at,
+                now.watch,
+            )
+            overflows = now.rows.size + len(table) - len(replaced) > settings.row_limit
+            if settings.drift:
+                watch = watch.after(now.predictor.forest, now.progress.seen, len(table), then.seen)
+                is_due = overflows or watch.is_due(after.seen, then.seen)
+            else:
+                is_due = after.has_outgrown(then)
+            is_due = len(table) > 0 and (is_due or not now.rows.size)
+            if not (is_due or overflows or len(replaced) or batch.is_correction):
+                self._learn_in_place(targets, table, facts, next_id, settings)
+                now.targets, now.progress, now.next_id, now.watch = targets, after, next_id, watch
                 return
 
-            is_old_kept = np.ones(now.rows.size, bool)
-            is_old_kept[replaced] = False
+            is_kept = np.ones(now.rows.size + len(table), bool)
+            is_kept[replaced] = False
             if overflows:
-                both = Facts._make(
-                    map(np.concatenate, zip(now.rows.facts.take(is_old_kept), facts, strict=True))
+                both = Facts._make(map(np.concatenate, zip(now.rows.facts, facts, strict=True)))
+                size = math.ceil(
+                    settings.row_limit * (_KEPT_OF_STREAM if settings.drift else _KEPT)
                 )
-                size = settings.max_rows - int(_EVICTED * settings.max_rows)
-                is_kept = choose_sample(both, size, self.seed, newest=settings.drift)
-                is_old_kept[is_old_kept], is_new_kept = np.split(is_kept, [is_old_kept.sum()])
-                table, facts = table.take(is_new_kept), facts.take(is_new_kept)
+                is_kept[is_kept] = choose_sample(
+                    both.take(is_kept), size, self.seed, newest=settings.drift
+                )
+            is_kept, is_added = np.split(is_kept, [now.rows.size])
+            table, facts = table.take(is_added), facts.take(is_added)
+            draft = replace(now, targets=targets, progress=after, next_id=next_id, watch=watch)
             if is_due:
-                rows = now.rows.subset(is_old_kept)
-                rows.append(table, facts)
-                self.current = _trained(targets, rows, after, next_id, settings, self.seed)
+                draft.rows = now.rows.subset(is_kept)
+                draft.rows.append(table, facts)
+                self._train(draft, settings)
                 return
-            draft = replace(
-                _without(now, is_old_kept, settings.threads),
-                targets=targets,
-                progress=after,
-                next_id=next_id,
-            )
+            draft = _without(draft, is_kept, settings.threads)
             if len(table):
                 draft.rows.append(table, facts)
-                draft.predictor.learn(
-                    draft.predictor.points(table, settings.threads), facts, settings.threads
-                )
+                points = draft.predictor.points(table, settings.threads)
+                draft.predictor.learn(points, facts, settings.threads)
             known = draft.corrections.reaches if draft.corrections else None
             draft.corrections = Corrections.of(draft.predictor.forest, draft.rows.facts, known)
             self.current = draft
 
     def _learn_in_place(
-        self,
-        targets: Targets,
-        table: Table,
-        facts: Facts,
-        after: Progress,
-        next_id: int,
-        settings: Settings,
+        self, targets: Targets, table: Table, facts: Facts, next_id: int, settings: Settings
     ) -> None:
-        now, count = self.current, len(table)
-        predictor, before, first = now.predictor, now.progress, now.rows.size
-        threads = settings.threads
+        now, count, first = self.current, len(table), self.current.rows.size
         try:
-            with progress(settings.verbose and count > _BLOCK, "learning", count) as report:
-                for begin in range(0, count, _BLOCK):
-                    block = slice(begin, begin + _BLOCK)
-                    cells, some = (
-                        (table, facts)
-                        if count <= _BLOCK
-                        else (table.take(block), facts.take(block))
-                    )
-                    points = predictor.points(cells, threads)
-                    with self.lock.writing:
-                        try:
-                            now.targets, now.next_id = targets, next_id
-                            now.rows.append(cells, some)
-                            predictor.learn(points, some, threads)
-                        except BaseException:
-                            now.rows.truncate(len(predictor.forest))
-                            raise
-                    if report is not None:
-                        report(begin + len(cells))
-            now.targets, now.next_id, now.progress = targets, next_id, after
+            if count > _BLOCK:
+                with progress(settings.verbose, "learning", count) as report:
+                    for begin in range(0, count, _BLOCK):
+                        block = slice(begin, begin + _BLOCK)
+                        self._learn_block(targets, table.take(block), facts.take(block), settings)
+                        if report is not None:
+                            report(now.rows.size - first)
+            elif count:
+                self._learn_block(targets, table, facts, settings)
         except BaseException:
             if done := now.rows.size - first:
-                seen = int(facts.serials[done - 1]) + 1 - before.seen
-                now.progress = before.after(seen, facts.targets[:done])
+                seen = int(facts.serials[done - 1]) + 1 - now.progress.seen
+                now.progress, now.next_id = now.progress.after(seen, facts.targets[:done]), next_id
             raise
+
+    def _learn_block(
+        self, targets: Targets, table: Table, facts: Facts, settings: Settings
+    ) -> None:
+        now = self.current
+        points, before = now.predictor.points(table, settings.threads), (now.targets, now.rows.size)
+        with self.lock.writing:
+            try:
+                now.targets = targets
+                now.rows.append(table, facts)
+                now.predictor.learn(points, facts, settings.threads)
+            except BaseException:
+                if len(now.predictor.forest) == before[1]:
+                    now.targets = before[0]
+                    now.rows.truncate(before[1])
+                raise
+
+    def _train(self, draft: Snapshot, settings: Settings) -> None:
+        """Learn all again from the draft's rows, and swap it in."""
+        rows, seed = draft.rows, self.seed + draft.progress.seen
+        draft.predictor = train(
+            rows.table(), rows.facts, draft.targets, settings, seed, draft.watch.changed_at
+        )
+        draft.corrections = Corrections.of(draft.predictor.forest, rows.facts)
+        draft.trained_at = draft.progress
+        self.current = draft
 
     def forget(self, ids: Array, threads: int) -> int:
         with self.lock.updating:
@@ -205,14 +225,11 @@ class Learner:
             now, is_kept = self.current, None
             if not now.rows.size:
                 raise ValueError("the model has no examples left")
-            if 0 < settings.max_rows < now.rows.size:
+            if now.rows.size > settings.row_limit:
                 is_kept = choose_sample(
-                    now.rows.facts, settings.max_rows, self.seed, newest=settings.drift
+                    now.rows.facts, int(settings.row_limit), self.seed, newest=settings.drift
                 )
-            rows = now.rows.subset(is_kept)
-            self.current = _trained(
-                now.targets, rows, now.progress, now.next_id, settings, self.seed
-            )
+            self._train(replace(now, rows=now.rows.subset(is_kept)), settings)
 
     def state(self) -> dict[str, Any]:
         with self.lock.between_updates:
@@ -226,6 +243,7 @@ class Learner:
                 "reaches": now.corrections and now.corrections.reaches,
                 "progress": [list(now.progress), list(now.trained_at)],
                 "next_id": now.next_id,
+                "watch": list(now.watch),
             }
 
     @classmethod
@@ -250,12 +268,14 @@ class Learner:
         require(now.counts.ndim == then.counts.ndim == 1, "counts")
         require(len(then.counts) <= len(now.counts) <= classes, "counts")
         require(min(now.counts.min(initial=0), then.counts.min(initial=0)) >= 0, "counts")
-        numbers = state["seed"], state["next_id"], now.seen, then.seen
+        watch = Watch(float(state["watch"][0]), state["watch"][1])
+        numbers = state["seed"], state["next_id"], now.seen, then.seen, watch.changed_at
         require(all(type(number) is int and 0 <= number <= 2**63 for number in numbers), "counts")
         require(now.seen < 2**62, "counts")
         corrections = Corrections.of(predictor.forest, rows.facts, reaches)
         return cls(
-            Snapshot(targets, rows, predictor, corrections, now, then, numbers[1]), numbers[0]
+            Snapshot(targets, rows, predictor, corrections, now, then, numbers[1], watch),
+            numbers[0],
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -321,11 +341,3 @@ def _without(now: Snapshot, is_kept: Array, threads: int) -> Snapshot:
     return replace(
         now, rows=rows, predictor=replace(now.predictor, forest=forest), corrections=corrections
     )
-
-
-def _trained(
-    targets: Targets, rows: KeptRows, seen: Progress, next_id: int, settings: Settings, seed: int
-) -> Snapshot:
-    predictor = train(rows.table(), rows.facts, targets, settings, seed + seen.seen)
-    corrections = Corrections.of(predictor.forest, rows.facts)
-    return Snapshot(targets, rows, predictor, corrections, seen, seen, next_id)

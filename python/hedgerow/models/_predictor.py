@@ -1,30 +1,26 @@
-"""The encoder, the views and the trees, learned together from the kept rows."""
+"""The encoder, the views and the trees, with their calibration."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
 from hedgerow._probabilities import ProbabilityMap
 from hedgerow._types import Array
-from hedgerow.models._calibration import HeldOut, Map, TagMap, fit_map, novelty
-from hedgerow.models._rows import Facts, rank_in_class
+from hedgerow.models._calibration import HeldOut, Map, TagMap, fit_map
+from hedgerow.models._drift import WINDOW
+from hedgerow.models._rows import Facts
 from hedgerow.models._targets import Classes, Numbers, Tags, Targets
-from hedgerow.models._trees import Examples, Grain, Votes
+from hedgerow.models._trees import Examples, Grain
 from hedgerow.tables import TableEncoder
-from hedgerow.tables._inputs import Role, Weights
+from hedgerow.tables._inputs import Weights
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
-from hedgerow.views._learning import Views
 
 REJECT = 0.05
-_HELD_OUT_PART = 5
-_FINISHES = False
-_FEWEST_TO_HOLD_OUT, _MOST_HELD_OUT = 25, 3000
-_MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,10 @@ class Settings:
     drift: bool
     threads: int
     verbose: bool
+
+    @property
+    def row_limit(self) -> float:
+        return self.max_rows or (WINDOW if self.drift else math.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ class Predictor:
     def examples(self, facts: Facts, targets: Targets, seed: int, threads: int) -> Examples:
         """The kept rows in these views, for trees that are grown to be thrown away."""
         points = self.forest.points(0, len(facts.ids))
-        return _examples(points, self.forest.views, facts, targets, self.units, seed, threads)
+        return as_examples(points, self.forest.views, facts, targets, self.units, seed, threads)
 
     @property
     def grain(self) -> Grain:
@@ -159,72 +159,9 @@ class Predictor:
         return cls(encoder, weights, projection, units, forest, state["lead"], held, found)
 
 
-def _examples(
+def as_examples(
     points: Array, views: int, facts: Facts, targets: Targets, units: Units, seed: int, threads: int
 ) -> Examples:
     classes = len(targets.classes) if isinstance(targets, Classes) else 0
     kept = units.targets(facts.targets), units.weights(facts.weights)
     return Examples(points, *kept, views, classes, seed, threads)
-
-
-def _hold_out(facts: Facts, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The rows to train on, shuffled and with every class, and a fifth to measure by."""
-    order = rng.permutation(len(facts.ids))
-    count = (
-        0 if len(order) < _FEWEST_TO_HOLD_OUT else min(len(order) // _HELD_OUT_PART, _MOST_HELD_OUT)
-    )
-    # Corrected rows were chosen for being hard, so they would bias every rate.
-    can_go = ~facts.is_correction[order]
-    if facts.targets.ndim == 1:
-        can_go &= rank_in_class(facts.targets, order[::-1])[order] > 0
-    is_held = can_go & (np.cumsum(can_go) <= count)
-    return order[~is_held], order[is_held]
-
-
-def train(table: Table, facts: Facts, targets: Targets, settings: Settings, seed: int) -> Predictor:
-    """Learn without the held-out rows, decide and calibrate on them, and then learn them too."""
-    rng, threads, verbose = np.random.default_rng(seed), settings.threads, settings.verbose
-    encoder, units = clone(settings.encoder).fit(table), Units.of(facts, targets)
-    training, held_out = _hold_out(facts, rng)
-    are_tags = isinstance(targets, Tags)
-
-    roles = encoder.feature_roles_
-    most = min(_MOST_VIEW_ROWS, _MOST_FEATURE_CELLS // len(roles))
-    sample = np.r_[held_out, training[:most]]
-    views = Views(
-        encoder.features(table.take(sample)),
-        roles == Role.LINEAR,
-        roles == Role.COMPONENT,
-        units.targets(facts.targets[sample]),
-        units.weights(facts.weights[sample]),
-        min(settings.views, settings.trees),
-        rng,
-    )
-    views.learn(np.arange(len(held_out), len(sample)), np.arange(len(held_out)), threads, verbose)
-    inputs, tree_seed = encoder.inputs(table), int(rng.integers(2**62))
-
-    def project() -> tuple[Weights, core_views.Projection, Examples]:
-        weights = encoder.fold(views.in_bytes())
-        projection = core_views.Projection(weights)
-        points = projection.apply(inputs, len(table), threads)
-        return (
-            weights,
-            projection,
-            _examples(points, len(views.maps), facts, targets, units, tree_seed, threads),
-        )
-
-    weights, projection, examples = project()
-    grain = examples.choose_grain(training, held_out, are_tags=are_tags)
-    trial = examples.grow(grain, settings.trees, np.sort(training), verbose=verbose)
-    full: Votes = examples.vote(trial, held_out)
-    lead, votes = examples.choose_lead(trial, held_out, full)
-    held = HeldOut.of(votes, examples.targets[held_out], novelty(full), REJECT)
-    found = fit_map(held, examples.weights[held_out], are_tags=are_tags)
-    del trial
-    if _FINISHES:
-        views.finish(threads, verbose)
-        weights, projection, examples = project()
-    forest = examples.grow(grain, settings.trees, verbose=verbose)
-    return Predictor(
-        encoder.without_components(), weights, projection, units, forest, lead, held, found
-    )

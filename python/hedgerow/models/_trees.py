@@ -18,14 +18,15 @@ _LEADS = (5, 10, 16, 24)
 
 
 class Grain(NamedTuple):
-    """How fine a tree's cells are."""
+    """How fine a tree's cells are, and how long they remember. See cpp/counting/tree.hpp."""
 
     admit: float
     tolerance: float = 0.0
+    fade: float = 1.0
 
 
 _CLASS_GRAINS = tuple(Grain(admit) for admit in (1.0, 0.5, 0.25, 0.12, 0.05))
-_TAG_GRAINS = tuple(Grain(admit, 0.7) for admit, _ in _CLASS_GRAINS)
+_TAG_GRAINS = tuple(Grain(grain.admit, 0.7) for grain in _CLASS_GRAINS)
 _NUMBER_GRAINS = (
     Grain(1, 0.03),
     Grain(1, 0.1),
@@ -81,11 +82,17 @@ class Examples:
     threads: int
 
     def grow(
-        self, grain: Grain, trees: int, rows: Any = slice(None), *, verbose: bool = False
+        self,
+        grain: Grain | list[Grain],
+        trees: int,
+        rows: Any = slice(None),
+        *,
+        verbose: bool = False,
     ) -> core.Forest:
+        grains = grain if isinstance(grain, list) else [grain] * trees
         rules = [
-            (tree % self.views, _MAX_CHILDREN, grain.admit, 1.0, grain.tolerance, self.seed + tree)
-            for tree in range(trees)
+            (tree % self.views, _MAX_CHILDREN, admit, fade, tolerance, self.seed + tree)
+            for tree, (admit, tolerance, fade) in enumerate(grains)
         ]
         examples = self.points[rows], self.targets[rows], self.weights[rows]
         with progress(verbose, "growing trees", trees * len(examples[0])) as report:

@@ -32,6 +32,7 @@ _FOR_NUMBERS = _Recipe(300, 2048, 0.3, 0.05, 5, 2, 0.05, 3)
 _FOR_WIDE_ROWS = _Recipe(300, 2048, 0.24, 0.01, 0, 0, 0.01, 3)
 _COMPONENT_GAIN = 3.0
 _FINISH = 0, 0
+_QUICK = 100, 512, 96
 
 
 @dataclass(frozen=True)
@@ -80,12 +81,28 @@ class Views:
         columns = int(np.count_nonzero(is_plain | is_component))
         is_wide = 2 * np.count_nonzero(is_component) > columns
         recipe = _FOR_WIDE_ROWS if is_wide else _FOR_CLASSES if targets.ndim == 1 else _FOR_NUMBERS
+        self._recipe, self._columns = recipe, columns
         self._schedule = _schedule(recipe, self._rows, columns)
         self.maps = [start + recipe.noise * rng.standard_normal(start.shape) for _ in range(count)]
 
     def learn(self, training: Array, held_out: Array, threads: int, verbose: bool) -> None:
         """Learn from the training rows, and stop where the held-out ones do best."""
         self._run(self._schedule, training, held_out[:_MOST_HELD_OUT], threads, verbose)
+
+    def learn_quickly(self, trainings: list[Array], threads: int) -> None:
+        """For a stream: at a tenth of the cost, and each view from rows of its own."""
+        for view, rows in enumerate(trainings):
+            if len(rows) < 8 or not self._has_signal:
+                continue
+            full = _schedule(self._recipe, len(rows), self._columns)
+            schedule = replace(
+                full,
+                steps=min(_QUICK[0], 10 + len(rows) // 8),
+                batch=min(full.batch, _QUICK[1]),
+                queries=_QUICK[2],
+            )
+            start = self.maps[view], rows, rows[:0], int(self._rng.integers(2**63))
+            self.maps[view] = self._problem.learn(schedule, [start], threads, None)[0]
 
     def finish(self, threads: int, verbose: bool) -> None:
         """Go on gently with all the rows, so that the held-out ones count too."""

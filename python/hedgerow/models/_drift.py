@@ -1,0 +1,72 @@
+"""Following a stream that drifts: trees with long and short memories, and a watch for changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from hedgerow._core import counting as core
+from hedgerow._types import Array
+from hedgerow.models._trees import Examples, Grain, Votes, plain_rule
+
+WINDOW = 24_000
+# From fine cells that never forget to coarse ones that hold only their last few rows.
+_MEMORIES = (
+    Grain(1.0, 0.15, 1.0),
+    Grain(0.25, 0.3, 1.0),
+    Grain(0.3, 0.3, 0.75),
+    Grain(0.05, 0.3, 0.5),
+    Grain(0.008, 0.3, 0.5),
+)
+# The memory of each of a view's trees in turn.
+_TURNS = (0, 2, 1, 3, 0, 1, 2, 0, 4, 0, 1, 3, 0, 2, 1, 0)
+_TESTED = 200
+_LOOK_EVERY, _SETTLING, _JUMP = 50, 250, 1.7
+
+
+def grow(examples: Examples, trees: int) -> tuple[core.Forest, Array, Votes]:
+    """Trees that predict the newest rows before they learn them, those rows, and the votes."""
+    memories = [_TURNS[tree // examples.views % len(_TURNS)] for tree in range(trees)]
+    size = len(examples.points)
+    tested = np.arange(size - min(size // 5, _TESTED), size)
+    forest = examples.grow([_MEMORIES[i] for i in memories], trees, slice(size - len(tested)))
+    views = len(_MEMORIES) + np.arange(trees) % examples.views
+    forest.group_trees(np.r_[memories, views], np.zeros(len(_MEMORIES) + examples.views))
+    rule = plain_rule(examples.classes)
+    found = [forest.means(None, examples.points[:0], 0, rule, 1)]
+    for row in tested.tolist():
+        one = slice(row, row + 1)
+        found.append(forest.means(None, examples.points[one], 1, rule, 1))
+        forest.learn(examples.points[one], examples.targets[one], examples.weights[one], 1)
+    means, spreads, distances = map(np.concatenate, zip(*found, strict=True))
+    return (
+        forest,
+        tested,
+        Votes(sparse.csr_array(means) if examples.classes else means, spreads, distances),
+    )
+
+
+class Watch(NamedTuple):
+    """Looks for a jump in the error, after which some views learn from the new rows alone."""
+
+    usual_error: float = 0.0
+    changed_at: int = 0  # in rows seen
+
+    def after(self, forest: core.Forest, seen: int, more: int, trained_at: int) -> "Watch":
+        if (
+            seen + more
+        ) // _LOOK_EVERY == seen // _LOOK_EVERY or seen - trained_at < 2 * _LOOK_EVERY:
+            return self
+        if not (errors := forest.errors):
+            return self
+        error = min(errors[: len(_MEMORIES)])
+        if not self.usual_error:
+            return self._replace(usual_error=error)
+        if error > _JUMP * self.usual_error + 3 and seen > self.changed_at + 4 * _SETTLING:
+            return Watch(error, seen - _LOOK_EVERY)
+        return self._replace(usual_error=self.usual_error + (error - self.usual_error) / 20)
+
+    def is_due(self, seen: int, trained_at: int) -> bool:
+        """Whenever the rows since the last change have doubled, and once it has settled."""
+        least = _SETTLING if self.changed_at else 0
+        return seen - self.changed_at >= max(least, 2 * (trained_at - self.changed_at))
