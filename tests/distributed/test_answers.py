@@ -11,9 +11,11 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
+import hedgerow
 from hedgerow import BoundaryForestClassifier as Classifier
 from hedgerow import BoundaryForestNeighbors as Neighbors
 from hedgerow import BoundaryForestRegressor as Regressor
+from hedgerow.cli import main
 from hedgerow.distributed import kneighbors, predict, predict_proba
 from tests.distributed.cases import NAMES, Witness, X, Y, lazy
 
@@ -55,6 +57,36 @@ def test_frames(client):
     assert labeled.compute().answer.tolist() == model.predict(kept).tolist()
     with pytest.raises(ValueError, match="feature names"):
         predict(model, whole[list("abdc")])
+
+
+STEPS = {
+    "repartition": lambda frame: frame.repartition(npartitions=3),
+    "shuffle": lambda frame: frame.shuffle("k", ignore_index=True),
+    "merge": lambda frame: frame.merge(dd.from_pandas(pd.DataFrame({"k": range(6), "z": 1}), 2)),
+    "set_index": lambda frame: frame.set_index("k"),
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_answers_are_assigned_to_their_own_rows(step, tmp_path):
+    model, columns = Classifier(3).fit(FRAME, NAMES[Y]), list("abcd")
+    dd.from_pandas(FRAME.assign(k=np.arange(900) % 7), npartitions=5).to_parquet(tmp_path)
+    frame = STEPS[step](dd.read_parquet(tmp_path))
+    answers = predict(model, frame[columns])
+    labeled = frame.assign(answer=answers)
+    assert np.unique(answers).compute().tolist() == model.classes_.tolist()
+    for result in dask.compute(labeled, labeled[labeled.a > 0][[*columns, "answer"]]):
+        assert len(result) > 100
+        assert result.answer.tolist() == model.predict(result[columns]).tolist()
+
+
+def test_a_model_from_the_command_line_takes_raw_columns(tmp_path):
+    table = FRAME.assign(color=np.array(["red", "blue", "green"])[Y])
+    table.assign(kind=NAMES[Y]).to_csv(tmp_path / "table.csv", index=False)
+    paths = [str(tmp_path / "table.csv"), "-o", str(tmp_path / "model")]
+    assert main(["fit", *paths, "--target", "kind", "--method", "forest"]) == 0
+    model = hedgerow.load(tmp_path / "model")
+    assert_lazily_equal(predict(model, dd.from_pandas(table, 3)), model.predict(table))
 
 
 def test_nothing_is_read_until_asked_and_the_model_is_the_one_of_the_call(tmp_path):

@@ -16,6 +16,7 @@ from dask.delayed import Delayed, delayed
 from distributed import get_client
 from sklearn.utils.validation import validate_data
 
+from hedgerow import _schema
 from hedgerow._arguments import whole_number
 from hedgerow._types import Array
 from hedgerow.distributed._fit import check_forest
@@ -102,13 +103,18 @@ def _check_model(model: BaseForest, method: str) -> None:
 
 def _lazily(model: BaseForest, X: Any, method: str, empty: _Answer, *more: Any) -> da.Array:
     """``empty`` is the answer for no rows. If it is a pair, so is each chunk of the result."""
-    rows = _as_rows(model, X)
+    _check_columns(model, X)
+    sent = _sent(model)
+    rows = whole_rows(
+        X.map_partitions(_frame_rows, sent, meta=np.empty((0, model.n_features_in_)))
+        if is_frame(X)
+        else X
+    )
     like = empty[0] if isinstance(empty, tuple) else empty
     layout: dict[str, Any] = (
         {"drop_axis": 1} if like.ndim == 1 else {"chunks": (rows.chunks[0], like.shape[1:])}
     )
     starts = np.cumsum([0, *rows.chunks[0]]).tolist()
-    sent = _sent(model)
     answers: da.Array = da.map_blocks(
         partial(_answer, _Lease(sent), method, more, empty, starts),
         rows,
@@ -118,10 +124,45 @@ def _lazily(model: BaseForest, X: Any, method: str, empty: _Answer, *more: Any) 
         meta=like,
         **layout,
     )
-    return answers
+    if not is_frame(X) or like.ndim > 1:
+        return answers
+    column = _Column(answers.dask, answers.name, answers.chunks, meta=like)
+    column.source, column.lease = X, _Lease(sent)
+    return column
 
 
-def _as_rows(model: BaseForest, X: Any) -> da.Array:
+class _Column(da.Array):
+    """A frame's predictions: an array, which ``frame.assign`` takes for a function of the frame.
+
+    Dask optimizes an array apart from the frame that it is assigned to. After a shuffle or a
+    join, the two would differ in their partitions or, worse, in the order of their rows.
+    """
+
+    source: Any
+    lease: "_Lease"
+
+    def __call__(self, frame: Any) -> Any:
+        if frame.npartitions != self.source.npartitions:
+            raise ValueError(
+                f"the answers have {self.source.npartitions} partitions, and the frame that they "
+                f"are assigned to has {frame.npartitions}"
+            )
+        empty = np.empty(0, self.dtype)
+        return frame.map_partitions(
+            partial(_predict_column, self.lease, empty),
+            self.source,
+            self.lease.held,
+            meta=frame._meta.assign(answer=empty)["answer"],
+            align_dataframes=False,
+        )
+
+
+def _predict_column(lease: "_Lease", empty: Array, frame: Any, X: Any, model: Any) -> Any:
+    answers = model.predict(_frame_rows(X, model)) if len(X) else empty
+    return frame[[]].assign(answer=answers)["answer"]
+
+
+def _check_columns(model: BaseForest, X: Any) -> None:
     """The columns are checked now, so that a mistake does not wait for ``compute``."""
     if not is_dask_collection(X):
         raise TypeError(
@@ -129,20 +170,18 @@ def _as_rows(model: BaseForest, X: Any) -> da.Array:
             "call the model's own method"
         )
     if not is_frame(X):
-        rows = whole_rows(X)
-        if not math.isnan(rows.shape[1]):
-            validate_data(model, np.empty((0, rows.shape[1])), reset=False, skip_check_array=True)
-        return rows
-    if X.ndim != 2:
+        if not math.isnan(width := whole_rows(X).shape[1]):
+            validate_data(model, np.empty((0, width)), reset=False, skip_check_array=True)
+    elif X.ndim != 2:
         raise ValueError("X must have the shape (rows, columns), got a series")
-    header = X._meta
-    validate_data(model, header, reset=False, skip_check_array=True)
-    convert = partial(_frame_rows, type(model).__name__)
-    return whole_rows(X.map_partitions(convert, meta=np.empty(header.shape)))
+    elif _schema.KEY not in model.metadata_:  # A model from the command line takes raw columns.
+        validate_data(model, X._meta, reset=False, skip_check_array=True)
 
 
-def _frame_rows(name: str, frame: Any) -> Array:
-    return first_rows(name, frame) if len(frame) else np.empty(frame.shape)
+def _frame_rows(frame: Any, model: BaseForest) -> Array:
+    if not len(frame):
+        return np.empty((0, model.n_features_in_))
+    return first_rows(model, _schema.prepared(model, frame))
 
 
 def _sent(model: BaseForest) -> Delayed:
