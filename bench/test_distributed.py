@@ -158,38 +158,6 @@ def blobs(count, seed):
     return centers[y] + rng.standard_normal((count, 16), dtype=np.float32) * np.float32(0.8), y
 
 
-def test_the_terms_of_the_cost_model(client, figures):
-    """In CPU time, for parts with one tree each, as a very large table has."""
-    queries, truth = blobs(20_000, 99)
-    for count in 10**4, 10**5, 10**6, 4 * 10**6:
-        X, y = blobs(count, 0)
-        tree = BoundaryForestClassifier(1, random_state=0, n_jobs=1)
-        learning, _ = cpu_time(lambda: tree.fit(X, y))  # noqa: B023
-        asking, score = cpu_time(lambda: tree.score(queries, truth))  # noqa: B023
-        stored = len(tree.example_ids_)
-        detail = (
-            f"{stored / count:.1%} stored, at {tree.nbytes_ / stored:.0f} bytes each; "
-            f"{1e6 * asking / len(truth):.2f} µs a query; {1 - score:.1%} error"
-        )
-        figures.add(f"one tree, {count:,} rows: µs a row", 1e6 * learning / count, detail=detail)
-
-    def chunk(block_id):
-        return np.column_stack(blobs(500_000, block_id[0])).astype(np.float32)
-
-    table = da.map_blocks(chunk, chunks=((500_000,) * 8, (17,)), meta=np.empty((0, 0), np.float32))
-    table = table.persist()
-    table.sum().compute()
-    before = workers_time(client)
-    forest = BoundaryForestClassifier(4, random_state=0)
-    model = fit(forest, table[:, :16], table[:, 16], "rows")
-    spent = workers_time(client) - before
-    figures.add(
-        "4 parts of 1,000,000 rows: workers' µs a row, in all",
-        1e6 * spent / len(table),
-        detail=f"{1 - model.score(queries, truth):.1%} error",
-    )
-
-
 def test_merge(figures):
     parts = [BoundaryForestClassifier(1, random_state=0).fit(*blobs(500_000, k)) for k in range(4)]
     spent, model = cpu_time(lambda: merge(parts, renumber=True))
