@@ -23,7 +23,7 @@ def test_a_frame_shows_its_own_cells_and_the_cases_behind_them(tickets):
     assert shown[shown.index("calls") + 2 :][:3] == [str(x) for x in X["calls"][top.ids[0]]]
     first = shown[shown.index("stands for") + 2]
     assert first.startswith(f"{top.cases[0, 0]:.0f} case")
-    assert first.endswith(f"{top.votes[0, 0]:.0%} for")
+    assert first.endswith(f"{top.votes[0, 0]:.0%} for {model.predict(row)[0]}")
     assert "nan" not in shown
     assert "$team$" in rendered(ax)
     assert_legible(ax)

@@ -15,8 +15,10 @@ from hedgerow.plot._boundary import boundary_tree, decision_path, learning_step
 from hedgerow.plot._embedding import embedding
 from hedgerow.plot._explanation import explanation
 from hedgerow.plot._history import history
+from hedgerow.plot._importances import importances
 from hedgerow.plot._plane import decision_regions, tree_2d
 from hedgerow.plot._posterior import posterior_tree
+from hedgerow.plot._trust import reliability, risk_coverage
 
 __all__ = [
     "boundary_tree",
@@ -25,7 +27,10 @@ __all__ = [
     "embedding",
     "explanation",
     "history",
+    "importances",
     "learning_step",
     "posterior_tree",
+    "reliability",
+    "risk_coverage",
     "tree_2d",
 ]

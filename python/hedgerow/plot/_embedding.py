@@ -1,4 +1,4 @@
-"""A learned classifier's embedding, flattened to two dimensions."""
+"""A learned embedding or view, flattened to two dimensions."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox
 from numpy.typing import NDArray
 
+from hedgerow._arguments import whole_number
 from hedgerow._wording import counted
 from hedgerow.plot import _marks, _models, _style
 from hedgerow.plot._examples import Look
@@ -24,28 +25,28 @@ def embedding(
     y: Any = None,
     *,
     tree: int = 0,
+    view: int = 0,
     projection: Literal["classes", "pca", "tsne"] = "classes",
     image_shape: Sequence[int] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw rows where a learned classifier's encoder puts them, with the tree among them.
+    """Draw a map of rows in a learned view, or in a learned classifier's space with its tree.
 
     Parameters
     ----------
-    model : DifferentiableBoundaryTreeClassifier
-        A fitted model.
-    X : array of shape (rows, ...)
-        The rows. An even sample of 10,000 is drawn from more, or of 3,000 for t-SNE.
+    model : fitted HedgerowClassifier, HedgerowRegressor or DifferentiableBoundaryTreeClassifier
+    X : rows, as the model takes them
+        An even sample of 10,000 is drawn from more, or of 3,000 for t-SNE.
     y : array of shape (rows,), optional
         Their labels. By default, the model's predictions.
-    tree : int, default=0
-        Which of the model's trees.
+    tree, view : int, default=0
+        Which of a learned classifier's trees, or of the other models' views.
     projection : {"classes", "pca", "tsne"}, default="classes"
         How an embedding of more than two dimensions is flattened. "classes" is a linear map that
         keeps the predicted classes apart, or "pca" if there are under 3 or over 100 of them.
         t-SNE takes seconds.
     image_shape : tuple of int, optional
-        Show the nodes as images of this shape, as in `boundary_tree`.
+        Show the nodes, or some rows, as images of this shape, as in `boundary_tree`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -55,33 +56,106 @@ def embedding(
     """
     if projection not in _MOST_ROWS:
         raise ValueError(f"projection must be 'classes', 'pca' or 'tsne', got {projection!r}")
-    _models.check_fitted(model, "encoder_", "a learned classifier")
-    view, look = TreeView(model, tree), Look(model, image_shape)
-    sample = np.linspace(0, len(X) - 1, min(len(X), _MOST_ROWS[projection])).astype(np.intp)
-    rows = X.iloc[sample] if hasattr(X, "iloc") else np.asarray(X)[sample]
+    _models.check_fitted(model, "encoder_", "a learned classifier or a Hedgerow model")
+    look, count = Look(model, image_shape), _models.row_count(X)
+    sample = np.linspace(0, count - 1, min(count, _MOST_ROWS[projection])).astype(np.intp)
+    rows = _models.take_rows(X, sample)
     predicted = model.predict(rows)
-    labels = predicted if y is None else _marks.check_labels(y, len(X))[sample]
+    labels = predicted if y is None else _marks.check_labels(y, count)[sample]
+    if _models.has_views(model):
+        ax = _draw_view(model, view, rows, predicted, labels, projection, look, ax)
+    else:
+        ax = _draw_tree(TreeView(model, tree), rows, predicted, labels, projection, look, ax)
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def _draw_view(
+    model: Any,
+    view: int,
+    rows: Any,
+    predicted: NDArray[Any],
+    labels: NDArray[Any],
+    projection: str,
+    look: Look,
+    ax: Axes | None,
+) -> Axes:
+    views = min(model.n_views, model.n_estimators)
+    view = whole_number("view", view, 0, views - 1)
+    points = np.split(np.asarray(model.transform(rows), float), views, axis=1)[view]
+    classes = getattr(model, "classes_", None)
+    if classes is not None and predicted.ndim > 1:
+        predicted, labels = _models.tag_names(predicted), _models.tag_names(labels)
+        classes = np.unique(labels)
+    flat, method = _flatten(
+        points, np.zeros(len(points)) if classes is None else predicted, projection
+    )
+
+    ax = _style.chart(ax, (8, 6.6))
+    if classes is None:
+        scale = _models.target_scale(labels)
+        colors = _models.target_colors(labels, scale)
+        _marks.color_bar(ax, scale)
+    else:
+        colors, indices = (
+            _marks.label_colors(classes, labels),
+            _style.class_indices(classes, labels),
+        )
+        _marks.class_legend(ax, classes, indices[indices >= 0])
+    _marks.draw_rows(ax, flat, colors, is_backdrop=False)
+    shown = _spread_rows(flat)
+    examples = _models.each_row(_models.take_rows(rows, shown))
+    _draw_thumbnails(ax, look, examples, flat[shown], colors[shown])
+    _style.heading(ax, f"Learned view {view} of {views}", counted(len(flat), "row") + method)
+    return ax
+
+
+def _draw_tree(
+    view: TreeView,
+    rows: Any,
+    predicted: NDArray[Any],
+    labels: NDArray[Any],
+    projection: str,
+    look: Look,
+    ax: Axes | None,
+) -> Axes:
+    model, count = view.model, len(labels)
     nodes = _marks.largest_nodes(view)
     points = np.concatenate([np.asarray(model.transform(rows), float), view.points[nodes]])
     groups = np.append(_style.class_indices(model.classes_, predicted), view.tree.labels[nodes])
     flat, method = _flatten(points, groups, projection)
-    places = flat[len(sample) :]
+    places = flat[count:]
     examples = list(view.rows(nodes[:_MOST_THUMBNAILS].tolist()))
-    images = look.thumbnails(examples, 17) if look.is_image(examples[0]) else []
 
     ax = _style.chart(ax, (8, 6.6))
     colors = _marks.label_colors(model.classes_, labels)
-    _marks.draw_rows(ax, flat[: len(sample)], colors, is_backdrop=True)
+    _marks.draw_rows(ax, flat[:count], colors, is_backdrop=True)
     _marks.draw_tree(ax, view, nodes, places)
-    for node, place, image in zip(nodes, places, images, strict=False):
-        frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": view.colors[node], "lw": 1.4}
-        ax.add_artist(AnnotationBbox(image, tuple(place), bboxprops=frame, pad=0.15, zorder=5))
-    ax.set(xticks=[], yticks=[])
-    ax.spines[:].set_visible(False)
-    counts = f"{counted(len(sample), 'row')} and {counted(len(nodes), 'tree node')}"
+    _draw_thumbnails(ax, look, examples, places, view.colors[nodes])
+    counts = f"{counted(count, 'row')} and {counted(len(nodes), 'tree node')}"
     _style.heading(ax, "The learned embedding", counts + method)
     _marks.class_legend(ax, model.classes_, view.tree.labels)
     return ax
+
+
+def _spread_rows(flat: NDArray[Any]) -> NDArray[np.intp]:
+    """Rows that are far enough apart for their thumbnails not to touch."""
+    places, chosen = flat / (np.ptp(flat, axis=0) + 1e-9), []
+    is_free = np.ones(len(flat), bool)
+    while is_free.any() and len(chosen) < _MOST_THUMBNAILS:
+        chosen.append(is_free.argmax())
+        is_free &= np.abs(places - places[chosen[-1]]).max(axis=1) > 0.11
+    return np.array(chosen, np.intp)
+
+
+def _draw_thumbnails(
+    ax: Axes, look: Look, examples: list[Any], places: NDArray[Any], colors: NDArray[Any]
+) -> None:
+    images = look.thumbnails(examples, 17) if look.is_image(examples[0]) else []
+    for image, place, color in zip(images, places, colors, strict=False):
+        frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": color, "lw": 1.4}
+        ax.add_artist(AnnotationBbox(image, tuple(place), bboxprops=frame, pad=0.15, zorder=5))
 
 
 def _flatten(

@@ -83,7 +83,7 @@ def _evidence(model: Any, batch: Any, n: int, look: Look) -> tuple[str, list[Ent
         answer, texts, colors = _spelled(model, model.predict(batch), top.labels[0, :count])
         title = f"Prediction: {answer}"
         if _models.has_views(model):
-            cases = _cases(model, top)[:count]
+            cases = _cases(model, top, answer)[:count]
             if top.labels.ndim == 2 and hasattr(model, "classes_"):
                 title += f" ({_text.percent(model.predict_proba(batch).max())})"
     else:
@@ -112,7 +112,7 @@ def _spelled(model: Any, answers: Any, labels: Any) -> tuple[str, list[str], Any
     return _text.printable(answers[0]), texts, _marks.label_colors(classes, labels)
 
 
-def _cases(model: Any, top: Any) -> list[str]:
+def _cases(model: Any, top: Any, answer: str) -> list[str]:
     """What each example stands for. It votes as its cases do, which may be against its label."""
     if top.weights[0, 0] == 1 and top.ids[0, 0] in model.correction_ids_.tolist():
         return ["a correction"]
@@ -122,6 +122,6 @@ def _cases(model: Any, top: Any) -> list[str]:
         text = f"{count} case{'s' * (count != '1')}"
         if np.ndim(votes) == 0:
             is_share = hasattr(model, "classes_")
-            text += f", {votes:.0%} for" if is_share else f", mean {_text.brief(votes)}"
+            text += f", {votes:.0%} for {answer}" if is_share else f", mean {_text.brief(votes)}"
         texts.append(text)
     return texts

@@ -72,7 +72,7 @@ class Gallery:
             _cards.draw(ax, card, left + side / 2, 4 + side / 2)
             _weight_bar(ax, entry, left, side + 24, side - 28, full)
             top = side + (16 if entry.weight is None else 38)
-            lines = entry.name, f"at {_text.brief(entry.distance)}", *entry.cases.split(", ")
+            lines = entry.name, f"at {_text.brief(entry.distance)}", *entry.cases.split(", ", 1)
             for line, text in enumerate(filter(None, lines)):
                 style = {"size": _text.SMALL, "color": _style.ink(0.6)}
                 _text.write(
@@ -116,7 +116,7 @@ class Table:
         ]
         if self.entries[0].cases:
             cases = _Column("stands for", [entry.cases for entry in rows], is_numeric=True)
-            self._columns.append(cases.fit(limit / 7))
+            self._columns.append(cases.fit(limit / 5))
         self._first_own = len(self._columns)
         used = self._labels.width + 2 * _GAP + self._votes
         used += sum(column.width + _GAP for column in self._columns) + _GAP

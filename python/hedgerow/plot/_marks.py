@@ -57,7 +57,7 @@ def draw_rows(ax: Axes, places: NDArray[Any], colors: NDArray[Any], is_backdrop:
 
 
 def check_labels(y: Any, rows: int) -> NDArray[Any]:
-    labels = np.asarray(y)
+    labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
     if labels.ndim == 0 or len(labels) != rows:
         raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
     return labels

@@ -22,6 +22,12 @@ def has_views(model: Any) -> bool:
     return isinstance(model, hedgerow.HedgerowClassifier | hedgerow.HedgerowRegressor)
 
 
+def has_tags(model: Any) -> bool:
+    if not isinstance(model, hedgerow.HedgerowClassifier):
+        return False
+    return model.get_labels(model.example_ids_[:1]).ndim > 1
+
+
 def check_fitted(model: Any, member: str, kind: str) -> None:
     """Raise unless the model is fitted and has the member, which only that kind of model has."""
     from sklearn.utils.validation import check_is_fitted
@@ -98,7 +104,7 @@ def take_rows(batch: Any, rows: NDArray[np.intp]) -> Any:
 
 def each_row(batch: Any) -> list[Any]:
     """The rows of a batch, with the type of each cell kept."""
-    if hasattr(batch, "iloc"):
+    if hasattr(batch, "iterrows"):
         return [row for _, row in batch.astype(object).iterrows()]
     if hasattr(batch, "iter_rows"):
         return list(batch.iter_rows(named=True))

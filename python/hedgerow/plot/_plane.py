@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted
-from hedgerow.plot import _marks, _models, _style, _text
+from hedgerow.plot import _marks, _models, _style
 from hedgerow.plot._models import TreeView
 
 
@@ -126,18 +126,28 @@ def _check_two_columns(what: str, shape: tuple[int, ...]) -> None:
 def _rows_to_cover(model: Any, X: Any, view: TreeView | None) -> NDArray[np.float64]:
     if hasattr(model, "n_features_in_"):
         _check_two_columns("the model's rows", (model.n_features_in_,))
+    if _models.has_tags(model):
+        raise ValueError("decision regions need one class a row, and this model has several tags")
     if X is not None:
-        rows = np.asarray(X, float)
+        rows = _as_numbers(X)
     elif view:
         rows = view.points.astype(float)
     elif hasattr(model, "get_examples"):
-        rows = np.asarray(model.get_examples(model.example_ids_), float)
+        rows = _as_numbers(model.get_examples(model.example_ids_))
+        rows = rows[~np.isnan(rows.reshape(len(rows), -1)).any(axis=1)]
     else:
         raise ValueError(f"X is needed to know what to cover with a {type(model).__name__}")
     _check_two_columns("the model's rows" if X is None else "X", rows.shape[1:])
     if len(rows) == 0 or not np.isfinite(rows).all():
         raise ValueError("X must have at least one row, and no NaN or infinity")
     return rows
+
+
+def _as_numbers(rows: Any) -> NDArray[np.float64]:
+    try:
+        return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"decision regions need two columns of numbers: {error}") from None
 
 
 def _classify(
@@ -157,6 +167,4 @@ def _classify(
 def _name_axes(ax: Axes, model: Any, columns: Any = None) -> None:
     names = getattr(model, "feature_names_in_", None) if columns is None else columns
     if names is not None:
-        style = {"size": _text.SIZE, "color": _style.ink(0.75), **_text.LITERAL}
-        ax.set_xlabel(_text.shorten(_text.printable(names[0]), 250), **style)
-        ax.set_ylabel(_text.shorten(_text.printable(names[1]), 250), **style)
+        _style.name_axes(ax, *names)

@@ -90,6 +90,12 @@ def chart(ax: Axes | None, inches: Size = (7.2, 5.4)) -> Axes:
     return ax
 
 
+def name_axes(ax: Axes, across: object, up: object) -> None:
+    style = {"size": _text.SIZE, "color": ink(0.75), **_text.LITERAL}
+    ax.set_xlabel(_text.shorten(_text.printable(across), 250), **style)
+    ax.set_ylabel(_text.shorten(_text.printable(up), 250), **style)
+
+
 def sheets(sizes: Sequence[Size], *, across: bool = False, below: float = 0) -> list[Axes]:
     """Axes of exactly these sizes in points, on one new figure, each with room for a title."""
     import matplotlib.pyplot as plt

@@ -1,0 +1,178 @@
+"""How far to trust a model on test rows: its probabilities, and its error as it abstains."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
+
+from hedgerow._arguments import whole_number
+from hedgerow._wording import counted, listed, show
+from hedgerow.plot import _marks, _models, _style, _text
+
+_Floats = NDArray[np.float64]
+_Z = 1.645  # For intervals of 90%.
+# The error of fewer rows than this share is mostly noise.
+_LEAST_ANSWERED = 0.05
+
+
+def reliability(
+    model: Any, X: Any, y: Any, *, label: Any = None, bins: int = 10, ax: Axes | None = None
+) -> Axes:
+    """Draw how often an answer is right, against the probability that it was given.
+
+    Parameters
+    ----------
+    model : fitted classifier with ``predict_proba``
+    X, y
+        Rows that it has not learned, and their labels.
+    label : optional
+        The class or tag to draw. By default the second of two classes, each row's likeliest of
+        more, or all the tags.
+    bins : int, default=10
+        Of equal width, up to the largest probability.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    bins = whole_number("bins", bins, 1, 1000)
+    _models.check_fitted(model, "predict_proba", "a classifier")
+    stated, happened, subject = _events(model, X, y, label)
+    top = stated.max() or 1
+    places = np.minimum(stated / top * bins, bins - 1).astype(np.intp)
+    places = np.unique(places, return_inverse=True)[1]
+    counts = np.bincount(places)
+    means, rates = (np.bincount(places, values) / counts for values in (stated, happened))
+    low, high = _wilson_interval(rates, counts)
+
+    ax = _style.chart(ax, (5.6, 5.4))
+    color, end = _style.class_colors(1)[0], min(max(top, rates.max()) * 1.1, 1)
+    ax.plot([0, end], [0, end], color=_style.ink(0.35), linewidth=1, linestyle=(0, (4, 3)))
+    ax.vlines(means, low, high, color=_style.tint(color, 0.45), linewidth=1.3, gid="intervals")
+    ax.plot(means, rates, color=color, linewidth=1.4)
+    areas = 14 + 130 * np.sqrt(counts / counts.max())
+    style: dict[str, Any] = {"edgecolors": [_style.paper()], "zorder": 3, "clip_on": False}
+    ax.scatter(means, rates, areas, [color], gid="bins", **style)
+    ax.set(xlim=(0, end), ylim=(0, end))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    _style.name_axes(ax, f"probability of {subject}", "how often it was right")
+    rows = counted(_models.row_count(X), "row")
+    _style.heading(ax, "Reliability", f"{rows}. Larger dots hold more; bars are 90% intervals.")
+    return ax
+
+
+def _events(model: Any, X: Any, y: Any, label: Any) -> tuple[_Floats, NDArray[np.bool_], str]:
+    """Probabilities, whether each came true, and what they are of."""
+    probabilities, classes = np.asarray(model.predict_proba(X)), np.asarray(model.classes_)
+    truth = _truth(model, X, y, probabilities.shape[1:] if _models.has_tags(model) else ())
+    columns = np.full(len(truth), len(classes) - 1)
+    if label is not None:
+        columns[:] = _style.class_indices(classes, [label])[0]
+        if columns[0] < 0:
+            known = listed(map(show, classes))
+            raise ValueError(f"label must be one of the classes, {known}, got {show(label)}")
+    name = _text.printable(classes[columns[0]])
+    if label is None and truth.ndim > 1:
+        return probabilities.ravel(), truth.ravel() > 0, "a tag"
+    if label is None and len(classes) > 2:
+        columns, name = probabilities.argmax(axis=1), "the likeliest class"
+    stated = probabilities[np.arange(len(truth)), columns]
+    if truth.ndim > 1:
+        return stated, truth[:, columns[0]] > 0, f"tag {name}"
+    return stated, _style.class_indices(classes, truth) == columns, name
+
+
+def _truth(model: Any, X: Any, y: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    """``y``, with that shape for each row."""
+    truth = _marks.check_labels(y, _models.row_count(X))
+    if truth.size != len(truth) * np.prod(shape):
+        raise ValueError(f"y must have the shape {(len(truth), *shape)}, got {truth.shape}")
+    classes = getattr(model, "classes_", None)
+    if classes is not None and not shape and _style.class_indices(classes, truth).max() < 0:
+        raise ValueError(f"y has none of the model's classes, {listed(map(show, classes))}")
+    return truth.reshape(len(truth), *shape)
+
+
+def _wilson_interval(rates: _Floats, counts: NDArray[Any]) -> tuple[_Floats, _Floats]:
+    extra = _Z**2 / counts
+    half = np.sqrt(extra * rates * (1 - rates) + extra**2 / 4)
+    return (rates + extra / 2 - half) / (1 + extra), (rates + extra / 2 + half) / (1 + extra)
+
+
+def risk_coverage(
+    model: Any, X: Any, y: Any, *, max_error: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the error against the share of rows answered, the surest first.
+
+    Parameters
+    ----------
+    model : fitted classifier with ``predict_proba``, or HedgerowRegressor
+        A regressor is surest where its interval is narrowest.
+    X, y
+        Rows that it has not learned, and their targets.
+    max_error : float, optional
+        Mark the rows that ``is_confident`` answers at this limit.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    is_numeric = _models.has_views(model) and not hasattr(model, "predict_proba")
+    member = "predict_interval" if is_numeric else "predict_proba"
+    _models.check_fitted(model, member, "a classifier or a HedgerowRegressor")
+    if max_error is not None and not hasattr(model, "is_confident"):
+        raise TypeError(f"max_error needs a HedgerowClassifier, got {type(model).__name__}")
+    doubts, losses = (_number_losses if is_numeric else _class_losses)(model, X, y)
+    is_answered = None if max_error is None else model.is_confident(X, max_error)
+    # No limit can part rows of equal doubt, so the curve has a point only after each group.
+    groups = np.unique(doubts, return_inverse=True)[1]
+    counts = np.cumsum(np.bincount(groups))
+    errors = (np.cumsum(np.bincount(groups, losses)) / counts) ** (0.5 if is_numeric else 1)
+    shares = counts / len(losses)
+    shares, errors = shares[shares >= _LEAST_ANSWERED], errors[shares >= _LEAST_ANSWERED]
+
+    ax = _style.chart(ax, (7.2, 4.2))
+    color, accent = _style.class_colors(2)
+    style: dict[str, Any] = {"color": color, "clip_on": False, "zorder": 3, "markersize": 5}
+    ax.plot(shares, errors, "o-", markevery=[-1], linewidth=1.8, gid="errors", **style)
+    overall = f"RMSE {_text.brief(errors[-1])}" if is_numeric else f"{errors[-1]:.1%} wrong"
+    detail, top = f"All {counted(len(losses), 'row')}: {overall}.", errors.max()
+    if max_error is not None and is_answered is not None:
+        share, error = is_answered.mean(), losses[is_answered].sum() / max(is_answered.sum(), 1)
+        ax.axhline(max_error, color=accent, linewidth=1, linestyle=(0, (4, 3)))
+        ax.scatter(share, error, 55, [accent], zorder=4, clip_on=False, gid="confident")
+        detail += f" At a limit of {100 * max_error:g}%: {share:.1%} answered, {error:.1%} wrong."
+        top = max(top, max_error, error)
+    ax.set(xlim=(0, 1), ylim=(0, 1.08 * top or 0.01))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    if not is_numeric:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    _style.name_axes(ax, "rows answered, the surest first", "RMSE" if is_numeric else "error")
+    _style.heading(ax, "Error against the share answered", detail)
+    return ax
+
+
+def _class_losses(model: Any, X: Any, y: Any) -> tuple[_Floats, _Floats]:
+    """Each row's doubt, and 1 if its answer is wrong."""
+    answers, probabilities = np.asarray(model.predict(X)), np.asarray(model.predict_proba(X))
+    truth = _truth(model, X, y, answers.shape[1:])
+    if answers.ndim > 1:
+        all_right = np.maximum(probabilities, 1 - probabilities).prod(axis=1)
+        return -all_right, (answers != truth).any(axis=1).astype(float)
+    columns, true_columns = (_style.class_indices(model.classes_, of) for of in (answers, truth))
+    return -probabilities[np.arange(len(truth)), columns], (columns != true_columns).astype(float)
+
+
+def _number_losses(model: Any, X: Any, y: Any) -> tuple[_Floats, _Floats]:
+    """Each row's doubt, and its squared error."""
+    answers = model.predict(X)
+    truth = _truth(model, X, y, answers.shape[1:]).astype(float)
+    if not np.isfinite(truth).all():
+        raise ValueError("y must have no NaN or infinity")
+    widths, misses = np.diff(model.predict_interval(X, 0.5)), (answers - truth) ** 2
+    return widths.reshape(len(truth), -1)[:, 0], misses.reshape(len(truth), -1).mean(axis=1)
