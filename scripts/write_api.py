@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-MODULES = ("hedgerow", "hedgerow.nn", "hedgerow.distributed", "hedgerow.plot")
+MODULES = ("hedgerow", "hedgerow.nn", "hedgerow.distributed", "hedgerow.plot", "hedgerow.river")
 PROPERTY = property | cached_property
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 HEADER = """# API reference

@@ -10,6 +10,7 @@ if _TYPE_CHECKING:
     from hedgerow import distributed as distributed
     from hedgerow import nn as nn
     from hedgerow import plot as plot
+    from hedgerow import river as river
     from hedgerow._config import show_config as show_config
     from hedgerow.bayes import RootedTree as RootedTree
     from hedgerow.bayes import TraitResults as TraitResults
@@ -66,7 +67,7 @@ else:
             "load": "storage",
             "show_config": "_config",
         },
-        submodules=("distributed", "nn", "plot"),
+        submodules=("distributed", "nn", "plot", "river"),
     )
 
 # hedgerow.nn compares this to tell a forked child, where it may be imported first.

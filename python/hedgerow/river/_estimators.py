@@ -1,0 +1,102 @@
+"""river's one-row interface over the models."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from river import base
+
+from hedgerow.models import HedgerowClassifier, HedgerowRegressor
+from hedgerow.tables import TableEncoder
+
+_Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
+
+
+class _Adapter(Generic[_Model]):
+    _kind: ClassVar[Any]
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        *,
+        n_estimators: int = 48,
+        n_views: int = 3,
+        encoder: TableEncoder | None = None,
+        max_rows: int | None = None,
+        drift: bool = True,
+    ) -> None:
+        self.seed = seed
+        self.n_estimators = n_estimators
+        self.n_views = n_views
+        self.encoder = encoder
+        self.max_rows = max_rows
+        self.drift = drift
+        self.model: _Model = self._kind(
+            n_estimators,
+            n_views=n_views,
+            encoder=encoder,
+            max_rows=max_rows,
+            drift=drift,
+            random_state=seed,
+            n_jobs=1,
+        )
+        # The keys learned so far, in the order of the model's columns, each with a missing value.
+        self._blank: dict[Any, Any] = {}
+
+    def _known(self, x: Mapping[Any, Any]) -> dict[Any, Any]:
+        """The model reads a row fastest when it has just its columns, in their order."""
+        row = {**self._blank, **x}
+        return row if len(row) == len(self._blank) else {key: row[key] for key in self._blank}
+
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Learn one row. A key that it lacks is a missing value, and a new key is a new column."""
+        blank = self._blank
+        if not x.keys() <= blank.keys():
+            # Sorted, so that the order of a dict has no effect on the model.
+            blank = blank | dict.fromkeys(sorted(x.keys() - blank.keys(), key=str))
+        if blank:
+            self.model.partial_fit({**blank, **x}, np.array([y]))
+            self._blank = blank
+
+
+class Classifier(_Adapter[HedgerowClassifier], base.Classifier):
+    """A `HedgerowClassifier` with ``drift=True`` and one thread, for river.
+
+    Parameters
+    ----------
+    seed : int, optional
+    n_estimators, n_views, encoder, max_rows, drift
+        As in `HedgerowClassifier`.
+
+    Attributes
+    ----------
+    model : HedgerowClassifier
+        For ``explain``, ``correct`` and the rest.
+    """
+
+    _kind = HedgerowClassifier
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
+        """The likeliest label, or None before any row."""
+        return self.model.predict(self._known(x)).item() if self._blank else None
+
+    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """The probability of each label so far."""
+        if not self._blank:
+            return {}
+        probabilities = self.model.predict_proba(self._known(x))[0]
+        return dict(zip(self.model.classes_.tolist(), probabilities.tolist(), strict=True))
+
+
+class Regressor(_Adapter[HedgerowRegressor], base.Regressor):
+    """A `HedgerowRegressor` for river, with the parameters and ``model`` of `Classifier`."""
+
+    _kind = HedgerowRegressor
+
+    def predict_one(self, x: dict[Any, Any]) -> float:
+        """The predicted number, or 0 before any row."""
+        return float(self.model.predict(self._known(x)).item()) if self._blank else 0.0
