@@ -92,6 +92,7 @@ py::dict state_of(const Forest& forest) {
   state["cells"] = to_array(std::move(cells));
   state["groups"] = to_array(std::vector(forest.trust().groups()));
   state["errors"] = to_array(std::vector(forest.trust().errors()));
+  state["is_sharp"] = forest.is_sharp();
   return state;
 }
 
@@ -112,6 +113,7 @@ Forest restore(const py::dict& state, const py::array& targets, const Array<floa
   Forest forest = run_job(
       threads, {}, [&](Job& job) { return Forest(std::move(examples), rules, structure, job); });
   group_trees(forest, state["groups"].cast<Numbers>(), state["errors"].cast<Array<double>>());
+  forest.set_sharp(state["is_sharp"].cast<bool>());
   return forest;
 }
 
@@ -260,6 +262,7 @@ void bind(py::module_& module) {
       .def("points", &points_of)
       .def("tree", &tree_of)
       .def("__len__", [](const Forest& forest) { return forest.examples().size(); })
+      .def_property("is_sharp", &Forest::is_sharp, &Forest::set_sharp)
       .def_property_readonly("errors", [](const Forest& forest) { return forest.trust().errors(); })
       .def_property_readonly("rules", &rules_of)
       .def_property_readonly("views",

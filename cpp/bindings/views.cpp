@@ -131,8 +131,8 @@ py::list learn(const OwnedProblem& owned, const py::handle& plan, const std::vec
   py::list result;
   for (const auto& learner : learners) {
     const std::size_t columns = owned.problem.columns;
-    result.append(
-        to_array(std::vector(learner.view()), {columns, learner.view().size() / columns}));
+    const std::vector shape{columns, learner.view().size() / columns};
+    result.append(py::make_tuple(to_array(std::vector(learner.view()), shape), learner.steps()));
   }
   return result;
 }

@@ -207,6 +207,7 @@ Forest Forest::without(std::span<const Slot> slots, Job& job) const {
   });
   rest.learn_uncounted(job);
   rest.trust_ = trust_;
+  rest.is_sharp_ = is_sharp_;
   return rest;
 }
 

@@ -37,6 +37,10 @@ class Forest {
     trust_ = Trust(trees_.size(), examples_.outputs(), std::move(groups), std::move(errors));
   }
 
+  // See voting.hpp.
+  void set_sharp(bool is_sharp) { is_sharp_ = is_sharp; }
+
+  bool is_sharp() const { return is_sharp_; }
   const Trust& trust() const { return trust_; }
   const Examples& examples() const { return examples_; }
   std::span<const Tree> trees() const { return trees_; }
@@ -60,6 +64,7 @@ class Forest {
   Examples examples_;
   std::vector<Tree> trees_;
   Trust trust_;
+  bool is_sharp_ = false;
   const kernels::narrow::Kernel* kernel_;
   std::size_t label_limit_ = 0;
 };

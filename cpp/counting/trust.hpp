@@ -9,8 +9,12 @@
 
 namespace hedgerow::counting {
 
-// How much a node counts in a vote, for each unit of its rows' weight.
-inline float vote_factor(float nearness, float weight) { return nearness / (weight + 2); }
+// How much a node counts in a vote, for each unit of its rows' weight. A sharp vote suits many
+// dimensions, where distances differ little, and clean targets, where one row is evidence enough.
+inline float vote_factor(float nearness, float weight, bool is_sharp = false) {
+  const float square = nearness * nearness;
+  return (is_sharp ? square * square : nearness) / (weight + (is_sharp ? 0.0F : 2.0F));
+}
 inline float nearness_at(std::int32_t squared_distance) {
   return 1 / std::sqrt(static_cast<float>(squared_distance) + 1);
 }

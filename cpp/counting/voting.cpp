@@ -102,9 +102,10 @@ class Count {
         squares[i] = walkers[i].distance;
       }
     }
+    const bool is_sharp = forest_.is_sharp();
     for (std::size_t i = 0; i < count; ++i) {
       nearness[i] = nearness_at(squares[i]);
-      factors[i] = vote_factor(nearness[i], factors[i]);
+      factors[i] = vote_factor(nearness[i], factors[i], is_sharp);
     }
     for (std::size_t t = first, i = 0; t < last; ++t) {
       const double trust = forest_.trust().is_active() ? forest_.trust().weights()[t] : 1;

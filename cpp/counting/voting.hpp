@@ -11,7 +11,8 @@ using PointSource =
     std::function<void(std::size_t begin, std::size_t count, std::int8_t* points, int worker)>;
 
 // Each tree answers with the node that it reaches, at distance d. The node's mean target counts by
-// w / (w + 2) / sqrt(d² + 1), where w is the weight of its rows, times the trust in the tree.
+// w / (w + 2) / sqrt(d² + 1), where w is the weight of its rows, or in a sharp forest by
+// 1 / (d² + 1)². That is multiplied by the trust in the tree.
 struct VotingRule {
   // For classes: the label of each column of the answers. The winner is the first column with the
   // largest factor * (fraction + floor).

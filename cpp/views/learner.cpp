@@ -139,6 +139,7 @@ void ViewLearner::try_held_out() {
   if (loss < best_loss_) {
     best_loss_ = loss;
     best_ = view_;
+    best_step_ = step_;
     failures_ = 0;
   }
 }

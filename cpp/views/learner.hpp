@@ -40,6 +40,8 @@ class ViewLearner {
   void step();
   // The map with its scales multiplied in.
   const std::vector<float>& view() const { return best_.empty() ? view_ : best_; }
+  // How many steps made it.
+  std::size_t steps() const { return best_.empty() ? step_ : best_step_; }
   // The loss of `view` as it stands on these rows, and its gradient by the map and the scales.
   double differentiate(std::span<const std::uint32_t> rows, std::size_t queries,
                        std::vector<float>& by_map, std::vector<float>& by_scale);
@@ -62,7 +64,7 @@ class ViewLearner {
   std::vector<float> map_mean_, scale_mean_, scale_square_;  // Adam's moments
   float map_square_ = 0;
   std::vector<float> gathered_, points_, other_points_, by_point_, by_map_, by_scale_;
-  std::size_t step_ = 0, failures_ = 0;
+  std::size_t step_ = 0, best_step_ = 0, failures_ = 0;
   double best_loss_ = std::numeric_limits<double>::infinity();
 };
 

@@ -19,6 +19,7 @@ class VotingRule:
     ) -> None: ...
 
 class Forest:
+    is_sharp: bool
     def __init__(
         self,
         views: int,

@@ -23,7 +23,7 @@ _FEWEST_TO_HOLD_OUT, _MOST_HELD_OUT = 25, 3000
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 _MOST_STREAM_ROWS = 10_000
 _HELD_OUT_PART = 5
-_FINISHES = False
+_FINISHES = True
 
 
 def train(
@@ -60,7 +60,8 @@ class _Training:
         examples = self._project(views)
         grain = examples.choose_grain(training, held_out, are_tags=self.are_tags)
         trial = examples.grow(grain, trees, np.sort(training), verbose=verbose)
-        full = examples.vote(trial, held_out)
+        full = examples.choose_sharpness(trial, held_out)
+        is_sharp = trial.is_sharp
         lead, votes = examples.choose_lead(trial, held_out, full)
         del trial
         held = HeldOut.of(votes, examples.targets[held_out], novelty(full), REJECT)
@@ -68,7 +69,9 @@ class _Training:
         if _FINISHES:
             views.finish(threads, verbose)
             examples = self._project(views)
-        return self._predictor(examples.grow(grain, trees, verbose=verbose), lead, held, found)
+        forest = examples.grow(grain, trees, verbose=verbose)
+        forest.is_sharp = is_sharp
+        return self._predictor(forest, lead, held, found)
 
     def for_stream(self, changed_at: int) -> Predictor:
         """One view keeps to the long run, in case the change was only a passing one."""

@@ -1,5 +1,6 @@
 """Counting trees over points in the views: growing them, and measuring them on held-out rows."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,10 +11,12 @@ from hedgerow._core import counting as core
 from hedgerow._progress import progress
 from hedgerow._types import Array, Floats
 
-_MAX_CHILDREN = 47
+_MAX_CHILDREN = 63
 _CELLS_AT_ONCE = 2**21
 _TRIAL_TREES, _TRIAL_ROWS = 24, 30_000
-_SLACK = 1.0
+_TRIAL_VOTES = 2000
+_FEWEST_FOR_SHARP = 200
+_LADDER = (1, 2, 0.5, 1)
 _LEADS = (5, 10, 16, 24)
 
 
@@ -60,13 +63,20 @@ def vote(forest: core.Forest, points: Array, classes: int, threads: int, lead: i
     return Votes(sparse.vstack(fractions, format="csr"), *map(np.concatenate, others))
 
 
-def brier_scores(fractions: Any, truth: Array, power: float = 1.0) -> Floats:
-    """For each row of a sparse table, whose fractions are first raised to ``power``."""
-    votes, count = fractions.tocoo(), len(truth)
-    masses = votes.data**power
-    masses /= np.bincount(votes.row, masses, count)[votes.row]
-    terms = masses * (masses - 2 * (votes.col == truth[votes.row]))
-    return np.bincount(votes.row, terms, count) + np.ones(count)
+def class_loss(fractions: Any, truth: Array, weights: Array) -> float:
+    """The geometric mean of the Brier score and the log loss, each as if roughly calibrated.
+
+    The first follows the error, and the second how well a rare class is ranked.
+    """
+    votes, (count, classes) = fractions.tocoo(), fractions.shape
+    is_own, briers, logs = votes.col == truth[votes.row], [], []
+    for power in (0.8, 1.0, 1.3, 1.7, 2.4):
+        masses = votes.data**power
+        masses /= np.bincount(votes.row, masses, count)[votes.row]
+        own = np.bincount(votes.row, masses * is_own, count)
+        briers.append(weights @ (1 - 2 * own + np.bincount(votes.row, masses**2, count)))
+        logs += [-weights @ np.log(own * (1 - e) + e / classes) for e in (0.002, 0.02)]
+    return math.sqrt(max(min(briers) * min(logs), 0)) / float(weights.sum())
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,14 @@ class Examples:
         *,
         verbose: bool = False,
     ) -> core.Forest:
-        grains = grain if isinstance(grain, list) else [grain] * trees
+        grains = (
+            grain
+            if isinstance(grain, list)
+            else [
+                grain._replace(admit=min(1, grain.admit * _LADDER[t // self.views % len(_LADDER)]))
+                for t in range(trees)
+            ]
+        )
         rules = [
             (tree % self.views, _MAX_CHILDREN, admit, fade, tolerance, self.seed + tree)
             for tree, (admit, tolerance, fade) in enumerate(grains)
@@ -102,26 +119,41 @@ class Examples:
         return vote(forest, self.points[rows], self.classes, self.threads, lead)
 
     def loss(self, votes: Votes, rows: Array) -> float:
-        """The squared error. For classes, at the best of a few powers, as if calibrated."""
+        """`class_loss`, or else the squared error."""
         truth, weights = self.targets[rows], self.weights[rows]
         if not self.classes:
             return float(np.average(((votes.means - truth) ** 2).sum(axis=1), weights=weights))
-        scores = [brier_scores(votes.means, truth, power) for power in (0.8, 1.0, 1.3, 1.7, 2.4)]
-        return float(np.average(scores, axis=1, weights=weights).min())
+        return class_loss(votes.means, truth, weights)
 
     def choose_grain(self, training: Array, held_out: Array, *, are_tags: bool) -> Grain:
         """From fine cells, for clean targets, to coarse ones, until the held-out rows do worse."""
         grains = _CLASS_GRAINS if self.classes else _TAG_GRAINS if are_tags else _NUMBER_GRAINS
         if not len(held_out):
             return grains[0]
-        rows, losses = training[: max(_TRIAL_ROWS, 5 * self.classes)], []
+        # A few held-out rows would choose by chance, so the training rows take turns too.
+        order, size = np.r_[held_out, training[: max(_TRIAL_ROWS, 5 * self.classes)]], len(held_out)
+        folds = [
+            np.arange(i, i + size) for i in range(0, min(_TRIAL_VOTES, len(order) - size + 1), size)
+        ]
+        losses: list[float] = []
         for grain in grains:
-            forest = self.grow(grain, max(_TRIAL_TREES, self.views), rows)
-            losses.append(self.loss(self.vote(forest, held_out), held_out))
+            losses.append(0)
+            for fold in folds:
+                forest = self.grow(grain, max(_TRIAL_TREES, self.views), np.delete(order, fold))
+                losses[-1] += self.loss(self.vote(forest, order[fold]), order[fold])
             if losses[-1] > 1.03 * min(losses):
                 break
-        # Coarser cells make smaller trees, and smoother probabilities.
-        return grains[int(np.flatnonzero(np.array(losses) <= _SLACK * min(losses))[-1])]
+        return grains[int(np.argmin(losses))]
+
+    def choose_sharpness(self, forest: core.Forest, held_out: Array) -> Votes:
+        """Make the vote sharp if the held-out rows do clearly better so, and return their votes."""
+        soft = self.vote(forest, held_out)
+        if len(held_out) < _FEWEST_FOR_SHARP:
+            return soft
+        forest.is_sharp = True
+        sharp = self.vote(forest, held_out)
+        forest.is_sharp = self.loss(sharp, held_out) < 0.98 * self.loss(soft, held_out)
+        return sharp if forest.is_sharp else soft
 
     def choose_lead(self, forest: core.Forest, held_out: Array, full: Votes) -> tuple[int, Votes]:
         """The smallest lead at which stopping costs the held-out rows nothing, and their votes."""

@@ -27,11 +27,11 @@ class _Recipe(NamedTuple):
     first_checkpoint: int
 
 
-_FOR_CLASSES = _Recipe(200, 1024, 0.15, 0.05, 10, 3, 0.01, 0)
+_FOR_CLASSES = _Recipe(200, 1024, 0.22, 0.05, 10, 3, 0.03, 0)
 _FOR_NUMBERS = _Recipe(300, 2048, 0.3, 0.05, 5, 2, 0.05, 3)
 _FOR_WIDE_ROWS = _Recipe(300, 2048, 0.24, 0.01, 0, 0, 0.01, 3)
 _COMPONENT_GAIN = 3.0
-_FINISH = 0, 0
+_FINISH = 0.4, 0.35
 _QUICK = 100, 512, 96
 
 
@@ -76,7 +76,7 @@ class Views:
         self._sample = features[rng.permutation(len(features))[:_SAMPLE]]
         self._problem = core.Problem(features, _few_outputs(targets), weights)
         self._has_signal = bool((targets != targets[0]).any())
-        self._rows = len(features)
+        self._rows, self._best_steps = len(features), 0.0
         start = _start(self._sample, is_plain, is_component)
         columns = int(np.count_nonzero(is_plain | is_component))
         is_wide = 2 * np.count_nonzero(is_component) > columns
@@ -102,7 +102,7 @@ class Views:
                 queries=_QUICK[2],
             )
             start = self.maps[view], rows, rows[:0], int(self._rng.integers(2**63))
-            self.maps[view] = self._problem.learn(schedule, [start], threads, None)[0]
+            self.maps[view] = self._problem.learn(schedule, [start], threads, None)[0][0]
 
     def finish(self, threads: int, verbose: bool) -> None:
         """Go on gently with all the rows, so that the held-out ones count too."""
@@ -110,7 +110,7 @@ class Views:
         a, b = _FINISH
         schedule = replace(
             first,
-            steps=int(first.steps * a),
+            steps=max(1, round(self._best_steps * a)),
             map_rate=first.map_rate * b,
             scale_rate=first.scale_rate * b,
         )
@@ -125,7 +125,9 @@ class Views:
             (start, training, held_out, int(self._rng.integers(2**63))) for start in self.maps
         ]
         with progress(verbose, "learning views", schedule.steps * len(starts), "steps") as report:
-            self.maps = list(self._problem.learn(schedule, starts, threads, report))
+            learned = self._problem.learn(schedule, starts, threads, report)
+        self.maps = [view for view, _ in learned]
+        self._best_steps = sum(steps for _, steps in learned) / len(learned)
 
     def in_bytes(self) -> Array:
         """The views side by side, each scaled so that nearly all rows lie within 127 of 0."""
