@@ -91,26 +91,53 @@ def test_memory_of_long_rows(benchmark, figures, tmp_path, form):
     figures.add(f"cli predict, long rows, {form}: MB", megabytes, at_most=400)
 
 
-@pytest.mark.parametrize(("name", "copies", "limit"), [("letter", 200, 1.2), ("mnist", 2, None)])
-def test_speed_of_predict(benchmark, figures, tmp_path, name, copies, limit):
+@pytest.mark.parametrize("name", ["orders", "letter", "mnist"])
+def test_speed_of_predict(benchmark, figures, tmp_path, name):
     import hedgerow as library
 
-    X, y, queries, _ = datasets.load(name)
-    names = [f"x{n}" for n in range(X.shape[1])]
+    if name == "orders":
+        frame, queries = orders(2000, 0).drop(columns="id"), orders(10**6, 1)
+        X, y = frame.drop(columns="size"), frame["size"]
+        estimator = library.HedgerowClassifier(random_state=0)
+        X, queries = X.astype({"day": "datetime64[s]"}), queries[X.columns]
+    else:
+        X, y, queries, _ = datasets.load(name)
+        names = [f"x{n}" for n in range(X.shape[1])]
+        queries = np.resize(queries, (10**6 if name == "letter" else 20_000, len(names)))
+        X, queries = pd.DataFrame(X, columns=names), pd.DataFrame(queries, columns=names)
+        estimator = library.BoundaryForestClassifier(random_state=0)
     model, table, ours, theirs = (tmp_path / file for file in ("m", "t.csv", "a.csv", "b.csv"))
-    library.BoundaryForestClassifier(random_state=0).fit(pd.DataFrame(X, columns=names), y).save(
-        model
-    )
-    pd.DataFrame(np.tile(queries, (copies, 1)), columns=names).to_csv(table, index=False)
+    estimator.fit(X, y).save(model)
+    queries.to_csv(table, index=False)
     seconds, _ = benchmark.pedantic(hedgerow, ("predict", model, table, "-o", ours), rounds=1)
     script, _ = python("-c", SCRIPT, model, table, theirs)
     assert pd.read_csv(ours).equals(pd.read_csv(theirs))
     figures.add(
         f"cli predict, {name}: time / a pandas script's",
         seconds / script,
-        at_most=limit,
-        detail=f"{len(queries) * copies:,} rows: {seconds:.1f} s, {script:.1f} s",
+        at_most=1.2 if len(queries) == 10**6 else None,
+        detail=f"{len(queries):,} rows: {seconds:.1f} s, {script:.1f} s",
     )
+
+
+def test_simultaneous_updates(benchmark, figures, tmp_path):
+    import hedgerow as library
+
+    model, table = tmp_path / "model", tmp_path / "t.csv"
+    orders(200, 0).drop(columns="id").to_csv(table, index=False)
+    hedgerow("fit", table, "--target", "size", "-o", model)
+
+    def start(number):
+        rows = tmp_path / f"{number}.csv"
+        orders(1, number + 1).assign(size=f"class {number}").to_csv(rows, index=False)
+        return subprocess.Popen([sys.executable, "-m", "hedgerow", "update", model, rows])
+
+    def pairs():
+        return [child.wait() for n in range(0, 40, 2) for child in (start(n), start(n + 1))]
+
+    assert benchmark.pedantic(pairs, rounds=1) == [0] * 40
+    lost = {f"class {n}" for n in range(40)} - set(library.load(model).classes_)
+    figures.add("cli update, rows lost in 20 simultaneous pairs", len(lost), at_most=0)
 
 
 def test_demo_and_help(benchmark, figures, tmp_path):

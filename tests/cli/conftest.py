@@ -80,13 +80,22 @@ def program(executable):
 @pytest.fixture(scope="session")
 def _fitted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fitted")
-    table, model = save(folder / "plants.csv", plants()), folder / "plants.model"
-    assert main(["fit", str(table), "--target", "species", "--id", "tag", "-o", str(model)]) == 0
-    return model
+    table = save(folder / "plants.csv", plants())
+    for method in ("hedgerow", "forest"):
+        options = ["--target", "species", "--id", "tag", "--method", method]
+        assert main(["fit", str(table), *options, "-o", str(folder / method)]) == 0
+    return folder
 
 
 @pytest.fixture
 def model(_fitted, tmp_path, capsys):
     """A copy of a model of `plants()`."""
     capsys.readouterr()
-    return shutil.copy(_fitted, tmp_path / "plants.model")
+    return shutil.copy(_fitted / "hedgerow", tmp_path / "plants.model")
+
+
+@pytest.fixture
+def forest(_fitted, tmp_path, capsys):
+    """The same by --method forest, whose distances show the least change in a row."""
+    capsys.readouterr()
+    return shutil.copy(_fitted / "forest", tmp_path / "plants.model")

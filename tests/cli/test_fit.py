@@ -1,4 +1,4 @@
-"""What `fit` decides, and how it prepares the columns."""
+"""What `fit` decides, and how it prepares the columns for the published methods."""
 
 import datetime as dt
 import json
@@ -22,7 +22,17 @@ from tests.cli.tables import SPECIES, changed, column, plants, save, with_cell, 
 @pytest.fixture
 def fit(run):
     def fit(rows, *options, target="species"):
-        return run("fit", save("t.csv", rows), "--target", target, "-o", "m", *options)
+        return run(
+            "fit",
+            save("t.csv", rows),
+            "--target",
+            target,
+            "--method",
+            "forest",
+            "-o",
+            "m",
+            *options,
+        )
 
     return fit
 

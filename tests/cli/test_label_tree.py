@@ -190,7 +190,11 @@ def test_a_model_with_its_changes_and_history(on_traits):
 
 @pytest.mark.parametrize(
     "rates",
-    [",1,0\n0,0.3,\n1,,0.1\n", "from\t0\t1\n0\t-0.3\t0.3\n1\t0.1\t-0.1\n", "Q;0;1\n1;0,1;0\n0;0;0,3\n"],
+    [
+        ",1,0\n0,0.3,\n1,,0.1\n",
+        "from\t0\t1\n0\t-0.3\t0.3\n1\t0.1\t-0.1\n",
+        "Q;0;1\n1;0,1;0\n0;0;0,3\n",
+    ],
 )
 def test_a_table_of_rates(on_traits, rates):
     result = on_traits("--target", "wings", "--rate", save("rates.csv", rates))

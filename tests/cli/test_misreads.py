@@ -30,7 +30,7 @@ def as_workbook(rows, *merged):
     return out.getvalue()
 
 
-@pytest.mark.parametrize("method", ["forest"])
+@pytest.mark.parametrize("method", ["hedgerow", "forest"])
 def test_a_duration_means_the_same_in_any_unit_and_format(run, method):
     table = save("t", WAITS.astype({"wait": "timedelta64[ns]"}).to_parquet())
     assert "durations" in run("fit", table, "--target", "y", "--method", method, "-o", "m").err

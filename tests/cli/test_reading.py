@@ -25,12 +25,12 @@ def clean():
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_explain_and_predict_see_the_same_rows(run, model, clean, way):
+def test_explain_and_predict_see_the_same_rows(run, forest, clean, way):
     def results(content):
         table = save("table", content)
         # Distances show a misread number that leaves the answer as it was.
-        distances = run("explain", model, table, "--row", 2).column("distance")
-        return run("predict", model, table, "--proba").rows, distances
+        distances = run("explain", forest, table, "--row", 2).column("distance")
+        return run("predict", forest, table, "--proba").rows, distances
 
     expected = clean.get("predict") or clean.setdefault("predict", results(NEW))
     assert len(expected[0]) == 25
@@ -40,7 +40,18 @@ def test_explain_and_predict_see_the_same_rows(run, model, clean, way):
 @pytest.mark.parametrize("way", sorted(set(WAYS) - {"header case"}))
 def test_fit_gives_the_same_model(run, clean, way):
     def results(content):
-        run("fit", save("table", content), "--target", "species", "--holdout", 0, "-o", "model")
+        run(
+            "fit",
+            save("table", content),
+            "--target",
+            "species",
+            "--holdout",
+            0,
+            "--method",
+            "forest",
+            "-o",
+            "model",
+        )
         return run("explain", "model", save("new.csv", NEW), "--row", 1).rows
 
     expected = clean.get("fit") or clean.setdefault("fit", results(plants(40)))

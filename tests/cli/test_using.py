@@ -95,20 +95,22 @@ def test_output_files(run, model, small_blocks, name, read):
     assert len(list(Path().iterdir())) == 3
 
 
-def test_update_learns_new_classes_and_categories(run, model):
+def test_update_learns_new_classes_and_categories(run, forest):
     more = [
         NEW[0],
         *([f"n{n}", "0", "5", soil, "2024-05-05", soil] for n, soil in enumerate("xyz")),
     ]
-    result = run("update", model, save("more.csv", more))
+    result = run("update", forest, save("more.csv", more))
     assert "learned 3 rows. Before learning them, its error on them was 100.0%" in result.err
     assert "New classes: 'x', 'y', 'z'" in result.err
-    assert run("predict", model, "more.csv").column() == ["x", "y", "z"]
-    example = run("explain", model, "more.csv", "--row", 2).rows[1]
+    assert run("predict", forest, "more.csv").column() == ["x", "y", "z"]
+    example = run("explain", forest, "more.csv", "--row", 2).rows[1]
     assert [example[name] for name in ("id", *NEW[0][1:])] == more[2]
 
 
-def test_update_corrects_a_label(run, model):
+@pytest.mark.parametrize("method", ["model", "forest"])
+def test_update_corrects_a_label(run, request, method):
+    model = request.getfixturevalue(method)
     row = with_cell(plants()[:2], 1, "species", "dock")
     earlier = [[*row[1][:-1], f"slip {n}"] for n in range(20)]
     assert (
@@ -123,7 +125,7 @@ def test_update_shuffles_a_table_that_is_sorted_by_class(run):
         cells = (points * 3).astype(int) @ [1, 3]
         return [["a", "b", "y"], *([*points[n], f"c{cells[n]}"] for n in cells.argsort())]
 
-    run("fit", save("t.csv", table(15, 0)), "--target", "y", "-o", "m")
+    run("fit", save("t.csv", table(15, 0)), "--target", "y", "--method", "forest", "-o", "m")
     errors = []
     for option in ("--shuffle", "--no-shuffle"):
         run("update", "m", save("t.csv", table(1000, 1)), option, "-o", "new")
@@ -134,7 +136,7 @@ def test_update_shuffles_a_table_that_is_sorted_by_class(run):
 
 def test_without_ids_examples_go_by_row_number_across_files(run):
     first = with_cell(without(plants(30), "tag"), 2, "species", "")
-    run("fit", save("first.csv", first), "--target", "species", "-o", "m")
+    run("fit", save("first.csv", first), "--target", "species", "--method", "forest", "-o", "m")
     for count, name in enumerate("ab"):
         more = changed(
             without(plants(2, seed=5 + count), "tag"), "species", lambda s, n=name: s + n
@@ -148,7 +150,7 @@ def test_without_ids_examples_go_by_row_number_across_files(run):
 
 
 def test_update_of_a_regression(run):
-    run("fit", save("t.csv", plants()), "--target", "width", "-o", "m")
+    run("fit", save("t.csv", plants()), "--target", "width", "--method", "forest", "-o", "m")
     more = save("more.csv", with_cell(NEW[:2], 1, "width", "12.5"))
     assert "its RMSE was" in run("update", "m", more).err
     assert run("predict", "m", more).column() == ["12.5"]
@@ -173,7 +175,9 @@ def test_a_failed_update_leaves_the_model(run, model, small_blocks, rows, parts)
     assert Path(model).read_bytes() == before
 
 
-def test_explain_shows_original_values_that_give_the_answer(run, model):
+@pytest.mark.parametrize("method", ["model", "forest"])
+def test_explain_shows_original_values_that_give_the_answer(run, request, method):
+    model = request.getfixturevalue(method)
     table = save("new.csv", NEW)
     query, *examples = run("explain", model, table, "--row", 3, "--top", 99).rows
     assert (query["role"], query["id"], query["width"]) == ("query", *NEW[3][:2])

@@ -1,161 +1,86 @@
-"""The kinds of column. Each reads cells, expands them to features, and turns features back."""
+"""The kinds of column: those of text and of lists here, and the rest in `measures`.
+
+Each reads cells, and gives them as a frame's typed column. For the published methods, which take
+only numbers, most also expand them to features and turn features back.
+"""
 
 import hashlib
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from hedgerow._schema.dates import read_dates, read_durations, write_date
+from hedgerow._schema.measures import DateColumn, DurationColumn, Measure, NumberColumn
 from hedgerow._schema.messages import quoted
-from hedgerow._schema.numbers import read_numbers
 from hedgerow._schema.rows import Cells
-from hedgerow._schema.text import folded
+from hedgerow._schema.text import as_text, folded, tidy
 from hedgerow._types import Array
 from hedgerow._wording import counted
 
 _NAN_TO_PANDAS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None")
-DAY = 86_400.0
-CYCLES = {"time of day": DAY, "day of the week": 7 * DAY, "time of year": 365.2425 * DAY}
 
 
 @dataclass
-class Measure:
-    """A column of values on a line. Missing ones become `fill`, and are marked if `flagged`."""
+class TextColumn:
+    """Text that the model's own encoder makes sense of."""
 
-    kind: ClassVar[str]
+    kind: ClassVar[str] = "text"
     name: str
-    center: float = 0.0
-    scale: float = 1.0
-    fill: float | None = None
-    flagged: bool = False
-    limit: float | None = None  # on the distance from the center
 
     @property
     def width(self) -> int:
-        return 1 + self.flagged
-
-    def parse(self, cells: Cells, advice: str = "") -> Array:
-        raise NotImplementedError
+        return 1
 
     def read(self, cells: Cells) -> Array:
-        """Each row's value, checked against what `fit` saw."""
-        values = self.parse(cells)
-        if self.limit and (far := np.abs(values - self.center) > self.limit).any():
-            raise cells.refuse(cells.codes[far.argmax()], "is too far from the values learned")
-        if not self.flagged and np.isnan(values).any():
-            missing = np.unique(cells.codes[np.isnan(values)])
-            if self.fill is None:
-                raise cells.refuse(
-                    missing[0], "is a missing value, and this model cannot fill those"
-                )
-            cells.notice(missing, f"is a missing value; used the median, {self.write(self.fill)}")
-        return values
+        return cells.texts()
 
     def missing(self, values: Array) -> Array:
-        return np.asarray(np.isnan(values))
+        return np.asarray(values == "")
 
-    def expand(self, values: Array) -> list[Array]:
-        missing = self.missing(values)
-        scaled = (np.where(missing, self.fill or 0.0, values) - self.center) / self.scale
-        return [scaled, missing] if self.flagged else [scaled]
+    def typed(self, values: Array) -> Array:
+        return np.array([text or None for text in values], object)
 
-    def lost(self, values: Array) -> dict[int, str]:
-        """The rows, and their text, that `restore` cannot get back from the features."""
-        return {} if self.flagged else dict.fromkeys(np.flatnonzero(np.isnan(values)).tolist(), "")
-
-    def restore(self, features: Array) -> str:
-        """The value with the fewest digits that gives these features."""
-        if self.flagged and features[1]:
-            return ""
-        value = float(features[0]) * self.scale + self.center
-        for decimals in range(330):
-            short = round(value, decimals)
-            if (
-                short == value
-                or features.dtype.type((short - self.center) / self.scale) == features[0]
-            ):
-                break
-        return self.write(short + 0.0)
-
-    def write(self, value: float) -> str:
-        raise NotImplementedError
+    def show(self, value: Any) -> str:
+        return as_text(value)
 
 
 @dataclass
-class NumberColumn(Measure):
-    kind: ClassVar[str] = "number"
-    unit: str = ""
-    mark: str = ""
+class VectorColumn(TextColumn):
+    """A list of numbers in each cell, such as an embedding. Text has it as [0.1, 0.2]."""
 
-    def parse(self, cells: Cells, advice: str = "") -> Array:
-        return read_numbers(cells, self.unit, self.mark, advice)
-
-    def write(self, value: float) -> str:
-        gap = " " if self.unit not in ("", "%") else ""
-        return f"{repr(value).removesuffix('.0')}{gap}{self.unit}"
-
-    def describe(self) -> str:
-        return f"numbers in {self.unit}" if self.unit else "numbers"
-
-
-@dataclass
-class DateColumn(Measure):
-    kind: ClassVar[str] = "date"
-    order: str = ""
-    cycles: list[str] = field(default_factory=list)
+    kind: ClassVar[str] = "vector"
+    length: int = 0
 
     @property
     def width(self) -> int:
-        return super().width + 2 * len(self.cycles)
+        return self.length
 
-    def parse(self, cells: Cells, advice: str = "") -> Array:
-        return read_dates(cells, self.order, advice)
+    def read(self, cells: Cells) -> Array:
+        vectors = np.full(len(cells.data), None, object)
+        for row, cell in enumerate(cells.data):
+            try:
+                if isinstance(cell, str):
+                    cell = tidy(cell).strip("[]").replace(",", " ").split()
+                if np.ndim(cell) and len(cell):
+                    vectors[row] = np.asarray(cell, np.float32).reshape(self.length or -1)
+                    self.length = len(vectors[row])
+                elif not np.ndim(cell) and not pd.isna(cell):
+                    raise ValueError
+            except (TypeError, ValueError):
+                cause = f"is not a list of {self.length or 'plain'} numbers"
+                raise cells.refuse(cells.codes[row], cause) from None
+        return vectors
 
-    def expand(self, values: Array) -> list[Array]:
-        circles = (on_circle(values, CYCLES[cycle]) for cycle in self.cycles)
-        return [*super().expand(values), *(axis for circle in circles for axis in circle)]
+    def missing(self, values: Array) -> Array:
+        return np.array([vector is None for vector in values])
 
-    def restore(self, features: Array) -> str:
-        if self.flagged and features[1]:
-            return ""
-        value = float(features[0]) * self.scale + self.center
-        for step in (DAY, 60.0, 1.0, 1e-3, 1e-6):
-            short = round(value / step) * step
-            if features.dtype.type((short - self.center) / self.scale) == features[0]:
-                break
-        return self.write(short)
-
-    def write(self, value: float) -> str:
-        return write_date(value)
-
-    def describe(self) -> str:
-        return "dates" + "".join(f", with the {cycle}" for cycle in self.cycles)
-
-
-@dataclass
-class DurationColumn(Measure):
-    kind: ClassVar[str] = "duration"
-
-    def parse(self, cells: Cells, advice: str = "") -> Array:
-        return read_durations(cells, advice)
-
-    def write(self, value: float) -> str:
-        return str(pd.Timedelta(np.timedelta64(round(value * 1e6), "us")))
-
-    def describe(self) -> str:
-        return "durations"
-
-
-def on_circle(seconds: Array, period: float) -> list[Array]:
-    """Two features that put the end of a period next to its start. Missing times are the center."""
-    angle = np.mod(seconds, period) * (2 * np.pi / period)
-    return [np.nan_to_num(np.cos(angle)), np.nan_to_num(np.sin(angle))]
+    def typed(self, values: Array) -> Array:
+        return values
 
 
 @dataclass
-class CategoryColumn:
+class CategoryColumn(TextColumn):
     """Text. Each of `categories` has a feature of its own.
 
     Any other text gets a direction among the `spare` features, drawn from its hash. So a rare
@@ -163,7 +88,6 @@ class CategoryColumn:
     """
 
     kind: ClassVar[str] = "category"
-    name: str
     categories: list[str]
     spare: int
     complete: bool  # whether `categories` has all that `fit` saw
@@ -203,8 +127,10 @@ class CategoryColumn:
                 values[code] = text.removesuffix(".0").zfill(max(widths) * is_padded)
         return values
 
-    def missing(self, values: Array) -> Array:
-        return np.asarray(values == "")
+    def typed(self, values: Array) -> Array:
+        rows, texts = pd.factorize(values)
+        usual = {folded(text): text for text in self.categories}
+        return np.asarray(np.array([usual.get(folded(t), t) or None for t in texts], object)[rows])
 
     def expand(self, values: Array) -> list[Array]:
         rows, codes = pd.factorize(values)
@@ -232,7 +158,8 @@ class CategoryColumn:
         return count if self.complete else f"over {count}"
 
 
-Column = NumberColumn | DateColumn | DurationColumn | CategoryColumn
+Column = Measure | TextColumn
 KINDS: dict[str, type[Column]] = {
-    kind.kind: kind for kind in (NumberColumn, DateColumn, DurationColumn, CategoryColumn)
+    kind.kind: kind
+    for kind in (NumberColumn, DateColumn, DurationColumn, CategoryColumn, TextColumn, VectorColumn)
 }

@@ -27,11 +27,13 @@ def prepare(estimator: Any, X: Any) -> Any:
         X = X.to_frame().T.infer_objects()
     names = list(getattr(X, "columns", ()))
     if not any(isinstance(name, str) for name in names):
-        _warn_if_raw(saved["preparation"], X)
+        if not saved["preparation"].get("frame"):
+            _warn_if_raw(saved["preparation"], X)
         return X
     preparation = Preparation.from_json(saved["preparation"])
     source = Source("X", line_word="", names=list(map(str, names)), is_frame=True)
-    if len(names) == preparation.width and all(source.find(n) is None for n in preparation.names):
+    is_foreign = all(source.find(name) is None for name in preparation.names)
+    if is_foreign and len(names) == preparation.width and not preparation.frame:
         return X  # prepared rows under names of the caller's own
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame({name: X[name].to_numpy().tolist() for name in names})

@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hedgerow._schema import KEY
-from hedgerow._schema.columns import KINDS, Column, Measure, NumberColumn
+from hedgerow._schema.columns import KINDS
+from hedgerow._schema.measures import Measure, NumberColumn
 from hedgerow._schema.messages import BadInput, listed, quoted
 from hedgerow._schema.rows import Rows, Source
 from hedgerow._types import Array
@@ -23,15 +25,19 @@ def saved_table(estimator: Any) -> dict[str, Any] | None:
         return None
     if saved["hedgerow_table_version"] != VERSION:
         raise BadInput("the model was made by a newer hedgerow: upgrade to use it")
-    return None if hasattr(estimator, "feature_names_in_") else saved
+    names = getattr(estimator, "feature_names_in_", None)
+    if not saved.get("preparation", {}).get("frame"):
+        return saved if names is None else None
+    own = [column.get("name") for column in saved["preparation"].get("columns", ())]
+    return saved if names is not None and set(own) <= set(names) else None
 
 
 @dataclass(frozen=True)
 class Prepared:
     """Rows as the model takes them, and each column's values as they were read."""
 
-    X: Array
-    columns: Sequence[Column]
+    X: Any  # features, or a typed frame
+    columns: Sequence[Any]
     values: Sequence[Array]
 
     def blank(self) -> Array:
@@ -54,10 +60,11 @@ class Prepared:
 
 @dataclass
 class Preparation:
-    columns: list[Column]
-    dtype: str = "float64"
+    columns: list[Any]
+    dtype: str = "float64"  # of the features, or of a frame's numbers
     # One for each column, or none. They are powers of two, which lose no digits.
     weights: list[float] = field(default_factory=list)
+    frame: bool = False  # whether the model takes typed columns, and scales them itself
 
     @property
     def names(self) -> list[str]:
@@ -69,13 +76,18 @@ class Preparation:
 
     def to_json(self) -> dict[str, Any]:
         columns = [{"kind": column.kind, **asdict(column)} for column in self.columns]
-        return {"columns": columns, "dtype": self.dtype, "weights": self.weights}
+        return {
+            "columns": columns,
+            "dtype": self.dtype,
+            "weights": self.weights,
+            "frame": self.frame,
+        }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Preparation":
         entries = [dict(entry) for entry in saved["columns"]]
         columns = [KINDS[entry.pop("kind")](**entry) for entry in entries]
-        return cls(columns, saved["dtype"], saved["weights"])
+        return cls(columns, saved["dtype"], saved["weights"], saved.get("frame", False))
 
     def by_feature(self, values: Sequence[float]) -> Array:
         return np.repeat(np.asarray(values, np.float32), [column.width for column in self.columns])
@@ -112,6 +124,8 @@ class Preparation:
         rows.source.drop_notices_of_cells()
 
     def expand(self, values: Sequence[Array]) -> Prepared:
+        if self.frame:
+            return Prepared(self._typed(values), self.columns, values)
         floats = np.float64 if self.dtype == "float64" else np.float32
         features = np.empty((self.width, len(values[0])), floats)
         for (column, span), own in zip(self._spans(), values, strict=True):
@@ -122,6 +136,14 @@ class Preparation:
             features = features.astype(self.dtype)
         return Prepared(np.ascontiguousarray(features.T), self.columns, values)
 
+    def _typed(self, values: Sequence[Array]) -> pd.DataFrame:
+        typed = {}
+        for column, own in zip(self.columns, values, strict=True):
+            own = column.typed(own)
+            is_bytes = self.dtype == "uint8" and fits(own, "uint8")
+            typed[column.name] = own.astype(np.uint8) if is_bytes else own
+        return pd.DataFrame(typed)
+
     def restore(self, x: Array) -> dict[str, str]:
         """One of the model's rows in the table's own terms."""
         x = np.ravel(x).astype(np.float64 if self.dtype == "float64" else np.float32)
@@ -129,7 +151,7 @@ class Preparation:
             x /= self.by_feature(self.weights)
         return {column.name: column.restore(x[span]) for column, span in self._spans()}
 
-    def _spans(self) -> Iterator[tuple[Column, slice]]:
+    def _spans(self) -> Iterator[tuple[Any, slice]]:
         start = 0
         for column in self.columns:
             yield column, slice(start, start + column.width)

@@ -21,7 +21,7 @@ _KINDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["datetime64", "datetime", "date"], "date"),
     **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
-    "string": "text",
+    **dict.fromkeys(["string", "boolean", "empty"], "text"),
 }
 
 

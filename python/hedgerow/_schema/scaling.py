@@ -4,15 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hedgerow._schema.columns import (
-    CYCLES,
-    DAY,
-    Column,
-    DateColumn,
-    Measure,
-    NumberColumn,
-    on_circle,
-)
+from hedgerow._schema.columns import Column
+from hedgerow._schema.measures import CYCLES, DAY, DateColumn, Measure, NumberColumn, on_circle
 from hedgerow._schema.preparation import Preparation, fits
 from hedgerow._types import Array
 
@@ -30,6 +23,15 @@ def fit_scaling(
         if isinstance(column, DateColumn) and relevant:
             column.cycles = _cycles(values, relevant)
     return Preparation([column for column, _ in found], _dtype(found, scaled))
+
+
+def unscaled(found: list[tuple[Column, Array]]) -> Preparation:
+    """The preparation for a model that takes frames. Only the type of wide rows is chosen."""
+    columns = [column for column, _ in found]
+    for column, values in found:
+        if isinstance(column, Measure):
+            _fit_measure(column, values, scaled=False)
+    return Preparation(columns, "uint8" if like_pixels(found) else "float64", frame=True)
 
 
 def like_pixels(found: list[tuple[Column, Array]]) -> bool:

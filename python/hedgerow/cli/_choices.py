@@ -5,6 +5,7 @@ from enum import StrEnum
 
 
 class Method(StrEnum):
+    HEDGEROW = "hedgerow"
     FOREST = "forest"
     LEARNED = "learned"
 
@@ -79,3 +80,4 @@ class Roles:
     ignore: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     scale: Scale = Scale.AUTO
+    text: tuple[str, ...] = ()

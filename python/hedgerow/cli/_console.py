@@ -12,12 +12,14 @@ from hedgerow._schema.messages import quoted as quoted
 
 # Control characters, direction overrides and lone surrogates: a terminal would act on them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_ARGUMENT = re.compile(r"\b(clamp_negative|default_length|rate)=(?:True)?")
+_ARGUMENT = re.compile(r"\b(clamp_negative|default_length|rate|text_model)=(?:True)?")
 # The library's advice on what to call in Python, and what to say in its place.
 _ADVICE = {
     r"Shuffle the rows, as fit does.*|Call rebuild\(\) after.*": "Shuffle the table's rows first",
     r", as fit and rebuild\(\) do": "",
     r": call rebuild\(\) to apply.*": ": fit the model again",
+    r", or forget that one first": "",
+    r"ask for less, (fit on more rows.*), or call calibrate with new ones": r"ask for less, or \1",
     r"with partial_fit\b": "with update",
     r"\. To mark unlabeled rows .*": "",
 }
@@ -37,7 +39,9 @@ def in_our_terms(message: object) -> str:
     text = " ".join(str(message).split())
     for advice, ours in _ADVICE.items():
         text = re.sub(advice, ours, text)
-    return _ARGUMENT.sub(lambda match: "--" + match[1].replace("_", "-"), text)
+    return _ARGUMENT.sub(
+        lambda match: f"--{match[1].replace('_', '-')}" + " " * (match[1] == "text_model"), text
+    )
 
 
 def say(message: str) -> None:

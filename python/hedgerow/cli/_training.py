@@ -34,6 +34,7 @@ class Settings:
     seed: int = 0
     growth: Growth | None = None
     unreached: Unreached | None = None
+    text_model: str | None = None
 
 
 def hold_out(y: Array, task: Task, settings: Settings) -> Array:
@@ -84,9 +85,7 @@ class Training:
                     model.calibrate(X[held], y[held])
                 outcome = "calibrated on the held-out rows"
             report.append(["probabilities", outcome])
-        if 2 * (repeats := _repeats(X, held)) > held.sum():
-            text = f"{repeats:,} of the held-out rows repeat learned ones, so new rows may do worse"
-            report.append(["repeats", text])
+        report += _about_repeats(pd.DataFrame(X, copy=False), held)
         if held.any() and getattr(model, "clean", False):
             # Otherwise the wrong labels among the held-out rows would get in after all.
             judge = _estimator(self.task, self.settings, clean=True, n_estimators=1).fit(X, y)
@@ -96,9 +95,21 @@ class Training:
             model.partial_fit(X[rows], y[rows], ids=self.ids[rows])
         return model, report
 
-    def _trial(self, X: Array, clean: bool | None) -> _Trial:
+    def run_on_frame(self, X: pd.DataFrame, encoder: Any) -> tuple[Any, list[list[str]]]:
+        """As `run`, for the default model, which makes its own choices and calibrates itself."""
         y, held = self.y, self.held
-        model = _estimator(self.task, self.settings, **({"clean": True} if clean else {}))
+        trial = self._trial(X, None, encoder=encoder)
+        model, report = trial.model, [["held-out error", self._summary(trial)]]
+        report += _about_repeats(X, held)
+        if held.mean() > 0.05:  # Enough rows to improve the views, and not only the trees.
+            model.set_params(verbose=interactive()).fit(X, y, ids=self.ids)
+        elif held.any():
+            model.partial_fit(X[held], y[held], ids=self.ids[held])
+        return model.set_params(verbose=False), report
+
+    def _trial(self, X: Any, clean: bool | None, **extra: Any) -> _Trial:
+        y, held = self.y, self.held
+        model = _estimator(self.task, self.settings, **({"clean": True} if clean else extra))
         model.fit(X[~held], y[~held], ids=self.ids[~held]).set_params(verbose=False)
         answers = model.predict(X[held]) if held.any() else y[held]
         losses = (answers - y[held]) ** 2 if self.task is Task.REGRESSION else answers != y[held]
@@ -172,9 +183,14 @@ class Training:
         )
 
 
-def _repeats(X: Any, held: Array) -> int:
-    keys = pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False).to_numpy()
-    return int(np.isin(keys[held], keys[~held]).sum())
+def _about_repeats(X: pd.DataFrame, held: Array) -> list[list[str]]:
+    try:
+        keys = pd.util.hash_pandas_object(X, index=False).to_numpy()
+    except TypeError:  # Lists of numbers have no hash.
+        return []
+    count = np.isin(keys[held], keys[~held]).sum()
+    text = f"{count:,} of the held-out rows repeat learned ones, so new rows may do worse"
+    return [["repeats", text]] if 2 * count > held.sum() else []
 
 
 def _estimator(task: Task, settings: Settings, **extra: Any) -> Any:
@@ -187,6 +203,10 @@ def _estimator(task: Task, settings: Settings, **extra: Any) -> Any:
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options |= {"random_state": settings.seed, "verbose": interactive(), **extra}
+    if settings.method is Method.HEDGEROW:
+        if task is Task.REGRESSION:
+            return hedgerow.HedgerowRegressor(**options)
+        return hedgerow.HedgerowClassifier(**options)
     if settings.method is Method.LEARNED:
         from hedgerow.nn import DifferentiableBoundaryTreeClassifier
 

@@ -9,8 +9,8 @@ import numpy as np
 from hedgerow._schema.rows import Rows
 from hedgerow._types import Array
 from hedgerow._wording import counted
+from hedgerow.cli._answers import Questions, answer
 from hedgerow.cli._choices import Input, Output, Roles, Task
-from hedgerow.cli._commands.predict import answer
 from hedgerow.cli._console import BadInput, figure, refusing
 from hedgerow.cli._model import Model
 from hedgerow.cli._pictures import check_picture, save_picture
@@ -19,6 +19,13 @@ from hedgerow.cli._tables.reader import Table, open_table
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 
 MOST_COLUMNS_ON_SCREEN = 40
+_TITLES = {
+    "side": "its label speaks",
+    "cases": "cases it stands for",
+    "cases_for": "  for the answer",
+    "cases_against": "  against it",
+    "mean": "  their mean",
+}
 
 
 @dataclass
@@ -33,6 +40,7 @@ class Reasons:
     weights: Array
     distances: Array
     examples: list[dict[str, str]]
+    cases: dict[str, Array]  # what each example stands for, if the model counts cases
 
 
 def run(
@@ -53,20 +61,20 @@ def run(
             raise BadInput(f"{rows.place(0)}: none of the model's columns has a value")
     digits = 7 if goes_to_screen(output) else 15
     with refusing(rows.place(0)):
-        answers = answer(model, prepared.X)
-        best = model.estimator.explain(model.rows(prepared.X)).top(top)
-    used = best.weights[0] > 0
-    ids = best.ids[0][used]
+        answers = answer(model, prepared.X, Questions())
+        best = _best(model.estimator.explain(model.rows(prepared.X)), top)
+    ids, labels = best.pop("id"), best.pop("label")
     columns = sorted(zip(binding.places, preparation.names, strict=True))
     reasons = Reasons(
         row=str(row) if binding.id is None else rows.cells(binding.id).values[0],
         values={name: rows.cells(place).values[0] for place, name in columns},
         prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model, digits),
         ids=model.shown_ids(ids),
-        labels=[_label(v, model) for v in best.labels[0][used]] if model.task else [""] * len(ids),
-        weights=best.weights[0][used],
-        distances=best.distances[0][used],
+        labels=[_label(v, model) for v in labels] if model.task else [""] * len(ids),
+        weights=best.pop("weight"),
+        distances=best.pop("distance"),
         examples=model.originals(ids, preparation),
+        cases=best,
     )
     target = model.notes.target["name"] if model.notes else "label"
     if plot:
@@ -75,6 +83,28 @@ def run(
         _show(reasons, row, target)
     else:
         _write(reasons, output, target)
+
+
+def _best(explanation: Any, count: int) -> dict[str, Array]:
+    """The facts of one row's weightiest examples, by name."""
+    if not hasattr(explanation, "cases"):
+        top = explanation.top(count)
+        facts = {
+            "id": top.ids,
+            "label": top.labels,
+            "weight": top.weights,
+            "distance": top.distances,
+        }
+        used = top.weights[0] > 0
+        return {name: used if own is None else own[0][used] for name, own in facts.items()}
+    frame = explanation.to_frame(count)
+    last = frame.columns.get_loc("cases") + 1
+    names = list(frame.columns[2 : last + (1 if frame.columns[last] == "mean" else 2)])
+    if "side" in names:  # Each side gets a place, however light it is.
+        order = np.lexsort((-frame["weight"], frame["side"].duplicated()))
+        frame = frame.iloc[np.sort(order[:count]) if count > 1 else [0]]
+    frame = frame.round({name: 2 for name in names if name.startswith("cases")})
+    return {name: frame[name].to_numpy() for name in names}
 
 
 def _find_row(table: Table, number: int, places: list[int], model: Model) -> Rows:
@@ -100,7 +130,7 @@ def _write(reasons: Reasons, output: Output, target: str) -> None:
         return np.array(cells, dtype=object)
 
     count = len(reasons.ids)
-    ours = ["role", "id", "prediction", "weight", "distance"]
+    ours = ["role", "id", "prediction", "weight", "distance", *reasons.cases]
     theirs = distinct_names(ours, [target, *reasons.values])
     with open_writer(output, ours + theirs, theirs[1:]) as write:
         write(
@@ -110,6 +140,10 @@ def _write(reasons: Reasons, output: Output, target: str) -> None:
                 texts(*[reasons.prediction] * (count + 1)),
                 np.r_[np.nan, reasons.weights],
                 np.r_[np.nan, reasons.distances],
+                *(
+                    np.r_[np.nan, own] if own.dtype.kind == "f" else texts("", *map(str, own))
+                    for own in reasons.cases.values()
+                ),
                 texts("", *reasons.labels),
                 *(
                     texts(value, *(example[name] for example in reasons.examples))
@@ -131,6 +165,10 @@ def _show(reasons: Reasons, row: int, target: str) -> None:
             ["weight", "", *(f"{weight:.0%}" for weight in reasons.weights)],
             ["distance", "", *map(figure, reasons.distances)],
             *(
+                [_TITLES[name], "", *map(figure if own.dtype.kind == "f" else str, own)]
+                for name, own in reasons.cases.items()
+            ),
+            *(
                 [name, value, *(example[name] for example in reasons.examples)]
                 for name, value in columns[:MOST_COLUMNS_ON_SCREEN]
             ),
@@ -140,13 +178,13 @@ def _show(reasons: Reasons, row: int, target: str) -> None:
         show(f"and {counted(len(hidden), 'more column')}; -o writes them all")
 
 
-def _draw(model: Model, X: Array, ids: Array, reasons: Reasons, path: str) -> None:
+def _draw(model: Model, X: Any, ids: Array, reasons: Reasons, path: str) -> None:
     from hedgerow import plot
 
     names = dict(zip(ids.tolist(), reasons.ids, strict=True))
     side = math.isqrt(X.shape[1])
     look: dict[str, Any]
-    if X.dtype == np.uint8 and side >= 8 and side**2 == X.shape[1]:
+    if not model.takes_frames and X.dtype == np.uint8 and side >= 8 and side**2 == X.shape[1]:
         look = {"image_shape": (side, side)}
     else:
         examples = ({name: row[name] for name in reasons.values} for row in reasons.examples)

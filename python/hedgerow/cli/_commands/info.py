@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -51,14 +51,19 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
         yield f"{title}, at fit", text
     defaults = type(estimator)().get_params()
     for name, value in estimator.get_params(deep=False).items():
-        if repr(value) != repr(defaults[name]):
+        if repr(value) != repr(defaults[name]) and not (model.notes and name == "encoder"):
             yield f"parameter {name}", str(value)
     for name, value in getattr(estimator, "metadata_", {}).items():
         yield f"note {name}", json.dumps(value, ensure_ascii=False)
 
 
 def _columns(model: Model) -> Iterator[tuple[str, str]]:
-    if model.preparation:
+    if model.takes_frames:
+        own = {c.name: c for c in model.preparation.columns} if model.preparation else {}
+        for name, note in islice(model.estimator.encoder_.columns_.items(), 1 << 20):
+            unit = getattr(own.get(name), "unit", "")
+            yield f"column {name}", note + (f"; in {unit}" if unit else "")
+    elif model.preparation:
         for column, weight in zip_longest(model.preparation.columns, model.preparation.weights):
             yield (
                 f"column {column.name}",

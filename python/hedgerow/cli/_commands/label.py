@@ -84,13 +84,13 @@ def _weighed(found: Survey, y: Array, seed: int) -> Array:
     """The rows, with the columns weighed if the labels are enough to show that this helps."""
     X, preparation, given = found.prepared.X, found.preparation, np.flatnonzero(y >= 0)
     if len(given) < _FEWEST_TO_WEIGH or not found.scaled:
-        return X
+        return np.asarray(X)
     settings, task = Settings(holdout=0.4, seed=seed), Task.CLASSIFICATION
     labels = y[given]
     training = Training(labels, given, hold_out(labels, task, settings), task, settings)
     training.weighed(preparation, X[given], scaled=True, report=[])
     if not preparation.weights:
-        return X
+        return np.asarray(X)
     say("Weighed the columns by their importance, which did better on held-out labels.")
     return np.asarray(X * preparation.by_feature(preparation.weights))
 

@@ -17,6 +17,7 @@ from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._tables.layout import Needs
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.streams import reading
+from hedgerow.cli._updating import Updater
 
 
 def run(
@@ -59,6 +60,11 @@ def _update(
         places = [source.require(name, "the target; --target names another") for name in names]
         binding = model.bind(source, roles, places)
         _check_ids(model, binding, source)
+        updater = (
+            Updater(model, binding.preparation, binding.id is not None)
+            if model.takes_frames
+            else None
+        )
         numeric = binding.preparation.numeric(binding.places) - {binding.id, *places}
         for block in opened.blocks(
             "Learning", Needs(None, numeric, 32 * binding.preparation.width)
@@ -66,10 +72,13 @@ def _update(
             read += len(block)
             rows = targets.with_target(block, places, task or Task.AUTO)
             if len(rows):
-                loss += _learn(model, binding, rows, places, rng)
+                loss += _learn(model, binding, rows, places, rng, updater)
                 learned += len(rows)
         if not learned:
             raise BadInput(f"{source.name}: column {listed(names)} has no values to learn")
+    if updater:
+        with refusing(source.name):
+            updater.finish()
     if model.notes:
         model.notes.rows_read += read
     model.save(output or path)
@@ -79,6 +88,8 @@ def _update(
         Task.REGRESSION: f" Before learning them, its RMSE was {figure((loss / learned) ** 0.5)}.",
     }
     say(f"The model learned {counted(learned, 'row')}.{before[task] if task else ''}")
+    if updater and updater.corrected:
+        say(f"Corrected the label of {counted(updater.corrected, 'row')} that came again.")
     if new := [name for name in map(str, getattr(estimator, "classes_", ())) if name not in known]:
         say(f"New classes: {listed(new)}")
     now = len(estimator.example_ids_)
@@ -100,6 +111,7 @@ def _learn(
     rows: Rows,
     places: Sequence[int],
     rng: np.random.Generator | None,
+    updater: Updater | None,
 ) -> float:
     """Returns the count of wrong answers, or the squared error, from just before learning."""
     estimator = model.estimator
@@ -108,7 +120,9 @@ def _learn(
     with refusing(rows.source.name):
         if model.task is Task.CLASSIFICATION:
             y = _labels(rows.cells(places[0]), estimator.classes_)
-            loss = np.sum(estimator.predict(X) != y)
+            if (answers := estimator.predict(X)).ndim > 1:
+                raise BadInput("update does not work with a model of several tags a row")
+            loss = np.sum(answers != y)
         elif model.task is Task.REGRESSION:
             target = model.notes.target if model.notes else {}
             form = target.get("unit", ""), target.get("mark", "")
@@ -119,6 +133,9 @@ def _learn(
                 raise BadInput(f"this model has {outputs}: give --target once for each")
             y = y.reshape(answers.shape)
             loss = np.sum((answers - y) ** 2)
+        if updater and y is not None:
+            updater.learn(prepared.X, y, ids, rng)
+            return float(loss)
         order = slice(None) if rng is None else _shuffled(prepared.X, rng)
         estimator.partial_fit(
             model.rows(prepared.X[order]), None if y is None else y[order], ids=ids[order]

@@ -2,23 +2,21 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from hedgerow._schema.columns import (
-    CategoryColumn,
-    Column,
-    DateColumn,
-    DurationColumn,
-    NumberColumn,
-)
+import hedgerow
+from hedgerow._schema.columns import CategoryColumn, Column, TextColumn, VectorColumn
 from hedgerow._schema.dates import look_like_dates, look_like_durations
-from hedgerow._schema.numbers import is_missing, look_like_numbers, units_in
+from hedgerow._schema.measures import DateColumn, DurationColumn, NumberColumn
+from hedgerow._schema.numbers import is_missing, is_number, look_like_numbers, units_in
 from hedgerow._schema.preparation import Preparation, Prepared
-from hedgerow._schema.rows import Cells, Rows
-from hedgerow._schema.scaling import Relevance, fit_scaling, like_pixels
-from hedgerow._schema.text import folded, loose
+from hedgerow._schema.rows import Cells, Rows, Source
+from hedgerow._schema.scaling import Relevance, fit_scaling, like_pixels, unscaled
+from hedgerow._schema.text import as_text, folded, loose
 from hedgerow._types import Array
 from hedgerow.cli._choices import Roles, Scale
 from hedgerow.cli._console import BadInput, listed, quoted
@@ -28,6 +26,8 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)|^(index|row|no\.?|nr\.?|#|unnamed:
 _PADDED = re.compile(r"0\d+[A-Za-z]*\d*")
 # Digits that no float holds, or capitals right after digits that are no usual unit.
 _CODE = re.compile(r"\d{17,}|\d+(?!(?:[KMGT]?[BVW]|[KMGLCF])\Z)[A-Z]{1,2}")
+_VECTOR = re.compile(r"\[[-+\d.eE,\s]+\]")
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\d]{2}\S*")  # Some scripts have no spaces.
 BOUND = re.compile(r"[<>≤≥]=? ?[-+]?[\d.,]+")
 
 
@@ -39,33 +39,51 @@ class Survey:
     order: list[str]  # the table's columns
     left_out: dict[str, str] = field(default_factory=dict)  # column: reason
 
-    def report(self) -> list[str]:
+    def report(self, encoded: Mapping[str, str] | None = None) -> list[str]:
+        """`encoded` is what the model's own encoder made of each column."""
         found = {column.name: column.kind for column in self.preparation.columns}
+        left_out = dict(self.left_out)
+        for name, note in (encoded or {}).items():
+            if note.startswith("left out: "):
+                left_out[name] = f"for now ({note.removeprefix('left out: ')})"
+                del found[name]
+            elif found[name] in ("text", "category") and not note.startswith(("date", "duration")):
+                found[name] = "text" if note.startswith("text") else "category"
         kinds = {
             "number": "numbers",
             "date": "dates",
             "duration": "durations",
             "category": "categories",
+            "text": "text",
+            "vector": "lists of numbers",
         }
         lines = []
         for kind, title in kinds.items():
             if names := [name for name in self.order if found.get(name) == kind]:
                 unscaled = ", not scaled" if kind == "number" and not self.scaled else ""
                 lines.append(f"Columns of {title}{unscaled}: {listed(names)}")
-        for reason in dict.fromkeys(self.left_out.values()):
-            names = [name for name, own in self.left_out.items() if own == reason]
+        for reason in dict.fromkeys(left_out.values()):
+            names = [name for name, own in left_out.items() if own == reason]
             lines.append(f"Left out, {reason}: {listed(names)}")
         return lines
 
 
-def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Survey:
-    """Look at every column but the target, the id and those to ignore."""
+def survey(
+    rows: Rows, roles: Roles, relevant: Relevance | None = None, frame: bool = False
+) -> Survey:
+    """Look at every column but the target, the id and those to ignore.
+
+    With `frame`, the columns are for a model that takes typed frames, and so free text too.
+    """
     source = rows.source
     taken = {source.require(name, "named by --ignore") for name in roles.ignore}
     taken |= {
         source.require(name, "named by an option") for name in (roles.target, roles.id) if name
     }
     forced = {source.require(name, "named by --category") for name in roles.categories}
+    texts = {source.require(name, "named by --text") for name in roles.text}
+    if clash := texts & (taken | forced):
+        raise BadInput(f"--text and another option both name {quoted(source.names[min(clash)])}")
     found: list[tuple[Column, Array]] = []
     left_out = {}
     for place, name in enumerate(source.names):
@@ -73,7 +91,11 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
             continue
         source.find(name)  # Refuses a repeated name.
         cells = rows.cells(place)
-        result = _categories(cells) if place in forced else _examine(cells)
+        result: tuple[Column, Array] | str
+        if place in texts:
+            result = TextColumn(name), cells.texts()
+        else:
+            result = _categories(cells) if place in forced else _examine(cells, frame)
         if not isinstance(result, str):
             found.append(result)
         elif place not in source.unnamed or any(cells.values):
@@ -92,10 +114,29 @@ def survey(rows: Rows, roles: Roles, relevant: Relevance | None = None) -> Surve
             f"{source.name} has no column to learn from"
             + (f". Left out: {reasons}" if reasons else "")
         )
-    preparation = fit_scaling(found, scaled, relevant)
+    preparation = unscaled(found) if frame else fit_scaling(found, scaled, relevant)
     return Survey(
-        preparation, preparation.expand([v for _, v in found]), scaled, source.names, left_out
+        preparation,
+        preparation.expand([v for _, v in found]),
+        scaled or frame,
+        source.names,
+        left_out,
     )
+
+
+def table_encoder(found: Survey, roles: Roles, source: Source, text_model: str | None) -> Any:
+    """An encoder that knows what the user said, and that codes such as 007 are no numbers."""
+
+    def own(names: tuple[str, ...]) -> list[str]:
+        return [source.names[source.require(name, "named by an option")] for name in names]
+
+    categories = [
+        column.name
+        for column in found.preparation.columns
+        if isinstance(column, CategoryColumn)
+        and (column.name in own(roles.categories) or any(map(is_number, column.categories)))
+    ]
+    return hedgerow.TableEncoder(categories=categories, text=own(roles.text), text_model=text_model)
 
 
 def mostly(cells: Cells, looks: Array) -> bool:
@@ -128,8 +169,10 @@ def number_column(cells: Cells, advice: str) -> tuple[NumberColumn, Array]:
     return column, values
 
 
-def _examine(cells: Cells) -> tuple[Column, Array] | str:
+def _examine(cells: Cells, frame: bool) -> tuple[Column, Array] | str:
     """A column and its values, or the reason to leave it out."""
+    if frame and cells.column not in cells.source.unnamed and _has_vectors(cells):
+        return (vectors := VectorColumn(cells.name)), vectors.read(cells)
     is_typed = cells.kind in ("number", "date", "duration")
     if is_typed:
         present, distinct = cells.data.count(), cells.data.nunique()
@@ -163,9 +206,21 @@ def _examine(cells: Cells) -> tuple[Column, Array] | str:
     bounds = [code for code, text in enumerate(cells.values[:99]) if BOUND.fullmatch(text)]
     if bounds and look_like_numbers(cells).sum() > 10:
         cells.notice(bounds, "is not a number, so the column's numbers were taken as text")
-    if present >= 10 and distinct > max(0.5 * present, min(20, present - 1)):
+    some = cells.values[:: len(cells.values) // 200 + 1]
+    words = np.mean([len(_WORD.findall(text)) for text in some])
+    is_varied = present >= 10 and distinct > max(0.5 * present, min(20, present - 1))
+    if frame and (words >= 1.5 if is_varied else words >= 3):
+        return TextColumn(cells.name), cells.texts()
+    if is_varied:
         return "as text that seldom repeats (--category keeps it)"
     return _categories(cells)
+
+
+def _has_vectors(cells: Cells) -> bool:
+    """Whether the first cells are lists of numbers, all of one length."""
+    first = [text for text in map(as_text, cells.data.iloc[:20]) if text]
+    lengths = {len(text.replace(",", " ").strip("[] ").split()) for text in first}
+    return len(lengths) == 1 and all(map(_VECTOR.fullmatch, first))
 
 
 def _spelled_kind(cells: Cells) -> str:
@@ -197,4 +252,4 @@ def _categories(cells: Cells) -> tuple[Column, Array]:
 def _is_constant(column: Column, values: Array) -> bool:
     if isinstance(column, CategoryColumn):
         return len(column.categories) == 1
-    return bool((values == values[0]).all())
+    return not isinstance(column, TextColumn) and bool((values == values[0]).all())

@@ -184,7 +184,9 @@ def _guess(lines: list[str], expected: Expected) -> str:
             if any(mark in head[header][1][0] for mark in _SEPARATORS.strip(" ")):
                 named = 0
             regular = 0.0
-        elif width == 1 or (separator == " " and (best[1] or regular < 0.8)):
+        elif width == 1 or (
+            separator == " " and (best[1] or regular < 0.8 or expected.has_one_column)
+        ):
             continue
         if (named, regular) > best:
             best, chosen = (named, regular), separator

@@ -31,6 +31,7 @@ class Expected:
     optional: str | None = None
     # Whether the first row, given as cells, is data. If so the table has no header.
     is_data: Callable[[list[str]], bool] = lambda cells: False
+    has_one_column: bool = False  # Then spaces stand between words, and not between cells.
     last_is_optional: bool = False  # as `optional`, whatever the last column is called
 
 

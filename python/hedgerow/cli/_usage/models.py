@@ -8,12 +8,14 @@ from hedgerow.cli._choices import Growth, Input, Method, Output, Roles, Scale, T
 from hedgerow.cli._usage import options as o
 
 app = Typer()
+_FOREST, _LEARNED = "For --method forest", "For --method learned, which needs torch"
 
 
 @app.command(
     epilog=o.examples(
         "fit plants.xlsx --target species --id tag -o plants.model",
         "fit houses.csv --target price --ignore agent -o houses.model",
+        "fit tickets.csv --target team --text message -o tickets.model",
         "fit digits.csv.gz --target digit --method learned -o digits.model",
     )
 )
@@ -23,9 +25,13 @@ def fit(
     target: Annotated[str, Option("--target", metavar="COLUMN", help="The column to predict.")],
     output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     method: Annotated[
-        Method,
-        Option("--method", help="learned trains a network and a small tree; it needs torch."),
-    ] = Method.FOREST,
+        Method | None,
+        Option(
+            "--method",
+            help="By default hedgerow, or forest with an option that only it has.",
+            show_default=False,
+        ),
+    ] = None,
     task: Annotated[Task, Option("--task", help="auto looks at the target's values.")] = Task.AUTO,
     holdout: Annotated[
         float, Option("--holdout", metavar="SHARE", help="Rows to measure on; 5,000 at most.")
@@ -36,6 +42,7 @@ def fit(
             "--clean/--no-clean",
             help="Drop rows whose label looks wrong. By default the held-out rows decide.",
             show_default=False,
+            rich_help_panel=_FOREST,
         ),
     ] = None,
     weigh: Annotated[
@@ -44,28 +51,63 @@ def fit(
             "--weigh/--no-weigh",
             help="Let telling columns count for more. By default the held-out rows decide.",
             show_default=False,
+            rich_help_panel=_FOREST,
         ),
     ] = None,
     trees: Annotated[
-        int | None, Option("--trees", metavar="N", min=1, help="By default 50, or 1 if learned.")
+        int | None,
+        Option("--trees", metavar="N", min=1, help="By default 48; forest 50; learned 1."),
     ] = None,
     max_nodes: Annotated[
-        int | None, Option("--max-nodes", metavar="N", min=2, help="Limit the size of each tree.")
+        int | None,
+        Option(
+            "--max-nodes",
+            metavar="N",
+            min=2,
+            help="Limit the size of each tree.",
+            rich_help_panel=_FOREST,
+        ),
     ] = None,
     epochs: Annotated[
-        int | None, Option("--epochs", metavar="N", min=1, help="Passes of --method learned.")
+        int | None,
+        Option(
+            "--epochs", metavar="N", min=1, help="Passes over the rows.", rich_help_panel=_LEARNED
+        ),
     ] = None,
     growth: Annotated[
-        Growth | None, Option("--growth", help="How a learned tree grows; inserted is the paper's.")
+        Growth | None,
+        Option("--growth", help="inserted is as published.", rich_help_panel=_LEARNED),
     ] = None,
     unreached: Annotated[
         Unreached | None,
-        Option("--unreached", help="What a learned tree's loss does with a row that scores 0."),
+        Option(
+            "--unreached",
+            help="What the loss does with a row that scores 0.",
+            rich_help_panel=_LEARNED,
+        ),
     ] = None,
     seed: o.Seed = 0,
     id: o.Id = None,
     ignore: o.Ignore = None,
     category: o.Category = None,
+    text: Annotated[
+        list[str] | None,
+        Option(
+            "--text",
+            metavar="COLUMN",
+            help="Treat a column as free text, whatever it holds. May be repeated.",
+            rich_help_panel=o.COLUMNS,
+        ),
+    ] = None,
+    text_model: Annotated[
+        str | None,
+        Option(
+            "--text-model",
+            metavar="NAME",
+            help="A sentence-transformers model or folder, to use in place of n-grams.",
+            rich_help_panel=o.COLUMNS,
+        ),
+    ] = None,
     scale: o.Scale = Scale.AUTO,
     separator: o.Separator = None,
     decimal: o.Decimal = None,
@@ -77,12 +119,26 @@ def fit(
     from hedgerow.cli._commands import fit
     from hedgerow.cli._training import Settings
 
+    if method is None:
+        is_plain = (clean, weigh, max_nodes, scale) != (None, None, None, Scale.AUTO)
+        method = Method.FOREST if is_plain else Method.HEDGEROW
     fit.run(
         Input(table, separator, decimal, dates, encoding, sheet),
-        Roles(target, id, tuple(ignore or ()), tuple(category or ()), scale),
+        Roles(target, id, tuple(ignore or ()), tuple(category or ()), scale, tuple(text or ())),
         output,
         Settings(
-            method, task, holdout, clean, weigh, trees, max_nodes, epochs, seed, growth, unreached
+            method,
+            task,
+            holdout,
+            clean,
+            weigh,
+            trees,
+            max_nodes,
+            epochs,
+            seed,
+            growth,
+            unreached,
+            text_model,
         ),
     )
 
@@ -130,6 +186,8 @@ def update(
     epilog=o.examples(
         "predict plants.model new.csv",
         "predict plants.model new.xlsx --proba --keep-all -o answers.xlsx",
+        "predict tickets.model new.csv --top 3 --max-error 0.02",
+        "predict houses.model new.csv --interval 0.9",
         "predict plants.model < new.csv > answers.csv",
     )
 )
@@ -141,6 +199,29 @@ def predict(
     unknown: Annotated[
         bool, Option("--unknown", help="Add whether the row is unlike all that the model knows.")
     ] = False,
+    top: Annotated[
+        int | None,
+        Option(
+            "--top", metavar="N", min=1, help="Add the N likeliest classes, with probabilities."
+        ),
+    ] = None,
+    max_error: Annotated[
+        float | None,
+        Option(
+            "--max-error",
+            metavar="SHARE",
+            help="Mark as confident the rows that can be answered with at most this share wrong.",
+        ),
+    ] = None,
+    coverage: Annotated[
+        float | None,
+        Option(
+            "--coverage",
+            "--interval",
+            metavar="SHARE",
+            help="Add an interval, or a set of classes, that holds the truth this often.",
+        ),
+    ] = None,
     escape_formulas: o.EscapeFormulas = None,
     keep: Annotated[
         list[str] | None,
@@ -163,6 +244,7 @@ def predict(
     sheet: o.Sheet = None,
 ) -> None:
     """Answer each row of a table, of any length."""
+    from hedgerow.cli._answers import Questions
     from hedgerow.cli._commands import predict
 
     predict.run(
@@ -170,7 +252,9 @@ def predict(
         Input(table, separator, decimal, dates, encoding, sheet),
         Roles(id=id, ignore=tuple(ignore or ())),
         Output(output, escape_formulas),
-        predict.Extras(proba, unknown, keep or [], keep_all),
+        Questions(proba, unknown, top, max_error, coverage),
+        keep or [],
+        keep_all,
     )
 
 
@@ -205,6 +289,19 @@ def explain(
     source = Input(table, separator, decimal, dates, encoding, sheet)
     roles = Roles(id=id, ignore=tuple(ignore or ()))
     explain.run(model, source, roles, Output(output, escape_formulas), row, top, plot)
+
+
+@app.command(epilog=o.examples("suspects plants.model --top 50 -o check.xlsx"))
+def suspects(
+    model: o.Model,
+    top: Annotated[int, Option("--top", metavar="N", min=1, help="Rows to list.")] = 20,
+    output: o.Out = None,
+    escape_formulas: o.EscapeFormulas = None,
+) -> None:
+    """List the learned rows whose labels the others contradict most."""
+    from hedgerow.cli._commands import suspects
+
+    suspects.run(model, top, Output(output, escape_formulas))
 
 
 @app.command(epilog=o.examples("info plants.model"))

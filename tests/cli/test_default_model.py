@@ -1,0 +1,259 @@
+"""--method hedgerow: one model in the shell and in Python, and answers to act on."""
+
+import sys
+import types
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+import hedgerow
+from tests.cli.tables import SPECIES, changed, column, plants, save, with_cell, without
+
+RAW = Path(__file__).parent / "saved" / "format-1"
+NEW = plants(60, seed=1, start=500)
+TOPICS = {"billing": "refund invoice charge card", "login": "password locked account reset"}
+
+
+@pytest.fixture
+def fit(run):
+    def fit(rows, *options, target="species"):
+        result = run("fit", save("t", rows), "--target", target, "-o", "m", "--trees", 12, *options)
+        assert result.status == 0, result.err
+        return result.err
+
+    return fit
+
+
+def tickets(count, seed):
+    rng, rows = np.random.default_rng(seed), [["message", "team"]]
+    for team in rng.choice(list(TOPICS), count):
+        words = [*rng.choice(TOPICS[team].split(), 2), *rng.choice(["my", "the", "help", "now"], 3)]
+        rows.append([" ".join(rng.permutation(words)), team])
+    return rows
+
+
+def numbers(result, name):
+    return np.array(result.column(name), float)
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [
+        ([], "HedgerowClassifier"),
+        (["--category", "seeds", "--holdout", 0.04, "--seed", 3], "HedgerowClassifier"),
+        (["--clean"], "BoundaryForestClassifier"),
+        (["--no-weigh"], "BoundaryForestClassifier"),
+        (["--max-nodes", 9], "BoundaryForestClassifier"),
+        (["--scale", "none"], "BoundaryForestClassifier"),
+    ],
+)
+def test_options_select_the_method(fit, options, kind):
+    fit(plants(60), *options)
+    model = hedgerow.load("m")
+    assert (type(model).__name__, model.n_estimators, model.n_samples_seen_) == (kind, 12, 60)
+
+
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [
+        (["--method", "hedgerow", "--clean"], "for --method forest"),
+        (["--method", "hedgerow", "--max-nodes", 9], "for --method forest"),
+        (["--text", "soil", "--weigh"], "for --method hedgerow"),
+        (["--text", "soil", "--category", "soil"], "both name 'soil'"),
+        (["--text", "sod"], "no column 'sod'"),
+        (["--growth", "inserted"], "for --method learned"),
+    ],
+)
+def test_options_that_do_not_go_together(run, options, part):
+    table = save("t", plants(30))
+    run("fit", table, "--target", "species", "-o", "m", *options).assert_refused(part)
+
+
+@pytest.mark.filterwarnings("ignore:X, row")
+@pytest.mark.parametrize("target", ["species", "mass"])
+def test_python_gives_the_shells_answers_for_the_raw_frame(fit, run, target):
+    fit((RAW / "train.csv").read_bytes(), "--id", "tag", target=target)
+    model, new = hedgerow.load("m"), RAW / "new.csv"
+    for frame in pd.read_csv(new), pd.read_csv(new, dtype=str).iloc[:, ::-1], pl.read_csv(new):
+        if target == "mass":
+            assert model.predict(frame) == pytest.approx(
+                numbers(run("predict", "m", new), "prediction")
+            )
+        else:
+            expected = numbers(run("predict", "m", new, "--proba"), "aster")
+            assert model.predict_proba(frame)[:, 0] == pytest.approx(expected)
+    assert len(model.predict(model.get_examples(model.example_ids_))) == 110
+
+
+def test_free_text_is_learned_and_shown(fit, run):
+    assert "Columns of text: 'message'" in fit(tickets(80, 0), target="team")
+    new = save("new.csv", tickets(20, 1))
+    assert run("predict", "m", new).column() == column(tickets(20, 1), "team")
+    for example in run("explain", "m", new, "--row", 1).rows[1:]:
+        assert [example["message"], example["team"]] == tickets(80, 0)[int(example["id"])]
+
+
+def test_text_can_be_asked_for(fit):
+    rows = changed(tickets(60, 0), "message", lambda message: message.replace(" ", "_"))
+    assert "Columns of text: 'message'" in fit(rows, "--text", "Message", target="team")
+
+
+def test_a_text_model_is_passed_on(fit, run, monkeypatch):
+    class Counting:
+        def __init__(self, name, **_):
+            if name != "counting":
+                raise OSError("no such model")
+
+        def encode(self, texts, **_):
+            return np.array([[text.count(c) for c in "abcdefgiklnoprsuw"] for text in texts], "f4")
+
+    module = types.ModuleType("sentence_transformers")
+    module.SentenceTransformer, module.__spec__ = Counting, ModuleSpec(module.__name__, None)
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    fit(tickets(60, 0), "--text-model", "counting", target="team")
+    assert "text, by 'counting'" in run("info", "m").out
+    result = run("fit", "t", "--target", "team", "--text-model", "other", "-o", "m")
+    result.assert_refused("--text-model", "'other'")
+
+
+def test_a_column_of_embeddings(fit, run):
+    vectors = np.random.default_rng(0).normal(size=(80, 6)).astype("f4")
+    vectors[:40] += 3
+    frame = pd.DataFrame({"e": [*vectors[:79], None], "species": ["a"] * 40 + ["b"] * 40})
+    assert "lists of numbers: 'e'" in fit(frame.to_parquet())
+    as_text = frame.assign(e=[*map(str, vectors[:79].tolist()), ""]).to_csv(index=False)
+    answers = run("predict", "m", "t", "--proba").rows
+    assert [row["prediction"] for row in answers[:79]] == list(frame["species"][:79])
+    assert run("predict", "m", save("t.csv", as_text), "--proba").rows == answers
+    assert "learned 80 rows" in run("update", "m", "t.csv").err
+    run("predict", "m", stdin=b'e\n"[1, 2]"\n').assert_refused("row 1", "not a list of 6 numbers")
+
+
+def test_the_top_classes_an_error_limit_and_sets(run, model):
+    options = ["--top", 2, "--max-error", 0.1, "--coverage", 0.9, "--proba"]
+    result, estimator = run("predict", model, save("new.csv", NEW), *options), hedgerow.load(model)
+    for row in result.rows:
+        ranked = sorted(SPECIES, key=lambda name, row=row: -float(row[name]))
+        assert [row["class 1"], row["class 2"]] == ranked[:2]
+        assert row["probability 2"] == row[ranked[1]]
+    frame = pd.read_csv("new.csv")
+    assert result.column("confident") == list(map(str, estimator.is_confident(frame, 0.1)))
+    sets = [" | ".join(estimator.classes_[row]) for row in estimator.predict_set(frame, 0.9)]
+    assert result.column("candidates") == sets
+
+
+def test_intervals(fit, run):
+    fit(plants(300), target="width")
+    result = run("predict", "m", save("new.csv", NEW), "--interval", 0.9)
+    truth = np.array(column(NEW, "width"), float)
+    assert (
+        0.75 < np.mean((numbers(result, "low") <= truth) & (truth <= numbers(result, "high"))) < 1
+    )
+    run("predict", "m", "new.csv", "--top", 2).assert_refused("--top is for classes")
+
+
+def test_a_rate_that_cannot_be_promised_is_refused(run, model):
+    table = save("new.csv", NEW)
+    result = run("predict", model, table, "--max-error", 0.001)
+    result.assert_refused("999 held-out rows", "fit on more rows")
+    assert "calibrate" not in result.err
+    run("predict", model, table, "--coverage", 90).assert_refused("between 0 and 1")
+
+
+def test_a_forest_has_top_classes_but_no_rates(run, forest):
+    table = save("new.csv", NEW)
+    assert set(run("predict", forest, table, "--top", 9).column("class 3")) <= set(SPECIES)
+    run("predict", forest, table, "--max-error", 0.1).assert_refused("--method hedgerow")
+    run("suspects", forest).assert_refused("--method hedgerow")
+
+
+def test_doubtful_labels_can_be_mended_and_fed_back(fit, run):
+    truth = plants()
+    rows = with_cell(truth, 7, "species", next(s for s in SPECIES if s != truth[7][-1]))
+    fit(rows, "--id", "tag")
+    first, *others = run("suspects", "m", "--top", 3).rows
+    assert ([first[name] for name in rows[0]], len(others)) == (rows[7], 2)
+    mended = [list(first), list((first | {"species": truth[7][-1]}).values())]
+    assert "Corrected the label of 1 row" in run("update", "m", save("t", mended)).err
+    assert hedgerow.load("m").get_labels(["0007"]) == [truth[7][-1]]
+
+
+def test_explain_gives_both_sides_and_their_cases(run, model):
+    table = save("new.csv", with_cell(NEW, 1, "width", "0.5"))
+    query, pro, contra = run("explain", model, table, "--row", 1, "--top", 2).rows
+    assert (pro["side"], contra["side"]) == ("for", "against")
+    assert pro["species"] == query["prediction"] != contra["species"]
+    assert float(pro["cases_for"]) + float(pro["cases_against"]) == pytest.approx(
+        float(pro["cases"]), abs=0.02
+    )
+    screen = run("explain", model, table, "--row", 1, terminal=True).out
+    assert all(part in screen for part in ("cases it stands for", "against", pro["id"]))
+
+
+@pytest.mark.parametrize("target", ["species", "width"])
+def test_without_ids_equal_values_make_a_correction(fit, run, target):
+    rows = without(plants(), "tag")
+    fit(rows, target=target)
+    for label in ("7", "8"):
+        again = save("again.csv", with_cell(rows[:2], 1, target, label))
+        assert "stores 150 examples" in run("update", "m", again).err
+        assert run("predict", "m", again).column() == [label]
+    assert "Corrected" not in run("update", "m", save("t", [rows[0], *rows[2:9]])).err
+
+
+def test_equal_rows_that_disagree_stay_votes(fit, run):
+    rows = [["sex", "species"], *[["f", "a"]] * 30, *[["f", "b"]] * 9, *[["m", "b"]] * 30]
+    fit(rows)
+    more = [rows[0], ["f", "b"], *[["m", "b"]] * 3, ["m", "a"]]
+    assert "Corrected" not in run("update", "m", save("t", more)).err
+    assert run("predict", "m", stdin=b"sex\nf\nm\n").column() == ["a", "b"]
+
+
+def test_one_id_cannot_name_two_rows(run, model):
+    table = save("t", with_cell(NEW[:3], 2, "tag", NEW[1][0]))
+    run("update", model, table).assert_refused("'0500' names two rows")
+
+
+def test_a_new_category_counts_after_update(fit, run):
+    fit([["soil", "species"], *[["clay", "a"], ["sand", "b"]] * 100])
+    run("update", "m", save("t", [["soil", "species"], *[["peat", "a"], ["silt", "b"]] * 6]))
+    result = run("predict", "m", stdin=b"soil\npeat\nsilt\n")
+    assert (result.column(), result.err) == (["a", "b"], "")
+
+
+FRAME = pd.read_csv(RAW / "train.csv", parse_dates=["sown"], dayfirst=True)
+FRAME = FRAME.assign(
+    sown=FRAME["sown"].dt.tz_localize("Europe/Oslo"), width=FRAME["width"].astype("f4")
+)
+PLAIN = FRAME[["noise", "plot"]]
+
+
+@pytest.mark.parametrize(
+    ("X", "table"),
+    [
+        (FRAME.drop(columns="species"), FRAME.drop(columns="species").iloc[:, ::-1]),
+        (pl.from_pandas(PLAIN), PLAIN),
+        (FRAME[["width", "noise"]].to_numpy(), FRAME[["width", "noise"]].astype(float)),
+        (sparse.csr_array(PLAIN.to_numpy()), PLAIN),
+        (
+            column(tickets(110, 0), "message"),
+            pd.DataFrame({"any": column(tickets(110, 0), "message")}),
+        ),
+    ],
+)
+def test_a_model_from_python_works_in_the_shell(run, X, table):
+    model = hedgerow.HedgerowClassifier(6, random_state=0).fit(X, FRAME["species"])
+    model.save("m")
+    path = save("t.csv", table.to_csv(index=False))
+    shares = numbers(run("predict", "m", path, "--proba"), "aster")
+    assert shares == pytest.approx(model.predict_proba(X)[:, 0])
+    assert len(run("explain", "m", path, "--row", 1, "--top", 1).rows) == 2
+    assert len(run("suspects", "m", "--top", 2).rows) == 2
+    again = save("again.csv", table[:1].assign(y="dock").to_csv(index=False))
+    assert "Corrected" in run("update", "m", again, "--target", "y").err
+    assert run("predict", "m", path).column()[0] == "dock"
