@@ -1,4 +1,4 @@
-"""The learned classifier's peers: the same encoder and recipe, with other heads and trees."""
+"""The learned classifier's peers: the same encoder and recipe, with other heads and loops."""
 
 from functools import cache
 
@@ -7,10 +7,21 @@ import pytest
 import torch
 
 from bench import datasets
-from hedgerow import BoundaryTree
-from hedgerow.nn import BoundaryTreeLoss, DifferentiableBoundaryTreeClassifier, Perceptron
+from hedgerow.nn import (
+    BoundaryTreeLoss,
+    DifferentiableBoundaryTreeClassifier,
+    Perceptron,
+    select_tree,
+)
 from hedgerow.nn._training import count_batches, make_optimizer, rate_at
 
+PUBLISHED = {
+    "growth": "inserted",
+    "objective": "neighborhood",
+    "unreached": "floor",
+    "label_smoothing": 0,
+    "pull": 0,
+}
 each_device = pytest.mark.parametrize("device", ["cpu", *["cuda"] * torch.cuda.is_available()])
 
 
@@ -26,7 +37,9 @@ class Peer:
 
     def __init__(self, X, y, device, seed=0, **options):
         torch.manual_seed(seed)
-        self.recipe = DifferentiableBoundaryTreeClassifier(**options)._training_settings(torch.device(device))
+        self.recipe = DifferentiableBoundaryTreeClassifier(**options)._training_settings(
+            torch.device(device)
+        )
         self.X, self.y = torch.tensor(X, device=device), torch.tensor(y, device=device).long()
         self.encoder = Perceptron(X.shape[1]).fit_scale(X).to(device)
         self.head = torch.nn.Linear(20, int(y.max()) + 1, device=device)
@@ -43,16 +56,11 @@ class Peer:
         self.loss(batch).backward()
         self.optimizer.step()
 
-    def start_epoch(self):
-        pass
-
     def fit(self):
         passes, batches = count_batches(len(self.X), self.recipe.batch_size)
         steps = self.recipe.epochs * passes * batches
+        self.encoder.train()
         for step in range(steps):
-            if step % (passes * batches) == 0:
-                self.start_epoch()
-                self.encoder.train()
             if step % batches == 0:
                 order = torch.randperm(len(self.X), device=self.X.device).tensor_split(batches)
             for group in self.optimizer.param_groups:
@@ -74,32 +82,21 @@ class SoftmaxHead(Peer):
         return self.head(self.embed(X)).argmax(1).cpu().numpy()
 
 
-class SampledTrees(Peer):
-    """The published scheme: each tree stores every row of a sample that it answers wrongly."""
+class FixedTree(Peer):
+    """`BoundaryTreeLoss` in a loop of the caller's own, with one node for each class."""
 
-    def __init__(self, *arguments, **options):
-        super().__init__(*arguments, **options)
-        self.loss_fn = BoundaryTreeLoss(
-            self.recipe.objective,
-            label_smoothing=self.recipe.label_smoothing,
-            pull=self.recipe.pull,
-        )
-
-    def start_epoch(self):
-        sample = torch.randperm(len(self.X))[:1000]
-        self.tree = BoundaryTree()
-        points, labels = self.embed(self.X[sample]).cpu().numpy(), self.y[sample].cpu().numpy()
-        self.tree.insert(points, labels, ids=sample.numpy())
-        self.nodes = torch.tensor(self.tree.ids, device=self.X.device)
+    def __init__(self, X, y, device):
+        super().__init__(X, y, device)
+        smoothing, pull = self.recipe.label_smoothing, self.recipe.pull
+        self.loss_fn = BoundaryTreeLoss(label_smoothing=smoothing, pull=pull)
+        self.tree = select_tree(self.embed(X[:1000]), y[:1000], max_nodes=int(y.max()) + 1)
+        self.nodes = torch.tensor(self.tree.ids, device=device)
+        self.encoder.train()
 
     def loss(self, batch):
         embedded = self.encode(self.X[torch.cat([batch, self.nodes])])
         queries, nodes = embedded.split([len(batch), len(self.nodes)])
         return self.loss_fn(queries, self.y[batch], nodes, self.tree)
-
-    def predict(self, X):
-        self.start_epoch()
-        return self.tree.labels[self.tree.query(self.embed(X).cpu().numpy())[0]]
 
 
 def error(model, X, y):

@@ -1,10 +1,11 @@
-"""Error and size of learned trees, with the default settings. About 25 minutes of one core."""
+"""Error and size of learned trees, by default and as published. About 25 minutes of one core."""
 
 import copy
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits, load_iris, load_wine
+import torch
+from sklearn.datasets import load_digits, load_iris, load_wine, make_moons
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -12,8 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bench import datasets
-from bench.learned import SoftmaxHead, default_model, each_device, error
+from bench.learned import PUBLISHED, SoftmaxHead, default_model, each_device, error
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
+from hedgerow.nn import Perceptron
 
 SEEDS = (0, 1, 2)
 # name: (error in percent, nodes)
@@ -105,6 +107,18 @@ def test_corrections(device, figures):
     figures.add("clinc150: nodes added by repeating them", added, at_most=0)
 
 
+def test_taught_errors(device, figures):
+    *_, X, y = datasets.load("clinc150")
+    held, lost = [], []
+    for model in map(copy.deepcopy, default_models("clinc150", device)):
+        before = error(model, X[1::2], y[1::2])
+        wrong = 2 * np.flatnonzero(model.predict(X[::2]) != y[::2])
+        held.append(100 - error(model.partial_fit(X[wrong], y[wrong]), X[wrong], y[wrong]))
+        lost.append(error(model, X[1::2], y[1::2]) - before)
+    add_mean(figures, "clinc150: errors on even rows that stay corrected, %", held, at_least=100)
+    add_mean(figures, "clinc150: points that the odd rows lose", lost, at_most=0.3)
+
+
 def test_forest(device, figures):
     X, y, *test = datasets.load("letter")
     model = Learned(n_estimators=10, device=device, random_state=0).fit(X, y)
@@ -117,13 +131,28 @@ def test_softmax_head(name, device, figures):
     figures.add(f"{name}: softmax head, %", error(SoftmaxHead(X, y, device).fit(), *test))
 
 
-@each_set
-@pytest.mark.parametrize("objective", ["path", "neighborhood"])
-def test_published_objective(name, objective, device, figures):
-    X, y, *test = datasets.load(name)
-    model = Learned(objective=objective, device=device, random_state=0).fit(X, y)
-    nodes = f"{len(model.estimators_[0])} nodes"
-    figures.add(f"{name}: {objective}, %", error(model, *test), detail=nodes)
+def add_published(figures, title, runs, most_error, most_nodes):
+    """`runs` holds each seed's model, test rows and test labels."""
+    add_mean(figures, f"{title}: error, %", [error(*run) for run in runs], at_most=most_error)
+    nodes = [len(model.estimators_[0]) for model, *_ in runs]
+    add_mean(figures, f"{title}: nodes", nodes, at_most=most_nodes)
+
+
+def test_published_on_mnist(device, figures):
+    X, y, *test = datasets.load("mnist")
+    runs = [(Learned(device=device, random_state=s, **PUBLISHED).fit(X, y), *test) for s in SEEDS]
+    add_published(figures, "mnist, as published", runs, 1.7, 30)
+
+
+@pytest.mark.parametrize("objective", ["neighborhood", "path"])
+def test_published_on_half_moons(objective, device, figures):
+    runs, options = [], {**PUBLISHED, "objective": objective, "device": device}
+    for seed in SEEDS:
+        X, y = make_moons(6000, noise=0.1, random_state=seed)
+        torch.manual_seed(seed)
+        model = Learned(Perceptron(2, (100, 100, 30, 2)), random_state=seed, **options)
+        runs.append((model.fit(X[:1000], y[:1000]), X[1000:], y[1000:]))
+    add_published(figures, f"half moons, inserted, {objective}", runs, 0.5, 7)
 
 
 def test_logistic_regression(device, figures):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bench import datasets
-from bench.learned import SampledTrees, each_device, error
+from bench.learned import each_device, error
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
 
 pytestmark = each_device
@@ -42,6 +42,7 @@ def test_selected_trees(name, change, device, figures):
 def test_inserted_trees(name, objective, device, figures):
     """The objectives differ only on a tree with depth, such as plain insertion gives."""
     X, y, *held_out = split(name)
-    peer = SampledTrees(X, y, device, epochs=EPOCHS, objective=objective).fit()
-    found = error(peer, *held_out)
-    figures.add(f"{name}, inserted, {objective}: error, %", found, detail=f"{len(peer.tree)} nodes")
+    options = {"growth": "inserted", "objective": objective}
+    model = Learned(epochs=EPOCHS, device=device, random_state=0, **options).fit(X, y)
+    nodes = f"{len(model.estimators_[0])} nodes"
+    figures.add(f"{name}, inserted, {objective}: error, %", error(model, *held_out), detail=nodes)

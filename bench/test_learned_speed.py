@@ -8,14 +8,14 @@ from threadpoolctl import threadpool_limits
 
 from bench import datasets
 from bench.figures import best_time, timed
-from bench.learned import SampledTrees, SoftmaxHead, each_device
+from bench.learned import PUBLISHED, FixedTree, SoftmaxHead, each_device
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
-from hedgerow.nn import select_tree
 from hedgerow.nn._encoding import EncoderRunner
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._rows import as_rows
 from hedgerow.nn._training import Trainer
 from hedgerow.nn._training_set import TrainingSet
+from tests.nn.operations import operations_by_step
 
 pytestmark = each_device
 
@@ -61,12 +61,24 @@ def test_epoch(name, mixed, device, benchmark, figures):
     figures.add(title, ours / theirs, at_most=1.4, detail=detail)
 
 
+@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [{"max_nodes": 10}, {"growth": "inserted"}, PUBLISHED],
+    ids=["flat", "inserted", "published"],
+)
+def test_operations(options, mixed, device, figures):
+    """Torch operations other than views, over steps 2 to 8 of mnist, which share one tree."""
+    X, y, *_ = datasets.load("mnist")
+    model = Learned(epochs=1, mixed_precision=mixed, device=device, random_state=0, **options)
+    steps = operations_by_step(model, X[:2048], y[:2048])[:7]
+    title = f"mnist, {options}, {'bfloat16' if mixed else 'float32'}: operations a step"
+    figures.add(title, np.mean([len(names) for names in steps]))
+
+
 def test_batches(device, benchmark, figures):
     X, y, *_ = datasets.load("mnist")
-    peer = SampledTrees(X, y, device)
-    peer.tree = select_tree(peer.embed(X[:1000]), y[:1000], max_nodes=10)
-    peer.nodes = torch.tensor(peer.tree.ids, device=device)
-    peer.encoder.train()
+    peer = FixedTree(X, y, device)
 
     def steps(size):
         batches = torch.arange(100 * size, device=device).split(size)

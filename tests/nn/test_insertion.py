@@ -7,10 +7,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_blobs, make_moons
 from torch import nn
 
 from hedgerow._core import learned
+from hedgerow.nn import Perceptron
 from hedgerow.nn._selection import insert
 from tests.reference import selection
 
@@ -29,7 +30,7 @@ def test_insertion_equals_the_plain_version(seed, classes, spare):
 
 @pytest.mark.parametrize("objective", ["greedy", "path", "neighborhood"])
 def test_every_step_follows_the_cores_paths_down_a_deep_tree(objective, make, monkeypatch):
-    X, y = make_moons(300, noise=0.3, random_state=0)
+    X, y = make_blobs(300, centers=5, cluster_std=1.5, random_state=0)
     descend, calls = learned.descend, []
 
     def watched(parent, *rest):
@@ -51,6 +52,16 @@ def test_every_step_follows_the_cores_paths_down_a_deep_tree(objective, make, mo
     # A core that sends each row down another's path gives a far higher loss.
     monkeypatch.setattr(learned, "descend", lambda *a: descend(*a[:2], a[2][::-1]))
     assert loss() > 1.5 * true
+
+
+@pytest.mark.parametrize("objective", ["path", "neighborhood"])
+def test_half_moons_end_with_a_few_nodes(objective, make, device):
+    X, y = make_moons(3000, noise=0.1, random_state=0)
+    torch.manual_seed(0)
+    options = {"epochs": 15, "learning_rate": 0.004, "device": device, **PUBLISHED}
+    model = make(Perceptron(2, (100, 100, 30, 2)), objective=objective, **options)
+    assert model.fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) >= 0.995
+    assert len(model.estimators_[0]) <= 7
 
 
 def test_the_floor_switches_off_the_rescue(make, blobs):

@@ -86,10 +86,12 @@ def select(
     return TreeNodes(*learned.select_tree(points, codes, rows, parent, limit, least))
 
 
-def insert(points: NDArray[Any], codes: Ints, max_nodes: int | None) -> TreeNodes:
-    """The boundary tree of these rows in this order, with every class in it."""
+def insert(
+    points: NDArray[Any], codes: Ints, max_nodes: int | None, count: int | None = None
+) -> TreeNodes:
+    """The boundary tree of the first `count` rows, in order. Absent classes join its root."""
     tree = BoundaryTree()
-    tree.insert(points, codes)
+    tree.insert(points[:count], codes[:count])
     rows = np.asarray(tree.ids, dtype=np.int64)
     classes, first_row = np.unique(codes, return_index=True)
     # Insertion stops where the rest of `max_nodes` is needed for the classes still absent.

@@ -34,6 +34,8 @@ _WARM_UP = 0.15
 _REBUILDING = 0.8
 # The steps of a round have their targets prepared together. An inserted tree lasts one round.
 _ROUND_STEPS = 8
+# With few classes, a large sample gives inserted trees so deep that "path" only entrenches them.
+_ROWS_PER_CLASS_PAIR = 10
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ class Trainer:
         self.history: list[dict[str, float]] = []
         self._runner, self._data, self._settings, self._random = runner, data, settings, random
         self._sampler = Sampler(data.codes, random)
+        self._inserted_rows = _ROWS_PER_CLASS_PAIR * len(data.classes) ** 2
         self._parameters = [p for p in runner.encoder.parameters() if p.requires_grad]
         self._loss = BoundaryTreeLoss(
             settings.objective,
@@ -145,7 +148,7 @@ class Trainer:
     def _build_tree(self, sample: Ints, points: NDArray[np.float32]) -> None:
         codes, limit = self._data.codes[sample], self._settings.max_nodes
         if self._settings.growth == "inserted":
-            rows, parent = insert(points, codes, limit)
+            rows, parent = insert(points, codes, limit, self._inserted_rows)
         else:
             rows, parent = select(points, codes, limit, _TRAINING_GAIN)
         self._tree = TreeNodes(sample[rows], parent)
@@ -164,7 +167,7 @@ class Trainer:
         total = torch.zeros((), device=runner.device)
         for start in range(0, len(parts), _ROUND_STEPS):
             if start and self._settings.growth == "inserted":
-                sample = self._sampler.draw(SAMPLE_ROWS)
+                sample = self._sampler.draw(min(SAMPLE_ROWS, self._inserted_rows))
                 self._build_tree(sample, data.embed(runner, sample))
             runner.encoder.train()
             targets = self._targets(parts[start : start + _ROUND_STEPS])
