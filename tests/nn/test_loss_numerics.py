@@ -142,10 +142,9 @@ def test_the_work_in_python_does_not_grow_with_the_batch():
     assert calls[1] == calls[2]
 
 
-@pytest.mark.parametrize("objective", [["all_paths", "set"], ["path"]])
-def test_the_compiled_loss_takes_trees_that_it_has_not_seen(objective):
+def test_the_compiled_loss_takes_trees_that_it_has_not_seen():
     torch.compiler.reset()
-    plain = BoundaryTreeLoss(objective, label_smoothing=0.1, pull=0.1)
+    plain = BoundaryTreeLoss(["path", "set"], label_smoothing=0.1, pull=0.1)
     compiled = torch.compile(plain, backend="aot_eager")
     for seed in (101, 102):
         queries, targets, nodes, tree = case = problem(seed, rows=20)

@@ -20,6 +20,7 @@ from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._training import TrainingSettings
+from hedgerow.nn._updating import Updater
 from hedgerow.nn._walk import UNREACHED, check_objectives
 from hedgerow.storage._saveable import Saveable, saved_parameters
 
@@ -173,7 +174,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         if not self.__sklearn_is_fitted__():
             if declared is not None and len(declared) and y is not None:
                 united(united(None, as_labels(y)), declared)  # Refuses a mix of kinds.
-            self.fit(X, y, ids=ids)._fitted.memory.declare(declared)
+            Updater(self.fit(X, y, ids=ids)._fitted.memory).declare(declared)
             return self
         fitted = self._fitted
         built = fitted.memory.forest
@@ -185,7 +186,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         rows = self._rows(fitted, X)
         labels = _fitting.labels_of(rows, y)
         names = None if ids is None else as_ids(_fitting.checked_ids(ids, rows))
-        fitted.memory.learn(rows, self._embed(fitted, rows), labels, names, declared)
+        Updater(fitted.memory).learn(rows, self._embed(fitted, rows), labels, names, declared)
         return self
 
     def forget(self, ids: IdsLike) -> int:
@@ -204,7 +205,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         int
             How many of the examples were stored.
         """
-        return self._require_fit().memory.forget(as_ids(ids))
+        return Updater(self._require_fit().memory).forget(as_ids(ids))
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
         """Correct the labels of stored examples, in every tree that holds them.
@@ -218,7 +219,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         memory, names, y = self._require_fit().memory, as_ids(ids), to_numpy(y)
         if len(names):
             given = [y] * len(names) if np.ndim(y) == 0 else y
-            memory.relabel(names, labels_for(given, len(names)))
+            Updater(memory).relabel(names, labels_for(given, len(names)))
         return self
 
     def rebuild(self) -> Self:
@@ -229,7 +230,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         memory = self._require_fit().memory
         count, max_nodes = self._limits()
         check_max_nodes(max_nodes, len(self.classes_))
-        memory.rebuild(count, max_nodes)
+        Updater(memory).rebuild(count, max_nodes)
         return self
 
     def calibrate(self, X: Any, y: Any = None, reject: float = 0.05) -> Self:
