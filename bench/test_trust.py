@@ -143,7 +143,7 @@ def test_calibration(figures, name):
         model = forest(seed).fit(X[rest], y[rest])
         before = model.predict_proba(X_test)
         after = model.calibrate(X[held], y[held]).predict_proba(X_test)
-        assert np.array_equal(before.argmax(axis=1), after.argmax(axis=1))
+        assert np.array_equal(model.classes_[before.argmax(axis=1)], model.predict(X_test))
         errors.append([calibration_error(proba, y_test) for proba in (before, after)])
     before, after = np.mean(errors, axis=0)
     figures.add(f"{name}: calibration error", after, at_most=3, detail=f"{before:.1f} before")

@@ -12,6 +12,9 @@ from scipy import optimize, sparse
 
 from hedgerow._types import Floats, Ints
 
+# Factors on the width of the priors of each class's slope and bias.
+_SPREADS = 0.05, 0.3, 1.0
+
 
 @dataclass(frozen=True, eq=False)
 class ClassMap:
@@ -23,43 +26,15 @@ class ClassMap:
 
     @classmethod
     def fit(cls, fractions: sparse.csr_array, truth: Ints) -> Self:
-        """By maximum likelihood with Gaussian priors, in memory that grows with the votes alone."""
-        votes, (count, classes) = fractions.tocoo(), fractions.shape
-        row, column, is_right = votes.row, votes.col, votes.col == truth[votes.row]
-        sizes = np.bincount(truth, minlength=classes)
-        # The logs of the floor, of a common slope and of each class's factor on it; the biases.
-        parts = [1, 1, classes, classes]
-        means = np.repeat([np.log(0.003 / classes), 0, 0, 0], parts)
-        deviations = np.repeat([2, 0.7, 0.2, np.clip(np.log1p(sizes).std(), 0.3, 1.5)], parts)
-        # Within these no exponential overflows, and no probability rounds to 0.
-        lowest, highest = np.repeat([-20, -4, -1, -10], parts), np.repeat([0, 1.5, 1, 10], parts)
+        """By penalized maximum likelihood, in memory that grows with the votes alone.
 
-        def unpacked(theta: Floats) -> tuple[float, Floats, Floats]:
-            return float(np.exp(theta[0])), np.exp(theta[1] + theta[2:-classes]), theta[-classes:]
-
-        def objective(theta: Floats) -> tuple[float, Floats]:
-            floor, slopes, biases = unpacked(theta)
-            lifts, bases = slopes[column] * np.log1p(votes.data / floor), np.exp(biases)
-            # Every class has its base, and those with votes have more.
-            extras = bases[column] * np.expm1(lifts)
-            totals = bases.sum() + np.bincount(row, extras, count)
-            errors = (bases[column] + extras) / totals[row] - is_right
-            expected = bases * (1 / totals).sum() + np.bincount(
-                column, extras / totals[row], classes
-            )
-            gradient = np.r_[
-                -errors @ (slopes[column] * votes.data / (votes.data + floor)),
-                errors @ lifts,
-                np.bincount(column, errors * lifts, classes),
-                expected - sizes,
-            ]
-            loss = np.log(totals).sum() - lifts @ is_right - sizes @ biases
-            pull = (theta - means) / deviations
-            return float(loss + pull @ pull / 2), gradient + pull / deviations
-
-        bounds = optimize.Bounds(lowest, highest)
-        best = optimize.minimize(objective, means, jac=True, method="L-BFGS-B", bounds=bounds)
-        return cls(*unpacked(best.x))
+        With few rows a class, differences between classes are mostly noise. So how far they may
+        differ is chosen by two-fold cross-validation.
+        """
+        halves = np.array_split(np.random.default_rng(0).permutation(len(truth)), 2)
+        a, b = (_Likelihood(fractions[half], truth[half]) for half in halves)
+        spread = min(_SPREADS, key=lambda s: a.loss(b.best(s))[0] + b.loss(a.best(s))[0])
+        return cls(*_unpacked(_Likelihood(fractions, truth).best(spread)))
 
     def for_classes(self, numbers: Ints) -> Self:
         """The map for these of its classes. One numbered -1 is taken to be typical."""
@@ -91,3 +66,53 @@ class ClassMap:
         ):
             raise ValueError("the calibration's floor, slopes or biases are out of range")
         return cls(floor, slopes, biases)
+
+
+def _unpacked(theta: Floats) -> tuple[float, Floats, Floats]:
+    """``theta`` has the logs of the floor, a common slope and its factor by class; the biases."""
+    factors, biases = np.split(theta[2:], 2)
+    return float(np.exp(theta[0])), np.exp(theta[1] + factors), biases
+
+
+class _Likelihood:
+    def __init__(self, fractions: sparse.csr_array, truth: Ints) -> None:
+        self.votes = fractions.tocoo()
+        self.is_right = self.votes.col == truth[self.votes.row]
+        self.sizes = np.bincount(truth, minlength=fractions.shape[1])
+
+    def loss(self, theta: Floats) -> tuple[float, Floats]:
+        """The negative log-likelihood, and its gradient."""
+        row, column, fraction = self.votes.row, self.votes.col, self.votes.data
+        (count, classes), (floor, slopes, biases) = self.votes.shape, _unpacked(theta)
+        lifts, bases = slopes[column] * np.log1p(fraction / floor), np.exp(biases)
+        # Every class has its base, and those with votes have more.
+        extras = bases[column] * np.expm1(lifts)
+        totals = bases.sum() + np.bincount(row, extras, count)
+        errors = (bases[column] + extras) / totals[row] - self.is_right
+        expected = bases * (1 / totals).sum() + np.bincount(column, extras / totals[row], classes)
+        gradient = np.r_[
+            -errors @ (slopes[column] * fraction / (fraction + floor)),
+            errors @ lifts,
+            np.bincount(column, errors * lifts, classes),
+            expected - self.sizes,
+        ]
+        return float(np.log(totals).sum() - lifts @ self.is_right - self.sizes @ biases), gradient
+
+    def best(self, spread: float) -> Floats:
+        """The likeliest ``theta`` under Gaussian priors."""
+        parts = [1, 1, len(self.sizes), len(self.sizes)]
+        imbalance = np.clip(np.log1p(self.sizes).std(), 0.3, 1.5)
+        means = np.repeat([np.log(max(0.003 / len(self.sizes), 1e-8)), 0, 0, 0], parts)
+        deviations = np.repeat([2, 0.7, 0.2 * spread, imbalance * spread], parts)
+        # Within these no exponential overflows, and no probability rounds to 0.
+        limits = np.repeat([[-20, -4, -1, -10], [0, 1.5, 1, 10]], parts, axis=1)
+
+        def objective(scores: Floats) -> tuple[float, Floats]:
+            theta = means + deviations * scores
+            loss, gradient = self.loss(clipped := np.clip(theta, *limits))
+            gradient[clipped != theta] = 0
+            return float(loss + scores @ scores / 2), gradient * deviations + scores
+
+        scores = optimize.minimize(objective, 0 * means, jac=True, method="L-BFGS-B").x
+        best: Floats = np.clip(means + deviations * scores, *limits)
+        return best
