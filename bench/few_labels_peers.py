@@ -8,8 +8,8 @@ import os
 import warnings
 from functools import cache, partial
 
-import graphlearning
 import numpy as np
+import pytest
 from joblib import Memory
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
@@ -25,6 +25,10 @@ NAMES = ("mnist", "fashion_mnist", "pendigits", "letter")
 DRAWS = {1: 20, 5: 8, 20: 5}
 _TUNING_DRAWS = {1: 4, 5: 2, 20: 1}
 _MEMORY = Memory(os.environ.get("HEDGEROW_BENCH_CACHE"), verbose=0)
+
+
+def _graphlearning():
+    return pytest.importorskip("graphlearning")
 
 
 @cache
@@ -66,12 +70,12 @@ def _graph(name, kind, k):
         n = len(rows)
         return csr_matrix((np.ones(n * k), rows[:, :k].ravel(), np.arange(n + 1) * k))
     # graphlearning divides by the last distance, which duplicate rows make 0.
-    return graphlearning.weightmatrix.knn(None, k, knn_data=(rows, distances + 1e-6))
+    return _graphlearning().weightmatrix.knn(None, k, knn_data=(rows, distances + 1e-6))
 
 
 def _poisson(name, rows, k, **options):
     y = all_rows(name)[1]
-    model = graphlearning.ssl.poisson(_graph(name, "gaussian", k), **options)
+    model = _graphlearning().ssl.poisson(_graph(name, "gaussian", k), **options)
     return model.fit_predict(rows, y[rows])
 
 

@@ -4,7 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.preprocessing import scale
+from sklearn.semi_supervised import LabelSpreading
 
+from bench.datasets import load
 from bench.few_labels_peers import DRAWS, NAMES, all_rows, draw, only, peer_accuracy
 from hedgerow import TreeBayesClassifier, TreeNeighborClassifier
 
@@ -86,3 +89,51 @@ def test_suspects(figures):
         found.append(np.isin(model.suspects(50), flipped).sum())
     detail = f"10 draws, from {min(found)} to {max(found)}"
     figures.add("flipped labels among the top 50", np.mean(found), at_least=40, detail=detail)
+
+
+SMALL_TABLES = (
+    *("breast_cancer", "pima", "vehicle", "segment", "spambase"),
+    *("phoneme", "pendigits", "sylva", "letter", "dna"),
+)
+
+
+def small_table(name, lopsided, rng):
+    """Up to 2,000 rows. If `lopsided`, one class has 90% of them, beside up to three others."""
+    X, y = load(name)[:2]
+    y, rows = np.unique(y, return_inverse=True)[1], rng.permutation(len(y))
+    if lopsided:
+        first, *others = np.argsort(-np.bincount(y))[:4]
+        most = rows[y[rows] == first][:1800]
+        each = max(len(most) // 9 // len(others), 7)
+        rows = np.concatenate([most, *(rows[y[rows] == other][:each] for other in others)])
+    return scale(np.asarray(X, float)[rows[:2000]]), np.unique(y[rows[:2000]], return_inverse=True)[
+        1
+    ]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("lopsided", [False, True], ids=["as they are", "90% one class"])
+def test_unequal_classes(figures, lopsided):
+    """Five labels a class, or as many in all, of which all but one a class are drawn at random."""
+    rng, found = np.random.default_rng(0), {}
+    for name in SMALL_TABLES:
+        X, y = small_table(name, lopsided, rng)
+        model = TreeBayesClassifier(random_state=0).fit(X, np.full(len(y), -1))
+        peer = LabelSpreading(kernel="knn", n_neighbors=10, alpha=0.9, max_iter=60)
+        for seed in range(6):
+            at_random = np.r_[
+                draw(y, 1, seed), rng.choice(len(y), 4 * (y.max() + 1), replace=False)
+            ]
+            for labels, rows in (("five a class", draw(y, 5, seed)), ("at random", at_random)):
+                proba = model.add_labels(np.arange(len(y)), only(y, rows)).label_distributions_
+                for method, predicted in {
+                    "TBB": model.transduction_,
+                    "TBB weighted by class size": (proba * proba.mean(axis=0)).argmax(axis=1),
+                    "LabelSpreading": peer.fit(X, only(y, rows)).transduction_,
+                }.items():
+                    recall = np.mean(np.bincount(y, predicted == y) / np.bincount(y))
+                    found.setdefault((labels, method), []).append((np.mean(predicted == y), recall))
+    for (labels, method), scores in found.items():
+        right, recall = 100 * np.mean(scores, axis=0)
+        rows = "90% one class" if lopsided else "ten tables"
+        figures.add(f"{rows}, {labels}, {method}: %", right, detail=f"mean recall {recall:.1f}")

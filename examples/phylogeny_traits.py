@@ -11,6 +11,7 @@ https://github.com/evolbioinfo/pastml: HIV-1 sequences and the countries where t
 """
 
 import argparse
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -23,7 +24,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("tree")
 parser.add_argument("traits", type=Path)
 parser.add_argument("--hide", type=float, default=0, help="share of traits to hide, as a test")
-parser.add_argument("--out", default="predicted", help="name of the .csv and the .png to write")
+parser.add_argument("--out", default="predicted", help="name of the .csv, .nex and .png to write")
 arguments = parser.parse_args()
 
 try:
@@ -36,9 +37,18 @@ traits = pd.Series([trait for _, trait in pairs], [tip for tip, _ in pairs], dty
 hidden = traits.sample(frac=arguments.hide, random_state=0)
 known = traits.drop(hidden.index)
 
-result = hedgerow.tree_bayes(tree, known)
+result = hedgerow.tree_bayes(tree, known, model="auto")
 print(f"{len(tree.leaves)} tips, {result.labeled.sum()} known, {len(result.classes)} classes")
 print(f"Fitted rate {result.rate:.4g}, log-likelihood {result.log_likelihood:.2f}")
+aics = ", ".join(f"{model} {aic:.1f}" for model, aic in result.aics.items())
+print(f"The model {result.model} has the lowest AIC ({aics})")
+print(f"The root is {result.predicted[tree.root]} ({result.proba[tree.root].max():.0%})")
+
+print("The most frequent changes, and their expected numbers:")
+pairs = product(result.classes, repeat=2)
+for count, (before, after) in sorted(zip(result.transitions.flat, pairs, strict=True))[::-1][:3]:
+    if count > 0:
+        print(f"  {before} to {after}: {count:.1f}")
 
 # How far to trust it: predict each known tip from all the others.
 left_out = result.classes[result.leave_one_out[result.labeled].argmax(axis=1)]
@@ -61,4 +71,5 @@ if len(tested):
 
 write_table(Path(f"{arguments.out}.csv"), ["name", *tips.columns], tips.itertuples())
 hedgerow.plot.posterior_tree(result).figure.savefig(f"{arguments.out}.png", dpi=150)
-print(f"Wrote {arguments.out}.csv and {arguments.out}.png")
+result.write(f"{arguments.out}.nex")  # For FigTree or ggtree.
+print(f"Wrote {arguments.out}.csv, {arguments.out}.nex and {arguments.out}.png")

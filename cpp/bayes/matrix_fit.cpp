@@ -157,7 +157,7 @@ std::size_t count_starts(const Problem& problem, bool symmetric) {
   const auto size = static_cast<double>(problem.prior.size());
   const auto labels = static_cast<double>(problem.branches.labels().size());
   const double rates = size * (size - 1) / (symmetric ? 2 : 1);
-  const double affordable = 2e7 / (labels * size * size * rates);
+  const double affordable = 1e7 / (labels * size * size * rates);
   const double wanted = std::min({400 * rates / labels, 8 * rates, affordable, 64.0});
   return static_cast<std::size_t>(std::max(wanted, symmetric ? 2.0 : 3.0));
 }
@@ -183,21 +183,43 @@ Vector start_of(std::size_t index, const Vector& first, const Problem& problem, 
   return rates;
 }
 
+// A peak with about a quarter of its rates drawn again. Higher peaks often share the rest.
+Vector start_near(const Vector& peak, std::size_t index, const Problem& problem) {
+  Random random(1, index);
+  Vector rates = peak;
+  for (double& rate : rates) {
+    const double drawn = problem.unit * std::exp(8 * random.uniform() - 4);
+    rate = random.below(4) == 0 ? drawn : std::max(rate, 0.01 * problem.unit);
+  }
+  return rates;
+}
+
 // The best of several searches, and never worse than `simpler`.
 Candidate best_of_starts(const Problem& problem, bool symmetric, const Vector& simpler, Job& job) {
-  std::vector<Candidate> found(count_starts(problem, symmetric) - 1);
+  const std::size_t starts = count_starts(problem, symmetric);
   std::deque<Climber> climbers;
-  while (climbers.size() < std::min(found.size(), static_cast<std::size_t>(job.threads()))) {
+  while (climbers.size() < std::min(starts, static_cast<std::size_t>(job.threads()))) {
     climbers.emplace_back(problem, symmetric, job);
   }
   Candidate best = climbers[0].climb(start_of(0, simpler, problem, symmetric), nullptr);
-  parallel_for(job, found.size(), [&](std::size_t index, int worker) {
-    found[index] = climbers[worker].climb(start_of(index + 1, simpler, problem, symmetric), &best);
-  });
+  const auto consider = [&](Candidate found) {
+    if (found.log_likelihood > best.log_likelihood + kTolerance) best = std::move(found);
+  };
+  const auto climb_from = [&](std::size_t count, const auto& start) {
+    std::vector<Candidate> found(count);
+    parallel_for(job, count, [&](std::size_t index, int worker) {
+      found[index] = climbers[worker].climb(start(index), &best);
+    });
+    for (Candidate& candidate : found) consider(std::move(candidate));
+  };
+  climb_from(starts - 1,
+             [&](std::size_t i) { return start_of(i + 1, simpler, problem, symmetric); });
+  if (problem.prior.size() == 2) return best;
   // Start 0 is not quite `simpler` if that has rates near 0.
-  if (problem.prior.size() > 2) found.push_back(climbers[0].evaluate(simpler));
-  for (Candidate& candidate : found) {
-    if (candidate.log_likelihood > best.log_likelihood + kTolerance) best = std::move(candidate);
+  consider(climbers[0].evaluate(simpler));
+  for (std::size_t round = 0; round < 3 && !symmetric; ++round) {
+    climb_from(starts / 4,
+               [&](std::size_t i) { return start_near(best.rates, round * starts + i, problem); });
   }
   return best;
 }

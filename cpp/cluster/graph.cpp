@@ -33,6 +33,7 @@ GraphArrays build_graph(const NeighborLists& lists, Job& job) {
     pacer.step(count * count);
     for (std::size_t place = 0; place < count; ++place, ++at) {
       const auto other = static_cast<std::size_t>(lists.neighbors[at]);
+      if (other == row) continue;
       const auto theirs = lists.neighbors.subspan(other * count, count);
       const auto back = std::ranges::find(theirs, static_cast<Index>(row));
       mutual[at] = back != theirs.end();

@@ -31,7 +31,8 @@ struct GraphArrays {
   std::vector<float> weights;
 };
 
-// For each of `rows` rows, `count` other rows, nearest first.
+// For each of `rows` rows, `count` other rows, nearest first. A row that has fewer fills its list
+// with itself, at its last distance.
 struct NeighborLists {
   std::size_t rows, count;
   std::span<const Index> neighbors;

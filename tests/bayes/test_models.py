@@ -128,3 +128,9 @@ def test_messages_name_the_column(traits):
     with pytest.warns(UserWarning, match="1 of .* ignored: 'stray'") as caught:
         tree_bayes(tree, frame.rename(index={"t1": "stray"}))
     assert len(caught) == 1
+
+
+def test_many_labels_start_from_a_rough_rate_and_reach_the_same_peak():
+    tree, labels = simulated([[0, 0.03], [0.03, 0]], tips=2048)
+    equal, symmetric = (tree_bayes(tree, labels, model=model) for model in ("ER", "SYM"))
+    assert symmetric.log_likelihood == pytest.approx(equal.log_likelihood, abs=1e-6)

@@ -37,7 +37,7 @@ class _Options(TypedDict, total=False):
 
 
 @overload
-def tree_bayes(  # type: ignore[overload-overlap]
+def tree_bayes(
     tree: TreeLike, labels: DataFrame, rate: _Rate = ..., **options: Unpack[_Options]
 ) -> TraitResults[TreeBayesResult]: ...
 @overload

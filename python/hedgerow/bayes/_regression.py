@@ -102,7 +102,7 @@ class _Options(TypedDict, total=False):
 
 
 @overload
-def tree_regression(  # type: ignore[overload-overlap]
+def tree_regression(
     tree: TreeLike, values: pd.DataFrame, **options: Unpack[_Options]
 ) -> TraitResults[TreeRegressionResult]: ...
 @overload

@@ -45,7 +45,7 @@ class NodeResult:
         """The share of the trees, by weight, that have each node's clade. Shape (nodes,)."""
         if self._support is None:
             return np.ones(len(self.tree))
-        return self._support / self._support.max()
+        return self._support / float(self._support.max())
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the tree with its answers, under the node names of `to_frame`.

@@ -127,6 +127,9 @@ class Clades:
     def _name(self, node: int) -> str:
         return _text.printable(self._names[node] or f"node {node}")
 
+    def all_shares(self) -> NDArray[np.float64]:
+        return np.array([row.shares for row in self.rows] + [b.shares for b in self.branches])
+
     def heading(self, trait: object) -> tuple[str, str]:
         result, facts = self._result, [counted(len(self._leaves), "leaf", "leaves")]
         if self._labeled.any():

@@ -130,7 +130,7 @@ class _Palette:
 
     def draw_key(self, ax: Axes) -> None:
         clades = self._clades
-        totals = np.sum([part.shares for part in (*clades.rows, *clades.branches)], axis=0)
+        totals = np.sum(clades.all_shares(), axis=0)
         entries = _style.class_entries(clades.classes, self._colors, totals)
         if any(branch.is_labeled for branch in clades.branches):
             entries.append((_style.dot(_style.ink()), "known label"))
@@ -142,7 +142,7 @@ class _Scale:
 
     def __init__(self, clades: Clades) -> None:
         self._rows = clades.rows
-        means = [part.shares[0] for part in (*clades.rows, *clades.branches)]
+        means = clades.all_shares()[:, 0]
         margin = 0 if np.ptp(means) else max(abs(means[0]), 1) / 10
         self._map = ScalarMappable(Normalize(min(means) - margin, max(means) + margin), "viridis")
 

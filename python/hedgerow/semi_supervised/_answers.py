@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from hedgerow._core import cluster
-from hedgerow._types import Array, Floats, Ints
+from hedgerow._types import Floats, Ints
 from hedgerow.semi_supervised._checks import checked
 from hedgerow.semi_supervised._labeling import Labeling
 from hedgerow.semi_supervised._structure import Structure
@@ -54,13 +54,13 @@ class Answers:
         proba[self.labeling.rows, self.labeling.codes] = 1
         return proba
 
-    def for_new_rows(self, rows: Array, threads: int) -> Floats:
+    def for_new_rows(self, rows: Any, threads: int) -> Floats:
         """The mean of the nearest leaves, weighted by 1/d². If any d is 0, only those count."""
         distances, leaves = self.structure.neighbors(rows, threads)
         weights = np.divide(
             distances[:, :1], distances, out=np.ones_like(distances), where=distances > 0
         )
-        proba = np.zeros((len(rows), self.proba.shape[1]))
+        proba = np.zeros((len(leaves), self.proba.shape[1]))
         for weight, leaf in zip(weights.T**2, leaves.T, strict=True):
             proba += weight[:, None] * self.proba[leaf]
         proba /= proba.sum(axis=1, keepdims=True)
@@ -148,7 +148,7 @@ def _borrow(structure: Structure, proba: Floats, labeled: Ints, threads: int) ->
     component, firsts = structure.component, structure.first_of_component
     is_stranded = np.ones(len(firsts), dtype=bool)
     is_stranded[component[labeled]] = False
-    if not is_stranded.any():
+    if structure.index is None or not is_stranded.any():
         return
     lenders = np.flatnonzero(~is_stranded[component])
     asking = structure.points[firsts[is_stranded]]

@@ -15,7 +15,8 @@ from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._columns import column_names, first_rows, install, saved_names
 from hedgerow.semi_supervised._answers import Answers, Rate
 from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
-from hedgerow.semi_supervised._structure import METRICS, Structure
+from hedgerow.semi_supervised._precomputed import as_distances
+from hedgerow.semi_supervised._structure import METRICS, Structure, check_row_count
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 
 _MAX_NEIGHBORS = 1_000
@@ -48,6 +49,11 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
     def __sklearn_is_fitted__(self) -> bool:
         return "_answers" in self.__dict__
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
+        return tags
+
     def _fitted(self) -> Answers:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit")
@@ -65,6 +71,8 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
                 f"metric must be {', '.join(map(repr, METRICS))} or a function of two rows, got "
                 f"{self.metric!r}"
             )
+        if self.metric == "precomputed" and self.linkage == "average":
+            raise ValueError("metric='precomputed' needs linkage='diffusion', got 'average'")
         resolve_threads(self.n_jobs)
         self._rate()
 
@@ -85,29 +93,40 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         Parameters
         ----------
         X : array-like of shape (rows, columns)
+            With ``metric="precomputed"``, distances of shape (rows, rows), best as a sparse graph.
         y : array-like of shape (rows,)
             −1, None or NaN marks a row with no label. If no row has one, use −1 or None; then
             `suggest` says where to begin.
         """
         self._check_parameters()
-        rows, threads = first_rows(self, X), resolve_threads(self.n_jobs)
-        core.check_values(rows)
-        names = column_names(X)
+        # Converting X could take far more memory than X itself.
+        shape = getattr(X, "shape", (len(X),) if isinstance(X, list | tuple) else ())
+        check_row_count(shape[0] if shape else 0, self.linkage)
+        rows: Any
+        if self.metric == "precomputed":
+            rows, names = as_distances(X), None
+        else:
+            rows, names = first_rows(self, X), column_names(X)
+            core.check_values(rows)
+        count, threads = rows.shape[0], resolve_threads(self.n_jobs)
+        check_row_count(count, self.linkage)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None; if no "
                 "row has a label yet, pass -1 for each"
             )
-        column = as_column(y, len(rows))
+        column = as_column(y, count)
         if column.dtype.kind == "f" and np.isnan(column).all():
             raise ValueError("y contains only NaN; if no row has a label yet, pass -1 for each")
-        labeling = Labeling.none().updated(np.arange(len(rows)), column)
+        labeling = Labeling.none().updated(np.arange(count), column)
 
         seed, k, verbose = draw_seed(self.random_state), int(self.n_neighbors), bool(self.verbose)
+        trees = int(self.n_estimators)
         if self.linkage == "average":
             structure = Structure.by_average(rows, self.metric, k, threads, verbose)
+        elif self.metric == "precomputed":
+            structure = Structure.from_distances(rows, k, trees, seed, threads, verbose)
         else:
-            trees = int(self.n_estimators)
             structure = Structure.by_diffusion(rows, self.metric, k, trees, seed, threads, verbose)
         fitted = self._attributes(Answers.solve(structure, labeling, self._rate(), threads))
         install(self, rows.shape[1], names, **fitted)
@@ -177,8 +196,12 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
 
     def _ask(self, X: ArrayLike) -> tuple[Array, Floats]:
         answers = self._fitted()
-        rows = first_rows(self, X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        rows: Any
+        if answers.structure.metric == "precomputed":
+            rows = as_distances(X, answers.structure.n_leaves)
+        else:
+            rows = first_rows(self, X)
+            validate_data(self, X, reset=False, skip_check_array=True)
         if len(answers.labeling.classes) == 0:
             raise NotFittedError("no row has a label yet: call add_labels before you predict")
         return answers.labeling.classes, answers.for_new_rows(rows, resolve_threads(self.n_jobs))
@@ -189,6 +212,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         Parameters
         ----------
         X : array-like of shape (rows, columns)
+            With ``metric="precomputed"``, the distances to the fitted rows.
 
         Returns
         -------

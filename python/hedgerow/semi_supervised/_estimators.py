@@ -26,9 +26,9 @@ class TreeBayesClassifier(BaseTreeClassifier):
         How often a class mutates into each other one, per unit of branch length. In a diffusion
         tree every leaf is 1 from the root; in the average-linkage tree, lengths are distances.
         ``"auto"`` takes the most probable rate, anew for each set of labels.
-    metric : {"euclidean", "cosine", "manhattan"} or callable, default="euclidean"
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"} or callable, default="euclidean"
         With the first two, ``"diffusion"`` reduces wider rows to 40 principal components. A
-        function of two rows is slow.
+        function of two rows is slow. ``"precomputed"`` takes a sparse neighbor graph as ``X``.
     n_neighbors : int, default=10
         Neighbors of each row in the graph, and of each new row in `predict`. At most 1,000.
     random_state : int, RandomState, Generator or None, default=None

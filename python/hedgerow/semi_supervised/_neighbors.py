@@ -25,8 +25,15 @@ def neighbor_graph(
     The order keeps near points near in memory, which speeds up every pass over a large graph.
     """
     order, distances, neighbors = nearest_others(points, count, metric, seed, threads, verbose)
+    return ordered_graph(order, distances, neighbors, threads)
+
+
+def ordered_graph(
+    order: Ints, distances: Floats, neighbors: Array, threads: int
+) -> tuple[Ints, cluster.Graph]:
+    """The graph of these lists, renumbered if it is large, and `order` to match."""
     graph = cluster.Graph.from_neighbors(distances, neighbors)
-    if len(points) <= EXACT_ROWS:
+    if len(order) <= EXACT_ROWS:
         return order, graph
     better = graph.local_order(threads)
     neighbors = _inverse(better)[neighbors[better]]

@@ -8,11 +8,12 @@ from hedgerow._core import cluster
 from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow.semi_supervised import _precomputed
 from hedgerow.semi_supervised._checks import checked
-from hedgerow.semi_supervised._neighbors import neighbor_graph
+from hedgerow.semi_supervised._neighbors import neighbor_graph, ordered_graph
 from hedgerow.semi_supervised._projection import Projection
 
-METRICS = ("euclidean", "cosine", "manhattan")
+METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
 MAX_ROWS = 200_000_000
 MAX_AVERAGE_ROWS = 20_000
 # With more leaves than this, a new row is compared with a sample, and then follows the graph.
@@ -22,7 +23,8 @@ _MOST_SEARCHED = 2_000
 class Structure:
     """Leaf ``leaf_of_row[i]`` of each tree stands for row i. It never changes.
 
-    Identical rows share a leaf, except in average linkage, which has no graph.
+    Identical rows share a leaf, except in average linkage, which has no graph, and with
+    precomputed distances, where the points have no columns and there is no index.
     """
 
     def __init__(
@@ -42,7 +44,9 @@ class Structure:
         self.leaf_of_row = leaf_of_row
         self.graph = graph
         self.trees = trees
-        self.index = cluster.Points(points, _after_projection(metric))
+        self.index = None
+        if metric != "precomputed":
+            self.index = cluster.Points(points, _after_projection(metric))
         self.n_leaves = len(points)
         self.component = np.zeros(len(points), np.int32) if graph is None else graph.components()
         self.first_of_component = np.unique(self.component, return_index=True)[1]
@@ -63,8 +67,6 @@ class Structure:
         threads: int,
         verbose: bool,
     ) -> Self:
-        if len(rows) > MAX_ROWS:
-            raise ValueError(f"X may have at most {MAX_ROWS:,} rows, got {len(rows):,}")
         projection = Projection.fit(rows, metric, may_reduce=True)
         points = projection(rows)
         # A matrix product need not give identical rows identical results.
@@ -74,8 +76,7 @@ class Structure:
         order, graph = neighbor_graph(
             points[distinct], count, _after_projection(metric), seed, threads, verbose
         )
-        with progress(verbose, "trees", n_trees, "trees") as report:
-            trees = cluster.Trees(*graph.grow_trees(n_trees, seed, threads, report))
+        trees = _grow(graph, n_trees, seed, threads, verbose)
         leaf = np.empty(len(rows), dtype=np.int64)
         leaf[distinct[order]] = np.arange(len(order))
         return cls(
@@ -83,15 +84,21 @@ class Structure:
         )
 
     @classmethod
+    def from_distances(
+        cls, distances: Any, n_neighbors: int, n_trees: int, seed: int, threads: int, verbose: bool
+    ) -> Self:
+        n = distances.shape[0]
+        lists = _precomputed.nearest_others(distances, n_neighbors)
+        order, graph = ordered_graph(np.arange(n), *lists, threads)
+        trees = _grow(graph, n_trees, seed, threads, verbose)
+        points, leaves = np.empty((n, 0)), np.argsort(order)
+        return cls(Projection(n, False), "precomputed", n_neighbors, points, leaves, graph, trees)
+
+    @classmethod
     def by_average(
         cls, rows: Array, metric: Metric, n_neighbors: int, threads: int, verbose: bool
     ) -> Self:
         n = len(rows)
-        if n > MAX_AVERAGE_ROWS:
-            raise ValueError(
-                f"linkage='average' takes memory quadratic in the rows, so X may have at most "
-                f"{MAX_AVERAGE_ROWS:,} rows, got {n:,}; use linkage='diffusion'"
-            )
         projection = Projection.fit(rows, metric, may_reduce=False)
         is_exact = rows.itemsize == 1 and not projection.is_unit
         table = rows.copy() if is_exact else rows.astype(np.float64)
@@ -102,8 +109,15 @@ class Structure:
             projection, metric, n_neighbors, points, np.arange(n), None, cluster.Trees(*merges)
         )
 
-    def neighbors(self, rows: Array, threads: int) -> tuple[Floats, Array]:
+    def neighbors(self, rows: Any, threads: int) -> tuple[Floats, Array]:
         """The distances to the leaves nearest to new rows, and those leaves."""
+        if self.index is None:
+            distances, found = _precomputed.nearest(rows, self.n_neighbors, skip_self=False)
+            if (alone := np.isinf(distances[:, 0])).any():
+                raise ValueError(
+                    f"each row of X needs a neighbor, but row {alone.argmax()} has none"
+                )
+            return distances, self.leaf_of_row[found]
         core.check_values(rows)
         count = min(self.n_neighbors, self.n_leaves)
         graph = self.graph if len(self._starts) < self.n_leaves else None
@@ -152,9 +166,12 @@ class Structure:
         if type(n_neighbors) is not int or n_neighbors < 1:
             raise ValueError("n_neighbors must be a positive integer")
         projection = Projection.from_state(state["projection"])
-        points = checked("points", state["points"], "u1 i1 f4 f8", None, projection.width)
+        rows, width = (
+            (projection.columns, 0) if metric == "precomputed" else (None, projection.width)
+        )
+        points = checked("points", state["points"], "u1 i1 f4 f8", rows, width)
         n = len(points)
-        leaf_of_row = checked("leaf_of_row", state["leaf_of_row"], "i8", None)
+        leaf_of_row = checked("leaf_of_row", state["leaf_of_row"], "i8", rows)
         if not np.array_equal(np.unique(leaf_of_row), np.arange(n)):
             raise ValueError("each row must have a leaf, and each leaf a row")
         graph = None
@@ -173,6 +190,23 @@ class Structure:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.state(), self.metric)
+
+
+def check_row_count(count: int, linkage: str) -> None:
+    if count > MAX_AVERAGE_ROWS and linkage == "average":
+        raise ValueError(
+            f"linkage='average' takes memory quadratic in the rows, so X may have at most "
+            f"{MAX_AVERAGE_ROWS:,} rows, got {count:,}; use linkage='diffusion'"
+        )
+    if count > MAX_ROWS:
+        raise ValueError(f"X may have at most {MAX_ROWS:,} rows, got {count:,}")
+
+
+def _grow(
+    graph: cluster.Graph, count: int, seed: int, threads: int, verbose: bool
+) -> cluster.Trees:
+    with progress(verbose, "trees", count, "trees") as report:
+        return cluster.Trees(*graph.grow_trees(count, seed, threads, report))
 
 
 def _after_projection(metric: Metric) -> Metric:
