@@ -1,0 +1,105 @@
+"""Counting trees equal the plain version's, node for node, under every kernel that this CPU runs."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from hedgerow._core import counting as core
+from tests.counting.cases import ask, assert_same_trees, assert_same_votes, part, rows, voting
+from tests.reference.counting import Forest, Rule
+
+
+def compare(kernels, views, examples, rules, first, steps, lead=0):
+    """Grow on the first rows. Each step then learns that many more, or removes a list of slots."""
+    outputs = examples[1][0].size if examples[1].ndim > 1 else 0
+    plain = Forest(views, *part(examples, slice(first)), rules)
+    forests = [core.Forest(views, *part(examples, slice(first)), rules, 1, None) for _ in kernels()]
+    for step in [0, *steps]:
+        if isinstance(step, int):
+            more, first = part(examples, slice(first, first + step)), first + step
+            plain.learn(*more)
+            for forest in forests:
+                forest.learn(*more, 1)
+        else:
+            slots = [slot for slot in step if slot < len(plain.rows)]
+            plain.remove(slots)
+            forests = [forests[i].without(slots, 1) for i, _ in enumerate(kernels())]
+        for forest in forests:
+            assert_same_trees(forest, plain)
+    if plain.rows:
+        queries, fields = np.r_[examples[0][-6:], examples[0][:3]], voting(outputs, lead)
+        votes = [plain.vote(query, *fields) for query in queries]
+        for forest in forests:
+            assert_same_votes(ask(forest, queries, fields), votes)
+    return plain
+
+
+@pytest.mark.parametrize("outputs", [0, 1, 5])
+@pytest.mark.parametrize("width", [16, 32, 48, 64])
+def test_growing_learning_and_removing(kernels, width, outputs):
+    rules = [
+        Rule(0, 63, 1.0, 1.0, 0.0, 1),
+        Rule(1, 3, 0.3, 1.0, 0.37, 2**64 - 1),
+        Rule(1, 9, 0.7, 0.5, 0.37, 3),
+    ]
+    examples = rows(130, 2 * width, outputs, seed=width)
+    compare(kernels, 2, examples, rules, 80, [25, [0, 7, 90], 15])
+
+
+@pytest.mark.parametrize("max_children", [7, 8, 15, 16, 31, 32, 47, 48, 63])
+def test_a_node_with_as_many_children_as_it_may_have(kernels, max_children):
+    points = np.vstack([np.zeros(64), 100 * np.eye(64), -100 * np.eye(64)[:9]]).astype(np.int8)
+    examples = points, np.minimum(np.arange(74), 1).astype(np.int32), np.ones(74, np.float32)
+    plain = compare(kernels, 1, examples, [Rule(max_children=max_children)], 1, [70, [3], 2])
+    assert len(plain.trees[0].nodes[0].children) == max_children
+
+
+def test_the_farthest_points_do_not_overflow(kernels):
+    points = np.repeat([[-128], [127], [-128], [0], [127]] * 2, 64, axis=1).astype(np.int8)
+    points[5:, 0] = 0
+    examples = points, np.arange(10, dtype=np.int32) % 7, np.ones(10, np.float32)
+    compare(kernels, 1, examples, [Rule()], 1, [1])
+    compare(kernels, 1, examples, [Rule()], 10, [])
+
+
+@pytest.mark.parametrize("lead", [1, 2.5, 7, 19, 20])
+def test_the_vote_stops_at_the_lead(kernels, lead):
+    points, labels, weights = rows(40, 16, seed=1)
+    points[:, 1:] //= 16
+    rules = [Rule(seed=seed) for seed in range(20)]
+    plain = compare(kernels, 1, (points, labels, weights), rules, 34, [], lead)
+    asked = {len(plain.vote(point, *voting(0, lead)).nodes) for point in points[-6:]}
+    assert asked == {20} if lead >= 19 else min(asked) < 20
+
+
+def test_the_first_row_of_a_class_is_always_attached(kernels):
+    plain = compare(kernels, 1, rows(80, 16), [Rule(admit=0.0)], 20, [60])
+    assert sorted(node.row.label for node in plain.trees[0].nodes) == list(range(7))
+
+
+RULES = st.builds(
+    Rule,
+    view=st.integers(0, 1),
+    max_children=st.sampled_from([1, 2, 5, 47]),
+    admit=st.sampled_from([0.0, 0.25, 1.0]),
+    fade=st.sampled_from([1.0, 0.5]),
+    tolerance=st.sampled_from([0.0, 0.37, 1.13]),
+    seed=st.integers(0, 2**64 - 1),
+)
+STEPS = st.integers(0, 8) | st.lists(st.integers(0, 20)) | st.just(list(range(60)))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(
+    rules=st.lists(RULES, min_size=1, max_size=3),
+    outputs=st.sampled_from([0, 0, 1, 4]),
+    used=st.sampled_from([1, 2, 16]),
+    seed=st.integers(0, 999),
+    first=st.integers(1, 20),
+    steps=st.lists(STEPS, max_size=4),
+)
+def test_any_history_with_ties_and_copies(kernels, rules, outputs, used, seed, first, steps):
+    examples = rows(60, 32, outputs, seed=seed, reach=1)
+    examples[0][:, np.arange(32) % 16 >= used] = 0
+    compare(kernels, 2, examples, rules, first, steps)

@@ -1,0 +1,214 @@
+"""Counting trees, one row and one node at a time.
+
+A row is a point of whole numbers in all the views, a target and a weight. A target is a class
+number, or a list of numbers. Sums are float32, as in the core, so that ties fall the same way.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+SHRINKAGE = 2
+STAGE = 6
+_MASK = 2**64 - 1
+
+
+def _mix(bits):
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 & _MASK
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB & _MASK
+    return bits ^ bits >> 31
+
+
+def split_mix(seed, stream=0):
+    state = _mix(_mix(seed & _MASK) + stream & _MASK)
+    while True:
+        state = state + 0x9E3779B97F4A7C15 & _MASK
+        yield _mix(state)
+
+
+def shuffled(items, seed):
+    items, bits = list(items), split_mix(seed)
+    for size in range(len(items), 1, -1):
+        other = next(bits) % size
+        items[size - 1], items[other] = items[other], items[size - 1]
+    return items
+
+
+class Rule(NamedTuple):
+    view: int = 0
+    max_children: int = 47
+    admit: float = 1.0
+    fade: float = 1.0
+    tolerance: float = 0.0
+    seed: int = 0
+
+
+class Row:
+    def __init__(self, point, target, weight, views):
+        self.views = np.split(point.astype(np.int64), views)
+        self.label = None if np.ndim(target) else int(target)
+        self.values = dict(enumerate(target)) if np.ndim(target) else {self.label: 1}
+        self.weight = np.float32(weight)
+
+
+class Node:
+    def __init__(self, row, parent):
+        self.row, self.parent, self.children = row, parent, []
+        self.clear()
+
+    def clear(self):
+        self.weight, self.squares, self.sums = np.float32(0), np.float32(0), {}
+
+    def count(self, row, fade):
+        def faded(total):
+            return total if fade == 1 else total * np.float32(fade if abs(total) > 1e-12 else 0)
+
+        self.sums = {place: faded(total) for place, total in self.sums.items()}
+        self.weight, self.squares = faded(self.weight) + row.weight, faded(self.squares)
+        for place, value in row.values.items():
+            amount = row.weight * np.float32(value)
+            self.sums[place] = self.sums.get(place, np.float32(0)) + amount
+            if row.label is None:
+                self.squares += amount * np.float32(value)
+
+    def is_right_about(self, row, tolerance):
+        if row.label is not None:
+            return self.sums.get(row.label, 0) == max(self.sums.values())
+        errors = [self.sums[place] / self.weight - value for place, value in row.values.items()]
+        return math.hypot(*errors) <= tolerance
+
+
+class Tree:
+    def __init__(self, rule):
+        self.rule, self.nodes, self.cells = Rule(*rule), [], {}
+
+    def descend(self, views):
+        """The node that a point ends at, and its squared distance. The first wins a tie."""
+
+        def distance(node):
+            difference = node.row.views[self.rule.view] - views[self.rule.view]
+            return int(difference @ difference)
+
+        node = self.nodes[0]
+        while True:
+            is_full = len(node.children) == self.rule.max_children
+            nearest = min(node.children if is_full else [node, *node.children], key=distance)
+            if nearest is node:
+                return node, distance(node)
+            node = nearest
+
+    def learn(self, row, slot):
+        node, distance = self.descend(row.views) if self.nodes else (None, None)
+        if node is None or (distance > 0 and self._admits(node, row, slot)):
+            node = Node(row, node)
+            self.nodes.append(node)
+            if node.parent:
+                node.parent.children.append(node)
+        node.count(row, self.rule.fade)
+        self.cells[row] = node
+
+    def _admits(self, node, row, slot):
+        if node.is_right_about(row, self.rule.tolerance):
+            return False
+        is_first_of_class = all(other.row.label != row.label for other in self.nodes)
+        chance = (next(split_mix(self.rule.seed, slot)) >> 11) / 2**53
+        return is_first_of_class or chance < np.float32(self.rule.admit)
+
+    def learn_uncounted(self, rows):
+        """Learn the rows that have no cell, and then send them down the finished tree."""
+        slots = [slot for slot, row in enumerate(rows) if row not in self.cells]
+        for slot in shuffled(slots, ~self.rule.seed) if self.rule.fade == 1 else slots:
+            self.learn(rows[slot], slot)
+        for slot in slots:
+            if self.cells[rows[slot]].row is not rows[slot]:
+                self.cells[rows[slot]] = self.descend(rows[slot].views)[0]
+        self.recount(rows)
+
+    def recount(self, rows):
+        for node in self.nodes:
+            node.clear()
+        for row in rows:
+            if row in self.cells:
+                self.cells[row].count(row, self.rule.fade)
+
+    def keep_only(self, rows):
+        """Drop the other rows' nodes, with all below them, and learn what those stood for."""
+        present, kept = set(rows), {}
+        for node in self.nodes:
+            if node.row in present and (node.parent is None or node.parent in kept):
+                kept[node] = None
+        self.nodes = list(kept)
+        for node in kept:
+            node.children = [child for child in node.children if child in kept]
+        self.cells = {row: self.cells[row] for row in rows if self.cells[row] in kept}
+        self.recount(rows)
+        self.learn_uncounted(rows)
+
+
+class Vote(NamedTuple):
+    means: np.ndarray
+    winner: int
+    spread: float
+    distance: float
+    nodes: list  # for each tree that was consulted
+    distances: list
+    weights: np.ndarray
+
+
+class Forest:
+    def __init__(self, views, points, targets, weights, rules):
+        self.views, self.trees = views, [Tree(rule) for rule in rules]
+        self.rows = self._as_rows(points, targets, weights)
+        for tree in self.trees:
+            tree.learn_uncounted(self.rows)
+
+    def _as_rows(self, *columns):
+        return [Row(*fields, self.views) for fields in zip(*columns, strict=True)]
+
+    def learn(self, points, targets, weights):
+        for row in self._as_rows(points, targets, weights):
+            for tree in self.trees:
+                tree.learn(row, len(self.rows))
+            self.rows.append(row)
+
+    def remove(self, slots):
+        self.rows = [row for slot, row in enumerate(self.rows) if slot not in set(slots)]
+        for tree in self.trees:
+            tree.keep_only(self.rows)
+
+    def structure(self):
+        """The flat lists of a state, tree after tree."""
+        slot_of = {row: slot for slot, row in enumerate(self.rows)}
+        flat = {"sizes": [], "parents": [], "slots": [], "cells": []}
+        for tree in self.trees:
+            number = {node: i for i, node in enumerate(tree.nodes)} | {None: 2**32 - 1}
+            flat["sizes"].append(len(tree.nodes))
+            flat["parents"] += [number[node.parent] for node in tree.nodes]
+            flat["slots"] += [slot_of[node.row] for node in tree.nodes]
+            flat["cells"] += [number[tree.cells[row]] for row in self.rows]
+        return flat
+
+    def vote(self, point, labels=(), factors=(), floor=0.0, lead=0):
+        """Ask one tree after another. After every sixth, stop if the winner leads by `lead`."""
+        views = np.split(point.astype(np.int64), self.views)
+        places = labels if len(labels) else self.rows[0].values
+        reached, winner = [], 0
+        for done, tree in enumerate(self.trees, 1):
+            reached.append(tree.descend(views))
+            nodes, squares = zip(*reached, strict=True)
+            nearness = 1 / np.sqrt(np.array(squares) + 1.0)
+            cases = np.array([node.weight for node in nodes], float)
+            weights = nearness * cases / (cases + SHRINKAGE)
+            weights /= weights.sum()
+            means = weights / cases @ [[node.sums.get(k, 0) for k in places] for node in nodes]
+            if len(labels):
+                scores = (means + floor) * factors
+                winner, second = int(scores.argmax()), np.sort([0, *scores])[-2]
+                margin = (scores[winner] - second) / factors[winner]
+                if lead and done % STAGE == 0 and margin * done >= lead:
+                    break
+        variance = weights / cases @ [node.squares for node in nodes] - means @ means
+        numbers = [tree.nodes.index(node) for tree, node in zip(self.trees, nodes, strict=False)]
+        spread, distance = math.sqrt(max(variance, 0)), 1 / nearness.mean()
+        return Vote(means, winner, spread, distance, numbers, np.sqrt(squares), weights)
