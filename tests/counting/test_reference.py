@@ -1,4 +1,4 @@
-"""Counting trees equal the plain version's, node for node, under every kernel that this CPU runs."""
+"""Counting trees equal their plain twins, node for node, under every kernel that this CPU runs."""
 
 import numpy as np
 import pytest

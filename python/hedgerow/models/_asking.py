@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from hedgerow._arguments import whole_number
 from hedgerow._core import counting as core
@@ -29,6 +31,21 @@ def read_rows(estimator: Any, X: Any, like: Snapshot | TableEncoder) -> Table:
     if not len(table):
         raise ValueError("X has no rows")
     return table
+
+
+def as_one_row(x: Any, like: Snapshot) -> Any:
+    """A row that came alone, as a table. Anything else stays as it is."""
+    schema = like.rows.store.schema
+    if isinstance(x, str):
+        return [x]
+    if isinstance(x, pd.Series) and set(schema.names or [None]) <= set(x.index):
+        return x.to_frame().T.infer_objects()
+    if isinstance(x, list | tuple) or (getattr(x, "ndim", 0) == 1 and not sparse.issparse(x)):
+        cells = list(x)
+        is_cell = [isinstance(cell, str) or not np.iterable(cell) for cell in cells]
+        if any(is_cell) and schema.source != "text":
+            return [cells]
+    return x
 
 
 class Question:
@@ -110,7 +127,7 @@ class Question:
 
         ids, used = facts.ids[slots], np.unique(slots[slots >= 0])
         ids[slots < 0] = None if ids.dtype == object else -1
-        examples = now.rows.store.to_frame(used).set_axis(facts.ids[used])
+        examples = facts.ids[used], now.rows.store.take(used)
         is_numeric = isinstance(targets, Numbers)
         is_flat = isinstance(targets, Classes) or (isinstance(targets, Numbers) and targets.is_flat)
         labels, votes = targets.decode(facts.targets[slots]), means[..., 0] if is_flat else means

@@ -1,7 +1,7 @@
 """What the classifier and the regressor share."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +12,15 @@ from hedgerow._arguments import draw_seed, flag, whole_number
 from hedgerow._core import counting as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
-from hedgerow.forest._ids import IdsLike
-from hedgerow.models._asking import Question, read_rows
+from hedgerow.forest._ids import IdsLike, as_ids
+from hedgerow.forest._rows import to_numpy
+from hedgerow.models._asking import Question, as_one_row, read_rows
+from hedgerow.models._calibration import HeldOut
 from hedgerow.models._explanation import CaseExplanation
 from hedgerow.models._inspection import contradictions, importances
 from hedgerow.models._learner import Batch, Learner, Snapshot
 from hedgerow.models._predictor import Settings
-from hedgerow.models._rows import read_ids
+from hedgerow.models._rows import read_ids, read_nested_ids
 from hedgerow.models._targets import Numbers, Targets, read_weights
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables import TableEncoder
@@ -27,9 +29,6 @@ from hedgerow.tables._state import checking
 
 class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A thin estimator over a `Learner`."""
-
-    _read_y: ClassVar[Callable[[Any, str], Array]]
-    _first_targets: ClassVar[Callable[[Array], Targets]]
 
     n_estimators: int
     n_views: int
@@ -65,32 +64,6 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         self.__dict__.setdefault("metadata_", {})
         return self
 
-    def partial_fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        ids: IdsLike | None = None,
-    ) -> Self:
-        """Go on learning, from the very first row. Each row is one more vote.
-
-        New classes may come at any time, or be announced in ``classes``. Now and then, as the rows
-        grow, a call does a `rebuild`. A stored example's id with another target corrects it.
-        """
-        declared = self._declared(classes)
-        learner = self.__dict__.get("_learner")
-        if learner is None:
-            first = self._start(self._batch(None, X, y, sample_weight, ids), declared)
-            self.__dict__.setdefault("metadata_", {})
-            # Another thread's first call may have come first.
-            if (learner := self.__dict__.setdefault("_learner", first)) is first:
-                return self
-        batch = self._batch(learner, X, y, sample_weight, ids)
-        learner.learn(batch, self._settings(), declared)
-        return self
-
     def correct(self, X: Any, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
         """From now on, give these answers to these rows and their near copies.
 
@@ -105,17 +78,18 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
         """`correct` stored examples, with a target for each id or one for all."""
-        learner = self._fitted()
-        names = read_ids(
-            ids, None if isinstance(ids, set | frozenset) and not np.ndim(y) else len(read_ids(ids))
-        )
+        learner, y = self._fitted(), to_numpy(y)
+        given = as_ids(ids)
+        names, targets = read_ids(given, len(given)), learner.current.targets
+        if np.ndim(y) == 0 or (np.ndim(y) == 1 and getattr(targets, "count", 1) > 1):
+            y = np.repeat(np.asarray(y)[None], len(names), axis=0)
+        elif isinstance(ids, set | frozenset):
+            raise ValueError("ids must be in order, as in a list or an array, got a set")
         if len(names):
             with learner.lock.reading:
                 rows = learner.current.rows
                 slots = rows.require(names)
                 table, facts = rows.store.take(slots), rows.facts.take(slots)
-            if np.ndim(y) < learner.current.targets.decode(facts.targets).ndim:
-                y = np.repeat(np.asarray(y)[None], len(names), axis=0)
             batch = Batch(table, self._targets(y, len(names)), facts.weights, names, True)
             learner.learn(batch, self._settings())
         return self
@@ -140,6 +114,13 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         """The rows in the learned views, side by side, as float32 from -127 to 127."""
         return self._ask(X).points().astype(np.float32)
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns that `transform` gives."""
+        predictor = self._fitted().current.predictor
+        views = predictor.forest.views
+        width = len(predictor.weights.bias) // views
+        return np.array([f"view{i}_{j}" for i in range(views) for j in range(width)], object)
+
     def explain(self, X: Any) -> CaseExplanation:
         """The examples behind each answer. Its ``to_frame`` shows them."""
         question = self._ask(X)
@@ -148,12 +129,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the example that it answers one row with."""
-        is_flat = np.ndim(x) == 1 and not (len(x) == 1 and isinstance(next(iter(x)), str | dict))
-        if hasattr(x, "to_frame") and is_flat:
-            x = x.to_frame().T.infer_objects()
-        elif is_flat or isinstance(x, str):
-            x = [x]
-        question = self._ask(x)
+        question = self._ask(as_one_row(x, self._fitted().current))
         if len(question.table) != 1:
             raise ValueError(f"x must be one row, got {len(question.table)}")
         with question.reading:
@@ -161,21 +137,19 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def get_examples(self, ids: IdsLike) -> Any:
         """The stored rows with these ids, as they came: a frame for a frame, text for text."""
-        learner = self._fitted()
-        names = read_ids(ids.ravel() if isinstance(ids, np.ndarray) else ids)
+        learner, (names, shape) = self._fitted(), read_nested_ids(ids)
         with learner.lock.reading:
             rows = learner.current.rows
             found = rows.store.restore(rows.require(names))
-        if isinstance(found, np.ndarray) and isinstance(ids, np.ndarray) and ids.ndim > 1:
-            return found.reshape(*ids.shape, *found.shape[1:])
-        return found
+        return found.reshape(shape + found.shape[1:]) if isinstance(found, np.ndarray) else found
 
     def get_labels(self, ids: IdsLike) -> Array:
         """The targets of the stored rows with these ids."""
-        learner, names = self._fitted(), read_ids(ids)
+        learner, (names, shape) = self._fitted(), read_nested_ids(ids)
         with learner.lock.reading:
             now = learner.current
-            return now.targets.decode(now.rows.facts.targets[now.rows.require(names)])
+            slots = now.rows.require(names).reshape(shape)
+            return now.targets.decode(now.rows.facts.targets[slots])
 
     def suspects(self, n: int = 10) -> Array:
         """The ids of the ``n`` rows whose targets the others contradict most, worst first."""
@@ -262,22 +236,57 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
                 f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
             ) from None
 
-    def _settings(self) -> Settings:
-        if not isinstance(self.encoder, TableEncoder | None):
+    def _encoder(self) -> TableEncoder:
+        if self.encoder is None:
+            return _DEFAULT_ENCODER
+        if not isinstance(self.encoder, TableEncoder):
             raise ValueError(f"encoder must be a TableEncoder or None, got {self.encoder!r:.80}")
+        return self.encoder
+
+    def _settings(self) -> Settings:
         flag("drift", self.drift)
         return Settings(
             whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES),
             whole_number("n_views", self.n_views, 1, 100),
-            self.encoder or _DEFAULT_ENCODER,
+            self._encoder(),
             whole_number("max_rows", self.max_rows, 1, optional=True),
             bool(self.drift),
             resolve_threads(self.n_jobs),
             bool(self.verbose),
         )
 
-    def _declared(self, classes: ArrayLike | None) -> Array | None:
-        return None
+    def _partial_fit(
+        self, X: Any, y: Any, sample_weight: Any, ids: IdsLike | None, declared: Array | None = None
+    ) -> Self:
+        learner = self.__dict__.get("_learner")
+        if learner is None:
+            first = self._start(self._batch(None, X, y, sample_weight, ids), declared)
+            self.__dict__.setdefault("metadata_", {})
+            # Another thread's first call may have come first.
+            if (learner := self.__dict__.setdefault("_learner", first)) is first:
+                return self
+        batch = self._batch(learner, X, y, sample_weight, ids)
+        learner.learn(batch, self._settings(), declared)
+        return self
+
+    def _calibrate(
+        self, X: Any, y: ArrayLike, measure: Callable[[Question, Array], HeldOut]
+    ) -> Self:
+        learner = self._fitted()
+        with learner.lock.updating:
+            question = self._ask(X)
+            now = question.now
+            truth = now.targets.encode(self._targets(y, len(question.table)))
+            held = measure(question, now.predictor.units.targets(truth))
+            # In place: a second snapshot on the same trees would miss the classes that they gain.
+            now.predictor = now.predictor.calibrated(held, now.targets)
+        return self
+
+    def _read_y(self, y: Any) -> Array:
+        raise NotImplementedError
+
+    def _first_targets(self, y: Array) -> Targets:
+        raise NotImplementedError
 
     def _rule(self, now: Snapshot) -> core.VotingRule:
         raise NotImplementedError
@@ -287,7 +296,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         raise NotImplementedError
 
     def _targets(self, y: Any, count: int) -> Array:
-        targets = type(self)._read_y(y, type(self).__name__)
+        targets = self._read_y(y)
         if len(targets) != count:
             raise ValueError(f"y must have one entry for each of {count} rows, got {len(targets)}")
         return targets
@@ -301,7 +310,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return Batch(table, self._targets(y, count), read_weights(sample_weight, count), names)
 
     def _start(self, batch: Batch, declared: Array | None = None) -> Learner:
-        targets = type(self)._first_targets(batch.y)
+        targets = self._first_targets(batch.y)
         if declared is not None:
             targets = targets.extended(declared)
         return Learner.start(batch, targets, self._settings(), draw_seed(self.random_state))
@@ -311,7 +320,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def _get_state(self) -> dict[str, Any]:
         parameters = saved_parameters(self)
-        parameters["encoder"] = self.encoder and self.encoder.parameter_state()
+        parameters["encoder"] = None if self.encoder is None else self._encoder().parameter_state()
         return {"parameters": parameters, "model": self._fitted().state()}
 
     @classmethod

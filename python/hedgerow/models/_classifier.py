@@ -1,7 +1,7 @@
 """Classification of real data."""
 
+from collections.abc import Mapping
 from copy import copy
-from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -11,15 +11,16 @@ from sklearn.base import ClassifierMixin
 from hedgerow._arguments import finite_number, whole_number
 from hedgerow._core import counting as core
 from hedgerow._types import Array, Floats
-from hedgerow.forest._class_weight import ClassWeight, check_class_weight
+from hedgerow.forest._class_weight import ClassWeight, check_class_weight, warn_about_keys
+from hedgerow.forest._ids import IdsLike
 from hedgerow.forest._labels import as_labels
 from hedgerow.models._asking import Question
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import HeldOut, conformal_limit, doubt, doubt_limit, novelty
 from hedgerow.models._decision import ClassDecision, TagDecision
-from hedgerow.models._learner import Snapshot
+from hedgerow.models._learner import Batch, Learner, Snapshot
 from hedgerow.models._predictor import REJECT, Settings
-from hedgerow.models._targets import Classes, Numbers, Tags, first_labels, read_labels
+from hedgerow.models._targets import Classes, Numbers, Tags, Targets, first_labels, read_labels
 from hedgerow.tables import TableEncoder
 
 
@@ -46,9 +47,6 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         As in `BoundaryForestClassifier`.
     """
 
-    _read_y = read_labels
-    _first_targets = first_labels
-
     def __init__(
         self,
         n_estimators: int = 48,
@@ -74,6 +72,23 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        ids: IdsLike | None = None,
+    ) -> Self:
+        """Go on learning, from the very first row. Each row is one more vote.
+
+        New classes may come at any time, or be announced in ``classes``. Now and then, as the rows
+        grow, a call does a `rebuild`. A stored example's id with another target corrects it.
+        """
+        declared = None if classes is None else as_labels(classes, "classes")
+        return self._partial_fit(X, y, sample_weight, ids, declared)
+
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row or, for tags, a table of 0 and 1."""
         question = self._ask(X)
@@ -82,22 +97,28 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probability of each class or tag, in the order of ``classes_``."""
-        return self._probabilities(X)[1]
+        return self._probabilities(self._ask(X))[1]
 
     def predict_set(self, X: Any, coverage: float = 0.95) -> NDArray[np.bool_]:
         """For each row and class, whether it is in a set that holds the true class that often.
 
         The rate is an average over rows like the held-out ones. A set may be empty.
         """
-        decision, probabilities, distances = self._probabilities(X)
+        question = self._ask(X)
+        decision, probabilities, distances = self._probabilities(question)
         limit = conformal_limit(decision.doubts.of_truth, coverage)
-        return np.asarray(doubt(probabilities, distances[:, None]) <= limit)
+        sets = np.asarray(doubt(probabilities, distances[:, None]) <= limit)
+        sets[question.corrected] = probabilities[question.corrected] > 0.5
+        return sets
 
     def is_confident(self, X: Any, max_error: float = 0.02) -> NDArray[np.bool_]:
         """The rows that ``predict`` can answer with at most that share wrong, on average."""
-        decision, probabilities, distances = self._probabilities(X)
+        question = self._ask(X)
+        decision, probabilities, distances = self._probabilities(question)
         limit = doubt_limit(decision.doubts.of_answers, decision.doubts.is_wrong, max_error)
-        return doubt(decision.confidence(probabilities), distances) <= limit
+        is_confident = doubt(decision.confidence(probabilities), distances) <= limit
+        is_confident[question.corrected] = True
+        return is_confident
 
     def novelty(self, X: Any) -> Floats:
         """How far each row is from the examples, in the views, raised where they disagree."""
@@ -113,24 +134,22 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
         ``reject`` is the share of rows like them that ``is_unknown`` should flag.
         """
-        learner, reject = self._fitted(), finite_number("reject", reject, below=1)
-        with learner.lock.updating:
-            question = self._ask(X)
-            now = question.now
-            truth = now.targets.encode(self._targets(y, len(question.table)))
+        reject = finite_number("reject", reject, below=1)
+
+        def measure(question: Question, truth: Array) -> HeldOut:
             if truth.ndim == 1 and truth.max() < 0:
                 raise ValueError("y has none of the model's classes")
-            votes = question.votes(self._decision(now).lead)
-            held = HeldOut.of(votes, truth, novelty(question.votes()), reject)
-            learner.current = replace(now, predictor=now.predictor.calibrated(held, now.targets))
-        return self
+            votes = question.votes(self._decision(question.now).lead)
+            return HeldOut.of(votes, truth, novelty(question.votes()), reject)
+
+        return self._calibrate(X, y, measure)
 
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted. For tags, their column numbers."""
         targets = self._fitted().current.targets
         assert not isinstance(targets, Numbers)
-        return targets.classes
+        return targets.classes.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -149,8 +168,27 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
             "vote_lead, unless 'auto',", self.vote_lead, 1, core.MAX_TREES, optional=True
         )
 
-    def _declared(self, classes: ArrayLike | None) -> Array | None:
-        return None if classes is None else as_labels(classes, "classes")
+    def _read_y(self, y: Any) -> Array:
+        return read_labels(y, type(self).__name__)
+
+    def _first_targets(self, y: Array) -> Targets:
+        targets = first_labels(y)
+        self._check_weighable(targets)
+        return targets
+
+    def _check_weighable(self, targets: Targets) -> None:
+        if self.class_weight is not None and not isinstance(targets, Classes):
+            raise ValueError("class_weight does not apply to several tags a row")
+
+    def _start(self, batch: Batch, declared: Array | None = None) -> Learner:
+        learner = super()._start(batch, declared)
+        self._warn_about_keys(learner.current.targets)
+        return learner
+
+    def _warn_about_keys(self, targets: Targets) -> None:
+        if isinstance(self.class_weight, Mapping) and isinstance(targets, Classes):
+            warned = self.__dict__.setdefault("_unknown_keys", set())
+            warn_about_keys(self.class_weight, targets.classes, warned)
 
     def _decision(self, now: Snapshot) -> ClassDecision | TagDecision:
         """Kept between calls, for one row's sake, while all that it follows from stays the same."""
@@ -159,12 +197,12 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         key = targets, self.vote_lead, weight, now.progress.seen if follows_counts else 0
         last_key, decision = memo.get("decision", (None, None))
         if key != last_key:
+            self._check_weighable(targets)
+            self._warn_about_keys(targets)
             if isinstance(targets, Classes):
                 decision = ClassDecision(now, targets, weight, self._lead(now.predictor.lead))
-            elif weight is None and isinstance(targets, Tags):
-                decision = TagDecision(now, targets)
             else:
-                raise ValueError("class_weight does not apply to several tags a row")
+                decision = TagDecision(now, cast("Tags", targets))
             memo["decision"] = (*key[:2], copy(weight), key[3]), decision
         return cast("ClassDecision | TagDecision", decision)
 
@@ -174,8 +212,9 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     def _answers(self, question: Question) -> Array:
         return self._decision(question.now).answers(question)
 
-    def _probabilities(self, X: Any) -> tuple[ClassDecision | TagDecision, Floats, Floats]:
-        question = self._ask(X)
+    def _probabilities(
+        self, question: Question
+    ) -> tuple[ClassDecision | TagDecision, Floats, Floats]:
         with question.reading:
             decision = self._decision(question.now)
             return decision, *decision.probabilities(question)

@@ -10,6 +10,8 @@ from hedgerow._arguments import whole_number
 from hedgerow._types import Array, Floats
 from hedgerow.forest._explanation import Explanation
 from hedgerow.forest._ids import id_codes
+from hedgerow.tables._restore import to_frame
+from hedgerow.tables._table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class CaseExplanation(Explanation):
     cases: Floats
     votes: Floats
     _is_numeric: bool = field(repr=False)
-    _examples: pd.DataFrame = field(repr=False)  # indexed by id
+    _examples: tuple[Array, Table] = field(repr=False)  # ids, and their rows
 
     def top(self, n: int = 5) -> Self:
         """Each row's weightiest distinct examples, with their cases averaged over the trees."""
@@ -85,10 +87,12 @@ class CaseExplanation(Explanation):
         else:
             frame["cases_for"] = frame["cases"] * top.votes[at].clip(0, 1)
             frame["cases_against"] = frame["cases"] - frame["cases_for"]
-        own = self._examples.loc[top.ids[at]].reset_index(drop=True)
-        names = list(frame.columns)
-        for name in own.columns:
-            while name in names:
-                name = f"{name}_"
+        ids, examples = self._examples
+        own = to_frame(examples.take(pd.Index(ids).get_indexer(top.ids[at])))
+        names, taken = list(frame), {*frame, *own}
+        for name in own:
+            if name in frame:
+                while name in taken:
+                    name += "_"
             names.append(name)
         return pd.concat([frame, own], axis=1).set_axis(names, axis=1)

@@ -1,6 +1,5 @@
 """Regression on real data."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +8,13 @@ from sklearn.base import RegressorMixin
 
 from hedgerow._core import counting as core
 from hedgerow._types import Array, Floats
+from hedgerow.forest._ids import IdsLike
 from hedgerow.models._asking import Question
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import HeldOut, half_widths
 from hedgerow.models._learner import Snapshot
 from hedgerow.models._predictor import REJECT
-from hedgerow.models._targets import first_numbers, read_numbers
+from hedgerow.models._targets import Targets, first_numbers, read_numbers
 from hedgerow.models._trees import plain_rule
 from hedgerow.tables import TableEncoder
 
@@ -29,9 +29,6 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
     n_estimators, n_views, encoder, max_rows, drift, random_state, n_jobs, verbose
         As in `HedgerowClassifier`.
     """
-
-    _read_y = read_numbers
-    _first_targets = first_numbers
 
     def __init__(
         self,
@@ -53,6 +50,18 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        classes: object = None,
+        ids: IdsLike | None = None,
+    ) -> Self:
+        """Go on learning, from the very first row, as the classifier does. Ignores ``classes``."""
+        return self._partial_fit(X, y, sample_weight, ids)
 
     def predict(self, X: Any) -> Floats:
         """The weighted mean of the cases near each row, in the shape that ``y`` had."""
@@ -76,21 +85,23 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
 
     def calibrate(self, X: Any, y: ArrayLike) -> Self:
         """Take the intervals' rates from these new rows, until the next `rebuild`."""
-        learner = self._fitted()
-        with learner.lock.updating:
-            question = self._ask(X)
-            now, votes = question.now, question.votes()
-            truth = now.predictor.units.targets(
-                now.targets.encode(self._targets(y, len(question.table)))
-            )
-            held = HeldOut.of(votes, truth, votes.distances, REJECT)
-            learner.current = replace(now, predictor=now.predictor.calibrated(held, now.targets))
-        return self
+
+        def measure(question: Question, truth: Array) -> HeldOut:
+            votes = question.votes()
+            return HeldOut.of(votes, truth, votes.distances, REJECT)
+
+        return self._calibrate(X, y, measure)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def _read_y(self, y: Any) -> Array:
+        return read_numbers(y, type(self).__name__)
+
+    def _first_targets(self, y: Array) -> Targets:
+        return first_numbers(y)
 
     def _rule(self, now: Snapshot) -> core.VotingRule:
         return _RULE

@@ -107,16 +107,7 @@ class KeptRows:
         require(all(column.shape == (size,) for column in facts[1:]), "rows")
         require(facts.weights.dtype == np.float64 and facts.serials.dtype == np.int64, "rows")
         require(np.all((facts.weights > 0) & (facts.weights <= 1e150)), "weights")
-        require(
-            facts.is_correction.dtype == bool
-            and len(
-                state["cells"]["block"]["indptr"]
-                if store.schema.source == "sparse"
-                else state["cells"]["block"]
-            )
-            == size + (store.schema.source == "sparse"),
-            "rows",
-        )
+        require(facts.is_correction.dtype == bool and store.capacity == size, "rows")
         rows = cls(store.schema, facts)
         rows.store, rows._columns, rows.size = store, facts, size
         return rows
@@ -136,6 +127,15 @@ def read_ids(ids: Any, count: int | None = None) -> Array:
         row = next(row for row, name in enumerate(listed) if first.setdefault(name, row) != row)
         raise ValueError(f"the id {show(listed[row])} comes a second time in row {row}")
     return names
+
+
+def read_nested_ids(ids: Any) -> tuple[Array, tuple[int, ...]]:
+    """Ids of any shape as a flat array, and that shape."""
+    given = np.array(ids, object) if isinstance(ids, list | tuple) else ids
+    if isinstance(given, np.ndarray) and given.ndim > 1:
+        return read_ids(given.ravel()), given.shape
+    names = read_ids(given)
+    return names, names.shape
 
 
 def choose_sample(facts: Facts, size: int, seed: int, *, newest: bool) -> Array:

@@ -4,13 +4,16 @@ Each kind turns the caller's ``y`` into the array that is kept with the rows, an
 changes: ``extended`` gives another.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from hedgerow._types import Array
+from hedgerow._wording import show
 from hedgerow.forest._labels import as_labels, check_classes, numbers_of, united
 from hedgerow.forest._rows import refuse_masked, to_numpy
 from hedgerow.tables._state import require
@@ -39,7 +42,7 @@ class Classes:
         return cls(classes, np.arange(len(classes), dtype=np.int32))
 
     def extended(self, y: Array) -> Self:
-        if self.encode(y).min(initial=0) >= 0:
+        if not len(y) or self.encode(y).min() >= 0:
             return self
         classes = united(self.classes, y)
         numbers = np.full(len(classes), -1, np.int32)
@@ -145,10 +148,16 @@ def read_labels(y: Any, owner: str) -> Array:
         ) from None
     if table.ndim != 2 or table.shape[1] < 2:
         return as_labels(y)
-    if table.dtype.kind not in "biufO" or not np.isin(table, (0, 1)).all():
+    try:
+        is_tag = np.isin(table, (0, 1))
+    except TypeError:  # pandas.NA is neither equal nor unequal.
+        is_tag = ~pd.isna(table)
+    if not is_tag.all():
+        row, column = np.argwhere(~is_tag)[0]
         raise ValueError(
             f"y has {table.shape[1]} columns, which means several tags a row, so it must hold only "
-            "0 and 1; for several columns of classes, use sklearn.multioutput.MultiOutputClassifier"
+            f"0 and 1, but has {show(table[row, column])} in row {row}; for several columns of "
+            "classes, use sklearn.multioutput.MultiOutputClassifier"
         )
     return table.astype(np.int64) if table.dtype == object else table
 
@@ -158,20 +167,34 @@ def first_labels(y: Array) -> Targets:
 
 
 def read_numbers(y: Any, owner: str) -> Array:
-    given = np.asarray(_given(y, owner))
+    if type(y) is not np.ndarray:
+        y = _given(y, owner)
+    try:
+        given = np.asarray(y)
+    except ValueError:
+        raise ValueError("y has rows of different lengths") from None
     if given.dtype.kind not in "buifO":
         raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
-    if given.ndim not in (1, 2) or not 0 < given[:1].size <= _MOST_OUTPUTS:
+    if given.ndim not in (1, 2) or not 0 < math.prod(given.shape[1:]) <= _MOST_OUTPUTS:
         raise ValueError(f"y must have the shape (rows,) or (rows, outputs), got {given.shape}")
     try:
         numbers = given.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"y must hold real numbers: {error}") from None
+    except (TypeError, ValueError, OverflowError):
+        place, cell = next(item for item in np.ndenumerate(given) if not _is_real(item[1]))
+        raise ValueError(f"y must hold real numbers, got {show(cell)} in row {place[0]}") from None
     if not (is_sound := np.abs(numbers) <= 1e150).all():
         place = tuple(np.argwhere(~is_sound)[0])
         cause = "NaN" if np.isnan(numbers[place]) else "infinity or a number beyond 1e150"
         raise ValueError(f"y contains {cause} in row {place[0]}")
     return numbers
+
+
+def _is_real(cell: Any) -> bool:
+    try:
+        float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return np.ndim(cell) == 0
 
 
 def first_numbers(y: Array) -> Targets:

@@ -276,6 +276,11 @@ class RowStore:
         return to_frame(self.take(slots))
 
     @property
+    def capacity(self) -> int:
+        """The number of slots. A store from a state has none to spare."""
+        return self._capacity
+
+    @property
     def nbytes(self) -> int:
         return int(sum(part.nbytes for part in (self._block, *self._others.values())))
 

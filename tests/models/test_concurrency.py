@@ -1,0 +1,158 @@
+"""Threads, forks and Ctrl-C."""
+
+import copy
+import itertools
+import linecache
+import pickle
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from hedgerow.models import _asking
+from tests.forest.child import in_child, needs_fork
+from tests.forest.test_interrupts import interrupted
+from tests.models.cases import answers, classifier, data, fitted, messages, snapshot, unfitted
+
+needs_timers = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no timers here")
+
+
+@pytest.mark.parametrize("drift", [False, True])
+@pytest.mark.parametrize("task", ["classes", "outputs"])
+def test_threads_change_nothing(task, drift):
+    (X, y), found = data(task, 1500), []
+    for n_jobs in (1, 3):
+        model = unfitted(task, n_jobs=n_jobs, drift=drift).fit(X[:400], y[:400])
+        model.partial_fit(X[400:420], y[400:420]).forget(range(0, 400, 7))
+        found.append((snapshot(model), answers(model, X).tobytes()))
+    assert found[0] == found[1]
+
+
+def test_readers_beside_a_learner(tmp_path):
+    model, (X, y), is_over = fitted("classes"), data("classes", 120, 1), threading.Event()
+
+    def learn(model):
+        for i in range(0, 120, 4):
+            model.partial_fit(X[i : i + 4], [*y[i : i + 3], f"a{-i}"])
+            if i % 24 == 0:
+                model.calibrate(X, y).correct(X[i : i + 1], ["fixed"]).forget(i)
+        return model
+
+    def ask():
+        assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+        assert set(model.predict(X)) <= set(model.classes_)
+        assert model.predict_set(X, 0.8).any()
+        assert len(model.novelty(X)) == 120
+
+    def look():
+        assert len(model.explain(X[:2]).to_frame()) >= 2
+        assert len(pickle.loads(pickle.dumps(model)).predict(X)) == 120
+        model.save(tmp_path / "model")
+
+    def repeat(action):
+        while not is_over.wait(0.003):
+            action()
+
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(repeat, action) for action in (ask, look)]
+        try:
+            learn(model)
+        finally:
+            is_over.set()
+        assert [reader.result() for reader in readers] == [None, None]
+    assert snapshot(model) == snapshot(learn(fitted("classes")))
+
+
+@pytest.mark.parametrize("call", ["predict", "predict_proba", "novelty", "explain"])
+def test_a_slow_reader_survives_any_updates_meanwhile(monkeypatch, call):
+    model, (X, y), read = fitted("classes"), data("classes", 30, 1), _asking.read_rows
+
+    def slowly(*arguments):
+        monkeypatch.undo()
+        model.calibrate(X, y).partial_fit(X[:1], ["box"]).forget(range(50))
+        return read(*arguments)
+
+    monkeypatch.setattr(_asking, "read_rows", slowly)
+    found = getattr(model, call)(X)
+    assert len(getattr(found, "answers", found)) == 30
+
+
+def test_learners_take_turns_from_the_first_row():
+    model, (X, y) = classifier(), data("classes", 40)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: model.partial_fit(X[i : i + 1], y[i : i + 1]), range(40)))
+    assert model.example_ids_.tolist() == list(range(40))
+    assert sorted(model.get_examples(range(40))[:, 0]) == sorted(X[:, 0])
+
+
+@needs_fork
+def test_a_forked_child_answers_and_learns():
+    model, (X, y) = fitted("classes").set_params(n_jobs=2), data("classes", 2000, 1)
+
+    def work():
+        return model.predict_proba(X), model.partial_fit(X[:100], y[:100]).predict_proba(X)
+
+    model.predict(X)
+    assert_array_equal(in_child(work), work())
+
+
+@needs_timers
+@pytest.mark.parametrize("call", ["fit", "partial_fit", "rebuild", "predict", "calibrate"])
+def test_ctrl_c_in_a_long_call_changes_nothing(call):
+    model, (X, y) = fitted("classes"), data("classes", 300_000 if call != "rebuild" else 1, 1)
+    before = snapshot(model.set_params(n_estimators=5000, n_views=50))
+    with interrupted(0.05):
+        while call == "predict":
+            model.predict(X)
+        getattr(model, call)(*(X, y) * (call != "rebuild"))
+    assert snapshot(model) == before
+
+
+def interrupt_at(line, action):
+    """Whether the action came to that many lines of the models' code, and was stopped there."""
+    lines = itertools.count()
+
+    def trace(frame, event, _):
+        if not frame.f_globals.get("__name__", "").startswith(
+            ("hedgerow.models", "hedgerow.tables._store")
+        ):
+            return None
+        # Python hears no signal between a block's last line and its lock's release.
+        source = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip()
+        if event == "line" and not source.startswith(("with ", "try:")) and next(lines) == line:
+            raise KeyboardInterrupt
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        action()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(before)
+    return False
+
+
+def test_ctrl_c_anywhere_in_learning_a_row_learns_all_of_it_or_nothing():
+    X, y = messages(32)
+    start = classifier(n_estimators=2, n_views=1).fit([[x[:4]] for x in X], y)
+
+    def finish(model):
+        return snapshot(model.partial_fit([["next"], ["zebra"]], ["card", "card"]))
+
+    outcomes = [
+        finish(copy.deepcopy(start).partial_fit([["zebra"]], ["new"])),
+        finish(copy.deepcopy(start)),
+    ]
+    broken = []
+    for line in itertools.count():
+        model = copy.deepcopy(start)
+        if not interrupt_at(line, lambda model=model: model.partial_fit([["zebra"]], ["new"])):
+            break
+        broken += [line] * (finish(model) not in outcomes)
+    assert line > 50
+    assert not broken

@@ -1,0 +1,146 @@
+"""Probabilities, and the rates that sets, limits and intervals state."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.models.cases import NAMES, classifier, data, fitted, regressor, unfitted
+
+
+def noisy(task):
+    """A model with 300 held-out rows, and new rows like them."""
+    return fitted(task, 1500, 0.4), *data(task, 3000, 1, 0.4)
+
+
+def truth_table(task, y):
+    return y[:, None] == NAMES if task == "classes" else y > 0
+
+
+@pytest.mark.parametrize("task", ["classes", "tags"])
+def test_probabilities_are_right_for_each_class(task):
+    model, X, y = noisy(task)
+    probabilities, truth = model.predict_proba(X), truth_table(task, y)
+    assert 0 < probabilities.min() < probabilities.max() <= 1
+    assert_allclose(probabilities.mean(axis=0), truth.mean(axis=0), atol=0.07)
+    for low in (0, 0.25, 0.5, 0.75):
+        chosen = (low < probabilities) & (probabilities <= low + 0.25)
+        assert truth[chosen].mean() == pytest.approx(probabilities[chosen].mean(), abs=0.12)
+    if task == "tags":
+        assert_array_equal(model.predict(X), probabilities > 0.5)
+    else:
+        assert_allclose(probabilities.sum(axis=1), 1)
+
+
+@settings(max_examples=40)
+@given(
+    rows=st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=12),
+    more=st.lists(st.tuples(st.integers(0, 3), st.integers(-1, 4)), max_size=3),
+    class_weight=st.sampled_from([None, "balanced", "sqrt"]),
+    vote_lead=st.sampled_from(["auto", None, 1]),
+)
+def test_predict_is_the_likeliest_class_even_in_ties(rows, more, class_weight, vote_lead):
+    model = classifier(class_weight=class_weight, vote_lead=vote_lead)
+    for table in filter(len, map(np.array, [rows, more])):
+        model.partial_fit(table[:, :1], table[:, 1])
+    X = np.arange(-1, 4.5, 0.25)[:, None]
+    assert_array_equal(model.classes_[model.predict_proba(X).argmax(axis=1)], model.predict(X))
+
+
+def test_vote_lead_spares_trees_and_few_answers():
+    model, X, _ = noisy("classes")
+    every = model.set_params(vote_lead=None).explain(X[:300])
+    early = model.set_params(vote_lead=3).explain(X[:300])
+    assert (every.weights > 0).all()
+    assert np.mean(early.weights > 0) < 0.8
+    assert np.mean(early.answers == every.answers) > 0.97
+
+
+@pytest.mark.parametrize("coverage", [0.6, 0.9])
+def test_sets_and_intervals_cover_as_often_as_asked(task, coverage):
+    model, X, y = noisy(task)
+    for slack in (0.1, 0.06):
+        if task in ("classes", "tags"):
+            covered = model.predict_set(X[:1500], coverage)[truth_table(task, y[:1500])]
+        else:
+            bounds = model.predict_interval(X[:1500], coverage)
+            assert bounds.shape == (*y[:1500].shape, 2)
+            assert_allclose(bounds.mean(axis=-1), model.predict(X[:1500]), atol=1e-9)
+            covered = (bounds[..., 0] <= y[:1500]) & (y[:1500] <= bounds[..., 1])
+        assert_allclose(covered.mean(axis=0), coverage, atol=slack)
+        model.calibrate(X[1500:], y[1500:])
+
+
+def test_an_interval_is_wide_where_the_cases_disagree():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (500, 1))
+    model = regressor().fit(X, rng.normal(size=500) * np.where(X[:, 0] > 0, 10, 1))
+    widths = np.diff(model.predict_interval(X))[:, 0]
+    assert widths[X[:, 0] > 0.1].mean() > 2 * widths[X[:, 0] < -0.1].mean()
+
+
+@pytest.mark.parametrize("task", ["classes", "tags"])
+def test_confident_answers_keep_to_the_error_limit(task):
+    model, X, y = noisy(task)
+    model.calibrate(X[1500:], y[1500:])
+    is_wrong = (model.predict(X[:1500]) != y[:1500]).reshape(1500, -1).any(axis=1)
+    strict, loose = (model.is_confident(X[:1500], limit) for limit in (0.05, 0.12))
+    assert is_wrong[strict].mean() < 0.08
+    assert 0.08 < is_wrong[loose].mean() < 0.16
+    assert (strict <= loose).all()
+    assert model.is_confident(X, 0.9).mean() > 0.99
+
+
+def test_nothing_is_confident_if_the_labels_are_random():
+    X, y = data("classes", 300)
+    assert not classifier().fit(X, y[::-1]).is_confident(X, 0.05).any()
+
+
+@pytest.mark.parametrize("task", ["classes", "tags"])
+def test_rows_unlike_the_examples_are_unknown(task):
+    model, X, y = noisy(task)
+    assert 0.01 < model.is_unknown(X).mean() < 0.1
+    assert model.is_unknown(X[:50] + np.array([30, -30, 30, 30])).mean() > 0.8
+    model.calibrate(X[1500:], y[1500:], reject=0.3)
+    assert model.is_unknown(X[:1500]).mean() == pytest.approx(0.3, abs=0.05)
+    assert not model.calibrate(X, y, reject=0).is_unknown(X).any()
+
+
+def test_calibrate_follows_new_rates_until_a_rebuild():
+    model, (X, y) = fitted("classes"), data("classes", 600, 1, noise=2)
+    before = model.predict_proba(X).max(axis=1).mean()
+    model.calibrate(X, y).partial_fit(X[:2], y[:2]).forget(0)
+    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.08)
+    assert model.n_samples_seen_ == 202
+    assert model.rebuild().predict_proba(X).max(axis=1).mean() == pytest.approx(before, abs=0.1)
+
+
+def test_rows_of_an_unknown_class_count_as_errors_in_calibration():
+    model, (X, y) = fitted("classes"), data("classes", 300, 1)
+    y[::3] = "box"
+    assert not model.calibrate(X, y).is_confident(X, 0.1).mean() > 0.1
+    assert model.predict_set(X, 0.9).all()
+    assert model.classes_.tolist() == NAMES.tolist()
+
+
+def test_too_few_rows_make_no_promise(task):
+    X, y = data(task, 60)
+    model = unfitted(task).fit(X[:10], y[:10])
+    promise = getattr(model, "predict_set", None) or model.predict_interval
+    with pytest.raises(ValueError, match=r"coverage of 0\.9 takes at least 9 .* has 0.*calibrate"):
+        promise(X, 0.9)
+    if hasattr(model, "classes_"):
+        with pytest.raises(ValueError, match=r"error limit of 0\.02 takes at least 49"):
+            model.is_confident(X)
+        with pytest.raises(ValueError, match="novelty takes at least 19"):
+            model.is_unknown(X)
+    model.calibrate(X[10:], y[10:])
+    assert len(promise(X, 0.9)) == 60
+    with pytest.raises(ValueError, match="at least 999 "):
+        promise(X, 0.999)
+
+
+def test_a_tiny_coverage_gives_the_smallest_sets():
+    model, X, _ = noisy("classes")
+    assert (model.predict_set(X, 1e-15) <= model.predict_set(X, 0.1)).all()
