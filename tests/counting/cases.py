@@ -47,7 +47,7 @@ def ask(forest, points, fields, threads=1):
 def snapshot(forest, outputs):
     """The trees, and the counts as the forest's own points see them."""
     found = ask(forest, forest.points(0, 300), voting(outputs))
-    return structure(forest), [array.tobytes() for array in found]
+    return structure(forest), forest.errors, [array.tobytes() for array in found]
 
 
 def assert_same_trees(forest, plain):

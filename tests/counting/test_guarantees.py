@@ -27,7 +27,9 @@ def inexact_rows(count, outputs):
 
 
 def grown(examples, threads=1, rules=RULES):
-    return core.Forest(2, *examples, rules, threads, None)
+    forest = core.Forest(2, *examples, rules, threads, None)
+    forest.group_trees(np.arange(len(rules)) % 3, np.zeros(3))
+    return forest
 
 
 @pytest.mark.threads

@@ -10,11 +10,15 @@ from tests.counting.cases import ask, assert_same_trees, assert_same_votes, part
 from tests.reference.counting import Forest, Rule
 
 
-def compare(kernels, views, examples, rules, first, steps, lead=0):
+def compare(kernels, views, examples, rules, first, steps, lead=0, groups=None):
     """Grow on the first rows. Each step then learns that many more, or removes a list of slots."""
     outputs = examples[1][0].size if examples[1].ndim > 1 else 0
     plain = Forest(views, *part(examples, slice(first)), rules)
     forests = [core.Forest(views, *part(examples, slice(first)), rules, 1, None) for _ in kernels()]
+    if groups is not None:
+        plain.groups, plain.errors = groups, np.linspace(0, 1, groups.max() + 1)
+        for forest in forests:
+            forest.group_trees(groups, plain.errors)
     for step in [0, *steps]:
         if isinstance(step, int):
             more, first = part(examples, slice(first, first + step)), first + step
@@ -27,11 +31,14 @@ def compare(kernels, views, examples, rules, first, steps, lead=0):
             forests = [forests[i].without(slots, 1) for i, _ in enumerate(kernels())]
         for forest in forests:
             assert_same_trees(forest, plain)
+            assert forest.errors == pytest.approx(plain.errors, rel=1e-5)
     if plain.rows:
         queries, fields = np.r_[examples[0][-6:], examples[0][:3]], voting(outputs, lead)
-        votes = [plain.vote(query, *fields) for query in queries]
-        for forest in forests:
-            assert_same_votes(ask(forest, queries, fields), votes)
+        for plain.is_sharp in (True, False):
+            votes = [plain.vote(query, *fields) for query in queries]
+            for forest in forests:
+                forest.is_sharp = plain.is_sharp
+                assert_same_votes(ask(forest, queries, fields), votes)
     return plain
 
 
@@ -71,6 +78,13 @@ def test_the_vote_stops_at_the_lead(kernels, lead):
     plain = compare(kernels, 1, (points, labels, weights), rules, 34, [], lead)
     asked = {len(plain.vote(point, *voting(0, lead)).nodes) for point in points[-6:]}
     assert asked == {20} if lead >= 19 else min(asked) < 20
+
+
+@pytest.mark.parametrize("outputs", [0, 3])
+def test_groups_of_trees_are_trusted_by_their_recent_errors(kernels, outputs):
+    rules = [Rule(t % 2, admit=1 / (1 + t), fade=0.5 if t > 5 else 1, seed=t) for t in range(9)]
+    groups = np.array([np.arange(9) // 3, 3 + np.arange(9) % 2])
+    compare(kernels, 2, rows(70, 32, outputs), rules, 20, [1, 30, [4], 12], groups=groups)
 
 
 def test_the_first_row_of_a_class_is_always_attached(kernels):

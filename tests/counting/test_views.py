@@ -71,7 +71,11 @@ def test_learning_finds_the_column_that_matters_with_any_threads(outputs):
     schedule = Schedule(40, 100, 0.05, 0.05, 0.01, 0.01, (10, 20, 40))
     starts = [(np.eye(8, 16), np.arange(200), np.arange(200, 240), seed) for seed in range(3)]
     one, two = (
-        core.Problem(features, targets, weights).learn(schedule, starts, n, None) for n in (1, 2)
+        [
+            view
+            for view, _ in core.Problem(features, targets, weights).learn(schedule, starts, n, None)
+        ]
+        for n in (1, 2)
     )
     assert_array_equal(one, two)
     assert not np.array_equal(one[0], one[1])

@@ -1,13 +1,13 @@
 """Threads, forks and Ctrl-C."""
 
 import copy
-import itertools
 import linecache
 import pickle
 import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -111,9 +111,9 @@ def test_ctrl_c_in_a_long_call_changes_nothing(call):
     assert snapshot(model) == before
 
 
-def interrupt_at(line, action):
-    """Whether the action came to that many lines of the models' code, and was stopped there."""
-    lines = itertools.count()
+def lines_run(action, stop):
+    """The lines of the models' code that the action runs, with a Ctrl-C before number `stop`."""
+    lines = []
 
     def trace(frame, event, _):
         if not frame.f_globals.get("__name__", "").startswith(
@@ -121,38 +121,33 @@ def interrupt_at(line, action):
         ):
             return None
         # Python hears no signal between a block's last line and its lock's release.
-        source = linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip()
-        if event == "line" and not source.startswith(("with ", "try:")) and next(lines) == line:
-            raise KeyboardInterrupt
+        source = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
+        if event == "line" and not source.startswith(("with ", "try:")):
+            lines.append(source)
+            if len(lines) == stop:
+                raise KeyboardInterrupt
         return trace
 
     before = sys.gettrace()
     sys.settrace(trace)
     try:
-        action()
-    except KeyboardInterrupt:
-        return True
+        with suppress(KeyboardInterrupt):
+            action()
     finally:
         sys.settrace(before)
-    return False
+    return lines
 
 
 def test_ctrl_c_anywhere_in_learning_a_row_learns_all_of_it_or_nothing():
     X, y = messages(32)
     start = classifier(n_estimators=2, n_views=1).fit([[x[:4]] for x in X], y)
 
-    def finish(model):
-        return snapshot(model.partial_fit([["next"], ["zebra"]], ["card", "card"]))
-
-    outcomes = [
-        finish(copy.deepcopy(start).partial_fit([["zebra"]], ["new"])),
-        finish(copy.deepcopy(start)),
-    ]
-    broken = []
-    for line in itertools.count():
+    def learn(stop):
         model = copy.deepcopy(start)
-        if not interrupt_at(line, lambda model=model: model.partial_fit([["zebra"]], ["new"])):
-            break
-        broken += [line] * (finish(model) not in outcomes)
-    assert line > 50
-    assert not broken
+        lines = lines_run(lambda: model.partial_fit([["zebra"]], ["new"]), stop)
+        return lines, snapshot(model.partial_fit([["next"], ["zebra"]], ["card", "card"]))
+
+    (lines, learned), (_, not_learned) = learn(0), learn(1)
+    assert learned != not_learned
+    outcomes = map(learn, range(2, len(lines) + 1))
+    assert [run[-1] for run, found in outcomes if found not in (learned, not_learned)] == []

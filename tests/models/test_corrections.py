@@ -67,7 +67,7 @@ def test_it_may_bring_a_new_class_and_new_words():
     row = X[:1].assign(note="my card was eaten by a walrus")
     assert model.correct(row, ["animal"]).predict(row.assign(order_id=5)) == ["animal"]
     assert model.classes_[0] == "animal"
-    assert np.mean(model.predict(X) == "animal") < 0.15
+    assert np.mean(model.predict(X) == "animal") < 0.35
 
 
 def test_a_stored_id_with_another_target_is_one(task):

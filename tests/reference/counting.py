@@ -11,6 +11,7 @@ import numpy as np
 
 SHRINKAGE = 2
 STAGE = 6
+DISCOUNT, LEAST_ERROR, TRUST_POWER = 0.995, 0.05, -6
 _MASK = 2**64 - 1
 
 
@@ -146,6 +147,15 @@ class Tree:
         self.learn_uncounted(rows)
 
 
+def _weights(nodes, squares, is_sharp):
+    nearness, cases = np.add(squares, 1.0) ** -0.5, np.array([node.weight for node in nodes], float)
+    return nearness**4 if is_sharp else nearness * cases / (cases + SHRINKAGE)
+
+
+def _means(nodes, places):
+    return np.array([[node.sums.get(k, 0) / float(node.weight) for k in places] for node in nodes])
+
+
 class Vote(NamedTuple):
     means: np.ndarray
     winner: int
@@ -159,6 +169,8 @@ class Vote(NamedTuple):
 class Forest:
     def __init__(self, views, points, targets, weights, rules):
         self.views, self.trees = views, [Tree(rule) for rule in rules]
+        self.is_sharp = False
+        self.groups, self.errors = [], np.zeros(0)  # a row of group numbers for each way to group
         self.rows = self._as_rows(points, targets, weights)
         for tree in self.trees:
             tree.learn_uncounted(self.rows)
@@ -168,9 +180,27 @@ class Forest:
 
     def learn(self, points, targets, weights):
         for row in self._as_rows(points, targets, weights):
+            self._test_groups(row)
             for tree in self.trees:
                 tree.learn(row, len(self.rows))
             self.rows.append(row)
+
+    def _test_groups(self, row):
+        """Add to each group's error that of its own vote on a row that it has not learned."""
+        self.errors = self.errors * DISCOUNT
+        for group in range(len(self.errors)):
+            members = np.flatnonzero((self.groups == group).any(axis=0))
+            nodes, squares = zip(*(self.trees[t].descend(row.views) for t in members), strict=True)
+            weights = _weights(nodes, squares, is_sharp=False)
+            means = np.average(_means(nodes, row.values), axis=0, weights=weights)
+            self.errors[group] += ((means - list(row.values.values())) ** 2).sum()
+
+    def _trust(self):
+        trust = np.ones(len(self.trees))
+        for groups in self.groups:
+            powers = (self.errors[groups] + LEAST_ERROR) ** TRUST_POWER
+            trust = np.maximum(trust * powers / powers.max(), 1e-9)
+        return trust
 
     def remove(self, slots):
         self.rows = [row for slot, row in enumerate(self.rows) if slot not in set(slots)]
@@ -197,18 +227,16 @@ class Forest:
         for done, tree in enumerate(self.trees, 1):
             reached.append(tree.descend(views))
             nodes, squares = zip(*reached, strict=True)
-            nearness = 1 / np.sqrt(np.array(squares) + 1.0)
-            cases = np.array([node.weight for node in nodes], float)
-            weights = nearness * cases / (cases + SHRINKAGE)
+            weights = _weights(nodes, squares, self.is_sharp) * self._trust()[:done]
             weights /= weights.sum()
-            means = weights / cases @ [[node.sums.get(k, 0) for k in places] for node in nodes]
+            means = weights @ _means(nodes, places)
             if len(labels):
                 scores = (means + floor) * factors
                 winner, second = int(scores.argmax()), np.sort([0, *scores])[-2]
                 margin = (scores[winner] - second) / factors[winner]
                 if lead and done % STAGE == 0 and margin * done >= lead:
                     break
-        variance = weights / cases @ [node.squares for node in nodes] - means @ means
+        variance = weights @ [node.squares / node.weight for node in nodes] - means @ means
         numbers = [tree.nodes.index(node) for tree, node in zip(self.trees, nodes, strict=False)]
-        spread, distance = math.sqrt(max(variance, 0)), 1 / nearness.mean()
+        spread, distance = math.sqrt(max(variance, 0)), 1 / np.mean(np.add(squares, 1.0) ** -0.5)
         return Vote(means, winner, spread, distance, numbers, np.sqrt(squares), weights)

@@ -78,7 +78,7 @@ def test_a_damaged_encoder_is_refused_or_works(X, saved):
 def test_a_damaged_store_is_refused_or_works(X, saved):
     table = read_table(X)
     store = RowStore(table.schema)
-    store.put(range(12), table)
+    store.put(0, table)
     state, refused = saved(store.state(range(12))), 0
     for _ in damaged(state):
         try:

@@ -8,19 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from hedgerow.tables._restore import to_frame
 from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import read_table
 
 
 def keep(X):
-    table = read_table(X)
-    store = RowStore(table.schema)
-    store.put(np.arange(len(table)), table)
-    return store
+    return RowStore.of(read_table(X))
 
 
-def put(store, slots, X):
-    store.put(slots, read_table(X, store.schema))
+def put(store, begin, X):
+    store.put(begin, read_table(X, store.schema))
 
 
 @pytest.fixture
@@ -30,8 +28,8 @@ def back(saved):
     def through(X):
         slots = np.arange(len(read_table(X)))[::-1]
         store = RowStore.from_state(saved(keep(X).state(slots)))
-        assert len(store.to_frame(slots)) == len(slots)
-        assert len(store.to_frame([])) == 0
+        assert len(to_frame(store.take(slots))) == len(slots)
+        assert len(to_frame(store.take([]))) == 0
         return pickle.loads(pickle.dumps(store)).restore(slots)
 
     return through
@@ -127,18 +125,18 @@ def test_the_other_forms_come_back(back):
         [7, 2**30],
         [1.5, 2.5],
     )
-    assert keep(X).to_frame([0, 1]).to_dict("list") == {"x7": [0, 1.5], f"x{2**30}": [0, 2.5]}
+    assert to_frame(keep(X).take([0, 1])).to_dict("list") == {"x7": [0, 1.5], f"x{2**30}": [0, 2.5]}
 
 
 def test_types_widen():
     store = keep(np.array([[1, 2]], np.uint8))
-    put(store, [1], [[-0.1, np.nan]])
+    put(store, 1, [[-0.1, np.nan]])
     np.testing.assert_array_equal(store.restore([0, 1]), [[1, 2], [-0.1, np.nan]])
     store = keep(sparse.csr_array(np.array([[1, 0]], np.uint8)))
-    put(store, [1], [[0, 0.1]])
+    put(store, 1, [[0, 0.1]])
     assert store.restore([0, 1]).toarray().tolist() == [[1, 0], [0, 0.1]]
     store = keep(pd.DataFrame({"n": [1], "when": pd.to_datetime(["2020-01-01"]).as_unit("ns")}))
-    put(store, [1], {"n": 0.5, "when": dt.datetime(9999, 1, 1)})
+    put(store, 1, {"n": 0.5, "when": dt.datetime(9999, 1, 1)})
     assert store.restore([0, 1]).to_dict("list") == {
         "n": [1, 0.5],
         "when": [dt.datetime(2020, 1, 1), dt.datetime(9999, 1, 1)],
@@ -146,29 +144,29 @@ def test_types_widen():
 
 
 @pytest.mark.parametrize("dtype", [object, "category"])
-def test_wiped_and_replaced_rows_leave_no_trace(dtype):
+def test_rows_left_out_of_a_subset_leave_no_trace(dtype):
     number = 1234.56789
     notes = pd.Series(["secret", "shared", "shared", "hidden"], dtype=dtype)
     store = keep(pd.DataFrame({"note": notes, "x": [number, 1, 2, 3]}))
-    store.wipe([0, 1, 0])
-    put(store, [3], {"note": "new", "x": 0})
+    store = store.subset(np.array([False, False, True, False]))
+    put(store, 1, {"note": "new", "x": 0})
     data = pickle.dumps(store)
     assert not any(x in data for x in (b"secret", b"hidden", np.float64(number).tobytes()))
-    assert store.restore([2, 3])["note"].tolist() == ["shared", "new"]
+    assert store.restore([0, 1])["note"].tolist() == ["shared", "new"]
+
+
+def test_a_subset_keeps_the_categories_that_no_row_had():
+    store = keep(pd.DataFrame({"size": pd.Categorical(list("SMM"), list("SML"))}))
+    found = store.subset(np.array([False, True, False])).restore([0])
+    assert found["size"].cat.categories.tolist() == ["M", "L"]
 
 
 def test_a_refused_put_changes_nothing():
     store = keep({"a": 1.0, "b": "x"})
     before = pickle.dumps(store)
-    for slots, row in [
-        ([0], {"c": 1, "a": "no"}),
-        ([-1], {"c": 1}),
-        ([0, 1], {"c": 1}),
-        ([0.5], {"c": 1}),
-    ]:
-        with pytest.raises(ValueError, match=r"slots|column 'a'"):
-            store.put(slots, read_table(row))
-        assert pickle.dumps(store) == before
+    with pytest.raises(ValueError, match="column 'a'"):
+        store.put(1, read_table({"c": 1, "a": "no"}))
+    assert pickle.dumps(store) == before
 
 
 def test_repeated_strings_are_held_once():
@@ -186,25 +184,21 @@ ROWS = st.fixed_dictionaries(
 )
 
 
-@given(
-    st.lists(
-        st.lists(st.tuples(st.integers(0, 6), ROWS), min_size=1, max_size=4) | st.integers(0, 6),
-        max_size=8,
-    )
-)
-def test_a_store_agrees_with_a_dict(steps):
-    store, rows = keep({"n": None}), {0: {}}
+@given(st.lists(st.lists(ROWS, min_size=1, max_size=4) | st.integers(0, 6), max_size=8))
+def test_a_store_agrees_with_a_list(steps):
+    store, rows = keep({"n": None}), [{}]
     for step in steps:
         if isinstance(step, list):
-            put(store, *map(list, zip(*step, strict=True)))
-            rows.update(step)
-        elif rows.pop(step, None) is not None:
-            store.wipe([step])
+            put(store, len(rows), step)
+            rows += step
+        else:
+            store = store.subset(np.arange(len(rows)) != step)
+            del rows[step : step + 1]
 
     def filled(row):
         return {key: cell for key, cell in row.items() if not pd.isna(cell)}
 
-    found = store.to_frame(list(rows)).to_dict("records")
-    assert list(map(filled, found)) == list(map(filled, rows.values()))
+    found = to_frame(store.take(range(len(rows)))).to_dict("records")
+    assert list(map(filled, found)) == list(map(filled, rows))
     if "s" in store.schema.names and (pool := store._others.get(store.schema.positions["s"])):
-        assert set(pool.index) == {row.get("s") for row in rows.values()} - {None}
+        assert set(pool.index) == {row.get("s") for row in rows} - {None}

@@ -53,7 +53,7 @@ class KeptRows:
         if end > len(columns.ids):
             columns = Facts._make(_grown(column, max(end, begin * 3 // 2)) for column in columns)
         self._columns = columns
-        self.store.put(np.arange(begin, end), table)
+        self.store.put(begin, table)
         for column, values in zip(columns, facts, strict=True):
             column[begin:end] = values
         if self._slots is not None:
@@ -62,19 +62,14 @@ class KeptRows:
 
     def truncate(self, size: int) -> None:
         self._slots = None
-        self.size, end = size, self.size
-        self.store.wipe(np.arange(size, end))
+        self.size = size
 
     def subset(self, is_kept: Array | None = None) -> Self:
         """A copy with the flagged rows, or all, and no trace of the others."""
         is_kept = np.ones(self.size, bool) if is_kept is None else is_kept
-        order = np.argsort(~is_kept, kind="stable")
         rest = type(self)(self.store.schema, self._columns)
         rest._columns, rest.size = self.facts.take(is_kept), int(is_kept.sum())
-        if self.size:
-            # Only wiping them tells the store to drop the categories that go with them.
-            rest.store.put(np.arange(self.size), self.store.take(order))
-            rest.store.wipe(np.arange(rest.size, self.size))
+        rest.store = self.store.subset(is_kept)
         return rest
 
     def find(self, ids: Array) -> Ints:

@@ -1,15 +1,15 @@
 """The rows that a model keeps, addressed by slot."""
 
 import sys
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from hedgerow._types import Array
 from hedgerow.tables._cells import Strings, blank, plain
-from hedgerow.tables._restore import restore, to_frame
+from hedgerow.tables._restore import restore
 from hedgerow.tables._schema import DURATION, EMPTY, STRING, TIME, VECTOR, Schema
 from hedgerow.tables._state import are_within, checking, is_list_of, require
 from hedgerow.tables._table import Table, read_table
@@ -35,11 +35,8 @@ class _Dense:
                 dtype = min(held.dtype, cells.dtype)  # Nanoseconds reach only to the year 2262.
             self.cells = np.zeros(held.shape, dtype) if is_first else held.astype(dtype, copy=False)
 
-    def put(self, slots: Any, cells: Array) -> None:
+    def put(self, slots: slice, cells: Array) -> None:
         self.cells[slots] = cells
-
-    def wipe(self, slots: Array) -> None:
-        self.cells[slots] = 0
 
     def take(self, slots: Array) -> Array:
         cells: Array = self.cells[slots]
@@ -57,15 +54,12 @@ def _fits(times: Array, dtype: Any) -> bool:
 
 
 class _Pooled:
-    """Strings, each held once, and only while a row uses it."""
+    """Strings, each held once."""
 
     def __init__(self, capacity: int) -> None:
-        self.codes = _Dense(np.zeros(capacity, np.int32))  # Code 0 is a missing cell.
-        self.values = [""]
-        self.uses = [0]
+        self.codes = _Dense(np.full(capacity, -1, np.int32))
+        self.values: list[str] = []
         self.index: dict[str, int] = {}
-        self.free: list[int] = []
-        self.dropped: list[str] = []
 
     def reserve(self, capacity: int) -> None:
         self.codes.reserve(capacity)
@@ -73,55 +67,23 @@ class _Pooled:
     def widen(self, cells: Strings, is_first: bool) -> None:
         pass
 
-    def put(self, slots: Any, cells: Strings) -> None:
-        old = self.codes.cells[slots].copy()
-        codes = [0] * (len(cells.values) + 1)
-        for own, count in _counts(cells.codes):
-            if own >= 0:
-                codes[own] = self._code(cells.values[own])
-                self.uses[codes[own]] += count
-        self.codes.cells[slots] = np.array(codes)[cells.codes]
-        self._release(old)
+    def put(self, slots: slice, cells: Strings) -> None:
+        if len(cells.values) > len(cells):
+            cells = cells[:]  # A few rows of a categorical come with all its categories.
+        self.codes.put(slots, cells.map(self._code, -1, np.int32))
 
     def _code(self, value: str) -> int:
-        code = self.index.get(value)
-        if code is None:
-            if not self.free:
-                self.free.append(len(self.values))
-                self.values.append("")
-                self.uses.append(0)
-            code = self.index[value] = self.free.pop()
-            self.values[code] = value
-        return code
-
-    def _release(self, codes: Array) -> None:
-        for code, count in _counts(codes):
-            if code:
-                self.uses[code] -= count
-                if not self.uses[code]:
-                    self.dropped.append(self.values[code])
-                    del self.index[self.values[code]]
-                    self.values[code] = ""
-                    self.free.append(code)
-
-    def wipe(self, slots: Array) -> None:
-        self._release(self.codes.cells[slots])
-        self.codes.wipe(slots)
+        if value not in self.index:
+            self.values.append(value)
+            self.index[value] = len(self.values) - 1
+        return self.index[value]
 
     def take(self, slots: Array) -> Strings:
-        codes = self.codes.cells[slots]
-        return Strings(np.where(codes == 0, -1, codes), self.values)[:]
+        return Strings(self.codes.cells, self.values)[slots]
 
     @property
     def nbytes(self) -> int:
-        parts = [self.values, self.uses, self.index, *self.index]
-        return self.codes.nbytes + sum(map(sys.getsizeof, parts))
-
-
-def _counts(codes: Array) -> Any:
-    if len(codes) == 1:
-        return [(codes.item(), 1)]
-    return zip(*(part.tolist() for part in np.unique(codes, return_counts=True)), strict=True)
+        return self.codes.nbytes + sum(map(sys.getsizeof, [self.values, self.index, *self.values]))
 
 
 class _Sparse:
@@ -141,16 +103,10 @@ class _Sparse:
             rows = [np.frombuffer(row, self.pair).astype(pair).tobytes() for row in self.rows]
             self.rows, self.pair = rows, pair
 
-    def put(self, slots: Any, cells: Any) -> None:
+    def put(self, slots: slice, cells: Any) -> None:
         pairs = np.empty(cells.nnz, self.pair)
         pairs["column"], pairs["value"] = cells.indices[: cells.nnz], cells.data[: cells.nnz]
-        ends = cells.indptr.tolist()
-        for i, slot in enumerate([slots.start] if isinstance(slots, slice) else slots.tolist()):
-            self.rows[slot] = pairs[ends[i] : ends[i + 1]].tobytes()
-
-    def wipe(self, slots: Array) -> None:
-        for slot in slots.tolist():
-            self.rows[slot] = b""
+        self.rows[slots] = [pairs[a:b].tobytes() for a, b in pairwise(cells.indptr.tolist())]
 
     def take(self, slots: Array) -> Any:
         rows = [self.rows[slot] for slot in slots.tolist()]
@@ -170,12 +126,11 @@ def _pair(dtype: Any) -> Any:
 
 
 class RowStore:
-    """Rows as they came. A slot that was wiped, or never put, holds zeros and missing strings."""
+    """Rows as they came. It only grows: `subset` is how rows go."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self._capacity = 0
-        self._is_new = True
         self._block: Any = (
             _Sparse(schema.width)
             if schema.source == "sparse"
@@ -183,6 +138,12 @@ class RowStore:
         )
         self._others: dict[int, Any] = {}
         self._block, self._others = self._parts(schema)
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        store = cls(table.schema)
+        store.put(0, table)
+        return store
 
     def _parts(self, schema: Schema) -> tuple[Any, dict[int, Any]]:
         """The parts for a schema that extends the present one. Old rows miss the new cells."""
@@ -200,80 +161,50 @@ class RowStore:
             block = _Dense(cells)
         return block, others
 
-    def put(self, slots: Any, table: Table) -> None:
-        """Keep the table's rows in these slots. Of two rows for one slot, the later stays."""
-        table = read_table(table, self.schema)
-        slots = _as_slots(slots)
-        if len(slots) != len(table):
-            raise ValueError(f"got {len(slots)} slots for {len(table)} rows")
-        if len(slots) == 1:
-            first = last = slots.item()
-            slots = slice(first, first + 1)
-        elif len(slots):
-            distinct, latest = np.unique(slots[::-1], return_index=True)
-            first, last = int(distinct[0]), int(distinct[-1])
-            if len(distinct) < len(slots):
-                slots, table = distinct, table.take(len(slots) - 1 - latest)
-        else:
+    def put(self, begin: int, table: Table) -> None:
+        """Keep the rows in the slots from ``begin`` on. Earlier slots survive any failure."""
+        table, end = read_table(table, self.schema), begin + len(table)
+        if begin == end:
             return
-        if first < 0:
-            raise ValueError(f"slots must not be negative, got {first}")
         schema, block, others = self.schema, self._block, self._others
         if table.schema is not schema and table.schema.layout != schema.layout:
             schema = table.schema
             block, others = self._parts(schema)
-
-        # All that can run out of memory comes first, and leaves the rows as they are.
-        capacity = self._capacity
-        if last >= capacity:
-            capacity = max(last + 1, capacity + capacity // 2)
+        capacity = self._capacity if end <= self._capacity else max(end, self._capacity * 3 // 2)
         pairs = [(block, table.block), *[(others[j], table.others[j]) for j in others]]
         for part, cells in pairs:
-            part.widen(cells, self._is_new)
+            part.widen(cells, not self._capacity)
             part.reserve(capacity)
-        self.schema, self._block, self._others = schema, block, others
-        self._capacity, self._is_new = capacity, False
+        self.schema, self._block, self._others, self._capacity = schema, block, others, capacity
         for part, cells in pairs:
-            part.put(slots, cells)
-        self._drop_levels()
+            part.put(slice(begin, end), cells)
 
-    def wipe(self, slots: Any) -> None:
-        slots = np.unique(self._held(slots))
-        for part in (self._block, *self._others.values()):
-            part.wipe(slots)
-        self._drop_levels()
+    def subset(self, is_kept: Array) -> Self:
+        """A store of the flagged slots, with no trace of the others.
 
-    def _drop_levels(self) -> None:
-        """A categorical's type names its categories, which go with their last rows.
-
-        Those of an ordered one are a scale, not data, and would lose their place in it.
+        A categorical's type names its categories, which go with their last rows. Those of an
+        ordered one are a scale, not data, and would lose their place in it.
         """
-        for j, part in self._others.items():
-            if isinstance(part, _Pooled) and part.dropped:
-                dropped, part.dropped = set(part.dropped), []
-                columns = list(self.schema.columns)
-                if not columns[j].ordered and dropped.intersection(columns[j].levels):
-                    levels = tuple(x for x in columns[j].levels if x not in dropped)
-                    columns[j] = columns[j]._replace(levels=levels)
-                    self.schema = Schema(self.schema.source, columns, self.schema.names)
-
-    def _held(self, slots: Any) -> Array:
-        held = _as_slots(slots)
-        if not are_within(held, 0, self._capacity):
-            raise IndexError(f"slots must be from 0 to {self._capacity - 1}")
-        return held
+        table, columns = self.take(np.flatnonzero(is_kept)), list(self.schema.columns)
+        for j, cells in table.others.items():
+            if columns[j].levels and not columns[j].ordered:
+                gone = set(self._others[j].take(np.flatnonzero(~is_kept)).values) - set(
+                    cells.values
+                )
+                levels = tuple(level for level in columns[j].levels if level not in gone)
+                columns[j] = columns[j]._replace(levels=levels)
+        if tuple(columns) != self.schema.columns:
+            table.schema = Schema(self.schema.source, columns, self.schema.names)
+        return self.of(table)
 
     def take(self, slots: Any) -> Table:
-        slots = self._held(slots)
+        slots = np.asarray(slots, np.intp)
         others = {j: part.take(slots) for j, part in self._others.items()}
         return Table(self.schema, self._block.take(slots), others)
 
     def restore(self, slots: Any) -> Any:
         """The rows in the form that the first ones came in."""
         return restore(self.take(slots))
-
-    def to_frame(self, slots: Any) -> pd.DataFrame:
-        return to_frame(self.take(slots))
 
     @property
     def capacity(self) -> int:
@@ -299,16 +230,7 @@ class RowStore:
     def from_state(cls, state: dict[str, Any]) -> Self:
         with checking("the kept rows"):
             table = _table_from_state(state)
-        store = cls(table.schema)
-        store.put(np.arange(len(table)), table)
-        return store
-
-
-def _as_slots(slots: Any) -> Array:
-    array = np.asarray(slots)
-    if array.ndim != 1 or (array.dtype.kind not in "iu" and array.size):
-        raise ValueError("slots must be a list of whole numbers")
-    return array.astype(np.intp, copy=False)
+        return cls.of(table)
 
 
 def _sound(array: Any, kinds: str, shape: tuple[int, ...]) -> Any:
