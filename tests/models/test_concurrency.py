@@ -145,7 +145,7 @@ def test_ctrl_c_anywhere_in_learning_a_row_learns_all_of_it_or_nothing():
     def learn(stop):
         model = copy.deepcopy(start)
         lines = lines_run(lambda: model.partial_fit([["zebra"]], ["new"]), stop)
-        return lines, snapshot(model.partial_fit([["next"], ["zebra"]], ["card", "card"]))
+        return lines, snapshot(model.partial_fit([["zebra"]], ["card"]))
 
     (lines, learned), (_, not_learned) = learn(0), learn(1)
     assert learned != not_learned

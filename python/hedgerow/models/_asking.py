@@ -38,7 +38,7 @@ def as_one_row(x: Any, like: Snapshot) -> Any:
     schema = like.rows.store.schema
     if isinstance(x, str):
         return [x]
-    if isinstance(x, pd.Series) and set(schema.names or [None]) <= set(x.index):
+    if isinstance(x, pd.Series) and schema.names and set(schema.names) <= set(x.index):
         return x.to_frame().T.infer_objects()
     if isinstance(x, list | tuple) or (getattr(x, "ndim", 0) == 1 and not sparse.issparse(x)):
         cells = list(x)
