@@ -120,9 +120,9 @@ def lines_run(action, stop):
             ("hedgerow.models", "hedgerow.tables._store")
         ):
             return None
-        # Python hears no signal between a block's last line and its lock's release.
         source = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
-        if event == "line" and not source.startswith(("with ", "try:")):
+        # Python hears a signal at a call, but not between a block and the release of its lock.
+        if event == "line" and "(" in source and not source.startswith("with "):
             lines.append(source)
             if len(lines) == stop:
                 raise KeyboardInterrupt

@@ -88,11 +88,11 @@ class CaseExplanation(Explanation):
             frame["cases_for"] = frame["cases"] * top.votes[at].clip(0, 1)
             frame["cases_against"] = frame["cases"] - frame["cases_for"]
         ids, examples = self._examples
-        own = to_frame(examples.take(pd.Index(ids).get_indexer(top.ids[at])))
+        own = to_frame(examples.take(pd.Index(ids).get_indexer(pd.Index(top.ids[at]))))
         names, taken = list(frame), {*frame, *own}
         for name in own:
             if name in frame:
                 while name in taken:
-                    name += "_"
+                    name = f"{name}_"
             names.append(name)
         return pd.concat([frame, own], axis=1).set_axis(names, axis=1)
