@@ -18,7 +18,7 @@ from hedgerow import BoundaryForestClassifier as Classifier
 from hedgerow import BoundaryForestNeighbors as Neighbors
 from hedgerow import BoundaryForestRegressor as Regressor
 from hedgerow._arguments import draw_seed
-from hedgerow.distributed import _fit, fit
+from hedgerow.distributed import _fit, _scheduling, fit
 from hedgerow.distributed._table import parts_of_rows
 from tests.distributed.cases import NAMES, Fatal, Witness, X, Y, lazy
 from tests.forest.compare import assert_sound, snapshot
@@ -92,7 +92,7 @@ def test_dealing_is_even_and_does_not_depend_on_the_chunks(seed, parts, cut):
 
 @given(st.lists(st.integers(1, 200), min_size=1, max_size=5), st.integers(1, 60))
 def test_every_thread_gets_an_equal_share_of_the_trees(sizes, threads):
-    tasks = list(_fit._ranges(sizes, threads))
+    tasks = list(_scheduling._ranges(sizes, threads))
     built = [(part, tree) for part, begin, end, _ in tasks for tree in range(begin, end)]
     assert built == [(part, tree) for part, size in enumerate(sizes) for tree in range(size)]
     loads = np.bincount([t[3] for t in tasks], [t[2] - t[1] for t in tasks], minlength=threads)

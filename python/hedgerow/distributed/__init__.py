@@ -1,4 +1,4 @@
-"""Fit forests and ask them on a Dask cluster."""
+"""Fit models and ask them on a Dask cluster."""
 
 from hedgerow._wording import how_to_install as _how_to_install
 

@@ -19,16 +19,18 @@ from sklearn.utils.validation import validate_data
 from hedgerow import _schema
 from hedgerow._arguments import whole_number
 from hedgerow._types import Array
-from hedgerow.distributed._fit import check_forest
+from hedgerow.distributed._fit import check_kind
 from hedgerow.distributed._reading import is_frame, large_graphs, whole_rows
 from hedgerow.distributed._table import in_whole_input
 from hedgerow.forest._base import BaseForest, engine_of, recipe_of
 from hedgerow.forest._columns import first_rows
+from hedgerow.models._base import BaseHedgerow
 
+_Model: TypeAlias = BaseForest | BaseHedgerow
 _Answer: TypeAlias = Array | tuple[Array, Array]
 
 
-def predict(model: BaseForest, X: Any) -> da.Array:
+def predict(model: _Model, X: Any) -> da.Array:
     """A classifier's or regressor's ``predict``, lazily.
 
     The model, as it is now, goes to each worker once. Each task uses one thread. With no Dask
@@ -36,14 +38,16 @@ def predict(model: BaseForest, X: Any) -> da.Array:
 
     Parameters
     ----------
-    model : fitted BoundaryForestClassifier or BoundaryForestRegressor
-    X : Dask array or data frame of shape (rows, columns)
+    model : fitted Hedgerow or Boundary Forest classifier or regressor
+    X : Dask array or data frame of shape (rows, columns), or a series of text
 
     Returns
     -------
     Dask array of shape (rows,) or (rows, outputs), with the row chunks of ``X``
     """
     _check_model(model, "predict")
+    if isinstance(model, BaseHedgerow):
+        return _lazily(model, X, "predict", model.predict(_blank_row(model, X))[:0])
     forest = engine_of(model).forest
     if forest.classes is not None:
         return _lazily(model, X, "predict", np.empty(0, forest.classes.dtype))
@@ -51,19 +55,21 @@ def predict(model: BaseForest, X: Any) -> da.Array:
     return _lazily(model, X, "predict", np.empty(shape))
 
 
-def predict_proba(model: BaseForest, X: Any) -> da.Array:
+def predict_proba(model: _Model, X: Any) -> da.Array:
     """A classifier's ``predict_proba``, lazily, as in `predict`.
 
     Parameters
     ----------
-    model : fitted BoundaryForestClassifier
-    X : Dask array or data frame of shape (rows, columns)
+    model : fitted HedgerowClassifier or BoundaryForestClassifier
+    X : as in `predict`
 
     Returns
     -------
     Dask array of shape (rows, classes)
     """
     _check_model(model, "predict_proba")
+    if isinstance(model, BaseHedgerow):
+        return _lazily(model, X, "predict_proba", model.predict_proba(_blank_row(model, X))[:0])
     empty = np.empty((0, len(engine_of(model).forest.classes)))
     return _lazily(model, X, "predict_proba", empty)
 
@@ -93,30 +99,55 @@ def kneighbors(model: BaseForest, X: Any, n_neighbors: int = 5) -> tuple[da.Arra
     )
 
 
-def _check_model(model: BaseForest, method: str) -> None:
-    check_forest("model", model)
+def _check_model(model: _Model, method: str) -> None:
+    check_kind("model", model)
     if not hasattr(model, method):
         raise TypeError(f"model must have {method}, and a {type(model).__name__} does not")
-    engine_of(model)
-    recipe_of(model)
+    if isinstance(model, BaseForest):
+        engine_of(model)
+        recipe_of(model)
 
 
-def _lazily(model: BaseForest, X: Any, method: str, empty: _Answer, *more: Any) -> da.Array:
+def _blank_row(model: BaseHedgerow, X: Any) -> Any:
+    """A row of ``X`` with no values. Asking it checks the columns, and gives the answers' form."""
+    _check_lazy(X)
+    if is_frame(X):
+        return X._meta.reset_index(drop=True).reindex([0])
+    width = whole_rows(X).shape[1]
+    return np.full((1, model.n_features_in_ if math.isnan(width) else width), np.nan)
+
+
+def _lazily(model: _Model, X: Any, method: str, empty: _Answer, *more: Any) -> da.Array:
     """``empty`` is the answer for no rows. If it is a pair, so is each chunk of the result."""
-    _check_columns(model, X)
-    sent = _sent(model)
-    rows = whole_rows(
-        X.map_partitions(_frame_rows, sent, meta=np.empty((0, model.n_features_in_)))
-        if is_frame(X)
-        else X
-    )
-    like = empty[0] if isinstance(empty, tuple) else empty
+    if isinstance(model, BaseForest):
+        _check_columns(model, X)
+    sent, like = _sent(model), empty[0] if isinstance(empty, tuple) else empty
+    ask = partial(_answer, _Lease(sent), method, more, empty)
+    if not is_frame(X):
+        return _ask_chunks(ask, whole_rows(X), sent, method, like)
+    if isinstance(model, BaseHedgerow):
+        answers: da.Array = X.map_partitions(_ask_partition, sent, ask, meta=like)
+    else:
+        rows = X.map_partitions(_frame_rows, sent, meta=np.empty((0, model.n_features_in_)))
+        answers = _ask_chunks(ask, whole_rows(rows), sent, method, like)
+    if like.ndim > 1:
+        return answers
+    column = _Column(answers.dask, answers.name, answers.chunks, meta=like)
+    column.source, column.lease = X, _Lease(sent)
+    return column
+
+
+def _ask_partition(frame: Any, model: BaseHedgerow, ask: Any, partition_info: Any = None) -> Any:
+    return ask(None, frame, model, (partition_info["number"],))
+
+
+def _ask_chunks(ask: Any, rows: da.Array, sent: Delayed, method: str, like: Array) -> da.Array:
     layout: dict[str, Any] = (
         {"drop_axis": 1} if like.ndim == 1 else {"chunks": (rows.chunks[0], like.shape[1:])}
     )
     starts = np.cumsum([0, *rows.chunks[0]]).tolist()
     answers: da.Array = da.map_blocks(
-        partial(_answer, _Lease(sent), method, more, empty, starts),
+        partial(ask, starts),
         rows,
         sent,
         token=method,
@@ -124,11 +155,7 @@ def _lazily(model: BaseForest, X: Any, method: str, empty: _Answer, *more: Any) 
         meta=like,
         **layout,
     )
-    if not is_frame(X) or like.ndim > 1:
-        return answers
-    column = _Column(answers.dask, answers.name, answers.chunks, meta=like)
-    column.source, column.lease = X, _Lease(sent)
-    return column
+    return answers
 
 
 class _Column(da.Array):
@@ -158,17 +185,22 @@ class _Column(da.Array):
 
 
 def _predict_column(lease: "_Lease", empty: Array, frame: Any, X: Any, model: Any) -> Any:
-    answers = model.predict(_frame_rows(X, model)) if len(X) else empty
+    rows = _frame_rows(X, model) if isinstance(model, BaseForest) else X
+    answers = model.predict(rows) if len(X) else empty
     return frame[[]].assign(answer=answers)["answer"]
 
 
-def _check_columns(model: BaseForest, X: Any) -> None:
-    """The columns are checked now, so that a mistake does not wait for ``compute``."""
+def _check_lazy(X: Any) -> None:
     if not is_dask_collection(X):
         raise TypeError(
             f"X must be a Dask array or data frame, got a {type(X).__name__}; for rows in memory, "
             "call the model's own method"
         )
+
+
+def _check_columns(model: BaseForest, X: Any) -> None:
+    """The columns are checked now, so that a mistake does not wait for ``compute``."""
+    _check_lazy(X)
     if not is_frame(X):
         if not math.isnan(width := whole_rows(X).shape[1]):
             validate_data(model, np.empty((0, width)), reset=False, skip_check_array=True)
@@ -184,11 +216,11 @@ def _frame_rows(frame: Any, model: BaseForest) -> Array:
     return first_rows(model, _schema.prepared(model, frame))
 
 
-def _sent(model: BaseForest) -> Delayed:
+def _sent(model: _Model) -> Delayed:
     """One task that all the chunks depend on, so that Dask moves it to each worker once."""
     remote = copy.copy(model)
     remote.n_jobs, remote.verbose = 1, False
-    if hasattr(remote, "feature_names_in_"):
+    if isinstance(remote, BaseForest) and hasattr(remote, "feature_names_in_"):
         del remote.feature_names_in_  # They have been checked, and the chunks are arrays.
     packed = cloudpickle.dumps(remote)
     key = f"forest-{xxhash.xxh3_128_hexdigest(packed)}"
@@ -220,15 +252,15 @@ def _answer(
     method: str,
     more: tuple[Any, ...],
     empty: _Answer,
-    starts: list[float],
-    rows: Array,
-    model: BaseForest,
+    starts: list[float] | None,
+    rows: Any,
+    model: _Model,
     block_id: tuple[int, ...] = (0,),
 ) -> _Answer:
     try:
         return getattr(model, method)(rows, *more) if rows.shape[0] else empty
     except ValueError as error:
-        start = starts[block_id[0]]
+        start = math.nan if starts is None else starts[block_id[0]]
         if math.isnan(start):
             raise ValueError(f"in chunk {block_id[0]} of X: {error}") from None
         raise in_whole_input(error, int(start)) from None

@@ -4,7 +4,7 @@ from __future__ import annotations  # Older Dask's Future takes no subscript.
 
 import operator
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -16,16 +16,16 @@ from dask.delayed import Delayed, delayed
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
-from hedgerow.distributed._table import Cuts, check_chunk, deal, join
+from hedgerow.distributed._table import Cuts, deal, join
 from hedgerow.forest._base import Recipe
-from hedgerow.forest._columns import first_rows
 from hedgerow.forest._ids import as_ids, id_array
-from hedgerow.forest._rows import refuse_sparse_or_masked
+
+_Converter = Callable[[str, Any], Any]
 
 
 @dataclass(frozen=True)
 class Chunks:
-    """The checked chunks of the input that are not empty, each a future `Table`."""
+    """The checked chunks of the input that are not empty, each a future."""
 
     tables: list[Future[Any]]
     starts: list[int]
@@ -59,10 +59,15 @@ def whole_rows(X: Any, name: str = "X") -> da.Array:
     return rows
 
 
-def read(client: Client, recipe: Recipe, X: Any, y: Any, ids: Any) -> Chunks:
-    """Compute the inputs once, and pair their rows by position, however each is chunked."""
+def read(
+    client: Client, in_memory: _Converter, check: Callable[..., Any], X: Any, y: Any, ids: Any
+) -> Chunks:
+    """Compute the inputs once, and pair their rows by position, however each is chunked.
+
+    On the workers, ``check`` takes a chunk's first position, its X, and the `Cuts` of y and ids.
+    """
     given = {"X": X, "y": y, "ids": ids}
-    lazy = {name: _as_chunks(recipe, name, v) for name, v in given.items() if v is not None}
+    lazy = {name: _as_chunks(in_memory, name, v) for name, v in given.items() if v is not None}
     with large_graphs():
         computed = iter(
             client.compute([c for chunks in lazy.values() for c in chunks], optimize_graph=False)
@@ -84,8 +89,7 @@ def read(client: Client, recipe: Recipe, X: Any, y: Any, ids: Any) -> Chunks:
     spans = [(bounds["X"][k], bounds["X"][k + 1]) for k in filled]
     tables = [
         client.submit(
-            check_chunk,
-            recipe,
+            check,
             span[0],
             chunks["X"][k],
             cuts("y", *span),
@@ -98,20 +102,14 @@ def read(client: Client, recipe: Recipe, X: Any, y: Any, ids: Any) -> Chunks:
     return Chunks(tables, [start for start, _ in spans], count, nbytes, facts["X"][filled[0]][2])
 
 
-def _as_chunks(recipe: Recipe, name: str, data: Any) -> list[Delayed]:
+def _as_chunks(in_memory: _Converter, name: str, data: Any) -> list[Delayed]:
     # Optimized one by one, X and y would each repeat the work that they share. After a shuffle or
     # a join, their rows could then come in different orders.
     if is_frame(data):
         return list(data.to_delayed(optimize_graph=False))
     if is_dask_collection(data):
         return list(whole_rows(data, name).to_delayed(optimize_graph=False).ravel())
-    if name == "ids":
-        data = id_array(as_ids(data))
-    elif name == "y":
-        data = recipe.targets.check(data, len(np.atleast_1d(data)))
-    elif not hasattr(data, "columns"):
-        refuse_sparse_or_masked(data)
-        data = first_rows(recipe.name, data)
+    data = id_array(as_ids(data)) if name == "ids" else in_memory(name, data)
     return [delayed(data, traverse=False)]
 
 

@@ -12,7 +12,7 @@ from hedgerow._types import Array, Ints
 from hedgerow.forest._base import Recipe
 from hedgerow.forest._columns import first_rows
 from hedgerow.forest._ids import as_ids, id_array, id_codes
-from hedgerow.forest._rows import as_rows
+from hedgerow.forest._rows import as_rows, refuse_sparse_or_masked
 
 # A chunk of y or of ids, and the part of it that goes with a chunk of X.
 Cuts = Sequence[tuple[Any, int, int]]
@@ -44,12 +44,22 @@ class Table(Payload):
         return type(self)(self.rows[which], targets, self.ids[which])
 
 
+def in_memory(recipe: Recipe, name: str, data: Any) -> Any:
+    """``X`` or ``y``, given as no Dask collection, as one chunk."""
+    if name == "y":
+        return recipe.targets.check(data, len(np.atleast_1d(data)))
+    if hasattr(data, "columns"):
+        return data
+    refuse_sparse_or_masked(data)
+    return first_rows(recipe.name, data)
+
+
 def check_chunk(recipe: Recipe, start: int, X: Any, y: Cuts | None, ids: Cuts | None) -> Table:
     """The chunk that begins at row ``start``, as ``fit`` would take it."""
     try:
         rows = first_rows(recipe.name, X)
-        targets = recipe.targets.check(None if y is None else _joined(y), len(rows))
-        names = np.arange(start, start + len(rows)) if ids is None else _joined(ids)
+        targets = recipe.targets.check(None if y is None else joined(y), len(rows))
+        names = np.arange(start, start + len(rows)) if ids is None else joined(ids)
         table = Table(rows, targets, id_array(as_ids(names, len(rows))))
         # With no row to learn, the core only checks the values, and needs no classes.
         empty = recipe.new_engine(rows, targets).forest
@@ -62,15 +72,15 @@ def check_chunk(recipe: Recipe, start: int, X: Any, y: Cuts | None, ids: Cuts | 
 
 def in_whole_input(error: ValueError, start: int) -> ValueError:
     """The error, with its row numbers counted from the start of the input and not of the chunk."""
-    numbered = r"\b(in row |to rows |(?<=\d) and (?=\d+, which differ))(\d+)"
+    numbered = r"\b(in row |(?<=, )row |to rows |(?<=\d) and (?=\d+, which differ))(\d+)"
     return ValueError(re.sub(numbered, lambda m: f"{m[1]}{int(m[2]) + start}", str(error)))
 
 
-def _joined(cuts: Cuts) -> Array:
-    return _concatenated([np.asarray(chunk)[begin:end] for chunk, begin, end in cuts])
+def joined(cuts: Cuts) -> Array:
+    return concatenated([np.asarray(chunk)[begin:end] for chunk, begin, end in cuts])
 
 
-def _concatenated(arrays: Sequence[Array]) -> Array:
+def concatenated(arrays: Sequence[Array]) -> Array:
     if len(arrays) == 1:
         return arrays[0]
     # NumPy would make text of numbers, which must stay as they are to be refused.
@@ -98,11 +108,11 @@ def deal(table: Table, seed: int, start: int, parts: int) -> list[Table]:
 
 
 def join(recipe: Recipe, *tables: Table) -> Table:
-    rows = as_rows(_concatenated([table.rows for table in tables]))
+    rows = as_rows(concatenated([table.rows for table in tables]))
     targets = None
     if given := [table.targets for table in tables if table.targets is not None]:
-        targets = recipe.targets.check(_concatenated(given), len(rows))
-    ids = _concatenated([table.ids for table in tables])
+        targets = recipe.targets.check(concatenated(given), len(rows))
+    ids = concatenated([table.ids for table in tables])
     _, first, counts = np.unique(id_codes(ids), return_index=True, return_counts=True)
     if len(first) < len(ids):
         raise repeated_id(ids[first[counts > 1][:1]].item())

@@ -128,6 +128,12 @@ def _as_forests(models: Iterable[AnyForest]) -> list[AnyForest]:
     if not forests:
         raise ValueError("models must hold at least one forest, got none")
     for k, forest in enumerate(forests):
+        if hasattr(forest, "n_views"):
+            raise TypeError(
+                f"models[{k}] is a {type(forest).__name__}, whose trees work only in its own "
+                "views, so it cannot be merged. Give one model the other's rows instead: "
+                "a.partial_fit(b.get_examples(b.example_ids_), b.get_labels(b.example_ids_))"
+            )
         if not isinstance(forest, BaseForest):
             raise TypeError(
                 "models must hold BoundaryForestClassifier, BoundaryForestRegressor or "

@@ -1,0 +1,66 @@
+"""Sharing out ranges of trees among the threads of a cluster."""
+
+from __future__ import annotations  # Older Dask's Future takes no subscript.
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from distributed import Client, Future, as_completed
+
+from hedgerow._progress import progress
+
+# Enough to repay a task's pass over the rows. In such pieces, a fast worker can help a slow one.
+_TREES_PER_TASK = 50
+
+
+def evenly(total: int, count: int) -> list[int]:
+    return [total // count + (k < total % count) for k in range(count)]
+
+
+def _threads(client: Client) -> list[str | None]:
+    """A worker's address for each of its threads, with the threads of one worker together."""
+    counts = client.nthreads()
+    return [address for address in sorted(counts) for _ in range(counts[address])] or [None]
+
+
+def _ranges(counts: Sequence[int], threads: int) -> Iterator[tuple[int, int, int, int]]:
+    """Each task's part, first tree, end and thread. Threads get equal runs of the trees."""
+    owners = [part for part, count in enumerate(counts) for _ in range(count)]
+    firsts = [0, *itertools.accumulate(counts)]
+    keys = [(part, tree * threads // len(owners)) for tree, part in enumerate(owners)]
+    for (part, thread), run in itertools.groupby(range(len(keys)), keys.__getitem__):
+        trees = [tree - firsts[part] for tree in run]
+        sizes = evenly(len(trees), math.ceil(len(trees) / _TREES_PER_TASK))
+        for begin, end in itertools.pairwise(itertools.accumulate(sizes, initial=trees[0])):
+            yield part, begin, end, thread
+
+
+def submit_ranges(
+    client: Client, grow: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], counts: list[int]
+) -> tuple[list[list[Future[Any]]], dict[Future[Any], int]]:
+    """Each job's futures of ``grow(*job, begin, end)`` in order, and each future's trees."""
+    threads = _threads(client)
+    ranges: list[list[Future[Any]]] = [[] for _ in jobs]
+    sizes = {}
+    for part, begin, end, thread in _ranges(counts, len(threads)):
+        # Left alone, Dask would queue all of a table's trees on the worker that holds it.
+        where = (
+            {"workers": [threads[thread]], "allow_other_workers": True} if threads[thread] else {}
+        )
+        future = client.submit(grow, *jobs[part], begin, end, pure=False, **where)
+        ranges[part].append(future)
+        sizes[future] = end - begin
+    return ranges, sizes
+
+
+def wait_for_trees(client: Client, sizes: dict[Future[Any], int], *, verbose: bool) -> None:
+    with progress(verbose, "learning", sum(sizes.values()), "trees") as report:
+        done = 0
+        for future in as_completed(sizes, loop=client.loop):
+            if future.status != "finished":
+                future.result()  # Raises what went wrong.
+            done += sizes[future]
+            if report is not None:
+                report(done)

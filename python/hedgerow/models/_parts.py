@@ -1,0 +1,154 @@
+"""A fit in steps, for rows that come in parts and are worked on in other processes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_regressor
+
+from hedgerow._arguments import draw_seed
+from hedgerow._core import counting as core
+from hedgerow._core import views as core_views
+from hedgerow._progress import progress
+from hedgerow._types import Array, Ints
+from hedgerow.models._base import BaseHedgerow
+from hedgerow.models._learner import Batch, Learner, Progress, Snapshot, _number
+from hedgerow.models._rows import Facts, KeptRows, choose_sample, read_ids
+from hedgerow.models._targets import first_labels, first_numbers, read_labels, read_numbers
+from hedgerow.models._training import train
+from hedgerow.tables import TableEncoder
+from hedgerow.tables._inputs import Weights
+from hedgerow.tables._schema import Name, Schema
+from hedgerow.tables._table import Table, read_table
+
+# As many as one process learns its views from, and enough for every class.
+SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS_PER_CLASS = 5
+_STRUCTURE = ("sizes", "parents", "slots", "cells")
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Checks a part's rows and targets as ``fit`` would."""
+
+    owner: str
+    ignored: frozenset[Name]
+    read_y: Callable[[Any, str], Array]
+
+    def table(self, X: Any) -> Table:
+        return read_table(X, owner=self.owner, optional=self.ignored)
+
+    def targets(self, y: Any) -> Array:
+        return self.read_y(y, self.owner)
+
+
+@dataclass(frozen=True)
+class Projector:
+    """Takes a part's rows into the views."""
+
+    encoder: TableEncoder
+    weights: Weights
+
+    def points(self, table: Table) -> Array:
+        projection = core_views.Projection(self.weights)
+        return projection.apply(self.encoder.inputs(table), len(table), 1)
+
+
+@dataclass(frozen=True)
+class Grower:
+    """Grows any of the trees from the points of all the kept rows. Trees are independent."""
+
+    views: int
+    targets: Array
+    weights: Array
+    rules: list[Any]
+
+    def forest(self, points: Array, trees: slice, threads: int, verbose: bool) -> core.Forest:
+        rules, examples = self.rules[trees], (points, self.targets, self.weights)
+        with progress(verbose, "growing trees", len(rules) * len(points)) as report:
+            return core.Forest(self.views, *examples, rules, threads, report)
+
+    def structure(self, points: Array, begin: int, end: int) -> dict[str, Array]:
+        state = self.forest(points, slice(begin, end), 1, False).state()
+        state["cells"] = state["cells"].astype(np.min_scalar_type(state["sizes"].max()))
+        return {name: state[name] for name in _STRUCTURE}
+
+
+class FitInParts:
+    """Call `choose`, `learn_sample`, then `learn_all` unless the sample was all, and `finish`.
+
+    Attributes
+    ----------
+    kept, sample : the positions in the input of the rows that the model keeps, and of those among
+        them that the encoder, the views and the calibration are learned from
+    """
+
+    kept: Ints
+    sample: Ints
+
+    def __init__(self, estimator: BaseHedgerow) -> None:
+        self._estimator: BaseHedgerow = clone(estimator)
+        self.settings = self._estimator._settings()
+        self._seed = draw_seed(estimator.random_state)
+        read_y = read_numbers if is_regressor(estimator) else read_labels
+        self.reader = Reader(type(estimator).__name__, self.settings.encoder.ignored(), read_y)
+
+    def choose(self, y: Array, ids: Array | None) -> None:
+        """From the targets and ids of all the rows."""
+        settings, count, y = self.settings, len(y), self.reader.targets(y)
+        self._targets = (first_numbers if is_regressor(self._estimator) else first_labels)(y)
+        no_cells = Table(Schema("array", ()), np.empty((count, 0)), {})
+        batch = Batch(no_cells, y, np.ones(count), None if ids is None else read_ids(ids, count))
+        _, facts, self._next_id = _number(batch, self._targets, 0, 0)
+        self._seen = Progress(0, np.zeros(0, np.int64)).after(count, facts.targets)
+        self._facts = self._some(facts, settings.row_limit)
+        size = max(SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * len(self._seen.counts))
+        # A stream's trees learn its window in order, and are weighed as they do.
+        self._sample_facts = self._facts if settings.drift else self._some(self._facts, size)
+        self.kept, self.sample = self._facts.serials, self._sample_facts.serials
+
+    def _some(self, facts: Facts, most: float) -> Facts:
+        if len(facts.ids) <= most:
+            return facts
+        return facts.take(choose_sample(facts, int(most), self._seed, newest=self.settings.drift))
+
+    def learn_sample(self, tables: Iterable[Table]) -> tuple[Projector, Grower]:
+        """From the sample's rows, in order."""
+        self._rows = rows = _joined(tables, self._sample_facts)
+        self._predictor = found = train(
+            rows.table(), rows.facts, self._targets, self.settings, self._seed
+        )
+        units, facts = found.units, self._facts
+        examples = units.targets(facts.targets), units.weights(facts.weights)
+        self._grower = Grower(found.forest.views, *examples, found.forest.rules)
+        return Projector(found.encoder, found.weights), self._grower
+
+    def learn_all(
+        self, tables: Iterable[Table], points: Array, structures: Sequence[dict[str, Array]]
+    ) -> None:
+        """From the kept rows and their points. With no ``structures``, the trees grow here."""
+        grower, threads = self._grower, self.settings.threads
+        self._rows = _joined(tables, self._facts)
+        if structures:
+            state = self._predictor.forest.state() | {"points": points}
+            state |= {name: np.concatenate([s[name] for s in structures]) for name in _STRUCTURE}
+            forest = core.Forest.restore(state, grower.targets, grower.weights, threads)
+        else:
+            forest = grower.forest(points, slice(None), threads, self.settings.verbose)
+        self._predictor = replace(self._predictor, forest=forest)
+
+    def finish(self) -> BaseHedgerow:
+        seen, estimator = self._seen, self._estimator
+        now = Snapshot(self._targets, self._rows, self._predictor, None, seen, seen, self._next_id)
+        estimator._learner, estimator.metadata_ = Learner(now, self._seed), {}
+        return estimator
+
+
+def _joined(tables: Iterable[Table], facts: Facts) -> KeptRows:
+    rows = None
+    for table in tables:
+        rows = rows or KeptRows(table.schema, facts)
+        rows.append(table, facts.take(slice(rows.size, rows.size + len(table))))
+    assert rows is not None
+    return rows
