@@ -1,148 +1,154 @@
-"""Route messages to intents, and take corrections and new intents while running.
+"""An HTTP service that routes messages to intents, and takes corrections while it answers.
 
-    pip install . sentence-transformers
     python examples/route_messages.py router.model --train examples/messages.csv
-    python examples/route_messages.py router.model
+    curl --json '{"text": "my parcel is late"}' http://127.0.0.1:8000/route
 
-Then type one of these on each line:
+It listens on this machine only, and takes JSON by POST:
 
-    MESSAGE                   route it, and show the examples behind the answer
-    /teach INTENT MESSAGE     correct an answer, or add an intent
-    /forget MESSAGE           remove an example
+    /route     {"text": ...}                  the intent, or null, and the examples behind it
+    /correct   {"text": ..., "intent": ...}   correct an answer, or add an intent
+    /forget    {"text": ...}                  remove an example or a correction
 
-Each change is saved at once, so the program can be stopped at any time. A fifth of the training
-messages set the confidence and the limit of "none of these", so both are rough with under a
-thousand. The messages in messages.csv are model-written and model-labelled.
+A change is saved before it is confirmed, so the service can be stopped at any time, and started
+again without --train. The messages in messages.csv are model-written and model-labelled.
 """
 
 import argparse
 import csv
+import json
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+import threading
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 import hedgerow
 from spreadsheets import read_table
 
-EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-Embed = Callable[[list[str]], NDArray[np.float32]]
-
-
-@dataclass
-class Answer:
-    intent: str | None  # None is "none of these"
-    confidence: float
-    examples: list[tuple[str, str, float]]  # the text, its intent and its share of the vote
+FIELDS = {"/route": ["text"], "/correct": ["text", "intent"], "/forget": ["text"]}
+MOST_BYTES = 2**16
+FEWEST_MESSAGES = 100  # A fifth are held out, to set the limit of "none of these".
 
 
 class Router:
     """Each example's id is its text, so the model file is all the state that there is."""
 
-    def __init__(self, model: hedgerow.BoundaryForestClassifier, embed: Embed, path: Path) -> None:
-        self.model, self.embed, self.path = model, embed, path
+    def __init__(self, model: hedgerow.HedgerowClassifier, path: Path) -> None:
+        self.model, self.path = model, path
+        # The model needs no lock. This one keeps an older save from replacing a newer one.
+        self.saving = threading.Lock()
 
-    @classmethod
-    def train(cls, intent_of: Mapping[str, str], embed: Embed, path: Path) -> Self:
-        texts = np.array(list(intent_of), dtype=object)
-        X, y = embed(list(intent_of)), np.array(list(intent_of.values()))
-        held, rest = np.split(np.random.default_rng(0).permutation(len(y)), [len(y) // 5])
-        # "sqrt" lets an intent with five examples compete with those that have a hundred.
-        model = hedgerow.BoundaryForestClassifier(class_weight="sqrt", random_state=0)
-        model.fit(X[rest], y[rest], ids=texts[rest])
-        model.calibrate(X[held], y[held], reject=0.05)
-        model.partial_fit(X[held], y[held], ids=texts[held])
-        model.metadata_["embedder"] = EMBEDDER
-        model.save(path)
-        return cls(model, embed, path)
+    def route(self, text: str) -> dict[str, Any]:
+        why = self.model.explain([text])
+        examples = why.to_frame(2)[["text", "label", "side", "weight", "cases"]]
+        return {
+            "intent": None if self.model.is_unknown([text])[0] else str(why.answers[0]),
+            "probability": float(self.model.predict_proba([text]).max()),
+            "examples": examples.to_dict("records"),
+        }
 
-    @classmethod
-    def resume(cls, embed: Embed, path: Path) -> Self:
-        model = hedgerow.load(path, cls=hedgerow.BoundaryForestClassifier)
-        if (embedder := model.metadata_.get("embedder")) != EMBEDDER:
-            raise ValueError(f"{path} holds embeddings from {embedder}, not from {EMBEDDER}")
-        return cls(model, embed, path)
+    def correct(self, text: str, intent: str) -> dict[str, Any]:
+        self.model.correct([text], [intent], ids=[text])
+        self.save()
+        return {"intent": intent}
 
-    def route(self, text: str) -> Answer:
-        x = self.embed([text])
-        proba, why = self.model.predict_proba(x)[0], self.model.explain(x).top(3)
-        votes = zip(why.ids[0], why.labels[0], why.weights[0], strict=True)
-        return Answer(
-            None if self.model.is_unknown(x)[0] else str(self.model.classes_[proba.argmax()]),
-            float(proba.max()),
-            [(name, str(intent), float(weight)) for name, intent, weight in votes if weight > 0.01],
-        )
+    def forget(self, text: str) -> dict[str, Any]:
+        was_stored = self.model.forget([text]) > 0
+        self.save()
+        return {"forgotten": was_stored}
 
-    def teach(self, text: str, intent: str) -> None:
+    def save(self) -> None:
+        with self.saving:
+            self.model.save(self.path)
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, router: Router, port: int) -> None:
+        super().__init__(("127.0.0.1", port), Handler)
+        self.router = router
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = 30
+
+    def do_POST(self) -> None:
         try:
-            self.model.relabel(text, intent)
-        except KeyError:  # It is not among the stored examples.
-            self.model.partial_fit(self.embed([text]), [intent], ids=[text])
-        self.model.save(self.path)
+            fields = self.read_fields()
+            status, answer = HTTPStatus.OK, getattr(self.server.router, self.path[1:])(*fields)
+        except ValueError as error:
+            status, answer = HTTPStatus.BAD_REQUEST, {"error": str(error)}
+        except OSError as error:
+            status, answer = HTTPStatus.INTERNAL_SERVER_ERROR, {"error": f"not saved: {error}"}
+        body = json.dumps(answer).encode() + b"\n"
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
-    def forget(self, text: str) -> bool:
-        was_stored = self.model.forget(text) > 0
-        self.model.save(self.path)
-        return was_stored
+    def read_fields(self) -> list[str]:
+        size = int(self.headers.get("Content-Length", 0))
+        if not 0 <= size <= MOST_BYTES:
+            raise ValueError(f"the body must have at most {MOST_BYTES:,} bytes, got {size:,}")
+        body = self.rfile.read(size)
+        # Any web page can make a browser post to this machine, but the browser names its origin.
+        if "Origin" in self.headers:
+            raise ValueError("requests from web pages are refused")
+        if self.path not in FIELDS:
+            raise ValueError(f"the path must be one of {', '.join(FIELDS)}, got {self.path}")
+        try:
+            fields = [json.loads(body)[name].strip() for name in FIELDS[self.path]]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            fields = [""]
+        if not all(fields):
+            raise ValueError(f"the body must be JSON with a string in each of {FIELDS[self.path]}")
+        return fields
 
 
-def reply(router: Router, line: str) -> str:
-    match line.split():
-        case ["/teach", intent, _, *_]:
-            router.teach(line.split(maxsplit=2)[2], intent)
-            return f"learned as {intent}"
-        case ["/forget", _, *_]:
-            return "forgotten" if router.forget(line.split(maxsplit=1)[1]) else "not stored"
-        case [command, *_] if command.startswith("/"):
-            return "commands: /teach INTENT MESSAGE, /forget MESSAGE"
-    answer = router.route(line)
-    verdict = (
-        f"{answer.intent} ({answer.confidence:.0%} sure)" if answer.intent else "none of these"
-    )
-    reasons = [f"  {weight:4.0%} {intent}: {text}" for text, intent, weight in answer.examples]
-    return "\n".join([verdict, *reasons])
-
-
-def read_examples(path: Path) -> dict[str, str]:
+def train(path: Path) -> hedgerow.HedgerowClassifier:
     pairs = read_table(path, ["text", "intent"])
     intent_of = {text: intent for text, intent in pairs if text and intent}
-    if len(intent_of) < 20:
-        raise ValueError(f"{path} needs at least 20 labeled messages, got {len(intent_of)}")
-    return intent_of
+    if len(intent_of) < FEWEST_MESSAGES:
+        raise ValueError(f"{path} needs {FEWEST_MESSAGES} labeled messages, got {len(intent_of)}")
+    texts = list(intent_of)
+    model = hedgerow.HedgerowClassifier(random_state=0)
+    return model.fit(texts, list(intent_of.values()), ids=texts)
 
 
-def sentence_embedder() -> Embed:
-    from sentence_transformers import SentenceTransformer
+def resume(path: Path) -> hedgerow.HedgerowClassifier:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist yet: make it with --train")
+    model = hedgerow.load(path, cls=hedgerow.HedgerowClassifier)
+    if list(model.encoder_.columns_) != ["text"]:
+        raise ValueError(f"{path} was not fitted on messages")
+    return model
 
-    encoder = SentenceTransformer(EMBEDDER)
-    return lambda texts: encoder.encode(texts, normalize_embeddings=True)
 
-
-def main(arguments: list[str], lines: Iterable[str], embed: Embed | None = None) -> None:
+def start(arguments: list[str]) -> Server:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("model", type=Path)
     parser.add_argument("--train", type=Path, help="start afresh from a CSV of text and intent")
+    parser.add_argument("--port", type=int, default=8000, help="8000, or 0 for any free one")
     options = parser.parse_args(arguments)
-    if options.train is None and not options.model.exists():
-        parser.error(f"{options.model} does not exist yet: make it with --train")
     try:
-        if options.train is None:
-            router = Router.resume(embed or sentence_embedder(), options.model)
-        else:
-            intent_of = read_examples(options.train)
-            router = Router.train(intent_of, embed or sentence_embedder(), options.model)
-    except (OSError, ValueError, csv.Error) as error:
+        model = train(options.train) if options.train else resume(options.model)
+        # The port comes first: if a service is running, its model must not be replaced.
+        server = Server(Router(model, options.model), options.port)
+        if options.train:
+            server.router.save()
+    except (OSError, OverflowError, ValueError, csv.Error) as error:
         parser.error(str(error))
-    print(f"Ready, with {len(router.model.classes_)} intents.", flush=True)
-    for line in filter(None, map(str.strip, lines)):
-        print(reply(router, line), flush=True)
+    return server
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:], sys.stdin)
+    with start(sys.argv[1:]) as server, suppress(KeyboardInterrupt):
+        print(f"Listening on http://127.0.0.1:{server.server_port}", flush=True)
+        server.serve_forever()
