@@ -110,11 +110,17 @@ views::Schedule read_schedule(const py::handle& given) {
   const auto real = [&](const char* name) { return given.attr(name).cast<float>(); };
   require(count("batch") >= 2 && count("queries") >= 1 && count("references") >= 2,
           "a step needs a query and two candidates");
-  return {count("steps"),     count("batch"),
-          count("queries"),   real("map_rate"),
-          real("scale_rate"), real("map_pull"),
-          real("scale_pull"), given.attr("checkpoints").cast<std::vector<std::size_t>>(),
-          count("patience"),  count("references")};
+  return {count("steps"),
+          count("batch"),
+          count("queries"),
+          real("map_rate"),
+          real("scale_rate"),
+          real("map_pull"),
+          real("scale_pull"),
+          real("dropout"),
+          given.attr("checkpoints").cast<std::vector<std::size_t>>(),
+          count("patience"),
+          count("references")};
 }
 
 using Start = std::tuple<Floats, RowNumbers, RowNumbers, std::uint64_t>;

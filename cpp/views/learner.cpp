@@ -12,7 +12,7 @@ namespace hedgerow::views {
 namespace {
 
 constexpr float kMeanDecay = 0.9F, kSquareDecay = 0.99F, kTiny = 1e-8F;
-constexpr std::size_t kRowsAtOnce = 48;
+constexpr std::size_t kRowsAtOnce = 48, kMasks = 4096;
 
 }  // namespace
 
@@ -36,6 +36,9 @@ ViewLearner::ViewLearner(const Problem& problem, const Schedule& schedule,
   random_.shuffle(std::span(training_));
   references_ = training_;
   references_.resize(std::min(training_.size(), schedule.references));
+  if (schedule.dropout > 0) masks_.resize(kMasks + problem.columns);
+  for (float& mask : masks_)
+    mask = random_.uniform() < schedule.dropout ? 0 : 1 / (1 - schedule.dropout);
   const auto labels = problem.targets.labels;
   if (!labels.empty() && static_cast<std::size_t>(std::ranges::max(labels)) > schedule.batch / 4) {
     by_class_ = training_;
@@ -61,7 +64,8 @@ std::size_t ViewLearner::draw_batch() {
   return queries;
 }
 
-void ViewLearner::embed(std::span<const std::uint32_t> rows, std::vector<float>& points) {
+void ViewLearner::embed(std::span<const std::uint32_t> rows, bool drops,
+                        std::vector<float>& points) {
   const std::size_t columns = problem_->columns;
   gathered_.resize(rows.size() * columns);
   points.resize(rows.size() * width_);
@@ -69,6 +73,10 @@ void ViewLearner::embed(std::span<const std::uint32_t> rows, std::vector<float>&
     const std::size_t count = std::min(kRowsAtOnce, rows.size() - begin);
     for (std::size_t i = begin; i < begin + count; ++i) {
       std::copy_n(problem_->features + rows[i] * columns, columns, &gathered_[i * columns]);
+      if (!drops) continue;
+      float* row = &gathered_[i * columns];
+      const float* mask = &masks_[random_.below(kMasks)];
+      for (std::size_t f = 0; f < columns; ++f) row[f] *= mask[f];
     }
     kernels::active().matrix.multiply({&gathered_[begin * columns], columns, 1, view_.data(),
                                        width_, &points[begin * width_], width_, count, columns,
@@ -79,7 +87,7 @@ void ViewLearner::embed(std::span<const std::uint32_t> rows, std::vector<float>&
 double ViewLearner::differentiate(std::span<const std::uint32_t> rows, std::size_t queries,
                                   std::vector<float>& by_map, std::vector<float>& by_scale) {
   const std::size_t columns = problem_->columns;
-  embed(rows, points_);
+  embed(rows, !masks_.empty(), points_);
   by_point_.resize(points_.size());
   const double loss = loss_.differentiate({rows, points_.data()}, queries, by_point_.data());
   by_map.assign(map_.size(), 0);
@@ -131,8 +139,8 @@ void ViewLearner::update() {
 }
 
 void ViewLearner::try_held_out() {
-  embed(held_out_, points_);
-  embed(references_, other_points_);
+  embed(held_out_, false, points_);
+  embed(references_, false, other_points_);
   const double loss =
       loss_.evaluate({held_out_, points_.data()}, {references_, other_points_.data()});
   ++failures_;

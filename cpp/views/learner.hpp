@@ -21,6 +21,7 @@ struct Schedule {
   std::size_t queries;  // how many of them are queries too
   float map_rate, scale_rate;
   float map_pull, scale_pull;  // toward the start
+  float dropout;               // the share of features that each row of a step loses
   // The steps after which the held-out rows are tried, rising. The best of them is kept.
   std::vector<std::size_t> checkpoints;
   std::size_t patience;    // how many checkpoints in a row may fail to improve
@@ -48,7 +49,7 @@ class ViewLearner {
 
  private:
   std::size_t draw_batch();
-  void embed(std::span<const std::uint32_t> rows, std::vector<float>& points);
+  void embed(std::span<const std::uint32_t> rows, bool drops, std::vector<float>& points);
   void update();
   void try_held_out();
 
@@ -62,6 +63,7 @@ class ViewLearner {
       by_class_;  // the training rows, if a batch is too small for the classes
   std::vector<float> start_, map_, scales_, view_, best_;
   std::vector<float> map_mean_, scale_mean_, scale_square_;  // Adam's moments
+  std::vector<float> masks_;  // each row takes a run of these factors
   float map_square_ = 0;
   std::vector<float> gathered_, points_, other_points_, by_point_, by_map_, by_scale_;
   std::size_t step_ = 0, best_step_ = 0, failures_ = 0;

@@ -13,7 +13,8 @@ constexpr std::size_t kQueriesAtOnce = 24;
 // Added to squared distances: it keeps the gradient finite at 0, and is above their rounding error.
 constexpr float kSoftening = 1e-3F;
 constexpr float kFar = 1e12F;
-constexpr float kLeastProbability = 1e-3F;
+// Limits the pull of a row whose label is wrong.
+constexpr float kLeastProbability = 0.02F;
 constexpr double kLeastError = 1e-8;
 
 float squared_length(const float* point, std::size_t width) {

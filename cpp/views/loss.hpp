@@ -24,7 +24,7 @@ struct Embedded {
 
 // The loss of neighborhood components analysis: each query takes a candidate's target with the
 // softmax of minus their distance, and never its own. For classes it is the mean of
-// -log(0.001 + the probability of the right one), and for numbers the log of the mean squared
+// -log(0.02 + the probability of the right one), and for numbers the log of the mean squared
 // error. It holds scratch space, so each thread needs its own.
 class NeighborLoss {
  public:

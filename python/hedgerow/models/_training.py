@@ -22,8 +22,6 @@ from hedgerow.views._learning import Views
 _FEWEST_TO_HOLD_OUT, _MOST_HELD_OUT = 25, 3000
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 _MOST_STREAM_ROWS = 10_000
-_HELD_OUT_PART = 5
-_FINISHES = True
 
 
 def train(
@@ -66,9 +64,8 @@ class _Training:
         del trial
         held = HeldOut.of(votes, examples.targets[held_out], novelty(full), REJECT)
         found = fit_map(held, examples.weights[held_out], are_tags=self.are_tags)
-        if _FINISHES:
-            views.finish(threads, verbose)
-            examples = self._project(views)
+        views.finish(threads, verbose)
+        examples = self._project(views)
         forest = examples.grow(grain, trees, verbose=verbose)
         forest.is_sharp = is_sharp
         return self._predictor(forest, lead, held, found)
@@ -83,7 +80,7 @@ class _Training:
         )
         trainings = [recent] * len(views.maps)
         trainings[1:2] = [np.arange(len(sample))] * (len(trainings) > 1)
-        views.learn_quickly(trainings, self.settings.threads)
+        views.learn_quickly(trainings)
         examples = self._project(views)
         forest, tested, votes = _drift.grow(examples, self.settings.trees)
         held = HeldOut.of(votes, examples.targets[tested], novelty(votes), REJECT)
@@ -96,9 +93,7 @@ class _Training:
     def _hold_out(self) -> tuple[Array, Array]:
         """The rows to train on, shuffled and with every class, and a fifth to measure by."""
         facts, order = self.facts, self.rng.permutation(len(self.table))
-        count = min(len(order) // _HELD_OUT_PART, _MOST_HELD_OUT) * (
-            len(order) >= _FEWEST_TO_HOLD_OUT
-        )
+        count = min(len(order) // 5, _MOST_HELD_OUT) * (len(order) >= _FEWEST_TO_HOLD_OUT)
         # Corrected rows were chosen for being hard, so they would bias every rate.
         can_go = ~facts.is_correction[order]
         if facts.targets.ndim == 1:

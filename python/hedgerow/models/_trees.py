@@ -14,9 +14,9 @@ from hedgerow._types import Array, Floats
 _MAX_CHILDREN = 63
 _CELLS_AT_ONCE = 2**21
 _TRIAL_TREES, _TRIAL_ROWS = 24, 30_000
-_TRIAL_VOTES = 2000
+_TRIAL_VOTES = 600
 _FEWEST_FOR_SHARP = 200
-_LADDER = (1, 2, 0.5, 1)
+_COARSENING = (1, 1, 0.5, 1, 1, 0.2, 1, 0.5)
 _LEADS = (5, 10, 16, 24)
 
 
@@ -27,8 +27,13 @@ class Grain(NamedTuple):
     tolerance: float = 0.0
     fade: float = 1.0
 
+    def spread(self, trees: int, views: int) -> list["Grain"]:
+        """One for each tree. A few are coarser, to rank the rows where fine cells all say 0."""
+        factors = (_COARSENING[tree // views % len(_COARSENING)] for tree in range(trees))
+        return [self._replace(admit=self.admit * factor) for factor in factors]
 
-_CLASS_GRAINS = tuple(Grain(admit) for admit in (1.0, 0.5, 0.25, 0.12, 0.05))
+
+_CLASS_GRAINS = tuple(Grain(admit) for admit in (1.0, 0.6, 0.35, 0.18, 0.08))
 _TAG_GRAINS = tuple(Grain(grain.admit, 0.7) for grain in _CLASS_GRAINS)
 _NUMBER_GRAINS = (
     Grain(1, 0.03),
@@ -99,14 +104,7 @@ class Examples:
         *,
         verbose: bool = False,
     ) -> core.Forest:
-        grains = (
-            grain
-            if isinstance(grain, list)
-            else [
-                grain._replace(admit=min(1, grain.admit * _LADDER[t // self.views % len(_LADDER)]))
-                for t in range(trees)
-            ]
-        )
+        grains = grain if isinstance(grain, list) else grain.spread(trees, self.views)
         rules = [
             (tree % self.views, _MAX_CHILDREN, admit, fade, tolerance, self.seed + tree)
             for tree, (admit, tolerance, fade) in enumerate(grains)
