@@ -14,7 +14,7 @@ def view_loss(points, targets, weights, queries):
         chances = weights[is_other] * np.exp(distances.min() - distances)
         chances /= chances.sum()
         if targets.ndim == 1:
-            losses.append(-np.log(0.001 + chances[targets[is_other] == targets[i]].sum()))
+            losses.append(-np.log(0.02 + chances[targets[is_other] == targets[i]].sum()))
         else:
             losses.append(((chances @ targets[is_other] - targets[i]) ** 2).sum())
     mean = np.average(losses, weights=weights[:queries])
