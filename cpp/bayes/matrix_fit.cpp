@@ -78,6 +78,9 @@ class Climber {
     return at;
   }
 
+  // Stops well short of the peak, for a start.
+  Candidate approach(const Vector& start) { return search(start, nullptr, 1); }
+
   // Gives up on coming close to `known`, a peak that has been climbed already.
   Candidate climb(const Vector& start, const Candidate* known) {
     Candidate best = search(start, known);
@@ -115,7 +118,7 @@ class Climber {
     return distance < 0.5 && here.log_likelihood <= peak.log_likelihood;
   }
 
-  Candidate search(const Vector& start, const Candidate* known) {
+  Candidate search(const Vector& start, const Candidate* known, double tolerance = kTolerance) {
     Candidate best;
     const auto objective = [&](Iterate& at) {
       Vector rates(size_ * size_);
@@ -138,7 +141,7 @@ class Climber {
     };
     Vector x;
     for (const std::size_t i : free_) x.push_back(position_of(start[i]));
-    minimize(objective, std::move(x), kTolerance);
+    minimize(objective, std::move(x), tolerance);
     return best;
   }
 
@@ -256,7 +259,11 @@ MatrixFit fit_matrix(const Skeleton& skeleton, std::span<const double> prior, bo
   }
   const Problem problem(skeleton, prior, equal.rate, job);
   Vector rates(equal_rates.values().begin(), equal_rates.values().end());
-  if (!symmetric && size > 2) rates = best_of_starts(problem, true, rates, job).rates;
+  if (!symmetric && size > 2) {
+    // With many labels, the symmetric peak only has to point the way.
+    rates = count_starts(problem, true) > 2 ? best_of_starts(problem, true, rates, job).rates
+                                            : Climber(problem, true, job).approach(rates).rates;
+  }
   const Candidate fit = best_of_starts(problem, symmetric, rates, job);
 
   const bool unbounded = is_unbounded(fit, problem, symmetric, job);

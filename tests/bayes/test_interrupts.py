@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hedgerow import RootedTree, read_tree, tree_bayes, tree_nearest_neighbor
-from tests.bayes.cases import star
+from tests.bayes.cases import balanced, star
 
 pytestmark = [
     pytest.mark.unsanitized,
@@ -66,6 +66,13 @@ def test_calls_on_a_large_tree(slow, call):
 def test_the_search_for_the_rate():
     tree = star(200_000, np.geomspace(1e-100, 1, 200_001))
     assert_stops(lambda: tree_bayes(tree, np.arange(200_000) % 2))
+
+
+@pytest.mark.parametrize("trees", [1, 2])
+def test_the_fit_of_a_matrix_on_threads(trees):
+    rng = np.random.default_rng(0)
+    tree, labels = balanced(4096, rng), np.repeat(rng.integers(30, size=1024), 4)
+    assert_stops(lambda: tree_bayes([tree] * trees, labels, model="ARD", n_jobs=2))
 
 
 def test_reading(tmp_path):

@@ -165,6 +165,13 @@ def test_measurements(on_traits):
     assert "2.25" in on_traits("--target", "mass", "--category", "mass").rows[0]
 
 
+def test_a_gap_among_a_few_measurements(on_tree):
+    result = on_tree(
+        labels=[["name", "mass"], ["A", "1.5"], ["X", "n/a"], ["B", "2.5"], ["Z", "7"]]
+    )
+    assert "from 3 measurements" in result.err
+
+
 def test_whole_numbers_stay_classes_with_a_warning(on_tree):
     tree = "(" + ",".join(f"t{i}:1" for i in range(200)) + ");"
     labels = [["name", "length"], *([f"t{i}", str(20 + i % 78)] for i in range(199))]
@@ -286,7 +293,7 @@ def test_options_that_do_not_fit(on_traits, options, part):
     on_traits(*options).assert_refused(part)
 
 
-def test_without_a_tree(run):
-    table = save("traits.csv", TRAITS)
-    run("label", table, "--target", "diet", "--target", "wings").assert_refused("only with --tree")
-    run("label", table, "--target", "diet", "-o", "out.nwk").assert_refused("needs --tree")
+def test_without_a_tree_the_last_target_wins_with_a_warning(run):
+    result = run("label", save("traits.csv", TRAITS), "--target", "diet", "--target", "wings")
+    assert "only the last --target is filled in: 'wings'" in result.err
+    assert set(result.column()) == {"0", "1"}

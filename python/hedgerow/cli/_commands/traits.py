@@ -145,6 +145,10 @@ def _read_trait(
 def _is_measured(cells: Cells, wanted: TraitColumns) -> bool:
     if wanted.task is not Task.AUTO:
         return wanted.task is Task.REGRESSION
+    rows = _without(cells.rows, cells.column, set(filter(is_missing, cells.values)))
+    if not len(rows):
+        return False
+    cells = rows.cells(cells.column)
     task, reason = targets.choose_task(cells)
     numeric = np.flatnonzero(look_like_numbers(cells))
     if task is not Task.REGRESSION:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from hedgerow.cli._choices import Input, LabelMethod, Output, Roles, Scale, Task
-from hedgerow.cli._console import BadInput
+from hedgerow.cli._console import BadInput, quoted, warn
 from hedgerow.cli._usage import options as o
 
 app = Typer()
@@ -135,8 +135,9 @@ def label(
     """From a few labels, fill in the empty cells of a column, or the other leaves of a tree."""
     source = Input(table, separator, decimal, dates, encoding, sheet)
     results, targets = Output(output, escape_formulas), tuple(dict.fromkeys(target or ()))
-    fixed, writes_tree = _rate(rate, method, tree is not None), _is_tree_file(output)
+    fixed = _rate(rate, method, tree is not None)
     if tree is not None:
+        writes_tree = _is_tree_file(output)
         scaled, is_nearest = scale is not Scale.AUTO, method is LabelMethod.NEAREST
         _refuse(
             "is for a table of features, not for --tree",
@@ -203,14 +204,14 @@ def label(
         joint=joint,
         transitions=transitions,
     )
-    _refuse("may be repeated only with --tree", target=len(targets) > 1)
-    _refuse("names a tree file, which needs --tree", output=writes_tree)
-    if not targets:
+    if not target:
         raise BadInput("name the column to fill in with --target, or a tree to label with --tree")
     from hedgerow.cli._commands import label
 
     assert not isinstance(fixed, Path)
-    roles = Roles(targets[0], id, tuple(ignore or ()), tuple(category or ()), scale)
+    if len(targets) > 1:
+        warn(f"without --tree, only the last --target is filled in: {quoted(target[-1])}")
+    roles = Roles(target[-1], id, tuple(ignore or ()), tuple(category or ()), scale)
     label.run(source, roles, results, method, fixed, suggest, proba, seed)
 
 
