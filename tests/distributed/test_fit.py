@@ -1,4 +1,3 @@
-import gc
 import os
 import time
 
@@ -242,12 +241,15 @@ def test_bad_arguments_are_refused_before_any_work():
 
 
 def test_nothing_is_left_on_the_cluster(client):
-    gc.collect()  # The tracebacks of earlier tests hold their futures.
+    def keys():
+        return {key for keys in client.has_what().values() for key in keys}
+
+    before = keys()  # Tracebacks, and the scheduler's log of messages, hold earlier futures.
     on_cluster(Classifier(4), X, Y, split="rows")
     with pytest.raises(ZeroDivisionError) as kept_traceback:
         on_cluster(Classifier(4, metric=lambda a, b: 1 // 0), X, Y)
     for _ in range(300):
-        if not (held := [key for keys in client.has_what().values() for key in keys]):
+        if not (held := keys() - before):
             break
         time.sleep(0.02)
-    assert held == [], kept_traceback
+    assert not held, kept_traceback

@@ -193,8 +193,8 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     def _decision(self, now: Snapshot) -> ClassDecision | TagDecision:
         """Kept between calls, for one row's sake, while all that it follows from stays the same."""
         targets, weight, memo = now.targets, self.class_weight, now.predictor.memo
-        follows_counts = isinstance(weight, str) or now.has_young_classes
-        key = targets, self.vote_lead, weight, now.progress.seen if follows_counts else 0
+        counts = now.progress.seen if isinstance(weight, str) else now.young_counts
+        key = targets, self.vote_lead, weight, counts
         last_key, decision = memo.get("decision", (None, None))
         if key != last_key:
             self._check_weighable(targets)

@@ -27,7 +27,9 @@ _SURPRISE = 0.04
 _KEPT, _KEPT_OF_STREAM = 0.9, 2 / 3
 # Readers get a turn after this many rows.
 _BLOCK = 256
-_NONE = np.arange(0)
+# A number this many standard deviations out has outgrown the trees' units.
+_FAR = 1e5
+_NONE, _ONE, _NOT_CORRECTION = np.arange(0), np.ones(1), np.zeros(1, bool)
 
 
 class Batch(NamedTuple):
@@ -49,8 +51,12 @@ class Progress(NamedTuple):
     def after(self, rows: int, targets: Array) -> "Progress":
         if targets.ndim > 1:
             return Progress(self.seen + rows, self.counts)
-        counts = np.bincount(targets, minlength=len(self.counts))
-        counts[: len(self.counts)] += self.counts
+        if len(targets) == 1 and (number := targets.item()) < len(self.counts):
+            counts = self.counts.copy()
+            counts[number] += 1
+        else:
+            counts = np.bincount(targets, minlength=len(self.counts))
+            counts[: len(self.counts)] += self.counts
         return Progress(self.seen + rows, counts)
 
     def has_outgrown(self, then: "Progress") -> bool:
@@ -77,10 +83,26 @@ class Snapshot:
     watch: Watch = field(default_factory=Watch)
 
     @property
-    def has_young_classes(self) -> bool:
-        """Whether a class has come since the views were learned."""
+    def young_counts(self) -> bytes:
+        """A key that changes only with the classes that have come since the views were learned."""
         now, then = self.progress.counts, self.trained_at.counts
-        return bool(np.count_nonzero(now) > np.count_nonzero(then))
+        if np.count_nonzero(now) == np.count_nonzero(then):
+            return b""
+        return now[: len(then)][then == 0].tobytes() + now[len(then) :].tobytes()
+
+    def look_ahead(
+        self, after: Progress, targets: Array, settings: Settings, overflows: bool
+    ) -> tuple[Watch, bool]:
+        """The watch once rows with these targets have come, and whether to learn all again then."""
+        watch, then, units = self.watch, self.trained_at, self.predictor.units
+        if settings.drift:
+            watch = watch.after(self.predictor.forest, self.progress.seen, len(targets), then.seen)
+            is_due = overflows or watch.is_due(after.seen, then.seen)
+        else:
+            is_due = after.has_outgrown(then)
+        if units.center is not None and not is_due:
+            is_due = bool((abs(targets - units.center) / _FAR > units.scale).any())
+        return watch, len(targets) > 0 and (is_due or not self.rows.size)
 
 
 class Learner:
@@ -111,6 +133,13 @@ class Learner:
 
     def learn(self, batch: Batch, settings: Settings, declared: Array | None = None) -> None:
         """An interrupted call keeps a prefix of the rows."""
+        is_plain = batch.ids is None and declared is None and not batch.is_correction
+        if is_plain and len(batch.y) == 1 and batch.weights[0] == 1:
+            target = self.current.targets.encode(batch.y)
+            if (target.ndim > 1 or target[0] >= 0) and self.learn_one(
+                batch.table, target, settings
+            ):
+                return
         with self.lock.updating:
             now = self.current
             targets = now.targets.extended(batch.y)
@@ -120,18 +149,9 @@ class Learner:
             replaced = _NONE
             if batch.ids is not None:
                 table, facts, replaced = _settle_known(now, table, facts, settings.threads)
-            after, then, watch = (
-                now.progress.after(len(batch.y), facts.targets),
-                now.trained_at,
-                now.watch,
-            )
+            after = now.progress.after(len(batch.y), facts.targets)
             overflows = now.rows.size + len(table) - len(replaced) > settings.row_limit
-            if settings.drift:
-                watch = watch.after(now.predictor.forest, now.progress.seen, len(table), then.seen)
-                is_due = overflows or watch.is_due(after.seen, then.seen)
-            else:
-                is_due = after.has_outgrown(then)
-            is_due = len(table) > 0 and (is_due or not now.rows.size)
+            watch, is_due = now.look_ahead(after, facts.targets, settings, overflows)
             if not (is_due or overflows or len(replaced) or batch.is_correction):
                 self._learn_in_place(targets, table, facts, next_id, settings)
                 now.targets, now.progress, now.next_id, now.watch = targets, after, next_id, watch
@@ -163,6 +183,43 @@ class Learner:
             known = draft.corrections.reaches if draft.corrections else None
             draft.corrections = Corrections.of(draft.predictor.forest, draft.rows.facts, known)
             self.current = draft
+
+    def learn_one(
+        self,
+        table: Table,
+        target: Array,
+        settings: Settings,
+        projected: tuple[Predictor, Array] | None = None,
+    ) -> bool:
+        """`learn` for one row of a known class, with no id or weight, in far fewer steps.
+
+        Returns False, and changes nothing, if more is due than to add it. ``projected`` has the
+        row's points, with the predictor that gave them.
+        """
+        with self.lock.updating:
+            now = self.current
+            predictor, rows, size = now.predictor, now.rows, now.rows.size
+            before = seen, next_id, _ = now.progress, now.next_id, now.watch
+            after = seen.after(1, target)
+            watch, is_due = now.look_ahead(after, target, settings, False)
+            if is_due or size >= settings.row_limit or next_id >= 2**63:
+                return False
+            if projected is None or projected[0] is not predictor:
+                projected = predictor, predictor.points(table, 1)
+            facts = Facts(target, _ONE, np.array([next_id]), np.array([seen.seen]), _NOT_CORRECTION)
+            if (weight := predictor.memo.get("weight")) is None:
+                weight = predictor.memo["weight"] = predictor.units.weights(_ONE).astype(np.float32)
+            with self.lock.writing:
+                try:
+                    now.progress, now.next_id, now.watch = after, next_id + 1, watch
+                    rows.append(table, facts)
+                    predictor.forest.learn(projected[1], predictor.units.targets(target), weight, 1)
+                except BaseException:
+                    if len(predictor.forest) == size:
+                        now.progress, now.next_id, now.watch = before
+                        rows.truncate(size)
+                    raise
+            return True
 
     def _learn_in_place(
         self, targets: Targets, table: Table, facts: Facts, next_id: int, settings: Settings

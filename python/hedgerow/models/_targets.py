@@ -33,7 +33,7 @@ class Classes:
         return self.classes[np.argsort(self.numbers)]
 
     @cached_property
-    def _number_of(self) -> dict[Any, int]:
+    def number_of(self) -> dict[Any, int]:
         return dict(zip(self.classes.tolist(), self.numbers.tolist(), strict=True))
 
     @classmethod
@@ -57,7 +57,7 @@ class Classes:
                 f"y must have one label for each row, as before, got the shape {y.shape}"
             )
         if len(y) == 1:
-            return np.array([self._number_of.get(y.item(), -1)], np.int32)
+            return np.array([self.number_of.get(y.item(), -1)], np.int32)
         columns = numbers_of(y, self.classes)
         return np.where(columns < 0, np.int32(-1), self.numbers[columns])
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
-import numpy as np
 from river import base
 
 from hedgerow.models import HedgerowClassifier, HedgerowRegressor
+from hedgerow.models._stepping import Stepper
 from hedgerow.tables import TableEncoder
 
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
@@ -40,6 +40,7 @@ class _Adapter(Generic[_Model]):
             random_state=seed,
             n_jobs=1,
         )
+        self._stepper = Stepper(self.model)
         # The keys learned so far, in the order of the model's columns, each with a missing value.
         self._blank: dict[Any, Any] = {}
 
@@ -55,7 +56,7 @@ class _Adapter(Generic[_Model]):
             # Sorted, so that the order of a dict has no effect on the model.
             blank = blank | dict.fromkeys(sorted(x.keys() - blank.keys(), key=str))
         if blank:
-            self.model.partial_fit({**blank, **x}, np.array([y]))
+            self._stepper.learn({**blank, **x}, y)
             self._blank = blank
 
 
@@ -82,7 +83,7 @@ class Classifier(_Adapter[HedgerowClassifier], base.Classifier):
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         """The likeliest label, or None before any row."""
-        return self.model.predict(self._known(x)).item() if self._blank else None
+        return self._stepper.predict(self._known(x)) if self._blank else None
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """The probability of each label so far."""
@@ -99,4 +100,4 @@ class Regressor(_Adapter[HedgerowRegressor], base.Regressor):
 
     def predict_one(self, x: dict[Any, Any]) -> float:
         """The predicted number, or 0 before any row."""
-        return float(self.model.predict(self._known(x)).item()) if self._blank else 0.0
+        return float(self._stepper.predict(self._known(x))) if self._blank else 0.0
