@@ -14,8 +14,10 @@ def attempt(path, name):
         model = hedgerow.load(path, **samples.supplied(name))
     except ValueError as error:
         return str(error)
+    if hasattr(model, "encoder_") and model.encoder is not None:
+        model.encoder.text_model = None  # A rebuild would fetch the model of any name.
     # A parameter can be out of range in any estimator, and is refused by the call that needs it.
-    for use in (ask, look_inside, samples.teach, correct, ask, rebuild, ask):
+    for use in (ask, look_inside, state_rates, samples.teach, correct, ask, rebuild, ask):
         with suppress(ValueError):
             use(model)
     # Whatever a model has been through, what it saves must load.
@@ -32,9 +34,10 @@ def ask(model):
         proba = answers["predict_proba"]
         assert proba.shape[1] == len(model.classes_)
         assert (proba >= 0).all(), proba
-        assert np.allclose(proba.sum(axis=1), 1), proba
+        assert samples.has_tags(model) or np.allclose(proba.sum(axis=1), 1), proba
     if hasattr(model, "classes_"):
-        assert set(answers["predict"].tolist()) <= set(model.classes_.tolist())
+        allowed = {0, 1} if samples.has_tags(model) else set(model.classes_.tolist())
+        assert set(answers["predict"].ravel().tolist()) <= allowed
     if "ids" in answers:
         assert all(len(set(row)) == len(row) for row in answers["ids"].tolist())
         assert set(answers["ids"].ravel().tolist()) <= set(model.example_ids_.tolist())
@@ -50,8 +53,12 @@ def look_inside(model):
         return
     X = samples.rows(3, 11)[0]
     ids = model.example_ids_
-    assert len(set(ids.tolist())) == len(model.get_examples(ids))
-    for tree in model.estimators_[:8]:
+    assert len(set(ids.tolist())) == np.shape(model.get_examples(ids))[0]
+    if hasattr(model, "encoder_"):
+        model.explain(samples.table(model, X)).to_frame()
+        assert set(model.suspects(2).tolist()) <= set(ids.tolist())
+        assert np.isfinite(model.feature_importances_).all()
+    for tree in getattr(model, "estimators_", [])[:8]:
         parent = tree.parent
         assert len(parent) == len(tree.points) == len(tree.labels)
         assert (parent < np.arange(len(parent))).all()
@@ -60,12 +67,24 @@ def look_inside(model):
     model.decision_path(samples.table(model, X[:1]))
 
 
+def state_rates(model):
+    X = samples.table(model, samples.rows(3, 11)[0])
+    if hasattr(model, "predict_interval"):
+        assert (np.diff(model.predict_interval(X, 0.5)) >= 0).all()
+    if hasattr(model, "predict_set"):
+        assert model.predict_set(X, 0.5).shape == (3, len(model.classes_))
+        model.is_confident(X, 0.5)
+        model.is_unknown(X)
+
+
 def correct(model):
     if hasattr(model, "forget"):
         ids = model.example_ids_
         model.forget(ids[::3])
         assert not set(ids[::3].tolist()) & set(model.example_ids_.tolist())
-        if hasattr(model, "classes_") and len(model.example_ids_):
+        if hasattr(model, "get_labels"):
+            model.relabel(model.example_ids_[:1], model.get_labels(model.example_ids_[-1:]))
+        elif hasattr(model, "classes_") and len(model.example_ids_):
             model.relabel(model.example_ids_[:1], model.classes_[-1:])
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import hedgerow
 
@@ -121,6 +122,41 @@ def tree_neighbor():
     return hedgerow.TreeNeighborClassifier(linkage="average", random_state=0).fit(X, labels)
 
 
+def orders(X):
+    """The rows as a frame with a column of each kind."""
+    a, b, c = X[:, :3].astype(int).T
+    words = np.array(["ox", "elk", "yak"])
+    return pd.DataFrame(
+        {
+            "price": np.where(a % 5 == 0, np.nan, a),
+            "kind": pd.Categorical(words[b // 25]),
+            "when": pd.Timestamp(0) + pd.to_timedelta(c, "m"),
+            "note": [f"{words[i // 25]} {words[i % 2]}" for i in c],
+            "vector": list(X[:, :2].astype(np.float32)),
+        }
+    )
+
+
+def table_classifier():
+    (X, y), names = rows(50, 13), np.array(["elm", "yew", "oak"])
+    encoder = hedgerow.TableEncoder(text=["note"])
+    model = hedgerow.HedgerowClassifier(3, n_views=1, encoder=encoder, random_state=0)
+    model.fit(orders(X), names[y], 1 + y, ids=[f"r{i}" for i in range(50)])
+    return model.correct(orders(X[:1] + 1), ["ash"])
+
+
+def tag_classifier():
+    X, y = rows(30, 14)
+    model = hedgerow.HedgerowClassifier(2, n_views=1, random_state=0)
+    return model.fit(sparse.csr_array(widened(X, 97) * (np.arange(97) % 3 == y[:, None])), X > 30)
+
+
+def stream_regressor():
+    X, _ = rows(60, 15)
+    model = hedgerow.HedgerowRegressor(6, n_views=2, drift=True, random_state=0)
+    return model.fit(X, X[:, :2] / 10).relabel(3, [1, 2])
+
+
 SAMPLES = {
     make.__name__: make
     for make in (
@@ -135,6 +171,9 @@ SAMPLES = {
         tree_bayes,
         wide_tree_bayes,
         tree_neighbor,
+        table_classifier,
+        tag_classifier,
+        stream_regressor,
     )
 }
 # Torch is slow to load under the sanitizers, which cannot see into it.
@@ -152,6 +191,8 @@ def table(model, X):
     """The rows as the model wants them."""
     X = widened(X, min(model.n_features_in_, 100))  # A fuzzed model may claim any width.
     names = getattr(model, "feature_names_in_", None)
+    if names is not None and hasattr(model, "encoder_"):
+        return orders(widened(X, 3))
     return X if names is None else pd.DataFrame(X, columns=names)
 
 
@@ -164,10 +205,16 @@ def answers(model):
     return {name: getattr(model, name)(X) for name in methods}
 
 
+def has_tags(model):
+    return hasattr(model, "predict_set") and model.get_labels([]).ndim == 2
+
+
 def teach(model):
     """Go on learning, in whatever way this kind of model does."""
     X, y = rows(15, 10)
-    if hasattr(model, "classes_"):
+    if has_tags(model):
+        y = 1 - model.predict(table(model, X))
+    elif hasattr(model, "classes_"):
         y = model.classes_[y % len(model.classes_)]
     elif hasattr(model, "predict"):
         y = model.predict(table(model, X)) + 1

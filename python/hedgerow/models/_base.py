@@ -327,7 +327,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
         parameters = dict(state["parameters"])
         if parameters["encoder"] is not None:
-            parameters["encoder"] = TableEncoder(**parameters["encoder"])
+            parameters["encoder"] = TableEncoder.from_parameter_state(parameters["encoder"])
         estimator = cls.__new__(cls)
         own_class(cls).__init__(estimator, **parameters)
         with checking("the model"):

@@ -141,14 +141,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The parameters as lists and strings."""
         return {**{role: self._named(role) for role in _ROLES}, "text_model": self._model_name()}
 
+    @classmethod
+    def from_parameter_state(cls, state: dict[str, Any]) -> Self:
+        """The unfitted encoder that gave this `parameter_state`, or a ValueError."""
+        with checking("the encoder"):
+            require(all(is_list_of(state[role], str, int) for role in _ROLES), "parameters")
+            named = {role: state[role] or () for role in _ROLES}
+            encoder = cls(**named, text_model=state["text_model"])
+            encoder._model_name()
+        return encoder
+
     def state(self) -> dict[str, Any]:
         """The fitted encoder as dicts, lists, strings, numbers and arrays."""
         check_is_fitted(self)
         notes = self.columns_.notes
         texts = {text: i for i, text in enumerate(dict.fromkeys(notes.values()))}
         return {
-            "parameters": {role: self._named(role) for role in _ROLES},
-            "text_model": self._model_name(),
+            "parameters": self.parameter_state(),
             "features": self._features.state(),
             "notes": list(texts),
             "noted": np.array([(j, texts[x]) for j, x in notes.items()], np.int32).reshape(-1, 2),
@@ -159,10 +168,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The encoder that gave this `state`. Raises ValueError if it is unsound."""
         with checking("the encoder"):
             parameters, texts, noted = state["parameters"], state["notes"], state["noted"]
-            require(all(is_list_of(parameters[role], str, int) for role in _ROLES), "parameters")
-            named = {role: tuple(parameters[role]) for role in _ROLES}
-            encoder = cls(**named, text_model=state["text_model"])
-            encoder._model_name()
+            encoder = cls.from_parameter_state(parameters)
             features = Features.from_state(state["features"])
             require(is_list_of(texts, str) and noted.dtype == np.int32, "notes")
             require(are_within(noted[:, 0], 0, features.schema.width), "notes")
