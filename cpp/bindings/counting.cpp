@@ -130,8 +130,10 @@ Forest without(const Forest& forest, const Numbers& slots, int threads) {
 
 // A rule of voting, with its arrays.
 struct OwnedRule {
-  OwnedRule(const py::handle& labels, const py::handle& factors, double floor, double lead)
-      : rule{arrays.keep<std::int32_t>(labels), arrays.keep<double>(factors), floor, lead} {}
+  OwnedRule(const py::handle& labels, const py::handle& factors, double floor, double lead,
+            bool is_automatic)
+      : rule{arrays.keep<std::int32_t>(labels), arrays.keep<double>(factors), floor, lead,
+             is_automatic} {}
 
   Keeper arrays;
   counting::VotingRule rule;
@@ -247,7 +249,8 @@ std::size_t layout_memory(const Forest& forest) {
 void bind(py::module_& module) {
   module.attr("MAX_TREES") = Forest::kMaxTrees;
   py::class_<OwnedRule>(module, "VotingRule")
-      .def(py::init<const py::handle&, const py::handle&, double, double>());
+      .def(py::init<const py::handle&, const py::handle&, double, double, bool>(), py::arg(),
+           py::arg(), py::arg(), py::arg(), py::arg() = false);
   py::class_<Forest>(module, "Forest")
       .def(py::init(&grow))
       .def_static("restore", &restore)

@@ -14,8 +14,10 @@ namespace {
 using kernels::narrow::kMaxWalkers;
 
 // The lead is looked at after this many trees at a time.
-constexpr std::size_t kStage = 6;
-constexpr std::size_t kMostRows = 1024, kMostSums = std::size_t{1} << 17U;
+constexpr std::size_t kStage = 3;
+constexpr double kMargin = 0.2;
+constexpr std::size_t kUndecided = ~std::size_t{0};
+constexpr std::size_t kMostRows = 4096, kMostSums = std::size_t{1} << 18U;
 // Descents that are worth a thread.
 constexpr std::size_t kWorkPerThread = 6000;
 
@@ -27,7 +29,7 @@ class Count {
 
   void run(std::size_t begin, std::size_t rows, const PointSource& source, int worker) {
     const Examples& examples = forest_.examples();
-    const std::size_t trees = forest_.trees().size(), width = examples.width();
+    const std::size_t width = examples.width();
     begin_ = begin;
     points_.resize(rows * examples.stride());
     source(begin, rows, points_.data(), worker);
@@ -35,24 +37,18 @@ class Count {
     for (std::size_t i = 0; i < norms_.size(); ++i) {
       norms_[i] = forest_.kernel().query_norm(&points_[i * width], width);
     }
-    sums_.assign(rows * places_, 0);
-    totals_.assign(rows, {});
+    sums_.resize(rows * places_);
+    totals_.resize(rows);
+    winners_.resize(rows);
     open_.resize(rows);
     std::iota(open_.begin(), open_.end(), 0U);
-
-    for (std::size_t done = 0; !open_.empty();) {
-      const bool may_stop = rule_.lead > 0 && rule_.lead < static_cast<double>(trees);
-      const std::size_t first = static_cast<std::size_t>(std::ceil(rule_.lead / kStage)) * kStage;
-      const std::size_t end = may_stop ? std::min(trees, std::max(first, done + kStage)) : trees;
-      consult(done, end);
-      done = end;
-      std::erase_if(open_, [&](std::uint32_t row) {
-        const Ranking ranking = rank(row);
-        if (done < trees && ranking.lead * static_cast<double>(done) < rule_.lead) return false;
-        finish(row, done, ranking);
-        return true;
-      });
+    if (!rule_.is_automatic || (votes_.means.empty() && votes_.nodes.empty())) {
+      count(true);
+      return;
     }
+    // All trees give better probabilities, but may not overturn the early answer.
+    count(false);
+    count(true);
   }
 
  private:
@@ -63,6 +59,40 @@ class Count {
     std::size_t winner;
     double lead;  // as a fraction of the vote
   };
+
+  // Counts the votes of the open rows. Unless it `stops`, it asks all trees, and leaves open the
+  // rows whose winner changed after the point where it could have stopped.
+  void count(bool stops) {
+    const std::size_t trees = forest_.trees().size();
+    for (const std::uint32_t row : open_) {
+      std::fill_n(&sums_[row * places_], places_, 0.0);
+      totals_[row] = {};
+      winners_[row] = kUndecided;
+    }
+    for (std::size_t done = 0; !open_.empty() && done < trees;) {
+      std::size_t end = done + kStage;
+      while (end < trees && needed_lead(end) > 1) end += kStage;
+      end = std::min(end, trees);
+      consult(done, end);
+      done = end;
+      const double needed = done < trees ? needed_lead(done) : 0;
+      std::erase_if(open_, [&](std::uint32_t row) {
+        if (winners_[row] != kUndecided && done < trees) return false;
+        const Ranking ranking = rank(row);
+        if (ranking.lead < needed) return false;
+        if (winners_[row] == kUndecided) winners_[row] = ranking.winner;
+        if ((done < trees && !stops) || ranking.winner != winners_[row]) return false;
+        finish(row, done, ranking);
+        return true;
+      });
+    }
+  }
+
+  // As a fraction of the vote, after this many trees.
+  double needed_lead(std::size_t trees) const {
+    if (rule_.lead == 0) return std::numeric_limits<double>::infinity();
+    return rule_.lead / static_cast<double>(trees) + (rule_.is_automatic ? kMargin : 0);
+  }
 
   // Many rows go down one tree, which then stays in the cache; few go down many trees together.
   void consult(std::size_t first, std::size_t last) {
@@ -135,7 +165,8 @@ class Count {
     for (std::size_t column = 0; column < rule_.labels.size(); ++column) {
       const double score =
           (sums[rule_.labels[column]] * scale + rule_.floor) * rule_.factors[column];
-      second = std::max(second, std::min(best, score));
+      if (score <= second) continue;
+      second = std::min(best, score);
       winner = score > best ? column : winner;
       best = std::max(best, score);
     }
@@ -181,7 +212,8 @@ class Count {
   std::vector<std::int32_t> norms_;
   std::vector<double> sums_;
   std::vector<Totals> totals_;
-  std::vector<std::uint32_t> open_;  // the rows that are still undecided
+  std::vector<std::size_t> winners_;
+  std::vector<std::uint32_t> open_;  // the rows that are still being counted
 };
 
 std::size_t count_places(const Forest& forest, const VotingRule& rule) {

@@ -21,6 +21,9 @@ struct VotingRule {
   double floor = 0;
   // Stop once the winner leads the next class by this many trees' worth of the vote. 0 never stops.
   double lead = 0;
+  // Then the winner needs a fifth of the vote on top of `lead`. The results other than winners
+  // come from all the trees, except in a row where those would choose another winner.
+  bool is_automatic = false;
 };
 
 // Where the results go, row after row. Only those that are not empty are computed.

@@ -26,11 +26,11 @@ def part(examples, chosen):
     return [column[chosen] for column in examples]
 
 
-def voting(outputs, lead=0):
+def voting(outputs, lead=0, is_automatic=False):
     """The fields of a rule in which the classes are out of order and count differently."""
     if outputs:
         return np.arange(0), np.ones(0), 0.0, 0
-    return np.roll(np.arange(CLASSES), 2), 1 + np.arange(CLASSES) / 9.7, 0.01, lead
+    return np.roll(np.arange(CLASSES), 2), 1 + np.arange(CLASSES) / 9.7, 0.01, lead, is_automatic
 
 
 def structure(forest):

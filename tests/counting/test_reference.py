@@ -10,7 +10,7 @@ from tests.counting.cases import ask, assert_same_trees, assert_same_votes, part
 from tests.reference.counting import Forest, Rule
 
 
-def compare(kernels, views, examples, rules, first, steps, lead=0, groups=None):
+def compare(kernels, views, examples, rules, first, steps, lead=0, groups=None, is_automatic=False):
     """Grow on the first rows. Each step then learns that many more, or removes a list of slots."""
     outputs = examples[1][0].size if examples[1].ndim > 1 else 0
     plain = Forest(views, *part(examples, slice(first)), rules)
@@ -33,7 +33,10 @@ def compare(kernels, views, examples, rules, first, steps, lead=0, groups=None):
             assert_same_trees(forest, plain)
             assert forest.errors == pytest.approx(plain.errors, rel=1e-5)
     if plain.rows:
-        queries, fields = np.r_[examples[0][-6:], examples[0][:3]], voting(outputs, lead)
+        queries, fields = (
+            np.r_[examples[0][-6:], examples[0][:3]],
+            voting(outputs, lead, is_automatic),
+        )
         for plain.is_sharp in (True, False):
             votes = [plain.vote(query, *fields) for query in queries]
             for forest in forests:
@@ -78,6 +81,17 @@ def test_the_vote_stops_at_the_lead(kernels, lead):
     plain = compare(kernels, 1, (points, labels, weights), rules, 34, [], lead)
     asked = {len(plain.vote(point, *voting(0, lead)).nodes) for point in points[-6:]}
     assert asked == {20} if lead >= 19 else min(asked) < 20
+
+
+def test_an_automatic_vote_goes_on_but_keeps_its_early_winner(kernels):
+    asked = set()
+    for seed in range(6):
+        points, labels, weights = rows(40, 16, seed=seed)
+        points[:, 1:] //= 16
+        rules = [Rule(admit=0.5, seed=seed) for seed in range(20)]
+        plain = compare(kernels, 1, (points, labels, weights), rules, 34, [], 0.1, None, True)
+        asked |= {len(plain.vote(point, *voting(0, 0.1, True)).nodes) for point in points[-6:]}
+    assert min(asked) < max(asked) == 20
 
 
 @pytest.mark.parametrize("outputs", [0, 3])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 SHRINKAGE = 2
-STAGE = 6
+STAGE = 3
 DISCOUNT, LEAST_ERROR, TRUST_POWER = 0.995, 0.05, -6
 _MASK = 2**64 - 1
 
@@ -219,8 +219,14 @@ class Forest:
             flat["cells"] += [number[tree.cells[row]] for row in self.rows]
         return flat
 
-    def vote(self, point, labels=(), factors=(), floor=0.0, lead=0):
-        """Ask one tree after another. After every sixth, stop if the winner leads by `lead`."""
+    def vote(self, point, labels=(), factors=(), floor=0.0, lead=0, is_automatic=False):
+        """An automatic vote asks all trees, unless they overturn the early answer."""
+        early = self._vote(point, labels, factors, floor, lead, 0.2 * is_automatic)
+        full = self._vote(point, labels, factors, floor, 0, 0) if is_automatic else early
+        return full if full.winner == early.winner else early
+
+    def _vote(self, point, labels, factors, floor, lead, extra):
+        """Ask one tree after another. After every third, stop if the winner leads by `lead`."""
         views = np.split(point.astype(np.int64), self.views)
         places = labels if len(labels) else self.rows[0].values
         reached, winner = [], 0
@@ -234,7 +240,7 @@ class Forest:
                 scores = (means + floor) * factors
                 winner, second = int(scores.argmax()), np.sort([0, *scores])[-2]
                 margin = (scores[winner] - second) / factors[winner]
-                if lead and done % STAGE == 0 and margin * done >= lead:
+                if lead and done % STAGE == 0 and margin >= lead / done + extra:
                     break
         variance = weights @ [node.squares / node.weight for node in nodes] - means @ means
         numbers = [tree.nodes.index(node) for tree, node in zip(self.trees, nodes, strict=False)]

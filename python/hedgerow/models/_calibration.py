@@ -27,9 +27,11 @@ def _too_few(promise: str, needed: int, count: int) -> ValueError:
 def conformal_limit(scores: Floats, coverage: object) -> Any:
     """The score that a new row's stays within that often. For a table, one for each column."""
     rate = finite_number("coverage", coverage, positive=True, below=1)
-    rank = math.ceil((len(scores) + 1) * rate - 1e-9)
+    rank = max(1, math.ceil((len(scores) + 1) * rate - 1e-9))
     if rank > len(scores):
-        raise _too_few(f"a coverage of {rate:g}", math.ceil(rate / (1 - rate) - 1e-9), len(scores))
+        raise _too_few(
+            f"a coverage of {rate:g}", max(1, math.ceil(rate / (1 - rate) - 1e-9)), len(scores)
+        )
     return np.partition(scores, rank - 1, axis=0)[rank - 1]
 
 

@@ -41,8 +41,8 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     drift : bool, default=False
         Whether the rows are in time order and their pattern changes.
     vote_lead : "auto", int or None, default="auto"
-        Stop consulting trees once one class leads by this many. "auto" takes the smallest lead
-        that cost the held-out rows nothing.
+        Stop consulting trees once one class leads by this many. "auto" lets ``predict`` stop as
+        early as the held-out rows allowed, and takes the probabilities from all the trees.
     random_state, n_jobs, verbose
         As in `BoundaryForestClassifier`.
     """
@@ -158,12 +158,13 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def _settings(self) -> Settings:
         check_class_weight(self.class_weight)
-        self._lead(0)
+        self._lead()
         return super()._settings()
 
-    def _lead(self, automatic: int) -> int:
+    def _lead(self) -> int | None:
+        """None is automatic, and 0 never stops."""
         if isinstance(self.vote_lead, str) and self.vote_lead == "auto":
-            return automatic
+            return None
         return whole_number(
             "vote_lead, unless 'auto',", self.vote_lead, 1, core.MAX_TREES, optional=True
         )
@@ -200,7 +201,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
             self._check_weighable(targets)
             self._warn_about_keys(targets)
             if isinstance(targets, Classes):
-                decision = ClassDecision(now, targets, weight, self._lead(now.predictor.lead))
+                decision = ClassDecision(now, targets, weight, self._lead())
             else:
                 decision = TagDecision(now, cast("Tags", targets))
             memo["decision"] = (*key[:2], copy(weight), key[3]), decision

@@ -19,7 +19,7 @@ from hedgerow.models._trees import plain_rule
 _CELLS_AT_ONCE = 2**21
 # What a correction leaves to all the other answers, so that no probability is 0.
 _SLIVER = 1e-6
-_YOUTH_POWER = 0.5
+_YOUTH_POWER = 0.4
 
 
 class Doubts(NamedTuple):
@@ -32,7 +32,7 @@ class Doubts(NamedTuple):
 
 class ClassDecision:
     def __init__(
-        self, now: Snapshot, targets: Classes, class_weight: ClassWeight, lead: int
+        self, now: Snapshot, targets: Classes, class_weight: ClassWeight, lead: int | None
     ) -> None:
         found = now.predictor.map
         assert isinstance(found, ProbabilityMap)
@@ -50,8 +50,9 @@ class ClassDecision:
         if class_weight is not None:
             weights = class_factors(class_weight, targets.classes, counts[numbers])
             factors *= np.maximum((weights / weights.max()) ** (1 / found.power), 1e-200)
-        self.rule = core.VotingRule(numbers, factors, found.floor, lead)
-        self.lead = lead
+        stop = now.predictor.lead if lead is None else lead
+        self.rule = core.VotingRule(numbers, factors, found.floor, stop, lead is None)
+        self.lead = lead or 0  # at which the probabilities stop
         self._targets, self._map, self._held = (
             targets,
             replace(found, factors=factors),

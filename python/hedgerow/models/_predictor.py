@@ -53,9 +53,9 @@ class Units:
         weight = float(facts.weights.mean())
         if not isinstance(targets, Numbers):
             return cls(None, None, weight)
-        scale = facts.targets.std(axis=0)
         center = facts.targets.mean(axis=0)
-        return cls(center, np.where(scale > 0, scale, np.maximum(np.abs(center), 1)), weight)
+        least = np.maximum(1e-15 * np.abs(center), 1e-150)
+        return cls(center, np.maximum(facts.targets.std(axis=0), least), weight)
 
     def targets(self, kept: Array) -> Array:
         if self.center is None:
@@ -82,7 +82,7 @@ class Predictor:
     projection: core_views.Projection
     units: Units
     forest: core.Forest
-    lead: int  # at which the vote can stop at no cost, or 0
+    lead: float  # at which an automatic vote stops at no cost, or 0
     held: HeldOut
     map: Map
     memo: dict[str, Any] = field(default_factory=dict, init=False)
@@ -150,7 +150,7 @@ class Predictor:
         forest = core.Forest.restore(
             state["forest"], units.targets(facts.targets), units.weights(facts.weights), 1
         )
-        require(type(state["lead"]) is int and 0 <= state["lead"] <= core.MAX_TREES, "lead")
+        require(type(state["lead"]) is float and 0 <= state["lead"] <= core.MAX_TREES, "lead")
         held = HeldOut.from_state(state["held_out"], classes, outputs)
         encoder, projection = (
             TableEncoder.from_state(state["encoder"]),

@@ -14,12 +14,12 @@ from hedgerow.models._calibration import HeldOut, Map, fit_map, novelty
 from hedgerow.models._predictor import REJECT, Predictor, Settings, Units, as_examples
 from hedgerow.models._rows import Facts, rank_in_class
 from hedgerow.models._targets import Tags, Targets
-from hedgerow.models._trees import Examples
+from hedgerow.models._trees import FEWEST_TO_HOLD_OUT, Examples
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._table import Table
 from hedgerow.views._learning import Views
 
-_FEWEST_TO_HOLD_OUT, _MOST_HELD_OUT = 25, 3000
+_MOST_HELD_OUT = 3000
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 _MOST_STREAM_ROWS = 10_000
 
@@ -58,11 +58,11 @@ class _Training:
         examples = self._project(views)
         grain = examples.choose_grain(training, held_out, are_tags=self.are_tags)
         trial = examples.grow(grain, trees, np.sort(training), verbose=verbose)
-        full = examples.choose_sharpness(trial, held_out)
+        votes = examples.choose_sharpness(trial, held_out)
         is_sharp = trial.is_sharp
-        lead, votes = examples.choose_lead(trial, held_out, full)
+        lead = examples.choose_lead(trial, held_out)
         del trial
-        held = HeldOut.of(votes, examples.targets[held_out], novelty(full), REJECT)
+        held = HeldOut.of(votes, examples.targets[held_out], novelty(votes), REJECT)
         found = fit_map(held, examples.weights[held_out], are_tags=self.are_tags)
         views.finish(threads, verbose)
         examples = self._project(views)
@@ -88,12 +88,12 @@ class _Training:
         if isinstance(found, ProbabilityMap):
             # Which classes were common just now says little about the rows to come.
             found = replace(found, factors=np.ones(len(found.factors)))
-        return self._predictor(forest, 0, held, found)
+        return self._predictor(forest, 0.0, held, found)
 
     def _hold_out(self) -> tuple[Array, Array]:
         """The rows to train on, shuffled and with every class, and a fifth to measure by."""
         facts, order = self.facts, self.rng.permutation(len(self.table))
-        count = min(len(order) // 5, _MOST_HELD_OUT) * (len(order) >= _FEWEST_TO_HOLD_OUT)
+        count = min(len(order) // 5, _MOST_HELD_OUT) * (len(order) >= FEWEST_TO_HOLD_OUT)
         # Corrected rows were chosen for being hard, so they would bias every rate.
         can_go = ~facts.is_correction[order]
         if facts.targets.ndim == 1:
@@ -122,7 +122,7 @@ class _Training:
             points, len(views.maps), self.facts, self.targets, self.units, seed, threads
         )
 
-    def _predictor(self, forest: core.Forest, lead: int, held: HeldOut, found: Map) -> Predictor:
+    def _predictor(self, forest: core.Forest, lead: float, held: HeldOut, found: Map) -> Predictor:
         encoder = self.encoder.without_components()
         return Predictor(
             encoder, self.weights, self.projection, self.units, forest, lead, held, found

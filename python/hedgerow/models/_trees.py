@@ -11,13 +11,14 @@ from hedgerow._core import counting as core
 from hedgerow._progress import progress
 from hedgerow._types import Array, Floats
 
+FEWEST_TO_HOLD_OUT = 25
 _MAX_CHILDREN = 63
 _CELLS_AT_ONCE = 2**21
 _TRIAL_TREES, _TRIAL_ROWS = 24, 30_000
 _TRIAL_VOTES = 600
 _FEWEST_FOR_SHARP = 200
 _COARSENING = (1, 1, 0.5, 1, 1, 0.2, 1, 0.5)
-_LEADS = (5, 10, 16, 24)
+_LEADS, _SAFE_LEAD, _MOST_CHANGED = (2.0, 3.2, 4.5, 7.0, 12.0), 7.0, 0.0015
 
 
 class Grain(NamedTuple):
@@ -104,17 +105,19 @@ class Examples:
         *,
         verbose: bool = False,
     ) -> core.Forest:
-        grains = grain if isinstance(grain, list) else grain.spread(trees, self.views)
+        if isinstance(grain, Grain):
+            is_few = len(self.points) < FEWEST_TO_HOLD_OUT
+            grain = [grain] * trees if is_few else grain.spread(trees, self.views)
         rules = [
             (tree % self.views, _MAX_CHILDREN, admit, fade, tolerance, self.seed + tree)
-            for tree, (admit, tolerance, fade) in enumerate(grains)
+            for tree, (admit, tolerance, fade) in enumerate(grain)
         ]
         examples = self.points[rows], self.targets[rows], self.weights[rows]
         with progress(verbose, "growing trees", trees * len(examples[0])) as report:
             return core.Forest(self.views, *examples, rules, self.threads, report)
 
-    def vote(self, forest: core.Forest, rows: Array, lead: int = 0) -> Votes:
-        return vote(forest, self.points[rows], self.classes, self.threads, lead)
+    def vote(self, forest: core.Forest, rows: Array) -> Votes:
+        return vote(forest, self.points[rows], self.classes, self.threads)
 
     def loss(self, votes: Votes, rows: Array) -> float:
         """`class_loss`, or else the squared error."""
@@ -153,22 +156,20 @@ class Examples:
         forest.is_sharp = self.loss(sharp, held_out) < 0.98 * self.loss(soft, held_out)
         return sharp if forest.is_sharp else soft
 
-    def choose_lead(self, forest: core.Forest, held_out: Array, full: Votes) -> tuple[int, Votes]:
-        """The smallest lead at which stopping costs the held-out rows nothing, and their votes."""
-        if self.classes and len(held_out) >= 50:
-            winners, loss = _winners(full.means), self.loss(full, held_out)
-            for lead in _LEADS:
-                votes = self.vote(forest, held_out, lead)
-                changed = np.mean(_winners(votes.means) != winners)
-                if changed <= 0.001 and self.loss(votes, held_out) <= max(
-                    1.005 * loss, loss + 5e-4
-                ):
-                    return lead, votes
-        return 0, full
+    def choose_lead(self, forest: core.Forest, held_out: Array) -> float:
+        """The smallest automatic lead that changes next to none of the held-out answers, or 0."""
+        if not self.classes:
+            return 0.0
+        points, every = self.points[held_out], np.arange(self.classes)
 
+        def winners(lead: float) -> Array:
+            rule = core.VotingRule(every, np.ones(self.classes), 0.0, lead, True)
+            return forest.winners(None, points, len(points), rule, self.threads)
 
-def _winners(fractions: Any) -> Array:
-    votes = fractions.tocoo()
-    order = np.lexsort((-votes.data, votes.row))
-    winners: Array = votes.col[order[fractions.indptr[:-1]]]
-    return winners
+        full = winners(0)
+        for lead in _LEADS:
+            # A small lead must be shown to be safe, and a large one to be unsafe.
+            doubt = 1 if lead < _SAFE_LEAD else -1
+            if np.count_nonzero(winners(lead) != full) + doubt <= _MOST_CHANGED * len(points):
+                return lead
+        return 0.0
