@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hedgerow.models import _asking
+from hedgerow.models._rows import KeptRows
 from tests.forest.child import in_child, needs_fork
 from tests.forest.test_interrupts import interrupted
 from tests.models.cases import answers, classifier, data, fitted, messages, snapshot, unfitted
@@ -109,6 +110,26 @@ def test_ctrl_c_in_a_long_call_changes_nothing(call):
             model.predict(X)
         getattr(model, call)(*(X, y) * (call != "rebuild"))
     assert snapshot(model) == before
+
+
+def test_an_interrupted_batch_has_learned_its_first_rows(monkeypatch):
+    model, (X, y) = fitted("classes", 1500, 0.4), data("classes", 400, 1)
+    expected, calls, append = copy.deepcopy(model), [], KeptRows.append
+
+    def append_and_fail(rows, table, facts):
+        append(rows, table, facts)
+        calls.append(len(table))
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(KeptRows, "append", append_and_fail)
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit(X, y)
+    done = model.n_samples_seen_ - 1500
+    assert done == calls[0]
+    for each in (model, expected.partial_fit(X[:done], y[:done])):
+        each.partial_fit(X[done:], y[done:], ids=range(5000 + done, 5400))
+    assert snapshot(model) == snapshot(expected)
 
 
 def lines_run(action, stop):

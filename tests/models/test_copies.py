@@ -62,6 +62,13 @@ def test_parameters_of_every_kind_are_saved(tmp_path):
     assert snapshot(loaded.rebuild()) == snapshot(model.rebuild())
 
 
+def test_a_state_whose_classes_had_no_rows_is_refused():
+    state = fitted("classes")._get_state()
+    state["model"]["progress"][1][1] = np.zeros(3, np.int64)
+    with pytest.raises(ValueError, match="unsound counts"):
+        hedgerow.HedgerowClassifier._from_state(state, {})
+
+
 @pytest.mark.parametrize("task", ["classes", "numbers"])
 def test_a_state_of_the_other_estimator_is_refused(task):
     wrong, right = fitted("numbers" if task == "classes" else "classes"), fitted(task)

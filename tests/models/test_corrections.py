@@ -70,6 +70,14 @@ def test_it_may_bring_a_new_class_and_new_words():
     assert np.mean(model.predict(X) == "animal") < 0.35
 
 
+def test_rows_that_differ_only_in_unknown_words_keep_their_own():
+    model, X = fitted("orders"), orders(1, 1)[0].iloc[[0, 0, 0]].assign(note=["qqq", "zzz", "xxx"])
+    assert model.correct(X[:2], ["card", "login"]).predict(X).tolist() == ["card", "login", "login"]
+    assert model.correct(X[:1], ["refund"]).predict(X[:2]).tolist() == ["refund", "login"]
+    with pytest.raises(ValueError, match="id 200 belongs to a stored example with other values"):
+        model.partial_fit(X[2:], ["card"], ids=[200])
+
+
 def test_a_stored_id_with_another_target_is_one(task):
     model, (X, y) = fitted(task), data(task, 200)
     wanted = np.concatenate([other(task, y)[:1], y[1:2]])

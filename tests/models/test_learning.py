@@ -90,6 +90,12 @@ def test_announced_classes_have_a_column_and_never_win():
     assert set(model.predict(X)) == set(NAMES)
 
 
+def test_a_date_in_another_unit_is_the_same_class():
+    days = np.array(["2020-01-01", "2020-01-02"] * 5, "M8[D]")
+    model = classifier().fit(np.eye(10), days.astype("M8[ns]")).partial_fit(np.eye(1, 10), days[:1])
+    assert_array_equal(model.classes_, days[:2])
+
+
 def test_ids():
     X, y = data("classes", 9)
     model = classifier().fit(X[:3], y[:3], ids=[7, 50, 2]).partial_fit(X[3:5], y[3:5])

@@ -106,6 +106,8 @@ def test_a_path_takes_one_row_in_any_form():
     model = classifier().fit(*messages(20))
     for x in ("lost card", pd.Series(["lost card"]), np.array(["lost card"])):
         assert_array_equal(model.decision_path(x), model.decision_path(["lost card"]))
+    X = sparse.csr_array(np.eye(3))
+    assert classifier().fit(X, [0, 1, 2]).decision_path(X[[2]])[-1] == 2
     X = pd.DataFrame({"a": [0.5, 1, 3], "vector": list(np.eye(3))})
     model = classifier().fit(X, [0, 1, 2])
     assert model.decision_path([3, np.eye(3)[2]])[-1] == model.decision_path(X.iloc[2])[-1] == 2

@@ -40,7 +40,9 @@ def as_one_row(x: Any, like: Snapshot) -> Any:
         return [x]
     if isinstance(x, pd.Series) and schema.names and set(schema.names) <= set(x.index):
         return x.to_frame().T.infer_objects()
-    if isinstance(x, list | tuple) or (getattr(x, "ndim", 0) == 1 and not sparse.issparse(x)):
+    if sparse.issparse(x):
+        return x.reshape(-1, x.shape[-1])
+    if isinstance(x, list | tuple) or getattr(x, "ndim", 0) == 1:
         cells = list(x)
         is_cell = [isinstance(cell, str) or not np.iterable(cell) for cell in cells]
         if any(is_cell) and schema.source != "text":
@@ -70,6 +72,11 @@ class Question:
         if now.corrections is not None:
             self._rows = None, self.points(), count
             self.corrected, self.correcting = now.corrections.match(self._rows[1])
+            if table.others and len(self.corrected) and now.corrections.twins:
+                with self.reading:
+                    now.corrections.tell_apart(
+                        self.correcting, self.corrected, table, now.rows.store
+                    )
 
     def points(self) -> Array:
         projection, given, count = self._rows

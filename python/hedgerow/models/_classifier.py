@@ -183,6 +183,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def _start(self, batch: Batch, declared: Array | None = None) -> Learner:
         learner = super()._start(batch, declared)
+        self.__dict__.pop("_unknown_keys", None)
         self._warn_about_keys(learner.current.targets)
         return learner
 

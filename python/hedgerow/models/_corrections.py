@@ -1,6 +1,7 @@
 """Rows that have the last word on themselves and on their near copies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from hedgerow._core import counting as core
 from hedgerow._types import Array, Ints
 from hedgerow.models._rows import Facts
+from hedgerow.tables._store import RowStore
+from hedgerow.tables._table import Table
 
 # A correction reaches this part of the way to the nearest row with another target.
 _REACH = 0.3
@@ -65,3 +68,20 @@ class Corrections:
             )
         rows = np.flatnonzero(found >= 0)
         return rows, found[rows]
+
+    @cached_property
+    def twins(self) -> dict[int, list[int]]:
+        """The slots of corrections that share a point, by the newest of them."""
+        groups: dict[bytes, list[int]] = {}
+        for slot, point in zip(self.slots.tolist(), self.points, strict=True):
+            groups.setdefault(point.tobytes(), []).append(slot)
+        return {group[0]: group for group in groups.values() if len(group) > 1}
+
+    def tell_apart(self, slots: Ints, rows: Ints, table: Table, store: RowStore) -> None:
+        """Give each row the twin whose strings are most like its own: views miss unknown words."""
+        for i, slot in enumerate(slots.tolist()):
+            if group := self.twins.get(slot):
+                differences = table.take([rows[i]] * len(group)).differing_strings(
+                    store.take(group)
+                )
+                slots[i] = group[differences.argmin()]

@@ -324,6 +324,7 @@ class Learner:
         require(now.counts.dtype == then.counts.dtype == np.int64, "counts")
         require(now.counts.ndim == then.counts.ndim == 1, "counts")
         require(len(then.counts) <= len(now.counts) <= classes, "counts")
+        require(then.counts.any() or not classes, "counts")
         require(min(now.counts.min(initial=0), then.counts.min(initial=0)) >= 0, "counts")
         watch = Watch(float(state["watch"][0]), state["watch"][1])
         numbers = state["seed"], state["next_id"], now.seen, then.seen, watch.changed_at
@@ -369,10 +370,11 @@ def _settle_known(
     if not len(known):
         return table, facts, known
     slots, old = slots[known], now.rows.facts.take(slots[known])
-    given, kept = (
-        now.predictor.points(x, threads) for x in (table.take(known), now.rows.store.take(slots))
-    )
-    if (differs := (np.abs(given - kept.astype(np.int16)) > 1).any(axis=1)).any():
+    tables = table.take(known), now.rows.store.take(slots)
+    given, kept = (now.predictor.points(x, threads) for x in tables)
+    differs = (np.abs(given - kept.astype(np.int16)) > 1).any(axis=1)
+    differs |= Table.differing_strings(*tables) > 0
+    if differs.any():
         raise ValueError(
             f"the id {show(old.ids[differs.argmax()])} belongs to a stored example with other "
             "values: use another id, or forget that one first"

@@ -56,8 +56,8 @@ class Classes:
             raise ValueError(
                 f"y must have one label for each row, as before, got the shape {y.shape}"
             )
-        if len(y) == 1:
-            return np.array([self.number_of.get(y.item(), -1)], np.int32)
+        if len(y) == 1 and (number := self.number_of.get(y.item())) is not None:
+            return np.array([number], np.int32)
         columns = numbers_of(y, self.classes)
         return np.where(columns < 0, np.int32(-1), self.numbers[columns])
 
