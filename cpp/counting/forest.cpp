@@ -69,7 +69,8 @@ void Forest::in_groups(std::size_t rows, Job& job, const Action& action) {
   const std::size_t count = trees_.size();
   const std::size_t workers = std::clamp<std::size_t>(rows * count / kWorkPerThread, 1,
                                                       static_cast<std::size_t>(job.threads()));
-  const std::size_t size = std::min(kGroup, (count + workers - 1) / workers);
+  const std::size_t share = (count + workers - 1) / workers, turns = (share + kGroup - 1) / kGroup;
+  const std::size_t size = (share + turns - 1) / turns;
   parallel_for(
       job, (count + size - 1) / size,
       [&](std::size_t group, int) {
