@@ -1,7 +1,7 @@
 """Draws the pictures under docs/images.
 
 python -m scripts.draw_pictures mnist [--model FILE]    # the README's learned tree
-python -m scripts.draw_pictures manual                  # those of docs/plots.md
+python -m scripts.draw_pictures manual                  # those of the pages whose code draws
 """
 
 import argparse
@@ -47,9 +47,9 @@ def draw_mnist(model_file):
     save(ax.figure, "images/mnist-tree.png", dpi=220)
 
 
-def draw_manual():
+def draw_page(page):
     namespace = {}
-    for code, name in BLOCK.findall((DOCS / "plots.md").read_text(encoding="utf-8")):
+    for code, name in BLOCK.findall((DOCS / page).read_text(encoding="utf-8")):
         exec(code, namespace)
         if name:
             save(plt.gcf(), name, dpi=110)
@@ -64,4 +64,5 @@ if __name__ == "__main__":
     if options.which == "mnist":
         draw_mnist(options.model)
     else:
-        draw_manual()
+        draw_page("plots.md")
+        draw_page("how-it-works.md")
