@@ -96,7 +96,7 @@ class NumberColumn(Measure):
         return read_numbers(cells, self.unit, self.mark, advice)
 
     def show(self, value: Any) -> str:
-        return "" if pd.isna(value) else self.write(float(str(value)))
+        return "" if pd.isna(value) else self.write(float(str(value)) + 0.0)
 
     def write(self, value: float) -> str:
         gap = " " if self.unit not in ("", "%") else ""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._schema.preparation import Preparation
 from hedgerow._schema.rows import Rows
 from hedgerow._types import Array
 from hedgerow._wording import counted
@@ -78,7 +79,7 @@ def run(
     )
     target = model.notes.target["name"] if model.notes else "label"
     if plot:
-        _draw(model, prepared.X, ids, reasons, plot)
+        _draw(model, prepared.X, preparation, reasons, plot)
     if goes_to_screen(output):
         _show(reasons, row, target)
     else:
@@ -178,16 +179,19 @@ def _show(reasons: Reasons, row: int, target: str) -> None:
         show(f"and {counted(len(hidden), 'more column')}; -o writes them all")
 
 
-def _draw(model: Model, X: Any, ids: Array, reasons: Reasons, path: str) -> None:
+def _draw(model: Model, X: Any, preparation: Preparation, reasons: Reasons, path: str) -> None:
     from hedgerow import plot
 
-    names = dict(zip(ids.tolist(), reasons.ids, strict=True))
+    # The picture goes by weight alone, so its examples may differ from the table's.
+    ids = model.estimator.explain(model.rows(X)).top(len(reasons.ids)).ids[0]
+    names = dict(zip(ids.tolist(), model.shown_ids(ids), strict=True))
     side = math.isqrt(X.shape[1])
     look: dict[str, Any]
     if not model.takes_frames and X.dtype == np.uint8 and side >= 8 and side**2 == X.shape[1]:
         look = {"image_shape": (side, side)}
     else:
-        examples = ({name: row[name] for name in reasons.values} for row in reasons.examples)
+        rows = model.originals(ids, preparation)
+        examples = ({name: row[name] for name in reasons.values} for row in rows)
         look = {"shown_as": reasons.values, "examples": dict(zip(names, examples, strict=True))}
     axes = plot.explanation(model.estimator, model.rows(X), n=len(ids), id_names=names, **look)
     save_picture(axes, path)

@@ -33,18 +33,19 @@ def run(
     with reading(path):
         Path(path).stat()
     with turn_at(output or path):
-        _update(path, table, roles, names, output, seed)
+        model = Model.load(path)
+        _update(model, path, table, roles, names, output or path, seed)
 
 
 def _update(
+    model: Model,
     path: str,
     table: Input,
     roles: Roles,
     names: Sequence[str],
-    output: str | None,
+    output: str,
     seed: int | None,
 ) -> None:
-    model = Model.load(path)
     model.need("partial_fit", "update")
     estimator, task = model.estimator, model.task
     names = names or ([model.notes.target["name"]] if model.notes else [])
@@ -81,7 +82,7 @@ def _update(
             updater.finish()
     if model.notes:
         model.notes.rows_read += read
-    model.save(output or path)
+    model.save(output)
 
     before = {
         Task.CLASSIFICATION: f" Before learning them, its error on them was {loss / learned:.1%}.",
@@ -93,7 +94,7 @@ def _update(
     if new := [name for name in map(str, getattr(estimator, "classes_", ())) if name not in known]:
         say(f"New classes: {listed(new)}")
     now = len(estimator.example_ids_)
-    say(f"Saved {output or path}: it stores {counted(now, 'example')} ({now - stored:+,}).")
+    say(f"Saved {output}: it stores {counted(now, 'example')} ({now - stored:+,}).")
 
 
 def _check_ids(model: Model, binding: Binding, source: Source) -> None:
