@@ -141,8 +141,8 @@ def _draw_tree(
 
 def _spread_rows(flat: NDArray[Any]) -> NDArray[np.intp]:
     """Rows that are far enough apart for their thumbnails not to touch."""
-    places, chosen = flat / (np.ptp(flat, axis=0) + 1e-9), []
-    is_free = np.ones(len(flat), bool)
+    places, is_free = flat / (np.ptp(flat, axis=0) + 1e-9), np.ones(len(flat), bool)
+    chosen: list[np.intp] = []
     while is_free.any() and len(chosen) < _MOST_THUMBNAILS:
         chosen.append(is_free.argmax())
         is_free &= np.abs(places - places[chosen[-1]]).max(axis=1) > 0.11

@@ -77,7 +77,7 @@ def _evidence(model: Any, batch: Any, n: int, look: Look) -> tuple[str, list[Ent
     weights: Any
     if hasattr(model, "predict"):
         top = model.explain(batch).top(n)
-        count = max(np.count_nonzero(top.weights[0]), 1)
+        count = max(int(np.count_nonzero(top.weights[0])), 1)
         ids, distances = top.ids[0, :count], top.distances[0, :count]
         weights, cases = top.weights[0, :count], [""] * count
         answer, texts, colors = _spelled(model, model.predict(batch), top.labels[0, :count])
