@@ -5,7 +5,7 @@
 
 It listens on this machine only, and takes JSON by POST:
 
-    /route     {"text": ...}                  the intent, or null, and the examples behind it
+    /route     {"text": ...}                  the intent, or null if unsure, and its examples
     /correct   {"text": ..., "intent": ...}   correct an answer, or add an intent
     /forget    {"text": ...}                  remove an example or a correction
 
@@ -43,9 +43,11 @@ class Router:
     def route(self, text: str) -> dict[str, Any]:
         why = self.model.explain([text])
         examples = why.to_frame(2)[["text", "label", "side", "weight", "cases"]]
+        probability = float(self.model.predict_proba([text]).max())
+        is_unsure = probability < 0.5 or self.model.is_unknown([text])[0]
         return {
-            "intent": None if self.model.is_unknown([text])[0] else str(why.answers[0]),
-            "probability": float(self.model.predict_proba([text]).max()),
+            "intent": None if is_unsure else str(why.answers[0]),
+            "probability": probability,
             "examples": examples.to_dict("records"),
         }
 

@@ -48,7 +48,7 @@ def path(trained, tmp_path):
     return Path(shutil.copy(trained, tmp_path))
 
 
-def test_it_routes_explains_and_says_none_of_these(path):
+def test_it_routes_explains_and_abstains(path):
     with serving(path) as post:
         assert post.server.server_address[0] == "127.0.0.1"
         answer = post("/route", text="i forgot my pasword")
