@@ -80,11 +80,13 @@ def test_answers_are_assigned_to_their_own_rows(step, tmp_path):
         assert result.answer.tolist() == model.predict(result[columns]).tolist()
 
 
-def test_a_model_from_the_command_line_takes_raw_columns(tmp_path):
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("method", ["forest", "hedgerow"])
+def test_a_model_from_the_command_line_takes_raw_columns(method, tmp_path):
     table = FRAME.assign(color=np.array(["red", "blue", "green"])[Y])
     table.assign(kind=NAMES[Y]).to_csv(tmp_path / "table.csv", index=False)
     paths = [str(tmp_path / "table.csv"), "-o", str(tmp_path / "model")]
-    assert main(["fit", *paths, "--target", "kind", "--method", "forest"]) == 0
+    assert main(["fit", *paths, "--target", "kind", "--method", method]) == 0
     model = hedgerow.load(tmp_path / "model")
     assert_lazily_equal(predict(model, dd.from_pandas(table, 3)), model.predict(table))
 

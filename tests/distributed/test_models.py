@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 import hedgerow
 from hedgerow.distributed import _models, fit, predict, predict_proba
 from hedgerow.models import _parts
+from hedgerow.models._training import train
 from tests.distributed.cases import lazy
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -64,7 +65,14 @@ def test_rows_that_fit_in_the_sample_give_the_model_of_one_process(options):
 
 
 @pytest.mark.usefixtures("small_sample")
-def test_past_the_sample_every_tree_learns_every_row_whatever_the_split(alone, tmp_path):
+@pytest.mark.parametrize("is_sharp", [False, True])
+def test_past_the_sample_every_tree_learns_every_row(is_sharp, tmp_path, monkeypatch):
+    def trained(*arguments):
+        predictor = train(*arguments)
+        predictor.forest.is_sharp = is_sharp
+        return predictor
+
+    monkeypatch.setattr(_parts, "train", trained)
     kind, ids = KIND.mask(KIND.index == 599, "rare"), pd.Series([f"r{i}" for i in range(600)])
     first, second = (
         fit(classifier(), spread(FRAME, parts), spread(kind), split, ids=spread(ids))

@@ -4,6 +4,7 @@ import copy
 import math
 import operator
 import pickle
+import warnings
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -47,7 +48,7 @@ def predict(model: _Model, X: Any) -> da.Array:
     """
     _check_model(model, "predict")
     if isinstance(model, BaseHedgerow):
-        return _lazily(model, X, "predict", model.predict(_blank_row(model, X))[:0])
+        return _lazily(model, X, "predict", _no_answers(model, X, "predict"))
     forest = engine_of(model).forest
     if forest.classes is not None:
         return _lazily(model, X, "predict", np.empty(0, forest.classes.dtype))
@@ -69,7 +70,7 @@ def predict_proba(model: _Model, X: Any) -> da.Array:
     """
     _check_model(model, "predict_proba")
     if isinstance(model, BaseHedgerow):
-        return _lazily(model, X, "predict_proba", model.predict_proba(_blank_row(model, X))[:0])
+        return _lazily(model, X, "predict_proba", _no_answers(model, X, "predict_proba"))
     empty = np.empty((0, len(engine_of(model).forest.classes)))
     return _lazily(model, X, "predict_proba", empty)
 
@@ -108,13 +109,17 @@ def _check_model(model: _Model, method: str) -> None:
         recipe_of(model)
 
 
-def _blank_row(model: BaseHedgerow, X: Any) -> Any:
-    """A row of ``X`` with no values. Asking it checks the columns, and gives the answers' form."""
+def _no_answers(model: BaseHedgerow, X: Any, method: str) -> Array:
+    """Asking a row of ``X`` with no values checks the columns, and gives the answers' form."""
     _check_lazy(X)
     if is_frame(X):
-        return X._meta.reset_index(drop=True).reindex([0])
-    width = whole_rows(X).shape[1]
-    return np.full((1, model.n_features_in_ if math.isnan(width) else width), np.nan)
+        row = X._meta.reset_index(drop=True).reindex([0])
+    else:
+        width = whole_rows(X).shape[1]
+        row = np.full((1, model.n_features_in_ if math.isnan(width) else width), np.nan)
+    with warnings.catch_warnings(action="ignore"):  # The empty cells are not the caller's.
+        empty: Array = getattr(model, method)(row)[:0]
+    return empty
 
 
 def _lazily(model: _Model, X: Any, method: str, empty: _Answer, *more: Any) -> da.Array:
@@ -132,7 +137,7 @@ def _lazily(model: _Model, X: Any, method: str, empty: _Answer, *more: Any) -> d
         answers = _ask_chunks(ask, whole_rows(rows), sent, method, like)
     if like.ndim > 1:
         return answers
-    column = _Column(answers.dask, answers.name, answers.chunks, meta=like)
+    column = _Column(answers.dask, answers.name, answers.chunks, meta=like)  # type: ignore[no-untyped-call]
     column.source, column.lease = X, _Lease(sent)
     return column
 

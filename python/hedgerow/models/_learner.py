@@ -88,7 +88,7 @@ class Snapshot:
         now, then = self.progress.counts, self.trained_at.counts
         if np.count_nonzero(now) == np.count_nonzero(then):
             return b""
-        return now[: len(then)][then == 0].tobytes() + now[len(then) :].tobytes()
+        return b"".join([now[: len(then)][then == 0].tobytes(), now[len(then) :].tobytes()])
 
     def look_ahead(
         self, after: Progress, targets: Array, settings: Settings, overflows: bool

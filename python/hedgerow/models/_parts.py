@@ -136,6 +136,7 @@ class FitInParts:
             forest = core.Forest.restore(state, grower.targets, grower.weights, threads)
         else:
             forest = grower.forest(points, slice(None), threads, self.settings.verbose)
+            forest.is_sharp = self._predictor.forest.is_sharp
         self._predictor = replace(self._predictor, forest=forest)
 
     def finish(self) -> BaseHedgerow:
