@@ -31,7 +31,7 @@ struct Batch {
 // Every row that a counting forest has learned. Const calls may overlap.
 class Examples {
  public:
-  static constexpr std::int32_t kMaxClasses = 1 << 24;
+  static constexpr std::int32_t kMaxClasses = 1U << 24U;
 
   // With no outputs, the targets are classes.
   Examples(std::size_t views, std::size_t width, std::size_t outputs);

@@ -75,6 +75,6 @@ float Tally::squared_error(std::span<const float> values) const {
   return error;
 }
 
-std::size_t Tally::extra_memory() const { return more_ ? sizeof(*more_) + bytes_of(*more_) : 0; }
+std::size_t Tally::extra_memory() const { return more_ ? 3 * sizeof(void*) + bytes_of(*more_) : 0; }
 
 }  // namespace hedgerow::counting

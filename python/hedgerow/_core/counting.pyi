@@ -15,7 +15,13 @@ MAX_TREES: int
 
 class VotingRule:
     def __init__(
-        self, labels: ArrayLike, factors: ArrayLike, floor: float, lead: float, is_automatic: bool = False, /
+        self,
+        labels: ArrayLike,
+        factors: ArrayLike,
+        floor: float,
+        lead: float,
+        is_automatic: bool = False,
+        /,
     ) -> None: ...
 
 class Forest:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from hedgerow._arguments import whole_number
 from hedgerow._core import counting as core
@@ -12,7 +11,8 @@ from hedgerow._schema import prepared
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._explanation import CaseExplanation
-from hedgerow.models._learner import Learner, Snapshot
+from hedgerow.models._learner import Learner
+from hedgerow.models._snapshot import Snapshot
 from hedgerow.models._targets import Classes, Numbers
 from hedgerow.models._trees import Votes, plain_rule, vote
 from hedgerow.tables import TableEncoder
@@ -40,7 +40,7 @@ def as_one_row(x: Any, like: Snapshot) -> Any:
         return [x]
     if isinstance(x, pd.Series) and schema.names and set(schema.names) <= set(x.index):
         return x.to_frame().T.infer_objects()
-    if sparse.issparse(x):
+    if hasattr(x, "tocsr"):
         return x.reshape(-1, x.shape[-1])
     if isinstance(x, list | tuple) or getattr(x, "ndim", 0) == 1:
         cells = list(x)

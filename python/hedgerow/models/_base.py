@@ -15,12 +15,14 @@ from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._rows import to_numpy
 from hedgerow.models._asking import Question, as_one_row, read_rows
+from hedgerow.models._batch import Batch
 from hedgerow.models._calibration import HeldOut
 from hedgerow.models._explanation import CaseExplanation
 from hedgerow.models._inspection import contradictions, importances
-from hedgerow.models._learner import Batch, Learner, Snapshot
+from hedgerow.models._learner import Learner
 from hedgerow.models._predictor import Settings
 from hedgerow.models._rows import read_ids, read_nested_ids
+from hedgerow.models._snapshot import Snapshot
 from hedgerow.models._targets import Numbers, Targets, read_weights
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables import TableEncoder

@@ -16,10 +16,12 @@ from hedgerow.forest._ids import IdsLike
 from hedgerow.forest._labels import as_labels
 from hedgerow.models._asking import Question
 from hedgerow.models._base import BaseHedgerow
+from hedgerow.models._batch import Batch
 from hedgerow.models._calibration import HeldOut, conformal_limit, doubt, doubt_limit, novelty
 from hedgerow.models._decision import ClassDecision, TagDecision
-from hedgerow.models._learner import Batch, Learner, Snapshot
+from hedgerow.models._learner import Learner
 from hedgerow.models._predictor import REJECT, Settings
+from hedgerow.models._snapshot import Snapshot
 from hedgerow.models._targets import Classes, Numbers, Tags, Targets, first_labels, read_labels
 from hedgerow.tables import TableEncoder
 

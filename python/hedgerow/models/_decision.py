@@ -12,7 +12,7 @@ from hedgerow._types import Array, Floats
 from hedgerow.forest._class_weight import ClassWeight, class_factors
 from hedgerow.models._asking import Question
 from hedgerow.models._calibration import HeldOut, TagMap, doubt
-from hedgerow.models._learner import Snapshot
+from hedgerow.models._snapshot import Snapshot
 from hedgerow.models._targets import Classes, Tags
 from hedgerow.models._trees import plain_rule
 

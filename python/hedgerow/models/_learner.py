@@ -1,108 +1,29 @@
 """A fitted model, and all the ways in which it changes."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
 from hedgerow._types import Array
-from hedgerow._wording import show
+from hedgerow.models._batch import Batch, number_rows, settle_known
 from hedgerow.models._corrections import Corrections
-from hedgerow.models._drift import Watch
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import Facts, KeptRows, choose_sample
-from hedgerow.models._targets import KINDS, Classes, Targets
+from hedgerow.models._snapshot import Progress, Snapshot
+from hedgerow.models._targets import Targets
 from hedgerow.models._training import train
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
 
-# All is learned again when the rows have grown by this factor, so that each costs the same.
-_GROWTH = 1.4
-# Or sooner, when this share of them are of classes that have outgrown that factor.
-_SURPRISE = 0.04
 # At max_rows, all but this share is dropped at once. A stream then learns everything again.
 _KEPT, _KEPT_OF_STREAM = 0.9, 2 / 3
 # Readers get a turn after this many rows.
 _BLOCK = 256
-# A number this many standard deviations out has outgrown the trees' units.
-_FAR = 1e5
 _NONE, _ONE, _NOT_CORRECTION = np.arange(0), np.ones(1), np.zeros(1, bool)
-
-
-class Batch(NamedTuple):
-    """The caller's rows, checked."""
-
-    table: Table
-    y: Array
-    weights: Array
-    ids: Array | None
-    is_correction: bool = False
-
-
-class Progress(NamedTuple):
-    """How many rows have come, in all and of each class number."""
-
-    seen: int
-    counts: Array
-
-    def after(self, rows: int, targets: Array) -> "Progress":
-        if targets.ndim > 1:
-            return Progress(self.seen + rows, self.counts)
-        if len(targets) == 1 and (number := targets.item()) < len(self.counts):
-            counts = self.counts.copy()
-            counts[number] += 1
-        else:
-            counts = np.bincount(targets, minlength=len(self.counts))
-            counts[: len(self.counts)] += self.counts
-        return Progress(self.seen + rows, counts)
-
-    def has_outgrown(self, then: "Progress") -> bool:
-        if self.seen >= _GROWTH * then.seen:
-            return True
-        if self.seen - then.seen < _SURPRISE * self.seen:
-            return False
-        excess = self.counts.astype(np.float64)
-        excess[: len(then.counts)] -= _GROWTH * then.counts + np.sqrt(then.counts)
-        return bool(excess.clip(0).sum() >= _SURPRISE * self.seen)
-
-
-@dataclass(eq=False)
-class Snapshot:
-    """Parts that belong together. Only new rows change one in place, under the writing lock."""
-
-    targets: Targets
-    rows: KeptRows
-    predictor: Predictor
-    corrections: Corrections | None
-    progress: Progress
-    trained_at: Progress
-    next_id: int
-    watch: Watch = field(default_factory=Watch)
-
-    @property
-    def young_counts(self) -> bytes:
-        """A key that changes only with the classes that have come since the views were learned."""
-        now, then = self.progress.counts, self.trained_at.counts
-        if np.count_nonzero(now) == np.count_nonzero(then):
-            return b""
-        return b"".join([now[: len(then)][then == 0].tobytes(), now[len(then) :].tobytes()])
-
-    def look_ahead(
-        self, after: Progress, targets: Array, settings: Settings, overflows: bool
-    ) -> tuple[Watch, bool]:
-        """The watch once rows with these targets have come, and whether to learn all again then."""
-        watch, then, units = self.watch, self.trained_at, self.predictor.units
-        if settings.drift:
-            watch = watch.after(self.predictor.forest, self.progress.seen, len(targets), then.seen)
-            is_due = overflows or watch.is_due(after.seen, then.seen)
-        else:
-            is_due = after.has_outgrown(then)
-        if units.center is not None and not is_due:
-            is_due = bool((abs(targets - units.center) / _FAR > units.scale).any())
-        return watch, len(targets) > 0 and (is_due or not self.rows.size)
 
 
 class Learner:
@@ -119,7 +40,7 @@ class Learner:
 
     @classmethod
     def start(cls, batch: Batch, targets: Targets, settings: Settings, seed: int) -> Self:
-        table, facts, next_id = _number(batch, targets, 0, 0)
+        table, facts, next_id = number_rows(batch, targets, 0, 0)
         if not len(table):
             raise ValueError("sample_weight is zero for every row, so there is nothing to learn")
         seen = Progress(0, np.zeros(0, np.int64)).after(len(batch.y), facts.targets)
@@ -145,10 +66,10 @@ class Learner:
             targets = now.targets.extended(batch.y)
             if declared is not None:
                 targets = targets.extended(declared)
-            table, facts, next_id = _number(batch, targets, now.progress.seen, now.next_id)
+            table, facts, next_id = number_rows(batch, targets, now.progress.seen, now.next_id)
             replaced = _NONE
             if batch.ids is not None:
-                table, facts, replaced = _settle_known(now, table, facts, settings.threads)
+                table, facts, replaced = settle_known(now, table, facts, settings.threads)
             after = now.progress.after(len(batch.y), facts.targets)
             overflows = now.rows.size + len(table) - len(replaced) > settings.row_limit
             watch, is_due = now.look_ahead(after, facts.targets, settings, overflows)
@@ -175,7 +96,7 @@ class Learner:
                 draft.rows.append(table, facts)
                 self._train(draft, settings)
                 return
-            draft = _without(draft, is_kept, settings.threads)
+            draft = draft.without(is_kept, settings.threads)
             if len(table):
                 draft.rows.append(table, facts)
                 points = draft.predictor.points(table, settings.threads)
@@ -274,7 +195,7 @@ class Learner:
             is_kept = np.ones(now.rows.size, bool)
             is_kept[slots[slots >= 0]] = False
             if not is_kept.all():
-                self.current = _without(now, is_kept, threads)
+                self.current = now.without(is_kept, threads)
             return now.rows.size - int(is_kept.sum())
 
     def rebuild(self, settings: Settings) -> None:
@@ -290,113 +211,12 @@ class Learner:
 
     def state(self) -> dict[str, Any]:
         with self.lock.between_updates:
-            now = self.current
-            fields = {name: getattr(now.targets, name) for name in now.targets.__dataclass_fields__}
-            return {
-                "seed": self.seed,
-                "targets": [type(now.targets).__name__, fields],
-                "rows": now.rows.state(),
-                "predictor": now.predictor.state(),
-                "reaches": now.corrections and now.corrections.reaches,
-                "progress": [list(now.progress), list(now.trained_at)],
-                "next_id": now.next_id,
-                "watch": list(now.watch),
-            }
+            return {"seed": self.seed, **self.current.state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        kind, fields = state["targets"]
-        targets, rows = KINDS[kind](**fields), KeptRows.from_state(state["rows"])
-        targets.check(rows.facts.targets)
-        predictor = Predictor.from_state(state["predictor"], rows.facts, targets)
-        schema = predictor.encoder.schema_
-        require(
-            rows.store.schema.layout == schema.layout or rows.store.schema.extends(schema),
-            "columns",
-        )
-        reaches = np.array([] if state["reaches"] is None else state["reaches"], np.float64)
-        require(
-            reaches.shape == (rows.facts.is_correction.sum(),) and np.all(reaches >= 0),
-            "corrections",
-        )
-        now, then = (Progress(*part) for part in state["progress"])
-        classes = len(targets.classes) if isinstance(targets, Classes) else 0
-        require(now.counts.dtype == then.counts.dtype == np.int64, "counts")
-        require(now.counts.ndim == then.counts.ndim == 1, "counts")
-        require(len(then.counts) <= len(now.counts) <= classes, "counts")
-        require(then.counts.any() or not classes, "counts")
-        require(min(now.counts.min(initial=0), then.counts.min(initial=0)) >= 0, "counts")
-        watch = Watch(float(state["watch"][0]), state["watch"][1])
-        numbers = state["seed"], state["next_id"], now.seen, then.seen, watch.changed_at
-        require(all(type(number) is int and 0 <= number <= 2**63 for number in numbers), "counts")
-        require(now.seen < 2**62, "counts")
-        corrections = Corrections.of(predictor.forest, rows.facts, reaches)
-        return cls(
-            Snapshot(targets, rows, predictor, corrections, now, then, numbers[1], watch),
-            numbers[0],
-        )
+        require(type(state["seed"]) is int and 0 <= state["seed"] <= 2**63, "seed")
+        return cls(Snapshot.from_state(state), state["seed"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_state, (self.state(),)
-
-
-def _number(batch: Batch, targets: Targets, seen: int, next_id: int) -> tuple[Table, Facts, int]:
-    """The rows that have weight, with their facts, and the id after all of theirs."""
-    count, ids = len(batch.y), batch.ids
-    if ids is None:
-        if next_id + count > 2**63:
-            raise ValueError(f"the rows need ids, as those after {next_id - 1} would be too large")
-        ids, next_id = next_id + np.arange(count), next_id + count
-    else:
-        numbers = [name for name in ids.tolist() if type(name) is int]
-        next_id = max(next_id, seen + count, max(numbers, default=0) + 1)
-    flags = np.full(count, batch.is_correction)
-    facts = Facts(targets.encode(batch.y), batch.weights, ids, np.arange(seen, seen + count), flags)
-    if batch.weights.all():
-        return batch.table, facts, next_id
-    has_weight = batch.weights > 0
-    return batch.table.take(has_weight), facts.take(has_weight), next_id
-
-
-def _settle_known(
-    now: Snapshot, table: Table, facts: Facts, threads: int
-) -> tuple[Table, Facts, Array]:
-    """A kept id with another target is a correction, and with the same one nothing new.
-
-    Returns the rows to add, and the slots that they replace.
-    """
-    slots = now.rows.find(facts.ids)
-    known = np.flatnonzero(slots >= 0)
-    if not len(known):
-        return table, facts, known
-    slots, old = slots[known], now.rows.facts.take(slots[known])
-    tables = table.take(known), now.rows.store.take(slots)
-    given, kept = (now.predictor.points(x, threads) for x in tables)
-    differs = (np.abs(given - kept.astype(np.int16)) > 1).any(axis=1)
-    differs |= Table.differing_strings(*tables) > 0
-    if differs.any():
-        raise ValueError(
-            f"the id {show(old.ids[differs.argmax()])} belongs to a stored example with other "
-            "values: use another id, or forget that one first"
-        )
-    is_new = (old.targets != facts.targets[known]).reshape(len(known), -1).any(axis=1)
-    is_new |= facts.is_correction[known]
-    is_correction, is_added = facts.is_correction.copy(), np.ones(len(table), bool)
-    is_correction[known], is_added[known] = True, is_new
-    return (
-        table.take(is_added),
-        facts._replace(is_correction=is_correction).take(is_added),
-        slots[is_new],
-    )
-
-
-def _without(now: Snapshot, is_kept: Array, threads: int) -> Snapshot:
-    forest, rows = (
-        now.predictor.forest.without(np.flatnonzero(~is_kept), threads),
-        now.rows.subset(is_kept),
-    )
-    reaches = now.corrections.reaches[is_kept[now.corrections.slots]] if now.corrections else None
-    corrections = Corrections.of(forest, rows.facts, reaches)
-    return replace(
-        now, rows=rows, predictor=replace(now.predictor, forest=forest), corrections=corrections
-    )

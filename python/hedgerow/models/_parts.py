@@ -13,8 +13,10 @@ from hedgerow._core import views as core_views
 from hedgerow._progress import progress
 from hedgerow._types import Array, Ints
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._learner import Batch, Learner, Progress, Snapshot, _number
+from hedgerow.models._batch import Batch, number_rows
+from hedgerow.models._learner import Learner
 from hedgerow.models._rows import Facts, KeptRows, choose_sample, read_ids
+from hedgerow.models._snapshot import Progress, Snapshot
 from hedgerow.models._targets import first_labels, first_numbers, read_labels, read_numbers
 from hedgerow.models._training import train
 from hedgerow.tables import TableEncoder
@@ -100,7 +102,7 @@ class FitInParts:
         self._targets = (first_numbers if is_regressor(self._estimator) else first_labels)(y)
         no_cells = Table(Schema("array", ()), np.empty((count, 0)), {})
         batch = Batch(no_cells, y, np.ones(count), None if ids is None else read_ids(ids, count))
-        _, facts, self._next_id = _number(batch, self._targets, 0, 0)
+        _, facts, self._next_id = number_rows(batch, self._targets, 0, 0)
         self._seen = Progress(0, np.zeros(0, np.int64)).after(count, facts.targets)
         self._facts = self._some(facts, settings.row_limit)
         size = max(SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * len(self._seen.counts))

@@ -12,8 +12,8 @@ from hedgerow.forest._ids import IdsLike
 from hedgerow.models._asking import Question
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import HeldOut, half_widths
-from hedgerow.models._learner import Snapshot
 from hedgerow.models._predictor import REJECT
+from hedgerow.models._snapshot import Snapshot
 from hedgerow.models._targets import Targets, first_numbers, read_numbers
 from hedgerow.models._trees import plain_rule
 from hedgerow.tables import TableEncoder

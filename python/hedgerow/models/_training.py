@@ -17,7 +17,7 @@ from hedgerow.models._targets import Tags, Targets
 from hedgerow.models._trees import FEWEST_TO_HOLD_OUT, Examples
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._table import Table
-from hedgerow.views._learning import Views
+from hedgerow.views._learning import Views, on_grid
 
 _MOST_HELD_OUT = 3000
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
@@ -116,6 +116,8 @@ class _Training:
     def _project(self, views: Views) -> Examples:
         threads, seed = self.settings.threads, int(self.rng.integers(2**62))
         self.weights = self.encoder.fold(views.in_bytes())
+        if self.inputs.dense is not None and self.inputs.dense.dtype == np.uint8:
+            self.weights = self.weights._replace(dense_weights=on_grid(self.weights.dense_weights))
         self.projection = core_views.Projection(self.weights)
         points = self.projection.apply(self.inputs, len(self.table), threads)
         return as_examples(

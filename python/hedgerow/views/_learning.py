@@ -84,7 +84,7 @@ class Views:
         if 2 * np.count_nonzero(is_component) > self._columns:
             self._recipe = _FOR_WIDE_ROWS
         start = _start(self._sample, is_plain, is_component)
-        self.maps = [
+        self.maps: list[Array] = [
             start + self._recipe.noise * rng.standard_normal(start.shape) for _ in range(count)
         ]
 
@@ -161,6 +161,13 @@ class Views:
             learned = self._problem.learn(schedule, starts, threads, report)
         self.maps[views] = [view for view, _ in learned]
         self._best_steps = sum(steps for _, steps in learned) / len(learned)
+
+
+def on_grid(weights: Array) -> Array:
+    """Each column rounded to 255 levels, so that the core can multiply bytes by bytes."""
+    steps = np.maximum(np.abs(weights).max(axis=0) / 127, np.finfo(np.float32).tiny)
+    rounded: Array = np.rint(weights / steps) * steps
+    return rounded
 
 
 def _few_outputs(targets: Array) -> Array:
