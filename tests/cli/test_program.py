@@ -112,12 +112,22 @@ def test_demo(program):
     assert result.status == 0, result.err
     assert "Left out" not in result.out
     assert "Why is this a" in result.out
+    opening = result.out.partition("Three published methods")[0]
+    assert "A generated table" in opening
+    ours, peer, rule = (
+        float(re.findall(rf"^ +{row} +([\d.]+)%", opening, re.M)[0])
+        for row in ("HedgerowClassifier", "scikit-learn's boosting", "the generating rule")
+    )
+    assert min(ours, peer) > rule - 4
+    wrong, corrected = re.findall(r"(leaves|stays)(?:, which is wrong|\", and)", opening)
+    assert wrong != corrected
     for row in ("Boundary Forest", "scikit-learn's kNN", "in the learned space", "1,347", "100"):
         assert float(re.findall(rf"^ +{row} .*?([\d.]+)%", result.out, re.M)[-1]) > 85
 
 
 def test_demo_draws_and_says_what_it_left_out(run, monkeypatch):
     monkeypatch.setattr(demo, "installed", lambda package: package != "torch")
+    monkeypatch.setattr(demo, "show_customers", lambda seed: None)  # test_demo has it.
     result = run("demo", "--pictures", "some/pictures")
     assert "Left out, as torch is not installed" in result.out
     assert "3. Tree-Based Bayes" in result.out

@@ -1,4 +1,4 @@
-"""``hedgerow demo``: the three methods, on the handwritten digits that come with scikit-learn."""
+"""``hedgerow demo``: a table of customers, then the three methods on scikit-learn's digits."""
 
 import sys
 import time
@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import how_to_install
+from hedgerow.cli._commands.demo_table import show_customers
 from hedgerow.cli._console import BadInput, installed, interactive
 from hedgerow.cli._pictures import save_picture, start_drawing
 from hedgerow.cli._screen import show, show_table
@@ -42,9 +43,11 @@ def run(pictures: str | None, seed: int) -> None:
             Path(pictures).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise BadInput(f"cannot make the folder {pictures}: {error.strerror}") from error
+    show_customers(seed)
     X, y = load_digits(return_X_y=True)
     train, test = train_test_split(np.arange(len(y)), test_size=0.25, stratify=y, random_state=seed)
     digits = Digits(X.astype(np.uint8), y, train, test)
+    _heading("Three published methods, each on its own")
     show(f"{len(y):,} handwritten digits of 8 x 8 pixels; {len(test)} are kept for testing.")
     forest = _stream(digits, seed)
     _speed(digits, forest)

@@ -47,7 +47,7 @@ def demo(
     ] = None,
     seed: o.Seed = 0,
 ) -> None:
-    """Show all three methods on handwritten digits."""
+    """Show the model on a table, and the three published methods on digits."""
     from hedgerow.cli._commands import demo
 
     demo.run(pictures, seed)
