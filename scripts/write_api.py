@@ -15,10 +15,23 @@ HEADER = """# API reference
 
 <!-- Written by `python scripts/write_api.py` from the docstrings. -->
 
-Each argument and method is described where it first appears. `help()` adds types, shapes, errors and
-examples. Estimators also have scikit-learn's `get_params`, `set_params` and, where they predict, `score`.
+Each argument and method is described once, here or in its guide. `help()` adds types, shapes,
+exceptions and examples. Estimators also have scikit-learn's `get_params`, `set_params` and, where
+they predict, `score`.
+
+`X` holds rows, `x` one row, and `y` their targets. `ids` names rows with non-negative integers or
+strings: by default, their positions in all the input so far. `classes` announces classes that `y`
+lacks. `ax` is where to draw: by default, a new figure.
 """
-# These pages hold the details, so the names that match get only their docstrings' first paragraphs.
+IN_HEADER = {"X", "x", "y", "ids", "classes", "ax"}
+# scikit-learn and torch define these, so they get a signature and no words.
+STANDARD = re.compile(
+    r"(partial_)?fit(_transform)?|predict|score|classes_|n_features_in_|feature_names_in_"
+    r"|get_feature_names_out|extra_repr|train"
+)
+# The guide of each of these classes says how its methods differ from the other's.
+MODELED_ON = {"DifferentiableBoundaryTreeClassifier": "BoundaryForestClassifier"}
+# These pages hold the details, so a name that matches gets only its docstrings' first paragraphs.
 GUIDES = {
     r"Hedgerow|TableEncoder": "model",
     r"BoundaryForest|show_config": "forests",
@@ -27,6 +40,7 @@ GUIDES = {
     r"nn\.(Differentiable|select_tree)": "learned-trees",
     r"merge|distributed": "many-machines",
     r"load": "file-format",
+    r"plot": "plots",
 }
 
 
@@ -52,7 +66,10 @@ def public_members(cls: type) -> Iterator[tuple[str, Any]]:
     for name in sorted({name for base in ours for name in vars(base) if name[0] != "_"}):
         member = getattr(cls, name)
         is_routing = re.fullmatch(r"set_\w+_request", name)
-        if not is_routing and (isinstance(member, PROPERTY) or inspect.isroutine(member)):
+        is_private = ":meta private:" in (inspect.getdoc(member) or "")
+        if not (is_routing or is_private) and (
+            isinstance(member, PROPERTY) or inspect.isroutine(member)
+        ):
             yield name, member
 
 
@@ -83,18 +100,15 @@ def parse(value: Any) -> tuple[list[str], list[Field]]:
 
 
 def field(section: str, entry: str) -> Field:
-    """Of the type, only the choices stay, or the shape of an attribute that has no other words."""
+    """Of the type, only the choices stay, if the meaning does not name them."""
     head, _, rest = entry.partition("\n")
     name, _, kind = head.partition(" : ")
     if section == "Returns" and not kind:
         name = ""
     meaning = " ".join(rest.split())
     choices = re.findall(r'"\w+"', kind.partition("default")[0])
-    kind = ", ".join(choice for choice in choices if choice not in meaning)
-    if kind:
-        kind = ", ".join(choices) + (", …" if re.search(r"\bor\b", head) else "")
-    elif section == "Attributes" and not meaning and (shape := re.search(r"\((.*?)\)", head)):
-        kind = shape[1]
+    others = ["…"] if " or " in kind else []
+    kind = "" if all(choice in meaning for choice in choices) else ", ".join(choices + others)
     return Field(section, name, kind, meaning)
 
 
@@ -118,42 +132,53 @@ class Writer:
         guide = next((page for names, page in GUIDES.items() if re.match(names, inner)), None)
         depth = 1 if guide else None
         prose, fields = parse(value)
-        lines: list[str] = []
-        borrowed: dict[str, list[str]] = {}
-        for entry in fields:
-            if lender := re.fullmatch(r"As in `([\w.]+)`\.", entry.meaning):
-                home = lender[1]
-            elif entry.meaning or entry.kind or entry.section == "Attributes":
-                home = self.homes.setdefault(entry, short) if entry.meaning else short
-            else:
-                continue
-            if home == short:
-                lines.append(sentence(entry))
-            elif entry.section == "Attributes":
-                borrowed.setdefault(home, []).extend(entry.name.split(", "))
-            else:
-                borrowed.setdefault(home, []).append("")
-        listed = {entry.name for entry in fields if entry.section == "Attributes"}
-        for member_name, member in public_members(value) if inspect.isclass(value) else ():
-            if member_name in listed:
-                continue
-            paragraphs, own = parse(member)
-            line = f"`{member_name}{signature(member)}`: {' '.join(paragraphs[:depth])}"
-            if (home := self.homes.setdefault(line, short)) == short:
-                lines.append(" ".join([line, *self.unsaid(own, short)]))
-            else:
-                borrowed.setdefault(home, []).append(member_name)
-        for home, names in borrowed.items():
-            what = ["other arguments"] * ("" in names) + [f"`{each}`" for each in names if each]
-            lines.append(f"As in [{home}](#{home.lower()}): {', '.join(what)}.")
+        entries = [*self.fields(short, fields), *self.members(short, value, fields, depth)]
+        lines = [text for home, text in entries if home == short]
+        for home in dict.fromkeys(home for home, _ in entries if home != short):
+            names = ", ".join(dict.fromkeys(text for at, text in entries if at == home))
+            lines.append(f"As in [{home}](#{home.lower()}): {names}." if home else f"Also {names}.")
         summary = " ".join(prose[:depth]) + (f" [Guide]({guide}.md)." if guide else "")
         bullets = "\n".join(f"- {line}" for line in lines)
         return [f"### {short}", f"`{name}{signature(value)}`", summary, bullets]
 
-    def unsaid(self, fields: list[Field], short: str) -> list[str]:
-        fresh = [entry for entry in fields if entry.meaning and entry not in self.homes]
-        self.homes.update(dict.fromkeys(fresh, short))
-        return [sentence(entry) for entry in fresh]
+    def fields(self, short: str, fields: list[Field]) -> Iterator[tuple[str, str]]:
+        """Each field's home, with its sentence if that is here, and otherwise its name."""
+        for entry in fields:
+            is_attribute = entry.section == "Attributes"
+            names = ", ".join(f"`{each}`" for each in entry.name.split(", "))
+            if lender := re.fullmatch(r"As in `(\w+)`\.", entry.meaning):
+                home = lender[1]
+            elif is_attribute and (STANDARD.fullmatch(entry.name) or not entry.meaning):
+                home = ""
+            elif entry.name != "ax" and entry.meaning not in ("", "A fitted model."):
+                home = self.homes.setdefault(entry, short)
+            else:
+                continue
+            if home == short:
+                yield home, sentence(entry)
+            else:
+                yield home, names if is_attribute else "other arguments"
+
+    def members(
+        self, short: str, value: Any, fields: list[Field], depth: int | None
+    ) -> Iterator[tuple[str, str]]:
+        """The same for the methods and properties that `fields` lacks."""
+        listed = {entry.name for entry in fields if entry.section == "Attributes"}
+        for name, member in public_members(value) if inspect.isclass(value) else ():
+            if name in listed:
+                continue
+            paragraphs, own = parse(member)
+            call = f"`{name}{signature(member)}`"
+            line = f"{call}: {' '.join(paragraphs[:depth])}"
+            home = self.homes.get((MODELED_ON.get(short), name))
+            home = self.homes[short, name] = home or self.homes.setdefault(line, short)
+            if STANDARD.fullmatch(name):
+                yield "", call
+            elif home != short:
+                yield home, f"`{name}`"
+            else:
+                told = [f for f in own if f.meaning and f.name not in IN_HEADER]
+                yield home, " ".join([line, *map(sentence, told)])
 
 
 def page() -> str:

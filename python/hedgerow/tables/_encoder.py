@@ -81,7 +81,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self.features(X)
 
     def features(self, X: Any) -> Array:
-        """`transform`, but an array whatever `set_output` says."""
+        """`transform`, but an array whatever `set_output` says.
+
+        :meta private:
+        """
         table = self._read(X)
         return self._features.transform(table, len(self.feature_roles_))
 
@@ -108,12 +111,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(list(names), object)
 
     def inputs(self, X: Any) -> Inputs:
-        """The rows in the form that the weights of `fold` apply to."""
+        """The rows in the form that the weights of `fold` apply to.
+
+        :meta private:
+        """
         table = self._read(X)
         return self._features.inputs(table)
 
     def fold(self, W: Any) -> Weights:
-        """The weights that give ``transform(X) @ W`` straight from ``inputs(X)``."""
+        """The weights that give ``transform(X) @ W`` straight from ``inputs(X)``.
+
+        :meta private:
+        """
         check_is_fitted(self)
         W = np.asarray(W, np.float64)
         if W.ndim != 2 or len(W) != len(self.feature_roles_):
@@ -121,29 +130,44 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self._features.fold(W)
 
     def input_columns(self) -> Inputs:
-        """For each column of each of the `inputs`, the position of the column that it reads."""
+        """For each column of each of the `inputs`, the position of the column that it reads.
+
+        :meta private:
+        """
         check_is_fitted(self)
         return self._features.input_columns()
 
     def without_components(self) -> Self:
-        """A light copy that gives `inputs`, but cannot `transform` or `fold`."""
+        """A light copy that gives `inputs`, but cannot `transform` or `fold`.
+
+        :meta private:
+        """
         check_is_fitted(self)
         light = copy.copy(self)
         light._features = replace(self._features, components=None)
         return light
 
     def ignored(self) -> frozenset[Name]:
-        """The columns that later rows may lack."""
+        """The columns that later rows may lack.
+
+        :meta private:
+        """
         fitted = self.__dict__.get("_optional")
         return frozenset(self._named("ignore")) if fitted is None else fitted
 
     def parameter_state(self) -> dict[str, Any]:
-        """The parameters as lists and strings."""
+        """The parameters as lists and strings.
+
+        :meta private:
+        """
         return {**{role: self._named(role) for role in _ROLES}, "text_model": self._model_name()}
 
     @classmethod
     def from_parameter_state(cls, state: dict[str, Any]) -> Self:
-        """The unfitted encoder that gave this `parameter_state`, or a ValueError."""
+        """The unfitted encoder that gave this `parameter_state`, or a ValueError.
+
+        :meta private:
+        """
         with checking("the encoder"):
             require(all(is_list_of(state[role], str, int) for role in _ROLES), "parameters")
             named = {role: state[role] or () for role in _ROLES}
@@ -152,7 +176,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return encoder
 
     def state(self) -> dict[str, Any]:
-        """The fitted encoder as dicts, lists, strings, numbers and arrays."""
+        """The fitted encoder as dicts, lists, strings, numbers and arrays.
+
+        :meta private:
+        """
         check_is_fitted(self)
         notes = self.columns_.notes
         texts = {text: i for i, text in enumerate(dict.fromkeys(notes.values()))}
@@ -165,7 +192,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        """The encoder that gave this `state`. Raises ValueError if it is unsound."""
+        """The encoder that gave this `state`. Raises ValueError if it is unsound.
+
+        :meta private:
+        """
         with checking("the encoder"):
             parameters, texts, noted = state["parameters"], state["notes"], state["noted"]
             encoder = cls.from_parameter_state(parameters)

@@ -129,7 +129,6 @@ def _correct(model: Any, new: pd.DataFrame, truth: Array) -> None:
     after = model.predict(new)
     others = np.delete(before != after, at).sum()
     show()
-    show(
-        f"It says that #{new['customer_id'].iloc[at]} {before[at]}, which is wrong. Correct it, with no refit:"
-    )
+    name = f"#{new['customer_id'].iloc[at]}"
+    show(f"It says that {name} {before[at]}, which is wrong. Correct it, with no refit:")
     show(f'now it says "{after[at]}", and {others} of the other {len(new) - 1} answers change.')
