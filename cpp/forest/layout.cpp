@@ -113,7 +113,7 @@ double Layout::squared_length(const std::byte* encoded) const {
 
 double Layout::norm(const std::byte* encoded) const {
   if (uses_dot_product()) {
-    return isa->bytes.candidate_term(reinterpret_cast<const std::uint8_t*>(encoded), width);
+    return isa->bytes.candidate_norm(reinterpret_cast<const std::uint8_t*>(encoded), width);
   }
   if (!compares_directions()) return 0;
   const double squared = squared_length(encoded);

@@ -120,7 +120,7 @@ double Screen::quantize(const std::byte* placed, std::uint8_t* code) const {
 void Screen::write(std::size_t slot, const std::byte* placed) {
   auto* code = reinterpret_cast<std::uint8_t*>(codes_.row(slot));
   codes_.error_bound(slot) = quantize(placed, code);
-  codes_.norm(slot) = kernels_->candidate_term(code, width_);
+  codes_.norm(slot) = kernels_->candidate_norm(code, width_);
 }
 
 }  // namespace hedgerow

@@ -11,7 +11,7 @@ namespace hedgerow::kernels {
 struct Side {
   const std::byte* base;
   std::size_t stride;   // bytes from one row of the table to the next
-  const double* terms;  // by row of the table; each kernel says what they are
+  const double* norms;  // by row of the table; each kernel says what they are
   const std::uint32_t* rows;
   std::size_t count;
 };
@@ -21,6 +21,12 @@ struct Block {
   Side queries;
   Side candidates;
   std::size_t width;  // elements in a padded row
+};
+
+// The candidates of one query: rows of a table, at least one.
+struct Run {
+  const std::uint32_t* rows;
+  std::size_t count;
 };
 
 // The lowest two scores of one query. `second` is infinite if there is one candidate.
@@ -35,22 +41,27 @@ struct Kernel {
   void (*nearest)(const Block&, std::uint32_t* choices);
   // The same, and scores[candidate * queries.count + query].
   void (*scores)(const Block&, std::uint32_t* choices, Lowest* lowest, double* scores);
+  // As `nearest`, where query i has the candidates `runs[i]` in place of the block's. For rows of
+  // at most kMaxRunBytes.
+  void (*nearest_in_runs)(const Block&, const Run* runs, std::uint32_t* choices);
   std::size_t step;  // elements
+
+  static constexpr std::size_t kMaxRunBytes = 512;
 };
 
 struct FloatKernels {
   Kernel squared;
-  Kernel scaled_squared;  // each candidate is first multiplied by its term
+  Kernel scaled_squared;  // each candidate is first multiplied by its `norm`, the inverse length
   Kernel absolute;
 };
 
 struct ByteKernels {
-  // Exact squared distances from one dot product. Queries and terms come from the functions below.
+  // Exact squared distances from one dot product. Queries and norms come from the functions below.
   Kernel squared;
   Kernel absolute;         // plain bytes on both sides
   std::size_t query_size;  // bytes in an element of a prepared query
   double (*prepare_query)(const std::uint8_t* row, std::size_t width, std::byte* out);
-  double (*candidate_term)(const std::uint8_t* row, std::size_t width);
+  double (*candidate_norm)(const std::uint8_t* row, std::size_t width);
   // Rounds (row - offsets) * gain to bytes, and returns the squared length of what that lost.
   double (*quantize)(const float* row, const float* offsets, float gain, std::size_t count,
                      std::uint8_t* out);

@@ -6,7 +6,7 @@
 //   scores(keys, dots)             keys - (dots << kDotShift)
 // `Wide::repeat` puts four bytes of a query in every lane, `Small::query` loads sixteen, and
 // `Small::totals` adds up each of four vectors. kCentersStored says whether `add_dots` takes 128
-// from each stored byte.
+// from each stored byte. A `Wide` with its own `Query<Width>` overloads `add_block_dots` for it.
 #pragma once
 
 #include <cstring>
@@ -36,7 +36,7 @@ std::int32_t query_norm(const std::int8_t* query, size_t width) {
 template <class Small, size_t Width>
 HEDGEROW_INLINE auto score_quad(const narrow::Walker& walker, const narrow::Line& quad,
                                 size_t stride) {
-  typename Small::Ints sums[4];
+  decltype(Small::zero()) sums[4];
   HEDGEROW_UNROLL
   for (size_t i = 0; i < 4; ++i) {
     const std::uint8_t* row = walker.table + quad.words[8 + i] * stride;
@@ -50,19 +50,34 @@ HEDGEROW_INLINE auto score_quad(const narrow::Walker& walker, const narrow::Line
 }
 
 template <class Wide, size_t Width>
-HEDGEROW_INLINE auto score_block(const std::int8_t* query, const narrow::Line* block) {
-  constexpr size_t kParts = 16 / Wide::kLanes;
-  typename Wide::Ints sums[kParts];
-  HEDGEROW_UNROLL
-  for (size_t part = 0; part < kParts; ++part) sums[part] = Wide::zero();
+HEDGEROW_INLINE auto block_query(const std::int8_t* query) {
+  if constexpr (requires { typename Wide::template Query<Width>; }) {
+    return typename Wide::template Query<Width>(query);
+  } else {
+    return query;
+  }
+}
+
+template <class Wide, size_t Width>
+HEDGEROW_INLINE void add_block_dots(typename Wide::Ints* sums, const narrow::Line* lines,
+                                    const std::int8_t* query) {
   HEDGEROW_UNROLL_ALL
   for (size_t k = 0; k < Width / 4; ++k) {
     const auto columns = Wide::repeat(query + 4 * k);
     HEDGEROW_UNROLL
-    for (size_t part = 0; part < kParts; ++part) {
-      sums[part] = Wide::add_dots(sums[part], block[2 + k].words + part * Wide::kLanes, columns);
+    for (size_t part = 0; part < 16 / Wide::kLanes; ++part) {
+      sums[part] = Wide::add_dots(sums[part], lines[k].words + part * Wide::kLanes, columns);
     }
   }
+}
+
+template <class Wide, size_t Width, class Query>
+HEDGEROW_INLINE auto score_block(const Query& query, const narrow::Line* block) {
+  constexpr size_t kParts = 16 / Wide::kLanes;
+  typename Wide::Ints sums[kParts];
+  HEDGEROW_UNROLL
+  for (size_t part = 0; part < kParts; ++part) sums[part] = Wide::zero();
+  add_block_dots<Wide, Width>(sums, block + 2, query);
   auto best = Wide::scores(block->words, sums[0]);
   HEDGEROW_UNROLL
   for (size_t part = 1; part < kParts; ++part) {
@@ -98,9 +113,10 @@ void walk_rounds(narrow::Walker* walkers, size_t count, size_t stride) {
       const size_t index = at_blocks[turn];
       Walker& walker = walkers[index];
       const Line* record = walker.lines + (walker.link >> kKindBits);
-      auto best = score_block<Wide, Width>(walker.query, record);
+      const auto query = block_query<Wide, Width>(walker.query);
+      auto best = score_block<Wide, Width>(query, record);
       for (size_t b = 1; b < (walker.link & kKindMask) - kMaxQuads; ++b) {
-        best = Wide::lower(best, score_block<Wide, Width>(walker.query, record + b * kBlockLines));
+        best = Wide::lower(best, score_block<Wide, Width>(query, record + b * kBlockLines));
       }
       scores[index] = Wide::lowest(best);
       const std::uint32_t position = static_cast<std::uint32_t>(scores[index]) % kMaxCandidates;

@@ -3,10 +3,22 @@
 
 #include "kernels/matrix.hpp"
 #include "kernels/narrow_walk.hpp"
+#include "kernels/runs.hpp"
 #include "kernels/tiles.hpp"
 
 namespace hedgerow::kernels {
 namespace {
+
+template <class Op>
+constexpr Kernel make_kernel() noexcept {
+  return {[](const Block& block, uint32_t* choices) {
+            BlockScorer<Op, false>(block, choices, nullptr, nullptr).run();
+          },
+          [](const Block& block, uint32_t* choices, Lowest* lowest, double* scores) {
+            BlockScorer<Op, true>(block, choices, lowest, scores).run();
+          },
+          &nearest_in_runs<Op>, Op::kStep};
+}
 
 // `V` is a vector of floats or doubles: Element, Vector, Quad, kStep, kTile, and the operations
 // used below.
@@ -86,7 +98,7 @@ double prepare_query(const std::uint8_t* __restrict row, size_t width, std::byte
          256.0 * Dot::kStoredShift * static_cast<double>(width);
 }
 
-inline double candidate_term(const std::uint8_t* row, size_t width) {
+inline double candidate_norm(const std::uint8_t* row, size_t width) {
   return shifted_square(row, width, -256);
 }
 
@@ -121,7 +133,7 @@ template <class Dot, class ByteAbsolute, class Floats, class Doubles, class Wide
 constexpr InstructionSet make_instruction_set(const char* name) noexcept {
   return {name,
           {make_kernel<Dot>(), make_kernel<ByteAbsolute>(), sizeof(typename Dot::Query),
-           &prepare_query<Dot>, &candidate_term, &quantize},
+           &prepare_query<Dot>, &candidate_norm, &quantize},
           make_float_kernels<Floats>(),
           make_float_kernels<Doubles>(),
           {&walk<Wide, Small>, &query_norm<Wide>},

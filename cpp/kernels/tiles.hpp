@@ -6,7 +6,7 @@
 //   Sum, Quad        a vector of partial sums; four doubles
 //   kStep, kTile     elements in a load; candidates in a tile of four queries
 //   kChunk           the most elements that one Sum can take without overflow
-//   kDot             whether the sum is a dot product, which the terms turn into a distance
+//   kDot             whether the sum is a dot product, which the norms turn into a distance
 //   zero, query, stored, add, reduce, and optionally reduce_tile, which must equal four of reduce
 #pragma once
 
@@ -53,12 +53,12 @@ struct Picked {
     for (size_t i = 0; i < Count; ++i) {
       const size_t row = side.rows[first + (i < available ? i : available - 1)];
       data[i] = reinterpret_cast<const Element*>(side.base + row * side.stride);
-      term[i] = side.terms + row;
+      norm[i] = side.norms + row;
     }
   }
 
   const Element* data[Count];
-  const double* term[Count];
+  const double* norm[Count];
 };
 
 // Sums the columns [begin, end). Four queries give one Quad for each candidate. One query gives
@@ -75,10 +75,10 @@ HEDGEROW_INLINE void sum_tile(const Picked<typename Op::Query, Q>& queries,
   }
   size_t k = begin;
   do {
-    decltype(Op::stored(candidates.data[0], candidates.term[0])) stored[C];
+    decltype(Op::stored(candidates.data[0], candidates.norm[0])) stored[C];
     HEDGEROW_UNROLL
     for (size_t c = 0; c < C; ++c)
-      stored[c] = pinned(Op::stored(candidates.data[c] + k, candidates.term[c]));
+      stored[c] = pinned(Op::stored(candidates.data[c] + k, candidates.norm[c]));
     HEDGEROW_UNROLL
     for (size_t q = 0; q < Q; ++q) {
       const auto query = pinned(Op::query(queries.data[q] + k));
@@ -137,7 +137,7 @@ class BlockScorer {
     Four queries;
     size_t first;
     size_t lanes;
-    Quad terms = Quad::all(0);
+    Quad norms = Quad::all(0);
     Quad position = Quad::all(0);
     Ranking<Quad, Full> ranking = {};
   };
@@ -145,8 +145,8 @@ class BlockScorer {
   HEDGEROW_INLINE void four_queries(size_t q, size_t lanes) {
     Group group{Four(block_.queries, q, lanes), q, lanes};
     if constexpr (Op::kDot) {
-      const auto& term = group.queries.term;
-      group.terms = Quad::of(*term[0], *term[1], *term[2], *term[3]);
+      const auto& norm = group.queries.norm;
+      group.norms = Quad::of(*norm[0], *norm[1], *norm[2], *norm[3]);
     }
     const size_t count = block_.candidates.count;
     size_t c = 0;
@@ -183,7 +183,7 @@ class BlockScorer {
     for (size_t i = 0; i < C; ++i) {
       Quad score = sums[i];
       if constexpr (Op::kDot)
-        score = group.terms + Quad::all(*candidates.term[i]) - (score + score);
+        score = group.norms + Quad::all(*candidates.norm[i]) - (score + score);
       group.ranking.offer(score, group.position);
       group.position = group.position + Quad::all(1);
       if constexpr (Full)
@@ -240,9 +240,9 @@ class BlockScorer {
       }
     }
     if constexpr (Op::kDot) {
-      const auto& term = candidates.term;
-      const Quad terms = Quad::of(*term[0], *term[1 % C], *term[2 % C], *term[3 % C]);
-      scores = Quad::all(*query.term[0]) + terms - (scores + scores);
+      const auto& norm = candidates.norm;
+      const Quad norms = Quad::of(*norm[0], *norm[1 % C], *norm[2 % C], *norm[3 % C]);
+      scores = Quad::all(*query.norm[0]) + norms - (scores + scores);
     }
     if constexpr (C < 4) {
       scores = scores + Quad::of(0, C > 1 ? 0 : HUGE_VAL, C > 2 ? 0 : HUGE_VAL, HUGE_VAL);
@@ -265,17 +265,6 @@ class BlockScorer {
   Lowest* lowest_;
   double* scores_;
 };
-
-template <class Op>
-constexpr Kernel make_kernel() noexcept {
-  return {[](const Block& block, uint32_t* choices) {
-            BlockScorer<Op, false>(block, choices, nullptr, nullptr).run();
-          },
-          [](const Block& block, uint32_t* choices, Lowest* lowest, double* scores) {
-            BlockScorer<Op, true>(block, choices, lowest, scores).run();
-          },
-          Op::kStep};
-}
 
 }  // namespace
 }  // namespace hedgerow::kernels

@@ -5,5 +5,6 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 add_subdirectory(../.. hedgerow EXCLUDE_FROM_ALL)
-add_executable(check_kernels check_kernels.cpp)
+add_executable(check_kernels check_kernels.cpp check_products.cpp check_runs.cpp check_trees.cpp
+                             check_walks.cpp)
 target_link_libraries(check_kernels PRIVATE hedgerow::hedgerow)

@@ -87,22 +87,17 @@ struct WideLanes {
   using Ints = __m256i;
   static constexpr size_t kLanes = 8;
   static constexpr bool kCentersStored = false;
-  struct Query {
-    Ints even, odd;
-  };
+  template <size_t Width>
+  using Query = Nibbles<Width>;
 
   static Ints load(const void* at) { return _mm256_loadu_si256(static_cast<const Ints*>(at)); }
   static Ints zero() { return _mm256_setzero_si256(); }
-  static Query repeat(const std::int8_t* at) {
-    const Ints bytes = _mm256_set1_epi32(four_bytes(at));
-    return {_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
+  static Ints repeat(const std::int8_t* at) { return _mm256_set1_epi32(four_bytes(at)); }
+  static Ints add_products(Ints words, Ints stored, Ints query) {
+    return _mm256_add_epi16(words, _mm256_maddubs_epi16(stored, query));
   }
-  static Ints add_dots(Ints sum, const void* stored, Query query) {
-    const Ints bytes = load(stored);
-    const Ints even =
-        _mm256_madd_epi16(_mm256_and_si256(bytes, _mm256_set1_epi16(255)), query.even);
-    const Ints odd = _mm256_madd_epi16(_mm256_srli_epi16(bytes, 8), query.odd);
-    return _mm256_add_epi32(sum, _mm256_add_epi32(even, odd));
+  static Ints add_words(Ints sum, Ints words, std::int16_t factor) {
+    return _mm256_add_epi32(sum, _mm256_madd_epi16(words, _mm256_set1_epi16(factor)));
   }
   static Ints scores(const std::uint32_t* keys, Ints dots) {
     return _mm256_sub_epi32(load(keys), _mm256_slli_epi32(dots, kDotShift));
@@ -114,6 +109,6 @@ struct WideLanes {
 }  // namespace
 
 constinit const InstructionSet kAvx2 =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, SseWordLanes>("avx2");
+    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, WordLanes>("avx2");
 
 }  // namespace hedgerow::kernels

@@ -16,26 +16,20 @@ struct Dot : Integers, ByteOp<std::int16_t, true> {
 };
 
 struct WideLanes : Avx512Lanes {
-  struct Query {
-    Ints even, odd;
-  };
+  template <size_t Width>
+  using Query = Nibbles<Width>;
 
-  static Query repeat(const std::int8_t* at) {
-    const Ints bytes = _mm512_set1_epi32(four_bytes(at));
-    return {_mm512_srai_epi16(_mm512_slli_epi16(bytes, 8), 8), _mm512_srai_epi16(bytes, 8)};
+  static Ints add_products(Ints words, Ints stored, Ints query) {
+    return _mm512_add_epi16(words, _mm512_maddubs_epi16(stored, query));
   }
-  static Ints add_dots(Ints sum, const void* stored, Query query) {
-    const Ints bytes = _mm512_loadu_si512(stored);
-    const Ints even =
-        _mm512_madd_epi16(_mm512_and_si512(bytes, _mm512_set1_epi16(255)), query.even);
-    const Ints odd = _mm512_madd_epi16(_mm512_srli_epi16(bytes, 8), query.odd);
-    return _mm512_add_epi32(sum, _mm512_add_epi32(even, odd));
+  static Ints add_words(Ints sum, Ints words, std::int16_t factor) {
+    return _mm512_add_epi32(sum, _mm512_madd_epi16(words, _mm512_set1_epi16(factor)));
   }
 };
 
 }  // namespace
 
 constinit const InstructionSet kAvx512 =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, SseWordLanes>("avx512");
+    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, WordLanes>("avx512");
 
 }  // namespace hedgerow::kernels

@@ -14,8 +14,9 @@ struct Avx512 {
   static constexpr size_t kTile = 4;
 };
 
-// Adds up vectors of sixteen 32-bit lanes, for a `V` with `plus`, `bits` and `to_doubles`.
-// Whether it takes four vectors or sixteen, each one's lanes are added in the same order.
+// Adds up vectors of sixteen 32-bit lanes, for a `V` with `plus`, `bits`, `total` and
+// `to_doubles`. Whether it takes four vectors or sixteen, each one's lanes are added in the same
+// order.
 template <class V, class Sum>
 struct LaneSums : Avx512 {  // NOLINT(bugprone-crtp-constructor-accessibility): all static
   // Each quarter holds a part of all four sums.
@@ -33,9 +34,10 @@ struct LaneSums : Avx512 {  // NOLINT(bugprone-crtp-constructor-accessibility): 
   static HEDGEROW_INLINE Quad reduce(Sum a, Sum b, Sum c, Sum d) {
     const Sum sums[4] = {a, b, c, d};
     const __m512 parts = interleave(sums);
-    const __m512 halves = V::plus(parts, _mm512_shuffle_f32x4(parts, parts, 0xb1));
-    const __m512 totals = V::plus(halves, _mm512_shuffle_f32x4(halves, halves, 0x4e));
-    return {_mm512_castpd512_pd256(V::to_doubles(_mm512_castps512_ps256(totals)))};
+    // Narrower at each step, which is half the work where 512 bits take two passes.
+    const __m512 even_odd = _mm512_shuffle_f32x4(parts, parts, 0xd8);
+    return V::total(_mm512_castps512_ps256(even_odd),
+                    _mm256_castpd_ps(_mm512_extractf64x4_pd(_mm512_castps_pd(even_odd), 1)));
   }
   static HEDGEROW_INLINE void reduce_tile(const Sum (&s)[4][4], Quad* out) {
     const __m512 totals =
@@ -66,6 +68,11 @@ struct Floats : LaneSums<Floats, __m512> {
   static __m512 bits(Vector a) { return a; }
   static __m512 plus(__m512 a, __m512 b) { return _mm512_add_ps(a, b); }
   static __m512d to_doubles(__m256 a) { return _mm512_cvtps_pd(a); }
+  static Quad total(__m256 a, __m256 b) {
+    const __m256 halves = _mm256_add_ps(a, b);
+    return {_mm256_cvtps_pd(
+        _mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1)))};
+  }
 };
 
 struct Doubles : Avx512 {
@@ -99,6 +106,11 @@ struct Integers : LaneSums<Integers, Ints512> {
     return _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(a), _mm512_castps_si512(b)));
   }
   static __m512d to_doubles(__m256 a) { return _mm512_cvtepi32_pd(_mm256_castps_si256(a)); }
+  static Quad total(__m256 a, __m256 b) {
+    const __m256i halves = _mm256_add_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b));
+    return {_mm256_cvtepi32_pd(
+        _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)))};
+  }
 };
 
 struct ByteAbsolute : Integers, ByteOp<std::uint8_t, false> {
@@ -115,9 +127,11 @@ struct Avx512Lanes {
   static constexpr size_t kLanes = 16;
   static constexpr bool kCentersStored = false;
 
+  static Ints load(const void* at) { return _mm512_loadu_si512(at); }
   static Ints zero() { return _mm512_setzero_si512(); }
+  static Ints repeat(const std::int8_t* at) { return _mm512_set1_epi32(four_bytes(at)); }
   static Ints scores(const std::uint32_t* keys, Ints dots) {
-    return _mm512_sub_epi32(_mm512_loadu_si512(keys), _mm512_slli_epi32(dots, kDotShift));
+    return _mm512_sub_epi32(load(keys), _mm512_slli_epi32(dots, kDotShift));
   }
   static Ints lower(Ints a, Ints b) { return _mm512_min_epi32(a, b); }
   static std::int32_t lowest(Ints a) {

@@ -13,9 +13,8 @@ struct Dot : Integers, ByteOp<std::int8_t, true> {
 };
 
 struct WideLanes : Avx512Lanes {
-  static Ints repeat(const std::int8_t* at) { return _mm512_set1_epi32(four_bytes(at)); }
   static Ints add_dots(Ints sum, const void* stored, Ints query) {
-    return _mm512_dpbusd_epi32(sum, _mm512_loadu_si512(stored), query);
+    return _mm512_dpbusd_epi32(sum, load(stored), query);
   }
 };
 

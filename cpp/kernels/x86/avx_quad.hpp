@@ -23,6 +23,14 @@ using Ints512 = __m512i;
 #define HEDGEROW_AS(Type, vector) (vector)
 #endif
 
+HEDGEROW_INLINE __m128i lane_sums(__m256i a, __m256i b, __m256i c, __m256i d) {
+  const __m256i ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+  const __m256i cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+  const __m256i all4 =
+      _mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
+  return _mm_add_epi32(_mm256_castsi256_si128(all4), _mm256_extracti128_si256(all4, 1));
+}
+
 struct AvxQuad {
   __m256d v;
 
@@ -58,12 +66,7 @@ struct AvxQuad {
     return {_mm256_add_pd(_mm256_blend_pd(ab, cd, 0xc), _mm256_permute2f128_pd(ab, cd, 0x21))};
   }
   static HEDGEROW_INLINE AvxQuad integer_sums(__m256i a, __m256i b, __m256i c, __m256i d) {
-    const __m256i ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
-    const __m256i cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
-    const __m256i all4 =
-        _mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
-    return {_mm256_cvtepi32_pd(
-        _mm_add_epi32(_mm256_castsi256_si128(all4), _mm256_extracti128_si256(all4, 1)))};
+    return {_mm256_cvtepi32_pd(lane_sums(a, b, c, d))};
   }
 };
 

@@ -1,0 +1,85 @@
+// The matrix kernels. Each sum must run in order, fused or not, so the bits must be the same.
+#include <cmath>
+#include <iostream>
+#include <string_view>
+#include <vector>
+
+#include "checks.hpp"
+#include "support/random.hpp"
+
+namespace hedgerow::checks {
+namespace {
+
+std::vector<float> random_floats(std::size_t count, Random& random) {
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random.below(20001)) / 7001 - 1.5F;
+  return values;
+}
+
+float add_product(const kernels::InstructionSet& set, float sum, float a, float b) {
+  return std::string_view(set.name) == "baseline" ? sum + a * b : std::fma(a, b, sum);
+}
+
+// The strides leave gaps, which must stay as they are.
+bool multiplies(const kernels::InstructionSet& set, std::size_t rows, std::size_t inner,
+                std::size_t columns, bool is_transposed, bool adds) {
+  Random random(rows, columns);
+  const std::size_t b_stride = columns + 3, c_stride = columns + 5;
+  const std::size_t row_step = is_transposed ? 1 : inner, inner_step = is_transposed ? rows : 1;
+  const auto a = random_floats(rows * inner, random), b = random_floats(inner * b_stride, random);
+  auto c = random_floats((rows + 1) * c_stride, random), expected = c;
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      float& sum = expected[row * c_stride + column];
+      if (!adds) sum = 0;
+      for (std::size_t k = 0; k < inner; ++k)
+        sum = add_product(set, sum, a[row * row_step + k * inner_step], b[k * b_stride + column]);
+    }
+  }
+  set.matrix.multiply({a.data(), row_step, inner_step, b.data(), b_stride, c.data(), c_stride, rows,
+                       inner, columns, adds});
+  return c == expected;
+}
+
+bool adds_rows(const kernels::InstructionSet& set, std::size_t count, std::size_t columns) {
+  Random random(count, columns);
+  const auto table = random_floats(9 * columns, random), factors = random_floats(count, random);
+  auto out = random_floats(columns + 16, random), expected = out;
+  std::vector<const float*> rows;
+  for (const float factor : factors) {
+    rows.push_back(&table[random.below(9) * columns]);
+    for (std::size_t k = 0; k < columns; ++k)
+      expected[k] = add_product(set, expected[k], factor, rows.back()[k]);
+  }
+  set.matrix.add_rows(rows.data(), factors.data(), count, columns, out.data());
+  return out == expected;
+}
+
+}  // namespace
+
+bool products_agree(const kernels::InstructionSet& set) {
+  constexpr std::size_t kStep = kernels::Product::kColumnStep;
+  bool same = true;
+  const auto expect = [&](bool holds, const char* kernel, std::size_t rows, std::size_t columns) {
+    if (holds) return;
+    std::cerr << set.name << ' ' << kernel << " differs: " << rows << " by " << columns << '\n';
+    same = false;
+  };
+  for (std::size_t columns = kStep; columns <= 9 * kStep; columns += kStep) {
+    for (const std::size_t rows : {0, 1, 2, 5, 6, 8, 11, 19}) {
+      for (const std::size_t inner : {0, 1, 7}) {
+        for (const bool adds : {false, true}) {
+          expect(multiplies(set, rows, inner, columns, false, adds), "multiply", rows, columns);
+          expect(multiplies(set, rows, inner, columns, true, adds), "multiply", rows, columns);
+        }
+      }
+    }
+  }
+  for (std::size_t columns = kStep; columns <= 25 * kStep; columns += kStep) {
+    for (const std::size_t count : {0, 1, 13})
+      expect(adds_rows(set, count, columns), "add_rows", count, columns);
+  }
+  return same;
+}
+
+}  // namespace hedgerow::checks
