@@ -76,6 +76,34 @@ def test_screen_helps_embeddings(benchmark, figures):
     )
 
 
+def test_narrow_rows(figures):
+    X, y, X_test, _ = load("letter")
+    on_bytes = X.astype(np.uint8), X_test.astype(np.uint8)
+    # No node comes near 63 children, and with a limit of 64 the tops are not laid out.
+    cases = {"bytes": (63, *on_bytes), "no tops": (64, *on_bytes), "float32": (63, X, X_test)}
+    models, calls = {}, {}
+    for name, (most, rows, queries) in cases.items():
+        models[name] = model = forest(max_children=most).fit(rows, y)
+        lone = list(queries[:, None])
+        calls[name, "in a batch"] = partial(model.predict, queries)
+        calls[name, "alone"] = lambda model=model, lone=lone: [model.predict(row) for row in lone]
+    answers = [np.ravel(call()) for call in calls.values()]
+    assert all(np.array_equal(each, answers[0]) for each in answers)
+    seconds = {key: time / len(X_test) for key, time in race(calls).items()}
+    for how in ("in a batch", "alone"):
+        figures.add(
+            f"letter as bytes: a row {how}, times faster with the tops laid out",
+            seconds["no tops", how] / seconds["bytes", how],
+            at_least=1,
+            detail="; ".join(f"{name} {duration(seconds[name, how])}" for name in cases),
+        )
+    figures.add(
+        "letter as bytes: memory with the tops, times that without",
+        models["bytes"].nbytes_ / models["no tops"].nbytes_,
+        at_most=2,
+    )
+
+
 def test_time_outside_the_core(benchmark, figures):
     # A forest of one node keeps the core's time, and so the noise of the difference, small.
     X, y, _, _ = load("letter")

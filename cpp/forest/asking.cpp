@@ -66,7 +66,7 @@ void query_tree(const Forest& forest, std::size_t tree, const Rows& rows, Job& j
   for_each_block(forest.store().points(), rows, 1, job, [&](const QueryBlock& block) {
     Comparer comparer(block.queries);
     std::vector<Node> reached(block.all.size());
-    Descent(comparer, job).run(shape, block.all, reached.data());
+    Descent(comparer, job).run(forest.trees()[tree], block.all, reached.data());
     for (const Query query : block.all) {
       const std::size_t row = block.which[query];
       nodes[row] = reached[query];

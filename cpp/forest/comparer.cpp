@@ -38,14 +38,25 @@ std::span<const Comparer::Hit> Comparer::nearest_and_hits(Indices queries, Indic
   return hits_;
 }
 
+void Comparer::nearest_in_runs(Indices queries, const kernels::Run* runs, std::uint32_t* choices) {
+  for (std::size_t i = 0; i < queries.size(); ++i) pairs_ += runs[i].count;
+  queries_.layout().kernel->nearest_in_runs(block(queries, {}), runs, choices);
+}
+
+bool Comparer::is_narrow() const {
+  return row_bytes() <= kernels::Kernel::kMaxRunBytes && is_direct() &&
+         queries_.screen() == nullptr &&
+         queries_.layout().dtype == queries_.points().layout().dtype;
+}
+
 void Comparer::prefetch(Indices candidates) const {
   constexpr std::size_t kMostRows = 64;
   const Screen* grid = queries_.screen();
   const RowTable& table = grid != nullptr ? grid->codes() : queries_.points().rows();
-  const bool has_terms = grid != nullptr || queries_.layout().uses_norms();
+  const bool has_norms = grid != nullptr || queries_.layout().uses_norms();
   for (const Slot slot : candidates.first(std::min(candidates.size(), kMostRows))) {
     table.prefetch(slot);
-    if (has_terms) table.prefetch_norm(slot);
+    if (has_norms) table.prefetch_norm(slot);
   }
 }
 

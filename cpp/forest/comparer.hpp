@@ -25,26 +25,25 @@ class Comparer {
   std::span<const Hit> nearest_and_hits(Indices queries, Indices candidates, const double* limits,
                                         std::uint32_t* choices);
 
+  // Query i has the candidates `runs[i]`. Only if `is_narrow`.
+  void nearest_in_runs(Indices queries, const kernels::Run* runs, std::uint32_t* choices);
+
   // Starts to load what a comparison with these candidates reads.
   void prefetch(Indices candidates) const;
 
   // One score for each candidate. Valid until the next call.
   const double* scores(Query query, Indices candidates);
-  // The same, in place of calls for a nearest candidate.
-  const double* counted_scores(Query query, Indices candidates) {
-    pairs_ += candidates.size();
-    return scores(query, candidates);
-  }
   double score(Query query, Slot slot) { return *scores(query, {&slot, 1}); }
   // Whether the score is 0.
   bool coincides(Query query, Slot slot);
   double distance(double score) const { return queries_.layout().distance(score); }
 
-  // Whether one call of a kernel gives the scores, and nothing is cheaper.
-  bool is_plain() const { return is_direct() && queries_.screen() == nullptr; }
+  // Whether a few rows cost less than the call that compares them.
+  bool is_narrow() const;
+  const Queries& queries() const { return queries_; }
   std::size_t row_bytes() const { return queries_.layout().stride; }
 
-  // How many pairs the calls for a nearest candidate have covered.
+  // How many pairs the calls for a nearest candidate have covered. A TreeTop makes no such calls.
   std::uint64_t pairs() const { return pairs_; }
 
  private:

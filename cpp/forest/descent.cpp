@@ -1,24 +1,16 @@
 #include "forest/descent.hpp"
 
-#include <bit>
-
 namespace hedgerow {
 namespace {
 
-constexpr std::size_t kNarrowBytes = 256;
-constexpr std::size_t kMostAtOnce = std::size_t{1} << 16U;
+constexpr std::size_t kMostWalkers = 128;
 
-// Scores are not negative, so their bits sort as they do, and integers need no branch.
-std::uint32_t first_lowest(std::span<const double> scores) {
-  auto lowest = std::bit_cast<std::uint64_t>(scores[0]);
-  std::uint32_t where = 0;
-  for (std::uint32_t i = 1; i < scores.size(); ++i) {
-    const auto bits = std::bit_cast<std::uint64_t>(scores[i]);
-    where += (i - where) * static_cast<std::uint32_t>(bits < lowest);
-    lowest = std::min(lowest, bits);
-  }
-  return where;
-}
+// One descent, and the place for its answer.
+struct Trip {
+  const Tree& tree;
+  Query query;
+  Node* reached;
+};
 
 }  // namespace
 
@@ -93,61 +85,114 @@ Node Descent::run_one(const Shape& shape, Query query, Node node) {
   return node;
 }
 
-void Descent::run_across(std::span<const Tree> trees, Query query, Node* reached) {
-  grow_to(open_, trees.size());
-  for (std::uint32_t tree = 0; tree < trees.size(); ++tree) {
-    open_[tree] = tree;
-    reached[tree] = 0;
+// Queries that each go their own way, in any trees. `*nodes[i]` is where one stands.
+class Descent::Walkers {
+ public:
+  void add(const Trip& trip, Node node, bool goes_on) {
+    shapes[count] = &trip.tree.shape();
+    queries[count] = trip.query;
+    nodes[count] = trip.reached;
+    *trip.reached = node;
+    trip.tree.shape().prefetch_node(node);
+    count += goes_on ? 1 : 0;
   }
-  for (std::size_t count = trees.size(); count > 0;) {
-    std::size_t inner = 0;
-    for (const std::uint32_t tree : Indices(open_).first(count)) {
-      const Shape& shape = trees[tree].shape();
-      shape.prefetch_around(reached[tree]);
-      open_[inner] = tree;
-      inner += shape.is_leaf(reached[tree]) ? 0 : 1;
+  void move(std::size_t from, std::size_t to) {
+    shapes[to] = shapes[from];
+    queries[to] = queries[from];
+    nodes[to] = nodes[from];
+  }
+
+  std::array<const Shape*, kMostWalkers> shapes;
+  std::array<Query, kMostWalkers> queries;
+  std::array<Node*, kMostWalkers> nodes;
+  std::size_t count = 0;
+};
+
+template <class TripAt>
+void Descent::walk(std::size_t count, const TripAt& trip_at) {
+  const Queries& queries = comparer_.queries();
+  const NarrowRows rows = TreeTop::rows_of(queries.points());
+  std::array<kernels::narrow::Walker, kMostWalkers> in_tops;
+  std::array<std::size_t, kMostWalkers> which;
+  Walkers walkers;
+  for (std::size_t first = 0; first < count; first += kMostWalkers) {
+    std::size_t fast = 0;
+    for (std::size_t i = first; i < std::min(count, first + kMostWalkers); ++i) {
+      const Trip trip = trip_at(i);
+      if (uses_tops_ && trip.tree.top().covers(trip.tree.shape())) {
+        in_tops[fast] = trip.tree.top().start(queries.centered(trip.query), rows);
+        which[fast++] = i;
+      } else {
+        walkers.add(trip, 0, true);
+      }
     }
-    grow_to(level_, inner);
-    grow_to(choices_, inner);
+    if (fast > 0) queries.layout().isa->narrow.walk(in_tops.data(), fast, rows.width, rows.stride);
+    for (std::size_t i = 0; i < fast; ++i) {
+      const Trip trip = trip_at(which[i]);
+      const TreeTop::End end = trip.tree.top().end(in_tops[i]);
+      walkers.add(trip, end.node, end.is_final == 0);
+    }
+    count_work(fast * kernels::narrow::kMaxCandidates);
+    finish(walkers);
+  }
+}
+
+void Descent::run(const Tree& tree, Indices queries, Node* reached) {
+  if (!uses_tops_ || !tree.top().covers(tree.shape())) return run(tree.shape(), queries, reached);
+  walk(queries.size(), [&](std::size_t i) { return Trip{tree, queries[i], reached + queries[i]}; });
+}
+
+void Descent::run_across(std::span<const Tree> trees, Query query, Node* reached) {
+  walk(trees.size(), [&](std::size_t i) { return Trip{trees[i], query, reached + i}; });
+}
+
+// Takes all the walkers down a level at a time. No branch depends on where one has got to.
+void Descent::finish(Walkers& walkers) {
+  std::array<kernels::Run, kMostWalkers> runs;
+  std::array<const Node*, kMostWalkers> links;
+  std::array<std::uint32_t, kMostWalkers> choices, owns;
+  const bool is_narrow = comparer_.is_narrow();
+  for (std::size_t count = walkers.count; count > 0;) {
+    std::size_t inner = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Shape& shape = *walkers.shapes[i];
+      const Node node = *walkers.nodes[i];
+      shape.prefetch_around(node);
+      walkers.move(i, inner);
+      inner += shape.is_leaf(node) ? 0 : 1;
+    }
     std::size_t pairs = 0;
     for (std::size_t i = 0; i < inner; ++i) {
-      level_[i] = trees[open_[i]].shape().around(reached[open_[i]]);
-      pairs += level_[i].size();
+      const Neighborhood around = walkers.shapes[i]->around(*walkers.nodes[i]);
+      runs[i] = {around.slots.data(), around.size()};
+      links[i] = around.children - around.own;
+      owns[i] = around.own;
+      pairs += around.size();
     }
-    const auto level = std::span(level_).first(inner);
-    if (comparer_.row_bytes() <= kNarrowBytes && comparer_.is_plain() && pairs <= kMostAtOnce) {
-      choose_at_once(query, level, pairs);
+    if (is_narrow) {
+      comparer_.nearest_in_runs({walkers.queries.data(), inner}, runs.data(), choices.data());
+      count_work(pairs);
     } else {
-      choose_in_turn(query, level);
+      choose_in_turn({walkers.queries.data(), inner}, runs.data(), choices.data());
     }
     count = 0;
     for (std::size_t i = 0; i < inner; ++i) {
-      const Node next = reached[open_[i]] = level[i][choices_[i]];
-      trees[open_[i]].shape().prefetch_node(next);
-      open_[count] = open_[i];
-      count += next == level[i].node ? 0 : 1;
+      const bool moves = choices[i] >= owns[i];
+      const std::array<Node, 2> next{*walkers.nodes[i], links[i][choices[i]]};
+      walkers.shapes[i]->prefetch_node(*walkers.nodes[i] = next[moves]);
+      walkers.move(i, count);
+      count += moves;
     }
   }
+  walkers.count = 0;
 }
 
-void Descent::choose_in_turn(Query query, std::span<const Neighborhood> level) {
-  for (std::size_t i = 0; i < level.size(); ++i) {
-    if (i + 1 < level.size()) comparer_.prefetch(level[i + 1].slots);
-    comparer_.nearest({&query, 1}, level[i].slots, &choices_[i]);
-    count_work(level[i].size());
+void Descent::choose_in_turn(Indices queries, const kernels::Run* runs, std::uint32_t* choices) {
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    if (i + 1 < queries.size()) comparer_.prefetch({runs[i + 1].rows, runs[i + 1].count});
+    comparer_.nearest(queries.subspan(i, 1), {runs[i].rows, runs[i].count}, &choices[i]);
+    count_work(runs[i].count);
   }
-}
-
-// A few narrow rows cost less than the call that compares them, so one call takes the whole level.
-void Descent::choose_at_once(Query query, std::span<const Neighborhood> level, std::size_t pairs) {
-  if (pairs == 0) return;
-  grow_to(slots_, pairs);
-  auto out = slots_.begin();
-  for (const Neighborhood& around : level) out = std::ranges::copy(around.slots, out).out;
-  const double* scores = comparer_.counted_scores(query, Indices(slots_).first(pairs));
-  for (std::size_t i = 0; i < level.size(); scores += level[i++].size())
-    choices_[i] = first_lowest({scores, level[i].size()});
-  count_work(pairs);
 }
 
 }  // namespace hedgerow

@@ -18,9 +18,11 @@ class Descent {
   // Up to this many queries share too little, and are faster one by one, across the trees.
   static constexpr std::size_t kMostAlone = 8;
 
-  Descent(Comparer& comparer, Job& job)
+  // Without `uses_tops`, every comparison goes through the comparer, which counts them.
+  Descent(Comparer& comparer, Job& job, bool uses_tops = true)
       : comparer_(comparer),
         job_(job),
+        uses_tops_(uses_tops && TreeTop::suits(comparer.queries().layout())),
         pairs_per_piece_(4096 / (1 + comparer.row_bytes() / 65536)) {}
 
   // Sets `reached[query]` to the locally closest node of each query.
@@ -30,6 +32,9 @@ class Descent {
           comparer_.nearest(some, around.slots, choices);
         });
   }
+
+  // The same, through the tree's top if it has one.
+  void run(const Tree& tree, Indices queries, Node* reached);
 
   // The same, where `choose(queries, neighborhood, choices)` makes each step.
   template <class Choose>
@@ -76,11 +81,17 @@ class Descent {
   bool next(const Shape& shape, Group& group);
   void split(const Shape& shape, const Neighborhood& around, Group group, Node* reached);
   void pass_on(const Shape& shape, Node from, Group group, Node* reached);
-  void choose_in_turn(Query query, std::span<const Neighborhood> level);
-  void choose_at_once(Query query, std::span<const Neighborhood> level, std::size_t pairs);
+  class Walkers;
+  // `trip_at(i)` gives the tree, the query and the place for the answer of each of `count`
+  // descents.
+  template <class TripAt>
+  void walk(std::size_t count, const TripAt& trip_at);
+  void finish(Walkers& walkers);
+  void choose_in_turn(Indices queries, const kernels::Run* runs, std::uint32_t* choices);
 
   Comparer& comparer_;
   Job& job_;
+  bool uses_tops_;
   std::size_t pairs_per_piece_;  // fewer if rows are very wide
   std::size_t unchecked_pairs_ = 0;
   // Depth first, so that a group's queries stay in cache; but each waits its turn in `due_`.
@@ -89,9 +100,6 @@ class Descent {
   std::size_t entered_ = 0, left_ = 0;
   std::vector<Query> order_, sorted_;
   std::vector<std::uint32_t> choices_, starts_, open_;
-  // For one query: where it stands in each open tree, and all their candidates in a row.
-  std::vector<Neighborhood> level_;
-  std::vector<Slot> slots_;
 };
 
 }  // namespace hedgerow

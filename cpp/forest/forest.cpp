@@ -170,7 +170,7 @@ void Forest::replace_seeds(std::vector<Slot> seeds) noexcept {
 std::size_t Forest::memory() const {
   std::size_t total =
       sizeof *this + store_.memory() + replay_.memory() + bytes_of(seeds_) + bytes_of(trees_);
-  for (const Tree& tree : trees_) total += tree.shape().memory();
+  for (const Tree& tree : trees_) total += tree.shape().memory() + tree.top().memory();
   return total;
 }
 

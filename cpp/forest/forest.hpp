@@ -70,6 +70,8 @@ class Forest {
   void insert_unordered(const Queries& queries, std::span<const Sample> samples, Job& job);
   void roll_back() noexcept;
   void commit() noexcept;
+  void follow_with_tops(std::size_t learned, Job& job, SharedLock* lock);
+  void build_missing_tops() noexcept;
   std::vector<std::vector<Node>> recent_leaves(const std::vector<bool>& unwanted,
                                                std::size_t holders) const;
   void prune(Tree& tree, const std::vector<bool>& unwanted, double tolerance, Job& job) const;

@@ -19,6 +19,7 @@ std::size_t Forest::forget(Indices slots, Job& job) {
   const double remaining_tolerance = tolerance(history.targets);
   std::vector<Slot> seeds = seeds_;
   std::erase_if(seeds, [&](Slot slot) -> bool { return unwanted[slot]; });
+  bool has_pruned = false;
   if (is_seeding_) {
     plant(seeds, remaining_tolerance, job);
   } else if (const auto leaves = recent_leaves(unwanted, holders); !leaves.empty()) {
@@ -32,11 +33,14 @@ std::size_t Forest::forget(Indices slots, Job& job) {
     change_trees(store_.size() / 64, job, [&](Tree& tree, std::size_t, int) {
       prune(tree, unwanted, remaining_tolerance, job);
     });
+    has_pruned = true;
   }
   commit();
   replay_.drop(store_, unwanted);
   if (is_seeding_ || store_.size() == 0) replace_seeds(std::move(seeds));
   history_ = std::move(history);
+  // Erasing leaves takes far less time than building a top, which then waits for more learning.
+  if (has_pruned) build_missing_tops();
   return count;
 }
 

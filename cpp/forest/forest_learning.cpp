@@ -143,6 +143,7 @@ void Forest::learn(const Batch& batch, Job& job, std::span<bool> kept, SharedLoc
     const Row first = batch.rows[batch.row_at(done)];
     if (is_bytes(layout().dtype) && !fits(first, layout().columns, layout().dtype)) {
       store_.widen(widened(layout().dtype, first.dtype), job, lock);
+      for (Tree& tree : trees_) tree.top().drop();
     }
     const bool may_screen = lock == nullptr || store_.size() < kSmallStore;
     if (!may_screen) store_.refresh_screen(job, lock);
@@ -159,6 +160,7 @@ void Forest::learn(const Batch& batch, Job& job, std::span<bool> kept, SharedLoc
     job.advance(used);
     done += used;
   }
+  follow_with_tops(batch.size(), job, lock);
 }
 
 std::size_t Forest::block_limit(const Batch& batch, std::size_t begin,

@@ -130,12 +130,14 @@ void Forest::restore_trees(const Structure& structure, Job& job) {
   }
   clock_ = structure.clock;
   store_.refresh_screen(job);
+  build_missing_tops();
 }
 
 void Forest::trim(Job& job) {
   // Rows that were dropped leave gaps in the store. Closing them costs a copy of the rest.
   if (store_.slot_count() - store_.size() <= store_.size() / 4) {
     for (Tree& tree : trees_) tree.trim();
+    build_missing_tops();
     return;
   }
   const std::vector<Slot> examples = store_.slots_oldest_first();

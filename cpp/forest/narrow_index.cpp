@@ -151,8 +151,7 @@ void NarrowIndex::pop(const NarrowRows& table) noexcept {
   const Record last = nodes_.back();
   nodes_.pop_back();
   if (last.parent == kNone) {
-    lines_.clear();
-    unused_ = {};
+    wipe();
     return;
   }
   Record& parent = nodes_[last.parent];
@@ -161,6 +160,17 @@ void NarrowIndex::pop(const NarrowRows& table) noexcept {
   write(parent.link, last.position, parent.row, end_at(last.parent), table);
   *place(parent.link, last.position, table.width).key = kAbsent;
   write(parent.link, 0, parent.row, end_at(last.parent), table);
+}
+
+void NarrowIndex::wipe() noexcept {
+  std::ranges::fill(lines_, Line{});
+  lines_.clear();
+  nodes_.clear();
+  unused_ = {};
+}
+
+std::size_t NarrowIndex::memory_for(std::uint32_t children, std::size_t width) {
+  return lines_for(kind_for(children + 1), width) * sizeof(Line) + children * sizeof(Record);
 }
 
 std::size_t NarrowIndex::memory() const { return bytes_of(nodes_) + layout_memory(); }

@@ -47,7 +47,11 @@ class NarrowIndex {
   // `parent` is kNone for the root, and otherwise not full. Changes nothing if it throws.
   void push(Node parent, std::uint32_t row, const NarrowRows& table);
   void pop(const NarrowRows& table) noexcept;
+  // Empties it, and zeroes its copies of the rows.
+  void wipe() noexcept;
 
+  // What these children of one node add to `memory`.
+  static std::size_t memory_for(std::uint32_t children, std::size_t width);
   std::size_t memory() const;
   // The part of `memory` that the kernel reads.
   std::size_t layout_memory() const;

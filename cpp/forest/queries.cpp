@@ -2,12 +2,21 @@
 
 #include <algorithm>
 
+#include "forest/tree_top.hpp"
+
 namespace hedgerow {
 namespace {
 
 constexpr std::size_t kBlockBytes = std::size_t{8} << 20U;
 
+// A prepared query that is not centered bytes already is followed by those.
+std::size_t centered_offset(const Layout& layout) {
+  const std::size_t size = layout.isa->bytes.query_size;
+  return TreeTop::suits(layout) && size > 1 ? layout.stride * size : 0;
+}
+
 std::size_t query_stride(const Layout& layout) {
+  if (const std::size_t offset = centered_offset(layout)) return offset + layout.stride;
   return layout.stride * (layout.uses_dot_product() ? layout.isa->bytes.query_size : 1);
 }
 
@@ -23,6 +32,7 @@ Queries::Queries(const Points& points, const Layout& layout)
     : points_(points),
       layout_(layout),
       screen_(points.screen()),
+      centered_offset_(centered_offset(layout)),
       rows_(query_stride(layout), layout.is_byte_cosine()),
       codes_(code_stride(points), true) {
   scratch_.reserve(layout.stride);
@@ -59,6 +69,10 @@ void Queries::set(std::size_t query, const std::byte* encoded) {
   if (layout_.uses_dot_product()) {
     const auto* row = reinterpret_cast<const std::uint8_t*>(encoded);
     rows_.norm(query) = bytes.prepare_query(row, layout_.width, rows_.row(query));
+    if (centered_offset_ != 0) {
+      std::transform(encoded, encoded + layout_.width, rows_.row(query) + centered_offset_,
+                     [](std::byte value) { return value ^ std::byte{128}; });
+    }
     if (layout_.is_byte_cosine()) rows_.squared_length(query) = layout_.squared_length(encoded);
     return;
   }

@@ -28,6 +28,10 @@ class Queries {
   const Layout& layout() const { return layout_; }
   const Screen* screen() const { return screen_; }
   const RowTable& rows() const { return rows_; }
+  // A query as the walk kernel takes it, if the layout suits a TreeTop.
+  const std::int8_t* centered(Query query) const {
+    return reinterpret_cast<const std::int8_t*>(rows_.row(query) + centered_offset_);
+  }
   // The queries rounded to the screen's grid.
   const RowTable& codes() const { return codes_; }
 
@@ -38,6 +42,7 @@ class Queries {
   const Points& points_;
   const Layout& layout_;
   const Screen* screen_;
+  std::size_t centered_offset_;
   RowTable rows_;
   RowTable codes_;
   Buffer scratch_;

@@ -28,6 +28,7 @@ void Tree::assign(Node node, Slot example, NodeData data) {
   const Slot former = shape_.example(node);
   if (!before_removal_) overwritten_.push_back({node, former, shape_.data(node)});
   if (example != former) {
+    if (top_.holds(node)) top_.drop();
     taken_.push_back(example);
     given_up_.push_back(former);
   }
@@ -61,6 +62,7 @@ void Tree::remove(const std::vector<bool>& marked, const std::vector<bool>& unwa
       }
     }
   }
+  top_.drop();
   if (!before_removal_) before_removal_ = std::move(shape_);
   shape_ = std::move(rest);
 }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "forest/shape.hpp"
+#include "forest/tree_top.hpp"
 
 namespace hedgerow {
 
@@ -14,6 +15,9 @@ class Tree {
   explicit Tree(Shape shape) : shape_(std::move(shape)), committed_size_(shape_.size()) {}
 
   const Shape& shape() const { return shape_; }
+  // The tree drops it when it must, and the owner of the rows keeps it up to date between changes.
+  const TreeTop& top() const { return top_; }
+  TreeTop& top() { return top_; }
 
   void attach(Node parent, Slot example, NodeData data);
   void attach_twin(Node node, Slot example);
@@ -26,6 +30,7 @@ class Tree {
 
   // For a committed tree, and cannot be taken back. The caller releases the example.
   void erase_leaf(Node leaf) noexcept {
+    top_.drop();
     shape_.erase_leaf(leaf);
     --committed_size_;
   }
@@ -44,6 +49,7 @@ class Tree {
   };
 
   Shape shape_;
+  TreeTop top_;
   std::size_t committed_size_;
   std::vector<Slot> taken_;
   std::vector<Slot> given_up_;

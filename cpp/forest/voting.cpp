@@ -35,7 +35,9 @@ class VoteCounter {
         weights_(trees_) {}
 
   std::uint64_t run(Job& job) {
-    Descent descent(comparer_, job);
+    const bool wants_answers = !out_.winners.empty() || !out_.fractions.empty() ||
+                               !out_.values.empty() || !out_.novelty.empty() || !out_.slots.empty();
+    Descent descent(comparer_, job, wants_answers);
     if (block_.all.size() > Descent::kMostAlone) {
       consult_together(descent);
     } else {
@@ -78,7 +80,7 @@ class VoteCounter {
     std::vector<std::size_t> due(rule_.lead != 0 ? open.size() : 0, rule_.lead);
     for (std::size_t tree = 0; tree < trees_ && !open.empty(); ++tree) {
       const Shape& shape = forest_.shape(tree);
-      descent.run(shape, open, reached.data());
+      descent.run(forest_.trees()[tree], open, reached.data());
       for (const Query query : open) entry(tree, query) = shape.example(reached[query]);
       if (rule_.lead == 0 || tree + 1 < rule_.lead) continue;
       std::erase_if(open, [&](Query query) {

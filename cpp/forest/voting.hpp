@@ -24,7 +24,7 @@ struct VoteOutputs {
   std::span<double> weights = {};  // they sum to 1
 };
 
-// Asks the trees, and returns how many pairs of rows the descents compared.
+// Asks the trees. With no outputs, it returns how many pairs of rows the descents compared.
 std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rule,
                    const VoteOutputs& outputs, Job& job);
 
