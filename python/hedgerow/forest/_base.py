@@ -53,6 +53,9 @@ class Targets:
     def learn(self, engine: ForestEngine, rows: Array, y: Any, **options: Any) -> None:
         engine.learn(rows, self.encode(engine, y), **options)
 
+    def learn_one(self, engine: ForestEngine, row: Array, y: Any) -> None:
+        engine.learn_one(row, self.encode(engine, y))
+
     def state(self, engine: ForestEngine) -> dict[str, Any]:
         """What a model file holds beside the forest."""
         return {}
@@ -167,6 +170,11 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         rows = first_rows(self, X) if engine is None else later_rows(self, X)
         y = self._targets.check(y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
+        if engine is not None and len(rows) == 1 and names is None and not options:
+            with engine.lock.updating:
+                check_structure(self, engine)
+                self._targets.learn_one(engine, rows, y)
+            return self
         options["n_jobs"], options["verbose"] = self.n_jobs, self.verbose
         if engine is not None:
             with engine.lock.updating:

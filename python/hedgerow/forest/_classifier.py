@@ -35,6 +35,9 @@ class Classes(Targets):
     def learn(self, engine: ForestEngine, rows: Array, y: Array, **options: Any) -> None:
         engine.learn_labels(rows, y, **options)
 
+    def learn_one(self, engine: ForestEngine, row: Array, y: Array) -> None:
+        engine.learn_one_label(row, y)
+
     def state(self, engine: ForestEngine) -> dict[str, Any]:
         calibration = engine.calibration and engine.calibration.state()
         return {"calibration": calibration, "suspect_ids": engine.suspect_ids}
@@ -163,9 +166,9 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
             Names for the rows. By default, their positions in all the input so far. A stored
             example's id, with the same row, corrects its label.
         """
-        return self._partial_fit(
-            X, y, ids, declared=None if classes is None else as_labels(classes, "classes")
-        )
+        if classes is None:
+            return self._partial_fit(X, y, ids)
+        return self._partial_fit(X, y, ids, declared=as_labels(classes, "classes"))
 
     relabel = relabel
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from hedgerow._schema import prepared
 from hedgerow._types import Array
-from hedgerow.forest._rows import as_rows, readable
+from hedgerow.forest._rows import as_rows, is_core_table, readable
 
 
 def first_rows(estimator: BaseEstimator | str, X: ArrayLike) -> Array:
@@ -26,6 +26,8 @@ def later_rows(estimator: BaseEstimator, X: Any) -> Array:
     """Rows for a fitted model. Plain ones skip scikit-learn's checks, which are slow."""
     X, fitted = prepared(estimator, X), estimator.__dict__
     names = fitted.get("feature_names_in_")
+    if names is None and is_core_table(X, fitted.get("n_features_in_")):
+        return X
     if type(X) in (np.ndarray, list) if names is None else _is_frame_of(X, names):
         rows = np.asarray(X) if names is None else X.to_numpy()
         is_numeric = rows.dtype.kind in "fuib"

@@ -92,6 +92,19 @@ class ForestEngine:
         with self.lock.writing:
             return self._learn(rows, targets, **options)
 
+    def learn_one(self, row: Array, target: Array | None) -> None:
+        """`learn` for one new row. Passing options along would take longer than learning it."""
+        with self.lock.writing:
+            self.forest.learn(row, target, None, None, True, 1, None, False, None)
+            self.warn_about_order()
+
+    def learn_one_label(self, row: Array, label: Array) -> None:
+        number = self._numbers.get(label.item())
+        if number is None:
+            self.learn_labels(row, label)
+        else:
+            self.learn_one(row, np.array((number,), np.int64))
+
     def learn_labels(
         self, rows: Array, labels: Array, *, declared: Array | None = None, **options: Any
     ) -> None:
