@@ -141,8 +141,8 @@ void walk_rounds(narrow::Walker* walkers, size_t count, size_t stride) {
   }
   for (size_t index = 0; index < count; ++index) {
     walkers[index].link >>= kKindBits;
-    // NOLINTNEXTLINE(bugprone-signed-bitwise): a score may be negative, and the shift keeps its
-    // sign.
+    // A score may be negative, and the shift keeps its sign.
+    // NOLINTNEXTLINE(bugprone-signed-bitwise)
     walkers[index].distance += scores[index] >> kPositionBits;
   }
 }
