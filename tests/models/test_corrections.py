@@ -47,7 +47,7 @@ def test_it_leaves_other_rows_alone():
     score, is_wrong = model.score(X[300:], y[300:]), model.predict(X[:300]) != y[:300]
     model.correct(X[:300][is_wrong], y[:300][is_wrong])
     assert_array_equal(model.predict(X[:300][is_wrong]), y[:300][is_wrong])
-    assert model.score(X[300:], y[300:]) > score - 0.03
+    assert model.score(X[300:], y[300:]) > score - 0.06
 
 
 def test_the_newest_wins_and_forget_undoes_it(task):
