@@ -81,11 +81,28 @@ struct Product {
   bool adds = false;
 };
 
+// c = a (b - 128), exactly. `inner` is a multiple of kChunk, and `columns` of 16.
+struct ByteProduct {
+  static constexpr std::size_t kChunk = 64, kMaxInner = 32768;
+
+  // Where a byte of `b` lies: in blocks of kChunk by 16, transposed as in narrow_format.hpp.
+  static constexpr std::size_t place(std::size_t k, std::size_t column, std::size_t columns) {
+    return (k / kChunk * columns + column / 16 * 16 + k % kChunk / 4) * 64 + column % 16 * 4 +
+           k % 4;
+  }
+
+  const std::int8_t* a;
+  const narrow::Line* b;
+  std::int32_t* c;
+  std::size_t rows, inner, columns;
+};
+
 struct MatrixKernels {
   void (*multiply)(const Product&);
   // out += the sum of factors[i] * rows[i], in order. `columns` is a multiple of kColumnStep.
   void (*add_rows)(const float* const* rows, const float* factors, std::size_t count,
                    std::size_t columns, float* out);
+  void (*multiply_bytes)(const ByteProduct&);
 };
 
 struct InstructionSet {

@@ -1,6 +1,7 @@
 // Builds an instruction set's table from its vector types. See tiles.hpp on linkage.
 #pragma once
 
+#include "kernels/byte_matrix.hpp"
 #include "kernels/matrix.hpp"
 #include "kernels/narrow_walk.hpp"
 #include "kernels/runs.hpp"
@@ -137,7 +138,7 @@ constexpr InstructionSet make_instruction_set(const char* name) noexcept {
           make_float_kernels<Floats>(),
           make_float_kernels<Doubles>(),
           {&walk<Wide, Small>, &query_norm<Wide>},
-          {&multiply<Floats>, &add_rows<Floats>}};
+          {&multiply<Floats>, &add_rows<Floats>, &multiply_bytes<Wide>}};
 }
 
 }  // namespace

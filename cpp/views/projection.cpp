@@ -1,6 +1,7 @@
 #include "views/projection.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <stdexcept>
 
 #include "kernels/widest.hpp"
@@ -11,6 +12,12 @@ namespace {
 
 constexpr std::size_t kKnots = Weights::kKnots, kSegments = kKnots + 1;
 constexpr std::size_t kRowsAtOnce = 48;
+
+using kernels::ByteProduct;
+
+std::size_t chunked(std::size_t inner) {
+  return (inner + ByteProduct::kChunk - 1) / ByteProduct::kChunk * ByteProduct::kChunk;
+}
 
 void require(bool holds, const char* message) {
   if (!holds) throw std::invalid_argument(message);
@@ -50,6 +57,50 @@ Projection::Projection(const Weights& weights)
     has_intercept_.push_back(std::ranges::any_of(weights.intercepts.subspan(line * size, size),
                                                  [](float value) { return value != 0; }));
   }
+  lay_out_bytes();
+}
+
+void Projection::lay_out_bytes() {
+  const std::size_t size = width(), inner = weights_.dense.size() / size;
+  if (inner == 0 || inner > ByteProduct::kMaxInner) return;
+  std::vector<float> steps(size, std::numeric_limits<float>::min());
+  for (std::size_t i = 0; i < inner * size; ++i) {
+    steps[i % size] = std::max(steps[i % size], std::abs(weights_.dense[i]) / 127);
+  }
+  std::vector<kernels::narrow::Line> lines(chunked(inner) * size / sizeof(kernels::narrow::Line));
+  auto* bytes = reinterpret_cast<std::uint8_t*>(lines.data());
+  std::fill_n(bytes, chunked(inner) * size, 128);
+  std::vector<std::int32_t> offsets(size);
+  for (std::size_t i = 0; i < inner * size; ++i) {
+    const float exact = weights_.dense[i] / steps[i % size], rounded = std::round(exact);
+    if (!(std::abs(exact - rounded) < 1e-3F)) return;
+    const auto multiple = static_cast<std::int32_t>(rounded);
+    bytes[ByteProduct::place(i / size, i % size, size)] = static_cast<std::uint8_t>(multiple + 128);
+    offsets[i % size] += 128 * multiple;
+  }
+  multiples_ = std::move(lines);
+  steps_ = std::move(steps);
+  offsets_ = std::move(offsets);
+}
+
+void Projection::add_bytes(const std::uint8_t* rows, std::size_t count, Scratch& scratch) const {
+  const std::size_t size = width(), inner = weights_.dense.size() / size, stride = chunked(inner);
+  scratch.bytes.resize(count * stride);
+  scratch.dots.resize(count * size);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::transform(rows + i * inner, rows + (i + 1) * inner, scratch.bytes.data() + i * stride,
+                   [](std::uint8_t byte) { return static_cast<std::int8_t>(byte - 128); });
+  }
+  matrix_->multiply_bytes(
+      {scratch.bytes.data(), multiples_.data(), scratch.dots.data(), count, stride, size});
+  const float* steps = steps_.data();
+  const std::int32_t* offsets = offsets_.data();
+  for (std::size_t i = 0; i < count; ++i) {
+    float* sums = scratch.sums.data() + i * size;
+    const std::int32_t* dots = scratch.dots.data() + i * size;
+    for (std::size_t k = 0; k < size; ++k)
+      sums[k] += steps[k] * static_cast<float>(dots[k] + offsets[k]);
+  }
 }
 
 void Projection::check(const Inputs& inputs) const {
@@ -76,6 +127,10 @@ void Projection::check(const Inputs& inputs) const {
 void Projection::add_dense(const Inputs& inputs, std::size_t begin, std::size_t count,
                            Scratch& scratch) const {
   const std::size_t columns = inputs.dense.columns;
+  if (inputs.dense.second != nullptr && !multiples_.empty()) {
+    add_bytes(inputs.dense.second + begin * columns, count, scratch);
+    return;
+  }
   const float* rows = nullptr;
   if (inputs.dense.first != nullptr) {
     rows = inputs.dense.first + begin * columns;

@@ -52,7 +52,8 @@ class Projection {
   struct Scratch {
     std::vector<float> sums, floats, factors;
     std::vector<const float*> terms;
-    std::vector<std::int32_t> segments;
+    std::vector<std::int32_t> segments, dots;
+    std::vector<std::int8_t> bytes;
   };
 
   // Throws std::invalid_argument unless the weights' shapes agree.
@@ -67,6 +68,8 @@ class Projection {
  private:
   void add_dense(const Inputs& inputs, std::size_t begin, std::size_t count,
                  Scratch& scratch) const;
+  void add_bytes(const std::uint8_t* rows, std::size_t count, Scratch& scratch) const;
+  void lay_out_bytes();
   std::size_t list_numbers(const Inputs& inputs, std::size_t row, Scratch& scratch) const;
   void add_others(const Inputs& inputs, std::size_t row, float* sums, Scratch& scratch) const;
 
@@ -75,6 +78,11 @@ class Projection {
   std::vector<double> gains_;
   std::vector<float> knots_;                 // transposed and padded
   std::vector<std::uint8_t> has_intercept_;  // by number and segment
+  // If each column of the dense weights is whole multiples of a step, up to 127: those multiples,
+  // laid out for `multiply_bytes`, the steps, and 128 times each column's sum of multiples.
+  std::vector<kernels::narrow::Line> multiples_;
+  std::vector<float> steps_;
+  std::vector<std::int32_t> offsets_;
   std::size_t least_columns_ = 0;
 };
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from hedgerow._core import views as core
 from hedgerow.tables import TableEncoder
-from hedgerow.views._learning import Schedule
+from hedgerow.views._learning import Schedule, on_grid
 from tests.reference.projection import project
 from tests.reference.view_loss import view_loss
 
@@ -122,6 +122,21 @@ def test_the_projection_is_the_plain_one_rounded(kernels, kind, width):
         assert np.abs(points - exact.clip(-127, 127)).max() < 0.51
         assert_array_equal(projection.apply(fifth, 1, 1), points[4:5])
         assert_array_equal(projection.apply(many, 1100, 3), np.tile(points, (10, 1)))
+
+
+def test_weights_on_a_grid_take_bytes_and_floats_to_the_same_place(kernels):
+    X = tables()["pixels"]
+    encoder = TableEncoder().fit(X)
+    weights = encoder.fold(
+        20 * np.random.default_rng(0).normal(size=(len(encoder.feature_roles_), 48))
+    )
+    weights = weights._replace(dense_weights=on_grid(weights.dense_weights))
+    exact = project(encoder.inputs(X), weights).clip(-127, 127)
+    assert encoder.inputs(X).dense.dtype == np.uint8
+    for _ in kernels():
+        for rows in (X, X.astype(np.float32)):
+            points = core.Projection(weights).apply(encoder.inputs(rows), len(X), 1)
+            assert np.abs(points - exact).max() < 0.51
 
 
 def test_numbers_far_beyond_the_training_rows_stay_on_their_side(kernels):

@@ -41,6 +41,30 @@ bool multiplies(const kernels::InstructionSet& set, std::size_t rows, std::size_
   return c == expected;
 }
 
+bool multiplies_bytes(const kernels::InstructionSet& set, std::size_t rows, std::size_t inner,
+                      std::size_t columns) {
+  Random random(rows, inner);
+  // Half the bytes are extremes, at which a careless multiply saturates.
+  const auto byte = [&] {
+    return static_cast<int>(random.below(2) == 0 ? random.below(256) : 255 * random.below(2));
+  };
+  std::vector<std::int8_t> a(rows * inner);
+  for (std::int8_t& value : a) value = static_cast<std::int8_t>(byte() - 128);
+  std::vector<kernels::narrow::Line> b(inner * columns / sizeof(kernels::narrow::Line));
+  std::vector<std::int32_t> c(rows * columns, 7), expected(rows * columns);
+  for (std::size_t k = 0; k < inner; ++k) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      const int value = byte();
+      reinterpret_cast<std::uint8_t*>(b.data())[kernels::ByteProduct::place(k, column, columns)] =
+          static_cast<std::uint8_t>(value);
+      for (std::size_t row = 0; row < rows; ++row)
+        expected[row * columns + column] += a[row * inner + k] * (value - 128);
+    }
+  }
+  set.matrix.multiply_bytes({a.data(), b.data(), c.data(), rows, inner, columns});
+  return c == expected;
+}
+
 bool adds_rows(const kernels::InstructionSet& set, std::size_t count, std::size_t columns) {
   Random random(count, columns);
   const auto table = random_floats(9 * columns, random), factors = random_floats(count, random);
@@ -78,6 +102,10 @@ bool products_agree(const kernels::InstructionSet& set) {
   for (std::size_t columns = kStep; columns <= 25 * kStep; columns += kStep) {
     for (const std::size_t count : {0, 1, 13})
       expect(adds_rows(set, count, columns), "add_rows", count, columns);
+  }
+  for (const std::size_t columns : {16, 48, 192}) {
+    for (const std::size_t inner : {64, 832})
+      expect(multiplies_bytes(set, 3, inner, columns), "multiply_bytes", inner, columns);
   }
   return same;
 }

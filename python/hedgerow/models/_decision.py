@@ -43,9 +43,9 @@ class ClassDecision:
         # The views were not learned for a class that came after them, and it has few examples yet.
         known = now.trained_at.counts
         is_young = (np.pad(known, (0, len(counts) - len(known))) == 0) & (counts > 0)
-        factors[is_young] *= (np.median(known[known > 0]) / counts[is_young]).clip(
-            1, 30
-        ) ** _YOUTH_POWER
+        shortfall = (np.median(known[known > 0]) / counts[is_young]).clip(1, 30)
+        # One example, such as a correction, is too little to speak for a whole class.
+        factors[is_young] *= np.minimum(shortfall**_YOUTH_POWER, counts[is_young])
         factors = factors[numbers]
         if class_weight is not None:
             weights = class_factors(class_weight, targets.classes, counts[numbers])
