@@ -9,26 +9,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MODULES = ("hedgerow", "hedgerow.nn", "hedgerow.distributed", "hedgerow.plot", "hedgerow.river")
-PROPERTY = property | cached_property
+PROPERTY = (property, cached_property)
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 HEADER = """# API reference
 
 <!-- Written by `python scripts/write_api.py` from the docstrings. -->
 
 Each argument and method is described once, here or in its guide. `help()` adds types, shapes,
-exceptions and examples. Estimators also have scikit-learn's `get_params`, `set_params` and, where
-they predict, `score`.
+exceptions and examples. Where they apply, estimators also have scikit-learn's `predict`, `score`,
+`get_params`, `set_params`, `fit_transform`, `get_feature_names_out`, `classes_`, `n_features_in_`
+and `feature_names_in_`, and modules have torch's `train` and `extra_repr`.
 
 `X` holds rows, `x` one row, and `y` their targets. `ids` names rows with non-negative integers or
 strings: by default, their positions in all the input so far. `classes` announces classes that `y`
-lacks. `ax` is where to draw: by default, a new figure.
+lacks. `ax` is where to draw: by default, a new figure. `n_jobs` is the most threads to use, or -1
+for all. With one `random_state`, it never changes a result. `verbose` shows progress.
 """
-IN_HEADER = {"X", "x", "y", "ids", "classes", "ax"}
-# scikit-learn and torch define these, so they get a signature and no words.
-STANDARD = re.compile(
-    r"(partial_)?fit(_transform)?|predict|score|classes_|n_features_in_|feature_names_in_"
-    r"|get_feature_names_out|extra_repr|train"
-)
+DATA_ARGUMENTS = {"X", "x", "y", "ids", "classes"}
+IN_HEADER = set(re.findall(r"`(\w+)`", HEADER)) - DATA_ARGUMENTS
+# scikit-learn and river define these, so they get a signature and no words.
+STANDARD = re.compile(r"(partial_)?fit|\w+_one")
 # The guide of each of these classes says how its methods differ from the other's.
 MODELED_ON = {"DifferentiableBoundaryTreeClassifier": "BoundaryForestClassifier"}
 # These pages hold the details, so a name that matches gets only its docstrings' first paragraphs.
@@ -132,6 +132,9 @@ class Writer:
         guide = next((page for names, page in GUIDES.items() if re.match(names, inner)), None)
         depth = 1 if guide else None
         prose, fields = parse(value)
+        if guide:
+            is_all_told = guide == "many-machines"
+            fields = [f for f in fields if not is_all_told and f.section != "Returns"]
         entries = [*self.fields(short, fields), *self.members(short, value, fields, depth)]
         lines = [text for home, text in entries if home == short]
         for home in dict.fromkeys(home for home, _ in entries if home != short):
@@ -145,19 +148,16 @@ class Writer:
         """Each field's home, with its sentence if that is here, and otherwise its name."""
         for entry in fields:
             is_attribute = entry.section == "Attributes"
-            names = ", ".join(f"`{each}`" for each in entry.name.split(", "))
-            if lender := re.fullmatch(r"As in `(\w+)`\.", entry.meaning):
-                home = lender[1]
-            elif is_attribute and (STANDARD.fullmatch(entry.name) or not entry.meaning):
-                home = ""
-            elif entry.name != "ax" and entry.meaning not in ("", "A fitted model."):
-                home = self.homes.setdefault(entry, short)
-            else:
-                continue
-            if home == short:
+            names = [f"`{each}`" for each in entry.name.split(", ") if each not in IN_HEADER]
+            if lender := re.fullmatch(r"(?:As in|See) `(\w+)`(?: for these two)?\.", entry.meaning):
+                yield lender[1], ", ".join(names) if is_attribute else "other arguments"
+            elif not names or entry.meaning in ("", "A fitted model."):
+                if names and is_attribute:
+                    yield "", ", ".join(names)
+            elif (home := self.homes.setdefault(entry, short)) == short:
                 yield home, sentence(entry)
-            else:
-                yield home, names if is_attribute else "other arguments"
+            elif is_attribute:
+                yield home, ", ".join(names)
 
     def members(
         self, short: str, value: Any, fields: list[Field], depth: int | None
@@ -165,7 +165,7 @@ class Writer:
         """The same for the methods and properties that `fields` lacks."""
         listed = {entry.name for entry in fields if entry.section == "Attributes"}
         for name, member in public_members(value) if inspect.isclass(value) else ():
-            if name in listed:
+            if name in listed | IN_HEADER:
                 continue
             paragraphs, own = parse(member)
             call = f"`{name}{signature(member)}`"
@@ -177,7 +177,7 @@ class Writer:
             elif home != short:
                 yield home, f"`{name}`"
             else:
-                told = [f for f in own if f.meaning and f.name not in IN_HEADER]
+                told = [f for f in own if f.meaning and f.name not in DATA_ARGUMENTS]
                 yield home, " ".join([line, *map(sentence, told)])
 
 
