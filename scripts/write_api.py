@@ -17,8 +17,8 @@ HEADER = """# API reference
 
 Each argument and method is described once, here or in its guide. `help()` adds types, shapes,
 exceptions and examples. Where they apply, estimators also have scikit-learn's `predict`, `score`,
-`get_params`, `set_params`, `fit_transform`, `get_feature_names_out`, `classes_`, `n_features_in_`
-and `feature_names_in_`, and modules have torch's `train` and `extra_repr`.
+`get_params`, `set_params`, `fit_transform`, `get_feature_names_out(input_features)`, `classes_`,
+`n_features_in_` and `feature_names_in_`, and modules have torch's `train` and `extra_repr`.
 
 `X` holds rows, `x` one row, and `y` their targets. `ids` names rows with non-negative integers or
 strings: by default, their positions in all the input so far. `classes` announces classes that `y`
@@ -26,7 +26,7 @@ lacks. `ax` is where to draw: by default, a new figure. `n_jobs` is the most thr
 for all. With one `random_state`, it never changes a result. `verbose` shows progress.
 """
 DATA_ARGUMENTS = {"X", "x", "y", "ids", "classes"}
-IN_HEADER = set(re.findall(r"`(\w+)`", HEADER)) - DATA_ARGUMENTS
+IN_HEADER = set(re.findall(r"`(\w+)[`(]", HEADER)) - DATA_ARGUMENTS
 # scikit-learn and river define these, so they get a signature and no words.
 STANDARD = re.compile(r"(partial_)?fit|\w+_one")
 # The guide of each of these classes says how its methods differ from the other's.

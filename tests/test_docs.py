@@ -57,3 +57,15 @@ def test_the_readme_lists_every_page():
 
 def test_the_reference_is_current():
     assert read(write_api.PAGE) == write_api.page(), "run python scripts/write_api.py"
+
+
+def test_the_reference_names_every_member_and_argument():
+    words = set(re.findall(r"\w+", write_api.page()))
+    for module in write_api.MODULES:
+        for name, value in write_api.public_objects(module):
+            members = dict(write_api.public_members(value)) if isinstance(value, type) else {}
+            assert {name.rpartition(".")[2], *members} <= words, name
+            for each in value, *members.values():
+                if write_api.signature(each):
+                    names = {parameter.name for parameter in write_api.parameters(each)}
+                    assert names <= words, name
