@@ -32,7 +32,7 @@ def _switch_often():
 
 @contextmanager
 def meanwhile(*actions):
-    """Repeats each action in a thread. Yields a function that waits for one more round of all."""
+    """Repeats each action in a thread. Yields a function that waits for a whole new round of all."""
     stop, rounds = threading.Event(), [0] * len(actions)
 
     def repeat(number):
@@ -45,7 +45,7 @@ def meanwhile(*actions):
 
     def wait():
         before = list(rounds)
-        while not stop.is_set() and any(a == b for a, b in zip(before, rounds, strict=True)):
+        while not stop.is_set() and any(b < a + 2 for a, b in zip(before, rounds, strict=True)):
             time.sleep(0.0005)
 
     with ThreadPoolExecutor(len(actions)) as pool:

@@ -47,7 +47,7 @@ def test_it_leaves_other_rows_alone():
     score, is_wrong = model.score(X[300:], y[300:]), model.predict(X[:300]) != y[:300]
     model.correct(X[:300][is_wrong], y[:300][is_wrong])
     assert_array_equal(model.predict(X[:300][is_wrong]), y[:300][is_wrong])
-    assert model.score(X[300:], y[300:]) > score - 0.06
+    assert model.score(X[300:], y[300:]) > score - 0.02
 
 
 def test_the_newest_wins_and_forget_undoes_it(task):
@@ -67,7 +67,7 @@ def test_it_may_bring_a_new_class_and_new_words():
     row = X[:1].assign(note="my card was eaten by a walrus")
     assert model.correct(row, ["animal"]).predict(row.assign(order_id=5)) == ["animal"]
     assert model.classes_[0] == "animal"
-    assert np.mean(model.predict(X) == "animal") < 0.35
+    assert np.mean(model.predict(X) == "animal") < 0.1
 
 
 def test_rows_that_differ_only_in_unknown_words_keep_their_own():

@@ -28,6 +28,8 @@ from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables import TableEncoder
 from hedgerow.tables._state import checking
 
+_CORRECTION_WEIGHT = 0.1
+
 
 class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A thin estimator over a `Learner`."""
@@ -73,9 +75,10 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         which is in ``correction_ids_``.
         """
         learner = self._fitted()
-        learner.learn(
-            self._batch(learner, X, y, None, ids)._replace(is_correction=True), self._settings()
-        )
+        # Corrected rows are no fair sample: as full votes, they would sway the rows around them.
+        weight = _CORRECTION_WEIGHT * learner.current.predictor.units.weight
+        batch = self._batch(learner, X, y, weight, ids)
+        learner.learn(batch._replace(is_correction=True), self._settings())
         return self
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:

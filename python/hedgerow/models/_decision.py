@@ -48,7 +48,8 @@ class ClassDecision:
         factors[is_young] *= np.minimum(shortfall**_YOUTH_POWER, counts[is_young])
         factors = factors[numbers]
         if class_weight is not None:
-            weights = class_factors(class_weight, targets.classes, counts[numbers])
+            sizes = np.where(counts > 0, counts, counts.max())  # An empty class is not a rare one.
+            weights = class_factors(class_weight, targets.classes, sizes[numbers])
             factors *= np.maximum((weights / weights.max()) ** (1 / found.power), 1e-200)
         stop = now.predictor.lead if lead is None else lead
         self.rule = core.VotingRule(numbers, factors, found.floor, stop, lead is None)
