@@ -2,14 +2,13 @@
 
 import csv
 import io
-import math
+import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+# Bytes that are not UTF-8 decode to these surrogates, and are taken for Windows-1252.
+_WINDOWS = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
 # Where a formula could start: in a cell, or after the separator of another locale.
 _SIGN = r"(?='*\s*[=@+\uff1d\uff20\uff0b\uff0d-])"
 _FORMULA = re.compile(rf"(?:^|(?<=[;\t])){_SIGN}")
@@ -21,7 +20,8 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> list[list[st
 
     The header is the first line that has such columns, so a title may stand above it.
     """
-    text = _decoded(path.read_bytes())
+    data = path.read_bytes()
+    text = data.decode(json.detect_encoding(data), "surrogateescape").translate(_WINDOWS)
     headed = [found for mark in ",;\t|" if (found := _below_header(text, mark, columns))]
     if not headed:
         wanted = "two columns" if columns is None else f"the columns {' and '.join(columns)}"
@@ -39,12 +39,6 @@ def write_table(path: Path, header: Sequence[object], lines: Iterable[Sequence[o
     with draft.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(map(_escaped, line) for line in [header, *lines])
     draft.replace(path)
-
-
-def _decoded(data: bytes) -> str:
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # The library ranks readings as prose, which a short table is not.
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def _below_header(

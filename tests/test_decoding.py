@@ -32,9 +32,15 @@ def test_windows_text_is_read_and_reported(words):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_a_late_accent_decides(encoding):
+def test_a_late_accent_is_read(encoding):
     text = table(["x" * 99] * 2000 + ["café"])
     assert read(text.encode(encoding)) == (text, encoding == "cp1252")
+
+
+@given(st.permutations([("日本語", "utf-8"), ("café", "utf-8"), ("lœss", "cp1252")]))
+def test_rows_that_two_programs_wrote_are_all_read(rows):
+    data = b"".join(f"{word},1\n".encode(encoding) for word, encoding in rows)
+    assert read(data) == ("".join(f"{word},1\n" for word, _ in rows), True)
 
 
 @pytest.mark.parametrize("encoding", UNICODE)

@@ -1,6 +1,7 @@
 """What users' programs rely on: names, signatures, flags, types, and a light import."""
 
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -42,7 +43,9 @@ def interface():
 
 def test_the_interface_is_as_pinned():
     pinned, current = set(PINNED.read_text(encoding="utf-8").splitlines()), set(interface())
-    assert sorted(pinned - current) == [], "these were released, and must keep working"
+    # An argument that was required may gain a default.
+    as_required = {re.sub(r"=.*\)$", ")", line) for line in current}
+    assert sorted(pinned - current - as_required) == [], "these were released, and must keep working"
     assert sorted(current - pinned) == [], f"these are new: add them to {PINNED.name}"
 
 

@@ -58,6 +58,8 @@ def _lines(content: Bytes, source: Source, encoding: str | None) -> Iterator[lis
     newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), io.StringIO()
     try:
         for piece in pieces:
+            if 8 * piece.strip("\0").count("\0") > len(piece):
+                raise BadInput(f"{name} is full of zero bytes. For UTF-16, give --encoding")
             *lines, last = newlines.decode(piece.replace("\0", "")).split("\n")
             if lines:
                 lines[0], rest = rest.getvalue() + lines[0], io.StringIO()
@@ -68,7 +70,7 @@ def _lines(content: Bytes, source: Source, encoding: str | None) -> Iterator[lis
         raise BadInput(f"--encoding: {quoted(encoding or '')} is not a known encoding") from error
     except UnicodeError as error:
         raise BadInput(
-            f"{name}: the text is cut short, or not all in one encoding ({error})"
+            f"{name}: the text is cut short, or in another encoding ({error})"
         ) from error
     yield [rest.getvalue()] if rest.tell() else []
 
