@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from hedgerow.river import Classifier
 from threadpoolctl import threadpool_limits
 
 from bench.datasets import STREAMS, load, load_stream
 from bench.models import estimator, fitted
 from bench.online_peers import adaptive_forest, follow
 from bench.scores import error
+from hedgerow.river import Classifier
 
 
 def error_in_batches(name, seed, is_sorted=False, **options):

@@ -45,7 +45,9 @@ def test_the_interface_is_as_pinned():
     pinned, current = set(PINNED.read_text(encoding="utf-8").splitlines()), set(interface())
     # An argument that was required may gain a default.
     as_required = {re.sub(r"=.*\)$", ")", line) for line in current}
-    assert sorted(pinned - current - as_required) == [], "these were released, and must keep working"
+    assert sorted(pinned - current - as_required) == [], (
+        "these were released, and must keep working"
+    )
     assert sorted(current - pinned) == [], f"these are new: add them to {PINNED.name}"
 
 

@@ -54,7 +54,7 @@ def look_inside(model):
     X = samples.rows(3, 11)[0]
     ids = model.example_ids_
     assert len(set(ids.tolist())) == np.shape(model.get_examples(ids))[0]
-    if hasattr(model, "encoder_"):
+    if hasattr(model, "suspects"):
         model.explain(samples.table(model, X)).to_frame()
         assert set(model.suspects(2).tolist()) <= set(ids.tolist())
         assert np.isfinite(model.feature_importances_).all()

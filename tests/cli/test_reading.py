@@ -96,6 +96,7 @@ FAULTS = {
     ),
     "sheet row": (workbook(a=[["T"], *with_cell(NEW, 2, "width", "x")]), "row 2 (sheet row 4)"),
     "cut gzip": (gzip.compress(text(NEW).encode())[:-20], "cut short"),
+    "unmarked utf-16 of another script": (("名," + text(NEW)).encode("utf-16-le"), "--encoding"),
     "cut utf-16": (text(NEW).encode("utf-16")[:-1], "cut short"),
     "cut xlsx": (workbook(a=NEW)[:-200], "damaged"),
     "cut parquet": (parquet(NEW)[:-50], "damaged"),

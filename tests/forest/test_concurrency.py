@@ -32,7 +32,7 @@ def _switch_often():
 
 @contextmanager
 def meanwhile(*actions):
-    """Repeats each action in a thread. Yields a function that waits for a whole new round of all."""
+    """Repeats each action in a thread. Yields a function that waits for a new round of all."""
     stop, rounds = threading.Event(), [0] * len(actions)
 
     def repeat(number):

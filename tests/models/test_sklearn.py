@@ -34,7 +34,10 @@ DECLARED = {
 )
 def test_estimator_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # One check skips itself without it.
-    check(estimator)
+    if "decision_function" in check.func.__name__:  # It would skip, for want of the method.
+        assert not hasattr(estimator, "decision_function")
+    else:
+        check(estimator)
 
 
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor"])

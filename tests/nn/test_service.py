@@ -260,7 +260,7 @@ def test_ctrl_c_while_the_tree_learns_leaves_a_prefix(make):
     labels = np.arange(len(X)) % 50
 
     def interrupt_once_learning():
-        while model._fitted.memory.engine.forest.seen == 2:
+        while model._fitted.memory.engine.forest.size < 5:
             time.sleep(0.001)
         _thread.interrupt_main()
 

@@ -25,7 +25,8 @@ def made_of(cells, name="it", **options):
 
 
 @estimator_checks.parametrize_with_checks([TableEncoder()])
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # One check skips itself without it.
     check(estimator)
 
 

@@ -58,7 +58,7 @@ def _lines(content: Bytes, source: Source, encoding: str | None) -> Iterator[lis
     newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), io.StringIO()
     try:
         for piece in pieces:
-            if 8 * piece.strip("\0").count("\0") > len(piece):
+            if piece.strip("\0").count("\0") > max(len(piece) / 8, 2):
                 raise BadInput(f"{name} is full of zero bytes. For UTF-16, give --encoding")
             *lines, last = newlines.decode(piece.replace("\0", "")).split("\n")
             if lines:
