@@ -98,8 +98,9 @@ struct PlainLanes {
     return {{total(a), total(b), total(c), total(d)}};
   }
   static Ints scores(const std::uint32_t* keys, Ints dots) {
+    constexpr std::int32_t kDotScale = 1U << kDotShift;
     for (size_t i = 0; i < kLanes; ++i) {
-      dots.lane[i] = static_cast<std::int32_t>(keys[i]) - dots.lane[i] * (1 << kDotShift);
+      dots.lane[i] = static_cast<std::int32_t>(keys[i]) - dots.lane[i] * kDotScale;
     }
     return dots;
   }

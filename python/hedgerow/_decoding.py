@@ -22,12 +22,12 @@ def decoded(
     Windows-1252, since a file that two programs wrote may mix them, and ``on_windows`` is called
     to say so. Raises UnicodeError for bytes that do not fit.
     """
-    head, errors = stream.read(4), "strict"
+    head = stream.read(4)
     # Detectors that rank readings as prose take short tables for Chinese. This one does not guess.
-    if encoding is None and (encoding := json.detect_encoding(head)).startswith("utf-8"):
-        errors = "surrogateescape"
+    codec = encoding or json.detect_encoding(head)
+    errors = "surrogateescape" if not encoding and codec.startswith("utf-8") else "strict"
     chunks = chain([head], iter(lambda: stream.read1(_CHUNK), b""))  # A pipe is read as it comes.
-    for number, piece in enumerate(codecs.iterdecode(chunks, encoding, errors)):
+    for number, piece in enumerate(codecs.iterdecode(chunks, codec, errors)):
         text = piece if number else piece.lstrip("\ufeff")
         if not text.isascii() and _STRAY.search(text):
             on_windows()

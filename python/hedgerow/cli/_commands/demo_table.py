@@ -105,7 +105,7 @@ def show_customers(seed: int) -> None:
             for name, share in zip(X.columns, model.feature_importances_, strict=True)
         ],
     )
-    _explain(model, new.iloc[[model.predict_proba(new)[:, 0].argmax()]])
+    _explain(model, new.iloc[[int(model.predict_proba(new)[:, 0].argmax())]])
     _correct(model, new, truth)
 
 
