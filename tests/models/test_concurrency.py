@@ -21,6 +21,7 @@ from tests.models.cases import answers, classifier, data, fitted, messages, snap
 needs_timers = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no timers here")
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("drift", [False, True])
 @pytest.mark.parametrize("task", ["classes", "outputs"])
 def test_threads_change_nothing(task, drift):
@@ -32,6 +33,7 @@ def test_threads_change_nothing(task, drift):
     assert found[0] == found[1]
 
 
+@pytest.mark.threads
 def test_readers_beside_a_learner(tmp_path):
     model, (X, y), is_over = fitted("classes"), data("classes", 120, 1), threading.Event()
 
@@ -67,6 +69,7 @@ def test_readers_beside_a_learner(tmp_path):
     assert snapshot(model) == snapshot(learn(fitted("classes")))
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("call", ["predict", "predict_proba", "novelty", "explain"])
 def test_a_slow_reader_survives_any_updates_meanwhile(monkeypatch, call):
     model, (X, y), read = fitted("classes"), data("classes", 30, 1), _asking.read_rows
@@ -81,6 +84,7 @@ def test_a_slow_reader_survives_any_updates_meanwhile(monkeypatch, call):
     assert len(getattr(found, "answers", found)) == 30
 
 
+@pytest.mark.threads
 def test_learners_take_turns_from_the_first_row():
     model, (X, y) = classifier(), data("classes", 40)
     with ThreadPoolExecutor(4) as pool:
