@@ -90,7 +90,8 @@ def _series(column: Column, cells: Any, count: int) -> Any:
         return (pd.Timestamp(0) + series).dt.time
     if column.zone:
         series = _cast(series, column.dtype) if column.dtype.startswith("datetime64") else series
-        return series.dt.tz_localize("UTC").dt.tz_convert(time_zone(column.zone))
+        zone = time_zone(column.zone)  # By name, pandas gives the kind of zone that it prefers.
+        return series.dt.tz_localize("UTC").dt.tz_convert(getattr(zone, "key", zone))
     return _cast(series, column.dtype)
 
 
