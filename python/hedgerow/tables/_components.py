@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import linalg
 
 from hedgerow._types import Array
 from hedgerow.tables._state import Saved
@@ -92,12 +91,21 @@ def _decompose(rows: Any, mean: Array, most: int) -> tuple[Array, Array]:
     # Randomized subspace iteration. scikit-learn's cannot center, and factors the wide side too.
     left = np.random.default_rng(0).standard_normal((count, most + 16), np.float32)
     for _ in range(_POWER_STEPS):
-        left = linalg.qr(forth(back(left)), mode="economic", check_finite=False)[0]
+        left = _orthonormal(forth(back(left)))
     right = back(left)
     squares, turn = _leading(right.T @ right, most)
     return squares, right @ (turn / np.sqrt(np.maximum(squares, 1e-20)))
 
 
-def _leading(gram: Array, most: int) -> tuple[Array, Array]:
-    values, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
+def _orthonormal(columns: Array) -> Array:
+    """A basis, in less memory than NumPy's QR takes. Directions lost to rounding shrink."""
+    blocks = (block.astype(float) for block in np.array_split(columns, 1 + len(columns) // 4096))
+    squares, turn = _leading(sum(block.T @ block for block in blocks), columns.shape[1])
+    turn /= np.sqrt(np.maximum(squares, max(1e-10 * squares[0], 1e-30)))
+    basis: Array = columns @ turn.astype(columns.dtype)
+    return basis
+
+
+def _leading(gram: Any, most: int) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(gram)  # SciPy's holds the GIL, which stalls readers.
     return values[::-1][:most], np.ascontiguousarray(vectors[:, ::-1][:, :most])
