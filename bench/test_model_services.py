@@ -12,8 +12,12 @@ from bench.datasets import load
 from bench.figures import best_time
 from bench.models import estimator, fitted
 from bench.scores import error
+from bench.streams import orbiting_clusters
+from hedgerow import HedgerowClassifier
 from hedgerow.distributed import fit
 from tests.distributed.cluster import local_client
+
+SPLITS = ("trees", "rows")
 
 
 @pytest.mark.parametrize("method", ["partial_fit", "rebuild"])
@@ -49,17 +53,20 @@ def four_workers():
         yield client
 
 
-@pytest.mark.parametrize("name", ["letter", "churn"])
-@pytest.mark.parametrize("split", ["trees", "rows"])
-def test_four_workers(figures, seeds, four_workers, name, split):
-    X, y, X_test, y_test = load(name)
-    frame, test_frame = (pd.DataFrame(part).rename(columns=str) for part in (X, X_test))
-    parts = [dd.from_pandas(each, npartitions=4) for each in (frame, pd.Series(y))]
+def test_four_workers(figures, seeds, four_workers):
+    """A table within the sample of 100,000 rows would give exactly the model of one process."""
+    rng, size = np.random.default_rng(0), 250_000
+    X, y = orbiting_clusters(rng, np.zeros(size + 20_000), spread=0.8)
+    frame = pd.DataFrame(X).rename(columns=str)
+    frame["hint"] = np.array(list("abc"))[(y + rng.integers(2, size=len(y))) % 3]
+    parts = [dd.from_pandas(each[:size], npartitions=4) for each in (frame, pd.Series(y))]
     errors = []
     for seed in seeds:
-        model = fit(estimator(name, seed), *parts, split=split, client=four_workers)
-        answers = model.predict(test_frame), fitted(name, seed).predict(X_test)
-        errors.append([error(each, y_test) for each in answers])
-    spread, alone = np.mean(errors, axis=0)
-    title = f'{name}, four workers, `split="{split}"`: error over that of one process'
-    figures.add(title, spread - alone, at_most=0.5, detail=f"{spread:.2f}; {alone:.2f}")
+        alone = HedgerowClassifier(random_state=seed)
+        models = [fit(alone, *parts, split=split, client=four_workers) for split in SPLITS]
+        models.append(alone.fit(frame[:size], y[:size]))
+        errors.append([error(model.predict(frame[size:]), y[size:]) for model in models])
+    *spread, whole = np.mean(errors, axis=0)
+    for split, wrong in zip(SPLITS, spread, strict=True):
+        title = f'250,000 rows, four workers, `split="{split}"`: error over that of one process'
+        figures.add(title, wrong - whole, at_most=0.5, detail=f"{wrong:.2f}; {whole:.2f}")
