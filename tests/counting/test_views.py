@@ -8,7 +8,7 @@ from scipy import sparse
 
 from hedgerow._core import views as core
 from hedgerow.tables import TableEncoder
-from hedgerow.views._learning import Schedule, on_grid
+from hedgerow.views._learning import Schedule, Views, on_grid
 from tests.reference.projection import project
 from tests.reference.view_loss import view_loss
 
@@ -166,3 +166,15 @@ def test_inputs_and_weights_that_do_not_fit_are_refused():
     ]:
         with pytest.raises(ValueError, match=r"made for|wrong shape"):
             core.Projection(weights).apply(inputs._replace(**change), len(X), 1)
+
+
+@pytest.mark.parametrize(("rows", "least", "most"), [(3000, 1, 29), (30_000, 30, 200)])
+def test_a_large_table_gets_one_pass_before_it_may_stop(rows, least, most):
+    """The first column settles the class, and the held-out rows contradict it."""
+    rng = np.random.default_rng(0)
+    features, is_plain = rng.normal(size=(rows, 4)).astype(np.float32), np.ones(4, bool)
+    labels = (features[:, 0] > 0).astype(np.int32)
+    labels[:300] ^= 1
+    views = Views(features, is_plain, ~is_plain, labels, np.ones(rows), 1, rng)
+    views.learn(np.arange(300, rows), np.arange(300), 1, False)
+    assert least <= views._best_steps <= most

@@ -129,16 +129,17 @@ class Views:
         recipe = self._recipe
         # A few rows have taught all that they can after a few steps.
         steps = min(recipe.steps, 20 + rows)
+        batch = min(recipe.batch, max(2, rows // 2))
+        marks = (max(1, round(steps * share)) for share in _CHECKPOINTS[recipe.first_checkpoint :])
         return Schedule(
             steps,
-            min(recipe.batch, max(2, rows // 2)),
+            batch,
             recipe.map_rate / float(np.sqrt(np.clip(self._columns, 8, _MAX_WIDTH))),
             recipe.scale_rate,
             recipe.map_pull / rows,
             recipe.scale_pull / rows,
-            tuple(
-                max(1, round(steps * share)) for share in _CHECKPOINTS[recipe.first_checkpoint :]
-            ),
+            # On a large table, a setback before one pass over the rows is noise, not overfitting.
+            tuple(step for step in marks if rows <= max(step * batch, recipe.batch)),
             recipe.dropout,
         )
 
