@@ -84,7 +84,7 @@ def draw(tables):
         least = min(error for points in curves.values() for _, error in points)
         axes.set(title=name, xscale="log", xlabel="µs a query", ylabel="test error, %")
         axes.set_ylim(
-            least - 0.3, max(least + 2.5, *(min(e for _, e in c) + 0.5 for c in curves.values()))
+            least - 0.3, max(least + 2.5, *(min(e for _, e in c) + 1 for c in curves.values()))
         )
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
