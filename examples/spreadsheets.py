@@ -2,13 +2,13 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-# Bytes that are not UTF-8 decode to these surrogates, and are taken for Windows-1252.
-_WINDOWS = {0xDC00 + n: bytes([n]).decode("cp1252", "replace") for n in range(128, 256)}
+import chardet
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 # Where a formula could start: in a cell, or after the separator of another locale.
 _SIGN = r"(?='*\s*[=@+\uff1d\uff20\uff0b\uff0d-])"
 _FORMULA = re.compile(rf"(?:^|(?<=[;\t])){_SIGN}")
@@ -21,7 +21,8 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> list[list[st
     The header is the first line that has such columns, so a title may stand above it.
     """
     data = path.read_bytes()
-    text = data.decode(json.detect_encoding(data), "surrogateescape").translate(_WINDOWS)
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+    text = data.decode(found["encoding"] or "utf-8")
     headed = [found for mark in ",;\t|" if (found := _below_header(text, mark, columns))]
     if not headed:
         wanted = "two columns" if columns is None else f"the columns {' and '.join(columns)}"

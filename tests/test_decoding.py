@@ -1,3 +1,4 @@
+import codecs
 import io
 
 import pytest
@@ -48,6 +49,13 @@ def test_rows_that_two_programs_wrote_are_all_read(rows):
 def test_a_character_may_span_two_pieces(encoding, shift):
     text = "x" * shift + table(["😀" * 20] * 1000)
     assert read(text.encode(encoding)) == (text, False)
+
+
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+@pytest.mark.parametrize("text", ["", "a", "a\0,b\n1,2\n" + "\0" * 99, "~{ab~}", "\x1b$B+AGE-"])
+def test_plain_text_is_never_taken_for_a_rarer_encoding(mark, text):
+    assert read(mark + text.encode()) == (text, False)
+    assert read(mark + text.encode() + b"\xe9") == (text + "é", True)
 
 
 def test_a_named_encoding_is_used():

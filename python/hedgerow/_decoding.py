@@ -1,13 +1,13 @@
 """From the bytes of a user's file to its text."""
 
 import codecs
-import json
 import re
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from itertools import chain
 
-_CHUNK = 1 << 16
+_HEAD, _CHUNK = 1 << 12, 1 << 16
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be")
 _STRAY = re.compile("[\udc80-\udcff]")
 # By the surrogate that stands for each byte. Windows-1252 leaves five bytes to Latin-1.
 _WINDOWS = {0xDC00 + n: bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(128, 256)}
@@ -22,10 +22,12 @@ def decoded(
     Windows-1252, since a file that two programs wrote may mix them, and ``on_windows`` is called
     to say so. Raises UnicodeError for bytes that do not fit.
     """
-    head = stream.read(4)
-    # Detectors that rank readings as prose take short tables for Chinese. This one does not guess.
-    codec = encoding or json.detect_encoding(head)
-    errors = "surrogateescape" if not encoding and codec.startswith("utf-8") else "strict"
+    import chardet  # Here, as most trees are ASCII and are read without it.
+
+    head = stream.read(_HEAD)
+    found = chardet.detect(head, include_encodings=_UNICODE, no_match_encoding="utf-8")
+    codec = encoding or found["encoding"] or "utf-8"
+    errors = "surrogateescape" if not encoding and codec.lower().startswith("utf-8") else "strict"
     chunks = chain([head], iter(lambda: stream.read1(_CHUNK), b""))  # A pipe is read as it comes.
     for number, piece in enumerate(codecs.iterdecode(chunks, codec, errors)):
         text = piece if number else piece.lstrip("\ufeff")

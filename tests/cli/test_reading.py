@@ -96,7 +96,6 @@ FAULTS = {
     ),
     "sheet row": (workbook(a=[["T"], *with_cell(NEW, 2, "width", "x")]), "row 2 (sheet row 4)"),
     "cut gzip": (gzip.compress(text(NEW).encode())[:-20], "cut short"),
-    "unmarked utf-16 of another script": (("名," + text(NEW)).encode("utf-16-le"), "--encoding"),
     "cut utf-16": (text(NEW).encode("utf-16")[:-1], "cut short"),
     "cut xlsx": (workbook(a=NEW)[:-200], "damaged"),
     "cut parquet": (parquet(NEW)[:-50], "damaged"),
@@ -118,6 +117,12 @@ def test_a_late_windows_accent_is_read(capsys):
     rows = [["a", "b"], *[["1", "x" * 99]] * 999, ["2", "café"]]
     assert read(text(rows).encode("cp1252")) == rows
     assert "Windows-1252" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf16_may_start_in_any_script(encoding):
+    rows = [["名前", "b"], ["北京", "1"], ["жил", "2"]]
+    assert read(text(rows).encode(encoding)) == rows
 
 
 def test_options_overrule_detection():

@@ -58,8 +58,6 @@ def _lines(content: Bytes, source: Source, encoding: str | None) -> Iterator[lis
     newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), io.StringIO()
     try:
         for piece in pieces:
-            if piece.strip("\0").count("\0") > max(len(piece) / 8, 2):
-                raise BadInput(f"{name} is full of zero bytes. For UTF-16, give --encoding")
             *lines, last = newlines.decode(piece.replace("\0", "")).split("\n")
             if lines:
                 lines[0], rest = rest.getvalue() + lines[0], io.StringIO()
