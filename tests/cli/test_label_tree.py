@@ -297,3 +297,28 @@ def test_without_a_tree_the_last_target_wins_with_a_warning(run):
     result = run("label", save("traits.csv", TRAITS), "--target", "diet", "--target", "wings")
     assert "only the last --target is filled in: 'wings'" in result.err
     assert set(result.column()) == {"0", "1"}
+
+
+def test_a_first_row_of_labels_is_never_lost_in_silence(on_tree):
+    labels = "A fish sea\nB fish sea\nZ seed land\n"
+    on_tree("--target", "fish", labels=labels).assert_refused("'A' is a name in the tree")
+    assert "no header" in on_tree(labels="Q,fish\nB,fish\nZ,seed\n").err
+
+
+@pytest.mark.parametrize("options", [[], ["--target", "diet"]])
+def test_one_trait_from_r(on_tree, options):
+    result = on_tree(*options, labels='"diet"\n"A" "fish"\n"B" "fish"\n"Z" "seed"\n')
+    assert result.column("source").count("given") == 3
+
+
+@pytest.mark.parametrize("first", ["Acer", "1"])
+def test_names_with_an_authority_are_still_taken_for_the_names(on_tree, first):
+    labels = [["group", "species", "y"], [first, "Acer rubrum L.", "a"], [first, "Acer sp L.", "b"]]
+    result = on_tree("--target", "y", labels=labels, tree="(Acer_rubrum:1,Acer_sp:1)Acer;")
+    result.assert_refused("none of the labels matches", "'Acer rubrum L.'")
+
+
+def test_advice_names_options_and_not_python(run, on_tree):
+    run("label", save("t", LABELS), "--tree", "(A,B);").assert_refused("--tree must name a file")
+    rates = save("rates", "x,red,blue\nred,0,1\nblue,2,0\n")
+    on_tree("--rate", rates, "--model", "SYM").assert_refused("--model SYM, the matrix in --rate")

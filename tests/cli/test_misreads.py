@@ -1,7 +1,9 @@
 """Files that are easily read wrongly without a word."""
 
+import csv
 import datetime as dt
 import io
+import re
 
 import numpy as np
 import openpyxl
@@ -10,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import hedgerow
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._tables import reader
 from tests.cli.tables import WAYS, plants, read, save, text
@@ -20,10 +23,12 @@ WAITS = pd.DataFrame(
 )
 
 
-def as_workbook(rows, *merged):
+def as_workbook(rows, *merged, style="General"):
     book, out = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
         book.active.append(row)
+    for cell in book.active["A"][1:] if style != "General" else ():
+        cell.number_format = style
     for area in merged:
         book.active.merge_cells(area)
     book.save(out)
@@ -48,6 +53,37 @@ def test_a_duration_means_the_same_in_any_unit_and_format(run, method):
 def test_a_duration_is_not_read_as_a_number(run):
     run("fit", save("t", WAITS.assign(wait=SECONDS).to_csv()), "--target", "y", "-o", "m")
     run("predict", "m", save("t", WAITS.to_parquet())).assert_refused("'wait'", "is a duration")
+
+
+def test_a_model_of_format_1_may_have_learned_a_duration_as_its_ticks(run):
+    run("fit", save("t", WAITS.assign(wait=SECONDS).to_csv()), "--target", "y", "-o", "m")
+    model = hedgerow.load("m")
+    del model.metadata_["table"]["preparation"]["columns"][0]["may_be_ticks"]
+    model.save("m")
+    result = run("predict", "m", save("u", WAITS.astype({"wait": "timedelta64[s]"}).to_parquet()))
+    assert result.rows == run("predict", "m", "t").rows
+    assert "read as a count of s," in result.err
+
+
+def test_a_duration_as_the_target_is_learned_in_seconds(run):
+    frame = pd.DataFrame({"x": SECONDS, "y": WAITS["wait"]})
+    assert "seconds" in run("fit", save("t", frame.to_parquet()), "--target", "y", "-o", "m").err
+    later = save("u", frame.astype({"y": "timedelta64[ms]"}).to_parquet())
+    assert run("update", "m", later).status == 0
+    np.testing.assert_allclose(np.float64(run("predict", "m", "t").column()), SECONDS, atol=20_000)
+
+
+def test_a_long_duration_is_not_a_date(run):
+    days = WAITS.assign(wait=pd.date_range("2024-01-01", periods=60))
+    run("fit", save("t", days.to_parquet()), "--target", "y", "-o", "m")
+    run("predict", "m", save("t", WAITS.to_parquet())).assert_refused("'wait'", "is not a date")
+
+
+def test_whole_numbers_beside_a_gap_are_still_their_categories(run):
+    rows = [["x", "y"], *([n % 3, "abc"[n % 3]] for n in range(30))]
+    run("fit", save("t", rows), "--target", "y", "--category", "x", "-o", "m")
+    table = save("t", pd.DataFrame({"x": [2, 1, 0, None]}).to_parquet())
+    assert run("predict", "m", table).column() == ["c", "b", "a", ""]
 
 
 def test_typed_cells_are_copied_as_pandas_writes_them():
@@ -80,11 +116,56 @@ def test_stray_quotes_join_no_rows(capsys, separator, closing):
     assert "line 2: a quote" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("cell", ["Hello, Ann\nthanks", "one\ntwo", "a\n\nb, c"])
-def test_a_cell_may_still_hold_several_lines(capsys, cell):
-    rows = [["text", "y"], [cell, "x"], ["other", "z"]]
-    assert read(text(rows), "y") == rows
-    assert capsys.readouterr().err == ""
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id\tsize\ty\na\t"big\toak\nb\tsmall\nc\t12"\telm\n',
+        'id\tsize\tnote\ty\na\t"big\t12"\toak\nb\ts\tk\telm\n',
+        'id,size,y\na,"big,oak\nb, small,elm\nc,12",ash\n',
+        'id, size, y\na, "big, oak\nb, small, elm\nc, 12", ash\n',
+        'id,size,y\na,"big one,oak\nc,a 12" pipe,ash\n',
+        'id size y\na "big oak\nb small elm\nc 12" ash\n',
+        'id,place,y\na,Rome,p\nb,",q\nc,",r\nd,",p\n',
+    ],
+)
+def test_other_stray_quotes(run, content):
+    result = run("label", save("t", content), "--target", "y")
+    lines = [re.split(r"[\t, ]+", line) for line in content.splitlines()[1:]]
+    assert result.column("id") == [line[0] for line in lines]
+    assert result.column("y")[0] == lines[0][-1]
+    assert "read as text" in result.err
+
+
+def test_a_cell_of_two_lines_hides_no_later_stray_quote():
+    found = read('id\t"size\n(in)"\ty\na\t"big\toak\nc\t12"\tash\n', "y")
+    assert found == [["id", "size\n(in)", "y"], ["a", '"big', "oak"], ["c", '12"', "ash"]]
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("header", [["text", "y"], ["y", "text"], ["id", "text", "y"]])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "Hello, Ann\nthanks",
+        "one\ntwo",
+        "a\n\nb, c",
+        "Hi Bob,\nplease call me",
+        "Thanks\nBest regards,",
+        "paid 1,200\nowes 3,400",
+        "Dear Sir\nI paid 1,200 for it",
+        'He said "no",\nand left',
+    ],
+)
+def test_a_cell_may_still_hold_several_lines(capsys, cell, header, separator, quoting):
+    rows = [header, *([own if name == "text" else "x" for name in header] for own in (cell, "z"))]
+    assert read(text(rows, delimiter=separator, quoting=quoting), "y") == rows
+    assert "1,200" in cell or capsys.readouterr().err == ""
+
+
+def test_quotes_that_may_be_either_are_pointed_out(capsys):
+    assert read('size,y\n"big,x\n12",z\n', "y")[1] == ["big,x\n12", "z"]
+    assert "line 2: quotes" in capsys.readouterr().err
 
 
 def test_a_merged_cell_gives_its_value_to_its_whole_area(run):
@@ -100,11 +181,31 @@ def test_a_merged_cell_gives_its_value_to_its_whole_area(run):
     assert set(run("label", save("t", book), "--target", "kind").column("source")) == {"given"}
 
 
+def test_a_note_that_is_merged_over_two_rows_is_no_row():
+    rows = [["a", "b", "y"], ["u", "v", "w"]]
+    assert read(as_workbook([*rows, [], ["Source: ours"]], "A4:C5"), "y") == rows
+
+
+@pytest.mark.parametrize(("style", "factor"), [("0.000", 1), ("0.0%", 0.01)])
+@pytest.mark.parametrize("options", [[], ["--decimal", "comma"]])
+def test_a_workbooks_true_numbers_are_never_ambiguous(run, style, factor, options):
+    rows = [[round((1.001 + n / 50) * factor, 5), f"{n % 5},5", "ab"[n > 19]] for n in range(40)]
+    table = save("t", as_workbook([["x", "z", "y"], *rows], style=style))
+    assert run("fit", table, "--target", "y", *options, "-o", "m").status == 0
+    sign = "%" * (factor < 1)
+    assert run("predict", "m", stdin=f"x,z\n1.1{sign},2\n1.7{sign},2\n".encode()).column() == [
+        "a",
+        "b",
+    ]
+
+
 @pytest.mark.parametrize(
     ("content", "target"),
     [
         ("a fish sea\nb fish sea\nc seed land\n", "fish"),
         ("5.1,3.5,iris\n4.9,3,iris\n7,3.2,rose\n", "iris"),
+        ("?,3,iris\n4.9,3,iris\nNA,3.2,rose\n", "iris"),
+        ("7,2,205\n4,3,216\n1,4,227\n", "205"),
         ("5.1,3.5,0.25\n4.9,3,0.5\n7,3.2,0.75\n", "0.25"),
     ],
 )
@@ -118,6 +219,8 @@ def test_a_first_row_of_data_is_not_a_header(run, content, target):
         ("size,spam\n1,spam\n2,ham\n", "spam", False),
         ("town,2019,2020\na,1.5,2.5\nb,2.5,3.5\n", "2020", False),
         ("0,1,2\n0.5,1.5,2\n1.5,2.5,1\n", "2", False),
+        ("town,400.5,401.5,402.5\na,1,2,3\nb,2,3,4\n", "402.5", False),
+        ("size,male,spam\n" + "s,male,spam\nm,female,ham\n" * 5, "spam", True),
         ("word,spam\nwin,spam\nhi,ham\n", "spam", True),
     ],
 )
@@ -136,6 +239,24 @@ def test_a_table_from_r_has_row_names(separator, names, expected):
     assert found == [["column 1", "x", "z", "y"], *([n, "1.5", "2", "a"] for n in names)]
 
 
+@pytest.mark.parametrize(
+    ("content", "last"),
+    [
+        ('"x"\t"y"\n"51"\t1.5\t"a"\n"52"\t2.5\t"b"\n', ["52", "2.5", "b"]),
+        ('"x" "y"\n"Fiat" 1.5 "a"\n"240Z" 2.5 "b"\n', ["240Z", "2.5", "b"]),
+        ('"x","y"\n"1",5,"a"\n', ["1", "5", "a"]),
+        ('"y"\n"a" "fish"\n"b" "seed"\n', ["b", "seed"]),
+        ('"x" "y"\n"1" "a 12\\" pipe" "p"\n', ["1", 'a 12" pipe', "p"]),
+        ("x,y\n1,1.5,a\n2,2.5,b\n", ["2", "2.5", "b"]),
+        ("x\ty\n7\t5\ta\n3\t6\tb\n", ["3", "6", "b"]),
+        ("id,x,y\n1,2,a, \n2,3,b, \n", ["2", "3", "b"]),
+    ],
+)
+def test_row_names_are_told_from_other_extra_cells(content, last):
+    found = read(content, "y")
+    assert (found[0][-1], found[-1]) == ("y", last)
+
+
 def test_a_workbooks_text_may_have_thousands_points(run):
     run("fit", save("t", "x,y\n1,a\n2000,b\n"), "--target", "y", "-o", "m")
     table = save("t", as_workbook([["x"], ["1.297"], [5]]))
@@ -143,22 +264,61 @@ def test_a_workbooks_text_may_have_thousands_points(run):
     assert run("predict", "m", table, "--decimal", "comma").column() == ["b", "a"]
 
 
-def test_unquoted_decimal_commas_are_not_row_names():
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\n3,5,a\n7,25,b\n",
+        "x,y\n" + "".join(f"{n},5,a\n" for n in range(1, 30)),
+        "id,x,y\n1,2,5,a\n2,3,5,b\n",
+        "id,x,y\n1,p,a,\n2,q,b,check\n3,r,a,\n",
+    ],
+)
+def test_unquoted_commas_are_not_row_names(content):
     with pytest.raises(BadInput, match="needs quotes"):
-        read("x,y\n3,5,a\n7,25,b\n", "y")
+        read(content, "y")
 
 
-@pytest.mark.parametrize("form", ["0{}0D", "{}70D", "0{}0d", "0{}E2", "{}2345678901234567890"])
+@pytest.mark.parametrize(
+    "form",
+    ["0{}0D", "{}70D", "0{}0d", "0{}E2", "{}2345678901234567890", "{}70-D", "0{}0 D", "P{}M"],
+)
 def test_codes_are_not_numbers_with_a_unit(run, form):
     rows = [["code", "y"], *([form.format(n % 3 + 1), "abc"[n % 3]] for n in range(30))]
     assert "categories: 'code'" in run("fit", save("t", rows), "--target", "y", "-o", "m").err
     assert run("predict", "m", stdin=f"code\n0170E\n{rows[2][0]}\n".encode()).column()[1] == "b"
 
 
-@pytest.mark.parametrize("form", ["{}V", "{} A", "{}kg", "{}GB"])
+@pytest.mark.parametrize("form", ["{}V", "{} A", "{}kg", "{}GB", "{}KG", "{}ML", "{}A", "1{:018}"])
 def test_units_are_not_codes(run, form):
     rows = [["x", "y"], *([form.format(n * 7), "ab"[n > 15]] for n in range(30))]
     assert "numbers: 'x'" in run("fit", save("t", rows), "--target", "y", "-o", "m").err
+
+
+def test_long_whole_numbers_in_parquet_are_codes(run):
+    frame = pd.DataFrame({"code": [10**17, 10**17 + 1] * 15, "y": ["a", "b"] * 15})
+    run("fit", save("t", frame.to_parquet()), "--target", "y", "-o", "m")
+    assert run("predict", "m", "t").column() == list(frame["y"])
+
+
+def test_a_code_that_passed_for_a_number_gets_advice(run):
+    rows = [["x", "y"], *([f"{n % 3 + 1}70F", "abc"[n % 3]] for n in range(30))]
+    run("fit", save("t", rows), "--target", "y", "-o", "m")
+    run("predict", "m", stdin=b"x\n170E\n").assert_refused("--category")
+
+
+@pytest.mark.parametrize("command", [["fit", "-o", "m"], ["label"]])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["<20" if n % 2 else 20 + n % 40 for n in range(100)],
+        [f"{n * 1.37:.2f}{'*' * (n % 2)}" for n in range(40)],
+        [f"{n * 1.37:.2f} years" for n in range(40)],
+        ["<1,0" if n % 2 else f"{n},5" for n in range(20)],
+    ],
+)
+def test_measurements_that_become_classes_are_pointed_out(run, command, labels):
+    result = run(*command, save("t", [["x", "y"], *enumerate(labels)]), "--target", "y")
+    assert re.search("warning: .* looks like a .*measurement", result.err)
 
 
 @pytest.mark.parametrize("word", ["<1.0", "ND", "> 500"])

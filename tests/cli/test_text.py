@@ -71,6 +71,21 @@ def test_no_locale_finds_a_formula_in_a_csv_file(run, label):
     assert [row[1] for row in read(Path("out.csv").read_bytes())[1:]] == [label, "b; -3"]
 
 
+@pytest.mark.parametrize(
+    ("name", "note", "written"),
+    [
+        ("out.tsv", "a,=1+1", '"a,=1+1"'),
+        ("out.tsv", "a, b", "a, b"),
+        ("out.csv", "a\n=1+1", '"a\n\'=1+1"'),
+        ("out.csv", "a\n- b\n-3", '"a\n- b\n-3"'),
+    ],
+)
+def test_no_formula_starts_within_a_cell(run, odd_model, name, note, written):
+    run("predict", odd_model, save("u", [["=x", "note"], [1, note]]), "--keep", "note", "-o", name)
+    assert Path(name).read_text().split("\n", 1)[1][:-1].startswith(written)
+    assert read(Path(name).read_bytes())[1][0] == note
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
 def test_what_we_write_reads_back_as_typed(run, odd_model, name):
     run("predict", odd_model, "t.csv", "--keep-all", "-o", name)

@@ -246,3 +246,9 @@ def test_altered_notes_are_refused(run, model):
     estimator.metadata_["table"]["hedgerow_table_version"] = 2
     estimator.save(model)
     run("info", model).assert_refused("newer")
+
+
+def test_a_reused_id_gets_advice_for_the_shell(run, forest):
+    result = run("update", forest, save("u", plants(40, seed=5)))
+    result.assert_refused("already names a different stored row: use another id")
+    assert "relabel" not in result.err

@@ -97,7 +97,9 @@ class CategoryColumn(TextColumn):
         return len(self.categories) + self.spare
 
     def read(self, cells: Cells) -> Array:
-        values = self._as_typed(cells) if cells.source.is_frame else cells.values
+        # One gap makes floats of pandas' whole numbers, and they stay so in Parquet.
+        is_altered = cells.source.is_frame or cells.data.dtype.kind == "f"
+        values = self._as_typed(cells) if is_altered else cells.values
         if self.complete:
             known = set(map(folded, self.categories))
             new = (code for code, text in enumerate(values) if folded(text) not in known)
@@ -108,7 +110,7 @@ class CategoryColumn(TextColumn):
         """The distinct values as the file had them, before pandas took them for numbers or NaN."""
         values, known = list(cells.values), self.categories
         gaps = [text for text in known if text in _NAN_TO_PANDAS]
-        if any(gaps) and cells.data.isna().any():
+        if any(gaps) and cells.source.is_frame and cells.data.isna().any():
             values[code := values.index("")] = gaps[0]
             cause = f"was taken for {quoted(gaps[0])}: read the table with keep_default_na=False"
             cells.notice([code], cause)

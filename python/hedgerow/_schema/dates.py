@@ -22,7 +22,9 @@ _MONTHS = {
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[T ]\d\d:)")
 _PLAIN_ISO = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+)?)?\0)*+", re.A)
-_DURATION = re.compile(r"-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|-?\d+:\d\d:[\d.]+|P[\dDTHMS.]+[DHMS]")
+_DURATION = re.compile(
+    r"-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|-?\d+:\d\d:[\d.]+|P\d+D|P(\d+D)?T([\d.]+[HMS])+"
+)
 _TIME = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
@@ -88,8 +90,8 @@ def read_dates(cells: Cells, fitted: str = "", advice: str = "") -> Array:
     """Each row's time, or NaN for a missing one. `fitted` is the order that `fit` saw, if any."""
     if cells.kind == "date":
         return _in_seconds(pd.to_datetime(cells.data, utc=True).dt.tz_localize(None).to_numpy())
-    if cells.kind == "duration":  # Workbooks hold some times of day so.
-        return read_durations(cells)
+    if cells.kind == "duration" and not ((spans := read_durations(cells)) // 86_400 > 0).any():
+        return spans  # Workbooks hold some times of day so.
     if _PLAIN_ISO.fullmatch("\0".join([*cells.values, ""])):
         with suppress(ValueError):
             return np.asarray(_in_seconds(np.array(cells.values, "datetime64[us]"))[cells.codes])

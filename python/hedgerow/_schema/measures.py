@@ -91,8 +91,15 @@ class NumberColumn(Measure):
     kind: ClassVar[str] = "number"
     unit: str = ""
     mark: str = ""
+    may_be_ticks: bool = True  # Format 1 learned a Parquet duration as a count of the file's unit.
 
     def parse(self, cells: Cells, advice: str = "") -> Array:
+        if self.may_be_ticks and cells.data.dtype.kind == "m":
+            ticks = cells.data.to_numpy()
+            unit = np.datetime_data(ticks.dtype)[0]
+            cause = f"was read as a count of {unit}, which is right only if fit saw that unit too"
+            cells.notice(cells.codes[:1], f"{cause}. Fit the model again")
+            return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64))
         return read_numbers(cells, self.unit, self.mark, advice)
 
     def show(self, value: Any) -> str:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from hedgerow._schema.rows import Cells
 from hedgerow._schema.text import tidy
@@ -117,14 +118,17 @@ def units_in(cells: Cells) -> Counter[str]:
     return units
 
 
+def usual_unit(cells: Cells) -> str:
+    if cells.kind in ("number", "duration"):
+        return "s" if cells.kind == "duration" else ""
+    return max((units := units_in(cells)), key=units.__getitem__, default="")
+
+
 def read_numbers(cells: Cells, unit: str = "", mark: str = "", advice: str = "") -> Array:
     """Each row's number, or NaN for a missing one. `unit` and `mark` are those that `fit` saw."""
     source, column = cells.source, cells.column
-    if cells.kind == "duration":
-        raise cells.refuse(
-            cells.codes[cells.data.notna().argmax()],
-            "is a duration, and the model took this column as plain numbers. Fit it again",
-        )
+    if cells.kind == "duration" and unit == "s":
+        return np.asarray(pd.to_timedelta(cells.data).dt.total_seconds())
     if cells.kind == "mixed" and any(type(cell) is float and cell % 1 > 0 for cell in cells.data):
         source.marks[column] = "."  # as `as_text` writes the true fractions
     if cells.kind == "number" and unit != "%":
@@ -175,7 +179,8 @@ def _read_slowly(cells: Cells, unit: str, fitted: str, advice: str) -> Array:
         elif part.unit != unit and (part.unit or (unit == "%" and part.value("."))):
             theirs = f"are in '{unit}'" if unit else "have no unit"
             own = f"is in '{part.unit}'" if part.unit else "has no unit"
-            raise cells.refuse(code, f"{own}, but the numbers of this column {theirs}")
+            advice = ". If they are codes, fit with --category" * part.unit.isalpha()
+            raise cells.refuse(code, f"{own}, but the numbers of this column {theirs}{advice}")
         else:
             values[code] = part.value(mark or ".")
     if mark:
@@ -205,6 +210,8 @@ def _assumed_mark(cells: Cells, parts: list[_Parts | None], fitted: str) -> str 
 
 def _not_a_number(cells: Cells, code: int, advice: str) -> str:
     text = cells.values[code]
+    if cells.kind == "duration":
+        return "is a duration, and the model took this column as plain numbers. Fit it again"
     if text.lower().lstrip("+-") in ("inf", "infinity", "∞"):
         return "is not a finite number. Empty the cell if the value is unknown"
     if cells.rows.numbers[0] == 1 and code == 0 and not any(map(str.isdigit, text)):

@@ -7,12 +7,13 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-# The places from which a spreadsheet would run a formula: the start of a cell, or a separator of
-# another locale. A sign alone, or before a plain number, is harmless.
-_SIGNED = r"(?:[=@\uff1d\uff20].|[+\-\uff0b\uff0d](?![\d.,]*(?:[eE][+-]?\d+)?%?(?:\Z|[;\t])))"
+# The places from which a spreadsheet would run a formula: the start of a cell, or a separator or
+# line end that another locale takes as bare. A sign alone, or before a plain number, is harmless.
+_SIGNED = r"(?:[=@\uff1d\uff20].|[+\-\uff0b\uff0d](?![\d.,]*(?:[eE][+-]?\d+)?%?(?:\Z|[;\t\r\n])))"
 _AT_START, _WITHIN = rf"(?='*\s*{_SIGNED})", rf"(?=['\"]*{_SIGNED})"
-FORMULA = re.compile(rf"\A{_AT_START}|(?<=[;\t]){_WITHIN}", re.S)
-_ESCAPE = re.compile(rf"\A'{_AT_START}|(?<=[;\t])'{_WITHIN}", re.S)
+_INSIDE = r"(?:(?<=[;\t])|(?<=[\r\n])(?!'*- [^\W\d]))"  # The dashes of a list stay as they are.
+FORMULA = re.compile(rf"\A{_AT_START}|{_INSIDE}{_WITHIN}", re.S)
+_ESCAPE = re.compile(rf"\A'{_AT_START}|{_INSIDE}'{_WITHIN}", re.S)
 _ODD_SPACES = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x200B: None, 0xFEFF: None, 0: None}
 
 

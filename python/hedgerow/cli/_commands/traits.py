@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._schema.numbers import is_missing, look_like_numbers, read_numbers, units_in
+from hedgerow._schema.numbers import (
+    is_missing,
+    is_number,
+    look_like_numbers,
+    read_numbers,
+    usual_unit,
+)
 from hedgerow._schema.rows import Cells, Rows, Source
 from hedgerow._schema.text import loose, tidy
 from hedgerow._types import Array
@@ -69,10 +75,18 @@ def read_traits(table: Input, wanted: TraitColumns, tree: Any) -> list[Trait]:
             name_place = source.require(wanted.id, "named by --id")
         else:
             name_place = _name_place(rows, places, names)
+        places = places or [_label_place(source, name_place)]
+        first = source.names[name_place]
+        if first in names and first not in rows.cells(name_place).values and not wanted.id:
+            raise BadInput(
+                f"{source.name}: {quoted(first)} is a name in the tree, and not a column's name. "
+                "Add a header that names the columns, or leave out --target"
+            )
+        opened.check_header(places[0])
         as_typed = {source.require(name, "named by --category") for name in wanted.categories}
         return [
             _read_trait(rows, name_place, place, names, wanted, place in as_typed)
-            for place in places or [_label_place(source, name_place)]
+            for place in places
         ]
 
 
@@ -82,12 +96,17 @@ def _name_place(rows: Rows, label_places: list[int], names: dict[str, str]) -> i
     counts = [sum(value in names for value in each.values) for each in cells]
     if 2 * max(counts) <= len(rows):
         spellings = set(map(loose, names))
-        counts = [sum(loose(value) in spellings for value in each.values) for each in cells]
+
+        def is_close(value: str) -> bool:  # An authority or a strain may follow a species' name.
+            return not spellings.isdisjoint((loose(value), loose(" ".join(value.split()[:2]))))
+
+        counts = [sum(map(is_close, each.values)) for each in cells]
 
     def merit(index: int) -> tuple[bool, int, int]:
         # A nameless column of row numbers may match a tree's names by chance.
         is_likely = counts[index] > 0 and cells[index].column not in rows.source.unnamed
-        return is_likely, counts[index], 0 if counts[index] else len(cells[index].values)
+        words = sum(not is_number(value) for value in cells[index].values[:99])
+        return is_likely, counts[index], 0 if counts[index] else words
 
     return cells[max(range(len(cells)), key=merit)].column
 
@@ -122,8 +141,7 @@ def _read_trait(
         raise BadInput(f"{rows.source.name}: column {quoted(cells.name)} is empty")
     is_measured = not as_typed and _is_measured(cells, wanted)
     if is_measured:
-        unit = max((units := units_in(cells)), key=units.__getitem__, default="")
-        values = read_numbers(cells, unit, advice=", or name the mark with --missing")
+        values = read_numbers(cells, usual_unit(cells), advice=", or name the mark with --missing")
         rows, values = rows.take(~np.isnan(values)), values[~np.isnan(values)]
     else:
         values = _classes(cells, as_typed)
@@ -136,7 +154,9 @@ def _read_trait(
             texts = rows.cells(place).texts()
             raise BadInput(
                 f"{rows.place(row)}, column {quoted(cells.name)}: {quoted(key)} is "
-                f"{quoted(texts[row])} here, but {quoted(texts[keys == key][0])} further up"
+                f"{quoted(texts[row])} here, but {quoted(texts[keys == key][0])} further up. "
+                f"The names are taken from {quoted(rows.source.names[name_place])}; "
+                "--id names another column"
             )
     name = "state" if place in rows.source.unnamed else cells.name
     return Trait(name, pd.Series(known, dtype=object, name=name), is_measured)

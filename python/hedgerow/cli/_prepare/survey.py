@@ -12,7 +12,7 @@ import hedgerow
 from hedgerow._schema.columns import CategoryColumn, Column, TextColumn, VectorColumn
 from hedgerow._schema.dates import look_like_dates, look_like_durations
 from hedgerow._schema.measures import DateColumn, DurationColumn, NumberColumn
-from hedgerow._schema.numbers import is_missing, is_number, look_like_numbers, units_in
+from hedgerow._schema.numbers import is_missing, is_number, look_like_numbers, units_in, usual_unit
 from hedgerow._schema.preparation import Preparation, Prepared
 from hedgerow._schema.rows import Cells, Rows, Source
 from hedgerow._schema.scaling import Relevance, fit_scaling, like_pixels, unscaled
@@ -23,9 +23,10 @@ from hedgerow.cli._console import BadInput, listed, quoted
 
 MOST_CATEGORIES = 64
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)|^(index|row|no\.?|nr\.?|#|unnamed: 0))$|[a-z]I[dD]$")
-_PADDED = re.compile(r"0\d+[A-Za-z]*\d*")
-# Digits that no float holds, or capitals right after digits that are no usual unit.
-_CODE = re.compile(r"\d{17,}|\d+(?!(?:[KMGT]?[BVW]|[KMGLCF])\Z)[A-Z]{1,2}")
+_PADDED = re.compile(r"0\d+(?: [A-Z]|[A-Za-z]*\d*)")
+# Digits that no float holds, or letters right after digits that are no usual unit.
+_UNIT = r"[KMGT]?[BVW]|[KMGLCFN]|[KM][GM]|[CDM]L|CM|LB|OZ|FT|IN|HP|HZ|CC|MS"
+_CODE = re.compile(rf"\d{{17,}}|\d+-[A-Za-z]+|\d+(?!(?:{_UNIT})\Z)[A-Z]{{1,2}}")
 _VECTOR = re.compile(r"\[[-+\d.eE,\s]+\]")
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\d]{2}\S*")  # Some scripts have no spaces.
 BOUND = re.compile(r"[<>≤≥]=? ?[-+]?[\d.,]+")
@@ -152,18 +153,22 @@ def mostly(cells: Cells, looks: Array) -> bool:
 
 def has_codes(cells: Cells) -> bool:
     """Whether the digits are names, such as 007 or 170D, in many values or in all of one width."""
-    if cells.kind == "number":
+    if cells.kind == "number" and (
+        cells.data.dtype.kind == "f" or cells.data.dropna().max() < 1e16
+    ):
         return False
     values = cells.values
     padded = sum(text[:1] == "0" and _PADDED.fullmatch(text) is not None for text in values)
     if padded and (padded > len(values) / 20 or len({len(text) for text in values if text}) == 1):
         return True
-    return 2 * sum(_CODE.fullmatch(text) is not None for text in values[:99]) > len(values[:99])
+    if 5 * sum(_CODE.fullmatch(text) is not None for text in values[:99]) <= len(values[:99]):
+        return False
+    # As names, values that seldom repeat would be left out. With one unit, they may be measures.
+    return len(values) <= max(21, len(cells.codes) / 2) or len(units_in(cells)) > 1
 
 
 def number_column(cells: Cells, advice: str) -> tuple[NumberColumn, Array]:
-    units = None if cells.kind == "number" else units_in(cells)
-    column = NumberColumn(cells.name, unit=units.most_common(1)[0][0] if units else "")
+    column = NumberColumn(cells.name, unit=usual_unit(cells), may_be_ticks=False)
     values = column.parse(cells, advice)
     column.mark = cells.source.marks.get(cells.column, "")
     return column, values
@@ -187,7 +192,7 @@ def _examine(cells: Cells, frame: bool) -> tuple[Column, Array] | str:
         return "as names for the rows (--id uses one)"
     advice = f", or pass --category or --ignore with {quoted(cells.name)}"
     kind = cells.kind if is_typed else _spelled_kind(cells)
-    if kind == "number":
+    if kind == "number" and not (is_typed and has_codes(cells)):
         column, values = number_column(cells, advice)
         if len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all():
             cells.source.notice(

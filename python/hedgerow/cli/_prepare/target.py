@@ -15,12 +15,15 @@ from hedgerow.cli._prepare.survey import BOUND, has_codes, mostly
 
 _CLASS_NAME = re.compile(r"(^|[\W_])(label|class|category|type|code)([\W_]|$)", re.I)
 _WHOLE = re.compile(r"[-+]?\d+([.,]00?)?")
+_STARTS_AS_NUMBER = re.compile(r"[~≈]? ?[-+]?\d")
 _GAPS = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
 MOST_NUMBERED_CLASSES = 30
 
 
 def choose_task(cells: Cells) -> tuple[Task, str]:
     """The task that a target column suggests, and why."""
+    if cells.kind == "duration":
+        return Task.REGRESSION, "holds durations, which are taken as seconds"
     numeric = look_like_numbers(cells)
     distinct, rows = int(numeric.sum()), int(cells.counts()[numeric].sum())
     # Many measurements may stand beside a few words that fill most rows, such as <1.0 or ND.
@@ -66,14 +69,24 @@ def _spelling(label: str) -> str:
     return re.split("[.,]", key)[0] if _WHOLE.fullmatch(key) else key
 
 
+def _notice_measurements(cells: Cells) -> None:
+    values = cells.values[:999]
+    numbers = [n for n, text in enumerate(values) if _STARTS_AS_NUMBER.match(text)]
+    uneven = [n for n in numbers if not _WHOLE.fullmatch(values[n])]
+    bounds = [n for n, text in enumerate(values) if BOUND.match(text)]
+    if bounds and (len(numbers) > 10 or sum(is_number(values[n]) for n in uneven) > 2):
+        cells.notice(bounds, "looks like a limit among measurements, but each counts as a class")
+    elif len(uneven) > 10 and np.median(cells.counts()[uneven]) <= 2 and not has_codes(cells):
+        cells.notice(uneven, "looks like a measurement, but counts as a class")
+
+
 def notice_doubtful_labels(cells: Cells, known: Iterable[str] = ()) -> None:
     """Labels stay as typed, but 'Cat' beside 'cat' is more often a slip than a class."""
     known = set(known)
     gaps = (n for n, text in enumerate(cells.values) if text.lower() in _GAPS and text not in known)
     cells.notice(gaps, "counts as a class; empty the cell if the label is unknown")
-    if not known and sum(is_number(text) and "." in text for text in cells.values[:99]) > 2:
-        bounds = (n for n, text in enumerate(cells.values) if BOUND.fullmatch(text))
-        cells.notice(bounds, "looks like a limit among measurements, but each counts as a class")
+    if not known:
+        _notice_measurements(cells)
     first = {_spelling(label): label for label in sorted(known)}
     for code in np.argsort(-cells.counts(), kind="stable"):
         label = cells.values[code]

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from hedgerow._schema.numbers import is_number
+from hedgerow._schema.numbers import is_missing, is_number
 from hedgerow._schema.text import as_text, loose, tidy
 from hedgerow._types import Array
 
@@ -19,7 +20,8 @@ Block = tuple[pd.DataFrame, Array]  # rows, and their lines
 HEAD_ROWS = 100
 BLOCK_BYTES = 32 << 20
 LONGEST_CELL, MOST_COLUMNS = 1 << 24, 1 << 20
-TOTAL = re.compile(r"\b((grand )?totals?|sum|summe|gesamt)\b:?", re.I)
+TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|summe|gesamt)\b:?")
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Grid:
 
     records: Iterator[Record]
     share_read: Callable[[], float | None]
-    # Given a count and the header: up to that many data rows, or None.
+    # Given a count and the header: about that many data rows, or None.
     block: Callable[[int, list[str], Needs], Block | None] = lambda *_: None
 
 
@@ -98,38 +100,26 @@ def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:
     usual = max(extents, key=lambda width: (extents[width], width), default=1)
     found = (n for n, size in enumerate(sizes) if size >= min(usual, 2))
     full = (n for n in found if extent(head[n][1]) >= usual and 2 * sizes[n] > usual)
-    at = next(full, 0)
-    is_short = at and sizes[at - 1] > 1 and any(map(is_number, head[at][1][1:]))
-    return at - bool(is_short and has_row_names(head[at - 1 :])), 0
-
-
-def has_row_names(table: Sequence[Record]) -> bool:
-    """Whether the header lacks the cell above a first column of names, as R writes tables."""
-    header, *rows = (cells for _, cells in table)
-    if not rows or len(header) < 2 or any(len(row) != len(header) + 1 for row in rows):
-        return False
-    names = [tidy(row[0]) for row in rows]
-    # Separators after each row, or unquoted decimal commas, also make rows longer.
-    numbers = [int(name) for name in names if name.isdecimal()]
-    are_names = not any(map(is_number, names)) and len(names) > 1
-    are_counts = len(numbers) == len(names) and (numbers[0] == 1 or len(names) > 9)
-    return (are_names or are_counts) and len(set(names)) == len(names) and any(r[-1] for r in rows)
+    return next(full, 0), 0
 
 
 def signs_of_data(table: Sequence[Record], target: int) -> int:
-    """How many cells of the header, the target's first, look like the cells below them."""
+    """Whether the header looks like the rows below it: 0 if not, 1 if it may, and else more."""
     header, *rows = ([tidy(cell) for cell in cells] for _, cells in table)
-    signs = {}
+    signs, has_name = {}, False
     for n, name in enumerate(header):
-        below = [row[n] for row in rows if row != header and any(row[n : n + 1])]
+        below = [row[n] for row in rows if row != header and n < len(row)]
+        below = [text for text in below if not is_missing(text)]
         is_numeric = bool(below) and all(map(is_number, below[:10]))
-        if is_numeric and name and not is_number(name):
+        if is_numeric and not (is_missing(name) or is_number(name)):
             return 0
-        signs[n] = name in below or (is_numeric and (n != target or not name.isdecimal()))
-    is_counted = [name for name in header if name][:2] == ["0", "1"] and all(
-        name in ("", str(n), str(n - 1)) for n, name in enumerate(header)
-    )
-    return sum(signs.values()) if signs[target] and not is_counted else 0
+        signs[n] = name in below or (is_numeric and not _YEAR.fullmatch(name))
+        has_name |= not signs[n] and 4 * len(set(below)) < len(below)
+    # Columns may be named by a scale, such as 0, 1, 2 or wavelengths.
+    steps = np.diff([float(name) for name in header if re.fullmatch(r"\d+(\.\d+)?", name)])
+    if signs[target] and is_number(header[target]) and len(steps) and steps.min() > 0:
+        return int(not np.allclose(steps, steps[0] if len(steps) > 1 else 1))
+    return (1 if has_name else sum(signs.values())) if signs[target] else 0
 
 
 def _is_data(head: Sequence[Record], at: int, wanted: set[str]) -> bool:

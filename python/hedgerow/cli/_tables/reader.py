@@ -75,11 +75,6 @@ class Table:
             self._header = [""] * max(extent(cells) for _, cells in self._head)
         else:
             header = [tidy(name) for name in head[at][1]]
-            if source.separator and layout.has_row_names(head[at:]):
-                header.insert(0, "")
-                self._notice(
-                    "names", head[at][0], "took the rows' extra first cells for their names"
-                )
             self._head, self._header = records[at + 1 :], header[: extent(header)]
             source.unnamed = {n for n, name in enumerate(self._header) if not name}
         source.names = [name or f"column {n}" for n, name in enumerate(self._header, 1)]
@@ -87,39 +82,43 @@ class Table:
             start = f"{source.line_word} {head[at][0]}"
             message = f"skipped {counted(at, 'row')} above the table, which starts at {start}"
             source.notice("title", f"{source.name}: {message}")
+        self._top = [(head[at][0], self._header), *head[at + 1 :]]
         target = source.find(expected.optional) if expected.optional else None
-        if target is not None and first is None:
-            self._check_header(head[at][0], head[at + 1 :], target)
+        if target is not None:
+            self.check_header(target)
         may_omit = expected.last_is_optional or target == len(source.names) - 1
         self._shortest = len(source.names) - may_omit if source.separator else 0
         columns = zip_longest(*(cells for _, cells in self._head))
         # A workbook's true numbers say nothing of how those stored as text are written.
-        source.common_mark = common_mark([c for c in own if isinstance(c, str)] for own in columns)
+        typed = (own for n, own in enumerate(columns) if n not in source.marks)
+        source.common_mark = common_mark([c for c in own if isinstance(c, str)] for own in typed)
 
-    def _check_header(self, line: int, below: list[Record], target: int) -> None:
-        signs = layout.signs_of_data([(line, self._header), *below], target)
+    def check_header(self, target: int) -> None:
+        """Refuses or warns if the name of the `target` column may be its first value."""
+        signs = layout.signs_of_data(self._top, target) if self._header[target] else 0
         cause = f"{quoted(self._header[target])} looks like a value, and not like a column's name"
         if signs > 1:
             raise BadInput(f"{self.source.name}: {cause}. Add a header that names the columns")
         if signs:
-            self._notice("data", line, f"{cause}; if the table has no header, add one")
+            self._notice("data", self._top[0][0], f"{cause}; if the table has no header, add one")
 
     def _notice(self, kind: str, line: int, message: str) -> None:
         self.source.notice(kind, f"{self.source.name}, {self.source.line_word} {line}: {message}")
 
     def blocks(self, title: str, needs: Needs = _ALL, show_progress: bool = True) -> Iterator[Rows]:
         source, width = self.source, len(self._header)
-        size, done, line = max(min(layout.BLOCK_BYTES // needs.row_bytes, BLOCK_ROWS), 1), 0, 0
-        waiting = list(self._head)
+        most, done, line = max(layout.BLOCK_BYTES // needs.row_bytes, 1), 0, 0
+        size, waiting = min(most, BLOCK_ROWS), list(self._head)
         with progress(f"{title} {source.name}", show_progress) as report:
             while True:
                 plain = replace(needs, numeric=set(filter(source.has_points, needs.numeric)))
                 block = None if waiting else self._grid.block(size, self._header, plain)
                 if (block := block or self._split(waiting, size, done, line)) is None:
                     break
-                if len(block[1]):
-                    yield Rows.of(source, block[0].iloc[:, :width], block[1], done)
-                    done, line = done + len(block[1]), block[1][-1]
+                for start in range(0, len(block[1]), most):
+                    lines = block[1][start : start + most]
+                    yield Rows.of(source, block[0].iloc[start : start + most, :width], lines, done)
+                    done, line = done + len(lines), lines[-1]
                     report(done, self._grid.share_read())
         if not done:
             raise BadInput(f"{source.name} has a header but no rows")
@@ -184,6 +183,7 @@ class Table:
             return cells[:width] + [""] * (width - len(cells))
         elif source.separator:
             advice = f"A cell that holds {quoted(source.separator)} needs quotes around it"
+            advice += ", and a column of row names needs a name in the header" * (row == 1)
         else:
             place = source.place(row, line)
             source.notice("beside", f"{place}: ignored a cell to the right of the last column")

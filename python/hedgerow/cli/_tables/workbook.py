@@ -52,6 +52,7 @@ def read_workbook(
     if len(found) > 1:
         source.name += f", sheet {quoted(sheet.title)}"
     source.drop_notices_of_cells()
+    source.marks.clear()
     merged = [area for area in book.merged(sheet) if area[1] > header_line]
     return Grid(_unmerged(book.records(sheet), merged), lambda: book.share_read)
 
@@ -110,7 +111,10 @@ class _Book:
         if isinstance(result.value, str) and len(result.value) > LONGEST_CELL:
             raise BadInput(f"{self._source.name} has a cell of over {LONGEST_CELL:,} characters")
         if cell.data_type != "f" or result.value is not None or result.data_type != "n":
-            return _shown(result)
+            shown = _shown(result)
+            if result.data_type == "n" and isinstance(shown, str) and "." in shown:
+                self._source.marks[cell.column - 1] = "."  # Only typed text can be ambiguous.
+            return shown
         cause = "the formula has no saved result, so it was read as text"
         self._source.notice(("formula",), f"{self._source.name}, cell {cell.coordinate}: {cause}")
         return str(getattr(cell.value, "text", cell.value))
@@ -139,7 +143,7 @@ def _unmerged(records: Iterator[Record], areas: list[Any]) -> Iterator[Record]:
         while areas and areas[-1][1] <= line:
             left, top, right, bottom = areas.pop()
             # A note that is merged across the table stays one cell.
-            if top == line and left <= len(cells) and (bottom > top or filled(cells) > 1):
+            if top == line and left <= len(cells) and (left == right or filled(cells) > 1):
                 spans.append((left, min(right, 1 << 14), bottom, cells[left - 1]))
         for left, right, _, value in spans:
             cells += [""] * (right - len(cells))

@@ -91,7 +91,7 @@ def _texts(column: Array) -> list[str]:
 def _delimited(text: IO[str], names: Sequence[str], separator: str, escape: bool | None) -> Write:
     """With `escape` None, formulas are left as they are, and the user is told."""
     # The csv module would leave bare the separators of other locales.
-    needs_quotes = re.compile(f'[{separator};\t"\r\n]').search
+    needs_quotes = re.compile(f'[{separator};\t"\r\n]|, *{_SIGN.pattern}').search
     on_screen, started = text.isatty(), False
     told = escape is False or (escape is None and on_screen)
 
