@@ -33,10 +33,10 @@ PACKAGES = ("scikit-learn", "lightgbm", "catboost", "faiss-cpu", "hnswlib", "use
 
 def machine():
     info = Path("/proc/cpuinfo")
-    # Virtual machines give several generations one name, so the family tells them apart.
-    pattern = r"cpu family\s*: (\d+).*?model name\s*: ([^\n]*)"
+    # Virtual machines give several generations one name, so the numbers tell them apart.
+    pattern = r"cpu family\s*: (\d+)\s*model\s*: (\d+)\s*model name\s*: ([^\n]*)"
     model = re.search(pattern, info.read_text(), re.DOTALL) if info.exists() else None
-    name = f"{model[2]} (family {model[1]})" if model else platform.machine()
+    name = f"{model[3]} (family {model[1]}, model {model[2]})" if model else platform.machine()
     return f"{name}, {os.cpu_count()} cores, kernels `{runtime.instruction_sets()[-1]}`"
 
 

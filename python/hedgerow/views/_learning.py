@@ -139,6 +139,7 @@ class Views:
             recipe.map_pull / rows,
             recipe.scale_pull / rows,
             # On a large table, a setback before one pass over the rows is noise, not overfitting.
+            # A table that fits in one full batch keeps every checkpoint.
             tuple(step for step in marks if rows <= max(step * batch, recipe.batch)),
             recipe.dropout,
         )
