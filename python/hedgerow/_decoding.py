@@ -7,7 +7,7 @@ from io import BufferedIOBase
 from itertools import chain
 
 _HEAD, _CHUNK = 1 << 12, 1 << 16
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-16-le", "utf-16-be")
 _STRAY = re.compile("[\udc80-\udcff]")
 # By the surrogate that stands for each byte. Windows-1252 leaves five bytes to Latin-1.
 _WINDOWS = {0xDC00 + n: bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(128, 256)}
@@ -25,8 +25,8 @@ def decoded(
     import chardet  # Here, as most trees are ASCII and are read without it.
 
     head = stream.read(_HEAD)
-    found = chardet.detect(head, include_encodings=_UNICODE, no_match_encoding="utf-8")
-    codec = encoding or found["encoding"] or "utf-8"
+    found = chardet.detect(head, include_encodings=_UNICODE, no_match_encoding="utf-8")["encoding"]
+    codec = encoding or (found if found and found != "ascii" else "utf-8")
     errors = "surrogateescape" if not encoding and codec.lower().startswith("utf-8") else "strict"
     chunks = chain([head], iter(lambda: stream.read1(_CHUNK), b""))  # A pipe is read as it comes.
     for number, piece in enumerate(codecs.iterdecode(chunks, codec, errors)):

@@ -40,7 +40,7 @@ def prepare(estimator: Any, X: Any) -> Any:
     if not len(X):
         raise ValueError("X must have at least 1 row, got none")
     try:
-        rows = Rows.of(source, X, np.arange(len(X)), before=-1)
+        rows = Rows.of(source, X.set_axis(range(len(names)), axis=1), np.arange(len(X)), before=-1)
         result = preparation.apply(rows, preparation.locate(source)).X
     except BadInput as error:
         raise ValueError(_SHELL_ADVICE.sub(". Convert the column first", str(error))) from None

@@ -111,6 +111,10 @@ class Preparation:
         pairs = zip(self.columns, places, strict=True)
         return {n for column, n in pairs if isinstance(column, NumberColumn) and not column.unit}
 
+    def prose(self, places: Sequence[int]) -> set[int]:
+        """Those of the columns' places that hold free text."""
+        return {n for column, n in zip(self.columns, places, strict=True) if column.kind == "text"}
+
     def apply(self, rows: Rows, places: Sequence[int]) -> Prepared:
         pairs = zip(self.columns, places, strict=True)
         return self.expand([column.read(rows.cells(place)) for column, place in pairs])
@@ -142,7 +146,7 @@ class Preparation:
             own = column.typed(own)
             is_bytes = self.dtype == "uint8" and fits(own, "uint8")
             typed[column.name] = own.astype(np.uint8) if is_bytes else own
-        return pd.DataFrame(typed)
+        return pd.DataFrame(typed, copy=False)
 
     def restore(self, x: Array) -> dict[str, str]:
         """One of the model's rows in the table's own terms."""

@@ -109,8 +109,8 @@ class Rows:
     """Some rows of a table. `numbers` count data rows from 1, and `lines` the file's lines."""
 
     source: Source
-    # Each column in parts, one for each block. A part is a Series, or text joined by zero bytes.
-    columns: Sequence[Sequence[Any]]
+    # Each block has the columns by their places: as Series, or as text joined by zero bytes.
+    blocks: Sequence[Any]
     numbers: Array
     lines: Array
     chosen: Array | None = None
@@ -120,15 +120,18 @@ class Rows:
 
     @classmethod
     def of(cls, source: Source, frame: pd.DataFrame, lines: Array, before: int = 0) -> "Rows":
-        columns = [[column] for _, column in frame.items()]
-        return cls(source, columns, np.arange(len(frame)) + before + 1, lines)
+        """The labels of the frame's columns are their places."""
+        return cls(source, [frame], np.arange(len(lines)) + before + 1, lines)
 
     @classmethod
     def joined(cls, blocks: Iterable["Rows"]) -> "Rows":
-        kept = [replace(rows, columns=[_packed(*own) for own in rows.columns]) for rows in blocks]
+        kept = [
+            replace(rows, blocks=[{n: _packed(own) for n, own in rows.blocks[0].items()}])
+            for rows in blocks
+        ]
         return cls(
             kept[0].source,
-            list(zip(*(rows.columns for rows in kept), strict=True)),
+            [rows.blocks[0] for rows in kept],
             np.concatenate([rows.numbers for rows in kept]),
             np.concatenate([rows.lines for rows in kept]),
         )
@@ -145,7 +148,7 @@ class Rows:
     def cells(self, column: int) -> "Cells":
         parts = [
             pd.Series(part.split("\0"), dtype=object) if isinstance(part, str) else part
-            for part in self.columns[column]
+            for part in (block[column] for block in self.blocks)
         ]
         data = parts[0] if len(parts) == 1 else pd.concat(parts)
         if isinstance(data.dtype, pd.CategoricalDtype):

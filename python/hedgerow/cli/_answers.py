@@ -46,7 +46,7 @@ def bytes_a_row(model: Model, questions: Questions) -> int:
     answers = getattr(model.estimator, "classes_" if model.task else "example_ids_", ())
     lengths = [len(str(answer)) for answer in answers]
     size = 4 * max(lengths, default=0) * min(1 + (questions.top or 0), len(lengths))
-    if questions.proba or questions.top or questions.coverage:
+    if questions.proba or questions.top or questions.coverage or questions.max_error:
         size += 64 * len(lengths) + (4 * sum(lengths) if questions.coverage else 0)
     return size
 

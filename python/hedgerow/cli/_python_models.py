@@ -45,13 +45,13 @@ def in_fitted_form(frame: pd.DataFrame, schema: Any) -> Any:
     if schema.names is None:
         return frame.to_numpy()
     is_named = all(isinstance(name, str) for name in schema.names)
-    frame = frame.copy(deep=False) if is_named else frame.set_axis(schema.names, axis=1)
+    columns = dict((frame if is_named else frame.set_axis(schema.names, axis=1)).items())
     for name, column in zip(schema.names, schema.columns, strict=True):
-        if name in frame and column.zone:
-            frame[name] = frame[name].dt.tz_localize("UTC")
-        elif name in frame and column.dtype.lower() == "float32":
-            frame[name] = frame[name].astype(np.float32)
-    return frame
+        if name in columns and column.zone:
+            columns[name] = columns[name].dt.tz_localize("UTC")
+        elif name in columns and column.dtype.lower() == "float32":
+            columns[name] = columns[name].to_numpy(np.float32)
+    return pd.DataFrame(columns, copy=False)
 
 
 def is_numeric_data(cells: list[str]) -> bool:

@@ -43,6 +43,7 @@ class Updater:
 
     def _keys(self, frame: pd.DataFrame) -> Array:
         """A hash of each row's values, whatever types they are held in."""
+        frame = frame.set_axis(range(frame.shape[1]), axis=1)
         rows = Rows.of(Source("", names=self._plain.names), frame, np.arange(len(frame)))
         columns = {}
         for n in self._used:

@@ -121,10 +121,13 @@ def united(classes: Array | None, more: Array, declared: Array | None = None) ->
 def _inserted(classes: Array, more: Array) -> Array | None:
     """`united` with no sort, for the usual kinds of label, and otherwise None."""
     new = distinct(more)
-    if classes.dtype.kind == "U" and new.dtype == object:
-        if (text := new.astype(str)).tolist() != new.tolist():
+    kinds = {classes.dtype.kind, new.dtype.kind}
+    if len(kinds) > 1 and (kinds == {"U", "O"} or kinds <= set("iuf")) and classes.dtype != object:
+        with np.errstate(invalid="ignore"):
+            cast = new.astype(classes.dtype.type)
+        if cast.tolist() != new.tolist():
             return None
-        new = text
+        new = cast
     if classes.dtype.kind not in ("O", new.dtype.kind):
         return None
     dtype = np.result_type(classes, new)

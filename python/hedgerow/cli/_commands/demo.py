@@ -41,7 +41,7 @@ def run(pictures: str | None, seed: int) -> None:
         start_drawing("--pictures")
         try:
             Path(pictures).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise BadInput(f"cannot make the folder {pictures}: {error.strerror}") from error
     show_customers(seed)
     X, y = load_digits(return_X_y=True)

@@ -39,6 +39,7 @@ def run(
             {*binding.places, *kept},
             binding.preparation.numeric(binding.places).difference(kept),
             8 * binding.preparation.width + bytes_a_row(model, questions),
+            binding.preparation.prose(binding.places),
         )
         write: Write | None = None
         for rows in opened.blocks("Predicting", needs, not goes_to_screen(output)):

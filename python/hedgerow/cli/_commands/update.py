@@ -67,9 +67,8 @@ def _update(
             else None
         )
         numeric = binding.preparation.numeric(binding.places) - {binding.id, *places}
-        for block in opened.blocks(
-            "Learning", Needs(None, numeric, 32 * binding.preparation.width)
-        ):
+        needs = Needs(None, numeric, max(32 * binding.preparation.width, 4096))
+        for block in opened.blocks("Learning", needs):
             read += len(block)
             rows = targets.with_target(block, places, task or Task.AUTO)
             if len(rows):

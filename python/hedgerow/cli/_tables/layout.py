@@ -16,7 +16,7 @@ from hedgerow._schema.text import as_text, loose, tidy
 from hedgerow._types import Array
 
 Record = tuple[int, list[Any]]  # the line on which a row starts, and its cells; "" is an empty one
-Block = tuple[pd.DataFrame, Array]  # rows, and their lines
+Block = tuple[pd.DataFrame, Array]  # rows, with the columns labeled by place, and their lines
 HEAD_ROWS = 100
 BLOCK_BYTES = 32 << 20
 LONGEST_CELL, MOST_COLUMNS = 1 << 24, 1 << 20
@@ -44,6 +44,7 @@ class Needs:
     used: Collection[int] | None = None  # the columns that it looks at, if not all
     numeric: Collection[int] = ()  # those that it takes as numbers, and never as text
     row_bytes: int = 1  # the memory that it takes for each row
+    prose: Collection[int] = ()  # the columns that it breaks into words and letters
 
 
 @dataclass

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 
 from hedgerow._schema.rows import Source
 from hedgerow.cli._console import BadInput, require
@@ -25,70 +26,84 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
     def reading() -> Iterator[None]:
         try:
             yield
+        except MemoryError:
+            raise
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise BadInput(f"{source.name}: the Parquet file is damaged ({error})") from error
 
-    source.line_word, done = "", 0
+    source.line_word, packed, done, unpacked = "", file.seek(0, 2), 0, 0
     with reading():
         # Buffered reads keep a large row group from being loaded whole.
         table = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
         # pandas stores an index of evenly spaced numbers as a note, and not as a column.
-        indexes = (table.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-    names = ["" if name.startswith("__index_level_") else name for name in table.schema_arrow.names]
-    ranges = [own for own in indexes if isinstance(own, dict) and own["name"] not in (None, *names)]
-    header = [*(str(index["name"]) for index in ranges), *names]
+        notes = (table.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    names, count = table.schema_arrow.names, table.metadata.num_rows
+    indexes = {
+        str(note["name"]): index
+        for note in notes
+        if isinstance(note, dict) and note["name"] not in (None, *names)
+        if len(index := range(note["start"], note["stop"], note["step"])) == count
+    }
+    header = [*indexes, *("" if name.startswith("__index_level_") else name for name in names)]
     batches: Iterator[Any] | None = None
-    pending: list[Any] = []
 
-    def block(count: int, _: list[str], needs: layout.Needs) -> Block | None:
-        nonlocal done, batches, pending
-        stored = dict(enumerate(table.schema_arrow.names, len(ranges)))
-        if needs.used is not None and len(set(stored.values())) == len(stored):
+    def block(wanted: int, _: list[str], needs: layout.Needs) -> Block | None:
+        nonlocal done, unpacked, batches
+        stored = dict(enumerate(names, len(indexes)))
+        if needs.used is not None and len(set(names)) == len(names):
             stored = {place: name for place, name in stored.items() if place in needs.used}
         with reading():
             if batches is None:
-                step = min(layout.BLOCK_BYTES / 4 / _row_bytes(file, table.metadata, source), 512)
+                step = _batch_rows(file, table.metadata, set(stored.values()), source)
                 columns = list(stored.values()) if len(stored) < len(names) else None
-                batches = table.iter_batches(max(int(step), 1), columns=columns, use_threads=False)
-            height, size = sum(map(len, pending)), sum(batch.nbytes for batch in pending)
-            while (
-                height < count and 4 * size < layout.BLOCK_BYTES and (more := next(batches, None))
-            ):
-                pending.append(more)
-                height, size = height + len(more), size + more.nbytes
-            if not pending:
+                batches = table.iter_batches(step, columns=columns, use_threads=False)
+            taken, height, size = [], 0, 0
+            while height < wanted and 8 * size < layout.BLOCK_BYTES and (b := next(batches, None)):
+                taken.append(b)
+                height, size = height + len(b), size + b.get_total_buffer_size()
+            if not taken:
                 return None
-            rows = pa.Table.from_batches(pending)
-            pending = [batch for batch in rows[count:].to_batches() if len(batch)]
-            frame = rows[:count].to_pandas(ignore_metadata=True, integer_object_nulls=True)
-        places, done = np.arange(len(frame)) + done, done + len(frame)
-        frame = frame.set_axis(list(stored), axis=1).reindex(columns=range(len(header)))
-        for n, index in enumerate(ranges):
-            frame[n] = index["start"] + index["step"] * places
+            check_growth(source.name, unpacked := unpacked + size, packed, 10_000)
+            typed = map(_typed, pa.Table.from_batches(taken).columns)
+            frame = pd.DataFrame(dict(zip(stored, typed, strict=True)), copy=False)
+        places, done = np.arange(height) + done, done + height
+        for n, index in enumerate(indexes.values()):
+            frame[n] = index.start + index.step * places
         return frame, places
 
-    return Grid(iter([(0, header)]), lambda: done / max(table.metadata.num_rows, 1), block)
+    return Grid(iter([(0, header)]), lambda: done / max(count, 1), block)
 
 
-def _row_bytes(file: IO[bytes], metadata: Any, source: Source) -> float:
-    """About the most that a row takes in memory. A repeated text is stored only once."""
+def _typed(column: Any) -> Any:
+    import pyarrow as pa
+
+    kind = column.type
+    if pa.types.is_time64(kind):  # Python's times have no nanoseconds.
+        column = column.cast(pa.time64("us"), safe=False)
+    if any(kind.field(n).type.num_fields for n in range(kind.num_fields)):
+        return pd.Series(column.to_pylist(), dtype=object)  # pandas would nest NumPy's arrays.
+    return column.to_pandas(integer_object_nulls=True)
+
+
+def _batch_rows(file: IO[bytes], metadata: Any, names: set[str], source: Source) -> int:
+    """How many rows of these columns may be unpacked at once."""
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
-    texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
-    coded, most = pq.ParquetFile(file, read_dictionary=texts, buffer_size=1 << 16), 1.0
+    paths = {n: column.path for n, column in enumerate(metadata.schema)}
+    paths = {n: path for n, path in paths.items() if names & {path, path.partition(".")[0]}}
+    texts = [p for n, p in paths.items() if metadata.schema[n].physical_type == "BYTE_ARRAY"]
+    coded, most = pq.ParquetFile(file, read_dictionary=texts, buffer_size=1 << 16), 512
     for n in range(metadata.num_row_groups):
         group = metadata.row_group(n)
-        size = group.total_byte_size / max(group.num_rows, 1) + 8 * group.num_columns
-        if size > LONGEST_CELL:
+        total = sum(c.total_uncompressed_size + 8 * c.num_values for c in map(group.column, paths))
+        if (size := total // max(group.num_rows, 1) + 1) > LONGEST_CELL:
             raise BadInput(f"{source.name} has rows of over {LONGEST_CELL:,} bytes")
-        check_growth(source.name, group.total_byte_size, file.seek(0, 2), 10_000)
-        # A look at the stored texts is cheap where rows seem short, and only there is it needed.
-        first = (
-            next(coded.iter_batches(1, [n], texts, use_threads=False), ()) if size < 9999 else ()
-        )
-        for column in first:
+        # A repeated text is stored only once, so it may be long though rows seem short.
+        for column in next(coded.iter_batches(1, [n], texts, False), ()) if size < 9999 else ():
             if hasattr(column, "dictionary"):
                 size += pc.max(pc.binary_length(column.dictionary)).as_py() or 0
-        most = max(most, size)
-    return most
+        # In a large group, the long texts may all stand together.
+        is_uneven = texts and total > 4 * layout.BLOCK_BYTES
+        most = min(most, layout.BLOCK_BYTES // 8 // size, 32 if is_uneven else most)
+    return max(most, 1)

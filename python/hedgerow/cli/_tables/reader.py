@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,9 @@ from hedgerow.cli._tables.parquet import read_parquet
 from hedgerow.cli._tables.streams import Bytes
 
 BLOCK_ROWS = 1 << 13
-MOST_EMPTY_ROWS = 1 << 21  # in one run: twice a whole sheet, which some exports are padded to
+MOST_EMPTY_ROWS = 1 << 21  # twice a whole sheet, which some exports are padded to
 _FOOTER_ROWS = 10
+_PROSE_BYTES = 32  # for each character, once it is in n-grams
 _ALL = Needs()
 _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown table
 
@@ -106,18 +107,16 @@ class Table:
         self.source.notice(kind, f"{self.source.name}, {self.source.line_word} {line}: {message}")
 
     def blocks(self, title: str, needs: Needs = _ALL, show_progress: bool = True) -> Iterator[Rows]:
-        source, width = self.source, len(self._header)
-        most, done, line = max(layout.BLOCK_BYTES // needs.row_bytes, 1), 0, 0
-        size, waiting = min(most, BLOCK_ROWS), list(self._head)
+        source, waiting, done, line = self.source, list(self._head), 0, 0
+        size = max(min(layout.BLOCK_BYTES // needs.row_bytes, BLOCK_ROWS), 1)
         with progress(f"{title} {source.name}", show_progress) as report:
             while True:
                 plain = replace(needs, numeric=set(filter(source.has_points, needs.numeric)))
-                block = None if waiting else self._grid.block(size, self._header, plain)
+                block = None if waiting else self._grid.block(8 * size, self._header, plain)
                 if (block := block or self._split(waiting, size, done, line)) is None:
                     break
-                for start in range(0, len(block[1]), most):
-                    lines = block[1][start : start + most]
-                    yield Rows.of(source, block[0].iloc[start : start + most, :width], lines, done)
+                for frame, lines in _within_memory(block, needs):
+                    yield Rows.of(source, frame, lines, done)
                     done, line = done + len(lines), lines[-1]
                     report(done, self._grid.share_read())
         if not done:
@@ -130,10 +129,10 @@ class Table:
         run = 0
         for line, cells in records:
             if cells.count("") < len(cells) and any(map(str.strip, map(str, cells))):
-                run = 0
+                run = max(run - 100, 0)
                 yield line, cells
             elif (run := run + 1 + len(cells) // 64) > MOST_EMPTY_ROWS:
-                raise BadInput(f"{self.source.name} has millions of empty rows or cells in a run")
+                raise BadInput(f"{self.source.name} has millions of empty rows or cells")
 
     def _split(self, waiting: list[Record], size: int, done: int, line: int) -> Block | None:
         """The next rows one by one, without filler or footer, and each as wide as the header."""
@@ -214,6 +213,16 @@ class Table:
                 "footer", line, f"skipped the row {quoted(_first_cell(cells)[1])} under the table"
             )
         return start
+
+
+def _within_memory(block: Block, needs: Needs) -> Iterator[Block]:
+    frame, lines = block
+    costs = np.full(len(lines), needs.row_bytes)
+    for place in needs.prose:
+        costs += _PROSE_BYTES * np.array([len(str(cell)) for cell in frame[place].tolist()], int)
+    starts = np.unique((np.cumsum(costs) - costs) // layout.BLOCK_BYTES, return_index=True)[1]
+    for start, end in pairwise([*starts, len(lines)]):
+        yield frame.iloc[start:end], lines[start:end]
 
 
 def _first_cell(cells: list[Any]) -> tuple[int, str]:

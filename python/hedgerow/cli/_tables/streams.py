@@ -16,8 +16,7 @@ from typing import Any
 
 from hedgerow.cli._console import BadInput
 
-# Compressed content may always grow to this size, and past it by at most this factor.
-SMALL_BYTES, MOST_GROWTH = 64 << 20, 500
+SMALL_BYTES = 512 << 20  # Compressed content may always take this much memory.
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
@@ -36,11 +35,12 @@ def reading(name: str) -> Iterator[None]:
         raise BadInput(f"cannot read {name}: {error.strerror or error}") from error
 
 
-def check_growth(name: str, unpacked: int, packed: int, factor: int = MOST_GROWTH) -> None:
-    if unpacked > max(SMALL_BYTES, factor * packed):
+def check_growth(name: str, unpacked: int, packed: int, factor: int, overhead: int = 0) -> None:
+    """`overhead` is the memory that the content's cells take besides their own bytes."""
+    if unpacked > factor * packed and unpacked + overhead > SMALL_BYTES:
         raise BadInput(
-            f"{name} unpacks to over {SMALL_BYTES >> 20} MiB and over {factor} times its size, "
-            "which is the limit. If it is a real table, save it as plain CSV"
+            f"{name} unpacks to over {factor:,} times its size, which is the limit for a large "
+            "table. If it is a real one, save it as plain CSV"
         )
 
 
@@ -49,7 +49,7 @@ class Bytes(io.RawIOBase):
 
     def __init__(self, name: str, stream: Any, packed: "Bytes | None" = None) -> None:
         self._name, self._stream, self._packed = name, stream, packed
-        self._size = self._count = 0
+        self._size = self._count = self._cells = 0
         with reading(name):
             if packed is None and stream.seekable() and stream.tell() == 0:
                 self._size = stream.seek(0, os.SEEK_END)
@@ -77,7 +77,8 @@ class Bytes(io.RawIOBase):
             data = self._unread.read(len(buffer)) or self._stream.read1(len(buffer))
         self._count += len(data)
         if self._packed:
-            check_growth(self._name, self._count, self._packed._count)
+            self._cells += len(data) - len(data.translate(None, b",;\t|\r\n"))
+            check_growth(self._name, self._count, self._packed._count, 500, 16 * self._cells)
         buffer[: len(data)] = data
         return len(data)
 
@@ -91,8 +92,9 @@ class Bytes(io.RawIOBase):
             return self._stream
         try:
             file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            shutil.copyfileobj(self, file)
-            file.flush()
+            # A second handle writes, since one whose write has failed fails again as it closes.
+            with open(file.fileno(), "wb", closefd=False) as copy:
+                shutil.copyfileobj(self, copy)
         except OSError as error:
             raise OSError(error.errno, error.strerror, f"a copy of {self._name}") from error
         return file

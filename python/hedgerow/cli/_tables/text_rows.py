@@ -9,7 +9,7 @@ import io
 import re
 import sys
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ class TextRows:
     def __init__(self, pieces: Iterator[str], source: Source, separator: str) -> None:
         self._pieces, self._source, self.separator = pieces, source, separator
         self.ahead: deque[str] = deque()  # lines, without their ends
-        self._line, self._width, self._has_strays = 0, 0, False
+        self._line, self._odd_until, self._width, self._has_strays = 0, 0, 0, False
 
     def _take(self, count: int) -> tuple[str, int]:
         """The text and the number of the next lines: `count` or more, unless they are long."""
@@ -48,9 +48,12 @@ class TextRows:
 
     def block(self, count: int, header: list[str], needs: layout.Needs) -> Block | None:
         """The next rows at once, if none needs a closer look."""
+        if self._line < self._odd_until:
+            return None
         text, height = self._take(count)
-        frame = _parsed(text, self.separator, header, needs.numeric)
+        frame = _parsed(text, self.separator, header, needs)
         if frame is None or len(frame) != height:
+            self._odd_until = self._line + height
             self.ahead.extend(text.split("\n")[:-1])
             return None
         self._line += height
@@ -76,8 +79,11 @@ class TextRows:
         where = f"{self._source.name}, line {self._line}"
 
         def lines() -> Iterator[str]:
+            size = 0
             while True:  # R, which separates with spaces, puts a backslash before an inner quote.
                 yield (taken[-1].strip().replace('\\"', '""') if mark == " " else taken[-1]) + "\n"
+                if (size := size + len(taken[-1]) + 1) > LONGEST_CELL:
+                    raise BadInput(f'{where}: quotes (") make a row longer than {LONGEST_CELL:,}')
                 if not (self.ahead or self.fill()):
                     raise csv.Error
                 taken.append(self.ahead.popleft())
@@ -128,20 +134,22 @@ class TextRows:
         return False
 
 
-def _parsed(text: str, mark: str, header: list[str], numeric: Collection[int]) -> Any:
+def _parsed(text: str, mark: str, header: list[str], needs: layout.Needs) -> Any:
     """The lines as a frame. None if one is short, long or blank, or starts as a header or total."""
     words, width = r"\W*".join(re.findall(r"\w+", " ".join(header))[:8]), len(header)
     odd = rf"\n[^\w\n]*+(?:\n|{words}\b|{layout.TOTAL.pattern})"
     if mark == " " or not mark.isascii() or re.search(odd, "\n" + text):
         return None
-    gaps: Any = {place: ["", "NA"] for place in numeric}
+    used = [*(range(width) if needs.used is None else needs.used), width]
+    gaps: Any = {place: ["", "NA"] for place in needs.numeric}
     try:
-        # With a 1 after every line, a short row shows as a gap in the last column.
+        # With a marker after every line, a short or long row shows in the last column.
         frame = pd.read_csv(
-            io.BytesIO(text.encode().replace(b"\n", f"{mark}1\n".encode())),
+            io.BytesIO(text.encode().replace(b"\n", f"{mark}\2\n".encode())),
             sep=mark,
             header=None,
-            dtype={place: object for place in range(width) if place not in numeric},
+            usecols=used,
+            dtype={place: object for place in used if place not in needs.numeric},
             na_values=gaps,
             keep_default_na=False,
             skipinitialspace=True,
@@ -150,4 +158,4 @@ def _parsed(text: str, mark: str, header: list[str], numeric: Collection[int]) -
         )
     except ValueError:
         return None
-    return frame if frame.shape[1] == width + 1 and frame[width].dtype.kind == "i" else None
+    return frame if frame.pop(width).tolist().count("\2") == len(frame) else None

@@ -5,14 +5,15 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
 from typing import IO, Any
 
 import openpyxl
-from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import WorkSheetParser
 
 from hedgerow._schema.rows import Source
 from hedgerow._schema.text import folded
@@ -38,14 +39,14 @@ def read_workbook(
         head = layout.as_texts(layout.take(book.records(sheet), layout.HEAD_ROWS))
         at, named = layout.find_header(head, expected)
         is_table = len(head) > at + 1 and filled(head[at][1]) > 1
-        found.append(((named, is_table), sheet, head[at][0] if head else 0))
+        found.append(((named, is_table), sheet, head, at))
     if not found:
         raise BadInput(
             f"{source.name} has no sheet {quoted(wanted or 'with cells')}. "
             f"Its sheets are {listed(sheet.title for sheet in book.sheets)}"
         )
-    score, sheet, header_line = max(found, key=lambda entry: entry[0])
-    rivals = [other.title for own, other, _ in found if own == score and other is not sheet]
+    score, sheet, head, at = max(found, key=lambda entry: entry[0])
+    rivals = [other.title for own, other, *_ in found if own == score and other is not sheet]
     if rivals and score[1]:
         choice = f"read sheet {quoted(sheet.title)} and not {listed(rivals)}; --sheet chooses"
         source.notice("sheet", f"{source.name}: {choice}")
@@ -53,21 +54,20 @@ def read_workbook(
         source.name += f", sheet {quoted(sheet.title)}"
     source.drop_notices_of_cells()
     source.marks.clear()
-    merged = [area for area in book.merged(sheet) if area[1] > header_line]
-    return Grid(_unmerged(book.records(sheet), merged), lambda: book.share_read)
+    records = _unmerged(book.records(sheet), book.merged(sheet), head, at)
+    return Grid(records, lambda: book.share_read)
 
 
 class _Book:
     def __init__(self, file: IO[bytes], source: Source, stack: ExitStack) -> None:
-        self._file, self._source, self._stack = file, source, stack
+        self._source, self._size = source, file.seek(0, 2)
         self.share_read: float | None = None
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
-        with self._reading():
-            unpacked = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-            check_growth(source.name, unpacked, file.seek(0, 2), 100)
-            self.sheets = self._open(data_only=False).worksheets
-            self._heights = {sheet.title: sheet.max_row for sheet in self.sheets}
+        with self._reading(), zipfile.ZipFile(file) as archive:
+            self._areas = {part.filename: self._scan(archive, part) for part in archive.infolist()}
+            book = openpyxl.load_workbook(file, read_only=True)
+            self.sheets: list[Any] = stack.enter_context(closing(book)).worksheets
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -81,35 +81,50 @@ class _Book:
                 "Save it as xlsx or CSV"
             ) from error
 
-    def _open(self, data_only: bool) -> Any:
-        book = openpyxl.load_workbook(self._file, read_only=True, data_only=data_only)
-        self._stack.callback(book.close)
-        return book
+    def _scan(self, archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> set[bytes]:
+        """Checks the limits before openpyxl reads a part, and gives its merged areas."""
+        areas, rest, tags, name = set(), b"", 0, self._source.name
+        with archive.open(part) as xml:
+            while part.filename.endswith((".xml", ".rels")) and (chunk := xml.read(1 << 20)):
+                text, _, rest = (rest + chunk).rpartition(b"<")
+                if len(rest) > LONGEST_CELL:
+                    raise BadInput(f"{name} has a cell of over {LONGEST_CELL:,} bytes")
+                tags += chunk.count(b"<")
+                check_growth(name, part.file_size, part.compress_size, 100, 256 * tags)
+                areas.update(_MERGED.findall(text))
+        return areas
+
+    def merged(self, sheet: Any) -> list[Any]:
+        """Left, top, right and bottom of each area. They stand after the rows in the file."""
+        with self._reading():
+            return [range_boundaries(area.decode()) for area in self._areas[sheet._worksheet_path]]
 
     def records(self, sheet: Any) -> Iterator[Record]:
-        results, gaps, height = None, 0, self._heights[sheet.title]
+        results, gaps, size, name = None, 0, 0, self._source.name
         with self._reading():
-            for line, row in enumerate(_rows(sheet), 1):
-                cells = [cell for cell in row if cell is not EMPTY_CELL]
-                if (gaps := gaps + len(row) - len(cells)) > MOST_GAPS or line > SHEET_ROWS:
-                    raise BadInput(
-                        f"{self._source.name}: a sheet may span {SHEET_ROWS:,} rows and "
-                        f"{MOST_GAPS:,} empty cells at most. Delete what lies outside the table"
-                    )
-                # Only a second reader gives the formulas' results, so it opens on demand.
+            for n, (line, cells) in enumerate(_rows(sheet, data_only=False)):
+                # Only a second reader gives the formulas' results, so it starts on demand.
                 if results is None and any(cell.data_type == "f" for cell in cells):
-                    saved = self._open(data_only=True)[sheet.title]
-                    results = islice(_rows(saved), line - 1, None)
-                shown, values = row if results is None else next(results), [""] * len(row)
-                for cell in cells:
-                    values[cell.column - 1] = self._value(cell, shown[cell.column - 1])
-                self.share_read = min(line / height, 1) if height else None
-                if any(str(values[cell.column - 1]).strip() for cell in cells):
+                    results = islice(_rows(sheet, data_only=True), n, None)
+                pairs = zip(cells, cells if results is None else next(results)[1], strict=True)
+                found = {
+                    c.column: self._value(c, saved) for c, saved in pairs if c.value is not None
+                }
+                values = [""] * max(found, default=0)
+                for column, value in found.items():
+                    values[column - 1] = value
+                if (gaps := gaps + len(values) - len(found)) > MOST_GAPS or line > SHEET_ROWS:
+                    raise BadInput(
+                        f"{name}: a sheet may span {SHEET_ROWS:,} rows and {MOST_GAPS:,} empty "
+                        "cells at most. Delete what lies outside the table"
+                    )
+                text = "".join(map(str, found.values()))  # A repeated text is stored only once.
+                check_growth(name, size := size + len(text), self._size, 10_000)
+                self.share_read = min(line / sheet.max_row, 1) if sheet.max_row else None
+                if text.strip():
                     yield line, values
 
     def _value(self, cell: Any, result: Any) -> Any:
-        if isinstance(result.value, str) and len(result.value) > LONGEST_CELL:
-            raise BadInput(f"{self._source.name} has a cell of over {LONGEST_CELL:,} characters")
         if cell.data_type != "f" or result.value is not None or result.data_type != "n":
             shown = _shown(result)
             if result.data_type == "n" and isinstance(shown, str) and "." in shown:
@@ -119,33 +134,33 @@ class _Book:
         self._source.notice(("formula",), f"{self._source.name}, cell {cell.coordinate}: {cause}")
         return str(getattr(cell.value, "text", cell.value))
 
-    def merged(self, sheet: Any) -> list[Any]:
-        """The merged areas: left, top, right and bottom. openpyxl's streaming reader skips them."""
-        areas, text = set(), b""
-        with self._reading(), sheet._get_source() as xml:
-            while chunk := xml.read(1 << 20):
-                text = text[-99:] + chunk
-                areas.update(_MERGED.findall(text))
-            return [range_boundaries(area.decode()) for area in areas]
+
+def _rows(sheet: Any, data_only: bool) -> Iterator[tuple[int, list[Any]]]:
+    """`iter_rows` would pad each row with empty cells, and keep every row's height in memory."""
+    book = sheet.parent
+    with sheet._get_source() as xml:
+        formats = book.epoch, book._date_formats, book._timedelta_formats
+        parser = WorkSheetParser(xml, sheet._shared_strings, data_only, *formats)
+        for line, cells in parser.parse():
+            parser.row_dimensions.clear()
+            yield line, [ReadOnlyCell(sheet, **cell) for cell in cells]
 
 
-def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    sheet.reset_dimensions()  # Some programs state a size that leaves rows out.
-    yield from sheet.iter_rows()
-
-
-def _unmerged(records: Iterator[Record], areas: list[Any]) -> Iterator[Record]:
+def _unmerged(
+    records: Iterator[Record], areas: list[Any], head: list[Record], at: int
+) -> Iterator[Record]:
     """Each cell of a merged area with the area's value, which the file holds only in the first."""
     areas.sort(key=lambda area: -area[1])
-    spans: list[tuple[int, int, int, Any]] = []
+    spans: dict[int, tuple[int, int, Any]] = {}  # by their left columns
     for line, cells in records:
-        spans = [span for span in spans if span[2] >= line]
+        spans = {left: span for left, span in spans.items() if span[1] >= line}
         while areas and areas[-1][1] <= line:
             left, top, right, bottom = areas.pop()
             # A note that is merged across the table stays one cell.
-            if top == line and left <= len(cells) and (left == right or filled(cells) > 1):
-                spans.append((left, min(right, 1 << 14), bottom, cells[left - 1]))
-        for left, right, _, value in spans:
+            is_value = left <= len(cells) and (left == right or filled(cells) > 1)
+            if is_value and top == line > head[at][0]:
+                spans[left] = max(min(right, len(head[at][1])), left), bottom, cells[left - 1]
+        for left, (right, _, value) in spans.items():
             cells += [""] * (right - len(cells))
             cells[left - 1 : right] = [value] * (right - left + 1)
         yield line, cells

@@ -171,7 +171,8 @@ def _workbook(file: IO[bytes], names: Sequence[str], copied: Collection[str]) ->
     except BaseException:
         sheet.close()  # Left open, it complains when it is collected.
         raise
-    book.save(file)
+    book.save(packed := io.BytesIO())  # A zip file whose write fails complains when collected.
+    file.write(packed.getbuffer())
 
 
 @contextmanager
@@ -181,6 +182,7 @@ def _parquet(file: IO[bytes], names: Sequence[str]) -> Iterator[Write]:
 
     with ExitStack() as stack:
         writer: Any = None
+        waiting: list[Any] = []
 
         def write(columns: Sequence[Array]) -> None:
             nonlocal writer
@@ -190,8 +192,13 @@ def _parquet(file: IO[bytes], names: Sequence[str]) -> Iterator[Write]:
                 else pa.array(_texts(column), pa.string())
                 for column in columns
             ]
-            table = pa.Table.from_arrays(arrays, names=list(names))
-            writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema))
-            writer.write_table(table)
+            waiting.append(pa.Table.from_arrays(arrays, names=list(names)))
+            writer = writer or stack.enter_context(pq.ParquetWriter(file, waiting[0].schema))
+            # The writer keeps a note on each column of each row group, so groups must not be tiny.
+            if sum(table.nbytes for table in waiting) > min(len(names) << 14, 1 << 26):
+                writer.write_table(pa.concat_tables(waiting))
+                waiting.clear()
 
         yield write
+        if waiting:
+            writer.write_table(pa.concat_tables(waiting))
