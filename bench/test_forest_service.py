@@ -47,16 +47,19 @@ def test_reader_beside_a_writer(figures, call, dtype):
     )
 
 
-def test_many_neighbors(figures):
-    X = np.random.default_rng(0).random((50_000, 16), dtype=np.float32)
-    ours = BoundaryForestNeighbors(10, random_state=0, n_jobs=1).fit(X)
+@pytest.mark.parametrize("rows", ["distinct", "repeated"])
+def test_many_neighbors(figures, rows):
+    X, trees = np.random.default_rng(0).random((50_000, 16), dtype=np.float32), 10
+    if rows == "repeated":
+        X, trees = X[:, :6].round(), 50
+    ours = BoundaryForestNeighbors(trees, random_state=0, n_jobs=1).fit(X)
     brute = NearestNeighbors(algorithm="brute").fit(X)
     for k in (500, 5000, 50_000):
         times = race(
             {model: lambda m=model, k=k: m.kneighbors(X[:20], k) for model in (ours, brute)}
         )
         figures.add(
-            f"{k:,} neighbors of 50,000: time over brute force",
+            f"{k:,} neighbors of 50,000 {rows} rows: time over brute force",
             times[ours] / times[brute],
             at_most=2,
             detail=f"{duration(times[ours])} and {duration(times[brute])} for 20 queries",

@@ -2,15 +2,19 @@
 
 #include <cmath>
 #include <queue>
+#include <set>
 #include <stdexcept>
 #include <string>
+#include <unordered_map>
 
 #include "forest/asking.hpp"
+#include "support/random.hpp"
 
 namespace hedgerow {
 namespace {
 
 constexpr std::size_t kEntriesPerBlock = std::size_t{1} << 20U;
+constexpr std::size_t kFewTwins = 32;
 
 // The best examples so far for each query of a block.
 //
@@ -138,13 +142,23 @@ class Search {
   void offer(const Shape& shape, Query query, Node node, double score) {
     lists_.offer(query, shape.example(node), score);
     if (shape.twins().empty()) return;
-    const Indices twins = shape.twins(node);
+    const Indices twins = shape.twins(node).first(std::min(count_, shape.twins(node).size()));
+    if (twins.size() > kFewTwins && !is_new_group(query, shape.example(node), twins)) return;
     const Points& points = forest_.store().points();
-    for (const Slot twin : twins.first(std::min(count_, twins.size()))) {
+    for (const Slot twin : twins) {
       // A slot must come with one score from all trees, and a twin need not be the same row.
       const bool same = points.identical(twin, shape.example(node));
       lists_.offer(query, twin, same ? score : comparer_.score(query, twin));
     }
+  }
+
+  // Every tree holds the same groups of equal rows, and each need be offered to a query only once.
+  bool is_new_group(Query query, Slot first, Indices twins) {
+    const auto [entry, is_unhashed] = hashes_.try_emplace(twins.data(), mix_bits(first + 1ULL));
+    if (is_unhashed) {
+      for (const Slot twin : twins) entry->second += mix_bits(twin + 1ULL);
+    }
+    return offered_.emplace(query, entry->second).second;
   }
 
   void descend(const Shape& shape) {
@@ -195,6 +209,8 @@ class Search {
   Descent descent_;
   Shortlists lists_;
   std::vector<Node> nodes_;
+  std::unordered_map<const Slot*, std::uint64_t> hashes_;  // of groups, whatever their order
+  std::set<std::pair<Query, std::uint64_t>> offered_;
 };
 
 Neighbors room_for(const Rows& rows, std::size_t count, std::size_t stored) {

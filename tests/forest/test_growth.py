@@ -26,6 +26,14 @@ def test_long_lists_of_neighbors_are_distinct_sorted_and_exact(count, trees):
             assert_array_equal(found, np.argsort(every, kind="stable"))
 
 
+@pytest.mark.parametrize("count", [40, 150, 300, 800])
+def test_large_groups_of_equal_rows_are_offered_to_every_query(count):
+    X = np.random.default_rng(0).integers(2, size=(800, 3)).astype(np.uint8)
+    ids = forest("retrieval", 10, shuffle=False).fit(X).kneighbors(X[:12], count)[1]
+    distances = np.linalg.norm(X - 1.0 * X[:12, None], axis=2)
+    assert_array_equal(ids, np.argsort(distances, kind="stable")[:, :count])
+
+
 @settings(max_examples=15, deadline=None)
 @given(st.integers(0, 999), st.sampled_from(["classification", "retrieval"]))
 def test_forgetting_recent_examples_equals_the_plain_version(seed, task):

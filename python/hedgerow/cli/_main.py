@@ -1,5 +1,7 @@
 """Runs a command, and turns however it ends into a message and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -24,6 +26,9 @@ def main(args: Sequence[str] | None = None) -> int:
         The exit status: 0 for success, 2 for bad input, 1 for a full disk, a closed pipe or
         too little memory, and 130 for Ctrl-C.
     """
+    if args is None:  # The process is ours, and collections among the imports cost it a tenth.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a letter
     shown: set[str] = set()

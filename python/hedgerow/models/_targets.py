@@ -19,6 +19,7 @@ from hedgerow.forest._rows import refuse_masked, to_numpy
 from hedgerow.tables._state import require
 
 _MOST_OUTPUTS = 2**16
+_FEW_CLASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +46,9 @@ class Classes:
         if not len(y) or self.encode(y).min() >= 0:
             return self
         classes = united(self.classes, y)
-        numbers = np.full(len(classes), -1, np.int32)
-        numbers[numbers_of(self.classes, classes)] = self.numbers
-        numbers[numbers < 0] = np.arange(len(self.classes), len(classes))
+        places = np.unique(numbers_of(y[self.encode(y) < 0], classes))
+        ranks = np.arange(len(places))
+        numbers = np.insert(self.numbers, places - ranks, len(self.classes) + ranks)
         return type(self)(classes, numbers)
 
     def encode(self, y: Array) -> Array:
@@ -56,7 +57,9 @@ class Classes:
             raise ValueError(
                 f"y must have one label for each row, as before, got the shape {y.shape}"
             )
-        if len(y) == 1 and (number := self.number_of.get(y.item())) is not None:
+        # Among many classes, each new one would pay for making the dictionary again.
+        is_quick = len(y) == 1 and len(self.classes) <= _FEW_CLASSES
+        if is_quick and (number := self.number_of.get(y.item())) is not None:
             return np.array([number], np.int32)
         columns = numbers_of(y, self.classes)
         return np.where(columns < 0, np.int32(-1), self.numbers[columns])
