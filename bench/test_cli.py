@@ -74,7 +74,7 @@ def test_memory_of_predict(benchmark, figures, tmp_path, form):
     )
 
 
-@pytest.mark.parametrize("form", ["csv", "parquet", "many classes"])
+@pytest.mark.parametrize("form", ["csv", "parquet", "kept csv", "kept parquet", "many classes"])
 def test_memory_of_long_rows(benchmark, figures, tmp_path, form):
     model, table = tmp_path / "model", tmp_path / "table"
     frame, options = orders(8200, 1), []
@@ -85,13 +85,14 @@ def test_memory_of_long_rows(benchmark, figures, tmp_path, form):
     hedgerow("fit", table, *fit, "-o", model)
     if not options:
         notes = [f"{n}{'x' * 60_000}" for n in range(len(frame))]
-        getattr(frame.assign(note=notes), f"to_{form}")(table, index=False)
+        getattr(frame.assign(note=notes), f"to_{form.split()[-1]}")(table, index=False)
+        options = ["--keep", "note"] if "kept" in form else []
     command = ("predict", model, table, *options, "-o", tmp_path / "out.csv")
     _, megabytes = benchmark.pedantic(hedgerow, command, rounds=1)
     figures.add(f"cli predict, long rows, {form}: MB", megabytes, at_most=400)
 
 
-@pytest.mark.parametrize("name", ["orders", "letter", "mnist"])
+@pytest.mark.parametrize("name", ["orders", "letter", "letter, default model", "mnist"])
 def test_speed_of_predict(benchmark, figures, tmp_path, name):
     import hedgerow as library
 
@@ -101,16 +102,21 @@ def test_speed_of_predict(benchmark, figures, tmp_path, name):
         estimator = library.HedgerowClassifier(random_state=0)
         X, queries = X.astype({"day": "datetime64[s]"}), queries[X.columns]
     else:
-        X, y, queries, _ = datasets.load(name)
+        X, y, queries, _ = datasets.load(name.split(",")[0])
         names = [f"x{n}" for n in range(X.shape[1])]
-        queries = np.resize(queries, (10**6 if name == "letter" else 20_000, len(names)))
+        queries = np.resize(queries, (10**6 if "letter" in name else 20_000, len(names)))
         X, queries = pd.DataFrame(X, columns=names), pd.DataFrame(queries, columns=names)
-        estimator = library.BoundaryForestClassifier(random_state=0)
+        kind = "Hedgerow" if "default" in name else "BoundaryForest"
+        estimator = getattr(library, f"{kind}Classifier")(random_state=0)
     model, table, ours, theirs = (tmp_path / file for file in ("m", "t.csv", "a.csv", "b.csv"))
     estimator.fit(X, y).save(model)
     queries.to_csv(table, index=False)
-    seconds, _ = benchmark.pedantic(hedgerow, ("predict", model, table, "-o", ours), rounds=1)
-    script, _ = python("-c", SCRIPT, model, table, theirs)
+
+    def both():
+        command = hedgerow("predict", model, table, "-o", ours)
+        return command[0], python("-c", SCRIPT, model, table, theirs)[0]
+
+    seconds, script = benchmark.pedantic(lambda: np.min([both() for _ in range(3)], 0), rounds=1)
     assert pd.read_csv(ours).equals(pd.read_csv(theirs))
     figures.add(
         f"cli predict, {name}: time / a pandas script's",

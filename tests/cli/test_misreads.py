@@ -4,17 +4,22 @@ import csv
 import datetime as dt
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import hedgerow
+from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._tables import reader
+from hedgerow.cli._tables.layout import Expected, Needs
 from tests.cli.tables import WAYS, plants, read, save, text
 
 SECONDS = np.random.default_rng(0).integers(10, 200_000, 60)
@@ -98,6 +103,17 @@ def test_typed_cells_are_copied_as_pandas_writes_them():
         }
     )
     assert read(frame.to_parquet()) == read(frame.to_csv(index=False))
+
+
+def test_nested_cells_and_fine_times_are_copied():
+    times = pa.array([45_296_000_000_001], pa.time64("ns"))
+    pq.write_table(pa.table({"s": [{"a": [1, 2]}], "l": [[[1], [2]]], "at": times}), "t")
+    assert read(Path("t").read_bytes())[1] == ["{'a': [1, 2]}", "[[1], [2]]", "12:34:56"]
+
+
+def test_an_index_that_no_longer_fits_the_rows_is_left_out():
+    pq.write_table(pa.Table.from_pandas(WAITS.rename_axis("key")).slice(3), "t")
+    assert read(Path("t").read_bytes())[0] == ["wait", "y"]
 
 
 @pytest.mark.parametrize("index", [pd.RangeIndex(5, 125, 2), [f"n{n}" for n in range(60)]])
@@ -341,6 +357,23 @@ def test_later_blocks_are_read_like_the_first(monkeypatch, way):
     monkeypatch.setattr(reader, "BLOCK_ROWS", 10)
     assert len(whole) == 131
     assert read(content, "species") == whole
+
+
+def test_a_total_above_a_note_is_no_row_of_a_long_table(monkeypatch):
+    monkeypatch.setattr(reader, "BLOCK_ROWS", 10)
+    rows = [["a", "b", "c"], *[["1", "x", "2"]] * 150]
+    assert read(text([*rows, ["Total", "", "300"], ["Source: ours", "", ""]])) == rows
+
+
+@pytest.mark.parametrize("last", ["1,x", "1,x,2,3", "1,x,2,,3"])
+def test_a_row_of_another_width_is_seen_though_its_end_is_unused(monkeypatch, last):
+    monkeypatch.setattr(reader, "BLOCK_ROWS", 10)
+    save("t", "\n".join(["a,b,c", *["1,x,2"] * 150, last, "1,x,2"]))
+    with (
+        reader.open_table(Input("t"), Expected(["a"])) as table,
+        pytest.raises(BadInput, match="row 151"),
+    ):
+        list(table.blocks("", Needs(used=[0], numeric=[0])))
 
 
 LINE = st.lists(st.sampled_from(['"', ",", ",", ",", " ", "x", "1", "-", "a", "b", "Total", "# "]))

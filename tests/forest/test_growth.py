@@ -74,3 +74,14 @@ def test_a_new_class_among_many_takes_its_sorted_place(old, new):
         assert model.classes_[tree.labels].tolist() == [labels[bytes(x)] for x in tree.points]
     with pytest.raises(ValueError, match="another kind"):
         model.partial_fit(X[:1], new([1 if old in (str, object) else "one"]))
+
+
+@pytest.mark.filterwarnings("ignore:a tree is over")
+@pytest.mark.parametrize(
+    ("old", "label"), [(np.uint16, 7), (np.uint16, -1), (int, 7.0), (float, 7)]
+)
+def test_a_new_class_may_be_another_kind_of_number(old, label):
+    X, y = blobs(301, 8)[0], np.arange(10, 310).astype(old)
+    model = forest("classification", 2, max_children=None).fit(X[:300], y)
+    assert model.partial_fit(X[300:], [label]).classes_.tolist() == [label, *y]
+    assert model.predict(X[300:]) == [label]

@@ -14,7 +14,7 @@ _AT_START, _WITHIN = rf"(?='*\s*{_SIGNED})", rf"(?=['\"]*{_SIGNED})"
 _INSIDE = r"(?:(?<=[;\t])|(?<=[\r\n])(?!'*- [^\W\d]))"  # The dashes of a list stay as they are.
 FORMULA = re.compile(rf"\A{_AT_START}|{_INSIDE}{_WITHIN}", re.S)
 _ESCAPE = re.compile(rf"\A'{_AT_START}|{_INSIDE}'{_WITHIN}", re.S)
-_ODD_SPACES = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x200B: None, 0xFEFF: None, 0: None}
+_ODD_SPACES, _UNSEEN = re.compile("[\xa0\u202f\u2009]"), re.compile("[\u200b\ufeff\0]")
 
 
 def as_text(value: object) -> str:
@@ -33,7 +33,7 @@ def as_text(value: object) -> str:
 def tidy(text: str) -> str:
     """A cell without the differences that nobody sees, or the apostrophe that escapes a formula."""
     if not text.isascii() or "\0" in text:
-        text = unicodedata.normalize("NFC", text.translate(_ODD_SPACES))
+        text = unicodedata.normalize("NFC", _UNSEEN.sub("", _ODD_SPACES.sub(" ", text)))
     text = text.strip().replace("\r\n", "\n").replace("\r", "\n")
     return _ESCAPE.sub("", text) if "'" in text else text
 

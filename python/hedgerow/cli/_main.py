@@ -29,6 +29,7 @@ def main(args: Sequence[str] | None = None) -> int:
     if args is None:  # The process is ours, and collections among the imports cost it a tenth.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # The usual one hoards.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a letter
     shown: set[str] = set()

@@ -45,7 +45,9 @@ def in_fitted_form(frame: pd.DataFrame, schema: Any) -> Any:
     if schema.names is None:
         return frame.to_numpy()
     is_named = all(isinstance(name, str) for name in schema.names)
-    columns = dict((frame if is_named else frame.set_axis(schema.names, axis=1)).items())
+    columns: dict[Any, Any] = dict(
+        (frame if is_named else frame.set_axis(schema.names, axis=1)).items()
+    )
     for name, column in zip(schema.names, schema.columns, strict=True):
         if name in columns and column.zone:
             columns[name] = columns[name].dt.tz_localize("UTC")

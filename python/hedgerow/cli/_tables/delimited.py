@@ -52,19 +52,20 @@ def _pieces(content: Bytes, source: Source, encoding: str | None) -> Iterator[st
         raise BadInput(f"{name} is not a table: expected text, xlsx or Parquet")
     guess = f"{name} is not UTF-8, and was read as Windows-1252; --encoding names another"
     pieces = decoded(io.BufferedReader(content), lambda: source.notice("encoding", guess), encoding)
-    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), io.StringIO()
     try:
         for piece in pieces:
             lines, end, last = newlines.decode(piece.replace("\0", "")).rpartition("\n")
             if end:
-                yield f"{rest}{lines}\n"
-            if len(rest := last if end else rest + last) >= LONGEST_CELL:
+                lines, rest = f"{rest.getvalue()}{lines}\n", io.StringIO()
+                yield lines
+            if rest.write(last) and rest.tell() >= LONGEST_CELL:
                 raise BadInput(f"{name} has a line of over {LONGEST_CELL:,} characters")
     except LookupError as error:
         raise BadInput(f"--encoding: {quoted(encoding or '')} is not a known encoding") from error
     except UnicodeError as error:
         raise BadInput(f"{name} is cut short, or in another encoding ({error})") from error
-    yield rest and rest + "\n"
+    yield rest.getvalue() + "\n" if rest.tell() else ""
 
 
 def _sample(lines: list[str], separator: str) -> list[Record]:

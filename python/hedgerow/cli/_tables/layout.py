@@ -62,7 +62,7 @@ def take(records: Iterable[Record], count: int) -> list[Record]:
     taken, size = [], 0
     for record in islice(records, count):
         taken.append(record)
-        if (size := size + sum(map(sys.getsizeof, record[1]))) > BLOCK_BYTES:
+        if (size := size + sum(map(sys.getsizeof, record[1]))) > BLOCK_BYTES // 4:
             break
     return taken
 
@@ -83,9 +83,10 @@ def extent(cells: Sequence[Any]) -> int:
 def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:
     """The header's place in `head`, which has no blank rows, and the expected names in it."""
     wanted = {loose(tidy(name)) for name in expected.names}
-    scores, sizes = [], []
+    scores, sizes, longest = [], [], 999 + max(map(len, expected.names), default=0)
     for _, cells in head:
-        scores.append(len(wanted.intersection(map(loose, map(tidy, set(cells))))) if wanted else 0)
+        names = {cell for cell in cells if len(cell) <= longest}
+        scores.append(len(wanted.intersection(map(loose, map(tidy, names)))) if wanted else 0)
         sizes.append(0 if is_remark(cells) else filled(cells))
         if wanted and scores[-1] == len(wanted) and sizes[-1] > 2:
             break

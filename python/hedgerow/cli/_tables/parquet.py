@@ -57,10 +57,14 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
                 step = _batch_rows(file, table.metadata, set(stored.values()), source)
                 columns = list(stored.values()) if len(stored) < len(names) else None
                 batches = table.iter_batches(step, columns=columns, use_threads=False)
-            taken, height, size = [], 0, 0
-            while height < wanted and 8 * size < layout.BLOCK_BYTES and (b := next(batches, None)):
-                taken.append(b)
-                height, size = height + len(b), size + b.get_total_buffer_size()
+            taken, height, size, budget = [], 0, 0, _budget(len(stored))
+            while height < wanted and size < budget and (b := next(batches, None)):
+                # Every batch of a categorical column comes with all its categories.
+                plain = [c.dictionary_decode() if hasattr(c, "dictionary") else c for c in b]
+                taken.append(b := pa.record_batch(plain, names=b.schema.names))
+                height, size = height + len(b), size + b.nbytes
+                if b.nbytes > LONGEST_CELL:
+                    _check_row(source, max(b.slice(n, 1).nbytes for n in range(len(b))))
             if not taken:
                 return None
             check_growth(source.name, unpacked := unpacked + size, packed, 10_000)
@@ -74,6 +78,11 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
     return Grid(iter([(0, header)]), lambda: done / max(count, 1), block)
 
 
+def _budget(columns: int) -> int:
+    """A block's bytes in Arrow's form. Copies of it take memory, and each column takes time."""
+    return layout.BLOCK_BYTES * min(8 + columns, 128) // 256
+
+
 def _typed(column: Any) -> Any:
     import pyarrow as pa
 
@@ -83,6 +92,11 @@ def _typed(column: Any) -> Any:
     if any(kind.field(n).type.num_fields for n in range(kind.num_fields)):
         return pd.Series(column.to_pylist(), dtype=object)  # pandas would nest NumPy's arrays.
     return column.to_pandas(integer_object_nulls=True)
+
+
+def _check_row(source: Source, size: int) -> None:
+    if size > LONGEST_CELL:
+        raise BadInput(f"{source.name} has a row of over {LONGEST_CELL:,} bytes")
 
 
 def _batch_rows(file: IO[bytes], metadata: Any, names: set[str], source: Source) -> int:
@@ -97,13 +111,13 @@ def _batch_rows(file: IO[bytes], metadata: Any, names: set[str], source: Source)
     for n in range(metadata.num_row_groups):
         group = metadata.row_group(n)
         total = sum(c.total_uncompressed_size + 8 * c.num_values for c in map(group.column, paths))
-        if (size := total // max(group.num_rows, 1) + 1) > LONGEST_CELL:
-            raise BadInput(f"{source.name} has rows of over {LONGEST_CELL:,} bytes")
+        _check_row(source, size := total // max(group.num_rows, 1) + 1)
         # A repeated text is stored only once, so it may be long though rows seem short.
         for column in next(coded.iter_batches(1, [n], texts, False), ()) if size < 9999 else ():
             if hasattr(column, "dictionary"):
                 size += pc.max(pc.binary_length(column.dictionary)).as_py() or 0
+        _check_row(source, size)
         # In a large group, the long texts may all stand together.
         is_uneven = texts and total > 4 * layout.BLOCK_BYTES
-        most = min(most, layout.BLOCK_BYTES // 8 // size, 32 if is_uneven else most)
+        most = min(most, _budget(len(paths)) // size, 32 if is_uneven else most)
     return max(most, 1)

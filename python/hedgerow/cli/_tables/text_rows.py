@@ -82,9 +82,8 @@ class TextRows:
             size = 0
             while True:  # R, which separates with spaces, puts a backslash before an inner quote.
                 yield (taken[-1].strip().replace('\\"', '""') if mark == " " else taken[-1]) + "\n"
-                if (size := size + len(taken[-1]) + 1) > LONGEST_CELL:
-                    raise BadInput(f'{where}: quotes (") make a row longer than {LONGEST_CELL:,}')
-                if not (self.ahead or self.fill()):
+                size += len(taken[-1]) + 1
+                if size > LONGEST_CELL or not (self.ahead or self.fill()):
                     raise csv.Error
                 taken.append(self.ahead.popleft())
 
@@ -95,8 +94,8 @@ class TextRows:
             is_stray = is_odd and self._is_stray(taken, cells, where)
         except csv.Error:
             if not (is_stray := self._has_strays):
-                cause = 'a cell opens with a quote (") that never closes'
-                raise BadInput(f"{where}: {cause}") from None
+                cause = "never closes, or not within the limit of a row"
+                raise BadInput(f'{where}: a cell opens with a quote (") that {cause}') from None
         if not is_stray:
             self._line += len(taken) - 1
             return cells

@@ -91,7 +91,8 @@ def _texts(column: Array) -> list[str]:
 def _delimited(text: IO[str], names: Sequence[str], separator: str, escape: bool | None) -> Write:
     """With `escape` None, formulas are left as they are, and the user is told."""
     # The csv module would leave bare the separators of other locales.
-    needs_quotes = re.compile(f'[{separator};\t"\r\n]|, *{_SIGN.pattern}').search
+    unless_harmless = "" if separator == "," else f"(?:(?<!,)| *{_SIGN.pattern})"
+    needs_quotes = re.compile(f'[,;\t"\r\n]{unless_harmless}').search
     on_screen, started = text.isatty(), False
     told = escape is False or (escape is None and on_screen)
 
@@ -195,7 +196,7 @@ def _parquet(file: IO[bytes], names: Sequence[str]) -> Iterator[Write]:
             waiting.append(pa.Table.from_arrays(arrays, names=list(names)))
             writer = writer or stack.enter_context(pq.ParquetWriter(file, waiting[0].schema))
             # The writer keeps a note on each column of each row group, so groups must not be tiny.
-            if sum(table.nbytes for table in waiting) > min(len(names) << 14, 1 << 26):
+            if sum(table.nbytes for table in waiting) > min(len(names) << 14, 48 << 20):
                 writer.write_table(pa.concat_tables(waiting))
                 waiting.clear()
 
