@@ -80,8 +80,9 @@ def test_private_attributes_stay_within_their_area(area):
     attributes = [node for node in found if isinstance(node, ast.Attribute)]
     own = {node.name for node in found if isinstance(node, ast.FunctionDef)}
     own |= {node.attr for node in attributes if ast.unparse(node.value) in ("self", "cls")}
-    # Those of named tuples, Dask and openpyxl.
+    # Those of named tuples and Dask, and those of openpyxl, whose minor version is pinned for them.
     libraries = {"_asdict", "_fields", "_make", "_replace", "_meta", "_get_source"}
+    libraries |= {"_date_formats", "_shared_strings", "_timedelta_formats", "_worksheet_path"}
     private = {node.attr for node in attributes if re.fullmatch(r"_[^_]\w*", node.attr)}
     assert private - own - libraries == set()
 
