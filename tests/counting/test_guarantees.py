@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from hedgerow._core import counting as core
 from tests.counting.cases import CLASSES, ask, part, rows, snapshot, voting
-from tests.forest.child import in_child, needs_caps, spare_memory
+from tests.forest.child import in_child, needs_caps, spare_memory, use_up_free_blocks
 from tests.forest.test_interrupts import interrupted
 from tests.reference.counting import Rule
 
@@ -108,7 +108,7 @@ def test_an_interrupted_batch_is_rolled_back(outputs, threads):
 def test_a_batch_that_runs_out_of_memory_is_rolled_back(outputs):
     def fail(forest, more):
         more = [np.concatenate([column] * 3) for column in more]
-        with spare_memory(36 * 2**20), pytest.raises(MemoryError):
+        with spare_memory(36 * 2**20, first=use_up_free_blocks), pytest.raises(MemoryError):
             forest.learn(*more, 1)
 
     in_child(lambda: assert_rolls_back(outputs, fail))

@@ -1,5 +1,6 @@
 """Running part of a test in a forked child, which may hang, crash or cap its memory."""
 
+import ctypes
 import multiprocessing
 import os
 import sys
@@ -72,3 +73,12 @@ def spare_memory(size, first=lambda: None):
     finally:
         for limit, old in before.items():
             resource.setrlimit(limit, old)
+
+
+def use_up_free_blocks():
+    """The allocator holds on to what earlier tests freed, which would otherwise serve the call."""
+    malloc = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("malloc", ctypes.pythonapi))
+    # A refusal speaks for only two of its arenas, and each earlier thread may have left one.
+    for size in [2**20] * 100 + [2**15] * 100 + [2**10] * 100:
+        while malloc(size):
+            pass

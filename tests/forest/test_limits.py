@@ -1,7 +1,6 @@
 """The stated limits, and running out of memory."""
 
 import copy
-import ctypes
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from hedgerow import BoundaryTree
 from hedgerow._core.forest import MAX_NODES
 from tests.forest.cases import blobs
-from tests.forest.child import in_child, needs_caps, spare_memory
+from tests.forest.child import in_child, needs_caps, spare_memory, use_up_free_blocks
 from tests.forest.compare import assert_sound, forest, frozen, snapshot
 
 pytestmark = [pytest.mark.unsanitized, needs_caps]
@@ -122,12 +121,3 @@ def widened(model):
     state = model._get_state()
     state["forest"]["rows"] = state["forest"]["rows"].astype(float)
     return frozen(state)
-
-
-def use_up_free_blocks():
-    """The allocator holds on to what earlier tests freed, which would otherwise serve the call."""
-    malloc = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("malloc", ctypes.pythonapi))
-    # A refusal speaks for only two of its arenas, and each earlier thread may have left one.
-    for size in [2**20] * 100 + [2**15] * 100 + [2**10] * 100:
-        while malloc(size):
-            pass
