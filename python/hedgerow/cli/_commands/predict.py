@@ -51,6 +51,7 @@ def run(
                 theirs, copied = _kept_names(model, source, binding.id, kept, list(answers))
                 write = stack.enter_context(open_writer(output, [*theirs, *answers], copied))
             write([*(rows.cells(place).texts() for place in kept), *results])
+            del rows, prepared, answers, results  # before the next block is read
 
 
 def _kept_names(

@@ -119,6 +119,8 @@ class Table:
                     yield Rows.of(source, frame, lines, done)
                     done, line = done + len(lines), lines[-1]
                     report(done, self._grid.share_read())
+                    del frame
+                del block  # or two blocks would be in memory at once
         if not done:
             raise BadInput(f"{source.name} has a header but no rows")
 
