@@ -79,7 +79,7 @@ hedgerow.show_config()
 
 
 def endless_call(method):
-    """A call that spends minutes in one parallel loop, because its trees are chains."""
+    """A call that spends minutes in parallel loops, because its trees are chains."""
     X = np.random.default_rng(0).random((300_000, 8))
     model = BoundaryForestClassifier(200, max_children=1)
     if method == "fit":
@@ -88,16 +88,20 @@ def endless_call(method):
 
 
 def threads_at_work(call):
-    """How many threads the call has after 0.15 s of processor time, which then ends it."""
+    """The median of five counts of the call's threads, since one may fall between two loops."""
+    counts = []
 
     def count(*_):
-        raise KeyboardInterrupt(len(list(Path("/proc/self/task").iterdir())))
+        counts.append(len(list(Path("/proc/self/task").iterdir())))
+        if len(counts) == 5:
+            raise KeyboardInterrupt
+        signal.setitimer(signal.ITIMER_PROF, 0.1)
 
     signal.signal(signal.SIGPROF, count)
     signal.setitimer(signal.ITIMER_PROF, 0.15)
-    with pytest.raises(KeyboardInterrupt) as caught:
+    with pytest.raises(KeyboardInterrupt):
         call()
-    return caught.value.args[0]
+    return np.median(counts)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
