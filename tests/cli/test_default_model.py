@@ -196,14 +196,13 @@ def test_explain_gives_both_sides_and_their_cases(run, model):
 
 
 @pytest.mark.parametrize("target", ["species", "width"])
-def test_without_ids_equal_values_make_a_correction(fit, run, target):
+def test_rows_that_equal_stored_ones_are_added(fit, run, target):
     rows = without(plants(), "tag")
     fit(rows, target=target)
-    for label in ("7", "8"):
-        again = save("again.csv", with_cell(rows[:2], 1, target, label))
-        assert "stores 150 examples" in run("update", "m", again).err
-        assert run("predict", "m", again).column() == [label]
-    assert "Corrected" not in run("update", "m", save("t", [rows[0], *rows[2:9]])).err
+    for count, label in enumerate(("7", "8"), 151):
+        run("update", "m", save("again.csv", with_cell(rows[:2], 1, target, label)))
+        model = hedgerow.load("m")
+        assert (model.example_ids_.tolist(), len(model.correction_ids_)) == ([*range(count)], 0)
 
 
 def test_equal_rows_that_disagree_stay_votes(fit, run):
@@ -216,7 +215,7 @@ def test_equal_rows_that_disagree_stay_votes(fit, run):
 
 def test_one_id_cannot_name_two_rows(run, model):
     table = save("t", with_cell(NEW[:3], 2, "tag", NEW[1][0]))
-    run("update", model, table).assert_refused("'0500' names two rows")
+    run("update", model, table).assert_refused("'0500'", "other values")
 
 
 def test_a_new_category_counts_after_update(fit, run):
@@ -255,5 +254,5 @@ def test_a_model_from_python_works_in_the_shell(run, X, table):
     assert len(run("explain", "m", path, "--row", 1, "--top", 1).rows) == 2
     assert len(run("suspects", "m", "--top", 2).rows) == 2
     again = save("again.csv", table[:1].assign(y="dock").to_csv(index=False))
-    assert "Corrected" in run("update", "m", again, "--target", "y").err
-    assert run("predict", "m", path).column()[0] == "dock"
+    assert "stores 111 examples (+1)" in run("update", "m", again, "--target", "y").err
+    assert hedgerow.load("m").get_labels([110]) == ["dock"]

@@ -61,11 +61,7 @@ def _update(
         places = [source.require(name, "the target; --target names another") for name in names]
         binding = model.bind(source, roles, places)
         _check_ids(model, binding, source)
-        updater = (
-            Updater(model, binding.preparation, binding.id is not None)
-            if model.takes_frames
-            else None
-        )
+        updater = Updater(model, binding.preparation) if model.takes_frames else None
         numeric = binding.preparation.numeric(binding.places) - {binding.id, *places}
         needs = Needs(None, numeric, max(32 * binding.preparation.width, 4096))
         for block in opened.blocks("Learning", needs):
