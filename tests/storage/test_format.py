@@ -39,7 +39,7 @@ def test_the_safetensors_library_reads_it(box, path):
     with safe_open(path, "numpy") as file:
         assert file.metadata() == {
             "format": "hedgerow",
-            "format_version": "2",
+            "format_version": "3",
             "hedgerow_version": hedgerow.__version__,
             "estimator": "Box",
         }
@@ -62,11 +62,11 @@ def test_a_file_written_from_the_description_loads(box, path):
 
 
 def test_a_newer_format_is_refused_by_name(data, path, refused):
-    fields = split(data)[0]["__metadata__"] | {"format_version": "3", "hedgerow_version": "3.1.4"}
+    fields = split(data)[0]["__metadata__"] | {"format_version": "4", "hedgerow_version": "3.1.4"}
     # Whatever became of the checksum and the layout in that format.
     save_file(load_file(path), path, fields)
     refused(
-        path.read_bytes(), r"format version 3, from a newer release \(hedgerow '3.1.4'\).*upgrade"
+        path.read_bytes(), r"format version 4, from a newer release \(hedgerow '3.1.4'\).*upgrade"
     )
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from hedgerow._core import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHECKSUM = "checksum"
 DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype("?"),

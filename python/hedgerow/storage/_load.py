@@ -10,6 +10,7 @@ from hedgerow._core import __version__
 from hedgerow._wording import warn
 from hedgerow.storage import _codec, _container
 from hedgerow.storage._saveable import HOMES, Saveable
+from hedgerow.storage.migrations import migrate
 
 # What a value of the wrong kind raises on its way through Python, NumPy or the extension.
 _SYMPTOMS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError)
@@ -59,7 +60,7 @@ def load(
         with Path(path).open("rb") as file:
             fields, tensors = _container.read(file)
         kind = _estimator_class(fields, cls)
-        state, metadata = _contents(tensors)
+        state, metadata = _contents(fields, tensors)
         model: Any = _build(kind, state, supplied)
     except ValueError as error:
         raise ValueError(f"cannot load {path!r}: {error}") from error.__cause__
@@ -87,11 +88,14 @@ def _estimator_class(fields: dict[str, str], wanted: type | None) -> type[Saveab
     return wanted
 
 
-def _contents(tensors: _container.Tensors) -> tuple[dict[str, Any], dict[str, Any]]:
+def _contents(
+    fields: dict[str, str], tensors: _container.Tensors
+) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         match _codec.decode(tensors):
             case {"state": dict(state), "metadata": dict(metadata)}:
                 _codec.check_json(metadata, "metadata_")
+                migrate(int(fields["format_version"]), fields["estimator"], state, metadata)
                 return state, metadata
     except (ValueError, OSError, *_SYMPTOMS) as error:
         raise ValueError(f"its contents are not valid ({_describe(error)})") from error

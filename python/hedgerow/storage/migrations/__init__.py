@@ -1,0 +1,30 @@
+"""From each format of model file to the next. No other code knows of an old format.
+
+A step changes the decoded state and metadata in place. They may be anything, since nothing has
+checked them yet: `load` reports a step's errors as an invalid file.
+"""
+
+from typing import Any
+
+from hedgerow.storage.migrations import _models
+
+State = dict[str, Any]
+_MODELS = ("HedgerowClassifier", "HedgerowRegressor")
+
+
+def _from_1_to_2(estimator: str, state: State, metadata: State) -> None:
+    """Format 2 only added entries."""
+
+
+def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
+    if estimator in _MODELS:
+        _models.from_2_to_3(state)
+
+
+_STEPS = (_from_1_to_2, _from_2_to_3)
+
+
+def migrate(version: int, estimator: str, state: State, metadata: State) -> None:
+    """Bring what a file of this version holds for the named estimator up to today's format."""
+    for step in _STEPS[version - 1 :]:
+        step(estimator, state, metadata)
