@@ -52,10 +52,6 @@ def boundary_tree(
         What to call an example in place of its id.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     if max_nodes is not None:
         max_nodes = whole_number("max_nodes", max_nodes, 1)
@@ -92,10 +88,6 @@ def decision_path(
         What to show in place of ``x``.
     image_shape, feature_names, examples, id_names, ax
         As in `boundary_tree`.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     diagram = Diagram(view, look, _room(ax), query=one_row(model, x), shown_as=shown_as)
@@ -184,12 +176,8 @@ def _room(ax: Axes | None) -> _style.Size | None:
 
 
 def _draw(panels: list[_Panel], axes: Sequence[Axes] | None) -> Sequence[Axes]:
-    sizes = [diagram.measure() for diagram, _ in panels]
+    sizes = [_style.widened(each.measure(), title, each.summary()) for each, title in panels]
     if axes is None:
-        sizes = [
-            (max(wide, _style.heading_width(title, diagram.summary())), tall)
-            for (wide, tall), (diagram, title) in zip(sizes, panels, strict=True)
-        ]
         axes = _style.sheets(sizes, across=panels[0][0].hangs)
     for (diagram, title), ax in zip(panels, axes, strict=True):
         diagram.draw(ax)

@@ -19,7 +19,7 @@ _PAD = 6
 
 @dataclass
 class Card:
-    """``size`` and ``center`` are in points, on a sheet that is ruled in points."""
+    """``size`` is in points, on a sheet that is ruled in points."""
 
     row: Any
     label: str
@@ -110,8 +110,8 @@ def _draw_lines(ax: Axes, card: Card, left: float, top: float) -> None:
     _text.write(ax, left, top + 19, _text.listing(card.items, room, _text.SMALL), **small)
 
 
-def chip(ax: Axes, x: float, y: float, text: str, color: Any, **style: Any) -> None:
+def chip(ax: Axes, x: float, y: float, text: str, fill: Any, **style: Any) -> None:
     """A label on a patch of its class's color."""
-    patch = {"boxstyle": "round,pad=0.28,rounding_size=0.5", "facecolor": color, "linewidth": 0}
-    style = {"ha": "center", "weight": "bold", "color": _style.legible_on(color), **style}
+    patch = {"boxstyle": "round,pad=0.28,rounding_size=0.5", "facecolor": fill, "linewidth": 0}
+    style = {"ha": "center", "weight": "bold", "color": _style.legible_on(fill), **style}
     _text.write(ax, x, y, text, bbox=patch, zorder=5, **style)

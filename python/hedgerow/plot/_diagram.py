@@ -12,7 +12,7 @@ from hedgerow.plot import _cards, _style, _text
 from hedgerow.plot._cards import Card
 from hedgerow.plot._examples import Look
 from hedgerow.plot._hierarchy import Hierarchy, arrange, unfold
-from hedgerow.plot._models import TreeView, first_row
+from hedgerow.plot._models import TreeView, each_row
 
 # In points: a lane, the gap between levels, and the room for a stand-in after the last level.
 # Then the most lanes and levels on a new figure.
@@ -64,7 +64,7 @@ class Diagram:
         }
         self._query = None
         if query is not None:
-            row = first_row(query) if shown_as is None else shown_as
+            row = each_row(query)[0] if shown_as is None else shown_as
             self._query = Card(row, "query", "", _style.ink(0.8), emphasis="strong")
             for node, card in self.cards.items():
                 card.emphasis = "strong" if node in self._trail else "faint"
@@ -190,8 +190,7 @@ class Diagram:
     def _stand_in(self, ax: Axes, at: tuple[float, float], text: str) -> None:
         x, y = (at[0], at[1] + 6) if self.hangs else (at[0] + 3, at[1])
         style = {"size": 7, "weight": "normal", "ha": "center" if self.hangs else "left"}
-        _cards.chip(ax, x, y, text, _style.ink(0.09), **style, gid="folded")
-        ax.texts[-1].set_color(_style.ink(0.7))
+        _cards.chip(ax, x, y, text, _style.ink(0.09), color=_style.ink(0.7), gid="folded", **style)
 
     def summary(self) -> str:
         """How much of the tree and of the path is drawn, and how to read the cards."""

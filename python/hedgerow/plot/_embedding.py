@@ -7,13 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.offsetbox import AnnotationBbox
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+from sklearn.manifold import TSNE, smacof
 
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted
 from hedgerow.plot import _marks, _models, _style
+from hedgerow.plot._colors import coloring
 from hedgerow.plot._examples import Look
 from hedgerow.plot._models import TreeView
 
+_INCHES = (8, 6.6)
 _MOST_THUMBNAILS = 60
 _MOST_CLASSES = 100
 _MOST_ROWS = {"classes": 10_000, "pca": 10_000, "tsne": 3_000}
@@ -49,10 +53,6 @@ def embedding(
         Show the nodes, or some rows, as images of this shape, as in `boundary_tree`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     if projection not in _MOST_ROWS:
         raise ValueError(f"projection must be 'classes', 'pca' or 'tsne', got {projection!r}")
@@ -61,81 +61,38 @@ def embedding(
     sample = np.linspace(0, count - 1, min(count, _MOST_ROWS[projection])).astype(np.intp)
     rows = _models.take_rows(X, sample)
     predicted = model.predict(rows)
-    labels = predicted if y is None else _marks.check_labels(y, count)[sample]
-    if _models.has_views(model):
-        ax = _draw_view(model, view, rows, predicted, labels, projection, look, ax)
-    else:
-        ax = _draw_tree(TreeView(model, tree), rows, predicted, labels, projection, look, ax)
-    ax.set(xticks=[], yticks=[])
-    ax.spines[:].set_visible(False)
-    return ax
-
-
-def _draw_view(
-    model: Any,
-    view: int,
-    rows: Any,
-    predicted: NDArray[Any],
-    labels: NDArray[Any],
-    projection: str,
-    look: Look,
-    ax: Axes | None,
-) -> Axes:
-    views = min(model.n_views, model.n_estimators)
-    view = whole_number("view", view, 0, views - 1)
-    points = np.split(np.asarray(model.transform(rows), float), views, axis=1)[view]
-    classes = getattr(model, "classes_", None)
+    labels = predicted if y is None else _models.check_labels(y, count)[sample]
+    points, classes = np.asarray(model.transform(rows), float), getattr(model, "classes_", None)
     if classes is not None and predicted.ndim > 1:
         predicted, labels = _models.tag_names(predicted), _models.tag_names(labels)
         classes = np.unique(labels)
-    flat, method = _flatten(
-        points, np.zeros(len(points)) if classes is None else predicted, projection
-    )
-
-    ax = _style.chart(ax, (8, 6.6))
-    if classes is None:
-        scale = _models.target_scale(labels)
-        colors = _models.target_colors(labels, scale)
-        _marks.color_bar(ax, scale)
+    colors, detail = coloring(classes, labels), counted(len(points), "row")
+    if _models.has_views(model):
+        views = min(model.n_views, model.n_estimators)
+        view = whole_number("view", view, 0, views - 1)
+        groups = np.zeros(len(points)) if classes is None else predicted
+        flat, method = _flatten(np.split(points, views, axis=1)[view], groups, projection)
+        ax, shown = _style.chart(ax, _INCHES), _spread_rows(flat)
+        _marks.draw_rows(ax, flat, colors(labels), is_backdrop=False)
+        examples = _models.each_row(_models.take_rows(rows, shown))
+        _draw_thumbnails(ax, look, examples, flat[shown], colors(labels[shown]))
+        _style.heading(ax, f"Learned view {view} of {views}", detail + method)
+        colors.draw_key(ax, labels)
     else:
-        colors, indices = (
-            _marks.label_colors(classes, labels),
-            _style.class_indices(classes, labels),
-        )
-        _marks.class_legend(ax, classes, indices[indices >= 0])
-    _marks.draw_rows(ax, flat, colors, is_backdrop=False)
-    shown = _spread_rows(flat)
-    examples = _models.each_row(_models.take_rows(rows, shown))
-    _draw_thumbnails(ax, look, examples, flat[shown], colors[shown])
-    _style.heading(ax, f"Learned view {view} of {views}", counted(len(flat), "row") + method)
-    return ax
-
-
-def _draw_tree(
-    view: TreeView,
-    rows: Any,
-    predicted: NDArray[Any],
-    labels: NDArray[Any],
-    projection: str,
-    look: Look,
-    ax: Axes | None,
-) -> Axes:
-    model, count = view.model, len(labels)
-    nodes = _marks.largest_nodes(view)
-    points = np.concatenate([np.asarray(model.transform(rows), float), view.points[nodes]])
-    groups = np.append(_style.class_indices(model.classes_, predicted), view.tree.labels[nodes])
-    flat, method = _flatten(points, groups, projection)
-    places = flat[count:]
-    examples = list(view.rows(nodes[:_MOST_THUMBNAILS].tolist()))
-
-    ax = _style.chart(ax, (8, 6.6))
-    colors = _marks.label_colors(model.classes_, labels)
-    _marks.draw_rows(ax, flat[:count], colors, is_backdrop=True)
-    _marks.draw_tree(ax, view, nodes, places)
-    _draw_thumbnails(ax, look, examples, places, view.colors[nodes])
-    counts = f"{counted(count, 'row')} and {counted(len(nodes), 'tree node')}"
-    _style.heading(ax, "The learned embedding", counts + method)
-    _marks.class_legend(ax, model.classes_, view.tree.labels)
+        learned = TreeView(model, tree)
+        nodes, held = _marks.largest_nodes(learned), model.classes_[learned.tree.labels]
+        both = np.concatenate([points, learned.points[nodes]])
+        flat, method = _flatten(both, np.append(predicted, held[nodes]), projection)
+        ax, (flat, places) = _style.chart(ax, _INCHES), np.split(flat, [len(points)])
+        _marks.draw_rows(ax, flat, colors(labels), is_backdrop=True)
+        _marks.draw_tree(ax, learned, nodes, places)
+        examples = list(learned.rows(nodes[:_MOST_THUMBNAILS].tolist()))
+        _draw_thumbnails(ax, look, examples, places, learned.colors[nodes])
+        detail += f" and {counted(len(nodes), 'tree node')}"
+        _style.heading(ax, "The learned embedding", detail + method)
+        colors.draw_key(ax, held)
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(False)
     return ax
 
 
@@ -167,8 +124,6 @@ def _flatten(
         return np.pad(points, ((0, 0), (0, 2 - width))), ""
     centered = points - points.mean(axis=0)
     if projection == "tsne" and centered.any():
-        from sklearn.manifold import TSNE
-
         tsne = TSNE(perplexity=min(30, max((count - 1) / 3, 1)), random_state=0)
         return tsne.fit_transform(points), f", by t-SNE from {width} dimensions"
     present, groups = np.unique(groups, return_inverse=True)
@@ -187,9 +142,6 @@ def _spread_classes(centered: NDArray[Any], groups: NDArray[Any]) -> NDArray[Any
     Training leaves all the classes about equally far apart, so no two principal components show
     more than a few of them.
     """
-    from scipy.spatial.distance import cdist
-    from sklearn.manifold import smacof
-
     means = np.array([centered[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
     gaps = cdist(means, means)
     places = smacof(gaps / (gaps.max() or 1), n_init=2, eps=1e-6, random_state=0)[0][groups]

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted
-from hedgerow.plot import _marks, _models, _style, _text
+from hedgerow.plot import _models, _style, _text
+from hedgerow.plot._colors import Palette, Scale
 from hedgerow.plot._examples import Look
 from hedgerow.plot._lineup import Entry, Gallery, Table
 
@@ -41,18 +42,12 @@ def explanation(
         What to show in place of ``x``.
     image_shape, feature_names, examples, id_names, ax
         As in `boundary_tree`.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     n = whole_number("n", n, 1)
     _models.check_fitted(model, "explain", "a Hedgerow model, a forest or a learned classifier")
-    look, batch = (
-        Look(model, image_shape, feature_names, examples, id_names),
-        _models.one_row(model, x),
-    )
-    row = _models.first_row(batch) if shown_as is None else shown_as
+    look = Look(model, image_shape, feature_names, examples, id_names)
+    batch = _models.one_row(model, x)
+    row = _models.each_row(batch)[0] if shown_as is None else shown_as
     query = Entry(row, "query", "", _style.ink(0.8))
     title, entries = _evidence(model, batch, n, look)
     lineup = (Gallery if look.is_image(entries[0].row) else Table)(query, entries, look)
@@ -65,7 +60,7 @@ def explanation(
         detail = f"{counted(len(shown), 'example')} with {weight:.0%} of the vote"
     detail += lineup.left_out
     if ax is None:
-        (ax,) = _style.sheets([(max(size[0], _style.heading_width(title, detail)), size[1])])
+        (ax,) = _style.sheets([_style.widened(size, title, detail)])
     _style.rule_in_points(ax, _style.room(ax))
     lineup.draw(ax)
     _style.heading(ax, title, detail)
@@ -102,14 +97,14 @@ def _spelled(model: Any, answers: Any, labels: Any) -> tuple[str, list[str], Any
     if not hasattr(model, "classes_"):
         is_kept = _models.has_views(model)
         known = model.get_labels(model.example_ids_) if is_kept else model.estimators_[0].labels
-        colors = _models.target_colors(labels, _models.target_scale(known))
+        colors = Scale(known)(labels)
         return _text.brief(answers[0]), [_text.brief(label) for label in labels], colors
     classes = model.classes_
     if labels.ndim > 1:
         answers, labels = _models.tag_names(answers), _models.tag_names(labels)
         classes = list(dict.fromkeys([*answers, *labels]))
     texts = [_text.printable(label) for label in labels]
-    return _text.printable(answers[0]), texts, _marks.label_colors(classes, labels)
+    return _text.printable(answers[0]), texts, Palette(classes)(labels)
 
 
 def _cases(model: Any, top: Any, answer: str) -> list[str]:

@@ -21,10 +21,6 @@ def importances(model: Any, *, n: int = 15, ax: Axes | None = None) -> Axes:
     model : fitted HedgerowClassifier or HedgerowRegressor
     n : int, default=15
     ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     n = whole_number("n", n, 1)
     _models.check_fitted(model, "suspects", "a HedgerowClassifier or a HedgerowRegressor")

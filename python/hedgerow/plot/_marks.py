@@ -1,15 +1,13 @@
-"""The dots, edges and keys of the pictures that place rows in a plane."""
+"""The dots and edges of the pictures that place rows in a plane."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
 from numpy.typing import NDArray
 
-from hedgerow.plot import _models, _style, _text
+from hedgerow.plot import _style
 from hedgerow.plot._hierarchy import Hierarchy, Indices
 from hedgerow.plot._models import TreeView
 
@@ -54,28 +52,3 @@ def draw_rows(ax: Axes, places: NDArray[Any], colors: NDArray[Any], is_backdrop:
                 rasterized=bool(count > 2000),
                 gid="rows",
             )
-
-
-def check_labels(y: Any, rows: int) -> NDArray[Any]:
-    labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
-    if labels.ndim == 0 or len(labels) != rows:
-        raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
-    return labels
-
-
-def label_colors(classes: Any, labels: Any) -> NDArray[np.float64]:
-    """Each label's color, which is gray if it is none of the classes."""
-    colors = np.vstack([_style.class_colors(len(classes)), _style.ink(0.4)])
-    return colors[_style.class_indices(classes, labels)]
-
-
-def class_legend(ax: Axes, classes: Any, indices: NDArray[Any]) -> None:
-    colors = _style.class_colors(len(classes))
-    _style.legend(ax, _style.class_entries(classes, colors, np.bincount(indices)))
-
-
-def color_bar(ax: Axes, scale: Normalize) -> None:
-    key = ScalarMappable(scale, _models.TARGET_COLORS)
-    bar = ax.figure.colorbar(key, cax=ax.inset_axes((1.03, 0.25, 0.025, 0.75)))
-    bar.ax.spines[:].set_visible(False)
-    bar.ax.tick_params(color=_style.ink(0.35), labelcolor=_style.ink(0.65), labelsize=_text.SIZE)

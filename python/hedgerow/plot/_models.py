@@ -6,15 +6,15 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import Normalize
+import pandas as pd
 from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
 
 import hedgerow
 from hedgerow._schema import prepared
 from hedgerow.plot import _style, _text
-
-TARGET_COLORS = colormaps["viridis"]
+from hedgerow.plot._colors import Palette, Scale, coloring
 
 
 def has_views(model: Any) -> bool:
@@ -30,8 +30,6 @@ def has_tags(model: Any) -> bool:
 
 def check_fitted(model: Any, member: str, kind: str) -> None:
     """Raise unless the model is fitted and has the member, which only that kind of model has."""
-    from sklearn.utils.validation import check_is_fitted
-
     if hasattr(model, "fit"):
         check_is_fitted(model)
     if not hasattr(model, member):
@@ -83,8 +81,6 @@ def with_names(model: Any, rows: NDArray[Any]) -> Any:
     names = getattr(model, "feature_names_in_", None)
     if names is None or rows.shape[1:] != (len(names),):
         return rows
-    import pandas as pd
-
     return pd.DataFrame(rows, columns=names)
 
 
@@ -93,13 +89,14 @@ def row_count(batch: Any) -> int:
 
 
 def take_rows(batch: Any, rows: NDArray[np.intp]) -> Any:
-    if hasattr(batch, "iloc"):
-        return batch.iloc[rows]
-    if isinstance(batch, list | tuple):
-        return [batch[row] for row in rows]
-    if hasattr(batch, "tocsr"):
-        return batch.tocsr()[rows]
-    return batch[rows] if hasattr(batch, "to_pandas") else np.asarray(batch)[rows]
+    return _safe_indexing(batch.tocsr() if hasattr(batch, "tocsr") else batch, rows)
+
+
+def check_labels(y: Any, rows: int) -> NDArray[Any]:
+    labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+    if labels.ndim == 0 or len(labels) != rows:
+        raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
+    return labels
 
 
 def each_row(batch: Any) -> list[Any]:
@@ -113,25 +110,10 @@ def each_row(batch: Any) -> list[Any]:
     return list(batch)
 
 
-def first_row(batch: Any) -> Any:
-    return each_row(batch)[0]
-
-
 def tag_names(tags: NDArray[Any]) -> NDArray[np.str_]:
     """For each row of a table of 0 and 1, its tags as one label."""
     names = (", ".join(map(str, np.flatnonzero(row))) for row in tags)
     return np.array([f"tag{'s' * (',' in name)} {name}" if name else "no tags" for name in names])
-
-
-def target_colors(targets: NDArray[Any], scale: Normalize) -> NDArray[np.float64]:
-    """Colors for regression targets, by the first output if there are several."""
-    first = targets.reshape(len(targets), -1)[:, 0]
-    return np.asarray(TARGET_COLORS(scale(first)))[:, :3]
-
-
-def target_scale(targets: NDArray[Any]) -> Normalize:
-    first = targets.reshape(len(targets), -1)[:, 0]
-    return Normalize(float(first.min()), float(first.max()))
 
 
 class TreeView:
@@ -151,12 +133,15 @@ class TreeView:
         if len(self.tree) == 0:
             raise ValueError("the tree is empty, so there is nothing to draw")
         self.ids: NDArray[Any] = self.tree.ids
-        self.labels: NDArray[Any] | None = self.tree.labels
+        labels = self.tree.labels
         self.classes: NDArray[Any] | None = getattr(model, "classes_", None)
-        if self.is_alone and self.labels.dtype.kind in "iu":
-            self.classes, self.labels = np.unique(self.labels, return_inverse=True)
-        if hasattr(model, "kneighbors") and self.classes is None:
-            self.labels = None
+        if self.classes is not None:
+            labels = self.classes[labels]
+        elif self.is_alone and labels.dtype.kind in "iu":
+            self.classes = np.unique(labels)
+        is_retrieval = hasattr(model, "kneighbors") and self.classes is None
+        self.labels: NDArray[Any] | None = None if is_retrieval else labels
+        self.coloring: Palette | Scale = coloring(self.classes, labels)
 
     @property
     def name(self) -> str:
@@ -167,20 +152,15 @@ class TreeView:
         """(nodes, 3)."""
         if self.labels is None:
             return np.repeat(_style.class_colors(1), len(self.tree), axis=0)
-        if self.classes is None:
-            return target_colors(self.labels, target_scale(self.labels))
-        return np.take(_style.class_colors(len(self.classes)), self.labels, axis=0)
+        return self.coloring(self.labels)
 
     @cached_property
     def points(self) -> NDArray[Any]:
         return np.asarray(self.tree.points)
 
     def label(self, node: int) -> str:
-        if self.labels is None:
-            return ""
-        if self.classes is None:
-            return _text.brief(self.labels[node])
-        return _text.printable(self.classes[self.labels[node]])
+        spell = _text.brief if self.classes is None else _text.printable
+        return "" if self.labels is None else spell(self.labels[node])
 
     def rows(self, nodes: list[int]) -> NDArray[Any]:
         """The nodes' examples as the model was given them, before any encoder."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted
 from hedgerow.plot import _marks, _models, _style
+from hedgerow.plot._colors import Palette, coloring
 from hedgerow.plot._models import TreeView
 
 
@@ -26,10 +27,6 @@ def tree_2d(model: Any, *, tree: int = 0, ax: Axes | None = None) -> Axes:
         Which of the model's trees.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     view = TreeView(model, tree)
     _check_two_columns("the model's rows", view.rows([0]).shape[1:])
@@ -43,10 +40,8 @@ def tree_2d(model: Any, *, tree: int = 0, ax: Axes | None = None) -> Axes:
         total = counted(len(view.tree), "node")
         drawn = total if len(nodes) == len(view.tree) else f"{len(nodes):,} of {total} drawn"
         _style.heading(ax, view.name, f"{drawn}. The star is the root.")
-        if view.labels is not None and view.classes is not None:
-            _marks.class_legend(ax, view.classes, view.labels)
-        elif view.labels is not None:
-            _marks.color_bar(ax, _models.target_scale(view.labels))
+        if view.labels is not None:
+            view.coloring.draw_key(ax, view.labels)
     return ax
 
 
@@ -67,10 +62,6 @@ def decision_regions(
         The number of predictions along each side.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     resolution = whole_number("resolution", resolution, 2)
     view = TreeView(model, 0) if hasattr(model, "with_points") else None
@@ -84,37 +75,34 @@ def decision_regions(
     sides = np.linspace(low - margin, high + margin, resolution).T
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2)
 
-    classes = view.classes if view else getattr(model, "classes_", None)
-    given = None if y is None else _marks.check_labels(y, len(rows))
-    dots = np.tile(_style.ink(0.4), (len(rows), 1))
-    if classes is None:
-        values = (
-            model.labels[model.query(grid)[0]]
-            if view
-            else np.asarray(model.predict(_models.with_names(model, grid)))
-        )
-        scale = _models.target_scale(values if given is None else np.concatenate([values, given]))
-        image = _models.target_colors(values, scale)
-        dots = dots if given is None else _models.target_colors(given, scale)
+    given = None if y is None else _models.check_labels(y, len(rows))
+    if view and view.labels is not None:
+        classes, answers = view.classes, view.labels[view.tree.query(grid)[0]]
     else:
-        best, certainty = _classify(model, view, grid)
-        image = _style.tint(_style.class_colors(len(classes))[best], 0.08 + 0.26 * certainty)
-        dots = dots if given is None else _marks.label_colors(classes, given)
+        grid = _models.with_names(model, grid)
+        classes, answers = getattr(model, "classes_", None), np.asarray(model.predict(grid))
+    has_range = given is not None and classes is None
+    colors = coloring(classes, np.concatenate([answers, given]) if has_range else answers)
+    image, heading = colors(answers), ("Predictions", "")
+    if isinstance(colors, Palette):
+        lead = np.ones(len(grid))
+        if len(colors.classes) > 1 and hasattr(model, "predict_proba"):
+            second, first = np.partition(model.predict_proba(grid), -2, axis=1)[:, -2:].T
+            lead = first - second
+        image = _style.tint(image, 0.08 + 0.26 * lead)
+        heading = "Decision regions", "Paler is less sure." if lead.min() < 1 else ""
 
     ax = _style.chart(ax)
     extent = (sides[0, 0], sides[0, -1], sides[1, 0], sides[1, -1])
     image = image.reshape(resolution, resolution, 3)
     ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="bilinear")
     if X is not None:
+        dots = np.tile(_style.ink(0.4), (len(rows), 1)) if given is None else colors(given)
         _marks.draw_rows(ax, rows, dots, is_backdrop=False)
     ax.set(xlim=extent[:2], ylim=extent[2:])
     _name_axes(ax, model, getattr(X, "columns", None))
-    if classes is None:
-        _style.heading(ax, "Predictions", "")
-        _marks.color_bar(ax, scale)
-    else:
-        _style.heading(ax, "Decision regions", "Paler is less sure." if certainty.min() < 1 else "")
-        _marks.class_legend(ax, classes, best)
+    _style.heading(ax, *heading)
+    colors.draw_key(ax, answers)
     return ax
 
 
@@ -148,20 +136,6 @@ def _as_numbers(rows: Any) -> NDArray[np.float64]:
         return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"decision regions need two columns of numbers: {error}") from None
-
-
-def _classify(
-    model: Any, view: TreeView | None, grid: NDArray[np.float64]
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each point's class index, and its lead over the next class, from 0 to 1."""
-    if view and view.labels is not None:
-        return view.labels[view.tree.query(grid)[0]], np.ones(len(grid))
-    rows = _models.with_names(model, grid)
-    best = _style.class_indices(model.classes_, model.predict(rows))
-    if len(model.classes_) < 2 or not hasattr(model, "predict_proba"):
-        return best, np.ones(len(grid))
-    second, first = np.partition(model.predict_proba(rows), -2, axis=1)[:, -2:].T
-    return best, first - second
 
 
 def _name_axes(ax: Axes, model: Any, columns: Any = None) -> None:

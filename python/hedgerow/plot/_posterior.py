@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import Normalize
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -15,6 +13,7 @@ from numpy.typing import NDArray
 from hedgerow._arguments import whole_number
 from hedgerow.plot import _style, _text
 from hedgerow.plot._clades import Clades, Row
+from hedgerow.plot._colors import Palette, Scale
 
 if TYPE_CHECKING:
     from hedgerow import TraitResults, TreeBayesResult, TreeNeighborResult, TreeRegressionResult
@@ -52,10 +51,6 @@ def posterior_tree(
         The most rows, leaves and wedges together. By default 60, or as many as fit in ``ax``.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     if max_leaves is None:
         max_leaves = 60 if ax is None else max(int(_style.room(ax)[1] / _ROW_POINTS), 1)
@@ -96,75 +91,45 @@ def _draw(ax: Axes, clades: Clades) -> None:
     unit = deepest / max(points - beside, 0.3 * points)  # Of branch length, for each point.
     start = deepest + _GAP_POINTS * unit
 
-    colors = _Scale(clades) if clades.classes is None else _Palette(clades)
+    shares = clades.all_shares()
+    colors = Scale(shares) if clades.classes is None else Palette(clades.classes)
     _draw_branches(ax, clades, colors, start)
-    colors.draw_bars(ax, start, bar * unit)
-    if clades.has_posteriors:
-        _draw_pies(ax, clades, _style.class_colors(len(clades.classes)))
+    if isinstance(colors, Scale):
+        _draw_intervals(ax, clades.rows, colors, start, bar * unit)
+        colors.draw_key(ax)
+    else:
+        _draw_bars(ax, clades.rows, colors.colors, start, bar * unit)
+        if clades.has_posteriors:
+            _draw_pies(ax, clades, colors.colors)
+        entries = colors.entries(shares.sum(axis=0))
+        if any(branch.is_labeled for branch in clades.branches):
+            entries.append((_style.dot(_style.ink()), "known label"))
+        _style.legend(ax, entries)
     _draw_support(ax, clades, unit)
     for row, name in zip(clades.rows, names, strict=True):
         style = {"style": "italic", "color": _style.ink(0.6)} if row.is_wedge else {}
         x = start + (bar + _GAP_POINTS) * unit
         _text.write(ax, x, row.lane, name, size=_text.SMALL, **{"color": _style.ink(), **style})
     _draw_scale(ax, deepest, unit, points, len(clades.rows))
-    colors.draw_key(ax)
 
 
-class _Palette:
-    """A color for each class."""
-
-    def __init__(self, clades: Clades) -> None:
-        self._clades, self._colors = clades, _style.class_colors(len(clades.classes))
-
-    def pure(self, _: NDArray[np.float64], best: int) -> Any:
-        return self._colors[best]
-
-    def shade(self, shares: NDArray[np.float64], best: int) -> Any:
-        chance = 1 / len(shares)
-        certainty = 1.0 if chance == 1 else np.clip((shares[best] - chance) / (1 - chance), 0, 1)
-        gray = np.array(_style.ink(0.24))
-        return gray + (0.15 + 0.85 * certainty) * (self._colors[best] - gray)
-
-    def draw_bars(self, ax: Axes, start: float, length: float) -> None:
-        _draw_bars(ax, self._clades.rows, self._colors, start, length)
-
-    def draw_key(self, ax: Axes) -> None:
-        clades = self._clades
-        totals = np.sum(clades.all_shares(), axis=0)
-        entries = _style.class_entries(clades.classes, self._colors, totals)
-        if any(branch.is_labeled for branch in clades.branches):
-            entries.append((_style.dot(_style.ink()), "known label"))
-        _style.legend(ax, entries)
+def _shade(colors: Palette | Scale, shares: NDArray[np.float64], best: int) -> Any:
+    """A value's color, or a class's, which is grayer where it is less certain."""
+    if isinstance(colors, Scale):
+        return colors(shares[:1])[0]
+    chance = 1 / len(shares)
+    certainty = 1.0 if chance == 1 else np.clip((shares[best] - chance) / (1 - chance), 0, 1)
+    gray = np.array(_style.ink(0.24))
+    return gray + (0.15 + 0.85 * certainty) * (colors.colors[best] - gray)
 
 
-class _Scale:
-    """A color for each value."""
-
-    def __init__(self, clades: Clades) -> None:
-        self._rows = clades.rows
-        means = clades.all_shares()[:, 0]
-        margin = 0 if np.ptp(means) else max(abs(means[0]), 1) / 10
-        self._map = ScalarMappable(Normalize(min(means) - margin, max(means) + margin), "viridis")
-
-    def shade(self, shares: NDArray[np.float64], _: int = 0) -> Any:
-        return self._map.to_rgba(shares[:1])[0][:3]
-
-    pure = shade
-
-    def draw_bars(self, ax: Axes, start: float, length: float) -> None:
-        values = np.array([row.shares for row in self._rows])
-        places = start + length * (values - values.min()) / (np.ptp(values) or 1)
-        lanes, colors = [row.lane for row in self._rows], list(map(self.shade, values))
-        ax.hlines(lanes, start, start + length, colors=[_style.ink(0.1)], linewidths=0.6)
-        ax.hlines(lanes, places[:, 1], places[:, 2], colors=colors, linewidths=2, gid="bars")
-        ax.scatter(places[:, 0], lanes, 14, colors, linewidths=0, zorder=3)
-
-    def draw_key(self, ax: Axes) -> None:
-        width, height = _style.room(ax)
-        share = min(120 / height, 1)
-        key = ax.inset_axes((1 + 12 / width, 1 - share, 9 / width, share))
-        ax.figure.colorbar(self._map, cax=key).ax.set_frame_on(False)
-        key.tick_params(color=_style.ink(0.35), labelcolor=_style.ink(), labelsize=_text.SIZE)
+def _draw_intervals(ax: Axes, rows: list[Row], scale: Scale, start: float, length: float) -> None:
+    values = np.array([row.shares for row in rows])
+    places = start + length * (values - values.min()) / (np.ptp(values) or 1)
+    lanes, colors = [row.lane for row in rows], list(scale(values))
+    ax.hlines(lanes, start, start + length, colors=[_style.ink(0.1)], linewidths=0.6)
+    ax.hlines(lanes, places[:, 1], places[:, 2], colors=colors, linewidths=2, gid="bars")
+    ax.scatter(places[:, 0], lanes, 14, colors, linewidths=0, zorder=3)
 
 
 def _draw_pies(ax: Axes, clades: Clades, colors: NDArray[np.float64]) -> None:
@@ -192,25 +157,17 @@ def _draw_support(ax: Axes, clades: Clades, unit: float) -> None:
             _text.write(ax, x - 5 * unit, lane - 0.08, text, **style)
 
 
-def _draw_branches(ax: Axes, clades: Clades, colors: _Palette | _Scale, bars: float) -> None:
+def _draw_branches(ax: Axes, clades: Clades, colors: Palette | Scale, bars: float) -> None:
     guides = [[(row.end, row.lane), (bars, row.lane)] for row in clades.rows]
     ax.add_collection(LineCollection(guides, colors=[_style.ink(0.1)], linewidths=0.6, zorder=1))
-    lines = [[b.fork, (b.fork[0], b.end[1]), b.end] for b in clades.branches]
-    shades = [colors.shade(b.shares, b.best) for b in clades.branches]
     # Branches that share a fork overlap along it: the shortest go on top.
-    order = np.argsort([-abs(b.fork[1] - b.end[1]) for b in clades.branches], kind="stable")
-    ax.add_collection(
-        LineCollection(
-            [lines[index] for index in order],
-            colors=[shades[index] for index in order],
-            linewidths=1.5,
-            capstyle="round",
-            joinstyle="round",
-            gid="branches",
-        )
-    )
+    branches = sorted(clades.branches, key=lambda b: -abs(b.fork[1] - b.end[1]))
+    lines = LineCollection([[b.fork, (b.fork[0], b.end[1]), b.end] for b in branches])
+    shades = [_shade(colors, b.shares, b.best) for b in branches]
+    lines.set(color=shades, linewidth=1.5, capstyle="round", joinstyle="round", gid="branches")
+    ax.add_collection(lines)
     wedges = [row for row in clades.rows if row.is_wedge]
-    edges = [colors.shade(row.shares, int(row.shares.argmax())) for row in wedges]
+    edges = [_shade(colors, row.shares, int(row.shares.argmax())) for row in wedges]
     ax.add_collection(
         PolyCollection(
             [[(r.start, r.lane), (r.end, r.lane - 0.38), (r.end, r.lane + 0.38)] for r in wedges],
@@ -223,7 +180,10 @@ def _draw_branches(ax: Axes, clades: Clades, colors: _Palette | _Scale, bars: fl
     )
     if known := [branch for branch in clades.branches if branch.is_labeled]:
         x, y = np.transpose([branch.end for branch in known])
-        fill = [colors.pure(branch.shares, branch.best) for branch in known]
+        fill = [
+            colors(b.shares[:1])[0] if isinstance(colors, Scale) else colors.colors[b.best]
+            for b in known
+        ]
         ax.scatter(x, y, 24, fill, edgecolors=[_style.ink()], linewidths=0.9, zorder=4, gid="known")
 
 

@@ -25,7 +25,6 @@ _PALETTE = (
     *("#2f74c0", "#ee8a1d", "#1b9e85", "#d1434f", "#8a62c4", "#8c5f3f", "#e678b4", "#9aa520"),
     *("#3ab5dc", "#4d5a70", "#e0bb1c", "#1d6b35", "#93245f", "#8ea6ee", "#f29c85", "#6fc76a"),
 )
-_LEGEND_ENTRIES = 16
 
 
 def class_colors(count: int) -> NDArray[np.float64]:
@@ -136,26 +135,14 @@ def heading(ax: Axes, title: str, detail: str) -> None:
     )
 
 
-def heading_width(title: str, detail: str) -> float:
-    return min(max(_text.width(title, 11, True), _text.width(detail)) + 2, 480)
+def widened(size: Size, title: str, detail: str) -> Size:
+    """The size, with room for this heading."""
+    heading = max(_text.width(title, 11, True), _text.width(detail)) + 2
+    return max(size[0], min(heading, 480)), size[1]
 
 
 def dot(color: Any, marker: str = "o", **style: Any) -> Line2D:
     return Line2D([], [], color=color, marker=marker, linestyle="", markersize=6, **style)
-
-
-def class_entries(
-    names: Sequence[Any], colors: NDArray[np.float64], counts: NDArray[Any]
-) -> list[tuple[Line2D, str]]:
-    """Legend entries for the classes that occur, or for the commonest if they are many."""
-    present = np.flatnonzero(counts)
-    listed = np.sort(present[np.argsort(-counts[present], kind="stable")[:_LEGEND_ENTRIES]])
-    entries = [
-        (dot(colors[index]), _text.shorten(_text.printable(names[index]), 100)) for index in listed
-    ]
-    if len(present) > len(listed):
-        entries.append((dot("none"), f"and {len(present) - len(listed):,} more"))
-    return entries
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Line2D, str]], **place: Any) -> None:

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted, listed, show
-from hedgerow.plot import _marks, _models, _style, _text
+from hedgerow.plot import _models, _style, _text
 
 _Floats = NDArray[np.float64]
-_Z = 1.645  # For intervals of 90%.
 # The error of fewer rows than this share is mostly noise.
 _LEAST_ANSWERED = 0.05
 
@@ -33,10 +33,6 @@ def reliability(
     bins : int, default=10
         Of equal width, up to the largest probability.
     ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     bins = whole_number("bins", bins, 1, 1000)
     _models.check_fitted(model, "predict_proba", "a classifier")
@@ -46,7 +42,8 @@ def reliability(
     places = np.unique(places, return_inverse=True)[1]
     counts = np.bincount(places)
     means, rates = (np.bincount(places, values) / counts for values in (stated, happened))
-    low, high = _wilson_interval(rates, counts)
+    tests = map(binomtest, np.bincount(places, happened).astype(int), counts)
+    low, high = zip(*(test.proportion_ci(0.9, "wilson") for test in tests), strict=True)
 
     ax = _style.chart(ax, (5.6, 5.4))
     color, end = _style.class_colors(1)[0], min(max(top, rates.max()) * 1.1, 1)
@@ -88,19 +85,13 @@ def _events(model: Any, X: Any, y: Any, label: Any) -> tuple[_Floats, NDArray[np
 
 def _truth(model: Any, X: Any, y: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     """``y``, with that shape for each row."""
-    truth = _marks.check_labels(y, _models.row_count(X))
+    truth = _models.check_labels(y, _models.row_count(X))
     if truth.size != len(truth) * np.prod(shape):
         raise ValueError(f"y must have the shape {(len(truth), *shape)}, got {truth.shape}")
     classes = getattr(model, "classes_", None)
     if classes is not None and not shape and _style.class_indices(classes, truth).max() < 0:
         raise ValueError(f"y has none of the model's classes, {listed(map(show, classes))}")
     return truth.reshape(len(truth), *shape)
-
-
-def _wilson_interval(rates: _Floats, counts: NDArray[Any]) -> tuple[_Floats, _Floats]:
-    extra = _Z**2 / counts
-    half = np.sqrt(extra * rates * (1 - rates) + extra**2 / 4)
-    return (rates + extra / 2 - half) / (1 + extra), (rates + extra / 2 + half) / (1 + extra)
 
 
 def risk_coverage(
@@ -117,10 +108,6 @@ def risk_coverage(
     max_error : float, optional
         Mark the rows that ``is_confident`` answers at this limit.
     ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     is_numeric = _models.has_views(model) and not hasattr(model, "predict_proba")
     member = "predict_interval" if is_numeric else "predict_proba"
