@@ -2,7 +2,6 @@
 
 import json
 import os
-import pickle
 import subprocess
 import sys
 from datetime import date
@@ -65,21 +64,16 @@ def test_an_unfitted_model_leaves_the_file_as_it_was(path, name):
     assert path.read_bytes() == before
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize(
     "file",
     [
         pytest.param(file, marks=[pytest.mark.unsanitized] * ("learned" in file.stem))
-        for file in sorted([*SAVED.glob("*/*.safetensors"), *SAVED.glob("*/*.pickle")])
-        if file.stem != "tree"
+        for file in sorted(SAVED.glob("*/*.safetensors"))
     ],
     ids=lambda file: f"{file.parent.name}-{file.name}",
 )
 def test_files_of_past_releases_still_answer_and_learn(file, path):
-    if file.suffix == ".pickle":
-        model = pickle.loads(file.read_bytes())
-    else:
-        model = hedgerow.load(file, **supplied(file.stem))
+    model = hedgerow.load(file, **supplied(file.stem))
     got = answers(model)
     for method, expected in json.loads(file.with_name("answers.json").read_text())[
         file.stem
@@ -92,12 +86,6 @@ def test_files_of_past_releases_still_answer_and_learn(file, path):
     model.save(path)  # in the current format
     np.testing.assert_equal(answers(hedgerow.load(path, **supplied(file.stem))), got)
     assert answers(samples.teach(model)).keys() == got.keys()
-
-
-def test_a_pickled_tree_of_format_1_still_answers_and_learns():
-    tree = pickle.loads((SAVED / "format-1" / "tree.pickle").read_bytes())
-    assert tree.insert([[5.0]], [1]).tolist() == [True]
-    assert tree.query([[0.9], [2.9], [4.9]])[0].tolist() == [1, 2, 3]
 
 
 @pytest.mark.filterwarnings("ignore:class_weight has no effect")

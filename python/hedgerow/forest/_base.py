@@ -105,6 +105,7 @@ def set_engine(estimator: "BaseForest", engine: ForestEngine, names: Array | Non
 class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
     """``fit`` builds a new engine and then swaps it in; all other calls go to the one in place."""
 
+    _restored = ("_engine",)
     _targets: ClassVar[Targets] = Targets()
     # The parameters that the trees are built by.
     _structural: ClassVar[tuple[str, ...]] = ("n_estimators", "max_children", "metric")
@@ -310,9 +311,8 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return "_engine" in self.__dict__
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles of format 1 have the engine under another name.
-        super().__setstate__({"_engine" if k == "_model" else k: v for k, v in state.items()})
+    def _supplied(self) -> dict[str, Any]:
+        return {"metric": self._engine.forest.metric}
 
     def _get_state(self) -> dict[str, Any]:
         return write_state(self)

@@ -76,10 +76,6 @@ class Calibration:
             raise ValueError("the calibration needs a slope for each of its classes")
         return cls(mapping, state["classes"], limit)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle of format 1 holds the same entries as its file.
-        vars(self).update(vars(self.from_state(state)) if "shares" in state else state)
-
 
 def _largest(fractions: Floats) -> sparse.csr_array:
     if np.count_nonzero(fractions) > _MOST_VOTES * len(fractions):

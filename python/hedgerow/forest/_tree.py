@@ -1,7 +1,7 @@
 """One boundary tree, for other code to build on. NumPy only."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,10 +58,6 @@ class BoundaryTree:
         self._engine = ForestEngine(core.Forest(settings, _NO_ROWS, metric))
         self._index = 0
         self._is_view = False
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles of format 1 have the engine under another name.
-        vars(self).update({"_engine" if k == "_model" else k: v for k, v in state.items()})
 
     def insert(
         self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None

@@ -45,6 +45,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     metadata_: dict[str, Any]
     _learner: Learner
+    _restored = ("_learner",)
 
     def fit(
         self,

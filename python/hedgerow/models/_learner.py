@@ -217,6 +217,3 @@ class Learner:
     def from_state(cls, state: dict[str, Any]) -> Self:
         require(type(state["seed"]) is int and 0 <= state["seed"] <= 2**63, "seed")
         return cls(Snapshot.from_state(state), state["seed"])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.state(),)

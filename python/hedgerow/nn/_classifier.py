@@ -17,6 +17,8 @@ from hedgerow.nn import _fitting, _querying, _state
 from hedgerow.nn._answers import PredictionMixin
 from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
 from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
+from hedgerow.nn._perceptron import Perceptron
+from hedgerow.nn._portable import Portable
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._training import TrainingSettings
@@ -84,7 +86,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
 
     n_features_in_: int
     metadata_: dict[str, Any]
-    growth, unreached = "selected", "all_paths"  # for pickles that lack them
+    _restored = ("_fitted",)
 
     def __init__(
         self,
@@ -289,6 +291,22 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
                 self.encoder is None and gains_from_bfloat16(device) if mixed is None else mixed
             ),
         )
+
+    def _supplied(self) -> dict[str, Any]:
+        is_own = self.encoder is not None or type(self.encoder_) is not Perceptron
+        return {"encoder": Portable(self.encoder_)} if is_own else {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = super().__getstate__()
+        return (
+            attributes if self.encoder is None else attributes | {"encoder": Portable(self.encoder)}
+        )
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        for holder in (attributes, attributes.get("_saved", {}).get("supplied", {})):
+            if isinstance(holder.get("encoder"), Portable):
+                holder["encoder"] = holder["encoder"].module
+        super().__setstate__(attributes)
 
     def _get_state(self) -> dict[str, Any]:
         fitted, names = self._require_fit(), getattr(self, "feature_names_in_", None)

@@ -57,8 +57,6 @@ class BoundaryTreeLoss(torch.nn.Module):
         How many rows of the latest batch had a class that the tree lacks. It stays on the device.
     """
 
-    unreached = "all_paths"  # for pickles that lack it
-
     def __init__(
         self,
         objective: str | Sequence[str] = DEFAULT_OBJECTIVE,

@@ -149,9 +149,6 @@ class Memory:
         for name, row in zip(self.corrections.ids, inputs, strict=True):
             self._inputs.setdefault(name, row.copy())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.state(),)
-
     def stored(self, ids: CoreIds) -> list[Any]:
         """The ids as a list, if all are stored."""
         names, corrected = list(id_array(ids).tolist()), set(self.corrections.ids)

@@ -97,10 +97,6 @@ class Perceptron(torch.nn.Module):
         self.register_buffer("bounds", None)
         self._pattern: Tensor | None = None
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)  # type: ignore[no-untyped-call]
-        self._buffers.setdefault("bounds", None)
-
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
         if f"{prefix}gain" in state:
             self.bounds = torch.empty_like(self.center) if f"{prefix}bounds" in state else None

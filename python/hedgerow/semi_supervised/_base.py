@@ -237,6 +237,11 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
 
     # ---- Saving
 
+    _restored = ("_answers", "classes_", "label_distributions_", "transduction_")
+
+    def _supplied(self) -> dict[str, Any]:
+        return {"metric": self._answers.structure.metric}
+
     def _get_state(self) -> dict[str, Any]:
         answers = self._fitted()
         self._check_parameters()

@@ -188,9 +188,6 @@ class Structure:
         trees = cluster.Trees(children, heights)
         return cls(projection, metric, n_neighbors, points, leaf_of_row, graph, trees)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.state(), self.metric)
-
 
 def check_row_count(count: int, linkage: str) -> None:
     if count > MAX_AVERAGE_ROWS and linkage == "average":

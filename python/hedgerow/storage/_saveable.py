@@ -1,11 +1,13 @@
-"""The base class that gives an estimator its ``save``."""
+"""The base class that gives an estimator its ``save``, and lets it be pickled and copied."""
 
-from typing import Any, Self
+from contextlib import suppress
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow.storage import _codec, _container
+from hedgerow.storage.migrations import migrate
 
 # All that a file can make `load` import.
 HOMES = {
@@ -21,7 +23,17 @@ HOMES = {
 
 
 class Saveable:
-    """An estimator that can be written to a model file, together with its ``metadata_``."""
+    """An estimator that can be written to a model file, together with its ``metadata_``.
+
+    A pickle holds what a file would, beside the parameters and the caller's own attributes.
+    """
+
+    # The attributes that `_from_state` restores, of which a fitted estimator has the first.
+    _restored: ClassVar[tuple[str, ...]]
+
+    def _supplied(self) -> dict[str, Any]:
+        """The functions and modules that the fitted model needs, and its state lacks."""
+        return {}
 
     def _get_state(self) -> dict[str, Any]:
         """A consistent snapshot, whose arrays later learning does not change."""
@@ -34,6 +46,38 @@ class Saveable:
         ``supplied`` holds the functions and modules that the caller gave to `load`.
         """
         raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = dict(vars(self))
+        if self._restored[0] not in attributes:
+            return attributes
+        for name in (*self._restored, "n_features_in_", "feature_names_in_"):
+            attributes.pop(name, None)
+        saved = {"format": _container.FORMAT_VERSION, "supplied": self._supplied()}
+        saved["state"] = state = self._get_state()
+        # skops keeps arrays of numbers exactly, but not every label, cell or key. What a file
+        # cannot hold stays as it is, for pickle.
+        with suppress(ValueError):
+            saved["tensors"] = _codec.encode(state)
+            del saved["state"]
+        return {**attributes, "_saved": saved}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        if saved := attributes.get("_saved"):
+            # joblib may map the arrays read-only, and a network buffer may start at any byte.
+            given = saved.get("tensors", {}).items()
+            tensors = {k: np.require(np.asarray(v), None, ("A", "W")) for k, v in given}
+            state = _codec.decode(tensors) if tensors else saved["state"]
+            name = own_class(type(self)).__name__
+            migrate(saved["format"], name, state, attributes.get("metadata_", {}))
+            vars(self).update(vars(self._from_state(state, saved["supplied"])))
+        vars(self).update({name: value for name, value in attributes.items() if name != "_saved"})
+
+    def __copy__(self) -> Self:
+        """Shallow, as for any object: the two share what is fitted."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def save(self, path: StrPath) -> None:
         """Write the fitted model to one file, which `hedgerow.load` reads.
