@@ -23,6 +23,10 @@ else()
   add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno
                       $<$<BOOL:${HEDGEROW_WERROR}>:-Werror>)
 endif()
+if(WIN32)
+  # Otherwise a mutex crashes when another package has loaded an older C++ runtime first.
+  add_compile_definitions(_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
+endif()
 if(HEDGEROW_SANITIZE)
   add_compile_options(-fsanitize=${HEDGEROW_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1)

@@ -62,8 +62,8 @@ void check_inference(const RootedTree& read, Job& job) {
   Column<bool> flags(size);
   const std::vector<double> prior(kClasses, 1.0 / kClasses);
   const RateMatrix cycle(kClasses, {0, 1, 0, 0, 0, 2, 3, 0, 0});
-  for (const Model& model :
-       {Model{prior, Rates::kEqual, {}, {}}, Model{prior, Rates::kAllDifferent, {}, cycle}}) {
+  for (const Model& model : {Model{prior, Rates::kEqual, {}, {}, {}},
+                             Model{prior, Rates::kAllDifferent, {}, cycle, {}}}) {
     const Solution solution = solve(tree, labels, model, {proba, predicted, flags, left_out}, job);
     const double log_likelihood = solution.log_likelihood.value();
     require(solution.rate > 0 && std::isfinite(solution.rate), "the rate is finite");

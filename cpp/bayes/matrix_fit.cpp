@@ -252,7 +252,7 @@ bool is_unbounded(const Candidate& fit, const Problem& problem, bool symmetric, 
 MatrixFit fit_matrix(const Skeleton& skeleton, std::span<const double> prior, bool symmetric,
                      Job& job) {
   const std::size_t size = prior.size();
-  const RateFit equal = fit_rate_roughly(skeleton, Prior(size), job);
+  const RateFit equal = fit_rate_roughly(skeleton, Prior(size), job, prior);
   const RateMatrix equal_rates(size, Vector(size * size, equal.rate));
   if (equal.kind == RateKind::kZero || equal.kind == RateKind::kFlat) {
     return {equal_rates, equal.kind};

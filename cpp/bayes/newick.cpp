@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <stdexcept>
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "bayes/numbers.hpp"
 
@@ -17,24 +19,36 @@ namespace {
 struct Counter {
   void open() {}
   void close() {}
+  void take_comments() {}
   void name(std::string_view /*name*/, bool /*leaf*/) {}
   void length(double /*length*/) {}
 };
 
 struct Builder {
-  explicit Builder(Translation& table) : translation(table) {}
+  Builder(Translation& table, std::string& kept) : translation(table), comments(kept) {}
 
   void open() {
     parent.push_back(std::exchange(current, static_cast<NodeId>(parent.size())));
     lengths.push_back(std::numeric_limits<double>::quiet_NaN());
   }
   void close() { current = parent[current]; }
+  // Gives the current node the comments that the scanner has passed.
+  void take_comments() {
+    for (const std::string_view comment : pending) {
+      comments += std::to_string(current) + '\0';
+      std::ranges::replace_copy(comment, std::back_inserter(comments), '\0', ' ');
+      comments += '\0';
+    }
+    pending.clear();
+  }
   void name(std::string_view name, bool leaf) {
     names.set(current, leaf && !translation.empty() ? translation(name) : name);
   }
   void length(double length) { lengths[current] = length; }
 
   Translation& translation;
+  std::string& comments;
+  std::vector<std::string_view> pending;
   Column<NodeId> parent;
   Column<double> lengths;
   Names names;
@@ -99,6 +113,7 @@ std::size_t parse(Scanner& scanner, Sink& sink) {
     }
     sink.open();
     if (scanner.peek() == '(') {
+      sink.take_comments();
       scanner.advance();
       ++depth;
       continue;
@@ -112,8 +127,9 @@ std::size_t parse(Scanner& scanner, Sink& sink) {
         scanner.advance();
         sink.length(scanner.length());
       }
-      sink.close();
       const int next = scanner.peek();
+      sink.take_comments();
+      sink.close();
       if (depth == 0 && next == Scanner::kEnd) return nodes;
       if (depth == 0 ? next != ';' : next != ',' && next != ')') refuse_ending(scanner, depth);
       scanner.advance();
@@ -150,11 +166,14 @@ std::string_view Translation::operator()(std::string_view token) {
   return entry->second;
 }
 
-RootedTree read_newick(Scanner& scanner, Translation& translation, Job& job) {
+RootedTree read_newick(Scanner& scanner, Translation& translation, TreeNotes& notes, Job& job) {
   scanner.peek();
   const std::size_t start = scanner.position();
-  Builder builder(translation);
+  Builder builder(translation, notes.comments);
+  scanner.collect(&builder.pending);
   parse(scanner, builder);
+  scanner.collect(nullptr);
+  if (!std::isnan(builder.lengths[0])) notes.root_length = builder.lengths[0];
   try {
     return {std::move(builder.parent), std::move(builder.lengths), std::move(builder.names), job};
   } catch (const std::invalid_argument& error) {

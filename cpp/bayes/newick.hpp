@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -30,9 +31,17 @@ class Translation {
   std::size_t budget_;
 };
 
+// What a file says of a tree that inference does not need.
+struct TreeNotes {
+  double weight = 1;
+  std::optional<double> root_length;
+  // For each comment at a node: the node's number, a zero byte, the text and a zero byte.
+  std::string comments;
+};
+
 // Reads one tree and its ';', which the last tree may lack. Nodes are numbered in the order in
 // which they begin, so the root is 0. Throws std::invalid_argument with the line and the column.
-RootedTree read_newick(Scanner& scanner, Translation& translation, Job& job);
+RootedTree read_newick(Scanner& scanner, Translation& translation, TreeNotes& notes, Job& job);
 
 // Checks the syntax of one tree and returns the number of its nodes, without storing them.
 std::size_t count_newick(Scanner& scanner);

@@ -228,7 +228,8 @@ class Propagator {
   // Entry 16 * place + digit is for x = digit * 16^(place - 1).
   static std::pair<std::size_t, std::size_t> factors_of(std::size_t index) {
     const std::size_t one = index / kRadix * kRadix + 1;
-    return index == one ? std::pair(index - 2, index - kRadix) : std::pair(index - 1, one);
+    if (index == one) return {index - 2, index - kRadix};
+    return {index - 1, one};
   }
 
   void make_table(double longest) {

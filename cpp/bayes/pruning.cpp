@@ -14,18 +14,6 @@ namespace {
 
 using Gradient = std::vector<double>*;
 
-void check_sizes(const Branches& branches, const RateMatrix& rates, std::span<const double> prior) {
-  if (rates.size() != branches.labels().n_classes() || prior.size() != rates.size()) {
-    throw std::invalid_argument("the rates and the prior must have an entry for each class");
-  }
-}
-
-void require_possible(ExtendedFloat probability) {
-  if (ExtendedFloat() < probability) return;
-  throw std::invalid_argument(
-      "the labels are impossible: they need a change whose rate is 0, or a root whose prior is 0");
-}
-
 // Both passes. Going up, each branch multiplies its message into its parent's row. Going down
 // undoes those steps in reverse, and a row becomes the derivative of the log-likelihood by what it
 // held. So a polytomy is no special case, and nothing is divided out.
@@ -179,6 +167,18 @@ class Passes {
 
 }  // namespace
 
+void check_sizes(const Branches& branches, const RateMatrix& rates, std::span<const double> prior) {
+  if (rates.size() != branches.labels().n_classes() || prior.size() != rates.size()) {
+    throw std::invalid_argument("the rates and the prior must have an entry for each class");
+  }
+}
+
+void require_possible(ExtendedFloat probability) {
+  if (ExtendedFloat() < probability) return;
+  throw std::invalid_argument(
+      "the labels are impossible: they need a change whose rate is 0, or a root whose prior is 0");
+}
+
 Pruning::Pruning(const Branches& branches, std::span<const double> prior)
     : branches_(branches), prior_(prior) {}
 
@@ -228,6 +228,7 @@ std::vector<double> expected_changes(const Branches& branches, const RateMatrix&
   std::vector<double> counts;
   Pruning(branches, prior).differentiate(rates, counts, job);
   for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (i % (rates.size() + 1) == 0) continue;
     counts[i] = rates.values()[i] > 0 ? counts[i] * rates.values()[i] : 0;
   }
   return counts;

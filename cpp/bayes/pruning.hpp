@@ -11,6 +11,10 @@
 
 namespace hedgerow::bayes {
 
+// Both throw std::invalid_argument.
+void check_sizes(const Branches& branches, const RateMatrix& rates, std::span<const double> prior);
+void require_possible(ExtendedFloat probability);
+
 // Felsenstein's pruning under a rate matrix, and the pass back down. It runs in doubles, and again
 // in extended floats if their range proves too small, or if labels conflict at distance 0.
 //
@@ -36,6 +40,7 @@ class Pruning {
 };
 
 // The expected number of each change, given the labels, over all the branches. Rows are "from".
+// The diagonal holds the expected time in each class.
 std::vector<double> expected_changes(const Branches& branches, const RateMatrix& rates,
                                      std::span<const double> prior, Job& job);
 

@@ -13,12 +13,12 @@ namespace hedgerow::bayes {
 double Likelihood::operator()(double rate, Job& job) {
   const double speed = std::isinf(rate) ? rate : speed_of(rate, prior_.size());
   if (plain_) {
-    const double value = plain_->run(speed, job).log();
+    const double value = plain_->run(speed, job, root_).log();
     if (std::isfinite(value)) return value;
     plain_.reset();
   }
   if (!extended_) extended_.emplace(skeleton_, prior_);
-  return extended_->run(speed, job).finite_log();
+  return extended_->run(speed, job, root_).finite_log();
 }
 
 namespace {
@@ -34,11 +34,11 @@ struct Point {
 
 class RateSearch {
  public:
-  RateSearch(const Skeleton& skeleton, const Prior& prior, Job& job)
+  RateSearch(const Skeleton& skeleton, const Prior& prior, std::span<const double> root, Job& job)
       : skeleton_(skeleton),
         prior_(prior),
         job_(job),
-        likelihood_(skeleton, prior),
+        likelihood_(skeleton, prior, root),
         noise_(1e-12 * static_cast<double>(skeleton.nodes().size() + 100)) {
     Pacer pacer(job);
     for (const Skeleton::Node& node : skeleton.nodes()) total_ += node.up.length();
@@ -212,12 +212,14 @@ class RateSearch {
 
 }  // namespace
 
-RateFit fit_rate(const Skeleton& skeleton, const Prior& prior, Job& job) {
-  return RateSearch(skeleton, prior, job).run();
+RateFit fit_rate(const Skeleton& skeleton, const Prior& prior, Job& job,
+                 std::span<const double> root) {
+  return RateSearch(skeleton, prior, root, job).run();
 }
 
-RateFit fit_rate_roughly(const Skeleton& skeleton, const Prior& prior, Job& job) {
-  return RateSearch(skeleton, prior, job).run_roughly();
+RateFit fit_rate_roughly(const Skeleton& skeleton, const Prior& prior, Job& job,
+                         std::span<const double> root) {
+  return RateSearch(skeleton, prior, root, job).run_roughly();
 }
 
 }  // namespace hedgerow::bayes

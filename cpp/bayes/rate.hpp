@@ -9,11 +9,11 @@
 namespace hedgerow::bayes {
 
 // The log-likelihood as a function of the rate, at O(labels * classes) a call. It refers to its
-// skeleton and prior, and calls may not overlap.
+// skeleton and priors, and calls may not overlap.
 class Likelihood {
  public:
-  Likelihood(const Skeleton& skeleton, const Prior& prior)
-      : skeleton_(skeleton), prior_(prior), plain_(std::in_place, skeleton, prior) {}
+  Likelihood(const Skeleton& skeleton, const Prior& prior, std::span<const double> root = {})
+      : skeleton_(skeleton), prior_(prior), root_(root), plain_(std::in_place, skeleton, prior) {}
 
   // Always finite: the changes that conflicts at distance 0 force are taken as given. An infinite
   // rate gives the limit.
@@ -22,6 +22,7 @@ class Likelihood {
  private:
   const Skeleton& skeleton_;
   const Prior& prior_;
+  std::span<const double> root_;
   std::optional<UpwardPass<double>> plain_;  // Until a double's range has proved too small.
   std::optional<UpwardPass<ExtendedFloat>> extended_;
 };
@@ -43,10 +44,12 @@ struct RateFit {
 };
 
 // The maximum-likelihood rate: scans a log grid over all rates that could win, and refines its
-// peaks.
-RateFit fit_rate(const Skeleton& skeleton, const Prior& prior, Job& job);
+// peaks. `root` is the distribution of the root's class, if that is not `prior`.
+RateFit fit_rate(const Skeleton& skeleton, const Prior& prior, Job& job,
+                 std::span<const double> root = {});
 
 // A start for another search. It is only near the peak where that is clear, and otherwise exact.
-RateFit fit_rate_roughly(const Skeleton& skeleton, const Prior& prior, Job& job);
+RateFit fit_rate_roughly(const Skeleton& skeleton, const Prior& prior, Job& job,
+                         std::span<const double> root);
 
 }  // namespace hedgerow::bayes

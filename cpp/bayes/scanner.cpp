@@ -46,13 +46,15 @@ void Scanner::skip_comment() {
     pacer_.step();
     const char next = text_[at_++];
     if (next == '[') ++depth;
-    if (next == ']' && --depth == 0) return read_weight(start);
+    if (next != ']' || --depth > 0) continue;
+    const std::string_view comment = text_.substr(start + 1, at_ - start - 2);
+    if (comments_ != nullptr) comments_->push_back(comment);
+    return read_weight(comment);
   }
   fail(start, "this comment is never closed with ']'");
 }
 
-void Scanner::read_weight(std::size_t start) {
-  std::string_view comment = text_.substr(start + 1, at_ - start - 2);
+void Scanner::read_weight(std::string_view comment) {
   if (!comment.starts_with("&W ") && !comment.starts_with("&w ")) return;
   const auto number = [](std::string_view digits) {
     while (digits.starts_with(' ')) digits.remove_prefix(1);

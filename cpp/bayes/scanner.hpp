@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "support/pacer.hpp"
 
@@ -38,6 +39,9 @@ class Scanner {
   // It is negative if that comment holds something else.
   double take_weight() { return std::exchange(weight_, 1); }
 
+  // While `comments` is not null, each comment that is skipped is added to it, without brackets.
+  void collect(std::vector<std::string_view>* comments) { comments_ = comments; }
+
   // Whether a name in quotes comes next.
   bool at_quote();
 
@@ -52,7 +56,7 @@ class Scanner {
   int byte(std::size_t at) const { return static_cast<unsigned char>(text_[at]); }
   int skip();
   void skip_comment();
-  void read_weight(std::size_t start);
+  void read_weight(std::string_view comment);
   std::string_view quoted();
   std::string_view run();
   std::string_view joined(std::string_view first, bool spaces);
@@ -61,6 +65,7 @@ class Scanner {
   std::size_t at_ = 0;
   std::string scratch_;
   double weight_ = 1;
+  std::vector<std::string_view>* comments_ = nullptr;
   Pacer pacer_;
 };
 

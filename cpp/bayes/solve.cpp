@@ -23,25 +23,55 @@ Solution solve_equal(const Skeleton& skeleton, const Model& model, const Posteri
   return solution;
 }
 
-Solution solve_unequal(const RootedTree& tree, const Labels& labels, const Model& model,
-                       const PosteriorOutput& output, Job& job) {
+// The posteriors under any matrix. The caller fills in what it knows of the rates.
+Solution solve_by_pruning(const RootedTree& tree, const Labels& labels, const RateMatrix& rates,
+                          std::span<const double> root, const PosteriorOutput& output, Job& job) {
   if (output.skeleton.size() != tree.size()) {
     throw std::invalid_argument("the output must have a row for each node");
   }
-  MatrixFit fit = model.matrix ? MatrixFit{*model.matrix, RateKind::kMaximum}
-                               : fit_matrix(Skeleton(tree, labels, job), model.prior,
-                                            model.rates == Rates::kSymmetric, job);
   const Branches branches(tree, labels, job);
-  const LogLikelihood found = Pruning(branches, model.prior).posteriors(fit.rates, output, job);
+  Solution solution;
+  solution.log_likelihood = Pruning(branches, root).posteriors(rates, output, job);
   std::ranges::fill(output.skeleton, false);
   for (const NodeId node : labels.nodes()) output.skeleton[node] = true;
   tree.bottom_up(
       job, [&](NodeId node) { output.skeleton[tree.parent()[node]] |= output.skeleton[node]; });
+  if (solution.log_likelihood.forced_changes > 0) {
+    solution.conflicts = Skeleton(tree, labels, job).conflicts(job);
+  }
+  return solution;
+}
 
+Solution solve_unequal(const RootedTree& tree, const Labels& labels, const Model& model,
+                       const PosteriorOutput& output, Job& job) {
+  MatrixFit fit = model.matrix ? MatrixFit{*model.matrix, RateKind::kMaximum}
+                               : fit_matrix(Skeleton(tree, labels, job), model.prior,
+                                            model.rates == Rates::kSymmetric, job);
+  Solution solution = solve_by_pruning(tree, labels, fit.rates, model.prior, output, job);
   const std::size_t pairs = std::max<std::size_t>(fit.rates.size() * (fit.rates.size() - 1), 1);
-  const double mean = fit.rates.total() / static_cast<double>(pairs);
-  Solution solution{fit.kind, mean, std::move(fit.rates), found, {}};
-  if (found.forced_changes > 0) solution.conflicts = Skeleton(tree, labels, job).conflicts(job);
+  solution.kind = fit.kind;
+  solution.rate = fit.rates.total() / static_cast<double>(pairs);
+  solution.matrix = std::move(fit.rates);
+  return solution;
+}
+
+// The messages of equal rates need a root that is in equilibrium, so this takes their matrix.
+Solution solve_with_root(const RootedTree& tree, const Labels& labels, const Model& model,
+                         const PosteriorOutput& output, Job& job) {
+  const Prior prior(model.prior);
+  const std::size_t size = prior.size();
+  if (model.root.size() != size || size > kMaxMatrixClasses) {
+    throw std::invalid_argument("the root's prior must have one entry for each class of a matrix");
+  }
+  const RateFit fit = model.rate ? RateFit{*model.rate, RateKind::kMaximum}
+                                 : fit_rate(Skeleton(tree, labels, job), prior, job, model.root);
+  std::vector<double> rates(size * size);
+  const double speed = std::min(speed_of(fit.rate, size), 1e300);
+  for (std::size_t i = 0; i < rates.size(); ++i) rates[i] = speed * prior[i % size];
+  Solution solution =
+      solve_by_pruning(tree, labels, RateMatrix(size, std::move(rates)), model.root, output, job);
+  solution.kind = fit.kind;
+  solution.rate = fit.rate;
   return solution;
 }
 
@@ -139,6 +169,7 @@ void break_ties(std::span<const Sample> samples, std::span<const Solution> solut
 Solution solve(const RootedTree& tree, const Labels& labels, const Model& model,
                const PosteriorOutput& output, Job& job) {
   if (model.rates != Rates::kEqual) return solve_unequal(tree, labels, model, output, job);
+  if (!model.root.empty()) return solve_with_root(tree, labels, model, output, job);
   return solve_equal(Skeleton(tree, labels, job), model, output, job);
 }
 
@@ -166,7 +197,9 @@ std::vector<Solution> solve(std::span<const Sample> samples, const Model& model,
     }
   }
   average.predict();
-  if (model.rates == Rates::kEqual) break_ties(samples, solutions, Prior(model.prior), output, job);
+  if (model.rates == Rates::kEqual && model.root.empty()) {
+    break_ties(samples, solutions, Prior(model.prior), output, job);
+  }
   return solutions;
 }
 

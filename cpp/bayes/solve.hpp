@@ -25,6 +25,8 @@ struct Model {
   Rates rates = Rates::kEqual;
   std::optional<double> rate;        // Only with equal rates.
   std::optional<RateMatrix> matrix;  // Only with the others.
+  // Under equal rates, the distribution of the root's class if that is not `prior`. Sums to 1.
+  std::vector<double> root;
 };
 
 struct Solution {

@@ -276,15 +276,15 @@ void validate(std::string_view text, std::size_t wanted, Job& job) {
 }  // namespace
 
 std::vector<RootedTree> read_trees(std::string_view text, std::size_t wanted, Job& job,
-                                   std::vector<double>* weights) {
+                                   std::vector<TreeNotes>* notes) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (needs_validation(text, job)) validate(text, wanted, job);
   TreeFinder finder(text, job);
   std::vector<RootedTree> trees;
   while (trees.size() < wanted && finder.next()) {
-    const double weight = finder.weight();
-    if (weights != nullptr) weights->push_back(weight);
-    trees.push_back(read_newick(finder.scanner(), finder.translation(), job));
+    TreeNotes own{finder.weight(), {}, {}};
+    trees.push_back(read_newick(finder.scanner(), finder.translation(), own, job));
+    if (notes != nullptr) notes->push_back(std::move(own));
   }
   if (trees.empty()) finder.scanner().fail(text.size(), "found no tree: " + finder.why_none());
   return trees;

@@ -24,7 +24,7 @@ UpwardPass<Number>::UpwardPass(const Skeleton& skeleton, const Prior& prior)
 }
 
 template <class Number>
-ExtendedFloat UpwardPass<Number>::run(double speed, Job& job) {
+ExtendedFloat UpwardPass<Number>::run(double speed, Job& job, std::span<const double> root) {
   const auto nodes = skeleton_.nodes();
   const std::size_t classes = evidence_.size();
   // The loop takes the lists of children from last to first.
@@ -52,7 +52,12 @@ ExtendedFloat UpwardPass<Number>::run(double speed, Job& job) {
     }
     u[classes] = evidence_.mean(u);
   }
-  return probability * ExtendedFloat(base(nodes[0]) + below(nodes[0])[classes]);
+  const Number* u = below(nodes[0]);
+  ExtendedFloat mean = root.empty() ? ExtendedFloat(u[classes]) : ExtendedFloat();
+  for (std::size_t k = 0; k < root.size(); ++k) {
+    mean = mean + ExtendedFloat(root[k]) * ExtendedFloat(u[k]);
+  }
+  return probability * (ExtendedFloat(base(nodes[0])) + mean);
 }
 
 template class UpwardPass<double>;

@@ -16,8 +16,8 @@ class UpwardPass {
 
   UpwardPass(const Skeleton& skeleton, const Prior& prior);
 
-  // Returns the probability of the labels.
-  ExtendedFloat run(double speed, Job& job);
+  // Returns the probability of the labels. The root's class follows `root`, if that is given.
+  ExtendedFloat run(double speed, Job& job, std::span<const double> root = {});
 
   const Evidence<Number>& evidence() const { return evidence_; }
   // After a run: what the labels at and below an inner node say of it, followed by the mean of

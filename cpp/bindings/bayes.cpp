@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "bayes/brownian.hpp"
+#include "bayes/histories.hpp"
 #include "bayes/nearest.hpp"
 #include "bayes/pruning.hpp"
 #include "bayes/solve.hpp"
@@ -53,12 +54,13 @@ std::span<T> allocate(const py::dict& results, const char* key,
 }
 
 bayes::Model make_model(std::vector<double> prior, const std::string& name,
-                        std::optional<double> rate, std::optional<std::vector<double>> matrix) {
+                        std::optional<double> rate, std::optional<std::vector<double>> matrix,
+                        std::vector<double> root) {
   using bayes::Rates;
   const Rates rates = name == "ER"    ? Rates::kEqual
                       : name == "SYM" ? Rates::kSymmetric
                                       : Rates::kAllDifferent;
-  bayes::Model model{std::move(prior), rates, rate, {}};
+  bayes::Model model{std::move(prior), rates, rate, {}, std::move(root)};
   if (matrix) model.matrix.emplace(model.prior.size(), std::move(*matrix));
   return model;
 }
@@ -130,6 +132,26 @@ py::array under_matrix(const RootedTree& tree, const Array<NodeId>& labeled,
     const bayes::Labels labels = values.at(view(labeled), job);
     return kFunction(bayes::Branches(tree, labels, job), rates, prior, job);
   }));
+}
+
+py::dict sample_histories(const Array<std::uint64_t>& seeds, const RootedTree& tree,
+                          const Array<NodeId>& labeled, const LabelValues& values,
+                          const std::vector<double>& prior, std::vector<double> matrix) {
+  const bayes::RateMatrix rates(prior.size(), std::move(matrix));
+  bayes::Histories found = run_job(1, {}, [&](Job& job) {
+    const bayes::Labels labels = values.at(view(labeled), job);
+    const bayes::Branches branches(tree, labels, job);
+    return bayes::sample_histories(branches, rates, prior, view(seeds), job);
+  });
+  const py::dict results;
+  results["classes"] = to_array(std::move(found.classes), {tree.size(), view(seeds).size()});
+  results["times"] = to_array(std::move(found.times), {view(seeds).size(), prior.size()});
+  results["map"] = to_array(std::move(found.changes.history));
+  results["node"] = to_array(std::move(found.changes.node));
+  results["position"] = to_array(std::move(found.changes.position));
+  results["from"] = to_array(std::move(found.changes.from));
+  results["to"] = to_array(std::move(found.changes.to));
+  return results;
 }
 
 py::dict brownian(const RootedTree& tree, const Array<NodeId>& nodes, const Array<double>& values,
@@ -213,6 +235,7 @@ void bind(py::module_& module) {
   module.def("tree_bayes", &tree_bayes);
   module.def("expected_changes", &under_matrix<bayes::expected_changes>);
   module.def("likeliest_history", &under_matrix<bayes::likeliest_history>);
+  module.def("sample_histories", &sample_histories);
   module.def("brownian", &brownian);
   module.def("comparable_contrasts", &comparable_contrasts);
   module.def("tree_nearest_neighbor", &tree_nearest_neighbor);

@@ -104,15 +104,19 @@ std::string annotated(const RootedTree& tree, const py::list& before, const py::
   return bayes::write_newick(tree, job, &texts);
 }
 
-std::pair<std::vector<RootedTree>, std::vector<double>> read_trees(const Array<std::uint8_t>& text,
-                                                                   std::size_t wanted) {
+std::pair<std::vector<RootedTree>, py::list> read_trees(const Array<std::uint8_t>& text,
+                                                        std::size_t wanted) {
   const auto bytes = view(text);
-  std::vector<double> weights;
+  std::vector<bayes::TreeNotes> notes;
   std::vector<RootedTree> trees = run_job(1, {}, [&](Job& job) {
     return bayes::read_trees({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, wanted,
-                             job, &weights);
+                             job, &notes);
   });
-  return {std::move(trees), std::move(weights)};
+  py::list listed;
+  for (bayes::TreeNotes& own : notes) {
+    listed.append(py::make_tuple(own.weight, own.root_length, std::exchange(own.comments, {})));
+  }
+  return {std::move(trees), std::move(listed)};
 }
 
 py::array_t<NodeId> match_clades(const RootedTree& tree, const RootedTree& other,

@@ -237,7 +237,7 @@ Forest join_tree_ranges(const Forest& empty, const Batch& batch, std::span<const
     for (const ExampleData& data : range.example_data) stored.at(data.time) = data;
   }
   ExampleStore store(empty.layout(), empty.settings().outputs);
-  store.reserve(std::ranges::count_if(stored, &std::optional<ExampleData>::has_value));
+  store.reserve(std::ranges::count_if(stored, [](const auto& row) { return row.has_value(); }));
   Numbers slots(batch.size());
   for (std::size_t position = 0; position < batch.size(); ++position) {
     if (position % 1024 == 1023) job.checkpoint();

@@ -12,6 +12,7 @@ if _TYPE_CHECKING:
     from hedgerow import plot as plot
     from hedgerow import river as river
     from hedgerow._config import show_config as show_config
+    from hedgerow.bayes import CharacterMaps as CharacterMaps
     from hedgerow.bayes import RootedTree as RootedTree
     from hedgerow.bayes import TraitResults as TraitResults
     from hedgerow.bayes import TreeBayesResult as TreeBayesResult
@@ -52,6 +53,7 @@ else:
             "Explanation": "forest",
             "Paths": "forest",
             "merge": "forest",
+            "CharacterMaps": "bayes",
             "RootedTree": "bayes",
             "TraitResults": "bayes",
             "TreeBayesResult": "bayes",

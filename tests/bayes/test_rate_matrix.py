@@ -30,7 +30,8 @@ def assert_matches_enumeration(result, labels, rates, prior):
     proba = np.array([np.bincount(column, weight, len(prior)) for column in states.T])
     assert_allclose(result.proba, proba / weight.sum(), atol=1e-9)
     assert result.log_likelihood == pytest.approx(math.log(weight.sum()), abs=1e-9)
-    assert_allclose(result.transitions, reference.expected_changes(*given), rtol=1e-7, atol=1e-9)
+    both = result.transitions + np.diag(result.times)
+    assert_allclose(both, reference.expected_changes(*given), rtol=1e-7, atol=1e-9)
     (found,) = weight[(states == result.joint).all(axis=1)]
     assert found == pytest.approx(weight.max(), rel=1e-9)
     assert_array_equal(result.skeleton, reference.skeleton(result.tree.parent, labels))

@@ -67,7 +67,8 @@ def test_biopython_finds_the_nodes_of_the_auspice_data(tmp_path):
         assert list(nodes) == [clade.name for clade in phylo.read(file, "newick").find_clades()]
     assert nodes["b"]["home place"] == "Peru"
     assert nodes["b"]["home place_confidence"] == result.to_frame().loc["b"].to_dict()
-    assert nodes["a_1"]["home place_entropy"] == 0 < nodes["b"]["home place_entropy"]
+    assert nodes["a_1"]["home place_entropy"] == 1e-12 < nodes["b"]["home place_entropy"]
+    assert [node["branch_length"] for node in nodes.values()] == tree.lengths.tolist()
 
 
 def test_several_kinds_of_trait_in_one_file(tmp_path):

@@ -322,3 +322,38 @@ def test_advice_names_options_and_not_python(run, on_tree):
     run("label", save("t", LABELS), "--tree", "(A,B);").assert_refused("--tree must name a file")
     rates = save("rates", "x,red,blue\nred,0,1\nblue,2,0\n")
     on_tree("--rate", rates, "--model", "SYM").assert_refused("--model SYM, the matrix in --rate")
+
+
+@pytest.mark.parametrize("name", ["root", "node 0"])
+def test_a_known_state_at_an_unnamed_node(on_tree, name):
+    options = "--rate", 0.1, "--common-ancestor", "A,Z"
+    (root,) = on_tree(*options, labels=[*LABELS, [name, "red"]]).rows
+    assert (root["name"], root["source"], root["red"]) == ("node 0", "given", "1")
+    twice = [*LABELS, [name, "red"], [name, "blue"]]
+    on_tree(*options, labels=twice).assert_refused(name, "further up")
+
+
+def test_a_root_prior(on_tree):
+    tree, labels = RootedTree.from_newick(TREE), dict(LABELS[1:4])
+    expected = tree_bayes(tree, labels, 0.1, root_prior={"red": 4, "blue": 1}).proba[0, 1]
+    options = "--rate", 0.1, "--all-nodes", "--root-prior"
+    assert float(on_tree(*options, "red=0.8, blue=0.2").rows[0]["red"]) == pytest.approx(expected)
+    assert on_tree(*options, "red").rows[0]["red"] == "1"
+    on_tree(*options, "red=-1").assert_refused("--root-prior", "red=-1")
+    on_tree(*options, "green").assert_refused("--root-prior", "'green'", "'red'")
+
+
+def test_maps(on_tree):
+    def maps(seed):
+        on_tree("--rate", 0.3, "--maps", "maps.csv", "--n-maps", 5, "--seed", seed)
+        return pd.read_csv("maps.csv")
+
+    frame = maps(1)
+    assert list(frame) == ["trait", "map", "tree", "name", "state", "start", "end"]
+    assert (frame.end - frame.start).groupby(frame["map"]).sum().tolist() == pytest.approx([10] * 5)
+    assert set(frame[frame.name == "A"].groupby("map").state.last()) == {"red"}
+    assert frame.equals(maps(1))
+    assert not frame.equals(maps(2))
+    on_tree("--n-maps", 5).assert_refused("--n-maps needs --maps")
+    on_tree("--maps", "-").assert_refused("standard output")
+    on_tree("--maps", "a.csv", "--transitions", "a.csv").assert_refused("would overwrite")

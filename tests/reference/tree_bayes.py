@@ -110,20 +110,50 @@ def histories(parent, lengths, labels, rates, prior):
 
 
 def expected_changes(parent, lengths, labels, rates, prior):
-    """Sums over the histories. One branch's integral is a corner of a larger exponential."""
+    """Sums over the histories. One branch's integral is a corner of a larger exponential.
+
+    The diagonal holds the expected time in each class.
+    """
     states, weight = histories(parent, lengths, labels, rates, prior)
     states, weight = states[weight > 0], weight[weight > 0]
     size, Q = len(prior), _generator(rates)
     counts = np.zeros((size, size))
-    for a, b in itertools.permutations(range(size), 2):
+    for a, b in itertools.product(range(size), repeat=2):
         block = np.kron(np.eye(2), Q)
-        block[a, size + b] = Q[a, b]
+        block[a, size + b] = 1 if a == b else Q[a, b]
         for node, above in enumerate(parent):
             if above >= 0:
                 both = _exponential(block, lengths[node])
                 start, end = states[:, above], states[:, node]
                 counts[a, b] += weight @ (both[start, size + end] / both[start, end])
     return counts / weight.sum()
+
+
+def maps_by_rejection(parent, lengths, labels, rates, prior, count, rng):
+    """Simulates histories until `count` fit the labels. Parents must come before their children.
+
+    Each is the nodes' classes, and a matrix with its changes and, on the diagonal, its times.
+    """
+    Q, kept = _generator(rates), []
+    while len(kept) < count:
+        states, totals = [], np.zeros(Q.shape)
+        for above, left in zip(parent, lengths, strict=True):
+            state = _draw(prior, rng) if above < 0 else states[above]
+            while above >= 0 and left > 0:
+                stay = rng.exponential(-1 / Q[state, state]) if Q[state, state] else math.inf
+                totals[state, state] += min(stay, left)
+                if (left := left - stay) > 0:
+                    state, before = _draw(np.maximum(Q[state], 0), rng), state
+                    totals[before, state] += 1
+            states.append(state)
+        if all(states[node] in allowed for node, allowed in labels.items()):
+            kept.append((states, totals))
+    return kept
+
+
+def _draw(weights, rng):
+    sums = np.cumsum(weights)
+    return int(sums.searchsorted(rng.random() * sums[-1], "right"))
 
 
 def _generator(rates):

@@ -15,7 +15,13 @@ class LabelValues:
 
 class Model:
     def __init__(
-        self, prior: list[float], name: str, rate: float | None, matrix: list[float] | None, /
+        self,
+        prior: list[float],
+        name: str,
+        rate: float | None,
+        matrix: list[float] | None,
+        root: list[float],
+        /,
     ) -> None: ...
 
 class Solution:
@@ -57,6 +63,15 @@ def likeliest_history(
     matrix: NDArray[np.float64],
     /,
 ) -> NDArray[np.int32]: ...
+def sample_histories(
+    seeds: NDArray[np.uint64],
+    tree: Tree,
+    labeled: NDArray[np.int32],
+    values: LabelValues,
+    prior: NDArray[np.float64],
+    matrix: NDArray[np.float64],
+    /,
+) -> dict[str, Any]: ...
 def brownian(
     tree: Tree, nodes: NDArray[np.int32], values: NDArray[np.float64], signal: float, /
 ) -> dict[str, Any]: ...

@@ -1,77 +1,68 @@
-"""One trait's answers at each node, as the fields that each file format expects."""
+"""The fields at a tree's nodes, in the comments of NEXUS (as BEAST writes them) and of NHX."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from hedgerow.bayes._tree import NUMBER
 
-_Floats = NDArray[np.float64]
-_Fields = Iterator[dict[str, Any]]
-# Less probable classes are left out of a node's list.
-_LEAST_LISTED = 1e-6
-
-
-@dataclass
-class Classes:
-    classes: list[str]
-    predicted: NDArray[np.int32]
-    proba: _Floats | None = None
-
-    def _rows(self) -> Iterator[tuple[str, dict[str, float]]]:
-        """Each node's class, and the probable classes with the likeliest first."""
-        for node, best in enumerate(self.predicted.tolist()):
-            if self.proba is None:
-                yield self.classes[best], {}
-                continue
-            row = self.proba[node].tolist()
-            others = (k for k, value in enumerate(row) if value >= _LEAST_LISTED and k != best)
-            order = [best, *sorted(others, key=row.__getitem__, reverse=True)]
-            yield self.classes[best], {self.classes[k]: row[k] for k in order}
-
-    def for_tree(self, trait: str) -> _Fields:
-        """With BEAST's names."""
-        for best, probable in self._rows():
-            yield {trait: best} | (
-                {
-                    f"{trait}.prob": probable[best],
-                    f"{trait}.set": list(probable),
-                    f"{trait}.set.prob": list(probable.values()),
-                }
-                if probable
-                else {}
-            )
-
-    def for_auspice(self, trait: str) -> _Fields:
-        """With the names of ``augur traits``."""
-        if self.proba is None:
-            yield from self.for_tree(trait)
-            return
-        logs = np.log(self.proba, out=np.zeros_like(self.proba), where=self.proba > 0)
-        entropies = np.abs((self.proba * logs).sum(axis=1)).tolist()
-        for (best, probable), entropy in zip(self._rows(), entropies, strict=True):
-            yield {trait: best, f"{trait}_confidence": probable, f"{trait}_entropy": entropy}
+_TOKEN = re.compile(r'"[^"]*"|[^"{},]+|.', re.DOTALL)
+is_number = re.compile(NUMBER).fullmatch
+# Comments have no escapes, so these are written as in a URL.
+_NEXUS_SPECIAL = re.compile(r'[][{},="\x00-\x1f]')
+_NHX_SPECIAL = re.compile(r"""[][(),:;="'|\\\x00-\x1f]""")
+_LIKE_ESCAPE = re.compile("%(?=[0-9A-Fa-f]{2})")
 
 
-@dataclass
-class Measurements:
-    mean: _Floats
-    variance: _Floats
-    lower: _Floats
-    upper: _Floats
-
-    def _rows(self) -> list[list[float]]:
-        rows: list[list[float]] = np.c_[self.mean, self.variance, self.lower, self.upper].tolist()
-        return rows
-
-    def for_tree(self, trait: str) -> _Fields:
-        for mean, variance, *interval in self._rows():
-            yield {trait: mean, f"{trait}.variance": variance, f"{trait}.interval": interval}
-
-    def for_auspice(self, trait: str) -> _Fields:
-        for mean, _, *interval in self._rows():
-            yield {trait: mean, f"{trait}_confidence": interval}
+def _escaped(text: str, nhx: bool) -> str:
+    special = _NHX_SPECIAL if nhx else _NEXUS_SPECIAL
+    return special.sub(lambda found: f"%{ord(found[0]):02X}", text)
 
 
-Annotation = Classes | Measurements
+@lru_cache(1024)
+def key_of(name: str, nhx: bool) -> str:
+    return _escaped(_LIKE_ESCAPE.sub("%25", name), nhx).replace(" ", "_")
+
+
+@lru_cache(1024)
+def _text_of(text: str, nhx: bool) -> str:
+    text = _escaped(_LIKE_ESCAPE.sub("%25", text), nhx)
+    return text if nhx else f'"{text}"'
+
+
+def value_of(value: Any, nhx: bool) -> str:
+    if isinstance(value, list):
+        items = [value_of(item, nhx) for item in value]
+        return "|".join(items) if nhx else "{" + ",".join(items) + "}"
+    return _text_of(value, nhx) if isinstance(value, str) else repr(value)
+
+
+def _split(text: str) -> list[str]:
+    """At the commas outside quotes and braces."""
+    parts: list[list[str]] = [[]]
+    depth = 0
+    for token in _TOKEN.findall(text):
+        depth += (token == "{") - (token == "}")
+        if token == "," and depth <= 0:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return ["".join(part).strip() for part in parts]
+
+
+def fields_of(comment: str, nhx: bool) -> Iterator[tuple[str, str]]:
+    """The keys and values of an input tree's comment. In their own format they stay as written."""
+    if not comment.startswith("&"):
+        yield "comment", value_of(comment, nhx)
+        return
+    is_nhx = comment.startswith("&&NHX")
+    for field in filter(None, comment[5:].split(":") if is_nhx else _split(comment[1:])):
+        key, has_value, value = field.partition("=")
+        value = value.strip() if has_value else "true"
+        if nhx and not is_nhx:
+            items = _split(value[1:-1]) if value[:1] + value[-1:] == "{}" else [value]
+            value = "|".join(_escaped(item.strip('"'), nhx) for item in items)
+        elif is_nhx and not nhx and not is_number(value):
+            value = f'"{_escaped(value, nhx)}"'
+        yield key.strip() if is_nhx == nhx else _escaped(key.strip('" '), nhx), value

@@ -15,13 +15,13 @@ from hedgerow.bayes._arrays import is_missing
 
 # The types that mean "one of these".
 SETS = (set, frozenset, list, tuple, np.ndarray)
-_SMALLEST_PRIOR = 1e-50
 _USUAL_GAPS = {"?", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "null", "unknown", "missing"}
 
 
 @dataclass
 class Encoded:
     classes: NDArray[Any]
+    codes: NDArray[np.int32]
     core: _core.LabelValues
 
 
@@ -44,7 +44,7 @@ def encode(values: list[Any] | NDArray[Any], classes: Iterable[Any] | None) -> E
         known, code_of = _number(_distinct(values), classes)
         codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
         array = _as_array(known)
-    return Encoded(array, _core.LabelValues(codes, offsets, len(array)))
+    return Encoded(array, codes, _core.LabelValues(codes, offsets, len(array)))
 
 
 def _unique(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -157,37 +157,32 @@ def _are_measurements(classes: list[Any], labels: int) -> bool:
 
 
 def check_prior(
-    prior: Mapping[Any, float] | ArrayLike | None, classes: NDArray[Any], *, zeros: bool = False
+    prior: Mapping[Any, float] | ArrayLike | None, classes: NDArray[Any], name: str = "prior"
 ) -> list[float]:
-    """One probability a class. With `zeros`, some may be 0."""
+    """One probability a class. A `root_prior` gives 0 to the classes that it does not name."""
     if prior is None:
         return [1 / len(classes)] * len(classes)
     given: Any = prior
     if hasattr(given, "items"):
-        by_class = dict(given.items())
-        if by_class.keys() != set(classes.tolist()):
+        by_class, known = dict(given.items()), classes.tolist()
+        if by_class.keys() - known or (name == "prior" and len(by_class) < len(known)):
             raise ValueError(
-                f"prior must have the classes as its keys ({listed(map(show, classes))}), got "
+                f"{name} must have the classes as its keys ({listed(map(show, classes))}), got "
                 f"{listed(map(show, by_class))}; classes= adds classes that no label has"
             )
-        given = [by_class[known] for known in classes.tolist()]
+        given = [by_class.get(each, 0) for each in known]
     try:
         weights = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError):
-        raise ValueError(f"prior must hold a number for each class, got {show(prior)}") from None
+        raise ValueError(f"{name} must hold a number for each class, got {show(prior)}") from None
     if weights.shape != classes.shape:
         raise ValueError(
-            f"prior must have one entry for each of the {len(classes)} classes, "
+            f"{name} must have one entry for each of the {len(classes)} classes, "
             f"got shape {weights.shape}"
         )
-    if zeros and not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError(
-            f"prior must be finite, not negative and not all 0, got {show(weights.tolist())}"
-        )
-    if not zeros and not (np.isfinite(weights) & (weights > weights.max() * _SMALLEST_PRIOR)).all():
-        raise ValueError(
-            f"prior must be positive and finite, with no entry under {_SMALLEST_PRIOR} of the "
-            f"largest, got {show(weights.tolist())}"
+            f"{name} must be finite, not negative and not all 0, got {show(weights.tolist())}"
         )
     weights = weights / weights.max()
     return list(weights / weights.sum())

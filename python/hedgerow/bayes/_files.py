@@ -33,8 +33,8 @@ def read_tree(path: str | os.PathLike[str]) -> RootedTree:
     """Read the first tree of a Newick or NEXUS file, which may be compressed with gzip.
 
     The content tells the format, not the file's name. Names stay as written, underscores included.
-    Comments and annotations are skipped. If no branch has a length, each gets length 1, with a
-    warning.
+    Annotations are kept for the trees that results write. If no branch has a length, each gets
+    length 1, with a warning.
 
     Raises
     ------
@@ -63,12 +63,12 @@ def _read(path: str | os.PathLike[str], wanted: int, burn_in: float = 0) -> list
     try:
         with Path(path).open("rb") as file:
             text = _as_utf8(_contents(file), source)
-        trees, weights = _core.read_trees(np.frombuffer(text, np.uint8), wanted)
+        trees, notes = _core.read_trees(np.frombuffer(text, np.uint8), wanted)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
     # 0.29 * 100 is just below 29.
     first = min(int(burn_in * len(trees) + 1e-9), len(trees) - 1)
-    return from_text(trees[first:], weights[first:], source)
+    return from_text(trees[first:], notes[first:], source)
 
 
 def _contents(file: BinaryIO) -> bytearray:

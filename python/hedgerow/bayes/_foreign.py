@@ -1,55 +1,72 @@
 """Reads the trees of DendroPy, ete and Biopython, without importing those."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-# From a node to its name, its branch's length and its children.
-_Reader = Callable[[Any], tuple[Any, float | None, Sequence[Any]]]
+from hedgerow._arguments import finite_number
+from hedgerow.bayes._annotations import is_number, key_of, value_of
+from hedgerow.bayes._tree import RootedTree, from_text
+
+# A node's name, its branch's length, its children, and its comments or annotations.
+_Node = tuple[Any, float | None, Sequence[Any], list[Any]]
 
 
-@dataclass
-class Arrays:
-    """Nodes in the order in which they begin in Newick text."""
-
-    weight: float
-    parent: list[int] = field(default_factory=list)
-    lengths: list[float] = field(default_factory=list)
-    names: list[Any] = field(default_factory=list)
-
-
-def _dendropy(node: Any) -> tuple[Any, float | None, Sequence[Any]]:
+def _dendropy(node: Any) -> _Node:
     name = node.label if node.taxon is None else node.taxon.label
-    return name, node.edge.length, node.child_nodes()
+    # Asking for the annotations would make an empty set of them.
+    fields = [
+        each.annotations.values_as_dict() for each in (node, node.edge) if each.has_annotations
+    ]
+    return name, node.edge.length, node.child_nodes(), [*node.comments, *fields]
 
 
-def _root_of(tree: Any) -> tuple[Any, _Reader] | None:
+def _ete(node: Any) -> _Node:
+    keys = node.props if hasattr(node, "props") else getattr(node, "features", ())
+    get = node.props.get if hasattr(node, "props") else node.__getattribute__
+    fields = {key: get(key) for key in sorted(keys) if key not in ("name", "dist")}
+    return node.name, node.dist, node.children, [fields]
+
+
+def _biopython(clade: Any) -> _Node:
+    support = clade.confidence is not None and {"support": clade.confidence}
+    return clade.name, clade.branch_length, clade.clades, [getattr(clade, "comment", ""), support]
+
+
+def root_of(tree: Any) -> tuple[Any, Callable[[Any], _Node]] | None:
+    """None if no other library made this tree."""
     if hasattr(tree, "seed_node"):
         return tree.seed_node, _dendropy
     if hasattr(tree, "children") and hasattr(tree, "dist"):
-        return tree, lambda node: (node.name, node.dist, node.children)
+        return tree, _ete
     if hasattr(getattr(tree, "root", None), "clades"):
-        return tree.root, lambda clade: (clade.name, clade.branch_length, clade.clades)
+        return tree.root, _biopython
     return None
 
 
-def is_foreign(tree: object) -> bool:
-    return _root_of(tree) is not None
+def _comment(note: str | dict[str, Any]) -> str:
+    if isinstance(note, str):
+        return note.strip("[]").replace("\0", " ")
+    pairs = (f"{key_of(str(key), False)}={_value(x)}" for key, x in note.items())
+    return "&" + ",".join(pairs)
 
 
-def to_arrays(tree: object) -> Arrays | None:
-    """None if no other library made this tree."""
-    if (found := _root_of(tree)) is None:
-        return None
-    root, read = found
-    weight = getattr(tree, "weight", None)
-    arrays = Arrays(1.0 if weight is None else float(weight))
-    stack = [(root, -1)]
+def _value(value: Any) -> str:
+    """Those libraries keep most numbers as text, and some texts in their quotes."""
+    if isinstance(value, list | tuple):
+        return "{" + ",".join(map(_value, value)) + "}"
+    return text if is_number(text := str(value)) else value_of(text.strip('"'), False)
+
+
+def convert(tree: Any, root: Any, read: Callable[[Any], _Node]) -> RootedTree:
+    """Nodes are numbered in the order in which they begin in Newick text."""
+    stack, nodes, comments = [(root, -1)], list[tuple[int, float, Any]](), ""
     while stack:
         node, above = stack.pop()
-        name, length, children = read(node)
-        stack += [(child, len(arrays.parent)) for child in reversed(children)]
-        arrays.parent.append(above)
-        arrays.lengths.append(float("nan") if length is None else length)
-        arrays.names.append(name)
-    return arrays
+        name, length, children, notes = read(node)
+        stack += [(child, len(nodes)) for child in reversed(children)]
+        comments += "".join(f"{len(nodes)}\0{_comment(note)}\0" for note in notes if note)
+        nodes.append((above, float("nan") if length is None else length, name))
+    parent, lengths, names = zip(*nodes, strict=True)
+    weight = 1 if getattr(tree, "weight", None) is None else tree.weight
+    notes = [(finite_number("a tree's weight", weight), None, comments)]
+    return from_text([RootedTree.from_parents(parent, lengths, names)._core], notes, "tree")[0]

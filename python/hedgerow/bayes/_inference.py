@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._arguments import finite_number
 from hedgerow._core import bayes as _core
+from hedgerow._wording import show
 from hedgerow.bayes import _preparing
 from hedgerow.bayes._classes import Encoded, check_prior, encode, warn_of_doubtful_classes
 from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
@@ -31,6 +32,7 @@ class _Options(TypedDict, total=False):
     missing: Any
     classes: Iterable[Any] | None
     prior: _Prior
+    root_prior: _Prior
     clamp_negative: bool
     default_length: float | None
     n_jobs: int | None
@@ -53,6 +55,7 @@ def tree_bayes(
     missing: Any = (),
     classes: Iterable[Any] | None = None,
     prior: _Prior = None,
+    root_prior: _Prior = None,
     clamp_negative: bool = False,
     default_length: float | None = None,
     n_jobs: int | None = -1,
@@ -68,7 +71,8 @@ def tree_bayes(
         over the trees that have its clade.
     labels : mapping, pandas Series, array or DataFrame
         A mapping or Series takes names (node numbers, if the tree has no names) to classes. An
-        array has an entry for each of ``tree.leaves``, or for each node, and -1 for unknown. A
+        inner node may also be ``"root"``, ``"node 7"``, or a tuple of names whose ancestor it is.
+        An array has an entry for each of ``tree.leaves``, or for each node, and -1 for unknown. A
         frame has a trait in each column, and the names as its index or first column. A set of
         classes means "one of these". Names that the tree lacks are ignored, with a warning.
     rate : "auto", float or array of shape (classes, classes), default "auto"
@@ -84,7 +88,10 @@ def tree_bayes(
         All the classes, in the order of the result's columns. By default, the sorted labels.
     prior : array of shape (classes,), or mapping from classes, optional
         Weights for the root's class. Uniform by default. Under ``"ER"`` they also weigh the class
-        that each change leads to, and must be positive.
+        that each change leads to, unless one of them is 0.
+    root_prior : array of shape (classes,), or mapping from classes, optional
+        Weights for the root's class alone, under every model, in place of `prior`. Classes that a
+        mapping leaves out get 0, so ``{"sea": 1}`` fixes the root.
     clamp_negative : bool, default False
         Treat negative branch lengths as 0. Otherwise they are refused.
     default_length : float, optional
@@ -111,7 +118,7 @@ def tree_bayes(
     classes = rates.classes if classes is None else classes
     if len(traits) > 1 and classes is not None and iter(classes) is classes:
         classes = list(classes)
-    fits = [_prepare(sample, trait, rates, classes, prior) for trait in traits]
+    fits = [_prepare(sample, trait, rates, classes, prior, root_prior) for trait in traits]
     while waiting := [fit for fit in fits if fit.choices]:
         answers = _core.tree_bayes(
             [each._core for each in sample.trees],
@@ -135,6 +142,7 @@ class _Fit:
     nodes: list[NDArray[np.int32]]
     labels: Encoded
     prior: list[float]
+    root_prior: list[float]
     choices: list[Choice]
     aics: dict[str, float] = field(default_factory=dict)
     best: str = ""
@@ -160,6 +168,7 @@ class _Fit:
             proba=found["proba"],
             skeleton=found["skeleton"],
             prior=np.array(self.prior),
+            root_prior=np.array(self.root_prior),
             rates=np.array([solution.rate for solution in solutions]),
             log_likelihoods=np.array([solution.log_likelihood for solution in solutions]),
             model=self.best,
@@ -182,13 +191,27 @@ def _encode(trait: Trait, classes: Iterable[Any] | None) -> Encoded:
 
 
 def _prepare(
-    sample: Sample, trait: Trait, rates: Rates, classes: Iterable[Any] | None, prior: _Prior
+    sample: Sample,
+    trait: Trait,
+    rates: Rates,
+    classes: Iterable[Any] | None,
+    prior: _Prior,
+    root_prior: _Prior,
 ) -> _Fit:
     with about(trait):
         labels = _encode(trait, classes)
-        weights = check_prior(prior, labels.classes, zeros=rates.prior_is_only_the_roots)
-        choices = rates.choices(labels.classes, weights)
-        return _Fit(sample, trait, sample.find(trait.nodes), labels, weights, choices)
+        root = weights = check_prior(prior, labels.classes)
+        if root_prior is not None:
+            root = check_prior(root_prior, labels.classes, "root_prior")
+        # No change could lead to a class of weight 0, so such a prior is only the root's.
+        if min(weights) == 0:
+            weights = check_prior(None, labels.classes)
+        for place in np.flatnonzero(trait.nodes == sample.trees[0].root).tolist():
+            allowed = encode([trait.values[place]], labels.classes).codes
+            if not any(root[code] for code in allowed):
+                raise ValueError(f"the root is {show(trait.values[place])}, whose prior is 0")
+        choices = rates.choices(labels.classes, weights, root)
+        return _Fit(sample, trait, sample.find(trait.nodes), labels, weights, root, choices)
 
 
 def tree_nearest_neighbor(
@@ -229,5 +252,5 @@ def tree_nearest_neighbor(
     found = _core.tree_nearest_neighbor(tree._core, trait.nodes, known.core, tolerance)
     predicted = found.pop("predicted")
     return TreeNeighborResult(
-        tree, known.classes, predicted, trait.nodes, _name=trait.name, **found
+        tree, known.classes, predicted, _labeled=trait.nodes, _name=trait.name, **found
     )

@@ -57,7 +57,7 @@ def locate(tree: RootedTree, labels: Any, missing: Any, *, measured: bool = Fals
         keys, columns = _columns(tree, labels)
         traits = _by_name(tree, keys, columns, unknown, "column {}: ")
     elif isinstance(labels, Mapping):
-        traits = _by_name(tree, list(labels), {None: list(labels.values())}, unknown)
+        traits = _by_name(tree, _keys(tree, labels), {None: list(labels.values())}, unknown)
     elif all(hasattr(labels, member) for member in ("items", "index", "tolist")):
         traits = _by_name(tree, labels.index.tolist(), {labels.name: labels.tolist()}, unknown)
     else:
@@ -68,6 +68,20 @@ def locate(tree: RootedTree, labels: Any, missing: Any, *, measured: bool = Fals
             rule = "values must give a number" if measured else "labels must give a class"
             raise ValueError(f"{trait.where}{rule} to at least one node, got none")
     return traits
+
+
+def _keys(tree: RootedTree, labels: Mapping[Any, Any]) -> list[Any]:
+    """Among names, a number such as `tree.root` is that node, unless some name is a number."""
+    kinds = set(map(type, labels))
+    if str in kinds and len(kinds) > 1:
+        numbers = [name for name in tree.names.tolist() if name.isdecimal()]
+        if (tree._find(numbers) == -1).all():
+            return [tree._name(int(key)) if _is_node(tree, key) else key for key in labels]
+    return list(labels)
+
+
+def _is_node(tree: RootedTree, key: object) -> bool:
+    return isinstance(key, Integral) and 0 <= int(key) < len(tree)
 
 
 def _columns(tree: RootedTree, frame: Any) -> tuple[list[Any], dict[Any, _Values]]:
@@ -175,10 +189,21 @@ def _by_name(
 def _find(tree: RootedTree, keys: list[Any]) -> NDArray[np.int32]:
     if tree._core.named:
         # A table reader turns names such as 17 into numbers.
-        return tree._find(keys if set(map(type, keys)) <= {str} else list(map(str, keys)))
-    size = len(tree)
-    numbers = (int(key) if isinstance(key, Integral) else -1 for key in keys)
-    return np.array([node if 0 <= node < size else -1 for node in numbers], dtype=np.int32)
+        nodes = tree._find(keys if set(map(type, keys)) <= {str} else list(map(str, keys)))
+    else:
+        nodes = np.array([key if _is_node(tree, key) else -1 for key in keys], np.int32)
+    for place in np.flatnonzero(nodes == -1).tolist():
+        key = keys[place]
+        if isinstance(key, str):
+            nodes[place] = tree._find_unnamed(key)
+        elif isinstance(key, tuple | frozenset):
+            try:
+                nodes[place] = tree.common_ancestor(key)
+            except KeyError as error:
+                raise ValueError(
+                    f"labels has the ancestor of {show(key)}: {error.args[0]}"
+                ) from None
+    return nodes
 
 
 def _report_absent(tree: RootedTree, absent: list[Any], total: int) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hedgerow._arguments import finite_number
 from hedgerow._wording import counted, listed, show
 from hedgerow.bayes import _foreign
-from hedgerow.bayes._tree import RootedTree, from_text
+from hedgerow.bayes._tree import RootedTree
 
 # DendroPy, ete and Biopython share no base class.
 TreeLike: TypeAlias = RootedTree | Any
@@ -25,12 +25,32 @@ class Sample:
     weights: NDArray[np.float64]  # They sum to 1.
 
     def find(self, nodes: NDArray[np.int32]) -> list[NDArray[np.int32]]:
-        """Labeled nodes of the first tree, by their numbers in each."""
-        rule = "each labeled inner node, by name"
-        return [nodes] + [
-            _find(self.trees[0], nodes, other, f"tree {i}: ", rule)
-            for i, other in enumerate(self.trees[1:], 1)
-        ]
+        """Labeled nodes of the first tree, by their numbers in each.
+
+        One without a name is the common ancestor of the same leaves.
+        """
+        first = self.trees[0]
+        if len(self.trees) == 1:
+            return [nodes]
+        inner = np.flatnonzero(~np.isin(nodes, first.leaves, kind="table"))
+        unnamed = inner[first._find(first._core.names_of(nodes[inner])) != nodes[inner]]
+        named, found = np.delete(np.arange(len(nodes)), unnamed), [nodes]
+        clades = [_clade(first, node) for node in nodes[unnamed].tolist()]
+        for i, other in enumerate(self.trees[1:], 1):
+            where, theirs = f"tree {i}: ", np.empty_like(nodes)
+            theirs[named] = _find(
+                first, nodes[named], other, where, "each labeled inner node, by name"
+            )
+            theirs[unnamed] = [
+                other.root
+                if node == first.root
+                else other._ancestor(self.leaves[i][clade].tolist())
+                for node, clade in zip(nodes[unnamed], clades, strict=True)
+            ]
+            if len(inner) and len(np.unique(theirs[inner])) < len(inner):
+                raise ValueError(f"{where}two labeled ancestors are one node in this tree")
+            found.append(theirs)
+        return found
 
     def median(self, values: NDArray[np.float64]) -> float:
         order = np.argsort(values)
@@ -44,9 +64,17 @@ class Sample:
         return np.average(np.asarray(values)[counts], axis=0, weights=self.weights[counts])
 
 
+def _clade(tree: RootedTree, node: int) -> NDArray[np.bool_]:
+    """Which leaves lie below a node. Each round looks twice as far up."""
+    inside, above = np.arange(len(tree)) == node, np.where(tree.parent < 0, tree.root, tree.parent)
+    for _ in range(len(tree).bit_length()):
+        inside, above = inside | inside[above], above[above]
+    return np.take(inside, tree.leaves)
+
+
 def as_sample(given: Any, clamp_negative: bool, default_length: float | None) -> Sample:
     several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    found = list(given) if several and not _foreign.is_foreign(given) else [given]
+    found = list(given) if several and _foreign.root_of(given) is None else [given]
     if not found:
         raise ValueError("tree must be a RootedTree or a list of them, got an empty list")
     places = [f"tree {i}: " for i in range(len(found))] if len(found) > 1 else [""]
@@ -68,13 +96,12 @@ def as_sample(given: Any, clamp_negative: bool, default_length: float | None) ->
 def as_tree(tree: object) -> RootedTree:
     if isinstance(tree, RootedTree):
         return tree
-    if (arrays := _foreign.to_arrays(tree)) is None:
+    if (found := _foreign.root_of(tree)) is None:
         raise TypeError(
             "tree must be a RootedTree, as from read_tree or RootedTree.from_newick, or a tree of "
             f"DendroPy, ete or Biopython; got {show(tree)}"
         )
-    made = RootedTree.from_parents(arrays.parent, arrays.lengths, arrays.names)
-    return from_text([made._core], [finite_number("a tree's weight", arrays.weight)], "tree")[0]
+    return _foreign.convert(tree, *found)
 
 
 def with_usable_lengths(

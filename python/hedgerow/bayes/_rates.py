@@ -13,6 +13,7 @@ from hedgerow._wording import counted, listed, show, warn
 from hedgerow.bayes._tree import RootedTree
 
 MODELS = ("ER", "SYM", "ARD")
+_SMALLEST_PRIOR = 1e-50
 
 _ONE_MUTATION = "at which the whole tree expects one mutation"
 # By the kind of fit: why there is no maximum, and the rate that stands in for it.
@@ -64,21 +65,28 @@ class Rates:
         """Those that a labeled matrix names."""
         return self._names
 
-    @property
-    def prior_is_only_the_roots(self) -> bool:
-        return self._matrix is not None or self._model in ("SYM", "ARD")
+    def choices(self, classes: NDArray[Any], prior: list[float], root: list[float]) -> list[Choice]:
+        """The simplest first. `prior` weighs the classes that equal rates lead to."""
+        size = len(classes)
 
-    def choices(self, classes: NDArray[Any], prior: list[float]) -> list[Choice]:
-        """The simplest first."""
-        size, uniform = len(classes), min(prior) == max(prior)
+        def equal(rate: float | None) -> _core.Model:
+            if min(prior) <= _SMALLEST_PRIOR * max(prior):
+                raise ValueError(
+                    f"under equal rates, prior must be positive, with no entry under "
+                    f"{_SMALLEST_PRIOR} of the largest, got {show(prior)}; root_prior= may be any"
+                )
+            if root != prior:
+                check_size(size, "a prior for the root alone")
+            return _core.Model(prior, "ER", rate, None, root if root != prior else [])
+
         if self._matrix is not None:
             matrix = self._in_order(self._matrix, classes)
             name = _structure(matrix)
-            if name == "ER" and uniform and matrix.any():
-                return [Choice(name, 0, _core.Model(prior, name, matrix[0, 1], None))]
-            return [Choice(name, 0, _core.Model(prior, "ARD", None, matrix.ravel().tolist()))]
+            if name == "ER" and min(prior) == max(prior) and matrix.any():
+                return [Choice(name, 0, equal(matrix[0, 1]))]
+            return [Choice(name, 0, _core.Model(root, "ARD", None, matrix.ravel().tolist(), []))]
         if self._rate is not None:
-            return [Choice("ER", 0, _core.Model(prior, "ER", self._rate, None))]
+            return [Choice("ER", 0, equal(self._rate))]
         counts = {"ER": 1, "SYM": size * (size - 1) // 2, "ARD": size * (size - 1)}
         names = [self._model]
         if self._model == "auto":
@@ -86,7 +94,8 @@ class Rates:
             names = names if size <= _core.MAX_MATRIX_CLASSES else ["ER"]
         elif self._model != "ER":
             check_size(size, f"model={self._model!r}")
-        return [Choice(name, counts[name], _core.Model(prior, name, None, None)) for name in names]
+        models = [equal(None) if x == "ER" else _core.Model(root, x, None, None, []) for x in names]
+        return [Choice(x, counts[x], model) for x, model in zip(names, models, strict=True)]
 
     def _in_order(self, matrix: NDArray[np.float64], classes: NDArray[Any]) -> NDArray[np.float64]:
         if len(matrix) != len(classes) or set(self._names or classes) != set(classes):

@@ -14,11 +14,11 @@ from hedgerow._arguments import whole_number
 from hedgerow._core import bayes as _core
 from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _preparing
-from hedgerow.bayes._annotations import Annotation, Measurements
 from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
 from hedgerow.bayes._preparing import Sample, TreeLike
 from hedgerow.bayes._results import NodeResult, TraitResults
 from hedgerow.bayes._tree import RootedTree
+from hedgerow.bayes._writing import Fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +58,6 @@ class TreeRegressionResult(NodeResult):
     log_likelihood: float
     leave_one_out: _Floats
     leave_one_out_variance: _Floats
-    _labeled: NDArray[np.int32]
 
     def suspects(self, n: int = 10) -> NDArray[np.int32]:
         """The `n` measured nodes that lie the most standard deviations from `leave_one_out`."""
@@ -76,15 +75,14 @@ class TreeRegressionResult(NodeResult):
         columns = {"mean": self.mean, "variance": self.variance, "lower": lower, "upper": upper}
         return pd.DataFrame({key: each[nodes] for key, each in columns.items()}, self._index(nodes))
 
-    def _given(self) -> NDArray[np.int32]:
-        return self._labeled
-
     def _interval(self) -> tuple[_Floats, _Floats]:
         margin = _Z95 * np.sqrt(self.variance)
         return self.mean - margin, self.mean + margin
 
-    def _annotation(self) -> Annotation:
-        return Measurements(self.mean, self.variance, *self._interval())
+    def _fields(self, auspice: bool) -> Fields:
+        for mean, variance, *ends in np.c_[self.mean, self.variance, *self._interval()].tolist():
+            more = {"_confidence": ends} if auspice else {".variance": variance, ".interval": ends}
+            yield {"": mean} | more
 
     def __repr__(self) -> str:
         return (

@@ -11,25 +11,33 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow._arguments import whole_number
+from hedgerow._arguments import draw_seed, whole_number
 from hedgerow._core import bayes as _core
 from hedgerow._wording import listed, show
-from hedgerow.bayes._annotations import Annotation, Classes
+from hedgerow.bayes._maps import CharacterMaps
 from hedgerow.bayes._preparing import Sample
 from hedgerow.bayes._rates import check_size
 from hedgerow.bayes._tree import RootedTree
+from hedgerow.bayes._writing import Fields, write
 
 if TYPE_CHECKING:
     import pandas as pd
 
+# Less probable classes are left out of a written node's list.
+_LEAST_LISTED = 1e-6
+# augur drops the confidences of a node whose entropy is 0.
+_LEAST_ENTROPY = 1e-12
+# Each takes a byte.
+_MAX_MAPPED_NODES = 2 * 10**9
 
-# Fields that older pickles lack need plain defaults, which the class then supplies.
+
 @dataclass(frozen=True, eq=False, repr=False)
 class NodeResult:
     """Answers for each node of a tree."""
 
     tree: RootedTree
     _: KW_ONLY
+    _labeled: NDArray[np.int32]
     _name: Any = None
     _support: NDArray[np.float64] | None = None
 
@@ -37,7 +45,7 @@ class NodeResult:
     def labeled(self) -> NDArray[np.bool_]:
         """Whether each node was given a label or a value. Shape (nodes,)."""
         labeled = np.zeros(len(self.tree), dtype=bool)
-        labeled[self._given()] = True
+        labeled[self._labeled] = True
         return labeled
 
     @cached_property
@@ -56,10 +64,7 @@ class NodeResult:
         """
         TraitResults({self._name: self}).write(path)
 
-    def _given(self) -> NDArray[np.int32]:
-        raise NotImplementedError
-
-    def _annotation(self) -> Annotation:
+    def _fields(self, auspice: bool) -> Fields:
         raise NotImplementedError
 
     def _index(self, nodes: NDArray[np.int32]) -> pd.Index[Any]:
@@ -85,8 +90,6 @@ class TraitResults(dict[Any, _Each]):
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the tree with the answers for all the traits. See `TreeBayesResult.write`."""
-        from hedgerow.bayes import _writing
-
         if not self:
             raise ValueError("there is no trait to write")
         first, *others = self.values()
@@ -94,28 +97,24 @@ class TraitResults(dict[Any, _Each]):
             if other.tree is not first.tree and other.tree.to_newick() != first.tree.to_newick():
                 raise ValueError("results can be written together only if they are on one tree")
         traits = {
-            "state" if name in (None, "") else str(name): result._annotation()
+            "state" if name in (None, "") else str(name): result._fields
             for name, result in self.items()
         }
-        _writing.write(path, first.tree, traits, None if first._support is None else first.support)
+        write(path, first.tree, traits, None if first._support is None else first.support)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Result(NodeResult):
     classes: NDArray[Any]
     _predicted: NDArray[np.int32]
-    _labeled: NDArray[np.int32]
 
     @cached_property
     def predicted(self) -> NDArray[Any]:
         """Each node's class. Shape (nodes,)."""
         return self.classes[self._predicted]
 
-    def _given(self) -> NDArray[np.int32]:
-        return self._labeled
-
-    def _annotation(self) -> Annotation:
-        return Classes(list(map(str, self.classes)), self._predicted, getattr(self, "proba", None))
+    def _fields(self, auspice: bool) -> Fields:
+        return ({"": str(best)} for best in self.predicted)
 
     def _summary(self) -> str:
         return (
@@ -142,8 +141,8 @@ class TreeBayesResult(_Result):
         The nodes that were given a label.
     skeleton : ndarray of bool, shape (nodes,)
         The nodes on a path from a labeled node to the root.
-    prior : ndarray of shape (classes,)
-        The class prior, scaled to sum to 1.
+    prior, root_prior : ndarray of shape (classes,)
+        The class prior and the root's, scaled to sum to 1.
     rates, log_likelihoods : ndarray of shape (trees,)
         `rate` and `log_likelihood` for each tree.
     model : {"ER", "SYM", "ARD"}
@@ -158,19 +157,20 @@ class TreeBayesResult(_Result):
     _leave_one_out: NDArray[np.float64]
     _: KW_ONLY
     model: str = "ER"
-    _sample: Sample | None = None
-    _matrices: NDArray[np.float64] | None = None
-    _aics: dict[str, float] | None = None
+    root_prior: NDArray[np.float64]
+    _sample: Sample
+    _matrices: NDArray[np.float64] | None
+    _aics: dict[str, float]
 
     @property
     def rate(self) -> float:
         """The rate, or a matrix's mean off the diagonal. With several trees, the median."""
-        return self._trees().median(self.rates)
+        return self._sample.median(self.rates)
 
     @property
     def rate_matrix(self) -> NDArray[np.float64]:
         """Shape (classes, classes). Rows are "from", and sum to 0. With several trees, the mean."""
-        matrix: NDArray[np.float64] = self._trees().mean(self._all_matrices())
+        matrix: NDArray[np.float64] = self._sample.mean(self._all_matrices())
         np.fill_diagonal(matrix, 0 - matrix.sum(axis=1))
         return matrix
 
@@ -180,7 +180,7 @@ class TreeBayesResult(_Result):
 
         It is minus infinity if different labels lie at distance 0.
         """
-        return float(self._trees().mean(self.log_likelihoods))
+        return float(self._sample.mean(self.log_likelihoods))
 
     @property
     def aic(self) -> float:
@@ -193,7 +193,7 @@ class TreeBayesResult(_Result):
     @property
     def aics(self) -> dict[str, float]:
         """The AIC of each model that was tried."""
-        return dict(self._aics or {"ER": 2 - 2 * self.log_likelihood})
+        return dict(self._aics)
 
     @cached_property
     def transitions(self) -> NDArray[np.float64]:
@@ -201,13 +201,36 @@ class TreeBayesResult(_Result):
 
         Shape (classes, classes); rows are "from". With several trees, the mean.
         """
-        sample, labels = self._trees(), self._label_values("transitions")
-        each = zip(sample.trees, sample.find(self._labeled), self._all_matrices(), strict=True)
-        counts = [
-            _core.expected_changes(tree._core, nodes, labels, self.prior, matrix.ravel())
-            for tree, nodes, matrix in each
-        ]
-        return np.reshape(sample.mean(counts), (len(self.classes), -1))
+        return np.where(np.eye(len(self.classes)), 0, self._expectations)
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """The expected branch length in each class, given the labels. Shape (classes,)."""
+        return self._expectations.diagonal().copy()
+
+    @cached_property
+    def _expectations(self) -> NDArray[np.float64]:
+        counts = [_core.expected_changes(*each) for each in self._problems("transitions")]
+        return np.reshape(self._sample.mean(counts), (len(self.classes), -1))
+
+    def sample_maps(self, n: int = 100, *, random_state: Any = None) -> CharacterMaps:
+        """Draw `n` stochastic character maps: whole histories, given the labels and the rates.
+
+        Their means tend to `transitions` and `times`. With several trees, each map is on a tree
+        drawn by weight. `random_state` is a seed, a NumPy generator or None.
+        """
+        trees = self._sample.trees
+        n = whole_number("n", n, 1, min(_MAX_MAPPED_NODES // max(map(len, trees)), 10**7))
+        if not isinstance(random_state, np.random.Generator):
+            random_state = np.random.default_rng(draw_seed(random_state))
+        seeds = random_state.integers(2**64, size=n, dtype=np.uint64)
+        chosen = random_state.choice(len(trees), n, p=self._sample.weights)
+        drawn = {
+            i: (trees[i], _core.sample_histories(seeds[chosen == i], *problem))
+            for i, problem in enumerate(self._problems("sample_maps"))
+            if i in chosen
+        }
+        return CharacterMaps(self.classes, drawn)
 
     @cached_property
     def joint(self) -> NDArray[Any]:
@@ -215,15 +238,22 @@ class TreeBayesResult(_Result):
 
         With several trees, it is the first tree's own.
         """
-        labels, matrix = self._label_values("joint"), self._all_matrices()[0].ravel()
-        found = _core.likeliest_history(self.tree._core, self._labeled, labels, self.prior, matrix)
-        return self.classes[found]
+        return self.classes[_core.likeliest_history(*self._problems("joint")[0])]
 
-    def _trees(self) -> Sample:
-        if self._sample is not None:
-            return self._sample
-        count = len(self.rates)
-        return Sample([self.tree] * count, [self.tree.leaves] * count, np.full(count, 1 / count))
+    def _fields(self, auspice: bool) -> Fields:
+        names = list(map(str, self.classes))
+        logs = np.log(self.proba, out=np.zeros_like(self.proba), where=self.proba > 0)
+        entropies = np.maximum(-(self.proba * logs).sum(axis=1), _LEAST_ENTROPY).tolist()
+        for node, best in enumerate(self._predicted.tolist()):
+            row = self.proba[node].tolist()
+            others = (k for k, value in enumerate(row) if value >= _LEAST_LISTED and k != best)
+            order = [best, *sorted(others, key=row.__getitem__, reverse=True)]
+            kinds, proba = [names[k] for k in order], [row[k] for k in order]
+            if auspice:
+                confidence = dict(zip(kinds, proba, strict=True))
+                yield {"": kinds[0], "_confidence": confidence, "_entropy": entropies[node]}
+            else:
+                yield {"": kinds[0], ".prob": proba[0], ".set": kinds, ".set.prob": proba}
 
     def _all_matrices(self) -> NDArray[np.float64]:
         """By tree, with 0 on the diagonal."""
@@ -232,12 +262,16 @@ class TreeBayesResult(_Result):
         size = len(self.classes)
         return np.multiply.outer(self.rates, size * self.prior * (1 - np.eye(size)))
 
-    def _label_values(self, purpose: str) -> _core.LabelValues:
-        """The classes that each label allows, less any that the other labels rule out."""
+    def _problems(self, purpose: str) -> list[tuple[Any, ...]]:
+        """For each tree, the core's arguments: the tree, the labels, the prior and the rates."""
         check_size(len(self.classes), purpose)
+        # The classes that each label allows, less any that the other labels rule out.
         allowed = self.proba[self._labeled] > 0
         offsets = np.r_[0, allowed.sum(axis=1).cumsum()]
-        return _core.LabelValues(allowed.nonzero()[1].astype(np.int32), offsets, len(self.classes))
+        labels = _core.LabelValues(allowed.nonzero()[1].astype(np.int32), offsets, allowed.shape[1])
+        sample = self._sample
+        each = zip(sample.trees, sample.find(self._labeled), self._all_matrices(), strict=True)
+        return [(tree._core, nodes, labels, self.root_prior, q.ravel()) for tree, nodes, q in each]
 
     @cached_property
     def leave_one_out(self) -> NDArray[np.float64]:

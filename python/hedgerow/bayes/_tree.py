@@ -14,9 +14,10 @@ from hedgerow._core import rooted_tree as _core
 from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _arrays
 
-_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?"
+NUMBER = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 # Such as 95, 0.98 or, from IQ-TREE, 80.5/95.
-_SUPPORT = re.compile(rf"/*{_NUMBER}(/+({_NUMBER}|[-*]|NA))*/*")
+_MADE_NAME = re.compile(r"(?:node )?([0-9]{1,9})\+*")
+_SUPPORT = re.compile(rf"/*{NUMBER}%?(/+({NUMBER}%?|[-*]|NA))*/*")
 
 
 class RootedTree:
@@ -33,6 +34,8 @@ class RootedTree:
     """
 
     _weight = 1.0
+    _root_length: float | None = None
+    _comments = ""  # Node numbers and texts in turn, each followed by a zero.
     _from_text = False  # Only there can an inner node's label be a support value.
 
     def __init__(self, core: _core.Tree) -> None:
@@ -42,7 +45,6 @@ class RootedTree:
                 f"from_linkage, got {show(core)}"
             )
         self._core = core
-        self._names: NDArray[np.object_] | None = None
 
     @classmethod
     def from_newick(cls, text: str) -> RootedTree:
@@ -58,10 +60,10 @@ class RootedTree:
         """
         if not isinstance(text, str):
             raise TypeError(f"text must be a str (read_tree reads files), got {show(text)}")
-        trees, weights = _core.read_trees(np.frombuffer(text.encode(), np.uint8), 2)
+        trees, notes = _core.read_trees(np.frombuffer(text.encode(), np.uint8), 2)
         if len(trees) > 1:
             raise ValueError("text must hold one tree, got several: read_trees reads them all")
-        return from_text(trees, weights, "text", cls)[0]
+        return from_text(trees, notes, "text", cls)[0]
 
     @classmethod
     def from_parents(
@@ -105,14 +107,12 @@ class RootedTree:
         """The branch above each node: 0 for the root, NaN if missing. Shape (nodes,)."""
         return self._core.lengths
 
-    @property
+    @cached_property
     def names(self) -> NDArray[np.object_]:
         """Each node's name, or ``""``. Shape (nodes,)."""
-        if self._names is None:
-            names = self._core.names_of(np.arange(len(self), dtype=np.int32))
-            self._names = np.array(names, dtype=object)
-            self._names.flags.writeable = False
-        return self._names
+        names = np.array(self._core.names_of(np.arange(len(self), dtype=np.int32)), dtype=object)
+        names.flags.writeable = False
+        return names
 
     @property
     def leaves(self) -> NDArray[np.int32]:
@@ -137,12 +137,15 @@ class RootedTree:
     def index(self, name: str) -> int:
         """The number of the node with this name. A leaf wins over inner nodes of the same name.
 
+        The names in results, such as ``"node 7"``, are found too, and so is ``"root"``.
+
         Raises
         ------
         KeyError
             If no node has the name, or several inner nodes do.
         """
         node = int(self._core.find([str(name)])[0])
+        node = self._find_unnamed(str(name)) if node == -1 else node
         if node == _core.AMBIGUOUS:
             raise KeyError(f"several inner nodes are named {show(name)}")
         if node < 0:
@@ -162,6 +165,9 @@ class RootedTree:
         nodes = [self._node(name) for name in ([names] if isinstance(names, str) else names)]
         if not nodes:
             raise ValueError("names must hold at least one name, got none")
+        return self._ancestor(nodes)
+
+    def _ancestor(self, nodes: list[int]) -> int:
         parent, path = self.parent, [nodes[0]]
         while path[-1] != self.root:
             path.append(parent.item(path[-1]))
@@ -202,12 +208,32 @@ class RootedTree:
                 nodes[place] = -1
         return nodes
 
-    def _distinct_names(self, nodes: NDArray[np.int32]) -> NDArray[np.object_]:
-        """The names in tables and written trees. A node without one of its own gets its number."""
-        if not self._core.named:
-            return np.array(list(map(str, nodes.tolist())), dtype=object)
-        own = self._core.names_of(nodes)
-        unnamed = self._find(own) != nodes
+    def _find_unnamed(self, name: str) -> int:
+        """The node that results show under this name, which the tree itself lacks; or -1."""
+        if name == "root":
+            return self.root
+        node = int(made[1]) if (made := _MADE_NAME.fullmatch(name)) else len(self)
+        is_shown = node < len(self) and name in (self._name(node), self._name(node, numbers=False))
+        return node if is_shown else -1
+
+    def _name(self, node: int, numbers: bool = True) -> str:
+        return str(self._distinct_names(np.array([node], np.int32), numbers)[0])
+
+    def _distinct_names(
+        self, nodes: NDArray[np.int32], numbers: bool = True
+    ) -> NDArray[np.object_]:
+        """The names in tables and written trees. A node without one of its own gets its number.
+
+        Without `numbers`, so does an inner node whose name is a number.
+        """
+        if self._core.named:
+            own = self._core.names_of(nodes)
+            unnamed = self._find(own) != nodes
+        else:
+            own, unnamed = list(map(str, nodes.tolist())), np.zeros(len(nodes), dtype=bool)
+        if not numbers:
+            inner = np.flatnonzero(~unnamed & ~np.isin(nodes, self.leaves, kind="table"))
+            unnamed[inner] = [bool(_SUPPORT.fullmatch(own[place])) for place in inner.tolist()]
         made = [f"node {node}" for node in nodes[unnamed].tolist()]
         while len(taken := np.flatnonzero(self._core.find(made) >= 0)):
             for place in taken.tolist():
@@ -219,7 +245,7 @@ class RootedTree:
     def with_lengths(self, lengths: ArrayLike) -> RootedTree:
         """A tree with this one's shape and names, and `lengths` as in `from_parents`."""
         tree = RootedTree(self._core.with_lengths(_arrays.check_lengths(lengths, len(self))))
-        tree._weight, tree._from_text = self._weight, self._from_text
+        vars(tree).update(self._notes())
         return tree
 
     def to_newick(self) -> str:
@@ -235,12 +261,15 @@ class RootedTree:
     def __reduce__(self) -> tuple[Any, ...]:
         nodes = np.arange(len(self), dtype=np.int32)
         names = self._core.names_of(nodes) if self._core.named else None
-        state = {"_weight": self._weight, "_from_text": self._from_text}
-        return type(self).from_parents, (self.parent, self.lengths, names), state
+        return type(self).from_parents, (self.parent, self.lengths, names), self._notes()
+
+    def _notes(self) -> dict[str, Any]:
+        keys = "_weight", "_root_length", "_comments", "_from_text"
+        return {key: getattr(self, key) for key in keys}
 
 
 def from_text(
-    trees: list[_core.Tree], weights: list[float], source: str, kind: type[RootedTree] = RootedTree
+    trees: list[_core.Tree], notes: list[Any], source: str, kind: type[RootedTree] = RootedTree
 ) -> list[RootedTree]:
     """Wraps parsed trees. One with no length at all gets length 1 on every branch."""
     bare = [0 < tree.summary.missing == len(tree) - 1 for tree in trees]
@@ -251,8 +280,8 @@ def from_text(
         kind(tree.with_lengths(np.ones(len(tree))) if replace else tree)
         for tree, replace in zip(trees, bare, strict=True)
     ]
-    for each, weight in zip(made, weights, strict=True):
-        each._weight, each._from_text = weight, True
+    for each, own in zip(made, notes, strict=True):
+        (each._weight, each._root_length, each._comments), each._from_text = own, True
     return made
 
 

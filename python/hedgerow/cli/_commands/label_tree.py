@@ -14,8 +14,8 @@ from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input, LabelMethod, Output
 from hedgerow.cli._commands.label import GIVEN, OURS
-from hedgerow.cli._commands.traits import Trait, TraitColumns, read_rates, read_traits
-from hedgerow.cli._console import BadInput, refusing, say, warn
+from hedgerow.cli._commands.traits import Trait, TraitColumns, classes_of, read_rates, read_traits
+from hedgerow.cli._console import BadInput, listed, quoted, refusing, say, warn
 from hedgerow.cli._destination import check_destination
 from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._prepare import target as targets
@@ -41,6 +41,10 @@ class TreeSettings:
     ancestors: tuple[str, ...]
     joint: bool
     transitions: str | None
+    root_prior: dict[str, float] | None
+    maps: str | None
+    n_maps: int
+    seed: int
     plot: str | None
 
 
@@ -57,13 +61,15 @@ def run(table: Input, wanted: TraitColumns, output: Output, settings: TreeSettin
         results = _infer(trees, traits, settings)
         columns = {} if settings.writes_tree else _table(results, nodes, settings, len(trees))
         changes = _changes(results) if settings.transitions else {}
+        maps = _maps(results, settings) if settings.maps else {}
     if settings.plot:
         from hedgerow import plot
 
         drawn = plot.posterior_tree(results if len(results) > 1 else results[traits[0].name])
         save_picture(drawn, settings.plot)
-    if settings.transitions:
-        _write(changes, Output(settings.transitions, output.escape_formulas))
+    for path, written in ((settings.transitions, changes), (settings.maps, maps)):
+        if path:
+            _write(written, Output(path, output.escape_formulas))
     if settings.writes_tree:
         results.write(str(output.path))
     else:
@@ -86,12 +92,16 @@ def _check_destinations(table: Input, output: Output, settings: TreeSettings) ->
         check_destination(output.path, *inputs)
     else:
         check_output(output, *inputs)
-    if settings.transitions:
-        check_destination(settings.transitions, *inputs, output.path, option="--transitions")
-        check_output(Output(settings.transitions))
-        if settings.transitions == "-" and output.path in (None, "-"):
-            raise BadInput("--transitions and the answers cannot both go to standard output")
-    check_picture(settings.plot, *inputs, output.path, settings.transitions)
+    taken = [output.path or "-"]
+    for option, path in (("--transitions", settings.transitions), ("--maps", settings.maps)):
+        if path:
+            check_destination(path, *inputs, *taken, option=option)
+            check_output(Output(path))
+            if path == "-" and path in taken:
+                other = "the answers" if taken[0] == "-" else "--transitions"
+                raise BadInput(f"{option} and {other} cannot both go to standard output")
+            taken.append(path)
+    check_picture(settings.plot, *inputs, output.path, *taken[1:])
 
 
 def _usable(trees: list[Any], settings: TreeSettings) -> list[Any]:
@@ -145,11 +155,13 @@ def _infer(trees: list[Any], traits: list[Trait], settings: TreeSettings) -> Any
         rate = (
             read_rates(settings.rate, classes) if isinstance(settings.rate, Path) else settings.rate
         )
+        _check_root_prior(settings.root_prior or {}, classes, rate)
         solve(
             hedgerow.tree_bayes,
             classes,
             rate="auto" if rate is None else rate,
             model=settings.model or "ER",
+            root_prior=settings.root_prior,
         )
     solve(
         hedgerow.tree_regression, numbers, signal=1 if settings.signal is None else settings.signal
@@ -158,11 +170,21 @@ def _infer(trees: list[Any], traits: list[Trait], settings: TreeSettings) -> Any
 
 
 def _refuse_unused(settings: TreeSettings, has_classes: bool, has_numbers: bool) -> None:
-    for option in ("rate", "model", "joint", "transitions"):
-        if getattr(settings, option) and not has_classes:
+    for option in ("rate", "model", "joint", "transitions", "root-prior", "maps"):
+        if getattr(settings, option.replace("-", "_")) and not has_classes:
             raise BadInput(f"--{option} is for classes, and the table holds measurements")
     if settings.signal is not None and not has_numbers:
         raise BadInput("--signal is for measurements; --task regression reads numbers as those")
+
+
+def _check_root_prior(prior: dict[str, float], traits: dict[str, pd.Series], rate: Any) -> None:
+    for trait, labels in traits.items() if prior else ():
+        classes = set(rate.index) if isinstance(rate, pd.DataFrame) else classes_of(labels)
+        if absent := sorted(prior.keys() - classes):
+            raise BadInput(
+                f"--root-prior names {listed(absent)}, but column {quoted(trait)} has only "
+                f"{listed(sorted(classes))}. To give the root a new class, add a row named root"
+            )
 
 
 def _table(results: Any, nodes: Array, settings: TreeSettings, n_trees: int) -> _Columns:
@@ -202,6 +224,17 @@ def _changes(results: Any) -> _Columns:
             parts.append((traits, *ends, result.transitions[pairs], result.rate_matrix[pairs]))
     columns = map(np.concatenate, zip(*parts, strict=True))
     return dict(zip(("trait", "from", "to", "changes", "rate"), columns, strict=True))
+
+
+def _maps(results: Any, settings: TreeSettings) -> _Columns:
+    """A row for each trait, each map, and each stretch of a branch in one class."""
+    random = np.random.default_rng(settings.seed)
+    frame = pd.concat(
+        result.sample_maps(settings.n_maps, random_state=random).to_frame().assign(trait=trait)
+        for trait, result in results.items()
+        if hasattr(result, "proba")
+    )
+    return {name: frame[name].to_numpy() for name in ("trait", *frame.columns[:-1])}
 
 
 def _write(columns: _Columns, output: Output) -> None:

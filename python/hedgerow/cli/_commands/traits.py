@@ -30,6 +30,8 @@ _USUAL_HEADER = ("name", "tip", "taxon", *_LABEL_NAMES)
 # "None" is more often a state, as of wings, than a gap.
 _STATES = ("none", "nil")
 _BRACKETED = re.compile(r"\{(.+)\}|\((.+)\)")
+# What the library calls the nodes that have no name of their own.
+_INNER_NODE = re.compile(r"root|node \d+")
 _OR = re.compile(r" *[&|/] *| or ")
 
 
@@ -150,7 +152,8 @@ def _read_trait(
     keys = targets.read_ids(rows.cells(name_place), unique=False)
     for row, (key, value) in enumerate(zip(keys, values.tolist(), strict=True)):
         # Names that the tree lacks are ignored later, so they cannot conflict.
-        if known.setdefault(names.get(key, key), value) != value and key in names:
+        agrees = known.setdefault(names.get(key, key), value) == value
+        if not agrees and (key in names or _INNER_NODE.fullmatch(str(key))):
             texts = rows.cells(place).texts()
             raise BadInput(
                 f"{rows.place(row)}, column {quoted(cells.name)}: {quoted(key)} is "
@@ -224,12 +227,13 @@ def _one_of(text: str, classes: set[str]) -> str | frozenset[str]:
     return frozenset(parts) if classes.issuperset(parts) or (is_marked and is_likely) else text
 
 
+def classes_of(labels: "pd.Series[Any]") -> set[str]:
+    return {each for label in labels for each in ([label] if isinstance(label, str) else label)}
+
+
 def read_rates(path: Path, traits: dict[str, "pd.Series[Any]"]) -> pd.DataFrame:
     """A square table, with the classes across its header and down its first column."""
-    used = {
-        trait: {each for label in labels for each in ([label] if isinstance(label, str) else label)}
-        for trait, labels in traits.items()
-    }
+    used = {trait: classes_of(labels) for trait, labels in traits.items()}
     with open_table(Input(str(path)), Expected(sorted(set().union(*used.values())))) as opened:
         rows, header = opened.whole(), opened.source.names[1:]
         names = rows.cells(0).texts().tolist()

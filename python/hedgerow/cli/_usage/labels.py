@@ -1,5 +1,6 @@
 """The command that fills in labels."""
 
+import csv
 import math
 import os
 from enum import StrEnum
@@ -87,6 +88,10 @@ def label(
             case_sensitive=False,
         ),
     ] = None,
+    root_prior: Annotated[
+        str | None,
+        _on_tree("--root-prior", "A=W,B=W", "Weights for the root's class, or its one class."),
+    ] = None,
     missing: Annotated[
         list[str] | None,
         _on_tree("--missing", "TEXT", "A mark for unknown, such as NA. May be repeated."),
@@ -116,6 +121,12 @@ def label(
         str | None,
         _on_tree("--transitions", "OUT", "Write each change's expected number and rate."),
     ] = None,
+    maps: Annotated[
+        str | None, _on_tree("--maps", "OUT", "Write whole histories, drawn with --seed.")
+    ] = None,
+    n_maps: Annotated[
+        int | None, _on_tree("--n-maps", "N", "How many histories: 100 by default.", min=1)
+    ] = None,
     clamp_negative: Annotated[
         bool, _on_tree("--clamp-negative", None, "Take negative lengths as 0.")
     ] = False,
@@ -136,6 +147,7 @@ def label(
     source = Input(table, separator, decimal, dates, encoding, sheet)
     results, targets = Output(output, escape_formulas), tuple(dict.fromkeys(target or ()))
     fixed = _rate(rate, method, tree is not None)
+    _refuse("needs --maps", n_maps=n_maps and not maps)
     if tree is not None:
         writes_tree = _is_tree_file(output)
         scaled, is_nearest = scale is not Scale.AUTO, method is LabelMethod.NEAREST
@@ -152,6 +164,8 @@ def label(
                 model=model,
                 joint=joint,
                 transitions=transitions,
+                root_prior=root_prior,
+                maps=maps,
                 task=task is Task.REGRESSION,
             )
         if writes_tree:
@@ -185,6 +199,10 @@ def label(
             ancestors=tuple(common_ancestor or ()),
             joint=joint,
             transitions=transitions,
+            root_prior=_root_prior(root_prior),
+            maps=maps,
+            n_maps=n_maps or 100,
+            seed=seed,
             plot=plot,
         )
         label_tree.run(source, columns, results, settings)
@@ -203,6 +221,8 @@ def label(
         common_ancestor=common_ancestor,
         joint=joint,
         transitions=transitions,
+        root_prior=root_prior,
+        maps=maps,
     )
     if not target:
         raise BadInput("name the column to fill in with --target, or a tree to label with --tree")
@@ -249,6 +269,21 @@ def _rate(text: str, method: LabelMethod, on_tree: bool) -> float | Path | None:
         "auto, a positive number or a file of rates" if on_tree else "auto or a positive number"
     )
     raise BadInput(f"--rate must be {choices}, got '{text}'")
+
+
+def _root_prior(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    pairs = [cell.rsplit("=", 1) if "=" in cell else [cell, "1"] for cell in cells]
+    weights = {name.strip(): _number(weight) for name, weight in pairs}
+    are_valid = all(0 <= weight < math.inf for weight in weights.values())
+    if len(weights) < len(pairs) or not are_valid or not any(weights.values()):
+        raise BadInput(
+            "--root-prior must name each class once, with a weight of 0 or more, such as "
+            f"land=0.2,sea=0.8; got {quoted(text)}"
+        )
+    return weights
 
 
 def _signal(text: str | None) -> float | str | None:
