@@ -172,7 +172,12 @@ OwnedProjection::OwnedProjection(const py::handle& weights)
     : projection(read_weights(weights, arrays)) {}
 
 OwnedInputs::OwnedInputs(const views::Projection& projection, const py::handle& given,
-                         std::size_t rows) {
+                         std::size_t rows)
+    : OwnedInputs(given, rows) {
+  projection.check(inputs);
+}
+
+OwnedInputs::OwnedInputs(const py::handle& given, std::size_t rows) {
   inputs.rows = rows;
   inputs.numbers = either<float, double>(given.attr("numbers"), rows, arrays);
   inputs.dense = either<float, std::uint8_t>(given.attr("dense"), rows, arrays);
@@ -185,7 +190,6 @@ OwnedInputs::OwnedInputs(const views::Projection& projection, const py::handle& 
     inputs.indices = arrays.keep<std::int32_t>(sparse.attr("indices"));
     inputs.values = arrays.keep<float>(sparse.attr("data"));
   }
-  projection.check(inputs);
 }
 
 }  // namespace hedgerow::bindings

@@ -27,8 +27,10 @@ struct OwnedProjection {
   views::Projection projection;
 };
 
-// The arrays of a `hedgerow.tables` Inputs, checked.
+// The arrays of a `hedgerow.tables` Inputs.
 struct OwnedInputs {
+  OwnedInputs(const py::handle& given, std::size_t rows);
+  // Also checks that the projection can take them.
   OwnedInputs(const views::Projection& projection, const py::handle& given, std::size_t rows);
 
   Keeper arrays;

@@ -97,12 +97,30 @@ struct ByteProduct {
   std::size_t rows, inner, columns;
 };
 
+// An entry of a sparse row.
+struct Term {
+  std::uint32_t index;
+  float factor;
+};
+
+// Sparse rows: row i is the terms from starts[i] to starts[i + 1].
+struct SparseRows {
+  const Term* terms;
+  const std::uint32_t* starts;
+  std::size_t count;
+};
+
 struct MatrixKernels {
   void (*multiply)(const Product&);
   // out += the sum of factors[i] * rows[i], in order. `columns` is a multiple of kColumnStep.
   void (*add_rows)(const float* const* rows, const float* factors, std::size_t count,
                    std::size_t columns, float* out);
   void (*multiply_bytes)(const ByteProduct&);
+  // out = bias + rows * table, summed in the order of the terms. `columns` is as above.
+  void (*gather)(const SparseRows& rows, const float* table, const float* bias, std::size_t columns,
+                 float* out);
+  // table += the transpose of rows * dense.
+  void (*scatter)(const SparseRows& rows, const float* dense, std::size_t columns, float* table);
 };
 
 struct InstructionSet {

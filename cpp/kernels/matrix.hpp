@@ -89,5 +89,71 @@ void add_rows(const float* const* rows, const float* factors, size_t count, size
   add_row_strips<V, 12>(rows, factors, count, 0, columns, out);
 }
 
+// As many vectors as make 64 columns, or as leave registers for the rest.
+template <class V>
+constexpr size_t kSparseStrip = V::kStep > 8 ? 4 : 8;
+
+template <class V, size_t Vectors = kSparseStrip<V>>
+void gather_strips(const SparseRows& rows, const float* table, const float* bias, size_t column,
+                   size_t columns, float* out) {
+  for (; column + Vectors * V::kStep <= columns; column += Vectors * V::kStep) {
+    for (size_t row = 0; row < rows.count; ++row) {
+      typename V::Vector sums[Vectors];
+      HEDGEROW_UNROLL_ALL
+      for (size_t v = 0; v < Vectors; ++v) sums[v] = V::load(bias + column + v * V::kStep);
+      const Term* end = rows.terms + rows.starts[row + 1];
+      for (const Term* term = rows.terms + rows.starts[row]; term != end; ++term) {
+        const auto factor = V::all(term->factor);
+        const float* line = table + term->index * columns + column;
+        HEDGEROW_UNROLL_ALL
+        for (size_t v = 0; v < Vectors; ++v) {
+          sums[v] = V::add_product(sums[v], factor, V::load(line + v * V::kStep));
+        }
+      }
+      HEDGEROW_UNROLL_ALL
+      for (size_t v = 0; v < Vectors; ++v) {
+        V::store(out + row * columns + column + v * V::kStep, sums[v]);
+      }
+    }
+  }
+  if constexpr (Vectors > 1) gather_strips<V, Vectors / 2>(rows, table, bias, column, columns, out);
+}
+
+template <class V>
+void gather(const SparseRows& rows, const float* table, const float* bias, size_t columns,
+            float* out) {
+  gather_strips<V>(rows, table, bias, 0, columns, out);
+}
+
+template <class V, size_t Vectors = kSparseStrip<V>>
+void scatter_strips(const SparseRows& rows, const float* dense, size_t column, size_t columns,
+                    float* table) {
+  for (; column + Vectors * V::kStep <= columns; column += Vectors * V::kStep) {
+    for (size_t row = 0; row < rows.count; ++row) {
+      typename V::Vector values[Vectors];
+      HEDGEROW_UNROLL_ALL
+      for (size_t v = 0; v < Vectors; ++v) {
+        values[v] = V::load(dense + row * columns + column + v * V::kStep);
+      }
+      const Term* end = rows.terms + rows.starts[row + 1];
+      for (const Term* term = rows.terms + rows.starts[row]; term != end; ++term) {
+        const auto factor = V::all(term->factor);
+        float* line = table + term->index * columns + column;
+        HEDGEROW_UNROLL_ALL
+        for (size_t v = 0; v < Vectors; ++v) {
+          float* at = line + v * V::kStep;
+          V::store(at, V::add_product(V::load(at), factor, values[v]));
+        }
+      }
+    }
+  }
+  if constexpr (Vectors > 1) scatter_strips<V, Vectors / 2>(rows, dense, column, columns, table);
+}
+
+template <class V>
+void scatter(const SparseRows& rows, const float* dense, size_t columns, float* table) {
+  scatter_strips<V>(rows, dense, 0, columns, table);
+}
+
 }  // namespace
 }  // namespace hedgerow::kernels

@@ -138,7 +138,8 @@ constexpr InstructionSet make_instruction_set(const char* name) noexcept {
           make_float_kernels<Floats>(),
           make_float_kernels<Doubles>(),
           {&walk<Wide, Small>, &query_norm<Wide>},
-          {&multiply<Floats>, &add_rows<Floats>, &multiply_bytes<Wide>}};
+          {&multiply<Floats>, &add_rows<Floats>, &multiply_bytes<Wide>, &gather<Floats>,
+           &scatter<Floats>}};
 }
 
 }  // namespace

@@ -86,4 +86,33 @@ void parallel_for(Job& job, std::size_t count, const LoopBody& body, int max_wor
   }
 }
 
+void take_turns(Job& job, std::size_t count, std::size_t turns,
+                const std::function<void(std::size_t index, std::size_t turn)>& body) {
+  const std::size_t workers = std::min(count, static_cast<std::size_t>(job.threads()));
+  std::mutex mutex;
+  std::vector<std::size_t> taken(count);
+  std::vector<bool> is_free(count, turns > 0);
+  // Hands a task back, and takes the one that is furthest behind. With no thread left idle by it,
+  // a thread stays with its task, whose data is in its cache.
+  const auto trade = [&](std::size_t mine) {
+    const std::lock_guard lock(mutex);
+    if (mine < count) is_free[mine] = taken[mine] < turns;
+    const bool stays = mine < count && is_free[mine] && count % workers == 0;
+    std::size_t next = stays ? mine : count;
+    for (std::size_t index = 0; index < count && !stays; ++index) {
+      if (is_free[index] && (next == count || taken[index] < taken[next])) next = index;
+    }
+    if (next < count) {
+      is_free[next] = false;
+      ++taken[next];
+    }
+    return next;
+  };
+  parallel_for(job, workers, [&](std::size_t, int) {
+    for (std::size_t index = trade(count); index < count; index = trade(index)) {
+      body(index, taken[index] - 1);
+    }
+  });
+}
+
 }  // namespace hedgerow

@@ -17,4 +17,9 @@ using LoopBody = std::function<void(std::size_t index, int worker)>;
 // microseconds: pass `max_workers = 1` for less work than that.
 void parallel_for(Job& job, std::size_t count, const LoopBody& body, int max_workers = 65536);
 
+// Runs `body(index, turn)` for each index below `count` and each turn below `turns`. The turns of
+// one index run in order, on whichever thread is free, so that five tasks keep two threads busy.
+void take_turns(Job& job, std::size_t count, std::size_t turns,
+                const std::function<void(std::size_t index, std::size_t turn)>& body);
+
 }  // namespace hedgerow

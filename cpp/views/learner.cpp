@@ -1,7 +1,6 @@
 #include "views/learner.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <numbers>
 
 #include "kernels/widest.hpp"
@@ -162,33 +161,13 @@ void ViewLearner::step() {
 }
 
 void learn_views(std::span<ViewLearner> learners, std::size_t steps, Job& job) {
-  // A thread takes a few steps of the view that is furthest behind, so that two threads share three
-  // views evenly.
   constexpr std::size_t kStepsAtOnce = 10;
-  std::mutex mutex;
-  std::vector<std::size_t> turns(learners.size());
-  std::vector<bool> is_taken(learners.size());
-  const auto trade = [&](std::size_t mine) {
-    const std::lock_guard lock(mutex);
-    if (mine < learners.size()) is_taken[mine] = turns[mine] * kStepsAtOnce >= steps;
-    std::size_t next = learners.size();
-    for (std::size_t view = 0; view < learners.size(); ++view) {
-      if (!is_taken[view] && (next == learners.size() || turns[view] < turns[next])) next = view;
-    }
-    if (next < learners.size()) {
-      is_taken[next] = true;
-      ++turns[next];
-    }
-    return next;
-  };
-  const std::size_t workers = std::min(learners.size(), static_cast<std::size_t>(job.threads()));
-  parallel_for(job, workers, [&](std::size_t, int) {
-    for (std::size_t view = trade(learners.size()); view < learners.size(); view = trade(view)) {
-      for (std::size_t i = 0; i < kStepsAtOnce; ++i) {
-        if (!learners[view].is_done()) learners[view].step();
-        job.advance(1);
-        job.checkpoint();
-      }
+  const std::size_t turns = (steps + kStepsAtOnce - 1) / kStepsAtOnce;
+  take_turns(job, learners.size(), turns, [&](std::size_t view, std::size_t turn) {
+    for (std::size_t i = turn * kStepsAtOnce; i < std::min(steps, (turn + 1) * kStepsAtOnce); ++i) {
+      if (!learners[view].is_done()) learners[view].step();
+      job.advance(1);
+      job.checkpoint();
     }
   });
 }

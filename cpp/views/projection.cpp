@@ -104,23 +104,10 @@ void Projection::add_bytes(const std::uint8_t* rows, std::size_t count, Scratch&
 }
 
 void Projection::check(const Inputs& inputs) const {
-  const auto below = [&](std::span<const float> matrix) {
-    return [rows = matrix.size() / width()](std::int32_t row) {
-      return row >= 0 && static_cast<std::size_t>(row) < rows;
-    };
-  };
-  const std::span codes(inputs.codes, inputs.rows * inputs.code_columns);
-  const auto starts = inputs.starts;
   require(inputs.numbers.columns >= least_columns_ &&
-              inputs.dense.columns * width() == weights_.dense.size() &&
-              std::ranges::all_of(codes,
-                                  [&](auto c) { return c < 0 || below(weights_.categories)(c); }),
+              inputs.dense.columns * width() == weights_.dense.size(),
           "the rows are not ones that the views were made for");
-  require(starts.empty() || (starts.size() == inputs.rows + 1 && starts[0] >= 0 &&
-                             std::ranges::is_sorted(starts) &&
-                             static_cast<std::size_t>(starts.back()) <= inputs.indices.size() &&
-                             inputs.indices.size() == inputs.values.size() &&
-                             std::ranges::all_of(inputs.indices, below(weights_.sparse))),
+  require(inputs.has_sparse_within(weights_.sparse.size() / width()),
           "the sparse rows are malformed, or not ones that the views were made for");
 }
 
@@ -206,7 +193,10 @@ void Projection::add_others(const Inputs& inputs, std::size_t row, float* sums,
     scratch.factors[count++] = factor;
   };
   for (std::size_t c = row * inputs.code_columns; c < (row + 1) * inputs.code_columns; ++c) {
-    if (inputs.codes[c] >= 0) list(weights_.categories, inputs.codes[c], 1);
+    const std::int32_t code = inputs.codes[c];
+    if (code >= 0 && static_cast<std::size_t>(code) * width() < weights_.categories.size()) {
+      list(weights_.categories, code, 1);
+    }
   }
   for (std::size_t i = first; i < last; ++i)
     list(weights_.sparse, inputs.indices[i], inputs.values[i]);

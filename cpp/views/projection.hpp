@@ -5,29 +5,9 @@
 #include <vector>
 
 #include "kernels/kernels.hpp"
+#include "views/inputs.hpp"
 
 namespace hedgerow::views {
-
-// A view of a table of one of two element types. The other pointer is null, or both are.
-template <class A, class B>
-struct EitherTable {
-  const A* first = nullptr;
-  const B* second = nullptr;
-  std::size_t columns = 0;
-};
-
-// A view of some rows, in the four forms that a projection takes.
-struct Inputs {
-  std::size_t rows = 0;
-  EitherTable<float, double> numbers;   // NaN is a missing one
-  const std::int32_t* codes = nullptr;  // of categories; a negative one is none
-  std::size_t code_columns = 0;
-  EitherTable<float, std::uint8_t> dense;
-  // Compressed sparse rows.
-  std::span<const std::int64_t> starts;
-  std::span<const std::int32_t> indices;
-  std::span<const float> values;
-};
 
 // Views of the weights, whose last dimension is that of `bias`: a multiple of 16.
 struct Weights {
@@ -41,6 +21,7 @@ struct Weights {
   std::span<const float> knots;               // kKnots for each, rising
   std::span<const float> intercepts, slopes;  // kKnots + 1 rows for each
   std::span<const float> missing;
+  // A code past the last row of `categories` adds nothing.
   std::span<const float> categories, dense, sparse;
 };
 
