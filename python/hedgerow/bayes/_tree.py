@@ -33,11 +33,6 @@ class RootedTree:
     ['A', 'X', 'B']
     """
 
-    _weight = 1.0
-    _root_length: float | None = None
-    _comments = ""  # Node numbers and texts in turn, each followed by a zero.
-    _from_text = False  # Only there can an inner node's label be a support value.
-
     def __init__(self, core: _core.Tree) -> None:
         if not isinstance(core, _core.Tree):
             raise TypeError(
@@ -45,6 +40,10 @@ class RootedTree:
                 f"from_linkage, got {show(core)}"
             )
         self._core = core
+        self._weight = 1.0
+        self._root_length: float | None = None
+        self._comments = ""  # Node numbers and texts in turn, each followed by a zero.
+        self._from_text = False  # Only there can an inner node's label be a support value.
 
     @classmethod
     def from_newick(cls, text: str) -> RootedTree:
