@@ -158,7 +158,6 @@ def test_inputs_and_weights_that_do_not_fit_are_refused():
     for change in [
         {"numbers": inputs.numbers[:, :1]},
         {"numbers": None},
-        {"codes": inputs.codes + len(weights.categories)},
         {"dense": inputs.dense[:, 1:]},
         {"dense": inputs.dense[1:]},
         {"sparse": wider},
@@ -166,6 +165,12 @@ def test_inputs_and_weights_that_do_not_fit_are_refused():
     ]:
         with pytest.raises(ValueError, match=r"made for|wrong shape"):
             core.Projection(weights).apply(inputs._replace(**change), len(X), 1)
+    rare, unknown = (np.full_like(inputs.codes, code) for code in (len(weights.categories), -1))
+    points = [
+        core.Projection(weights).apply(inputs._replace(codes=codes), len(X), 1)
+        for codes in (rare, unknown)
+    ]
+    np.testing.assert_array_equal(*points)
 
 
 @pytest.mark.parametrize(("rows", "least", "most"), [(3000, 1, 29), (30_000, 30, 200)])

@@ -20,7 +20,7 @@ def project(inputs, weights):
             total += weights.intercepts[j, segment]
             total += t * weights.slopes[j, segment].astype(np.float64)
         for code in () if inputs.codes is None else inputs.codes[row]:
-            if code >= 0:
+            if 0 <= code < len(weights.categories):
                 total += weights.categories[code]
     if inputs.dense is not None:
         result += inputs.dense.astype(np.float64) @ weights.dense_weights

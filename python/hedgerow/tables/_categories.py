@@ -17,7 +17,8 @@ from hedgerow.tables._table import Table
 
 MARKS = 64
 _CODE_WIDTH = 32
-_MAX_CODED = 8192
+_MAX_CODED, _MAX_LABELS = 8192, 32768
+_LONGEST_REPEAT = 200
 
 
 def labels(table: Table, column: int) -> Strings:
@@ -27,7 +28,10 @@ def labels(table: Table, column: int) -> Strings:
 
 @dataclass(eq=False)
 class Categories(Saved):
-    """Row i of ``rows`` holds the features of ``labels[i]``, and the last those of a gap."""
+    """Row i of ``rows`` holds the features of ``labels[i]``, and the last those of a gap.
+
+    The labels that are left over are rare. They have no features, only codes for the networks.
+    """
 
     column: int
     labels: list[str]
@@ -45,7 +49,12 @@ class Categories(Saved):
     KINDS: ClassVar = (STRING, NUMBER, TIME)
 
     def check(self) -> None:
-        require(self.rows.shape == (len(self.labels) + 1, len(self.names)), "categories")
+        require(0 <= self.rare <= len(self.labels), "categories")
+        require(self.rows.shape[1] == len(self.names), "categories")
+
+    @property
+    def rare(self) -> int:
+        return len(self.labels) + 1 - len(self.rows)
 
     @cached_property
     def _index(self) -> dict[str, int]:
@@ -54,19 +63,22 @@ class Categories(Saved):
     def listed(self) -> list[tuple[Role, str]]:
         return [(Role.MISSING if x == " missing" else Role.LINEAR, x) for x in self.names]
 
-    def codes(self, table: Table, first: int) -> Array | list[int]:
-        """Each row's place in ``rows``, counted from ``first``, or -1 for an unknown category."""
-        cells, index = labels(table, self.column), self._index
-        if len(cells.codes) == 1 == len(cells.values):
-            code = index.get(cells.values[0])
-            return [-1 if code is None else first + code]
-        known = [first + index[x] if x in index else -1 for x in cells.values]
-        codes: Array = np.array([*known, first + len(index)], np.int32)[cells.codes]
+    def codes(self, table: Table, first: int, first_rare: int) -> Array | list[int]:
+        """Each row's code, or -1 for an unknown category.
+
+        The places in ``rows`` count from ``first``, and the rare labels from ``first_rare``.
+        """
+        cells, index, gap = labels(table, self.column), self._index, len(self.rows) - 1
+        places = (index.get(x, -1) for x in cells.values)
+        known = [-1 if i < 0 else first + i if i < gap else first_rare + i - gap for i in places]
+        if len(cells.codes) == 1 == len(known):
+            return known
+        codes: Array = np.array([*known, first + gap], np.int32)[cells.codes]
         return codes
 
     def features(self, codes: Array) -> Array:
         rows = np.vstack([self.rows, np.zeros_like(self.means)]) - self.means
-        features: Array = rows[codes]
+        features: Array = rows[np.minimum(codes, len(self.rows))]
         return features
 
     def describe(self) -> str:
@@ -75,6 +87,25 @@ class Categories(Saved):
         text = counted(len(self.labels), "category", "categories")
         text += f", the commonest {marked} with marks and the rest with codes" if coded else ""
         return text + (", and a mark where missing" if " missing" in self.names else "")
+
+
+def _rare_labels(values: list[str], counts: list[int], known: list[int]) -> list[str]:
+    """The labels that a mean target could tell something of. A name for each row could not."""
+    least = 1 if counts.count(1) < 0.25 * sum(counts) else 2
+    taken = set(known)
+    rare = [i for i, count in enumerate(counts) if count >= least and i not in taken]
+    rare.sort(key=lambda i: (-counts[i], values[i]))
+    return [values[i] for i in rare[: _MAX_LABELS - len(known)]]
+
+
+def fit_repeats(column: int, cells: Strings) -> Categories | None:
+    """Codes with no features, for a text that many rows share with others, such as a job title."""
+    counts = np.bincount(cells.codes + 1, minlength=len(cells.values) + 1)[1:]
+    is_short = np.array([len(text) <= _LONGEST_REPEAT for text in cells.values], bool)
+    if counts[is_short & (counts > 1)].sum() < 0.25 * len(cells):
+        return None
+    rare = _rare_labels(cells.values, counts.tolist(), np.flatnonzero(~is_short).tolist())
+    return Categories(column, rare, [], np.zeros((1, 0), np.float16), np.zeros(0, np.float32))
 
 
 def fit_categories(column: int, cells: Strings, most: int = MARKS) -> Categories | None:
@@ -112,4 +143,5 @@ def fit_categories(column: int, cells: Strings, most: int = MARKS) -> Categories
         return None
     rows = rows.astype(np.float16)
     means = np.array([*(counts[i] for i in known), gaps]) / total @ rows
-    return Categories(column, [values[i] for i in known], names, rows, means.astype(np.float32))
+    found = [values[i] for i in known] + _rare_labels(values, counts, known)
+    return Categories(column, found, names, rows, means.astype(np.float32))

@@ -14,7 +14,7 @@ from hedgerow._types import Array
 from hedgerow._wording import listed, show
 from hedgerow.tables._features import Features
 from hedgerow.tables._fitting import Fitting
-from hedgerow.tables._inputs import Inputs, Weights
+from hedgerow.tables._inputs import Inputs, Outline, Weights
 from hedgerow.tables._report import ColumnReport, position_of
 from hedgerow.tables._schema import Name, Schema
 from hedgerow.tables._state import are_within, checking, is_list_of, require
@@ -136,6 +136,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_fitted(self)
         return self._features.input_columns()
+
+    def outline(self) -> Outline:
+        """Which of the `inputs` are in use, and which are dates.
+
+        :meta private:
+        """
+        check_is_fitted(self)
+        return self._features.outline()
 
     def without_components(self) -> Self:
         """A light copy that gives `inputs`, but cannot `transform` or `fold`.

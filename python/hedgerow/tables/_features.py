@@ -13,7 +13,7 @@ from hedgerow._types import Array
 from hedgerow.tables._categories import Categories
 from hedgerow.tables._components import Components
 from hedgerow.tables._derived import DATE_FORMATS, Dates, Derived, Durations, Gaps, WrittenNumbers
-from hedgerow.tables._inputs import Feature, Inputs, Role, Weights
+from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
 from hedgerow.tables._numbers import Numbers
 from hedgerow.tables._schema import NUMBER, Schema
 from hedgerow.tables._state import is_list_of, require
@@ -62,15 +62,18 @@ class Features:
 
     @cached_property
     def _firsts(self) -> list[int]:
-        return [0, *accumulate(len(part.rows) for part in self.categories)][:-1]
+        """Where the codes start of each part's rows, then of each part's rare labels, and end."""
+        sizes = [len(part.rows) for part in self.categories] + [x.rare for x in self.categories]
+        return [0, *accumulate(sizes)]
 
     def inputs(self, table: Table) -> Inputs:
         numbers = codes = dense = rows = None
         if self.plain or self.derived:
             numbers = read_numbers(table, self._places, self.derived)
         if self.categories:
-            parts = zip(self.categories, self._firsts, strict=True)
-            codes = np.array([part.codes(table, first) for part, first in parts], np.int32)
+            firsts = self._firsts
+            parts = zip(self.categories, firsts, firsts[len(self.categories) :], strict=False)
+            codes = np.array([part.codes(table, *starts) for part, *starts in parts], np.int32)
             codes = np.ascontiguousarray(codes.T)
         if self.blocks:
             if read := [block.read(table) for block in self.blocks if not block.IS_SPARSE]:
@@ -92,6 +95,13 @@ class Features:
             [j for block in self.blocks if block.IS_SPARSE for j in block.origins().tolist()],
         ]
         return Inputs._make(np.array(part, np.int64) if part else None for part in parts)
+
+    def outline(self) -> Outline:
+        dates, start = [], len(self.plain)
+        for part in self.derived:
+            dates += [start] * isinstance(part, Dates)
+            start += len(part.PARTS)
+        return Outline(self.numbers.sources.tolist(), dates, self._firsts[-1])
 
     def listed(self, name: Any) -> list[Feature]:
         """Every feature, named after what the function ``name`` calls its column."""
@@ -137,7 +147,7 @@ class Features:
         if self.plain or self.derived:
             yield self.numbers.features(read_numbers(table, self._places, self.derived))
         for part in self.categories:
-            yield part.features(np.asarray(part.codes(table, 0)))
+            yield part.features(np.asarray(part.codes(table, 0, len(part.rows))))
         for block, fitted in zip(self.blocks, components, strict=True):
             yield fitted.features(block.read(table))
 

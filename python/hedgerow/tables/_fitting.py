@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import counted, show
-from hedgerow.tables._categories import MARKS, Categories, fit_categories, labels
+from hedgerow.tables._categories import MARKS, Categories, fit_categories, fit_repeats, labels
 from hedgerow.tables._cells import Strings, is_missing
 from hedgerow.tables._components import Components, fit_components
 from hedgerow.tables._derived import CYCLES, Dates, Derived, Durations, Gaps, written
@@ -244,6 +244,9 @@ class Fitting:
             else:
                 is_id = distinct > 0.9 * present
                 self.notes[j] = _IS_ID if is_id else "left out: no category has enough rows"
+        texts = [int(x.origins()[0]) for x in self.blocks if isinstance(x, Embedded | Ngrams)]
+        if self.schema.width > 1:
+            parts += filter(None, (fit_repeats(j, self.sample.others[j]) for j in texts))
         return parts
 
     def _number_columns(self) -> list[int]:

@@ -28,9 +28,19 @@ class Inputs(NamedTuple):
     """Rows as the core reads them. A part that the encoder does not use is None."""
 
     numbers: Array | None  # (n, m) float32 or float64, C-ordered, NaN where missing
-    codes: Array | None  # (n, c) int32: a row of Weights.categories, or -1
+    codes: Array | None  # (n, c) int32: a row of Weights.categories, past them if rare, or -1
     dense: Array | None  # (n, w) uint8 or float32, C-ordered, finite
     sparse: Any  # (n, v) CSR float32, finite
+
+
+class Outline(NamedTuple):
+    """What the inputs mean, as far as the networks need to know."""
+
+    numbers: list[int]  # The columns of Inputs.numbers that tell rows apart.
+    # Each date's instant among them. The sines of its place in the day, the week and the year
+    # follow it, and then the cosines.
+    dates: list[int]
+    codes: int  # How many there are, over all columns.
 
 
 class Weights(NamedTuple):
@@ -41,7 +51,7 @@ class Weights(NamedTuple):
       ``intercepts[j, s] + t * slopes[j, s]``, where t = asinh((x - centers[j]) / spreads[j]), with
       the quotient held within +-1e300, and s counts the ``knots[j]`` that are at most t. That is
       exactly 0 where x is the center;
-    - ``categories[code]`` for each code that is not -1;
+    - ``categories[code]`` for each code that has a row there;
     - ``dense @ dense_weights`` and ``sparse @ sparse_weights``.
 
     An unused part has no rows. All are C-ordered, and float32 unless noted.
