@@ -3,7 +3,8 @@
 import inspect
 import reprlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
@@ -30,6 +31,17 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def how_to_install(extra: str) -> str:
     """No index has this package, so its name there could fetch someone else's."""
     return f'run pip install ".[{extra}]" in your clone of hedgerow'
+
+
+@contextmanager
+def needing(extra: str, purpose: str, *packages: str) -> Iterator[None]:
+    """Say how to get these packages if one is missing. A broken install keeps its own error."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in packages:
+            raise
+        raise ModuleNotFoundError(f"{purpose}: {how_to_install(extra)}", name=error.name) from None
 
 
 def warn(message: str) -> None:

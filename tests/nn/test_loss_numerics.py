@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from hedgerow import BoundaryTree
 from hedgerow.nn import BoundaryTreeLoss, class_log_scores, transition_log_probs
@@ -81,6 +82,32 @@ def test_autocast_changes_nothing(objective, scale, device):
     assert torch.allclose(values, losses_and_gradients(objective, queries, targets, nodes, tree)[0])
     assert queries.grad.isfinite().all()
     assert queries.grad.any(1).all()
+
+
+class Tf32(TorchDispatchMode):
+    """Cuts the factors of each matrix product to 10 bits of mantissa, as a GPU may."""
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        products = ("mm", "addmm", "bmm", "baddbmm", "_euclidean_dist")
+        if function.overloadpacket.__name__ in products and args[-1].dtype == torch.float32:
+            args = (*args[:-2], *((x.view(torch.int32) & -8192).view(x.dtype) for x in args[-2:]))
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_near_points_far_from_the_origin_under_tf32(metric):
+    queries, targets, nodes, tree = problem(rows=60, metric=metric)
+    queries, nodes = (
+        (t.detach() + 100).float().double().requires_grad_() for t in (queries, nodes)
+    )
+    options = {"temperature": 1e-4 if metric == "cosine" else 1}
+    exact = BoundaryTreeLoss("set", reduction="none", **options)(queries, targets, nodes, tree)
+    exact.sum().backward()
+    with Tf32():
+        assert not torch.equal(nodes.float() @ torch.eye(3), nodes.float())
+        found = losses_and_gradients("set", queries, targets, nodes, tree, **options)
+    for value, expected in zip(found, (exact, queries.grad, nodes.grad), strict=True):
+        torch.testing.assert_close(value, expected.float(), rtol=1e-4, atol=1e-4)
 
 
 @each_objective

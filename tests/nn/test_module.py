@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,13 +87,17 @@ numpy.save("answers.npy", module(torch.tensor(numpy.load("X.npy"))))
     assert_same_answers(lambda _: np.load(tmp_path / "answers.npy"), model, X)
 
 
-def test_onnxruntime(deep, tmp_path):
+def test_the_manual_s_onnx_call_writes_one_file_that_onnxruntime_runs(deep, tmp_path, monkeypatch):
     pytest.importorskip("onnxscript")
     runtime = pytest.importorskip("onnxruntime")
-    (model, X), path = deep, tmp_path / "model.onnx"
-    example = (torch.tensor(X[:5]),)
-    torch.onnx.export(model.as_module(), example, path, dynamic_shapes=ANY_BATCH, dynamo=True)
-    session = runtime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    manual = (Path(__file__).parents[2] / "docs" / "learned-trees.md").read_text(encoding="utf-8")
+    (call,) = [line for line in manual.splitlines() if line.startswith("torch.onnx.export(")]
+    monkeypatch.chdir(tmp_path)
+    model, X = deep
+    names = {"module": model.as_module(), "rows": torch.tensor(X[:5]), "any_batch": ANY_BATCH}
+    eval(call, {"torch": torch, **names})
+    (path,) = tmp_path.iterdir()
+    session = runtime.InferenceSession(path.read_bytes(), providers=["CPUExecutionProvider"])
     for rows in (X, X[:1]):
         assert_same_answers(lambda x: session.run(None, {"x": x.numpy()})[0], model, rows)
 

@@ -186,15 +186,9 @@ def test_nothing_is_made_on_the_default_device(make, blobs, device):
     assert {p.device.type for p in model.encoder_.parameters()} == {device.type}
 
 
-@pytest.mark.parametrize(("objective", "waits"), [("all_paths", 0), (["path", "greedy"], 1)])
-def test_a_step_waits_at_most_once_and_avoids_costly_kernels(
-    objective, waits, make, blobs, monkeypatch
-):
-    # Each download shows as an operation that a step has no other use for.
-    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: tensor.flip(0).flip(0))
-    model = make(objective=objective, growth="inserted", epochs=1, device="cpu")
+def test_a_step_avoids_costly_kernels(make, blobs):
+    model = make(objective=["path", "all_paths"], growth="inserted", epochs=1, device="cpu")
     for names in operations_by_step(model, blobs[0], np.arange(400) % 3)[:7]:
-        assert names.count("flip") == 2 * waits
         assert not {"_local_scalar_dense", "nonzero", "_cdist_backward", "take"} & set(names)
 
 

@@ -1,10 +1,11 @@
 """Devices, precision and threads: what torch runs on."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from hedgerow import _PID
 
+T = TypeVar("T")
 _FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
 
 
@@ -50,6 +52,16 @@ def without_autocast(device: torch.device) -> AbstractContextManager[object]:
     if torch.amp.autocast_mode.is_autocast_available(kind) and torch.is_autocast_enabled(kind):
         return torch.autocast(kind, enabled=False)
     return nullcontext()
+
+
+def uncompiled(function: Callable[..., T]) -> Callable[..., T]:
+    """Keeps NumPy and the core out of torch.compile's graphs.
+
+    As a decorator, `torch.compiler.disable` would make every import load the compiler.
+    """
+    if torch.compiler.is_compiling():
+        function = torch.compiler.disable(function)  # type: ignore[no-untyped-call]
+    return function
 
 
 def limit_threads_after_fork() -> None:

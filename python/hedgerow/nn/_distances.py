@@ -1,4 +1,8 @@
-"""Differentiable distances from queries to nodes."""
+"""Differentiable distances from queries to nodes.
+
+Each comes from differences. A matrix product would cancel between near points, and under TF32 it
+keeps only three digits.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,8 +30,12 @@ def distance_table(
             return _custom(queries, nodes, distance)
         if metric == "cosine":
             return _cosine(nodes, queries)
-        table: Tensor = _Minkowski.apply(nodes, queries, 1 if metric == "manhattan" else 2)  # type: ignore[no-untyped-call]
-        return table
+        return _minkowski(nodes, queries, 1 if metric == "manhattan" else 2)
+
+
+def _minkowski(a: Tensor, b: Tensor, p: int) -> Tensor:
+    table: Tensor = _Minkowski.apply(a, b, p)  # type: ignore[no-untyped-call]
+    return table
 
 
 class _Minkowski(torch.autograd.Function):
@@ -37,7 +45,6 @@ class _Minkowski(torch.autograd.Function):
 
     @staticmethod
     def forward(a: Tensor, b: Tensor, p: int) -> Tensor:
-        # The matrix-product shortcut cancels near 0.
         return torch.cdist(a, b, p, compute_mode="donot_use_mm_for_euclid_dist")
 
     @staticmethod
@@ -60,9 +67,12 @@ def _euclidean_gradients(
     # A distance within the rounding of the points has no direction, and gets the gradient 0.
     rounding = torch.linalg.vector_norm(a, dim=1, keepdim=True) * torch.finfo(a.dtype).eps
     weights = (gradient / distances).masked_fill_(distances <= rounding, 0)
+    # No setting lowers the precision of a float64 product. MPS has neither float64 nor TF32.
+    dtype, exact = a.dtype, a.dtype if a.device.type == "mps" else torch.float64
+    a, b, weights = a.to(exact), b.to(exact), weights.to(exact)
     return (
-        torch.addmm(a * weights.sum(1, keepdim=True), weights, b, alpha=-1),
-        torch.addmm(b * weights.sum(0).unsqueeze(1), weights.T, a, alpha=-1),
+        torch.addmm(a * weights.sum(1, keepdim=True), weights, b, alpha=-1).to(dtype),
+        torch.addmm(b * weights.sum(0).unsqueeze(1), weights.T, a, alpha=-1).to(dtype),
     )
 
 
@@ -92,7 +102,7 @@ def _custom(queries: Tensor, nodes: Tensor, distance: Distance) -> Tensor:
 
 def _cosine(a: Tensor, b: Tensor) -> Tensor:
     (unit_a, zero_a), (unit_b, zero_b) = _unit(a), _unit(b)
-    return (1 - unit_a @ unit_b.T).masked_fill(zero_a & zero_b.T, 0)
+    return (_minkowski(unit_a, unit_b, 2).square() / 2).masked_fill(zero_a ^ zero_b.T, 1)
 
 
 def _unit(rows: Tensor) -> tuple[Tensor, Tensor]:

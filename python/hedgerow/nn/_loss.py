@@ -1,8 +1,8 @@
 """The loss, and the scores and transition probabilities behind it."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,12 +10,11 @@ from torch import Tensor
 
 from hedgerow import BoundaryTree, Paths
 from hedgerow._arguments import finite_number, whole_number
-from hedgerow.nn._devices import upload
+from hedgerow.nn._devices import uncompiled, upload
 from hedgerow.nn._distances import Distance, distance_table
-from hedgerow.nn._tree_index import TreeIndex, greedy_paths, index_of, path_masks
-from hedgerow.nn._walk import UNREACHED, Walk, check_objectives, needs_paths, simplify
+from hedgerow.nn._tree_index import TreeIndex, greedy_paths, index_of
+from hedgerow.nn._walk import UNREACHED, Walk, check_objectives
 
-T = TypeVar("T")
 DEFAULT_OBJECTIVE = ("all_paths", "set")
 
 
@@ -86,14 +85,12 @@ class BoundaryTreeLoss(torch.nn.Module):
 
         Only the tree's shape and labels are used: `nodes` takes the place of its points.
         """
-        index, metric = _uncompiled(_read_tree)(queries, nodes, tree, self.distance)
+        index, metric = uncompiled(_read_tree)(queries, nodes, tree, self.distance)
         _check_targets(targets, queries)
         distances = distance_table(queries, nodes, self.distance, metric)
-        objectives = simplify(self.objective, index)
-        masks = _uncompiled(path_masks)(distances, index) if needs_paths(objectives) else None
         is_target = index.classes.unsqueeze(1) == targets.long()
         weights = self._target_weights(is_target.to(distances.dtype), index)
-        terms = self._terms(Walk(distances, self.temperature, index, masks), objectives, weights)
+        terms = self._terms(Walk(distances, self.temperature, index), weights)
         count = is_target.sum()
         self.n_missing = len(queries) - count
         if self.reduction == "none":
@@ -106,9 +103,9 @@ class BoundaryTreeLoss(torch.nn.Module):
         by_node = one_hot if index.is_one_each else one_hot.index_select(0, index.class_of)
         return TargetWeights(-smoothed, self.pull * by_node)
 
-    def _terms(self, walk: Walk, objectives: Sequence[str], weights: TargetWeights) -> Tensor:
+    def _terms(self, walk: Walk, weights: TargetWeights) -> Tensor:
         """A table whose columns add up to the rows' losses."""
-        terms = weights.scores * walk.class_scores(objectives, self.unreached)
+        terms = weights.scores * walk.class_scores(self.objective, self.unreached)
         if not self.pull:
             return terms
         pulls = weights.pull * walk.distances
@@ -139,12 +136,10 @@ def class_log_scores(
     """
     objectives = check_objectives(objective)
     _check_options(distance, temperature)
-    index, metric = _uncompiled(_read_tree)(queries, nodes, tree, distance)
-    width = _uncompiled(_count_columns)(index, n_classes)
+    index, metric = uncompiled(_read_tree)(queries, nodes, tree, distance)
+    width = uncompiled(_count_columns)(index, n_classes)
     distances = distance_table(queries, nodes, distance, metric)
-    objectives = simplify(objectives, index)
-    masks = _uncompiled(path_masks)(distances, index) if needs_paths(objectives) else None
-    scores = Walk(distances, temperature, index, masks).class_scores(objectives).T
+    scores = Walk(distances, temperature, index).class_scores(objectives).T
     return scores.new_full((len(queries), width), -math.inf).index_copy(1, index.classes, scores)
 
 
@@ -163,9 +158,9 @@ def transition_log_probs(
     ``tree.with_points(nodes).paths(queries)``.
     """
     _check_options(distance, temperature)
-    index, metric = _uncompiled(_read_tree)(queries, nodes, tree, distance)
+    index, metric = uncompiled(_read_tree)(queries, nodes, tree, distance)
     distances = distance_table(queries, nodes, distance, metric)
-    stays, node, row = _uncompiled(_transition_indices)(distances, index, paths)
+    stays, node, row = uncompiled(_transition_indices)(distances, index, paths)
     return torch.stack(Walk(distances, temperature, index).steps())[stays, node, row]
 
 
@@ -174,16 +169,6 @@ def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
         *others, last = map(repr, choices)
         raise ValueError(f"{name} must be {', '.join(others)} or {last}, got {value!r:.80}")
     return value
-
-
-def _uncompiled(function: Callable[..., T]) -> Callable[..., T]:
-    """Keeps NumPy and the core out of torch.compile's graphs.
-
-    As a decorator, `torch.compiler.disable` would make every import load the compiler.
-    """
-    if torch.compiler.is_compiling():
-        function = torch.compiler.disable(function)  # type: ignore[no-untyped-call]
-    return function
 
 
 def _read_tree(

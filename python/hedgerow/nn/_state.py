@@ -103,8 +103,14 @@ def _restore_encoder(state: dict[str, Any], supplied: object) -> torch.nn.Module
             encoder = copy.deepcopy(supplied)
         else:
             raise ValueError(f"encoder must be a torch.nn.Module, got {supplied!r:.80}")
+    # A compiled module is listed after its wrapper, and has the weights.
+    homes = {_plain(name): name for name, _ in encoder.named_modules(remove_duplicate=False)}
+    own = {}
+    for name, value in weights.items():
+        home, _, field = name.rpartition(".")
+        own[f"{homes.get(home, home)}.{field}".lstrip(".")] = value
     try:
-        encoder.load_state_dict({_wrapped(name, encoder): w for name, w in weights.items()})
+        encoder.load_state_dict(own)
     except RuntimeError as error:
         raise ValueError(
             f"encoder must have the layers of the saved {state['class']}, got a "
@@ -155,15 +161,3 @@ def _plain(name: object) -> str:
     if not isinstance(name, str):
         raise ValueError(f"the encoder's weights must have names, got {name!r:.80}")
     return ".".join(part for part in name.split(".") if part != "_orig_mod")
-
-
-def _wrapped(name: str, encoder: torch.nn.Module) -> str:
-    """The reverse of `_plain`, for this module."""
-    parts: list[str] = []
-    module: Any = encoder
-    for part in name.split("."):
-        if module is not (inner := unwrapped(module)):
-            parts.append("_orig_mod")
-        parts.append(part)
-        module = getattr(inner, part, None)
-    return ".".join(parts)

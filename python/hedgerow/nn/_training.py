@@ -20,8 +20,8 @@ from hedgerow.nn._loss import BoundaryTreeLoss, TargetWeights
 from hedgerow.nn._rows import Block
 from hedgerow.nn._selection import TreeNodes, as_tree, insert, select
 from hedgerow.nn._training_set import Sampler, TrainingSet
-from hedgerow.nn._tree_index import TreeIndex, make_index, path_masks
-from hedgerow.nn._walk import Walk, needs_paths, simplify
+from hedgerow.nn._tree_index import TreeIndex, make_index
+from hedgerow.nn._walk import Walk
 
 SAMPLE_ROWS = 1000
 # A node must earn more during training than at the end, because each one is encoded at every step.
@@ -202,6 +202,4 @@ class Trainer:
         embedded = embedded.to(torch.promote_types(embedded.dtype, torch.float32))
         queries, nodes = embedded.split_with_sizes([len(rows), len(self._node_rows)])
         distances = distance_table(queries, nodes, None, "euclidean")
-        objectives = simplify(self._settings.objective, index)
-        masks = path_masks(distances, index) if needs_paths(objectives) else None
-        return self._loss._terms(Walk(distances, 1.0, index, masks), objectives, weights).sum()
+        return self._loss._terms(Walk(distances, 1.0, index), weights).sum()

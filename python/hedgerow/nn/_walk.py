@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from hedgerow.nn._tree_index import PathMasks, TreeIndex
+from hedgerow.nn._devices import uncompiled
+from hedgerow.nn._tree_index import PathMasks, TreeIndex, path_masks
 
 OBJECTIVES = ("greedy", "path", "neighborhood", "all_paths", "set")
 UNREACHED = ("all_paths", "floor")
@@ -24,15 +25,11 @@ def check_objectives(objective: object) -> tuple[str, ...]:
     return tuple(names)
 
 
-def simplify(objectives: Sequence[str], index: TreeIndex) -> tuple[str, ...]:
+def _simplified(objectives: Sequence[str], index: TreeIndex) -> tuple[str, ...]:
     """The cheapest objectives whose mean equals that of these on this tree."""
     one_step = not len(index.jumps) and index.full is None
     names = tuple("set" if one_step and name != "greedy" else name for name in objectives)
     return names[:1] if len(set(names)) == 1 else names
-
-
-def needs_paths(objectives: Sequence[str]) -> bool:
-    return any(name in _ON_GREEDY_PATH for name in objectives)
 
 
 def _group_peaks(values: Tensor, group: Tensor, start: Tensor) -> Tensor:
@@ -51,16 +48,11 @@ def group_logsumexp(values: Tensor, group: Tensor, count: int) -> Tensor:
 
 
 class Walk:
-    """One batch's walk. `masks` may be None unless an objective `needs_paths`."""
+    """One batch's walk."""
 
-    def __init__(
-        self,
-        distances: Tensor,
-        temperature: float | Tensor,
-        index: TreeIndex,
-        masks: PathMasks | None = None,
-    ) -> None:
-        self.distances, self.index, self._masks = distances, index, masks
+    def __init__(self, distances: Tensor, temperature: float | Tensor, index: TreeIndex) -> None:
+        self.distances, self.index = distances, index
+        self._masks: PathMasks | None = None
         self._logits = distances / -temperature
         self._steps: tuple[Tensor, Tensor] | None = None
         self._ends: Tensor | None = None
@@ -83,7 +75,7 @@ class Walk:
 
         A score of 0 is replaced as `unreached` says, or else stays -inf.
         """
-        chains = [self._with_fallbacks(name, unreached) for name in objectives]
+        chains = [self._with_fallbacks(n, unreached) for n in _simplified(objectives, self.index)]
         names = [name for name in OBJECTIVES if any(name in chain for chain in chains)]
         tables = dict(
             zip(names, self._by_class([self._node_scores(n) for n in names]), strict=True)
@@ -122,7 +114,8 @@ class Walk:
             return self._logits.log_softmax(0)
         if objective == "all_paths":
             return self._all_paths()
-        assert self._masks is not None
+        if self._masks is None:
+            self._masks = uncompiled(path_masks)(self.distances, self.index)
         if objective == "greedy":
             return torch.where(self._masks.final, self._all_paths(), -math.inf)
         scores = torch.where(self._masks.neighborhood, self._logits, -math.inf).log_softmax(0)

@@ -4,21 +4,17 @@ Each function draws on the axes that it is given, or on a new figure of a fittin
 the axes.
 """
 
-from hedgerow._wording import how_to_install as _how_to_install
+from hedgerow._wording import needing as _needing
 
-try:
-    import matplotlib as _matplotlib  # noqa: F401
-except ImportError as _error:
-    raise ImportError(f"hedgerow.plot needs matplotlib: {_how_to_install('plot')}") from _error
-
-from hedgerow.plot._boundary import boundary_tree, decision_path, learning_step
-from hedgerow.plot._embedding import embedding
-from hedgerow.plot._explanation import explanation
-from hedgerow.plot._history import history
-from hedgerow.plot._importances import importances
-from hedgerow.plot._plane import decision_regions, tree_2d
-from hedgerow.plot._posterior import posterior_tree
-from hedgerow.plot._trust import reliability, risk_coverage
+with _needing("plot", "hedgerow.plot needs matplotlib", "matplotlib"):
+    from hedgerow.plot._boundary import boundary_tree, decision_path, learning_step
+    from hedgerow.plot._embedding import embedding
+    from hedgerow.plot._explanation import explanation
+    from hedgerow.plot._history import history
+    from hedgerow.plot._importances import importances
+    from hedgerow.plot._plane import decision_regions, tree_2d
+    from hedgerow.plot._posterior import posterior_tree
+    from hedgerow.plot._trust import reliability, risk_coverage
 
 __all__ = [
     "boundary_tree",
