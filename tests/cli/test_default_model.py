@@ -226,7 +226,7 @@ def test_a_new_category_counts_after_update(fit, run):
 
 
 FRAME = pd.read_csv(RAW / "train.csv", parse_dates=["sown"], dayfirst=True)
-FRAME = FRAME.assign(
+FRAME = FRAME.drop(columns="mass").assign(
     sown=FRAME["sown"].dt.tz_localize("Europe/Oslo"), width=FRAME["width"].astype("f4")
 )
 PLAIN = FRAME[["noise", "plot"]]

@@ -254,7 +254,7 @@ def test_a_refused_fit_changes_nothing(frame, options, message):
 
 def test_a_string_that_is_no_date_counts_as_missing():
     encoder = TableEncoder().fit(pd.DataFrame({"day": ["2020-01-01", "2020-03-01", "2021-01-09"]}))
-    with pytest.warns(UserWarning, match="column 'day' holds dates, so 'soon' is taken as missing"):
+    with pytest.warns(UserWarning, match="'day', row 0: 'soon' is not a date, and counts as"):
         features = encoder.transform({"day": "soon"})
     np.testing.assert_array_equal(features, encoder.transform({"day": None}))
 

@@ -55,6 +55,7 @@ def test_other_forms_of_numbers_give_the_same_features():
         )
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("count", [1, 3, 30])
 def test_other_forms_of_a_frame_give_the_same_features(frame, count):
     pl = pytest.importorskip("polars")
@@ -73,7 +74,6 @@ def test_other_forms_of_a_frame_give_the_same_features(frame, count):
     forms = [
         rows[rows.columns[::-1]].assign(extra=[{}] * count),
         drifted,
-        rows.assign(local=rows["local"].dt.tz_localize(None)),
         rows.to_dict("records"),
         rows.to_numpy(),
         pl.from_pandas(rows),
@@ -120,13 +120,9 @@ def test_an_encoder_takes_a_table_whose_schema_has_grown():
 @pytest.mark.parametrize(
     ("column", "cell", "message"),
     [
-        ("price", "cheap", "column 'price', row 2: cannot read 'cheap' as a number"),
         ("price", np.inf, "infinity in column 'price', row 2"),
         ("price", "inf", "column 'price', row 2"),
         ("price", 1j, "Complex data not supported, but column 'price'"),
-        ("price", dt.date(2020, 1, 1), "column 'price', row 2"),
-        ("when", "soon", "column 'when', row 2: cannot read 'soon' as a date"),
-        ("wait", "long", "column 'wait', row 2: cannot read 'long' as a duration"),
         ("color", {"a": 1}, "column 'color', row 2: cannot read {'a': 1}"),
         ("embedding", [1.0], "column 'embedding', row 2: has 1 numbers"),
         ("embedding", ["a"] * 12, "column 'embedding', row 2: cannot read"),
@@ -139,6 +135,29 @@ def test_a_bad_cell_is_named(frame, count, column, cell, message):
     for X in (rows, pd.DataFrame(rows)):
         with pytest.raises(ValueError, match=message):
             read_table(X, schema)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "problem"),
+    [
+        ("price", "cheap", "'cheap' is not a number"),
+        ("price", dt.date(2020, 1, 1), "'2020-01-01' is not a number"),
+        ("when", "soon", "'soon' is not a date"),
+        ("local", "soon", "'soon' is not a date"),
+        ("wait", "long", "'long' is not a duration"),
+        ("embedding", "none yet", "'none yet' is not a list of numbers"),
+    ],
+)
+def test_a_stray_cell_among_many_counts_as_missing(frame, column, cell, problem):
+    encoder, rows = TableEncoder().fit(frame), frame[:30].to_dict("records")
+    rows[2][column] = None
+    expected, message = encoder.transform(rows), f"column '{column}', row 2: {problem}"
+    rows[2][column] = cell
+    for X in (rows, pd.DataFrame(rows)):
+        with pytest.warns(UserWarning, match=f"{message}, and counts as missing"):
+            np.testing.assert_allclose(encoder.transform(X), expected, atol=1e-5)
+        with pytest.raises(ValueError, match=message):
+            encoder.transform(X[:3])
 
 
 @pytest.mark.parametrize("count", [1, 30])

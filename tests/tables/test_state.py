@@ -58,7 +58,7 @@ def test_a_light_encoder_gives_inputs_only(frame, saved):
             call(argument)
 
 
-@pytest.mark.filterwarnings("ignore:column .* is taken as missing")
+@pytest.mark.filterwarnings("ignore:column .* counts as missing")
 def test_a_damaged_encoder_is_refused_or_works(X, saved):
     state, refused = saved(TableEncoder().fit(X).state()), 0
     table = read_table(X[:2], read_table(X).schema)

@@ -20,8 +20,9 @@ from hedgerow.models._snapshot import Progress, Snapshot
 from hedgerow.models._targets import first_labels, first_numbers, read_labels, read_numbers
 from hedgerow.models._training import train
 from hedgerow.tables import TableEncoder
+from hedgerow.tables._hints import Hints
 from hedgerow.tables._inputs import Weights
-from hedgerow.tables._schema import Name, Schema
+from hedgerow.tables._schema import Schema
 from hedgerow.tables._table import Table, read_table
 
 # As many as one process learns its views from, and enough for every class.
@@ -35,7 +36,7 @@ class Reader:
     """Checks a part's rows and targets as ``fit`` would."""
 
     owner: str
-    ignored: frozenset[Name]
+    ignored: Hints
     read_y: Callable[[Any, str], Array]
 
     def table(self, X: Any) -> Table:

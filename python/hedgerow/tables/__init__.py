@@ -1,5 +1,10 @@
-"""Typed columns to features, and back."""
+"""Written cells to typed columns, and those to features."""
 
-from hedgerow.tables._encoder import TableEncoder
+from typing import TYPE_CHECKING
 
-__all__ = ["TableEncoder"]
+from hedgerow._lazy import lazy_names
+
+if TYPE_CHECKING:
+    from hedgerow.tables._encoder import TableEncoder as TableEncoder
+
+__getattr__, __dir__, __all__ = lazy_names(globals(), {"TableEncoder": "_encoder"})

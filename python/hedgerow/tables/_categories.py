@@ -14,6 +14,7 @@ from hedgerow.tables._numbers import enough_rows
 from hedgerow.tables._schema import NUMBER, STRING, TIME
 from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
+from hedgerow.tables.reading.text import NO_VALUE, category_key, number_key
 
 MARKS = 64
 _CODE_WIDTH = 32
@@ -23,7 +24,44 @@ _LONGEST_REPEAT = 200
 
 def labels(table: Table, column: int) -> Strings:
     cells = table.cells(column)
-    return cells if isinstance(cells, Strings) else labels_of(cells)
+    return cells if isinstance(cells, Strings) else labels_of(cells, table.schema.columns[column])
+
+
+def merged_spellings(cells: Strings) -> Strings:
+    """The column with each category in its commonest spelling, and words such as n/a as gaps."""
+    keys = list(map(category_key, cells.values))
+    gaps, *counts = np.bincount(cells.codes + 1, minlength=len(keys) + 1).tolist()
+    # Beside other gaps, None may well be a category, and so may NA among short codes.
+    are_codes = all(len(x) <= 4 and x.isupper() for x in cells.values if x.lower() not in NO_VALUE)
+    words = NO_VALUE.intersection(keys)
+    if gaps or len(words) > 1:
+        words -= {"none", "na"} if are_codes else {"none"}
+    spellings: dict[str, str | None] = dict.fromkeys(words)
+    for _, text, key in sorted(zip(np.negative(counts).tolist(), cells.values, keys, strict=True)):
+        spellings.setdefault(key, text.strip())
+    named = Strings.of([spellings[key] for key in keys])
+    return Strings(np.append(named.codes, np.int32(-1))[cells.codes], named.values)
+
+
+class CategoryIndex(dict[str, int]):
+    """Each label's place, in any spelling, or -1. The places skip that of a ``gap``."""
+
+    def __init__(self, labels: list[str], gap: int) -> None:
+        super().__init__((label, i + (i >= gap)) for i, label in enumerate(labels))
+        self._gap = gap
+
+    @cached_property
+    def _keys(self) -> dict[str, int]:
+        keyed = {category_key(label): place for label, place in reversed(self.items())}
+        return dict.fromkeys(NO_VALUE, self._gap) | keyed
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {number_key(key): place for key, place in self._keys.items()}
+
+    def __missing__(self, label: str) -> int:
+        key = category_key(label)
+        return self._keys[key] if key in self._keys else self._numbers.get(number_key(key), -1)
 
 
 @dataclass(eq=False)
@@ -57,8 +95,8 @@ class Categories(Saved):
         return len(self.labels) + 1 - len(self.rows)
 
     @cached_property
-    def _index(self) -> dict[str, int]:
-        return {label: i for i, label in enumerate(self.labels)}
+    def _index(self) -> CategoryIndex:
+        return CategoryIndex(self.labels, gap=len(self.rows) - 1)
 
     def listed(self) -> list[tuple[Role, str]]:
         return [(Role.MISSING if x == " missing" else Role.LINEAR, x) for x in self.names]
@@ -69,8 +107,9 @@ class Categories(Saved):
         The places in ``rows`` count from ``first``, and the rare labels from ``first_rare``.
         """
         cells, index, gap = labels(table, self.column), self._index, len(self.rows) - 1
-        places = (index.get(x, -1) for x in cells.values)
-        known = [-1 if i < 0 else first + i if i < gap else first_rare + i - gap for i in places]
+        places = map(index.__getitem__, cells.values)
+        later = first_rare - gap - 1
+        known = [-1 if i < 0 else i + (first if i <= gap else later) for i in places]
         if len(cells.codes) == 1 == len(known):
             return known
         codes: Array = np.array([*known, first + gap], np.int32)[cells.codes]
@@ -114,7 +153,7 @@ def fit_categories(column: int, cells: Strings, most: int = MARKS) -> Categories
     gaps, *counts = np.bincount(cells.codes + 1, minlength=len(values) + 1).tolist()
     enough = enough_rows(total)
     order = [i for i, count in enumerate(counts) if min(enough, 3) <= count < total]
-    order.sort(key=lambda i: (-counts[i], values[i]))
+    order.sort(key=lambda i: (-counts[i], values[i].casefold()))
     marked = [i for i in order[:most] if counts[i] >= enough]
     coded = order[len(marked) :][:_MAX_CODED]
     if sum(counts[i] for i in coded) < 0.05 * total:

@@ -1,6 +1,5 @@
 """One column's cells: reading them from Python objects, and as another kind."""
 
-import math
 import numbers
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
@@ -25,10 +24,9 @@ from hedgerow.tables._schema import (
     Column,
     time_zone,
 )
+from hedgerow.tables.reading.strings import CellError
 
 _EXACT = 2**53
-_BLANKS = {"", "?", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
-_TRUTHS = {"true": 1.0, "false": 0.0}
 _NOTHING = {type(None), type(pd.NA), type(pd.NaT)}
 _KINDS: list[tuple[Any, str]] = [
     (timedelta | np.timedelta64 | time, DURATION),  # First, since timedelta64 is an integer.
@@ -37,10 +35,6 @@ _KINDS: list[tuple[Any, str]] = [
     (date | np.datetime64 | pd.Period, TIME),
     (list | tuple | np.ndarray, VECTOR),
 ]
-
-
-class CellError(ValueError, TypeError):
-    """A cell that cannot be read. scikit-learn expects a TypeError for some."""
 
 
 class Strings:
@@ -106,21 +100,6 @@ def label_of(value: Any) -> str:
     return str(value)
 
 
-def is_blank(text: str) -> bool:
-    """Whether the text is one of the usual ways to write that a number or a date is missing."""
-    return text.strip().lower() in _BLANKS
-
-
-def parse_number(text: str) -> float:
-    if is_blank(text):
-        return math.nan
-    word = text.strip().lower()
-    value = _TRUTHS[word] if word in _TRUTHS else float(text)
-    if "_" in text or math.isinf(value):
-        raise ValueError(text)
-    return value
-
-
 def blank(column: Column, count: int) -> Any:
     """``count`` missing cells."""
     if column.kind == STRING:
@@ -183,6 +162,8 @@ def read_cells(cells: Sequence[Any], where: str) -> Typed:
     found = set(kinds.values())
     if not found:
         return Typed(Column(EMPTY), None)
+    if found == {VECTOR, STRING}:
+        return _read_labels([np.asarray(x).tolist() for x in cells], "")
     if "" in found or (VECTOR in found and len(found) > 1):
         wrong = {""} if "" in found else found - {VECTOR}
         row = next(i for i, cell in enumerate(cells) if kinds.get(type(cell)) in wrong)
@@ -199,7 +180,8 @@ def read_cells(cells: Sequence[Any], where: str) -> Typed:
         return _read_times(cells, set(kinds), where)
     if found == {DURATION}:
         return _read_durations(cells, set(kinds), where)
-    return _read_labels(cells, "")
+    has_fractions = any(isinstance(cell, float | np.floating) and cell % 1 > 0 for cell in cells)
+    return _read_labels(cells, "mixed" if has_fractions else "")
 
 
 def _kind_of(cls: type) -> str:
@@ -257,12 +239,14 @@ def _read_vectors(cells: Sequence[Any], where: str) -> Typed:
 
 def zone_name(zone: Any) -> str:
     """A name that `time_zone` knows. A zone that has none becomes UTC."""
+    if zone is None:
+        return ""
     name = getattr(zone, "key", None) or getattr(zone, "zone", None) or str(zone)
     try:
         time_zone(name)
     except (KeyError, ValueError):
         return "UTC"
-    return "" if zone is None else name
+    return name
 
 
 def _each(function: Callable[[Any], Any], cells: Sequence[Any], where: str, what: str) -> list[Any]:
@@ -275,72 +259,42 @@ def _each(function: Callable[[Any], Any], cells: Sequence[Any], where: str, what
     return results
 
 
-def _read_times(cells: Sequence[Any], types: set[type], where: str, zone: str = "") -> Typed:
+def _read_times(cells: Sequence[Any], types: set[type], where: str) -> Typed:
     def instant(cell: Any) -> Any:
-        if isinstance(cell, str):
-            cell = pd.NaT if is_blank(cell) else datetime.fromisoformat(cell.strip())
         stamp = cell.to_timestamp() if isinstance(cell, pd.Period) else pd.Timestamp(cell)
-        if zone and stamp.tzinfo is None:
-            stamp = stamp.tz_localize(time_zone(zone), True, "shift_forward")
         return stamp.to_datetime64().astype("M8[us]")
 
-    zones = (getattr(cell, "tzinfo", None) for cell in cells)
-    zone = zone or next((zone_name(found) for found in zones if found is not None), "")
-    values = np.array(_each(instant, cells, where, "a date such as 2024-01-31"), "M8[us]")
-    return Typed(Column(TIME, "date" if types == {date} else "", zone=zone), values)
+    zones = [getattr(cell, "tzinfo", None) for cell in cells if cell is not None]
+    if any(zones) and not all(zones):
+        return _read_labels(cells, "")  # As strings, those that differ from the rest are named.
+    values = np.array(_each(instant, cells, where, "a date"), "M8[us]")
+    return Typed(Column(TIME, "date" if types == {date} else "", zone=zone_name(zones[0])), values)
 
 
 def _read_durations(cells: Sequence[Any], types: set[type], where: str) -> Typed:
     def length(cell: Any) -> Any:
         if isinstance(cell, time):
             cell = datetime.combine(date.min, cell, None) - datetime.min
-        elif isinstance(cell, str) and is_blank(cell):
-            return None
-        elif isinstance(cell, str) and cell.strip().isdigit():
-            raise ValueError("it has no unit")
         return pd.Timedelta(cell).to_timedelta64().astype("m8[us]")
 
     values = np.array(_each(length, cells, where, "a duration"), "m8[us]")
     return Typed(Column(DURATION, "time" if types == {time} else ""), values)
 
 
-def convert(typed: Typed, to: Column, count: int, where: str) -> Any:
-    """The cells as the kind of column ``to``."""
-    column, cells = typed
-    if (column.kind, column.width) == (to.kind, to.width):
-        if to.zone and not column.zone:
-            local = pd.DatetimeIndex(cells).tz_localize(
-                time_zone(to.zone), np.ones(count, bool), "shift_forward"
-            )
-            return local.tz_convert(None).to_numpy()
-        return cells
-    if column.kind == EMPTY or (missing := is_missing(cells)).all():
-        return blank(to, count)
-    if column.kind == STRING and to.kind == NUMBER:
-        try:
-            return cells.map(parse_number, np.nan, np.float64)
-        except ValueError:
-            _each(parse_number, cells.objects(), where, "a number")  # Finds the row.
-            raise
-    if column.kind == STRING and to.kind == TIME:
-        return _read_times(cells.objects(), set(), where, to.zone).cells
-    if column.kind == STRING and to.kind == DURATION:
-        return _read_durations(cells.objects(), set(), where).cells
-    if to.kind == STRING and column.kind in (NUMBER, TIME):
-        return labels_of(cells, column.dtype in ("bool", "boolean"))
-    found, wanted = (
-        f"list of {c.width} numbers" if c.kind == VECTOR else c.kind for c in (column, to)
-    )
-    raise refuse(where, missing.argmin(), f"expected a {wanted}, got a {found}")
-
-
-def labels_of(values: Array, are_booleans: bool = False) -> Strings:
-    """Numbers or times as the names of categories."""
+def labels_of(values: Array, column: Column) -> Strings:
+    """Typed cells as strings, such as the names of categories."""
+    if values.ndim == 2:
+        pairs = zip(values.tolist(), is_missing(values), strict=True)
+        return Strings.of([None if gap else str(vector) for vector, gap in pairs])
     distinct, codes = (values, [0]) if len(values) == 1 else np.unique(values, return_inverse=True)
     if values.dtype.kind == "M":
-        labels = np.datetime_as_string(distinct, "auto").tolist()
+        labels = np.datetime_as_string(distinct, "auto", "UTC" if column.zone else "naive").tolist()
+    elif values.dtype.kind == "m":
+        labels = list(map(str, pd.to_timedelta(distinct)))
+    elif column.dtype.startswith("bool"):
+        labels = [str(bool(x)) for x in distinct.tolist()]
     else:
-        labels = [str(bool(x)) if are_booleans else label_of(x + 0) for x in distinct.tolist()]
+        labels = [label_of(x + 0) for x in distinct.tolist()]
     named = Strings.of(
         [None if gap else x for x, gap in zip(labels, np.isnan(distinct), strict=True)]
     )

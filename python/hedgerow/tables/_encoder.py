@@ -12,10 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from hedgerow._types import Array
 from hedgerow._wording import listed, show
+from hedgerow.tables._cells import is_missing
 from hedgerow.tables._features import Features
 from hedgerow.tables._fitting import Fitting
+from hedgerow.tables._hints import Hints
 from hedgerow.tables._inputs import Inputs, Outline, Weights
 from hedgerow.tables._report import ColumnReport, position_of
+from hedgerow.tables._roles import IS_ID, IS_RUNNING, Roles
 from hedgerow.tables._schema import Name, Schema
 from hedgerow.tables._state import are_within, checking, is_list_of, require
 from hedgerow.tables._table import Table, read_table
@@ -26,7 +29,8 @@ _ROLES = ("categories", "text", "ignore")
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns columns of numbers, categories, dates, text and embeddings into float32 features.
 
-    It chooses what to make of each column, and leaves out ids and constants. Later rows may have
+    It reads numbers, dates and durations that are written as strings, chooses what to make of each
+    column, and leaves out constants, and ids that tell nothing of the target. Later rows may have
     their columns in another order, new categories and new words.
 
     Parameters
@@ -63,18 +67,30 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Learn what to make of each column, from at most 50,000 rows. ``y`` is not used."""
-        table = read_table(X, optional=self._named("ignore"))
+        """Learn what to make of each column, from at most 50,000 rows.
+
+        With ``y``, a column that looks like an id is kept if it tells of the target.
+        """
+        roles = self.choose_roles(X, y)
+        fitting = Fitting(roles, self._model_name())
+        self._install(fitting.run(), fitting.notes, _usual_keys(roles.table))
+        self.repeated_ids_ = roles.repeated_ids
+        return self
+
+    def choose_roles(self, X: Any, y: object) -> Roles:
+        """The first half of `fit`: the rows as typed columns, and what each is for.
+
+        :meta private:
+        """
+        table = read_table(X, optional=self._declared())
         if not len(table):
             raise ValueError("X has no rows")
-        fitting = Fitting(table, self._roles(table.schema), self._model_name())
-        self._install(fitting.run(), fitting.notes, self._named("ignore"))
-        return self
+        return Roles(table, self._roles(table.schema), y)
 
     def fit_transform(self, X: Any, y: object = None) -> Array:
         """`fit`, then `transform`."""
-        table = read_table(X, optional=self._named("ignore"))
-        return self.fit(table).features(table)
+        table = read_table(X, optional=self._declared())
+        return self.fit(table, y).features(table)
 
     def transform(self, X: Any) -> Array:
         """The features of each row, centered on the training rows."""
@@ -155,13 +171,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         light._features = replace(self._features, components=None)
         return light
 
-    def ignored(self) -> frozenset[Name]:
-        """The columns that later rows may lack.
+    def ignored(self) -> Hints:
+        """What a reader should know of the columns.
 
         :meta private:
         """
-        fitted = self.__dict__.get("_optional")
-        return frozenset(self._named("ignore")) if fitted is None else fitted
+        return self.__dict__.get("_hints") or self._declared()
+
+    def _declared(self) -> Hints:
+        categories, text, ignore = (frozenset(self._named(role)) for role in _ROLES)
+        return Hints(ignore, categories | text)
 
     def parameter_state(self) -> dict[str, Any]:
         """The parameters as lists and strings.
@@ -194,6 +213,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return {
             "parameters": self.parameter_state(),
             "features": self._features.state(),
+            "usual": sorted(map(self.schema_.positions.__getitem__, self._hints.usual)),
             "notes": list(texts),
             "noted": np.array([(j, texts[x]) for j, x in notes.items()], np.int32).reshape(-1, 2),
         }
@@ -211,7 +231,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             require(is_list_of(texts, str) and noted.dtype == np.int32, "notes")
             require(are_within(noted[:, 0], 0, features.schema.width), "notes")
             notes = {j: texts[i] for j, i in noted.tolist()}
-            encoder._install(features, notes, parameters["ignore"])
+            encoder._install(features, notes, state["usual"])
         return encoder
 
     def _read(self, X: Any) -> Table:
@@ -220,20 +240,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         elif type(X) is Table and X.schema is schema:
             return X
-        table = read_table(X, schema, owner="TableEncoder", optional=self._optional)
+        table = read_table(X, schema, owner="TableEncoder", optional=self._hints)
         if table.schema is not schema and table.schema.layout != self.schema_.layout:
             return table.within(self.schema_)
         return table
 
-    def _install(self, features: Features, notes: dict[int, str], ignored: list[Name]) -> None:
+    def _install(self, features: Features, notes: dict[int, str], usual: list[int]) -> None:
         schema, found = features.schema, features.listed(str)
         self._features = features
-        self._optional = frozenset(ignored)
+        unused = [j for j, note in notes.items() if note.startswith("left out")]
+        declared = self._declared()
+        ids = [schema.name(j) for j in unused if notes[j] in (IS_ID, IS_RUNNING)]
+        self._hints = replace(
+            declared,
+            ignored=declared.ignored.union(ids),
+            unused=frozenset(map(schema.name, unused)),
+            usual=frozenset(map(schema.name, set(usual).difference(unused))),
+        )
         self.schema_ = schema
         self.columns_ = ColumnReport(schema, notes)
         self.n_features_in_ = schema.width
         self.__dict__.pop("feature_names_in_", None)
-        if schema.names is not None and all(isinstance(name, str) for name in schema.names):
+        if schema.is_named:
             self.feature_names_in_ = np.array(schema.names, object)
         self.feature_columns_ = np.array([feature.column for feature in found], np.int64)
         self.feature_roles_ = np.array([feature.role for feature in found], np.int8)
@@ -269,3 +297,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if model is not None and not (isinstance(model, str | os.PathLike) and model):
             raise ValueError(f"text_model must be a model's name or folder, got {show(model)}")
         return None if model is None else os.fspath(model)
+
+
+def _usual_keys(table: Table) -> list[int]:
+    """The columns that nearly every dict is expected to have. Few dicts do not show which."""
+    schema = table.schema
+    if schema.source != "dicts":
+        return list(range(len(schema.names or ())))
+    rows = table.take(slice(-200, None))
+    found = ((j, rows.cells(j)) for j in range(schema.width if len(rows) >= 20 else 0))
+    return [j for j, cells in found if cells is not None and is_missing(cells).mean() < 0.1]

@@ -12,7 +12,7 @@ from scipy import sparse
 from hedgerow._types import Array
 from hedgerow.tables._categories import Categories
 from hedgerow.tables._components import Components
-from hedgerow.tables._derived import DATE_FORMATS, Dates, Derived, Durations, Gaps, WrittenNumbers
+from hedgerow.tables._derived import Dates, Derived, Durations, Gaps
 from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
 from hedgerow.tables._numbers import Numbers
 from hedgerow.tables._schema import NUMBER, Schema
@@ -21,7 +21,7 @@ from hedgerow.tables._table import Table
 from hedgerow.tables._text import Embedded, Ngrams
 from hedgerow.tables._wide import Block, DenseBlock, SparseBlock, sparse_columns
 
-_DERIVED = {cls.__name__: cls for cls in (Dates, Durations, Gaps, WrittenNumbers)}
+_DERIVED = {cls.__name__: cls for cls in (Dates, Durations, Gaps)}
 _BLOCKS = {cls.__name__: cls for cls in (DenseBlock, Embedded, Ngrams, SparseBlock)}
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _BATCH_CELLS = 2**20
@@ -210,7 +210,6 @@ class Features:
         kinds += [(part.column, part.KINDS) for part in self.categories]
         require(all(schema.column(j).kind in kind for j, kind in kinds), "columns")
         require(schema.source != "sparse" or len(kinds) == len(self.plain), "columns")
-        require(all(x.format in DATE_FORMATS for x in self.derived if isinstance(x, Dates)), "date")
         self.numbers.check(len(self.number_parts()))
         for part in self.categories:
             part.check()

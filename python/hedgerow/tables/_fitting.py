@@ -1,6 +1,5 @@
-"""Choosing what to make of each column, and fitting that on a sample."""
+"""Fitting the features of each column on a sample."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,15 +7,22 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import counted, show
-from hedgerow.tables._categories import MARKS, Categories, fit_categories, fit_repeats, labels
-from hedgerow.tables._cells import Strings, is_missing
+from hedgerow.tables._categories import (
+    MARKS,
+    Categories,
+    fit_categories,
+    fit_repeats,
+    labels,
+    merged_spellings,
+)
 from hedgerow.tables._components import Components, fit_components
-from hedgerow.tables._derived import CYCLES, Dates, Derived, Durations, Gaps, written
+from hedgerow.tables._derived import CYCLES, Dates, Derived, Durations, Gaps, gaps_in
 from hedgerow.tables._features import Features, read_numbers
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
+from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
 from hedgerow.tables._table import Table
-from hedgerow.tables._text import MAX_LENGTH, Embedded, Ngrams, word_count
+from hedgerow.tables._text import MAX_LENGTH, Embedded, Ngrams
 from hedgerow.tables._wide import (
     MAX_SEPARATE,
     Block,
@@ -33,28 +39,19 @@ _MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
 _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
 _MAX_MARKS = 2048
-_ID = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^(id[\W_]|(index|row|unnamed: 0)$))|[a-z]I[dD]$"
-)
-_COUNTER = re.compile(r"(?i)year|month|week|day|date|hour|time|step|rank|(^|[\W_])age|epoch")
-
-_IS_ID, _CONSTANT, _ALL_MISSING = (
-    "left out: an id",
-    "left out: constant",
-    "left out: always missing",
-)
+_CONSTANT, _ALL_MISSING = "left out: constant", "left out: always missing"
 
 
 class Fitting:
     """Fits `Features`, and leaves a description of each column in ``notes``."""
 
-    def __init__(self, table: Table, roles: dict[int, str], text_model: str | None) -> None:
-        self.table = table
-        self.schema = table.schema
-        self.roles = roles
+    def __init__(self, roles: Roles, text_model: str | None) -> None:
+        self.table = roles.table
+        self.schema = roles.table.schema
+        self.roles = roles.roles
         self.text_model = text_model
         self.sample = self._sample(_MAX_ROWS if self.schema.width < 640 else _MAX_BLOCK_ROWS)
-        self.notes = {j: "left out: ignored" for j, role in roles.items() if role == "ignore"}
+        self.notes = dict(roles.notes)
         self.plain: list[int] = []
         self.derived: list[Derived] = []
         self.categorical: list[int] = []
@@ -75,16 +72,10 @@ class Fitting:
                 if j not in self.notes:
                     self._add(j)
             self._add_wide()
-        summary, varying, marked, running = self._survey_numbers()
+        summary, varying, marked = self._survey_numbers()
         categories = self._fit_categories()
-        if not (categories or self.blocks or (varying & ~running).any()):
-            # With nothing else to learn from, what looked like an id must be the data.
-            running[:] = False
-            for j in self.schema.others:
-                if self.notes.get(j) == _IS_ID and self.schema.columns[j].kind == STRING:
-                    self._add_text(j)
-        numbers = fit_numbers(summary, varying & ~running, marked)
-        self._describe_numbers(summary, numbers, running)
+        numbers = fit_numbers(summary, varying, marked)
+        self._describe_numbers(summary, numbers)
         if not len(numbers.sources):
             self.plain, self.derived = [], []
         counts = [len(part.shift) for part in self.components]
@@ -108,12 +99,10 @@ class Fitting:
             raise ValueError(f"{role} names {self.schema.label(j)}, which holds {column.kind}s")
         elif role == "categories":
             self.categorical.append(j)
-        elif role == "text" or self.schema.source == "text":
+        elif role == "text":
             self._add_text(j)
         elif column.kind == NUMBER:
-            self._add_number(j)
-        elif column.kind == STRING:
-            self._add_strings(j)
+            self.plain.append(j)
         elif column.kind in (TIME, DURATION):
             self.derived.append(Dates(j) if column.kind == TIME else Durations(j))
         elif column.kind == VECTOR:
@@ -123,47 +112,6 @@ class Fitting:
                 block, block.read(sample), f"vector of {counted(column.width, 'number')}"
             )
             self._add_gaps(j)
-
-    def _is_named_id(self, j: int) -> bool:
-        return self.schema.names is not None and bool(_ID.search(str(self.schema.names[j])))
-
-    def _add_number(self, j: int) -> None:
-        if self._is_named_id(j):
-            cells = self.sample.cells(j)
-            cells = cells[~np.isnan(cells)]
-            if len(cells) > 2 and (cells % 1 == 0).all():
-                # It names things, whether each has one row or many.
-                self.categorical.append(j)
-                if len(np.unique(cells)) == len(cells):
-                    self.notes[self.categorical.pop()] = _IS_ID
-                return
-        self.plain.append(j)
-
-    def _add_strings(self, j: int) -> None:
-        cells: Strings = self.sample.others[j]
-        values, present = cells.values, int((cells.codes >= 0).sum())
-        is_declared, is_id = self.schema.columns[j].categorical, self._is_named_id(j)
-        if is_id and len(values) == present > 2:
-            self.notes[j] = _IS_ID
-            return
-        if len(values) > 2 and not (is_declared or is_id) and (reader := written(j, values)):
-            self.derived.append(reader)
-            return
-        some = values[:: len(values) // 500 + 1]
-        words = sum(map(word_count, some)) / max(len(some), 1)
-        is_varied = len(values) > present / 2
-        # "Order 1041", "Order 1042" and so on are no text.
-        is_numbered = words < 8 and len({re.sub(r"\d+", "", x) for x in some}) <= len(some) / 20
-        if is_id or is_numbered or (is_declared and not is_varied):
-            is_text = False
-        elif len(values) > MARKS:
-            is_text = words >= 3 or (words >= 1.5 and len(values) > present / 4)
-        else:
-            is_text = words >= 8 or (words >= 3 and is_varied)
-        if is_text:
-            self._add_text(j)
-        else:
-            self.categorical.append(j)
 
     def _add_text(self, j: int) -> None:
         sample = self._sample(_MAX_EMBEDDED if self.text_model else _MAX_BLOCK_ROWS, self.sample)
@@ -182,7 +130,7 @@ class Fitting:
         self._add_gaps(j)
 
     def _add_gaps(self, j: int) -> None:
-        if self._needs_mark(is_missing(self.sample.others[j]).sum(), len(self.sample)):
+        if self._needs_mark(gaps_in(self.sample.others[j]).sum(), len(self.sample)):
             self.derived.append(Gaps(j))
 
     @staticmethod
@@ -229,21 +177,20 @@ class Fitting:
             self.plain = []
 
     def _fit_categories(self) -> list[Categories]:
-        cells = {j: labels(self.sample, j) for j in self.categorical}
+        cells = {j: merged_spellings(labels(self.sample, j)) for j in self.categorical}
         most = MARKS
         while most > 2 and sum(min(len(x.values), 1.5 * most) for x in cells.values()) > _MAX_MARKS:
             most //= 2
         parts = []
         for j, column in cells.items():
-            distinct, present = len(column.values), np.count_nonzero(column.codes >= 0)
+            distinct = len(column.values)
             if part := fit_categories(j, column, most):
                 parts.append(part)
                 self.notes[j] = part.describe()
             elif distinct <= 1:
                 self.notes[j] = _CONSTANT if distinct else _ALL_MISSING
             else:
-                is_id = distinct > 0.9 * present
-                self.notes[j] = _IS_ID if is_id else "left out: no category has enough rows"
+                self.notes[j] = "left out: no category has enough rows"
         texts = [int(x.origins()[0]) for x in self.blocks if isinstance(x, Embedded | Ngrams)]
         if self.schema.width > 1:
             parts += filter(None, (fit_repeats(j, self.sample.others[j]) for j in texts))
@@ -252,8 +199,8 @@ class Fitting:
     def _number_columns(self) -> list[int]:
         return self.plain + [part.column for part in self.derived for _ in part.PARTS]
 
-    def _survey_numbers(self) -> tuple[Summary, Array, Array, Array]:
-        """Which numbers vary, which need a mark for missing, and which merely count the rows."""
+    def _survey_numbers(self) -> tuple[Summary, Array, Array]:
+        """Which numbers vary, and which need a mark for missing."""
         columns = self._number_columns()
         sample = self._sample(_MAX_CELLS // max(len(columns), 1), self.sample)
         values = read_numbers(sample, self.schema.places_of(self.plain), self.derived)
@@ -264,26 +211,18 @@ class Fitting:
             np.where(np.array(is_single, bool) | is_single_block, 2.0**-23, 2.0**-52)
         )
         marked = self._needs_mark(summary.rows - summary.present, summary.rows)
-
-        # Measurements that lay this densely would repeat a value, but for a chance of e^-10.
-        running = summary.whole & (summary.distinct == summary.rows)
-        running &= summary.range < min(4 * len(self.table), summary.rows**2 / 20)
-        for i in np.flatnonzero(running):
-            running[i] = not _COUNTER.search(str(self.schema.name(columns[i])))
         start = len(self.plain)
         for part in self.derived:
             stop = start + len(part.PARTS)
             marked[start + 1 : stop] = False
-            if isinstance(part, Dates | Durations):
-                running[start:stop] = False
             if isinstance(part, Dates):
                 # Less than most of a cycle would only repeat the trend.
                 periods = np.tile(list(CYCLES.values()), 2)
                 varying[start + 1 : stop] &= summary.range[start] > 0.75 * periods
             start = stop
-        return summary, varying, marked, running
+        return summary, varying, marked
 
-    def _describe_numbers(self, summary: Summary, numbers: Numbers, running: Array) -> None:
+    def _describe_numbers(self, summary: Summary, numbers: Numbers) -> None:
         used = {source: i for i, source in enumerate(numbers.sources.tolist())}
         readers: list[Derived | None] = [None] * len(self.plain)
         start = 0
@@ -303,9 +242,7 @@ class Fitting:
                     note += f", with {numbers.ramps[i]} ramps" if numbers.ramps[i] else ""
             if i is not None and numbers.marked[i]:
                 note = f"{note}, and a mark where missing" if note else "a mark where missing"
-            if not note and running[start]:
-                note = "left out: a running number"
-            elif not note and summary.range[start]:
+            if not note and summary.range[start]:
                 note = "left out: nearly constant"
             self.notes[j] = note or (_CONSTANT if summary.present[start] else _ALL_MISSING)
             start += len(part.PARTS) if part else 1

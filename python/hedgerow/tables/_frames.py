@@ -35,7 +35,7 @@ def read_pandas(series: Any, where: str) -> Typed:
         column, cells = read_array(values, where)
     else:
         column, cells = read_cells(series.tolist(), where)
-    if dtype == np.dtype(object) and column.dtype in ("date", "time"):
+    if dtype == np.dtype(object) and column.dtype in ("date", "time", "mixed"):
         return Typed(column, cells)
     return Typed(column._replace(dtype=str(dtype)), cells)
 

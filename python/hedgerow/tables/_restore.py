@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from hedgerow._types import Array
-from hedgerow.tables._cells import is_missing, label_of, parse_number
+from hedgerow.tables._cells import is_missing, label_of
 from hedgerow.tables._schema import (
     DURATION,
     EMPTY,
@@ -22,6 +22,8 @@ from hedgerow.tables._schema import (
     time_zone,
 )
 from hedgerow.tables._table import Table
+from hedgerow.tables.reading.numbers import write_number
+from hedgerow.tables.reading.text import TRUTHS
 
 _ALL_SHOWN = 256
 # A file may name any dtype, and some would take gigabytes for one cell.
@@ -42,7 +44,8 @@ def restore(table: Table) -> Any:
     if schema.source == "text":
         return table.others[0].objects().tolist()
     if schema.names is None:
-        return to_frame(table).to_numpy(object) if schema.others else table.block
+        units = {column.unit for column in schema.columns}
+        return to_frame(table).to_numpy(object) if schema.others or "%" in units else table.block
     if schema.source == "polars" and find_spec("polars"):
         return _to_polars(table)
     return to_frame(table)
@@ -63,7 +66,7 @@ def to_frame(table: Table) -> pd.DataFrame:
         }
         return pd.DataFrame(columns, pd.RangeIndex(len(table)), copy=False)
     names = [schema.name(j) for j in range(schema.width)]
-    if schema.names is None and not schema.others:
+    if schema.names is None and not schema.others and schema.takes_numbers:
         return pd.DataFrame(table.block, columns=names)
     series = [_series(c, table.cells(j), len(table)) for j, c in enumerate(schema.columns)]
     return pd.DataFrame(dict(zip(names, series, strict=True)), pd.RangeIndex(len(table)))
@@ -83,6 +86,8 @@ def _series(column: Column, cells: Any, count: int) -> Any:
         categories = _values(np.array(levels, object), column.dtype)
         dtype = pd.CategoricalDtype(categories if categories.is_unique else levels, column.ordered)
         return pd.Series(pd.Categorical.from_codes(cells.map(places.get, -1, int), dtype=dtype))
+    if column.unit == "%":
+        return pd.Series(_percentages(cells), dtype=object)
     series = pd.Series(cells.astype(np.float32) if cells.dtype == np.float16 else cells)
     if column.kind == TIME and column.dtype == "date":
         return series.dt.date if (series.dt.floor("D") == series)[series.notna()].all() else series
@@ -95,13 +100,18 @@ def _series(column: Column, cells: Any, count: int) -> Any:
     return _cast(series, column.dtype)
 
 
+def _percentages(cells: Array) -> list[str | None]:
+    """With their sign, without which they would not be read again."""
+    return [None if x != x else f"{write_number(x)}%" for x in cells.tolist()]
+
+
 def _values(labels: Array, dtype: str) -> Any:
     """Strings, or the numbers that they name if the column came as numbers."""
     series = pd.Series(labels, dtype=object)
     if dtype.lower().startswith(("int", "uint", "float", "bool")) and "interval" not in dtype:
         try:
-            parse = int if "int" in dtype.lower() else parse_number
-            numbers = [None if label is None else parse(label) for label in labels]
+            parse = int if "int" in dtype.lower() else float
+            numbers = [x if x is None else parse(TRUTHS.get(x.lower(), x)) for x in labels]
         except ValueError:
             return series
         is_exact = "bool" in dtype or all(
@@ -145,6 +155,9 @@ def _to_polars(table: Table) -> Any:
             series = series if column.dtype == "Array" else series.arr.to_list()
             present = pl.Series(~is_missing(cells))
             series = pl.select(pl.when(present).then(series)).to_series()
+        elif column.unit == "%":
+            columns[str(table.schema.name(j))] = pl.Series(_percentages(cells), dtype=pl.String)
+            continue
         elif column.kind == NUMBER:
             series = pl.Series(cells, nan_to_null=True)
         else:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from hedgerow._wording import show
 from hedgerow.tables._state import is_list_of, require
+from hedgerow.tables.reading.strings import Form
 
 Name: TypeAlias = str | int
 
@@ -22,7 +23,7 @@ MAX_SPARSE_WIDTH = 2**31 - 1
 
 
 class Column(NamedTuple):
-    """How a column's cells are held (kind, width, zone), and how they came (the rest)."""
+    """How a column's cells are held (kind, width, zone), and how they came or were written."""
 
     kind: str
     dtype: str = ""
@@ -30,7 +31,15 @@ class Column(NamedTuple):
     zone: str = ""
     categorical: bool = False
     ordered: bool = False
+    written: bool = False  # as strings
+    unit: str = ""
+    mark: str = ""
+    order: str = ""
     levels: tuple[str, ...] = ()
+
+    @property
+    def form(self) -> Form:
+        return Form(self.unit, self.mark, self.order, self.zone, self.width)
 
 
 def time_zone(name: str) -> tzinfo:
@@ -73,14 +82,35 @@ class Schema:
         """Where in a table's block these numeric columns lie."""
         return [self.places[j] for j in positions] if self.others else list(positions)
 
-    def extends(self, other: "Schema") -> bool:
-        """Whether it has the other's columns, and at most new keys or kinds for empty ones."""
-        if self.source != other.source or (self.names or [])[: other.width] != other.names:
+    def extends(self, other: "Schema", *, exactly: bool = False) -> bool:
+        """Whether it has the other's columns, and at most new keys or kinds for empty ones.
+
+        Unless ``exactly``, it may also hold as strings what the other reads them as.
+        """
+        names = self.names and self.names[: other.width]
+        if (self.source, names) != (other.source, other.names):
             return False
-        return all(
-            old is new or old.kind == EMPTY or (old.kind, *old[2:4]) == (new.kind, *new[2:4])
+        return (bool(names) or self.width == other.width) and all(
+            old is new
+            or old.kind == EMPTY
+            or (old.kind, *old[2:4]) == (new.kind, *new[2:4])
+            or (new.kind == STRING and not exactly)
             for old, new in zip(other.columns, self.columns, strict=False)
         )
+
+    @cached_property
+    def takes_numbers(self) -> bool:
+        """Whether bare numbers go straight into the block. Among percentages, 0.5 is ambiguous."""
+        return self.source != "sparse" and all(column.unit != "%" for column in self.columns)
+
+    @cached_property
+    def marks(self) -> set[str]:
+        return {column.mark for column in self.columns if column.mark}
+
+    @cached_property
+    def is_named(self) -> bool:
+        """Whether scikit-learn would give it feature names."""
+        return self.names is not None and all(isinstance(name, str) for name in self.names)
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -141,7 +171,9 @@ class Schema:
         source, names = state["source"], state["names"]
         columns: list[Column] = []
         for count, *fields, levels in state["columns"]:
-            require(list(map(type, fields)) == [str, str, int, str, bool, bool], "column")
+            require(
+                list(map(type, fields)) == [str, str, int, str, *[bool] * 3, *[str] * 3], "column"
+            )
             require(is_list_of(levels, str) and len(set(levels)) == len(levels), "categories")
             require(type(count) is int and 0 < count <= _MAX_WIDTH - len(columns), "width")
             column = Column._make([*fields, tuple(levels)])
@@ -151,6 +183,7 @@ class Schema:
                 "width",
             )
             require(column.kind == TIME or not column.zone, "time zone")
+            require(column.mark in ("", ".", ","), "decimal mark")
             time_zone(column.zone)
             columns += [column] * count
         require(type(source) is str and source in _SOURCES, "source")

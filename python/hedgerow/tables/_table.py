@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -11,19 +13,19 @@ import pandas as pd
 from scipy import sparse
 
 from hedgerow._types import Array
-from hedgerow._wording import listed, show
+from hedgerow._wording import listed, show, warn
 from hedgerow.tables._cells import (
-    CellError,
     Strings,
     Typed,
     blank,
-    convert,
     is_missing,
     plain,
     read_array,
     read_cells,
 )
+from hedgerow.tables._converting import as_strings, as_written, convert, settle
 from hedgerow.tables._frames import read_pandas, read_polars
+from hedgerow.tables._hints import Hints
 from hedgerow.tables._schema import (
     EMPTY,
     MAX_SPARSE_WIDTH,
@@ -33,8 +35,13 @@ from hedgerow.tables._schema import (
     Name,
     Schema,
 )
+from hedgerow.tables.reading.numbers import common_mark
+from hedgerow.tables.reading.strings import CellError, FileRows, Style
+from hedgerow.tables.reading.text import name_key
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
+_SURE_ROWS = 30  # Fewer strings stay strings, as the next rows may show them to be no numbers.
+_NO_HINTS, _NO_STYLE = Hints(), Style()
 _ABSENT = Typed(Column(EMPTY), None)
 _FIRST = np.zeros(1, np.int32)
 _FIRST.flags.writeable = False
@@ -96,25 +103,25 @@ class Table:
 
 
 def read_table(
-    X: Any, like: Schema | None = None, *, owner: str = "the model", optional: Collection[Name] = ()
+    X: Any, like: Schema | None = None, *, owner: str = "the model", optional: Hints = _NO_HINTS
 ) -> Table:
     """``X`` as a Table, with the columns of ``like`` if that is given.
 
     The table's schema is ``like`` itself, unless there are new dict keys, which follow its columns,
-    or values in a column that had none. ``owner`` is named in errors. The ``optional`` columns
-    count as missing where they are absent or cannot be read.
+    or values in a column that had none. ``owner`` is named in errors.
     """
     if type(X) is np.ndarray:
         if like is not None and X.ndim == 2 and X.dtype in _PLAIN:
             count, width = X.shape
-            if width == like.width and count and not like.others and like.source != "sparse":
+            if width == like.width and count and not like.others and like.takes_numbers:
+                _warn_if_named(like, owner)
                 return _checked(like, X, {})
     elif type(X) is Table:
         if (
             like is None
             or X.schema is like
             or X.schema.layout == like.layout
-            or X.schema.extends(like)
+            or X.schema.extends(like, exactly=True)
         ):
             return X
     elif type(X) is dict and like is not None and list(X) == like.names:
@@ -124,10 +131,15 @@ def read_table(
     return _Reader(like, owner, optional).read(X)
 
 
+def _warn_if_named(like: Schema | None, owner: str) -> None:
+    if like is not None and like.is_named:
+        warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
+
+
 def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
     """The table of these rows, or None if a cell needs more care or an error of its own."""
     numbers = [[row[j] for j in like.numeric] for row in rows] if like.others else rows
-    if like.source == "sparse" or not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
+    if not like.takes_numbers or not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
         return None
     others: dict[int, Any] = {}
     try:
@@ -137,8 +149,10 @@ def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
                 others[j] = Strings(_FIRST, [first])
                 continue
             typed = read_cells([row[j] for row in rows], "")
+            if typed.column.kind == STRING != column.kind:
+                return None
             if column.kind != EMPTY:
-                others[j] = convert(typed, column, len(rows), "")
+                others[j] = convert(typed, column, len(rows), "", _NO_STYLE)
             elif typed.cells is not None and not is_missing(typed.cells).all():
                 return None
         return _checked(like, np.array(numbers, np.float64), others)
@@ -176,12 +190,12 @@ def _infinity(where: str, row: object) -> ValueError:
 
 
 class _Reader:
-    __slots__ = ("like", "optional", "owner")
+    __slots__ = ("hints", "like", "owner")
 
-    def __init__(self, like: Schema | None, owner: str, optional: Collection[Name]) -> None:
+    def __init__(self, like: Schema | None, owner: str, hints: Hints) -> None:
         self.like = like
         self.owner = owner
-        self.optional = optional
+        self.hints = hints
 
     def read(self, X: Any) -> Table:
         library = type(X).__module__.partition(".")[0]
@@ -189,6 +203,8 @@ class _Reader:
             return self._pandas(X)
         if isinstance(X, Table):
             return self._table(X)
+        if isinstance(X, FileRows):
+            return self._file(X)
         if sparse.issparse(X):  # Before mappings, since the DOK format is one.
             return self._sparse(X)
         if isinstance(X, Mapping):
@@ -212,7 +228,10 @@ class _Reader:
         if isinstance(X, np.ma.MaskedArray):
             gap = np.array(np.nan if X.dtype.kind in "biuf" else None)
             X = np.where(np.ma.getmaskarray(X), gap, X.data)
-        return self._array(np.asarray(X))
+        table = self._array(X := np.asarray(X))
+        if X.ndim == 2:
+            _warn_if_named(self.like, self.owner)
+        return table
 
     def _check_shape(self, shape: tuple[int, ...], by_position: bool = True) -> None:
         if len(shape) < 2:
@@ -241,7 +260,9 @@ class _Reader:
             return self._list(X.tolist())
         self._check_shape(X.shape)
         like = self.like
-        if X.dtype.kind not in "biuf" or (like is not None and like.others):
+        if X.dtype.kind not in "biuf" or (
+            like and like.columns and (like.others or not like.takes_numbers)
+        ):
             return self._columns(
                 "array", None, len(X), lambda j, at: read_array(X[:, j], at), X.shape[1]
             )
@@ -281,6 +302,7 @@ class _Reader:
             if len(row) != len(X[0]):
                 raise ValueError(f"row {i} of X has {len(row)} cells, but row 0 has {len(X[0])}")
         self._check_shape((len(X), len(X[0])))
+        _warn_if_named(self.like, self.owner)
         if not any(isinstance(cell, str) for cell in X[0]):
             try:
                 array = np.array(X)
@@ -305,7 +327,9 @@ class _Reader:
                 f"features. {_RESHAPE}"
             )
         schema = like or Schema("text", [Column(STRING)])
-        return _Reader(schema, self.owner, ())._columns("text", None, len(X), lambda *_: typed)
+        return _Reader(schema, self.owner, _NO_HINTS)._columns(
+            "text", None, len(X), lambda *_: typed
+        )
 
     def _dicts(self, rows: Sequence[Mapping[Any, Any]]) -> Table:
         like = self.like
@@ -315,6 +339,14 @@ class _Reader:
         if like is not None and like.names and keys.keys() <= like.positions.keys():
             return self.rows([list(map(row.get, like.names)) for row in rows])
         self._check_shape((len(rows), len(keys)), by_position=False)
+        usual = self.hints.usual
+        if like is not None and usual and 3 * len(usual & keys.keys()) <= len(usual):
+            absent = [name for name in like.positions if name in usual and name not in keys]
+            new = [key for key in keys if key not in like.positions]
+            raise ValueError(
+                f"X lacks the keys {listed(map(show, absent))}, which {self.owner} learned from, "
+                f"and has {listed(map(show, new))} in their place"
+            )
         order = list(keys)
         return self._columns(
             "dicts",
@@ -344,10 +376,11 @@ class _Reader:
         self._check_shape((count, len(labels)), by_position)
         if like is not None:
             in_order = by_position or labels == like.names
-            is_numeric = in_order and not like.others and not self.optional
+            self._warn_if_unnamed(labels)
+            is_numeric = in_order and not like.others
             if is_numeric and (count <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
                 array = X.to_numpy()
-                if array.dtype in _PLAIN:
+                if array.dtype in _PLAIN and not (self.hints.ignored and np.isinf(array).any()):
                     return self._array(array)
             if count <= _FEW_ROWS:
                 names = like.names if in_order else _names(labels)
@@ -364,10 +397,35 @@ class _Reader:
         like = self.like
         by_position = like is not None and like.names is None
         self._check_shape(X.shape, by_position)
+        self._warn_if_unnamed(X.columns)
         if like is not None and len(X) <= _FEW_ROWS:
             return self._frame_rows(X.rows(), X.columns)
         columns, names = X.get_columns(), None if by_position else X.columns
         return self._columns("polars", names, len(X), lambda j, at: read_polars(columns[j], at))
+
+    def _warn_if_unnamed(self, labels: list[Any]) -> None:
+        like = self.like
+        is_unnamed = like is not None and like.names is None and like.source != "text"
+        if is_unnamed and isinstance(labels[0], str):
+            warn(f"X has feature names, but {self.owner} was fitted without feature names")
+
+    def _file(self, X: FileRows) -> Table:
+        like, names, count = self.like, X.names, X.shape[0]
+        self._check_shape(X.shape, by_position=names is None)
+
+        def read(j: int, where: str) -> Typed:
+            with suppress(CellError):  # As text, a faulty cell is named by its line.
+                if (series := X.typed(j)) is not None:
+                    typed = read_pandas(series, where)
+                    to = like and like.column(like.positions[names[j]] if names else j)
+                    if to and to.kind != EMPTY:
+                        typed = Typed(to, convert(typed, to, count, where, X.style))
+                    if not (isinstance(typed.cells, np.ndarray) and np.isinf(typed.cells).any()):
+                        return typed
+            return Typed(Column(STRING), X.written(j))
+
+        source = "array" if names is None else "pandas"
+        return self._columns(source, names, count, read, X.shape[1], X.style)
 
     def _table(self, X: Table) -> Table:
         schema = X.schema
@@ -379,7 +437,7 @@ class _Reader:
         # Rows that were read before the schema grew lack its new keys, as a dict would.
         source = "dicts" if self.like and self.like.extends(schema) else schema.source
         return self._columns(
-            source, names, len(X), lambda j, _: Typed(schema.columns[j], X.cells(j))
+            source, names, len(X), lambda j, _: Typed(schema.columns[j], X.cells(j)), typed=True
         )
 
     def _columns(
@@ -389,12 +447,19 @@ class _Reader:
         count: int,
         read: Callable[[int, str], Typed],
         width: int = 0,
+        style: Style | None = None,
+        typed: bool = False,
     ) -> Table:
-        """The general way, a column at a time. ``read`` takes a position in X and its label."""
+        """The general way, a column at a time. ``read`` takes a position in X and its label.
+
+        A file brings its ``style``. With ``typed``, the rows have been read before.
+        """
         like = self.like
         if like is not None and like.source == "sparse":
             numbers = Schema("array", [Column(NUMBER)] * like.width)
-            table = _Reader(numbers, self.owner, ())._columns(source, None, count, read)
+            table = _Reader(numbers, self.owner, _NO_HINTS)._columns(
+                source, None, count, read, 0, style
+            )
             return self._array(table.block)
         if like is None:
             width = width if names is None else len(names)
@@ -405,8 +470,11 @@ class _Reader:
             like = Schema(like.source, columns, [*(like.names or ()), *new]) if new else like
         origins = self._origins(like, names, source != "dicts")
         columns, numeric, others = list(like.columns), [], {}
+        sure_rows = math.inf if typed else 1 if style else _SURE_ROWS
+        style = style or Style(common_mark=cache(lambda: _common_mark(origins, read)))
+        style.fitted_marks = like.marks
         for j, origin in enumerate(origins):
-            columns[j], cells = self._column(like, j, count, origin, read)
+            columns[j], cells = self._column(like, j, count, origin, read, style, sure_rows)
             if columns[j].kind == NUMBER:
                 numeric.append(cells)
             elif cells is not None:
@@ -415,9 +483,6 @@ class _Reader:
             like = Schema(like.source, columns, like.names)
         block = np.array(numeric).T if numeric else np.empty((count, 0), np.uint8)
         return _checked(like, block, others)
-
-    def _is_optional(self, like: Schema, j: int) -> bool:
-        return like.name(j) in self.optional or (j in self.optional and j not in like.positions)
 
     def _origins(self, like: Schema, names: list[Name] | None, needed: bool) -> Sequence[int]:
         """Where in X each of the schema's columns is, or -1."""
@@ -430,7 +495,15 @@ class _Reader:
                 raise ValueError(f"X has more than one column named {listed(twice)}")
         origins = [found.get(name, -1) for name in like.names]
         gone = [j for j, origin in enumerate(origins) if origin < 0]
-        absent = [show(like.names[j]) for j in gone if not self._is_optional(like, j)]
+        if gone and needed:
+            spare = {name: j for name, j in found.items() if name not in like.positions}
+            spellings = [name_key(str(name)) for name in spare]
+            respelled = dict(zip(spellings, spare.values(), strict=True))
+            for j in gone:
+                if spellings.count(key := name_key(str(like.names[j]))) == 1:
+                    origins[j] = respelled.pop(key, -1)
+        gone = [j for j in gone if origins[j] < 0 and not self.hints.is_optional(like, j)]
+        absent = [show(like.names[j]) for j in gone]
         if absent and needed:
             raise ValueError(
                 f"X is missing columns that {self.owner} learned from: {listed(absent)}. "
@@ -439,23 +512,48 @@ class _Reader:
         return origins
 
     def _column(
-        self, like: Schema, j: int, count: int, origin: int, read: Callable[[int, str], Typed]
+        self,
+        like: Schema,
+        j: int,
+        count: int,
+        origin: int,
+        read: Callable[[int, str], Typed],
+        style: Style,
+        sure_rows: float,
     ) -> Typed:
         column, where = like.columns[j], like.label(j)
-        is_optional = self._is_optional(like, j)
+        is_optional = self.hints.is_ignored(like, j)
         try:
             typed = _ABSENT if origin < 0 else read(origin, where)
             if is_optional and typed.column.kind == NUMBER and np.isinf(typed.cells).any():
                 typed = _ABSENT
             if column.kind != EMPTY:
-                return Typed(column, convert(typed, column, count, where))
+                return Typed(column, convert(typed, column, count, where, style, is_optional))
         except CellError:
             if is_optional:
                 return Typed(column, blank(column, count))
             raise
+        if typed.column.kind == STRING:
+            strings = as_strings(typed.cells)
+            if not (typed.column.categorical or self.hints.keeps_strings(like, j)):
+                filled = np.count_nonzero(strings.codes >= 0)
+                if filled >= sure_rows and (settled := settle(as_written(typed, where, style))):
+                    return settled
+                if 2 < filled < sure_rows <= _SURE_ROWS:
+                    settle(as_written(typed, where, style, is_quiet=True))  # for its refusals
+            typed = Typed(typed.column, strings)
         if typed.cells is None or is_missing(typed.cells).all():
             return Typed(column if self.like else Column(EMPTY, typed.column.dtype), None)
         return typed
+
+
+def _common_mark(origins: Sequence[int], read: Callable[[int, str], Typed]) -> str:
+    columns = []
+    for origin in origins:
+        with suppress(CellError):
+            if origin >= 0 and (typed := read(origin, "")).column.kind == STRING:
+                columns.append(typed.cells.values[:100])
+    return common_mark(columns)
 
 
 def _names(labels: list[Any]) -> list[Name]:

@@ -6,7 +6,7 @@ checked them yet: `load` reports a step's errors as an invalid file.
 
 from typing import Any
 
-from hedgerow.storage.migrations import _models
+from hedgerow.storage.migrations import _models, _tables
 
 State = dict[str, Any]
 _MODELS = ("HedgerowClassifier", "HedgerowRegressor")
@@ -18,6 +18,7 @@ def _from_1_to_2(estimator: str, state: State, metadata: State) -> None:
 
 def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
     if estimator in _MODELS:
+        _tables.model_from_2_to_3(state["model"], metadata)
         _models.from_2_to_3(state)
 
 

@@ -1,0 +1,140 @@
+"""Which kind of value a column of strings holds, and what becomes of the cells that do not fit."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow._types import Array
+from hedgerow.tables.reading.dates import is_date, is_duration, parse_dates, parse_durations
+from hedgerow.tables.reading.numbers import are_codes, is_number, parse_numbers
+from hedgerow.tables.reading.strings import Form, Parsed, Written
+from hedgerow.tables.reading.text import SHEET_ERROR, TRUTHS, is_missing
+
+# Stray cells are few up to this share of the rows, or if they are this few different notes.
+_STRAY_SHARE, _STRAY_NOTES = 0.1, 3
+_VECTOR = re.compile(r"\s*\[((?:[-+\d.eE,\s]|nan)*)\]\s*")
+_INFINITY = re.compile(r"\s*[-+]?(inf|infinity|∞)\s*", re.I)
+
+
+def _parse_vectors(cells: Written, form: Form | None) -> Parsed:
+    """Lists such as [0.1, 0.2] or [0.1 0.2]."""
+    vectors = {}
+    for code, text in enumerate(cells.values):
+        if match := _VECTOR.fullmatch(text):
+            if "..." in text:
+                problem = "is a list of numbers whose middle was cut out when it became text"
+                raise cells.refuse(code, f"{problem}. Keep the column as lists or arrays")
+            with suppress(ValueError), np.errstate(over="ignore"):
+                vectors[code] = np.array(match[1].replace(",", " ").split(), np.float32)
+    lengths = Counter(filter(None, map(len, vectors.values())))
+    width = form.width if form else max(lengths, key=lengths.__getitem__, default=1)
+    values, misfits = np.full((len(cells.values), width), np.nan, np.float32), {}
+    for code, vector in vectors.items():
+        if len(vector) == width:
+            values[code] = vector
+        elif len(vector):
+            misfits[code] = f"is not a list of {width} numbers"
+    return Parsed(values, Form(width=width), misfits)
+
+
+class _Kind(NamedTuple):
+    noun: str
+    looks: Callable[[str], object]
+    parse: Callable[[Written, Form | None], Parsed]
+
+
+_KINDS = {
+    "number": _Kind("number", lambda x: is_number(x) or x.strip().lower() in TRUTHS, parse_numbers),
+    "time": _Kind("date", is_date, parse_dates),
+    "duration": _Kind("duration", is_duration, parse_durations),
+    "vector": _Kind("list of numbers", _VECTOR.fullmatch, _parse_vectors),
+}
+
+
+def _unread(cells: Written, parsed: Parsed) -> tuple[list[int], list[int]]:
+    """The values that were not read: those that say that they are missing, and the strays."""
+    gaps = np.isnan(parsed.values)
+    missing: list[int] = []
+    strays: list[int] = []
+    for code in np.flatnonzero(gaps.all(axis=1) if gaps.ndim > 1 else gaps).tolist():
+        text = cells.values[code]
+        (missing if is_missing(text) or text == "[]" else strays).append(code)
+    return missing, strays
+
+
+def _are_few(cells: Written, parsed: Parsed, has_notes: bool) -> bool:
+    counts, (missing, strays) = cells.counts, _unread(cells, parsed)
+    limit = _STRAY_SHARE * (counts.sum() - counts[missing].sum())
+    is_noted = (
+        has_notes and len(strays) <= _STRAY_NOTES and counts[list(parsed.misfits)].sum() <= limit
+    )
+    return bool(is_noted or counts[strays].sum() <= limit)
+
+
+def detect(cells: Written, form: Form | None = None) -> tuple[str, Parsed] | None:
+    """The kind of value that the strings stand for, if any, and their reading.
+
+    ``form`` is for cells that have two readings, and nothing else to settle which.
+    """
+    some = [x for x in cells.values[:: len(cells.values) // 32 + 1] if not is_missing(x)]
+    for kind, (_, looks, parse) in _KINDS.items():
+        if 2 * sum(map(bool, map(looks, some))) < max(len(some), 1):
+            continue
+        if kind == "number" and are_codes(cells):
+            return None
+        parsed = parse(cells, None)
+        if parsed.doubt and form:
+            parsed = parse(cells, parsed.form._replace(mark=form.mark, order=form.order))
+        missing, strays = _unread(cells, parsed)
+        read = len(cells.values) - len(missing) - len(strays)
+        # Among few values, one that repeats is a category, as "many" is beside 1, 2 and 3.
+        are_slips = cells.counts[strays].sum() == len(strays) <= _STRAY_SHARE * len(cells.codes)
+        if read and (read > 10 or are_slips) and _are_few(cells, parsed, True):
+            return kind, parsed
+    return None
+
+
+def read(
+    cells: Written, kind: str, form: Form | None, *, exact: bool = False, has_notes: bool = True
+) -> Parsed:
+    """Each row's value, in a column of known kind.
+
+    With ``exact``, no stray cell is allowed. Without ``has_notes``, as where fit saw only typed
+    cells, a note such as "pending" is allowed only among many cells that can be read.
+    """
+    return finish(cells, kind, _KINDS[kind].parse(cells, form), exact, has_notes)
+
+
+def finish(
+    cells: Written, kind: str, parsed: Parsed, exact: bool = False, has_notes: bool = True
+) -> Parsed:
+    """The reading with a value for each row. A few strays are reported, and more are refused."""
+    if parsed.doubt:
+        raise parsed.doubt
+    values: Array = parsed.values
+    if not np.isfinite(values).all():
+        _check_unread(cells, kind, parsed, exact, has_notes)
+    if settled := parsed.form.mark or parsed.form.order:
+        cells.style.settled[cells.column] = settled
+    gap = np.full((1, *values.shape[1:]), "NaT" if values.dtype.kind in "mM" else np.nan)
+    return parsed._replace(values=np.concatenate([values, gap.astype(values.dtype)])[cells.codes])
+
+
+def _check_unread(cells: Written, kind: str, parsed: Parsed, exact: bool, has_notes: bool) -> None:
+    missing, strays = _unread(cells, parsed)
+    infinite = [code for code in strays if _INFINITY.fullmatch(cells.values[code])]
+    if infinite := infinite or np.nonzero(np.isinf(parsed.values))[0].tolist():
+        raise cells.refuse(infinite[0], "is not a finite number. Empty the cell if it is unknown")
+    if strays:
+        usual = f"is not a {_KINDS[kind].noun}"
+        if exact or not _are_few(cells, parsed, has_notes):
+            first = next(iter(parsed.misfits), strays[0])
+            raise cells.refuse(first, parsed.misfits.get(first, usual))
+        problem = parsed.misfits.get(strays[0], usual).partition(". ")[0]
+        cells.report(strays, f"{problem}, and counts as missing")
+    errors = (code for code in missing if SHEET_ERROR.fullmatch(cells.values[code]))
+    cells.report(errors, "is a spreadsheet error, and counts as missing")

@@ -1,0 +1,42 @@
+"""The differences in text that mean nothing, and the words for a missing value."""
+
+import re
+import unicodedata
+
+_ODD_SPACES, _UNSEEN = re.compile("[\xa0\u202f\u2009]"), re.compile("[\u200b\ufeff\0]")
+# These are missing among categories too. pandas reads them as NaN.
+NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "<na>", "none"))
+_MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "?", "n.a.", "nat", "\\n", "nil", "missing"}
+SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.I)
+TRUTHS = {"false": 0, "true": 1}
+_NUMERAL = re.compile(r"([-+]?)0*(\d+)(?:(\.\d*[1-9])0*|\.0*)?", re.A)
+
+
+def tidy(text: str) -> str:
+    """A cell without the differences that nobody sees."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", _UNSEEN.sub("", _ODD_SPACES.sub(" ", text)))
+    return text.strip().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def category_key(text: str) -> str:
+    """`text` without letter case, letter width or spare spaces."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _UNSEEN.sub("", text))
+    return " ".join(text.casefold().split())
+
+
+def number_key(key: str) -> str:
+    """The same for the keys that pandas would read as one number, such as 007, 7 and 7.0."""
+    match = _NUMERAL.fullmatch(key)
+    return "".join(match.groups("")) if match else str(TRUTHS.get(key, key))
+
+
+def name_key(name: str) -> str:
+    """The same for the columns 'Weight (kg)' and 'weight_kg'."""
+    return re.sub(r"[\s_()\[\].-]+", "", category_key(name)) or name
+
+
+def is_missing(text: str) -> bool:
+    """Whether `text` stands for no value, in a column of numbers or dates."""
+    return text.strip().lower() in _MISSING or SHEET_ERROR.fullmatch(text) is not None
