@@ -4,10 +4,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 
-from bench.datasets import load
+from bench.datasets import TABLES, load
 from bench.few_labels_peers import DRAWS, NAMES, all_rows, draw, only, peer_accuracy
 from hedgerow import TreeBayesClassifier, TreeNeighborClassifier
 
@@ -91,12 +92,6 @@ def test_suspects(figures):
     figures.add("flipped labels among the top 50", np.mean(found), at_least=40, detail=detail)
 
 
-SMALL_TABLES = (
-    *("breast_cancer", "pima", "vehicle", "segment", "spambase"),
-    *("phoneme", "pendigits", "sylva", "letter", "dna"),
-)
-
-
 def small_table(name, lopsided, rng):
     """Up to 2,000 rows. If `lopsided`, one class has 90% of them, beside up to three others."""
     X, y = load(name)[:2]
@@ -106,34 +101,47 @@ def small_table(name, lopsided, rng):
         most = rows[y[rows] == first][:1800]
         each = max(len(most) // 9 // len(others), 7)
         rows = np.concatenate([most, *(rows[y[rows] == other][:each] for other in others)])
-    return scale(np.asarray(X, float)[rows[:2000]]), np.unique(y[rows[:2000]], return_inverse=True)[
-        1
-    ]
+    rows = rows[:2000]
+    rows = rows[np.bincount(y[rows])[y[rows]] >= 7]
+    return scale(np.asarray(X[rows], float)), np.unique(y[rows], return_inverse=True)[1]
+
+
+def small_table_scores(name, lopsided):
+    """Percent right and mean recall, by the kind of draw and the method."""
+    rng, found = np.random.default_rng(0), {}
+    X, y = small_table(name, lopsided, rng)
+    model = TreeBayesClassifier(random_state=0).fit(X, np.full(len(y), -1))
+    graph = kneighbors_graph(X, 10, include_self=True)  # What kernel="knn" builds in every fit.
+    peer = LabelSpreading(kernel=lambda *_: graph, alpha=0.9, max_iter=60)
+    for seed in range(40):
+        at_random = np.r_[draw(y, 1, seed), rng.choice(len(y), 4 * (y.max() + 1), replace=False)]
+        for labels, rows in (("five a class", draw(y, 5, seed)), ("at random", at_random)):
+            for method, predicted in {
+                "TBB": model.add_labels(np.arange(len(y)), only(y, rows)).transduction_,
+                "LabelSpreading": peer.fit(X, only(y, rows)).transduction_,
+            }.items():
+                recall = np.mean(np.bincount(y, predicted == y) / np.bincount(y))
+                found.setdefault((labels, method), []).append((np.mean(predicted == y), recall))
+    return {key: 100 * np.mean(scores, axis=0) for key, scores in found.items()}
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("lopsided", [False, True], ids=["as they are", "90% one class"])
 def test_unequal_classes(figures, lopsided):
     """Five labels a class, or as many in all, of which all but one a class are drawn at random."""
-    rng, found = np.random.default_rng(0), {}
-    for name in SMALL_TABLES:
-        X, y = small_table(name, lopsided, rng)
-        model = TreeBayesClassifier(random_state=0).fit(X, np.full(len(y), -1))
-        peer = LabelSpreading(kernel="knn", n_neighbors=10, alpha=0.9, max_iter=60)
-        for seed in range(6):
-            at_random = np.r_[
-                draw(y, 1, seed), rng.choice(len(y), 4 * (y.max() + 1), replace=False)
-            ]
-            for labels, rows in (("five a class", draw(y, 5, seed)), ("at random", at_random)):
-                proba = model.add_labels(np.arange(len(y)), only(y, rows)).label_distributions_
-                for method, predicted in {
-                    "TBB": model.transduction_,
-                    "TBB weighted by class size": (proba * proba.mean(axis=0)).argmax(axis=1),
-                    "LabelSpreading": peer.fit(X, only(y, rows)).transduction_,
-                }.items():
-                    recall = np.mean(np.bincount(y, predicted == y) / np.bincount(y))
-                    found.setdefault((labels, method), []).append((np.mean(predicted == y), recall))
-    for (labels, method), scores in found.items():
-        right, recall = 100 * np.mean(scores, axis=0)
-        rows = "90% one class" if lopsided else "ten tables"
-        figures.add(f"{rows}, {labels}, {method}: %", right, detail=f"mean recall {recall:.1f}")
+    tables = [small_table_scores(name, lopsided) for name in TABLES]
+    for labels in ("five a class", "at random"):
+        ours, peer = (np.array([x[labels, m] for x in tables]) for m in ("TBB", "LabelSpreading"))
+        leads, is_even = (ours - peer)[:, 0], labels == "five a class"
+        title = f"20 tables{', 90% one class' if lopsided else ''}, {labels}"
+        detail = "{:.1f} (mean recall {:.1f}) against {:.1f} ({:.1f})"
+        figures.add(
+            f"{title}: lead in points",
+            leads.mean(),
+            at_least=2 if is_even and not lopsided else 0,
+            detail=detail.format(*ours.mean(axis=0), *peer.mean(axis=0)),
+        )
+        if is_even:
+            worst = ", ".join(f"{TABLES[i]} {leads[i]:+.1f}" for i in leads.argsort()[:3])
+            least = None if lopsided else -2
+            figures.add(f"{title}: least lead", leads.min(), at_least=least, detail=worst)

@@ -5,6 +5,7 @@
 #include "bindings/forest_arrays.hpp"
 #include "cluster/agglomeration.hpp"
 #include "cluster/average_linkage.hpp"
+#include "cluster/centers.hpp"
 #include "cluster/diffusion.hpp"
 #include "cluster/growing.hpp"
 #include "cluster/inference.hpp"
@@ -228,12 +229,27 @@ Table shares(const Trees& trees, const Array<Index>& leaves, const Array<Index>&
   return result;
 }
 
+void lean(const Trees& trees, const Array<Index>& leaves, const Array<Index>& known, Table& proba,
+          const Graph& graph, const py::array& points, const Array<double>& typicality,
+          int threads) {
+  const std::size_t count = trees.core.leaves();
+  const bayes::Labels labels = trees.labels(leaves, known, width_of(proba, count));
+  const Rows rows = to_rows(points);
+  require(graph.core.size() == count && rows.count == count && view(typicality).size() == count,
+          "each leaf needs a point, its edges and its typicality");
+  const std::span values(proba.mutable_data(), count * labels.n_classes());
+  run_job(threads, {}, [&](Job& job) {
+    lean_to_centers(graph.core, rows, view(typicality), labels, values, job);
+  });
+}
+
 void bind_trees(py::module_& module) {
   py::class_<Trees> trees(module, "Trees");
   trees.def(py::init<Array<Index>, Array<double>>())
       .def_readonly("children", &Trees::children)
       .def_readonly("heights", &Trees::heights)
-      .def("shares", &shares);
+      .def("shares", &shares)
+      .def("lean_to_centers", &lean);
   trees.def("estimate_rate", [](const Trees& t, const Array<Index>& leaves,
                                 const Array<Index>& known, std::size_t classes) {
     const bayes::Labels labels = t.labels(leaves, known, classes);

@@ -102,6 +102,40 @@ def even_out(proba, pinned):
     return result
 
 
+def lean_to_centers(weights, points, labels, proba):
+    """For fewer than 4,096 points."""
+    n, size = proba.shape
+    X = points - points.mean(axis=0)
+    X = X / np.sqrt((X**2).sum(axis=1).mean())
+    products = X @ X.T
+    usual = np.sqrt((products**2).mean())
+    degrees = weights.sum(axis=1)
+    typicality = (degrees <= degrees[:, None]).mean(axis=1)
+    members = [[row for row in labels if labels[row] == k] for k in range(size)]
+
+    def mean_product(rows, others):
+        return np.mean([products[a, b] for a in rows for b in others if a != b] or [0])
+
+    excess = np.array(
+        [sum(mean_product(own, x) * len(x) / len(labels) for x in members) for own in members]
+    )
+    odds = np.zeros((n, size)) - 3 * np.tanh((excess - excess.mean()) / usual)
+    for k, own in enumerate(members):
+        center = X[own].mean(axis=0)
+        odds[:, k] += 2.5 * (typicality[own] - 0.5).sum() / (len(own) + 3)
+        odds[:, k] += 0.4 * np.clip(X @ center / usual, -3, 3)
+        odds[:, k] -= 2 * np.log(((X - center) ** 2).sum(axis=1) + 0.2)
+
+    best = proba.argmax(axis=1)
+    differ = best != best[:, None]
+    border = weights[differ].sum() / weights.sum() / (differ.mean() + 0.001)
+    trust = min(max((usual**-2 - 2) / 2, 0.7 * border / (border + 0.015)), 1)
+    evidence = np.mean([(len(own) - 1) / (len(own) + 1) for own in members])
+    doubt = (1 - proba.max(axis=1, keepdims=True)) / (1 - 1 / size)
+    leaned = proba * np.exp(trust * min(doubt.mean() / 0.6, 1) ** 2 * evidence * doubt * odds)
+    return leaned / leaned.sum(axis=1, keepdims=True)
+
+
 def way_to_labels(distances, labeled, weights):
     """The weighted distance from all leaves to their nearest label, in units of each tree."""
     return sum(

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage
+from sklearn.datasets import make_circles
 
 import hedgerow
 from hedgerow import TreeBayesClassifier, TreeNeighborClassifier
@@ -112,7 +113,46 @@ def test_the_estimator_chains_the_steps(kind):
     proba = mean_shares(structure.trees, labels, 3, getattr(model, "rate_", None))
     proba = reference.smooth(weights_of(structure.graph), proba, list(labels))
     expected = reference.even_out(proba, list(labels))
+    if kind is TreeBayesClassifier:
+        expected = reference.lean_to_centers(weights_of(structure.graph), X, labels, expected)
     np.testing.assert_allclose(model.label_distributions_, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 4, 12])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8])
+def test_leaning_to_centers_matches_reference(columns, dtype):
+    rng = np.random.default_rng(columns)
+    X, y = (rng.normal(size=(150, columns)) * 30).astype(dtype), np.full(150, -1)
+    X = np.unique(X, axis=0)
+    y = np.r_[0, 1, 1, 2, 2, 2, 2, 1, y][: len(X)]
+    model = TreeBayesClassifier(3, random_state=0).fit(X, y)
+    trees_alone = TreeBayesClassifier(3, rate=model.rate_, random_state=0).fit(X, y)
+    weights, labels = weights_of(model._answers.structure.graph), dict(enumerate(y[:8]))
+    expected = reference.lean_to_centers(weights, X, labels, trees_alone.label_distributions_)
+    assert np.abs(expected - trees_alone.label_distributions_).max() > 1e-3
+    np.testing.assert_allclose(model.label_distributions_, expected, atol=2e-3)
+
+
+def mean_accuracy(X, truth, **options):
+    """Over draws of five labels a class."""
+    rng, found = np.random.default_rng(0), []
+    model = TreeBayesClassifier(random_state=0, **options).fit(X, np.full(len(X), -1))
+    for _ in range(12):
+        rows = np.concatenate([rng.choice(np.flatnonzero(truth == k), 5) for k in (0, 1)])
+        model.add_labels(np.arange(len(X)), -1).add_labels(rows, truth[rows])
+        found.append(np.mean(model.transduction_ == truth))
+    return np.mean(found)
+
+
+def test_a_large_class_is_found_though_the_labels_are_even():
+    truth = (np.arange(1000) < 100).astype(int)
+    X = np.random.default_rng(0).normal(size=(1000, 8)) + 0.8 * truth[:, None]
+    assert mean_accuracy(X, truth) > 0.85 > 0.8 > mean_accuracy(X, truth, rate=0.5)
+
+
+def test_rings_are_not_drawn_to_their_centers():
+    X, truth = make_circles(1000, noise=0.06, factor=0.5, random_state=0)
+    assert mean_accuracy(X, truth) > 0.99
 
 
 def test_average_linkage_is_the_published_method():

@@ -27,7 +27,10 @@ def fit(graph, kind=TreeBayesClassifier):
 
 @pytest.mark.parametrize("kind", [TreeBayesClassifier, TreeNeighborClassifier])
 def test_the_exact_graph_gives_what_the_rows_give(kind):
-    from_rows, from_graph = kind(4, random_state=0).fit(X, Y), fit(GRAPH, kind)
+    from_graph = fit(GRAPH, kind)
+    # A graph has no centers of classes, and a given rate leaves those out.
+    options = {"rate": from_graph.rate_} if kind is TreeBayesClassifier else {}
+    from_rows = kind(4, random_state=0, **options).fit(X, Y)
     assert_allclose(from_graph.label_distributions_, from_rows.label_distributions_, atol=1e-4)
     assert_array_equal(from_graph.suggest(5), from_rows.suggest(5))
     assert_array_equal(from_graph.suspects(3), from_rows.suspects(3))

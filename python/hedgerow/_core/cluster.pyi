@@ -60,6 +60,17 @@ class Trees:
     def support(
         self, leaves: _Array, known: _Array, classes: int, rate: float, threads: int, /
     ) -> _Floats: ...
+    def lean_to_centers(
+        self,
+        leaves: _Array,
+        known: _Array,
+        proba: _Floats,
+        graph: Graph,
+        points: _Array,
+        typicality: _Floats,
+        threads: int,
+        /,
+    ) -> None: ...
     def estimate_rate(self, leaves: _Array, known: _Array, classes: int, /) -> float: ...
     def suggest(self, labeled: _Array, weights: _Array, appeal: _Array, count: int, /) -> _Rows: ...
 

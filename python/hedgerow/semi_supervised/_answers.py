@@ -38,6 +38,8 @@ class Answers:
         if n_classes == 0:
             return cls(structure, labeling, None, np.empty((structure.n_leaves, 0)))
         leaves, known = _leaf_labels(structure, labeling)
+        # Only these metrics make the mean of some rows their center.
+        uses_centers = rate == "auto" and structure.metric in ("euclidean", "cosine")
         if rate == "auto":
             rate = structure.trees.estimate_rate(leaves, known, n_classes)
         proba = structure.trees.shares(leaves, known, n_classes, rate, threads)
@@ -45,6 +47,9 @@ class Answers:
             structure.graph.smooth(proba, leaves, threads)
             cluster.even_out(proba, leaves)
             _borrow(structure, proba, leaves, threads)
+            if uses_centers:
+                rows = structure.graph, structure.points, structure.typicality
+                structure.trees.lean_to_centers(leaves, known, proba, *rows, threads)
         return cls(structure, labeling, rate, proba)
 
     def by_row(self) -> Floats:
@@ -70,7 +75,7 @@ class Answers:
         leaf_of_row = self.structure.leaf_of_row
         labeled = leaf_of_row[self.labeling.rows]
         weights = np.bincount(leaf_of_row) * (_SURE_WORTH + self._doubt())
-        leaves = self.structure.trees.suggest(labeled, weights, self.structure.typicality(), count)
+        leaves = self.structure.trees.suggest(labeled, weights, self.structure.typicality, count)
         first_row = np.full(self.structure.n_leaves, len(leaf_of_row))
         np.minimum.at(first_row, leaf_of_row, np.arange(len(leaf_of_row)))
         rows = first_row[leaves]
@@ -106,7 +111,7 @@ class Answers:
         )
         is_heard = known[place] == labeling.codes
         votes = np.where(is_heard, support[place], 0) + (agreeing[pair] - 1)
-        oddness = 1 - self.structure.typicality()[leaves[place]]
+        oddness = 1 - self.structure.typicality[leaves[place]]
         shares: Floats = votes / np.bincount(place)[place] + _OUTLIER_SUPPORT * oddness**3
         return shares
 

@@ -25,7 +25,8 @@ class TreeBayesClassifier(BaseTreeClassifier):
     rate : float or "auto", default="auto"
         How often a class mutates into each other one, per unit of branch length. In a diffusion
         tree every leaf is 1 from the root; in the average-linkage tree, lengths are distances.
-        ``"auto"`` takes the most probable rate, anew for each set of labels.
+        ``"auto"`` takes the most probable rate, anew for each set of labels. With diffusion and
+        the first two metrics, it also leans doubtful rows toward near and large classes.
     metric : {"euclidean", "cosine", "manhattan", "precomputed"} or callable, default="euclidean"
         With the first two, ``"diffusion"`` reduces wider rows to 40 principal components. A
         function of two rows is slow. ``"precomputed"`` takes a sparse neighbor graph as ``X``.

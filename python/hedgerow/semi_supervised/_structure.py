@@ -1,5 +1,6 @@
 """All that ``fit`` builds without looking at a label: points, their graph, and trees over them."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -123,6 +124,7 @@ class Structure:
         graph = self.graph if len(self._starts) < self.n_leaves else None
         return self.index.search(self.projection(rows), count, self._starts, graph, threads)
 
+    @cached_property
     def typicality(self) -> Floats:
         """The share of leaves that the graph holds no more firmly than each one.
 
