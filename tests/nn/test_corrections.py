@@ -9,9 +9,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.datasets import load_digits, make_classification, make_moons
 from torch import nn
 
+import hedgerow
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
+from hedgerow.storage.migrations import migrate
+from tests.nn.test_module import assert_same_answers
 from tests.nn.test_updates import assert_inputs_agree, noise
 
 
@@ -42,6 +46,60 @@ def test_corrections_on_clinc150():
     assert teach_errors_on_even_rows(model, X_val, y_val) <= 0.3
 
 
+def overlapping(columns):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=6000)
+    return random.normal(size=(6000, columns)) + 2.45 * np.outer(y, np.eye(columns)[0]), y
+
+
+NOISY = {
+    "one column": overlapping(1),
+    "eight columns": overlapping(8),
+    "moons": make_moons(6000, noise=0.35, random_state=0),
+    "wrong labels": make_classification(6000, n_informative=6, flip_y=0.1, random_state=0),
+}
+
+
+@pytest.mark.parametrize("name", NOISY)
+def test_corrections_on_a_noisy_table(name):
+    X, y = NOISY[name]
+    model = Learned(epochs=4, random_state=0).fit(X[:2000], y[:2000])
+    X, y, before = X[2000:], y[2000:], model.score(X[2001::2], y[2001::2])
+    assert teach_errors_on_even_rows(copy.deepcopy(model), X, y) < 0.7
+    # Errors among some of the right rows, or all of them, must earn no reach either.
+    for step in (8, 1):
+        rows = (model.predict(X[::2]) != y[::2]) | (np.arange(2000) % step == 0)
+        taught = copy.deepcopy(model).partial_fit(X[::2][rows], y[::2][rows])
+        assert taught.score(X[1::2], y[1::2]) > before - 0.007
+
+
+def test_near_copies_of_a_correction_get_its_label(make):
+    X, y = load_digits(return_X_y=True)
+    model, rows = make(nn.Identity()).fit(X[:1000], y[:1000]), X[1000:1020]
+    labels = (model.predict(rows) + 1) % 10
+    near = rows + 0.1 * np.random.default_rng(0).normal(size=rows.shape)
+    np.testing.assert_array_equal(model.partial_fit(rows, labels).predict(near), labels)
+
+
+@pytest.mark.parametrize(("first", "trees"), [(10, 1), (50, 1), (50, 3)])
+def test_a_stream_through_the_identity(first, trees, make, tmp_path):
+    X, y = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(y))
+    X, X_test, y, y_test = *np.split(X[order], [1200]), *np.split(y[order], [1200])
+    model = make(nn.Identity(), n_estimators=trees).fit(X[:first], y[:first])
+    whole = copy.deepcopy(model).partial_fit(X[first:], y[first:])
+    for part in np.array_split(np.arange(first, 1200), 5):
+        model.partial_fit(X[part], y[part]).save(tmp_path / "model")
+        model = hedgerow.load(tmp_path / "model", encoder=nn.Identity())
+    assert model.score(X_test, y_test) >= 0.91
+    assert model.n_samples_seen_ == 1200
+    np.testing.assert_array_equal(model.example_ids_, whole.example_ids_)
+    assert_same_answers(model.as_module(), model, X_test)
+
+    wrong = model.predict(X_test) != y_test
+    assert model.partial_fit(X_test[wrong], y_test[wrong]).score(X_test[wrong], y_test[wrong]) == 1
+
+
 @pytest.fixture
 def line():
     """Class "a" at 0 and "b" at 12, and a correction to "b" at 3."""
@@ -49,8 +107,12 @@ def line():
     return model.partial_fit([[3.0]], ["b"], ids=["fix"])
 
 
-def test_a_correction_answers_within_half_the_distance_to_the_node(line):
-    X = [[1.9], [2.0], [3.5], [11.0]]
+def test_a_correction_of_format_2_still_answers_within_half_the_distance_to_the_node(line):
+    X, state = [[1.9], [2.0], [3.5], [11.0]], line._get_state()
+    assert line.predict([*X, [3.001]]).tolist() == ["a", "a", "a", "b", "b"]
+    del state["reach"]
+    migrate(2, "DifferentiableBoundaryTreeClassifier", state, {})
+    line = Learned._from_state(state, {"encoder": nn.Identity()})
     assert line.predict(X).tolist() == ["a", "b", "b", "b"]
     assert line.predict_proba(X).argmax(1).tolist() == [0, 1, 1, 1]
     assert line.explain(X).ids[:, 0].tolist() == [0, "fix", "fix", 1]

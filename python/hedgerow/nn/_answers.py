@@ -16,7 +16,6 @@ from hedgerow._arguments import whole_number
 from hedgerow._schema import prepared
 from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike, as_ids
-from hedgerow.forest._labels import numbers_of
 from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _querying
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
@@ -181,9 +180,8 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         with memory.engine.lock.between_updates:
             if not memory.engine.forest.size:
                 raise ValueError("the model has no examples: teach it some with partial_fit")
-            corrections, classes = memory.corrections, memory.forest.classes_
-            corrected = corrections.points, numbers_of(corrections.labels, classes)
-            return TreeModule(fitted.encoder, memory.forest.estimators_, corrected, len(classes))
+            trees, classes = memory.forest.estimators_, memory.forest.classes_
+            return TreeModule(fitted.encoder, trees, memory.corrections, classes)
 
     @property
     def encoder_(self) -> torch.nn.Module:

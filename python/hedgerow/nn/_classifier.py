@@ -158,9 +158,9 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
     ) -> Self:
         """Store the rows that are answered wrongly, in order. The encoder stays as it is.
 
-        Each becomes a correction, which answers for rows that are at most half as far from it as
-        from the node that they reach. A row of a new class is also inserted in the trees. On a
-        model that is not fitted, this calls ``fit``.
+        Each becomes a correction, which answers for itself and its near copies. Corrections reach
+        farther once the rows passed here, right ones too, show that this helps. A row of a new
+        class is also inserted in the trees. On a model that is not fitted, this calls ``fit``.
 
         Parameters
         ----------

@@ -4,22 +4,30 @@ A row that the trees get wrong lies between classes. As an ordinary node it woul
 ground around it, mostly from rows that were right, and later nodes could divert it in turn.
 """
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from hedgerow import BoundaryTree, Explanation
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.forest._labels import numbers_of
-from hedgerow.nn._selection import TreeNodes
+from hedgerow.nn._reach import Reach
+from hedgerow.nn._selection import TreeNodes, as_tree
 
-# A correction answers within this fraction of the distance to the node that the trees reach.
-# On held-out rows of clinc150, 0.3 to 0.6 gain accuracy, and 0.9 loses it.
-REACH = 0.5
-_BLOCK_VALUES = 1 << 20
+# Within this share of its length, an embedding is a correction's own, rounded another way.
+ROUNDING = 2e-6
+
+
+class Match(NamedTuple):
+    """Each query's nearest correction."""
+
+    found: Ints
+    distances: Floats
+    ratios: Floats  # of those to the distance to the trees' nearest answer; 0 for a copy
+    answers: Array  # whether it answers the query
 
 
 @dataclass(frozen=True)
@@ -29,44 +37,34 @@ class Corrections:
     ids: list[Any]
     points: Array
     labels: Array
+    reach: Reach
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def nearest(self, queries: Array) -> tuple[Ints, Floats]:
-        """Each query's nearest correction and its distance, which is infinite if there is none."""
-        found, distances = np.zeros(len(queries), dtype=np.int64), np.full(len(queries), np.inf)
-        size = max(1, _BLOCK_VALUES // max(1, self.points.size))
-        points = self.points.astype(np.float64)
-        for start in range(0, len(queries) if self else 0, size):
-            block = slice(start, start + size)
-            table = cdist(queries[block], points)
-            found[block], distances[block] = table.argmin(axis=1), table.min(axis=1)
-        return found, distances
+    @cached_property
+    def index(self) -> BoundaryTree:
+        """All are children of the first, so a descent is an exact search."""
+        rows = np.arange(len(self))
+        return as_tree(self.points, rows, TreeNodes(rows, np.minimum(rows - 1, 0)))
 
-    def match(self, queries: Array, by_trees: Explanation) -> tuple[Ints, Ints, Floats]:
-        """The queries that a correction answers, which one does, and its distance."""
-        found, distances = self.nearest(queries)
-        rows = np.flatnonzero(distances <= REACH * by_trees.distances.min(axis=1))
-        return rows, found[rows], distances[rows]
-
-    def explain(self, queries: Array, by_trees: Explanation) -> Explanation:
-        """The trees' answers, with every tree naming the correction where one answers."""
-        rows, found, near = self.match(queries, by_trees)
-        names = id_array(self.ids)
-        ids = by_trees.ids.astype(np.result_type(by_trees.ids, names))
-        labels, distances, weights = by_trees.labels, by_trees.distances, by_trees.weights
-        ids[rows], labels[rows] = names[found, None], self.labels[found, None]
-        distances[rows], weights[rows] = near[:, None], 1 / weights.shape[1]
-        return Explanation(ids, labels, distances, weights)
+    def match(self, queries: Array, by_trees: Explanation) -> Match:
+        """There must be a correction."""
+        (found, distances), to_nodes = self.index.query(queries), by_trees.distances.min(axis=1)
+        rounding = ROUNDING * np.linalg.norm(queries.astype(np.float64), axis=1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratios = np.where(distances <= np.minimum(rounding, to_nodes), 0, distances / to_nodes)
+        return Match(found, distances, ratios, ratios <= self.reach.value)
 
     def added(self, name: Any, point: Array, number: int, classes: Array) -> Self:
         labels = classes[np.append(numbers_of(self.labels, classes), number)]
-        return type(self)([*self.ids, name], np.concatenate([self.points, point[None]]), labels)
+        points = np.concatenate([self.points, point[None]])
+        return replace(self, ids=[*self.ids, name], points=points, labels=labels)
 
     def without(self, names: set[Any]) -> Self:
         kept = [row for row, name in enumerate(self.ids) if name not in names]
-        return type(self)([self.ids[row] for row in kept], self.points[kept], self.labels[kept])
+        ids = [self.ids[row] for row in kept]
+        return replace(self, ids=ids, points=self.points[kept], labels=self.labels[kept])
 
     def as_leaves(self, tree: BoundaryTree, place: dict[Any, int]) -> TreeNodes:
         """The tree over the rows in `place`, with each correction under the node it reaches."""
@@ -81,13 +79,10 @@ class Corrections:
         targets = numbers_of(self.labels, classes)
         return {"ids": id_array(self.ids), "rows": self.points, "targets": targets}
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any], classes: Array, width: int) -> Self:
-        ids, points, targets = (
-            id_array(as_ids(state["ids"])).tolist(),
-            state["rows"],
-            state["targets"],
-        )
+    def restored(self, state: dict[str, Any], classes: Array) -> Self:
+        """The corrections in `state`, which must be as wide as these."""
+        ids, width = id_array(as_ids(state["ids"])).tolist(), self.points.shape[1]
+        points, targets = state["rows"], state["targets"]
         if len(set(ids)) < len(ids):
             raise ValueError("the corrections must have distinct ids")
         if (
@@ -98,4 +93,4 @@ class Corrections:
             raise ValueError(f"the corrections must be {len(ids)} finite rows of {width} float32")
         if targets.shape != (len(ids),) or not np.isin(targets, np.arange(len(classes))).all():
             raise ValueError(f"the corrections must have {len(ids)} class indices")
-        return cls(ids, points, classes[targets.astype(np.int64)])
+        return replace(self, ids=ids, points=points, labels=classes[targets.astype(np.int64)])

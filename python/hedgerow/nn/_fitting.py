@@ -17,6 +17,7 @@ from hedgerow.nn._final import Pool
 from hedgerow.nn._memory import Memory, distinct_rows, forest_from_shapes
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._ranks import Ranks
+from hedgerow.nn._reach import SAMPLE_ROWS, Reach
 from hedgerow.nn._rows import RowSource, as_rows
 from hedgerow.nn._scores import class_distances, fit_temperature
 from hedgerow.nn._selection import check_max_nodes
@@ -108,7 +109,8 @@ def fit(
     some = slice(-_TEMPERATURE_ROWS, None)
     distances = class_distances(pool.points[some], points, data.codes[kept], len(data.classes))
     temperature = fit_temperature(distances, pool.codes[some])
-    memory = Memory(forest, inputs, np.ones(len(kept), dtype=bool), temperature)
+    reach = Reach.measured(pool.points[-SAMPLE_ROWS:], distances[-SAMPLE_ROWS:].min(axis=1))
+    memory = Memory(forest, inputs, np.ones(len(kept), dtype=bool), temperature, reach)
     return Fitted(runner.encoder, memory, trainer.history)
 
 

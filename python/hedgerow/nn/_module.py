@@ -9,7 +9,8 @@ from torch import Tensor
 
 from hedgerow import BoundaryTree
 from hedgerow._types import Array, Ints
-from hedgerow.nn._corrections import REACH
+from hedgerow.forest._labels import numbers_of
+from hedgerow.nn._corrections import ROUNDING, Corrections
 from hedgerow.nn._devices import without_autocast
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
 
@@ -35,14 +36,15 @@ class TreeModule(torch.nn.Module):
         self,
         encoder: torch.nn.Module,
         trees: Sequence[BoundaryTree],
-        corrections: tuple[Array, Ints],
-        n_classes: int,
+        corrections: Corrections,
+        classes: Array,
     ) -> None:
         super().__init__()
         runner = EncoderRunner(encoder)
         self.encoder = copy.deepcopy(unwrapped(encoder)).requires_grad_(False)
         self._takes_indices, self._is_perceptron = runner.takes_indices, runner.is_perceptron
-        self._dtype, self._n_classes = runner.dtype, n_classes
+        self._dtype, self._n_classes = runner.dtype, len(classes)
+        self._reach = corrections.reach.value
         roots = np.cumsum([0, *map(len, trees)])[:-1]
         shifted = [
             np.where(t.parent < 0, -1, t.parent + r) for t, r in zip(trees, roots, strict=True)
@@ -53,8 +55,8 @@ class TreeModule(torch.nn.Module):
             "neighborhoods": neighborhoods,
             "points": np.concatenate([tree.points for tree in trees]),
             "labels": np.concatenate([tree.labels for tree in trees]),
-            "correction_points": corrections[0],
-            "correction_labels": corrections[1],
+            "correction_points": corrections.points,
+            "correction_labels": numbers_of(corrections.labels, classes),
         }
         for name, array in arrays.items():
             self.register_buffer(name, torch.tensor(array, device=runner.device))
@@ -98,7 +100,9 @@ class TreeModule(torch.nn.Module):
         parts = torch.split(self.correction_points, _CORRECTIONS_AT_ONCE)
         gaps = torch.cat([_squared(queries[:, None], part) for part in parts], 1)
         labels = self.correction_labels[gaps.argmin(1)]
-        return torch.where(gaps.amin(1) <= REACH**2 * squared, labels, answers)
+        rounding = (ROUNDING * queries).square().sum(1)
+        limit = torch.maximum(self._reach**2 * squared, torch.minimum(rounding, squared))
+        return torch.where(gaps.amin(1) <= limit, labels, answers)
 
 
 def _squared(a: Tensor, b: Tensor) -> Tensor:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,15 @@ from hedgerow.nn._rows import RowSource
 from hedgerow.nn._selection import TreeNodes
 
 _LONGEST_WINDOW = 1024
+
+
+class _Verdicts(NamedTuple):
+    """How the model does on some labeled rows."""
+
+    trees_agree: Array  # every tree gives the row its label
+    is_wrong: Array  # a correction gives it another, or none answers and some tree does
+    ratios: Array  # these two as in `Reach`
+    outcomes: Array
 
 
 class Updater:
@@ -101,46 +111,57 @@ class Updater:
         self, rows: RowSource, points: Array, labels: Array, names: list[Any]
     ) -> None:
         """Each wrong row changes the later answers, so only a short window is asked at a time."""
-        start, size = 0, 16
-        while start < len(points):
-            window = slice(start, start + size)
-            wrong = self._is_wrong(points[window], labels[window])
-            end = start + (int(wrong.argmax()) if wrong.any() else len(wrong))
-            if end > start:
-                # The trees store none of these, but count them as uses of their nodes.
-                run = slice(start, end)
-                self._engine.learn_labels(points[run], labels[run], ids=names[run])
-            size = min(2 * (end - start + 1), _LONGEST_WINDOW)
-            if wrong.any():
-                self._store(names[end], rows.take(np.array([end]))[0], points[end], labels[[end]])
-            start = end + int(wrong.any())
-
-    def _is_wrong(self, points: Array, labels: Array) -> Array:
-        """Whether some tree, or a correction, gives each row another label."""
-        forest = self._engine.forest
-        if not forest.size:
-            return np.ones(len(points), dtype=bool)
-        truth, by_trees = numbers_of(labels, forest.classes), self._forest.explain(points)
-        answers = numbers_of(by_trees.labels.ravel(), forest.classes).reshape(len(points), -1)
-        wrong: Array = (answers != truth[:, None]).any(axis=1)
-        rows, found, _ = self._memory.corrections.match(points, by_trees)
-        wrong[rows] |= (
-            numbers_of(self._memory.corrections.labels[found], forest.classes) != truth[rows]
+        memory, start, size = self._memory, 0, 16
+        # Of errors alone, each is kept: a row that its neighbor mends can be taken by a later one.
+        keeps_all = memory.corrections.reach.earned > 0 and all(
+            self._judge(points[:end], labels[:end]).is_wrong.all() for end in (size, None)
         )
-        return wrong
+        while start < len(points):
+            verdicts = self._judge(points[start : start + size], labels[start : start + size])
+            reach, is_kept = memory.corrections.reach, verdicts.is_wrong | keeps_all
+            if not reach.earned:  # The safe reach may shrink, and leave a row that it mends now.
+                is_kept |= ~verdicts.trees_agree
+            count = int(is_kept.argmax()) if is_kept.any() else len(is_kept)
+            # The trees store none of these, but count them as uses of their nodes.
+            if len(used := start + np.flatnonzero(verdicts.trees_agree[:count])):
+                self._engine.learn_labels(points[used], labels[used], ids=[names[k] for k in used])
+            self._count(count - len(used))
+            end, size = start + count, min(2 * (count + 1), _LONGEST_WINDOW)
+            reach = reach.noting(verdicts.ratios[: count + 1], verdicts.outcomes[: count + 1])
+            if is_kept.any():
+                self._store(names[end], rows.take(np.array([end]))[0], points[end], labels[[end]])
+                reach, end = reach.revised(), end + 1
+            memory.corrections, start = replace(memory.corrections, reach=reach), end
+
+    def _judge(self, points: Array, labels: Array) -> _Verdicts:
+        classes, corrections = self._engine.forest.classes, self._memory.corrections
+        ratios, outcomes = np.full(len(points), np.inf), np.zeros((len(points), 2), dtype=bool)
+        agree, wrong = np.zeros(len(points), dtype=bool), np.ones(len(points), dtype=bool)
+        if self._engine.forest.size:
+            truth, by_trees = numbers_of(labels, classes), self._forest.explain(points)
+            answers = numbers_of(by_trees.labels.ravel(), classes).reshape(len(points), -1)
+            share = (answers == truth[:, None]).mean(axis=1)
+            agree, wrong, outcomes[:, 0] = share == 1, share < 1, share > 0.5
+            if corrections:
+                found, _, ratios, is_reached = corrections.match(points, by_trees)
+                outcomes[:, 1] = numbers_of(corrections.labels[found], classes) == truth
+                wrong = np.where(is_reached, ~outcomes[:, 1], wrong)
+        return _Verdicts(agree, wrong, ratios, outcomes)
+
+    def _count(self, rows: int) -> None:
+        """Count rows that the trees are not shown."""
+        with self._engine.lock.writing:
+            self._engine.forest.seen += rows
 
     def _store(
         self, name: Any, row: Array, point: Array, label: Array, is_new: bool = True
     ) -> None:
         """Keep one row as a correction, and in the trees too if it belongs there."""
-        forest, corrections, size = (
-            self._engine.forest,
-            self._memory.corrections,
-            self._engine.forest.size,
-        )
+        forest, corrections = self._engine.forest, self._memory.corrections
+        size = forest.size
         # The same row under another id, perhaps with other rounding, is replaced.
         reached = self._forest.explain(point[None]).ids[0].tolist() if size else []
-        near = [corrections.ids[corrections.nearest(point[None])[0][0]]] if corrections else []
+        near = [corrections.ids[corrections.index.query(point[None])[0][0]]] if corrections else []
         twins = {n for n in [*reached, *near] if np.array_equal(self._inputs.get(n, ()), row)}
         point = self._point(min(twins, key=str)) if twins else point
         is_repeat = is_new and not twins.isdisjoint(near) and self._has_label(near[0], label)
@@ -154,8 +175,7 @@ class Updater:
         if is_inserted:
             self._engine.learn_labels(point[None], label, ids=[name], is_new=is_new)
         elif is_new:
-            with self._engine.lock.writing:
-                forest.seen += 1
+            self._count(1)
         if not is_repeat:
             number = int(numbers_of(label, forest.classes)[0])
             self._memory.corrections = corrections.added(name, point, number, forest.classes)

@@ -6,7 +6,7 @@ checked them yet: `load` reports a step's errors as an invalid file.
 
 from typing import Any
 
-from hedgerow.storage.migrations import _models, _tables
+from hedgerow.storage.migrations import _learned, _models, _tables
 
 State = dict[str, Any]
 _MODELS = ("HedgerowClassifier", "HedgerowRegressor")
@@ -20,6 +20,8 @@ def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
     if estimator in _MODELS:
         _tables.model_from_2_to_3(state["model"], metadata)
         _models.from_2_to_3(state)
+    if estimator == "DifferentiableBoundaryTreeClassifier":
+        _learned.from_2_to_3(state)
 
 
 _STEPS = (_from_1_to_2, _from_2_to_3)
