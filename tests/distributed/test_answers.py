@@ -1,6 +1,7 @@
 import gc
 import os
 from collections import Counter
+from functools import partial
 
 import dask
 import dask.array as da
@@ -57,6 +58,21 @@ def test_frames(client):
     assert labeled.compute().answer.tolist() == model.predict(kept).tolist()
     with pytest.raises(ValueError, match="feature names"):
         predict(model, whole[list("abdc")])
+
+
+@pytest.mark.parametrize("scheduler", [None, "synchronous"])
+@pytest.mark.parametrize("kind", [Classifier, hedgerow.HedgerowClassifier])
+def test_a_file_that_is_read_into_one_partition(kind, scheduler, client, tmp_path, monkeypatch):
+    FRAME.to_csv(tmp_path / "rows.csv", index=False)
+    model, frame = kind(3).fit(FRAME, NAMES[Y]), dd.read_csv(tmp_path / "rows.csv")
+    assert frame.npartitions == 1
+    if scheduler:
+        monkeypatch.setattr("hedgerow.distributed._answers.get_client", partial(int, "none"))
+    with dask.config.set(scheduler=scheduler or client):
+        assert_lazily_equal(predict(model, frame), model.predict(FRAME))
+        assert_lazily_equal(predict_proba(model, frame), model.predict_proba(frame.compute()))
+        labeled = frame.assign(answer=predict(model, frame)).compute()
+    assert labeled.answer.tolist() == model.predict(FRAME).tolist()
 
 
 STEPS = {

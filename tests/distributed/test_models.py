@@ -2,6 +2,7 @@
 
 import pickle
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -111,6 +112,39 @@ def test_numbers_tags_and_text():
     text = "a " + KIND + " order from " + FRAME["town"]
     model = fit(classifier(), spread(text), KIND.tolist())
     assert predict(model, spread(text)).compute().tolist() == KIND.tolist()
+
+
+def vectors(width, form=np.asarray):
+    """A frame with a column of them, one missing, and labels that only their direction tells."""
+    cells = np.random.default_rng(0).normal(size=(300, width))
+    cells[::2] += 12 / np.sqrt(width)
+    return pd.DataFrame({"embedding": [*map(form, cells[:-1]), None]}), np.arange(300) % 2
+
+
+@pytest.mark.parametrize(
+    ("width", "form", "source"),
+    [(16, np.asarray, "pandas"), (8, list, "pandas"), (96, np.float32, "parquet")],
+)
+def test_a_column_of_vectors_that_dask_turns_into_text(width, form, source, tmp_path):
+    X, y = vectors(width, form)
+    X.to_parquet(tmp_path / "X")
+    frame = dd.from_pandas(X, 3) if source == "pandas" else dd.read_parquet(tmp_path / "X")
+    plain, model = classifier().fit(X, y), fit(classifier(), frame, y)
+    assert model.encoder_.columns_ == plain.encoder_.columns_
+    assert model.score(X, y) > 0.98
+    np.testing.assert_array_equal(predict(plain, frame).compute(), plain.predict(X))
+
+
+def test_vectors_that_dask_cuts_short_are_refused_with_the_remedy():
+    X, y = vectors(1100)
+    plain, frame = classifier().fit(X, y), dd.from_pandas(X, 3)
+    for call in (lambda: fit(classifier(), frame, y), predict(plain, frame).compute):
+        with pytest.raises(ValueError, match=r"'embedding'.*dataframe\.convert-string"):
+            call()
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_pandas(X, 3)
+    assert fit(classifier(), frame, y).score(X, y) > 0.98
+    np.testing.assert_array_equal(predict(plain, frame).compute(), plain.predict(X))
 
 
 def test_lazy_answers_are_the_model_s_own(alone):

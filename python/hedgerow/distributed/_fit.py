@@ -16,7 +16,7 @@ from hedgerow._core.forest import IdClashError
 from hedgerow.distributed._building import assemble, grow, make_plan
 from hedgerow.distributed._models import fit_model
 from hedgerow.distributed._reading import Chunks, gather_parts, read
-from hedgerow.distributed._scheduling import evenly, submit_ranges, wait_for_trees
+from hedgerow.distributed._scheduling import cancelling, evenly, submit_ranges, wait_for_trees
 from hedgerow.distributed._table import check_chunk, in_memory, repeated_id
 from hedgerow.forest._base import BaseForest, Recipe, recipe_of, set_engine
 from hedgerow.forest._columns import column_names
@@ -161,11 +161,6 @@ def _build(
         client.submit(assemble, *job, *some, pure=False)
         for job, some in zip(jobs, ranges, strict=True)
     ]
-    try:
+    with cancelling(client, tables):
         wait_for_trees(client, sizes, verbose=verbose)
         return list(client.gather(forests))
-    except BaseException:
-        # The traceback holds the futures, which would keep the cluster at work.
-        if client.status == "running":
-            client.cancel(tables)
-        raise

@@ -15,7 +15,7 @@ from distributed import Client, Future
 
 from hedgerow._types import Array, Ints
 from hedgerow.distributed._reading import Chunks, large_graphs, read
-from hedgerow.distributed._scheduling import submit_ranges, wait_for_trees
+from hedgerow.distributed._scheduling import cancelling, submit_ranges, wait_for_trees
 from hedgerow.distributed._table import Cuts, concatenated, in_whole_input, joined
 from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.models._base import BaseHedgerow
@@ -40,7 +40,7 @@ def fit_model(
     client: Client, fit: FitInParts, X: Any, y: Any, ids: Any, *, splits_trees: bool
 ) -> BaseHedgerow:
     chunks = read(client, partial(_in_memory, fit.reader), partial(_check, fit.reader), X, y, ids)
-    try:
+    with cancelling(client, chunks.tables):
         facts = client.gather(client.map(attrgetter("y", "ids"), chunks.tables))
         labels, names = zip(*facts, strict=True)
         fit.choose(concatenated(labels), None if ids is None else concatenated(names))
@@ -50,11 +50,6 @@ def fit_model(
             points = [client.submit(Projector.points, sent, table) for table in tables]
             structures = _grow(client, fit, grower, points) if splits_trees else []
             fit.learn_all(_results(tables), np.concatenate(client.gather(points)), structures)
-    except BaseException:
-        # The traceback holds the futures, which would keep the cluster at work.
-        if client.status == "running":
-            client.cancel(chunks.tables)
-        raise
     return fit.finish()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations  # Older Dask's Future takes no subscript.
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from distributed import Client, Future, as_completed
@@ -53,6 +54,17 @@ def submit_ranges(
         ranges[part].append(future)
         sizes[future] = end - begin
     return ranges, sizes
+
+
+@contextmanager
+def cancelling(client: Client, futures: list[Future[Any]]) -> Iterator[None]:
+    """After an error, whose traceback holds the futures and would keep the cluster at work."""
+    try:
+        yield
+    except BaseException:
+        if client.status == "running":
+            client.cancel(futures)
+        raise
 
 
 def wait_for_trees(client: Client, sizes: dict[Future[Any], int], *, verbose: bool) -> None:

@@ -16,7 +16,8 @@ from hedgerow.tables.reading.text import SHEET_ERROR, TRUTHS, is_missing
 
 # Stray cells are few up to this share of the rows, or if they are this few different notes.
 _STRAY_SHARE, _STRAY_NOTES = 0.1, 3
-_VECTOR = re.compile(r"\s*\[((?:[-+\d.eE,\s]|nan)*)\]\s*")
+_SCALAR = re.compile(r"np\.(?:float|u?int)\d\d?\(|\)")  # as NumPy 2 prints the items of a list
+_VECTOR = re.compile(rf"\s*\[((?:[-+\d.eE,\s]|nan|{_SCALAR.pattern})*)\]\s*")
 _INFINITY = re.compile(r"\s*[-+]?(inf|infinity|∞)\s*", re.I)
 
 
@@ -27,9 +28,11 @@ def _parse_vectors(cells: Written, form: Form | None) -> Parsed:
         if match := _VECTOR.fullmatch(text):
             if "..." in text:
                 problem = "is a list of numbers whose middle was cut out when it became text"
-                raise cells.refuse(code, f"{problem}. Keep the column as lists or arrays")
+                remedy = 'with Dask, under dask.config.set({"dataframe.convert-string": False})'
+                raise cells.refuse(code, f"{problem}. Keep the column as lists or arrays; {remedy}")
             with suppress(ValueError), np.errstate(over="ignore"):
-                vectors[code] = np.array(match[1].replace(",", " ").split(), np.float32)
+                numbers = _SCALAR.sub("", match[1]).replace(",", " ").split()
+                vectors[code] = np.array(numbers, np.float32)
     lengths = Counter(filter(None, map(len, vectors.values())))
     width = form.width if form else max(lengths, key=lengths.__getitem__, default=1)
     values, misfits = np.full((len(cells.values), width), np.nan, np.float32), {}
