@@ -37,7 +37,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/kernels/*.cpp cpp/forest/*.cpp cpp/learned/*.cpp cpp/bayes/*.cpp
-     cpp/cluster/*.cpp cpp/views/*.cpp cpp/counting/*.cpp)
+     cpp/cluster/*.cpp cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp)
 add_library(hedgerow STATIC ${core_sources})
 add_library(hedgerow::hedgerow ALIAS hedgerow)
 target_compile_features(hedgerow PUBLIC cxx_std_20)
@@ -46,7 +46,7 @@ target_link_libraries(hedgerow PUBLIC Threads::Threads)
 add_subdirectory(cpp/kernels)
 if(NOT MSVC)
   # Otherwise GCC vectorizes no loop that chooses between two floats.
-  file(GLOB vector_sources CONFIGURE_DEPENDS cpp/views/*.cpp cpp/counting/*.cpp)
+  file(GLOB vector_sources CONFIGURE_DEPENDS cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp)
   set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 endif()
 

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/kernels.hpp"
+#include "networks/floats.hpp"
+#include "views/inputs.hpp"
+
+namespace hedgerow::networks {
+
+using kernels::Term;
+using views::Inputs;
+
+// A row has a list of values: its numbers, phases, statistics and scores, in that order. Curves
+// take values, and marks take codes, to rows of the first layer's table.
+struct FeatureArrays {
+  // How many numbers and codes a row has, how many statistics a level has, and how many scores.
+  std::vector<std::int32_t> counts;
+  // For each phase: the numbers with its sine and its cosine, and the steps of a turn.
+  std::vector<std::int32_t> phases;
+  // A row with one of these numbers past its last date lacks the values of the fine curves.
+  std::vector<std::int32_t> dates;
+  std::vector<double> last_dates;
+  // For each code, its row of the table, or -1.
+  std::vector<std::int32_t> marks;
+  // For each number that is looked up like a code: its source, and where its keys end. Its key is
+  // floor(number / unit). Each one's keys rise.
+  std::vector<std::int32_t> keyed;
+  std::vector<double> units, keys;
+  // For each code and then each key. An unknown one has zeros.
+  Floats statistics;
+  // The scores are linear in the dense and sparse inputs. Rows are padded to a multiple of 16.
+  Floats score_bias, dense_weights, sparse_weights;
+  // For each curve: its source among the values, its count of knots, its base, 1 if it is fine, and
+  // its sign. The curves take the table's rows in order: one for each knot, and one for missing.
+  std::vector<std::int32_t> curves;
+  std::vector<double> knots;
+
+  // Calls `visit(name, array)` for each array.
+  template <class Self, class Visit>
+  static void each(Self& self, const Visit& visit) {
+    visit("counts", self.counts);
+    visit("phases", self.phases);
+    visit("dates", self.dates);
+    visit("last_dates", self.last_dates);
+    visit("marks", self.marks);
+    visit("keyed", self.keyed);
+    visit("units", self.units);
+    visit("keys", self.keys);
+    visit("statistics", self.statistics);
+    visit("score_bias", self.score_bias);
+    visit("dense_weights", self.dense_weights);
+    visit("sparse_weights", self.sparse_weights);
+    visit("curves", self.curves);
+    visit("knots", self.knots);
+  }
+};
+
+// The place of the last of the rising `keys` that is at most `x`, or 0. It has no branch on `x`.
+inline std::size_t place_among(const double* keys, std::size_t count, double x) {
+  std::size_t place = 0;
+  for (; count > 1; count -= count / 2) place += keys[place + count / 2] <= x ? count / 2 : 0;
+  return place;
+}
+
+// A piecewise linear function of one value, which is level beyond its knots.
+struct Curve {
+  std::uint32_t source, first_knot, knots;
+  std::uint32_t first_row;
+  std::uint32_t base_row;  // It holds zeros, so it is never listed.
+  bool is_fine;
+  int sign;  // If not 0, the curve reaches the output only directly, and only rises or only falls.
+
+  std::uint32_t missing_row() const { return first_row + knots; }
+};
+
+// Takes rows to terms of the first layer's table. It owns its arrays, and calls may overlap.
+class Features {
+ public:
+  struct Place {
+    std::uint32_t row;
+    float fraction;  // of the way to the next row
+  };
+
+  // Throws std::invalid_argument unless the arrays are sound for a table of `table_rows`.
+  Features(FeatureArrays arrays, std::size_t table_rows);
+
+  const FeatureArrays& arrays() const { return arrays_; }
+  std::span<const Curve> curves() const { return curves_; }
+  std::size_t values() const { return first_score_ + scores_; }
+  std::size_t scores() const { return scores_; }
+  std::size_t score_stride() const { return arrays_.score_bias.size(); }
+  // The room that listing a row needs.
+  std::size_t most_terms() const { return 2 * curves_.size() + code_columns_ + 1; }
+
+  // Throws std::invalid_argument unless the calls below can take the inputs.
+  void check(const Inputs& inputs) const;
+  // Writes `score_stride()` floats for each row.
+  void score(const Inputs& inputs, std::size_t begin, std::size_t count,
+             const kernels::MatrixKernels& matrix, float* out, Floats& floats,
+             std::vector<const float*>& lines) const;
+  // Writes a row's values, with its `scores` unless that is null. Returns whether it is later than
+  // the last dates.
+  bool read(const Inputs& inputs, std::size_t row, const float* scores, double* values) const;
+  // These return the end of the terms that they list.
+  Term* list_marks(const Inputs& inputs, std::size_t row, Term* out) const;
+  Term* list(const Curve& curve, double x, Term* out) const {
+    const auto [row, fraction] = place(curve, x);
+    // Each term is written, and kept only if it adds something: a branch would be mispredicted.
+    *out = {row, 1 - fraction};
+    out += row != curve.base_row ? 1 : 0;
+    *out = {row + 1, fraction};
+    return out + (static_cast<int>(fraction > 0) & static_cast<int>(row + 1 != curve.base_row));
+  }
+
+  Place place(const Curve& curve, double x) const {
+    if (std::isnan(x)) return {curve.missing_row(), 0};
+    const double* knots = arrays_.knots.data() + curve.first_knot;
+    x = std::min(std::max(x, knots[0]), knots[curve.knots - 1]);
+    const std::size_t knot = place_among(knots, curve.knots, x);
+    return {curve.first_row + static_cast<std::uint32_t>(knot),
+            static_cast<float>((x - knots[knot]) / gaps_[curve.first_knot + knot])};
+  }
+
+ private:
+  void check_lookups(std::size_t table_rows) const;
+  void lay_out_curves(std::size_t table_rows);
+
+  FeatureArrays arrays_;
+  std::size_t number_columns_ = 0, code_columns_ = 0, statistics_ = 0, scores_ = 0;
+  std::size_t first_score_ = 0;
+  std::vector<Curve> curves_;
+  std::vector<double> gaps_;  // from each knot to the next
+};
+
+}  // namespace hedgerow::networks

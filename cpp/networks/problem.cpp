@@ -1,0 +1,73 @@
+#include "networks/problem.hpp"
+
+#include <limits>
+
+#include "support/parallel.hpp"
+#include "support/prefetch.hpp"
+
+namespace hedgerow::networks {
+
+Problem::Problem(FeatureArrays features, const Shape& shape, const Loss& loss, const Inputs& inputs,
+                 const Rows& rows, std::size_t networks, Job& job)
+    : features_(std::move(features), shape.table_rows),
+      shape_(shape),
+      loss_(loss),
+      rows_(rows),
+      listed_(inputs.rows) {
+  constexpr std::size_t kRowsAtOnce = 1024;
+  const std::size_t count = inputs.rows, views = networks * count;
+  features_.check(inputs);
+  require(views > 0 && count <= std::numeric_limits<std::uint32_t>::max() &&
+              rows.weights.size() == count && rows.folds.size() == count &&
+              rows.targets.size() == count * loss.targets(shape.outputs) &&
+              rows.late.size() % views == 0 &&
+              rows.late.size() / views <= features_.curves().size() &&
+              (rows.offsets.empty() || rows.offsets.size() == views * shape.outputs),
+          "training rows");
+  late_curves_ = rows.late.size() / views;
+  const auto early = features_.curves().first(features_.curves().size() - late_curves_);
+  blocks_.resize((count + kRowsAtOnce - 1) / kRowsAtOnce);
+  parallel_for(job, blocks_.size(), [&](std::size_t block, int) {
+    const std::size_t begin = block * kRowsAtOnce, end = std::min(count, begin + kRowsAtOnce);
+    std::vector<double> values(features_.values());
+    std::vector<Term> terms((end - begin) * most_terms());
+    std::vector<std::size_t> starts{0};
+    Term* out = terms.data();
+    for (std::size_t row = begin; row < end; ++row) {
+      features_.read(inputs, row, nullptr, values.data());
+      out = features_.list_marks(inputs, row, out);
+      for (const Curve& curve : early) out = features_.list(curve, values[curve.source], out);
+      starts.push_back(static_cast<std::size_t>(out - terms.data()));
+    }
+    blocks_[block].assign(terms.data(), out);
+    for (std::size_t i = 0; i < end - begin; ++i) {
+      listed_[begin + i] = std::span(blocks_[block]).subspan(starts[i], starts[i + 1] - starts[i]);
+    }
+  });
+}
+
+void Problem::prefetch(std::size_t network, std::size_t row) const {
+  prefetch_all(listed_[row].data(), listed_[row].size());
+  prefetch_all(late_values(network, row), late_curves_);
+  prefetch_all(rows_.targets.data() + row * loss_.targets(shape_.outputs));
+  prefetch_all(rows_.weights.data() + row);
+}
+
+Term* Problem::list(std::size_t network, std::size_t row, bool blanks_fine, Term* out) const {
+  constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+  out = std::ranges::copy(listed_[row], out).out;
+  const float* values = late_values(network, row);
+  for (const Curve& curve : features_.curves().last(late_curves_)) {
+    const double x = *values++ + features_.arrays().knots[curve.first_knot];
+    out = features_.list(curve, curve.is_fine && blanks_fine ? kMissing : x, out);
+  }
+  return out;
+}
+
+void Problem::add_offsets(std::size_t network, std::size_t row, float* raw) const {
+  if (rows_.offsets.empty()) return;
+  const float* offsets = rows_.offsets.data() + (network * listed_.size() + row) * shape_.outputs;
+  for (std::size_t k = 0; k < shape_.outputs; ++k) raw[k] += offsets[k];
+}
+
+}  // namespace hedgerow::networks

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "networks/features.hpp"
+#include "networks/layers.hpp"
+#include "networks/loss.hpp"
+#include "support/job.hpp"
+
+namespace hedgerow::networks {
+
+// Views of what is known of each training row, besides its inputs.
+struct Rows {
+  std::span<const float> targets, weights;
+  std::span<const std::int32_t> folds;  // the network that holds the row out, or -1
+  // The last curves read values that were estimated from targets, or that may be blanked. For each
+  // network, row and such curve, this has the value less the curve's first knot.
+  std::span<const float> late;
+  // For each network and row, what stands in for the scores that are added to the outputs. It may
+  // be empty.
+  std::span<const float> offsets;
+};
+
+// The training rows, as terms of the first layer's table. It borrows `rows`. Calls may overlap.
+class Problem {
+ public:
+  // Throws std::invalid_argument unless the parts agree.
+  Problem(FeatureArrays features, const Shape& shape, const Loss& loss, const Inputs& inputs,
+          const Rows& rows, std::size_t networks, Job& job);
+
+  const Shape& shape() const { return shape_; }
+  std::span<const std::int32_t> folds() const { return rows_.folds; }
+  std::size_t most_terms() const { return features_.most_terms(); }
+
+  void prefetch(std::size_t network, std::size_t row) const;
+  // Lists a row as one network sees it, and returns the end of its terms.
+  Term* list(std::size_t network, std::size_t row, bool blanks_fine, Term* out) const;
+  void add_offsets(std::size_t network, std::size_t row, float* raw) const;
+  // Replaces a row's outputs by `factor` times the gradient of its weighted loss.
+  void differentiate(std::size_t row, float factor, float* raw) const {
+    const float* targets = rows_.targets.data() + row * loss_.targets(shape_.outputs);
+    loss_.differentiate(raw, shape_.outputs, targets, factor * rows_.weights[row]);
+  }
+
+ private:
+  const float* late_values(std::size_t network, std::size_t row) const {
+    return rows_.late.data() + (network * listed_.size() + row) * late_curves_;
+  }
+
+  Features features_;
+  Shape shape_;
+  Loss loss_;
+  Rows rows_;
+  std::size_t late_curves_ = 0;
+  std::vector<std::vector<Term>> blocks_;
+  std::vector<std::span<const Term>> listed_;  // each row's terms, but for the late curves
+};
+
+}  // namespace hedgerow::networks

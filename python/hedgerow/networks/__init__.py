@@ -1,0 +1,1 @@
+"""Small networks over the encoder's inputs, which answer beside the vote."""

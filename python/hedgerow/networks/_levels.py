@@ -1,0 +1,76 @@
+"""What the training rows say of each level of a column: its count, and its mean targets."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hedgerow._types import Array
+from hedgerow.networks._task import Task
+
+_PRIORS = (1, 3, 10, 30, 100)  # in rows
+_PARTS, _MOST_MEANS = 20, 8
+_LEAST_EXPLAINED = 0.001
+
+
+class Statistic(NamedTuple):
+    by_level: Array  # for rows to come; an unknown level has 0
+    by_row: Array  # (networks, rows): as each network sees the training rows
+
+
+class Estimator:
+    """Mean targets in which no row sees its own target, and no network those that it holds out.
+
+    Each fold is cut into parts. A row's mean leaves out its own part and the network's fold.
+    """
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        targets = task.numeric_targets(_MOST_MEANS)
+        self.weights, self.networks = task.weights / task.weights.mean(), task.networks
+        self.residuals = targets - np.average(targets, axis=0, weights=self.weights)
+        self.folds = np.where(task.folds < 0, self.networks, task.folds)
+        self.parts_of_fold = _PARTS // self.networks
+        parts = rng.integers(self.parts_of_fold, size=task.groups.max() + 1)[task.groups]
+        self.parts = self.folds * self.parts_of_fold + parts
+        self.deciding = self.weights * (task.folds != 0)
+
+    def count(self, levels: Array, size: int) -> Statistic:
+        """``levels`` are below ``size``, or equal to it where unknown."""
+        counts = np.bincount(levels, minlength=size + 1)
+        # A row to come is not among those counted, so neither is a training row.
+        others = np.log(counts[levels]) * (levels < size)
+        return Statistic(np.log1p(counts[:size]), np.tile(others, (self.networks, 1)))
+
+    def means(self, levels: Array, size: int) -> list[Statistic | None]:
+        """One for each column of the targets, or None where it explains next to nothing."""
+        weights = self.weights * (levels < size)
+        shape = (size + 1, self.networks + 1, self.parts_of_fold)
+        cells = levels * shape[1] * shape[2] + self.parts
+        masses, found = _Sums(levels, cells, shape, weights), []
+        for residuals in self.residuals.T:
+            sums = _Sums(levels, cells, shape, weights * residuals)
+            means = [sums.others / (masses.others + prior) for prior in _PRIORS]
+            errors = [self.deciding @ (residuals - mean) ** 2 for mean in means]
+            prior, statistic = _PRIORS[np.argmin(errors)], None
+            if min(errors) < (1 - _LEAST_EXPLAINED) * (self.deciding @ residuals**2):
+                by_row = sums.seen(self.folds) / (masses.seen(self.folds) + prior)
+                statistic = Statistic((sums.totals / (masses.totals + prior))[:size], by_row)
+            found.append(statistic)
+        return found
+
+
+class _Sums:
+    """Sums of some values over the rows of each level. ``cells`` are by level, fold and part."""
+
+    def __init__(self, levels: Array, cells: Array, shape: tuple[int, ...], values: Array) -> None:
+        by_cell = np.bincount(cells, values, math.prod(shape))
+        self.levels, self.own = levels, by_cell[cells]
+        self.by_fold = np.einsum("lfp->fl", by_cell.reshape(shape))
+        self.totals = self.by_fold.sum(axis=0)
+        self.others = self.totals[levels] - self.own
+
+    def seen(self, folds: Array) -> Array:
+        """For each network and row, the sum without that network's fold and the row's part."""
+        outside = (self.totals - self.by_fold[:-1]).take(self.levels, axis=1)
+        sums: Array = outside - self.own * (folds != np.arange(len(outside))[:, None])
+        return sums

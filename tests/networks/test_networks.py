@@ -1,0 +1,283 @@
+"""The networks against their slow twin, and what they promise their caller."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from hedgerow._core import networks as core
+from hedgerow._core import runtime
+from hedgerow.networks._features import Features
+from hedgerow.networks._networks import Networks
+from hedgerow.networks._scores import principal_axes
+from hedgerow.networks._settings import Settings
+from hedgerow.networks._task import Loss, Task
+from hedgerow.networks._training import Training, forecast, train
+from hedgerow.tables import TableEncoder
+from tests.reference import networks as twin
+
+QUICK = Settings(fewest_steps=150, most_steps=150)
+LOSSES = [
+    (Loss("softmax"), 3),
+    (Loss("softmax"), 18),
+    (Loss("logistic"), 2),
+    (Loss("squared"), 1),
+    (Loss("absolute"), 1),
+    (Loss("tweedie", 1.0), 1),
+    (Loss("tweedie", 1.5), 2),
+]
+
+
+@pytest.fixture(params=runtime.instruction_sets())
+def kernels(request):
+    before = runtime.instruction_set()
+    runtime.use_instruction_set(request.param)
+    yield
+    runtime.use_instruction_set(before)
+
+
+def frame(rows, seed=0, days=400, text=False):
+    """Columns of every kind, and a signal to which each adds."""
+    rng = np.random.default_rng(seed)
+    shops, zips, day = rng.integers(40, size=rows), rng.integers(40, size=rows), rng.random(rows)
+    X = pd.DataFrame(
+        {
+            "size": np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(size=rows)),
+            "flag": rng.integers(2, size=rows),
+            "shop": [f"s{i}" for i in shops],
+            "zip": 1000 + 7 * zips,
+            "when": pd.Timestamp("2020-01-01") + pd.to_timedelta(day * days * 24 // 1, unit="h"),
+        }
+    )
+    signal = np.sin(shops) + np.cos(3 * zips) + X["flag"] * np.log(X["size"].fillna(1))
+    if text:
+        vectors = rng.normal(size=(rows, 20))
+        words = rng.choice(["red", "green", "blue", "good", "old", "new", "big"], (rows, 9))
+        X = X.assign(vector=list(vectors), note=[" ".join(row) for row in words])
+        signal += vectors[:, 0] + (words == "good").sum(axis=1)
+    return X, signal.to_numpy()
+
+
+def task_of(X, signal, loss=Loss("squared"), outputs=1, **others):  # noqa: B008
+    encoder, rows = TableEncoder().fit(X), len(X)
+    targets = signal[:, None] + np.arange(outputs)
+    if loss.name == "softmax":
+        targets = (signal.argsort().argsort() * outputs // rows)[:, None]
+    elif loss.name != "squared":
+        targets = targets > 0.5 if loss.name == "logistic" else np.maximum(targets, 0)
+    fields = {
+        "weights": np.ones(rows),
+        "folds": np.arange(rows) % 5,
+        "prior": np.zeros(outputs),
+        "groups": np.arange(rows),
+        "axes": principal_axes(encoder, 384),
+    }
+    inputs = encoder.inputs(X)
+    return encoder, Task(inputs, encoder.outline(), targets * 1.0, loss=loss, **fields | others)
+
+
+@pytest.mark.parametrize(
+    ("loss", "outputs", "text"), [(*LOSSES[0], True), (*LOSSES[1], True), (*LOSSES[3], False)]
+)
+def test_answers_match_the_twin_in_any_batch(kernels, loss, outputs, text):
+    encoder, task = task_of(*frame(400, text=text), loss, outputs)
+    networks = train(task, replace(QUICK, fewest_steps=30, most_steps=30), 0, 1).networks
+    new = frame(53, 1, days=500, text=text)[0]
+    new.loc[:3, ["shop", "zip", "size"]] = "unknown", 5, 1e200
+    new.loc[4, "when"] = pd.NaT
+    inputs = encoder.inputs(new)
+    raw = networks.apply(inputs, len(new), 1)
+    assert raw.std(axis=0).min() > 0.01
+    assert bool(networks.arrays["counts"][3]) == text
+    assert_allclose(raw, twin.apply(networks.arrays, inputs, len(new)), atol=1e-4)
+    for row in (0, 4, 50):
+        assert_array_equal(networks.apply(inputs.take([row]), 1, 1)[0], raw[row])
+
+
+def small_problem(loss, outputs, depth, settings):
+    """One network whose every step takes all the rows, and its loss as a function."""
+    rng, rows = np.random.default_rng(0), 250
+    weights = rng.uniform(0.5, 2, rows)
+    _, task = task_of(*frame(rows), loss, outputs, folds=np.full(rows, -1), weights=weights)
+    settings = replace(settings, batch=rows, dropout=0, blanking=0, depth=depth, width=32)
+    training = Training(task, None, settings, 0, 1)
+    arrays, features, shape = training.arrays, training.features, training.arrays["shape"]
+    start = 0.2 * rng.normal(size=training.trainer.parameters().shape).astype(np.float32)
+    start[0, -len(features.linkage.groups) :] += 1
+    offsets = 0.1 * rng.normal(size=(1, rows, outputs))
+    known = SimpleNamespace(**vars(task), late=features.late(), offsets=offsets)
+    trainer = core.Trainer(
+        arrays, features.linkage, task.inputs, known, loss, settings, start, 0, 1
+    )
+    factors = np.array(
+        [twin.factors_of(arrays, task.inputs, i, known.late[0, i]) for i in range(rows)]
+    )
+
+    def slope(parameters, place, step=1e-6):
+        ends = []
+        for change in (step, -step):
+            moved = parameters.astype(float)
+            moved[place] += change
+            found = twin.weights_of(shape, features.linkage, moved, factors.mean(axis=0))
+            raw = twin.forward(shape, found, factors) + offsets[0]
+            ends.append(np.mean(weights * twin.losses(loss, raw, task.targets)))
+        return (ends[0] - ends[1]) / (2 * step)
+
+    return trainer, start[0], slope, shape, features.linkage
+
+
+@pytest.mark.parametrize(
+    ("loss", "outputs", "depth"), [(*x, 1 + i % 3) for i, x in enumerate(LOSSES, 1)]
+)
+def test_the_gradient(kernels, loss, outputs, depth):
+    # With so large an epsilon, Adam's first step is one of plain descent.
+    plain = {"table_rate": 1, "scale_rate": 0.01, "table_decay": 0, "weight_decay": 0}
+    settings = Settings(epsilon=1e6, scale_decay=0, **plain)
+    trainer, start, slope, shape, linkage = small_problem(loss, outputs, depth, settings)
+    trainer.learn([1e6], 1, None)
+    found, (rows, width), rng = start - trainer.parameters()[0], shape[:2], np.random.default_rng(1)
+    found[-len(linkage.groups) :] *= 100
+    ranges = [(0, rows * width), (rows * width, len(start)), (-len(linkage.groups), 0)]
+    places = [rng.integers(*ends, size=4) for ends in ranges]
+    places += [linkage.groups[:2, 1] * width + width - 1, [-len(linkage.groups) - 16]]
+    places = np.concatenate(places)
+    wanted = [slope(start, place) for place in places]
+    assert np.abs(wanted).max() > 1e-3
+    assert_allclose(found[places], wanted, rtol=2e-3, atol=3e-5)
+
+
+def test_the_steps_are_those_of_adamw():
+    settings, rates = Settings(), [0.01, 0.02, 0.005]
+    trainer, start, slope, shape, linkage = small_problem(Loss("squared"), 1, 2, settings)
+    (rows, width), base = shape[:2], linkage.groups[0, 1]
+    kinds = {
+        (base + 1) * width: (settings.table_rate, settings.table_decay),
+        base * width: (1, settings.weight_decay),
+        rows * width: (1, 0),
+        (rows + 1) * width: (1, settings.weight_decay),
+        -1: (settings.scale_rate, settings.scale_decay),
+    }
+    gradients = []
+    for rate in rates:
+        gradients.append([slope(trainer.parameters()[0], place) for place in kinds])
+        trainer.learn([rate], 1, None)
+    factors, decays = np.array(list(kinds.values())).T
+    wanted = twin.adamw(
+        start[list(kinds)], np.array(gradients), np.outer(rates, factors), decays, settings
+    )
+    assert_allclose(trainer.parameters()[0, list(kinds)], wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(("loss", "outputs"), LOSSES)
+def test_losses_match_the_twin_up_to_a_constant(loss, outputs):
+    targets = task_of(*frame(60), loss, outputs)[1].targets
+    first, second = np.random.default_rng(0).normal(size=(2, 60, outputs))
+    wanted = twin.losses(loss, first, targets) - twin.losses(loss, second, targets)
+    assert_allclose(loss.of(first, targets) - loss.of(second, targets), wanted, atol=1e-9)
+
+
+def test_they_learn_and_threads_change_nothing():
+    encoder, task = task_of(*frame(3000))
+    one, three = (train(task, QUICK, 7, threads) for threads in (1, 3))
+    assert_array_equal(one.networks.arrays["weights"], three.networks.arrays["weights"])
+    assert_array_equal(one.held_out, three.held_out)
+    new, signal = frame(500, 1)
+    assert np.std(one.networks.apply(encoder.inputs(new), 500, 1)[:, 0] - signal) < 0.25
+    assert np.std(one.held_out - task.targets) < 0.3
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_the_targets_of_fold_0_do_not_reach_their_own_outputs(text):
+    _, task = task_of(*frame(1000, text=text))
+    vouching = task.folds == 0
+    shuffled = task.targets.copy()
+    shuffled[vouching] = shuffled[vouching][::-1]
+    first, second = (train(replace(task, targets=y), QUICK, 0, 1) for y in (task.targets, shuffled))
+    alike = np.corrcoef([x[vouching, 0] for x in (first.held_out, second.held_out, shuffled)])
+    assert alike[0, 1] > 0.95
+    assert abs(alike[1, 2] - alike[0, 2]) < 0.05
+
+
+def test_a_level_with_one_group_tells_nothing():
+    rng, groups = np.random.default_rng(0), np.arange(2000) // 10
+    X = pd.DataFrame({"street": [f"s{i}" for i in groups], "x": rng.normal(size=2000)})
+    _, task = task_of(X, rng.normal(size=200)[groups], folds=groups % 5, groups=groups)
+    assert not Features(task, None, QUICK, rng).arrays()["statistics"][:, 1].any()
+    by_row = replace(task, folds=np.arange(2000) % 5, groups=np.arange(2000))
+    assert Features(by_row, None, QUICK, rng).arrays()["statistics"][:, 1].any()
+
+
+def test_later_rows_are_forecast_without_their_targets():
+    X, signal = frame(2000)
+    later = (X["when"] > "2020-11-01").to_numpy()
+    trained = train(task_of(X, signal + 5 * later)[1], QUICK, 0, 1)
+    errors = forecast(trained, later, QUICK, 0, 1)[:, 0] - signal[later]
+    assert abs(errors.mean()) < 0.3
+    assert errors.std() < 0.5
+    assert (trained.held_out[later, 0] - signal[later]).mean() > 4
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_signed_column_is_exactly_monotone(sign):
+    X = np.random.default_rng(0).normal(size=(1500, 3))
+    signal = sign * X[:, 0] + 2 * np.sin(3 * X[:, 0]) * (1 + X[:, 1])
+    encoder, task = task_of(X, signal, signs={0: sign})
+    networks = train(task, QUICK, 0, 1).networks
+    grid = np.repeat(X[:5], 4000, axis=0)
+    grid[:, 0] = np.tile(np.r_[np.linspace(-5, 0, 2000), np.geomspace(1e-12, 5, 2000)], 5)
+    raw = sign * networks.apply(encoder.inputs(grid), len(grid), 1).reshape(5, -1)
+    assert np.diff(raw).min() >= 0
+    assert (raw[:, -1] - raw[:, 0]).min() > 2
+
+
+def test_useless_numbers_are_left_out():
+    X = np.random.default_rng(0).normal(size=(600, 60))
+    trained = train(task_of(X, X[:, 7] - np.abs(X[:, 20]))[1], QUICK, 0, 1)
+    assert {7, 20} <= set(trained.task.outline.numbers)
+    assert len(trained.task.outline.numbers) < 6
+
+
+def test_vectors_alone_get_a_linear_answer():
+    X, signal = frame(500, text=True)
+    X = X[["vector"]]
+    encoder, task = task_of(X, np.stack(X["vector"]).sum(axis=1))
+    networks = train(task, QUICK, 0, 1).networks
+    assert not networks.arrays["weights"].size
+    assert_allclose(networks.apply(encoder.inputs(X), len(signal), 1), task.targets, atol=0.6)
+
+
+def test_a_forgotten_category_is_unknown():
+    X, signal = frame(1000)
+    encoder, task = task_of(X, signal)
+    networks, inputs = train(task, QUICK, 0, 1).networks, task.inputs
+    code = inputs.codes[0, 0]
+    unknown = encoder.inputs(X.assign(shop=X["shop"].replace(X["shop"][0], "new")))
+    without = networks.without(np.array([code]))
+    assert_array_equal(without.apply(inputs, 1000, 1), networks.apply(unknown, 1000, 1))
+    assert not without.arrays["statistics"][code].any()
+    changed = without.arrays["weights"] != networks.arrays["weights"]
+    assert changed.sum(axis=1).tolist() == [QUICK.width] * 5
+
+
+def test_unsound_arrays_and_inputs_are_refused():
+    _, task = task_of(*frame(600, text=True))
+    networks = train(task, QUICK, 0, 1).networks
+    arrays = networks.arrays
+    for name, array in arrays.items():
+        wild = np.full_like(array, np.nan if array.dtype.kind == "f" else 2**30)
+        changes = [wild, array.astype(bool)] + [array.ravel()[1:]] * (name != "dates")
+        for changed in changes:
+            with pytest.raises(ValueError, match="unsound"):
+                Networks(arrays | {name: changed})
+    inputs = task.inputs
+    for change in [
+        {"numbers": inputs.numbers[:, 1:]},
+        {"codes": inputs.codes + task.outline.codes},
+        {"codes": None},
+        {"dense": inputs.dense[:, 1:]},
+    ]:
+        with pytest.raises(ValueError, match="made for"):
+            networks.apply(inputs._replace(**change), 600, 1)
