@@ -1,8 +1,11 @@
 # Settings for scripts/sanitized-python that cut the compile time of a sanitized build with GCC.
 function(make_sanitized_build_quick)
-  target_precompile_headers(hedgerow PRIVATE <algorithm> <atomic> <chrono> <cmath> <functional>
-                            <memory> <numeric> <optional> <span> <stdexcept> <string> <vector>)
-  target_precompile_headers(_core PRIVATE <pybind11/pybind11.h> <pybind11/numpy.h>)
+  # ccache keeps nothing that was compiled with a precompiled header.
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(hedgerow PRIVATE <algorithm> <atomic> <chrono> <cmath> <functional>
+                              <memory> <numeric> <optional> <span> <stdexcept> <string> <vector>)
+    target_precompile_headers(_core PRIVATE <pybind11/pybind11.h> <pybind11/numpy.h>)
+  endif()
 
   file(GLOB_RECURSE kernels cpp/kernels/baseline.cpp cpp/kernels/x86/*.cpp cpp/kernels/arm/*.cpp)
   # Checking the locals of unrolled tiles takes 45 s a file. Their reads of rows are still checked.
