@@ -79,11 +79,12 @@ int main(int count, char** arguments) {
       const std::size_t width = hedgerow::round_up(columns, kernel.step);
       const Table left(queries, width * query_size), right(candidates, width * size);
       std::vector<std::uint32_t> choices(queries);
+      std::vector<hedgerow::kernels::Lowest> lowest(queries);
       const std::size_t repeats = 1 + 20'000'000 / (queries * candidates * columns);
       const double seconds = best_seconds([&] {
         for (std::size_t i = 0; i < repeats; ++i) {
           kernel.nearest({left.rows.side(left.all), right.rows.side(right.all), width},
-                         choices.data());
+                         choices.data(), lowest.data());
         }
       });
       const auto products = static_cast<double>(repeats * queries * candidates * columns);

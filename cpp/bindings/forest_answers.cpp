@@ -9,6 +9,8 @@ namespace {
 
 using namespace py::literals;
 
+constexpr std::int64_t kAutoLead = -1;
+
 // The arguments that every vote has.
 struct Question {
   const Forest& forest;
@@ -75,10 +77,11 @@ py::tuple paths(const PyForest& model, std::size_t tree, const py::array& array,
 }
 
 py::tuple neighbors(const PyForest& model, const py::array& array, std::size_t count, int threads,
-                    const py::handle& progress) {
+                    const py::handle& progress, std::size_t beam) {
   const Rows rows = to_rows(array);
-  Neighbors found = run_job(
-      threads, progress, [&](Job& job) { return find_neighbors(model.forest, rows, count, job); });
+  Neighbors found = run_job(threads, progress, [&](Job& job) {
+    return find_neighbors(model.forest, rows, count, beam, job);
+  });
   const std::vector shape{rows.count, count};
   return py::make_tuple(to_array(std::move(found.distances), shape),
                         ids_of(model.forest.store(), found.slots).reshape(shape));
@@ -103,20 +106,24 @@ py::tuple exact(const py::array& table_array, const py::array& array, std::size_
 void bind_forest_answers(py::module_& module, ForestClass& model) {
   const auto define_vote = [&](const char* name, auto* answer) {
     model.def(name, [answer](const PyForest& m, const py::array& rows, bool by_distance,
-                             std::size_t lead, const std::optional<Array<double>>& class_weights,
+                             std::int64_t lead, const std::optional<Array<double>>& class_weights,
                              int threads, const py::handle& progress) {
-      const VotingRule rule{by_distance, lead,
-                            class_weights ? view(*class_weights) : std::span<const double>()};
+      const auto fixed = static_cast<std::size_t>(lead);
+      const VotingRule rule{
+          by_distance, lead == kAutoLead ? StoppingRule::automatic() : StoppingRule{fixed, fixed},
+          class_weights ? view(*class_weights) : std::span<const double>()};
       return answer({m.forest, to_rows(rows), rule, threads, progress});
     });
   };
+  module.attr("AUTO_LEAD") = kAutoLead;
   define_vote("winners", &winners);
   define_vote("fractions", &fractions);
   define_vote("values", &values);
   define_vote("novelty", &novelty);
   define_vote("ballots", &ballots);
   define_vote("pairs_compared", &pairs_compared);
-  model.def("query", &query).def("paths", &paths).def("neighbors", &neighbors);
+  model.def("query", &query).def("paths", &paths);
+  model.def("neighbors", &neighbors, "rows"_a, "count"_a, "threads"_a, "progress"_a, "beam"_a = 0);
   module.def("exact_neighbors", &exact, "table"_a, "rows"_a, "count"_a, "metric"_a = "euclidean",
              "threads"_a = 1, "progress"_a = py::none());
   module.def("first_identical", [](const py::array& array) {

@@ -4,9 +4,12 @@
 #include <cmath>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace hedgerow {
 namespace {
+
+constexpr std::size_t kFewSurvivors = 4;
 
 double byte_cosine(double squared_distance, double a_squared, double b_squared) {
   if (a_squared == 0 || b_squared == 0) return a_squared == b_squared ? 0 : 1;
@@ -49,15 +52,26 @@ bool Comparer::is_narrow() const {
          queries_.layout().dtype == queries_.points().layout().dtype;
 }
 
+const RowTable& Comparer::first_read() const {
+  return queries_.screen() != nullptr ? queries_.screen()->codes() : queries_.points().rows();
+}
+
 void Comparer::prefetch(Indices candidates) const {
   constexpr std::size_t kMostRows = 64;
-  const Screen* grid = queries_.screen();
-  const RowTable& table = grid != nullptr ? grid->codes() : queries_.points().rows();
-  const bool has_norms = grid != nullptr || queries_.layout().uses_norms();
-  for (const Slot slot : candidates.first(std::min(candidates.size(), kMostRows))) {
-    table.prefetch(slot);
-    if (has_norms) table.prefetch_norm(slot);
-  }
+  const Indices some = candidates.first(std::min(candidates.size(), kMostRows));
+  prefetch_norms(some);
+  prefetch_rows(some);
+}
+
+void Comparer::prefetch_norms(Indices candidates) const {
+  if (queries_.screen() == nullptr && !queries_.layout().uses_norms()) return;
+  const RowTable& table = first_read();
+  for (const Slot slot : candidates) table.prefetch_norm(slot);
+}
+
+void Comparer::prefetch_rows(Indices candidates) const {
+  const RowTable& table = first_read();
+  for (const Slot slot : candidates) table.prefetch(slot);
 }
 
 const double* Comparer::scores(Query query, Indices candidates) {
@@ -68,10 +82,8 @@ const double* Comparer::scores(Query query, Indices candidates) {
 
 bool Comparer::coincides(Query query, Slot slot) {
   if (const Screen* grid = queries_.screen()) {
-    std::uint32_t choice = 0;
-    score_codes({&query, 1}, {&slot, 1}, &choice);
     const double errors = queries_.codes().error_bound(query) + grid->codes().error_bound(slot);
-    if (code_scores_[0] > grid->reach(1, errors)) return false;
+    if (*score_codes(query, {&slot, 1}) > grid->reach(1, errors)) return false;
   }
   return score(query, slot) == 0;
 }
@@ -86,7 +98,8 @@ kernels::Block Comparer::block(Indices queries, Indices candidates) {
   const Points& points = queries_.points();
   const Layout& layout = queries_.layout();
   if (layout.dtype == points.layout().dtype) {
-    return {queries_.rows().side(queries), points.rows().side(candidates), layout.width};
+    return {queries_.rows().side(queries), points.rows().side(candidates), layout.width,
+            std::exchange(ahead_, {})};
   }
   if (!widened_) widened_.emplace(layout);
   widened_->grow(candidates.size());
@@ -100,7 +113,8 @@ kernels::Block Comparer::block(Indices queries, Indices candidates) {
 
 void Comparer::choose_exactly(Indices queries, Indices candidates, std::uint32_t* choices) {
   if (is_direct()) {
-    queries_.layout().kernel->nearest(block(queries, candidates), choices);
+    grow_to(lowest_, queries.size());
+    queries_.layout().kernel->nearest(block(queries, candidates), choices, lowest_.data());
   } else {
     score_exactly(queries, candidates, choices);
   }
@@ -110,10 +124,10 @@ void Comparer::score_exactly(Indices queries, Indices candidates, std::uint32_t*
   const Layout& layout = queries_.layout();
   const std::size_t count = queries.size();
   grow_to(scores_, count * candidates.size());
+  grow_to(lowest_, count);
   if (layout.metric.kind == Metric::Kind::kCustom) {
     score_custom(queries, candidates);
   } else {
-    grow_to(lowest_, count);
     layout.kernel->scores(block(queries, candidates), choices, lowest_.data(), scores_.data());
     if (is_direct()) return;
     turn_into_cosines(queries, candidates);
@@ -124,6 +138,7 @@ void Comparer::score_exactly(Indices queries, Indices candidates, std::uint32_t*
       if (scores_[c * count + q] < scores_[best * count + q]) best = c;
     }
     choices[q] = best;
+    lowest_[q].first = scores_[best * count + q];
   }
 }
 
@@ -171,19 +186,34 @@ void Comparer::collect_exactly(Indices queries, Indices candidates, const double
   }
 }
 
-void Comparer::score_codes(Indices queries, Indices candidates, std::uint32_t* choices) {
+kernels::Block Comparer::code_block(Indices queries, Indices candidates) {
   const Screen& grid = *queries_.screen();
-  grow_to(code_scores_, queries.size() * candidates.size());
-  grow_to(code_lowest_, queries.size());
-  queries_.layout().isa->bytes.squared.scores(
-      {queries_.codes().side(queries), grid.codes().side(candidates), grid.width()}, choices,
-      code_lowest_.data(), code_scores_.data());
+  return {queries_.codes().side(queries), grid.codes().side(candidates), grid.width(),
+          std::exchange(ahead_, {})};
+}
+
+const double* Comparer::score_codes(Query query, Indices candidates) {
+  grow_to(code_scores_, candidates.size());
+  std::uint32_t choice = 0;
+  kernels::Lowest lowest{};
+  queries_.screen()->kernel().scores(code_block({&query, 1}, candidates), &choice, &lowest,
+                                     code_scores_.data());
+  return code_scores_.data();
 }
 
 // Compares the codes, then computes exactly only what they leave open. `limits` may be null.
 void Comparer::screen(Indices queries, Indices candidates, const double* limits,
                       std::uint32_t* choices) {
-  score_codes(queries, candidates, choices);
+  const kernels::Kernel& kernel = queries_.screen()->kernel();
+  grow_to(code_lowest_, queries.size());
+  // With limits, most queries need the scores of all their candidates. Without, few do.
+  if (limits != nullptr) {
+    grow_to(code_scores_, queries.size() * candidates.size());
+    kernel.scores(code_block(queries, candidates), choices, code_lowest_.data(),
+                  code_scores_.data());
+  } else {
+    kernel.nearest(code_block(queries, candidates), choices, code_lowest_.data());
+  }
   find_doubts(queries, candidates, limits, choices);
   const auto decide = [&](Indices some, Indices among, std::uint32_t* out) {
     limits != nullptr ? collect_exactly(some, among, limits, out)
@@ -193,8 +223,9 @@ void Comparer::screen(Indices queries, Indices candidates, const double* limits,
   hard_queries_.clear();
   for (std::size_t i = 0; i < doubts_.size(); ++i) {
     const auto [q, first, count] = doubts_[i];
-    if (i + 1 < doubts_.size()) queries_.rows().prefetch(queries[doubts_[i + 1].query]);
-    if (count > 4 + candidates.size() / 3) {
+    if (limits != nullptr && i + 1 < doubts_.size())
+      queries_.rows().prefetch(queries[doubts_[i + 1].query]);
+    if (count > kFewSurvivors + candidates.size() / 3) {
       hard_.push_back(q);  // Full tiles are faster than so many single pairs.
       hard_queries_.push_back(queries[q]);
       continue;
@@ -216,6 +247,7 @@ void Comparer::find_doubts(Indices queries, Indices candidates, const double* li
                            const std::uint32_t* choices) {
   const Screen& grid = *queries_.screen();
   const std::size_t count = queries.size();
+  grow_to(bounds_, count);
   grow_to(error_bounds_, candidates.size());
   grow_to(survivors_, count * candidates.size() + 1);
   grow_to(survivor_slots_, candidates.size());
@@ -230,18 +262,27 @@ void Comparer::find_doubts(Indices queries, Indices candidates, const double* li
     const Query query = queries[q];
     const kernels::Lowest lowest = code_lowest_[q];
     const double own = queries_.codes().error_bound(query);
-    const double best = std::sqrt(lowest.first) + own + error_bounds_[choices[q]];
+    const double nearest = std::sqrt(lowest.first);
+    bounds_[q] = grid.bounds(nearest, own + loosest);
+    const double best = nearest + own + error_bounds_[choices[q]];
     const double wanted = limits != nullptr ? std::sqrt(limits[query]) * grid.gain() : 0;
     const bool may_hit = limits != nullptr && lowest.first <= grid.reach(wanted, own + loosest);
     if (!may_hit && lowest.second > grid.reach(best, own + loosest)) continue;
 
     const double steps = std::max(best, wanted);
+    const double* scores = limits != nullptr ? &code_scores_[q] : score_codes(query, candidates);
+    const std::size_t pitch = limits != nullptr ? count : 1;
     const std::uint32_t first = end;
     for (std::uint32_t c = 0; c < candidates.size(); ++c) {
       survivors_[end] = c;
-      end += code_scores_[c * count + q] > grid.reach(steps, own + error_bounds_[c]) ? 0 : 1;
+      end += scores[c * pitch] > grid.reach(steps, own + error_bounds_[c]) ? 0 : 1;
     }
-    if (may_hit || end - first > 1) doubts_.push_back({q, first, end - first});
+    if (!may_hit && end - first <= 1) continue;
+    doubts_.push_back({q, first, end - first});
+    if (limits != nullptr || end - first > kFewSurvivors) continue;
+    queries_.rows().prefetch(query);
+    for (const std::uint32_t c : Indices(survivors_).subspan(first, end - first))
+      queries_.points().rows().prefetch(candidates[c]);
   }
 }
 

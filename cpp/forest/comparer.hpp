@@ -20,6 +20,12 @@ class Comparer {
   explicit Comparer(const Queries& queries) : queries_(queries) {}
 
   void nearest(Indices queries, Indices candidates, std::uint32_t* choices);
+  // After `nearest`, bounds on the score of the choice for `queries[i]`. They are equal unless the
+  // points are screened.
+  ScoreBounds chosen_score(std::size_t i) const {
+    return queries_.screen() != nullptr ? bounds_[i]
+                                        : ScoreBounds{lowest_[i].first, lowest_[i].first};
+  }
 
   // The same, and every pair whose score is at most `limits[query]`. Valid until the next call.
   std::span<const Hit> nearest_and_hits(Indices queries, Indices candidates, const double* limits,
@@ -30,6 +36,11 @@ class Comparer {
 
   // Starts to load what a comparison with these candidates reads.
   void prefetch(Indices candidates) const;
+  // The same in two parts. The rows load bit by bit during the next comparison, so they must stay
+  // listed until then.
+  void prefetch_norms(Indices candidates) const;
+  void prefetch_rows(Indices candidates) const;
+  void load_meanwhile(Indices candidates) { ahead_ = {candidates.data(), candidates.size()}; }
 
   // One score for each candidate. Valid until the next call.
   const double* scores(Query query, Indices candidates);
@@ -48,6 +59,8 @@ class Comparer {
 
  private:
   bool is_direct() const;
+  const RowTable& first_read() const;
+  kernels::Block code_block(Indices queries, Indices candidates);
   kernels::Block block(Indices queries, Indices candidates);
   void choose_exactly(Indices queries, Indices candidates, std::uint32_t* choices);
   void score_exactly(Indices queries, Indices candidates, std::uint32_t* choices);
@@ -55,13 +68,14 @@ class Comparer {
   void turn_into_cosines(Indices queries, Indices candidates);
   void collect_exactly(Indices queries, Indices candidates, const double* limits,
                        std::uint32_t* choices);
-  void score_codes(Indices queries, Indices candidates, std::uint32_t* choices);
+  const double* score_codes(Query query, Indices candidates);
   void screen(Indices queries, Indices candidates, const double* limits, std::uint32_t* choices);
   void find_doubts(Indices queries, Indices candidates, const double* limits,
                    const std::uint32_t* choices);
 
   const Queries& queries_;
   std::uint64_t pairs_ = 0;
+  kernels::Run ahead_ = {};
   std::vector<double> scores_;  // [candidate][query]
   std::vector<kernels::Lowest> lowest_;
   std::vector<Hit> hits_;
@@ -76,6 +90,7 @@ class Comparer {
   };
 
   std::vector<Doubt> doubts_;
+  std::vector<ScoreBounds> bounds_;
   std::vector<double> code_scores_, error_bounds_;
   std::vector<kernels::Lowest> code_lowest_;
   std::vector<std::uint32_t> survivors_, survivor_slots_;

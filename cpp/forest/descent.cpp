@@ -4,6 +4,12 @@ namespace hedgerow {
 namespace {
 
 constexpr std::size_t kMostWalkers = 128;
+constexpr std::uint32_t kLargeGroup = 32;
+// A row takes about as long to load as this many pairs to compare.
+constexpr std::size_t kPairsPerLoad = 16;
+// Rows that must have been asked for after a group's own, for those to have arrived.
+constexpr std::size_t kLeadRows = 8;
+constexpr std::size_t kMostWanted = 192, kMostWantedByOne = 64, kGroupsAhead = 48;
 
 // One descent, and the place for its answer.
 struct Trip {
@@ -14,63 +20,143 @@ struct Trip {
 
 }  // namespace
 
-void Descent::start(const Shape& shape, Indices queries, Node* reached) {
+void Descent::start(Indices queries, Node* reached) {
   order_.assign(queries.begin(), queries.end());
   grow_to(choices_, queries.size());
   grow_to(sorted_, queries.size());
-  pending_.clear();
-  entered_ = left_ = 0;
-  pass_on(shape, kNoNode, {0, 0, static_cast<std::uint32_t>(queries.size())}, reached);
+  if (reached != nullptr) {
+    for (const Query query : queries) reached[query] = 0;
+  }
+  large_.assign(1, {0, 0, static_cast<std::uint32_t>(queries.size())});
+  small_.clear();
+  wanted_.clear();
+  current_ = {};
+  queued_ = unchecked_ = checked_ = listed_ = served_ = loaded_ = 0;
 }
 
-bool Descent::next(const Shape& shape, Group& group) {
-  while (entered_ - left_ < due_.size() && !pending_.empty()) {
-    const Group& entering = due_[entered_++ % due_.size()] = pending_.back();
-    pending_.pop_back();
-    comparer_.prefetch(shape.around(entering.node).slots);
+// Each stage reads what the stage before it asked for in an earlier call, a step ago.
+void Descent::look_ahead(const Shape& shape) {
+  for (; listed_ < checked_ && wanted_.size() - loaded_ < kMostWanted; ++listed_) {
+    Group& group = small_[listed_];
+    const Indices slots = shape.around(group.node).slots;
+    const Indices some = slots.first(std::min(slots.size(), kMostWantedByOne));
+    comparer_.prefetch_norms(some);
+    if (loads_at_once_) {
+      comparer_.prefetch_rows(some);
+      continue;
+    }
+    wanted_.insert(wanted_.end(), some.begin(), some.end());
+    group.ready = wanted_.size() + kLeadRows;
   }
-  if (entered_ == left_) return false;
-  group = due_[left_++ % due_.size()];
+  // Groups at leaves are dropped, with no branch, since half of them are.
+  for (; unchecked_ < queued_ && checked_ < served_ + kGroupsAhead; ++unchecked_) {
+    const Group group = small_[checked_] = small_[unchecked_];
+    shape.prefetch_around(group.node);
+    checked_ += shape.is_leaf(group.node) ? 0 : 1;
+  }
+  queued_ = small_.size();
+}
+
+bool Descent::has_small_groups() const { return served_ < checked_ || unchecked_ < small_.size(); }
+
+// Makes the next large group current. Failing that, waits for the next small one.
+void Descent::take_up_a_group(const Shape& shape) {
+  if (!large_.empty()) {
+    const Group group = large_.back();
+    large_.pop_back();
+    if (shape.is_leaf(group.node)) return;
+    comparer_.prefetch(shape.around(group.node).slots);
+    current_ = {group, 0, 0};
+    return;
+  }
+  if (served_ == listed_) return;
+  Group& group = small_[served_];
+  group.ready = std::min(group.ready, wanted_.size());
+  if (group.ready <= loaded_) return;
+  comparer_.prefetch_rows(Indices(wanted_).subspan(loaded_, group.ready - loaded_));
+  loaded_ = group.ready;
+}
+
+bool Descent::next(const Shape& shape, Piece& piece) {
+  while (current_.done + current_.size == current_.group.size || has_small_groups()) {
+    // A few at a time, which spares the processor most of its guesses.
+    if (listed_ - served_ < kGroupsAhead / 3 || small_[served_].ready > loaded_) look_ahead(shape);
+    if (served_ < listed_ && small_[served_].ready <= loaded_) {
+      // A small group needs pieces only if its node has very many children.
+      piece = {small_[served_++], 0, 0};
+      piece.size = piece.group.size;
+      if (piece.size * shape.around(piece.group.node).size() <= pairs_per_piece_) {
+        load_during(shape, piece);
+        return true;
+      }
+      large_.push_back(piece.group);
+    } else if (current_.done + current_.size < current_.group.size) {
+      break;
+    } else if (large_.empty() && !has_small_groups()) {
+      return false;
+    } else {
+      take_up_a_group(shape);
+    }
+  }
+  // Pieces keep the scores in cache and the job responsive, however many children there are.
+  const std::size_t candidates = shape.around(current_.group.node).size();
+  const std::size_t most = std::max<std::size_t>(pairs_per_piece_ / candidates / 4, 1) * 4;
+  current_.done += current_.size;
+  current_.size =
+      static_cast<std::uint32_t>(std::min<std::size_t>(most, current_.group.size - current_.done));
+  piece = current_;
+  load_during(shape, piece);
   return true;
 }
 
-// Settles the queries if they have arrived, and otherwise queues them.
-void Descent::pass_on(const Shape& shape, Node from, Group group, Node* reached) {
-  if (group.node == from || shape.is_leaf(group.node)) {
-    for (const Query query : Indices(order_).subspan(group.begin, group.size))
-      reached[query] = group.node;
-  } else {
-    shape.prefetch_around(group.node);
-    pending_.push_back(group);
-  }
+void Descent::load_during(const Shape& shape, const Piece& piece) {
+  if (loaded_ == wanted_.size()) return;
+  const std::size_t pairs = piece.size * shape.around(piece.group.node).size();
+  const std::size_t rows = std::min(pairs / kPairsPerLoad, wanted_.size() - loaded_);
+  comparer_.load_meanwhile(Indices(wanted_).subspan(loaded_, rows));
+  loaded_ += rows;
 }
 
-// Sorts the group by choice, and passes each part on.
+// Sorts the group by choice, and queues each part that moves on.
 void Descent::split(const Shape& shape, const Neighborhood& around, Group group, Node* reached) {
-  if (group.size == 1)
-    return pass_on(shape, group.node, {around[choices_[0]], group.begin, 1}, reached);
   Query* members = order_.data() + group.begin;
+  const std::uint32_t* choices = choices_.data() + group.begin;
+  if (reached != nullptr) {
+    const Node* links = around.children - around.own;
+    for (std::uint32_t i = 0; i < group.size; ++i) {
+      const std::array<Node, 2> next{group.node, links[choices[i]]};
+      reached[members[i]] = next[choices[i] >= around.own];
+    }
+  }
+  const auto pass_on = [&](std::uint32_t choice, std::uint32_t first, std::uint32_t size) {
+    if (choice < around.own) return;
+    const Node child = around.children[choice - around.own];
+    shape.prefetch_node(child);
+    (size < kLargeGroup ? small_ : large_).push_back({child, group.begin + first, size});
+  };
+  if (group.size == 1) return pass_on(choices[0], 0, 1);
+
   // Only the candidates that were chosen are visited, and their counts are left at 0 again.
-  grow_to(starts_, around.size());
-  grow_to(open_, around.size() + 1);
+  if (starts_.size() < around.size()) {
+    starts_.resize(around.size());
+    open_.resize(around.size() + 1);
+  }
   std::size_t chosen = 0;
   for (std::uint32_t i = 0; i < group.size; ++i) {
-    open_[chosen] = choices_[i];
-    chosen += starts_[choices_[i]]++ == 0 ? 1 : 0;
+    const std::uint32_t choice = choices[i], rank = starts_[choice]++;
+    sorted_[i] = {members[i], rank};
+    open_[chosen] = choice;
+    chosen += rank == 0 ? 1 : 0;
   }
   std::uint32_t end = 0;
-  for (const std::uint32_t c : Indices(open_).first(chosen)) {
-    shape.prefetch_node(around[c]);
-    end += std::exchange(starts_[c], end);
+  for (const std::uint32_t choice : Indices(open_).first(chosen)) {
+    const std::uint32_t size = std::exchange(starts_[choice], end);
+    pass_on(choice, end, size);
+    end += size;
   }
-  for (std::uint32_t i = 0; i < group.size; ++i) sorted_[starts_[choices_[i]]++] = members[i];
-  std::copy_n(sorted_.data(), group.size, members);
-  std::uint32_t begin = 0;
-  for (const std::uint32_t c : Indices(open_).first(chosen)) {
-    end = std::exchange(starts_[c], 0);
-    pass_on(shape, group.node, {around[c], group.begin + begin, end - begin}, reached);
-    begin = end;
-  }
+  for (std::uint32_t i = 0; i < group.size; ++i)
+    members[starts_[choices[i]] + sorted_[i].second] = sorted_[i].first;
+  for (const std::uint32_t choice : Indices(open_).first(chosen)) starts_[choice] = 0;
 }
 
 Node Descent::run_one(const Shape& shape, Query query, Node node) {
@@ -119,7 +205,7 @@ void Descent::walk(std::size_t count, const TripAt& trip_at) {
     std::size_t fast = 0;
     for (std::size_t i = first; i < std::min(count, first + kMostWalkers); ++i) {
       const Trip trip = trip_at(i);
-      if (uses_tops_ && trip.tree.top().covers(trip.tree.shape())) {
+      if (uses_top(trip.tree)) {
         in_tops[fast] = trip.tree.top().start(queries.centered(trip.query), rows);
         which[fast++] = i;
       } else {
@@ -138,7 +224,7 @@ void Descent::walk(std::size_t count, const TripAt& trip_at) {
 }
 
 void Descent::run(const Tree& tree, Indices queries, Node* reached) {
-  if (!uses_tops_ || !tree.top().covers(tree.shape())) return run(tree.shape(), queries, reached);
+  if (!uses_top(tree)) return run(tree.shape(), queries, reached);
   walk(queries.size(), [&](std::size_t i) { return Trip{tree, queries[i], reached + queries[i]}; });
 }
 

@@ -12,7 +12,8 @@ namespace hedgerow {
 //
 // Memory, not arithmetic, is what a descent waits for. Many queries go down one tree together, so
 // that each node's children are read once for all; one query goes down many trees together. Either
-// way there is other work to do while the rows of the next step are on their way.
+// way there is other work to do while the rows of the next step are on their way. Large groups of
+// queries are mostly arithmetic and small ones mostly waiting, so the small load during the large.
 class Descent {
  public:
   // Up to this many queries share too little, and are faster one by one, across the trees.
@@ -23,6 +24,7 @@ class Descent {
       : comparer_(comparer),
         job_(job),
         uses_tops_(uses_tops && TreeTop::suits(comparer.queries().layout())),
+        loads_at_once_(comparer.row_bytes() <= 128),
         pairs_per_piece_(4096 / (1 + comparer.row_bytes() / 65536)) {}
 
   // Sets `reached[query]` to the locally closest node of each query.
@@ -34,28 +36,26 @@ class Descent {
   }
 
   // The same, through the tree's top if it has one.
+  bool uses_top(const Tree& tree) const { return uses_tops_ && tree.top().covers(tree.shape()); }
   void run(const Tree& tree, Indices queries, Node* reached);
 
-  // The same, where `choose(queries, neighborhood, choices)` makes each step.
+  // The same, where `choose(queries, neighborhood, choices)` makes each step. `reached` may be
+  // null, if `choose` keeps track itself.
   template <class Choose>
   void run(const Shape& shape, Indices queries, Node* reached, const Choose& choose) {
-    start(shape, queries, reached);
-    for (Group group{}; next(shape, group);) {
-      const Indices members(order_.data() + group.begin, group.size);
-      const Neighborhood around = shape.around(group.node);
-      // Pieces keep the scores in cache and the job responsive, however many children there are.
-      const std::size_t piece =
-          members.size() * around.size() <= pairs_per_piece_
-              ? members.size()
-              : std::max<std::size_t>(pairs_per_piece_ / around.size() / 4, 1) * 4;
-      for (std::size_t done = 0; done < members.size(); done += piece) {
-        const Indices some = members.subspan(done, std::min(piece, members.size() - done));
-        choose(some, around, &choices_[done]);
-        count_work(some.size() * around.size());
-      }
-      split(shape, around, group, reached);
+    start(queries, reached);
+    for (Piece piece{}; next(shape, piece);) {
+      const Neighborhood around = shape.around(piece.group.node);
+      const std::uint32_t begin = piece.group.begin + piece.done;
+      choose(Indices(order_).subspan(begin, piece.size), around, &choices_[begin]);
+      comparer_.load_meanwhile({});
+      count_work(piece.size * around.size());
+      if (piece.done + piece.size == piece.group.size) split(shape, around, piece.group, reached);
     }
   }
+
+  // The queries of the last run through a shape, those that went the same way side by side.
+  Indices order() const { return order_; }
 
   // One query, from `node` down.
   Node run_one(const Shape& shape, Query query, Node node);
@@ -70,17 +70,26 @@ class Descent {
   }
 
  private:
-  // The queries that stand at one node, which is no leaf: a run of `order_`.
+  // The queries that stand at one node: a run of `order_`.
   struct Group {
     Node node;
     std::uint32_t begin;
     std::uint32_t size;
+    std::size_t ready = 0;  // of a small group: it can start once this much of `wanted_` is loaded
+  };
+  // `size` queries of a group, after the `done` that have chosen.
+  struct Piece {
+    Group group;
+    std::uint32_t done, size;
   };
 
-  void start(const Shape& shape, Indices queries, Node* reached);
-  bool next(const Shape& shape, Group& group);
+  void start(Indices queries, Node* reached);
+  bool next(const Shape& shape, Piece& piece);
+  void look_ahead(const Shape& shape);
+  bool has_small_groups() const;
+  void take_up_a_group(const Shape& shape);
+  void load_during(const Shape& shape, const Piece& piece);
   void split(const Shape& shape, const Neighborhood& around, Group group, Node* reached);
-  void pass_on(const Shape& shape, Node from, Group group, Node* reached);
   class Walkers;
   // `trip_at(i)` gives the tree, the query and the place for the answer of each of `count`
   // descents.
@@ -92,13 +101,21 @@ class Descent {
   Comparer& comparer_;
   Job& job_;
   bool uses_tops_;
+  bool loads_at_once_;           // rows so narrow that a node's worth stalls nothing
   std::size_t pairs_per_piece_;  // fewer if rows are very wide
   std::size_t unchecked_pairs_ = 0;
-  // Depth first, so that a group's queries stay in cache; but each waits its turn in `due_`.
-  std::vector<Group> pending_;
-  std::array<Group, 2> due_{};
-  std::size_t entered_ = 0, left_ = 0;
-  std::vector<Query> order_, sorted_;
+  // Large groups go depth first, so that their queries stay in cache.
+  std::vector<Group> large_;
+  Piece current_{};  // the last piece that was handed out of a group that takes several
+  // Small groups queue. Those before `served_` are done; those before `listed_` have their rows
+  // asked for or in `wanted_`; those before `checked_` have their edges on the way. Then comes a
+  // gap, up to `unchecked_`. Those from `queued_` on are new since the last look.
+  std::vector<Group> small_;
+  std::size_t served_ = 0, listed_ = 0, checked_ = 0, unchecked_ = 0, queued_ = 0;
+  std::vector<Slot> wanted_;
+  std::size_t loaded_ = 0;
+  std::vector<Query> order_;
+  std::vector<std::pair<Query, std::uint32_t>> sorted_;  // each with its place among its like
   std::vector<std::uint32_t> choices_, starts_, open_;
 };
 

@@ -136,15 +136,20 @@ void Forest::roll_back() noexcept {
 
 void Forest::commit() noexcept {
   query_cache_.clear();
+  if (settings_.task == Task::kRetrieval) graph_.follow(trees_, store_);
   // Take references before releasing any, so that an example which moves between trees is not wiped
   // on the way.
   for (const Tree& tree : trees_) {
     for (const Slot slot : tree.taken()) store_.hold(slot);
   }
+  // For a single row, the depth in one tree is enough to tell a chain.
+  bool is_measured = false;
   for (Tree& tree : trees_) {
     const Shape& shape = tree.shape();
-    if (!tree.taken().empty() && !shape.empty())
+    if (tree.taken().size() > (is_measured ? 1U : 0U) && !shape.empty()) {
       depth_ = std::max(depth_, shape.depth(static_cast<Node>(shape.size() - 1)));
+      is_measured = true;
+    }
     for (const Slot slot : tree.given_up()) store_.release(slot);
     tree.commit();
   }
@@ -168,8 +173,8 @@ void Forest::replace_seeds(std::vector<Slot> seeds) noexcept {
 }
 
 std::size_t Forest::memory() const {
-  std::size_t total =
-      sizeof *this + store_.memory() + replay_.memory() + bytes_of(seeds_) + bytes_of(trees_);
+  std::size_t total = sizeof *this + store_.memory() + replay_.memory() + bytes_of(seeds_) +
+                      bytes_of(trees_) + graph_.memory();
   for (const Tree& tree : trees_) total += tree.shape().memory() + tree.top().memory();
   return total;
 }

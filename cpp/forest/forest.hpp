@@ -5,6 +5,7 @@
 #include "forest/batch.hpp"
 #include "forest/history.hpp"
 #include "forest/learner.hpp"
+#include "forest/neighbor_graph.hpp"
 #include "forest/query_cache.hpp"
 #include "forest/replay.hpp"
 #include "forest/state.hpp"
@@ -42,6 +43,8 @@ class Forest {
   const Layout& layout() const { return store_.points().layout(); }
   const Shape& shape(std::size_t tree) const;
   std::span<const Tree> trees() const { return trees_; }
+  // Empty unless the task is retrieval.
+  const NeighborGraph& graph() const { return graph_; }
   QueryCache& query_cache() const { return query_cache_; }
   const History& history() const { return history_; }
   std::size_t classes() const { return history_.classes.counts().size(); }
@@ -80,6 +83,7 @@ class Forest {
   Settings settings_;
   ExampleStore store_;
   std::vector<Tree> trees_;
+  NeighborGraph graph_;
   History history_;
   Replay replay_;
   bool is_seeding_ = true;

@@ -29,6 +29,7 @@ std::size_t Forest::forget(Indices slots, Job& job) {
         trees_[tree].erase_leaf(leaf);
       }
     }
+    for (const Slot slot : slots) graph_.remove(slot);
   } else {
     change_trees(store_.size() / 64, job, [&](Tree& tree, std::size_t, int) {
       prune(tree, unwanted, remaining_tolerance, job);

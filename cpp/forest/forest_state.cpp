@@ -111,6 +111,7 @@ void Forest::restore_trees(const Structure& structure, Job& job) {
     trees_[twins[i]].attach_twin(twins[i + 1], twins[i + 2]);
   }
   commit();
+  if (settings_.task == Task::kRetrieval) graph_ = NeighborGraph(trees_, store_);
 
   require(structure.replay.size() <= settings_.replay &&
               (structure.replay.empty() || !structure.is_seeding) &&

@@ -1,6 +1,7 @@
 #include "forest/queries.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "forest/tree_top.hpp"
 
@@ -21,9 +22,7 @@ std::size_t query_stride(const Layout& layout) {
 }
 
 std::size_t code_stride(const Points& points) {
-  return points.screen() == nullptr
-             ? 0
-             : points.screen()->width() * points.layout().isa->bytes.query_size;
+  return points.screen() == nullptr ? 0 : points.screen()->query_stride();
 }
 
 }  // namespace
@@ -49,6 +48,15 @@ void Queries::grow(std::size_t count) {
 }
 
 void Queries::assign(const Rows& rows, std::span<const std::size_t> which) {
+  // Screened rows are seldom read, so where they need no encoding, a copy is not worth its time.
+  if (screen_ != nullptr && rows.dtype == layout_.dtype && rows.columns == layout_.width &&
+      which.back() - which.front() + 1 == which.size()) {
+    rows_.borrow(static_cast<const std::byte*>(rows[which[0]].data), which.size());
+    codes_.grow(which.size());
+    for (std::size_t i = 0; i < which.size(); ++i)
+      screen_->prepare(std::as_const(rows_).row(i), scratch_.data(), codes_, i);
+    return;
+  }
   grow(which.size());
   for (std::size_t i = 0; i < which.size(); ++i) {
     layout_.encode(rows[which[i]], scratch_.data());
@@ -77,10 +85,7 @@ void Queries::set(std::size_t query, const std::byte* encoded) {
     return;
   }
   layout_.place(encoded, layout_.norm(encoded), rows_.row(query));
-  if (screen_ == nullptr) return;
-  auto* code = reinterpret_cast<std::uint8_t*>(scratch_.data());
-  codes_.error_bound(query) = screen_->quantize(rows_.row(query), code);
-  codes_.norm(query) = bytes.prepare_query(code, screen_->width(), codes_.row(query));
+  if (screen_ != nullptr) screen_->prepare(rows_.row(query), scratch_.data(), codes_, query);
 }
 
 }  // namespace hedgerow

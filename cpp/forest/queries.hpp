@@ -21,6 +21,7 @@ class Queries {
     return block_size(points, points.layout());
   }
 
+  // Once only. `which` rises and is not empty, and the rows must outlive this.
   void assign(const Rows& rows, std::span<const std::size_t> which);
   void assign(Indices slots, Job& job);
 

@@ -26,13 +26,16 @@ class QueryCache {
   // Does nothing while another thread is in this call.
   void keep(const Queries& queries, Query query, std::span<const Node> reached);
   // The nodes reached in the first trees, or none if another query is cached.
-  std::span<const Node> find(const Queries& queries, Query query) const;
+  std::span<const Node> find(const Queries& queries, Query query);
+  // Whether the last query that was kept was then found. It may overlap `keep`.
+  bool expects_learning() const { return was_found_.load(std::memory_order_relaxed); }
   // For when the trees change. The row is zeroed too, since it may be one that is being forgotten.
   void clear() noexcept;
 
  private:
   // Also stays set if a fork or a failure cut `keep` short.
   std::atomic<bool> is_unfinished_ = false;
+  std::atomic<bool> was_found_ = false;
   Dtype dtype_ = Dtype::kUint8;
   std::vector<std::byte> bytes_;
   std::vector<Node> reached_;

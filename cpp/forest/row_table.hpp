@@ -25,6 +25,12 @@ class RowTable {
     grow_to(norms_, count);
   }
 
+  // Reads `count` rows where the caller keeps them, in place of its own. They have no norms.
+  void borrow(const std::byte* rows, std::size_t count) {
+    grow_to(norms_, count);
+    borrowed_ = rows;
+  }
+
   void wipe(std::size_t index) noexcept {
     std::memset(row(index), 0, stride_);
     norms_[index] = 0;
@@ -32,7 +38,7 @@ class RowTable {
   }
 
   std::byte* row(std::size_t index) { return bytes_.data() + index * stride_; }
-  const std::byte* row(std::size_t index) const { return bytes_.data() + index * stride_; }
+  const std::byte* row(std::size_t index) const { return base() + index * stride_; }
   std::span<const std::byte> bytes(std::size_t index) const { return {row(index), stride_}; }
   double& norm(std::size_t index) { return norms_[index]; }
   double norm(std::size_t index) const { return norms_[index]; }
@@ -52,16 +58,19 @@ class RowTable {
   }
 
   kernels::Side side(Indices rows) const {
-    return {bytes_.data(), stride_, norms_.data(), rows.data(), rows.size()};
+    return {base(), stride_, norms_.data(), rows.data(), rows.size()};
   }
 
   std::size_t size() const { return norms_.size(); }
   std::size_t memory() const { return size() * stride_ + bytes_of(norms_) + bytes_of(extras_); }
 
  private:
+  const std::byte* base() const { return borrowed_ != nullptr ? borrowed_ : bytes_.data(); }
+
   std::size_t stride_;
   bool has_extras_;
   Buffer bytes_;
+  const std::byte* borrowed_ = nullptr;
   std::vector<double> norms_;
   std::vector<double> extras_;
 };

@@ -21,7 +21,7 @@ void Tree::attach_twin(Node node, Slot example) {
   taken_.push_back(example);
   make_room(twinned_, twinned_.size() + 1);
   shape_.push_twin(node, example);
-  if (!before_removal_) twinned_.push_back(node);
+  if (!before_removal_) twinned_.emplace_back(node, example);
 }
 
 void Tree::assign(Node node, Slot example, NodeData data) {
@@ -81,7 +81,7 @@ void Tree::roll_back() noexcept {
   for (auto old = overwritten_.rbegin(); old != overwritten_.rend(); ++old) {
     shape_.set(old->node, old->example, old->data);
   }
-  for (const Node node : twinned_) shape_.pop_twin(node);
+  for (const auto& [node, twin] : twinned_) shape_.pop_twin(node);
   while (shape_.size() > committed_size_) shape_.pop_node();
   commit();
 }

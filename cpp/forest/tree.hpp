@@ -38,6 +38,10 @@ class Tree {
 
   Indices taken() const { return taken_; }
   Indices given_up() const { return given_up_; }
+  bool has_only_grown() const { return !before_removal_ && given_up_.empty(); }
+  // If so, the nodes from this one on are new, and so are these twins.
+  std::size_t committed_size() const { return committed_size_; }
+  std::span<const std::pair<Node, Slot>> new_twins() const { return twinned_; }
   void commit() noexcept;
   void roll_back() noexcept;
 
@@ -56,7 +60,7 @@ class Tree {
   // The shape as the first removal found it. The two logs below stop at that point.
   std::optional<Shape> before_removal_;
   std::vector<Assignment> overwritten_;
-  std::vector<Node> twinned_;
+  std::vector<std::pair<Node, Slot>> twinned_;
 };
 
 }  // namespace hedgerow

@@ -26,11 +26,9 @@ class VoteCounter {
         block_(block),
         trees_(forest.settings().trees),
         comparer_(block.queries),
-        pitch_(block.all.size() | (block.all.size() > 64 ? 16U : 0U)),
-        ballots_(pitch_ * trees_),
-        ballot_(trees_),
-        consulted_(block.all.size(), static_cast<std::uint32_t>(trees_)),
+        box_(block.all.size(), trees_, rule.stopping, hears_all()),
         sums_(forest.classes()),
+        slots_(trees_),
         distances_(trees_),
         weights_(trees_) {}
 
@@ -51,78 +49,85 @@ class VoteCounter {
   }
 
  private:
-  Slot& entry(std::size_t tree, Query query) { return ballots_[tree * pitch_ + query]; }
-
-  // The answers of the first trees. Valid until the next call.
-  Indices ballot(Query query, std::size_t trees) {
-    for (std::size_t tree = 0; tree < trees; ++tree) ballot_[tree] = entry(tree, query);
-    return {ballot_.data(), trees};
+  bool hears_all() const {
+    return rule_.stopping.is_for_winners && !(out_.fractions.empty() && out_.slots.empty());
   }
 
   // One query goes down as many trees together as it is sure to need.
   void consult_alone(Descent& descent, Query query) {
     grow_to(reached_, trees_);
     Node* reached = reached_.data();
+    const std::span<const Tree> trees = forest_.trees();
+    // A row that is about to be learned needs all trees anyway, and they are faster together.
+    const bool needs_all = query == 0 && forest_.query_cache().expects_learning();
     std::size_t done = 0;
-    for (std::size_t due = rule_.lead != 0 ? std::min(rule_.lead, trees_) : trees_; due > done;) {
-      descent.run_across(forest_.trees().subspan(done, due - done), query, reached + done);
-      for (; done < due; ++done) entry(done, query) = forest_.shape(done).example(reached[done]);
-      if (done < trees_) due = std::min(done + rule_.lead - lead(ballot(query, done)), trees_);
+    for (std::size_t tree = 0; box_.missing(query) > 0; ++tree) {
+      if (tree == done) {
+        const std::size_t more = needs_all ? trees_ : box_.missing(query);
+        descent.run_across(trees.subspan(done, more), query, reached + done);
+        done += more;
+      }
+      const Slot slot = trees[tree].shape().example(reached[tree]);
+      box_.cast(query, {slot}, store_.label(slot));
     }
-    consulted_[query] = static_cast<std::uint32_t>(done);
     if (query == 0) forest_.query_cache().keep(block_.queries, query, {reached, done});
   }
 
   void consult_together(Descent& descent) {
     std::vector<Query> open(block_.all.begin(), block_.all.end());
-    std::vector<Node> reached(open.size());
-    // A lead grows by at most one a tree, so there is no need to count before it is due.
-    std::vector<std::size_t> due(rule_.lead != 0 ? open.size() : 0, rule_.lead);
-    for (std::size_t tree = 0; tree < trees_ && !open.empty(); ++tree) {
-      const Shape& shape = forest_.shape(tree);
-      descent.run(forest_.trees()[tree], open, reached.data());
-      for (const Query query : open) entry(tree, query) = shape.example(reached[query]);
-      if (rule_.lead == 0 || tree + 1 < rule_.lead) continue;
-      std::erase_if(open, [&](Query query) {
-        if (due[query] > tree + 1) return false;
-        due[query] += rule_.lead - lead(ballot(query, tree + 1));
-        if (due[query] > tree + 1) return false;
-        consulted_[query] = static_cast<std::uint32_t>(tree + 1);
-        return true;
-      });
+    reached_.resize(open.size());
+    std::vector<Ballot> ends(open.size());
+    std::vector<std::int64_t> labels(open.size());
+    const auto choose = [&](Indices some, const Neighborhood& around, std::uint32_t* choices) {
+      comparer_.nearest(some, around.slots, choices);
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        ends[some[i]] = {around.slots[choices[i]], comparer_.chosen_score(i)};
+      }
+    };
+    for (const Tree& tree : forest_.trees()) {
+      const Shape& shape = tree.shape();
+      if (descent.uses_top(tree) || shape.is_leaf(0)) {
+        descent.run(tree, open, reached_.data());
+        for (const Query query : open) ends[query] = {shape.example(reached_[query])};
+      } else {
+        descent.run(shape, open, nullptr, choose);
+      }
+      // In a loop of their own, the labels load side by side.
+      for (const Query query : open) labels[query] = store_.label(ends[query].slot);
+      std::size_t left = 0;
+      for (const Query query : open) {
+        box_.cast(query, ends[query], labels[query]);
+        open[left] = query;
+        left += box_.missing(query) > 0 ? 1 : 0;
+      }
+      open.resize(left);
+      if (left == 0) break;
     }
   }
 
-  std::size_t lead(Indices slots) {
-    for (const Slot slot : slots) ++sums_[store_.label(slot)];
-    double first = 0, second = 0;
-    for (const Slot slot : slots) {
-      const double votes = std::exchange(sums_[store_.label(slot)], 0);
-      second = std::max(second, std::min(first, votes));
-      first = std::max(first, votes);
-    }
-    return static_cast<std::size_t>(first - second);
-  }
-
+  // Turns the ballots' scores into distances, and computes those that the descents did not keep.
   // Trees often agree on the example, and each distance is computed once.
   void measure(Query query, Indices slots) {
-    const std::size_t mask = std::bit_ceil(4 * slots.size()) - 1;
-    table_.assign(mask + 1, kNoSlot);
-    places_.resize(slots.size());
-    distinct_.clear();
-    distinct_.reserve(slots.size());
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      std::size_t at = (slots[i] * std::uint64_t{0x9e3779b1} >> 16U) & mask;
-      while (table_[at] != kNoSlot && distinct_[table_[at]] != slots[i]) at = (at + 1) & mask;
-      if (table_[at] == kNoSlot) {
-        table_[at] = static_cast<std::uint32_t>(distinct_.size());
-        distinct_.push_back(slots[i]);
+    const auto distances = std::span(distances_).first(slots.size());
+    if (std::ranges::find(distances, BallotBox::kUnmeasured) != distances.end()) {
+      const std::size_t mask = std::bit_ceil(4 * slots.size()) - 1;
+      table_.assign(mask + 1, kNoSlot);
+      places_.resize(slots.size());
+      distinct_.clear();
+      distinct_.reserve(slots.size());
+      for (std::size_t i = 0; i < slots.size(); ++i) {
+        std::size_t at = (slots[i] * std::uint64_t{0x9e3779b1} >> 16U) & mask;
+        while (table_[at] != kNoSlot && distinct_[table_[at]] != slots[i]) at = (at + 1) & mask;
+        if (table_[at] == kNoSlot) {
+          table_[at] = static_cast<std::uint32_t>(distinct_.size());
+          distinct_.push_back(slots[i]);
+        }
+        places_[i] = table_[at];
       }
-      places_[i] = table_[at];
+      const double* scores = comparer_.scores(query, distinct_);
+      for (std::size_t i = 0; i < slots.size(); ++i) distances[i] = scores[places_[i]];
     }
-    const double* scores = comparer_.scores(query, distinct_);
-    for (std::size_t i = 0; i < slots.size(); ++i)
-      distances_[i] = comparer_.distance(scores[places_[i]]);
+    for (double& distance : distances) distance = comparer_.distance(distance);
   }
 
   // Returns the sum of the weights. They are relative to the nearest, so none overflows.
@@ -139,47 +144,75 @@ class VoteCounter {
     return total;
   }
 
+  // Whether the leader wins even if its own examples are the furthest, and the others the nearest.
+  bool is_sure(const BallotBox::Standing& standing) const {
+    constexpr double kRounding = 1 + 1e-9;
+    if (!rule_.class_weights.empty()) return false;
+    if (!rule_.by_distance) return standing.first > standing.second;
+    return standing.first * comparer_.distance(standing.scores.low) >
+           standing.second * comparer_.distance(standing.scores.high) * kRounding;
+  }
+
   void count(Query query) {
     const std::size_t row = block_.which[query];
-    const Indices slots = ballot(query, consulted_[query]);
     const bool explains = !out_.slots.empty();
-    const std::int64_t label = store_.label(slots[0]);
     const bool needs_distances = explains || !out_.novelty.empty();
+    const BallotBox::Standing standing = box_.standing(query);
     if (!sums_.empty() && !needs_distances &&
-        std::ranges::all_of(slots, [&](Slot slot) { return store_.label(slot) == label; })) {
-      if (!out_.winners.empty()) out_.winners[row] = label;
-      if (!out_.fractions.empty()) out_.fractions[row * sums_.size() + label] = 1;
+        (standing.second == 0 || (out_.fractions.empty() && is_sure(standing)))) {
+      if (!out_.winners.empty()) out_.winners[row] = standing.leader;
+      if (!out_.fractions.empty()) out_.fractions[row * sums_.size() + standing.leader] = 1;
       return;
     }
+    const Indices slots(slots_.data(), box_.read(query, slots_.data(), distances_.data()));
     if (rule_.by_distance || needs_distances) measure(query, slots);
-    const double total = weigh(slots);
-    if (!sums_.empty()) classify(row, slots, total);
-    if (!out_.values.empty()) average(row, slots, total);
+    const Indices voters = slots.first(count_voters(query, slots));
+    const double total = weigh(voters);
+    if (!sums_.empty()) classify(row, voters, total);
+    if (!out_.values.empty()) average(row, voters, total);
     for (std::size_t tree = 0, at = row * trees_; explains && tree < trees_; ++tree, ++at) {
       const bool asked = tree < slots.size();
       out_.slots[at] = asked ? slots[tree] : kNoSlot;
       out_.distances[at] = asked ? distances_[tree] : HUGE_VAL;
-      out_.weights[at] = asked ? weights_[tree] / total : 0;
+      out_.weights[at] = tree < voters.size() ? weights_[tree] / total : 0;
     }
   }
 
-  void classify(std::size_t row, Indices slots, double total) {
+  // Trees that were heard after the vote was decided count only if they leave its winner.
+  std::size_t count_voters(Query query, Indices slots) {
+    const Indices deciders = slots.first(box_.deciders(query));
+    if (deciders.size() == slots.size()) return slots.size();
+    const std::int64_t early = elect(deciders, weigh(deciders), nullptr).label;
+    return early == elect(slots, weigh(slots), nullptr).label ? slots.size() : deciders.size();
+  }
+
+  struct Winner {
+    std::int64_t label = 0;
+    double fraction = 0;
+  };
+
+  // Counts the weights. `fractions`, by class, may be null.
+  Winner elect(Indices slots, double total, double* fractions) {
     for (std::size_t i = 0; i < slots.size(); ++i) sums_[store_.label(slots[i])] += weights_[i];
-    std::int64_t winner = 0;
-    double best = 0;
+    Winner best;
     for (const Slot slot : slots) {
       const std::int64_t label = store_.label(slot);
       if (sums_[label] == 0) continue;
       const double fraction = std::exchange(sums_[label], 0) / total;
-      if (!out_.fractions.empty()) out_.fractions[row * sums_.size() + label] = fraction;
-      if (fraction > best || (fraction == best && label < winner)) {
-        best = fraction;
-        winner = label;
-      }
+      if (fractions != nullptr) fractions[label] = fraction;
+      if (fraction > best.fraction || (fraction == best.fraction && label < best.label))
+        best = {label, fraction};
     }
-    if (!out_.winners.empty()) out_.winners[row] = winner;
+    return best;
+  }
+
+  void classify(std::size_t row, Indices slots, double total) {
+    const Winner winner =
+        elect(slots, total, out_.fractions.empty() ? nullptr : &out_.fractions[row * sums_.size()]);
+    if (!out_.winners.empty()) out_.winners[row] = winner.label;
     if (!out_.novelty.empty())
-      out_.novelty[row] = novelty(slots, std::span(distances_).first(slots.size()), best);
+      out_.novelty[row] =
+          novelty(slots, std::span(distances_).first(slots.size()), winner.fraction);
   }
 
   // Averages differences from the weightiest vote, so that equal votes give exactly their value.
@@ -203,11 +236,10 @@ class VoteCounter {
   const QueryBlock& block_;
   std::size_t trees_;
   Comparer comparer_;
-  std::size_t pitch_;  // no large power of two, which would map all trees to one set of the cache
-  std::vector<Slot> ballots_, ballot_;
-  std::vector<Node> reached_;  // by tree, for one query
-  std::vector<std::uint32_t> consulted_;
-  std::vector<double> sums_;  // by class; all 0 between queries
+  BallotBox box_;
+  std::vector<Node> reached_;  // by tree for one query, or by query for one tree
+  std::vector<double> sums_;   // by class; all 0 between queries
+  std::vector<Slot> slots_;    // by tree, as are the next
   std::vector<double> distances_, weights_;
   std::vector<std::uint32_t> table_, places_;
   std::vector<Slot> distinct_;
@@ -218,7 +250,7 @@ class VoteCounter {
 std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rule,
                    const VoteOutputs& outputs, Job& job) {
   check_can_answer(forest);
-  const bool needs_classes = rule.lead != 0 || !outputs.winners.empty() ||
+  const bool needs_classes = rule.stopping.lead != 0 || !outputs.winners.empty() ||
                              !outputs.fractions.empty() || !outputs.novelty.empty();
   if ((needs_classes && forest.classes() == 0) ||
       (!rule.class_weights.empty() && rule.class_weights.size() != forest.classes())) {
@@ -230,8 +262,9 @@ std::uint64_t vote(const Forest& forest, const Rows& rows, const VotingRule& rul
   const auto count_votes = [&](const QueryBlock& block) {
     pairs += VoteCounter(forest, rule, outputs, block).run(job);
   };
-  for_each_block(forest.store().points(), rows, rule.lead != 0 ? std::min(rule.lead, trees) : trees,
-                 job, std::cref(count_votes), kBallotsPerBlock / trees);
+  for_each_block(forest.store().points(), rows,
+                 rule.stopping.lead != 0 ? std::min(rule.stopping.lead, trees) : trees, job,
+                 std::cref(count_votes), kBallotsPerBlock / trees);
   return pairs;
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "forest/ballot_box.hpp"
 #include "forest/forest.hpp"
 
 namespace hedgerow {
 
 struct VotingRule {
   bool by_distance = true;
-  // Stop consulting trees once one class leads the next by this many. 0 consults them all.
-  std::size_t lead = 0;
+  StoppingRule stopping = {};
   // A positive factor for the votes of each class, or empty.
   std::span<const double> class_weights = {};
 };

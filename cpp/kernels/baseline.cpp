@@ -55,8 +55,10 @@ struct PlainVector {
   }
 };
 
-template <class Query, bool Dot>
-struct PlainBytes : ByteOp<Query, Dot> {
+template <class Op>
+struct PlainIntegers : Op {
+  using Query = typename Op::Query;
+  using Stored = typename Op::Stored;
   using Sum = std::int32_t;
   using Quad = PlainQuad;
   static constexpr size_t kStep = 32;
@@ -64,9 +66,9 @@ struct PlainBytes : ByteOp<Query, Dot> {
 
   static Sum zero() { return 0; }
   static const Query* query(const Query* at) { return at; }
-  static const std::uint8_t* stored(const std::uint8_t* at, const double*) { return at; }
-  static Sum add(Sum sum, const Query* a, const std::uint8_t* b) {
-    for (size_t i = 0; i < kStep; ++i) sum += Dot ? a[i] * b[i] : std::abs(a[i] - b[i]);
+  static const Stored* stored(const Stored* at, const double*) { return at; }
+  static Sum add(Sum sum, const Query* a, const Stored* b) {
+    for (size_t i = 0; i < kStep; ++i) sum += Op::kDot ? a[i] * b[i] : std::abs(a[i] - b[i]);
     return sum;
   }
   static Quad reduce(Sum a, Sum b, Sum c, Sum d) { return Quad::of(a, b, c, d); }
@@ -118,7 +120,8 @@ struct PlainLanes {
 }  // namespace
 
 constinit const InstructionSet kBaseline =
-    make_instruction_set<PlainBytes<std::int16_t, true>, PlainBytes<std::uint8_t, false>,
+    make_instruction_set<PlainIntegers<ByteOp<std::int16_t, true>>,
+                         PlainIntegers<ByteOp<std::uint8_t, false>>, PlainIntegers<WordOp>,
                          PlainVector<float>, PlainVector<double>, PlainLanes, PlainLanes>(
         "baseline");
 

@@ -16,17 +16,19 @@ struct Side {
   std::size_t count;
 };
 
+// Some rows of a table.
+struct Run {
+  const std::uint32_t* rows;
+  std::size_t count;
+};
+
 // Every query against every candidate. Neither side is empty.
 struct Block {
   Side queries;
   Side candidates;
   std::size_t width;  // elements in a padded row
-};
-
-// The candidates of one query: rows of a table, at least one.
-struct Run {
-  const std::uint32_t* rows;
-  std::size_t count;
+  // Rows of the candidates' table that a later block needs. They load while this one is computed.
+  Run ahead = {};
 };
 
 // The lowest two scores of one query. `second` is infinite if there is one candidate.
@@ -38,11 +40,11 @@ struct Lowest {
 // A pair's score never depends on the block around it: every tile shape sums in one order.
 struct Kernel {
   // Writes the position of each query's lowest-scoring candidate; the first one wins a tie.
-  void (*nearest)(const Block&, std::uint32_t* choices);
+  void (*nearest)(const Block&, std::uint32_t* choices, Lowest* lowest);
   // The same, and scores[candidate * queries.count + query].
   void (*scores)(const Block&, std::uint32_t* choices, Lowest* lowest, double* scores);
-  // As `nearest`, where query i has the candidates `runs[i]` in place of the block's. For rows of
-  // at most kMaxRunBytes.
+  // The choices alone, where query i has the candidates `runs[i]`, at least one, in place of the
+  // block's. For rows of at most kMaxRunBytes.
   void (*nearest_in_runs)(const Block&, const Run* runs, std::uint32_t* choices);
   std::size_t step;  // elements
 
@@ -65,6 +67,17 @@ struct ByteKernels {
   // Rounds (row - offsets) * gain to bytes, and returns the squared length of what that lost.
   double (*quantize)(const float* row, const float* offsets, float gain, std::size_t count,
                      std::uint8_t* out);
+};
+
+// For rows of 16-bit integers, none longer than kLongest, so that 32 bits hold every score.
+struct WordKernels {
+  static constexpr double kLongest = 23000;
+
+  Kernel squared;  // norms are squared lengths
+  double (*norm)(const std::int16_t* row, std::size_t width);
+  // As for bytes.
+  double (*quantize)(const float* row, const float* offsets, float gain, std::size_t count,
+                     std::int16_t* out);
 };
 
 // c = a b, or c += a b. Every sum runs in the order of `inner`, whatever the shapes are.
@@ -126,6 +139,7 @@ struct MatrixKernels {
 struct InstructionSet {
   const char* name;
   ByteKernels bytes;
+  WordKernels words;
   FloatKernels float32;
   FloatKernels float64;
   narrow::Kernel narrow;

@@ -4,6 +4,7 @@
 #include "kernels/byte_matrix.hpp"
 #include "kernels/matrix.hpp"
 #include "kernels/narrow_walk.hpp"
+#include "kernels/nearest.hpp"
 #include "kernels/runs.hpp"
 #include "kernels/tiles.hpp"
 
@@ -12,11 +13,10 @@ namespace {
 
 template <class Op>
 constexpr Kernel make_kernel() noexcept {
-  return {[](const Block& block, uint32_t* choices) {
-            BlockScorer<Op, false>(block, choices, nullptr, nullptr).run();
-          },
+  return {&nearest<Op>,
           [](const Block& block, uint32_t* choices, Lowest* lowest, double* scores) {
-            BlockScorer<Op, true>(block, choices, lowest, scores).run();
+            Loader loader(block);
+            BlockScorer<Op, true>(block, loader, choices, lowest, scores).run(0);
           },
           &nearest_in_runs<Op>, Op::kStep};
 }
@@ -40,6 +40,7 @@ struct FloatOp : V {
 template <class V>
 struct Squared : FloatOp<V> {
   using Sum = typename V::Vector;
+  static constexpr bool kTransposes = true;
   static HEDGEROW_INLINE Sum add(Sum sum, Sum a, Sum b) {
     return V::add_square(sum, V::subtract(a, b));
   }
@@ -48,6 +49,7 @@ struct Squared : FloatOp<V> {
 template <class V>
 struct ScaledSquared : Squared<V> {
   using Element = typename V::Element;
+  static constexpr bool kTransposes = false;
   static HEDGEROW_INLINE typename V::Vector stored(const Element* at, const double* scale) {
     return V::multiply(V::load(at), V::all(static_cast<Element>(*scale)));
   }
@@ -76,6 +78,19 @@ struct ByteOp {
   static constexpr int kStoredShift = 0;
 };
 
+struct WordOp {
+  using Query = std::int16_t;
+  using Stored = std::int16_t;
+  static constexpr size_t kChunk = kNoChunks;
+  static constexpr bool kDot = true;
+};
+
+inline double word_norm(const std::int16_t* row, size_t width) {
+  std::int64_t total = 0;
+  for (size_t k = 0; k < width; ++k) total += static_cast<std::int64_t>(row[k] * row[k]);
+  return static_cast<double>(total);
+}
+
 // The sum of x * (x + shift), in chunks that 32 bits hold so that the loop vectorizes.
 inline double shifted_square(const std::uint8_t* row, size_t width, std::int16_t shift) {
   double total = 0;
@@ -103,8 +118,10 @@ inline double candidate_norm(const std::uint8_t* row, size_t width) {
   return shifted_square(row, width, -256);
 }
 
-inline double quantize(const float* __restrict row, const float* __restrict offsets, float gain,
-                       size_t count, std::uint8_t* __restrict out) {
+template <class Code, int Least, int Most>
+double quantize(const float* __restrict row, const float* __restrict offsets, float gain,
+                size_t count, Code* __restrict out) {
+  constexpr float kSpan = Most - Least;
   constexpr size_t kRun = 256;
   constexpr size_t kLanes = 16;
   float sums[kLanes] = {};
@@ -113,11 +130,11 @@ inline double quantize(const float* __restrict row, const float* __restrict offs
     float lost[kRun + kLanes];
     for (size_t k = 0; k < run; ++k) {
       const float value = (row[begin + k] - offsets[begin + k]) * gain;
-      float clamped = value + 0.5F;
+      float clamped = value + (0.5F - Least);
       clamped = clamped > 0.0F ? clamped : 0.0F;
-      clamped = clamped < 255.0F ? clamped : 255.0F;
-      const auto code = static_cast<std::int32_t>(clamped);
-      out[begin + k] = static_cast<std::uint8_t>(code);
+      clamped = clamped < kSpan ? clamped : kSpan;
+      const auto code = static_cast<std::int32_t>(clamped) + Least;
+      out[begin + k] = static_cast<Code>(code);
       lost[k] = value - static_cast<float>(code);
     }
     for (size_t k = 0; k < kLanes; ++k) lost[run + k] = 0;
@@ -130,11 +147,13 @@ inline double quantize(const float* __restrict row, const float* __restrict offs
   return total;
 }
 
-template <class Dot, class ByteAbsolute, class Floats, class Doubles, class Wide, class Small>
+template <class Dot, class ByteAbsolute, class Words, class Floats, class Doubles, class Wide,
+          class Small>
 constexpr InstructionSet make_instruction_set(const char* name) noexcept {
   return {name,
           {make_kernel<Dot>(), make_kernel<ByteAbsolute>(), sizeof(typename Dot::Query),
-           &prepare_query<Dot>, &candidate_norm, &quantize},
+           &prepare_query<Dot>, &candidate_norm, &quantize<std::uint8_t, 0, 255>},
+          {make_kernel<Words>(), &word_norm, &quantize<std::int16_t, -32000, 32000>},
           make_float_kernels<Floats>(),
           make_float_kernels<Doubles>(),
           {&walk<Wide, Small>, &query_norm<Wide>},

@@ -38,8 +38,8 @@ void choose_in_runs(const Block& block, const Run* runs, uint32_t* choices) {
     const size_t second = count > 1, third = second + (count > 2), fourth = third + (count > 3);
     const uint32_t first[4] = {rows[0], rows[second], rows[third], rows[fourth]};
     side.rows = first;
-    Ranking<Quad, false> ranking{.first = score_four<Op>(query, Four(side, 0), width),
-                                 .where = Quad::of(0, 1, 2, 3)};
+    Ranking<Quad> ranking{.first = score_four<Op>(query, Four(side, 0), width),
+                          .where = Quad::of(0, 1, 2, 3)};
     side.rows = rows;
     // The rest are counted from the end, so only the second four may overlap the first.
     size_t c = ((count - 1) & 3U) + 1;

@@ -16,14 +16,18 @@
 
 #if defined(__GNUC__)
 #define HEDGEROW_INLINE inline __attribute__((always_inline))
+#define HEDGEROW_NOINLINE __attribute__((noinline))
 #define HEDGEROW_UNROLL _Pragma("GCC unroll 4")
 #define HEDGEROW_UNROLL_ALL _Pragma("GCC unroll 16")
 #define HEDGEROW_PREFETCH(address) __builtin_prefetch(address)
+#define HEDGEROW_PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 #else
 #define HEDGEROW_INLINE __forceinline
+#define HEDGEROW_NOINLINE __declspec(noinline)
 #define HEDGEROW_UNROLL
 #define HEDGEROW_UNROLL_ALL
 #define HEDGEROW_PREFETCH(address) static_cast<void>(address)
+#define HEDGEROW_PREFETCH_FAR(address) static_cast<void>(address)
 #endif
 
 namespace hedgerow::kernels {
@@ -35,6 +39,8 @@ using std::uint32_t;
 inline constexpr size_t kNoChunks = ~size_t{0};
 inline constexpr size_t kByteChunk = 32768;
 inline constexpr size_t kCacheLine = 64;
+// Above every score that is ranked as an integer: the bits of infinity.
+inline constexpr std::int32_t kNoRank = 0x7f800000;
 
 // Keeps a vector in a register. GCC would load it again for each use.
 template <class Vector>
@@ -61,20 +67,66 @@ struct Picked {
   const double* norm[Count];
 };
 
-// Sums the columns [begin, end). Four queries give one Quad for each candidate. One query gives
-// one Quad, of its candidates.
-template <class Op, size_t Q, size_t C>
-HEDGEROW_INLINE void sum_tile(const Picked<typename Op::Query, Q>& queries,
+HEDGEROW_INLINE void prefetch_row(const Side& side, size_t index) {
+  if (index >= side.count) return;
+  const std::byte* row = side.base + side.rows[index] * side.stride;
+  for (size_t at = 0; at < side.stride; at += kCacheLine) HEDGEROW_PREFETCH(row + at);
+}
+
+// Asks for a block's rows `ahead`, one at a time: all at once, they would stall the processor.
+class Loader {
+ public:
+  HEDGEROW_INLINE explicit Loader(const Block& block)
+      : base_(block.candidates.base),
+        stride_(block.candidates.stride),
+        left_{block.ahead.rows, block.ahead.count} {}
+
+  // The next row, for the caller to ask for.
+  HEDGEROW_INLINE const std::byte* take(const std::byte* none) {
+    if (left_.count == 0) return none;
+    --left_.count;
+    return base_ + *left_.rows++ * stride_;
+  }
+  HEDGEROW_INLINE void next() {
+    const std::byte* row = take(nullptr);
+    if (row == nullptr) return;
+    for (size_t at = 0; at < stride_; at += kCacheLine) HEDGEROW_PREFETCH_FAR(row + at);
+  }
+  HEDGEROW_INLINE void finish() {
+    while (left_.count > 0) next();
+  }
+
+ private:
+  const std::byte* base_;
+  size_t stride_;
+  Run left_;
+};
+
+// Two rows that a tile asks for, column by column, as it goes.
+struct Loading {
+  const std::byte* query;
+  const std::byte* stored;
+};
+
+struct NoLoading {};
+
+// Sums the columns [begin, end) into s[candidate][query]. The rest of `s` is zero.
+template <class Op, size_t Q, size_t C, size_t Candidates, size_t Queries, class Load = NoLoading>
+HEDGEROW_INLINE void add_tile(const Picked<typename Op::Query, Q>& queries,
                               const Picked<typename Op::Stored, C>& candidates, size_t begin,
-                              size_t end, typename Op::Quad* out) {
-  typename Op::Sum s[C][Q];
+                              size_t end, typename Op::Sum (&s)[Candidates][Queries],
+                              [[maybe_unused]] Load loading = {}) {
   HEDGEROW_UNROLL
-  for (size_t c = 0; c < C; ++c) {
+  for (size_t c = 0; c < Candidates; ++c) {
     HEDGEROW_UNROLL
-    for (size_t q = 0; q < Q; ++q) s[c][q] = Op::zero();
+    for (size_t q = 0; q < Queries; ++q) s[c][q] = Op::zero();
   }
   size_t k = begin;
   do {
+    if constexpr (requires { loading.query; }) {
+      HEDGEROW_PREFETCH(loading.query + k * sizeof(typename Op::Query));
+      HEDGEROW_PREFETCH_FAR(loading.stored + k * sizeof(typename Op::Stored));
+    }
     decltype(Op::stored(candidates.data[0], candidates.norm[0])) stored[C];
     HEDGEROW_UNROLL
     for (size_t c = 0; c < C; ++c)
@@ -87,6 +139,15 @@ HEDGEROW_INLINE void sum_tile(const Picked<typename Op::Query, Q>& queries,
     }
     k += Op::kStep;
   } while (k < end);
+}
+
+// Four queries give one Quad for each candidate. One query gives one Quad, of its candidates.
+template <class Op, size_t Q, size_t C>
+HEDGEROW_INLINE void sum_tile(const Picked<typename Op::Query, Q>& queries,
+                              const Picked<typename Op::Stored, C>& candidates, size_t begin,
+                              size_t end, typename Op::Quad* out) {
+  typename Op::Sum s[C][Q];
+  add_tile<Op>(queries, candidates, begin, end, s);
   if constexpr (Q == 1) {
     out[0] = Op::reduce(s[0][0], s[1 % C][0], s[2 % C][0], s[3 % C][0]);
   } else if constexpr (requires { Op::reduce_tile(s, out); }) {
@@ -98,10 +159,10 @@ HEDGEROW_INLINE void sum_tile(const Picked<typename Op::Query, Q>& queries,
 }
 
 // The lowest scores so far, and where the lowest was, in each of four lanes.
-template <class Quad, bool Full>
+template <class Quad>
 struct Ranking {
   HEDGEROW_INLINE void offer(Quad score, Quad position) {
-    if constexpr (Full) second = Quad::min(second, Quad::max(first, score));
+    second = Quad::min(second, Quad::max(first, score));
     where = Quad::if_less(score, first, position, where);
     first = Quad::min(first, score);
   }
@@ -111,6 +172,7 @@ struct Ranking {
   Quad where = Quad::all(0);
 };
 
+// If `Full`, it writes every score.
 template <class Op, bool Full>
 class BlockScorer {
   using Quad = typename Op::Quad;
@@ -118,17 +180,18 @@ class BlockScorer {
   using One = Picked<typename Op::Query, 1>;
 
  public:
-  BlockScorer(const Block& block, uint32_t* choices, Lowest* lowest, double* scores)
-      : block_(block), choices_(choices), lowest_(lowest), scores_(scores) {}
+  BlockScorer(const Block& block, Loader& loader, uint32_t* choices, Lowest* lowest, double* scores)
+      : block_(block), loader_(loader), choices_(choices), lowest_(lowest), scores_(scores) {}
 
-  HEDGEROW_INLINE void run() {
+  // Takes the queries from `q` on.
+  HEDGEROW_INLINE void run(size_t q) {
     const size_t count = block_.queries.count;
-    size_t q = 0;
     // Only the loop for one query pays for rows so wide that their sums overflow.
     if (block_.width <= Op::kChunk) {
       for (; q + 1 < count; q += 4) four_queries(q, count - q < 4 ? count - q : 4);
     }
     for (; q < count; ++q) one_query(q);
+    loader_.finish();
   }
 
  private:
@@ -139,7 +202,7 @@ class BlockScorer {
     size_t lanes;
     Quad norms = Quad::all(0);
     Quad position = Quad::all(0);
-    Ranking<Quad, Full> ranking = {};
+    Ranking<Quad> ranking = {};
   };
 
   HEDGEROW_INLINE void four_queries(size_t q, size_t lanes) {
@@ -152,10 +215,11 @@ class BlockScorer {
     size_t c = 0;
     size_t ahead = q + 4;
     for (; c + Op::kTile <= count; c += Op::kTile) {
-      if (ahead < q + 8) prefetch_query(ahead++);
+      if (ahead < q + 8) prefetch_row(block_.queries, ahead++);
+      loader_.next();
       four_against<Op::kTile>(group, c);
     }
-    while (ahead < q + 8) prefetch_query(ahead++);
+    while (ahead < q + 8) prefetch_row(block_.queries, ahead++);
     if constexpr (Op::kTile > 2) {
       if (c + 2 <= count) {
         four_against<2>(group, c);
@@ -170,7 +234,7 @@ class BlockScorer {
     group.ranking.second.store(second);
     for (size_t i = 0; i < lanes; ++i) {
       choices_[q + i] = static_cast<uint32_t>(where[i]);
-      if constexpr (Full) lowest_[q + i] = {first[i], second[i]};
+      lowest_[q + i] = {first[i], second[i]};
     }
   }
 
@@ -203,7 +267,7 @@ class BlockScorer {
 
   HEDGEROW_INLINE void one_query(size_t q) {
     const One query(block_.queries, q);
-    Ranking<Quad, Full> ranking;
+    Ranking<Quad> ranking;
     Quad positions = Quad::of(0, 1, 2, 3);
     const size_t count = block_.candidates.count;
     size_t c = 0;
@@ -216,17 +280,15 @@ class BlockScorer {
     const Quad never = Quad::all(HUGE_VAL);
     const Quad where = Quad::if_less(least, ranking.first, never, ranking.where).least();
     choices_[q] = static_cast<uint32_t>(where.front());
-    if constexpr (Full) {
-      const Quad others = Quad::if_less(where, ranking.where, ranking.first,
-                                        Quad::if_less(ranking.where, where, ranking.first, never));
-      // The winner's lane is told by its position: lanes that saw nothing hold infinity anyway.
-      lowest_[q] = {least.front(), Quad::min(others, ranking.second).least().front()};
-    }
+    // The winner's lane is told by its position: lanes that saw nothing hold infinity anyway.
+    const Quad others = Quad::if_less(where, ranking.where, ranking.first,
+                                      Quad::if_less(ranking.where, where, ranking.first, never));
+    lowest_[q] = {least.front(), Quad::min(others, ranking.second).least().front()};
   }
 
   template <size_t C>
   HEDGEROW_INLINE void one_against(const One& query, size_t q, size_t c, Quad& positions,
-                                   Ranking<Quad, Full>& ranking) {
+                                   Ranking<Quad>& ranking) {
     const Picked<typename Op::Stored, C> candidates(block_.candidates, c);
     const size_t width = block_.width;
     Quad scores;
@@ -253,14 +315,8 @@ class BlockScorer {
       store(scores, scores_ + c * block_.queries.count + q, C, block_.queries.count);
   }
 
-  HEDGEROW_INLINE void prefetch_query(size_t q) const {
-    const Side& side = block_.queries;
-    if (q >= side.count) return;
-    const std::byte* row = side.base + side.rows[q] * side.stride;
-    for (size_t at = 0; at < side.stride; at += kCacheLine) HEDGEROW_PREFETCH(row + at);
-  }
-
   const Block block_;
+  Loader& loader_;
   uint32_t* choices_;
   Lowest* lowest_;
   double* scores_;

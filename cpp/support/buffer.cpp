@@ -1,5 +1,6 @@
 #include "support/buffer.hpp"
 
+#include <cstdint>
 #include <cstring>
 #include <new>
 
@@ -12,7 +13,16 @@
 namespace hedgerow {
 namespace {
 
-constexpr std::align_val_t kCacheLine{64};
+constexpr std::size_t kCacheLine = 64;
+
+// The allocator's own aligned blocks are several times slower to get, which calls of one row feel.
+// The byte before a block says how far it is from the start of its allocation.
+std::byte* allocate(std::size_t bytes) {
+  auto* start = static_cast<std::byte*>(::operator new(bytes + kCacheLine));
+  const std::size_t offset = kCacheLine - reinterpret_cast<std::uintptr_t>(start) % kCacheLine;
+  start[offset - 1] = static_cast<std::byte>(offset);
+  return start + offset;
+}
 
 #if defined(HEDGEROW_MAPPED)
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
@@ -33,7 +43,7 @@ Buffer::~Buffer() {
     return;
   }
 #endif
-  ::operator delete(data_, kCacheLine);
+  if (data_ != nullptr) ::operator delete(data_ - static_cast<std::size_t>(data_[-1]));
 }
 
 void Buffer::reserve(std::size_t bytes) {
@@ -52,8 +62,7 @@ void Buffer::reserve(std::size_t bytes) {
         mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), bytes);
   }
 #endif
-  if (larger.data_ == nullptr)
-    larger.data_ = static_cast<std::byte*>(::operator new(bytes, kCacheLine));
+  if (larger.data_ == nullptr) larger.data_ = allocate(bytes);
   larger.capacity_ = bytes;
   if (capacity_ > 0) std::memcpy(larger.data_, data_, capacity_);
   swap(larger);

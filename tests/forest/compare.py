@@ -52,7 +52,8 @@ def assert_same_answers(model, plain, queries, rtol=1e-12):
         count = min(3, len(plain.stored()))
         for x, distances, ids in zip(queries, *model.kneighbors(queries, count), strict=True):
             assert len(set(ids)) == count
-            if len(met := plain.compared(x)) >= count:
+            met = plain.search(x, count, beam) if (beam := model.beam_width) else plain.compared(x)
+            if len(met) >= count:
                 assert ids.tolist() == [name for _, name in met[:count]]
                 assert_allclose(distances, [d for d, _ in met[:count]], rtol=rtol)
         return

@@ -62,7 +62,7 @@ class Case:
         assert nodes.tolist() == self.nodes
         assert_distances(distances, self.distances, self.error)
         # Each number of queries has a tile shape of its own, and all must sum in one order.
-        for count in (1, 2, 3, 5):
+        for count in (1, 2, 3, 5, 18):
             few = tree.query(self.queries[:count])
             assert few[0].tolist() == self.nodes[:count]
             assert few[1].tolist() == distances[:count].tolist()
@@ -105,6 +105,8 @@ def wide(dtype, metric, kind):
     X, _ = blobs(640, columns, dtype)
     if kind == "coarse":  # One column's range leaves the others a single step of the grid.
         X[:, 0] = 2000 * (np.arange(len(X)) % 2)
+    if kind == "pixels":  # Bytes hold these exactly, so the screen needs no wider codes.
+        X = np.round(X * (400 / np.ptp(X))).clip(-100, 155) / 4
     if kind == "drifting":  # Later rows lie outside the grid.
         X[500:] *= 3
     if kind == "crowded":  # Later rows come in groups that the grid cannot tell apart.
@@ -113,10 +115,10 @@ def wide(dtype, metric, kind):
     return Case(X, y, metric, 20, rounding(dtype, metric, columns), queries=60)
 
 
-@pytest.mark.parametrize("kind", ["plain", "drifting", "crowded", "coarse", "narrow"])
+@pytest.mark.parametrize("kind", ["plain", "pixels", "drifting", "crowded", "coarse", "narrow"])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_the_byte_screen_changes_no_answer(dtype, metric, kind):
+def test_the_screen_changes_no_answer(dtype, metric, kind):
     tree = wide(dtype, metric, kind).check()
     if kind in ("plain", "narrow"):
         assert tree._engine.forest.is_screened == (kind == "plain")

@@ -112,6 +112,13 @@ def test_vote_lead_hears_from_every_forest():
     assert merged.example_ids_.tolist() == ["a", 0]
 
 
+def test_the_last_of_many_forests_is_heard_by_default():
+    parts = [Classifier(2).fit([[0]], ["low"]) for _ in range(8)]
+    merged = merge([*parts, Classifier(2).fit([[9]], ["high"])], renumber=True)
+    assert merged.vote_lead is None
+    assert merged.predict([[8.9]]) == ["high"]
+
+
 def test_classes_and_their_counts_are_united():
     a = Classifier(1, class_weight="balanced").partial_fit([[0], [1], [2]], ["oak", "oak", "ash"])
     b = Classifier(1).partial_fit([[3], [4], [5]], ["oak", "hornbeam", "oak"])

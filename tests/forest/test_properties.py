@@ -171,7 +171,12 @@ def test_max_nodes_bounds_the_trees_the_examples_and_the_memory(task):
     assert max(sizes[12:]) <= 1.1 * max(sizes[:12])
 
 
-@given(streams(), voting, st.sampled_from([None, 2]), st.sampled_from([None, "balanced", {0: 3}]))
+@given(
+    streams(),
+    voting,
+    st.sampled_from([None, 2, "auto"]),
+    st.sampled_from([None, "balanced", {0: 3}]),
+)
 def test_an_explanation_reproduces_the_vote(stream, weights, vote_lead, class_weight):
     X, y = stream
     model = forest("classification", 7, weights=weights, vote_lead=vote_lead)

@@ -1,5 +1,7 @@
 """The three forests equal the plain version: their trees node for node, and their answers."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -60,13 +62,40 @@ def test_each_tree_has_its_own_root_and_order():
     assert all(tree.ids[-11:].tolist() == list(range(19, 30)) for tree in trees[:-1])
 
 
-@pytest.mark.parametrize("vote_lead", [None, 1, 2, 4, 9, 100])
+@pytest.mark.parametrize("vote_lead", [None, "auto", 1, 2, 4, 9, 100])
 @pytest.mark.parametrize("weights", ["distance", "uniform"])
 def test_votes(weights, vote_lead):
     X, y = blobs(90, 4, "uint8", classes=4)
     model = BoundaryForestClassifier(9, weights=weights, vote_lead=vote_lead, random_state=0)
     plain = teach_both(model, X[:60], np.array(["d", "b", "a", "c"])[y[:60]])
     assert_same_answers(model, plain, X[55:])
+
+
+@pytest.mark.parametrize("weights", ["distance", "uniform"])
+def test_later_trees_do_not_overturn_an_early_vote(weights):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(256, size=(400, 6), dtype=np.uint8), rng.integers(2, size=400)
+    model = BoundaryForestClassifier(25, max_children=3, weights=weights, random_state=0)
+    assert_same_answers(model, teach_both(model, X[:150], y[:150]), X[150:])
+    early, why = model.predict(X[150:]), model.explain(X[150:])
+    assert early.tolist() == [model.predict(row)[0] for row in X[150:, None]]
+    is_overturned = model.set_params(vote_lead=None).predict(X[150:]) != early
+    assert is_overturned.any()
+    assert ((why.weights[:, -1] == 0) == is_overturned).all()
+    assert (why.ids >= 0).all()
+
+
+@pytest.mark.parametrize("beam_width", [None, 1, 4, 300])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_the_search_follows_learning_and_forgetting(beam_width, repeats):
+    X, _ = lattice(300, 5, "uint8") if repeats else blobs(300, 12, "uint8")
+    model = BoundaryForestNeighbors(11, max_children=2, beam_width=beam_width, random_state=0)
+    plain = teach_both(model, X[:270], np.zeros(270))
+    for gone in ([], [269], [0, 5, 77]):
+        assert model.forget(gone) == plain.forget(gone)
+        assert_same_answers(model, plain, X[270:290])
+        assert_same_answers(model, plain, X[290:293])
+    assert_same_answers(deepcopy(model), plain, X[270:290])
 
 
 @pytest.mark.parametrize("tolerance", ["auto", 0, 1.5])

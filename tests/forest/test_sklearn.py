@@ -50,9 +50,9 @@ def test_defaults():
     common |= {"random_state": None, "n_jobs": -1, "verbose": False}
     supervised = common | {"weights": "distance", "max_nodes": None, "replay": 0}
     assert {task: cls().get_params() for task, cls in ESTIMATORS.items()} == {
-        "classification": supervised | {"vote_lead": None, "clean": False, "class_weight": None},
+        "classification": supervised | {"vote_lead": "auto", "clean": False, "class_weight": None},
         "regression": supervised | {"tolerance": "auto"},
-        "retrieval": common,
+        "retrieval": common | {"beam_width": 16},
     }
 
 

@@ -3,7 +3,7 @@
 The published algorithm leaves a few things open. Those follow the product, and are marked "Ours".
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -155,6 +155,27 @@ def shuffle(items, seed, stream):
     return items
 
 
+def weigh(distances, weights):
+    if weights == "uniform":
+        votes = np.ones(len(distances))
+    else:
+        votes = 1.0 * (distances == 0) if (distances == 0).any() else 1 / distances
+    return votes / votes.sum()
+
+
+def winner(examples, votes):
+    labels = np.array([example.target for example in examples])
+    return max(np.unique(labels), key=lambda label: round(votes[labels == label].sum(), 12))
+
+
+def is_decided(examples, vote_lead):
+    """Ours: whether the vote may stop here."""
+    *_, second, first = sorted([0, *Counter(example.target for example in examples).values()])
+    if vote_lead == "auto":
+        vote_lead = 7 if second else 5
+    return first - second >= vote_lead
+
+
 class Forest:
     def __init__(self, task, n_trees, seed, tolerance="auto", **tree_options):
         self.task, self.seed, self.fixed_tolerance = task, seed, tolerance
@@ -276,21 +297,22 @@ class Forest:
 
     def ballots(self, x, weights="distance", vote_lead=None):
         """The examples that the consulted trees answer with, their distances and their weights."""
-        examples, distances = [], []
+        x, examples, distances, deciders = np.asarray(x, dtype=float), [], [], None
         for tree in self.trees:
-            node, distance = tree.query(np.asarray(x, dtype=float))
+            node, distance = tree.query(x)
             examples.append(node.example)
             distances.append(distance)
-            if vote_lead is not None:
-                counts = sorted([0, *Counter(example.target for example in examples).values()])
-                if counts[-1] - counts[-2] >= vote_lead:
+            if vote_lead is not None and deciders is None and is_decided(examples, vote_lead):
+                deciders = len(examples)
+                if vote_lead != "auto":
                     break
         distances = np.array(distances)
-        if weights == "uniform":
-            votes = np.ones(len(distances))
-        else:
-            votes = 1.0 * (distances == 0) if (distances == 0).any() else 1 / distances
-        return examples, distances, votes / votes.sum()
+        votes = weigh(distances, weights)
+        if deciders is not None:
+            # Ours: the later trees count only if they leave the winner as it is.
+            early = np.pad(weigh(distances[:deciders], weights), (0, len(votes) - deciders))
+            votes = votes if winner(examples, votes) == winner(examples, early) else early
+        return examples, distances, votes
 
     def shares(self, x, classes, **rule):
         examples, _, votes = self.ballots(x, **rule)
@@ -311,3 +333,28 @@ class Forest:
         met = sorted(met, key=lambda example: example.time)
         distances = self.trees[0].distance(np.array([example.row for example in met]), x)
         return [(distances[i], met[i].id) for i in np.argsort(distances, kind="stable")]
+
+    def search(self, x, count, beam_width):
+        """Ours: (distance, id) of the nearest that a beam finds along the edges of all trees."""
+        x, width = np.asarray(x, dtype=float), max(beam_width, count)
+        edges, twins = defaultdict(set), defaultdict(set)
+        for node in (node for tree in self.trees for node in tree.nodes):
+            twins[node.example].update(node.twins)
+            for child in node.children:
+                edges[node.example].add(child.example)
+                edges[child.example].add(node.example)
+
+        def distance(example):
+            return self.trees[0].distance(example.row[None], x)[0]
+
+        def nearest(examples):
+            return sorted(examples, key=lambda example: (distance(example), example.time))
+
+        steps = [node for tree in self.trees[:8] for node in tree.path(x)]
+        met, opened = {node.example for step in steps for node in [step, *step.children]}, set()
+        while unopened := [example for example in nearest(met)[:width] if example not in opened]:
+            opened.add(unopened[0])
+            met |= edges[unopened[0]]
+        for example in nearest(met)[:count]:
+            met.update(sorted(twins[example], key=lambda twin: twin.time)[:count])
+        return [(distance(example), example.id) for example in nearest(met)[:count]]

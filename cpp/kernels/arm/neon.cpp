@@ -21,6 +21,6 @@ struct DotLanes : NeonLanes {
 }  // namespace
 
 constinit const InstructionSet kNeon =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, DotLanes, DotLanes>("neon");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, DotLanes, DotLanes>("neon");
 
 }  // namespace hedgerow::kernels

@@ -86,6 +86,16 @@ struct ByteAbsolute : Integers, ByteOp<std::uint8_t, false> {
   }
 };
 
+struct Words : Integers, WordOp {
+  static constexpr size_t kStep = 8;
+
+  static int16x8_t query(const Query* at) { return vld1q_s16(at); }
+  static int16x8_t stored(const Stored* at, const double*) { return vld1q_s16(at); }
+  static Sum add(Sum sum, int16x8_t a, int16x8_t b) {
+    return vmlal_high_s16(vmlal_s16(sum, vget_low_s16(a), vget_low_s16(b)), a, b);
+  }
+};
+
 struct NeonLanes {
   using Ints = int32x4_t;
   static constexpr size_t kLanes = 4;

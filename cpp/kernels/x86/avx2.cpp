@@ -11,7 +11,30 @@ struct Avx2 {
   static constexpr size_t kTile = 2;
 };
 
+struct Avx2Ranks {
+  using Ints = __m256i;
+
+  static Ints all(std::int32_t value) { return _mm256_set1_epi32(value); }
+  static Ints positions() { return _mm256_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1); }
+  static Ints load(const std::int32_t* at) {
+    return _mm256_loadu_si256(reinterpret_cast<const Ints*>(at));
+  }
+  static void store_four(std::int32_t* at, Ints a) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(at), _mm256_castsi256_si128(a));
+  }
+  static Ints add(Ints a, Ints b) { return _mm256_add_epi32(a, b); }
+  static Ints subtract(Ints a, Ints b) { return _mm256_sub_epi32(a, b); }
+  static Ints min(Ints a, Ints b) { return _mm256_min_epi32(a, b); }
+  static Ints max(Ints a, Ints b) { return _mm256_max_epi32(a, b); }
+  static Ints if_less(Ints a, Ints b, Ints yes, Ints no) {
+    return _mm256_blendv_epi8(no, yes, _mm256_cmpgt_epi32(b, a));
+  }
+  // Gives each half the least of both.
+  static Ints least(Ints a) { return min(a, _mm256_permute2x128_si256(a, a, 1)); }
+};
+
 struct Floats : Avx2 {
+  using Ranks = Avx2Ranks;
   using Element = float;
   using Vector = __m256;
   static constexpr size_t kStep = 8;
@@ -27,6 +50,36 @@ struct Floats : Avx2 {
     return _mm256_add_ps(sum, _mm256_andnot_ps(all(-0.0F), a));
   }
   static Quad reduce(Vector a, Vector b, Vector c, Vector d) { return Quad::sums(a, b, c, d); }
+  static Vector plus(Vector a, Vector b) { return _mm256_add_ps(a, b); }
+  static __m256i ranks(Vector a) { return _mm256_castps_si256(a); }
+  static HEDGEROW_INLINE void transpose(Vector* v) {
+    HEDGEROW_UNROLL
+    for (size_t i = 0; i < 8; i += 4) {
+      const Vector a = _mm256_unpacklo_ps(v[i], v[i + 1]),
+                   b = _mm256_unpacklo_ps(v[i + 2], v[i + 3]);
+      const Vector c = _mm256_unpackhi_ps(v[i], v[i + 1]),
+                   d = _mm256_unpackhi_ps(v[i + 2], v[i + 3]);
+      v[i] = _mm256_shuffle_ps(a, b, 0x44);
+      v[i + 1] = _mm256_shuffle_ps(a, b, 0xee);
+      v[i + 2] = _mm256_shuffle_ps(c, d, 0x44);
+      v[i + 3] = _mm256_shuffle_ps(c, d, 0xee);
+    }
+    HEDGEROW_UNROLL
+    for (size_t i = 0; i < 4; ++i) {
+      const Vector low = _mm256_permute2f128_ps(v[i], v[i + 4], 0x20);
+      v[i + 4] = _mm256_permute2f128_ps(v[i], v[i + 4], 0x31);
+      v[i] = low;
+    }
+  }
+  static HEDGEROW_INLINE __m256i totals(const Vector (&s)[2][4]) {
+    const Vector a = half_sums(s[0][0], s[0][1], s[0][2], s[0][3]);
+    const Vector b = half_sums(s[1][0], s[1][1], s[1][2], s[1][3]);
+    return _mm256_castps_si256(
+        _mm256_add_ps(_mm256_blend_ps(a, b, 0xf0), _mm256_permute2f128_ps(a, b, 0x21)));
+  }
+  static Quad to_quad(__m256i a) {
+    return {_mm256_cvtps_pd(_mm_castsi128_ps(_mm256_castsi256_si128(a)))};
+  }
 };
 
 struct Doubles : Avx2 {
@@ -49,18 +102,15 @@ __m128i load16(const std::uint8_t* at) {
   return _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
 }
 
-// Multiplies 16-bit words, because the byte multiply of AVX2 saturates.
-struct Dot : Avx2, ByteOp<std::int16_t, true> {
+struct WordProducts : Avx2 {
+  using Ranks = Avx2Ranks;
   using Sum = Ints256;
   static constexpr size_t kStep = 16;
 
   static __m256i bits(Sum sum) { return HEDGEROW_AS(__m256i, sum); }
   static Sum zero() { return HEDGEROW_AS(Sum, _mm256_setzero_si256()); }
-  static __m256i query(const Query* at) {
+  static __m256i query(const std::int16_t* at) {
     return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(at));
-  }
-  static __m256i stored(const Stored* at, const double*) {
-    return _mm256_cvtepu8_epi16(load16(at));
   }
   static Sum add(Sum sum, __m256i a, __m256i b) {
     return HEDGEROW_AS(Sum, _mm256_add_epi32(bits(sum), _mm256_madd_epi16(a, b)));
@@ -68,6 +118,23 @@ struct Dot : Avx2, ByteOp<std::int16_t, true> {
   static Quad reduce(Sum a, Sum b, Sum c, Sum d) {
     return Quad::integer_sums(bits(a), bits(b), bits(c), bits(d));
   }
+  static HEDGEROW_INLINE __m256i totals(const Sum (&s)[2][4]) {
+    const __m256i a = half_sums(bits(s[0][0]), bits(s[0][1]), bits(s[0][2]), bits(s[0][3]));
+    const __m256i b = half_sums(bits(s[1][0]), bits(s[1][1]), bits(s[1][2]), bits(s[1][3]));
+    return _mm256_add_epi32(_mm256_blend_epi32(a, b, 0xf0), _mm256_permute2x128_si256(a, b, 0x21));
+  }
+  static Quad to_quad(__m256i a) { return {_mm256_cvtepi32_pd(_mm256_castsi256_si128(a))}; }
+};
+
+// Multiplies 16-bit words, because the byte multiply of AVX2 saturates.
+struct Dot : WordProducts, ByteOp<std::int16_t, true> {
+  static __m256i stored(const Stored* at, const double*) {
+    return _mm256_cvtepu8_epi16(load16(at));
+  }
+};
+
+struct Words : WordProducts, WordOp {
+  static __m256i stored(const Stored* at, const double*) { return query(at); }
 };
 
 struct ByteAbsolute : Avx2, ByteOp<std::uint8_t, false> {
@@ -109,6 +176,6 @@ struct WideLanes {
 }  // namespace
 
 constinit const InstructionSet kAvx2 =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, WordLanes>("avx2");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, WordLanes>("avx2");
 
 }  // namespace hedgerow::kernels

@@ -3,16 +3,23 @@
 namespace hedgerow::kernels {
 namespace {
 
-// Multiplies 16-bit words, because the byte multiply saturates without VNNI.
-struct Dot : Integers, ByteOp<std::int16_t, true> {
+struct WordProducts : Integers {
   static constexpr size_t kStep = 32;
 
-  static Sum stored(const Stored* at, const double*) {
-    return lanes(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))));
-  }
   static Sum add(Sum sum, Sum a, Sum b) {
     return lanes(_mm512_add_epi32(raw(sum), _mm512_madd_epi16(raw(a), raw(b))));
   }
+};
+
+// Multiplies 16-bit words, because the byte multiply saturates without VNNI.
+struct Dot : WordProducts, ByteOp<std::int16_t, true> {
+  static Sum stored(const Stored* at, const double*) {
+    return lanes(_mm512_cvtepu8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))));
+  }
+};
+
+struct Words : WordProducts, WordOp {
+  static Sum stored(const Stored* at, const double*) { return query(at); }
 };
 
 struct WideLanes : Avx512Lanes {
@@ -30,6 +37,6 @@ struct WideLanes : Avx512Lanes {
 }  // namespace
 
 constinit const InstructionSet kAvx512 =
-    make_instruction_set<Dot, ByteAbsolute, Floats, Doubles, WideLanes, WordLanes>("avx512");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, WordLanes>("avx512");
 
 }  // namespace hedgerow::kernels

@@ -14,11 +14,38 @@ struct Avx512 {
   static constexpr size_t kTile = 4;
 };
 
+struct Avx512Ranks {
+  using Ints = __m512i;
+
+  static Ints all(std::int32_t value) { return _mm512_set1_epi32(value); }
+  static Ints positions() {
+    return _mm512_set_epi32(3, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0);
+  }
+  static Ints load(const std::int32_t* at) { return _mm512_loadu_si512(at); }
+  static void store_four(std::int32_t* at, Ints a) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(at), _mm512_castsi512_si128(a));
+  }
+  static Ints add(Ints a, Ints b) { return _mm512_add_epi32(a, b); }
+  static Ints subtract(Ints a, Ints b) { return _mm512_sub_epi32(a, b); }
+  static Ints min(Ints a, Ints b) { return _mm512_min_epi32(a, b); }
+  static Ints max(Ints a, Ints b) { return _mm512_max_epi32(a, b); }
+  static Ints if_less(Ints a, Ints b, Ints yes, Ints no) {
+    return _mm512_mask_mov_epi32(no, _mm512_cmpgt_epi32_mask(b, a), yes);
+  }
+  // Gives every quarter the least of all four.
+  static Ints least(Ints a) {
+    const Ints halves = min(a, _mm512_shuffle_i32x4(a, a, 0x4e));
+    return min(halves, _mm512_shuffle_i32x4(halves, halves, 0xb1));
+  }
+};
+
 // Adds up vectors of sixteen 32-bit lanes, for a `V` with `plus`, `bits`, `total` and
 // `to_doubles`. Whether it takes four vectors or sixteen, each one's lanes are added in the same
 // order.
 template <class V, class Sum>
 struct LaneSums : Avx512 {  // NOLINT(bugprone-crtp-constructor-accessibility): all static
+  using Ranks = Avx512Ranks;
+
   // Each quarter holds a part of all four sums.
   static HEDGEROW_INLINE __m512 interleave(const Sum (&s)[4]) {
     const __m512 a = V::bits(s[0]), b = V::bits(s[1]), c = V::bits(s[2]), d = V::bits(s[3]);
@@ -39,12 +66,18 @@ struct LaneSums : Avx512 {  // NOLINT(bugprone-crtp-constructor-accessibility): 
     return V::total(_mm512_castps512_ps256(even_odd),
                     _mm256_castpd_ps(_mm512_extractf64x4_pd(_mm512_castps_pd(even_odd), 1)));
   }
+  static HEDGEROW_INLINE __m512i totals(const Sum (&s)[4][4]) {
+    return _mm512_castps_si512(
+        fold(fold(interleave(s[0]), interleave(s[1])), fold(interleave(s[2]), interleave(s[3]))));
+  }
+  static HEDGEROW_INLINE Quad to_quad(__m512i a) {
+    return {_mm512_castpd512_pd256(V::to_doubles(_mm512_castps512_ps256(_mm512_castsi512_ps(a))))};
+  }
   static HEDGEROW_INLINE void reduce_tile(const Sum (&s)[4][4], Quad* out) {
-    const __m512 totals =
-        fold(fold(interleave(s[0]), interleave(s[1])), fold(interleave(s[2]), interleave(s[3])));
-    const __m512d low = V::to_doubles(_mm512_castps512_ps256(totals));
+    const __m512 all16 = _mm512_castsi512_ps(totals(s));
+    const __m512d low = V::to_doubles(_mm512_castps512_ps256(all16));
     const __m512d high =
-        V::to_doubles(_mm512_castps512_ps256(_mm512_shuffle_f32x4(totals, totals, 0xee)));
+        V::to_doubles(_mm512_castps512_ps256(_mm512_shuffle_f32x4(all16, all16, 0xee)));
     out[0] = {_mm512_castpd512_pd256(low)};
     out[1] = {_mm512_extractf64x4_pd(low, 1)};
     out[2] = {_mm512_castpd512_pd256(high)};
@@ -67,6 +100,31 @@ struct Floats : LaneSums<Floats, __m512> {
   static void store(float* at, Vector a) { _mm512_storeu_ps(at, a); }
   static __m512 bits(Vector a) { return a; }
   static __m512 plus(__m512 a, __m512 b) { return _mm512_add_ps(a, b); }
+  static __m512i ranks(Vector a) { return _mm512_castps_si512(a); }
+  static HEDGEROW_INLINE void transpose(Vector* v) {
+    HEDGEROW_UNROLL
+    for (size_t i = 0; i < 16; i += 4) {
+      const Vector a = _mm512_unpacklo_ps(v[i], v[i + 1]),
+                   b = _mm512_unpacklo_ps(v[i + 2], v[i + 3]);
+      const Vector c = _mm512_unpackhi_ps(v[i], v[i + 1]),
+                   d = _mm512_unpackhi_ps(v[i + 2], v[i + 3]);
+      v[i] = _mm512_shuffle_ps(a, b, 0x44);
+      v[i + 1] = _mm512_shuffle_ps(a, b, 0xee);
+      v[i + 2] = _mm512_shuffle_ps(c, d, 0x44);
+      v[i + 3] = _mm512_shuffle_ps(c, d, 0xee);
+    }
+    HEDGEROW_UNROLL
+    for (size_t i = 0; i < 4; ++i) {
+      const Vector a = _mm512_shuffle_f32x4(v[i], v[i + 4], 0x88),
+                   b = _mm512_shuffle_f32x4(v[i + 8], v[i + 12], 0x88);
+      const Vector c = _mm512_shuffle_f32x4(v[i], v[i + 4], 0xdd),
+                   d = _mm512_shuffle_f32x4(v[i + 8], v[i + 12], 0xdd);
+      v[i] = _mm512_shuffle_f32x4(a, b, 0x88);
+      v[i + 4] = _mm512_shuffle_f32x4(c, d, 0x88);
+      v[i + 8] = _mm512_shuffle_f32x4(a, b, 0xdd);
+      v[i + 12] = _mm512_shuffle_f32x4(c, d, 0xdd);
+    }
+  }
   static __m512d to_doubles(__m256 a) { return _mm512_cvtps_pd(a); }
   static Quad total(__m256 a, __m256 b) {
     const __m256 halves = _mm256_add_ps(a, b);

@@ -23,11 +23,21 @@ using Ints512 = __m512i;
 #define HEDGEROW_AS(Type, vector) (vector)
 #endif
 
-HEDGEROW_INLINE __m128i lane_sums(__m256i a, __m256i b, __m256i c, __m256i d) {
+// Each half holds a part of all four sums.
+HEDGEROW_INLINE __m256i half_sums(__m256i a, __m256i b, __m256i c, __m256i d) {
   const __m256i ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
   const __m256i cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
-  const __m256i all4 =
-      _mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
+  return _mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
+}
+
+HEDGEROW_INLINE __m256 half_sums(__m256 a, __m256 b, __m256 c, __m256 d) {
+  const __m256 ab = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+  const __m256 cd = _mm256_add_ps(_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
+  return _mm256_add_ps(_mm256_shuffle_ps(ab, cd, 0x44), _mm256_shuffle_ps(ab, cd, 0xee));
+}
+
+HEDGEROW_INLINE __m128i lane_sums(__m256i a, __m256i b, __m256i c, __m256i d) {
+  const __m256i all4 = half_sums(a, b, c, d);
   return _mm_add_epi32(_mm256_castsi256_si128(all4), _mm256_extracti128_si256(all4, 1));
 }
 
@@ -53,10 +63,7 @@ struct AvxQuad {
 
   // Lane i of the result is the sum of the lanes of argument i, added in one order for all four.
   static HEDGEROW_INLINE AvxQuad sums(__m256 a, __m256 b, __m256 c, __m256 d) {
-    const __m256 ab = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-    const __m256 cd = _mm256_add_ps(_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
-    const __m256 all4 =
-        _mm256_add_ps(_mm256_shuffle_ps(ab, cd, 0x44), _mm256_shuffle_ps(ab, cd, 0xee));
+    const __m256 all4 = half_sums(a, b, c, d);
     return {
         _mm256_cvtps_pd(_mm_add_ps(_mm256_castps256_ps128(all4), _mm256_extractf128_ps(all4, 1)))};
   }

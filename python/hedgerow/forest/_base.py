@@ -1,6 +1,8 @@
 """What the three forests share: checking what the caller gives, and passing it to the engine."""
 
 from dataclasses import dataclass
+from functools import cache
+from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -20,7 +22,7 @@ from hedgerow.forest._columns import (
     one_row,
     saved_names,
 )
-from hedgerow.forest._engine import ForestEngine
+from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._explanation import Explanation
 from hedgerow.forest._ids import IdsLike, as_ids, id_array
 from hedgerow.forest._rows import to_numpy
@@ -52,9 +54,6 @@ class Targets:
 
     def learn(self, engine: ForestEngine, rows: Array, y: Any, **options: Any) -> None:
         engine.learn(rows, self.encode(engine, y), **options)
-
-    def learn_one(self, engine: ForestEngine, row: Array, y: Any) -> None:
-        engine.learn_one(row, self.encode(engine, y))
 
     def state(self, engine: ForestEngine) -> dict[str, Any]:
         """What a model file holds beside the forest."""
@@ -134,9 +133,9 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
                 )
         return settings
 
-    def _voting(self) -> dict[str, Any]:
+    def _voting(self) -> Voting:
         """The arguments of the engine's ``vote``, checked."""
-        return {"n_jobs": self.n_jobs}
+        return True, 0, None, self.n_jobs
 
     def _recipe(self) -> Recipe:
         resolve_threads(self.n_jobs)
@@ -174,7 +173,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         if engine is not None and len(rows) == 1 and names is None and not options:
             with engine.lock.updating:
                 check_structure(self, engine)
-                self._targets.learn_one(engine, rows, y)
+                engine.learn_one(rows, y)
             return self
         options["n_jobs"], options["verbose"] = self.n_jobs, self.verbose
         if engine is not None:
@@ -286,7 +285,7 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         X : array-like of shape (rows, columns)
         """
         engine = engine_of(self)
-        ballots, classes = engine.vote(core.Forest.ballots, later_rows(self, X), **self._voting())
+        ballots, classes = engine.vote(core.Forest.ballots, later_rows(self, X), *self._voting())
         ids, stored, distances, weights = ballots
         return Explanation(
             ids, self._targets.decode(engine, ids, stored, classes), distances, weights
@@ -350,9 +349,12 @@ def read_state(cls: type[AnyForest], state: dict[str, Any], metric: Metric | Non
     return estimator
 
 
+_getter = cache(lambda names: attrgetter(*names))
+
+
 def check_structure(estimator: BaseForest, engine: ForestEngine) -> None:
     """Refuse to go on learning with parameters that the trees were not built by."""
-    values = [getattr(estimator, name) for name in estimator._structural]
+    values = _getter(estimator._structural)(estimator)
     if values == engine.checked_parameters:
         return
     built = engine.forest.settings.as_dict() | {"metric": engine.forest.metric}

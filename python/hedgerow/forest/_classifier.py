@@ -15,7 +15,7 @@ from hedgerow.forest._base import BaseForest, Recipe, Targets, by_distance, engi
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow.forest._columns import later_rows
-from hedgerow.forest._engine import ForestEngine
+from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._ids import IdsLike, as_ids, id_array
 from hedgerow.forest._labels import as_labels, check_classes, labels_for
 
@@ -34,9 +34,6 @@ class Classes(Targets):
 
     def learn(self, engine: ForestEngine, rows: Array, y: Array, **options: Any) -> None:
         engine.learn_labels(rows, y, **options)
-
-    def learn_one(self, engine: ForestEngine, row: Array, y: Array) -> None:
-        engine.learn_one_label(row, y)
 
     def state(self, engine: ForestEngine) -> dict[str, Any]:
         calibration = engine.calibration and engine.calibration.state()
@@ -66,9 +63,10 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         A function takes two float64 rows and returns their distance. It is slow.
     weights : {"distance", "uniform"}, default="distance"
         Whether a vote counts as one over its distance, or as one.
-    vote_lead : int or None, default=None
-        Stop consulting trees once one class leads the next by this many. With 8, answers come
-        several times sooner and are nearly all the same.
+    vote_lead : "auto", int or None, default="auto"
+        Stop consulting trees once one class leads the next by this many. None consults them all,
+        as published. With "auto", ``predict`` stops at a lead of 7, or if the first 5 trees agree,
+        and ``predict_proba`` and ``explain`` consult all. It is None with a ``class_weight``.
     max_nodes : int or None, default=None
         The most nodes in a tree. At the limit, a tree drops the leaves that have been of least use.
     shuffle : bool, default=True
@@ -106,7 +104,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         max_children: int | None = 50,
         metric: Metric = "euclidean",
         weights: str = "distance",
-        vote_lead: int | None = None,
+        vote_lead: int | str | None = "auto",
         max_nodes: int | None = None,
         shuffle: bool = True,
         replay: int = 0,
@@ -184,7 +182,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         ndarray of shape (rows,)
         """
         engine = engine_of(self)
-        winners, classes = engine.vote(core.Forest.winners, later_rows(self, X), **self._voting())
+        winners, classes = engine.vote(core.Forest.winners, later_rows(self, X), *self._voting())
         return classes[winners]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -201,7 +199,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         """
         engine = engine_of(self)
         fractions, classes = engine.vote(
-            core.Forest.fractions, later_rows(self, X), **self._voting()
+            core.Forest.fractions, later_rows(self, X), *self._voting()
         )
         calibration = engine.calibration
         return fractions if calibration is None else calibration.apply(fractions, classes)
@@ -226,7 +224,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         check_reject(reject)
 
         def fractions_of(some: slice) -> Floats:
-            return engine.vote(core.Forest.fractions, rows[some], **self._voting())[0]
+            return engine.vote(core.Forest.fractions, rows[some], *self._voting())[0]
 
         with engine.lock.between_updates:
             novelty, classes = engine.vote(core.Forest.novelty, rows, n_jobs=self.n_jobs)
@@ -276,14 +274,14 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
             raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
         return suspects
 
-    def _voting(self) -> dict[str, Any]:
-        lead = self.vote_lead
-        return {
-            "by_distance": by_distance(self.weights),
-            "lead": 0 if lead is None else whole_number("vote_lead", lead, 1, core.MAX_TREES),
-            "class_weight": self.class_weight,
-            "n_jobs": self.n_jobs,
-        }
+    def _voting(self) -> Voting:
+        if isinstance(self.vote_lead, str) and self.vote_lead == "auto":
+            # A lead in numbers says little once some classes' votes count for more.
+            lead = core.AUTO_LEAD if self.class_weight is None else 0
+        else:
+            name = "vote_lead (unless 'auto')"
+            lead = whole_number(name, self.vote_lead, 1, core.MAX_TREES, optional=True)
+        return by_distance(self.weights), lead, self.class_weight, self.n_jobs
 
     def _recipe(self) -> Recipe:
         if self.class_weight is not None:

@@ -22,6 +22,9 @@ Answer = TypeVar("Answer")
 # Some examples, by position, and for each tree the example and the parent of each node.
 GivenTrees: TypeAlias = tuple[Array, Sequence[tuple[Array, Array]]]
 
+# The arguments of `vote` that follow the rows.
+Voting: TypeAlias = tuple[bool, int, ClassWeight, object]
+
 # Shuffled rows give a few dozen levels, even with two children a node.
 _DEEPEST = 128
 # A chain takes quadratic time, so past this depth its warning cannot wait for the end of the call.
@@ -45,11 +48,6 @@ _CHAIN = (
 )
 
 
-def threads_for(rows: Array, n_jobs: object) -> int:
-    """One row never pays for a thread, so it skips asking the system about cores."""
-    return 1 if len(rows) == 1 else resolve_threads(n_jobs)
-
-
 def _shuffled(rows: Array, seed: int) -> Ints:
     """A random order in which identical rows keep theirs, so that the last one's label answers."""
     return core.keep_copies_in_order(rows, np.random.default_rng(seed).permutation(len(rows)))
@@ -65,10 +63,11 @@ class ForestEngine:
     is_flat = True  # whether a regressor's y came with one dimension
     calibration: "Calibration | None" = None
     suspect_ids: Array | None = None
-    checked_parameters: list[Any] | None = None  # the estimator's, known to match the trees
+    checked_parameters: tuple[Any, ...] | None = None  # the estimator's, known to match the trees
 
     def __init__(self, forest: core.Forest) -> None:
         self.forest = forest
+        self.has_classes = forest.settings.task == "classification"
         self.lock = ModelLock()
         self.warned: set[str] = set()
         self.unknown_keys: set[Any] = set()  # of class_weight, that have had their warning
@@ -92,18 +91,18 @@ class ForestEngine:
         with self.lock.writing:
             return self._learn(rows, targets, **options)
 
-    def learn_one(self, row: Array, target: Array | None) -> None:
-        """`learn` for one new row. Passing options along would take longer than learning it."""
+    def learn_one(self, row: Array, y: Array | None) -> None:
+        """`learn` or `learn_labels` for one new row, whose options would take longer than it."""
+        target: Array | int | None = None
+        if y is not None:
+            target = self._numbers.get(y.item()) if self.has_classes else y.reshape(1, -1)
+            if target is None:
+                self.learn_labels(row, y)
+                return
         with self.lock.writing:
-            self.forest.learn(row, target, None, None, True, 1, None, False, None)
-            self.warn_about_order()
-
-    def learn_one_label(self, row: Array, label: Array) -> None:
-        number = self._numbers.get(label.item())
-        if number is None:
-            self.learn_labels(row, label)
-        else:
-            self.learn_one(row, np.array((number,), np.int64))
+            depth, looks_sorted = self.forest.learn_one(row, target)
+            if looks_sorted or depth > _DEEPEST:
+                self.warn_about_order()
 
     def learn_labels(
         self, rows: Array, labels: Array, *, declared: Array | None = None, **options: Any
@@ -204,14 +203,13 @@ class ForestEngine:
         self,
         answer: Callable[..., Answer],
         rows: Array,
-        *,
         by_distance: bool = True,
         lead: int = 0,
         class_weight: ClassWeight = None,
         n_jobs: object = -1,
     ) -> tuple[Answer, Array]:
         """What one of the core's votes gives, such as `Forest.winners`, and the classes then."""
-        threads = threads_for(rows, n_jobs)
+        threads = 1 if len(rows) == 1 else resolve_threads(n_jobs)
         with self.lock.reading:
             forest, factors = self.forest, None
             if class_weight is not None:

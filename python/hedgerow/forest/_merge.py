@@ -38,7 +38,7 @@ def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
     -------
     forest
         Its ``n_estimators`` and ``replay`` are the sums, and its other parameters are the first
-        forest's. It is not calibrated.
+        forest's, except that ``vote_lead="auto"`` becomes None. It is not calibrated.
 
     Raises
     ------
@@ -76,6 +76,9 @@ def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
     merged.n_estimators = engine.forest.settings.trees
     if hasattr(merged, "replay"):
         merged.replay = engine.forest.settings.replay
+    # The first trees may agree on a class only because their forests lack the right one.
+    if len(forests) > 1 and getattr(merged, "vote_lead", None) == "auto":
+        merged.set_params(vote_lead=None)
     set_engine(merged, engine, names)
     for forest in forests:
         for key, value in forest.metadata_.items():

@@ -11,7 +11,7 @@ from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._base import BaseForest, engine_of
+from hedgerow.forest._base import BaseForest, Recipe, engine_of
 from hedgerow.forest._columns import later_rows
 from hedgerow.forest._ids import IdsLike
 from hedgerow.forest._others import is_other
@@ -24,6 +24,10 @@ class BoundaryForestNeighbors(BaseForest):
     ----------
     n_estimators : int, default=50
         More trees find more of the true neighbors, in more time.
+    beam_width : int or None, default=16
+        A search descends the first 8 trees. Then it compares the parents and children, in every
+        tree, of the nearest rows so far: this many, or ``n_neighbors`` if that is more. A wider
+        beam finds more, in more time. None descends every tree instead, as published.
     max_children, metric, shuffle, random_state, n_jobs, verbose
         As in `BoundaryForestClassifier`.
 
@@ -40,6 +44,7 @@ class BoundaryForestNeighbors(BaseForest):
         self,
         n_estimators: int = 50,
         *,
+        beam_width: int | None = 16,
         max_children: int | None = 50,
         metric: Metric = "euclidean",
         shuffle: bool = True,
@@ -48,6 +53,7 @@ class BoundaryForestNeighbors(BaseForest):
         verbose: bool = False,
     ) -> None:
         self.n_estimators = n_estimators
+        self.beam_width = beam_width
         self.max_children = max_children
         self.metric = metric
         self.shuffle = shuffle
@@ -164,9 +170,16 @@ class BoundaryForestNeighbors(BaseForest):
             return distances[others].reshape(-1, count), found[others].reshape(-1, count)
         count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
         if len(rows) == 1:
-            return forest.neighbors(rows, count, 1, None)
+            return forest.neighbors(rows, count, 1, None, self._beam())
         with progress(self.verbose, "searching", len(rows)) as report:
-            return forest.neighbors(rows, count, resolve_threads(self.n_jobs), report)
+            return forest.neighbors(rows, count, resolve_threads(self.n_jobs), report, self._beam())
+
+    def _beam(self) -> int:
+        return whole_number("beam_width", self.beam_width, 1, 2**31 - 1, optional=True)
+
+    def _recipe(self) -> Recipe:
+        self._beam()
+        return super()._recipe()
 
 
 def _sorted_ids(forest: core.Forest) -> Array:

@@ -11,7 +11,7 @@ from hedgerow._core import forest as core
 from hedgerow._types import Array, Floats, Metric
 from hedgerow.forest._base import BaseForest, Targets, by_distance, engine_of, relabel
 from hedgerow.forest._columns import later_rows
-from hedgerow.forest._engine import ForestEngine
+from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._ids import IdsLike
 from hedgerow.forest._rows import MAX_COLUMNS, required, to_numpy
 
@@ -146,7 +146,7 @@ class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
         ndarray of shape (rows,) or (rows, outputs), as ``y`` was
         """
         engine = engine_of(self)
-        values, _ = engine.vote(core.Forest.values, later_rows(self, X), **self._voting())
+        values, _ = engine.vote(core.Forest.values, later_rows(self, X), *self._voting())
         return values[:, 0] if engine.is_flat else values
 
     @property
@@ -169,5 +169,5 @@ class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
             raise ValueError(f"tolerance must be 'auto' or a number of at least 0, got {value!r}")
         return {**super()._settings(), "tolerance": float(value)}
 
-    def _voting(self) -> dict[str, Any]:
-        return {"by_distance": by_distance(self.weights), "n_jobs": self.n_jobs}
+    def _voting(self) -> Voting:
+        return by_distance(self.weights), 0, None, self.n_jobs

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._arguments import whole_number
 from hedgerow._core import forest as core
+from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._engine import ForestEngine, threads_for
+from hedgerow.forest._engine import ForestEngine
 from hedgerow.forest._ids import IdsLike, as_ids, id_codes
 from hedgerow.forest._rows import as_rows, to_numpy
 
@@ -110,7 +111,7 @@ class BoundaryTree:
         """
         rows = as_rows(X)
         with self._engine.lock.reading:
-            return self._engine.forest.query(self._index, rows, threads_for(rows, -1))
+            return self._engine.forest.query(self._index, rows, _threads_for(rows))
 
     def paths(self, X: ArrayLike) -> Paths:
         """Trace the descent of each row, with the candidates of every step.
@@ -121,7 +122,7 @@ class BoundaryTree:
         """
         rows = as_rows(X)
         with self._engine.lock.reading:
-            return Paths(*self._engine.forest.paths(self._index, rows, threads_for(rows, -1)))
+            return Paths(*self._engine.forest.paths(self._index, rows, _threads_for(rows)))
 
     def with_points(self, P: ArrayLike) -> Self:
         """Make a separate tree with the same shape, labels and ids, and new coordinates.
@@ -201,6 +202,11 @@ class BoundaryTree:
         """Each node's row, of shape (nodes, columns)."""
         with self._engine.lock.reading:
             return self._engine.forest.node_rows(self._index)
+
+
+def _threads_for(rows: Array) -> int:
+    """One row never pays for a thread, so it skips asking the system about cores."""
+    return 1 if len(rows) == 1 else resolve_threads(-1)
 
 
 def tree_of(engine: ForestEngine, index: int) -> BoundaryTree:

@@ -46,7 +46,11 @@ def forest_from_shapes(
 ) -> BoundaryForestClassifier:
     """A forest of these trees. A shape gives each node's row and parent."""
     forest = BoundaryForestClassifier(
-        len(shapes), max_children=None, max_nodes=max_nodes, random_state=seed % 2**32
+        len(shapes),
+        max_children=None,
+        vote_lead=None,
+        max_nodes=max_nodes,
+        random_state=seed % 2**32,
     )
     settings = {"wide_root": True, "seed": draw_seed(forest.random_state)}
     engine = recipe_of(forest).new_engine(points, labels, **settings)

@@ -22,6 +22,8 @@ def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
         _models.from_2_to_3(state)
     if estimator == "DifferentiableBoundaryTreeClassifier":
         _learned.from_2_to_3(state)
+    if estimator == "BoundaryForestNeighbors":
+        state["parameters"]["beam_width"] = None  # Every tree was descended.
 
 
 _STEPS = (_from_1_to_2, _from_2_to_3)
