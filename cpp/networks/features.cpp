@@ -8,7 +8,7 @@
 namespace hedgerow::networks {
 namespace {
 
-constexpr std::size_t kCurveFields = 5, kPhaseFields = 3;
+constexpr std::size_t kCurveFields = 5, kPhaseFields = 3, kKeyFields = 3;
 constexpr std::size_t kMostCount = std::size_t{1} << 24U;
 constexpr double kFarthest = 1e300;  // The gap between two knots is then finite.
 
@@ -46,9 +46,9 @@ Features::Features(FeatureArrays arrays, std::size_t table_rows) : arrays_(std::
   code_columns_ = at(counts, 1);
   statistics_ = at(counts, 2);
   scores_ = at(counts, 3);
+  first_statistic_ = number_columns_ + arrays_.phases.size() / kPhaseFields + code_columns_;
   check_lookups(table_rows);
-  first_score_ = number_columns_ + arrays_.phases.size() / kPhaseFields +
-                 (code_columns_ + arrays_.units.size()) * statistics_;
+  first_score_ = first_statistic_ + (code_columns_ + arrays_.units.size() / 2) * statistics_;
   require(values() < kMostCount, "counts");
   const auto has_whole_rows = [&](const Floats& weights) {
     return weights.empty() || (scores_ > 0 && weights.size() % score_stride() == 0);
@@ -70,11 +70,14 @@ void Features::check_lookups(std::size_t table_rows) const {
           "dates");
   const auto is_mark = [&](std::int32_t row) { return row == -1 || is_below(row, table_rows); };
   require(std::ranges::all_of(a.marks, is_mark), "marks");
-  require(a.keyed.size() == 2 * a.units.size(), "keys");
+  require(a.keyed.size() % kKeyFields == 0 && a.keyed.size() / kKeyFields * 2 == a.units.size() &&
+              std::ranges::all_of(a.units, [](double unit) { return unit > 0; }),
+          "keys");
   std::size_t begin = 0;
-  for (std::size_t i = 0; i < a.units.size(); ++i) {
-    const std::size_t end = at(a.keyed, 2 * i + 1);
-    require(is_number(a.keyed[2 * i]) && a.units[i] > 0 && begin < end && end <= a.keys.size() &&
+  for (std::size_t i = 0; i < a.keyed.size(); i += kKeyFields) {
+    const std::size_t end = at(a.keyed, i + 2);
+    require(is_below(a.keyed[i], first_statistic_) && is_below(a.keyed[i + 1], first_statistic_) &&
+                begin < end && end <= a.keys.size() &&
                 rises(std::span(a.keys).subspan(begin, end - begin)),
             "keys");
     begin = end;
@@ -163,14 +166,18 @@ bool Features::read(const Inputs& inputs, std::size_t row, const float* scores,
       *out++ = is_known ? a.statistics[level * statistics_ + k] : 0;
     }
   };
-  for (std::size_t c = row * code_columns_; c < (row + 1) * code_columns_; ++c) {
-    add_statistics(inputs.codes[c] >= 0, static_cast<std::size_t>(inputs.codes[c]));
-  }
-  for (std::size_t i = 0, begin = 0; i < a.units.size(); begin = at(a.keyed, 2 * i + 1), ++i) {
-    const double key = std::floor(values[a.keyed[2 * i]] / a.units[i]);
-    const std::size_t place =
-        begin + place_among(a.keys.data() + begin, at(a.keyed, 2 * i + 1) - begin, key);
+  const std::span codes(inputs.codes + row * code_columns_, code_columns_);
+  for (const std::int32_t code : codes) *out++ = code >= 0 ? code : kMissing;
+  for (const std::int32_t code : codes) add_statistics(code >= 0, static_cast<std::size_t>(code));
+  for (std::size_t i = 0, begin = 0; 2 * i < a.units.size(); ++i) {
+    const auto part = [&](std::size_t k) {
+      return std::floor(values[a.keyed[kKeyFields * i + k]] / a.units[2 * i + k]);
+    };
+    const double key = part(0) * 0x1p26 + part(1);
+    const std::size_t end = at(a.keyed, kKeyFields * i + 2);
+    const std::size_t place = begin + place_among(a.keys.data() + begin, end - begin, key);
     add_statistics(a.keys[place] == key, a.marks.size() + place);
+    begin = end;
   }
   if (scores != nullptr) std::copy_n(scores, scores_, out);
   bool is_later = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -15,8 +16,10 @@ namespace hedgerow::networks {
 using kernels::Term;
 using views::Inputs;
 
-// A row has a list of values: its numbers, phases, statistics and scores, in that order. Curves
-// take values, and marks take codes, to rows of the first layer's table.
+inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+
+// A row has a list of values: its numbers, phases, codes, statistics and scores, in that order.
+// Curves take values, and marks take codes, to rows of the first layer's table.
 struct FeatureArrays {
   // How many numbers and codes a row has, how many statistics a level has, and how many scores.
   std::vector<std::int32_t> counts;
@@ -27,8 +30,8 @@ struct FeatureArrays {
   std::vector<double> last_dates;
   // For each code, its row of the table, or -1.
   std::vector<std::int32_t> marks;
-  // For each number that is looked up like a code: its source, and where its keys end. Its key is
-  // floor(number / unit). Each one's keys rise.
+  // For each pair of values that is looked up like a code: their sources, and where its keys end.
+  // The key is floor(first / its unit) * 2^26 + floor(second / its unit). Each pair's keys rise.
   std::vector<std::int32_t> keyed;
   std::vector<double> units, keys;
   // For each code and then each key. An unknown one has zeros.
@@ -132,7 +135,7 @@ class Features {
 
   FeatureArrays arrays_;
   std::size_t number_columns_ = 0, code_columns_ = 0, statistics_ = 0, scores_ = 0;
-  std::size_t first_score_ = 0;
+  std::size_t first_statistic_ = 0, first_score_ = 0;
   std::vector<Curve> curves_;
   std::vector<double> gaps_;  // from each knot to the next
 };

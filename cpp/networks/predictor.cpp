@@ -1,7 +1,5 @@
 #include "networks/predictor.hpp"
 
-#include <limits>
-
 #include "kernels/widest.hpp"
 
 namespace hedgerow::networks {
@@ -31,7 +29,6 @@ Predictor::Predictor(Arrays arrays)
 
 void Predictor::list(const Inputs& inputs, std::size_t begin, std::size_t count,
                      Scratch& scratch) const {
-  constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
   double* values = scratch.values.data();
   Term* out = scratch.terms.data();
   Features::Place* places = scratch.places.data();

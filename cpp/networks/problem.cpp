@@ -54,7 +54,6 @@ void Problem::prefetch(std::size_t network, std::size_t row) const {
 }
 
 Term* Problem::list(std::size_t network, std::size_t row, bool blanks_fine, Term* out) const {
-  constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
   out = std::ranges::copy(listed_[row], out).out;
   const float* values = late_values(network, row);
   for (const Curve& curve : features_.curves().last(late_curves_)) {

@@ -240,6 +240,19 @@ def test_useless_numbers_are_left_out():
     assert len(trained.task.outline.numbers) < 6
 
 
+def test_a_pair_of_many_levels_gets_its_mean_target():
+    rng = np.random.default_rng(0)
+    shops, kinds = rng.integers([300, 4], size=(9000, 2)).T
+    effects = rng.normal(size=(300, 4))
+    X = pd.DataFrame({"shop": [f"s{i}" for i in shops], "kind": kinds, "x": rng.random(9000)})
+    signal = (effects - effects.mean(axis=1, keepdims=True))[shops, kinds]
+    encoder, task = task_of(X[:8000], signal[:8000])
+    networks, inputs = train(task, QUICK, 0, 1).networks, encoder.inputs(X[8000:])
+    raw = networks.apply(inputs, 1000, 1)
+    assert np.std(raw[:, 0] - signal[8000:]) < 0.25
+    assert_allclose(raw[:20], twin.apply(networks.arrays, inputs, 20), atol=1e-4)
+
+
 def test_vectors_alone_get_a_linear_answer():
     X, signal = frame(500, text=True)
     X = X[["vector"]]

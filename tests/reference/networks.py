@@ -13,11 +13,14 @@ def values_of(arrays, inputs, row):
     for sine, cosine, steps in arrays["phases"]:
         turns = math.atan2(numbers[sine], numbers[cosine]) / math.tau
         values.append(np.floor(turns * steps + 1e-5) % steps)
-    for code in () if inputs.codes is None else inputs.codes[row]:
+    codes = () if inputs.codes is None else inputs.codes[row].tolist()
+    values += [code if code >= 0 else math.nan for code in codes]
+    for code in codes:
         values.extend(statistics[code] if code >= 0 else [0] * width)
     begin = 0
-    for (source, end), unit in zip(arrays["keyed"], arrays["units"], strict=True):
-        found = np.flatnonzero(arrays["keys"][begin:end] == np.floor(numbers[source] / unit))
+    for (*sources, end), units in zip(arrays["keyed"], arrays["units"], strict=True):
+        first, second = np.floor([values[source] for source in sources] / units)
+        found = np.flatnonzero(arrays["keys"][begin:end] == first * 2**26 + second)
         level = len(arrays["marks"]) + begin
         values.extend(statistics[level + found[0]] if len(found) else [0] * width)
         begin = end

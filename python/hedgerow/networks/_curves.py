@@ -33,6 +33,11 @@ class Values:
     def __len__(self) -> int:
         return len(self.values)
 
+    def bulk(self) -> float:
+        """The range of all but the lowest and the highest twentieth."""
+        low, high = self.values[np.searchsorted(np.cumsum(self.shares), [0.05, 0.95])]
+        return float(high - low)
+
     def curve(self, source: int, ramps: int) -> Curve:
         """With up to about so many ramps, and more where the values thin out into a tail."""
         line = self._standardized()
@@ -54,10 +59,9 @@ class Values:
         values, shares = self.values, self.shares
         if len(values) <= 2:
             return 2.0 * np.arange(len(values))
-        below = np.cumsum(shares)
-        low, median, high = values[np.searchsorted(below, [0.05, 0.5, 0.95])]
+        median, bulk = values[np.searchsorted(np.cumsum(shares), 0.5)], self.bulk()
         spread = shares @ np.abs(values - median)
-        spread = min(spread, high - low) if high > low else spread / shares[values != median].sum()
+        spread = min(spread, bulk) if bulk else spread / shares[values != median].sum()
         with np.errstate(over="ignore"):
             bent = np.arcsinh((values - median) / max(spread, 1 / _HUGE)).clip(-_WILD, _WILD)
         deviation = np.sqrt(shares @ (bent - shares @ bent) ** 2)

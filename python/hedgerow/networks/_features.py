@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from hedgerow._types import Array
+from hedgerow.networks._crosses import Factor, find_crosses, keys_of, levels_of
 from hedgerow.networks._curves import Curve, Values, link
 from hedgerow.networks._levels import Estimator, Statistic
 from hedgerow.networks._scores import Scores
@@ -15,7 +16,7 @@ _SAMPLE = 20_000
 _DAY = 86400.0
 _CYCLES = ((1440, 48), (7, 7), (366, 12))  # The steps and ramps of the day, the week and the year.
 _FEWEST_FOR_MARK, _FEWEST_LEVELS = 5, 12
-_MOST_SCORE_CURVES = 8
+_MOST_SCORE_CURVES, _COARSE_STEPS = 8, 4
 _MOST_RAMPS = 2048  # of all numbers together, since each step updates them all
 
 
@@ -36,18 +37,28 @@ class Features:
         self._late: list[tuple[Curve, Array]] = []
         self._phases: list[tuple[int, int, int]] = []
         self._dates: dict[int, float] = {}
-        self._keyed: list[tuple[int, float]] = []
+        self._keyed: list[tuple[Factor, Factor]] = []
         self._keys: list[Array] = []
         self._width: int = 1 + self._estimator.residuals.shape[1]
         self._statistics = [np.zeros((outline.codes, self._width), np.float32)]
 
+        self._coarse: list[Factor] = []
+        self._fine: list[Factor] = []
+
         # The order is that of a row's values, since each curve names its source by its place.
         waves = {first + k for first in outline.dates for k in range(7)}
-        may_be_codes = [j for j in outline.numbers if j not in waves and self._add_number(j)]
-        dates = [j for j in outline.dates if j in outline.numbers and self._add_date(j)]
+        for j in outline.numbers:
+            if j in outline.dates and j not in task.signs:
+                self._add_date(j)
+            elif j in outline.dates or j not in waves:
+                self._add_number(j)
+        numbers = list(self._fine)
         marked = [self._add_codes(column) for column in range(self._codes.shape[1])]
-        for j in may_be_codes + dates:
-            self._add_keys(j, _DAY if j in dates else 1.0)
+        for factor in numbers:
+            if not self._add_keys(factor, factor):
+                self._fine.remove(factor)
+        for first, second in find_crosses(task, self._fine, self._coarse, settings):
+            self._add_keys(first, second)
         if scores is not None and len(scores.bias) <= _MOST_SCORE_CURVES:
             first = self._first_statistic(self._codes.shape[1] + len(self._keys))
             for k in range(len(scores.bias)):
@@ -75,35 +86,37 @@ class Features:
             "phases": self._phases,
             "dates": list(self._dates),
             "marks": marks,
-            "keyed": [(j, end) for (j, _), end in zip(self._keyed, ends, strict=True)],
+            "keyed": [
+                (a.source, b.source, end) for (a, b), end in zip(self._keyed, ends, strict=True)
+            ],
             "curves": [(x.source, len(x.knots), x.base, x.is_fine, x.sign) for x in self.curves],
         }
         return {
             **{name: np.array(array, np.int32) for name, array in whole.items()},
             "last_dates": np.array(list(self._dates.values()), np.float64),
-            "units": np.array([unit for _, unit in self._keyed], np.float64),
+            "units": np.array([(a.unit, b.unit) for a, b in self._keyed], np.float64),
             "keys": np.concatenate([[], *self._keys]),
             "statistics": np.vstack(self._statistics),
             "knots": np.concatenate([[], *(curve.knots for curve in self.curves)]),
             **scores.arrays(),
         }
 
-    def _add_number(self, j: int) -> bool:
-        """Returns whether its values may be codes, such as postal codes."""
+    def _add_number(self, j: int) -> None:
         settings, sign = self._settings, self._task.signs.get(j, 0)
         ramps = min(math.isqrt(self._rows) // 4, _MOST_RAMPS // len(self._task.outline.numbers))
         ramps = min(max(ramps, settings.fewest_ramps), settings.most_ramps)
         values = Values(self._numbers[self._sample, j])
         ramps = len(values) if len(values) <= settings.few_values else ramps
         self._early.append(values.curve(j, ramps)._replace(sign=sign))
+        if sign:
+            return
         is_whole = bool((values.values % 1 == 0).all())
-        return is_whole and not sign and ramps < len(values) < len(self._sample) / 4
+        unit = max(values.bulk() / _COARSE_STEPS, 1.0 if is_whole else 1e-300)
+        self._coarse.append(Factor(j, unit, self._numbers[:, j]))
+        if is_whole and ramps < len(values) < len(self._sample) / 4:  # Postal codes, perhaps.
+            self._fine.append(Factor(j, 1.0, self._numbers[:, j]))
 
-    def _add_date(self, j: int) -> bool:
-        """Returns whether it has fine features."""
-        if j in self._task.signs:
-            self._add_number(j)
-            return False
+    def _add_date(self, j: int) -> None:
         sample, used = self._numbers[self._sample, j : j + 7], self._task.outline.numbers
         instants = Values(sample[:, 0])
         self._early.append(instants.curve(j, 1))
@@ -118,13 +131,16 @@ class Features:
         self._dates[j] = np.fmax.reduce(self._numbers[:, j], initial=instants.values[-1])
         fine = instants.curve(j, self._settings.most_ramps)
         self._late.append((fine._replace(is_fine=True), self._numbers[:, j]))
-        return True
+        self._fine.append(Factor(j, _DAY, self._numbers[:, j]))
 
     def _add_codes(self, column: int) -> Array:
         """Returns the codes that get marks."""
         codes, table = self._codes[:, column], self._statistics[0]
         counts = np.bincount(codes + 1, minlength=len(table) + 1)[1:]
         seen = np.flatnonzero(counts)
+        source = self._numbers.shape[1] + len(self._phases) + column
+        factor = Factor(source, 1.0, np.where(codes < 0, np.nan, codes))
+        (self._fine if len(seen) > _FEWEST_LEVELS else self._coarse).append(factor)
         if len(seen) > _FEWEST_LEVELS:
             levels = np.full(len(table) + 1, len(seen))
             levels[seen] = np.arange(len(seen))
@@ -133,21 +149,22 @@ class Features:
         marked: Array = common[counts[common] >= min(_FEWEST_FOR_MARK, self._rows // 20)]
         return marked
 
-    def _add_keys(self, j: int, unit: float) -> None:
-        cells = np.floor(self._numbers[:, j].astype(np.float64) / unit)
-        cells[~(np.abs(cells) < 2.0**53)] = np.inf
-        keys, levels = np.unique(cells, return_inverse=True)
-        keys, before = keys[np.isfinite(keys)], len(self._late)
+    def _add_keys(self, first: Factor, second: Factor) -> bool:
+        """Returns whether the levels of the pair tell anything."""
+        keys, levels = levels_of(keys_of(first, second))
+        before, column = len(self._late), self._codes.shape[1] + len(self._keys)
         if len(keys) > _FEWEST_LEVELS:
-            column = self._codes.shape[1] + len(self._keys)
-            table = self._add_levels(column, levels, len(keys), is_fine=j in self._dates)
+            is_fine = first.source in self._dates or second.source in self._dates
+            table = self._add_levels(column, levels, len(keys), is_fine=is_fine)
             if len(self._late) > before:
-                self._keyed.append((j, unit))
+                self._keyed.append((first, second))
                 self._keys.append(keys)
                 self._statistics.append(table)
+        return len(self._late) > before
 
     def _first_statistic(self, column: int) -> int:
-        return int(self._numbers.shape[1]) + len(self._phases) + column * self._width
+        before: int = self._numbers.shape[1] + len(self._phases) + self._codes.shape[1]
+        return before + column * self._width
 
     def _add_levels(self, column: int, levels: Array, size: int, *, is_fine: bool) -> Array:
         """Adds a curve for each useful statistic of a column, and returns them by level."""

@@ -1,10 +1,10 @@
-"""Scores: a ridge regression on the principal components of text, embeddings and pixels."""
+"""Scores: a linear model on the principal components of text, embeddings and pixels."""
 
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize
 from sklearn.utils import gen_batches
 
 from hedgerow._types import Array
@@ -12,7 +12,7 @@ from hedgerow.networks._task import Task
 from hedgerow.tables import TableEncoder
 from hedgerow.tables._inputs import Weights
 
-_PENALTIES = (1, 10, 100, 1000)  # in rows, times the components' mean variance
+_PENALTIES = (10, 100, 500, 2000, 10_000)  # in rows, times the components' mean variance
 _MOST_ROWS, _MOST_DECIDING = 20_000, 4000
 
 
@@ -56,7 +56,7 @@ def fit_scores(task: Task, axes: Weights, *, for_networks: bool) -> Scores | Non
         # A ridge regression is not on the scale of logits.
         best = optimize.minimize_scalar(
             lambda x: task.error(task.prior + np.exp(x) * scores, deciding),
-            bounds=(-2, 6),
+            bounds=(-4, 6),
             options={"xatol": 0.05},
         )
         return best.fun, penalty, np.exp(best.x)
@@ -72,7 +72,7 @@ def fit_scores(task: Task, axes: Weights, *, for_networks: bool) -> Scores | Non
 
 
 class _Ridge:
-    """Ridge regressions that leave out any folds, from each fold's products."""
+    """Ridge regressions or linear discriminants that leave out any folds, from each fold's products."""
 
     def __init__(self, task: Task, axes: Weights) -> None:
         self.folds, self.rows = task.folds, np.arange(len(task.folds))
@@ -86,7 +86,9 @@ class _Ridge:
                     components[rows] += part[rows] @ weights
         sample = self.rows[:: 1 + len(self.rows) // _MOST_ROWS]
         targets = task.numeric_targets()[sample].astype(np.float32)
-        targets -= np.average(targets, axis=0, weights=task.weights[sample])
+        self.are_classes = task.loss.name == "softmax"
+        if not self.are_classes:
+            targets -= np.average(targets, axis=0, weights=task.weights[sample])
         roots = np.sqrt(task.weights[sample] / task.weights[sample].mean(), dtype=np.float32)
         self.grams, self.products = {}, {}
         for fold in range(-1, self.networks):
@@ -103,8 +105,15 @@ class _Ridge:
         for fold in used:
             gram += self.grams[fold]
             products += self.products[fold]
-        factors = linalg.lu_factor(gram, check_finite=False)
-        solution: Array = linalg.lu_solve(factors, products, check_finite=False)
+        if self.are_classes:
+            # With many classes, a regression masks some. Linear discriminants do not.
+            counts = np.maximum(products[-1], 1e-9)
+            means = products[:-1] / counts
+            within = gram[:-1, :-1] - means @ products[:-1].T
+            slopes = np.linalg.solve(within / (counts.sum() + penalty), means)
+            solution = np.vstack([slopes, -0.5 * (means * slopes).sum(axis=0)])
+        else:
+            solution = np.linalg.solve(gram, products)
         return solution.astype(np.float32)
 
     def held_out(self, rows: Array, penalty: float) -> Array:

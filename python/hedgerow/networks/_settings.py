@@ -14,6 +14,7 @@ class Settings:
     level_ramps: int = 4  # for a count or a mean target
     ramp_gain: float = 3.2
     marks: int = 100
+    crosses: int = 6
 
     # Wider or deeper networks were no better, and every prediction pays for them.
     width: int = 64
@@ -32,7 +33,7 @@ class Settings:
     patience: int = 3  # checkpoints
 
     dropout: float = 0.05
-    blanking: float = 0.3
+    blanking: float = 0.4
     window: float = 0.3
     first_decay: float = 0.9
     second_decay: float = 0.95
