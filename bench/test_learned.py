@@ -119,6 +119,37 @@ def test_taught_errors(device, figures):
     add_mean(figures, "clinc150: points that the odd rows lose", lost, at_most=0.3)
 
 
+def shuffled(X, y, most):
+    order = np.random.default_rng(0).permutation(len(y))[:most]
+    return X[order], y[order]
+
+
+def test_taught_errors_on_tables(device, figures):
+    """Of up to 9,000 rows, a third is fitted, a third gives the errors, and a third judges."""
+    held, near, lost = [], [], []
+    for name in datasets.TABLES:
+        X, y, X_test, y_test = datasets.load(name)
+        X, y = shuffled(np.r_[X, X_test], np.r_[y, y_test], 9000)
+        model = Learned(device=device, random_state=0).fit(X[::3], y[::3])
+        before = error(model, X[2::3], y[2::3])
+        wrong = 1 + 3 * np.flatnonzero(model.predict(X[1::3]) != y[1::3])
+        held.append(100 - error(model.partial_fit(X[wrong], y[wrong]), X[wrong], y[wrong]))
+        noise = 0.01 * X.std(axis=0) * np.random.default_rng(0).normal(size=X[wrong].shape)
+        near.append(100 - error(model, X[wrong] + noise, y[wrong]))
+        lost.append(error(model, X[2::3], y[2::3]) - before)
+    add_mean(figures, "tables: errors that stay corrected, %", held)
+    figures.add("tables: most points that the other rows lose", max(lost), at_most=0.7)
+    add_mean(figures, "tables: copies with 1% of noise that follow, %", near)
+
+
+def test_a_stream_through_the_identity(device, figures):
+    X, y = shuffled(*load_digits(return_X_y=True), None)
+    model = Learned(torch.nn.Identity(), device=device, random_state=0).fit(X[:50], y[:50])
+    before = f"{100 - error(model, X[1200:], y[1200:]):.1f} before"
+    right = 100 - error(model.partial_fit(X[50:1200], y[50:1200]), X[1200:], y[1200:])
+    figures.add("digits: right after a stream, %", right, at_least=91, detail=before)
+
+
 def test_forest(device, figures):
     X, y, *test = datasets.load("letter")
     model = Learned(n_estimators=10, device=device, random_state=0).fit(X, y)

@@ -73,6 +73,23 @@ def test_corrections_on_a_noisy_table(name):
         assert taught.score(X[1::2], y[1::2]) > before - 0.007
 
 
+class Sign(nn.Module):
+    def forward(self, x):
+        return x[:, :1].sign()
+
+
+def test_corrections_where_the_encoder_sends_many_rows_to_one_point(make):
+    X, y = overlapping(8)
+    X = (X - 1.2) * 10.0 ** np.arange(8) + 1e6
+    encoder = nn.Sequential(nn.Threshold(1e6, -1), Sign())
+    model = make(encoder).fit(X[:2000], y[:2000])
+    assert teach_errors_on_even_rows(model, X[2000:], y[2000:]) == 0
+    rows = np.concatenate([X[2000:], X[2000:] + 0.01 * X.std(axis=0) * [0, 1, 1, 1, 1, 1, 1, 1]])
+    np.testing.assert_array_equal(*np.split(model.predict(rows), 2))
+    np.testing.assert_array_equal(model.predict_proba(rows).argmax(1), model.predict(rows))
+    assert_same_answers(model.as_module(), model, rows)
+
+
 def test_near_copies_of_a_correction_get_its_label(make):
     X, y = load_digits(return_X_y=True)
     model, rows = make(nn.Identity()).fit(X[:1000], y[:1000]), X[1000:1020]
@@ -110,7 +127,7 @@ def line():
 def test_a_correction_of_format_2_still_answers_within_half_the_distance_to_the_node(line):
     X, state = [[1.9], [2.0], [3.5], [11.0]], line._get_state()
     assert line.predict([*X, [3.001]]).tolist() == ["a", "a", "a", "b", "b"]
-    del state["reach"]
+    del state["reach"], state["copies"]
     migrate(2, "DifferentiableBoundaryTreeClassifier", state, {})
     line = Learned._from_state(state, {"encoder": nn.Identity()})
     assert line.predict(X).tolist() == ["a", "b", "b", "b"]

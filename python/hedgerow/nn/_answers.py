@@ -17,32 +17,26 @@ from hedgerow._schema import prepared
 from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._rows import to_numpy
-from hedgerow.nn import _querying
+from hedgerow.nn._copies import SKETCH_WIDTH, Sketcher
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._fitting import Fitted, labels_of
 from hedgerow.nn._module import TreeModule
+from hedgerow.nn._querying import Queries
 from hedgerow.nn._rows import RowSource, as_rows
 
 
 class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """In every method, ``X`` is an array, a tensor or a Dataset of rows like those of ``fit``."""
-
     num_workers: int
     _fitted: Fitted
 
     def predict(self, X: Any) -> Array:
         """The class of the node that the greedy descent reaches; with several trees, their vote.
 
-        Parameters
-        ----------
-        X : array, tensor or Dataset of shape (rows, ...)
-
         Returns
         -------
         ndarray of shape (rows,)
         """
-        fitted = self._require_fit()
-        return _querying.predict(fitted.memory, self._embed(fitted, X))
+        return self._ask(self._require_fit(), X).predict()
 
     def predict_proba(self, X: Any) -> Floats:
         """Class scores that sum to 1, and are largest for the class of ``predict``.
@@ -50,16 +44,12 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         With one tree they are a softmax over each class's nearest node, and with several the
         fractions of the vote. ``calibrate`` makes them probabilities.
 
-        Parameters
-        ----------
-        X : array, tensor or Dataset of shape (rows, ...)
-
         Returns
         -------
         ndarray of shape (rows, classes)
         """
         fitted = self._require_fit()
-        fractions, classes = _querying.fractions(fitted.memory, self._embed(fitted, X))
+        fractions, classes = self._ask(fitted, X).fractions()
         calibration = fitted.memory.engine.calibration
         return fractions if calibration is None else calibration.apply(fractions, classes)
 
@@ -75,21 +65,17 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         """
         fitted = self._require_fit()
         rows = self._rows(fitted, X)
-        answers = _querying.predict(fitted.memory, self._embed(fitted, rows))
+        answers = self._ask(fitted, rows).predict()
         return float(accuracy_score(labels_of(rows, y), answers, sample_weight=sample_weight))
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         """The rows' embeddings.
 
-        Parameters
-        ----------
-        X : array, tensor or Dataset of shape (rows, ...)
-
         Returns
         -------
         ndarray of float32, of shape (rows, embedding width)
         """
-        return self._embed(self._require_fit(), X)
+        return self._embed(self._require_fit(), X, None)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Names for the columns of ``transform``: ``embedding0``, ``embedding1`` and so on."""
@@ -99,14 +85,8 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         return np.array([f"embedding{column}" for column in range(width)], dtype=object)
 
     def explain(self, X: Any) -> Explanation:
-        """The training row that each tree answers with, and its distance in the embedding.
-
-        Parameters
-        ----------
-        X : array, tensor or Dataset of shape (rows, ...)
-        """
-        fitted = self._require_fit()
-        return _querying.explain(fitted.memory, self._embed(fitted, X))
+        """The training row that each tree answers with, and its distance in the embedding."""
+        return self._ask(self._require_fit(), X).explain()
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the node that one row reaches.
@@ -121,34 +101,24 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         if hasattr(x, "to_frame") and hasattr(self, "feature_names_in_"):
             x = x.to_frame().T.infer_objects()
         batch = np.asarray(x)[None] if np.ndim(x) == len(fitted.memory.row_shape) else x
-        return _querying.decision_path(fitted.memory, self._embed(fitted, batch), tree)
+        return self._ask(fitted, batch).decision_path(tree)
 
     def novelty(self, X: Any) -> Floats:
         """How far each row is from the examples that answer it, in the embedding.
-
-        Parameters
-        ----------
-        X : array, tensor or Dataset of shape (rows, ...)
 
         Returns
         -------
         ndarray of shape (rows,)
         """
-        fitted = self._require_fit()
-        return _querying.novelty(fitted.memory, self._embed(fitted, X))
+        return self._ask(self._require_fit(), X).novelty()
 
     def is_unknown(self, X: Any) -> NDArray[np.bool_]:
-        """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
-
-        Parameters
-        ----------
-        X : array, tensor or Dataset of shape (rows, ...)
-        """
+        """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set."""
         fitted = self._require_fit()
         calibration = fitted.memory.engine.calibration
         if calibration is None:
             raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
-        return _querying.novelty(fitted.memory, self._embed(fitted, X)) > calibration.novelty_limit
+        return self._ask(fitted, X).novelty() > calibration.novelty_limit
 
     def get_examples(self, ids: IdsLike) -> Array:
         """The stored rows with these ids, as they were given to ``fit``, and not embedded.
@@ -241,6 +211,23 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
             )
         return rows
 
-    def _embed(self, fitted: Fitted, X: Any) -> NDArray[np.float32]:
+    def _embed(self, fitted: Fitted, X: Any, sketcher: Sketcher | None) -> tuple[Array, Array]:
+        """The rows' embeddings and, if asked for, their sketches, from one reading of them."""
         rows = X if isinstance(X, RowSource) else self._rows(fitted, X)
-        return check_embedded(EncoderRunner(fitted.encoder).embed(rows.blocks()))
+        sketches = [np.empty((0, SKETCH_WIDTH), np.float32)]
+
+        def sketched(block: Array) -> Array:
+            sketches.extend([sketcher(block)] if sketcher else [])
+            return block
+
+        points = EncoderRunner(fitted.encoder).embed(map(sketched, rows.blocks()))
+        return check_embedded(points), np.concatenate(sketches)
+
+    def _ask(self, fitted: Fitted, X: Any) -> Queries:
+        memory, corrections = fitted.memory, fitted.memory.corrections
+        points, sketches = self._embed(fitted, X, corrections.sketcher if corrections else None)
+        found = np.full(len(points), -1)
+        if corrections:
+            match = corrections.match(points, sketches, memory.forest.explain(points))
+            found[match.answers] = match.found[match.answers]
+        return Queries(memory, corrections, points, found)

@@ -13,7 +13,7 @@ from hedgerow.forest._columns import column_names, install
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._labels import as_labels, labels_for, united
 from hedgerow.forest._rows import to_numpy
-from hedgerow.nn import _fitting, _querying, _state
+from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import PredictionMixin
 from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
 from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
@@ -29,6 +29,8 @@ from hedgerow.storage._saveable import Saveable, saved_parameters
 
 class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
     """Trains an encoder so that a small tree of real examples classifies in its embedding.
+
+    In every method, ``X`` is an array, a frame, a tensor or a Dataset, of shape (rows, ...).
 
     Parameters
     ----------
@@ -188,7 +190,8 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         rows = self._rows(fitted, X)
         labels = _fitting.labels_of(rows, y)
         names = None if ids is None else as_ids(_fitting.checked_ids(ids, rows))
-        Updater(fitted.memory).learn(rows, self._embed(fitted, rows), labels, names, declared)
+        points, sketches = self._embed(fitted, rows, fitted.memory.corrections.sketcher)
+        Updater(fitted.memory).learn(rows, points, sketches, labels, names, declared)
         return self
 
     def forget(self, ids: IdsLike) -> int:
@@ -252,14 +255,14 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         fitted = self._require_fit()
         check_reject(reject)
         rows = self._rows(fitted, X)
-        labels, points = _fitting.labels_of(rows, y), self._embed(fitted, rows)
+        labels, queries = _fitting.labels_of(rows, y), self._ask(fitted, rows)
         memory = fitted.memory
         with memory.engine.lock.between_updates:
             memory.engine.calibration = Calibration.fit(
-                lambda some: _querying.fractions(memory, points[some])[0],
+                lambda some: queries[some].fractions()[0],
                 memory.forest.classes_,
                 labels,
-                _querying.novelty(memory, points),
+                queries.novelty(),
                 reject,
             )
         return self

@@ -14,19 +14,16 @@ from hedgerow import BoundaryTree, Explanation
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.forest._labels import numbers_of
+from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._reach import Reach
 from hedgerow.nn._selection import TreeNodes, as_tree
 
-# Within this share of its length, an embedding is a correction's own, rounded another way.
-ROUNDING = 2e-6
-
 
 class Match(NamedTuple):
-    """Each query's nearest correction."""
+    """Each query's correction: that of which it is a near copy, or else the nearest."""
 
     found: Ints
-    distances: Floats
-    ratios: Floats  # of those to the distance to the trees' nearest answer; 0 for a copy
+    ratios: Floats  # as in `Reach`, and infinite for a near copy
     answers: Array  # whether it answers the query
 
 
@@ -36,35 +33,48 @@ class Corrections:
 
     ids: list[Any]
     points: Array
+    sketches: Array
     labels: Array
+    sketcher: Sketcher
     reach: Reach
 
     def __len__(self) -> int:
         return len(self.ids)
 
     @cached_property
-    def index(self) -> BoundaryTree:
-        """All are children of the first, so a descent is an exact search."""
-        rows = np.arange(len(self))
-        return as_tree(self.points, rows, TreeNodes(rows, np.minimum(rows - 1, 0)))
+    def by_sketch(self) -> BoundaryTree:
+        return _flat_tree(self.sketches)
 
-    def match(self, queries: Array, by_trees: Explanation) -> Match:
+    @cached_property
+    def _by_point(self) -> BoundaryTree:
+        return _flat_tree(self.points)
+
+    def match(self, points: Array, sketches: Array, by_trees: Explanation) -> Match:
         """There must be a correction."""
-        (found, distances), to_nodes = self.index.query(queries), by_trees.distances.min(axis=1)
-        rounding = ROUNDING * np.linalg.norm(queries.astype(np.float64), axis=1)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = np.where(distances <= np.minimum(rounding, to_nodes), 0, distances / to_nodes)
-        return Match(found, distances, ratios, ratios <= self.reach.value)
+        copied, gaps = self.by_sketch.query(sketches)
+        is_copy = gaps <= self.sketcher.radius_among(len(self))
+        (nearest, distances), to_nodes = (
+            self._by_point.query(points),
+            by_trees.distances.min(axis=1),
+        )
+        ratios = np.full(len(points), np.inf)
+        np.divide(distances, to_nodes, out=ratios, where=~is_copy & (to_nodes > 0))
+        is_reached = (ratios <= self.reach.limit) & (self.reach.limit > 0)
+        return Match(np.where(is_copy, copied, nearest), ratios, is_copy | is_reached)
 
-    def added(self, name: Any, point: Array, number: int, classes: Array) -> Self:
-        labels = classes[np.append(numbers_of(self.labels, classes), number)]
-        points = np.concatenate([self.points, point[None]])
-        return replace(self, ids=[*self.ids, name], points=points, labels=labels)
+    def added(self, name: Any, row: Array, point: Array, number: int, classes: Array) -> Self:
+        return replace(
+            self,
+            ids=[*self.ids, name],
+            points=np.concatenate([self.points, point[None]]),
+            sketches=np.concatenate([self.sketches, self.sketcher(row[None])]),
+            labels=classes[np.append(numbers_of(self.labels, classes), number)],
+        )
 
     def without(self, names: set[Any]) -> Self:
         kept = [row for row, name in enumerate(self.ids) if name not in names]
-        ids = [self.ids[row] for row in kept]
-        return replace(self, ids=ids, points=self.points[kept], labels=self.labels[kept])
+        arrays = {name: getattr(self, name)[kept] for name in ("points", "sketches", "labels")}
+        return replace(self, ids=[self.ids[row] for row in kept], **arrays)
 
     def as_leaves(self, tree: BoundaryTree, place: dict[Any, int]) -> TreeNodes:
         """The tree over the rows in `place`, with each correction under the node it reaches."""
@@ -93,4 +103,11 @@ class Corrections:
             raise ValueError(f"the corrections must be {len(ids)} finite rows of {width} float32")
         if targets.shape != (len(ids),) or not np.isin(targets, np.arange(len(classes))).all():
             raise ValueError(f"the corrections must have {len(ids)} class indices")
-        return replace(self, ids=ids, points=points, labels=classes[targets.astype(np.int64)])
+        sketches, labels = self.sketcher(state["inputs"]), classes[targets.astype(np.int64)]
+        return replace(self, ids=ids, points=points, sketches=sketches, labels=labels)
+
+
+def _flat_tree(points: Array) -> BoundaryTree:
+    """All are children of the first, so a descent is an exact search."""
+    rows = np.arange(len(points))
+    return as_tree(points, rows, TreeNodes(rows, np.minimum(rows - 1, 0)))

@@ -36,10 +36,8 @@ class Pool:
 
     def trees(self, settings: TrainingSettings) -> list[TreeNodes]:
         """The trees, over the training set's positions, the best first."""
-        trees = (
-            self._inserted(settings) if settings.growth == "inserted" else self._selected(settings)
-        )
-        return [TreeNodes(self.positions[rows], parent) for rows, parent in trees]
+        grow = self._inserted if settings.growth == "inserted" else self._selected
+        return [TreeNodes(self.positions[rows], parent) for rows, parent in grow(settings)]
 
     def _inserted(self, settings: TrainingSettings) -> list[TreeNodes]:
         sampler, trees = Sampler(self.codes, self._random), []

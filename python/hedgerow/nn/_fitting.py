@@ -17,7 +17,7 @@ from hedgerow.nn._final import Pool
 from hedgerow.nn._memory import Memory, distinct_rows, forest_from_shapes
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._reach import SAMPLE_ROWS, Reach
+from hedgerow.nn._reach import Reach
 from hedgerow.nn._rows import RowSource, as_rows
 from hedgerow.nn._scores import class_distances, fit_temperature
 from hedgerow.nn._selection import check_max_nodes
@@ -102,6 +102,7 @@ def fit(
         trees = pool.trees(settings)
         kept, shapes = distinct_rows(trees)
         inputs = data.take(kept)
+        sketcher = data.sketcher(pool.positions)
         points = data.ranks.agree(lambda: runner.embed(as_rows(inputs).blocks()))
     forest = forest_from_shapes(
         points, data.labels[kept], ids[kept], shapes, settings.max_nodes, seed, len(data)
@@ -109,8 +110,7 @@ def fit(
     some = slice(-_TEMPERATURE_ROWS, None)
     distances = class_distances(pool.points[some], points, data.codes[kept], len(data.classes))
     temperature = fit_temperature(distances, pool.codes[some])
-    reach = Reach.measured(pool.points[-SAMPLE_ROWS:], distances[-SAMPLE_ROWS:].min(axis=1))
-    memory = Memory(forest, inputs, np.ones(len(kept), dtype=bool), temperature, reach)
+    memory = Memory(forest, inputs, np.ones(len(kept), dtype=bool), temperature, sketcher, Reach())
     return Fitted(runner.encoder, memory, trainer.history)
 
 

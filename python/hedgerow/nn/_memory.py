@@ -1,5 +1,6 @@
 """What a trained model stores: trees of embeddings, corrections, and the input behind each."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, Self
@@ -21,6 +22,7 @@ from hedgerow.forest._engine import ForestEngine
 from hedgerow.forest._ids import CoreIds, as_ids, id_array
 from hedgerow.forest._labels import numbers_of
 from hedgerow.forest._tree import tree_of
+from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._corrections import Corrections
 from hedgerow.nn._reach import Reach
 from hedgerow.nn._selection import TreeNodes
@@ -75,13 +77,15 @@ class Memory:
         inputs: Array,
         chosen: Array,
         temperature: float,
+        sketcher: Sketcher,
         reach: Reach,
     ) -> None:
         self.forest, self.temperature = forest, temperature
         self.row_shape = inputs.shape[1:]
         self.engine = engine_of(forest)
         no_points = np.empty((0, forest.n_features_in_), dtype=np.float32)
-        self.corrections = Corrections([], no_points, forest.classes_[:0], reach)
+        none = no_points, sketcher(inputs[:0]), forest.classes_[:0]
+        self.corrections = Corrections([], *none, sketcher, reach)
         self._inputs = dict(zip(forest.example_ids_.tolist(), map(np.copy, inputs), strict=True))
         # The ids that `fit` selected, as opposed to those that a stream left behind.
         self._chosen = set(forest.example_ids_[chosen].tolist())
@@ -125,6 +129,7 @@ class Memory:
                 "inputs": self.inputs(as_ids(ids)),
                 "chosen": np.array([name in self._chosen for name in ids.tolist()], dtype=bool),
                 "temperature": self.temperature,
+                "copies": asdict(corrections.sketcher),
                 "reach": asdict(corrections.reach),
             }
             if corrections:
@@ -145,17 +150,20 @@ class Memory:
         if chosen.shape != (count,) or chosen.dtype != bool:
             raise ValueError(f"the chosen examples must be {count} flags, got {chosen.shape}")
         temperature = finite_number("temperature", state["temperature"], positive=True)
-        memory = cls(forest, inputs, chosen, temperature, Reach.from_state(state["reach"]))
+        sketcher = Sketcher.from_state(state["copies"], math.prod(inputs.shape[1:]))
+        memory = cls(
+            forest, inputs, chosen, temperature, sketcher, Reach.from_state(state["reach"])
+        )
         if (saved := state.get("corrections")) is not None:
             memory._restore_corrections(saved)
         return memory
 
     def _restore_corrections(self, state: dict[str, Any]) -> None:
         inputs = state["inputs"]
-        self.corrections = self.corrections.restored(state, self.forest.classes_)
-        shape = (len(self.corrections), *self.row_shape)
-        if inputs.shape != shape or inputs.dtype.kind not in "biuf":
+        shape = (len(state["ids"]), *self.row_shape)
+        if inputs.shape != shape or inputs.dtype.kind not in "biuf" or np.isnan(inputs).any():
             raise ValueError(f"the corrections' inputs must be numbers of shape {shape}")
+        self.corrections = self.corrections.restored(state, self.forest.classes_)
         if not self._inputs or len(self.corrections) > self.room():
             raise ValueError("the corrections must have trees, and fit within max_nodes")
         for name, row in zip(self.corrections.ids, inputs, strict=True):

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +11,8 @@ from torch import Tensor
 from hedgerow import BoundaryTree
 from hedgerow._types import Array, Ints
 from hedgerow.forest._labels import numbers_of
-from hedgerow.nn._corrections import ROUNDING, Corrections
+from hedgerow.nn._copies import SKETCH_WIDTH
+from hedgerow.nn._corrections import Corrections
 from hedgerow.nn._devices import without_autocast
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
 
@@ -30,7 +32,10 @@ class TreeModule(torch.nn.Module):
     points: Tensor
     labels: Tensor
     correction_points: Tensor
+    correction_sketches: Tensor
     correction_labels: Tensor
+    center: Tensor  # these two as in `Sketcher`
+    weights: Tensor
 
     def __init__(
         self,
@@ -44,7 +49,8 @@ class TreeModule(torch.nn.Module):
         self.encoder = copy.deepcopy(unwrapped(encoder)).requires_grad_(False)
         self._takes_indices, self._is_perceptron = runner.takes_indices, runner.is_perceptron
         self._dtype, self._n_classes = runner.dtype, len(classes)
-        self._reach = corrections.reach.value
+        self._reach = corrections.reach.limit
+        self._radius = corrections.sketcher.radius_among(len(corrections))
         roots = np.cumsum([0, *map(len, trees)])[:-1]
         shifted = [
             np.where(t.parent < 0, -1, t.parent + r) for t, r in zip(trees, roots, strict=True)
@@ -56,6 +62,9 @@ class TreeModule(torch.nn.Module):
             "points": np.concatenate([tree.points for tree in trees]),
             "labels": np.concatenate([tree.labels for tree in trees]),
             "correction_points": corrections.points,
+            "correction_sketches": corrections.sketches,
+            "center": corrections.sketcher.center,
+            "weights": corrections.sketcher.weights,
             "correction_labels": numbers_of(corrections.labels, classes),
         }
         for name, array in arrays.items():
@@ -75,7 +84,13 @@ class TreeModule(torch.nn.Module):
             squared = _squared(queries[:, None], self.points[nodes])
             answers = self._vote(self.labels[nodes], squared.sqrt())
             if len(self.correction_labels):
-                answers = self._correct(answers, queries, squared.amin(1))
+                if self._reach:
+                    limit = self._reach**2 * squared.amin(1)
+                    answers = self._correct(answers, queries, self.correction_points, limit)
+                sketches = self._sketch(x)
+                answers = self._correct(
+                    answers, sketches, self.correction_sketches, self._radius**2
+                )
             return torch.where(squared[:, 0].isfinite(), answers, -1)
 
     def _embed(self, x: Tensor) -> Tensor:
@@ -83,8 +98,8 @@ class TreeModule(torch.nn.Module):
             x = x.to(torch.int64, copy=True)
         elif not self._is_perceptron:
             x = x.to(self._dtype, copy=True)
-        elif not x.is_floating_point() and x.element_size() > 2 and x.device.type != "mps":
-            x = x.double()  # keeps the digits of large integers
+        else:
+            x = _with_all_digits(x)
         embedded: Tensor = self.encoder(x)
         return embedded.reshape(x.shape[0], self.points.shape[1]).to(self.points.dtype)
 
@@ -96,13 +111,22 @@ class TreeModule(torch.nn.Module):
         totals = weights.new_zeros(labels.shape[0], self._n_classes)
         return totals.scatter_add(1, labels, weights).argmax(1)
 
-    def _correct(self, answers: Tensor, queries: Tensor, squared: Tensor) -> Tensor:
-        parts = torch.split(self.correction_points, _CORRECTIONS_AT_ONCE)
-        gaps = torch.cat([_squared(queries[:, None], part) for part in parts], 1)
-        labels = self.correction_labels[gaps.argmin(1)]
-        rounding = (ROUNDING * queries).square().sum(1)
-        limit = torch.maximum(self._reach**2 * squared, torch.minimum(rounding, squared))
-        return torch.where(gaps.amin(1) <= limit, labels, answers)
+    def _sketch(self, x: Tensor) -> Tensor:
+        scaled = ((_with_all_digits(x).flatten(1) - self.center) * self.weights).float()
+        padded = torch.nn.functional.pad(scaled, (0, -len(self.center) % SKETCH_WIDTH))
+        return padded.reshape(x.shape[0], padded.shape[1] // SKETCH_WIDTH, SKETCH_WIDTH).sum(1)
+
+    def _correct(self, answers: Tensor, own: Tensor, stored: Tensor, limit: Any) -> Tensor:
+        """The nearest correction answers, if its squared distance is within the limit."""
+        parts = torch.split(stored, _CORRECTIONS_AT_ONCE)
+        gaps = torch.cat([_squared(own[:, None], part) for part in parts], 1)
+        is_reached = (gaps.amin(1) <= limit) & (limit > 0)
+        return torch.where(is_reached, self.correction_labels[gaps.argmin(1)], answers)
+
+
+def _with_all_digits(x: Tensor) -> Tensor:
+    is_large = not x.is_floating_point() and x.element_size() > 2
+    return x.double() if is_large and x.device.type != "mps" else x
 
 
 def _squared(a: Tensor, b: Tensor) -> Tensor:

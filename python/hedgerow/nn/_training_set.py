@@ -1,5 +1,6 @@
 """The labeled rows of one fit, as all the ranks see them together."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._types import Ints
+from hedgerow.nn._copies import SAMPLE_ROWS, Sketcher
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._perceptron import Moments
 from hedgerow.nn._ranks import Ranks
@@ -14,6 +16,7 @@ from hedgerow.nn._rows import Block, RowSource
 
 # Enough to find a typical row of a rare class.
 _LEAST_OF_A_CLASS = 8
+_SCALING_VALUES = 1 << 20
 
 
 class TrainingSet:
@@ -58,6 +61,16 @@ class TrainingSet:
         self.ranks.copy_first(runner.encoder.buffers())
         points = self._collect(positions, lambda own: runner.embed(self._rows.blocks(own)))
         return check_embedded(points, positions)
+
+    def sketcher(self, positions: Ints) -> Sketcher:
+        """Measured on the last of these rows."""
+        some = max(2, _SCALING_VALUES // math.prod(self._rows.shape))
+        positions = positions[-SAMPLE_ROWS:]
+        sketcher = Sketcher.scaled_by(self.take(positions[-some:]))
+        sketches = self._collect(
+            positions, lambda own: np.concatenate(list(map(sketcher, self._rows.blocks(own))))
+        )
+        return sketcher.with_radius(sketches)
 
     def scan(self, measure: bool) -> Moments | None:
         """Check every row, and with `measure` return the columns' statistics."""

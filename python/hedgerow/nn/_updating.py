@@ -41,6 +41,7 @@ class Updater:
         self,
         rows: RowSource,
         points: Array,
+        sketches: Array,
         labels: Array,
         ids: CoreIds | None,
         declared: Array | None,
@@ -64,7 +65,7 @@ class Updater:
                 points[row] = self._point(names[row])  # It may have been rounded differently.
             self._declare(declared)
             try:
-                self._learn_in_order(rows, points, labels, names)
+                self._learn_in_order(rows, points, sketches, labels, names)
             finally:
                 self._keep_inputs(rows, position)
 
@@ -108,18 +109,22 @@ class Updater:
             self._trim()
 
     def _learn_in_order(
-        self, rows: RowSource, points: Array, labels: Array, names: list[Any]
+        self, rows: RowSource, points: Array, sketches: Array, labels: Array, names: list[Any]
     ) -> None:
         """Each wrong row changes the later answers, so only a short window is asked at a time."""
         memory, start, size = self._memory, 0, 16
+
+        def judge(some: slice) -> _Verdicts:
+            return self._judge(points[some], sketches[some], labels[some])
+
         # Of errors alone, each is kept: a row that its neighbor mends can be taken by a later one.
-        keeps_all = memory.corrections.reach.earned > 0 and all(
-            self._judge(points[:end], labels[:end]).is_wrong.all() for end in (size, None)
+        keeps_all = memory.corrections.reach.limit > 0 and all(
+            judge(slice(end)).is_wrong.all() for end in (size, None)
         )
         while start < len(points):
-            verdicts = self._judge(points[start : start + size], labels[start : start + size])
+            verdicts = judge(slice(start, start + size))
             reach, is_kept = memory.corrections.reach, verdicts.is_wrong | keeps_all
-            if not reach.earned:  # The safe reach may shrink, and leave a row that it mends now.
+            if not reach.limit:  # The radius of near copies can shrink, and leave such a row.
                 is_kept |= ~verdicts.trees_agree
             count = int(is_kept.argmax()) if is_kept.any() else len(is_kept)
             # The trees store none of these, but count them as uses of their nodes.
@@ -133,7 +138,7 @@ class Updater:
                 reach, end = reach.revised(), end + 1
             memory.corrections, start = replace(memory.corrections, reach=reach), end
 
-    def _judge(self, points: Array, labels: Array) -> _Verdicts:
+    def _judge(self, points: Array, sketches: Array, labels: Array) -> _Verdicts:
         classes, corrections = self._engine.forest.classes, self._memory.corrections
         ratios, outcomes = np.full(len(points), np.inf), np.zeros((len(points), 2), dtype=bool)
         agree, wrong = np.zeros(len(points), dtype=bool), np.ones(len(points), dtype=bool)
@@ -143,7 +148,7 @@ class Updater:
             share = (answers == truth[:, None]).mean(axis=1)
             agree, wrong, outcomes[:, 0] = share == 1, share < 1, share > 0.5
             if corrections:
-                found, _, ratios, is_reached = corrections.match(points, by_trees)
+                found, ratios, is_reached = corrections.match(points, sketches, by_trees)
                 outcomes[:, 1] = numbers_of(corrections.labels[found], classes) == truth
                 wrong = np.where(is_reached, ~outcomes[:, 1], wrong)
         return _Verdicts(agree, wrong, ratios, outcomes)
@@ -161,7 +166,8 @@ class Updater:
         size = forest.size
         # The same row under another id, perhaps with other rounding, is replaced.
         reached = self._forest.explain(point[None]).ids[0].tolist() if size else []
-        near = [corrections.ids[corrections.index.query(point[None])[0][0]]] if corrections else []
+        sketch = corrections.sketcher(row[None])
+        near = [corrections.ids[corrections.by_sketch.query(sketch)[0][0]]] if corrections else []
         twins = {n for n in [*reached, *near] if np.array_equal(self._inputs.get(n, ()), row)}
         point = self._point(min(twins, key=str)) if twins else point
         is_repeat = is_new and not twins.isdisjoint(near) and self._has_label(near[0], label)
@@ -178,7 +184,7 @@ class Updater:
             self._count(1)
         if not is_repeat:
             number = int(numbers_of(label, forest.classes)[0])
-            self._memory.corrections = corrections.added(name, point, number, forest.classes)
+            self._memory.corrections = corrections.added(name, row, point, number, forest.classes)
         self._trim()
         if is_inserted and forest.size <= size:  # Some node was relabeled, replaced or evicted.
             self._promote()

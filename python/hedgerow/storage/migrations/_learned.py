@@ -1,5 +1,6 @@
 """The state of DifferentiableBoundaryTreeClassifier."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 
 def from_2_to_3(state: dict[str, Any]) -> None:
     """Corrections reached half of the way to the node. Those that are there go on doing so."""
-    state["reach"] = {
-        "safe": 0.5 if "corrections" in state else 0.001,
-        "earned": 0.0,
-        "ratios": np.empty(0),
-        "outcomes": np.empty((0, 2), dtype=bool),
-    }
+    limit = 0.5 if "corrections" in state else 0.0
+    state["reach"] = {"limit": limit, "ratios": np.empty(0), "outcomes": np.empty((0, 2), bool)}
+    # The stored examples are all that is left to scale the columns by.
+    inputs = state["inputs"]
+    rows = inputs.reshape(len(inputs), math.prod(inputs.shape[1:])).astype(float).clip(-1e30, 1e30)
+    low, high = (rows.min(axis=0), rows.max(axis=0)) if len(rows) else (rows.sum(axis=0),) * 2
+    gain = 1 / np.where(high - low > 1e-30, high - low, 1)
+    state["copies"] = {"center": low.astype("f"), "gain": gain.astype("f"), "radius": 1e-4}
