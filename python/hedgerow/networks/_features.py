@@ -57,8 +57,8 @@ class Features:
         for factor in numbers:
             if not self._add_keys(factor, factor):
                 self._fine.remove(factor)
-        for first, second in find_crosses(task, self._fine, self._coarse, settings):
-            self._add_keys(first, second)
+        for pair in find_crosses(task, self._fine, self._coarse, settings):
+            self._add_keys(*pair)
         if scores is not None and len(scores.bias) <= _MOST_SCORE_CURVES:
             first = self._first_statistic(self._codes.shape[1] + len(self._keys))
             for k in range(len(scores.bias)):

@@ -72,7 +72,7 @@ def fit_scores(task: Task, axes: Weights, *, for_networks: bool) -> Scores | Non
 
 
 class _Ridge:
-    """Ridge regressions or linear discriminants that leave out any folds, from each fold's products."""
+    """Ridge regressions or linear discriminants that leave out any folds."""
 
     def __init__(self, task: Task, axes: Weights) -> None:
         self.folds, self.rows = task.folds, np.arange(len(task.folds))
