@@ -106,6 +106,15 @@ def test_cells_and_labels_of_other_types_are_kept(way, path):
     np.testing.assert_array_equal(twin.predict_proba(X), model.predict_proba(X))
 
 
+@each_way
+def test_a_table_encoder_on_its_own(way, path):
+    X = samples.orders(samples.rows(60, 0)[0]).assign(flag=[True, False, None] * 20, extra=1)
+    encoder = hedgerow.TableEncoder(text=["note"], ignore=["extra"]).fit(X)
+    twin = way(encoder, path)
+    assert dict(twin.columns_) == dict(encoder.columns_)
+    np.testing.assert_array_equal(twin.transform(X.drop(columns="extra")), encoder.transform(X))
+
+
 Color = enum.Enum("Color", "RED")
 
 
