@@ -28,6 +28,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
 def how_to_install(extra: str) -> str:
     """No index has this package, so its name there could fetch someone else's."""
     return f'run pip install ".[{extra}]" in your clone of hedgerow'

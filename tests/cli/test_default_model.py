@@ -41,21 +41,13 @@ def numbers(result, name):
     return np.array(result.column(name), float)
 
 
-@pytest.mark.parametrize(
-    ("options", "kind"),
-    [
-        ([], "HedgerowClassifier"),
-        (["--category", "seeds", "--holdout", 0.04, "--seed", 3], "HedgerowClassifier"),
-        (["--clean"], "BoundaryForestClassifier"),
-        (["--no-weigh"], "BoundaryForestClassifier"),
-        (["--max-nodes", 9], "BoundaryForestClassifier"),
-        (["--scale", "none"], "BoundaryForestClassifier"),
-    ],
-)
-def test_options_select_the_method(fit, options, kind):
-    fit(plants(60), *options)
+@pytest.mark.parametrize("options", [["--clean"], ["--no-weigh"], ["--scale", "none"]])
+def test_an_option_of_the_forest_asks_for_that_method(fit, run, options):
+    fit(plants(60), "--method", "forest", *options)
     model = hedgerow.load("m")
-    assert (type(model).__name__, model.n_estimators, model.n_samples_seen_) == (kind, 12, 60)
+    assert (type(model), model.n_estimators) == (hedgerow.BoundaryForestClassifier, 12)
+    result = run("fit", "t", "--target", "species", "-o", "m", *options)
+    result.assert_refused(f"{options[0]} is for --method forest")
 
 
 @pytest.mark.parametrize(
@@ -63,7 +55,7 @@ def test_options_select_the_method(fit, options, kind):
     [
         (["--method", "hedgerow", "--clean"], "for --method forest"),
         (["--method", "hedgerow", "--max-nodes", 9], "for --method forest"),
-        (["--text", "soil", "--weigh"], "for --method hedgerow"),
+        (["--text-model", "x", "--method", "forest"], "for --method hedgerow"),
         (["--text", "soil", "--category", "soil"], "both name 'soil'"),
         (["--text", "sod"], "no column 'sod'"),
         (["--growth", "inserted"], "for --method learned"),

@@ -13,9 +13,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 import hedgerow
-from hedgerow._schema.rows import Rows, Source
-from hedgerow.cli._choices import Roles
-from hedgerow.cli._prepare.survey import survey
+from hedgerow.tables.scaled.fitting import fit_scaler
 from tests.cli.tables import SPECIES, changed, column, plants, save, with_cell, without
 
 
@@ -132,14 +130,34 @@ def test_columns_that_would_mislead_are_left_out(fit):
         for n, row in enumerate(plants())
     ]
     report = fit(rows, "--ignore", "SOWN").err
-    assert "seldom repeats (--category keeps it): 'tag', 'note'" in report
-    assert "one value throughout: 'site'" in report
-    assert "empty: 'spare'" in report
-    assert "(--id uses one): 'Row ID'" in report
+    assert "Left out, an id: 'tag', 'note', 'Row ID'" in report
+    assert "constant: 'site'" in report
+    assert "always missing: 'spare'" in report
     assert "sown" not in report
     assert "categories: 'seeds', 'soil', 'note'" in (
         fit(rows, "--category", "note", "--category", "seeds").err
     )
+
+
+@pytest.mark.parametrize(("name", "cell"), [("seeds", "1O0"), ("seeds", "5 kg"), ("sown", "soon")])
+def test_a_stray_cell_is_reported_and_counts_as_missing(fit, name, cell):
+    fit(with_cell(plants(), 3, name, ""))
+    expected = Path("m").read_bytes()
+    assert f"row 3 (line 4), column '{name}': '{cell}'" in fit(with_cell(plants(), 3, name, cell)).err
+    assert Path("m").read_bytes() == expected
+
+
+def test_text_and_vectors_count_in_a_forest(fit, run):
+    kinds = np.random.default_rng(0).integers(0, 4, 200)
+    rows = [
+        [f"row {n} says {['lost my card', 'cannot sign in'][k % 2]}", str([k // 2, n / 999]), k]
+        for n, k in enumerate(kinds.tolist())
+    ]
+    assert held_out_error(fit([["note", "vector", "species"], *rows])) < 5
+    example = run("explain", "m", "t.csv", "--row", 1).rows[1]
+    note, vector, _ = rows[int(example["id"]) - 1]
+    assert example["note"] == note
+    assert json.loads(example["vector"]) == pytest.approx(json.loads(vector))
 
 
 def test_one_leading_zero_does_not_make_numbers_into_codes(fit):
@@ -159,7 +177,7 @@ def test_held_out_rows_decide_on_weighing(fit, run):
         result = fit(rows, *options)
         assert "Weighing of columns: on" in result.err
         assert held_out_error(result) < plain / 2
-    assert {"property": "column a", "value": "numbers, weight 1"} in run("info", "m").rows
+    assert {"property": "column a", "value": "number, weight 1"} in run("info", "m").rows
     for example in run("explain", "m", "t.csv", "--row", 1).rows:
         assert [float(example[name]) for name in rows[0][:-1]] == list(X[int(example["id"]) - 1])
 
@@ -226,13 +244,12 @@ def test_a_learned_tree_can_grow_as_published(fit):
         (without(plants(), "species"), [], ["no column 'species'", "'tag', 'width'"]),
         (plants(), ["--target", "clover"], ["no column 'clover'"]),
         ([row[3::2] for row in plants()], ["--target", "clover"], ["no column 'clover'"]),
-        (with_cell(plants(12), 3, "seeds", "5 kg"), [], ["row 3", "is in 'kg'"]),
         (plants(), ["--id", "tags"], ["Did you mean 'tag'?"]),
         (plants(), ["--id", "species"], ["both name"]),
         (plants(), ["--id", "soil"], ["is also the id of row"]),
         (with_cell(plants(), 3, "tag", ""), ["--id", "tag"], ["row 3", "id"]),
-        (with_cell(plants(), 3, "seeds", "1O0"), [], ["row 3", "'seeds'", "--category"]),
-        (with_cell(plants(), 3, "sown", "soon"), [], ["row 3", "'sown'", "not a date"]),
+        (with_cell(plants(), 3, "seeds", "inf"), [], ["row 3", "'seeds'", "finite"]),
+        (changed(plants(), "sown", lambda _: "01/02/2024"), [], ["1 February or 2 Jan", "--dates"]),
         (changed(plants(), "species", lambda _: ""), [], ["no values"]),
         ([row[-1:] for row in plants()], [], ["no column to learn from"]),
         (plants(), ["--task", "regression"], ["row 1", "--task classification"]),
@@ -262,7 +279,6 @@ def test_typed_numbers_come_back_from_the_features(numbers):
         "2",
         *("" if n is None else f"{n[0] / 10 ** n[1] + n[2]:.{n[1]}f}" for n in numbers),
     ]
-    count = np.arange(len(texts))
-    found = survey(Rows.of(Source("t", names=["x"]), pd.DataFrame(texts), count), Roles())
-    restored = [found.preparation.restore(x)["x"] for x in found.prepared.X]
+    scaler, table, _ = fit_scaler(hedgerow.TableEncoder(), pd.DataFrame({"x": texts}), None, None)
+    (restored,) = scaler.restore(np.arange(len(texts)), scaler.transform(table))
     assert [text and float(text) for text in restored] == [text and float(text) for text in texts]

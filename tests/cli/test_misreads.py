@@ -57,17 +57,7 @@ def test_a_duration_means_the_same_in_any_unit_and_format(run, method):
 
 def test_a_duration_is_not_read_as_a_number(run):
     run("fit", save("t", WAITS.assign(wait=SECONDS).to_csv()), "--target", "y", "-o", "m")
-    run("predict", "m", save("t", WAITS.to_parquet())).assert_refused("'wait'", "is a duration")
-
-
-def test_a_model_of_format_1_may_have_learned_a_duration_as_its_ticks(run):
-    run("fit", save("t", WAITS.assign(wait=SECONDS).to_csv()), "--target", "y", "-o", "m")
-    model = hedgerow.load("m")
-    del model.metadata_["table"]["preparation"]["columns"][0]["may_be_ticks"]
-    model.save("m")
-    result = run("predict", "m", save("u", WAITS.astype({"wait": "timedelta64[s]"}).to_parquet()))
-    assert result.rows == run("predict", "m", "t").rows
-    assert "read as a count of s," in result.err
+    run("predict", "m", save("t", WAITS.to_parquet())).assert_refused("'wait'", "not a number")
 
 
 def test_a_duration_as_the_target_is_learned_in_seconds(run):
@@ -328,7 +318,7 @@ def test_a_code_that_passed_for_a_number_gets_advice(run):
     [
         ["<20" if n % 2 else 20 + n % 40 for n in range(100)],
         [f"{n * 1.37:.2f}{'*' * (n % 2)}" for n in range(40)],
-        [f"{n * 1.37:.2f} years" for n in range(40)],
+        [f"{n * 1.37:.2f} years old" for n in range(40)],
         ["<1,0" if n % 2 else f"{n},5" for n in range(20)],
     ],
 )

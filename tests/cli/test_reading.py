@@ -11,9 +11,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from hedgerow._schema.text import tidy
 from hedgerow.cli._console import BadInput
-from tests.cli.tables import WAYS, parquet, plants, read, save, text, with_cell, without, workbook
+from hedgerow.cli._tables.text import tidy
+from tests.cli.tables import WAYS, changed, parquet, plants, read, save, text, with_cell, without, workbook
 
 NEW = plants(25, seed=1, start=500)
 
@@ -74,27 +74,23 @@ def other_zip():
 FAULTS = {
     "empty": (b"", "is empty"),
     "header only": (NEW[:1], "no rows"),
-    "word": (with_cell(NEW, 3, "width", "wide"), "row 3 (line 4), column 'width': 'wide'"),
+    "words": (changed(NEW, "width", "w{}".format), "row 1 (line 2), column 'width'", "not a number"),
     "infinity": (with_cell(NEW, 2, "width", "inf"), "row 2 (line 3), column 'width'", "finite"),
-    "overflow": (with_cell(NEW, 2, "width", "1e999"), "row 2", "too large"),
-    "far": (with_cell(NEW, 2, "width", "1e30"), "row 2", "too far"),
-    "unit": (with_cell(NEW, 4, "width", "3 cm"), "row 4", "is in 'cm'"),
-    "mixed marks": (with_cell(NEW, 4, "width", "0,5"), "row 4", "decimal point"),
-    "no such day": (with_cell(NEW, 5, "sown", "2024-02-30"), "row 5", "'sown'", "not a date"),
-    "serial date": (with_cell(NEW, 5, "sown", "45300"), "row 5", "Format the column as dates"),
+    "overflow": (with_cell(NEW, 2, "width", "1e999"), "row 2", "finite"),
+    "unit": (changed(NEW, "width", "{} cm".format), "row 1", "is in 'cm'"),
+    "serial dates": (changed(NEW, "sown", lambda _: "45300"), "Format the column as dates"),
     "either date": (with_cell(NEW, 5, "sown", "03/04/2024"), "row 5", "'sown'", "--dates"),
     "missing column": (without(NEW, "soil"), "no column 'soil'"),
     "column twice": ([[*row, row[1]] for row in NEW], "columns 2 and 7", "'width'"),
-    "no header": (NEW[1:], "no column 'seeds'"),
+    "no header": (NEW[1:], "no column 'width'"),
     "long row": (text(NEW[:3]) + "x,1,5,2,clay,2024-01-01,a\n", "row 3 (line 4)", "7 cells"),
     "cut short": (text(NEW[:3]) + "x,1.5,2", "row 3 (line 4)", "3 cells"),
     "open quote": (text(NEW[:3]) + 'x,1,2,clay,2024-01-01,"a\n' + text(NEW[3:]), "line 4", "quote"),
-    "units row": ([NEW[0], ["", "cm", "", "", "", ""], *NEW[1:]], "row 1", "units"),
     "line after a break": (
-        with_cell(with_cell(NEW, 1, "species", "a\nb"), 2, "width", "x"),
+        with_cell(with_cell(NEW, 1, "species", "a\nb"), 2, "width", "inf"),
         "row 2 (line 4)",
     ),
-    "sheet row": (workbook(a=[["T"], *with_cell(NEW, 2, "width", "x")]), "row 2 (sheet row 4)"),
+    "sheet row": (workbook(a=[["T"], *with_cell(NEW, 2, "width", "inf")]), "row 2 (sheet row 4)"),
     "cut gzip": (gzip.compress(text(NEW).encode())[:-20], "cut short"),
     "cut utf-16": (text(NEW).encode("utf-16")[:-1], "cut short"),
     "cut xlsx": (workbook(a=NEW)[:-200], "damaged"),
@@ -111,6 +107,23 @@ def test_a_fault_is_named(run, model, fault):
     result = run("predict", model, save("bad", content))
     result.assert_refused("bad", *parts)
     assert result.out == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "problem"),
+    [
+        ("width", "wide", "is not a number"),
+        ("width", "3 cm", "is in 'cm'"),
+        ("width", "0,5", "does not have the decimal point"),
+        ("sown", "2024-02-30", "is not a date"),
+        ("sown", "45300", "is a number, not a date"),
+    ],
+)
+def test_a_stray_cell_is_named_and_counts_as_missing(run, model, name, cell, problem):
+    expected = run("predict", model, save("t", with_cell(NEW, 3, name, "")), "--proba")
+    result = run("predict", model, save("t", with_cell(NEW, 3, name, cell)), "--proba")
+    assert result.rows == expected.rows
+    assert f"t, row 3 (line 4), column '{name}': '{cell}' {problem}" in result.err
 
 
 def test_a_late_windows_accent_is_read(capsys):

@@ -13,7 +13,7 @@ import hedgerow
 SAVED = Path(__file__).parent / "saved" / "format-1"
 NEW = SAVED / "new.csv"
 OPTIONS = {"classifier": ["--proba", "--unknown"], "regressor": [], "learned": ["--proba"]}
-pytestmark = pytest.mark.filterwarnings("ignore:X, row")
+pytestmark = pytest.mark.filterwarnings("ignore:column")
 
 
 @pytest.fixture(params=OPTIONS)
@@ -78,24 +78,14 @@ def test_prepared_rows_are_still_taken_as_they_are():
 
 def test_a_frame_that_does_not_fit_is_refused():
     model, frame = hedgerow.load(SAVED / "classifier.model"), pd.read_csv(NEW)
-    with pytest.raises(ValueError, match="X has no column 'soil'"):
+    with pytest.raises(ValueError, match="missing columns .*: 'soil'"):
         model.predict(frame.drop(columns="soil"))
-    with pytest.raises(ValueError, match=r"row 0, column 'mass': '3 kg' is in 'kg'"):
-        model.predict(frame.assign(mass="3 kg"))
-    with pytest.raises(ValueError, match=r"could be 1\.234 or 1234\. Convert the column first$"):
+    with pytest.raises(ValueError, match="column 'mass', row 0: '3 cm' is in 'cm'"):
+        model.predict(frame.assign(mass="3 cm"))
+    with pytest.raises(ValueError, match=r"could be 1\.234 or 1234\. Convert the column to numbers"):
         model.predict(
             frame[["soil", "plot", "sown", "sunny"]].assign(mass=3, width=1, noise="1,234")
         )
-
-
-def test_an_array_of_raw_numbers_is_pointed_out(run):
-    frame = pd.DataFrame(np.random.default_rng(0).normal([5, 700], [1, 90], (40, 2)))
-    frame.set_axis(["a", "b"], axis=1).assign(y=frame[0] > 5).to_csv("t.csv", index=False)
-    run("fit", "t.csv", "--target", "y", "--method", "forest", "-o", "m")
-    model = hedgerow.load("m")
-    model.predict(model.get_examples(model.example_ids_))
-    with pytest.warns(UserWarning, match="pass a DataFrame"):
-        model.predict(frame.to_numpy())
 
 
 def test_fitting_again_on_another_frame_ends_the_preparation(run):

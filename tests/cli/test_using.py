@@ -52,7 +52,6 @@ def test_gaps_and_new_categories_are_answered_and_reported(run, model):
     result = run("predict", model, save("new.csv", [*rows, ["note", "", "", "", "", ""]]))
     assert all(result.column()[:-1])
     assert result.column()[-1] == ""
-    assert "row 2 (line 3), column 'seeds': the empty cell is a missing value" in result.err
     assert "row 3 (line 4), column 'soil': 'peat' is not among the categories" in result.err
     assert "row 41 (line 42): none of the model's columns has a value" in result.err
 
@@ -89,7 +88,7 @@ def test_output_files(run, model, small_blocks, name, read):
     assert list(frame["aster"]) == pytest.approx(list(map(float, expected.column("aster"))))
 
     before = Path(name).read_bytes()
-    late_fault = save("new.csv", with_cell(NEW, 39, "width", "x"))
+    late_fault = save("new.csv", with_cell(NEW, 39, "width", "inf"))
     run("predict", model, late_fault, "-o", name).assert_refused("row 39")
     assert Path(name).read_bytes() == before
     assert len(list(Path().iterdir())) == 3
@@ -161,7 +160,7 @@ def test_update_of_a_regression(run):
 @pytest.mark.parametrize(
     ("rows", "parts"),
     [
-        (with_cell(NEW, 39, "width", "x"), ["row 39"]),
+        (with_cell(NEW, 39, "width", "inf"), ["row 39"]),
         (without(NEW, "species"), ["no column 'species'"]),
         (without(NEW, "tag"), ["no column 'tag'"]),
         (changed(NEW, "species", lambda _: ""), ["no values"]),
@@ -238,14 +237,11 @@ def test_a_model_that_cannot_be_read(run, model, command):
     run(*command, save("table.csv", NEW)).assert_refused("table.csv")
 
 
-def test_altered_notes_are_refused(run, model):
-    estimator = hedgerow.load(model)
-    estimator.metadata_["table"]["preparation"]["columns"].pop()
-    estimator.save(model)
-    run("info", model).assert_refused("altered")
-    estimator.metadata_["table"]["hedgerow_table_version"] = 2
-    estimator.save(model)
-    run("info", model).assert_refused("newer")
+def test_altered_notes_are_refused(run, forest):
+    estimator = hedgerow.load(forest)
+    estimator.metadata_["table"]["scaler"]["parts"].pop()
+    estimator.save(forest)
+    run("info", forest).assert_refused("scaling is not valid")
 
 
 def test_a_reused_id_gets_advice_for_the_shell(run, forest):

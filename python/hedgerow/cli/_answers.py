@@ -37,7 +37,7 @@ def check_questions(model: Model, questions: Questions, path: str) -> None:
     if questions.unknown:
         model.need("is_unknown", "--unknown")
     for option, rate in rates.items():
-        if rate and not model.takes_frames:
+        if rate and not model.is_default:
             raise BadInput(f"{option} needs a model that was fitted with --method hedgerow")
 
 
@@ -52,7 +52,7 @@ def bytes_a_row(model: Model, questions: Questions) -> int:
 
 
 def answer(model: Model, X: Any, questions: Questions) -> dict[str, Array]:
-    estimator, rows = model.estimator, model.rows(X)
+    estimator, rows = model.estimator, model.front.inputs(X)
     of_classes: dict[str, Array] = {}
     if model.task is None:
         distances, ids = estimator.kneighbors(rows, 1)

@@ -36,6 +36,10 @@ class Scale(StrEnum):
     STANDARD = "standard"
     NONE = "none"
 
+    @property
+    def choice(self) -> bool | None:
+        return None if self is Scale.AUTO else self is Scale.STANDARD
+
 
 class Decimal(StrEnum):
     POINT = "point"
@@ -81,3 +85,21 @@ class Roles:
     categories: tuple[str, ...] = ()
     scale: Scale = Scale.AUTO
     text: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What `fit` was told about the model. None leaves a choice to the library."""
+
+    method: Method
+    task: Task
+    seed: int
+    holdout: float | None
+    clean: bool | None
+    weigh: bool | None
+    trees: int | None
+    max_nodes: int | None
+    epochs: int | None
+    growth: Growth | None
+    unreached: Unreached | None
+    text_model: str | None

@@ -2,13 +2,9 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-
-from hedgerow._schema.messages import BadInput as BadInput
-from hedgerow._schema.messages import listed as listed
-from hedgerow._schema.messages import quoted as quoted
 
 # Control characters, direction overrides and lone surrogates: a terminal would act on them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -23,9 +19,16 @@ _ADVICE = {
     r"^path (must name a file, .*): use RootedTree.*": r"--tree \1",
     r"with model='(\w+)', (the matrix in )?rate": r"with --model \1, \2--rate",
     r"ask for less, (fit on more rows.*), or call calibrate with new ones": r"ask for less, or \1",
+    "Convert the column to numbers first": "Name the decimal mark with --decimal point or comma",
+    "Convert the column to dates first": "Say which with --dates day-first or month-first",
+    r"(is in '[A-Za-z]+', but the numbers [^.]*)$": r"\1. If they are codes, fit with --category",
     r"with partial_fit\b": "with update",
     r"\. To mark unlabeled rows .*": "",
 }
+
+
+class BadInput(ValueError):
+    """A fault that the user can put right. It ends the command line with status 2."""
 
 
 def printable(text: str) -> str:
@@ -33,8 +36,14 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+def quoted(text: str) -> str:
+    return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
+
+
+def listed(texts: Iterable[str], most: int = 8) -> str:
+    items = list(texts)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + rest
 
 
 def in_our_terms(message: object) -> str:

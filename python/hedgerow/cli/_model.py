@@ -1,210 +1,149 @@
-"""An estimator together with what the command line knows about its table.
+"""A model file, and where its columns stand in a table.
 
-That knowledge lives in ``metadata_["table"]``. A model saved from Python has none, and then takes
-the columns that it was fitted on: by name if it knows their names, and otherwise by position.
+`fit` leaves notes in ``metadata_["table"]``: the ``target``, the ``id`` column, the count of
+``rows_read`` and its ``report``. A model saved from Python has none, and takes the columns that it
+was fitted on: by name if it knows their names, and otherwise by position.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import hedgerow
-from hedgerow._schema import KEY
-from hedgerow._schema.measures import NumberColumn
-from hedgerow._schema.preparation import VERSION, Preparation, Prepared, saved_table
-from hedgerow._schema.rows import Source
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Roles, Task
-from hedgerow.cli._console import BadInput, listed, refusing
-from hedgerow.cli._python_models import in_fitted_form, is_numeric_data, stored_dtype, typed_columns
-from hedgerow.cli._tables.layout import MOST_COLUMNS, Expected
+from hedgerow.cli._console import BadInput, listed, quoted, refusing
+from hedgerow.cli._tables.layout import BLOCK_BYTES, Expected, Needs
+from hedgerow.cli._tables.rows import Rows, Selection, Source
 from hedgerow.cli._tables.streams import reading
+from hedgerow.tables.front import Front
+from hedgerow.tables.notes import notes_of
+from hedgerow.tables.reading.numbers import is_number, write_number
 
-
-@dataclass
-class Notes:
-    """What `fit` leaves in a model, besides the preparation."""
-
-    target: dict[str, str]  # its name, and for numbers their unit and decimal mark
-    id: str | None
-    rows_read: int  # the next row's id, where there is no id column
-    report: list[list[str]] = field(default_factory=list)
-    # By stored id and column, the text that the stored features do not give back.
-    typed: dict[str, dict[str, str]] = field(default_factory=dict)
+STORED_ROW = "stored row"  # The column of ids that we write for a model that numbers its rows.
 
 
 @dataclass
 class Binding:
-    """Where a model's columns stand in one table."""
+    """By the model's column, its place in one table. Those that it does not use may be absent."""
 
-    preparation: Preparation
-    places: list[int]
+    places: dict[int, int]
     id: int | None
 
 
-@dataclass
 class Model:
-    estimator: Any
-    preparation: Preparation | None = None
-    notes: Notes | None = None
-
-    @classmethod
-    def load(cls, path: str) -> "Model":
+    def __init__(self, path: str) -> None:
         try:
-            with reading(path), refusing():
-                model = cls(hedgerow.load(path))
+            with reading(path), refusing(path):
+                self.estimator = hedgerow.load(path)
+                self.front = Front(self.estimator)
         except ImportError as error:
             raise BadInput(f"{path}: {error}") from error
-        try:
-            if (saved := saved_table(model.estimator)) is None:
-                return model
-        except BadInput as error:
-            raise BadInput(f"{path}: {error}") from None
-        del model.estimator.metadata_[KEY]  # Or the estimator would check our rows a second time.
-        try:
-            model.preparation = Preparation.from_json(saved["preparation"])
-            model.notes = Notes(**saved["notes"])
-            width = len(model.preparation.names) if model.takes_frames else model.preparation.width
-            if width != model.estimator.n_features_in_:
-                raise ValueError("it describes another number of features")
-            if len(model.preparation.weights) not in (0, len(model.preparation.columns)):
-                raise ValueError("it has another number of weights")
-        except (LookupError, TypeError, ValueError) as error:
-            raise BadInput(f"{path}: metadata_[{KEY!r}] has been altered ({error})") from error
-        return model
-
-    def save(self, path: str) -> None:
-        if self.preparation and self.notes:
-            self._drop_unstored()
-            self.estimator.metadata_[KEY] = {
-                "hedgerow_table_version": VERSION,
-                "preparation": self.preparation.to_json(),
-                "notes": asdict(self.notes),
-            }
-        self.estimator.save(path)
-
-    @property
-    def task(self) -> Task | None:
-        """None for retrieval."""
-        if hasattr(self.estimator, "classes_"):
-            return Task.CLASSIFICATION
-        return Task.REGRESSION if hasattr(self.estimator, "predict") else None
-
-    @property
-    def takes_frames(self) -> bool:
-        """Whether the estimator takes typed columns, and keeps its rows as they came."""
-        return hasattr(getattr(self.estimator, "encoder_", None), "columns_")
+        self.schema, self.notes = self.front.schema, notes_of(self.estimator) or {}
+        self.target: dict[str, str] = self.notes.get("target", {})
+        self.id: str | None = self.notes.get("id")
+        self.names: list[str] = self.schema.names if self.schema.is_named else []  # type: ignore[assignment]
+        self.is_default = self.front.scaler is None
+        self.task: Task | None = None  # for retrieval
+        if hasattr(self.estimator, "predict"):
+            is_classifier = hasattr(self.estimator, "classes_")
+            self.task = Task.CLASSIFICATION if is_classifier else Task.REGRESSION
 
     def need(self, member: str, purpose: str) -> None:
         if not hasattr(self.estimator, member):
             raise BadInput(f"{purpose} does not work with a {type(self.estimator).__name__}")
 
     def expected(self, target: str | None = None) -> Expected:
-        target = target or (self.notes.target["name"] if self.notes else None)
-        if names := self._names():
-            return Expected(names, target)
-        if self.takes_frames and self.estimator.encoder_.schema_.others:
-            is_lone = not target and self.estimator.n_features_in_ == 1
+        target = target or self.target.get("name")
+        if self.names:
+            return Expected([self.names[j] for j in self.front.used()], target)
+        if self.schema.others:
+            is_lone = not target and self.schema.width == 1
             return Expected([target] if target else [], target, has_one_column=is_lone)
-        return Expected([target] if target else [], target, is_numeric_data)
-
-    def _names(self) -> list[str]:
-        if self.preparation:
-            return self.preparation.names
-        names = map(str, getattr(self.estimator, "feature_names_in_", ()))
-        notes = self.estimator.encoder_.columns_ if self.takes_frames else {}
-        return [name for name in names if notes.get(name) != "left out: ignored"]
-
-    def column_names(self) -> list[str]:
-        count = self.estimator.n_features_in_
-        return self._names() or [f"column {n + 1}" for n in range(min(count, MOST_COLUMNS))]
+        return Expected([target] if target else [], target, _is_numeric_data)
 
     def bind(self, source: Source, roles: Roles, targets: Sequence[int] = ()) -> Binding:
-        id_place = source.require(roles.id, "named by --id") if roles.id else None
-        if id_place is None and self.notes and self.notes.id:
-            id_place = source.find(self.notes.id)
+        if roles.id:
+            id_place: int | None = source.require(roles.id, "named by --id")
+        else:
+            id_place = source.find(self.id or STORED_ROW)
         others = {source.require(name, "named by --ignore") for name in roles.ignore}
-        names = self._names()
-        if not names:
-            others |= {*targets, *source.unnamed, *([] if id_place is None else [id_place])}
-            places = [place for place in range(len(source.names)) if place not in others]
-            names = [source.names[place] for place in places]
-            if len(names) != self.estimator.n_features_in_:
+        if self.names:
+            return Binding(self._locate(source), id_place)
+        others |= {*targets, *source.unnamed, *([] if id_place is None else [id_place])}
+        places = [place for place in range(len(source.names)) if place not in others]
+        if len(places) != self.schema.width:
+            raise BadInput(
+                f"the model takes {counted(self.schema.width, 'column')} by position, and "
+                f"{source.name} has {len(places):,}: {listed(source.names[n] for n in places)}. "
+                "--id and --ignore set columns aside"
+            )
+        return Binding(dict(enumerate(places)), id_place)
+
+    def _locate(self, source: Source) -> dict[int, int]:
+        found = {j: source.find(name) for j, name in enumerate(self.names)}
+        if absent := [self.names[j] for j in self.front.used() if found[j] is None]:
+            more = f", like {listed(absent[1:], 4)}, which it also lacks" if absent[1:] else ""
+            source.require(absent[0], f"the model needs it{more}")
+        owners: dict[int, int] = {}
+        for j, place in found.items():
+            if place is not None and owners.setdefault(place, j) != j:
                 raise BadInput(
-                    f"the model takes {counted(self.estimator.n_features_in_, 'column')} by "
-                    f"position, and {source.name} has {len(names):,}: {listed(names)}. "
-                    "--id and --ignore set columns aside"
+                    f"{source.name} has one column where the model needs two, "
+                    f"{quoted(self.names[owners[place]])} and {quoted(self.names[j])}"
                 )
-        preparation = self.preparation or self.as_fitted(names)
-        return Binding(preparation, preparation.locate(source), id_place)
+        return {j: place for place, j in owners.items()}
 
-    def as_fitted(self, names: Sequence[str]) -> Preparation:
-        """How to read these columns for a model that was saved from Python."""
-        if not self.takes_frames:
-            return Preparation([NumberColumn(name) for name in names], stored_dtype(self.estimator))
-        return typed_columns(self.estimator.encoder_.schema_, names, bool(self._names()))
-
-    def rows(self, X: Any) -> Any:
-        """`X` in the form that the estimator was fitted on."""
-        if self.takes_frames:
-            return X if self.preparation else in_fitted_form(X, self.estimator.encoder_.schema_)
-        if not hasattr(self.estimator, "feature_names_in_"):
-            return X
-        return pd.DataFrame(X, columns=self.estimator.feature_names_in_, copy=False)
-
-    def remember(self, prepared: Prepared, ids: Array) -> None:
-        """After learning, keep what `explain` could not otherwise show of the stored rows."""
-        if self.notes is None or self.takes_frames:
-            return
-        typed, lost = self.notes.typed, prepared.lost()
-        if typed or lost:
-            for row, name in enumerate(map(str, ids.tolist())):
-                typed.pop(name, None)
-                if row in lost:
-                    typed[name] = lost[row]
-            self._drop_unstored()
-
-    def _drop_unstored(self) -> None:
-        if self.notes and self.notes.typed:
-            stored = set(map(str, self.estimator.example_ids_.tolist()))
-            self.notes.typed = {k: v for k, v in self.notes.typed.items() if k in stored}
-
-    def examples(self, ids: Array, preparation: Preparation) -> pd.DataFrame:
-        """Kept rows as a frame of the preparation's columns, whatever form they came in."""
-        rows = self.estimator.get_examples(ids)
-        if hasattr(rows, "to_pandas"):
-            rows = pd.DataFrame(rows.to_dict(as_series=False))
-        frame = pd.DataFrame(rows.toarray() if hasattr(rows, "toarray") else rows)
-        return (
-            frame[preparation.names] if self._names() else frame.set_axis(preparation.names, axis=1)
+    def needs(self, binding: Binding, as_text: Sequence[int | None], row_bytes: int) -> Needs:
+        """What each block must hold: the model's columns, and those wanted `as_text`."""
+        made, places = list(self.front.columns().values()), binding.places
+        numeric = {
+            place
+            for j, place in places.items()
+            if (column := self.schema.column(j)).kind == "number"
+            and not (column.unit or column.mark == "," or place in as_text)
+        }
+        width = self.front.scaler.width if self.front.scaler else 0
+        width += sum(column.width or 1 for column in self.schema.columns) or self.schema.width
+        return Needs(
+            {*places.values(), *(place for place in as_text if place is not None)},
+            numeric,
+            min(8 * width + row_bytes, BLOCK_BYTES),
+            {place for j, place in places.items() if made[j].startswith("text")},
         )
 
-    def originals(self, ids: Array, preparation: Preparation) -> list[dict[str, str]]:
-        """Stored examples in the table's own terms."""
-        if self.takes_frames:
-            frame = self.examples(ids, preparation)
-            shown = [map(column.show, frame[column.name]) for column in preparation.columns]
-            return [
-                dict(zip(preparation.names, row, strict=True)) for row in zip(*shown, strict=True)
-            ]
-        typed = self.notes.typed if self.notes else {}
-        rows = np.asarray(self.estimator.get_examples(ids))
-        return [
-            preparation.restore(row) | typed.get(str(name), {})
-            for name, row in zip(ids.tolist(), rows, strict=True)
-        ]
+    def read(self, rows: Rows, binding: Binding) -> Any:
+        """The rows as the library's typed table."""
+        names = [self.names[j] for j in binding.places] if self.names else None
+        with refusing(rows.source.name):
+            table = self.front.read(Selection(rows, list(binding.places.values()), names))
+        if self.front.scaler and not self.notes and np.isnan(table.block).any():
+            row, j = np.argwhere(np.isnan(table.block))[0]
+            cells = rows.cells(binding.places[j])
+            raise cells.refuse(cells.codes[row], "is missing, and this model cannot fill gaps")
+        return table
 
     def shown_target(self, value: Any) -> str:
         if self.task is not Task.REGRESSION:
             return str(value)
-        unit = self.notes.target.get("unit", "") if self.notes else ""
-        return " ".join(map(NumberColumn("", unit=unit).show, np.ravel(value)))
+        unit = self.target.get("unit", "")
+        unit = " " * (unit not in ("", "%")) + unit
+        return " ".join(write_number(number) + unit for number in np.ravel(value).tolist())
+
+    @property
+    def first_id(self) -> int:
+        """Without an id column, `fit` shows its rows by their numbers, which count from 1."""
+        return int(bool(self.notes) and not self.id)
 
     def shown_ids(self, ids: Array) -> list[str]:
-        """Without an id column, examples go by their row numbers, which count from 1."""
-        numbered = self.notes is not None and self.notes.id is None and ids.dtype.kind in "iu"
-        return list(map(str, (ids + 1 if numbered else ids).tolist()))
+        return list(map(str, (ids + self.first_id if ids.dtype.kind in "iu" else ids).tolist()))
+
+
+def _is_numeric_data(cells: list[str]) -> bool:
+    """Numbers throughout, other than the 0, 1, 2 that pandas writes for nameless columns."""
+    texts = [cell.strip() for cell in cells if cell.strip()]
+    counting = len(texts) > 1 and texts == [str(n) for n in range(len(texts))]
+    return all(map(is_number, texts)) and not counting

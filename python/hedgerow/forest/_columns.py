@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from hedgerow._schema import prepared
 from hedgerow._types import Array
 from hedgerow.forest._rows import as_rows, is_core_table, readable
+from hedgerow.tables.notes import prepared
 
 
 def first_rows(estimator: BaseEstimator | str, X: ArrayLike) -> Array:

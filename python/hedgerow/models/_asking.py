@@ -7,7 +7,6 @@ import pandas as pd
 
 from hedgerow._arguments import whole_number
 from hedgerow._core import counting as core
-from hedgerow._schema import prepared
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._explanation import CaseExplanation
@@ -26,7 +25,7 @@ def read_rows(estimator: Any, X: Any, like: Snapshot | TableEncoder) -> Table:
     owner = type(estimator).__name__
     if isinstance(like, Snapshot):
         schema, ignored = like.rows.store.schema, like.predictor.encoder.ignored()
-        return read_table(prepared(estimator, X), schema, owner=owner, optional=ignored)
+        return read_table(X, schema, owner=owner, optional=ignored)
     table = read_table(X, owner=owner, optional=like.ignored())
     if not len(table):
         raise ValueError("X has no rows")

@@ -13,7 +13,6 @@ from sklearn.utils.validation import validate_data
 
 from hedgerow import BoundaryTree, Explanation
 from hedgerow._arguments import whole_number
-from hedgerow._schema import prepared
 from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._rows import to_numpy
@@ -23,6 +22,7 @@ from hedgerow.nn._fitting import Fitted, labels_of
 from hedgerow.nn._module import TreeModule
 from hedgerow.nn._querying import Queries
 from hedgerow.nn._rows import RowSource, as_rows
+from hedgerow.tables.notes import prepared
 
 
 class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

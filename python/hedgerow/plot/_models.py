@@ -12,9 +12,9 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 import hedgerow
-from hedgerow._schema import prepared
 from hedgerow.plot import _style, _text
 from hedgerow.plot._colors import Palette, Scale, coloring
+from hedgerow.tables.notes import prepared
 
 
 def has_views(model: Any) -> bool:

@@ -95,7 +95,7 @@ class Categories(Saved):
         return len(self.labels) + 1 - len(self.rows)
 
     @cached_property
-    def _index(self) -> CategoryIndex:
+    def index(self) -> CategoryIndex:
         return CategoryIndex(self.labels, gap=len(self.rows) - 1)
 
     def listed(self) -> list[tuple[Role, str]]:
@@ -106,7 +106,7 @@ class Categories(Saved):
 
         The places in ``rows`` count from ``first``, and the rare labels from ``first_rare``.
         """
-        cells, index, gap = labels(table, self.column), self._index, len(self.rows) - 1
+        cells, index, gap = labels(table, self.column), self.index, len(self.rows) - 1
         places = map(index.__getitem__, cells.values)
         later = first_rare - gap - 1
         known = [-1 if i < 0 else i + (first if i <= gap else later) for i in places]

@@ -24,6 +24,7 @@ from hedgerow.tables._schema import (
     Column,
     time_zone,
 )
+from hedgerow.tables.reading.numbers import write_number
 from hedgerow.tables.reading.strings import CellError
 
 _EXACT = 2**53
@@ -293,6 +294,9 @@ def labels_of(values: Array, column: Column) -> Strings:
         labels = list(map(str, pd.to_timedelta(distinct)))
     elif column.dtype.startswith("bool"):
         labels = [str(bool(x)) for x in distinct.tolist()]
+    elif column.written:  # They may be read again, in that form.
+        texts = (write_number(x).replace(".", column.mark or ".") for x in distinct.tolist())
+        labels = [text + "%" * (column.unit == "%") for text in texts]
     else:
         labels = [label_of(x + 0) for x in distinct.tolist()]
     named = Strings.of(

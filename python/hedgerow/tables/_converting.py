@@ -71,7 +71,10 @@ def convert(
         return as_strings(cells)
     if column.kind == STRING:
         written = as_written(typed, where, style, is_quiet)
-        return _narrowed(columns.read(written, to.kind, to.form, has_notes=to.written).values)
+        values = columns.read(written, to.kind, to.form, has_notes=to.written).values
+        if to.dtype == "float32" and not (np.abs(values) > 1e38).any():
+            return values.astype(np.float32)  # so that 0.1 equals the 0.1 that fit saw
+        return _narrowed(values)
     if (column.kind, column.width) == (to.kind, to.width):
         if to.kind == TIME and (problem := zone_problem(column.zone, to.form)):
             if not (missing := is_missing(cells)).all():

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hedgerow._types import Array
 from hedgerow._wording import listed, show
+from hedgerow.tables._categories import CategoryIndex
 from hedgerow.tables._cells import is_missing
 from hedgerow.tables._features import Features
 from hedgerow.tables._fitting import Fitting
@@ -181,6 +182,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _declared(self) -> Hints:
         categories, text, ignore = (frozenset(self._named(role)) for role in _ROLES)
         return Hints(ignore, categories | text)
+
+    def category_indexes(self) -> dict[int, CategoryIndex]:
+        """By column, the categories that have features.
+
+        :meta private:
+        """
+        parts = self._features.categories
+        return {x.column: x.index for x in parts if "text" not in self.columns_.notes[x.column]}
 
     def parameter_state(self) -> dict[str, Any]:
         """The parameters as lists and strings.

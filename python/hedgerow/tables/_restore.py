@@ -72,6 +72,30 @@ def to_frame(table: Table) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(names, series, strict=True)), pd.RangeIndex(len(table)))
 
 
+def write_cells(column: Column, cells: Any, count: int) -> list[str]:
+    """Cells as text in one form, which reads back as the same values. A missing one is empty."""
+    if column.kind == EMPTY:
+        return [""] * count
+    if column.kind == STRING:
+        return [text or "" for text in cells.objects()]
+    if column.kind == VECTOR:
+        texts = [f"[{', '.join(map(str, vector))}]" for vector in cells]
+    elif column.kind == TIME:
+        times = [
+            str(time).removesuffix(" 00:00:00" * (not column.zone)) for time in pd.Index(cells)
+        ]
+        texts = [time + "+00:00" * bool(column.zone) for time in times]
+    elif column.kind == DURATION:
+        texts = [str(span).removeprefix("0 days ") for span in pd.to_timedelta(cells)]
+    elif column.dtype.startswith("bool"):
+        texts = [str(bool(value)).upper() if value in (0, 1) else str(value) for value in cells]
+    else:
+        numbers = cells.astype(np.float32).astype(str) if column.dtype == "float32" else cells
+        unit = " " * (column.unit not in ("", "%")) + column.unit
+        texts = [write_number(float(number)) + unit for number in numbers]
+    return ["" if gap else text for text, gap in zip(texts, is_missing(cells), strict=True)]
+
+
 def _series(column: Column, cells: Any, count: int) -> Any:
     if column.kind == EMPTY:
         return _cast(pd.Series([None] * count, dtype=object), column.dtype)

@@ -44,12 +44,12 @@ class Roles:
         self.notes = {j: "left out: ignored" for j, role in declared.items() if role == "ignore"}
         self.repeated_ids: list[int] = []
         self.table = self._sample = table
-        self._rows: Array | slice = slice(None)
+        self.rows: Array | slice = slice(None)
         if table.schema.source == "sparse":
             return
         if len(table) > (most := max(min(_MAX_ROWS, 2**22 // table.schema.width), 2000)):
-            self._rows = np.sort(np.random.default_rng(0).choice(len(table), most, replace=False))
-            self._sample = table.take(self._rows)
+            self.rows = np.sort(np.random.default_rng(0).choice(len(table), most, replace=False))
+            self._sample = table.take(self.rows)
         self._type_strings()
         schema, doubtful = self.table.schema, {}
         for j in [*self._whole_numbers(), *schema.others]:
@@ -85,12 +85,12 @@ class Roles:
                 continue
             if is_named_id(schema, j):
                 is_unique = found[0] == NUMBER and len(written.values) == len(cells)
-                if not (is_unique and self._tells(_waves(found[1].values[cells.codes]))):
+                if not (is_unique and self.tells(_waves(found[1].values[cells.codes]))):
                     continue
             columns[j] = column_of(written, *found)
         if tuple(columns) != schema.columns:
             self.table = read_table(self.table, Schema(schema.source, columns, schema.names))
-            self._sample = self.table.take(self._rows)
+            self._sample = self.table.take(self.rows)
 
     def _whole_numbers(self) -> list[int]:
         """The numeric columns that may be ids. The first rows rule out most at once."""
@@ -166,15 +166,15 @@ class Roles:
         """Whether a column tells of the target, and not just by numbering a table sorted by it."""
         cells = self._sample.cells(j)
         if isinstance(cells, Strings):
-            return bool(self._targets) and self._tells(_letters(cells))
-        if not self._targets or not self._tells(_waves(cells)):
+            return bool(self._targets) and self.tells(_letters(cells))
+        if not self._targets or not self.tells(_waves(cells)):
             return False
         groups = self._targets[0]
         changes = np.count_nonzero(np.diff(groups[np.argsort(cells)]))
         by_chance = len(groups) - (np.bincount(groups) ** 2).sum() / len(groups)
         is_named = is_named_id(self.table.schema, j)
         is_sorted = changes <= groups.max() or (is_named and changes < by_chance / 4)
-        return not (is_sorted and any(self._tells(self._probes(k)) for k in others[:100]))
+        return not (is_sorted and any(self.tells(self._probes(k)) for k in others[:100]))
 
     def _probes(self, j: int) -> Array:
         cells, kind = self._sample.cells(j), self.table.schema.columns[j].kind
@@ -193,7 +193,7 @@ class Roles:
         if y.ndim not in (1, 2) or len(y) != len(self.table):
             raise ValueError(f"y must have an entry for each of {len(self.table)} rows")
         targets = []
-        for output in y[self._rows].reshape(len(self._sample), -1).T[:32]:
+        for output in y[self.rows].reshape(len(self._sample), -1).T[:32]:
             groups = pd.factorize(output, use_na_sentinel=False)[0]
             most = _BINS if output.dtype.kind == "f" else max(len(output) / 3, _BINS)
             if output.dtype.kind in "fiu" and groups.max() >= most:
@@ -202,8 +202,8 @@ class Roles:
             targets.append(groups)
         return targets
 
-    def _tells(self, probes: Array) -> bool:
-        """Whether the mean of some probe differs between the targets, by an F-test."""
+    def tells(self, probes: Array) -> bool:
+        """Whether the mean of some probe of the sample's ``rows`` depends on the target."""
         from scipy.special import fdtrc
 
         for groups in self._targets:

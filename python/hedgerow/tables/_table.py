@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain
@@ -94,6 +94,14 @@ class Table:
                 are_present = (cells.codes >= 0) & (theirs.codes >= 0)
                 counts += are_present & (cells.objects() != theirs.objects())
         return counts
+
+    def blank_rows(self, columns: Iterable[int]) -> Array:
+        """Which rows have no value in any of these columns."""
+        blank = np.ones(len(self), bool)
+        for j in columns:
+            if not (blank := blank & is_missing(self.cells(j))).any():
+                break
+        return blank
 
     def within(self, schema: Schema) -> "Table":
         """Only the columns of a schema that this table's schema extends."""
@@ -414,15 +422,16 @@ class _Reader:
         self._check_shape(X.shape, by_position=names is None)
 
         def read(j: int, where: str) -> Typed:
+            written, series = X.cells(j)
             with suppress(CellError):  # As text, a faulty cell is named by its line.
-                if (series := X.typed(j)) is not None:
+                if series is not None:
                     typed = read_pandas(series, where)
                     to = like and like.column(like.positions[names[j]] if names else j)
                     if to and to.kind != EMPTY:
                         typed = Typed(to, convert(typed, to, count, where, X.style))
                     if not (isinstance(typed.cells, np.ndarray) and np.isinf(typed.cells).any()):
                         return typed
-            return Typed(Column(STRING), X.written(j))
+            return Typed(Column(STRING), written)
 
         source = "array" if names is None else "pandas"
         return self._columns(source, names, count, read, X.shape[1], X.style)

@@ -1,22 +1,22 @@
 """``hedgerow explain``."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hedgerow._schema.preparation import Preparation
-from hedgerow._schema.rows import Rows
 from hedgerow._types import Array
-from hedgerow._wording import counted
+from hedgerow._wording import counted, figure
 from hedgerow.cli._answers import Questions, answer
 from hedgerow.cli._choices import Input, Output, Roles, Task
-from hedgerow.cli._console import BadInput, figure, refusing
-from hedgerow.cli._model import Model
+from hedgerow.cli._console import BadInput, refusing
+from hedgerow.cli._model import Binding, Model
 from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._screen import goes_to_screen, show, show_table
 from hedgerow.cli._tables.reader import Table, open_table
+from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 
 MOST_COLUMNS_ON_SCREEN = 40
@@ -51,35 +51,34 @@ def run(
         raise BadInput(f"--row counts from 1, the first row under the header; got {row}")
     check_output(output, path, table.path)
     check_picture(plot, path, table.path, output.path)
-    model = Model.load(path)
+    model = Model(path)
     model.need("explain", "explain")
     with open_table(table, model.expected()) as opened:
         binding = model.bind(opened.source, roles)
-        rows = _find_row(opened, row, binding.places, model)
-        preparation = binding.preparation
-        prepared = preparation.apply(rows, binding.places)
-        if prepared.blank()[0]:
+        rows, X = _find_row(opened, row, binding, model)
+        if model.front.blank(X)[0]:
             raise BadInput(f"{rows.place(0)}: none of the model's columns has a value")
     digits = 7 if goes_to_screen(output) else 15
     with refusing(rows.place(0)):
-        answers = answer(model, prepared.X, Questions())
-        best = _best(model.estimator.explain(model.rows(prepared.X)), top)
+        answers = answer(model, X, Questions())
+        best = _best(model.estimator.explain(model.front.inputs(X)), top)
     ids, labels = best.pop("id"), best.pop("label")
-    columns = sorted(zip(binding.places, preparation.names, strict=True))
+    columns = sorted((place, j) for j, place in binding.places.items())
+    names = {j: model.names[j] if model.names else rows.source.names[place] for place, j in columns}
     reasons = Reasons(
         row=str(row) if binding.id is None else rows.cells(binding.id).values[0],
-        values={name: rows.cells(place).values[0] for place, name in columns},
+        values={names[j]: rows.cells(place).values[0] for place, j in columns},
         prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model, digits),
         ids=model.shown_ids(ids),
         labels=[_label(v, model) for v in labels] if model.task else [""] * len(ids),
         weights=best.pop("weight"),
         distances=best.pop("distance"),
-        examples=model.originals(ids, preparation),
+        examples=_examples(model, ids, names),
         cases=best,
     )
-    target = model.notes.target["name"] if model.notes else "label"
+    target = model.target.get("name", "label")
     if plot:
-        _draw(model, prepared.X, preparation, reasons, plot)
+        _draw(model, X, names, reasons, plot)
     if goes_to_screen(output):
         _show(reasons, row, target)
     else:
@@ -108,15 +107,21 @@ def _best(explanation: Any, count: int) -> dict[str, Array]:
     return {name: frame[name].to_numpy() for name in names}
 
 
-def _find_row(table: Table, number: int, places: list[int], model: Model) -> Rows:
+def _examples(model: Model, ids: Array, names: dict[int, str]) -> list[dict[str, str]]:
+    cells = model.front.examples(ids)
+    return [{name: cells[j][n] for j, name in names.items()} for n in range(len(ids))]
+
+
+def _find_row(table: Table, number: int, binding: Binding, model: Model) -> tuple[Rows, Any]:
     count = 0
     for rows in table.blocks("Reading"):
         count += len(rows)
         if count >= number:
-            # The other rows may tell how this one's dates and numbers are meant.
-            if model.preparation:
-                model.preparation.settle_forms(rows, places)
-            return rows.take(rows.numbers == number)
+            with suppress(BadInput):  # The other rows may tell how its dates and numbers are meant.
+                model.read(rows, binding)
+            table.source.drop_notices_of_cells()
+            rows = rows.take(rows.numbers == number)
+            return rows, model.read(rows, binding)
     raise BadInput(f"--row is {number:,}, but {table.source.name} has {counted(count, 'row')}")
 
 
@@ -179,19 +184,17 @@ def _show(reasons: Reasons, row: int, target: str) -> None:
         show(f"and {counted(len(hidden), 'more column')}; -o writes them all")
 
 
-def _draw(model: Model, X: Any, preparation: Preparation, reasons: Reasons, path: str) -> None:
+def _draw(model: Model, table: Any, names: dict[int, str], reasons: Reasons, path: str) -> None:
     from hedgerow import plot
 
+    X = model.front.inputs(table)
     # The picture goes by weight alone, so its examples may differ from the table's.
-    ids = model.estimator.explain(model.rows(X)).top(len(reasons.ids)).ids[0]
-    names = dict(zip(ids.tolist(), model.shown_ids(ids), strict=True))
+    ids = model.estimator.explain(X).top(len(reasons.ids)).ids[0]
+    shown = dict(zip(ids.tolist(), model.shown_ids(ids), strict=True))
     side = math.isqrt(X.shape[1])
-    look: dict[str, Any]
-    if not model.takes_frames and X.dtype == np.uint8 and side >= 8 and side**2 == X.shape[1]:
-        look = {"image_shape": (side, side)}
-    else:
-        rows = model.originals(ids, preparation)
-        examples = ({name: row[name] for name in reasons.values} for row in rows)
-        look = {"shown_as": reasons.values, "examples": dict(zip(names, examples, strict=True))}
-    axes = plot.explanation(model.estimator, model.rows(X), n=len(ids), id_names=names, **look)
-    save_picture(axes, path)
+    look: dict[str, Any] = {"image_shape": (side, side)}
+    if not (getattr(X, "dtype", None) == np.uint8 and side >= 8 and side**2 == X.shape[1]):
+        examples = dict(zip(shown, _examples(model, ids, names), strict=True))
+        look = {"shown_as": reasons.values, "examples": examples}
+    X = model.front.frame(table) if model.is_default else X
+    save_picture(plot.explanation(model.estimator, X, n=len(ids), id_names=shown, **look), path)

@@ -1,22 +1,27 @@
 """``hedgerow fit``."""
 
-import numpy as np
+from typing import Any
 
-from hedgerow._schema.relevance import is_relevant
+import hedgerow
+from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.cli._choices import Input, Method, Roles, Scale, Task
-from hedgerow.cli._console import BadInput, quoted, refusing, require, say
+from hedgerow.cli import _targets as targets
+from hedgerow.cli._choices import Input, Method, Roles, Scale, Settings, Task
+from hedgerow.cli._console import BadInput, interactive, quoted, refusing, require, say, warn
 from hedgerow.cli._destination import check_model_destination, turn_at
-from hedgerow.cli._model import Model, Notes
-from hedgerow.cli._prepare import target as targets
-from hedgerow.cli._prepare.survey import number_column, survey, table_encoder
+from hedgerow.cli._features import features, say_columns
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._training import Settings, Training, hold_out
+from hedgerow.cli._tables.rows import Rows
+from hedgerow.tables.front import describe
+from hedgerow.tables.notes import KEY, VERSION
+from hedgerow.tables.scaled.fitting import fit_scaler
+from hedgerow.tables.scaled.training import Training
 
 
 def run(table: Input, roles: Roles, path: str, settings: Settings) -> None:
-    _check(table, roles, path, settings)
+    check_model_destination(path, table.path)
+    _check(roles, settings)
     assert roles.target is not None
     with open_table(table, Expected([roles.target], roles.target)) as opened:
         source = opened.source
@@ -38,61 +43,89 @@ def run(table: Input, roles: Roles, path: str, settings: Settings) -> None:
         if not len(rows):
             raise BadInput(f"{source.name}: column {quoted(roles.target)} has no values to learn")
         cells = rows.cells(place)
-        target = {"name": cells.name}
         if task is Task.REGRESSION:
-            column, y = number_column(cells, ", or pass --task classification")
-            target |= {"unit": column.unit, "mark": column.mark}
+            y, form = targets.read_numbers(
+                cells, None, "If it is a class, pass --task classification"
+            )
+            target, kind = {"name": cells.name, "unit": form.unit, "mark": form.mark}, ""
         else:
-            y = cells.texts()
             targets.notice_doubtful_labels(cells)
+            y, target = cells.texts(), {"name": cells.name}
+            kind = f", {targets.describe_classes(sorted(cells.values))}"
         ids = rows.numbers - 1 if id_place is None else targets.read_ids(rows.cells(id_place))
-        held, regression = hold_out(y, task, settings), task is Task.REGRESSION
-        found = survey(
-            rows,
-            roles,
-            lambda features: is_relevant(features[~held], y[~held], regression),
-            frame=settings.method is Method.HEDGEROW,
-        )
-
-    kind = f", {targets.describe_classes(np.unique(y))}" if task is Task.CLASSIFICATION else ""
-    say(f"{task.capitalize()}{kind}: {quoted(cells.name)} {why}. --task overrides that.")
-    training = Training(y, ids, held, task, settings)
-    with refusing(source.name):
-        if found.preparation.frame:
-            encoder = table_encoder(found, roles, source, settings.text_model)
-            estimator, report = training.run_on_frame(found.prepared.X, encoder)
-            lines = found.report(estimator.encoder_.columns_)
-        else:
-            (estimator, report), lines = training.run(found), found.report()
-    for line in lines:
-        say(line)
+        say(f"{task.capitalize()}{kind}: {quoted(cells.name)} {why}. --task overrides that.")
+        with refusing(source.name):
+            estimator, notes = _fit(rows, y, ids, task, roles, settings)
     id_name = None if id_place is None else source.names[id_place]
-    model = Model(estimator, found.preparation, Notes(target, id_name, len(everything), report))
-    model.remember(found.prepared, ids)
+    estimator.metadata_[KEY] = notes
+    notes |= {VERSION: 2, "target": target, "id": id_name, "rows_read": len(everything)}
     with turn_at(path, if_shared=True):
-        model.save(path)
-    for title, text in report:
+        estimator.save(path)
+    for title, text in notes["report"].items():
         say(f"{title.capitalize()}: {text}")
     say(f"Saved {path}: it stores {len(estimator.example_ids_):,} of {counted(len(y), 'row')}.")
 
 
-def _check(table: Input, roles: Roles, path: str, settings: Settings) -> None:
-    check_model_destination(path, table.path)
-    if not 0 <= settings.holdout <= 0.5:
-        raise BadInput(f"--holdout must be from 0 to 0.5, got {settings.holdout:g}")
-    if settings.method is not Method.FOREST and (settings.clean or settings.weigh):
-        raise BadInput("--clean and --weigh are for --method forest")
+def _fit(
+    rows: Rows, y: Array, ids: Array, task: Task, roles: Roles, settings: Settings
+) -> tuple[Any, dict[str, Any]]:
+    """The fitted estimator, and the notes that depend on its method."""
+    X, encoder = features(rows, roles, settings.text_model)
+    estimator = _estimator(task, settings)
     if settings.method is Method.HEDGEROW:
-        if settings.max_nodes or roles.scale is not Scale.AUTO:
-            raise BadInput("--max-nodes and --scale are for --method forest or learned")
-        if settings.text_model is not None:
-            require("sentence_transformers", "text", "--text-model")
-    elif roles.text or settings.text_model is not None:
-        raise BadInput(
-            f"--text and --text-model are for --method hedgerow, and the other options "
-            f"select --method {settings.method}"
-        )
+        estimator.set_params(encoder=encoder).fit(X, y, ids=ids).set_params(verbose=False)
+        say_columns(estimator.encoder_.columns_, rows.source.names)
+        return estimator, {"report": _report(estimator)}
+    scaler, table, left_out = fit_scaler(encoder, X, y, roles.scale.choice)
+    say_columns(describe(scaler) | left_out, rows.source.names)
+    training = Training(
+        estimator, scaler, y, ids, 0.2 if settings.holdout is None else settings.holdout
+    )
+    is_forest = settings.method is Method.FOREST
+    can_weigh = is_forest and not scaler.is_raw
+    weigh = settings.weigh if can_weigh or settings.weigh else False
+    estimator = training.run(scaler.transform(table), weigh, settings.clean)
+    scaler.remember(table, ids, estimator.example_ids_)
+    return estimator, {"report": training.report, "scaler": scaler.state()}
+
+
+def _report(estimator: Any) -> dict[str, str]:
+    return {}
+
+
+def _estimator(task: Task, settings: Settings) -> Any:
+    given = {
+        "n_estimators": settings.trees,
+        "max_nodes": settings.max_nodes,
+        "epochs": settings.epochs,
+        "growth": settings.growth and settings.growth.value,
+        "unreached": settings.unreached and settings.unreached.name.lower(),
+    }
+    options = {name: value for name, value in given.items() if value is not None}
+    family = "Hedgerow" if settings.method is Method.HEDGEROW else "BoundaryForest"
+    kind = getattr(hedgerow, family + ("Regressor" if task is Task.REGRESSION else "Classifier"))
+    if settings.method is Method.LEARNED:
+        kind = hedgerow.nn.DifferentiableBoundaryTreeClassifier
+    return kind(**options, random_state=settings.seed, verbose=interactive())
+
+
+def _check(roles: Roles, settings: Settings) -> None:
+    if not 0 <= (settings.holdout or 0) <= 0.5:
+        raise BadInput(f"--holdout must be from 0 to 0.5, got {settings.holdout:g}")
+    given = vars(settings) | {"scale": None if roles.scale is Scale.AUTO else roles.scale}
+    for options, methods in (
+        (("text_model",), [Method.HEDGEROW]),
+        (("clean", "weigh"), [Method.FOREST]),
+        (("max_nodes", "scale"), [Method.FOREST, Method.LEARNED]),
+        (("epochs", "growth", "unreached"), [Method.LEARNED]),
+    ):
+        for name in options if settings.method not in methods else ():
+            if given[name] is not None and (given[name] or settings.method is Method.HEDGEROW):
+                option = f"--{'no-' * (given[name] is False)}{name.replace('_', '-')}"
+                raise BadInput(f"{option} is for --method {' or '.join(methods)}")
+    if settings.holdout is not None and settings.method is Method.HEDGEROW:
+        warn("--holdout is for --method forest or learned; this one holds out rows by itself")
+    if settings.text_model is not None:
+        require("sentence_transformers", "text", "--text-model")
     if settings.method is Method.LEARNED:
         require("torch", "torch", "--method learned")
-    elif settings.epochs or settings.growth or settings.unreached:
-        raise BadInput("--epochs, --growth and --unreached are for --method learned")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ MOST_COLUMNS_ON_SCREEN = 30
 
 def run(path: str, output: Output) -> None:
     check_output(output, path)
-    model = Model.load(path)
+    model = Model(path)
     facts = [*_facts(model), ("file size", f"{Path(path).stat().st_size:,} bytes")]
     columns = list(_columns(model))
     if goes_to_screen(output):
@@ -35,8 +35,8 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
     yield "model", type(estimator).__name__
     yield "task", model.task or "retrieval"
     if model.notes:
-        yield "target", model.notes.target["name"]
-        yield "id column", model.notes.id or "none: examples go by their row numbers"
+        yield "target", model.target["name"]
+        yield "id column", model.id or "none: examples go by their row numbers"
     if hasattr(estimator, "classes_"):
         yield "classes", f"{len(estimator.classes_):,}: {listed(map(str, estimator.classes_), 50)}"
     if hasattr(estimator, "n_samples_seen_"):
@@ -47,30 +47,18 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
     if sizes := [len(tree) for tree in getattr(estimator, "estimators_", ())]:
         yield "nodes in a tree", f"{np.mean(sizes):.0f}"
     yield "features", str(estimator.n_features_in_)
-    for title, text in model.notes.report if model.notes else ():
+    for title, text in model.notes.get("report", {}).items():
         yield f"{title}, at fit", text
     defaults = type(estimator)().get_params()
     for name, value in estimator.get_params(deep=False).items():
         if repr(value) != repr(defaults[name]) and not (model.notes and name == "encoder"):
             yield f"parameter {name}", str(value)
     for name, value in getattr(estimator, "metadata_", {}).items():
-        yield f"note {name}", json.dumps(value, ensure_ascii=False)
+        if value is not model.notes:
+            yield f"note {name}", json.dumps(value, ensure_ascii=False)
 
 
 def _columns(model: Model) -> Iterator[tuple[str, str]]:
-    if model.takes_frames:
-        own = {c.name: c for c in model.preparation.columns} if model.preparation else {}
-        for name, note in islice(model.estimator.encoder_.columns_.items(), 1 << 20):
-            unit = getattr(own.get(name), "unit", "")
-            yield f"column {name}", note + (f"; in {unit}" if unit else "")
-    elif model.preparation:
-        for column, weight in zip_longest(model.preparation.columns, model.preparation.weights):
-            yield (
-                f"column {column.name}",
-                column.describe() + (f", weight {weight:g}" if weight else ""),
-            )
-    elif hasattr(model.estimator, "feature_names_in_"):
-        for name in model.estimator.feature_names_in_:
-            yield f"column {name}", "numbers"
-    else:
-        yield "columns", "numbers, taken by position"
+    for j, (name, note) in enumerate(islice(model.front.columns().items(), 1 << 20)):
+        unit = model.schema.column(j).unit if note.startswith(("number", "two")) else ""
+        yield f"column {name}", note + (f"; in {unit}" if unit else "")

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 
 import hedgerow
-from hedgerow._schema.rows import Rows
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.cli._choices import Input, LabelMethod, Output, Roles, Task
+from hedgerow.cli import _targets as targets
+from hedgerow.cli._choices import Input, LabelMethod, Output, Roles
 from hedgerow.cli._console import BadInput, interactive, quoted, refusing, say
-from hedgerow.cli._prepare import target as targets
-from hedgerow.cli._prepare.survey import Survey, survey
+from hedgerow.cli._features import features, say_columns
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
+from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
-from hedgerow.cli._training import Settings, Training, hold_out
+from hedgerow.tables.front import describe
+from hedgerow.tables.scaled.fitting import fit_scaler
+from hedgerow.tables.scaled.scaler import Scaler
+from hedgerow.tables.scaled.training import Training
 
 GIVEN, OURS = "given", "model-labelled"
 _FEWEST_TO_WEIGH = 40
@@ -47,17 +50,18 @@ def run(
             )
         targets.refuse_measurements(cells)
         targets.notice_doubtful_labels(cells)
-        found = survey(rows, roles)
-    for line in found.report():
-        say(line)
-
-    # Numbers stand in for the labels, so that a class may be called -1 or None.
-    numbers = {label: n for n, label in enumerate(classes)}
-    y = np.array([numbers.get(label, -1) for label in cells.values])[cells.codes]
+        # Numbers stand in for the labels, so that a class may be called -1 or None.
+        numbers = {label: n for n, label in enumerate(classes)}
+        y = np.array([numbers.get(label, -1) for label in cells.values])[cells.codes]
+        X, encoder = features(rows, roles)
+        with refusing(source.name):
+            scaler, typed, left_out = fit_scaler(encoder, X, None, roles.scale.choice)
+    say_columns(describe(scaler) | left_out, source.names)
     given = y >= 0
-    usable = given | ~found.prepared.blank()
+    usable = given | ~typed.blank_rows(range(len(scaler.parts)))
     with refusing(source.name):
-        model = _estimator(method, rate, seed).fit(_weighed(found, y, seed)[usable], y[usable])
+        model = _estimator(method, rate, seed)
+        model.fit(_weighed(scaler, scaler.transform(typed), y, seed)[usable], y[usable])
         results = _results(model, classes, y, usable, proba)
         if suggest:
             picks = np.flatnonzero(usable)[_suggest(model, suggest, int(np.sum(usable & ~given)))]
@@ -80,19 +84,16 @@ def run(
         say(f"Most worth labeling next ({'row' if id_place is None else 'id'}): {shown}")
 
 
-def _weighed(found: Survey, y: Array, seed: int) -> Array:
+def _weighed(scaler: Scaler, X: Array, y: Array, seed: int) -> Array:
     """The rows, with the columns weighed if the labels are enough to show that this helps."""
-    X, preparation, given = found.prepared.X, found.preparation, np.flatnonzero(y >= 0)
-    if len(given) < _FEWEST_TO_WEIGH or not found.scaled:
-        return np.asarray(X)
-    settings, task = Settings(holdout=0.4, seed=seed), Task.CLASSIFICATION
-    labels = y[given]
-    training = Training(labels, given, hold_out(labels, task, settings), task, settings)
-    training.weighed(preparation, X[given], scaled=True, report=[])
-    if not preparation.weights:
-        return np.asarray(X)
+    given = np.flatnonzero(y >= 0)
+    if len(given) >= _FEWEST_TO_WEIGH and not scaler.is_raw:
+        judge = hedgerow.BoundaryForestClassifier(random_state=seed)
+        Training(judge, scaler, y[given], given, 0.4).weighed(X[given], None)
+    if not scaler.weights:
+        return X
     say("Weighed the columns by their importance, which did better on held-out labels.")
-    return np.asarray(X * preparation.by_feature(preparation.weights))
+    return np.asarray(X * scaler.by_feature(scaler.weights))
 
 
 def _estimator(method: LabelMethod, rate: float | None, seed: int) -> Any:

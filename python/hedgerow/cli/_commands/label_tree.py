@@ -12,13 +12,13 @@ import pandas as pd
 import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted
+from hedgerow.cli import _targets as targets
 from hedgerow.cli._choices import Input, LabelMethod, Output
 from hedgerow.cli._commands.label import GIVEN, OURS
 from hedgerow.cli._commands.traits import Trait, TraitColumns, classes_of, read_rates, read_traits
 from hedgerow.cli._console import BadInput, listed, quoted, refusing, say, warn
 from hedgerow.cli._destination import check_destination
 from hedgerow.cli._pictures import check_picture, save_picture
-from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._tables.streams import reading
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 
-from hedgerow._schema.rows import Rows, Source
 from hedgerow._types import Array
 from hedgerow.cli._answers import Questions, answer, bytes_a_row, check_questions
 from hedgerow.cli._choices import Input, Output, Roles
 from hedgerow.cli._console import refusing
-from hedgerow.cli._model import Model
+from hedgerow.cli._model import Binding, Model
 from hedgerow.cli._screen import goes_to_screen
-from hedgerow.cli._tables.layout import Needs
 from hedgerow.cli._tables.reader import open_table
+from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
 
 
@@ -27,7 +27,7 @@ def run(
     keep_all: bool,
 ) -> None:
     check_output(output, path, table.path)
-    model = Model.load(path)
+    model = Model(path)
     check_questions(model, questions, path)
     with open_table(table, model.expected()) as opened, ExitStack() as stack:
         source = opened.source
@@ -35,23 +35,19 @@ def run(
         kept = [] if binding.id is None else [binding.id]
         kept += [source.require(name, "named by --keep") for name in keep]
         kept = list(range(len(source.names)) if keep_all else dict.fromkeys(kept))
-        needs = Needs(
-            {*binding.places, *kept},
-            binding.preparation.numeric(binding.places).difference(kept),
-            8 * binding.preparation.width + bytes_a_row(model, questions),
-            binding.preparation.prose(binding.places),
-        )
+        needs = model.needs(binding, kept, bytes_a_row(model, questions))
         write: Write | None = None
         for rows in opened.blocks("Predicting", needs, not goes_to_screen(output)):
-            prepared = binding.preparation.apply(rows, binding.places)
+            X = model.read(rows, binding)
+            _notice_new_categories(model, binding, X, rows)
             with refusing(source.name):
-                answers = answer(model, prepared.X, questions)
-            results = _without_blank_rows(list(answers.values()), prepared.blank(), rows)
+                answers = answer(model, X, questions)
+            results = _without_blank_rows(list(answers.values()), model.front.blank(X), rows)
             if write is None:
                 theirs, copied = _kept_names(model, source, binding.id, kept, list(answers))
                 write = stack.enter_context(open_writer(output, [*theirs, *answers], copied))
             write([*(rows.cells(place).texts() for place in kept), *results])
-            del rows, prepared, answers, results  # before the next block is read
+            del rows, X, answers, results  # before the next block is read
 
 
 def _kept_names(
@@ -60,12 +56,20 @@ def _kept_names(
     """The names of the columns copied from the input, and of those that are not ids or labels."""
     names = dict(enumerate(source.names))
     texts = {id_place}
-    if model.notes:
-        texts.add(source.find(model.notes.target["name"]))
-        if model.notes.id and id_place is not None and id_place == source.find(model.notes.id):
-            names[id_place] = model.notes.id
+    if model.target:
+        texts.add(source.find(model.target["name"]))
+    if model.id and id_place is not None and id_place == source.find(model.id):
+        names[id_place] = model.id
     theirs = distinct_names(ours, [names[place] for place in kept])
     return theirs, [name for name, place in zip(theirs, kept, strict=True) if place not in texts]
+
+
+def _notice_new_categories(model: Model, binding: Binding, X: Any, rows: Rows) -> None:
+    for j, new in model.front.new_categories(X):
+        if new:
+            cells = rows.cells(binding.places[j])
+            codes = (code for code, text in enumerate(cells.values) if text in new)
+            cells.report(codes, "is not among the categories that the model has learned")
 
 
 def _without_blank_rows(columns: list[Array], blank: Array, rows: Rows) -> list[Array]:

@@ -9,21 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._schema.numbers import (
-    is_missing,
-    is_number,
-    look_like_numbers,
-    read_numbers,
-    usual_unit,
-)
-from hedgerow._schema.rows import Cells, Rows, Source
-from hedgerow._schema.text import loose, tidy
 from hedgerow._types import Array
+from hedgerow.cli import _targets as targets
 from hedgerow.cli._choices import Input, Task
 from hedgerow.cli._console import BadInput, listed, quoted, warn
-from hedgerow.cli._prepare import target as targets
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
+from hedgerow.cli._tables.rows import Cells, Rows, Source
+from hedgerow.cli._tables.text import tidy
+from hedgerow.tables.reading.numbers import is_number
+from hedgerow.tables.reading.text import is_missing, name_key
 
 _LABEL_NAMES = ("label", "class", "state", "trait")
 _USUAL_HEADER = ("name", "tip", "taxon", *_LABEL_NAMES)
@@ -57,7 +52,8 @@ class Trait:
 def read_traits(table: Input, wanted: TraitColumns, tree: Any) -> list[Trait]:
     # Cells are tidied as they are read, so the tree's names are matched in the same form.
     names = {tidy(name): name for name in tree.names.tolist() if name}
-    given = [name for name in (wanted.id, *wanted.targets) if name]
+    # A table without a header has columns called 'column 1' and so on.
+    given = [x for x in (wanted.id, *wanted.targets) if x and not re.fullmatch(r"column \d+", x)]
 
     def is_data(cells: list[str]) -> bool:
         texts = [text for text in map(tidy, cells) if text]
@@ -97,10 +93,12 @@ def _name_place(rows: Rows, label_places: list[int], names: dict[str, str]) -> i
     cells = [rows.cells(n) for n in range(len(rows.source.names)) if n not in label_places]
     counts = [sum(value in names for value in each.values) for each in cells]
     if 2 * max(counts) <= len(rows):
-        spellings = set(map(loose, names))
+        spellings = set(map(name_key, names))
 
         def is_close(value: str) -> bool:  # An authority or a strain may follow a species' name.
-            return not spellings.isdisjoint((loose(value), loose(" ".join(value.split()[:2]))))
+            return not spellings.isdisjoint(
+                (name_key(value), name_key(" ".join(value.split()[:2])))
+            )
 
         counts = [sum(map(is_close, each.values)) for each in cells]
 
@@ -116,7 +114,7 @@ def _name_place(rows: Rows, label_places: list[int], names: dict[str, str]) -> i
 def _label_place(source: Source, name_place: int) -> int:
     others = [place for place in range(len(source.names)) if place != name_place]
     named = [place for place in others if place not in source.unnamed]
-    likely = [place for place in others if loose(source.names[place]) in _LABEL_NAMES]
+    likely = [place for place in others if name_key(source.names[place]) in _LABEL_NAMES]
     for places in (others, named, likely):
         if len(places) == 1:
             return places[0]
@@ -143,7 +141,7 @@ def _read_trait(
         raise BadInput(f"{rows.source.name}: column {quoted(cells.name)} is empty")
     is_measured = not as_typed and _is_measured(cells, wanted)
     if is_measured:
-        values = read_numbers(cells, usual_unit(cells), advice=", or name the mark with --missing")
+        values = targets.read_numbers(cells, None, "If it means unknown, name it with --missing")[0]
         rows, values = rows.take(~np.isnan(values)), values[~np.isnan(values)]
     else:
         values = _classes(cells, as_typed)
@@ -173,14 +171,12 @@ def _is_measured(cells: Cells, wanted: TraitColumns) -> bool:
         return False
     cells = rows.cells(cells.column)
     task, reason = targets.choose_task(cells)
-    numeric = np.flatnonzero(look_like_numbers(cells))
+    numeric = np.flatnonzero(targets.look_like_numbers(cells))
     if task is not Task.REGRESSION:
         return False
     # Whole numbers, and a few fractions that repeat, may be codes for classes.
     has_fractions = any(re.search(r"[.,]\d*[1-9]", cells.values[code]) for code in numeric)
-    are_varied = len(numeric) > min(
-        targets.MOST_NUMBERED_CLASSES, cells.counts()[numeric].sum() / 2
-    )
+    are_varied = len(numeric) > min(targets.MOST_NUMBERED_CLASSES, cells.counts[numeric].sum() / 2)
     if has_fractions and are_varied and not wanted.wants_classes:
         return True
     if len(numeric) >= 5:
@@ -199,11 +195,11 @@ def _classes(cells: Cells, as_typed: bool) -> Array:
     gaps |= {text for text in cells.values if text.lower() == "unknown"}
     for text in sorted(gaps):
         cause = f"counts as a class; if it means unknown, pass --missing {quoted(text)}"
-        cells.notice([cells.values.index(text)], cause)
+        cells.report([cells.values.index(text)], cause)
     targets.notice_doubtful_labels(_without(cells.rows, cells.column, gaps).cells(cells.column))
     plain = set(cells.values) - gaps
     classes = [text if text in gaps else _one_of(text, plain) for text in cells.values]
-    cells.notice(
+    cells.report(
         (code for code, value in enumerate(classes) if isinstance(value, frozenset)),
         'is read as "one of these classes"; --category keeps a column as typed',
     )
@@ -242,7 +238,9 @@ def read_rates(path: Path, traits: dict[str, "pd.Series[Any]"]) -> pd.DataFrame:
                 f"{path} must have the same classes across its first row ({listed(header)}) "
                 f"and down its first column ({listed(names)})"
             )
-        columns = [read_numbers(rows.cells(place + 1)) for place in range(len(header))]
+        columns = [
+            targets.read_numbers(rows.cells(place + 1), None)[0] for place in range(len(header))
+        ]
     for trait, classes in used.items():
         if absent := sorted(classes - set(names)):
             raise BadInput(f"{path} has no rates for {listed(absent)}, of column {quoted(trait)}")

@@ -7,15 +7,15 @@ from contextlib import suppress
 from itertools import islice
 
 from hedgerow._decoding import decoded
-from hedgerow._schema.numbers import is_number
-from hedgerow._schema.rows import Source
-from hedgerow._schema.text import tidy
 from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput, quoted
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Expected, Grid, Record
+from hedgerow.cli._tables.rows import Source
 from hedgerow.cli._tables.streams import Bytes
+from hedgerow.cli._tables.text import tidy
 from hedgerow.cli._tables.text_rows import TextRows
+from hedgerow.tables.reading.numbers import is_number
 
 # Commas and spaces come last, as they also stand inside the cells of other files.
 _SEPARATORS = "\t;|, "

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._schema.numbers import is_missing, is_number
-from hedgerow._schema.text import as_text, loose, tidy
 from hedgerow._types import Array
+from hedgerow.cli._tables.text import as_text, tidy
+from hedgerow.tables.reading.numbers import is_number
+from hedgerow.tables.reading.text import is_missing, name_key
 
 Record = tuple[int, list[Any]]  # the line on which a row starts, and its cells; "" is an empty one
 Block = tuple[pd.DataFrame, Array]  # rows, with the columns labeled by place, and their lines
@@ -82,11 +83,11 @@ def extent(cells: Sequence[Any]) -> int:
 
 def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:
     """The header's place in `head`, which has no blank rows, and the expected names in it."""
-    wanted = {loose(tidy(name)) for name in expected.names}
+    wanted = {name_key(tidy(name)) for name in expected.names}
     scores, sizes, longest = [], [], 999 + max(map(len, expected.names), default=0)
     for _, cells in head:
         names = {cell for cell in cells if len(cell) <= longest}
-        scores.append(len(wanted.intersection(map(loose, map(tidy, names)))) if wanted else 0)
+        scores.append(len(wanted.intersection(map(name_key, map(tidy, names)))) if wanted else 0)
         sizes.append(0 if is_remark(cells) else filled(cells))
         if wanted and scores[-1] == len(wanted) and sizes[-1] > 2:
             break
@@ -127,7 +128,7 @@ def signs_of_data(table: Sequence[Record], target: int) -> int:
 def _is_data(head: Sequence[Record], at: int, wanted: set[str]) -> bool:
     """Whether a row has an expected name only as a value, as when --target is given a class."""
     cells = head[at][1]
-    named = [n for n, cell in enumerate(cells) if loose(tidy(cell)) in wanted]
+    named = [n for n, cell in enumerate(cells) if name_key(tidy(cell)) in wanted]
     others = (row for _, row in head if row != cells)
     repeats = any(row[n : n + 1] == [cells[n]] for row in others for n in named[:1])
     return len(named) == 1 and (repeats or any(is_number(tidy(cell)) for cell in cells))

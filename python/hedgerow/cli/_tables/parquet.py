@@ -8,10 +8,10 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._schema.rows import Source
 from hedgerow.cli._console import BadInput, require
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Block, Grid
+from hedgerow.cli._tables.rows import Source
 from hedgerow.cli._tables.streams import check_growth
 
 

@@ -10,9 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._schema.numbers import common_mark
-from hedgerow._schema.rows import Rows, Source
-from hedgerow._schema.text import as_text, tidy
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput, progress, quoted, warn
@@ -20,7 +17,11 @@ from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
 from hedgerow.cli._tables.layout import TOTAL, Block, Expected, Grid, Needs, Record, extent, filled
 from hedgerow.cli._tables.parquet import read_parquet
+from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.streams import Bytes
+from hedgerow.cli._tables.text import as_text, tidy
+from hedgerow.tables.reading.numbers import common_mark
+from hedgerow.tables.reading.strings import Style
 
 BLOCK_ROWS = 1 << 13
 MOST_EMPTY_ROWS = 1 << 21  # twice a whole sheet, which some exports are padded to
@@ -34,8 +35,9 @@ _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown tabl
 def open_table(options: Input, expected: Expected) -> Iterator["Table"]:
     """Warnings about the table are given at the end, and only if nothing was refused."""
     name = "standard input" if options.path == "-" else options.path
-    mark, order = options.decimal and options.decimal.mark, options.dates and options.dates.value
-    source = Source(name, mark, order)
+    source = Source(
+        name, Style(options.decimal.mark if options.decimal else "", options.dates or "")
+    )
     with ExitStack() as stack:
         yield Table(_grid(source, options, expected, stack), source, expected)
     for notice in source.notices():
@@ -91,8 +93,11 @@ class Table:
         self._shortest = len(source.names) - may_omit if source.separator else 0
         columns = zip_longest(*(cells for _, cells in self._head))
         # A workbook's true numbers say nothing of how those stored as text are written.
-        typed = (own for n, own in enumerate(columns) if n not in source.marks)
-        source.common_mark = common_mark([c for c in own if isinstance(c, str)] for own in typed)
+        typed = (own for n, own in enumerate(columns) if n not in source.style.settled)
+        mark = common_mark([c for c in own if isinstance(c, str)] for own in typed)
+        source.style.common_mark = lambda: mark
+        # A spreadsheet leaves as text the numbers that are written in another locale's way.
+        source.style.doubts_points = source.separator == ";" or source.line_word == "sheet row"
 
     def check_header(self, target: int) -> None:
         """Refuses or warns if the name of the `target` column may be its first value."""

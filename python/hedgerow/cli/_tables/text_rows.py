@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._schema.rows import Source
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, MOST_COLUMNS, Block, Record
+from hedgerow.cli._tables.rows import Source
 
 # Before 3.1, pandas loses the last digit of a float unless it is told not to.
 _EXACT: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}

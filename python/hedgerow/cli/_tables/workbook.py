@@ -15,12 +15,12 @@ from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import WorkSheetParser
 
-from hedgerow._schema.rows import Source
-from hedgerow._schema.text import folded
 from hedgerow.cli._console import BadInput, listed, quoted
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Expected, Grid, Record, filled
+from hedgerow.cli._tables.rows import Source
 from hedgerow.cli._tables.streams import check_growth
+from hedgerow.tables.reading.text import category_key
 
 SHEET_ROWS, MOST_GAPS = 1_048_576, 1 << 26
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
@@ -34,7 +34,9 @@ def read_workbook(
     book = _Book(file, source, stack)
     sheets = [sheet for sheet in book.sheets if sheet.sheet_state == "visible"] or book.sheets
     if wanted is not None:
-        sheets = [sheet for sheet in book.sheets if folded(sheet.title) == folded(wanted)]
+        sheets = [
+            sheet for sheet in book.sheets if category_key(sheet.title) == category_key(wanted)
+        ]
     for sheet in sheets:
         head = layout.as_texts(layout.take(book.records(sheet), layout.HEAD_ROWS))
         at, named = layout.find_header(head, expected)
@@ -53,7 +55,7 @@ def read_workbook(
     if len(found) > 1:
         source.name += f", sheet {quoted(sheet.title)}"
     source.drop_notices_of_cells()
-    source.marks.clear()
+    source.style.settled.clear()
     records = _unmerged(book.records(sheet), book.merged(sheet), head, at)
     return Grid(records, lambda: book.share_read)
 
@@ -128,7 +130,9 @@ class _Book:
         if cell.data_type != "f" or result.value is not None or result.data_type != "n":
             shown = _shown(result)
             if result.data_type == "n" and isinstance(shown, str) and "." in shown:
-                self._source.marks[cell.column - 1] = "."  # Only typed text can be ambiguous.
+                self._source.style.settled[cell.column - 1] = (
+                    "."  # Only typed text can be ambiguous.
+                )
             return shown
         cause = "the formula has no saved result, so it was read as text"
         self._source.notice(("formula",), f"{self._source.name}, cell {cell.coordinate}: {cause}")

@@ -12,11 +12,11 @@ from typing import IO, Any
 import numpy as np
 
 from hedgerow._atomic import replacing
-from hedgerow._schema.text import FORMULA
 from hedgerow._types import Array
 from hedgerow.cli._choices import Output
 from hedgerow.cli._console import BadInput, printable, quoted, require, warn
 from hedgerow.cli._destination import check_destination
+from hedgerow.cli._tables.text import FORMULA
 
 # Takes one array for each column: of floats (NaN for none), or of anything else, written as text.
 Write = Callable[[Sequence[Array]], None]

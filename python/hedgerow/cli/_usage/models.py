@@ -4,11 +4,24 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from hedgerow.cli._choices import Growth, Input, Method, Output, Roles, Scale, Task, Unreached
+from hedgerow.cli._choices import (
+    Growth,
+    Input,
+    Method,
+    Output,
+    Roles,
+    Scale,
+    Settings,
+    Task,
+    Unreached,
+)
 from hedgerow.cli._usage import options as o
 
 app = Typer()
 _FOREST, _LEARNED = "For --method forest", "For --method learned, which needs torch"
+_NewModel = Annotated[
+    str | None, Option("--output", "-o", metavar="MODEL", help="Leave the old file as it is.")
+]
 
 
 @app.command(
@@ -24,18 +37,17 @@ def fit(
     *,
     target: Annotated[str, Option("--target", metavar="COLUMN", help="The column to predict.")],
     output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    method: Annotated[
-        Method | None,
-        Option(
-            "--method",
-            help="By default hedgerow, or forest with an option that only it has.",
-            show_default=False,
-        ),
-    ] = None,
+    method: Annotated[Method, Option("--method", help="The kind of model.")] = Method.HEDGEROW,
     task: Annotated[Task, Option("--task", help="auto looks at the target's values.")] = Task.AUTO,
     holdout: Annotated[
-        float, Option("--holdout", metavar="SHARE", help="Rows to measure on; 5,000 at most.")
-    ] = 0.2,
+        float | None,
+        Option(
+            "--holdout",
+            metavar="SHARE",
+            help="Rows to measure on: 0.2 by default.",
+            rich_help_panel=_FOREST,
+        ),
+    ] = None,
     clean: Annotated[
         bool | None,
         Option(
@@ -117,11 +129,7 @@ def fit(
 ) -> None:
     """Learn one column of a table from the others, and report the error on held-out rows."""
     from hedgerow.cli._commands import fit
-    from hedgerow.cli._training import Settings
 
-    if method is None:
-        is_plain = (clean, weigh, max_nodes, scale) != (None, None, None, Scale.AUTO)
-        method = Method.FOREST if is_plain else Method.HEDGEROW
     fit.run(
         Input(table, separator, decimal, dates, encoding, sheet),
         Roles(target, id, tuple(ignore or ()), tuple(category or ()), scale, tuple(text or ())),
@@ -129,13 +137,13 @@ def fit(
         Settings(
             method,
             task,
+            seed,
             holdout,
             clean,
             weigh,
             trees,
             max_nodes,
             epochs,
-            seed,
             growth,
             unreached,
             text_model,
@@ -149,13 +157,14 @@ def fit(
 def update(
     model: o.Model,
     table: o.Table = "-",
-    output: Annotated[
-        str | None, Option("--output", "-o", metavar="MODEL", help="Leave the old file as it is.")
-    ] = None,
+    output: _NewModel = None,
     target: Annotated[
         list[str] | None,
         Option("--target", metavar="COLUMN", help="If it is not the one that fit was given."),
     ] = None,
+    correct: Annotated[
+        bool, Option("--correct", help="Make each row the last word on rows like it.")
+    ] = False,
     shuffle: Annotated[
         bool, Option("--shuffle/--no-shuffle", help="Shuffle each block of rows.")
     ] = True,
@@ -168,18 +177,31 @@ def update(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Teach a model more rows. They may bring new classes, and correct old labels."""
+    """Add rows to a model. One with a stored id relabels that row."""
     from hedgerow.cli._commands import update
 
     source = Input(table, separator, decimal, dates, encoding, sheet)
-    update.run(
-        model,
-        source,
-        Roles(id=id, ignore=tuple(ignore or ())),
-        target or [],
-        output,
-        seed if shuffle else None,
-    )
+    roles = Roles(id=id, ignore=tuple(ignore or ()))
+    with update.changing(model, source, output) as loaded:
+        update.update(loaded, source, roles, target or [], correct, seed if shuffle else None)
+
+
+@app.command(epilog=o.examples("forget customers.model erased.csv"))
+def forget(
+    model: o.Model,
+    table: o.Table = "-",
+    output: _NewModel = None,
+    id: o.Id = None,
+    separator: o.Separator = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+) -> None:
+    """Remove the rows whose ids a table lists, and all that the model learned from them."""
+    from hedgerow.cli._commands import update
+
+    source = Input(table, separator, encoding=encoding, sheet=sheet)
+    with update.changing(model, source, output) as loaded:
+        update.forget(loaded, source, id)
 
 
 @app.command(

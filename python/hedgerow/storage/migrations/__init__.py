@@ -20,6 +20,7 @@ def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
     if estimator in _MODELS:
         _tables.model_from_2_to_3(state["model"], metadata)
         _models.from_2_to_3(state)
+    _tables.notes_from_2_to_3(metadata)
     if estimator == "DifferentiableBoundaryTreeClassifier":
         _learned.from_2_to_3(state)
     if estimator == "BoundaryForestNeighbors":

@@ -5,6 +5,7 @@ or dates, and the command line kept a description of each column in ``metadata["
 schema says how each column is written.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ State = dict[str, Any]
 _FIELDS = ("kind", "dtype", "width", "zone", "categorical", "ordered")
 _UNWRITTEN = {"written": False, "unit": "", "mark": "", "order": ""}
 _READ_AS = {"WrittenNumbers": "number", "Durations": "duration", "Dates": "time"}
+_KINDS = {"number": "number", "date": "time", "duration": "duration", "category": "string"}
+_CYCLES = {"time of day": "day", "day of the week": "week", "time of year": "year"}
+_NAN_TO_PANDAS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None")
 _MAX_WIDTH = 2**24
 
 
@@ -33,10 +37,90 @@ def model_from_2_to_3(model: State, metadata: State) -> None:
     features = encoder["features"]
     read, kept = _columns(features["schema"]), _columns(cells["schema"])
     _type_written_columns(features, model["predictor"]["weights"], read, kept)
+    names = features["schema"]["names"] or []
+    for described in _described(metadata, names):
+        j = names.index(described["name"])
+        if described["kind"] == "category":
+            _let_gaps_stand_for_words(j, features["categories"], model["predictor"]["weights"])
+        elif (form := _form(described)) and kept[j]["kind"] in ("number", "time", "duration"):
+            if kept[j]["kind"] == "time" and form["kind"] == "duration":
+                place = sum(column["kind"] not in ("number", "empty") for column in kept[:j])
+                cells["others"][place] = cells["others"][place] - np.datetime64(0, "s")
+                form["dtype"] = ""
+            read[j], kept[j] = read[j] | form, kept[j] | form
     for schema, columns in (features["schema"], read), (cells["schema"], kept):
         schema["columns"] = [[1, *column.values()] for column in columns]
     is_frame = features["schema"]["source"] in ("pandas", "polars")
     encoder["usual"] = list(range(len(read))) if is_frame else []
+
+
+def _saved_table(metadata: State) -> State | None:
+    saved = metadata.get("table")
+    return saved if isinstance(saved, dict) and saved.get("hedgerow_table_version") == 1 else None
+
+
+def _described(metadata: State, names: list[Any]) -> list[State]:
+    """The command line's columns, unless the model was since fitted on another frame."""
+    saved = _saved_table(metadata)
+    columns: list[State] = saved["preparation"]["columns"] if saved else []
+    if not all(column["name"] in names for column in columns):
+        del metadata["table"]
+        return []
+    return columns
+
+
+def _form(described: State) -> State:
+    """The fields of a schema's column, for a number, date or duration of the command line."""
+    kind = _KINDS.get(described["kind"], "string")
+    if kind == "string":
+        return {}
+    if kind == "time" and 0 <= (described.get("fill") or 0) < 86_400:
+        kind = "duration"  # A time of day was a date on 1970-01-01.
+    unit = "UTC" if kind == "time" else described.get("unit", "")
+    mark, order = described.get("mark", ""), described.get("order", "")
+    return {"kind": kind, "written": True, "unit": unit, "mark": mark, "order": order}
+
+
+def _let_gaps_stand_for_words(j: int, categories: list[State], weights: State) -> None:
+    """A frame's NaN was taken for the category, such as None, that pandas had read as one."""
+    first = 0
+    for part in categories:
+        gap = len(part["labels"])
+        words = [n for n, label in enumerate(part["labels"]) if label in _NAN_TO_PANDAS]
+        if part["column"] == j and words and " missing" not in part["names"]:
+            part["rows"][gap] = part["rows"][words[0]]
+            weights["categories"][first + gap] = weights["categories"][first + words[0]]
+        first += gap + 1
+
+
+def notes_from_2_to_3(metadata: State) -> None:
+    """For any estimator. The columns of a forest or a learned tree become its scaler."""
+    if (saved := _saved_table(metadata)) is None:
+        return
+    preparation, notes = saved["preparation"], saved["notes"]
+    metadata["table"] = new = {"hedgerow_table_version": 2, **notes}
+    # A forgotten class must not stay in the report.
+    report = {
+        title: re.sub("'.*' gives", "the commonest class gives", x) for title, x in notes["report"]
+    }
+    new["report"], cells = report, new.pop("typed", {})
+    if preparation.get("frame"):
+        return
+    columns, parts = [], []
+    for described in preparation["columns"]:
+        plain = dict(zip(_FIELDS, ["string", "", 0, "", False, False], strict=True), **_UNWRITTEN)
+        columns.append([1, *(plain | _form(described)).values(), []])
+        if described["kind"] == "category":
+            labels, spare = described["categories"], described["spare"]
+            parts.append({"type": "Category", "labels": labels, "spare": spare})
+        else:
+            part = {key: described[key] for key in ("center", "scale", "fill", "flagged")}
+            cycles = [_CYCLES[cycle] for cycle in described.get("cycles", ())]
+            parts.append({"type": "Measure", **part, "cycles": cycles})
+    names = [described["name"] for described in preparation["columns"]]
+    schema = {"source": "pandas", "names": names, "columns": columns, "width": len(names)}
+    rest = {"dtype": preparation["dtype"], "weights": preparation["weights"], "cells": cells}
+    new["scaler"] = {"schema": schema, "parts": parts, **rest}
 
 
 def _type_written_columns(

@@ -89,9 +89,8 @@ class FileRows(ABC):
     style: Style
 
     @abstractmethod
-    def written(self, position: int) -> Written:
-        """The column as text, where an empty string is a missing cell."""
+    def cells(self, position: int) -> tuple[Written, Any]:
+        """A column as text, in which an empty string is a missing cell, and as a pandas series.
 
-    @abstractmethod
-    def typed(self, position: int) -> Any:
-        """The column as a pandas series, if the file gives its cells one type other than text."""
+        The series is None unless the file gives the cells one type other than text.
+        """

@@ -4,31 +4,65 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
-from hedgerow._schema.numbers import is_missing, is_number, look_like_numbers
-from hedgerow._schema.rows import Cells, Rows
-from hedgerow._schema.text import folded
 from hedgerow._types import Array
 from hedgerow.cli._choices import Task
 from hedgerow.cli._console import BadInput, listed, quoted
-from hedgerow.cli._prepare.survey import BOUND, has_codes, mostly
+from hedgerow.cli._tables.rows import Cells, Rows
+from hedgerow.tables.reading import columns
+from hedgerow.tables.reading.dates import is_duration
+from hedgerow.tables.reading.numbers import are_codes, is_number
+from hedgerow.tables.reading.strings import Form
+from hedgerow.tables.reading.text import category_key, is_missing
 
 _CLASS_NAME = re.compile(r"(^|[\W_])(label|class|category|type|code)([\W_]|$)", re.I)
 _WHOLE = re.compile(r"[-+]?\d+([.,]00?)?")
 _STARTS_AS_NUMBER = re.compile(r"[~≈]? ?[-+]?\d")
+_BOUND = re.compile(r"[<>≤≥]=? ?[-+]?[\d.,]+")
 _GAPS = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
 MOST_NUMBERED_CLASSES = 30
 
 
+def look_like_numbers(cells: Cells) -> Array:
+    """For each distinct value, whether it is a number. One such as 4+ is a class."""
+    values = pd.to_numeric(np.array(cells.values, object), errors="coerce")
+    numeric: Array = np.isfinite(values)
+    for code in np.flatnonzero(~numeric).tolist():
+        numeric[code] = is_number(text := cells.values[code]) and not text.endswith("+")
+    return numeric
+
+
+def _are_durations(cells: Cells) -> bool:
+    spans = (is_duration(text) and not is_number(text) for text in cells.values[:99] if text)
+    return cells.kind == "duration" or (len(cells.values) > 10 and all(spans))
+
+
+def read_numbers(cells: Cells, form: Form | None, advice: str = "") -> tuple[Array, Form]:
+    """Each row's number, and how they are written. Durations are taken as seconds."""
+    try:
+        if _are_durations(cells):
+            spans = columns.read(cells, "duration", None, exact=True).values
+            return spans / np.timedelta64(1, "s"), Form("s")
+        found = columns.read(cells, "number", form, exact=True)
+    except BadInput as error:
+        raise BadInput(f"{error}. {advice}".removesuffix(". ")) from None
+    return found.values, found.form
+
+
 def choose_task(cells: Cells) -> tuple[Task, str]:
     """The task that a target column suggests, and why."""
-    if cells.kind == "duration":
+    if _are_durations(cells):
         return Task.REGRESSION, "holds durations, which are taken as seconds"
     numeric = look_like_numbers(cells)
-    distinct, rows = int(numeric.sum()), int(cells.counts()[numeric].sum())
+    words = [code for code in np.flatnonzero(~numeric) if not is_missing(cells.values[code])]
+    distinct, rows = int(numeric.sum()), int(cells.counts[numeric].sum())
     # Many measurements may stand beside a few words that fill most rows, such as <1.0 or ND.
     is_measured = distinct > max(10, 3 * (len(numeric) - distinct))
-    if not (is_measured or mostly(cells, numeric)) or has_codes(cells):
+    has_class = distinct <= 10 and (cells.counts[words] > 1).all() and words  # as "4 or more"
+    if not (is_measured or (rows > cells.counts[words].sum() and not has_class)) or are_codes(
+        cells
+    ):
         return Task.CLASSIFICATION, "holds text"
     whole = all(_WHOLE.fullmatch(cells.values[code]) for code in np.flatnonzero(numeric))
     if whole and _CLASS_NAME.search(cells.name):
@@ -59,13 +93,13 @@ def with_target(rows: Rows, places: Iterable[int], task: Task) -> Rows:
             if (is_missing(text) if task is Task.REGRESSION else not text)
         ]
         if absent:
-            cells.notice(absent, "gives no target, so the row was skipped")
+            cells.report(absent, "gives no target, so the row was skipped")
             rows = rows.take(~np.isin(cells.codes, absent))
     return rows
 
 
 def _spelling(label: str) -> str:
-    key = folded(label).rstrip(".")
+    key = category_key(label).rstrip(".")
     return re.split("[.,]", key)[0] if _WHOLE.fullmatch(key) else key
 
 
@@ -73,26 +107,26 @@ def _notice_measurements(cells: Cells) -> None:
     values = cells.values[:999]
     numbers = [n for n, text in enumerate(values) if _STARTS_AS_NUMBER.match(text)]
     uneven = [n for n in numbers if not _WHOLE.fullmatch(values[n])]
-    bounds = [n for n, text in enumerate(values) if BOUND.match(text)]
+    bounds = [n for n, text in enumerate(values) if _BOUND.match(text)]
     if bounds and (len(numbers) > 10 or sum(is_number(values[n]) for n in uneven) > 2):
-        cells.notice(bounds, "looks like a limit among measurements, but each counts as a class")
-    elif len(uneven) > 10 and np.median(cells.counts()[uneven]) <= 2 and not has_codes(cells):
-        cells.notice(uneven, "looks like a measurement, but counts as a class")
+        cells.report(bounds, "looks like a limit among measurements, but each counts as a class")
+    elif len(uneven) > 10 and np.median(cells.counts[uneven]) <= 2 and not are_codes(cells):
+        cells.report(uneven, "looks like a measurement, but counts as a class")
 
 
 def notice_doubtful_labels(cells: Cells, known: Iterable[str] = ()) -> None:
     """Labels stay as typed, but 'Cat' beside 'cat' is more often a slip than a class."""
     known = set(known)
     gaps = (n for n, text in enumerate(cells.values) if text.lower() in _GAPS and text not in known)
-    cells.notice(gaps, "counts as a class; empty the cell if the label is unknown")
+    cells.report(gaps, "counts as a class; empty the cell if the label is unknown")
     if not known:
         _notice_measurements(cells)
     first = {_spelling(label): label for label in sorted(known)}
-    for code in np.argsort(-cells.counts(), kind="stable"):
+    for code in np.argsort(-cells.counts, kind="stable"):
         label = cells.values[code]
         other = first.setdefault(_spelling(label), label)
         if label and other != label and label not in known:
-            cells.notice(
+            cells.report(
                 [code],
                 f"differs from {quoted(other)} only in spelling, but counts as another class",
             )
@@ -102,7 +136,7 @@ def read_ids(cells: Cells, unique: bool = True) -> Array:
     if "" in cells.values:
         raise cells.refuse(cells.values.index(""), "should hold the row's id")
     if unique and len(cells.values) < len(cells.codes):
-        code = int((cells.counts() > 1).argmax())
+        code = int((cells.counts > 1).argmax())
         again = cells.rows.numbers[cells.codes == code][1]
         raise cells.refuse(code, f"is also the id of row {again}; each row needs its own")
     return cells.texts()

@@ -1,11 +1,12 @@
-"""Cells as text, and the differences in text that mean nothing."""
+"""Cells as text, and the apostrophes that keep a spreadsheet from running them."""
 
 import datetime as dt
 import re
-import unicodedata
 
 import numpy as np
 import pandas as pd
+
+from hedgerow.tables.reading import text as reading
 
 # The places from which a spreadsheet would run a formula: the start of a cell, or a separator or
 # line end that another locale takes as bare. A sign alone, or before a plain number, is harmless.
@@ -14,7 +15,6 @@ _AT_START, _WITHIN = rf"(?='*\s*{_SIGNED})", rf"(?=['\"]*{_SIGNED})"
 _INSIDE = r"(?:(?<=[;\t])|(?<=[\r\n])(?!'*- [^\W\d]))"  # The dashes of a list stay as they are.
 FORMULA = re.compile(rf"\A{_AT_START}|{_INSIDE}{_WITHIN}", re.S)
 _ESCAPE = re.compile(rf"\A'{_AT_START}|{_INSIDE}'{_WITHIN}", re.S)
-_ODD_SPACES, _UNSEEN = re.compile("[\xa0\u202f\u2009]"), re.compile("[\u200b\ufeff\0]")
 
 
 def as_text(value: object) -> str:
@@ -32,17 +32,5 @@ def as_text(value: object) -> str:
 
 def tidy(text: str) -> str:
     """A cell without the differences that nobody sees, or the apostrophe that escapes a formula."""
-    if not text.isascii() or "\0" in text:
-        text = unicodedata.normalize("NFC", _UNSEEN.sub("", _ODD_SPACES.sub(" ", text)))
-    text = text.strip().replace("\r\n", "\n").replace("\r", "\n")
+    text = reading.tidy(text)
     return _ESCAPE.sub("", text) if "'" in text else text
-
-
-def folded(text: str) -> str:
-    """`text` without letter case, letter width or runs of spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def loose(name: str) -> str:
-    """The same for 'Weight (kg)' and 'weight_kg'."""
-    return re.sub(r"[\s_()\[\].-]+", "", folded(name)) or name

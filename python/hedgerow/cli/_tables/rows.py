@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from hedgerow._schema.messages import BadInput, listed, quoted
-from hedgerow._schema.text import as_text, folded, loose, tidy
 from hedgerow._types import Array
+from hedgerow.cli._console import BadInput, in_our_terms, listed, quoted
+from hedgerow.cli._tables.text import as_text, tidy
+from hedgerow.tables.reading.strings import CellError, FileRows, Style, Written
+from hedgerow.tables.reading.text import category_key, name_key
 
 _NEEDS_TIDYING = re.compile(r"[^!-&(-~]")
 _KINDS = {
@@ -30,24 +32,18 @@ class Source:
     """What holds for a whole table, and what has been settled while reading it."""
 
     name: str
-    stated_mark: str | None = None  # the decimal mark that the user named
-    stated_order: str | None = None  # of day and month
+    style: Style = field(default_factory=Style)  # It knows the columns by their places.
     line_word: str = "line"
     separator: str = ""
-    is_frame: bool = False  # from Python, where pandas may have made 7 of 007, and NaN of None
     names: list[str] = field(default_factory=list)
     unnamed: set[int] = field(default_factory=set)
-    common_mark: str | None = None  # the one that the first rows show
-    marks: dict[int, str] = field(default_factory=dict)  # by column
-    orders: dict[int, str] = field(default_factory=dict)
     _notices: dict[object, tuple[str, int]] = field(default_factory=dict)
     _indexes: list[tuple[Callable[[str], str], dict[str, list[int]]]] = field(default_factory=list)
 
     def has_points(self, column: int) -> bool:
         """Whether 1.234 in this column is a fraction, if its other cells do not say."""
-        known = self.marks.get(column) or self.stated_mark or self.common_mark
-        # A spreadsheet leaves as text the numbers that are written in another locale's way.
-        return known == "." if known else self.separator != ";" and self.line_word != "sheet row"
+        known = self.style.settled.get(column) or self.style.mark or self.style.common_mark()
+        return known == "." if known else not self.style.doubts_points
 
     def place(self, row: int, line: int) -> str:
         within = f" ({self.line_word} {line})" if self.line_word else ""
@@ -56,7 +52,7 @@ class Source:
     def find(self, name: str) -> int | None:
         """The column called `name`: exactly if there is one, else in another case or spelling."""
         if not self._indexes:
-            for key in (str, folded, loose):
+            for key in (str, category_key, name_key):
                 index: dict[str, list[int]] = {}
                 for column, own in enumerate(self.names):
                     index.setdefault(key(own), []).append(column)
@@ -165,21 +161,19 @@ def _packed(column: Any) -> Any:
     return column
 
 
-@dataclass(frozen=True)
-class Cells:
+class _BadCell(BadInput, CellError):
+    pass
+
+
+class Cells(Written):
     """One column of some rows: its `data` as the file holds them, and on demand as text."""
 
-    rows: Rows
     column: int
-    data: Any
 
-    @property
-    def source(self) -> Source:
-        return self.rows.source
-
-    @property
-    def name(self) -> str:
-        return self.source.names[self.column]
+    def __init__(self, rows: Rows, column: int, data: Any) -> None:
+        self.rows, self.column, self.data = rows, column, data
+        self.source, self.style = rows.source, rows.source.style
+        self.name = rows.source.names[column]
 
     @cached_property
     def kind(self) -> str:
@@ -189,6 +183,10 @@ class Cells:
     @cached_property
     def _factorized(self) -> tuple[list[str], Array]:
         data = self.data.to_numpy(None if self.data.dtype.kind == "f" else object)
+        if self.kind in ("number", "mixed") and any(
+            isinstance(x, float) and x % 1 > 0 for x in data
+        ):
+            self.style.settled[self.column] = "."  # as `as_text` writes true fractions
         if self.kind == "mixed":  # Lists have no hash, and True has that of 1.
             data = np.array(list(map(as_text, data)), dtype=object)
         codes, distinct = pd.factorize(data, use_na_sentinel=False)
@@ -198,33 +196,44 @@ class Cells:
         merged, distinct = pd.factorize(np.array([tidy(as_text(v)) for v in distinct], object))
         return distinct.tolist(), merged[codes]
 
-    @property
-    def values(self) -> list[str]:
+    @cached_property
+    def values(self) -> list[str]:  # type: ignore[override]
         """The distinct texts, as they first appear."""
         return self._factorized[0]
 
-    @property
-    def codes(self) -> Array:
+    @cached_property
+    def codes(self) -> Array:  # type: ignore[override]
         """Each row's place among the `values`."""
         return self._factorized[1]
 
     def texts(self) -> Array:
         return np.array(self.values, dtype=object)[self.codes]
 
-    def counts(self) -> Array:
-        return np.bincount(self.codes, minlength=len(self.values))
+    def locate(self, row: int) -> str:
+        return f"{self.rows.place(row)}, column {quoted(self.name)}"
 
-    def about(self, code: int, cause: str) -> str:
-        """A message about the first cell that holds the value `code`."""
-        place = self.rows.place(int(np.argmax(self.codes == code)))
-        value = quoted(self.values[code]) if self.values[code] else "the empty cell"
-        return f"{place}, column {quoted(self.name)}: {value} {cause}"
+    def refuse(self, code: int, problem: str) -> CellError:
+        return _BadCell(self.about(code, in_our_terms(problem)))
 
-    def refuse(self, code: int, cause: str) -> BadInput:
-        return BadInput(self.about(code, cause))
+    def warn(self, message: str, problem: str, count: int) -> None:
+        self.source.notice((self.column, problem), message, count)
 
-    def notice(self, codes: Iterable[int], cause: str) -> None:
-        found = list(codes)
-        if found:
-            count = int(self.counts()[found].sum())
-            self.source.notice((self.column, cause), self.about(found[0], cause), count)
+
+class Selection(FileRows):
+    """Some columns of some rows, as the library's X."""
+
+    def __init__(
+        self, rows: Rows, places: list[int], names: list[str] | None, as_text: Collection[int] = ()
+    ) -> None:
+        self.names, self.shape, self.style = names, (len(rows), len(places)), rows.source.style
+        self._rows, self._places, self._as_text = rows, places, as_text
+
+    def cells(self, position: int) -> tuple[Written, Any]:
+        cells = self._rows.cells(place := self._places[position])
+        data = cells.data
+        is_typed = cells.kind in ("number", "date", "duration") or (
+            cells.kind == "mixed" and isinstance(next(iter(data.dropna()), None), np.ndarray)
+        )
+        if data.dtype.kind == "f" and place not in self.style.settled and (data % 1 > 0).any():
+            self.style.settled[place] = "."
+        return cells, data if is_typed and place not in self._as_text else None

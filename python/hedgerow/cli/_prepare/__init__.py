@@ -1,1 +1,0 @@
-"""Turns columns of text into the numbers that a model learns, and back."""

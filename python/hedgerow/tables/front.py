@@ -1,0 +1,153 @@
+"""Any fitted estimator as a model of a table: which columns it reads, and its examples as cells."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hedgerow._types import Array
+from hedgerow._wording import counted
+from hedgerow.tables._cells import Strings
+from hedgerow.tables._hints import Hints
+from hedgerow.tables._restore import restore, write_cells
+from hedgerow.tables._schema import NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
+from hedgerow.tables._table import Table, read_table
+from hedgerow.tables.notes import notes_of
+from hedgerow.tables.reading.text import name_key
+from hedgerow.tables.scaled.parts import Category, Measure, Text
+from hedgerow.tables.scaled.scaler import Scaler
+
+
+class Front:
+    """The default model reads tables itself, and the others have a ``scaler``.
+
+    For one that was fitted in Python, that passes the numbers on as they are.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self._notes = estimator, notes_of(estimator) or {}
+        self.scaler: Scaler | None = None
+        self.hints = Hints()
+        if hasattr(getattr(estimator, "encoder_", None), "columns_"):
+            self.schema: Schema = estimator.encoder_.schema_
+            self.hints = estimator.encoder_.ignored()
+            return
+        saved = self._notes.get("scaler")
+        self.scaler = Scaler.from_state(saved) if saved else _identity(estimator)
+        self.schema = self.scaler.schema
+        if self.scaler.width != estimator.n_features_in_:
+            raise ValueError("the table's scaling gives another number of features than it takes")
+
+    def used(self) -> list[int]:
+        """The columns that later rows must have."""
+        schema = self.schema
+        return [j for j in range(len(schema.columns)) if not self.hints.is_optional(schema, j)]
+
+    def read(self, X: Any) -> Table:
+        owner = type(self.estimator).__name__
+        return read_table(X, self.schema, owner=owner, optional=self.hints)
+
+    def inputs(self, table: Table) -> Any:
+        """The rows as the estimator takes them."""
+        if self.scaler is None:
+            return table
+        features = self.scaler.transform(table)
+        if hasattr(self.estimator, "feature_names_in_"):
+            return pd.DataFrame(features, columns=self.estimator.feature_names_in_, copy=False)
+        return features
+
+    def frame(self, table: Table) -> Any:
+        """The rows in the form that the default model was fitted on."""
+        return restore(table)
+
+    def prepared(self, X: Any) -> Any:
+        """`inputs` of rows with the table's names. Any others are taken to be features already."""
+        first = X[0] if isinstance(X, list) and X else X
+        labels = getattr(
+            X, "columns", first.keys() if isinstance(first, Mapping | pd.Series) else ()
+        )
+        given = {name_key(label) for label in labels if isinstance(label, str)}
+        is_foreign = given.isdisjoint(name_key(str(name)) for name in self.schema.names or ())
+        if not given or (is_foreign and len(labels) == self.estimator.n_features_in_):
+            return X
+        return self.inputs(self.read(X))
+
+    def blank(self, table: Table) -> Array:
+        """Which rows have no value in any column that the model uses."""
+        return table.blank_rows(used) if (used := self.used()) else np.zeros(len(table), bool)
+
+    def new_categories(self, table: Table) -> Iterator[tuple[int, set[str]]]:
+        """For each column of a few known categories, the other strings in these rows."""
+        if self.scaler is None:
+            indexes = self.estimator.encoder_.category_indexes()
+        else:
+            parts = enumerate(self.scaler.parts)
+            indexes = {j: part.index for j, part in parts if isinstance(part, Category)}
+        for j, index in indexes.items():
+            if len(index) < 64 and isinstance(cells := table.cells(j), Strings):
+                yield j, {text for text in cells.values if index[text] < 0}
+
+    def columns(self) -> Mapping[Name, str]:
+        """What was made of each column."""
+        if self.scaler is None:
+            made: Mapping[Name, str] = self.estimator.encoder_.columns_
+            return made
+        return describe(self.scaler)
+
+    def examples(self, ids: Array) -> list[list[str]]:
+        """Each column of these stored examples, as text that reads back as the same cells."""
+        rows = self.estimator.get_examples(ids)
+        if self.scaler is not None:
+            return self.scaler.restore(ids, np.asarray(rows))
+        rows = rows.toarray() if hasattr(rows, "toarray") else rows
+        table = read_table(rows, optional=Hints(strings=frozenset(self.columns())))
+        return [
+            write_cells(own._replace(unit=self.schema.column(j).unit), table.cells(j), len(ids))
+            for j, own in enumerate(table.schema.columns[: self.schema.width])
+        ]
+
+    def remember(self, table: Table, ids: Array) -> None:
+        """After these rows were learned, note what `examples` could not otherwise show."""
+        if self.scaler and "scaler" in self._notes:
+            self.scaler.remember(table, ids, self.estimator.example_ids_)
+            self._notes["scaler"] = self.scaler.state()
+
+    def drop_forgotten(self) -> None:
+        assert self.scaler is not None
+        ids = self.estimator.example_ids_
+        rows = np.asarray(self.estimator.get_examples(ids)).reshape(len(ids), self.scaler.width)
+        self.scaler.keep_only(ids, rows)
+        self._notes["scaler"] = self.scaler.state()
+
+
+def describe(scaler: Scaler) -> dict[Name, str]:
+    """What was made of each column, in the words of `TableEncoder.columns_`."""
+    made = {}
+    for j, (column, part) in enumerate(zip(scaler.schema.columns, scaler.parts, strict=True)):
+        note = {TIME: "date", VECTOR: f"vector of {column.width} numbers"}.get(
+            column.kind, column.kind
+        )
+        if column.kind == STRING:
+            note = (
+                "text"
+                if isinstance(part, Text)
+                else counted(len(part.labels), "category", "categories")
+            )
+        elif isinstance(part, Measure):
+            note += "".join(f", with its place in the {cycle}" for cycle in part.cycles)
+            note += ", not scaled" * ((part.center, part.scale) == (0, 1))
+        made[scaler.schema.name(j)] = note + (
+            f", weight {scaler.weights[j]:g}" if scaler.weights else ""
+        )
+    return made
+
+
+def _identity(estimator: Any) -> Scaler:
+    """Numbers are rounded to the type of the stored rows."""
+    ids, width = getattr(estimator, "example_ids_", ()), estimator.n_features_in_
+    dtype = np.asarray(estimator.get_examples(ids[:1])).dtype.name if len(ids) else ""
+    names = getattr(estimator, "feature_names_in_", None)
+    schema = Schema("array" if names is None else "pandas", [Column(NUMBER)] * width, names)
+    dtype = dtype if dtype in ("uint8", "int8", "float32") else "float64"
+    return Scaler(schema, [Measure()] * width, dtype)

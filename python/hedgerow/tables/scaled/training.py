@@ -1,0 +1,147 @@
+"""Fits a published method without some rows, decides and calibrates on them, then learns them."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_regressor
+
+from hedgerow._types import Array
+from hedgerow._wording import counted, figure
+from hedgerow.tables.scaled.scaler import Scaler
+
+_FEWEST_ROWS, _MOST_HELD_OUT, _MOST_WEIGHED = 20, 5000, 4000
+# Past these, the trees that measure importance cost more than the fit.
+_MOST_COLUMNS = _MOST_CLASSES = 100
+_LIGHTEST = 1 / 16
+
+
+@dataclass(frozen=True)
+class _Trial:
+    model: Any
+    X: Array
+    losses: Array  # by held-out row: 1 for a wrong class, or the squared error
+
+
+@dataclass
+class Training:
+    """``report`` gets a title and a line for each thing that was measured or decided."""
+
+    estimator: Any
+    scaler: Scaler
+    y: Array
+    ids: Array
+    share: float
+    report: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Hold out a random share of the rows, which leaves every class some to learn from."""
+        count, self._is_numeric = len(self.y), is_regressor(self.estimator)
+        self._seed = self.estimator.random_state
+        order = np.random.default_rng(self._seed).permutation(count)
+        if not self._is_numeric:
+            order = np.delete(order, np.unique(self.y[order], return_index=True)[1])
+        self._held = np.zeros(count, bool)
+        if count >= _FEWEST_ROWS:
+            self._held[order[: min(round(self.share * count), _MOST_HELD_OUT)]] = True
+
+    def run(self, X: Array, weigh: bool | None, clean: bool | None) -> Any:
+        """The fitted estimator. The held-out rows decide the choices that are None."""
+        self.report["held-out error"] = "not measured, as no rows were held out"
+        best = self.weighed(X, weigh, bool(clean))
+        if "clean" in self.estimator.get_params():
+            self.report["cleaning of wrong labels"] = "on" if clean else "off"
+            if clean is None and np.count_nonzero(best.losses) > 1:
+                best = self._choose("cleaning of wrong labels", best, self._trial(best.X, True))
+        model, X, y, held = best.model, best.X, self.y, self._held
+        if held.any():
+            self._measure(best)
+        if not self._is_numeric:
+            self.report["probabilities"] = "not calibrated, for lack of held-out rows or of classes"
+            if held.sum() >= _FEWEST_ROWS and len(model.classes_) > 1:
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", ".*calibrate on held-out rows")  # They are.
+                    model.calibrate(X[held], y[held])
+                self.report["probabilities"] = "calibrated on the held-out rows"
+        if held.any() and getattr(model, "clean", False):
+            # Otherwise the wrong labels among the held-out rows would get in after all.
+            judge = clone(model).set_params(n_estimators=1).fit(X, y)
+            held = held & ~np.isin(np.arange(len(y)), judge.suspect_ids_)
+        if len(rows := np.random.default_rng(self._seed).permutation(np.flatnonzero(held))):
+            model.partial_fit(X[rows], y[rows], ids=self.ids[rows])
+        return model
+
+    def weighed(self, X: Array, weigh: bool | None, clean: bool = False) -> _Trial:
+        """The better of the plain and the weighed columns. Any weights go into the scaler."""
+        plain = None if weigh else self._trial(X, clean)
+        can_gain = plain is None or (weigh is None and np.count_nonzero(plain.losses) > 1)
+        if not (weights := self._weights(X[~self._held], self.y[~self._held]) if can_gain else []):
+            if weigh:
+                self.report["weighing of columns"] = "off, as no weights could be found"
+            return plain or self._trial(X, clean)
+        best = weighed = self._trial(X * self.scaler.by_feature(weights), clean)
+        self.report["weighing of columns"] = "on"
+        if plain is not None:
+            best = self._choose("weighing of columns", plain, weighed)
+        self.scaler.weights = weights if best is weighed else []
+        return best
+
+    def _weights(self, X: Array, y: Array) -> list[float]:
+        """A power of two for each column, by its importance to randomized trees; or none at all."""
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+        count = len(self.scaler.parts)
+        if not 1 < count <= _MOST_COLUMNS:
+            return []
+        if not self._is_numeric and len(np.unique(y)) > min(_MOST_CLASSES, len(y) / 2):
+            return []
+        rows = np.random.default_rng(self._seed).permutation(len(y))[:_MOST_WEIGHED]
+        trees = (ExtraTreesRegressor if self._is_numeric else ExtraTreesClassifier)(
+            30, min_samples_leaf=3, max_features=0.7, random_state=self._seed
+        ).fit(X[rows], y[rows])
+        owners = self.scaler.by_feature(range(count)).astype(int)
+        importance = np.bincount(owners, trees.feature_importances_)
+        if not importance.max() > 0:
+            return []
+        shares = np.maximum(np.sqrt(importance / importance.max()), _LIGHTEST)
+        weights = 2 ** np.round(np.log2(shares))
+        return list(weights.tolist()) if weights.min() < 1 else []
+
+    def _trial(self, X: Array, clean: bool) -> _Trial:
+        y, held = self.y, self._held
+        model = clone(self.estimator).set_params(**({"clean": True} if clean else {}))
+        model.fit(X[~held], y[~held], ids=self.ids[~held]).set_params(verbose=False)
+        answers = model.predict(X[held]) if held.any() else y[held]
+        return _Trial(model, X, self._losses(answers))
+
+    def _losses(self, answers: Any) -> Array:
+        truth = self.y[self._held]
+        return np.asarray((answers - truth) ** 2 if self._is_numeric else answers != truth, float)
+
+    def _choose(self, title: str, plain: _Trial, other: _Trial) -> _Trial:
+        """The other, if it is better by more than the standard error of the comparison."""
+        gains = plain.losses - other.losses
+        best = other if gains.sum() > np.sqrt(np.sum(gains**2)) else plain
+        errors = f"{self._error(other.losses)} with it, {self._error(plain.losses)} without"
+        self.report[title] = f"{'on' if best is other else 'off'} ({errors})"
+        return best
+
+    def _error(self, losses: Array) -> str:
+        return (
+            f"RMSE {figure(np.sqrt(losses.mean()))}" if self._is_numeric else f"{losses.mean():.1%}"
+        )
+
+    def _measure(self, trial: _Trial) -> None:
+        held, learned = self._held, self.y[~self._held]
+        classes, counts = np.unique(learned, return_counts=True)
+        usual = learned.mean() if self._is_numeric else classes[counts.argmax()]
+        self.report["held-out error"] = (
+            f"{self._error(trial.losses)} on {counted(int(held.sum()), 'row')}; always giving the "
+            f"{'mean' if self._is_numeric else 'commonest answer'} gives "
+            f"{self._error(self._losses(usual))}"
+        )
+        keys = trial.X.view(f"V{trial.X[0].nbytes}").ravel()
+        if 2 * (count := int(np.isin(keys[held], keys[~held]).sum())) > held.sum():
+            text = f"{count:,} of the held-out rows repeat learned ones, so new rows may do worse"
+            self.report["repeats"] = text
