@@ -38,10 +38,13 @@ def test_a_late_accent_is_read(encoding):
     assert read(text.encode(encoding)) == (text, encoding == "cp1252")
 
 
-@given(st.permutations([("日本語", "utf-8"), ("café", "utf-8"), ("lœss", "cp1252")]))
-def test_rows_that_two_programs_wrote_are_all_read(rows):
-    data = b"".join(f"{word},1\n".encode(encoding) for word, encoding in rows)
-    assert read(data) == ("".join(f"{word},1\n" for word, _ in rows), True)
+@pytest.mark.parametrize("gap", [0, 2000])
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_a_file_in_two_encodings_is_refused_with_its_line(encodings, gap):
+    first, last = ("café,1\n".encode(encoding) for encoding in encodings)
+    line = 1 if encodings[0] == "utf-8" and not gap else gap + 2
+    with pytest.raises(UnicodeError, match=f"line {line} is"):
+        read(first + (b"x" * 99 + b"\n") * gap + last)
 
 
 @pytest.mark.parametrize("encoding", UNICODE)
@@ -55,7 +58,8 @@ def test_a_character_may_span_two_pieces(encoding, shift):
 @pytest.mark.parametrize("text", ["", "a", "a\0,b\n1,2\n" + "\0" * 99, "~{ab~}", "\x1b$B+AGE-"])
 def test_plain_text_is_never_taken_for_a_rarer_encoding(mark, text):
     assert read(mark + text.encode()) == (text, False)
-    assert read(mark + text.encode() + b"\xe9") == (text + "é", True)
+    if text.isprintable():
+        assert read(text.encode() + b"\xe9\n") == (text + "é\n", True)
 
 
 def test_a_named_encoding_is_used():

@@ -43,7 +43,9 @@ def test_update_adds_a_vote_unless_it_is_told_to_correct(run, options):
 
 
 def private_rows():
-    rows = [[*row, "note"] if n == 0 else [*row, f"a {row[3]} bed"] for n, row in enumerate(plants())]
+    rows = [
+        [*row, "note"] if n == 0 else [*row, f"a {row[3]} bed"] for n, row in enumerate(plants())
+    ]
     for n in range(1, 7):
         rows[n] = [f"secret{n}", "9", rows[n][2], "quuxworks", rows[n][4], "aster", "says zbigniew"]
         rows[n][1] = str(9 + n % 2 * 9)

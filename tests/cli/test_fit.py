@@ -143,7 +143,9 @@ def test_columns_that_would_mislead_are_left_out(fit):
 def test_a_stray_cell_is_reported_and_counts_as_missing(fit, name, cell):
     fit(with_cell(plants(), 3, name, ""))
     expected = Path("m").read_bytes()
-    assert f"row 3 (line 4), column '{name}': '{cell}'" in fit(with_cell(plants(), 3, name, cell)).err
+    assert (
+        f"row 3 (line 4), column '{name}': '{cell}'" in fit(with_cell(plants(), 3, name, cell)).err
+    )
     assert Path("m").read_bytes() == expected
 
 

@@ -15,7 +15,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import hedgerow
 from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._tables import reader

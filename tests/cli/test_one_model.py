@@ -59,7 +59,9 @@ def written(X, spelling):
     )
 
 
-@settings(max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 @given(st.integers(0, 99), SPELLINGS, SPELLINGS)
 def test_every_form_of_a_table_gives_the_same_answers(run, seed, first, later):
     (X, y), (new, _) = typed_table(seed), typed_table(seed + 100, 40)

@@ -13,7 +13,18 @@ from hypothesis import strategies as st
 
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._tables.text import tidy
-from tests.cli.tables import WAYS, changed, parquet, plants, read, save, text, with_cell, without, workbook
+from tests.cli.tables import (
+    WAYS,
+    changed,
+    parquet,
+    plants,
+    read,
+    save,
+    text,
+    with_cell,
+    without,
+    workbook,
+)
 
 NEW = plants(25, seed=1, start=500)
 
@@ -74,7 +85,11 @@ def other_zip():
 FAULTS = {
     "empty": (b"", "is empty"),
     "header only": (NEW[:1], "no rows"),
-    "words": (changed(NEW, "width", "w{}".format), "row 1 (line 2), column 'width'", "not a number"),
+    "words": (
+        changed(NEW, "width", "w{}".format),
+        "row 1 (line 2), column 'width'",
+        "not a number",
+    ),
     "infinity": (with_cell(NEW, 2, "width", "inf"), "row 2 (line 3), column 'width'", "finite"),
     "overflow": (with_cell(NEW, 2, "width", "1e999"), "row 2", "finite"),
     "unit": (changed(NEW, "width", "{} cm".format), "row 1", "is in 'cm'"),

@@ -82,7 +82,9 @@ def test_a_frame_that_does_not_fit_is_refused():
         model.predict(frame.drop(columns="soil"))
     with pytest.raises(ValueError, match="column 'mass', row 0: '3 cm' is in 'cm'"):
         model.predict(frame.assign(mass="3 cm"))
-    with pytest.raises(ValueError, match=r"could be 1\.234 or 1234\. Convert the column to numbers"):
+    with pytest.raises(
+        ValueError, match=r"could be 1\.234 or 1234\. Convert the column to numbers"
+    ):
         model.predict(
             frame[["soil", "plot", "sown", "sunny"]].assign(mass=3, width=1, noise="1,234")
         )

@@ -270,6 +270,7 @@ def test_many_stray_cells_are_refused_later():
         ["1st", "2nd", "3rd"],
         ["4A", "4B", "5C"],
         ["007", "012", "130"],
+        [*(f"V{n}" for n in range(4)), *map(str, range(400, 496))],
         ["A+", "0+", "0-", "B-"],
         [f"{'XR-' * (n % 5 == 0)}{n}" for n in range(100, 300)],
     ],

@@ -4,7 +4,7 @@ from typing import Any
 
 import hedgerow
 from hedgerow._types import Array
-from hedgerow._wording import counted
+from hedgerow._wording import counted, figure
 from hedgerow.cli import _targets as targets
 from hedgerow.cli._choices import Input, Method, Roles, Scale, Settings, Task
 from hedgerow.cli._console import BadInput, interactive, quoted, refusing, require, say, warn
@@ -90,7 +90,18 @@ def _fit(
 
 
 def _report(estimator: Any) -> dict[str, str]:
-    return {}
+    if (holdout := getattr(estimator, "holdout_", None)) is None or not holdout.rows:
+        return {"held-out error": "not measured, as no rows were held out"}
+    scores, count = holdout.scores, counted(holdout.rows, "row")
+    if "rmse" in scores:
+        usual = f"always giving the mean gives RMSE {figure(scores['baseline_rmse'])}"
+        error = f"RMSE {figure(scores['rmse'])} on {count}; {usual}"
+        others = f"mean absolute error {figure(scores['mae'])}"
+    else:
+        usual = f"always giving the commonest answer gives {scores['baseline_error']:.1%}"
+        error = f"{scores['error']:.1%} on {count}; {usual}"
+        others = f"log loss {scores['log_loss']:.3f}, AUC {scores['auc']:.3f}"
+    return {"held out": str(holdout), "held-out error": error, "other scores": others}
 
 
 def _estimator(task: Task, settings: Settings) -> Any:

@@ -64,7 +64,9 @@ def _pieces(content: Bytes, source: Source, encoding: str | None) -> Iterator[st
     except LookupError as error:
         raise BadInput(f"--encoding: {quoted(encoding or '')} is not a known encoding") from error
     except UnicodeError as error:
-        raise BadInput(f"{name} is cut short, or in another encoding ({error})") from error
+        raise BadInput(
+            f"{name}: {error}. Save it as UTF-8, or name its encoding with --encoding"
+        ) from error
     yield rest.getvalue() + "\n" if rest.tell() else ""
 
 

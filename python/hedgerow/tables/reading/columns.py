@@ -18,6 +18,7 @@ from hedgerow.tables.reading.text import SHEET_ERROR, TRUTHS, is_missing
 _STRAY_SHARE, _STRAY_NOTES = 0.1, 3
 _SCALAR = re.compile(r"np\.(?:float|u?int)\d\d?\(|\)")  # as NumPy 2 prints the items of a list
 _VECTOR = re.compile(rf"\s*\[((?:[-+\d.eE,\s]|nan|{_SCALAR.pattern})*)\]\s*")
+_CODE = re.compile(r"[A-Za-z]{1,4}[-/ ]?\d[\w./-]*")
 _INFINITY = re.compile(r"\s*[-+]?(inf|infinity|∞)\s*", re.I)
 
 
@@ -96,6 +97,10 @@ def detect(cells: Written, form: Form | None = None) -> tuple[str, Parsed] | Non
         read = len(cells.values) - len(missing) - len(strays)
         # Among few values, one that repeats is a category, as "many" is beside 1, 2 and 3.
         are_slips = cells.counts[strays].sum() == len(strays) <= _STRAY_SHARE * len(cells.codes)
+        # Many strays with digits that repeat are codes, as V57 and E888 are beside 428 and 250.01.
+        repeated = [cells.values[code] for code in strays if cells.counts[code] > 1]
+        if kind == "number" and sum(bool(_CODE.fullmatch(x)) for x in repeated) > _STRAY_NOTES:
+            return None
         if read and (read > 10 or are_slips) and _are_few(cells, parsed, True):
             return kind, parsed
     return None
