@@ -78,7 +78,7 @@ def test_prepared_rows_are_still_taken_as_they_are():
 
 def test_a_frame_that_does_not_fit_is_refused():
     model, frame = hedgerow.load(SAVED / "classifier.model"), pd.read_csv(NEW)
-    with pytest.raises(ValueError, match="missing columns .*: 'soil'"):
+    with pytest.raises(ValueError, match=r"missing columns .*: 'soil'"):
         model.predict(frame.drop(columns="soil"))
     with pytest.raises(ValueError, match="column 'mass', row 0: '3 cm' is in 'cm'"):
         model.predict(frame.assign(mass="3 cm"))
