@@ -28,6 +28,7 @@ from hedgerow.forest._ids import IdsLike, as_ids, id_array
 from hedgerow.forest._rows import to_numpy
 from hedgerow.forest._tree import BoundaryTree, tree_of
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
+from hedgerow.tables.notes import drop_forgotten
 
 AnyForest = TypeVar("AnyForest", bound="BaseForest")
 
@@ -228,7 +229,9 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         """
         engine, names = engine_of(self), as_ids(ids)
         with engine.lock.updating:
-            return engine.forget(names, n_jobs=self.n_jobs)
+            count = engine.forget(names, n_jobs=self.n_jobs)
+            drop_forgotten(self)
+        return count
 
     @property
     def n_samples_seen_(self) -> int:
