@@ -25,6 +25,7 @@ from hedgerow.nn._training import TrainingSettings
 from hedgerow.nn._updating import Updater
 from hedgerow.nn._walk import UNREACHED, check_objectives
 from hedgerow.storage._saveable import Saveable, saved_parameters
+from hedgerow.tables.notes import drop_forgotten
 
 
 class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
@@ -210,7 +211,9 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         int
             How many of the examples were stored.
         """
-        return Updater(self._require_fit().memory).forget(as_ids(ids))
+        count = Updater(self._require_fit().memory).forget(as_ids(ids))
+        drop_forgotten(self)
+        return count
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
         """Correct the labels of stored examples, in every tree that holds them.
