@@ -77,7 +77,7 @@ void Features::check_lookups(std::size_t table_rows) const {
   for (std::size_t i = 0; i < a.keyed.size(); i += kKeyFields) {
     const std::size_t end = at(a.keyed, i + 2);
     require(is_below(a.keyed[i], first_statistic_) && is_below(a.keyed[i + 1], first_statistic_) &&
-                begin < end && end <= a.keys.size() &&
+                begin <= end && end <= a.keys.size() &&
                 rises(std::span(a.keys).subspan(begin, end - begin)),
             "keys");
     begin = end;
@@ -176,7 +176,7 @@ bool Features::read(const Inputs& inputs, std::size_t row, const float* scores,
     const double key = part(0) * 0x1p26 + part(1);
     const std::size_t end = at(a.keyed, kKeyFields * i + 2);
     const std::size_t place = begin + place_among(a.keys.data() + begin, end - begin, key);
-    add_statistics(a.keys[place] == key, a.marks.size() + place);
+    add_statistics(begin < end && a.keys[place] == key, a.marks.size() + place);
     begin = end;
   }
   if (scores != nullptr) std::copy_n(scores, scores_, out);

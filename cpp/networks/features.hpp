@@ -117,7 +117,7 @@ class Features {
     *out = {row, 1 - fraction};
     out += row != curve.base_row ? 1 : 0;
     *out = {row + 1, fraction};
-    return out + (static_cast<int>(fraction > 0) & static_cast<int>(row + 1 != curve.base_row));
+    return out + (unsigned{fraction > 0} & unsigned{row + 1 != curve.base_row});
   }
 
   Place place(const Curve& curve, double x) const {

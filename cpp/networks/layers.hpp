@@ -25,7 +25,7 @@ struct Shape {
 
   // From the five fields in order. Throws std::invalid_argument unless they are sound.
   static Shape of(std::span<const std::int32_t> fields) {
-    const auto is_count = [](std::int32_t field) { return field >= 0 && field < (1 << 24); };
+    const auto is_count = [](std::int32_t field) { return field >= 0 && field < 16'777'216; };
     require(fields.size() == 5 && std::ranges::all_of(fields, is_count), "shape");
     const auto field = [&](std::size_t i) { return static_cast<std::size_t>(fields[i]); };
     const Shape shape{field(0), field(1), field(2), field(3), field(4)};

@@ -177,6 +177,8 @@ def test_losses_match_the_twin_up_to_a_constant(loss, outputs):
     first, second = np.random.default_rng(0).normal(size=(2, 60, outputs))
     wanted = twin.losses(loss, first, targets) - twin.losses(loss, second, targets)
     assert_allclose(loss.of(first, targets) - loss.of(second, targets), wanted, atol=1e-9)
+    change = loss.of(first + 1e-7 * second, targets) - loss.of(first, targets)
+    assert_allclose((loss.slopes(first, targets) * second).sum(axis=1), change / 1e-7, atol=1e-4)
 
 
 def test_they_learn_and_threads_change_nothing():
@@ -268,11 +270,25 @@ def test_a_forgotten_category_is_unknown():
     networks, inputs = train(task, QUICK, 0, 1).networks, task.inputs
     code = inputs.codes[0, 0]
     unknown = encoder.inputs(X.assign(shop=X["shop"].replace(X["shop"][0], "new")))
-    without = networks.without(np.array([code]))
+    without = networks.without(np.array([code]), inputs.take([]))
     assert_array_equal(without.apply(inputs, 1000, 1), networks.apply(unknown, 1000, 1))
     assert not without.arrays["statistics"][code].any()
     changed = without.arrays["weights"] != networks.arrays["weights"]
     assert changed.sum(axis=1).tolist() == [QUICK.width] * 5
+
+
+def test_a_key_goes_with_the_last_of_its_rows():
+    X, signal = frame(1000)
+    X.loc[[3, 4], "zip"] = 777
+    encoder, task = task_of(X, signal)
+    networks, inputs, none = train(task, QUICK, 0, 1).networks, task.inputs, np.arange(0)
+    key = 777 * 2**26 + 777
+    assert key in networks.without(none, inputs.take([3])).arrays["keys"]
+    without = networks.without(none, inputs.take([3, 4]))
+    assert key not in without.arrays["keys"]
+    others = encoder.inputs(X[5:].assign(when=pd.NaT))
+    assert_array_equal(without.apply(others, 995, 1), networks.apply(others, 995, 1))
+    assert np.nanmax(X["size"]) not in networks.arrays["knots"]
 
 
 def test_unsound_arrays_and_inputs_are_refused():

@@ -53,7 +53,17 @@ class Values:
         shares = self.shares[places]
         base = shares.argmax() if shares.max() > 0.1 else np.abs(line[places]).argmin()
         has_ramps = ramps > 1 and len(places) > 2
-        return Curve(source, self.values[places], line[places], int(base), has_ramps)
+        return Curve(source, self._knots(places), line[places], int(base), has_ramps)
+
+    def _knots(self, places: Array) -> Array:
+        """A value that only one row has is rounded, so that no copy of a model gives it away."""
+        knots = self.values[places]
+        if len(knots) < 2:
+            return knots
+        gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
+        steps = 2.0 ** np.floor(np.log2(np.minimum(gaps[:-1], gaps[1:])) - 4).clip(-1000)
+        rounded = np.where(self.counts[places] == 1, np.round(knots / steps) * steps, knots)
+        return rounded.clip(-_HUGE, _HUGE)
 
     def _standardized(self) -> Array:
         values, shares = self.values, self.shares

@@ -7,7 +7,7 @@ import numpy as np
 from hedgerow._types import Array
 from hedgerow.networks._crosses import Factor, find_crosses, keys_of, levels_of
 from hedgerow.networks._curves import Curve, Values, link
-from hedgerow.networks._levels import Estimator, Statistic
+from hedgerow.networks._levels import Estimator
 from hedgerow.networks._scores import Scores
 from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Task
@@ -168,10 +168,10 @@ class Features:
 
     def _add_levels(self, column: int, levels: Array, size: int, *, is_fine: bool) -> Array:
         """Adds a curve for each useful statistic of a column, and returns them by level."""
-        count = None if is_fine else self._estimator.count(levels, size)
-        found: list[Statistic | None] = [count, *self._estimator.means(levels, size)]
+        count, means = self._estimator.count(levels, size), self._estimator.means(levels, size)
         table = np.zeros((size, self._width), np.float32)
-        for k, statistic in enumerate(found):
+        table[:, 0] = count.by_level
+        for k, statistic in enumerate([None if is_fine else count, *means]):
             if statistic is not None:
                 table[:, k] = statistic.by_level
                 source = self._first_statistic(column) + k

@@ -32,14 +32,17 @@ class Estimator:
         self.parts_of_fold = _PARTS // self.networks
         parts = rng.integers(self.parts_of_fold, size=task.groups.max() + 1)[task.groups]
         self.parts = self.folds * self.parts_of_fold + parts
+        self.group_sizes = np.bincount(task.groups)[task.groups]
         self.deciding = self.weights * (task.folds != 0)
 
     def count(self, levels: Array, size: int) -> Statistic:
         """``levels`` are below ``size``, or equal to it where unknown."""
         counts = np.bincount(levels, minlength=size + 1)
-        # A row to come is not among those counted, so neither is a training row.
-        others = np.log(counts[levels]) * (levels < size)
-        return Statistic(np.log1p(counts[:size]), np.tile(others, (self.networks, 1)))
+        # A row to come is not among those counted, so neither is a training row or its group.
+        others = np.log1p(np.maximum(counts[levels] - self.group_sizes, 0)) * (levels < size)
+        return Statistic(
+            np.log1p(counts[:size]), np.broadcast_to(others, (self.networks, len(others)))
+        )
 
     def means(self, levels: Array, size: int) -> list[Statistic | None]:
         """One for each column of the targets, or None where it explains next to nothing."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from hedgerow._core import networks as core
 from hedgerow._types import Array
+from hedgerow.networks._crosses import Factor, keys_of
 from hedgerow.tables._inputs import Inputs
 
 
@@ -32,14 +33,41 @@ class Networks:
         """The raw outputs, of shape (rows, outputs)."""
         return self.predictor.apply(inputs, rows, threads)
 
-    def without(self, codes: Array) -> Self:
-        """Networks that keep nothing of these categories, and take them as unknown."""
-        marks, statistics, weights = (
-            self.arrays[name].copy() for name in ("marks", "statistics", "weights")
+    def without(self, codes: Array, rows: Inputs) -> Self:
+        """Networks that take these codes as unknown, and the keys that only these rows had.
+
+        The mean target of such a level is that of the rows that are to be forgotten.
+        """
+        arrays, lone = self.arrays, self._lone_keys(rows)
+        if not len(codes) + len(lone):
+            return self
+        marks, statistics, weights, keyed = (
+            arrays[name].copy() for name in ("marks", "statistics", "weights", "keyed")
         )
-        width, rows = self.arrays["shape"][1], marks[codes]
-        weights[:, (rows[rows >= 0, None] * width + np.arange(width)).ravel()] = 0
+        width, own = arrays["shape"][1], marks[codes]
+        weights[:, (own[own >= 0, None] * width + np.arange(width)).ravel()] = 0
         marks[codes], statistics[codes] = -1, 0
-        return type(self)(
-            self.arrays | {"marks": marks, "statistics": statistics, "weights": weights}
-        )
+        keyed.reshape(-1, 3)[:, 2] -= np.searchsorted(lone, keyed.reshape(-1, 3)[:, 2]).astype("i4")
+        statistics = np.delete(statistics, len(marks) + lone, axis=0)
+        changes = {"marks": marks, "statistics": statistics, "weights": weights, "keyed": keyed}
+        return type(self)(arrays | changes | {"keys": np.delete(arrays["keys"], lone)})
+
+    def _lone_keys(self, rows: Inputs) -> Array:
+        arrays, begin, found = self.arrays, 0, [np.arange(0)]
+        numbers, first_code = arrays["counts"][0], arrays["counts"][0] + len(arrays["phases"])
+        log_counts = arrays["statistics"][len(arrays["marks"]) :, 0]
+        for (*sources, end), units in zip(arrays["keyed"], arrays["units"], strict=True):
+            cells = [
+                rows.numbers[:, j] if j < numbers else rows.codes[:, j - first_code]  # type: ignore[index]
+                for j in sources
+            ]
+            keys, counts = np.unique(
+                keys_of(*map(Factor, sources, units, cells)), return_counts=True
+            )
+            known = arrays["keys"][begin:end]
+            places = np.searchsorted(known, keys)
+            is_known = places < np.searchsorted(known, keys, "right")
+            places = begin + places[is_known]
+            found.append(places[log_counts[places] < np.log1p(counts[is_known] + 0.5)])
+            begin = end
+        return np.concatenate(found)

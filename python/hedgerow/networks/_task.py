@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from hedgerow._types import Array
 from hedgerow.tables._inputs import Inputs, Outline, Weights
@@ -33,6 +34,19 @@ class Loss(NamedTuple):
             losses = np.abs(raw - targets) if self.name == "absolute" else (raw - targets) ** 2 / 2
         total: Array = losses.sum(axis=1)
         return total
+
+    def slopes(self, raw: Array, targets: Array) -> Array:
+        """The gradient of `of`."""
+        slopes: Array
+        if self.name == "softmax":
+            slopes = special.softmax(raw, axis=1) - (targets == np.arange(raw.shape[1]))
+        elif self.name == "logistic":
+            slopes = special.expit(raw) - targets
+        elif self.name == "tweedie":
+            slopes = np.exp((1 - self.power) * raw) * (np.exp(raw) - targets)
+        else:
+            slopes = np.sign(raw - targets) if self.name == "absolute" else raw - targets
+        return slopes
 
 
 @dataclass(frozen=True)
