@@ -30,11 +30,12 @@ class BallotBox {
  public:
   static constexpr double kUnmeasured = -1;
 
-  // The class with the most votes, those, the next class's, and bounds on the scores of all.
+  // The class with the most votes, those, and the next class's. None of the leader's scores is
+  // above `own_highest`, and no other is below `others_lowest`.
   struct Standing {
     std::int64_t leader;
     std::uint32_t first, second;
-    ScoreBounds scores;
+    double own_highest, others_lowest;
   };
 
   // With `hears_all`, a vote that is decided still misses the other trees.
@@ -60,7 +61,9 @@ class BallotBox {
     if (poll.cast++ == 0) poll.leader = number;
     if (number == poll.leader) {
       ++poll.first;
+      poll.own_highest = std::max(poll.own_highest, high);
     } else {
+      poll.others_lowest = std::min(poll.others_lowest, low);
       count_rival(query, number);
     }
     if (poll.cast < poll.deciders && short_by(poll) <= 0) poll.deciders = poll.cast;
@@ -77,7 +80,7 @@ class BallotBox {
   std::size_t deciders(Query query) const { return polls_[query].deciders; }
   Standing standing(Query query) const {
     const Poll& poll = polls_[query];
-    return {poll.leader, poll.first, poll.second, poll.scores};
+    return {poll.leader, poll.first, poll.second, poll.own_highest, poll.others_lowest};
   }
 
   // Writes the query's ballots in the order cast, and returns their number. A score that is not
@@ -104,7 +107,8 @@ class BallotBox {
     std::uint32_t cast = 0, last = 0;
     std::uint32_t leader = 0, first = 0, second = 0;  // a class, its votes, and the next one's
     std::uint32_t rivals = 0;
-    ScoreBounds scores = {HUGE_VAL, 0};
+    ScoreBounds scores = {HUGE_VAL, 0};  // of all its ballots
+    double own_highest = 0, others_lowest = HUGE_VAL;
   };
   struct Rival {
     std::uint32_t label, votes;
@@ -127,6 +131,8 @@ class BallotBox {
     if (++rival.votes > poll.first) {
       std::swap(rival.label, poll.leader);
       std::swap(rival.votes, poll.first);
+      poll.own_highest = poll.scores.high;
+      poll.others_lowest = poll.scores.low;
     }
     poll.second = std::max(poll.second, rival.votes);
   }

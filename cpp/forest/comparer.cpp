@@ -11,6 +11,18 @@ namespace {
 
 constexpr std::size_t kFewSurvivors = 4;
 
+// Whether the first few columns of two float rows differ by so much that no square underflows.
+bool differ_plainly(const Layout& layout, const std::byte* a, const std::byte* b) {
+  const auto differ = [&]<class T>(const T* first, const T* second) {
+    T total = 0;
+    for (std::size_t k = 0; k < 16 / sizeof(T); ++k) total += std::abs(first[k] - second[k]);
+    return total > 1e-12;
+  };
+  return layout.dtype == Dtype::kFloat32
+             ? differ(reinterpret_cast<const float*>(a), reinterpret_cast<const float*>(b))
+             : differ(reinterpret_cast<const double*>(a), reinterpret_cast<const double*>(b));
+}
+
 double byte_cosine(double squared_distance, double a_squared, double b_squared) {
   if (a_squared == 0 || b_squared == 0) return a_squared == b_squared ? 0 : 1;
   const double dot = (a_squared + b_squared - squared_distance) / 2;
@@ -81,6 +93,11 @@ const double* Comparer::scores(Query query, Indices candidates) {
 }
 
 bool Comparer::coincides(Query query, Slot slot) {
+  const Layout& layout = queries_.layout();
+  if (!is_bytes(layout.dtype) && is_narrow() && !layout.compares_directions() &&
+      differ_plainly(layout, queries_.rows().row(query), queries_.points().rows().row(slot))) {
+    return false;
+  }
   if (const Screen* grid = queries_.screen()) {
     const double errors = queries_.codes().error_bound(query) + grid->codes().error_bound(slot);
     if (*score_codes(query, {&slot, 1}) > grid->reach(1, errors)) return false;

@@ -127,7 +127,11 @@ class VoteCounter {
       const double* scores = comparer_.scores(query, distinct_);
       for (std::size_t i = 0; i < slots.size(); ++i) distances[i] = scores[places_[i]];
     }
-    for (double& distance : distances) distance = comparer_.distance(distance);
+    if (block_.queries.layout().metric.kind == Metric::Kind::kEuclidean) {
+      for (double& distance : distances) distance = std::sqrt(distance);  // in vectors
+    } else {
+      for (double& distance : distances) distance = comparer_.distance(distance);
+    }
   }
 
   // Returns the sum of the weights. They are relative to the nearest, so none overflows.
@@ -149,8 +153,8 @@ class VoteCounter {
     constexpr double kRounding = 1 + 1e-9;
     if (!rule_.class_weights.empty()) return false;
     if (!rule_.by_distance) return standing.first > standing.second;
-    return standing.first * comparer_.distance(standing.scores.low) >
-           standing.second * comparer_.distance(standing.scores.high) * kRounding;
+    return standing.first * comparer_.distance(standing.others_lowest) >
+           standing.second * comparer_.distance(standing.own_highest) * kRounding;
   }
 
   void count(Query query) {
@@ -166,9 +170,19 @@ class VoteCounter {
     }
     const Indices slots(slots_.data(), box_.read(query, slots_.data(), distances_.data()));
     if (rule_.by_distance || needs_distances) measure(query, slots);
-    const Indices voters = slots.first(count_voters(query, slots));
-    const double total = weigh(voters);
-    if (!sums_.empty()) classify(row, voters, total);
+    // Trees that were heard after the vote was decided count only if they leave its winner.
+    const Indices deciders = slots.first(box_.deciders(query));
+    const bool has_latecomers = deciders.size() < slots.size();
+    const std::int64_t early = has_latecomers ? elect(deciders, weigh(deciders), nullptr).label : 0;
+    Indices voters = slots;
+    double total = weigh(voters);
+    if (!sums_.empty() && classify(row, voters, total) != early && has_latecomers) {
+      if (!out_.fractions.empty())
+        std::ranges::fill(out_.fractions.subspan(row * sums_.size(), sums_.size()), 0);
+      voters = deciders;
+      total = weigh(voters);
+      classify(row, voters, total);
+    }
     if (!out_.values.empty()) average(row, voters, total);
     for (std::size_t tree = 0, at = row * trees_; explains && tree < trees_; ++tree, ++at) {
       const bool asked = tree < slots.size();
@@ -176,14 +190,6 @@ class VoteCounter {
       out_.distances[at] = asked ? distances_[tree] : HUGE_VAL;
       out_.weights[at] = tree < voters.size() ? weights_[tree] / total : 0;
     }
-  }
-
-  // Trees that were heard after the vote was decided count only if they leave its winner.
-  std::size_t count_voters(Query query, Indices slots) {
-    const Indices deciders = slots.first(box_.deciders(query));
-    if (deciders.size() == slots.size()) return slots.size();
-    const std::int64_t early = elect(deciders, weigh(deciders), nullptr).label;
-    return early == elect(slots, weigh(slots), nullptr).label ? slots.size() : deciders.size();
   }
 
   struct Winner {
@@ -206,13 +212,14 @@ class VoteCounter {
     return best;
   }
 
-  void classify(std::size_t row, Indices slots, double total) {
+  std::int64_t classify(std::size_t row, Indices slots, double total) {
     const Winner winner =
         elect(slots, total, out_.fractions.empty() ? nullptr : &out_.fractions[row * sums_.size()]);
     if (!out_.winners.empty()) out_.winners[row] = winner.label;
     if (!out_.novelty.empty())
       out_.novelty[row] =
           novelty(slots, std::span(distances_).first(slots.size()), winner.fraction);
+    return winner.label;
   }
 
   // Averages differences from the weightiest vote, so that equal votes give exactly their value.

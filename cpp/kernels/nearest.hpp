@@ -12,6 +12,8 @@
 namespace hedgerow::kernels {
 namespace {
 
+// Above every score: the bits of infinity.
+inline constexpr std::int32_t kNoRank = 0x7f800000;
 inline constexpr size_t kMostRanked = 64;
 
 // Out of line, so that the compiler spills none of a tile's registers for those of its caller.
@@ -117,11 +119,12 @@ template <class Op>
 void nearest(const Block& block, uint32_t* choices, Lowest* lowest) {
   Loader loader(block);
   size_t q = 0;
+  [[maybe_unused]] const size_t count = block.queries.count;
+  if constexpr (requires { requires Op::kTransposes && Op::kLaneOrder[0] == 0; }) {
+    if (count >= kFewestTransposed && block.candidates.count <= kMostTransposedCandidates)
+      q = rank_transposed<Op>(block, choices, lowest);
+  }
   if constexpr (requires { typename Op::Ranks; }) {
-    const size_t count = block.queries.count;
-    if constexpr (requires { requires Op::kTransposes; }) {
-      if (count >= kFewestTransposed) q = rank_transposed<Op>(block, choices, lowest);
-    }
     // Half a chunk leaves room to double a dot product.
     if (q + 1 < count && block.candidates.count <= kMostRanked && block.width <= Op::kChunk / 2) {
       LaneRanker<Op> ranker(block, loader);

@@ -39,8 +39,6 @@ using std::uint32_t;
 inline constexpr size_t kNoChunks = ~size_t{0};
 inline constexpr size_t kByteChunk = 32768;
 inline constexpr size_t kCacheLine = 64;
-// Above every score that is ranked as an integer: the bits of infinity.
-inline constexpr std::int32_t kNoRank = 0x7f800000;
 
 // Keeps a vector in a register. GCC would load it again for each use.
 template <class Vector>

@@ -38,6 +38,7 @@ struct Floats : Avx2 {
   using Element = float;
   using Vector = __m256;
   static constexpr size_t kStep = 8;
+  static constexpr size_t kLaneOrder[] = {0, 2, 1, 3, 4, 6, 5, 7};
 
   static Vector all(float value) { return _mm256_set1_ps(value); }
   static Vector load(const float* at) { return _mm256_loadu_ps(at); }
@@ -51,7 +52,11 @@ struct Floats : Avx2 {
   }
   static Quad reduce(Vector a, Vector b, Vector c, Vector d) { return Quad::sums(a, b, c, d); }
   static Vector plus(Vector a, Vector b) { return _mm256_add_ps(a, b); }
-  static __m256i ranks(Vector a) { return _mm256_castps_si256(a); }
+  static Vector min(Vector a, Vector b) { return _mm256_min_ps(a, b); }
+  static Vector max(Vector a, Vector b) { return _mm256_max_ps(a, b); }
+  static Vector if_less(Vector a, Vector b, Vector yes, Vector no) {
+    return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
+  }
   static HEDGEROW_INLINE void transpose(Vector* v) {
     HEDGEROW_UNROLL
     for (size_t i = 0; i < 8; i += 4) {
@@ -86,6 +91,7 @@ struct Doubles : Avx2 {
   using Element = double;
   using Vector = __m256d;
   static constexpr size_t kStep = 4;
+  static constexpr size_t kLaneOrder[] = {0, 1, 2, 3};
 
   static Vector all(double value) { return _mm256_set1_pd(value); }
   static Vector load(const double* at) { return _mm256_loadu_pd(at); }
@@ -94,6 +100,21 @@ struct Doubles : Avx2 {
   static Vector add_square(Vector sum, Vector a) { return _mm256_fmadd_pd(a, a, sum); }
   static Vector add_absolute(Vector sum, Vector a) {
     return _mm256_add_pd(sum, _mm256_andnot_pd(all(-0.0), a));
+  }
+  static Vector plus(Vector a, Vector b) { return _mm256_add_pd(a, b); }
+  static void store(double* at, Vector a) { _mm256_storeu_pd(at, a); }
+  static Vector min(Vector a, Vector b) { return _mm256_min_pd(a, b); }
+  static Vector max(Vector a, Vector b) { return _mm256_max_pd(a, b); }
+  static Vector if_less(Vector a, Vector b, Vector yes, Vector no) {
+    return _mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, _CMP_LT_OQ));
+  }
+  static HEDGEROW_INLINE void transpose(Vector* v) {
+    const Vector a = _mm256_unpacklo_pd(v[0], v[1]), b = _mm256_unpacklo_pd(v[2], v[3]);
+    const Vector c = _mm256_unpackhi_pd(v[0], v[1]), d = _mm256_unpackhi_pd(v[2], v[3]);
+    v[0] = _mm256_permute2f128_pd(a, b, 0x20);
+    v[1] = _mm256_permute2f128_pd(c, d, 0x20);
+    v[2] = _mm256_permute2f128_pd(a, b, 0x31);
+    v[3] = _mm256_permute2f128_pd(c, d, 0x31);
   }
   static Quad reduce(Vector a, Vector b, Vector c, Vector d) { return Quad::sums(a, b, c, d); }
 };

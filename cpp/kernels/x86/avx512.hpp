@@ -85,10 +85,23 @@ struct LaneSums : Avx512 {  // NOLINT(bugprone-crtp-constructor-accessibility): 
   }
 };
 
+// Of four vectors, `pitch` apart.
+HEDGEROW_INLINE void transpose_quarters(__m512* v, size_t pitch) {
+  const __m512 a = _mm512_shuffle_f32x4(v[0], v[pitch], 0x88);
+  const __m512 b = _mm512_shuffle_f32x4(v[2 * pitch], v[3 * pitch], 0x88);
+  const __m512 c = _mm512_shuffle_f32x4(v[0], v[pitch], 0xdd);
+  const __m512 d = _mm512_shuffle_f32x4(v[2 * pitch], v[3 * pitch], 0xdd);
+  v[0] = _mm512_shuffle_f32x4(a, b, 0x88);
+  v[pitch] = _mm512_shuffle_f32x4(c, d, 0x88);
+  v[2 * pitch] = _mm512_shuffle_f32x4(a, b, 0xdd);
+  v[3 * pitch] = _mm512_shuffle_f32x4(c, d, 0xdd);
+}
+
 struct Floats : LaneSums<Floats, __m512> {
   using Element = float;
   using Vector = __m512;
   static constexpr size_t kStep = 16;
+  static constexpr size_t kLaneOrder[] = {0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15};
 
   static Vector all(float value) { return _mm512_set1_ps(value); }
   static Vector load(const float* at) { return _mm512_loadu_ps(at); }
@@ -100,7 +113,11 @@ struct Floats : LaneSums<Floats, __m512> {
   static void store(float* at, Vector a) { _mm512_storeu_ps(at, a); }
   static __m512 bits(Vector a) { return a; }
   static __m512 plus(__m512 a, __m512 b) { return _mm512_add_ps(a, b); }
-  static __m512i ranks(Vector a) { return _mm512_castps_si512(a); }
+  static Vector min(Vector a, Vector b) { return _mm512_min_ps(a, b); }
+  static Vector max(Vector a, Vector b) { return _mm512_max_ps(a, b); }
+  static Vector if_less(Vector a, Vector b, Vector yes, Vector no) {
+    return _mm512_mask_mov_ps(no, _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), yes);
+  }
   static HEDGEROW_INLINE void transpose(Vector* v) {
     HEDGEROW_UNROLL
     for (size_t i = 0; i < 16; i += 4) {
@@ -114,16 +131,7 @@ struct Floats : LaneSums<Floats, __m512> {
       v[i + 3] = _mm512_shuffle_ps(c, d, 0xee);
     }
     HEDGEROW_UNROLL
-    for (size_t i = 0; i < 4; ++i) {
-      const Vector a = _mm512_shuffle_f32x4(v[i], v[i + 4], 0x88),
-                   b = _mm512_shuffle_f32x4(v[i + 8], v[i + 12], 0x88);
-      const Vector c = _mm512_shuffle_f32x4(v[i], v[i + 4], 0xdd),
-                   d = _mm512_shuffle_f32x4(v[i + 8], v[i + 12], 0xdd);
-      v[i] = _mm512_shuffle_f32x4(a, b, 0x88);
-      v[i + 4] = _mm512_shuffle_f32x4(c, d, 0x88);
-      v[i + 8] = _mm512_shuffle_f32x4(a, b, 0xdd);
-      v[i + 12] = _mm512_shuffle_f32x4(c, d, 0xdd);
-    }
+    for (size_t i = 0; i < 4; ++i) transpose_quarters(v + i, 4);
   }
   static __m512d to_doubles(__m256 a) { return _mm512_cvtps_pd(a); }
   static Quad total(__m256 a, __m256 b) {
@@ -137,6 +145,7 @@ struct Doubles : Avx512 {
   using Element = double;
   using Vector = __m512d;
   static constexpr size_t kStep = 8;
+  static constexpr size_t kLaneOrder[] = {0, 4, 1, 5, 2, 6, 3, 7};
 
   static Vector all(double value) { return _mm512_set1_pd(value); }
   static Vector load(const double* at) { return _mm512_loadu_pd(at); }
@@ -144,6 +153,30 @@ struct Doubles : Avx512 {
   static Vector multiply(Vector a, Vector b) { return _mm512_mul_pd(a, b); }
   static Vector add_square(Vector sum, Vector a) { return _mm512_fmadd_pd(a, a, sum); }
   static Vector add_absolute(Vector sum, Vector a) { return _mm512_add_pd(sum, _mm512_abs_pd(a)); }
+  static Vector plus(Vector a, Vector b) { return _mm512_add_pd(a, b); }
+  static void store(double* at, Vector a) { _mm512_storeu_pd(at, a); }
+  static Vector min(Vector a, Vector b) { return _mm512_min_pd(a, b); }
+  static Vector max(Vector a, Vector b) { return _mm512_max_pd(a, b); }
+  static Vector if_less(Vector a, Vector b, Vector yes, Vector no) {
+    return _mm512_mask_mov_pd(no, _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), yes);
+  }
+  static HEDGEROW_INLINE void transpose(Vector* v) {
+    HEDGEROW_UNROLL
+    for (size_t i = 0; i < 8; i += 2) {
+      const Vector low = _mm512_unpacklo_pd(v[i], v[i + 1]);
+      v[i + 1] = _mm512_unpackhi_pd(v[i], v[i + 1]);
+      v[i] = low;
+    }
+    HEDGEROW_UNROLL
+    for (size_t i = 0; i < 2; ++i) {
+      __m512 quarters[4];
+      HEDGEROW_UNROLL
+      for (size_t j = 0; j < 4; ++j) quarters[j] = _mm512_castpd_ps(v[i + 2 * j]);
+      transpose_quarters(quarters, 1);
+      HEDGEROW_UNROLL
+      for (size_t j = 0; j < 4; ++j) v[i + 2 * j] = _mm512_castps_pd(quarters[j]);
+    }
+  }
   static __m256d fold(Vector a) {
     return _mm256_add_pd(_mm512_castpd512_pd256(a), _mm512_extractf64x4_pd(a, 1));
   }

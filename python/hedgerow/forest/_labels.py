@@ -40,6 +40,8 @@ def as_labels(y: ArrayLike, name: str = "y") -> Array:
 
 
 def labels_for(y: ArrayLike | None, count: int) -> Array:
+    if type(y) is np.ndarray and y.shape == (count,) and y.dtype.kind in "biuU":
+        return y
     labels = as_labels(required(y, "classifier"))
     if len(labels) != count:
         raise ValueError(f"y must have one label for each of {count} rows, got {len(labels)}")
