@@ -48,14 +48,14 @@ Forest grow(std::size_t views, const Points& points, const py::array& targets,
                  [&](Job& job) { return Forest(std::move(examples), as_rules(rules), job); });
 }
 
-py::array_t<std::int8_t> points_of(const Forest& forest, std::size_t begin, std::size_t end) {
+py::array_t<std::int8_t> points_of(const Forest& forest, const Numbers& slots) {
   const counting::Examples& examples = forest.examples();
-  end = std::min(end, examples.size());
-  begin = std::min(begin, end);
-  py::array_t<std::int8_t> points({end - begin, examples.stride()});
-  for (std::size_t slot = begin; slot < end; ++slot) {
-    examples.copy_point(static_cast<counting::Slot>(slot), 0, examples.stride(),
-                        points.mutable_data() + (slot - begin) * examples.stride());
+  py::array_t<std::int8_t> points({view(slots).size(), examples.stride()});
+  std::int8_t* out = points.mutable_data();
+  for (const counting::Slot slot : view(slots)) {
+    if (!examples.holds(slot)) throw std::invalid_argument("there is no such example");
+    examples.copy_point(slot, 0, examples.stride(), out);
+    out += examples.stride();
   }
   return points;
 }
@@ -69,23 +69,35 @@ std::vector<RuleFields> rules_of(const Forest& forest) {
   return rules;
 }
 
-// All but the targets and weights, which the caller keeps.
+// All but the targets and weights, which the caller keeps. Examples and nodes are numbered afresh,
+// without the gaps that removed ones left.
 py::dict state_of(const Forest& forest) {
-  std::vector<std::uint32_t> sizes, parents, slots, cells;
-  cells.reserve(forest.trees().size() * forest.examples().size());
-  const auto extend = [](auto& all, const auto& more) {
-    all.insert(all.end(), more.begin(), more.end());
-  };
-  for (const counting::Tree& tree : forest.trees()) {
-    sizes.push_back(static_cast<std::uint32_t>(tree.size()));
-    extend(parents, tree.parents());
-    extend(slots, tree.slots());
-    extend(cells, tree.cells());
+  const counting::Examples& examples = forest.examples();
+  std::vector<std::uint32_t> held, ranks(examples.size()), sizes, parents, slots, cells, corrected;
+  for (counting::Slot slot = 0; slot < examples.size(); ++slot) {
+    ranks[slot] = static_cast<std::uint32_t>(held.size());
+    if (examples.holds(slot)) held.push_back(slot);
   }
+  cells.reserve(forest.trees().size() * held.size());
+  for (const counting::Tree& tree : forest.trees()) {
+    const NarrowIndex& index = tree.index();
+    std::vector<counting::Node> numbers(tree.size());
+    sizes.push_back(0);
+    for (counting::Node node = 0; node < tree.size(); ++node) {
+      if (index.row(node) == NarrowIndex::kNone) continue;
+      numbers[node] = sizes.back()++;
+      parents.push_back(node == 0 ? NarrowIndex::kNone : numbers[index.parent(node)]);
+      slots.push_back(ranks[index.row(node)]);
+    }
+    for (const counting::Slot slot : held) cells.push_back(numbers[tree.cells()[slot]]);
+  }
+  for (const counting::Slot slot : forest.corrections().slots()) corrected.push_back(ranks[slot]);
   py::dict state;
-  state["views"] = forest.examples().views();
+  state["views"] = examples.views();
   state["rules"] = rules_of(forest);
-  state["points"] = points_of(forest, 0, forest.examples().size());
+  state["points"] = points_of(forest, to_array(std::move(held)));
+  state["corrections"] = to_array(std::move(corrected));
+  state["horizons"] = to_array(std::vector(forest.corrections().horizons()));
   state["sizes"] = to_array(std::move(sizes));
   state["parents"] = to_array(std::move(parents));
   state["slots"] = to_array(std::move(slots));
@@ -110,22 +122,50 @@ Forest restore(const py::dict& state, const py::array& targets, const Array<floa
   const auto numbers = [&](const char* name) { return arrays.keep<std::uint32_t>(state[name]); };
   const counting::Structure structure{numbers("sizes"), numbers("parents"), numbers("slots"),
                                       numbers("cells")};
-  Forest forest = run_job(
-      threads, {}, [&](Job& job) { return Forest(std::move(examples), rules, structure, job); });
+  const auto corrections = numbers("corrections");
+  const auto horizons = arrays.keep<double>(state["horizons"]);
+  Forest forest = run_job(threads, {}, [&](Job& job) {
+    Forest restored(std::move(examples), rules, structure, job);
+    restored.set_corrections(corrections, horizons, job);
+    return restored;
+  });
   group_trees(forest, state["groups"].cast<Numbers>(), state["errors"].cast<Array<double>>());
   forest.set_sharp(state["is_sharp"].cast<bool>());
   return forest;
 }
 
-void learn(Forest& forest, const Points& points, const py::array& targets,
-           const Array<float>& weights, int threads) {
+// `removed` and `corrections` may be None.
+void update(Forest& forest, const py::handle& removed, const Points& points,
+            const py::array& targets, const Array<float>& weights, const py::handle& corrections,
+            int threads) {
   Keeper arrays;
+  const auto slots = [&](const py::handle& given) {
+    return given.is_none() ? std::span<const counting::Slot>() : arrays.keep<counting::Slot>(given);
+  };
   const counting::Batch batch = as_batch(points, targets, weights, arrays);
-  run_job(threads, {}, [&](Job& job) { forest.learn(batch, job); });
+  const auto gone = slots(removed), corrected = slots(corrections);
+  run_job(threads, {}, [&](Job& job) { forest.update(gone, batch, corrected, job); });
 }
 
-Forest without(const Forest& forest, const Numbers& slots, int threads) {
-  return run_job(threads, {}, [&](Job& job) { return forest.without(view(slots), job); });
+void set_corrections(Forest& forest, const Numbers& slots, int threads) {
+  run_job(threads, {}, [&](Job& job) { forest.set_corrections(view(slots), {}, job); });
+}
+
+py::tuple match(const Forest& forest, const Points& points) {
+  const std::size_t stride = forest.examples().stride(), rows = view(points).size() / stride;
+  std::vector<counting::Corrections::Match> found(rows);
+  run_job(1, {}, [&](Job&) { forest.corrections().match(forest.examples(), view(points), found); });
+  std::vector<std::int64_t> matched, slots;
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (!found[row].is_near) continue;
+    matched.push_back(static_cast<std::int64_t>(row));
+    slots.push_back(found[row].is_reached ? std::int64_t{found[row].slot} : -1);
+  }
+  return py::make_tuple(to_array(std::move(matched)), to_array(std::move(slots)));
+}
+
+py::array_t<counting::Slot> opposing_copies(const Forest& forest, counting::Slot slot) {
+  return to_array(forest.corrections().opposing_copies(forest.examples(), slot));
 }
 
 // A rule of voting, with its arrays.
@@ -255,8 +295,10 @@ void bind(py::module_& module) {
       .def(py::init(&grow))
       .def_static("restore", &restore)
       .def("state", &state_of)
-      .def("learn", &learn)
-      .def("without", &without)
+      .def("update", &update)
+      .def("set_corrections", &set_corrections)
+      .def("match", &match)
+      .def("opposing_copies", &opposing_copies)
       .def("group_trees", &group_trees)
       .def("winners", &asking<winners>)
       .def("means", &asking<means>)
@@ -265,6 +307,11 @@ void bind(py::module_& module) {
       .def("points", &points_of)
       .def("tree", &tree_of)
       .def("__len__", [](const Forest& forest) { return forest.examples().size(); })
+      .def_property_readonly("count",
+                             [](const Forest& forest) { return forest.examples().count(); })
+      .def_property_readonly(
+          "has_corrections",
+          [](const Forest& forest) { return !forest.corrections().slots().empty(); })
       .def_property("is_sharp", &Forest::is_sharp, &Forest::set_sharp)
       .def_property_readonly("errors", [](const Forest& forest) { return forest.trust().errors(); })
       .def_property_readonly("rules", &rules_of)

@@ -8,20 +8,6 @@
 #include "support/prefetch.hpp"
 
 namespace hedgerow::counting {
-namespace {
-
-template <class T>
-void copy_kept(const std::vector<T>& from, const std::vector<bool>& is_removed,
-               std::vector<T>& to) {
-  if (from.empty()) return;
-  const std::size_t size = from.size() / is_removed.size();
-  to.reserve(static_cast<std::size_t>(std::ranges::count(is_removed, false)) * size);
-  for (std::size_t row = 0; row < is_removed.size(); ++row) {
-    if (!is_removed[row]) to.insert(to.end(), &from[row * size], &from[row * size] + size);
-  }
-}
-
-}  // namespace
 
 Examples::Examples(std::size_t views, std::size_t width, std::size_t outputs)
     : views_(views), width_(width), outputs_(outputs) {
@@ -57,22 +43,40 @@ void Examples::append(const Batch& batch) {
   labels_.insert(labels_.end(), batch.labels.begin(), batch.labels.end());
   values_.insert(values_.end(), batch.values.begin(), batch.values.end());
   weights_.insert(weights_.end(), batch.weights.begin(), batch.weights.end());
+  for (auto slot = static_cast<Slot>(total - rows); slot < total; ++slot) {
+    inexact_ += is_inexact(slot) ? 1 : 0;
+  }
+}
+
+bool Examples::is_inexact(Slot slot) const {
+  const Target own = target(slot);
+  return std::floor(8 * own.weight) != 8 * own.weight ||
+         std::ranges::any_of(own.values, [](float value) { return value != 0 && value != 1; });
+}
+
+bool Examples::have_same_target(Slot a, Slot b) const {
+  return outputs_ == 0 ? labels_[a] == labels_[b]
+                       : std::ranges::equal(target(a).values, target(b).values);
 }
 
 void Examples::truncate(std::size_t size) noexcept {
+  for (auto slot = static_cast<Slot>(size); slot < weights_.size(); ++slot) {
+    erase(slot);
+    --erased_;
+  }
   points_.resize(size * stride());
   labels_.resize(outputs_ == 0 ? size : 0);
   values_.resize(size * outputs_);
   weights_.resize(size);
 }
 
-Examples Examples::without(const std::vector<bool>& is_removed) const {
-  Examples rest(views_, width_, outputs_);
-  copy_kept(points_, is_removed, rest.points_);
-  copy_kept(labels_, is_removed, rest.labels_);
-  copy_kept(values_, is_removed, rest.values_);
-  copy_kept(weights_, is_removed, rest.weights_);
-  return rest;
+void Examples::erase(Slot slot) noexcept {
+  inexact_ -= is_inexact(slot) ? 1 : 0;
+  ++erased_;
+  std::fill_n(points_.data() + slot * stride(), stride(), 0);
+  std::fill_n(values_.data() + slot * outputs_, outputs_, 0.0F);
+  if (outputs_ == 0) labels_[slot] = 0;
+  weights_[slot] = 0;
 }
 
 void Examples::prefetch(Slot slot, std::size_t view) const {

@@ -8,7 +8,7 @@
 
 namespace hedgerow::counting {
 
-// The number of an example: they stand in the order in which they came.
+// The number of an example: they stand in the order in which they came, and keep their slots.
 using Slot = std::uint32_t;
 
 // What one example teaches: a class, or numbers.
@@ -28,6 +28,18 @@ struct Batch {
   std::size_t size() const { return weights.size(); }
 };
 
+// Of at most kMaxWidth bytes.
+inline std::int32_t squared_distance(const std::uint8_t* a, const std::uint8_t* b,
+                                     std::size_t width) {
+  std::int32_t sum = 0;
+  // The mask tells the compiler that no scalar loop need follow its vectors.
+  for (std::size_t k = 0; k < (width & ~(kernels::narrow::kWidthStep - 1)); ++k) {
+    const auto difference = static_cast<std::int16_t>(a[k] - b[k]);
+    sum += difference * difference;
+  }
+  return sum;
+}
+
 // Every row that a counting forest has learned. Const calls may overlap.
 class Examples {
  public:
@@ -39,9 +51,25 @@ class Examples {
   // Throws std::invalid_argument, and changes nothing, unless the batch is sound.
   void append(const Batch& batch);
   void truncate(std::size_t size) noexcept;
-  Examples without(const std::vector<bool>& is_removed) const;
+  // Zeroes an example. Its slot stays empty.
+  void erase(Slot slot) noexcept;
 
+  // The number of slots, and of those that hold an example.
   std::size_t size() const { return weights_.size(); }
+  std::size_t count() const { return size() - erased_; }
+  bool holds(Slot slot) const { return slot < size() && weights_[slot] > 0; }
+  // Whether sums of the targets do not round, so that subtracting one leaves no trace of it.
+  bool has_exact_sums() const { return inexact_ == 0; }
+  bool have_same_target(Slot a, Slot b) const;
+  // In all the views together.
+  std::int64_t squared_distance(const std::uint8_t* point, Slot slot) const {
+    std::int64_t sum = 0;
+    for (std::size_t view = 0; view < views_; ++view) {
+      sum += counting::squared_distance(point + view * width_, in_view(view)[slot], width_);
+    }
+    return sum;
+  }
+  std::int64_t squared_distance(Slot a, Slot b) const { return squared_distance(in_view(0)[a], b); }
   std::size_t views() const { return views_; }
   std::size_t width() const { return width_; }
   std::size_t stride() const { return views_ * width_; }
@@ -65,7 +93,10 @@ class Examples {
   std::size_t memory() const;
 
  private:
+  bool is_inexact(Slot slot) const;
+
   std::size_t views_, width_, outputs_;
+  std::size_t erased_ = 0, inexact_ = 0;
   std::vector<std::uint8_t> points_;  // each byte plus 128
   std::vector<std::int32_t> labels_;
   std::vector<float> values_, weights_;

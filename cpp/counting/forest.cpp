@@ -12,7 +12,6 @@
 namespace hedgerow::counting {
 namespace {
 
-constexpr Node kNone = NarrowIndex::kNone;
 // A tree's rows depend on each other, so several trees learn side by side and overlap their loads.
 constexpr std::size_t kGroup = 8;
 // Descents that are worth a thread.
@@ -37,7 +36,7 @@ Forest::Forest(Examples examples, std::span<const Rule> rules)
 
 Forest::Forest(Examples examples, std::span<const Rule> rules, Job& job)
     : Forest(std::move(examples), rules) {
-  learn_uncounted(job);
+  grow(job);
 }
 
 Forest::Forest(Examples examples, std::span<const Rule> rules, const Structure& structure, Job& job)
@@ -46,8 +45,7 @@ Forest::Forest(Examples examples, std::span<const Rule> rules, const Structure& 
   std::vector<std::size_t> starts{0};
   for (const std::uint32_t size : structure.sizes) starts.push_back(starts.back() + size);
   if (structure.sizes.size() != trees_.size() || structure.parents.size() != starts.back() ||
-      structure.slots.size() != starts.back() || structure.cells.size() != trees_.size() * rows ||
-      std::ranges::count(structure.cells, kNone) != 0) {
+      structure.slots.size() != starts.back() || structure.cells.size() != trees_.size() * rows) {
     throw std::invalid_argument("the arrays of the trees have sizes that disagree");
   }
   parallel_for(job, trees_.size(), [&](std::size_t t, int) {
@@ -79,9 +77,8 @@ void Forest::in_groups(std::size_t rows, Job& job, const Action& action) {
       static_cast<int>(workers));
 }
 
-// If `is_test`, each answer is noted before its row is learned.
 void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders,
-                   bool is_test, Job& job) {
+                   const Lesson& lesson, Job& job) {
   constexpr std::size_t kAhead = 4, kStepsPerCheck = 512;
   const std::size_t width = examples_.width();
   std::array<std::array<std::int8_t, kernels::narrow::kMaxWidth>, kGroup> queries{};
@@ -89,6 +86,7 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
   std::array<std::size_t, kGroup> members{};
   const std::size_t steps = std::ranges::max(orders, {}, &std::span<const Slot>::size).size();
   for (std::size_t step = 0; step < steps; ++step) {
+    const bool is_correction = std::ranges::binary_search(lesson.corrections, step);
     std::size_t count = 0;
     for (std::size_t t = 0; t < group.size(); ++t) {
       if (step >= orders[t].size()) continue;
@@ -98,7 +96,7 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
         tree.prefetch_cell(orders[t][step + kAhead]);
       }
       if (tree.size() == 0) {
-        tree.learn(examples_, orders[t][step], {});
+        tree.learn(examples_, orders[t][step], 0, {});
         continue;
       }
       std::int8_t* query = queries[count].data();
@@ -111,11 +109,12 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
     for (std::size_t i = 0; i < count; ++i) {
       Tree& tree = group[members[i]];
       const Slot slot = orders[members[i]][step];
-      if (is_test) {
+      if (lesson.is_test) {
         trust_.note(step, static_cast<std::size_t>(&tree - trees_.data()),
                     tree.tally(walkers[i].link), walkers[i].distance, examples_.target(slot));
       }
-      tree.learn(examples_, slot, walkers[i]);
+      const std::uint64_t draw = lesson.first_draw ? *lesson.first_draw + step : slot;
+      tree.learn(examples_, slot, is_correction ? std::nullopt : std::optional(draw), walkers[i]);
     }
     if ((step + 1) % kStepsPerCheck == 0) {
       job.advance(kStepsPerCheck * group.size());
@@ -126,48 +125,59 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
 
 // Early rows were counted in cells that later nodes have since divided, so they descend again. The
 // counts are then summed in the examples' order, as they are when a forest is restored.
-void Forest::recount(Tree& tree, const Order& slots, Job& job) const {
+void Forest::recount(Tree& tree, Job& job) const {
   using namespace kernels::narrow;
   const std::size_t width = examples_.width();
-  std::vector<Node> cells(tree.cells().begin(), tree.cells().end());
+  std::vector<Node> cells(examples_.size());
   std::vector<std::int8_t> queries(kMaxWalkers * width);
   std::array<Walker, kMaxWalkers> walkers{};
-  for (std::size_t begin = 0; begin < slots.size(); begin += kMaxWalkers) {
-    const std::size_t count = std::min(kMaxWalkers, slots.size() - begin);
+  for (std::size_t begin = 0; begin < cells.size(); begin += kMaxWalkers) {
+    const std::size_t count = std::min(kMaxWalkers, cells.size() - begin);
     for (std::size_t i = 0; i < count; ++i) {
       std::int8_t* query = &queries[i * width];
-      examples_.copy_point(slots[begin + i], tree.rule().view, width, query);
+      examples_.copy_point(static_cast<Slot>(begin + i), tree.rule().view, width, query);
       walkers[i] = tree.start(query, kernel_->query_norm(query, width), examples_);
     }
     kernel_->walk(walkers.data(), count, width, examples_.stride());
-    for (std::size_t i = 0; i < count; ++i) cells[slots[begin + i]] = walkers[i].link;
+    for (std::size_t i = 0; i < count; ++i) cells[begin + i] = walkers[i].link;
     job.checkpoint();
   }
   tree = tree.with_cells(examples_, std::move(cells));
 }
 
-void Forest::learn_uncounted(Job& job) {
+void Forest::grow(Job& job) {
   in_groups(examples_.size(), job, [&](std::span<Tree> group) {
-    std::vector<Order> uncounted(group.size()), orders(group.size());
+    std::vector<Order> orders(group.size(), Order(examples_.size()));
     for (std::size_t t = 0; t < group.size(); ++t) {
-      Tree& tree = group[t];
-      tree.begin(examples_, false);
-      for (Slot slot = 0; slot < examples_.size(); ++slot) {
-        if (tree.cells()[slot] == kNone) uncounted[t].push_back(slot);
-      }
-      orders[t] = uncounted[t];
-      if (tree.rule().fade == 1) Random(~tree.rule().seed).shuffle(std::span(orders[t]));
+      group[t].begin(examples_, true);
+      std::iota(orders[t].begin(), orders[t].end(), 0U);
+      if (group[t].rule().fade == 1) Random(~group[t].rule().seed).shuffle(std::span(orders[t]));
       job.checkpoint();
     }
-    teach(group, std::vector<std::span<const Slot>>(orders.begin(), orders.end()), false, job);
-    for (std::size_t t = 0; t < group.size(); ++t) {
-      if (!orders[t].empty()) recount(group[t], uncounted[t], job);
-    }
+    teach(group, std::vector<std::span<const Slot>>(orders.begin(), orders.end()), {}, job);
+    for (Tree& tree : group) recount(tree, job);
   });
 }
 
-void Forest::learn(const Batch& batch, Job& job) {
-  const std::size_t first = examples_.size();
+void Forest::relearn(std::span<Tree> group, std::span<const Slot> removed, std::size_t kept,
+                     Job& job) {
+  std::vector<Order> orders(group.size());
+  for (std::size_t t = 0; t < group.size(); ++t) {
+    orders[t] = group[t].remove(examples_, removed);
+    if (group[t].rule().fade == 1) Random(~group[t].rule().seed).shuffle(std::span(orders[t]));
+  }
+  teach(group, std::vector<std::span<const Slot>>(orders.begin(), orders.end()),
+        {.first_draw = kept}, job);
+  for (std::size_t t = 0; t < group.size(); ++t) group[t].recount_cells_of(examples_, orders[t]);
+}
+
+void Forest::update(std::span<const Slot> removed, const Batch& batch,
+                    std::span<const Slot> corrections, Job& job) {
+  if (std::ranges::adjacent_find(removed, std::greater_equal()) != removed.end() ||
+      !std::ranges::all_of(removed, [&](Slot slot) { return examples_.holds(slot); })) {
+    throw std::invalid_argument("there is no such example, or the slots do not rise");
+  }
+  const std::size_t first = examples_.size(), kept = examples_.count() - removed.size();
   Order order(batch.size());
   std::iota(order.begin(), order.end(), static_cast<Slot>(first));
   std::array<std::span<const Slot>, kGroup> orders;
@@ -176,44 +186,26 @@ void Forest::learn(const Batch& batch, Job& job) {
   examples_.append(batch);
   std::size_t begun = 0;
   try {
-    while (begun < trees_.size()) trees_[begun++].begin(examples_, true);
-    in_groups(order.size(), job, [&](std::span<Tree> group) {
-      teach(group, std::span(orders).first(group.size()), trust_.is_active(), job);
+    for (; begun < trees_.size(); ++begun) trees_[begun].begin(examples_, false);
+    in_groups(order.size() + removed.size(), job, [&](std::span<Tree> group) {
+      if (!removed.empty()) relearn(group, removed, kept, job);
+      teach(group, std::span(orders).first(group.size()), {kept, corrections, trust_.is_active()},
+            job);
     });
+    corrections_.update(examples_, removed, static_cast<Slot>(first), corrections, job);
   } catch (...) {
     for (std::size_t t = 0; t < begun; ++t) trees_[t].roll_back(examples_);
     examples_.truncate(first);
     throw;
   }
+  for (Tree& tree : trees_) tree.commit(examples_);
+  for (const Slot slot : removed) examples_.erase(slot);
   note_labels(batch.labels);
   trust_.commit();
 }
 
-Forest Forest::without(std::span<const Slot> slots, Job& job) const {
-  std::vector<bool> is_removed(examples_.size());
-  for (const Slot slot : slots) {
-    if (slot >= examples_.size()) throw std::invalid_argument("there is no such example");
-    is_removed[slot] = true;
-  }
-  std::vector<Slot> new_slots(examples_.size(), kNone);
-  for (Slot slot = 0, kept = 0; slot < new_slots.size(); ++slot) {
-    if (!is_removed[slot]) new_slots[slot] = kept++;
-  }
-  std::vector<Rule> rules;
-  rules.reserve(trees_.size());
-  for (const Tree& tree : trees_) rules.push_back(tree.rule());
-  Forest rest(examples_.without(is_removed), rules);
-  parallel_for(job, trees_.size(), [&](std::size_t t, int) {
-    rest.trees_[t] = trees_[t].without(new_slots, rest.examples_);
-  });
-  rest.learn_uncounted(job);
-  rest.trust_ = trust_;
-  rest.is_sharp_ = is_sharp_;
-  return rest;
-}
-
 std::size_t Forest::memory() const {
-  std::size_t bytes = examples_.memory();
+  std::size_t bytes = examples_.memory() + corrections_.memory();
   for (const Tree& tree : trees_) bytes += tree.memory();
   return bytes;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "counting/corrections.hpp"
 #include "counting/tree.hpp"
 #include "counting/trust.hpp"
 #include "kernels/kernels.hpp"
@@ -16,7 +19,7 @@ struct Structure {
 };
 
 // Counting trees over one set of examples, which it owns. Const calls, and the functions that take
-// a const Forest, may overlap; `learn` must run alone. No result depends on the threads.
+// a const Forest, may overlap; other calls must run alone. No result depends on the threads.
 class Forest {
  public:
   static constexpr std::size_t kMaxTrees = 10'000;
@@ -27,11 +30,15 @@ class Forest {
   // Throws std::invalid_argument unless the structure is one that a forest could have had.
   Forest(Examples examples, std::span<const Rule> rules, const Structure& structure, Job& job);
 
-  // Learns the rows in order, as if one by one: all of them or, if it throws, none.
-  void learn(const Batch& batch, Job& job);
-  // The forest with no trace of these examples. The rows that their nodes stood for, and those
-  // below, are learned again. The other examples keep their order.
-  Forest without(std::span<const Slot> slots, Job& job) const;
+  // Removes some examples without a trace, and then learns the batch in order, as if one by one:
+  // all of that or, if it throws, none. The rows that a removed node and those below it counted are
+  // learned again. `corrections` are the positions of those in the batch.
+  void update(std::span<const Slot> removed, const Batch& batch, std::span<const Slot> corrections,
+              Job& job);
+  // Makes these examples, in rising order, the corrections. With no horizons, it measures them.
+  void set_corrections(std::span<const Slot> slots, std::span<const double> horizons, Job& job) {
+    corrections_ = Corrections(examples_, slots, horizons, job);
+  }
   // From now on, weighs the trees by these groups. See `Trust`.
   void group_trees(std::vector<std::uint32_t> groups, std::vector<double> errors) {
     trust_ = Trust(trees_.size(), examples_.outputs(), std::move(groups), std::move(errors));
@@ -42,6 +49,7 @@ class Forest {
 
   bool is_sharp() const { return is_sharp_; }
   const Trust& trust() const { return trust_; }
+  const Corrections& corrections() const { return corrections_; }
   const Examples& examples() const { return examples_; }
   std::span<const Tree> trees() const { return trees_; }
   const kernels::narrow::Kernel& kernel() const { return *kernel_; }
@@ -52,18 +60,30 @@ class Forest {
  private:
   using Order = std::vector<Slot>;
 
+  // How some rows are taught.
+  struct Lesson {
+    // Draws are numbered from here on, so that empty slots, which a saved forest lacks, change
+    // nothing. With none, they are numbered by slot.
+    std::optional<std::size_t> first_draw = {};
+    // These steps get no draw: a correction should not reshape the cells around it.
+    std::span<const Slot> corrections = {};
+    bool is_test = false;  // whether each answer is noted before its row is learned
+  };
+
   Forest(Examples examples, std::span<const Rule> rules);
   void note_labels(std::span<const std::int32_t> labels);
   template <class Action>
   void in_groups(std::size_t rows, Job& job, const Action& action);
-  void teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders, bool is_test,
-             Job& job);
-  void recount(Tree& tree, const Order& slots, Job& job) const;
-  void learn_uncounted(Job& job);
+  void teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders,
+             const Lesson& lesson, Job& job);
+  void recount(Tree& tree, Job& job) const;
+  void grow(Job& job);
+  void relearn(std::span<Tree> group, std::span<const Slot> removed, std::size_t kept, Job& job);
 
   Examples examples_;
   std::vector<Tree> trees_;
   Trust trust_;
+  Corrections corrections_;
   bool is_sharp_ = false;
   const kernels::narrow::Kernel* kernel_;
   std::size_t label_limit_ = 0;

@@ -56,6 +56,12 @@ void Tally::add(const Target& target, float fade) {
   }
 }
 
+void Tally::clear() noexcept {
+  weight_ = squares_ = 0;
+  first_ = {};
+  if (more_) more_->clear();
+}
+
 bool Tally::is_led_by(std::int32_t label) const {
   float own = 0, most = 0;
   each([&](Entry entry) {

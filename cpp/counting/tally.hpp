@@ -27,6 +27,8 @@ class alignas(32) Tally {
 
   // Multiplies all that it holds by `fade` first.
   void add(const Target& target, float fade);
+  // Keeps its memory, so that adding what it held cannot fail.
+  void clear() noexcept;
 
   float weight() const { return weight_; }
   // The weighted sum of the targets' squared lengths, for numbers.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "counting/tally.hpp"
 #include "support/prefetch.hpp"
 
@@ -19,35 +21,50 @@ struct Rule {
 };
 
 // A boundary tree whose nodes count the rows that they stand for. Each example is counted in one
-// node, its cell. Const calls may overlap.
+// node, its cell, and a node's counts are always those of its examples, summed in their order.
+// Changes come between `begin` and either `commit` or `roll_back`. Const calls may overlap.
 class Tree {
  public:
   explicit Tree(const Rule& rule) : rule_(rule), index_(rule.max_children) {}
-  // These nodes, counting the examples in their order; one whose cell is kNone is left to `learn`.
   // Throws std::invalid_argument unless each node is the cell of its own example.
   Tree(const Rule& rule, const Examples& examples, std::span<const Node> parents,
        std::span<const Slot> slots, std::vector<Node> cells);
 
   const Rule& rule() const { return rule_; }
   const NarrowIndex& index() const { return index_; }
+  // Counts erased nodes too.
   std::size_t size() const { return index_.size(); }
   const Tally& tally(Node node) const { return tallies_[node]; }
+  // By slot; kNone for an empty one.
   std::span<const Node> cells() const { return cells_; }
+  // Calls `visit(slot)` for each example that the node counts, in no fixed order.
+  template <class Visit>
+  void each_member(Node node, const Visit& visit) const {
+    for (const Slot slot : members_[node]) {
+      if (cells_[slot] == node) visit(slot);
+    }
+  }
 
   Walker start(const std::int8_t* query, std::int32_t query_norm, const Examples& examples) const {
     return index_.start(query, query_norm, examples.in_view(rule_.view));
   }
-  // Counts an example where its walker ended, or attaches it there. An empty tree ignores `walker`.
-  void learn(const Examples& examples, Slot slot, const Walker& walker);
   void prefetch_cell(Slot slot) const { prefetch(&cells_[slot]); }
 
-  // Makes room for all the examples. With `can_undo`, `roll_back` returns to this point.
-  void begin(const Examples& examples, bool can_undo);
+  // Makes room for all the examples. A tree that `is_growing` cannot roll back, and leaves its
+  // cells stale until `with_cells`.
+  void begin(const Examples& examples, bool is_growing);
+  // Counts an example where its walker ended, or attaches it there, by the random number that
+  // `draw` names; with none, only if it is the first of its class. A new node takes over the
+  // examples that now descend to it. An empty tree ignores `walker`.
+  void learn(const Examples& examples, Slot slot, std::optional<std::uint64_t> draw,
+             const Walker& walker);
+  // Takes out these examples, their nodes and all below. Returns the others that those nodes
+  // counted, in order, which must be learned again and then passed to `recount_cells_of`.
+  std::vector<Slot> remove(const Examples& examples, std::span<const Slot> slots);
+  void recount_cells_of(const Examples& examples, std::span<const Slot> slots);
+  void commit(const Examples& examples) noexcept;
   void roll_back(const Examples& examples) noexcept;
 
-  // The tree without some examples, and without the nodes below theirs. `new_slots` is kNone for
-  // those, and `rest` holds the others.
-  Tree without(std::span<const Slot> new_slots, const Examples& rest) const;
   // The same nodes, laid out afresh. Each example that is no node is counted in its new cell.
   Tree with_cells(const Examples& examples, std::vector<Node> cells) const;
 
@@ -56,17 +73,31 @@ class Tree {
   std::size_t memory() const;
 
  private:
-  bool admits(Slot slot, const Target& target, const Walker& walker) const;
-  void count_node_of(const Target& target);
+  // What `roll_back` needs.
+  struct Journal {
+    std::size_t nodes = 0, examples = 0;
+    std::vector<std::pair<Slot, Node>> cells;
+    std::vector<std::pair<Node, std::vector<Node>>> children;
+    std::vector<Node> cut;
+    std::vector<Tree> whole;  // the tree as it was, if its root went
+  };
+
+  bool admits(const Target& target, std::optional<std::uint64_t> draw, const Walker& walker) const;
+  void set_cell(Slot slot, Node node);
+  void list_subtree(Node top, std::size_t width, std::vector<Node>& out) const;
+  void take_over(const Examples& examples, Node node);
+  void recount(const Examples& examples, std::vector<Node>& nodes);
+  void recount_all(const Examples& examples);
 
   Rule rule_;
   NarrowIndex index_;
   std::vector<Tally> tallies_;
-  std::vector<Node> cells_;                 // by example
+  std::vector<Node> cells_;  // by example
+  // By node. An example that has been removed stays listed until the node is recounted.
+  std::vector<std::vector<Slot>> members_;
   std::vector<std::uint32_t> class_nodes_;  // how many nodes each class has
-  bool can_undo_ = false;
-  std::size_t old_size_ = 0, old_examples_ = 0;
-  std::vector<std::pair<Node, Tally>> overwritten_;
+  bool is_growing_ = false;
+  Journal journal_;
 };
 
 }  // namespace hedgerow::counting

@@ -218,14 +218,17 @@ class Count {
 
 std::size_t count_places(const Forest& forest, const VotingRule& rule) {
   const std::size_t classes = rule.labels.size(), outputs = forest.examples().outputs();
-  const auto is_class = [&](auto label) { return static_cast<std::size_t>(label) < classes; };
-  if (forest.examples().size() == 0) throw std::invalid_argument("the model has no examples left");
-  if (classes < forest.label_limit() || (classes == 0) == (outputs == 0) ||
-      rule.factors.size() != classes || !std::ranges::all_of(rule.labels, is_class) ||
+  const auto is_class = [](auto label) { return label >= 0 && label < Examples::kMaxClasses; };
+  if (forest.examples().count() == 0) throw std::invalid_argument("the model has no examples left");
+  if ((classes == 0) == (outputs == 0) || rule.factors.size() != classes ||
+      !std::ranges::all_of(rule.labels, is_class) ||
       !(rule.lead >= 0 && rule.lead <= Forest::kMaxTrees)) {
     throw std::invalid_argument("the rule of the vote does not fit the forest");
   }
-  return classes + outputs;
+  if (classes == 0) return outputs;
+  // A class whose rows have all been removed leaves a gap among the labels.
+  return std::max(forest.label_limit(),
+                  static_cast<std::size_t>(std::ranges::max(rule.labels)) + 1);
 }
 
 }  // namespace

@@ -104,6 +104,13 @@ std::uint32_t NarrowIndex::allocate(std::uint32_t kind, std::uint32_t row, std::
   return link;
 }
 
+void NarrowIndex::release(std::uint32_t link, std::size_t width) noexcept {
+  if (kind_of(link) == 0) return;
+  Line* record = &lines_[link >> kKindBits];
+  std::fill_n(record, lines_for(kind_of(link), width), Line{});
+  record->words[0] = std::exchange(unused_[kind_of(link)], link);
+}
+
 // Moves a node's candidates to a record of a larger kind.
 void NarrowIndex::widen(Node node, std::uint32_t kind, const NarrowRows& table) {
   Record& record = nodes_[node];
@@ -119,9 +126,7 @@ void NarrowIndex::widen(Node node, std::uint32_t kind, const NarrowRows& table) 
     std::copy_n(&lines_[old >> kKindBits], lines_for(kind_of(old), table.width),
                 &lines_[link >> kKindBits]);
   }
-  if (kind_of(old) != 0) {
-    lines_[old >> kKindBits].words[0] = std::exchange(unused_[kind_of(old)], old);
-  }
+  release(old, table.width);
   record.link = link;
   if (node != 0) *place(nodes_[record.parent].link, record.position, table.width).link = link;
 }
@@ -160,6 +165,40 @@ void NarrowIndex::pop(const NarrowRows& table) noexcept {
   write(parent.link, last.position, parent.row, end_at(last.parent), table);
   *place(parent.link, last.position, table.width).key = kAbsent;
   write(parent.link, 0, parent.row, end_at(last.parent), table);
+}
+
+void NarrowIndex::list_children(Node node, std::size_t width, std::vector<Node>& out) const {
+  const auto next = [&](std::uint32_t link, std::uint32_t position) {
+    const Line* record = &lines_[link >> kKindBits];
+    return kind_of(link) <= kMaxQuads
+               ? record[position / 4].words[4 + position % 4]
+               : record[position / 16 * block_lines(width) + 1].words[position % 16];
+  };
+  for (std::uint32_t position = 1; position <= nodes_[node].children; ++position) {
+    // A record's first candidate is its own node.
+    const std::uint32_t link = next(nodes_[node].link, position);
+    out.push_back((kind_of(link) == 0 ? link : next(link, 0)) >> kKindBits);
+  }
+}
+
+void NarrowIndex::set_children(Node parent, std::span<const Node> children,
+                               const NarrowRows& table) noexcept {
+  Record& record = nodes_[parent];
+  for (std::uint32_t position = 0; position <= record.children; ++position) {
+    write(record.link, position, record.row, end_at(parent), table);
+    if (position > 0) *place(record.link, position, table.width).key = kAbsent;
+  }
+  record.children = 0;
+  for (const Node child : children) {
+    nodes_[child].position = ++record.children;
+    write(record.link, record.children, nodes_[child].row, nodes_[child].link, table);
+  }
+  if (is_full(parent)) *place(record.link, 0, table.width).key = kAbsent;
+}
+
+void NarrowIndex::erase(Node node, std::size_t width) noexcept {
+  release(nodes_[node].link, width);
+  nodes_[node] = {kNone, kNone, end_at(node), 0, 0};
 }
 
 void NarrowIndex::wipe() noexcept {

@@ -36,7 +36,11 @@ class NarrowIndex {
 
   std::size_t size() const { return nodes_.size(); }
   Node parent(Node node) const { return nodes_[node].parent; }
+  // kNone for a node that has been erased.
   std::uint32_t row(Node node) const { return nodes_[node].row; }
+  bool is_full(Node node) const { return nodes_[node].children == max_children_; }
+  // Appends the node's children to `out`, oldest first.
+  void list_children(Node node, std::size_t width, std::vector<Node>& out) const;
 
   // A walker at the root, which must exist. Valid until the index or the table changes.
   kernels::narrow::Walker start(const std::int8_t* query, std::int32_t query_norm,
@@ -47,6 +51,11 @@ class NarrowIndex {
   // `parent` is kNone for the root, and otherwise not full. Changes nothing if it throws.
   void push(Node parent, std::uint32_t row, const NarrowRows& table);
   void pop(const NarrowRows& table) noexcept;
+  // Leaves a node only these of the children that it has had, oldest first. The others, and all
+  // below them, can come back until they are erased.
+  void set_children(Node parent, std::span<const Node> children, const NarrowRows& table) noexcept;
+  // Zeroes the copies of rows under a node that no walk can reach. Its number is not used again.
+  void erase(Node node, std::size_t width) noexcept;
   // Empties it, and zeroes its copies of the rows.
   void wipe() noexcept;
 
@@ -74,6 +83,7 @@ class NarrowIndex {
   void write(std::uint32_t link, std::uint32_t position, std::uint32_t row, std::uint32_t next,
              const NarrowRows& table);
   std::uint32_t allocate(std::uint32_t kind, std::uint32_t row, std::size_t width);
+  void release(std::uint32_t link, std::size_t width) noexcept;
   void widen(Node node, std::uint32_t kind, const NarrowRows& table);
 
   std::uint32_t max_children_;

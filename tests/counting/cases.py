@@ -26,6 +26,15 @@ def part(examples, chosen):
     return [column[chosen] for column in examples]
 
 
+def learn(forest, examples, threads=1, removed=None, corrections=None):
+    forest.update(removed, *examples, corrections, threads)
+    return forest
+
+
+def remove(forest, slots, threads=1):
+    return learn(forest, rows(0), threads, slots)
+
+
 def voting(outputs, lead=0, is_automatic=False):
     """The fields of a rule in which the classes are out of order and count differently."""
     if outputs:
@@ -46,7 +55,8 @@ def ask(forest, points, fields, threads=1):
 
 def snapshot(forest, outputs):
     """The trees, and the counts as the forest's own points see them."""
-    found = ask(forest, forest.points(0, 300), voting(outputs))
+    found = ask(forest, forest.state()["points"][:300], voting(outputs))
+    del found[4]  # The nodes' numbers have gaps where some were removed.
     return structure(forest), forest.errors, [array.tobytes() for array in found]
 
 
@@ -55,22 +65,28 @@ def assert_same_trees(forest, plain):
     if not plain.rows:
         return
     places = range(CLASSES if plain.rows[0].label is not None else len(plain.rows[0].values))
-    most = max(len(tree.nodes) for tree in plain.trees)
+    most = max(len(forest.tree(t)[0]) for t in range(len(plain.trees)))
     nodes = np.tile(np.arange(most)[:, None], len(plain.trees))
     _, weights, sums = forest.describe(nodes, np.tile(places, (most, 1)))
     for t, tree in enumerate(plain.trees):
-        assert weights[: len(tree.nodes), t].tolist() == [node.weight for node in tree.nodes]
+        own = living_nodes(forest, t)
+        assert weights[own, t].tolist() == [node.weight for node in tree.nodes]
         expected = [[node.sums.get(place, 0) for place in places] for node in tree.nodes]
-        assert_array_equal(sums[: len(tree.nodes), t], expected)
+        assert_array_equal(sums[own, t], expected)
 
 
-def assert_same_votes(found, votes):
+def living_nodes(forest, tree):
+    return np.flatnonzero(forest.tree(tree)[1] != 2**32 - 1)
+
+
+def assert_same_votes(forest, found, votes):
     for (winner, means, spread, distance, *ballots), vote in zip(
         zip(*found, strict=True), votes, strict=True
     ):
         nodes, distances, weights = ballots
         asked = len(vote.nodes)
-        assert nodes.tolist() == vote.nodes + [2**32 - 1] * (len(nodes) - asked)
+        own = [living_nodes(forest, t)[node] for t, node in enumerate(vote.nodes)]
+        assert nodes.tolist() == own + [2**32 - 1] * (len(nodes) - asked)
         assert distances.tolist() == [*vote.distances, *[np.inf] * (len(nodes) - asked)]
         assert winner == vote.winner
         assert not weights[asked:].any()

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from hedgerow._core import counting as core
-from tests.counting.cases import CLASSES, ask, part, rows, snapshot, voting
+from tests.counting.cases import ask, learn, part, remove, rows, snapshot, voting
 from tests.forest.child import in_child, needs_caps, spare_memory, use_up_free_blocks
 from tests.forest.test_interrupts import interrupted
 from tests.reference.counting import Rule
@@ -37,8 +37,8 @@ def test_threads_change_nothing(outputs):
     examples, found = inexact_rows(2000, outputs), []
     for threads in (1, 2, 5):
         forest = grown(part(examples, slice(1000)), threads)
-        forest.learn(*part(examples, slice(1000, None)), threads)
-        forest = forest.without(np.arange(0, 2000, 9), threads)
+        learn(forest, part(examples, slice(1000, None)), threads)
+        forest = remove(forest, np.arange(0, 2000, 9), threads)
         votes = ask(forest, examples[0], voting(outputs, 3), threads)
         found.append((snapshot(forest, outputs), [array.tobytes() for array in votes]))
     assert found[0] == found[1] == found[2]
@@ -49,7 +49,7 @@ def test_rows_are_learned_as_if_one_by_one(outputs):
     for size in (1, 19, 600):
         forest = grown(part(examples, slice(20)))
         for begin in range(20, 620, size):
-            forest.learn(*part(examples, slice(begin, begin + size)), 1)
+            learn(forest, part(examples, slice(begin, begin + size)), 1)
         found.append(snapshot(forest, outputs))
     assert found[0] == found[1] == found[2]
 
@@ -67,19 +67,23 @@ def test_an_answer_depends_on_no_other_row(outputs, size):
 def test_a_restored_forest_answers_and_learns_the_same(outputs):
     examples = inexact_rows(400, outputs)
     forest = grown(part(examples, slice(200)))
-    forest.learn(*part(examples, slice(200, 300)), 1)
+    learn(forest, part(examples, slice(200, 300)), 1)
     twin = core.Forest.restore(forest.state(), *part(examples[1:], slice(300)), 2)
     assert snapshot(twin, outputs) == snapshot(forest, outputs)
     for each in (forest, twin):
-        each.learn(*part(examples, slice(300, None)), 1)
+        learn(each, part(examples, slice(300, None)), 1)
     assert snapshot(twin, outputs) == snapshot(forest, outputs)
 
 
-def test_removing_leaves_the_first_forest_alone(outputs):
-    forest = grown(rows(100, 32, outputs))
-    before = snapshot(forest, outputs)
-    assert len(forest.without([0, 5, 5], 1)) == 98
-    assert snapshot(forest, outputs) == before == snapshot(forest.without([], 1), outputs)
+def test_a_restored_forest_equals_one_with_empty_slots(outputs):
+    examples = inexact_rows(400, outputs)
+    forest, gone = grown(part(examples, slice(300))), np.arange(0, 300, 3)
+    kept = part(examples[1:], np.delete(np.arange(300), gone))
+    twin = core.Forest.restore(remove(forest, gone).state(), *kept, 1)
+    assert snapshot(twin, outputs) == snapshot(forest, outputs)
+    more = part(examples, slice(300, None))
+    learn(forest, more, 1, [1, 2, 4]), learn(twin, more, 1, [0, 1, 2])
+    assert snapshot(twin, outputs) == snapshot(forest, outputs)
 
 
 def assert_rolls_back(outputs, fail):
@@ -88,7 +92,7 @@ def assert_rolls_back(outputs, fail):
     fail(forest, part(examples, slice(150, None)))
     assert snapshot(forest, outputs) == snapshot(twin, outputs)
     for each in (forest, twin):
-        each.learn(*part(examples, slice(-300, None)), 1)
+        learn(each, part(examples, slice(-300, None)), 1)
     assert snapshot(forest, outputs) == snapshot(twin, outputs)
 
 
@@ -98,7 +102,7 @@ def test_an_interrupted_batch_is_rolled_back(outputs, threads):
     def fail(forest, more):
         more = [np.concatenate([column] * 8) for column in more]
         with interrupted(0.03):
-            forest.learn(*more, threads)
+            learn(forest, more, threads, np.arange(0, 150, 4))
 
     assert_rolls_back(outputs, fail)
 
@@ -109,7 +113,7 @@ def test_a_batch_that_runs_out_of_memory_is_rolled_back(outputs):
     def fail(forest, more):
         more = [np.concatenate([column] * 3) for column in more]
         with spare_memory(36 * 2**20, first=use_up_free_blocks), pytest.raises(MemoryError):
-            forest.learn(*more, 1)
+            learn(forest, more, 1)
 
     in_child(lambda: assert_rolls_back(outputs, fail))
 
@@ -122,27 +126,27 @@ def test_a_bad_row_refuses_its_batch(outputs, column, value):
     before = snapshot(forest, outputs)
     more[column][-1] = value
     with pytest.raises(ValueError, match="out of range"):
-        forest.learn(*more, 1)
+        learn(forest, more, 1)
     assert snapshot(forest, outputs) == before
 
 
 def test_shapes_that_disagree_are_refused(outputs):
     points, targets, weights = examples = rows(50, 32, outputs)
     forest, rule = grown(examples), core.VotingRule(*voting(outputs))
-    too_few = core.VotingRule(np.arange(CLASSES - 1), np.ones(CLASSES - 1), 0, 0)
+    uneven = core.VotingRule(np.arange(3), np.ones(2), 0, 0)
     for cause, call in [
-        ("disagree", lambda: forest.learn(points[:, :16], targets, weights, 1)),
-        ("disagree", lambda: forest.learn(points, targets[1:], weights, 1)),
-        ("disagree", lambda: forest.learn(points, rows(50, 32, 3 - outputs)[1], weights, 1)),
+        ("disagree", lambda: learn(forest, (points[:, :16], targets, weights))),
+        ("disagree", lambda: learn(forest, (points, targets[1:], weights))),
+        ("disagree", lambda: learn(forest, (points, rows(50, 32, 3 - outputs)[1], weights))),
         ("16, 32, 48 or 64", lambda: grown((points[:, :30], targets, weights))),
         ("rules", lambda: grown(examples, rules=[Rule(view=2)])),
         ("rules", lambda: grown(examples, rules=[Rule(max_children=64)])),
         ("rules", lambda: grown(examples, rules=[Rule(fade=0)])),
         ("rules", lambda: grown(examples, rules=[])),
-        ("no such example", lambda: forest.without([50], 1)),
+        ("no such example", lambda: remove(forest, [50], 1)),
         ("misshapen", lambda: forest.means(None, points, 51, rule, 1)),
-        ("does not fit", lambda: forest.means(None, points, 50, too_few, 1)),
-        ("no examples", lambda: forest.without(np.arange(50), 1).means(None, points, 50, rule, 1)),
+        ("does not fit", lambda: forest.means(None, points, 50, uneven, 1)),
+        ("no examples", lambda: remove(forest, np.arange(50), 1).means(None, points, 50, rule, 1)),
     ]:
         with pytest.raises(ValueError, match=cause):
             call()
@@ -161,6 +165,6 @@ def test_a_changed_structure_is_refused_or_works(outputs, name):
             except ValueError:
                 refused += 1
                 continue
-            forest.learn(*examples, 1)
-            assert np.isfinite(ask(forest.without([1], 1), examples[0], voting(outputs))[1]).all()
+            learn(forest, examples, 1)
+            assert np.isfinite(ask(remove(forest, [1], 1), examples[0], voting(outputs))[1]).all()
     assert refused >= 3 * len(state[name])

@@ -6,8 +6,17 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hedgerow._core import counting as core
-from tests.counting.cases import ask, assert_same_trees, assert_same_votes, part, rows, voting
-from tests.reference.counting import Forest, Rule
+from tests.counting.cases import (
+    ask,
+    assert_same_trees,
+    assert_same_votes,
+    learn,
+    part,
+    remove,
+    rows,
+    voting,
+)
+from tests.reference.counting import Forest, Rule, horizons
 
 
 def compare(kernels, views, examples, rules, first, steps, lead=0, groups=None, is_automatic=False):
@@ -19,16 +28,20 @@ def compare(kernels, views, examples, rules, first, steps, lead=0, groups=None, 
         plain.groups, plain.errors = groups, np.linspace(0, 1, groups.max() + 1)
         for forest in forests:
             forest.group_trees(groups, plain.errors)
+    held = np.arange(first)
     for step in [0, *steps]:
         if isinstance(step, int):
             more, first = part(examples, slice(first, first + step)), first + step
             plain.learn(*more)
-            for forest in forests:
-                forest.learn(*more, 1)
+            held = np.r_[held, len(forests[0]) + np.arange(len(more[0]))]
+            for i, _ in enumerate(kernels()):
+                learn(forests[i], more)
         else:
-            slots = [slot for slot in step if slot < len(plain.rows)]
+            slots = sorted({slot for slot in step if slot < len(plain.rows)})
             plain.remove(slots)
-            forests = [forests[i].without(slots, 1) for i, _ in enumerate(kernels())]
+            for i, _ in enumerate(kernels()):
+                remove(forests[i], held[slots])
+            held = np.delete(held, slots)
         for forest in forests:
             assert_same_trees(forest, plain)
             assert forest.errors == pytest.approx(plain.errors, rel=1e-5)
@@ -41,7 +54,7 @@ def compare(kernels, views, examples, rules, first, steps, lead=0, groups=None, 
             votes = [plain.vote(query, *fields) for query in queries]
             for forest in forests:
                 forest.is_sharp = plain.is_sharp
-                assert_same_votes(ask(forest, queries, fields), votes)
+                assert_same_votes(forest, ask(forest, queries, fields), votes)
     return plain
 
 
@@ -104,6 +117,42 @@ def test_groups_of_trees_are_trusted_by_their_recent_errors(kernels, outputs):
 def test_the_first_row_of_a_class_is_always_attached(kernels):
     plain = compare(kernels, 1, rows(80, 16), [Rule(admit=0.0)], 20, [60])
     assert sorted(node.row.label for node in plain.trees[0].nodes) == list(range(7))
+
+
+@pytest.mark.parametrize("outputs", [0, 2])
+def test_a_new_node_leaves_every_row_in_the_cell_that_it_descends_to(outputs):
+    examples, rules = rows(400, 16, outputs), [Rule(0, 5, 0.5), Rule(0, 63, 1.0)]
+    forest = core.Forest(1, *part(examples, slice(20)), rules, 1, None)
+    state = learn(forest, part(examples, slice(20, None))).state()
+    reached = ask(forest, examples[0], voting(outputs))[4].T
+    for tree, cells in enumerate(state["cells"].reshape(2, -1)):
+        others = np.delete(np.arange(400), forest.tree(tree)[1])
+        assert cells[others].tolist() == reached[tree, others].tolist()
+
+
+@pytest.mark.parametrize("outputs", [0, 2])
+def test_corrections_reach_part_of_the_way_to_the_nearest_other_target(outputs):
+    examples, rng = rows(300, 32, outputs, reach=9), np.random.default_rng(0)
+    forest = core.Forest(2, *part(examples, slice(50)), [Rule()], 1, None)
+    plain = dict(enumerate(Forest(2, *examples, []).rows))
+    held, corrected = set(range(50)), set()
+    for begin in range(50, 300, 25):
+        gone, own = (
+            np.sort(rng.choice(sorted(held), 9, False)),
+            np.flatnonzero(rng.random(25) < 0.5),
+        )
+        learn(forest, part(examples, slice(begin, begin + 25)), 1, gone, own)
+        held = held.difference(gone) | set(range(begin, begin + 25))
+        corrected = held & corrected.union(begin + own)
+        found = horizons(*([plain[slot] for slot in sorted(x)] for x in (held, corrected)))
+        assert forest.state()["horizons"].tolist() == found
+    slots = sorted(corrected)
+    assert len(slots) > 64
+    assert [x.tolist() for x in forest.match(examples[0][slots])] == [[*range(len(slots))], slots]
+    for shift, share in ((1, 1), (6, 0)):
+        moved = examples[0][slots] + shift * (np.arange(32) % 2).astype(np.int8)
+        assert len(forest.match(moved)[0]) >= 0.95 * share * len(slots)
+        assert share or not len(forest.match(moved)[0])
 
 
 RULES = st.builds(

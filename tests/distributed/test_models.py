@@ -69,9 +69,9 @@ def test_rows_that_fit_in_the_sample_give_the_model_of_one_process(options):
 @pytest.mark.parametrize("is_sharp", [False, True])
 def test_past_the_sample_every_tree_learns_every_row(is_sharp, tmp_path, monkeypatch):
     def trained(*arguments):
-        predictor = train(*arguments)
+        predictor, uses = train(*arguments)
         predictor.forest.is_sharp = is_sharp
-        return predictor
+        return predictor, uses
 
     monkeypatch.setattr(_parts, "train", trained)
     kind, ids = KIND.mask(KIND.index == 599, "rare"), pd.Series([f"r{i}" for i in range(600)])

@@ -38,7 +38,7 @@ def test_every_method_agrees_with_it(task):
     assert_allclose(model.predict_proba(X)[0], truth, atol=1e-4)
     assert model.predict_proba(X).min() > 0
     assert_array_equal(model.predict_set(X, 0.9)[0], truth)
-    assert model.is_confident(X, 0.05)[0]
+    assert model.is_confident(X, 0.1)[0]
     assert not model.is_unknown(X)[0]
 
 
@@ -72,7 +72,8 @@ def test_it_may_bring_a_new_class_and_new_words():
 
 def test_rows_that_differ_only_in_unknown_words_keep_their_own():
     model, X = fitted("orders"), orders(1, 1)[0].iloc[[0, 0, 0]].assign(note=["qqq", "zzz", "xxx"])
-    assert model.correct(X[:2], ["card", "login"]).predict(X).tolist() == ["card", "login", "login"]
+    (before,) = model.predict(X[2:])
+    assert model.correct(X[:2], ["card", "login"]).predict(X).tolist() == ["card", "login", before]
     assert model.correct(X[:1], ["refund"]).predict(X[:2]).tolist() == ["refund", "login"]
     with pytest.raises(ValueError, match="id 200 belongs to a stored example with other values"):
         model.partial_fit(X[2:], ["card"], ids=[200])

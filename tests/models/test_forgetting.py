@@ -1,4 +1,4 @@
-"""`forget` removes a row at once, and `rebuild` what was learned from it."""
+"""`forget` removes a row, and all that only it had, at once."""
 
 import gc
 import pickle
@@ -51,20 +51,21 @@ def test_a_forgotten_row_leaves_no_trace(tmp_path, how):
     assert model.forget(ids[60:]) == 4
     assert [cell for cell in cells if cell in traces(model, tmp_path / "model")] == []
     assert "Vermilion" not in model.get_examples([0])["color"].cat.categories
-    left = traces(model.rebuild(), tmp_path / "model").lower()
+    left = traces(model, tmp_path / "model").lower()
     assert [word for word in (b"zorbl", b"quux", b"vermilion") if word in left] == []
 
 
-def test_its_words_leave_the_vocabulary_at_a_rebuild():
+def test_its_words_leave_the_vocabulary_at_once():
     X, y = orders(60)
     X.loc[:5, "note"] += " zorblax"
     model = classifier().fit(X, y)
     asked = (
         X[10:12].assign(note=["lost card", "lost card zorblax"]).assign(**X.iloc[10].drop("note"))
     )
-    model.forget(range(6))
+    model.forget(range(5))
     assert not np.array_equal(*model.transform(asked))
-    assert_array_equal(*model.rebuild().transform(asked))
+    model.forget(5)
+    assert_array_equal(*model.transform(asked))
 
 
 def test_its_counts_go_at_once():
@@ -107,10 +108,31 @@ def test_forgetting_everything_and_learning_again(task, tmp_path):
     assert model.partial_fit(X, y, ids=range(60)).score(X, y) > 0.7
 
 
-def test_a_class_whose_rows_are_all_forgotten_never_wins():
+def test_a_class_goes_with_its_last_row_and_may_come_back(tmp_path):
     model, (X, y) = fitted("classes"), data("classes", 200)
-    model.forget(np.flatnonzero(y == "elm"))
+    first, *others = np.flatnonzero(y == "elm")
+    model.forget(others)
+    assert model.classes_.tolist() == ["ash", "elm", "yew"]
+    model.forget(first)
+    assert "elm".encode("utf-32-le") not in traces(model, tmp_path / "model")
     for _ in range(2):
-        assert "elm" not in model.predict(X)
-        assert answers(model, X)[:, 1].max() < 0.05
-        model.set_params(class_weight="balanced").rebuild()
+        assert model.classes_.tolist() == ["ash", "yew"]
+        assert_allclose(answers(model, X).sum(axis=1), 1)
+        assert model.score(X[y != "elm"], y[y != "elm"]) > 0.9
+        model = hedgerow.load(tmp_path / "model").set_params(class_weight="balanced").rebuild()
+    assert model.partial_fit(X[y == "elm"], y[y == "elm"]).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("is_held_out", [False, True])
+def test_a_forgotten_target_is_gone(tmp_path, is_held_out):
+    model, (X, y) = fitted("numbers"), data("numbers", 200)
+    if is_held_out:
+        X, y = data("numbers", 50, 1)
+        model.calibrate(X, y)
+    ids = model.calibration_ids_[:20] if is_held_out else range(60)
+    rows = model.holdout_.rows
+    assert all(target.tobytes() in traces(model, tmp_path / "model") for target in y[:3])
+    assert model.forget(ids) == len(ids)
+    left = traces(model, tmp_path / "model")
+    assert not any(x.tobytes() in left for x in [*y[: len(ids)], *X[: len(ids)]])
+    assert model.holdout_.rows < rows

@@ -107,13 +107,17 @@ def test_rows_unlike_the_examples_are_unknown(task):
     assert not model.calibrate(X, y, reject=0).is_unknown(X).any()
 
 
-def test_calibrate_follows_new_rates_until_a_rebuild():
+def test_calibrate_follows_new_rates_until_a_new_fit():
     model, (X, y) = fitted("classes"), data("classes", 600, 1, noise=2)
     before = model.predict_proba(X).max(axis=1).mean()
     model.calibrate(X, y).partial_fit(X[:2], y[:2]).forget(0)
     assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.08)
     assert model.n_samples_seen_ == 202
-    assert model.rebuild().predict_proba(X).max(axis=1).mean() == pytest.approx(before, abs=0.1)
+    model.rebuild()
+    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.08)
+    assert (model.holdout_.method, model.holdout_.rows) == ("calibrate", 600)
+    assert model.fit(*data("classes", 200)).predict_proba(X).max(axis=1).mean() == before
+    assert (model.holdout_.method, len(model.calibration_ids_)) == ("random", 0)
 
 
 def test_rows_of_an_unknown_class_count_as_errors_in_calibration():
@@ -131,7 +135,7 @@ def test_too_few_rows_make_no_promise(task):
     with pytest.raises(ValueError, match=r"coverage of 0\.9 takes at least 9 .* has 0.*calibrate"):
         promise(X, 0.9)
     if hasattr(model, "classes_"):
-        with pytest.raises(ValueError, match=r"error limit of 0\.02 takes at least 49"):
+        with pytest.raises(ValueError, match=r"error limit of 0\.02 takes at least 114"):
             model.is_confident(X)
         with pytest.raises(ValueError, match="novelty takes at least 19"):
             model.is_unknown(X)

@@ -84,53 +84,77 @@ class Tree:
     def __init__(self, rule):
         self.rule, self.nodes, self.cells = Rule(*rule), [], {}
 
+    def distance(self, node, views):
+        difference = node.row.views[self.rule.view] - views[self.rule.view]
+        return int(difference @ difference)
+
     def descend(self, views):
         """The node that a point ends at, and its squared distance. The first wins a tie."""
-
-        def distance(node):
-            difference = node.row.views[self.rule.view] - views[self.rule.view]
-            return int(difference @ difference)
-
         node = self.nodes[0]
         while True:
             is_full = len(node.children) == self.rule.max_children
-            nearest = min(node.children if is_full else [node, *node.children], key=distance)
+            candidates = node.children if is_full else [node, *node.children]
+            nearest = min(candidates, key=lambda other: self.distance(other, views))
             if nearest is node:
-                return node, distance(node)
+                return node, self.distance(node, views)
             node = nearest
 
-    def learn(self, row, slot):
+    def learn(self, row, draw, rows=None):
+        """With all the ``rows``, a new node takes over those that are now its own."""
         node, distance = self.descend(row.views) if self.nodes else (None, None)
-        if node is None or (distance > 0 and self._admits(node, row, slot)):
+        is_attached = node is None or (distance > 0 and self._admits(node, row, draw))
+        if is_attached:
             node = Node(row, node)
             self.nodes.append(node)
-            if node.parent:
-                node.parent.children.append(node)
         node.count(row, self.rule.fade)
         self.cells[row] = node
+        if is_attached and node.parent:
+            node.parent.children.append(node)
+            if rows is not None:
+                self._take_over(node, rows)
 
-    def _admits(self, node, row, slot):
+    def _admits(self, node, row, draw):
         if node.is_right_about(row, self.rule.tolerance):
             return False
         is_first_of_class = all(other.row.label != row.label for other in self.nodes)
-        chance = (next(split_mix(self.rule.seed, slot)) >> 11) / 2**53
+        chance = (next(split_mix(self.rule.seed, draw)) >> 11) / 2**53
         return is_first_of_class or chance < np.float32(self.rule.admit)
 
-    def learn_uncounted(self, rows):
-        """Learn the rows that have no cell, and then send them down the finished tree."""
-        slots = [slot for slot, row in enumerate(rows) if row not in self.cells]
-        for slot in shuffled(slots, ~self.rule.seed) if self.rule.fade == 1 else slots:
-            self.learn(rows[slot], slot)
-        for slot in slots:
-            if self.cells[rows[slot]].row is not rows[slot]:
-                self.cells[rows[slot]] = self.descend(rows[slot].views)[0]
-        self.recount(rows)
+    def _take_over(self, node, rows):
+        """Each row below the parent chooses again between its way from there and the node."""
+        parent, changed = node.parent, {node}
+        is_full = len(parent.children) == self.rule.max_children
+        for row, cell in self.cells.items():
+            way = cell
+            while way is not None and parent not in (way, way.parent):
+                way = way.parent
+            if way is None or row is cell.row:
+                continue
+            if way is parent and is_full:
+                self.cells[row] = self.descend(row.views)[0]
+            elif self.distance(node, row.views) < self.distance(way, row.views):
+                self.cells[row] = node
+            if self.cells[row] is not cell:
+                changed |= {cell, self.cells[row]}
+        self.recount(rows, changed | ({parent} if is_full else set()))
 
-    def recount(self, rows):
-        for node in self.nodes:
+    def _in_own_order(self, items):
+        return shuffled(items, ~self.rule.seed) if self.rule.fade == 1 else items
+
+    def grow(self, rows):
+        """Learn the rows, and then send them down the finished tree."""
+        for slot in self._in_own_order(range(len(rows))):
+            self.learn(rows[slot], slot)
+        for row in rows:
+            if self.cells[row].row is not row:
+                self.cells[row] = self.descend(row.views)[0]
+        self.recount(rows, self.nodes)
+
+    def recount(self, rows, nodes):
+        for node in nodes:
             node.clear()
         for row in rows:
-            if row in self.cells:
+            if self.cells.get(row) in nodes:
                 self.cells[row].count(row, self.rule.fade)
 
     def keep_only(self, rows):
@@ -143,8 +167,24 @@ class Tree:
         for node in kept:
             node.children = [child for child in node.children if child in kept]
         self.cells = {row: self.cells[row] for row in rows if self.cells[row] in kept}
-        self.recount(rows)
-        self.learn_uncounted(rows)
+        self.recount(rows, kept)
+        orphans = self._in_own_order([row for row in rows if row not in self.cells])
+        for draw, row in enumerate(orphans, len(rows)):
+            self.learn(row, draw, rows)
+        self.recount(rows, self.nodes)
+
+
+def horizons(rows, corrections):
+    """For each correction, the squared distance to the nearest ordinary row with another target."""
+
+    def square(a, b):
+        return int(sum(((x - y) ** 2).sum() for x, y in zip(a.views, b.views, strict=True)))
+
+    ordinary = [row for row in rows if row not in corrections]
+    return [
+        min((square(own, row) for row in ordinary if row.values != own.values), default=math.inf)
+        for own in corrections
+    ]
 
 
 def _weights(nodes, squares, is_sharp):
@@ -173,7 +213,7 @@ class Forest:
         self.groups, self.errors = [], np.zeros(0)  # a row of group numbers for each way to group
         self.rows = self._as_rows(points, targets, weights)
         for tree in self.trees:
-            tree.learn_uncounted(self.rows)
+            tree.grow(self.rows)
 
     def _as_rows(self, *columns):
         return [Row(*fields, self.views) for fields in zip(*columns, strict=True)]
@@ -181,9 +221,9 @@ class Forest:
     def learn(self, points, targets, weights):
         for row in self._as_rows(points, targets, weights):
             self._test_groups(row)
-            for tree in self.trees:
-                tree.learn(row, len(self.rows))
             self.rows.append(row)
+            for tree in self.trees:
+                tree.learn(row, len(self.rows) - 1, self.rows)
 
     def _test_groups(self, row):
         """Add to each group's error that of its own vote on a row that it has not learned."""

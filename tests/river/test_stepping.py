@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from hedgerow import HedgerowClassifier, HedgerowRegressor
-from hedgerow.models._learner import Learner
 from hedgerow.models._stepping import Stepper
 from tests.models.test_concurrency import lines_run
 
@@ -30,18 +29,17 @@ def contents(model):
 
 @pytest.mark.parametrize("kind", [HedgerowClassifier, HedgerowRegressor])
 @pytest.mark.parametrize("drift", [False, True])
-def test_steps_give_the_model_of_the_general_way(kind, drift, monkeypatch):
+def test_steps_give_the_model_of_the_general_way(kind, drift):
     quick, general = (kind(**SMALL, drift=drift, max_rows=120) for _ in range(2))
-    stepper, answers = Stepper(quick), []
+    stepper, answers = Stepper(), []
     for step, (x, y) in enumerate(stream(200)):
         if step:
-            answers.append(stepper.predict(x))
+            answers.append(stepper.predict(quick, x))
         if step % 7 == 0:
             x["a"] += 1  # What was asked is no longer what is learned.
         if step == 100:
             quick.rebuild()
-        stepper.learn(x, y)
-    monkeypatch.setattr(Learner, "learn_one", lambda *_: False)
+        stepper.learn(quick, x, y, 1)
     for step, (x, y) in enumerate(stream(200)):
         if step:
             assert general.predict(x)[0] == answers[step - 1]
@@ -55,10 +53,10 @@ def test_steps_give_the_model_of_the_general_way(kind, drift, monkeypatch):
 
 def test_a_list_that_changes_in_place_is_read_again():
     model = HedgerowClassifier(**SMALL).fit([{"v": [i, 0]} for i in range(20)], [0, 1] * 10)
-    stepper, row = Stepper(model), {"v": [1, 1]}
-    stepper.predict(row)
+    stepper, row = Stepper(), {"v": [1, 1]}
+    stepper.predict(model, row)
     row["v"][0] = 7
-    stepper.learn(row, 1)
+    stepper.learn(model, row, 1, 1)
     assert model.get_examples([20])["v"][0].tolist() == [7, 1]
 
 
@@ -67,10 +65,10 @@ def test_ctrl_c_anywhere_learns_all_of_the_row_or_nothing():
     start, row = HedgerowClassifier(**SMALL).fit(rows, labels), {"a": 0.5, "b": "7"}
 
     def learn(stop):
-        stepper = Stepper(copy.deepcopy(start))
-        lines = lines_run(lambda: stepper.learn(row, 0), stop)
-        stepper.learn(row, 1)
-        return lines, contents(stepper.model)
+        stepper, model = Stepper(), copy.deepcopy(start)
+        lines = lines_run(lambda: stepper.learn(model, row, 0, 1), stop)
+        stepper.learn(model, row, 1, 1)
+        return lines, contents(model)
 
     (lines, learned), (_, not_learned) = learn(0), learn(1)
     assert learned != not_learned

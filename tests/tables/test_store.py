@@ -144,20 +144,24 @@ def test_types_widen():
 
 
 @pytest.mark.parametrize("dtype", [object, "category"])
-def test_rows_left_out_of_a_subset_leave_no_trace(dtype):
+@pytest.mark.parametrize("in_place", [False, True])
+def test_rows_that_are_erased_or_left_out_leave_no_trace(dtype, in_place):
     number = 1234.56789
     notes = pd.Series(["secret", "shared", "shared", "hidden"], dtype=dtype)
     store = keep(pd.DataFrame({"note": notes, "x": [number, 1, 2, 3]}))
-    store = store.subset(np.array([False, False, True, False]))
+    if in_place:
+        store.erase(np.array([0, 1]), 4), store.erase(np.array([3]), 4)
+    else:
+        store = store.subset(np.array([2]), 4)
     put(store, 1, {"note": "new", "x": 0})
     data = pickle.dumps(store)
     assert not any(x in data for x in (b"secret", b"hidden", np.float64(number).tobytes()))
-    assert store.restore([0, 1])["note"].tolist() == ["shared", "new"]
+    assert store.restore([2 * in_place, 1])["note"].tolist() == ["shared", "new"]
 
 
 def test_a_subset_keeps_the_categories_that_no_row_had():
     store = keep(pd.DataFrame({"size": pd.Categorical(list("SMM"), list("SML"))}))
-    found = store.subset(np.array([False, True, False])).restore([0])
+    found = store.subset(np.array([1]), 3).restore([0])
     assert found["size"].cat.categories.tolist() == ["M", "L"]
 
 
@@ -192,7 +196,7 @@ def test_a_store_agrees_with_a_list(steps):
             put(store, len(rows), step)
             rows += step
         else:
-            store = store.subset(np.arange(len(rows)) != step)
+            store = store.subset(np.flatnonzero(np.arange(len(rows)) != step), len(rows))
             del rows[step : step + 1]
 
     def filled(row):

@@ -86,7 +86,7 @@ def test_several_text_columns_stand_beside_others(frame, assert_folds):
 def test_the_vocabulary_is_capped(frame, monkeypatch):
     monkeypatch.setattr(_text, "_MAX_WORDS", 10)
     monkeypatch.setattr(_text, "_MAX_GRAMS", 20)
-    assert TableEncoder().fit(frame["note"]).inputs(["a"]).sparse.shape == (1, 30)
+    assert TableEncoder().fit(frame["note"]).inputs(["a"]).sparse.shape == (1, 30 + _text._SPARE)
 
 
 def test_a_text_model_is_saved_by_name_and_loaded_when_needed(frame, loads, saved, assert_folds):

@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from hedgerow._arguments import finite_number
+from hedgerow._probabilities import ClassMap
+from hedgerow._rates import novelty_limit
 from hedgerow._types import Array, Floats
 from hedgerow._wording import warn
-from hedgerow.forest._class_map import ClassMap
 from hedgerow.forest._labels import check_classes, numbers_of
 from hedgerow.forest._winner_map import WinnerMap
 
@@ -50,8 +51,8 @@ class Calibration:
             )
         step = max(_CELLS_AT_ONCE // len(classes), 1)
         blocks = [_largest(fractions_of(slice(at, at + step))) for at in range(0, len(truth), step)]
-        mapping = ClassMap.fit(sparse.vstack(blocks, format="csr")[known], truth[known])
-        return cls(mapping, classes, float(np.quantile(novelty, 1 - check_reject(reject))))
+        mapping = ClassMap.fit_by_class(sparse.vstack(blocks, format="csr")[known], truth[known])
+        return cls(mapping, classes, novelty_limit(novelty, check_reject(reject)))
 
     def apply(self, fractions: Floats, classes: Array) -> Floats:
         """The probabilities of ``classes``, which may overwrite ``fractions``."""

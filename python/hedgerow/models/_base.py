@@ -1,6 +1,5 @@
 """What the classifier and the regressor share."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -14,21 +13,24 @@ from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike, as_ids
 from hedgerow.forest._rows import to_numpy
-from hedgerow.models._asking import Question, as_one_row, read_rows
-from hedgerow.models._batch import Batch
-from hedgerow.models._calibration import HeldOut
-from hedgerow.models._explanation import CaseExplanation
+from hedgerow.models._batch import Batch, read_groups
+from hedgerow.models._calibration import Calibrator, Holdout
+from hedgerow.models._explanation import CaseExplanation, decision_path, explain
+from hedgerow.models._fitted import Fitted
 from hedgerow.models._inspection import contradictions, importances
 from hedgerow.models._learner import Learner
 from hedgerow.models._predictor import Settings
-from hedgerow.models._rows import read_ids, read_nested_ids
-from hedgerow.models._snapshot import Snapshot
-from hedgerow.models._targets import Numbers, Targets, read_weights
+from hedgerow.models._query import Answers, Decision, Query, as_one_row
+from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids, read_nested_ids
+from hedgerow.models._targets import column_names, in_order, read_weights
+from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables import TableEncoder
 from hedgerow.tables._state import checking
+from hedgerow.tables._table import Table, read_table
 
-_CORRECTION_WEIGHT = 0.1
+# Corrected rows are no fair sample: as full votes, they would sway the rows around them.
+_CORRECTION_WEIGHT = 0.125
 
 
 class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,6 +56,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         sample_weight: ArrayLike | None = None,
         *,
         ids: IdsLike | None = None,
+        groups: Any = None,
     ) -> Self:
         """Start afresh, and learn these rows.
 
@@ -64,30 +67,36 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         sample_weight : array-like of shape (rows,), optional
         ids : array-like of non-negative int or str, optional
             Names for the rows. By default, their positions.
+        groups : array-like of shape (rows,), or a column's name, optional
+            Rows of one group, such as one customer's, are held out together, so that the stated
+            rates hold for new groups. By default, an id column whose values repeat gives them.
         """
-        self._learner = self._start(self._batch(None, X, y, sample_weight, ids))
+        self._learner = self._start(X, y, sample_weight, ids, groups)
         self.__dict__.setdefault("metadata_", {})
         return self
 
     def correct(self, X: Any, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
-        """From now on, give these answers to these rows and their near copies.
+        """From now on, give these answers to rows that equal these in every cell.
 
-        A correction outlasts more learning, `rebuild` and `save`. To undo it, `forget` its id,
-        which is in ``correction_ids_``.
+        A correction also answers near copies, as far as no stored row speaks against it. It
+        outlasts more learning, `rebuild` and `save`. To undo it, `forget` its id, which is in
+        ``correction_ids_``.
         """
         learner = self._fitted()
-        # Corrected rows are no fair sample: as full votes, they would sway the rows around them.
         weight = _CORRECTION_WEIGHT * learner.current.predictor.units.weight
-        batch = self._batch(learner, X, y, weight, ids)
-        learner.learn(batch._replace(is_correction=True), self._settings())
+        batch = self._batch(learner.current, X, y, weight, ids)
+        learner.learn(batch._replace(role=CORRECTED), self._settings())
         return self
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
-        """`correct` stored examples, with a target for each id or one for all."""
-        learner, y = self._fitted(), to_numpy(y)
-        given = as_ids(ids)
-        names, targets = read_ids(given, len(given)), learner.current.targets
-        if np.ndim(y) == 0 or (np.ndim(y) == 1 and getattr(targets, "count", 1) > 1):
+        """Mend the targets of stored examples, with one for each id or one for all.
+
+        Each becomes a correction, except that it yields to other stored rows that equal it.
+        """
+        learner, given = self._fitted(), as_ids(ids)
+        names, objective = read_ids(given, len(given)), learner.current.objective
+        y = to_numpy(in_order(y, objective.names))
+        if np.ndim(y) == 0 or (np.ndim(y) == 1 and getattr(objective, "count", 1) > 1):
             y = np.repeat(np.asarray(y)[None], len(names), axis=0)
         elif isinstance(ids, set | frozenset):
             raise ValueError("ids must be in order, as in a list or an array, got a set")
@@ -95,18 +104,18 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             with learner.lock.reading:
                 rows = learner.current.rows
                 slots = rows.require(names)
-                table, facts = rows.store.take(slots), rows.facts.take(slots)
-            batch = Batch(table, self._targets(y, len(names)), facts.weights, names, True)
+                table, weights = rows.store.take(slots), rows.info.weights[slots]
+            batch = Batch(table, self._targets(y, len(names)), weights, names, None, RELABELED)
             learner.learn(batch, self._settings())
         return self
 
     def forget(self, ids: IdsLike) -> int:
-        """Remove rows, their text and their counts, and return how many were stored.
+        """Remove rows, also those given to ``calibrate``, and return how many were stored.
 
-        The views, the calibration, and the encoder's categories and vocabulary keep what they
-        learned from those rows until `rebuild`.
+        Their cells, ids and targets go at once, and so do the words, categories and classes that
+        only they had. Fitted weights keep a trace of them until `rebuild`.
         """
-        return self._fitted().forget(read_ids(ids), resolve_threads(self.n_jobs))
+        return self._fitted().forget(read_ids(ids), self._settings())
 
     def rebuild(self) -> Self:
         """Learn the encoder, views and trees again from the kept rows, with today's parameters.
@@ -129,17 +138,17 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def explain(self, X: Any) -> CaseExplanation:
         """The examples behind each answer. Its ``to_frame`` shows them."""
-        question = self._ask(X)
-        with question.reading:
-            return question.explanation(self._rule(question.now), self._answers(question))
+        query = self._ask(X)
+        with query.reading:
+            return explain(query, self._decision)
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the example that it answers one row with."""
-        question = self._ask(as_one_row(x, self._fitted().current))
-        if len(question.table) != 1:
-            raise ValueError(f"x must be one row, got {len(question.table)}")
-        with question.reading:
-            return question.path(tree)
+        query = self._ask(as_one_row(x, self._fitted().current.rows.store.schema))
+        if len(query.table) != 1:
+            raise ValueError(f"x must be one row, got {len(query.table)}")
+        with query.reading:
+            return decision_path(query, tree)
 
     def get_examples(self, ids: IdsLike) -> Any:
         """The stored rows with these ids, as they came: a frame for a frame, text for text."""
@@ -155,19 +164,17 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         with learner.lock.reading:
             now = learner.current
             slots = now.rows.require(names).reshape(shape)
-            return now.targets.decode(now.rows.facts.targets[slots])
+            return now.objective.decode(now.rows.info.targets[slots])
 
     def suspects(self, n: int = 10) -> Array:
         """The ids of the ``n`` rows whose targets the others contradict most, worst first."""
         n, learner = whole_number("n", n, 0), self._fitted()
         with learner.lock.between_updates:
             now = learner.current
-            facts = now.rows.facts
-            examples = now.predictor.examples(
-                facts, now.targets, learner.seed, resolve_threads(self.n_jobs)
-            )
-        order = np.argsort(-contradictions(examples, now.predictor.grain), kind="stable")
-        ids: Array = facts.ids[order[~facts.is_correction[order]][:n]]
+            info, threads = now.rows.info.take(now.rows.slots()), resolve_threads(self.n_jobs)
+            examples = now.predictor.examples(now.rows, now.objective, learner.seed, threads)
+        order = np.argsort(-contradictions(examples, now.predictor.cell_size), kind="stable")
+        ids: Array = info.ids[order[info.roles[order] == ORDINARY][:n]]
         return ids
 
     @property
@@ -175,15 +182,20 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         """Each input column's share of the loss that shuffling adds. Computed when first read."""
         learner = self._fitted()
         with learner.lock.between_updates:
-            now = learner.current
-            size, found = now.predictor.memo.get("importances", (-1, None))
-            if size != now.rows.size:
-                examples = now.predictor.examples(
-                    now.rows.facts, now.targets, learner.seed, resolve_threads(self.n_jobs)
-                )
+            now, threads = learner.current, resolve_threads(self.n_jobs)
+            version, found = now.predictor.memo.get("importances", (None, None))
+            if version != (now.rows.size, now.rows.count):
+                examples = now.predictor.examples(now.rows, now.objective, learner.seed, threads)
                 found = importances(now.predictor, now.rows, examples)
-                now.predictor.memo["importances"] = now.rows.size, found
+                now.predictor.memo["importances"] = (now.rows.size, now.rows.count), found
         return np.array(found)
+
+    @property
+    def holdout_(self) -> Holdout:
+        """What the stated rates rest on: how rows were held out, how many, and the scores there."""
+        with self._fitted().lock.reading:
+            objective, predictor = self._learner.current.objective, self._learner.current.predictor
+        return predictor.calibration.holdout(objective, predictor.encoder.schema_.name)
 
     @property
     def encoder_(self) -> TableEncoder:
@@ -209,21 +221,33 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def example_ids_(self) -> Array:
         """The ids of the kept rows, oldest first."""
         with self._fitted().lock.reading:
-            return self._learner.current.rows.facts.ids.copy()
+            rows = self._learner.current.rows
+            return np.array(rows.info.ids[rows.slots()])
 
     @property
     def correction_ids_(self) -> Array:
         """The ids of the corrections, oldest first."""
         with self._fitted().lock.reading:
-            facts = self._learner.current.rows.facts
-            return np.array(facts.ids[facts.is_correction])
+            info = self._learner.current.rows.info
+            return np.array(info.ids[info.roles != ORDINARY])
+
+    @property
+    def calibration_ids_(self) -> Array:
+        """The ids of the rows that were given to ``calibrate``."""
+        rows = self._fitted().current.calibration_rows
+        return np.zeros(0, object) if rows is None else rows.info.ids.copy()
 
     @property
     def nbytes_(self) -> int:
         """The memory that the rows, views and trees take."""
         with self._fitted().lock.reading:
             now = self._learner.current
-            return now.rows.nbytes + now.predictor.nbytes
+            own = now.calibration_rows
+            return now.rows.nbytes + now.predictor.nbytes + (own.nbytes if own else 0)
+
+    def __dir__(self) -> list[str]:
+        # A notebook shows a model by reading every attribute that is listed.
+        return [x for x in object.__dir__(self) if x not in _COSTLY and hasattr(self, x)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_learner" in self.__dict__
@@ -262,44 +286,52 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         )
 
     def _partial_fit(
-        self, X: Any, y: Any, sample_weight: Any, ids: IdsLike | None, declared: Array | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        ids: IdsLike | None,
+        groups: Any,
+        classes: Array | None = None,
     ) -> Self:
         learner = self.__dict__.get("_learner")
         if learner is None:
-            first = self._start(self._batch(None, X, y, sample_weight, ids), declared)
+            first = self._start(X, y, sample_weight, ids, groups, classes)
             self.__dict__.setdefault("metadata_", {})
             # Another thread's first call may have come first.
             if (learner := self.__dict__.setdefault("_learner", first)) is first:
                 return self
-        batch = self._batch(learner, X, y, sample_weight, ids)
-        learner.learn(batch, self._settings(), declared)
+        batch = self._batch(learner.current, X, y, sample_weight, ids)
+        changes: dict[str, Any] = {} if classes is None else {"classes": classes}
+        keys, column = read_groups(groups, batch.table)
+        if column not in (None, learner.current.group_column):
+            changes["group_column"] = column
+        learner.learn(batch._replace(groups=keys), self._settings(), changes)
         return self
 
     def _calibrate(
-        self, X: Any, y: ArrayLike, measure: Callable[[Question, Array], HeldOut]
+        self, X: Any, y: ArrayLike, ids: IdsLike | None, reject: float, lead: int = 0
     ) -> Self:
         learner = self._fitted()
-        with learner.lock.updating:
-            question = self._ask(X)
-            now = question.now
-            truth = now.targets.encode(self._targets(y, len(question.table)))
-            held = measure(question, now.predictor.units.targets(truth))
-            # In place: a second snapshot on the same trees would miss the classes that they gain.
-            now.predictor = now.predictor.calibrated(held, now.targets)
+        batch = self._batch(learner.current, X, y, None, ids)
+        if ids is None:
+            names = [f"calibration {row}" for row in range(len(batch.y))]
+            batch = batch._replace(ids=np.array(names, object))
+        learner.calibrate(batch, reject, lead, resolve_threads(self.n_jobs))
         return self
 
     def _read_y(self, y: Any) -> Array:
         raise NotImplementedError
 
-    def _first_targets(self, y: Array) -> Targets:
+    def _objective(self, y: Array, names: list[str] | None) -> Objective:
+        """For the first targets."""
         raise NotImplementedError
 
-    def _rule(self, now: Snapshot) -> core.VotingRule:
+    def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
         raise NotImplementedError
 
-    def _answers(self, question: Question) -> Array:
-        """``predict``, for a caller that holds the lock."""
-        raise NotImplementedError
+    def _in_order(self, y: Any) -> Any:
+        return in_order(y, self._fitted().current.objective.names)
 
     def _targets(self, y: Any, count: int) -> Array:
         targets = self._read_y(y)
@@ -307,22 +339,60 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             raise ValueError(f"y must have one entry for each of {count} rows, got {len(targets)}")
         return targets
 
+    def _read(self, now: Fitted | None, X: Any) -> Table:
+        """Rows with the columns of a fitted model, or else the first rows."""
+        owner = type(self).__name__
+        if now is not None:
+            schema, ignored = now.rows.store.schema, now.predictor.encoder.ignored()
+            return read_table(X, schema, owner=owner, optional=ignored)
+        table = read_table(X, owner=owner, optional=self._settings().encoder.ignored())
+        if not len(table):
+            raise ValueError("X has no rows")
+        return table
+
     def _batch(
-        self, learner: Learner | None, X: Any, y: Any, sample_weight: Any, ids: IdsLike | None
+        self, now: Fitted | None, X: Any, y: Any, sample_weight: Any, ids: IdsLike | None
     ) -> Batch:
-        table = read_rows(self, X, learner.current if learner else self._settings().encoder)
+        table = self._read(now, X)
         count = len(table)
         names = None if ids is None else read_ids(ids, count)
-        return Batch(table, self._targets(y, count), read_weights(sample_weight, count), names)
+        targets = self._targets(y if now is None else in_order(y, now.objective.names), count)
+        return Batch(table, targets, read_weights(sample_weight, count), names)
 
-    def _start(self, batch: Batch, declared: Array | None = None) -> Learner:
-        targets = self._first_targets(batch.y)
-        if declared is not None:
-            targets = targets.extended(declared)
-        return Learner.start(batch, targets, self._settings(), draw_seed(self.random_state))
+    def _start(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        ids: IdsLike | None,
+        groups: Any,
+        classes: Array | None = None,
+    ) -> Learner:
+        batch = self._batch(None, X, y, sample_weight, ids)
+        objective = self._objective(batch.y, column_names(y))
+        if classes is not None:
+            objective = objective.extended(classes)
+        keys, column = read_groups(groups, batch.table)
+        batch, seed = batch._replace(groups=keys), draw_seed(self.random_state)
+        return Learner.start(batch, objective, self._settings(), seed, column)
 
-    def _ask(self, X: Any) -> Question:
-        return Question(self, self._fitted(), X, self.n_jobs)
+    def _ask(self, X: Any) -> Query:
+        learner = self._fitted()
+        now = learner.current
+        table = self._read(now, X)
+        # One row never pays for a thread, so it skips asking the system about cores.
+        threads = 1 if len(table) == 1 else resolve_threads(self.n_jobs)
+        return Query(learner.lock, now, table, threads)
+
+    def _predict(self, X: Any) -> Array:
+        query = self._ask(X)
+        with query.reading:
+            return query.predictions(self._decision)
+
+    def _answers(self, X: Any) -> Answers:
+        query = self._ask(X)
+        with query.reading:
+            return query.answers(self._decision)
 
     def _get_state(self) -> dict[str, Any]:
         parameters = saved_parameters(self)
@@ -338,9 +408,10 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         own_class(cls).__init__(estimator, **parameters)
         with checking("the model"):
             estimator._learner = Learner.from_state(state["model"])
-        if isinstance(estimator._learner.current.targets, Numbers) != is_regressor(estimator):
+        if isinstance(estimator._learner.current.objective, Numbers) != is_regressor(estimator):
             raise ValueError(f"its targets are not those of a {cls.__name__}")
         return estimator
 
 
 _DEFAULT_ENCODER = TableEncoder()
+_COSTLY = ("feature_importances_", "holdout_")

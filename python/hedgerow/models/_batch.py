@@ -1,14 +1,16 @@
 """The caller's rows on their way in: their ids, and what an id that is already kept means."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hedgerow._types import Array
+from hedgerow._types import Array, Ints
 from hedgerow._wording import show
-from hedgerow.models._rows import Facts
-from hedgerow.models._snapshot import Snapshot
-from hedgerow.models._targets import Targets
+from hedgerow.models._rows import ORDINARY, RELABELED, KeptRows, RowInfo
+from hedgerow.models.objectives import Objective
+from hedgerow.tables._cells import Strings, labels_of, read_cells
+from hedgerow.tables._keys import cell_keys, row_keys
+from hedgerow.tables._report import position_of
 from hedgerow.tables._table import Table
 
 
@@ -18,14 +20,38 @@ class Batch(NamedTuple):
     table: Table
     y: Array
     weights: Array
-    ids: Array | None
-    is_correction: bool = False
+    ids: Array | None = None
+    groups: Array | None = None
+    role: np.int8 = ORDINARY
+
+
+def read_groups(groups: Any, table: Table) -> tuple[Array | None, int | None]:
+    """A key for each row's group, and the position of the column that was named instead."""
+    if groups is None:
+        return None, None
+    if isinstance(groups, str | int | np.integer):
+        try:
+            column = position_of(table.schema, groups if isinstance(groups, str) else int(groups))
+        except KeyError:
+            raise ValueError(f"groups names the column {show(groups)}, which X lacks") from None
+        if table.schema.source == "sparse" or table.schema.column(column).width:
+            raise ValueError(f"groups names {table.schema.label(column)}, which is not of labels")
+        return None, column
+    given = np.asarray(groups, object)
+    if given.shape != (len(table),):
+        raise ValueError(
+            f"groups must be a column's name or have the shape ({len(table)},), got {given.shape}"
+        )
+    column_read, cells = read_cells(given.tolist(), "groups")
+    if cells is None:
+        return None, None
+    return cell_keys(cells if isinstance(cells, Strings) else labels_of(cells, column_read)), None
 
 
 def number_rows(
-    batch: Batch, targets: Targets, seen: int, next_id: int
-) -> tuple[Table, Facts, int]:
-    """The rows that have weight, with their facts, and the id after all of theirs."""
+    batch: Batch, objective: Objective, seen: int, next_id: int
+) -> tuple[Table, RowInfo, int]:
+    """The rows that have weight, what else is known of them, and the id after all of theirs."""
     count, ids = len(batch.y), batch.ids
     if ids is None:
         if next_id + count > 2**63:
@@ -34,41 +60,43 @@ def number_rows(
     else:
         numbers = [name for name in ids.tolist() if type(name) is int]
         next_id = max(next_id, seen + count, max(numbers, default=0) + 1)
-    flags = np.full(count, batch.is_correction)
-    facts = Facts(targets.encode(batch.y), batch.weights, ids, np.arange(seen, seen + count), flags)
-    if batch.weights.all():
-        return batch.table, facts, next_id
+    info = RowInfo(
+        objective.encode(batch.y),
+        batch.weights,
+        ids,
+        np.arange(seen, seen + count),
+        np.zeros(count, np.int8) + batch.role if batch.role else np.zeros(count, np.int8),
+        np.zeros(count, np.uint64) if batch.groups is None else batch.groups,
+    )
+    if np.count_nonzero(batch.weights) == count:
+        return batch.table, info, next_id
     has_weight = batch.weights > 0
-    return batch.table.take(has_weight), facts.take(has_weight), next_id
+    return batch.table.take(has_weight), info.take(has_weight), next_id
 
 
 def settle_known(
-    now: Snapshot, table: Table, facts: Facts, threads: int
-) -> tuple[Table, Facts, Array]:
-    """A kept id with another target is a correction, and with the same one nothing new.
+    rows: KeptRows, table: Table, info: RowInfo, unused: list[int]
+) -> tuple[Table, RowInfo, Ints]:
+    """A kept id with another target relabels its row, and with the same one is nothing new.
 
-    Returns the rows to add, and the slots that they replace.
+    Returns the rows to add, and the slots that they replace. The ``unused`` columns may be absent.
     """
-    slots = now.rows.find(facts.ids)
+    slots = rows.find(info.ids)
     known = np.flatnonzero(slots >= 0)
     if not len(known):
-        return table, facts, known
-    slots, old = slots[known], now.rows.facts.take(slots[known])
-    tables = table.take(known), now.rows.store.take(slots)
-    given, kept = (now.predictor.points(x, threads) for x in tables)
-    differs = (np.abs(given - kept.astype(np.int16)) > 1).any(axis=1)
-    differs |= Table.differing_strings(*tables) > 0
+        return table, info, known
+    slots, old = slots[known], rows.info.take(slots[known])
+    differs = row_keys(table.take(known), unused) != row_keys(rows.store.take(slots), unused)
     if differs.any():
         raise ValueError(
             f"the id {show(old.ids[differs.argmax()])} belongs to a stored example with other "
             "values: use another id, or forget that one first"
         )
-    is_new = (old.targets != facts.targets[known]).reshape(len(known), -1).any(axis=1)
-    is_new |= facts.is_correction[known]
-    is_correction, is_added = facts.is_correction.copy(), np.ones(len(table), bool)
-    is_correction[known], is_added[known] = True, is_new
-    return (
-        table.take(is_added),
-        facts._replace(is_correction=is_correction).take(is_added),
-        slots[is_new],
-    )
+    is_new = (old.targets != info.targets[known]).reshape(len(known), -1).any(axis=1)
+    is_new |= info.roles[known] != ORDINARY
+    roles, groups, is_added = info.roles.copy(), info.groups.copy(), np.ones(len(table), bool)
+    roles[known] = np.where(roles[known] == ORDINARY, RELABELED, roles[known])
+    groups[known] = np.where(groups[known] == 0, old.groups, groups[known])
+    is_added[known] = is_new
+    info = info._replace(roles=roles, groups=groups)
+    return table.take(is_added), info.take(is_added), np.sort(slots[is_new])

@@ -1,176 +1,241 @@
-"""What held-out rows showed: probabilities, stated rates by split conformal prediction, novelty."""
+"""What held-out rows showed: the map to calibrated values, and the basis of the stated rates."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
-from hedgerow._arguments import finite_number
-from hedgerow._probabilities import ProbabilityMap
-from hedgerow._types import Array, Floats
-from hedgerow._wording import counted
+from hedgerow._rates import novelty_limit, too_few
+from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._trees import Votes
-from hedgerow.tables._state import require
+from hedgerow.models.objectives import Map, Objective, Scores
+from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._keys import mixed
+from hedgerow.tables._state import are_within, require
 
-_TAG_FLOOR = 0.002
-
-
-def _too_few(promise: str, needed: int, count: int) -> ValueError:
-    return ValueError(
-        f"{promise} takes at least {counted(needed, 'held-out row')}, and the model has {count:,}: "
-        "ask for less, fit on more rows (a fifth are held out), or call calibrate with new ones"
-    )
+REJECT = 0.05
+METHODS = ("random", "copies", "group", "time", "calibrate")
+_CELLS_AT_ONCE = 2**21
 
 
-def conformal_limit(scores: Floats, coverage: object) -> Any:
-    """The score that a new row's stays within that often. For a table, one for each column."""
-    rate = finite_number("coverage", coverage, positive=True, below=1)
-    rank = max(1, math.ceil((len(scores) + 1) * rate - 1e-9))
-    if rank > len(scores):
-        raise _too_few(
-            f"a coverage of {rate:g}", max(1, math.ceil(rate / (1 - rate) - 1e-9)), len(scores)
-        )
-    return np.partition(scores, rank - 1, axis=0)[rank - 1]
-
-
-def doubt_limit(doubts: Floats, is_wrong: Array, max_error: object) -> float:
-    """The most doubt at which the rows up to it, and one more wrong one, are within the rate."""
-    rate = finite_number("max_error", max_error, positive=True, below=1)
-    if (len(doubts) + 1) * rate < 1 - 1e-9:
-        raise _too_few(f"an error limit of {rate:g}", math.ceil(1 / rate - 1 - 1e-9), len(doubts))
-    order = np.argsort(doubts, kind="stable")
-    doubts, errors = doubts[order], np.cumsum(is_wrong[order])
-    is_within = errors + 1 <= rate * np.arange(2, len(doubts) + 2) + 1e-9
-    is_within[:-1] &= doubts[:-1] < doubts[1:]  # A limit cannot part equal doubts.
-    return float(doubts[is_within][-1]) if is_within.any() else -math.inf
-
-
-def doubt(probabilities: Floats, distances: Floats) -> Floats:
-    """Minus the log. Many rows get a unanimous vote, and distance orders those."""
-    doubts: Floats = 1e-9 * distances - np.log(np.maximum(probabilities, 1e-300))
-    return doubts
-
-
-def novelty(votes: Votes) -> Floats:
-    """The distance to the examples that answer, raised where they disagree about the class."""
-    if isinstance(votes.means, np.ndarray):
-        return votes.distances
-    leading = np.maximum.reduceat(votes.means.data, votes.means.indptr[:-1])
-    raised: Floats = votes.distances * (1 + 0.25 * (1 - leading))
-    return raised
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The votes on rows that the trees had not learned, and those rows' targets."""
+class HeldOut(NamedTuple):
+    """Rows that a model had not learned, and its votes on them."""
 
     votes: Votes
     truth: Array
-    novelty_limit: float  # infinite if the rows are too few to set it
+    novelties: Floats
+    serials: Ints  # by which `forget` finds them; those of ``calibrate`` count down from -1
+    clusters: Ints
+
+    def take(self, rows: Array) -> "HeldOut":
+        rest: list[Array] = [part[rows] for part in self[1:]]
+        return HeldOut(self.votes.take(rows), *rest)
 
     @classmethod
-    def of(cls, votes: Votes, truth: Array, novelties: Floats, reject: float) -> Self:
-        if (len(truth) + 1) * reject < 1 - 1e-9:
-            return cls(votes, truth, float(novelties.max()) if reject == 0 else math.inf)
-        return cls(votes, truth, float(conformal_limit(novelties, 1 - reject)))
+    def joined(cls, a: "HeldOut", b: "HeldOut") -> "HeldOut":
+        rest = map(np.concatenate, zip(a[1:], b[1:], strict=True))
+        return cls(Votes.joined([a.votes, b.votes]), *rest)
 
-    def checked_novelty_limit(self) -> float:
-        if self.novelty_limit == math.inf:
-            raise _too_few("a limit on novelty", max(19, len(self.truth) + 1), len(self.truth))
-        return self.novelty_limit
+    @property
+    def halves(self) -> Array:
+        """0 or 1 for each row, the same within a cluster."""
+        return mixed(self.clusters.astype(np.uint64)) >> np.uint64(63)
 
     def state(self) -> dict[str, Any]:
         means = self.votes.means
         if not isinstance(means, np.ndarray):
             means = [means.data, means.indices, means.indptr, means.shape[1]]
-        return {
-            **self.votes._asdict(),
-            "means": means,
-            "truth": self.truth,
-            "limit": self.novelty_limit,
-        }
+        state = self._asdict()
+        return {**state.pop("votes")._asdict(), "means": means, **state}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], classes: int, outputs: int) -> Self:
+    def from_state(cls, state: dict[str, Any], objective: Objective, like: Array) -> "HeldOut":
+        """``like`` has the kept rows' targets."""
         means, truth = state["means"], state["truth"]
-        if classes:
-            require(0 < means[3] <= classes and truth.dtype == np.int32, "held-out classes")
+        require(truth.dtype == like.dtype and truth.shape[1:] == like.shape[1:], "held-out targets")
+        if places := objective.places:
+            require(0 < means[3] <= places and are_within(truth, -1, places), "held-out classes")
             means = sparse.csr_array(tuple(means[:3]), shape=(len(truth), means[3]))
             means.check_format(full_check=True)
-            require(
-                truth.ndim == 1 and np.all((truth >= -1) & (truth < classes)), "held-out classes"
-            )
             require(np.all((means.data > 0) & (means.data < 2)), "held-out votes")
         else:
-            require(means.shape == truth.shape == (len(truth), outputs), "held-out votes")
-            require(np.isfinite(means).all() and np.isfinite(truth).all(), "held-out votes")
+            objective.check(truth)
+            require(means.shape == truth.shape and np.all(np.abs(means) < 1e151), "held-out votes")
         votes = Votes(means, state["spreads"], state["distances"])
-        require(all(x.shape == (len(truth),) and np.isfinite(x).all() for x in votes[1:]), "votes")
-        return cls(votes, truth, float(state["limit"]))
+        held = cls(votes, truth, *(state[name] for name in cls._fields[2:]))
+        for part in (*votes[1:], *held[2:]):
+            require(part.shape == (len(truth),) and np.all(np.abs(part) < 1e19), "held-out rows")
+        require(held.serials.dtype == held.clusters.dtype == np.int64, "held-out rows")
+        return held
 
 
 @dataclass(frozen=True, eq=False)
-class TagMap:
-    """For each tag, a line from the log odds of its vote to those of its probability."""
+class Calibrator:
+    """A map that was fitted on held-out rows, and those rows.
 
-    slopes: Floats
-    intercepts: Floats
+    A row that helped to fit a map cannot vouch for it, so each half is scored by a map that was
+    fitted without that half.
+    """
 
-    @staticmethod
-    def _log_odds(fractions: Floats) -> Floats:
-        odds: Floats = np.log(
-            (fractions + _TAG_FLOOR) / (1 - np.minimum(fractions, 1) + _TAG_FLOOR)
-        )
-        return odds
+    map: Map
+    halves: tuple[Map, Map]
+    held: HeldOut
 
     @classmethod
-    def fit(cls, fractions: Floats, truth: Array, weights: Array) -> Self:
-        """Newton's method for all tags at once, with a prior that leaves the votes as they are."""
-        x = np.stack([cls._log_odds(fractions), np.ones_like(fractions)], axis=-1)
-        prior, precision = np.array([1.0, 0.0]), np.array([4.0, 2.0])
-        lines = np.tile(prior, (truth.shape[1], 1))
-        for _ in range(20):
-            p = special.expit(np.einsum("rtk,tk->rt", x, lines))
-            slope = np.einsum("rt,rtk->tk", weights[:, None] * (p - truth), x)
-            bend = np.einsum("rtk,rtl->tkl", (weights[:, None] * p * (1 - p))[..., None] * x, x)
-            slope += precision * (lines - prior)
-            step = np.linalg.solve(bend + np.diag(precision), slope[..., None])[..., 0]
-            lines -= step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
-        return cls(lines[:, 0].clip(0.1, 4), lines[:, 1].clip(-10, 10))
+    def fit(
+        cls, objective: Objective, held: HeldOut, weights: Array, more: HeldOut | None = None
+    ) -> Self:
+        """``more`` rows help to fit the maps, and vouch for nothing. ``weights`` are of both."""
+        both = held if more is None else HeldOut.joined(held, more)
+        halves = np.append(held.halves, np.full(len(both.truth) - len(held.truth), 2))
 
-    def apply(self, fractions: Floats) -> Floats:
-        probabilities: Floats = special.expit(
-            self._log_odds(fractions) * self.slopes + self.intercepts
-        )
-        return probabilities
+        def fitted(left_out: int) -> Map:
+            rows = np.flatnonzero(halves != left_out)
+            return objective.fit_map(both.votes.take(rows), both.truth[rows], weights[rows])
+
+        return cls(fitted(-1), (fitted(0), fitted(1)), held)
+
+    def values(
+        self, objective: Objective, offsets: Floats | None = None
+    ) -> Iterator[tuple[Ints, Floats]]:
+        """The held-out rows in blocks, each with their values."""
+        for half, found in enumerate(self.halves):
+            found, rows = objective.for_columns(found, offsets), self.held.halves == half
+            blocks = 1 + len(rows) * objective.places // _CELLS_AT_ONCE
+            for block in np.array_split(np.flatnonzero(rows), blocks):
+                yield block, found.apply(objective.as_columns(self.held.votes.means[block]))
+
+    def scores(self, objective: Objective, offsets: Floats | None = None) -> Scores:
+        held, blocks, parts = self.held, [], []
+        for rows, values in self.values(objective, offsets):
+            blocks.append(rows)
+            parts.append(objective.scores(values, held.votes.take(rows), held.truth[rows]))
+        order = np.argsort(np.concatenate(blocks))
+        return Scores._make(np.concatenate(part)[order] for part in zip(*parts, strict=True))
+
+    def novelty_limit(self, reject: float) -> float:
+        count = len(self.held.novelties)
+        if count < (needed := math.ceil(1 / (reject or 0.5) - 1 - 1e-9)):
+            raise too_few("a limit on novelty", needed, count)
+        return novelty_limit(self.held.novelties, reject)
 
     def state(self) -> dict[str, Any]:
-        return {"slopes": self.slopes, "intercepts": self.intercepts}
+        maps = [found.state() for found in (self.map, *self.halves)]
+        return {"maps": maps, "held_out": self.held.state()}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], tags: int) -> Self:
-        lines = np.array([state["slopes"], state["intercepts"]], np.float64)
-        require(lines.shape == (2, tags) and np.all(np.abs(lines) <= 10), "map of tags")
-        return cls(*lines)
+    def from_state(cls, state: dict[str, Any], objective: Objective, like: Array) -> Self:
+        whole, first, second = map(objective.map_from_state, state["maps"])
+        return cls(whole, (first, second), HeldOut.from_state(state["held_out"], objective, like))
 
 
-Map: TypeAlias = ProbabilityMap | TagMap | None
+@dataclass(frozen=True)
+class Holdout:
+    """What the stated rates rest on.
+
+    Attributes
+    ----------
+    method : str
+        How the rows were held out: "random", "copies" (at random, with copies together), "group",
+        "time" (the latest rows), or "calibrate" if you gave them.
+    column : str, int or None
+        The column of the groups or the dates.
+    rows : int
+    scores : dict
+        On those rows. For classes and tags: ``error``, ``log_loss``, ``auc``, and the
+        ``baseline_error`` of always giving the commonest answer. For numbers: ``rmse``, ``mae``,
+        and the ``baseline_rmse`` of always giving the mean.
+    """
+
+    method: str
+    column: str | int | None
+    rows: int
+    scores: dict[str, float]
+
+    def __str__(self) -> str:
+        by = "" if self.column is None else f" of {self.column!r}"
+        how = {
+            "random": "held out at random",
+            "copies": "held out at random, each with its copies",
+            "group": f"held out in whole groups{by}",
+            "time": f"held out as the latest{by and f' by {self.column!r}'}",
+            "calibrate": "given to calibrate",
+        }[self.method]
+        return f"{self.rows:,} {'row was' if self.rows == 1 else 'rows were'} {how}"
 
 
-def fit_map(held: HeldOut, weights: Array, *, are_tags: bool) -> Map:
-    if are_tags:
-        return TagMap.fit(held.votes.means, held.truth, weights)
-    if held.truth.ndim > 1:
-        return None
-    is_known = np.flatnonzero(held.truth >= 0)
-    return ProbabilityMap.fit(held.votes.means[is_known], held.truth[is_known], weights[is_known])
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A calibrator for each kind of row to come.
+
+    A row after ``last_time``, in column ``time_input`` of its numbers, takes ``later``. Otherwise
+    one with a known code in column ``group_input`` of its codes takes ``familiar``.
+    """
+
+    usual: Calibrator
+    method: str
+    reject: float = REJECT
+    later: Calibrator | None = None
+    time_input: int = -1
+    last_time: float = 0.0
+    familiar: Calibrator | None = None
+    group_input: int = -1
+    column: int = -1  # that `holdout` names
+
+    def split(self, inputs: Inputs) -> list[tuple[Calibrator, Any]]:
+        """Each calibrator with its rows among these. A lone one has them all, as a slice."""
+        if self.later is None and self.familiar is None:
+            return [(self.usual, slice(None))]
+        kinds: Any = 0
+        if self.familiar is not None:
+            kinds = 1 * (inputs.codes[:, self.group_input] >= 0)  # type: ignore[index]
+        if self.later is not None:
+            kinds = np.where(inputs.numbers[:, self.time_input] > self.last_time, 2, kinds)  # type: ignore[index]
+        parts = enumerate((self.usual, self.familiar, self.later))
+        found = [(x, rows) for i, x in parts if x and len(rows := np.flatnonzero(kinds == i))]
+        return found if len(found) > 1 else [(found[0][0], slice(None))]
+
+    def holdout(self, objective: Objective, name: Any) -> Holdout:
+        """``name`` gives a column's name."""
+        calibrator = self.later or self.usual
+        blocks, values = zip(*calibrator.values(objective), strict=True)
+        truth = calibrator.held.truth[np.concatenate(blocks)]
+        scores = objective.report(np.concatenate(values), truth) if len(truth) else {}
+        column = name(self.column) if self.column >= 0 else None
+        return Holdout("time" if self.later else self.method, column, len(truth), scores)
+
+    def without(self, serials: Ints) -> Self:
+        """Without these held-out rows. The maps stay."""
+        changes: dict[str, Any] = {}
+        for name in _KINDS:
+            if (own := getattr(self, name)) and (gone := np.isin(own.held.serials, serials)).any():
+                changes[name] = replace(own, held=own.held.take(np.flatnonzero(~gone)))
+        return replace(self, **changes) if changes else self
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {name: (x := getattr(self, name)) and x.state() for name in _KINDS}
+
+    @classmethod
+    def from_state(
+        cls, state: dict[str, Any], objective: Objective, like: Array, columns: Inputs
+    ) -> Self:
+        """``columns`` are the encoder's `input_columns`."""
+        parts: dict[str, Any] = {
+            x: state[x] and Calibrator.from_state(state[x], objective, like) for x in _KINDS
+        }
+        found = cls(**state | parts)
+        require(isinstance(found.usual, Calibrator) and found.method in METHODS, "calibration")
+        require(0 <= found.reject < 1 and type(found.last_time) is float, "calibration")
+        for own, place, inputs in (
+            (found.later, found.time_input, columns.numbers),
+            (found.familiar, found.group_input, columns.codes),
+        ):
+            require(own is None or (own and place in range(len(inputs))), "calibration")  # type: ignore[arg-type]
+        require(type(found.time_input) is type(found.group_input) is type(found.column), "columns")
+        return found
 
 
-def half_widths(held: HeldOut, spreads: Floats, coverage: object) -> Floats:
-    """For each row and output: in proportion to how far its examples disagree, and never 0."""
-    least = 0.5 * held.votes.spreads.mean() + 1e-9 if len(held.truth) else 1.0
-    scores = np.abs(held.votes.means - held.truth) / (held.votes.spreads + least)[:, None]
-    widths: Floats = (spreads + least)[:, None] * conformal_limit(scores, coverage)
-    return widths
+_KINDS = ("usual", "later", "familiar")

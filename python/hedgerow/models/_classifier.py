@@ -8,22 +8,32 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
-from hedgerow._arguments import finite_number, whole_number
+from hedgerow._arguments import finite_number, flag, whole_number
 from hedgerow._core import counting as core
+from hedgerow._probabilities import ClassMap
+from hedgerow._rates import conformal_limit, doubt_limit
 from hedgerow._types import Array, Floats
-from hedgerow.forest._class_weight import ClassWeight, check_class_weight, warn_about_keys
+from hedgerow._wording import show
+from hedgerow.forest._class_weight import (
+    ClassWeight,
+    check_class_weight,
+    class_factors,
+    warn_about_keys,
+)
 from hedgerow.forest._ids import IdsLike
 from hedgerow.forest._labels import as_labels
-from hedgerow.models._asking import Question
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._batch import Batch
-from hedgerow.models._calibration import HeldOut, conformal_limit, doubt, doubt_limit, novelty
-from hedgerow.models._decision import ClassDecision, TagDecision
-from hedgerow.models._learner import Learner
-from hedgerow.models._predictor import REJECT, Settings
-from hedgerow.models._snapshot import Snapshot
-from hedgerow.models._targets import Classes, Numbers, Tags, Targets, first_labels, read_labels
+from hedgerow.models._calibration import REJECT, Calibrator
+from hedgerow.models._fitted import Fitted
+from hedgerow.models._predictor import Settings
+from hedgerow.models._query import Decision, Query
+from hedgerow.models._targets import read_labels
+from hedgerow.models._trees import plain_rule
+from hedgerow.models.objectives import Classes, Objective, Tags
+from hedgerow.models.objectives._base import doubt
 from hedgerow.tables import TableEncoder
+
+_YOUTH_POWER = 0.4
 
 
 class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
@@ -82,76 +92,99 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
         *,
         ids: IdsLike | None = None,
+        groups: Any = None,
     ) -> Self:
         """Go on learning, from the very first row. Each row is one more vote.
 
         New classes may come at any time, or be announced in ``classes``. Now and then, as the rows
-        grow, a call does a `rebuild`. A stored example's id with another target corrects it.
+        grow, the model does a `rebuild`. A stored example's id with another target relabels it.
         """
         declared = None if classes is None else as_labels(classes, "classes")
-        return self._partial_fit(X, y, sample_weight, ids, declared)
+        return self._partial_fit(X, y, sample_weight, ids, groups, declared)
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row or, for tags, a table of 0 and 1."""
-        question = self._ask(X)
-        with question.reading:
-            return self._answers(question)
+        return self._predict(X)
 
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probability of each class or tag, in the order of ``classes_``."""
-        return self._probabilities(self._ask(X))[1]
+        return self._answers(X).values
 
-    def predict_set(self, X: Any, coverage: float = 0.95) -> NDArray[np.bool_]:
+    def predict_set(
+        self, X: Any, coverage: float = 0.95, *, per_class: bool = False
+    ) -> NDArray[np.bool_]:
         """For each row and class, whether it is in a set that holds the true class that often.
 
-        The rate is an average over rows like the held-out ones. A set may be empty.
+        The rate is an average over rows like the held-out ones. With ``per_class``, it holds for
+        the rows of each class, rare ones too. A set may be empty.
         """
-        question = self._ask(X)
-        decision, probabilities, distances = self._probabilities(question)
-        limit = conformal_limit(decision.doubts.of_truth, coverage)
-        sets = np.asarray(doubt(probabilities, distances[:, None]) <= limit)
-        sets[question.corrected] = probabilities[question.corrected] > 0.5
+        flag("per_class", per_class)
+        found = self._answers(X)
+        doubts = doubt(found.values, found.distances[:, None])
+        sets = np.empty(doubts.shape, bool)
+        for decision, rows in found.parts:
+            scores = decision.scores.of_truth
+            if per_class:
+                sets[rows] = doubts[rows] <= _limits_by_class(decision, coverage)
+            else:
+                sets[rows] = doubts[rows] <= conformal_limit(scores[~np.isnan(scores)], coverage)
+        sets[found.corrected] = found.values[found.corrected] > 0.5
         return sets
 
     def is_confident(self, X: Any, max_error: float = 0.02) -> NDArray[np.bool_]:
-        """The rows that ``predict`` can answer with at most that share wrong, on average."""
-        question = self._ask(X)
-        decision, probabilities, distances = self._probabilities(question)
-        limit = doubt_limit(decision.doubts.of_answers, decision.doubts.is_wrong, max_error)
-        is_confident = doubt(decision.confidence(probabilities), distances) <= limit
-        is_confident[question.corrected] = True
+        """The rows that ``predict`` can answer with at most that share wrong.
+
+        The limit holds in nine fits of ten, on rows like the held-out ones.
+        """
+        found = self._answers(X)
+        confidence = cast("Classes | Tags", found.objective).confidence(found.values)
+        doubts = doubt(confidence, found.distances)
+        is_confident = np.empty(len(doubts), bool)
+        for decision, rows in found.parts:
+            scores, clusters = decision.scores, decision.calibrator.held.clusters
+            limit = doubt_limit(scores.of_answers, scores.is_wrong, clusters, max_error)
+            is_confident[rows] = doubts[rows] <= limit
+        is_confident[found.corrected] = True
         return is_confident
 
     def novelty(self, X: Any) -> Floats:
-        """How far each row is from the examples, in the views, raised where they disagree."""
-        return self._novelty(self._ask(X))
+        """How far each row is from the examples, in the views, raised where they disagree.
+
+        It is far higher for a text of unknown words, for a new category where those are rare, and
+        for a number far outside the training range.
+        """
+        return _novelty(self._ask(X))
 
     def is_unknown(self, X: Any) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond that of 95% of the held-out rows."""
-        question = self._ask(X)
-        return self._novelty(question) > question.now.predictor.held.checked_novelty_limit()
+        query = self._ask(X)
+        novelties, calibration = _novelty(query), query.now.predictor.calibration
+        is_unknown = np.empty(len(novelties), bool)
+        for calibrator, rows in calibration.split(query.inputs):
+            is_unknown[rows] = novelties[rows] > calibrator.novelty_limit(calibration.reject)
+        return is_unknown
 
-    def calibrate(self, X: Any, y: ArrayLike, reject: float = REJECT) -> Self:
-        """Take the probabilities and stated rates from these new rows, until the next `rebuild`.
+    def calibrate(
+        self, X: Any, y: ArrayLike, reject: float = REJECT, *, ids: IdsLike | None = None
+    ) -> Self:
+        """Take the probabilities and stated rates from these new rows, until the next ``fit``.
 
+        The model keeps the rows, without learning them, and measures itself on them again after
+        each `rebuild`. `forget` removes them by their ``ids``, which are in ``calibration_ids_``.
         ``reject`` is the share of rows like them that ``is_unknown`` should flag.
         """
         reject = finite_number("reject", reject, below=1)
+        lead = (self._lead() or 0) if self._fitted().current.objective.places else 0
+        return self._calibrate(X, y, ids, reject, lead)
 
-        def measure(question: Question, truth: Array) -> HeldOut:
-            if truth.ndim == 1 and truth.max() < 0:
-                raise ValueError("y has none of the model's classes")
-            votes = question.votes(self._decision(question.now).lead)
-            return HeldOut.of(votes, truth, novelty(question.votes()), reject)
-
-        return self._calibrate(X, y, measure)
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that are answered rightly."""
+        return float(super().score(X, self._in_order(y), sample_weight))
 
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted. For tags, their column numbers."""
-        targets = self._fitted().current.targets
-        assert not isinstance(targets, Numbers)
-        return targets.classes.copy()
+        return cast("Classes | Tags", self._fitted().current.objective).classes.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -174,57 +207,73 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     def _read_y(self, y: Any) -> Array:
         return read_labels(y, type(self).__name__)
 
-    def _first_targets(self, y: Array) -> Targets:
-        targets = first_labels(y)
-        self._check_weighable(targets)
-        return targets
-
-    def _check_weighable(self, targets: Targets) -> None:
-        if self.class_weight is not None and not isinstance(targets, Classes):
-            raise ValueError("class_weight does not apply to several tags a row")
-
-    def _start(self, batch: Batch, declared: Array | None = None) -> Learner:
-        learner = super()._start(batch, declared)
+    def _objective(self, y: Array, names: list[str] | None) -> Objective:
+        objective = Classes.of(y) if y.ndim == 1 else Tags(y.shape[1], y.dtype.name, names)
         self.__dict__.pop("_unknown_keys", None)
-        self._warn_about_keys(learner.current.targets)
-        return learner
+        self._check_class_weight(objective)
+        return objective
 
-    def _warn_about_keys(self, targets: Targets) -> None:
-        if isinstance(self.class_weight, Mapping) and isinstance(targets, Classes):
+    def _check_class_weight(self, objective: Objective) -> None:
+        if self.class_weight is not None and not isinstance(objective, Classes):
+            raise ValueError("class_weight does not apply to several tags a row")
+        if isinstance(self.class_weight, Mapping) and isinstance(objective, Classes):
             warned = self.__dict__.setdefault("_unknown_keys", set())
-            warn_about_keys(self.class_weight, targets.classes, warned)
+            warn_about_keys(self.class_weight, objective.classes, warned)
 
-    def _decision(self, now: Snapshot) -> ClassDecision | TagDecision:
+    def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
         """Kept between calls, for one row's sake, while all that it follows from stays the same."""
-        targets, weight, memo = now.targets, self.class_weight, now.predictor.memo
+        objective, weight, memo = now.objective, self.class_weight, now.predictor.memo
         counts = now.progress.seen if isinstance(weight, str) else now.young_counts
-        key = targets, self.vote_lead, weight, counts
-        last_key, decision = memo.get("decision", (None, None))
+        key = objective, self.vote_lead, weight, counts
+        last_key, decision = memo.get(calibrator, (None, None))
         if key != last_key:
-            self._check_weighable(targets)
-            self._warn_about_keys(targets)
-            if isinstance(targets, Classes):
-                decision = ClassDecision(now, targets, weight, self._lead())
-            else:
-                decision = TagDecision(now, cast("Tags", targets))
-            memo["decision"] = (*key[:2], copy(weight), key[3]), decision
-        return cast("ClassDecision | TagDecision", decision)
+            self._check_class_weight(objective)
+            decision = Decision(objective, calibrator, plain_rule(0))
+            if isinstance(objective, Classes):
+                decision = _class_decision(now, objective, calibrator, weight, self._lead())
+            memo[calibrator] = (*key[:2], copy(weight), key[3]), decision
+        return cast("Decision", decision)
 
-    def _rule(self, now: Snapshot) -> core.VotingRule:
-        return self._decision(now).rule
 
-    def _answers(self, question: Question) -> Array:
-        return self._decision(question.now).answers(question)
+def _class_decision(
+    now: Fitted, classes: Classes, calibrator: Calibrator, weight: ClassWeight, lead: int | None
+) -> Decision:
+    found = classes.for_columns(cast("ClassMap", calibrator.map), None)
+    counts, known = (
+        np.pad(x.counts, (0, classes.places - len(x.counts)))[classes.numbers]
+        for x in (now.progress, now.trained_at)
+    )
+    offsets = np.zeros(len(counts))
+    # The views were not learned for a class that came after them, and it has few examples yet.
+    if (is_young := (known == 0) & (counts > 0)).any() and known.any():
+        shortfall = (np.median(known[known > 0]) / counts[is_young]).clip(1, 30)
+        # One example, such as a correction, is too little to speak for a whole class.
+        factors = np.minimum(shortfall**_YOUTH_POWER, counts[is_young])
+        offsets[is_young] = found.slopes[is_young] * np.log(factors)
+    if weight is not None:
+        sizes = np.where(counts > 0, counts, counts.max())  # An empty class is not a rare one.
+        factors = class_factors(weight, classes.classes, sizes)
+        offsets += np.log(np.maximum(factors / factors.max(), 1e-200))
+    logs = (found.biases + offsets) / found.slopes
+    factors = np.exp(np.maximum(logs - logs.max(), -600))
+    stop = now.predictor.lead if lead is None else lead
+    rule = core.VotingRule(classes.numbers, factors, found.floor, stop, lead is None)
+    return Decision(classes, calibrator, rule, offsets)
 
-    def _probabilities(
-        self, question: Question
-    ) -> tuple[ClassDecision | TagDecision, Floats, Floats]:
-        with question.reading:
-            decision = self._decision(question.now)
-            return decision, *decision.probabilities(question)
 
-    def _novelty(self, question: Question) -> Floats:
-        with question.reading:
-            novelties = novelty(question.votes())
-        novelties[question.corrected] = 0
-        return novelties
+def _limits_by_class(decision: Decision, coverage: float) -> Floats:
+    objective = cast("Classes | Tags", decision.objective)
+    scores, truth = decision.scores.of_truth, decision.calibrator.held.truth
+    if isinstance(objective, Classes):
+        own = [scores[truth == number, 0] for number in objective.numbers]
+    else:
+        own = [column[~np.isnan(column)] for column in scores.T]
+    names = (f" of the class {show(name)}" for name in objective.classes)
+    return np.array([conformal_limit(x, coverage, of) for x, of in zip(own, names, strict=True)])
+
+
+def _novelty(query: Query) -> Floats:
+    with query.reading:
+        novelties = query.now.predictor.novelty(query.inputs, query.votes())
+        novelties[query.corrections()[0]] = 0
+    return novelties

@@ -1,4 +1,4 @@
-"""Following a stream that drifts: trees with long and short memories, and a watch for changes."""
+"""Following a stream that drifts: trees with long and short memories, and a detector of changes."""
 
 from typing import NamedTuple
 
@@ -7,16 +7,16 @@ from scipy import sparse
 
 from hedgerow._core import counting as core
 from hedgerow._types import Array
-from hedgerow.models._trees import Examples, Grain, Votes, plain_rule
+from hedgerow.models._trees import CellSize, Examples, Votes, plain_rule
 
 WINDOW = 24_000
 # From fine cells that never forget to coarse ones that hold only their last few rows.
 _MEMORIES = (
-    Grain(1.0, 0.15, 1.0),
-    Grain(0.25, 0.3, 1.0),
-    Grain(0.3, 0.3, 0.75),
-    Grain(0.05, 0.3, 0.5),
-    Grain(0.008, 0.3, 0.5),
+    CellSize(1.0, 0.15, 1.0),
+    CellSize(0.25, 0.3, 1.0),
+    CellSize(0.3, 0.3, 0.75),
+    CellSize(0.05, 0.3, 0.5),
+    CellSize(0.008, 0.3, 0.5),
 )
 # The memory of each of a view's trees in turn.
 _TURNS = (0, 2, 1, 3, 0, 1, 2, 0, 4, 0, 1, 3, 0, 2, 1, 0)
@@ -37,7 +37,8 @@ def grow(examples: Examples, trees: int) -> tuple[core.Forest, Array, Votes]:
     for row in tested.tolist():
         one = slice(row, row + 1)
         found.append(forest.means(None, examples.points[one], 1, rule, 1))
-        forest.learn(examples.points[one], examples.targets[one], examples.weights[one], 1)
+        rows = examples.points[one], examples.targets[one], examples.weights[one]
+        forest.update(None, *rows, None, 1)
     means, spreads, distances = map(np.concatenate, zip(*found, strict=True))
     return (
         forest,
@@ -46,13 +47,13 @@ def grow(examples: Examples, trees: int) -> tuple[core.Forest, Array, Votes]:
     )
 
 
-class Watch(NamedTuple):
+class DriftDetector(NamedTuple):
     """Looks for a jump in the error, after which some views learn from the new rows alone."""
 
     usual_error: float = 0.0
     changed_at: int = 0  # in rows seen
 
-    def after(self, forest: core.Forest, seen: int, more: int, trained_at: int) -> "Watch":
+    def after(self, forest: core.Forest, seen: int, more: int, trained_at: int) -> "DriftDetector":
         if (
             seen + more
         ) // _LOOK_EVERY == seen // _LOOK_EVERY or seen - trained_at < 2 * _LOOK_EVERY:
@@ -63,7 +64,7 @@ class Watch(NamedTuple):
         if not self.usual_error:
             return self._replace(usual_error=error)
         if error > _JUMP * self.usual_error + 3 and seen > self.changed_at + 4 * _SETTLING:
-            return Watch(error, seen - _LOOK_EVERY)
+            return DriftDetector(error, seen - _LOOK_EVERY)
         return self._replace(usual_error=self.usual_error + (error - self.usual_error) / 20)
 
     def is_due(self, seen: int, trained_at: int) -> bool:

@@ -10,6 +10,9 @@ from hedgerow._arguments import whole_number
 from hedgerow._types import Array, Floats
 from hedgerow.forest._explanation import Explanation
 from hedgerow.forest._ids import id_codes
+from hedgerow.models._query import Decide, Query
+from hedgerow.models._trees import plain_rule
+from hedgerow.models.objectives import Numbers
 from hedgerow.tables._restore import to_frame
 from hedgerow.tables._table import Table
 
@@ -96,3 +99,46 @@ class CaseExplanation(Explanation):
                     name = f"{name}_"
             names.append(name)
         return pd.concat([frame, own], axis=1).set_axis(names, axis=1)
+
+
+def explain(query: Query, decide: Decide) -> CaseExplanation:
+    now, answers = query.now, query.predictions(decide)
+    objective, info = now.objective, now.rows.info
+    forest, units = now.predictor.forest, now.predictor.units
+    nodes, distances, weights = query.by_part(
+        query.parts(decide), lambda own, source: forest.ballots(*source, own.rule, query.threads)
+    )
+    if objective.places:
+        places = objective.encode(answers)[:, None]
+    else:
+        places = np.tile(np.arange(info.targets.shape[1]), (len(answers), 1))
+    slots, cases, sums = forest.describe(nodes, places)
+    means = units.restore(sums / np.maximum(cases, 1e-300)[..., None])
+    cases *= units.weight
+
+    rows, own = query.corrections()
+    slots[rows], distances[rows], weights[rows], cases[rows] = -1, np.inf, 0, 0
+    slots[rows, 0], distances[rows, 0], weights[rows, 0], cases[rows, 0] = own, 0, 1, 1
+    means[rows, 0] = 1 if objective.places else info.targets[own]
+
+    ids, used = info.ids[slots], np.unique(slots[slots >= 0])
+    ids[slots < 0] = None if ids.dtype == object else -1
+    examples = info.ids[used], now.rows.store.take(used)
+    labels = objective.decode(info.targets[np.where(slots < 0, used[0], slots)])
+    votes = means[..., 0] if labels.ndim == 2 else means
+    is_numeric = isinstance(objective, Numbers)
+    return CaseExplanation(
+        ids, labels, distances, weights, answers, cases, votes, is_numeric, examples
+    )
+
+
+def decision_path(query: Query, tree: object) -> Array:
+    now, forest = query.now, query.now.predictor.forest
+    nodes = forest.ballots(*query.source(), plain_rule(now.objective.places), 1)[0][0]
+    index = whole_number("tree", tree, -len(nodes), len(nodes) - 1) % len(nodes)
+    parents, slots = forest.tree(index)
+    path = [nodes[index]]
+    while path[-1]:
+        path.append(parents[path[-1]])
+    ids: Array = now.rows.info.ids[slots[path[::-1]]]
+    return ids

@@ -9,7 +9,7 @@ from scipy import sparse
 from hedgerow._types import Array, Floats
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import KeptRows
-from hedgerow.models._trees import Examples, Grain, vote
+from hedgerow.models._trees import CellSize, Examples, vote
 from hedgerow.tables._inputs import Inputs
 
 _FOLDS, _TREES = 5, 24
@@ -18,12 +18,12 @@ _MOST_TRAINING, _MOST_SHUFFLED = 50_000, 2000
 _MOST_SEPARATE = 32
 
 
-def contradictions(examples: Examples, grain: Grain) -> Floats:
+def contradictions(examples: Examples, cell_size: CellSize) -> Floats:
     """For each row, how far the vote of the other rows is from its target."""
     order = np.random.default_rng(examples.seed).permutation(len(examples.points))
     scores = np.zeros(len(order))
     for fold in np.array_split(order, min(_FOLDS, len(order))) if len(order) > 1 else ():
-        forest = examples.grow(grain, max(_TREES, examples.views), np.setdiff1d(order, fold))
+        forest = examples.grow(cell_size, max(_TREES, examples.views), np.setdiff1d(order, fold))
         means, truth = examples.vote(forest, fold).means, examples.targets[fold]
         if examples.classes:
             votes = means.tocoo()
@@ -39,14 +39,16 @@ def importances(predictor: Predictor, rows: KeptRows, examples: Examples) -> Flo
     """Each column's share of the loss that shuffling adds. All are 0 if none adds any."""
     result = np.zeros(predictor.encoder.n_features_in_)
     rng = np.random.default_rng(examples.seed)
-    order = rng.permutation(rows.size)
-    tested, training = np.split(order, [min(rows.size // 3, _MOST_SHUFFLED)])
+    order = rng.permutation(rows.count)
+    tested, training = np.split(order, [min(rows.count // 3, _MOST_SHUFFLED)])
     if len(tested) < 2:
         return result
-    forest = examples.grow(predictor.grain, max(_TREES, examples.views), training[:_MOST_TRAINING])
+    forest = examples.grow(
+        predictor.cell_size, max(_TREES, examples.views), training[:_MOST_TRAINING]
+    )
     base = examples.loss(examples.vote(forest, tested), tested)
     inputs, origins = (
-        predictor.encoder.inputs(rows.store.take(tested)),
+        predictor.encoder.inputs(rows.store.take(rows.slots()[tested])),
         predictor.encoder.input_columns(),
     )
     shuffle = rng.permutation(len(tested))

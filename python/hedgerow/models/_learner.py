@@ -8,206 +8,300 @@ import numpy as np
 
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
-from hedgerow._types import Array
+from hedgerow._types import Array, Floats, Ints
+from hedgerow.models import _background
 from hedgerow.models._batch import Batch, number_rows, settle_known
-from hedgerow.models._corrections import Corrections
+from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Predictor, Settings
-from hedgerow.models._rows import Facts, KeptRows, choose_sample
-from hedgerow.models._snapshot import Progress, Snapshot
-from hedgerow.models._targets import Targets
-from hedgerow.models._training import train
+from hedgerow.models._query import Query
+from hedgerow.models._rows import KeptRows, RowInfo, choose_sample
+from hedgerow.models._schedule import START, NewValues, Progress
+from hedgerow.models._training import Task, train
+from hedgerow.models.objectives import Objective
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
+from hedgerow.tables._vocabulary import Uses, has_vocabulary, without
 
 # At max_rows, all but this share is dropped at once. A stream then learns everything again.
 _KEPT, _KEPT_OF_STREAM = 0.9, 2 / 3
-# Readers get a turn after this many rows.
+# A change to more rows than this would keep readers waiting, so it is cut up or made on a copy.
 _BLOCK = 256
-_NONE, _ONE, _NOT_CORRECTION = np.arange(0), np.ones(1), np.zeros(1, bool)
+_NONE = np.arange(0)
 
 
 class Learner:
-    """Readers hold ``lock.reading`` while they use ``current``.
+    """Readers hold ``lock.reading`` while they use ``current``. Updates take turns.
 
-    Updates take turns. All but `learn` build another snapshot aside and swap it in, so readers do
-    not wait for them, and a failure changes nothing.
+    A small change is made in place. Any other is made on a copy, which is then swapped in. Either
+    way, a failure changes nothing.
     """
 
-    def __init__(self, current: Snapshot, seed: int) -> None:
+    def __init__(self, current: Fitted, seed: int) -> None:
         self.current = current
         self.seed = seed
         self.lock = ModelLock()
 
     @classmethod
-    def start(cls, batch: Batch, targets: Targets, settings: Settings, seed: int) -> Self:
-        table, facts, next_id = number_rows(batch, targets, 0, 0)
+    def start(
+        cls, batch: Batch, objective: Objective, settings: Settings, seed: int, group: int | None
+    ) -> Self:
+        table, info, next_id = number_rows(batch, objective, 0, 0)
         if not len(table):
             raise ValueError("sample_weight is zero for every row, so there is nothing to learn")
-        seen = Progress(0, np.zeros(0, np.int64)).after(len(batch.y), facts.targets)
+        seen = START.after(len(batch.y), info.targets)
         if len(table) > settings.row_limit:
-            is_kept = choose_sample(facts, int(settings.row_limit), seed, newest=settings.drift)
-            table, facts = table.take(is_kept), facts.take(is_kept)
-        rows = KeptRows(table.schema, facts)
-        rows.append(table, facts)
-        predictor = train(rows.table(), rows.facts, targets, settings, seed)
-        return cls(Snapshot(targets, rows, predictor, None, seen, seen, next_id), seed)
+            is_kept = choose_sample(info, int(settings.row_limit), seed, newest=settings.drift)
+            table, info = table.take(is_kept), info.take(is_kept)
+        rows = KeptRows.of(table, info)
+        predictor, uses = train(Task(rows.table(), rows.info, objective, settings, seed, group))
+        now = Fitted(objective, rows, predictor, seen, seen, next_id, group)
+        now.uses, now.counted = uses, rows.size
+        return cls(now, seed)
 
-    def learn(self, batch: Batch, settings: Settings, declared: Array | None = None) -> None:
-        """An interrupted call keeps a prefix of the rows."""
-        is_plain = batch.ids is None and declared is None and not batch.is_correction
-        if is_plain and len(batch.y) == 1 and batch.weights[0] == 1:
-            target = self.current.targets.encode(batch.y)
-            if (target.ndim > 1 or target[0] >= 0) and self.learn_one(
-                batch.table, target, settings
-            ):
-                return
-        with self.lock.updating:
-            now = self.current
-            targets = now.targets.extended(batch.y)
-            if declared is not None:
-                targets = targets.extended(declared)
-            table, facts, next_id = number_rows(batch, targets, now.progress.seen, now.next_id)
-            replaced = _NONE
-            if batch.ids is not None:
-                table, facts, replaced = settle_known(now, table, facts, settings.threads)
-            after = now.progress.after(len(batch.y), facts.targets)
-            overflows = now.rows.size + len(table) - len(replaced) > settings.row_limit
-            watch, is_due = now.look_ahead(after, facts.targets, settings, overflows)
-            if not (is_due or overflows or len(replaced) or batch.is_correction):
-                self._learn_in_place(targets, table, facts, next_id, settings)
-                now.targets, now.progress, now.next_id, now.watch = targets, after, next_id, watch
-                return
-
-            is_kept = np.ones(now.rows.size + len(table), bool)
-            is_kept[replaced] = False
-            if overflows:
-                both = Facts._make(map(np.concatenate, zip(now.rows.facts, facts, strict=True)))
-                size = math.ceil(
-                    settings.row_limit * (_KEPT_OF_STREAM if settings.drift else _KEPT)
-                )
-                is_kept[is_kept] = choose_sample(
-                    both.take(is_kept), size, self.seed, newest=settings.drift
-                )
-            is_kept, is_added = np.split(is_kept, [now.rows.size])
-            table, facts = table.take(is_added), facts.take(is_added)
-            draft = replace(now, targets=targets, progress=after, next_id=next_id, watch=watch)
-            if is_due:
-                draft.rows = now.rows.subset(is_kept)
-                draft.rows.append(table, facts)
-                self._train(draft, settings)
-                return
-            draft = draft.without(is_kept, settings.threads)
-            if len(table):
-                draft.rows.append(table, facts)
-                points = draft.predictor.points(table, settings.threads)
-                draft.predictor.learn(points, facts, settings.threads)
-            known = draft.corrections.reaches if draft.corrections else None
-            draft.corrections = Corrections.of(draft.predictor.forest, draft.rows.facts, known)
-            self.current = draft
-
-    def learn_one(
+    def learn(
         self,
-        table: Table,
-        target: Array,
+        batch: Batch,
         settings: Settings,
-        projected: tuple[Predictor, Array] | None = None,
-    ) -> bool:
-        """`learn` for one row of a known class, with no id or weight, in far fewer steps.
+        changes: dict[str, Any] | None = None,
+        asked: Query | None = None,
+    ) -> None:
+        """An interrupted batch of ordinary new rows keeps a prefix of them.
 
-        Returns False, and changes nothing, if more is due than to add it. ``projected`` has the
-        row's points, with the predictor that gave them.
+        ``changes`` may name ``classes`` to add and a ``group_column``. ``asked`` has the same rows.
         """
         with self.lock.updating:
-            now = self.current
-            predictor, rows, size = now.predictor, now.rows, now.rows.size
-            before = seen, next_id, _ = now.progress, now.next_id, now.watch
-            after = seen.after(1, target)
-            watch, is_due = now.look_ahead(after, target, settings, False)
-            if is_due or size >= settings.row_limit or next_id >= 2**63:
-                return False
-            if projected is None or projected[0] is not predictor:
-                projected = predictor, predictor.points(table, 1)
-            facts = Facts(target, _ONE, np.array([next_id]), np.array([seen.seen]), _NOT_CORRECTION)
-            if (weight := predictor.memo.get("weight")) is None:
-                weight = predictor.memo["weight"] = predictor.units.weights(_ONE).astype(np.float32)
-            with self.lock.writing:
-                try:
-                    now.progress, now.next_id, now.watch = after, next_id + 1, watch
-                    rows.append(table, facts)
-                    predictor.forest.learn(projected[1], predictor.units.targets(target), weight, 1)
-                except BaseException:
-                    if len(predictor.forest) == size:
-                        now.progress, now.next_id, now.watch = before
-                        rows.truncate(size)
-                    raise
+            changes = dict(changes or ())
+            objective = self.current.objective.extended(batch.y)
+            if "classes" in changes:
+                objective = objective.extended(changes.pop("classes"))
+            if self.current.rebuild is not None:
+                self._attend_to_rebuild(batch, objective, bool(changes), settings)
+            now, removed = self.current, _NONE
+            table, info, next_id = number_rows(batch, objective, now.progress.seen, now.next_id)
+            if batch.ids is not None:
+                unused = now.predictor.unused_columns
+                table, info, removed = settle_known(now.rows, table, info, unused)
+            after = now.progress.after(len(batch.y), info.targets)
+            changes |= {"objective": objective, "progress": after, "next_id": next_id}
+            overflows = now.rows.count + len(table) - len(removed) > settings.row_limit
+            if overflows:
+                table, info, removed = self._make_room(table, info, removed, settings)
+            if asked is None or asked.now is not now or asked.table is not table:
+                asked = Query(self.lock, now, table, settings.threads)
+            if self._is_due(asked, info, changes, settings, overflows, len(removed)):
+                rows = now.rows.subset(np.setdiff1d(now.rows.slots(), removed, assume_unique=True))
+                rows.append(table, info)
+                self._train(replace(now, rows=rows, **changes), settings)
+            elif len(table) <= _BLOCK or len(removed) or batch.role:
+                self._change(removed, asked, info, changes, settings.threads)
+            else:
+                self._learn_in_blocks(asked, info, changes, settings)
+
+    def _make_room(
+        self, table: Table, info: RowInfo, removed: Ints, settings: Settings
+    ) -> tuple[Table, RowInfo, Ints]:
+        """The new rows that are kept under the limit, and the slots of the old ones that go."""
+        rows = self.current.rows
+        slots = np.setdiff1d(rows.slots(), removed, assume_unique=True)
+        both = RowInfo._make(map(np.concatenate, zip(rows.info.take(slots), info, strict=True)))
+        size = math.ceil(settings.row_limit * (_KEPT_OF_STREAM if settings.drift else _KEPT))
+        is_kept = choose_sample(both, size, self.seed, newest=settings.drift)
+        stays, is_added = np.split(is_kept, [len(slots)])
+        return table.take(is_added), info.take(is_added), np.union1d(removed, slots[~stays])
+
+    def _is_due(
+        self,
+        query: Query,
+        info: RowInfo,
+        changes: dict[str, Any],
+        settings: Settings,
+        overflows: bool,
+        removed: int,
+    ) -> bool:
+        """Whether to learn all again with these rows. Adds to the ``changes`` what it notes."""
+        now, count, after = self.current, len(info.ids), changes["progress"]
+        then, kept = now.trained_at, now.rows.count
+        if not count:
+            return False
+        if kept == removed or now.objective.outgrows(now.predictor.units, info.targets):
             return True
+        if settings.drift:
+            detector = now.detector.after(now.predictor.forest, now.progress.seen, count, then.seen)
+            changes["detector"] = detector
+            if overflows or detector.is_due(after.seen, then.seen):
+                return True
+        elif after.has_new_classes(then):
+            return True
+        elif now.rebuild is None and after.has_grown(then):
+            if kept < _background.FEWEST_ROWS or count > _background.delay(kept) / 10 or removed:
+                return True
+            changes["rebuild"] = _background.Rebuild(kept + count, after)
+        if values := now.unknown_values(query.table, query.inputs):
+            residuals, usual = _residuals(query, info.targets)
+            changes["sums"], matters = now.new_values.after(values, residuals, usual, kept)
+            if matters:
+                del changes["sums"]
+                changes["new_values"] = now.new_values.restarted()
+                return True
+        return False
 
-    def _learn_in_place(
-        self, targets: Targets, table: Table, facts: Facts, next_id: int, settings: Settings
+    def _change(
+        self, removed: Ints, new: Query | None, info: RowInfo, changes: dict[str, Any], threads: int
     ) -> None:
-        now, count, first = self.current, len(table), self.current.rows.size
-        try:
-            if count > _BLOCK:
-                with progress(settings.verbose, "learning", count) as report:
-                    for begin in range(0, count, _BLOCK):
-                        block = slice(begin, begin + _BLOCK)
-                        self._learn_block(targets, table.take(block), facts.take(block), settings)
-                        if report is not None:
-                            report(now.rows.size - first)
-            elif count:
-                self._learn_block(targets, table, facts, settings)
-        except BaseException:
-            if done := now.rows.size - first:
-                seen = int(facts.serials[done - 1]) + 1 - now.progress.seen
-                now.progress, now.next_id = now.progress.after(seen, facts.targets[:done]), next_id
-            raise
-
-    def _learn_block(
-        self, targets: Targets, table: Table, facts: Facts, settings: Settings
-    ) -> None:
+        """Remove and add rows in the present views, and then make the other ``changes``."""
         now = self.current
-        points, before = now.predictor.points(table, settings.threads), (now.targets, now.rows.size)
+        if len(removed) and "uses" not in changes and has_vocabulary(now.predictor.encoder):
+            changes |= {"uses": now.uses_without(removed)[0], "counted": now.rows.size}
+        # Empty slots are given back once they outnumber the rows.
+        if len(removed) + len(info.ids) > _BLOCK or now.rows.size > 2 * now.rows.count + _BLOCK:
+            removed, now = np.searchsorted(now.rows.slots(), removed), now.compacted(threads)
+            if "predictor" in changes:
+                changes["predictor"] = replace(changes["predictor"], forest=now.predictor.forest)
+            if "counted" in changes:
+                changes["counted"] = now.rows.size
+            _apply(now, removed, new, info, changes, threads)
+            self.current = now
+            return
+        if new is not None:
+            new.points()
         with self.lock.writing:
-            try:
-                now.targets = targets
-                now.rows.append(table, facts)
-                now.predictor.learn(points, facts, settings.threads)
-            except BaseException:
-                if len(now.predictor.forest) == before[1]:
-                    now.targets = before[0]
-                    now.rows.truncate(before[1])
-                raise
+            _apply(now, removed, new, info, changes, threads)
 
-    def _train(self, draft: Snapshot, settings: Settings) -> None:
-        """Learn all again from the draft's rows, and swap it in."""
-        rows, seed = draft.rows, self.seed + draft.progress.seen
-        draft.predictor = train(
-            rows.table(), rows.facts, draft.targets, settings, seed, draft.watch.changed_at
-        )
-        draft.corrections = Corrections.of(draft.predictor.forest, rows.facts)
-        draft.trained_at = draft.progress
+    def _learn_in_blocks(
+        self, query: Query, info: RowInfo, changes: dict[str, Any], settings: Settings
+    ) -> None:
+        count = len(info.ids)
+        with progress(settings.verbose, "learning", count) as report:
+            for begin in range(0, count, _BLOCK):
+                now, block = self.current, info.take(slice(begin, begin + _BLOCK))
+                seen = now.progress.after(
+                    int(block.serials[-1]) + 1 - now.progress.seen, block.targets
+                )
+                so_far = {name: changes[name] for name in ("objective", "next_id")}
+                own = changes if begin + _BLOCK >= count else so_far | {"progress": seen}
+                rows = query.take(slice(begin, begin + _BLOCK))
+                self._change(_NONE, rows, block, own, settings.threads)
+                if report is not None:
+                    report(begin + len(block.ids))
+
+    def _task(self, now: Fitted, rows: int, at: Progress, settings: Settings) -> Task:
+        """To learn the first so many kept rows."""
+        slots, seed = now.rows.slots()[:rows], self.seed + at.seen
+        given = now.rows.store.take(slots), now.rows.info.take(slots), now.objective, settings
+        return Task(*given, seed, now.group_column, now.detector.changed_at)
+
+    def _train(self, draft: Fitted, settings: Settings) -> None:
+        """Learn all again from the draft's rows, which have no empty slots, and swap it in."""
+        trained = train(self._task(draft, draft.rows.count, draft.progress, settings))
+        self._swap_in(draft, *trained, draft.progress, settings.threads)
+
+    def _swap_in(
+        self, draft: Fitted, predictor: Predictor, uses: Uses, at: Progress, threads: int
+    ) -> None:
+        """The predictor has learned the first of the draft's rows."""
+        rows, known, before = draft.rows, len(predictor.forest), draft.predictor.calibration
+        if len(rest := np.arange(known, rows.size)):
+            points = predictor.points(rows.store.take(rest), threads)
+            predictor.update(_NONE, points, rows.info.take(rest), threads)
+        patience = 1.0 if at.has_grown(draft.trained_at) else draft.new_values.patience
+        draft.predictor, draft.uses, draft.counted = predictor, uses, known
+        draft.trained_at, draft.new_values = at, NewValues({}, patience)
+        draft.rebuild = draft.corrections = None
+        draft.predictor = draft.recalibrated(before, threads)
         self.current = draft
 
-    def forget(self, ids: Array, threads: int) -> int:
+    def _attend_to_rebuild(
+        self, batch: Batch, objective: Objective, has_changes: bool, settings: Settings
+    ) -> None:
+        """It goes on beside new rows like its own. Anything else has to wait for it."""
+        now, count = self.current, len(batch.y)
+        assert now.rebuild is not None
+        if (
+            now.progress.seen + count >= now.rebuild.ends_at
+            or now.rows.count + count > settings.row_limit
+            or has_changes
+            or objective is not now.objective
+            or batch.table.schema.layout != now.rows.store.schema.layout
+            or (batch.ids is not None and (now.rows.find(batch.ids) >= 0).any())
+        ):
+            self._finish_rebuild(settings)
+        else:
+            self._started_rebuild(settings).pace(now.progress.seen, count)
+
+    def _started_rebuild(self, settings: Settings) -> _background.Rebuild:
+        now, rebuild = self.current, self.current.rebuild
+        assert rebuild is not None
+        if not rebuild.is_started:
+            quietly = replace(settings, verbose=False)
+            rebuild.start(self._task(now, rebuild.rows, rebuild.began, quietly))
+        return rebuild
+
+    def _finish_rebuild(self, settings: Settings) -> None:
+        now, rebuild = self.current, self._started_rebuild(settings)
+        draft = replace(now, rows=now.rows.subset(now.rows.slots()))
+        self._swap_in(draft, *rebuild.result(), rebuild.began, settings.threads)
+
+    def forget(self, ids: Array, settings: Settings) -> int:
         with self.lock.updating:
+            if self.current.rebuild is not None and (self.current.rows.find(ids) >= 0).any():
+                self._finish_rebuild(settings)
             now = self.current
-            slots = now.rows.find(ids)
-            is_kept = np.ones(now.rows.size, bool)
-            is_kept[slots[slots >= 0]] = False
-            if not is_kept.all():
-                self.current = now.without(is_kept, threads)
-            return now.rows.size - int(is_kept.sum())
+            changes: dict[str, Any] = {}
+            slots, own = _found(now.rows, ids), _found(now.calibration_rows, ids)
+            if not len(slots) + len(own):
+                return 0
+            info, encoder = now.rows.info, now.predictor.encoder
+            names, serials = info.ids[slots].tolist(), info.serials[slots]
+            if len(slots):
+                is_kept = info.weights > 0
+                is_kept[slots] = False
+                changes["objective"] = now.objective.without(info.targets, slots, is_kept)
+                table = now.rows.store.take(slots)
+                values = now.unknown_values(table, encoder.inputs(table))
+                changes["new_values"] = now.new_values.without(values)
+            if len(slots) and has_vocabulary(encoder):
+                uses, theirs = now.uses_without(slots)
+                changes |= {"uses": uses, "counted": now.rows.size}
+                gone = Uses(*((a == 0) & (b > 0) for a, b in zip(uses, theirs, strict=True)))
+                if any(map(np.any, gone)) or any(x.levels for x in encoder.schema_.columns):
+                    encoder = without(encoder, gone)
+            if (rows := now.calibration_rows) is not None and len(own):
+                names += rows.info.ids[own].tolist()
+                serials = np.r_[serials, rows.info.serials[own]]
+                rest = rows.subset(np.delete(rows.slots(), own))
+                changes["calibration_rows"] = rest if rest.count else None
+            calibration = now.predictor.calibration.without(serials)
+            if encoder is not now.predictor.encoder or calibration is not now.predictor.calibration:
+                changes["predictor"] = replace(
+                    now.predictor, encoder=encoder, calibration=calibration
+                )
+            self._change(slots, None, info.take(_NONE), changes, settings.threads)
+            return len(set(names))
 
     def rebuild(self, settings: Settings) -> None:
         with self.lock.updating:
-            now, is_kept = self.current, None
-            if not now.rows.size:
+            now, slots = self.current, self.current.rows.slots()
+            if not len(slots):
                 raise ValueError("the model has no examples left")
-            if now.rows.size > settings.row_limit:
-                is_kept = choose_sample(
-                    now.rows.facts, int(settings.row_limit), self.seed, newest=settings.drift
-                )
-            self._train(replace(now, rows=now.rows.subset(is_kept)), settings)
+            if now.rebuild is not None and now.rebuild.is_started:
+                now.rebuild.result()  # So that no thread goes on with rows that are forgotten next.
+            if len(slots) > settings.row_limit:
+                info, most = now.rows.info.take(slots), int(settings.row_limit)
+                slots = slots[choose_sample(info, most, self.seed, newest=settings.drift)]
+            self._train(replace(now, rows=now.rows.subset(slots)), settings)
+
+    def calibrate(self, batch: Batch, reject: float, lead: int, threads: int) -> None:
+        with self.lock.updating:
+            now = self.current
+            table, info, _ = number_rows(batch, now.objective, 0, 0)
+            if info.targets.ndim == 1 and info.targets.max() < 0:
+                raise ValueError("y has none of the model's classes")
+            table = Table(table.schema.without_levels(), table.block, table.others)
+            rows = KeptRows.of(table, info._replace(serials=-1 - info.serials))
+            predictor = now.calibrated(now.measured(rows, threads, lead), reject)
+            changes = {"calibration_rows": rows, "calibrated_at": now.progress.seen}
+            with self.lock.writing:
+                vars(now).update(changes, predictor=predictor, corrections=None)
 
     def state(self) -> dict[str, Any]:
         with self.lock.between_updates:
@@ -216,4 +310,62 @@ class Learner:
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         require(type(state["seed"]) is int and 0 <= state["seed"] <= 2**63, "seed")
-        return cls(Snapshot.from_state(state), state["seed"])
+        return cls(Fitted.from_state(state), state["seed"])
+
+
+def _apply(
+    now: Fitted,
+    removed: Ints,
+    new: Query | None,
+    info: RowInfo,
+    changes: dict[str, Any],
+    threads: int,
+) -> None:
+    """The forest changes wholly or not at all, and the rest follows it whatever interrupts."""
+    rows, forest, size = now.rows, now.predictor.forest, now.rows.size
+    count, sums = rows.count + len(info.ids) - len(removed), changes.pop("sums", None)
+    if len(removed) or np.count_nonzero(info.roles):
+        changes["corrections"] = None
+
+    def commit() -> None:
+        if len(removed):
+            rows.erase(removed, count)
+        if sums:
+            now.new_values.sums.update(sums)
+        vars(now).update(changes)
+
+    try:
+        if new is not None:
+            rows.append(new.table, info)
+        now.predictor.update(removed, _NONE if new is None else new.points(), info, threads)
+        commit()
+    except BaseException:
+        if (len(forest), forest.count) == (size + len(info.ids), count):
+            commit()
+        else:
+            rows.truncate(size)
+        raise
+
+
+def _found(rows: KeptRows | None, ids: Array) -> Ints:
+    slots = _NONE if rows is None else rows.find(ids)
+    return np.unique(slots[slots >= 0])
+
+
+def _residuals(query: Query, targets: Array) -> tuple[Floats, float]:
+    """The errors of the uncalibrated vote on these rows, and their usual squared length."""
+    predictor, objective = query.now.predictor, query.now.objective
+
+    def residuals(means: Any, truth: Array) -> Floats:
+        errors = objective.as_values(truth) - objective.as_columns(means)
+        return np.asarray(
+            errors if predictor.units.scale is None else errors / predictor.units.scale
+        )
+
+    if (usual := predictor.memo.get("usual square")) is None:
+        held = predictor.calibration.usual.held
+        squares = residuals(held.votes.means[:500], held.truth[:500]) ** 2
+        usual = predictor.memo["usual square"] = float(squares.sum() / max(len(squares), 1))
+    votes = predictor.votes(query.points(), objective, query.threads)
+    known = targets if targets.ndim > 1 else np.where(targets < objective.places, targets, -1)
+    return residuals(votes.means, known), usual

@@ -14,11 +14,12 @@ from hedgerow._progress import progress
 from hedgerow._types import Array, Ints
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._batch import Batch, number_rows
+from hedgerow.models._fitted import Fitted
 from hedgerow.models._learner import Learner
-from hedgerow.models._rows import Facts, KeptRows, choose_sample, read_ids
-from hedgerow.models._snapshot import Progress, Snapshot
-from hedgerow.models._targets import first_labels, first_numbers, read_labels, read_numbers
-from hedgerow.models._training import train
+from hedgerow.models._rows import KeptRows, RowInfo, choose_sample, read_ids
+from hedgerow.models._schedule import START
+from hedgerow.models._targets import read_labels, read_numbers
+from hedgerow.models._training import Task, train
 from hedgerow.tables import TableEncoder
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._inputs import Weights
@@ -100,30 +101,29 @@ class FitInParts:
     def choose(self, y: Array, ids: Array | None) -> None:
         """From the targets and ids of all the rows."""
         settings, count, y = self.settings, len(y), self.reader.targets(y)
-        self._targets = (first_numbers if is_regressor(self._estimator) else first_labels)(y)
+        self._objective = self._estimator._objective(y, None)
         no_cells = Table(Schema("array", ()), np.empty((count, 0)), {})
         batch = Batch(no_cells, y, np.ones(count), None if ids is None else read_ids(ids, count))
-        _, facts, self._next_id = number_rows(batch, self._targets, 0, 0)
-        self._seen = Progress(0, np.zeros(0, np.int64)).after(count, facts.targets)
-        self._facts = self._some(facts, settings.row_limit)
+        _, info, self._next_id = number_rows(batch, self._objective, 0, 0)
+        self._seen = START.after(count, info.targets)
+        self._info = self._some(info, settings.row_limit)
         size = max(SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * len(self._seen.counts))
         # A stream's trees learn its window in order, and are weighed as they do.
-        self._sample_facts = self._facts if settings.drift else self._some(self._facts, size)
-        self.kept, self.sample = self._facts.serials, self._sample_facts.serials
+        self._sample_info = self._info if settings.drift else self._some(self._info, size)
+        self.kept, self.sample = self._info.serials, self._sample_info.serials
 
-    def _some(self, facts: Facts, most: float) -> Facts:
-        if len(facts.ids) <= most:
-            return facts
-        return facts.take(choose_sample(facts, int(most), self._seed, newest=self.settings.drift))
+    def _some(self, info: RowInfo, most: float) -> RowInfo:
+        if len(info.ids) <= most:
+            return info
+        return info.take(choose_sample(info, int(most), self._seed, newest=self.settings.drift))
 
     def learn_sample(self, tables: Iterable[Table]) -> tuple[Projector, Grower]:
         """From the sample's rows, in order."""
-        self._rows = rows = _joined(tables, self._sample_facts)
-        self._predictor = found = train(
-            rows.table(), rows.facts, self._targets, self.settings, self._seed
-        )
-        units, facts = found.units, self._facts
-        examples = units.targets(facts.targets), units.weights(facts.weights)
+        self._rows = rows = _joined(tables, self._sample_info)
+        task = Task(rows.table(), rows.info, self._objective, self.settings, self._seed)
+        self._predictor = found = train(task)[0]
+        units, info = found.units, self._info
+        examples = units.targets(info.targets), units.weights(info.weights)
         self._grower = Grower(found.forest.views, *examples, found.forest.rules)
         return Projector(found.encoder, found.weights), self._grower
 
@@ -132,7 +132,7 @@ class FitInParts:
     ) -> None:
         """From the kept rows and their points. With no ``structures``, the trees grow here."""
         grower, threads = self._grower, self.settings.threads
-        self._rows = _joined(tables, self._facts)
+        self._rows = _joined(tables, self._info)
         if structures:
             state = self._predictor.forest.state() | {"points": points}
             state |= {name: np.concatenate([s[name] for s in structures]) for name in _STRUCTURE}
@@ -144,15 +144,15 @@ class FitInParts:
 
     def finish(self) -> BaseHedgerow:
         seen, estimator = self._seen, self._estimator
-        now = Snapshot(self._targets, self._rows, self._predictor, None, seen, seen, self._next_id)
+        now = Fitted(self._objective, self._rows, self._predictor, seen, seen, self._next_id)
         estimator._learner, estimator.metadata_ = Learner(now, self._seed), {}
         return estimator
 
 
-def _joined(tables: Iterable[Table], facts: Facts) -> KeptRows:
+def _joined(tables: Iterable[Table], info: RowInfo) -> KeptRows:
     rows = None
     for table in tables:
-        rows = rows or KeptRows(table.schema, facts)
-        rows.append(table, facts.take(slice(rows.size, rows.size + len(table))))
+        rows = rows or KeptRows(table.schema, info)
+        rows.append(table, info.take(slice(rows.size, rows.size + len(table))))
     assert rows is not None
     return rows

@@ -2,25 +2,24 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
-from hedgerow._probabilities import ProbabilityMap
-from hedgerow._types import Array
-from hedgerow.models._calibration import HeldOut, Map, TagMap, fit_map
+from hedgerow._types import Array, Floats, Ints
+from hedgerow.models._calibration import Calibration
 from hedgerow.models._drift import WINDOW
-from hedgerow.models._rows import Facts
-from hedgerow.models._targets import Classes, Numbers, Tags, Targets
-from hedgerow.models._trees import Examples, Grain
+from hedgerow.models._novelty import Bounds
+from hedgerow.models._rows import KeptRows, RowInfo
+from hedgerow.models._trees import CellSize, Examples, Units, Votes, vote
+from hedgerow.models.objectives import Objective
 from hedgerow.tables import TableEncoder
-from hedgerow.tables._inputs import Weights
+from hedgerow.tables._inputs import Inputs, Weights
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
-
-REJECT = 0.05
 
 
 @dataclass(frozen=True)
@@ -41,41 +40,8 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
-    """The trees take numbers standardized, and weights with a mean of 1."""
-
-    center: Array | None
-    scale: Array | None
-    weight: float
-
-    @classmethod
-    def of(cls, facts: Facts, targets: Targets) -> Self:
-        weight = float(facts.weights.mean())
-        if not isinstance(targets, Numbers):
-            return cls(None, None, weight)
-        center = facts.targets.mean(axis=0)
-        least = np.maximum(1e-15 * np.abs(center), 1e-150)
-        return cls(center, np.maximum(facts.targets.std(axis=0), least), weight)
-
-    def targets(self, kept: Array) -> Array:
-        if self.center is None:
-            return kept
-        standardized: Array = ((kept - self.center) / self.scale).clip(-1e9, 1e9)
-        return standardized
-
-    def weights(self, weights: Array) -> Array:
-        return np.minimum(np.maximum(weights / self.weight, 1e-9), 1e9)
-
-    def restore_widths(self, widths: Array) -> Array:
-        return widths if self.scale is None else widths * self.scale
-
-    def restore(self, means: Array) -> Array:
-        return means if self.center is None else means * self.scale + self.center
-
-
-@dataclass(frozen=True, eq=False)
 class Predictor:
-    """Only the forest ever changes, as it learns rows in these views."""
+    """Only the forest ever changes, as it learns and forgets rows in these views."""
 
     encoder: TableEncoder
     weights: Weights
@@ -83,32 +49,49 @@ class Predictor:
     units: Units
     forest: core.Forest
     lead: float  # at which an automatic vote stops at no cost, or 0
-    held: HeldOut
-    map: Map
-    memo: dict[str, Any] = field(default_factory=dict, init=False)
+    calibration: Calibration
+    bounds: Bounds
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def points(self, table: Table, threads: int) -> Array:
         return self.projection.apply(self.encoder.inputs(table), len(table), threads)
 
-    def learn(self, points: Array, facts: Facts, threads: int) -> None:
-        targets, weights = self.units.targets(facts.targets), self.units.weights(facts.weights)
-        self.forest.learn(points, targets, weights, threads)
+    def votes(self, points: Array, objective: Objective, threads: int, lead: int = 0) -> Votes:
+        """As held-out rows are measured: by class number, and with no factors."""
+        votes = vote(self.forest, points, objective.places, threads, lead)
+        return votes._replace(means=self.units.restore(votes.means))
 
-    def examples(self, facts: Facts, targets: Targets, seed: int, threads: int) -> Examples:
+    def novelty(self, inputs: Inputs, votes: Votes) -> Floats:
+        return self.bounds.novelty(self.encoder, inputs, votes)
+
+    def update(self, removed: Ints, points: Array, info: RowInfo, threads: int) -> None:
+        """Change the forest, wholly or not at all."""
+        targets, weights = self.units.targets(info.targets), self.units.weights(info.weights)
+        corrections = np.flatnonzero(info.roles) if np.count_nonzero(info.roles) else None
+        gone = removed if len(removed) else None
+        self.forest.update(gone, points, targets, weights, corrections, threads)
+
+    def compacted(self, info: RowInfo, threads: int) -> Self:
+        """With a copy of the forest that has no empty slots. ``info`` is of its rows."""
+        kept = self.units.targets(info.targets), self.units.weights(info.weights)
+        return replace(self, forest=core.Forest.restore(self.forest.state(), *kept, threads))
+
+    def examples(self, rows: KeptRows, objective: Objective, seed: int, threads: int) -> Examples:
         """The kept rows in these views, for trees that are grown to be thrown away."""
-        points = self.forest.points(0, len(facts.ids))
-        return as_examples(points, self.forest.views, facts, targets, self.units, seed, threads)
+        slots, units = rows.slots(), self.units
+        kept = units.targets(rows.info.targets[slots]), units.weights(rows.info.weights[slots])
+        points, views = self.forest.points(slots), self.forest.views
+        return Examples(points, *kept, views, objective.places, seed, threads)
+
+    @cached_property
+    def unused_columns(self) -> list[int]:
+        notes = self.encoder.columns_.notes
+        return [j for j, note in notes.items() if note.startswith("left out")]
 
     @property
-    def grain(self) -> Grain:
+    def cell_size(self) -> CellSize:
         _, _, admit, _, tolerance, _ = self.forest.rules[0]
-        return Grain(admit, tolerance)
-
-    def calibrated(self, held: HeldOut, targets: Targets) -> Self:
-        weights = np.ones(len(held.truth))
-        return replace(
-            self, held=held, map=fit_map(held, weights, are_tags=isinstance(targets, Tags))
-        )
+        return CellSize(admit, tolerance)
 
     @property
     def nbytes(self) -> int:
@@ -123,45 +106,25 @@ class Predictor:
             "units": vars(self.units),
             "forest": forest,
             "lead": self.lead,
-            "held_out": self.held.state(),
-            "map": self.map and self.map.state(),
+            "calibration": self.calibration.state(),
+            "bounds": self.bounds.state(),
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], facts: Facts, targets: Targets) -> Self:
+    def from_state(cls, state: dict[str, Any], info: RowInfo, objective: Objective) -> Self:
         weights, units = Weights(**state["weights"]), Units(**state["units"])
         require(all(not np.isnan(part).any() for part in weights), "weights of the views")
-        require(0 < units.weight <= 1e150, "unit of weight")
-        classes, outputs = (
-            (len(targets.classes), 0) if isinstance(targets, Classes) else (0, targets.count)
-        )
-        found: Map = None
-        if isinstance(targets, Numbers):
-            moments = np.array([units.center, units.scale], np.float64)
-            require(moments.shape == (2, outputs) and np.isfinite(moments).all(), "units")
-            require(moments[1].min() > 0, "units")
-        else:
-            require(units.center is None, "units")
-            if classes:
-                found = ProbabilityMap.from_state(state["map"])
-                require(len(found.factors) <= classes, "map to probabilities")
-            else:
-                found = TagMap.from_state(state["map"], outputs)
-        forest = core.Forest.restore(
-            state["forest"], units.targets(facts.targets), units.weights(facts.weights), 1
-        )
+        objective.check_units(units)
+        kept = units.targets(info.targets), units.weights(info.weights)
+        require(np.array_equal(state["forest"]["corrections"], np.flatnonzero(info.roles)), "roles")
+        forest = core.Forest.restore(state["forest"], *kept, 1)
         require(type(state["lead"]) is float and 0 <= state["lead"] <= core.MAX_TREES, "lead")
-        held = HeldOut.from_state(state["held_out"], classes, outputs)
-        encoder, projection = (
+        encoder, bounds = (
             TableEncoder.from_state(state["encoder"]),
-            core_views.Projection(weights),
+            Bounds.from_state(state["bounds"]),
         )
-        return cls(encoder, weights, projection, units, forest, state["lead"], held, found)
-
-
-def as_examples(
-    points: Array, views: int, facts: Facts, targets: Targets, units: Units, seed: int, threads: int
-) -> Examples:
-    classes = len(targets.classes) if isinstance(targets, Classes) else 0
-    kept = units.targets(facts.targets), units.weights(facts.weights)
-    return Examples(points, *kept, views, classes, seed, threads)
+        bounds.check(columns := encoder.input_columns())
+        calibration = Calibration.from_state(state["calibration"], objective, info.targets, columns)
+        require(calibration.column in range(-1, encoder.n_features_in_), "calibration")
+        projection = core_views.Projection(weights)
+        return cls(encoder, weights, projection, units, forest, state["lead"], calibration, bounds)

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from hedgerow._core import counting as core
+from hedgerow._rates import conformal_limit
 from hedgerow._types import Array, Floats
 from hedgerow.forest._ids import IdsLike
-from hedgerow.models._asking import Question
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._calibration import HeldOut, half_widths
-from hedgerow.models._predictor import REJECT
-from hedgerow.models._snapshot import Snapshot
-from hedgerow.models._targets import Targets, first_numbers, read_numbers
+from hedgerow.models._calibration import REJECT, Calibrator
+from hedgerow.models._fitted import Fitted
+from hedgerow.models._query import Decision
+from hedgerow.models._targets import read_numbers
 from hedgerow.models._trees import plain_rule
+from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.tables import TableEncoder
 
 _RULE = plain_rule(0)
@@ -59,15 +59,14 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         *,
         classes: object = None,
         ids: IdsLike | None = None,
+        groups: Any = None,
     ) -> Self:
         """Go on learning, from the very first row, as the classifier does. Ignores ``classes``."""
-        return self._partial_fit(X, y, sample_weight, ids)
+        return self._partial_fit(X, y, sample_weight, ids, groups)
 
     def predict(self, X: Any) -> Floats:
         """The weighted mean of the cases near each row, in the shape that ``y`` had."""
-        question = self._ask(X)
-        with question.reading:
-            return self._answers(question)
+        return self._predict(X)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Bounds that hold the true value that often, and are wider where the cases disagree.
@@ -75,22 +74,24 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         The rate is an average over rows like the held-out ones. The shape is (rows, 2), or
         (rows, outputs, 2).
         """
-        question = self._ask(X)
-        with question.reading:
-            values, spreads = self._values(question)
-        predictor, targets = question.now.predictor, question.now.targets
-        widths = predictor.units.restore_widths(half_widths(predictor.held, spreads, coverage))
-        widths[question.corrected] = 0
-        return np.stack([targets.decode(values - widths), targets.decode(values + widths)], axis=-1)
+        found = self._answers(X)
+        margins = np.empty(found.values.shape)
+        for decision, rows in found.parts:
+            held = decision.calibrator.held.votes
+            scores = decision.scores.of_truth / Numbers.widths(held.spreads, held)
+            limit = conformal_limit(scores, coverage)
+            margins[rows] = limit * Numbers.widths(found.spreads[rows], held)
+        margins[found.corrected] = 0
+        bounds = found.values - margins, found.values + margins
+        return np.stack([found.objective.decode(bound) for bound in bounds], axis=-1)
 
-    def calibrate(self, X: Any, y: ArrayLike) -> Self:
-        """Take the intervals' rates from these new rows, until the next `rebuild`."""
+    def calibrate(self, X: Any, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
+        """Take the intervals' rates from these new rows, as the classifier does."""
+        return self._calibrate(X, y, ids, REJECT)
 
-        def measure(question: Question, truth: Array) -> HeldOut:
-            votes = question.votes()
-            return HeldOut.of(votes, truth, votes.distances, REJECT)
-
-        return self._calibrate(X, y, measure)
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The coefficient of determination, R², averaged over the outputs."""
+        return float(super().score(X, self._in_order(y), sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -100,18 +101,11 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
     def _read_y(self, y: Any) -> Array:
         return read_numbers(y, type(self).__name__)
 
-    def _first_targets(self, y: Array) -> Targets:
-        return first_numbers(y)
+    def _objective(self, y: Array, names: list[str] | None) -> Objective:
+        return Numbers(y[0].size, y.ndim == 1, names)
 
-    def _rule(self, now: Snapshot) -> core.VotingRule:
-        return _RULE
-
-    def _values(self, question: Question) -> tuple[Floats, Floats]:
-        means, spreads, _ = question.means(_RULE)
-        values = question.now.predictor.units.restore(means)
-        if len(question.corrected):
-            values[question.corrected] = question.corrections()
-        return values, spreads
-
-    def _answers(self, question: Question) -> Array:
-        return question.now.targets.decode(self._values(question)[0])
+    def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
+        memo = now.predictor.memo
+        decision: Decision = memo.get(calibrator) or Decision(now.objective, calibrator, _RULE)
+        memo[calibrator] = decision
+        return decision

@@ -7,76 +7,112 @@ import numpy as np
 from hedgerow._types import Array, Ints
 from hedgerow._wording import show
 from hedgerow.forest._ids import as_ids, id_array
+from hedgerow.tables._keys import mixed
 from hedgerow.tables._schema import Schema
-from hedgerow.tables._state import require
+from hedgerow.tables._state import are_within, require
 from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import Table
 
+# What a row is besides a vote. A relabeled row yields to stored rows that equal it.
+ORDINARY, CORRECTED, RELABELED = np.int8(0), np.int8(1), np.int8(2)
 
-class Facts(NamedTuple):
+
+class RowInfo(NamedTuple):
     """What is known of some rows besides their cells."""
 
     targets: Array
     weights: Array
     ids: Array
     serials: Array  # each row's position in all the input so far
-    is_correction: Array
+    roles: Array
+    groups: Array  # a hash of the row's group, or 0
 
-    def take(self, rows: Any) -> "Facts":
-        return Facts._make(column[rows] for column in self)
+    def take(self, rows: Any) -> "RowInfo":
+        return RowInfo._make(column[rows] for column in self)
 
 
 class KeptRows:
-    """Rows in order of arrival. A row's position is its slot, here and in the trees."""
+    """Rows in order of arrival. A row keeps its slot, here and in the trees, until `subset`.
 
-    def __init__(self, schema: Schema, like: Facts) -> None:
+    Attributes
+    ----------
+    size, count : the number of slots, and of those that hold a row
+    """
+
+    def __init__(self, schema: Schema, like: RowInfo) -> None:
         self.store = RowStore(schema)
-        self.size = 0
+        self.size = self._erased = 0
         self._columns = like.take(np.arange(0))
         self._slots: dict[Any, int] | None = None
 
+    @classmethod
+    def of(cls, table: Table, info: RowInfo) -> Self:
+        rows = cls(table.schema, info)
+        rows.append(table, info)
+        return rows
+
     @property
-    def facts(self) -> Facts:
+    def count(self) -> int:
+        return self.size - self._erased
+
+    @property
+    def info(self) -> RowInfo:
+        """By slot. An empty one has the weight 0."""
         return self._columns.take(slice(self.size))
 
-    def table(self) -> Table:
-        return self.store.take(np.arange(self.size))
+    def slots(self) -> Ints:
+        """Those that hold a row."""
+        return np.flatnonzero(self._columns.weights[: self.size])
 
-    def append(self, table: Table, facts: Facts) -> None:
+    def table(self) -> Table:
+        return self.store.take(self.slots())
+
+    def append(self, table: Table, info: RowInfo) -> None:
         """If it raises, `truncate` takes back what it did."""
         begin, end = self.size, self.size + len(table)
         if begin == end:
             return
         columns = self._columns
-        if facts.ids.dtype == object and columns.ids.dtype != object:
+        if info.ids.dtype == object and columns.ids.dtype != object:
             columns = columns._replace(ids=columns.ids.astype(object))
         if end > len(columns.ids):
-            columns = Facts._make(_grown(column, max(end, begin * 3 // 2)) for column in columns)
+            columns = RowInfo._make(_grown(column, max(end, begin * 3 // 2)) for column in columns)
         self._columns = columns
         self.store.put(begin, table)
-        for column, values in zip(columns, facts, strict=True):
+        for column, values in zip(columns, info, strict=True):
             column[begin:end] = values
         if self._slots is not None:
-            self._slots.update(zip(facts.ids.tolist(), range(begin, end), strict=True))
+            self._slots.update(zip(info.ids.tolist(), range(begin, end), strict=True))
         self.size = end
 
     def truncate(self, size: int) -> None:
         self._slots = None
         self.size = size
 
-    def subset(self, is_kept: Array | None = None) -> Self:
-        """A copy with the flagged rows, or all, and no trace of the others."""
-        is_kept = np.ones(self.size, bool) if is_kept is None else is_kept
+    def erase(self, slots: Ints, count: int) -> None:
+        """Wipe these rows, which leaves ``count``. After an interruption, call it again."""
+        self.store.erase(slots, self.size)
+        if self._slots is not None:
+            for name, slot in zip(self._columns.ids[slots].tolist(), slots.tolist(), strict=True):
+                if self._slots.get(name) == slot:  # Its id may have passed to a newer row.
+                    del self._slots[name]
+        for column in self._columns:
+            column[slots] = 0
+        self._erased = self.size - count
+
+    def subset(self, slots: Ints) -> Self:
+        """A copy of these rows, with no empty slot and no trace of the others."""
         rest = type(self)(self.store.schema, self._columns)
-        rest._columns, rest.size = self.facts.take(is_kept), int(is_kept.sum())
-        rest.store = self.store.subset(is_kept)
+        rest._columns, rest.size = self._columns.take(slots), len(slots)
+        rest.store = self.store.subset(slots, self.size)
         return rest
 
     def find(self, ids: Array) -> Ints:
         """The slot of each id, or -1."""
         slots = self._slots
         if slots is None:
-            slots = dict(zip(self.facts.ids.tolist(), range(self.size), strict=True))
+            held = self.slots()
+            slots = dict(zip(self._columns.ids[held].tolist(), held.tolist(), strict=True))
             self._slots = slots
         return np.array([slots.get(name, -1) for name in ids.tolist()], np.int64)
 
@@ -91,20 +127,21 @@ class KeptRows:
         return self.store.nbytes + sum(column.nbytes for column in self._columns)
 
     def state(self) -> dict[str, Any]:
-        facts = self.facts.take(np.arange(self.size))
-        return {"cells": self.store.state(np.arange(self.size)), **facts._asdict()}
+        slots = self.slots()
+        return {"cells": self.store.state(slots), **self._columns.take(slots)._asdict()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        facts = Facts._make(np.array(state[name]) for name in Facts._fields)
-        facts = facts._replace(ids=read_ids(facts.ids, len(facts.ids)))
-        size, store = len(facts.targets), RowStore.from_state(state["cells"])
-        require(all(column.shape == (size,) for column in facts[1:]), "rows")
-        require(facts.weights.dtype == np.float64 and facts.serials.dtype == np.int64, "rows")
-        require(np.all((facts.weights > 0) & (facts.weights <= 1e150)), "weights")
-        require(facts.is_correction.dtype == bool and store.capacity == size, "rows")
-        rows = cls(store.schema, facts)
-        rows.store, rows._columns, rows.size = store, facts, size
+        info = RowInfo._make(np.array(state[name]) for name in RowInfo._fields)
+        info = info._replace(ids=read_ids(info.ids, len(info.ids)))
+        size, store = len(info.targets), RowStore.from_state(state["cells"])
+        require(all(column.shape == (size,) for column in info[1:]), "rows")
+        require(info.weights.dtype == np.float64 and info.serials.dtype == np.int64, "rows")
+        require(np.all((info.weights > 0) & (info.weights <= 1e150)), "weights")
+        require(info.roles.dtype == np.int8 and are_within(info.roles, 0, 3), "rows")
+        require(info.groups.dtype == np.uint64 and store.capacity == size, "rows")
+        rows = cls(store.schema, info)
+        rows.store, rows._columns, rows.size = store, info, size
         return rows
 
 
@@ -133,24 +170,22 @@ def read_nested_ids(ids: Any) -> tuple[Array, tuple[int, ...]]:
     return names, names.shape
 
 
-def choose_sample(facts: Facts, size: int, seed: int, *, newest: bool) -> Array:
+def choose_sample(info: RowInfo, size: int, seed: int, *, newest: bool) -> Array:
     """A flag for each of the ``size`` rows to keep: corrections first, then a random sample.
 
     A row's rank follows from its serial number, so the sample is uniform over all rows ever seen,
     however they came. The first few of each class go ahead, which saves rare classes.
     """
     if newest:
-        ranks = -facts.serials
+        ranks = -info.serials
     else:
-        bits = (facts.serials.astype(np.uint64) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+        bits = mixed(info.serials.astype(np.uint64) + np.uint64(seed))
         ranks = (bits >> np.uint64(1)).astype(np.int64)
     turns = np.zeros(len(ranks), np.int64)
-    if facts.targets.ndim == 1 and not newest:
-        turns = np.minimum(rank_in_class(facts.targets, np.argsort(ranks)), 5)
+    if info.targets.ndim == 1 and not newest:
+        turns = np.minimum(rank_in_class(info.targets, np.argsort(ranks)), 5)
     is_kept = np.zeros(len(ranks), bool)
-    is_kept[np.lexsort((ranks, turns, ~facts.is_correction))[:size]] = True
+    is_kept[np.lexsort((ranks, turns, info.roles == ORDINARY))[:size]] = True
     return is_kept
 
 

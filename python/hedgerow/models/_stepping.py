@@ -5,71 +5,52 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow._types import Array
-from hedgerow.models._asking import Question
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._learner import Learner
+from hedgerow.models._batch import Batch
 from hedgerow.models._predictor import Settings
-from hedgerow.models._targets import Classes, Numbers
+from hedgerow.models._query import Query
 from hedgerow.tables._schema import VECTOR
 
-
-class _Asked(Question):
-    """A row in the views, kept in case it is learned next."""
-
-    __slots__ = ("cells", "keys", "predictor")
-
-    def __init__(self, model: BaseHedgerow, learner: Learner, row: dict[Any, Any]) -> None:
-        super().__init__(model, learner, row, 1)
-        self._rows = None, self.points(), 1
-        self.keys, self.cells, self.predictor = list(row), list(row.values()), self.now.predictor
-
-    def is_of(self, row: dict[Any, Any]) -> bool:
-        """Lists and arrays may have changed in place."""
-        schema = self.table.schema
-        if schema.others and any(schema.columns[j].kind == VECTOR for j in schema.others):
-            return False
-        return list(row) == self.keys and all(map(is_, row.values(), self.cells))
+_ONE = np.ones(1)
 
 
 class Stepper:
-    """Does what the model's ``predict`` and ``partial_fit`` do with one row."""
+    """Does what a model's ``predict`` and ``partial_fit`` do with one row.
 
-    def __init__(self, model: BaseHedgerow) -> None:
-        self.model = model
-        self._asked: _Asked | None = None
+    It keeps the row that it was last asked, in the views, in case that is learned next.
+    """
+
+    def __init__(self) -> None:
+        self._query: Query | None = None
+        self._row: dict[Any, Any] = {}
         self._limits: object = None
         self._settings: Settings | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Stepper, (self.model,)
+        return Stepper, ()
 
-    def predict(self, row: dict[Any, Any]) -> Any:
-        self._asked = asked = _Asked(self.model, self.model._fitted(), row)
-        with asked.reading:
-            return self.model._answers(asked).item()
+    def predict(self, model: BaseHedgerow, row: dict[Any, Any]) -> Any:
+        self._query, self._row = query, _ = model._ask(row), dict(row)
+        query.points()
+        with query.reading:
+            return query.predictions(model._decision).item()
 
-    def learn(self, row: dict[Any, Any], y: Any) -> None:
-        model, asked, self._asked = self.model, self._asked, None
+    def learn(self, model: BaseHedgerow, row: dict[Any, Any], y: Any, weight: float) -> None:
+        query, asked, self._query, self._row = self._query, self._row, None, {}
         learner, limits = model.__dict__.get("_learner"), (model.drift, model.max_rows)
-        if learner is not None and (target := _plain_target(learner, y)) is not None:
-            if self._settings is None or limits != self._limits:
-                self._settings, self._limits = model._settings(), limits
-            if asked is None or asked.now is not learner.current or not asked.is_of(row):
-                asked = _Asked(model, learner, row)
-            if learner.learn_one(
-                asked.table, target, self._settings, (asked.predictor, asked.points())
-            ):
-                return
-        model.partial_fit(row, [y])
+        if learner is None or weight != 1 or not learner.current.objective.is_plain(y):
+            model.partial_fit(row, [y], sample_weight=[weight])
+            return
+        if self._settings is None or limits != self._limits:
+            self._settings, self._limits = model._settings(), limits
+        if query is None or query.now is not learner.current or not _is_same(row, asked, query):
+            query = model._ask(row)
+        learner.learn(Batch(query.table, np.array([y]), _ONE), self._settings, None, query)
 
 
-def _plain_target(learner: Learner, y: Any) -> Array | None:
-    """A known class or an ordinary number, as it is kept. Anything else needs all the checks."""
-    targets = learner.current.targets
-    if isinstance(targets, Classes) and isinstance(y, str | int | np.integer | np.bool_):
-        number = targets.number_of.get(y)
-        return None if number is None else np.array([number], np.int32)
-    if isinstance(targets, Numbers) and targets.count == 1 and isinstance(y, float | int):
-        return np.array([[y]], np.float64) if abs(y) <= 1e150 else None
-    return None
+def _is_same(row: dict[Any, Any], asked: dict[Any, Any], query: Query) -> bool:
+    """Lists and arrays may have changed in place."""
+    schema = query.table.schema
+    if schema.others and any(schema.columns[j].kind == VECTOR for j in schema.others):
+        return False
+    return list(row) == list(asked) and all(map(is_, row.values(), asked.values()))

@@ -1,134 +1,36 @@
-"""What a model predicts: classes, several tags a row, or numbers.
-
-Each kind turns the caller's ``y`` into the array that is kept with the rows, and back. None
-changes: ``extended`` gives another.
-"""
+"""Reading the caller's targets and weights."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hedgerow._types import Array
-from hedgerow._wording import show
-from hedgerow.forest._labels import as_labels, check_classes, numbers_of, united
+from hedgerow._wording import listed, show
+from hedgerow.forest._labels import as_labels
 from hedgerow.forest._rows import refuse_masked, to_numpy
-from hedgerow.tables._state import require
 
 _MOST_OUTPUTS = 2**16
-_FEW_CLASSES = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Classes:
-    """Classes are kept as numbers in order of arrival, so that a new one changes no old number."""
-
-    classes: Array  # sorted
-    numbers: Array  # of each of them
-
-    @cached_property
-    def by_number(self) -> Array:
-        return self.classes[np.argsort(self.numbers)]
-
-    @cached_property
-    def number_of(self) -> dict[Any, int]:
-        return dict(zip(self.classes.tolist(), self.numbers.tolist(), strict=True))
-
-    @classmethod
-    def of(cls, labels: Array) -> Self:
-        classes = united(None, labels)
-        return cls(classes, np.arange(len(classes), dtype=np.int32))
-
-    def extended(self, y: Array) -> Self:
-        if not len(y) or self.encode(y).min() >= 0:
-            return self
-        classes = united(self.classes, y)
-        places = np.unique(numbers_of(y[self.encode(y) < 0], classes))
-        ranks = np.arange(len(places))
-        numbers = np.insert(self.numbers, places - ranks, len(self.classes) + ranks)
-        return type(self)(classes, numbers)
-
-    def encode(self, y: Array) -> Array:
-        """A class that is not among these gives -1."""
-        if y.ndim != 1:
-            raise ValueError(
-                f"y must have one label for each row, as before, got the shape {y.shape}"
-            )
-        # Among many classes, each new one would pay for making the dictionary again.
-        is_quick = len(y) == 1 and len(self.classes) <= _FEW_CLASSES
-        if is_quick and (number := self.number_of.get(y.item())) is not None:
-            return np.array([number], np.int32)
-        columns = numbers_of(y, self.classes)
-        return np.where(columns < 0, np.int32(-1), self.numbers[columns])
-
-    def decode(self, kept: Array) -> Array:
-        labels: Array = self.by_number[kept]
-        return labels
-
-    def check(self, kept: Array) -> None:
-        check_classes(self.classes)
-        require(np.array_equal(np.sort(self.numbers), np.arange(len(self.classes))), "classes")
-        require(self.numbers.dtype == kept.dtype == np.int32 and kept.ndim == 1, "labels")
-        require(np.isin(kept, self.numbers).all(), "labels")
+def column_names(y: Any) -> list[str] | None:
+    """Those of a frame of several targets, if they are distinct strings."""
+    names = list(getattr(y, "columns", ()))
+    are_names = len(set(names)) == len(names) > 1 and all(isinstance(x, str) for x in names)
+    return list(map(str, names)) if are_names else None
 
 
-@dataclass(frozen=True, eq=False)
-class Tags:
-    """A table of 0 and 1."""
-
-    count: int
-    dtype: str
-
-    @property
-    def classes(self) -> Array:
-        return np.arange(self.count)
-
-    def extended(self, y: Array) -> Self:
-        return self
-
-    def encode(self, y: Array) -> Array:
-        if y.shape[1:] != (self.count,):
-            raise ValueError(
-                f"y must have {self.count} tags for each row, as before, got the shape {y.shape}"
-            )
-        return y.astype(np.uint8)
-
-    def decode(self, kept: Array) -> Array:
-        return kept.astype(self.dtype)
-
-    def check(self, kept: Array) -> None:
-        require(np.dtype(self.dtype).kind in "biuf", "type of tags")
-        require(kept.dtype == np.uint8 and kept.shape[1:] == (self.count,), "tags")
-        require(kept.max(initial=0) <= 1, "tags")
-
-
-@dataclass(frozen=True, eq=False)
-class Numbers:
-    count: int
-    is_flat: bool
-
-    def extended(self, y: Array) -> Self:
-        return self
-
-    def encode(self, y: Array) -> Array:
-        table = y.reshape(len(y), -1)
-        if table.shape[1] != self.count:
-            raise ValueError(f"y has {table.shape[1]} outputs, but the model has {self.count}")
-        return table
-
-    def decode(self, kept: Array) -> Array:
-        return kept[..., 0] if self.is_flat else kept
-
-    def check(self, kept: Array) -> None:
-        require(kept.dtype == np.float64 and kept.shape[1:] == (self.count,), "targets")
-        require(np.all(np.abs(kept) <= 1e150) and (self.count == 1 or not self.is_flat), "targets")
-
-
-Targets: TypeAlias = Classes | Tags | Numbers
-KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Classes, Tags, Numbers)}
+def in_order(y: Any, names: list[str] | None) -> Any:
+    """A frame of targets with its columns as ``fit`` had them. Anything else goes by position."""
+    if names is None or (given := column_names(y)) in (None, names):
+        return y
+    if set(given) != set(names):
+        raise ValueError(
+            f"y has the columns {listed(map(show, given))}, but the model learned "
+            f"{listed(map(show, names))}"
+        )
+    return y[names]
 
 
 def _given(y: Any, owner: str) -> Any:
@@ -165,10 +67,6 @@ def read_labels(y: Any, owner: str) -> Array:
     return table.astype(np.int64) if table.dtype == object else table
 
 
-def first_labels(y: Array) -> Targets:
-    return Classes.of(y) if y.ndim == 1 else Tags(y.shape[1], y.dtype.name)
-
-
 def read_numbers(y: Any, owner: str) -> Array:
     if type(y) is not np.ndarray:
         y = _given(y, owner)
@@ -198,10 +96,6 @@ def _is_real(cell: Any) -> bool:
     except (TypeError, ValueError, OverflowError):
         return False
     return np.ndim(cell) == 0
-
-
-def first_numbers(y: Array) -> Targets:
-    return Numbers(y[0].size, y.ndim == 1)
 
 
 def read_weights(sample_weight: Any, count: int) -> Array:

@@ -1,131 +1,199 @@
 """Learning an encoder, views and trees from the kept rows."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
-from hedgerow._probabilities import ProbabilityMap
-from hedgerow._types import Array
+from hedgerow._probabilities import ClassMap
+from hedgerow._types import Array, Ints
 from hedgerow.models import _drift
-from hedgerow.models._calibration import HeldOut, Map, fit_map, novelty
-from hedgerow.models._predictor import REJECT, Predictor, Settings, Units, as_examples
-from hedgerow.models._rows import Facts, rank_in_class
-from hedgerow.models._targets import Tags, Targets
-from hedgerow.models._trees import FEWEST_TO_HOLD_OUT, Examples
+from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
+from hedgerow.models._copies import find_copies
+from hedgerow.models._folds import Folds
+from hedgerow.models._novelty import Bounds, distance_novelty
+from hedgerow.models._predictor import Predictor, Settings
+from hedgerow.models._rows import ORDINARY, RowInfo
+from hedgerow.models._trees import CellSize, Examples, Votes
+from hedgerow.models.objectives import Objective
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._table import Table
+from hedgerow.tables._vocabulary import Uses, spare_columns
 from hedgerow.views._learning import Views, on_grid
 
-_MOST_HELD_OUT = 3000
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 _MOST_STREAM_ROWS = 10_000
+# About the deviation of the rows along one dimension of a view.
+_USUAL_SPREAD = 32
 
 
-def train(
-    table: Table, facts: Facts, targets: Targets, settings: Settings, seed: int, changed_at: int = 0
-) -> Predictor:
-    """``changed_at`` is the serial number from which a drifting stream has been as it is now."""
-    training = _Training(table, facts, targets, settings, seed)
-    return training.for_stream(changed_at) if settings.drift else training.for_table()
+class Task(NamedTuple):
+    """All that a fit depends on."""
+
+    table: Table
+    info: RowInfo
+    objective: Objective
+    settings: Settings
+    seed: int
+    group_column: int | None = None
+    changed_at: int = 0  # the serial from which a drifting stream has been as it is now
+
+
+def train(task: Task) -> tuple[Predictor, Uses]:
+    training = _Training(task)
+    predictor = training.for_stream() if task.settings.drift else training.for_table()
+    if len(corrections := np.flatnonzero(task.info.roles)):
+        predictor.forest.set_corrections(corrections, task.settings.threads)
+    return predictor, Uses.of(training.encoder, training.inputs)
 
 
 class _Training:
-    def __init__(
-        self, table: Table, facts: Facts, targets: Targets, settings: Settings, seed: int
-    ) -> None:
-        self.table, self.facts, self.targets, self.settings = table, facts, targets, settings
-        self.rng = np.random.default_rng(seed)
-        self.encoder = clone(settings.encoder).fit(table)
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.table, self.info, self.objective, self.settings = table, info, *_ = task[:4]
+        self.rng = np.random.default_rng(task.seed)
+        self.encoder = clone(self.settings.encoder).fit(table, info.targets)
         self.inputs = self.encoder.inputs(table)
-        self.units = Units.of(facts, targets)
-        self.are_tags = isinstance(targets, Tags)
+        weights = info.weights[info.roles == ORDINARY] if not info.roles.all() else info.weights
+        self.units = self.objective.units(info.targets, float(weights.mean()))
         self.most_rows = min(
             _MOST_VIEW_ROWS, _MOST_FEATURE_CELLS // len(self.encoder.feature_roles_)
         )
 
     def for_table(self) -> Predictor:
-        """Learn without the held-out rows, decide and calibrate on them, then learn them too."""
+        """Choose the settings on some held-out rows, calibrate on others, then learn them all."""
         trees, threads, verbose = self.settings.trees, self.settings.threads, self.settings.verbose
-        training, held_out = self._hold_out()
-        sample = np.r_[held_out, training[: self.most_rows]]
-        views = self._views(sample)
-        views.learn(
-            np.arange(len(held_out), len(sample)), np.arange(len(held_out)), threads, verbose
+        given = self.table, self.inputs, self.info, self.encoder, self.task.group_column
+        folds = Folds.choose(*given, self._copies, self.rng)
+        tuning, training = folds.tuning, folds.training
+        views = self._learned_views(
+            self.settings.views, training, tuning, np.r_[folds.vouching, folds.familiar]
         )
         examples = self._project(views)
-        grain = examples.choose_grain(training, held_out, are_tags=self.are_tags)
-        trial = examples.grow(grain, trees, np.sort(training), verbose=verbose)
-        votes = examples.choose_sharpness(trial, held_out)
+        sizes = self.objective.CELL_SIZES
+        cell_size = examples.choose_cell_size(sizes, training, tuning, folds.clusters)
+        trial = examples.grow(cell_size, trees, np.sort(training), verbose=verbose)
+        tuned = self._held(examples.choose_sharpness(trial, tuning), tuning, folds.clusters)
+        rows = examples.points[tuning], examples.targets[tuning], examples.weights[tuning]
+        trial.update(None, *rows, None, threads)
         is_sharp = trial.is_sharp
-        lead = examples.choose_lead(trial, held_out)
+        lead = examples.choose_lead(trial, np.r_[folds.vouching, folds.familiar])
+        calibration = self._calibrate(examples, trial, tuned, cell_size, folds)
         del trial
-        held = HeldOut.of(votes, examples.targets[held_out], novelty(votes), REJECT)
-        found = fit_map(held, examples.weights[held_out], are_tags=self.are_tags)
         views.finish(threads, verbose)
-        examples = self._project(views)
-        forest = examples.grow(grain, trees, verbose=verbose)
+        forest = self._project(views).grow(cell_size, trees, verbose=verbose)
         forest.is_sharp = is_sharp
-        return self._predictor(forest, lead, held, found)
+        return self._predictor(forest, lead, calibration)
 
-    def for_stream(self, changed_at: int) -> Predictor:
+    def _learned_views(self, count: int, training: Ints, tuning: Ints, more: Ints) -> Views:
+        """Stopped where the tuning rows do best. Only `Views.finish` learns the ``more`` rows."""
+        first = np.r_[tuning, training[: self.most_rows]]
+        views, places = self._views(np.r_[first, more], count), np.arange(len(first))
+        own = places[len(tuning) :], places[: len(tuning)]
+        views.learn(*own, self.settings.threads, self.settings.verbose)
+        return views
+
+    def _calibrate(
+        self, examples: Examples, trial: core.Forest, tuned: HeldOut, size: CellSize, folds: Folds
+    ) -> Calibration:
+        """``trial`` has learned the training and the tuning rows."""
+
+        def calibrator(
+            examples: Examples, forest: core.Forest, rows: Ints, more: HeldOut | None = None
+        ) -> Calibrator:
+            held = self._held(examples.vote(forest, rows), rows, folds.clusters)
+            weights = examples.weights[rows if more is None else np.r_[rows, folds.tuning]]
+            return Calibrator.fit(self.objective, held, weights, more)
+
+        columns = self.encoder.input_columns()
+        more: dict[str, Any] = {"column": folds.group_column}
+        codes = [] if columns.codes is None else columns.codes.tolist()
+        if len(folds.familiar) and folds.group_column in codes:
+            more["familiar"] = calibrator(examples, trial, folds.familiar)
+            more["group_input"] = codes.index(folds.group_column)
+        if len(folds.later):
+            assert columns.numbers is not None
+            assert self.inputs.numbers is not None
+            earlier = np.delete(np.arange(len(self.table)), folds.later)
+            # The views too would know the future. One of their own is enough for these rates.
+            training, tuning = (x[~np.isin(x, folds.later)] for x in (folds.training, folds.tuning))
+            past = self._project(self._learned_views(1, training, tuning, np.arange(0)))
+            forest = past.grow(size, self.settings.trees, earlier)
+            forest.is_sharp = trial.is_sharp
+            place = columns.numbers.tolist().index(folds.time_column)
+            more |= {"later": calibrator(past, forest, folds.later), "column": folds.time_column}
+            more |= {
+                "time_input": place,
+                "last_time": float(np.nanmax(self.inputs.numbers[:, place])),
+            }
+        return Calibration(calibrator(examples, trial, folds.vouching, tuned), folds.method, **more)
+
+    def for_stream(self) -> Predictor:
         """One view keeps to the long run, in case the change was only a passing one."""
         size = len(self.table)
         sample = np.arange(max(0, size - min(self.most_rows, _MOST_STREAM_ROWS)), size)
-        views, recent = (
-            self._views(sample),
-            np.flatnonzero(self.facts.serials[sample] >= changed_at),
-        )
+        views = self._views(sample, self.settings.views)
+        recent = np.flatnonzero(self.info.serials[sample] >= self.task.changed_at)
         trainings = [recent] * len(views.maps)
         trainings[1:2] = [np.arange(len(sample))] * (len(trainings) > 1)
         views.learn_quickly(trainings)
         examples = self._project(views)
         forest, tested, votes = _drift.grow(examples, self.settings.trees)
-        held = HeldOut.of(votes, examples.targets[tested], novelty(votes), REJECT)
-        found = fit_map(held, examples.weights[tested], are_tags=self.are_tags)
-        if isinstance(found, ProbabilityMap):
+        held = self._held(votes, tested, np.arange(size))
+        found = self.objective.fit_map(held.votes, held.truth, examples.weights[tested])
+        if isinstance(found, ClassMap):
             # Which classes were common just now says little about the rows to come.
-            found = replace(found, factors=np.ones(len(found.factors)))
-        return self._predictor(forest, 0.0, held, found)
+            found = replace(found, biases=np.zeros(len(found.biases)))
+        calibration = Calibration(Calibrator(found, (found, found), held), "time")
+        return self._predictor(forest, 0.0, calibration)
 
-    def _hold_out(self) -> tuple[Array, Array]:
-        """The rows to train on, shuffled and with every class, and a fifth to measure by."""
-        facts, order = self.facts, self.rng.permutation(len(self.table))
-        count = min(len(order) // 5, _MOST_HELD_OUT) * (len(order) >= FEWEST_TO_HOLD_OUT)
-        # Corrected rows were chosen for being hard, so they would bias every rate.
-        can_go = ~facts.is_correction[order]
-        if facts.targets.ndim == 1:
-            can_go &= rank_in_class(facts.targets, order[::-1])[order] > 0
-        is_held = can_go & (np.cumsum(can_go) <= count)
-        return order[~is_held], order[is_held]
+    def _held(self, votes: Votes, rows: Ints, clusters: Ints) -> HeldOut:
+        return HeldOut(
+            votes._replace(means=self.units.restore(votes.means)),
+            self.info.targets[rows],
+            distance_novelty(votes),
+            self.info.serials[rows],
+            clusters[rows].astype(np.int64),
+        )
 
-    def _views(self, rows: Array) -> Views:
+    def _copies(self) -> Ints | None:
+        sample = self.encoder.features(self.table.take(self.rng.permutation(len(self.table))[:500]))
+        directions = self.rng.standard_normal((sample.shape[1], 16))
+        directions *= _USUAL_SPREAD / max(float((sample @ directions).std()), 1e-30)
+        projection = core_views.Projection(self.encoder.fold(directions))
+        points = projection.apply(self.inputs, len(self.table), self.settings.threads)
+        return find_copies(points, self.units.targets(self.info.targets), self.rng)
+
+    def _views(self, rows: Array, count: int) -> Views:
         roles = self.encoder.feature_roles_
         return Views(
             self.encoder.features(self.table.take(rows)),
             roles == Role.LINEAR,
             roles == Role.COMPONENT,
-            self.units.targets(self.facts.targets[rows]),
-            self.units.weights(self.facts.weights[rows]),
-            min(self.settings.views, self.settings.trees),
+            self.units.targets(self.info.targets[rows]),
+            self.units.weights(self.info.weights[rows]),
+            min(count, self.settings.trees),
             self.rng,
         )
 
     def _project(self, views: Views) -> Examples:
         threads, seed = self.settings.threads, int(self.rng.integers(2**62))
-        self.weights = self.encoder.fold(views.in_bytes())
+        self.weights = weights = self.encoder.fold(views.in_bytes())
         if self.inputs.dense is not None and self.inputs.dense.dtype == np.uint8:
-            self.weights = self.weights._replace(dense_weights=on_grid(self.weights.dense_weights))
+            self.weights = weights._replace(dense_weights=on_grid(weights.dense_weights))
+        if len(spare := spare_columns(self.encoder)):
+            shape = len(spare), len(weights.bias)
+            weights.sparse_weights[spare] = self.rng.normal(0, _USUAL_SPREAD, shape)
         self.projection = core_views.Projection(self.weights)
         points = self.projection.apply(self.inputs, len(self.table), threads)
-        return as_examples(
-            points, len(views.maps), self.facts, self.targets, self.units, seed, threads
-        )
+        kept = self.units.targets(self.info.targets), self.units.weights(self.info.weights)
+        return Examples(points, *kept, len(views.maps), self.objective.places, seed, threads)
 
-    def _predictor(self, forest: core.Forest, lead: float, held: HeldOut, found: Map) -> Predictor:
-        encoder = self.encoder.without_components()
+    def _predictor(self, forest: core.Forest, lead: float, calibration: Calibration) -> Predictor:
+        encoder, bounds = self.encoder.without_components(), Bounds.fit(self.encoder, self.inputs)
         return Predictor(
-            encoder, self.weights, self.projection, self.units, forest, lead, held, found
+            encoder, self.weights, self.projection, self.units, forest, lead, calibration, bounds
         )

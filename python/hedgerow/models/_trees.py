@@ -1,6 +1,7 @@
 """Counting trees over points in the views: growing them, and measuring them on held-out rows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,35 +22,57 @@ _COARSENING = (1, 1, 0.5, 1, 1, 0.2, 1, 0.5)
 _LEADS, _SAFE_LEAD, _MOST_CHANGED = (2.0, 3.2, 4.5, 7.0, 12.0), 7.0, 0.0015
 
 
-class Grain(NamedTuple):
+class CellSize(NamedTuple):
     """How fine a tree's cells are, and how long they remember. See cpp/counting/tree.hpp."""
 
     admit: float
     tolerance: float = 0.0
     fade: float = 1.0
 
-    def spread(self, trees: int, views: int) -> list["Grain"]:
+    def spread(self, trees: int, views: int) -> list["CellSize"]:
         """One for each tree. A few are coarser, to rank the rows where fine cells all say 0."""
         factors = (_COARSENING[tree // views % len(_COARSENING)] for tree in range(trees))
         return [self._replace(admit=self.admit * factor) for factor in factors]
 
 
-_CLASS_GRAINS = tuple(Grain(admit) for admit in (1.0, 0.6, 0.35, 0.18, 0.08))
-_TAG_GRAINS = tuple(Grain(grain.admit, 0.7) for grain in _CLASS_GRAINS)
-_NUMBER_GRAINS = (
-    Grain(1, 0.03),
-    Grain(1, 0.1),
-    Grain(1, 0.25),
-    Grain(0.5, 0.3),
-    Grain(0.2, 0.4),
-    Grain(0.07, 0.5),
-)
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The trees take numbers standardized, and weights with a mean of 1."""
+
+    center: Array | None
+    scale: Array | None
+    weight: float
+
+    def targets(self, kept: Array) -> Array:
+        if self.center is None:
+            return kept
+        standardized: Array = np.minimum(np.maximum((kept - self.center) / self.scale, -1e9), 1e9)
+        return standardized
+
+    def weights(self, weights: Array) -> Array:
+        return np.minimum(np.maximum(weights / self.weight, 1e-9), 1e9)
+
+    def restore(self, means: Any) -> Any:
+        return means if self.center is None else means * self.scale + self.center
 
 
 class Votes(NamedTuple):
-    means: Any  # a sparse table of fractions for classes, and otherwise an array
+    means: Any  # a sparse table of fractions by class number, and otherwise an array
     spreads: Floats
     distances: Floats
+
+    def take(self, rows: Array) -> "Votes":
+        return Votes._make(part[rows] for part in self)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Votes"]) -> "Votes":
+        """Those from before a class came get an empty column for it."""
+        means, *others = zip(*parts, strict=True)
+        if isinstance(means[0], np.ndarray):
+            return cls(*map(np.concatenate, (means, *others)))
+        width = max(part.shape[1] for part in means)
+        wide = [sparse.csr_array((x.data, x.indices, x.indptr), (x.shape[0], width)) for x in means]
+        return cls(sparse.vstack(wide, format="csr"), *map(np.concatenate, others))
 
 
 def plain_rule(classes: int, lead: int = 0) -> core.VotingRule:
@@ -64,9 +87,8 @@ def vote(forest: core.Forest, points: Array, classes: int, threads: int, lead: i
     parts = []
     for piece in np.array_split(points, 1 + len(points) * classes // _CELLS_AT_ONCE):
         means, spreads, distances = forest.means(None, piece, len(piece), rule, threads)
-        parts.append((sparse.csr_array(means), spreads, distances))
-    fractions, *others = zip(*parts, strict=True)
-    return Votes(sparse.vstack(fractions, format="csr"), *map(np.concatenate, others))
+        parts.append(Votes(sparse.csr_array(means), spreads, distances))
+    return Votes.joined(parts)
 
 
 def class_loss(fractions: Any, truth: Array, weights: Array) -> float:
@@ -99,18 +121,18 @@ class Examples:
 
     def grow(
         self,
-        grain: Grain | list[Grain],
+        cell_size: CellSize | list[CellSize],
         trees: int,
         rows: Any = slice(None),
         *,
         verbose: bool = False,
     ) -> core.Forest:
-        if isinstance(grain, Grain):
+        if isinstance(cell_size, CellSize):
             is_few = len(self.points) < FEWEST_TO_HOLD_OUT
-            grain = [grain] * trees if is_few else grain.spread(trees, self.views)
+            cell_size = [cell_size] * trees if is_few else cell_size.spread(trees, self.views)
         rules = [
             (tree % self.views, _MAX_CHILDREN, admit, fade, tolerance, self.seed + tree)
-            for tree, (admit, tolerance, fade) in enumerate(grain)
+            for tree, (admit, tolerance, fade) in enumerate(cell_size)
         ]
         examples = self.points[rows], self.targets[rows], self.weights[rows]
         with progress(verbose, "growing trees", trees * len(examples[0])) as report:
@@ -126,25 +148,28 @@ class Examples:
             return float(np.average(((votes.means - truth) ** 2).sum(axis=1), weights=weights))
         return class_loss(votes.means, truth, weights)
 
-    def choose_grain(self, training: Array, held_out: Array, *, are_tags: bool) -> Grain:
+    def choose_cell_size(
+        self, sizes: Sequence[CellSize], training: Array, held_out: Array, clusters: Array
+    ) -> CellSize:
         """From fine cells, for clean targets, to coarse ones, until the held-out rows do worse."""
-        grains = _CLASS_GRAINS if self.classes else _TAG_GRAINS if are_tags else _NUMBER_GRAINS
         if not len(held_out):
-            return grains[0]
+            return sizes[0]
         # A few held-out rows would choose by chance, so the training rows take turns too.
         order, size = np.r_[held_out, training[: max(_TRIAL_ROWS, 5 * self.classes)]], len(held_out)
-        folds = [
-            np.arange(i, i + size) for i in range(0, min(_TRIAL_VOTES, len(order) - size + 1), size)
-        ]
+        starts = range(0, min(_TRIAL_VOTES, len(order) - size + 1), size)
+        trials = []
+        for fold in (order[start : start + size] for start in starts):
+            if len(rest := order[~np.isin(clusters[order], clusters[fold])]):
+                trials.append((rest, fold))
         losses: list[float] = []
-        for grain in grains:
+        for cell_size in sizes:
             losses.append(0)
-            for fold in folds:
-                forest = self.grow(grain, max(_TRIAL_TREES, self.views), np.delete(order, fold))
-                losses[-1] += self.loss(self.vote(forest, order[fold]), order[fold])
+            for rest, fold in trials:
+                forest = self.grow(cell_size, max(_TRIAL_TREES, self.views), rest)
+                losses[-1] += self.loss(self.vote(forest, fold), fold)
             if losses[-1] > 1.03 * min(losses):
                 break
-        return grains[int(np.argmin(losses))]
+        return sizes[int(np.argmin(losses))]
 
     def choose_sharpness(self, forest: core.Forest, held_out: Array) -> Votes:
         """Make the vote sharp if the held-out rows do clearly better so, and return their votes."""

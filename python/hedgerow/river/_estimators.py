@@ -40,23 +40,31 @@ class _Adapter(Generic[_Model]):
             random_state=seed,
             n_jobs=1,
         )
-        self._stepper = Stepper(self.model)
+        self._stepper = Stepper()
         # The keys learned so far, in the order of the model's columns, each with a missing value.
         self._blank: dict[Any, Any] = {}
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        """river's own count walks Python objects, and would miss the trees."""
+        return self.model.nbytes_ if self._blank else 0
 
     def _known(self, x: Mapping[Any, Any]) -> dict[Any, Any]:
         """The model reads a row fastest when it has just its columns, in their order."""
         row = {**self._blank, **x}
         return row if len(row) == len(self._blank) else {key: row[key] for key in self._blank}
 
-    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        """Learn one row. A key that it lacks is a missing value, and a new key is a new column."""
+    def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learn one row, with the weight ``w``.
+
+        A key that it lacks is a missing value, and a new key is a new column.
+        """
         blank = self._blank
         if not x.keys() <= blank.keys():
             # Sorted, so that the order of a dict has no effect on the model.
             blank = blank | dict.fromkeys(sorted(x.keys() - blank.keys(), key=str))
-        if blank:
-            self._stepper.learn({**blank, **x}, y)
+        if blank and w != 0:
+            self._stepper.learn(self.model, {**blank, **x}, y, w)
             self._blank = blank
 
 
@@ -83,7 +91,7 @@ class Classifier(_Adapter[HedgerowClassifier], base.Classifier):
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         """The likeliest label, or None before any row."""
-        return self._stepper.predict(self._known(x)) if self._blank else None
+        return self._stepper.predict(self.model, self._known(x)) if self._blank else None
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """The probability of each label so far."""
@@ -100,4 +108,4 @@ class Regressor(_Adapter[HedgerowRegressor], base.Regressor):
 
     def predict_one(self, x: dict[Any, Any]) -> float:
         """The predicted number, or 0 before any row."""
-        return float(self._stepper.predict(self._known(x))) if self._blank else 0.0
+        return float(self._stepper.predict(self.model, self._known(x))) if self._blank else 0.0

@@ -38,6 +38,9 @@ class _Dense:
     def put(self, slots: slice, cells: Array) -> None:
         self.cells[slots] = cells
 
+    def erase(self, slots: Array, size: int) -> None:
+        self.cells[slots] = 0
+
     def take(self, slots: Array) -> Array:
         cells: Array = self.cells[slots]
         return cells
@@ -60,6 +63,8 @@ class _Pooled:
         self.codes = _Dense(np.full(capacity, -1, np.int32))
         self.values: list[str] = []
         self.index: dict[str, int] = {}
+        # How many of the first so many slots hold each value. Only erasing needs to know.
+        self._uses, self._counted = np.zeros(0, np.int64), 0
 
     def reserve(self, capacity: int) -> None:
         self.codes.reserve(capacity)
@@ -77,6 +82,22 @@ class _Pooled:
             self.values.append(value)
             self.index[value] = len(self.values) - 1
         return self.index[value]
+
+    def erase(self, slots: Array, size: int) -> None:
+        codes = self.codes.cells
+        uses, counted = self._uses, self._counted
+        self._uses, self._counted = uses[:0], 0  # If this is interrupted, count again.
+        if len(uses) < len(self.values):
+            uses = np.pad(uses, (0, len(self.values) * 5 // 4 - len(uses)))
+        more, gone = (part[part >= 0] for part in (codes[counted:size], codes[slots]))
+        np.add.at(uses, more, 1)
+        np.subtract.at(uses, gone, 1)
+        for code in np.unique(gone[uses[gone] == 0]).tolist():
+            if self.index.get(self.values[code]) == code:
+                del self.index[self.values[code]]
+            self.values[code] = ""
+        codes[slots] = -1
+        self._uses, self._counted = uses, size
 
     def take(self, slots: Array) -> Strings:
         return Strings(self.codes.cells, self.values)[slots]
@@ -108,6 +129,10 @@ class _Sparse:
         pairs["column"], pairs["value"] = cells.indices[: cells.nnz], cells.data[: cells.nnz]
         self.rows[slots] = [pairs[a:b].tobytes() for a, b in pairwise(cells.indptr.tolist())]
 
+    def erase(self, slots: Array, size: int) -> None:
+        for slot in slots.tolist():
+            self.rows[slot] = b""
+
     def take(self, slots: Array) -> Any:
         rows = [self.rows[slot] for slot in slots.tolist()]
         pairs = np.frombuffer(b"".join(rows), self.pair)
@@ -126,7 +151,7 @@ def _pair(dtype: Any) -> Any:
 
 
 class RowStore:
-    """Rows as they came. It only grows: `subset` is how rows go."""
+    """Rows as they came. The categories that a column's type names go with their last rows."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -179,23 +204,32 @@ class RowStore:
         for part, cells in pairs:
             part.put(slice(begin, end), cells)
 
-    def subset(self, is_kept: Array) -> Self:
-        """A store of the flagged slots, with no trace of the others.
+    def erase(self, slots: Array, size: int) -> None:
+        """Wipe these of the ``size`` slots in use."""
+        had = self._levels_in(slots)
+        for part in (self._block, *self._others.values()):
+            part.erase(slots, size)
+        self._drop_levels(had)
 
-        A categorical's type names its categories, which go with their last rows. Those of an
-        ordered one are a scale, not data, and would lose their place in it.
-        """
-        table, columns = self.take(np.flatnonzero(is_kept)), list(self.schema.columns)
-        for j, cells in table.others.items():
-            if columns[j].levels and not columns[j].ordered:
-                gone = set(self._others[j].take(np.flatnonzero(~is_kept)).values) - set(
-                    cells.values
-                )
+    def subset(self, slots: Array, size: int) -> Self:
+        """A store of these of the ``size`` slots in use, with no trace of the others."""
+        rest = self.of(self.take(slots))
+        rest._drop_levels(self._levels_in(np.delete(np.arange(size), slots)))
+        return rest
+
+    def _levels_in(self, slots: Array) -> dict[int, list[str]]:
+        columns = self.schema.columns
+        return {j: x.take(slots).values for j, x in self._others.items() if columns[j].levels}
+
+    def _drop_levels(self, candidates: dict[int, list[str]]) -> None:
+        """Those that no row has."""
+        columns = list(self.schema.columns)
+        for j, values in candidates.items():
+            if gone := {value for value in values if value not in self._others[j].index}:
                 levels = tuple(level for level in columns[j].levels if level not in gone)
                 columns[j] = columns[j]._replace(levels=levels)
         if tuple(columns) != self.schema.columns:
-            table.schema = Schema(self.schema.source, columns, self.schema.names)
-        return self.of(table)
+            self.schema = Schema(self.schema.source, columns, self.schema.names)
 
     def take(self, slots: Any) -> Table:
         slots = np.asarray(slots, np.intp)

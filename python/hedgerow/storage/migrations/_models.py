@@ -2,6 +2,64 @@
 
 from typing import Any
 
+import numpy as np
 
-def from_2_to_3(state: dict[str, Any]) -> None:
+State = dict[str, Any]
+_REACH = 0.3
+
+
+def from_2_to_3(state: State) -> None:
     """Change ``parameters`` and ``model``, whose encoder and kept cells are in format 3 already."""
+    model = state["model"]
+    (kind, targets), rows, predictor = model["targets"], model["rows"], model["predictor"]
+    targets |= {"next_number": len(targets["classes"])} if kind == "Classes" else {"names": None}
+
+    # Format 2 did not tell a relabeled row from a corrected one, and listed the newest first.
+    rows["roles"] = roles = rows.pop("is_correction").astype(np.int8)
+    rows["groups"] = np.zeros(len(roles), np.uint64)
+    reaches = model.pop("reaches")
+    predictor["forest"]["corrections"] = np.flatnonzero(roles).astype(np.uint32)
+    predictor["forest"]["horizons"] = np.zeros(0) if reaches is None else reaches[::-1] / _REACH**2
+
+    for block in predictor["encoder"]["features"]["blocks"]:
+        if block["type"] == "Ngrams":
+            block["spare"] = 0
+    none = np.zeros(0, np.int64)
+    predictor["bounds"] = {"places": none, "lows": 1.0 * none, "highs": 1.0 * none, "closed": none}
+    is_stream = len(predictor["forest"]["groups"]) > 0
+    predictor["calibration"] = {
+        "usual": _calibrator(kind, predictor, rows),
+        "method": "time" if is_stream else "random",
+        "later": None,
+        "familiar": None,
+    }
+    new_values = {"keys": np.zeros(0, np.uint64), "sums": np.zeros((0, 6)), "patience": 1.0}
+    model |= {"detector": model.pop("watch"), "new_values": new_values, "group_column": None}
+    model |= {"calibration_rows": None, "calibrated_at": 0, "rebuild": None}
+
+
+def _calibrator(kind: str, predictor: State, rows: State) -> State:
+    held, found, units = predictor.pop("held_out"), predictor.pop("map"), predictor["units"]
+    count = len(held["truth"])
+    # Only the limit on novelty was kept, which every row now repeats.
+    limit = held.pop("limit")
+    held["novelties"] = np.full(count, limit) if np.isfinite(limit) else held["distances"]
+    held["clusters"] = np.arange(count, dtype=np.int64)
+    held["serials"] = np.full(count, -(2**62), np.int64)
+    if kind == "Classes":
+        slopes = np.full(len(found["factors"]), float(found["power"]))
+        biases = slopes * np.log(found["factors"])
+        # A class that came after the map had the factor 1.
+        more = max(int(rows["targets"].max(initial=0)) + 1 - len(slopes), 0)
+        slopes, biases = np.pad(slopes, (0, more), "edge"), np.pad(biases, (0, more))
+        found = {"floor": found["floor"], "slopes": slopes, "biases": biases}
+    elif kind == "Numbers":
+        # The held-out rows had no ids, so `forget` knows them by their targets.
+        kept = ((rows["targets"] - units["center"]) / units["scale"]).clip(-1e9, 1e9)
+        slots = {target.tobytes(): slot for slot, target in enumerate(kept.astype(np.float32))}
+        own = np.array([slots.get(x.tobytes(), -1) for x in held["truth"].astype(np.float32)], int)
+        held["serials"][own >= 0] = rows["serials"][own[own >= 0]]
+        for name in ("means", "truth"):
+            held[name] = held[name] * units["scale"] + units["center"]
+        found = {}
+    return {"maps": [found] * 3, "held_out": held}

@@ -1,0 +1,178 @@
+"""All that is fitted at one moment."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from hedgerow._types import Array, Ints
+from hedgerow.models._background import Rebuild
+from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
+from hedgerow.models._corrections import Corrections
+from hedgerow.models._drift import DriftDetector
+from hedgerow.models._predictor import Predictor
+from hedgerow.models._rows import KeptRows
+from hedgerow.models._schedule import NewValues, Progress, Unknown
+from hedgerow.models.objectives import KINDS, Objective
+from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._keys import row_keys
+from hedgerow.tables._state import is_list_of, require
+from hedgerow.tables._table import Table
+from hedgerow.tables._vocabulary import Uses, has_vocabulary, idle_columns, unknown_values
+
+
+@dataclass(eq=False)
+class Fitted:
+    """Parts that belong together. It changes in place only under the writing lock.
+
+    Attributes
+    ----------
+    calibration_rows : those that were given to ``calibrate``
+    calibrated_at : how many rows had been seen then
+    uses : of the categories and words, by the rows in the slots below ``counted``
+    """
+
+    objective: Objective
+    rows: KeptRows
+    predictor: Predictor
+    progress: Progress
+    trained_at: Progress
+    next_id: int
+    group_column: int | None = None
+    detector: DriftDetector = field(default_factory=DriftDetector)
+    new_values: NewValues = field(default_factory=NewValues)
+    calibration_rows: KeptRows | None = None
+    calibrated_at: int = 0
+    rebuild: Rebuild | None = None
+    uses: Uses | None = None
+    counted: int = 0
+    corrections: Corrections | None = None  # made when first needed
+
+    def corrected(self, table: Table, points: Array) -> tuple[Ints, Ints]:
+        """The rows that a correction answers, and its slot for each. Hold the reading lock."""
+        if (found := self.corrections) is None:
+            found = self.corrections = Corrections(self.predictor, self.rows)
+        return found.match(table, points)
+
+    @property
+    def young_counts(self) -> bytes:
+        """A key that changes only with the classes that have come since the views were learned."""
+        now, then = self.progress.counts, self.trained_at.counts
+        if np.count_nonzero(now) == np.count_nonzero(then):
+            return b""
+        return b"".join([now[: len(then)][then == 0].tobytes(), now[len(then) :].tobytes()])
+
+    def unknown_values(self, table: Table, inputs: Inputs) -> list[Unknown]:
+        encoder, memo = self.predictor.encoder, self.predictor.memo
+        if (is_open := memo.get("is_open")) is None:
+            is_open = memo["is_open"] = bool(idle_columns(encoder)), has_vocabulary(encoder)
+        if not any(is_open) and table.schema.width == encoder.n_features_in_:
+            return []
+        first = table
+        if is_open[0] and self.rows.count:
+            first = self.rows.store.take([np.argmax(self.rows.info.weights[:64] > 0)])
+        return list(unknown_values(encoder, table, inputs, first))
+
+    def uses_without(self, slots: Ints) -> tuple[Uses, Uses]:
+        """How often the other rows use each category and word, and how often these do."""
+        encoder, rows = self.predictor.encoder, self.rows
+
+        def count(slots: Ints) -> Uses:
+            return Uses.of(encoder, encoder.inputs(rows.store.take(slots)))
+
+        uses, theirs = self.uses, count(slots)
+        counted = 0 if uses is None else self.counted
+        if len(more := counted + np.flatnonzero(rows.info.weights[counted:])):
+            uses = count(more) if uses is None else Uses(*map(np.add, uses, count(more)))
+        assert uses is not None
+        return Uses(*map(np.subtract, uses, theirs)), theirs
+
+    def compacted(self, threads: int) -> Self:
+        """A copy with no empty slots, which can be changed while this one answers."""
+        slots = self.rows.slots()
+        rows, counted = self.rows.subset(slots), int(np.searchsorted(slots, self.counted))
+        predictor = self.predictor.compacted(rows.info, threads)
+        return replace(self, rows=rows, predictor=predictor, counted=counted, corrections=None)
+
+    def measured(self, rows: KeptRows, threads: int, lead: int = 0) -> HeldOut:
+        """The votes on rows that are not kept."""
+        table, predictor = rows.table(), self.predictor
+        inputs, info = predictor.encoder.inputs(table), rows.info.take(rows.slots())
+        points = predictor.projection.apply(inputs, len(table), threads)
+        votes = predictor.votes(points, self.objective, threads)
+        novelties = predictor.novelty(inputs, votes)
+        votes = predictor.votes(points, self.objective, threads, lead) if lead else votes
+        return HeldOut(votes, info.targets, novelties, info.serials, -info.serials)
+
+    def calibrated(self, held: HeldOut, reject: float) -> Predictor:
+        calibrator = Calibrator.fit(self.objective, held, np.ones(len(held.truth)))
+        return replace(self.predictor, calibration=Calibration(calibrator, "calibrate", reject))
+
+    def recalibrated(self, before: Calibration, threads: int) -> Predictor:
+        """The predictor, calibrated on the caller's rows as the last one was.
+
+        Any that the model has learned since then keep the votes from before it did.
+        """
+        if (own := self.calibration_rows) is None:
+            return self.predictor
+        held, info = self.measured(own, threads), self.rows.info
+        since = np.flatnonzero((info.serials >= self.calibrated_at) & (info.weights > 0))
+        is_learned = np.isin(row_keys(own.table()), row_keys(self.rows.store.take(since)))
+        if is_learned.any():
+            rows = np.arange(len(is_learned)) + len(is_learned) * is_learned
+            held = HeldOut.joined(held, before.usual.held).take(rows)
+        return self.calibrated(held, before.reject)
+
+    def state(self) -> dict[str, Any]:
+        objective, rebuild = self.objective, self.rebuild
+        parts = {part.name: getattr(objective, part.name) for part in fields(objective)}  # type: ignore[arg-type]
+        return {
+            "targets": [type(objective).__name__, parts],
+            "rows": self.rows.state(),
+            "predictor": self.predictor.state(),
+            "progress": [list(self.progress), list(self.trained_at)],
+            "next_id": self.next_id,
+            "group_column": self.group_column,
+            "detector": list(self.detector),
+            "new_values": self.new_values.state(),
+            "calibration_rows": self.calibration_rows and self.calibration_rows.state(),
+            "calibrated_at": self.calibrated_at,
+            "rebuild": rebuild and [rebuild.rows, list(rebuild.began)],
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        kind, parts = state["targets"]
+        objective, rows = KINDS[kind](**parts), KeptRows.from_state(state["rows"])
+        objective.check(rows.info.targets)
+        require(objective.names is None or is_list_of(objective.names, str), "names of the targets")
+        predictor = Predictor.from_state(state["predictor"], rows.info, objective)
+        now, then = (Progress.from_state(part, objective.places) for part in state["progress"])
+        require(len(then.counts) <= len(now.counts), "counts")
+        fitted = cls(objective, rows, predictor, now, then, state["next_id"], state["group_column"])
+        fitted.detector = DriftDetector(float(state["detector"][0]), state["detector"][1])
+        fitted.new_values = NewValues.from_state(state["new_values"])
+        fitted.calibrated_at = state["calibrated_at"]
+        for number in (fitted.next_id, fitted.detector.changed_at, fitted.calibrated_at):
+            require(type(number) is int and 0 <= number <= 2**63, "counts")
+        if (column := fitted.group_column) is not None:
+            require(type(column) is int and 0 <= column < len(rows.store.schema.columns), "groups")
+        if state["calibration_rows"] is not None:
+            own = fitted.calibration_rows = KeptRows.from_state(state["calibration_rows"])
+            held = predictor.calibration.usual.held
+            require(np.array_equal(own.info.targets, held.truth), "calibration")
+            require(own.count and own.info.targets.dtype == held.truth.dtype, "calibration")
+        for part in filter(None, (rows, fitted.calibration_rows)):
+            own_schema, schema = part.store.schema, predictor.encoder.schema_
+            require(
+                own_schema.layout == schema.layout
+                or own_schema.extends(schema)
+                or schema.extends(own_schema),
+                "columns",
+            )
+        if state["rebuild"] is not None:
+            count, began = state["rebuild"]
+            require(type(count) is int and 0 < count <= rows.count, "rebuild")
+            fitted.rebuild = Rebuild(count, Progress.from_state(began, objective.places))
+            require(len(fitted.rebuild.began.counts) <= len(now.counts), "rebuild")
+        return fitted

@@ -1,0 +1,83 @@
+"""How unlike the examples a row is: in the views, and in what the views drop."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from hedgerow._types import Array, Floats
+from hedgerow.models._trees import Votes
+from hedgerow.tables import TableEncoder
+from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._state import Saved, are_within, require
+from hedgerow.tables._vocabulary import spare_columns
+
+# More than any distance in the views.
+_STRANGE = 1e4
+# Where new categories are more common than this, one is nothing strange.
+_MOST_NEW_CATEGORIES = 0.01
+# The length of the hashed part of a text of which three fifths are unknown.
+_UNKNOWN_TEXT = 0.2
+
+
+def distance_novelty(votes: Votes) -> Floats:
+    """The distance to the examples that answer, raised where they disagree about the class."""
+    if isinstance(votes.means, np.ndarray) or not len(votes.distances):
+        return votes.distances
+    leading = np.maximum.reduceat(votes.means.data, votes.means.indptr[:-1])
+    raised: Floats = votes.distances * (1 + 0.25 * (1 - leading))
+    return raised
+
+
+@dataclass(eq=False)
+class Bounds(Saved):
+    """What the training rows held. A view may give a column no weight, and clips far values."""
+
+    places: Array  # of numbers in `Inputs`
+    lows: Array
+    highs: Array
+    closed: Array  # the columns of codes in which a new category is rare
+
+    FIELDS: ClassVar = {
+        "places": ("i8", "n"),
+        "lows": ("f8", "n"),
+        "highs": ("f8", "n"),
+        "closed": ("i8", "c"),
+    }
+
+    @classmethod
+    def fit(cls, encoder: TableEncoder, inputs: Inputs) -> Self:
+        """A number is far out if it lies beyond the training values by their whole range."""
+        places = closed = np.arange(0, dtype=np.int64)
+        lows = highs = np.zeros(0)
+        if inputs.numbers is not None:
+            columns, outline = encoder.input_columns().numbers, encoder.outline()
+            places = np.array(outline.numbers, np.int64)
+            places = places[~np.isin(columns[places], columns[outline.dates])]  # type: ignore[index]
+            lows, highs = (
+                np.nan_to_num(end.reduce(inputs.numbers)[places].astype(np.float64)).clip(
+                    -1e300, 1e300
+                )
+                for end in (np.fmin, np.fmax)
+            )
+            spans = np.where(highs > lows, highs - lows, 1e300)
+            lows, highs = lows - spans, highs + spans
+        if inputs.codes is not None:
+            is_once = np.append(np.bincount(inputs.codes[inputs.codes >= 0]) == 1, True)
+            closed = np.flatnonzero(is_once[inputs.codes].mean(axis=0) <= _MOST_NEW_CATEGORIES)
+        return cls(places, lows, highs, closed.astype(np.int64))
+
+    def check(self, columns: Inputs) -> None:
+        for places, inputs in ((self.places, columns.numbers), (self.closed, columns.codes)):
+            require(are_within(places, 0, 0 if inputs is None else len(inputs)), "bounds")
+
+    def novelty(self, encoder: TableEncoder, inputs: Inputs, votes: Votes) -> Floats:
+        strange = np.zeros(len(votes.distances))
+        if inputs.numbers is not None:
+            numbers = inputs.numbers[:, self.places]
+            strange += ((numbers < self.lows) | (numbers > self.highs)).sum(axis=1)
+        if inputs.codes is not None:
+            strange += (inputs.codes[:, self.closed] < 0).sum(axis=1)
+        if len(spare := spare_columns(encoder)):
+            strange += inputs.sparse[:, spare].power(2).sum(axis=1) > _UNKNOWN_TEXT**2
+        return distance_novelty(votes) + _STRANGE * strange

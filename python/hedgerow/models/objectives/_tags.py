@@ -1,0 +1,125 @@
+"""Several tags for each row."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from hedgerow._types import Array, Floats
+from hedgerow.models._trees import CellSize, Votes
+from hedgerow.models.objectives._base import Objective, Scores, doubt, mean_auc
+from hedgerow.models.objectives._classes import SLIVER, Classes
+from hedgerow.tables._state import require
+
+_TAG_FLOOR = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class TagMap:
+    """For each tag, a line from the log odds of its vote to those of its probability."""
+
+    slopes: Floats
+    intercepts: Floats
+
+    @staticmethod
+    def _log_odds(fractions: Floats) -> Floats:
+        odds: Floats = np.log(
+            (fractions + _TAG_FLOOR) / (1 - np.minimum(fractions, 1) + _TAG_FLOOR)
+        )
+        return odds
+
+    @classmethod
+    def fit(cls, fractions: Floats, truth: Array, weights: Array) -> Self:
+        """Newton's method for all tags at once, with a prior that leaves the votes as they are."""
+        x = np.stack([cls._log_odds(fractions), np.ones_like(fractions)], axis=-1)
+        prior, precision = np.array([1.0, 0.0]), np.array([4.0, 2.0])
+        lines = np.tile(prior, (truth.shape[1], 1))
+        for _ in range(20):
+            p = special.expit(np.einsum("rtk,tk->rt", x, lines))
+            slope = np.einsum("rt,rtk->tk", weights[:, None] * (p - truth), x)
+            bend = np.einsum("rtk,rtl->tkl", (weights[:, None] * p * (1 - p))[..., None] * x, x)
+            slope += precision * (lines - prior)
+            step = np.linalg.solve(bend + np.diag(precision), slope[..., None])[..., 0]
+            lines -= step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
+        return cls(lines[:, 0].clip(0.1, 4), lines[:, 1].clip(-10, 10))
+
+    def apply(self, fractions: Floats) -> Floats:
+        probabilities: Floats = special.expit(
+            self._log_odds(fractions) * self.slopes + self.intercepts
+        )
+        return probabilities
+
+    def state(self) -> dict[str, Any]:
+        return {"slopes": self.slopes, "intercepts": self.intercepts}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], tags: int) -> Self:
+        lines = np.array([state["slopes"], state["intercepts"]], np.float64)
+        require(lines.shape == (2, tags) and np.all(np.abs(lines) <= 10), "map of tags")
+        return cls(*lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Tags(Objective):
+    """A table of 0 and 1."""
+
+    count: int
+    dtype: str
+    names: list[str] | None
+
+    CELL_SIZES = tuple(CellSize(size.admit, 0.7) for size in Classes.CELL_SIZES)
+
+    @property
+    def classes(self) -> Array:
+        # As integers, scikit-learn's scorers would take two tags for the classes of a binary model.
+        return np.arange(self.count).astype(object if self.count == 2 else np.int64)
+
+    def encode(self, y: Array) -> Array:
+        if y.shape[1:] != (self.count,):
+            raise ValueError(
+                f"y must have {self.count} tags for each row, as before, got the shape {y.shape}"
+            )
+        return y.astype(np.uint8)
+
+    def decode(self, kept: Array) -> Array:
+        return kept.astype(self.dtype)
+
+    def check(self, kept: Array) -> None:
+        require(np.dtype(self.dtype).kind in "biuf", "type of tags")
+        require(kept.dtype == np.uint8 and kept.shape[1:] == (self.count,), "tags")
+        require(kept.max(initial=0) <= 1, "tags")
+
+    def fit_map(self, votes: Votes, truth: Array, weights: Array) -> TagMap:
+        return TagMap.fit(votes.means, truth, weights)
+
+    def map_from_state(self, state: dict[str, Any]) -> TagMap:
+        return TagMap.from_state(state, self.count)
+
+    def corrected(self, values: Floats, kept: Array) -> Floats:
+        return np.asarray(np.abs(kept - SLIVER))
+
+    def answers(self, values: Floats) -> Array:
+        return self.decode(values > 0.5)
+
+    def scores(self, values: Floats, votes: Votes, truth: Array) -> Scores:
+        return Scores(
+            np.where(truth > 0, doubt(values, votes.distances[:, None]), np.nan),
+            doubt(self.confidence(values), votes.distances),
+            ((values > 0.5) != truth).any(axis=1),
+        )
+
+    @staticmethod
+    def confidence(values: Floats) -> Floats:
+        """The probability that every tag of a row is right."""
+        return np.asarray(np.maximum(values, 1 - values).prod(axis=1))
+
+    def report(self, values: Floats, truth: Array) -> dict[str, float]:
+        own = np.where(truth > 0, values, 1 - values)
+        commonest = np.unique(truth, axis=0, return_counts=True)[1].max()
+        return {
+            "error": float(((values > 0.5) != truth).any(axis=1).mean()),
+            "log_loss": float(-np.log(np.maximum(own, 1e-15)).mean()),
+            "auc": mean_auc(values, truth > 0),
+            "baseline_error": float(1 - commonest / len(truth)),
+        }
