@@ -15,7 +15,7 @@ from hedgerow.cli._commands import demo
 from tests.cli.tables import column, plants, save, text, with_cell, workbook
 
 NEW = plants(9, seed=1, start=500)
-COMMANDS = ["demo", "fit", "update", "predict", "explain", "label", "suspects", "info"]
+COMMANDS = ["demo", "fit", "update", "forget", "predict", "explain", "label", "suspects", "info"]
 
 
 def test_help_loads_nothing_heavy():

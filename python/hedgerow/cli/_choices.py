@@ -103,3 +103,4 @@ class Settings:
     growth: Growth | None
     unreached: Unreached | None
     text_model: str | None
+    group: str | None

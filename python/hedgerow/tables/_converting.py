@@ -1,5 +1,6 @@
 """One column's cells as the kind that fit settled, or at first as the kind that they stand for."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from hedgerow.tables.reading.dates import zone_problem
 from hedgerow.tables.reading.strings import Parsed, Style, Written
 from hedgerow.tables.reading.text import TRUTHS
 from hedgerow.tables.reading.text import is_missing as says_missing
+
+_WHOLE, _FRACTION = re.compile(r"-?\d{1,15}", re.A), re.compile(r"-?\d+\.\d+", re.A)
 
 
 class _Unreported(Written):
@@ -52,6 +55,14 @@ def settle(cells: Written) -> Typed | None:
         return None
     values = _narrowed(columns.finish(cells, *found).values)
     return Typed(column_of(cells, *found), values)
+
+
+def read_plainly(cell: Any, column: Column) -> Any:
+    """A lone string as a number, where it needs no care. Any other cell stays as it is."""
+    if type(cell) is not str or column.kind != NUMBER or column.dtype == "float32":
+        return cell
+    is_plain = _WHOLE.fullmatch(cell) or (column.mark == "." and _FRACTION.fullmatch(cell))
+    return float(cell) if is_plain else cell or None
 
 
 def _narrowed(values: Any) -> Any:

@@ -1,10 +1,8 @@
 """Rows in any of the forms that people have them in, as one typed table."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -13,17 +11,17 @@ import pandas as pd
 from scipy import sparse
 
 from hedgerow._types import Array
-from hedgerow._wording import listed, show, warn
+from hedgerow._wording import show, warn
 from hedgerow.tables._cells import (
     Strings,
     Typed,
-    blank,
     is_missing,
     plain,
     read_array,
     read_cells,
 )
-from hedgerow.tables._converting import as_strings, as_written, convert, settle
+from hedgerow.tables._columns import SURE_ROWS, ColumnReader, Read, check_keys, match_names
+from hedgerow.tables._converting import convert, read_plainly
 from hedgerow.tables._frames import read_pandas, read_polars
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._schema import (
@@ -35,14 +33,10 @@ from hedgerow.tables._schema import (
     Name,
     Schema,
 )
-from hedgerow.tables.reading.numbers import common_mark
 from hedgerow.tables.reading.strings import CellError, FileRows, Style
-from hedgerow.tables.reading.text import name_key
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
-_SURE_ROWS = 30  # Fewer strings stay strings, as the next rows may show them to be no numbers.
 _NO_HINTS, _NO_STYLE = Hints(), Style()
-_ABSENT = Typed(Column(EMPTY), None)
 _FIRST = np.zeros(1, np.int32)
 _FIRST.flags.writeable = False
 _PLAIN = {np.dtype(code) for code in "?bBhHiIlLqQefd"}
@@ -147,8 +141,13 @@ def _warn_if_named(like: Schema | None, owner: str) -> None:
 def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
     """The table of these rows, or None if a cell needs more care or an error of its own."""
     numbers = [[row[j] for j in like.numeric] for row in rows] if like.others else rows
-    if not like.takes_numbers or not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
+    if not like.takes_numbers:
         return None
+    if not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
+        columns = [like.columns[j] for j in like.numeric]
+        numbers = [list(map(read_plainly, row, columns)) for row in numbers]
+        if not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
+            return None
     others: dict[int, Any] = {}
     try:
         for j in like.others:
@@ -347,14 +346,8 @@ class _Reader:
         if like is not None and like.names and keys.keys() <= like.positions.keys():
             return self.rows([list(map(row.get, like.names)) for row in rows])
         self._check_shape((len(rows), len(keys)), by_position=False)
-        usual = self.hints.usual
-        if like is not None and usual and 3 * len(usual & keys.keys()) <= len(usual):
-            absent = [name for name in like.positions if name in usual and name not in keys]
-            new = [key for key in keys if key not in like.positions]
-            raise ValueError(
-                f"X lacks the keys {listed(map(show, absent))}, which {self.owner} learned from, "
-                f"and has {listed(map(show, new))} in their place"
-            )
+        if like is not None:
+            check_keys(like, keys, self.hints, self.owner)
         order = list(keys)
         return self._columns(
             "dicts",
@@ -374,7 +367,7 @@ class _Reader:
         like = self.like
         assert like is not None
         if like.names is not None and names != like.names:
-            origins = self._origins(like, names, needed=True)
+            origins = match_names(like, names, self.hints, self.owner)
             rows = [[None if j < 0 else row[j] for j in origins] for row in rows]
         return self.rows(rows)
 
@@ -434,7 +427,7 @@ class _Reader:
             return Typed(Column(STRING), written)
 
         source = "array" if names is None else "pandas"
-        return self._columns(source, names, count, read, X.shape[1], X.style)
+        return self._columns(source, names, count, read, X.shape[1], X.style, sure_rows=1)
 
     def _table(self, X: Table) -> Table:
         schema = X.schema
@@ -445,31 +438,24 @@ class _Reader:
             self._check_shape(X.shape)
         # Rows that were read before the schema grew lack its new keys, as a dict would.
         source = "dicts" if self.like and self.like.extends(schema) else schema.source
-        return self._columns(
-            source, names, len(X), lambda j, _: Typed(schema.columns[j], X.cells(j)), typed=True
-        )
+        typed = [Typed(column, X.cells(j)) for j, column in enumerate(schema.columns)]
+        return self._columns(source, names, len(X), lambda j, _: typed[j], sure_rows=math.inf)
 
     def _columns(
         self,
         source: str,
         names: list[Name] | None,
         count: int,
-        read: Callable[[int, str], Typed],
+        read: Read,
         width: int = 0,
         style: Style | None = None,
-        typed: bool = False,
+        sure_rows: float = SURE_ROWS,
     ) -> Table:
-        """The general way, a column at a time. ``read`` takes a position in X and its label.
-
-        A file brings its ``style``. With ``typed``, the rows have been read before.
-        """
+        """The general way, a column at a time."""
         like = self.like
         if like is not None and like.source == "sparse":
-            numbers = Schema("array", [Column(NUMBER)] * like.width)
-            table = _Reader(numbers, self.owner, _NO_HINTS)._columns(
-                source, None, count, read, 0, style
-            )
-            return self._array(table.block)
+            numbers = _Reader(Schema("array", [Column(NUMBER)] * like.width), self.owner, _NO_HINTS)
+            return self._array(numbers._columns(source, None, count, read, 0, style).block)
         if like is None:
             width = width if names is None else len(names)
             like = Schema(source, [Column(EMPTY)] * width, names)
@@ -477,92 +463,9 @@ class _Reader:
             new = [name for name in names if name not in like.positions]
             columns = [*like.columns, *[Column(EMPTY)] * len(new)]
             like = Schema(like.source, columns, [*(like.names or ()), *new]) if new else like
-        origins = self._origins(like, names, source != "dicts")
-        columns, numeric, others = list(like.columns), [], {}
-        sure_rows = math.inf if typed else 1 if style else _SURE_ROWS
-        style = style or Style(common_mark=cache(lambda: _common_mark(origins, read)))
-        style.fitted_marks = like.marks
-        for j, origin in enumerate(origins):
-            columns[j], cells = self._column(like, j, count, origin, read, style, sure_rows)
-            if columns[j].kind == NUMBER:
-                numeric.append(cells)
-            elif cells is not None:
-                others[j] = cells
-        if tuple(columns) != like.columns:
-            like = Schema(like.source, columns, like.names)
-        block = np.array(numeric).T if numeric else np.empty((count, 0), np.uint8)
-        return _checked(like, block, others)
-
-    def _origins(self, like: Schema, names: list[Name] | None, needed: bool) -> Sequence[int]:
-        """Where in X each of the schema's columns is, or -1."""
-        if names is None or like.names is None:
-            return range(like.width)
-        found = {name: j for j, name in enumerate(names)}
-        if len(found) < len(names):
-            twice = [show(x) for x, n in Counter(names).items() if n > 1 and x in like.positions]
-            if twice:
-                raise ValueError(f"X has more than one column named {listed(twice)}")
-        origins = [found.get(name, -1) for name in like.names]
-        gone = [j for j, origin in enumerate(origins) if origin < 0]
-        if gone and needed:
-            spare = {name: j for name, j in found.items() if name not in like.positions}
-            spellings = [name_key(str(name)) for name in spare]
-            respelled = dict(zip(spellings, spare.values(), strict=True))
-            for j in gone:
-                if spellings.count(key := name_key(str(like.names[j]))) == 1:
-                    origins[j] = respelled.pop(key, -1)
-        gone = [j for j in gone if origins[j] < 0 and not self.hints.is_optional(like, j)]
-        absent = [show(like.names[j]) for j in gone]
-        if absent and needed:
-            raise ValueError(
-                f"X is missing columns that {self.owner} learned from: {listed(absent)}. "
-                f"It has {listed(map(show, names))}"
-            )
-        return origins
-
-    def _column(
-        self,
-        like: Schema,
-        j: int,
-        count: int,
-        origin: int,
-        read: Callable[[int, str], Typed],
-        style: Style,
-        sure_rows: float,
-    ) -> Typed:
-        column, where = like.columns[j], like.label(j)
-        is_optional = self.hints.is_ignored(like, j)
-        try:
-            typed = _ABSENT if origin < 0 else read(origin, where)
-            if is_optional and typed.column.kind == NUMBER and np.isinf(typed.cells).any():
-                typed = _ABSENT
-            if column.kind != EMPTY:
-                return Typed(column, convert(typed, column, count, where, style, is_optional))
-        except CellError:
-            if is_optional:
-                return Typed(column, blank(column, count))
-            raise
-        if typed.column.kind == STRING:
-            strings = as_strings(typed.cells)
-            if not (typed.column.categorical or self.hints.keeps_strings(like, j)):
-                filled = np.count_nonzero(strings.codes >= 0)
-                if filled >= sure_rows and (settled := settle(as_written(typed, where, style))):
-                    return settled
-                if 2 < filled < sure_rows <= _SURE_ROWS:
-                    settle(as_written(typed, where, style, is_quiet=True))  # for its refusals
-            typed = Typed(typed.column, strings)
-        if typed.cells is None or is_missing(typed.cells).all():
-            return Typed(column if self.like else Column(EMPTY, typed.column.dtype), None)
-        return typed
-
-
-def _common_mark(origins: Sequence[int], read: Callable[[int, str], Typed]) -> str:
-    columns = []
-    for origin in origins:
-        with suppress(CellError):
-            if origin >= 0 and (typed := read(origin, "")).column.kind == STRING:
-                columns.append(typed.cells.values[:100])
-    return common_mark(columns)
+        origins = match_names(like, names, self.hints, self.owner if source != "dicts" else "")
+        reader = ColumnReader(like, self.hints, count, sure_rows, is_first=self.like is None)
+        return _checked(*reader.read(origins, read, style))
 
 
 def _names(labels: list[Any]) -> list[Name]:

@@ -102,6 +102,15 @@ def fit(
     id: o.Id = None,
     ignore: o.Ignore = None,
     category: o.Category = None,
+    group: Annotated[
+        str | None,
+        Option(
+            "--group",
+            metavar="COLUMN",
+            help="Hold out together the rows that share its value, such as one customer's.",
+            rich_help_panel=o.COLUMNS,
+        ),
+    ] = None,
     text: Annotated[
         list[str] | None,
         Option(
@@ -147,6 +156,7 @@ def fit(
             growth,
             unreached,
             text_model,
+            group,
         ),
     )
 
