@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
 
 from hedgerow._types import Array
 from hedgerow.cli._choices import Task
@@ -61,22 +60,26 @@ def answer(model: Model, X: Any, questions: Questions) -> dict[str, Array]:
         columns = _numbered("prediction", estimator.predict(rows).reshape(len(X), -1))
     else:
         columns, of_classes = _classify(estimator, rows, questions)
-    try:
-        if questions.unknown:
-            columns["unknown"] = estimator.is_unknown(rows)
-        if questions.max_error:
-            columns["confident"] = estimator.is_confident(rows, questions.max_error)
-        if questions.coverage and model.task is Task.REGRESSION:
-            bounds = estimator.predict_interval(rows, questions.coverage).reshape(len(X), -1, 2)
-            columns |= _numbered("low", bounds[..., 0]) | _numbered("high", bounds[..., 1])
-        elif questions.coverage:
-            columns["candidates"] = _joined(
-                estimator.predict_set(rows, questions.coverage), estimator
-            )
-    except NotFittedError as error:
-        raise BadInput("--unknown needs a model that was calibrated on held-out rows") from error
+    if questions.unknown:
+        columns["unknown"] = _unknown(estimator, rows)
+    if questions.max_error:
+        columns["confident"] = estimator.is_confident(rows, questions.max_error)
+    if questions.coverage and model.task is Task.REGRESSION:
+        bounds = estimator.predict_interval(rows, questions.coverage).reshape(len(X), -1, 2)
+        columns |= _numbered("low", bounds[..., 0]) | _numbered("high", bounds[..., 1])
+    elif questions.coverage:
+        columns["candidates"] = _joined(estimator.predict_set(rows, questions.coverage), estimator)
     names = distinct_names(list(columns), list(of_classes))
     return columns | dict(zip(names, of_classes.values(), strict=True))
+
+
+def _unknown(estimator: Any, rows: Any) -> Any:
+    from sklearn.exceptions import NotFittedError
+
+    try:
+        return estimator.is_unknown(rows)
+    except NotFittedError as error:
+        raise BadInput("--unknown needs a model that was calibrated on held-out rows") from error
 
 
 def _classify(

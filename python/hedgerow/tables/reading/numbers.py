@@ -164,7 +164,9 @@ def parse_numbers(cells: Written, form: Form | None) -> Parsed:
     mark = known or _shown_mark(parts)
     if not mark and (two := [n for n, part in enumerate(parts) if part and part.is_ambiguous]):
         mark, doubt = _assumed_mark(cells, parts, two, form.mark if form else "")
-    unit = form.unit if form else _usual_unit(parts, cells.counts)
+    unit = form.unit if form and form.unit else _usual_unit(parts, cells.counts)
+    if form and not form.unit and not re.search(_CURRENCY, unit):
+        unit = ""  # A spreadsheet may add a currency's sign to bare numbers, but no other unit.
     values, misfits = np.full(len(parts), np.nan), {}
     for code, part in enumerate(parts):
         if part is None:
