@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <stdexcept>
+#include <unordered_map>
 #include <utility>
 
 #include "support/random.hpp"
@@ -64,6 +65,41 @@ std::vector<NodeId> CladeIndex::match(const RootedTree& other, std::span<const N
     }
   }
   return matches;
+}
+
+NodeId common_ancestor(const RootedTree& tree, std::span<const NodeId> nodes, Job& job) {
+  const auto is_node = [&](NodeId node) { return node >= 0 && std::cmp_less(node, tree.size()); };
+  if (nodes.empty() || !std::ranges::all_of(nodes, is_node)) {
+    throw std::invalid_argument("an ancestor needs one or more nodes of the tree");
+  }
+  // The path from the first node to the root, and where the way up from each node seen meets it.
+  std::vector<NodeId> path;
+  std::unordered_map<NodeId, std::size_t> meets;
+  Pacer pacer(job);
+  for (NodeId node = nodes.front(); node != kNoNode; node = tree.parent()[node]) {
+    pacer.step(8);
+    meets[node] = path.size();
+    path.push_back(node);
+  }
+  std::size_t highest = 0;
+  for (NodeId node : nodes) {
+    // A node off the path needs no place of its own: its meeting has been counted already.
+    for (; meets.emplace(node, 0).second; node = tree.parent()[node]) pacer.step(8);
+    highest = std::max(highest, meets[node]);
+  }
+  return path[highest];
+}
+
+std::vector<NodeId> leaves_below(const RootedTree& tree, NodeId top, Job& job) {
+  std::vector<bool> inside(tree.size());
+  inside.at(static_cast<std::size_t>(top)) = true;
+  tree.top_down(job,
+                [&](NodeId node) { inside[node] = node == top || inside[tree.parent()[node]]; });
+  std::vector<NodeId> places;
+  for (NodeId place = 0; std::cmp_less(place, tree.leaves().size()); ++place) {
+    if (inside[tree.leaves()[place]]) places.push_back(place);
+  }
+  return places;
 }
 
 }  // namespace hedgerow::bayes

@@ -25,4 +25,10 @@ class CladeIndex {
   std::vector<NodeId> slots_;          // A hash table with linear probing.
 };
 
+// The lowest node that has all of `nodes` at or below it. There must be one.
+NodeId common_ancestor(const RootedTree& tree, std::span<const NodeId> nodes, Job& job);
+
+// The places in `tree.leaves()` of those at or below `top`.
+std::vector<NodeId> leaves_below(const RootedTree& tree, NodeId top, Job& job);
+
 }  // namespace hedgerow::bayes

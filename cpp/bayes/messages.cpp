@@ -131,12 +131,12 @@ class DownwardPass {
 
   // Carries `u`, the evidence on `top` from everything but `child`, down the chain between them.
   void descend(const Node& top, ExtendedFloat* u, const Node& child) {
-    if (top.label == Skeleton::kNone) {
+    if (skeleton_.evidence_of(top).empty()) {
       evidence_.cancel(u);
     } else {
       evidence_.restrict_to(u, skeleton_.label_of(top));
     }
-    const ExtendedFloat base = UpwardPass<ExtendedFloat>::base(top);
+    const ExtendedFloat base = upward_.base(top);
     const ExtendedFloat mean = evidence_.mean(u);
     const auto carry = [&](Distance distance, ExtendedFloat* to) {
       const auto [keep, change] = decay_over<ExtendedFloat>(distance, speed_);
@@ -171,7 +171,7 @@ class DownwardPass {
   }
 
   void report(const Node& node, const ExtendedFloat* u) {
-    sink_.take({node.id, {u, classes_}, skeleton_.label_of(node)});
+    sink_.take({node.id, {u, classes_}, skeleton_.evidence_of(node)});
     if (node.label == Skeleton::kNone || leave_one_out_.empty()) return;
     double* row = &leave_one_out_[static_cast<std::size_t>(node.label) * classes_];
     const ExtendedFloat factor = ExtendedFloat(1) / (ExtendedFloat(1) + evidence_.mean(u));

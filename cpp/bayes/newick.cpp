@@ -149,9 +149,7 @@ void append_name(std::string& text, std::string_view name) {
     text += name;
     return;
   }
-  text += '\'';
-  for (const char byte : name) text.append(byte == '\'' ? 2 : 1, byte);
-  text += '\'';
+  append_quoted(text, name);
 }
 
 }  // namespace
@@ -186,7 +184,25 @@ std::size_t count_newick(Scanner& scanner) {
   return parse(scanner, counter);
 }
 
-std::string write_newick(const RootedTree& tree, Job& job, const NodeTexts* texts) {
+void append_quoted(std::string& text, std::string_view name) {
+  text += '\'';
+  for (const char byte : name) text.append(byte == '\'' ? 2 : 1, byte);
+  text += '\'';
+}
+
+std::string write_newick(const RootedTree& tree, Job& job) {
+  std::string text;
+  append_newick(text, tree, job, [&](NodeId node) {
+    append_name(text, tree.names()[node]);
+    if (node == tree.root() || std::isnan(tree.lengths()[node])) return;
+    append_number(text += ':', tree.lengths()[node]);
+  });
+  text += text.empty() ? "'';" : ";";
+  return text;
+}
+
+void append_newick(std::string& text, const RootedTree& tree, Job& job,
+                   const std::function<void(NodeId)>& append_node) {
   const auto parent = tree.parent();
   Column<NodeId> first_child(tree.size(), kNoNode);
   Column<NodeId> next_sibling(tree.size(), kNoNode);
@@ -196,7 +212,6 @@ std::string write_newick(const RootedTree& tree, Job& job, const NodeTexts* text
     if (node != tree.root()) next_sibling[node] = std::exchange(first_child[parent[node]], node);
   }
 
-  std::string text;
   for (NodeId node = tree.root();; node = next_sibling[node]) {
     for (; first_child[node] != kNoNode; node = first_child[node]) {
       pacer.step();
@@ -204,20 +219,8 @@ std::string write_newick(const RootedTree& tree, Job& job, const NodeTexts* text
     }
     for (;; node = parent[node]) {
       pacer.step(8);
-      if (texts != nullptr) {
-        text += texts->before_length[node];
-      } else {
-        append_name(text, tree.names()[node]);
-      }
-      if (node != tree.root() && !std::isnan(tree.lengths()[node])) {
-        text += ':';
-        append_number(text, tree.lengths()[node]);
-      }
-      if (texts != nullptr) text += texts->after_length[node];
-      if (node == tree.root()) {
-        text += text.empty() ? "'';" : ";";
-        return text;
-      }
+      append_node(node);
+      if (node == tree.root()) return;
       if (next_sibling[node] != kNoNode) break;
       text += ')';
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,12 +47,12 @@ RootedTree read_newick(Scanner& scanner, Translation& translation, TreeNotes& no
 // Checks the syntax of one tree and returns the number of its nodes, without storing them.
 std::size_t count_newick(Scanner& scanner);
 
-// What to write for each node in place of its name, exactly as given.
-struct NodeTexts {
-  Names before_length, after_length;
-};
-
 // Children keep the order of their numbers, and lengths all their digits.
-std::string write_newick(const RootedTree& tree, Job& job, const NodeTexts* texts = nullptr);
+std::string write_newick(const RootedTree& tree, Job& job);
+
+// Appends the brackets and commas. `append_node` appends all else that belongs to a node.
+void append_newick(std::string& text, const RootedTree& tree, Job& job,
+                   const std::function<void(NodeId)>& append_node);
+void append_quoted(std::string& text, std::string_view name);
 
 }  // namespace hedgerow::bayes

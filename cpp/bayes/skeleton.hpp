@@ -63,6 +63,12 @@ class Skeleton {
   std::span<const ClassId> label_of(const Node& node) const {
     return node.label == kNone ? std::span<const ClassId>() : labels_->classes(node.label);
   }
+  // The same, but empty for a set of all the classes. That says nothing, and as a message it would
+  // round away the weaker ones from further off.
+  std::span<const ClassId> evidence_of(const Node& node) const {
+    const auto label = label_of(node);
+    return label.size() > 1 && label.size() == labels_->n_classes() ? label.first(0) : label;
+  }
 
   // Groups of labeled nodes, joined by zero-length branches, that have no class in common.
   std::vector<std::vector<NodeId>> conflicts(Job& job) const;

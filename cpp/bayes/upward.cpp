@@ -45,7 +45,7 @@ ExtendedFloat UpwardPass<Number>::run(double speed, Job& job, std::span<const do
       }
       probability = probability * ExtendedFloat(norm);
     }
-    if (node->label == Skeleton::kNone) {
+    if (skeleton_.evidence_of(*node).empty()) {
       probability = probability * ExtendedFloat(evidence_.cancel(u));
     } else {
       evidence_.restrict_to(u, skeleton_.label_of(*node));

@@ -29,7 +29,8 @@ class UpwardPass {
   // Multiplies `into` by the message that `node` sends up a path. Returns the factor left out.
   Number send(const Node& node, Decay<Number> decay, Number* into) {
     if (node.inner == Skeleton::kNone) {
-      const auto label = skeleton_.label_of(node);
+      const auto label = skeleton_.evidence_of(node);
+      if (label.empty()) return Number(1);
       const Number norm = decay.change * evidence_.mean(label);
       evidence_.absorb(into, label, decay.keep / norm);
       return norm;
@@ -40,7 +41,9 @@ class UpwardPass {
     return norm;
   }
 
-  static Number base(const Node& node) { return Number(node.label == Skeleton::kNone ? 1 : 0); }
+  Number base(const Node& node) const {
+    return Number(skeleton_.evidence_of(node).empty() ? 1 : 0);
+  }
 
  private:
   const Skeleton& skeleton_;

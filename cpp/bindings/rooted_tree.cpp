@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <string_view>
+#include <tuple>
 
 #include "bayes/clades.hpp"
 #include "bayes/newick.hpp"
 #include "bayes/tree_file.hpp"
+#include "bayes/writing.hpp"
 #include "bindings/common.hpp"
 
 namespace hedgerow::bindings {
 namespace {
 
 using bayes::NodeId;
+using bayes::NodeNames;
 using bayes::RootedTree;
 
 // A read-only view that keeps the tree alive.
@@ -55,21 +58,26 @@ RootedTree with_lengths(const RootedTree& tree, const Array<double>& lengths) {
                  [&](Job& job) { return tree.with_lengths(Column<double>(view(lengths)), job); });
 }
 
-py::list names_of(const RootedTree& tree, const Array<NodeId>& nodes) {
+template <class NameOf>
+py::list list_names(const Array<NodeId>& nodes, const NameOf& name_of) {
   Job job = make_job(1);
   Pacer pacer(job);
   py::list names;
   for (const NodeId node : view(nodes)) {
     pacer.step();
-    const std::string_view name = tree.names()[node];
+    const auto name = name_of(node);
     names.append(name.empty() ? py::str() : py::str(name.data(), name.size()));
   }
   return names;
 }
 
+py::list names_of(const RootedTree& tree, const Array<NodeId>& nodes) {
+  return list_names(nodes, [&](NodeId node) { return tree.names()[node]; });
+}
+
 // `name_of(i)` gives each of `count` names.
-template <class NameOf>
-py::array_t<NodeId> find_all(const RootedTree& tree, std::size_t count, const NameOf& name_of) {
+template <class Index, class NameOf>
+py::array_t<NodeId> find_all(const Index& tree, std::size_t count, const NameOf& name_of) {
   constexpr std::size_t kBlock = 4096;
   Job job = make_job(1);
   std::vector<NodeId> nodes(count);
@@ -83,7 +91,8 @@ py::array_t<NodeId> find_all(const RootedTree& tree, std::size_t count, const Na
   return to_array(std::move(nodes));
 }
 
-py::array_t<NodeId> find(const RootedTree& tree, const py::list& names) {
+template <class Index>
+py::array_t<NodeId> find(const Index& tree, const py::list& names) {
   return find_all(tree, names.size(), [&](std::size_t i) { return utf8_of(names[i]); });
 }
 
@@ -97,11 +106,38 @@ std::string to_newick(const RootedTree& tree) {
   return run_job(1, {}, [&](Job& job) { return bayes::write_newick(tree, job); });
 }
 
-std::string annotated(const RootedTree& tree, const py::list& before, const py::list& after) {
-  Job job = make_job(1);
-  const bayes::NodeTexts texts{to_names(before, job), to_names(after, job)};
-  const py::gil_scoped_release release;
-  return bayes::write_newick(tree, job, &texts);
+NodeId common_ancestor(const RootedTree& tree, const Array<NodeId>& nodes) {
+  return run_job(1, {}, [&](Job& job) { return bayes::common_ancestor(tree, view(nodes), job); });
+}
+
+py::array_t<NodeId> leaves_below(const RootedTree& tree, NodeId top) {
+  return to_array(run_job(1, {}, [&](Job& job) { return bayes::leaves_below(tree, top, job); }));
+}
+
+NodeNames make_names(const RootedTree& tree, bool from_text) {
+  return run_job(1, {}, [&](Job& job) { return NodeNames(tree, from_text, job); });
+}
+
+// The members of `TraitAnswers`, and of `TreeNotes`.
+using Trait =
+    std::tuple<std::string, std::vector<std::string>, Array<bayes::ClassId>, Array<double>>;
+using Notes = std::tuple<double, std::optional<double>, std::string>;
+
+py::bytes write_answers(const NodeNames& names, Notes given, const std::vector<Trait>& traits,
+                        const Array<double>& support, const std::string& kind) {
+  using bayes::Format;
+  const Format format = kind == "nexus" ? Format::kNexus
+                        : kind == "nhx" ? Format::kNhx
+                                        : Format::kAuspice;
+  const bayes::TreeNotes notes{std::get<0>(given), std::get<1>(given),
+                               std::move(std::get<2>(given))};
+  bayes::TreeAnswers answers{{}, view(support)};
+  for (const auto& [name, classes, predicted, values] : traits) {
+    answers.traits.push_back({name, classes, view(predicted), view(values)});
+  }
+  return run_job(1, {}, [&](Job& job) {
+    return bayes::write_answers(names, notes, answers, format, HEDGEROW_VERSION, job);
+  });
 }
 
 std::pair<std::vector<RootedTree>, py::list> read_trees(const Array<std::uint8_t>& text,
@@ -149,12 +185,20 @@ void bind(py::module_& module) {
       .def_property_readonly("named", [](const RootedTree& tree) { return !tree.names().empty(); })
       .def("describe", &RootedTree::describe)
       .def("names_of", &names_of)
-      .def("find", &find)
+      .def("find", &find<RootedTree>)
       .def("find_from", &find_from)
       .def("with_lengths", &with_lengths)
       .def("match_clades", &match_clades)
-      .def("annotated", &annotated)
+      .def("common_ancestor", &common_ancestor)
+      .def("leaves_below", &leaves_below)
       .def("to_newick", &to_newick);
+
+  py::class_<NodeNames>(module, "NodeNames")
+      .def(py::init(&make_names), py::keep_alive<1, 2>())
+      .def("of", [](const NodeNames& self,
+                    const Array<NodeId>& nodes) { return list_names(nodes, self); })
+      .def("find", &find<NodeNames>)
+      .def("write", &write_answers);
 
   module.def("read_trees", &read_trees);
 }

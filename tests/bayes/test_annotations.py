@@ -1,12 +1,20 @@
 """An input tree's annotations survive in the written tree."""
 
 import io
+import json
 import pickle
 import re
 
 import pytest
 
-from hedgerow import RootedTree, read_tree, read_trees, tree_bayes, tree_nearest_neighbor
+from hedgerow import (
+    RootedTree,
+    TraitResults,
+    read_tree,
+    read_trees,
+    tree_bayes,
+    tree_nearest_neighbor,
+)
 from tests.bayes.test_writing import read_back
 
 BEAST = (
@@ -74,3 +82,20 @@ def test_published_trees_lose_no_field(shared, tmp_path, name):
     before, after = (re.findall(pattern, file.read_text()) for file in (source, path))
     assert before
     assert sorted(before) == sorted(field for field in after if not field.startswith("state="))
+
+
+def test_a_repeated_key_is_numbered_in_linear_time(tmp_path):
+    text = written("(A" + "[&k=1]" * 50_000 + ":1[&k_2=x],C:1);", tmp_path / "out.nex")
+    assert ",k=1,k_2=1,k_3=1," in text
+    assert ",k_50000=1,k_2_2=x]" in text
+
+
+def test_any_text_stays_text_in_json(tmp_path):
+    names = ['a"\\', "é\n\t", "%41"]
+    tree = RootedTree.from_parents([3, 3, 3, -1], 1, names)
+    result = tree_bayes(tree, dict(zip(names, names, strict=True)), 1)
+    TraitResults({'"x"': result, '"x"_entropy': result}).write(tmp_path / "out.json")
+    nodes = json.loads((tmp_path / "out.json").read_text("utf-8"))["nodes"]
+    for name in names:
+        assert nodes[name]['"x"'] == nodes[name]['"x"_entropy'] == name
+        assert nodes[name]['"x"_confidence'] == {name: 1}

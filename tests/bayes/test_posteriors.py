@@ -136,3 +136,10 @@ def test_extreme_numbers_give_probabilities(rate, scale):
     result = tree_bayes(tree.with_lengths(tree.lengths * scale), {"A": 1, "B": 0, "C": 0}, rate)
     assert_allclose(result.proba.sum(axis=1), 1)
     assert math.isfinite(result.log_likelihood)
+
+
+@pytest.mark.parametrize("node", [1, 3])
+def test_a_set_of_all_classes_hides_no_faint_evidence(node):
+    tree = RootedTree.from_parents([1, 2, -1, 2], 1)
+    result = tree_bayes(tree, {0: 1, node: {0, 1}}, 20)
+    assert result.predicted.tolist() == [1] * 4

@@ -18,12 +18,17 @@ from tests.semi_supervised.cases import blobs, graph_of, weights_of
 seeds = st.integers(0, 2**32 - 1)
 
 
+def neighbor_graph(points, count):
+    lists = _neighbors.nearest_others(points, count, "euclidean", 0, 1, False)
+    return _neighbors.ordered_graph(*lists, 1)
+
+
 def normal(seed, *shape):
     return np.random.default_rng(seed).normal(size=shape)
 
 
 def graph_for(points, count):
-    return _neighbors.neighbor_graph(points, count, "euclidean", 0, 1, False)[1]
+    return neighbor_graph(points, count)[1]
 
 
 @given(seeds, st.integers(12, 60), st.integers(1, 11))
@@ -128,7 +133,7 @@ def test_the_forest_finds_nearly_all_neighbors(monkeypatch, metric, dtype, count
 def test_renumbering_keeps_the_graph_and_brings_neighbors_together(monkeypatch):
     monkeypatch.setattr(_neighbors, "EXACT_ROWS", 100)
     points = normal(0, 1000, 2)
-    order, graph = _neighbors.neighbor_graph(points, 10, "euclidean", 0, 1, False)
+    order, graph = neighbor_graph(points, 10)
     weights = weights_of(graph)
     expected = reference.graph_weights(points[order], 10)
     assert np.mean(np.isclose(weights, expected)[expected > 0]) > 0.98

@@ -1,10 +1,9 @@
 """Reads the trees of DendroPy, ete and Biopython, without importing those."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from hedgerow._arguments import finite_number
-from hedgerow.bayes._annotations import is_number, key_of, value_of
 from hedgerow.bayes._tree import RootedTree, from_text
 
 # A node's name, its branch's length, its children, and its comments or annotations.
@@ -43,18 +42,15 @@ def root_of(tree: Any) -> tuple[Any, Callable[[Any], _Node]] | None:
     return None
 
 
-def _comment(note: str | dict[str, Any]) -> str:
-    if isinstance(note, str):
-        return note.strip("[]").replace("\0", " ")
-    pairs = (f"{key_of(str(key), False)}={_value(x)}" for key, x in note.items())
-    return "&" + ",".join(pairs)
-
-
-def _value(value: Any) -> str:
-    """Those libraries keep most numbers as text, and some texts in their quotes."""
-    if isinstance(value, list | tuple):
-        return "{" + ",".join(map(_value, value)) + "}"
-    return text if is_number(text := str(value)) else value_of(text.strip('"'), False)
+def _comments(notes: list[Any]) -> Iterator[str]:
+    """In the core's form, where byte 1 comes before an annotation's key and each of its values."""
+    for note in filter(None, notes):
+        if isinstance(note, str):
+            yield note.strip("[]").replace("\0", " ")
+            continue
+        for key, value in note.items():
+            items = value if isinstance(value, list | tuple) else [value]
+            yield "".join(f"\1{part}" for part in (key, *items)).replace("\0", " ")
 
 
 def convert(tree: Any, root: Any, read: Callable[[Any], _Node]) -> RootedTree:
@@ -64,7 +60,7 @@ def convert(tree: Any, root: Any, read: Callable[[Any], _Node]) -> RootedTree:
         node, above = stack.pop()
         name, length, children, notes = read(node)
         stack += [(child, len(nodes)) for child in reversed(children)]
-        comments += "".join(f"{len(nodes)}\0{_comment(note)}\0" for note in notes if note)
+        comments += "".join(f"{len(nodes)}\0{text}\0" for text in _comments(notes))
         nodes.append((above, float("nan") if length is None else length, name))
     parent, lengths, names = zip(*nodes, strict=True)
     weight = 1 if getattr(tree, "weight", None) is None else tree.weight

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hedgerow._arguments import finite_number
 from hedgerow._core import bayes as _core
@@ -16,7 +15,7 @@ from hedgerow.bayes import _preparing
 from hedgerow.bayes._classes import Encoded, check_prior, encode, warn_of_doubtful_classes
 from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
 from hedgerow.bayes._preparing import Sample, TreeLike
-from hedgerow.bayes._rates import Choice, Rates, warn_of_fits
+from hedgerow.bayes._rates import Rates, warn_of_fits
 from hedgerow.bayes._results import TraitResults, TreeBayesResult, TreeNeighborResult
 
 if TYPE_CHECKING:
@@ -118,7 +117,7 @@ def tree_bayes(
     classes = rates.classes if classes is None else classes
     if len(traits) > 1 and classes is not None and iter(classes) is classes:
         classes = list(classes)
-    fits = [_prepare(sample, trait, rates, classes, prior, root_prior) for trait in traits]
+    fits = [_Fit(sample, trait, rates, classes, prior, root_prior) for trait in traits]
     while waiting := [fit for fit in fits if fit.choices]:
         answers = _core.tree_bayes(
             [each._core for each in sample.trees],
@@ -133,20 +132,27 @@ def tree_bayes(
     return results if is_frame(labels) else results[traits[0].name]
 
 
-@dataclass
 class _Fit:
     """One trait, the models still to try for it, and the best so far."""
 
-    sample: Sample
-    trait: Trait
-    nodes: list[NDArray[np.int32]]
-    labels: Encoded
-    prior: list[float]
-    root_prior: list[float]
-    choices: list[Choice]
-    aics: dict[str, float] = field(default_factory=dict)
-    best: str = ""
-    found: dict[str, Any] = field(default_factory=dict)
+    def __init__(
+        self, sample: Sample, trait: Trait, rates: Rates, classes: Any, prior: _Prior, root: _Prior
+    ) -> None:
+        with about(trait):
+            self.labels = _encode(trait, classes)
+            classes = self.labels.classes
+            weights = check_prior(prior, classes)
+            self.root_prior = weights if root is None else check_prior(root, classes, "root_prior")
+            # No change could lead to a class of weight 0, so such a prior is only the root's.
+            self.prior = weights if min(weights) > 0 else check_prior(None, classes)
+            for place in np.flatnonzero(trait.nodes == sample.trees[0].root).tolist():
+                label = trait.values[place]
+                if not any(self.root_prior[code] for code in encode([label], classes).codes):
+                    raise ValueError(f"the root is {show(label)}, whose prior is 0")
+            self.choices = rates.choices(classes, self.prior, self.root_prior)
+            self.nodes = sample.find(trait.nodes)
+        self.sample, self.trait, self.best = sample, trait, ""
+        self.aics: dict[str, float] = {}
 
     def consider(self, found: dict[str, Any]) -> None:
         choice = self.choices.pop(0)
@@ -188,30 +194,6 @@ def _encode(trait: Trait, classes: Iterable[Any] | None) -> Encoded:
     if classes is None:
         warn_of_doubtful_classes(labels.classes, len(trait.nodes), trait.where)
     return labels
-
-
-def _prepare(
-    sample: Sample,
-    trait: Trait,
-    rates: Rates,
-    classes: Iterable[Any] | None,
-    prior: _Prior,
-    root_prior: _Prior,
-) -> _Fit:
-    with about(trait):
-        labels = _encode(trait, classes)
-        root = weights = check_prior(prior, labels.classes)
-        if root_prior is not None:
-            root = check_prior(root_prior, labels.classes, "root_prior")
-        # No change could lead to a class of weight 0, so such a prior is only the root's.
-        if min(weights) == 0:
-            weights = check_prior(None, labels.classes)
-        for place in np.flatnonzero(trait.nodes == sample.trees[0].root).tolist():
-            allowed = encode([trait.values[place]], labels.classes).codes
-            if not any(root[code] for code in allowed):
-                raise ValueError(f"the root is {show(trait.values[place])}, whose prior is 0")
-        choices = rates.choices(labels.classes, weights, root)
-        return _Fit(sample, trait, sample.find(trait.nodes), labels, weights, root, choices)
 
 
 def tree_nearest_neighbor(

@@ -75,8 +75,8 @@ def _keys(tree: RootedTree, labels: Mapping[Any, Any]) -> list[Any]:
     kinds = set(map(type, labels))
     if str in kinds and len(kinds) > 1:
         numbers = [name for name in tree.names.tolist() if name.isdecimal()]
-        if (tree._find(numbers) == -1).all():
-            return [tree._name(int(key)) if _is_node(tree, key) else key for key in labels]
+        if (tree._shown.find(numbers) == -1).all():
+            return [tree._shown.of([key])[0] if _is_node(tree, key) else key for key in labels]
     return list(labels)
 
 
@@ -187,16 +187,10 @@ def _by_name(
 
 
 def _find(tree: RootedTree, keys: list[Any]) -> NDArray[np.int32]:
-    if tree._core.named:
-        # A table reader turns names such as 17 into numbers.
-        nodes = tree._find(keys if set(map(type, keys)) <= {str} else list(map(str, keys)))
-    else:
-        nodes = np.array([key if _is_node(tree, key) else -1 for key in keys], np.int32)
+    # A table reader turns names such as 17 into numbers.
+    nodes = tree._shown.find(keys if set(map(type, keys)) <= {str} else list(map(str, keys)))
     for place in np.flatnonzero(nodes == -1).tolist():
-        key = keys[place]
-        if isinstance(key, str):
-            nodes[place] = tree._find_unnamed(key)
-        elif isinstance(key, tuple | frozenset):
+        if isinstance(key := keys[place], tuple | frozenset):
             try:
                 nodes[place] = tree.common_ancestor(key)
             except KeyError as error:

@@ -67,7 +67,7 @@ class CharacterMaps:
             columns = {
                 "map": first + index[order],
                 "tree": self.tree_index[first],
-                "name": tree._distinct_names(np.arange(len(tree), dtype=np.int32))[node[order]],
+                "name": np.array(tree._shown.of(np.arange(len(tree))), dtype=object)[node[order]],
                 "state": self.classes[state[order]],
                 "start": start[order],
                 "end": np.where(is_last, tree.lengths[node[order]], np.roll(start[order], -1)),

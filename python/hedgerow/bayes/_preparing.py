@@ -33,9 +33,9 @@ class Sample:
         if len(self.trees) == 1:
             return [nodes]
         inner = np.flatnonzero(~np.isin(nodes, first.leaves, kind="table"))
-        unnamed = inner[first._find(first._core.names_of(nodes[inner])) != nodes[inner]]
+        unnamed = inner[first._shown.find(first._core.names_of(nodes[inner])) != nodes[inner]]
         named, found = np.delete(np.arange(len(nodes)), unnamed), [nodes]
-        clades = [_clade(first, node) for node in nodes[unnamed].tolist()]
+        clades = [first._core.leaves_below(node) for node in nodes[unnamed].tolist()]
         for i, other in enumerate(self.trees[1:], 1):
             where, theirs = f"tree {i}: ", np.empty_like(nodes)
             theirs[named] = _find(
@@ -44,7 +44,7 @@ class Sample:
             theirs[unnamed] = [
                 other.root
                 if node == first.root
-                else other._ancestor(self.leaves[i][clade].tolist())
+                else other._core.common_ancestor(self.leaves[i][clade])
                 for node, clade in zip(nodes[unnamed], clades, strict=True)
             ]
             if len(inner) and len(np.unique(theirs[inner])) < len(inner):
@@ -62,14 +62,6 @@ class Sample:
         """Over the first axis. A tree without weight adds nothing, even an infinity."""
         counts = self.weights > 0
         return np.average(np.asarray(values)[counts], axis=0, weights=self.weights[counts])
-
-
-def _clade(tree: RootedTree, node: int) -> NDArray[np.bool_]:
-    """Which leaves lie below a node. Each round looks twice as far up."""
-    inside, above = np.arange(len(tree)) == node, np.where(tree.parent < 0, tree.root, tree.parent)
-    for _ in range(len(tree).bit_length()):
-        inside, above = inside | inside[above], above[above]
-    return np.take(inside, tree.leaves)
 
 
 def as_sample(given: Any, clamp_negative: bool, default_length: float | None) -> Sample:

@@ -18,7 +18,6 @@ from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
 from hedgerow.bayes._preparing import Sample, TreeLike
 from hedgerow.bayes._results import NodeResult, TraitResults
 from hedgerow.bayes._tree import RootedTree
-from hedgerow.bayes._writing import Fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,20 +68,12 @@ class TreeRegressionResult(NodeResult):
 
     def to_frame(self, *, leaves_only: bool = False) -> pd.DataFrame:
         """A table of `mean`, `variance`, and `lower` and `upper` for a 95% interval, by name."""
-        import pandas as pd
+        columns = ["mean", "variance", "lower", "upper"]
+        return self._frame(self._answers()[2].__getitem__, leaves_only, columns)
 
-        nodes, (lower, upper) = self._nodes(leaves_only), self._interval()
-        columns = {"mean": self.mean, "variance": self.variance, "lower": lower, "upper": upper}
-        return pd.DataFrame({key: each[nodes] for key, each in columns.items()}, self._index(nodes))
-
-    def _interval(self) -> tuple[_Floats, _Floats]:
+    def _answers(self) -> tuple[list[str], Any, Any]:
         margin = _Z95 * np.sqrt(self.variance)
-        return self.mean - margin, self.mean + margin
-
-    def _fields(self, auspice: bool) -> Fields:
-        for mean, variance, *ends in np.c_[self.mean, self.variance, *self._interval()].tolist():
-            more = {"_confidence": ends} if auspice else {".variance": variance, ".interval": ends}
-            yield {"": mean} | more
+        return [], (), np.c_[self.mean, self.variance, self.mean - margin, self.mean + margin]
 
     def __repr__(self) -> str:
         return (

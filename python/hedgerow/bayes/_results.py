@@ -6,27 +6,29 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._arguments import draw_seed, whole_number
+from hedgerow._atomic import check_path, replacing
 from hedgerow._core import bayes as _core
 from hedgerow._wording import listed, show
 from hedgerow.bayes._maps import CharacterMaps
 from hedgerow.bayes._preparing import Sample
 from hedgerow.bayes._rates import check_size
 from hedgerow.bayes._tree import RootedTree
-from hedgerow.bayes._writing import Fields, write
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Less probable classes are left out of a written node's list.
-_LEAST_LISTED = 1e-6
-# augur drops the confidences of a node whose entropy is 0.
-_LEAST_ENTROPY = 1e-12
+_FORMATS = {
+    **dict.fromkeys((".nex", ".nexus", ".tree"), "nexus"),
+    **dict.fromkeys((".nwk", ".newick", ".nhx", ".tre"), "nhx"),
+    ".json": "auspice",
+}
 # Each takes a byte.
 _MAX_MAPPED_NODES = 2 * 10**9
 
@@ -64,19 +66,20 @@ class NodeResult:
         """
         TraitResults({self._name: self}).write(path)
 
-    def _fields(self, auspice: bool) -> Fields:
+    def _answers(self) -> tuple[list[str], Any, Any]:
+        """For writing: the classes, each node's number among them, and its row of values."""
         raise NotImplementedError
 
-    def _index(self, nodes: NDArray[np.int32]) -> pd.Index[Any]:
+    def _names(self, nodes: NDArray[np.int32]) -> Any:
+        return self.tree._shown.of(nodes) if self.tree._core.named else nodes
+
+    def _frame(self, values: Any, leaves_only: bool, columns: Any) -> pd.DataFrame:
+        """`values(nodes)` gives the rows."""
         import pandas as pd
 
-        if not self.tree._core.named:
-            return pd.Index(nodes, name="node")
-        index: pd.Index[Any] = pd.Index(self.tree._distinct_names(nodes), name="name")
-        return index
-
-    def _nodes(self, leaves_only: bool) -> NDArray[np.int32]:
-        return self.tree.leaves if leaves_only else np.arange(len(self.tree), dtype=np.int32)
+        nodes = self.tree.leaves if leaves_only else np.arange(len(self.tree), dtype=np.int32)
+        index = pd.Index(self._names(nodes), name="name" if self.tree._core.named else "node")
+        return pd.DataFrame(values(nodes), index, columns, copy=False)
 
 
 _Each = TypeVar("_Each", bound=NodeResult)
@@ -96,11 +99,17 @@ class TraitResults(dict[Any, _Each]):
         for other in others:
             if other.tree is not first.tree and other.tree.to_newick() != first.tree.to_newick():
                 raise ValueError("results can be written together only if they are on one tree")
-        traits = {
-            "state" if name in (None, "") else str(name): result._fields
-            for name, result in self.items()
-        }
-        write(path, first.tree, traits, None if first._support is None else first.support)
+        if (kind := _FORMATS.get(Path(path := check_path(path)).suffix.lower())) is None:
+            raise ValueError(
+                "path must end in .nex (NEXUS), .nwk (Newick with NHX) or .json (Auspice's node "
+                f"data), got {show(path)}. For a table, use to_frame()"
+            )
+        named = {"state" if name in (None, "") else str(name): each for name, each in self.items()}
+        traits = [(name, *result._answers()) for name, result in named.items()]
+        support = () if first._support is None else first.support
+        text = first.tree._shown.write(first.tree._notes, traits, support, kind)
+        with replacing(path) as file:
+            file.write(text)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,8 +122,8 @@ class _Result(NodeResult):
         """Each node's class. Shape (nodes,)."""
         return self.classes[self._predicted]
 
-    def _fields(self, auspice: bool) -> Fields:
-        return ({"": str(best)} for best in self.predicted)
+    def _answers(self) -> tuple[list[str], Any, Any]:
+        return list(map(str, self.classes)), self._predicted, getattr(self, "proba", ())
 
     def _summary(self) -> str:
         return (
@@ -240,21 +249,6 @@ class TreeBayesResult(_Result):
         """
         return self.classes[_core.likeliest_history(*self._problems("joint")[0])]
 
-    def _fields(self, auspice: bool) -> Fields:
-        names = list(map(str, self.classes))
-        logs = np.log(self.proba, out=np.zeros_like(self.proba), where=self.proba > 0)
-        entropies = np.maximum(-(self.proba * logs).sum(axis=1), _LEAST_ENTROPY).tolist()
-        for node, best in enumerate(self._predicted.tolist()):
-            row = self.proba[node].tolist()
-            others = (k for k, value in enumerate(row) if value >= _LEAST_LISTED and k != best)
-            order = [best, *sorted(others, key=row.__getitem__, reverse=True)]
-            kinds, proba = [names[k] for k in order], [row[k] for k in order]
-            if auspice:
-                confidence = dict(zip(kinds, proba, strict=True))
-                yield {"": kinds[0], "_confidence": confidence, "_entropy": entropies[node]}
-            else:
-                yield {"": kinds[0], ".prob": proba[0], ".set": kinds, ".set.prob": proba}
-
     def _all_matrices(self) -> NDArray[np.float64]:
         """By tree, with 0 on the diagonal."""
         if self._matrices is not None:
@@ -295,11 +289,7 @@ class TreeBayesResult(_Result):
         A node without a name of its own appears as ``"node 7"``, or as 7 if the tree has no names.
         A support value is no name.
         """
-        import pandas as pd
-
-        nodes = self._nodes(leaves_only)
-        columns = pd.Index(self.classes)
-        return pd.DataFrame(self.proba[nodes], self._index(nodes), columns, copy=False)
+        return self._frame(self.proba.__getitem__, leaves_only, self.classes)
 
     def __repr__(self) -> str:
         rate = "rate" if self.model == "ER" else f"{self.model}, mean rate"
@@ -338,16 +328,16 @@ class TreeNeighborResult(_Result):
 
     def to_frame(self, *, leaves_only: bool = False) -> pd.DataFrame:
         """A table of `predicted`, `nearest` (by name), `distance` and `unique`, indexed by name."""
-        import pandas as pd
 
-        nodes = self._nodes(leaves_only)
-        columns = {
-            "predicted": self.predicted[nodes],
-            "nearest": self._index(self.nearest[nodes]),
-            "distance": self.distance[nodes],
-            "unique": self.unique[nodes],
-        }
-        return pd.DataFrame(columns, self._index(nodes))
+        def values(nodes: NDArray[np.int32]) -> dict[str, Any]:
+            return {
+                "predicted": self.predicted[nodes],
+                "nearest": self._names(self.nearest[nodes]),
+                "distance": self.distance[nodes],
+                "unique": self.unique[nodes],
+            }
+
+        return self._frame(values, leaves_only, None)
 
     def __repr__(self) -> str:
         return f"<TreeNeighborResult: {self._summary()}; {(~self.unique).sum():,} tied>"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -13,11 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow._core import rooted_tree as _core
 from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _arrays
-
-NUMBER = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
-# Such as 95, 0.98 or, from IQ-TREE, 80.5/95.
-_MADE_NAME = re.compile(r"(?:node )?([0-9]{1,9})\+*")
-_SUPPORT = re.compile(rf"/*{NUMBER}%?(/+({NUMBER}%?|[-*]|NA))*/*")
 
 
 class RootedTree:
@@ -40,10 +34,9 @@ class RootedTree:
                 f"from_linkage, got {show(core)}"
             )
         self._core = core
-        self._weight = 1.0
-        self._root_length: float | None = None
-        self._comments = ""  # Node numbers and texts in turn, each followed by a zero.
-        self._from_text = False  # Only there can an inner node's label be a support value.
+        # What a file said: the weight, the root's length and the comments.
+        self._notes: tuple[float, float | None, str] = (1.0, None, "")
+        self._from_text = False
 
     @classmethod
     def from_newick(cls, text: str) -> RootedTree:
@@ -126,7 +119,7 @@ class RootedTree:
     @property
     def weight(self) -> float:
         """What the tree counts for among several: the number in ``[&W 0.25]``, or else 1."""
-        return self._weight
+        return self._notes[0]
 
     @property
     def nbytes(self) -> int:
@@ -144,7 +137,7 @@ class RootedTree:
             If no node has the name, or several inner nodes do.
         """
         node = int(self._core.find([str(name)])[0])
-        node = self._find_unnamed(str(name)) if node == -1 else node
+        node = int(self._shown.find([str(name)])[0]) if node == -1 else node
         if node == _core.AMBIGUOUS:
             raise KeyError(f"several inner nodes are named {show(name)}")
         if node < 0:
@@ -161,90 +154,20 @@ class RootedTree:
         KeyError
             As `index` does.
         """
-        nodes = [self._node(name) for name in ([names] if isinstance(names, str) else names)]
+        nodes = [self.index(str(name)) for name in ([names] if isinstance(names, str) else names)]
         if not nodes:
             raise ValueError("names must hold at least one name, got none")
-        return self._ancestor(nodes)
-
-    def _ancestor(self, nodes: list[int]) -> int:
-        parent, path = self.parent, [nodes[0]]
-        while path[-1] != self.root:
-            path.append(parent.item(path[-1]))
-        # For each node seen, where the way up from it meets that path.
-        meets = {node: place for place, node in enumerate(path)}
-        for node in nodes:
-            climbed = [node]
-            while climbed[-1] not in meets:
-                climbed.append(parent.item(climbed[-1]))
-            meets.update(dict.fromkeys(climbed, meets[climbed[-1]]))
-        return path[max(meets[node] for node in nodes)]
-
-    def _node(self, name: Any) -> int:
-        if self._core.named or not isinstance(name, int | np.integer) or not 0 <= name < len(self):
-            return self.index(name)
-        return int(name)
+        return self._core.common_ancestor(nodes)
 
     @cached_property
-    def _supports(self) -> set[str]:
-        """The inner nodes' labels that are support values, and so name nothing."""
-        if not self._from_text:
-            return set()
-        inner = np.delete(np.arange(len(self), dtype=np.int32), self.leaves)
-        labels = set(self._core.names_of(inner))
-        if len(labels) == len(inner) > 1 and all(x.isdecimal() and len(x) < 12 for x in labels):
-            numbers = list(map(int, labels))
-            # Some programs number all the inner nodes, without a gap.
-            if max(numbers) - min(numbers) == len(inner) - 1:
-                return set()
-        return set(filter(_SUPPORT.fullmatch, labels))
-
-    def _find(self, names: list[str]) -> NDArray[np.int32]:
-        """As the core's `find`, where a support value matches nothing."""
-        nodes = self._core.find(names)
-        is_leaf = np.isin(nodes, self.leaves, kind="table")
-        for place in np.flatnonzero((nodes != -1) & ~is_leaf).tolist():
-            if names[place] in self._supports:
-                nodes[place] = -1
-        return nodes
-
-    def _find_unnamed(self, name: str) -> int:
-        """The node that results show under this name, which the tree itself lacks; or -1."""
-        if name == "root":
-            return self.root
-        node = int(made[1]) if (made := _MADE_NAME.fullmatch(name)) else len(self)
-        is_shown = node < len(self) and name in (self._name(node), self._name(node, numbers=False))
-        return node if is_shown else -1
-
-    def _name(self, node: int, numbers: bool = True) -> str:
-        return str(self._distinct_names(np.array([node], np.int32), numbers)[0])
-
-    def _distinct_names(
-        self, nodes: NDArray[np.int32], numbers: bool = True
-    ) -> NDArray[np.object_]:
-        """The names in tables and written trees. A node without one of its own gets its number.
-
-        Without `numbers`, so does an inner node whose name is a number.
-        """
-        if self._core.named:
-            own = self._core.names_of(nodes)
-            unnamed = self._find(own) != nodes
-        else:
-            own, unnamed = list(map(str, nodes.tolist())), np.zeros(len(nodes), dtype=bool)
-        if not numbers:
-            inner = np.flatnonzero(~unnamed & ~np.isin(nodes, self.leaves, kind="table"))
-            unnamed[inner] = [bool(_SUPPORT.fullmatch(own[place])) for place in inner.tolist()]
-        made = [f"node {node}" for node in nodes[unnamed].tolist()]
-        while len(taken := np.flatnonzero(self._core.find(made) >= 0)):
-            for place in taken.tolist():
-                made[place] += "+"
-        names = np.array(own, dtype=object)
-        names[unnamed] = np.array(made, dtype=object)
-        return names
+    def _shown(self) -> _core.NodeNames:
+        """The distinct names in tables and written trees."""
+        return _core.NodeNames(self._core, self._from_text)
 
     def with_lengths(self, lengths: ArrayLike) -> RootedTree:
         """A tree with this one's shape and names, and `lengths` as in `from_parents`."""
         tree = RootedTree(self._core.with_lengths(_arrays.check_lengths(lengths, len(self))))
-        vars(tree).update(self._notes())
+        tree._notes, tree._from_text = self._notes, self._from_text
         return tree
 
     def to_newick(self) -> str:
@@ -260,11 +183,8 @@ class RootedTree:
     def __reduce__(self) -> tuple[Any, ...]:
         nodes = np.arange(len(self), dtype=np.int32)
         names = self._core.names_of(nodes) if self._core.named else None
-        return type(self).from_parents, (self.parent, self.lengths, names), self._notes()
-
-    def _notes(self) -> dict[str, Any]:
-        keys = "_weight", "_root_length", "_comments", "_from_text"
-        return {key: getattr(self, key) for key in keys}
+        state = {"_notes": self._notes, "_from_text": self._from_text}
+        return type(self).from_parents, (self.parent, self.lengths, names), state
 
 
 def from_text(
@@ -280,7 +200,7 @@ def from_text(
         for tree, replace in zip(trees, bare, strict=True)
     ]
     for each, own in zip(made, notes, strict=True):
-        (each._weight, each._root_length, each._comments), each._from_text = own, True
+        each._notes, each._from_text = own, True
     return made
 
 
@@ -293,7 +213,7 @@ def spelling_hint(tree: RootedTree, absent: list[str]) -> str:
             spellings += map(change, spellings[:3])
         if plain.removesuffix(".0").isdecimal():
             spellings += [plain.removesuffix(".0").zfill(width) for width in range(1, 12)]
-        for spelling, node in zip(spellings, tree._find(spellings), strict=True):
+        for spelling, node in zip(spellings, tree._shown.find(spellings), strict=True):
             if node >= 0:
                 return (
                     f". Hint: for {show(name)} the tree has {show(spelling)}; names must match "

@@ -26,14 +26,6 @@ _MAX_COUNT = 2**63 - 1
 class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Every change builds new `Answers` and then swaps them in, so a failed one changes nothing."""
 
-    n_estimators: int
-    linkage: str
-    metric: Metric
-    n_neighbors: int
-    random_state: Any
-    n_jobs: int | None
-    verbose: bool
-
     classes_: Array
     transduction_: Array
     label_distributions_: Floats
@@ -42,9 +34,28 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
     metadata_: dict[str, Any]
     _answers: Answers
 
+    def __init__(
+        self,
+        n_estimators: int = 16,
+        *,
+        linkage: str = "diffusion",
+        metric: Metric = "euclidean",
+        n_neighbors: int = 10,
+        random_state: Any = None,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.linkage = linkage
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
     def _rate(self) -> Rate:
-        """The rate parameter, checked."""
-        raise NotImplementedError
+        """The rate parameter, checked. Tree Nearest Neighbor has none."""
+        return None
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_answers" in self.__dict__
@@ -124,8 +135,6 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         trees = int(self.n_estimators)
         if self.linkage == "average":
             structure = Structure.by_average(rows, self.metric, k, threads, verbose)
-        elif self.metric == "precomputed":
-            structure = Structure.from_distances(rows, k, trees, seed, threads, verbose)
         else:
             structure = Structure.by_diffusion(rows, self.metric, k, trees, seed, threads, verbose)
         fitted = self._attributes(Answers.solve(structure, labeling, self._rate(), threads))

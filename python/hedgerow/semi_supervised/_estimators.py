@@ -113,25 +113,3 @@ class TreeNeighborClassifier(BaseTreeClassifier):
     classes_, transduction_, label_distributions_, n_features_in_, feature_names_in_, metadata_
         As in `TreeBayesClassifier`.
     """
-
-    def __init__(
-        self,
-        n_estimators: int = 16,
-        *,
-        linkage: str = "diffusion",
-        metric: Metric = "euclidean",
-        n_neighbors: int = 10,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.linkage = linkage
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def _rate(self) -> Rate:
-        return None

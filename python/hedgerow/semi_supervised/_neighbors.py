@@ -17,21 +17,13 @@ _TREES = 4
 _SHORTEST_LIST = 10
 
 
-def neighbor_graph(
-    points: Array, count: int, metric: Metric, seed: int, threads: int, verbose: bool
-) -> tuple[Ints, cluster.Graph]:
-    """An order for the points, and their graph in that numbering.
-
-    The order keeps near points near in memory, which speeds up every pass over a large graph.
-    """
-    order, distances, neighbors = nearest_others(points, count, metric, seed, threads, verbose)
-    return ordered_graph(order, distances, neighbors, threads)
-
-
 def ordered_graph(
     order: Ints, distances: Floats, neighbors: Array, threads: int
 ) -> tuple[Ints, cluster.Graph]:
-    """The graph of these lists, renumbered if it is large, and `order` to match."""
+    """The graph of these lists, renumbered if it is large, and `order` to match.
+
+    The order keeps near points near in memory, which speeds up every pass over a large graph.
+    """
     graph = cluster.Graph.from_neighbors(distances, neighbors)
     if len(order) <= EXACT_ROWS:
         return order, graph

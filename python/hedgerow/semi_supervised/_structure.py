@@ -1,5 +1,6 @@
 """All that ``fit`` builds without looking at a label: points, their graph, and trees over them."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from hedgerow._progress import progress
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.semi_supervised import _precomputed
 from hedgerow.semi_supervised._checks import checked
-from hedgerow.semi_supervised._neighbors import neighbor_graph, ordered_graph
+from hedgerow.semi_supervised._neighbors import nearest_others, ordered_graph
 from hedgerow.semi_supervised._projection import Projection
 
 METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
@@ -21,6 +22,7 @@ MAX_AVERAGE_ROWS = 20_000
 _MOST_SEARCHED = 2_000
 
 
+@dataclass(eq=False, repr=False)
 class Structure:
     """Leaf ``leaf_of_row[i]`` of each tree stands for row i. It never changes.
 
@@ -28,23 +30,16 @@ class Structure:
     precomputed distances, where the points have no columns and there is no index.
     """
 
-    def __init__(
-        self,
-        projection: Projection,
-        metric: Metric,
-        n_neighbors: int,
-        points: Array,
-        leaf_of_row: Ints,
-        graph: cluster.Graph | None,
-        trees: cluster.Trees,
-    ) -> None:
-        self.projection = projection
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.points = points
-        self.leaf_of_row = leaf_of_row
-        self.graph = graph
-        self.trees = trees
+    projection: Projection
+    metric: Metric
+    n_neighbors: int
+    points: Array
+    leaf_of_row: Ints
+    graph: cluster.Graph | None
+    trees: cluster.Trees
+
+    def __post_init__(self) -> None:
+        metric, points, graph = self.metric, self.points, self.graph
         self.index = None
         if metric != "precomputed":
             self.index = cluster.Points(points, _after_projection(metric))
@@ -53,14 +48,14 @@ class Structure:
         self.first_of_component = np.unique(self.component, return_index=True)[1]
         self._starts = np.arange(self.n_leaves, dtype=np.int32)
         if graph is not None and self.n_leaves > _MOST_SEARCHED:
-            size = min(max(4 * int(self.n_leaves**0.5), 2 * n_neighbors), self.n_leaves)
+            size = min(max(4 * int(self.n_leaves**0.5), 2 * self.n_neighbors), self.n_leaves)
             spread = self._starts[:: self.n_leaves // size]
             self._starts = np.union1d(spread, self.first_of_component).astype(np.int32)
 
     @classmethod
     def by_diffusion(
         cls,
-        rows: Array,
+        rows: Any,
         metric: Metric,
         n_neighbors: int,
         n_trees: int,
@@ -68,32 +63,27 @@ class Structure:
         threads: int,
         verbose: bool,
     ) -> Self:
-        projection = Projection.fit(rows, metric, may_reduce=True)
-        points = projection(rows)
-        # A matrix product need not give identical rows identical results.
-        first = core.first_identical(points if projection.axes is None else rows)
-        distinct = np.flatnonzero(first == np.arange(len(rows)))
-        count = min(n_neighbors, len(distinct) - 1)
-        order, graph = neighbor_graph(
-            points[distinct], count, _after_projection(metric), seed, threads, verbose
-        )
-        trees = _grow(graph, n_trees, seed, threads, verbose)
-        leaf = np.empty(len(rows), dtype=np.int64)
+        """With ``metric="precomputed"``, the rows are a sparse graph of distances."""
+        n = rows.shape[0]
+        if metric == "precomputed":
+            projection, points = Projection(n, False), np.empty((n, 0))
+            first = distinct = np.arange(n)
+            lists = (distinct, *_precomputed.nearest_others(rows, n_neighbors))
+        else:
+            projection = Projection.fit(rows, metric, may_reduce=True)
+            points = projection(rows)
+            # A matrix product need not give identical rows identical results.
+            first = core.first_identical(points if projection.axes is None else rows)
+            distinct = np.flatnonzero(first == np.arange(n))
+            count, after = min(n_neighbors, len(distinct) - 1), _after_projection(metric)
+            lists = nearest_others(points[distinct], count, after, seed, threads, verbose)
+        order, graph = ordered_graph(*lists, threads)
+        with progress(verbose, "trees", n_trees, "trees") as report:
+            trees = cluster.Trees(*graph.grow_trees(n_trees, seed, threads, report))
+        leaf = np.empty(n, dtype=np.int64)
         leaf[distinct[order]] = np.arange(len(order))
-        return cls(
-            projection, metric, n_neighbors, points[distinct[order]], leaf[first], graph, trees
-        )
-
-    @classmethod
-    def from_distances(
-        cls, distances: Any, n_neighbors: int, n_trees: int, seed: int, threads: int, verbose: bool
-    ) -> Self:
-        n = distances.shape[0]
-        lists = _precomputed.nearest_others(distances, n_neighbors)
-        order, graph = ordered_graph(np.arange(n), *lists, threads)
-        trees = _grow(graph, n_trees, seed, threads, verbose)
-        points, leaves = np.empty((n, 0)), np.argsort(order)
-        return cls(Projection(n, False), "precomputed", n_neighbors, points, leaves, graph, trees)
+        points = points[distinct[order]]
+        return cls(projection, metric, n_neighbors, points, leaf[first], graph, trees)
 
     @classmethod
     def by_average(
@@ -199,13 +189,6 @@ def check_row_count(count: int, linkage: str) -> None:
         )
     if count > MAX_ROWS:
         raise ValueError(f"X may have at most {MAX_ROWS:,} rows, got {count:,}")
-
-
-def _grow(
-    graph: cluster.Graph, count: int, seed: int, threads: int, verbose: bool
-) -> cluster.Trees:
-    with progress(verbose, "trees", count, "trees") as report:
-        return cluster.Trees(*graph.grow_trees(count, seed, threads, report))
 
 
 def _after_projection(metric: Metric) -> Metric:
