@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
 
 from hedgerow._arguments import draw_seed, whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._columns import column_names, first_rows, install, saved_names
+from hedgerow.forest._columns import column_names, first_rows, install, later_rows, saved_names
 from hedgerow.semi_supervised._answers import Answers, Rate
 from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
 from hedgerow.semi_supervised._precomputed import as_distances
@@ -209,8 +208,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         if answers.structure.metric == "precomputed":
             rows = as_distances(X, answers.structure.n_leaves)
         else:
-            rows = first_rows(self, X)
-            validate_data(self, X, reset=False, skip_check_array=True)
+            rows = later_rows(self, X)
         if len(answers.labeling.classes) == 0:
             raise NotFittedError("no row has a label yet: call add_labels before you predict")
         return answers.labeling.classes, answers.for_new_rows(rows, resolve_threads(self.n_jobs))
