@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from hedgerow.tables import TableEncoder, _text
+from hedgerow.tables import TableEncoder, _embedded, _text
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def loads(monkeypatch):
 
     module = types.SimpleNamespace(SentenceTransformer=SentenceTransformer)
     monkeypatch.setitem(sys.modules, "sentence_transformers", module)
-    _text._load.cache_clear()
+    _embedded._cached.cache_clear()
     yield calls
-    _text._load.cache_clear()
+    _embedded._cached.cache_clear()
 
 
 def test_the_ngrams_are_scikit_learns(frame):
@@ -93,7 +93,7 @@ def test_a_text_model_is_saved_by_name_and_loaded_when_needed(frame, loads, save
     encoder = TableEncoder(text_model="vowels").fit(frame["note"])
     features = assert_folds(encoder, ["banana", None, ""])
     assert encoder.inputs(["banana"]).dense.tolist() == [[3, 0, 0, 0, 0]]
-    _text._load.cache_clear()
+    _embedded._cached.cache_clear()
     opened = TableEncoder.from_state(saved(encoder.state()))
     assert loads == [("vowels", {"trust_remote_code": False})]
     np.testing.assert_array_equal(opened.transform(["banana", None, ""]), features)

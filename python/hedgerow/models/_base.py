@@ -394,6 +394,9 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         with query.reading:
             return query.answers(self._decision)
 
+    def _supplied(self) -> dict[str, Any]:
+        return {"text_model": self.encoder_.text_model}
+
     def _get_state(self) -> dict[str, Any]:
         parameters = saved_parameters(self)
         parameters["encoder"] = None if self.encoder is None else self._encoder().parameter_state()
@@ -410,6 +413,9 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             estimator._learner = Learner.from_state(state["model"])
         if isinstance(estimator._learner.current.objective, Numbers) != is_regressor(estimator):
             raise ValueError(f"its targets are not those of a {cls.__name__}")
+        if (text_model := supplied.get("text_model")) is not None:
+            for encoder in estimator._encoder(), estimator.encoder_:
+                encoder.use_text_model(text_model)
         return estimator
 
 

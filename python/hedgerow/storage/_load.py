@@ -21,6 +21,7 @@ def load(
     *,
     metric: Callable[..., Any] | None = None,
     encoder: Any = None,
+    text_model: Any = None,
     cls: type | None = None,
 ) -> Any:
     """Read an estimator that ``save`` wrote.
@@ -37,6 +38,8 @@ def load(
     encoder : torch.nn.Module, optional
         For a learned classifier with an encoder of your own: a module of the same architecture.
         The weights come from the file.
+    text_model : SentenceTransformer, str or path-like, optional
+        For a model with a ``text_model`` that its saved name no longer finds: that text model.
     cls : type, optional
         Your subclass of the saved estimator, to get an instance of it.
 
@@ -54,7 +57,7 @@ def load(
         If the file cannot be read.
     """
     path = check_path(path)
-    given = {"metric": metric, "encoder": encoder}
+    given = {"metric": metric, "encoder": encoder, "text_model": text_model}
     supplied = {name: value for name, value in given.items() if value is not None}
     try:
         with Path(path).open("rb") as file:

@@ -1,7 +1,6 @@
 """TableEncoder."""
 
 import copy
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -14,6 +13,7 @@ from hedgerow._types import Array
 from hedgerow._wording import listed, show
 from hedgerow.tables._categories import CategoryIndex
 from hedgerow.tables._cells import is_missing
+from hedgerow.tables._embedded import Embedded, is_loaded, name_of
 from hedgerow.tables._features import Features
 from hedgerow.tables._fitting import Fitting
 from hedgerow.tables._hints import Hints
@@ -39,8 +39,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     categories, text, ignore : column names or positions
         Columns to treat as categories, to treat as free text, and to leave out. Later frames may
         lack the ignored ones.
-    text_model : str, optional
-        The name or folder of a sentence-transformers model, to use in place of n-grams.
+    text_model : str, path-like or SentenceTransformer, optional
+        A sentence-transformers model, or its name or folder, to use in place of n-grams. Text past
+        its token limit is embedded in pieces.
 
     Attributes
     ----------
@@ -54,7 +55,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         categories: Iterable[Name] = (),
         text: Iterable[Name] = (),
         ignore: Iterable[Name] = (),
-        text_model: str | os.PathLike[str] | None = None,
+        text_model: Any = None,
     ) -> None:
         self.categories = categories
         self.text = text
@@ -67,13 +68,37 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
+    def __sklearn_clone__(self) -> Self:
+        """Clones share a loaded text model, which is large and is not changed."""
+        light = copy.copy(self)
+        light.text_model = None
+        twin: Self = BaseEstimator.__sklearn_clone__(light).set_params(text_model=self.text_model)
+        return twin
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if is_loaded(self.text_model):
+            self.use_text_model(self.text_model)
+
+    def use_text_model(self, model: Any) -> None:
+        """If there is a text model, take it from here and not from where it was saved to be.
+
+        :meta private:
+        """
+        if self.text_model is not None:
+            self.text_model, name = model, name_of(model)
+            for block in self._features.blocks if hasattr(self, "_features") else ():
+                if isinstance(block, Embedded):
+                    block.model, block.loaded = name, model if is_loaded(model) else None
+
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn what to make of each column, from at most 50,000 rows.
 
         With ``y``, a column that looks like an id is kept if it tells of the target.
         """
+        self._model_name()  # Refuses what is no model.
         roles = self.choose_roles(X, y)
-        fitting = Fitting(roles, self._model_name())
+        fitting = Fitting(roles, self.text_model)
         self._install(fitting.run(), fitting.notes, _usual_keys(roles.table))
         self.repeated_ids_ = roles.repeated_ids
         return self
@@ -302,10 +327,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return roles
 
     def _model_name(self) -> str | None:
-        model = self.text_model
-        if model is not None and not (isinstance(model, str | os.PathLike) and model):
-            raise ValueError(f"text_model must be a model's name or folder, got {show(model)}")
-        return None if model is None else os.fspath(model)
+        return None if self.text_model is None else name_of(self.text_model)
 
 
 def _usual_keys(table: Table) -> list[int]:

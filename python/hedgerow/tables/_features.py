@@ -13,12 +13,13 @@ from hedgerow._types import Array
 from hedgerow.tables._categories import Categories
 from hedgerow.tables._components import Components
 from hedgerow.tables._derived import Dates, Derived, Durations, Gaps
+from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
 from hedgerow.tables._numbers import Numbers
 from hedgerow.tables._schema import NUMBER, Schema
 from hedgerow.tables._state import is_list_of, require
 from hedgerow.tables._table import Table
-from hedgerow.tables._text import Embedded, Ngrams
+from hedgerow.tables._text import Ngrams
 from hedgerow.tables._wide import Block, DenseBlock, SparseBlock, sparse_columns
 
 _DERIVED = {cls.__name__: cls for cls in (Dates, Durations, Gaps)}

@@ -17,12 +17,13 @@ from hedgerow.tables._categories import (
 )
 from hedgerow.tables._components import Components, fit_components
 from hedgerow.tables._derived import CYCLES, Dates, Derived, Durations, Gaps, gaps_in
+from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._features import Features, read_numbers
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
 from hedgerow.tables._table import Table
-from hedgerow.tables._text import MAX_LENGTH, Embedded, Ngrams
+from hedgerow.tables._text import MAX_LENGTH, Ngrams
 from hedgerow.tables._wide import (
     MAX_SEPARATE,
     Block,
@@ -45,7 +46,7 @@ _CONSTANT, _ALL_MISSING = "left out: constant", "left out: always missing"
 class Fitting:
     """Fits `Features`, and leaves a description of each column in ``notes``."""
 
-    def __init__(self, roles: Roles, text_model: str | None) -> None:
+    def __init__(self, roles: Roles, text_model: object) -> None:
         self.table = roles.table
         self.schema = roles.table.schema
         self.roles = roles.roles
@@ -114,10 +115,12 @@ class Fitting:
             self._add_gaps(j)
 
     def _add_text(self, j: int) -> None:
-        sample = self._sample(_MAX_EMBEDDED if self.text_model else _MAX_BLOCK_ROWS, self.sample)
+        most = _MAX_BLOCK_ROWS if self.text_model is None else _MAX_EMBEDDED
+        sample = self._sample(most, self.sample)
         block: Block
-        if self.text_model:
-            block, what = Embedded.fit(j, self.text_model), f"text, by {show(self.text_model)}"
+        if self.text_model is not None:
+            block = Embedded.fit(j, self.text_model)
+            what = f"text, by {show(block.model)}"
         else:
             length = sample.others[j].map(len, 0, np.int64).clip(max=MAX_LENGTH).mean()
             sample = self._sample(max(int(_MAX_CHARACTERS / max(length, 1)), 200), sample)

@@ -1,4 +1,4 @@
-"""Text as TF-IDF of its words and letters, or as the embedding of a pretrained model."""
+"""Text as TF-IDF of its words and letters."""
 
 import re
 import unicodedata
@@ -14,7 +14,6 @@ import numpy as np
 from scipy import sparse
 
 from hedgerow._types import Array
-from hedgerow._wording import how_to_install, show
 from hedgerow.tables._schema import STRING, Schema
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
@@ -190,55 +189,3 @@ class Ngrams(Block):
         require(schema.column(self.column).kind == STRING, "text")
         require(0 < len(self.idf) == len(self.words) + len(self.grams), "vocabulary")
         require((self.idf >= 1).all() and self.spare in (0, _SPARE), "vocabulary")
-
-
-@lru_cache(2)
-def _load(name: str) -> Any:
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError as error:
-        raise ImportError(
-            f"text_model={show(name)} needs sentence-transformers: {how_to_install('text')}"
-        ) from error
-    try:
-        return SentenceTransformer(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise ValueError(f"text_model={show(name)} could not be loaded: {error}") from error
-
-
-def _embed(name: str, texts: list[str]) -> Array:
-    texts = [text.encode(errors="replace").decode() for text in texts]
-    vectors = _load(name).encode(texts, normalize_embeddings=True, show_progress_bar=False)
-    return np.asarray(vectors, np.float32)
-
-
-@dataclass(eq=False)
-class Embedded(Block):
-    """The unit vectors of a sentence-transformers model, which is loaded when first needed."""
-
-    column: int
-    model: str
-    fill: Array  # For missing cells.
-
-    FIELDS: ClassVar = {"column": int, "model": str, "fill": ("f4", "w")}
-
-    @classmethod
-    def fit(cls, column: int, model: str) -> Self:
-        return cls(column, model, _embed(model, [""])[0])
-
-    def read(self, table: Table) -> Array:
-        cells = table.others[self.column]
-        vectors = _embed(self.model, cells.values) if cells.values else self.fill[None]
-        if vectors.shape[1] != len(self.fill) or not np.isfinite(vectors).all():
-            raise ValueError(
-                f"text_model={show(self.model)} no longer gives {len(self.fill)} finite numbers"
-            )
-        rows: Array = np.vstack([vectors, self.fill])[cells.codes]
-        return rows
-
-    def origins(self) -> Array:
-        return np.full(len(self.fill), self.column)
-
-    def check(self, schema: Schema) -> None:
-        require(schema.column(self.column).kind == STRING, "text")
-        require(len(self.fill) and self.model, "text model")

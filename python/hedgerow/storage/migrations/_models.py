@@ -24,6 +24,8 @@ def from_2_to_3(state: State) -> None:
     for block in predictor["encoder"]["features"]["blocks"]:
         if block["type"] == "Ngrams":
             block["spare"] = 0
+        if block["type"] == "Embedded":  # The stored points are of texts that were cut short.
+            block |= {"probe": "", "expected": block["fill"].copy(), "limit": 0}
     none = np.zeros(0, np.int64)
     predictor["bounds"] = {"places": none, "lows": 1.0 * none, "highs": 1.0 * none, "closed": none}
     is_stream = len(predictor["forest"]["groups"]) > 0
