@@ -76,6 +76,18 @@ py::tuple paths(const PyForest& model, std::size_t tree, const py::array& array,
       run_job(threads, {}, [&](Job& job) { return trace_paths(model.forest, tree, rows, job); }));
 }
 
+// The ids on the way down of the rows, one after the other.
+py::array path_ids(const PyForest& model, std::size_t tree, const py::array& array) {
+  const Rows rows = to_rows(array);
+  const Paths found =
+      run_job(1, {}, [&](Job& job) { return trace_paths(model.forest, tree, rows, job); });
+  std::vector<Slot> slots(found.nodes.size());
+  std::ranges::transform(found.nodes, slots.begin(), [&](std::int64_t node) {
+    return model.forest.shape(tree).example(static_cast<Node>(node));
+  });
+  return ids_of(model.forest.store(), slots);
+}
+
 py::tuple neighbors(const PyForest& model, const py::array& array, std::size_t count, int threads,
                     const py::handle& progress, std::size_t beam) {
   const Rows rows = to_rows(array);
@@ -122,7 +134,7 @@ void bind_forest_answers(py::module_& module, ForestClass& model) {
   define_vote("novelty", &novelty);
   define_vote("ballots", &ballots);
   define_vote("pairs_compared", &pairs_compared);
-  model.def("query", &query).def("paths", &paths);
+  model.def("query", &query).def("paths", &paths).def("path_ids", &path_ids);
   model.def("neighbors", &neighbors, "rows"_a, "count"_a, "threads"_a, "progress"_a, "beam"_a = 0);
   module.def("exact_neighbors", &exact, "table"_a, "rows"_a, "count"_a, "metric"_a = "euclidean",
              "threads"_a = 1, "progress"_a = py::none());

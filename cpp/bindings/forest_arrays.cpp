@@ -100,12 +100,18 @@ py::array ids_of(const ExampleStore& store, Indices slots) {
     return to_array(std::move(numbers));
   }
   py::list objects;
+  // Where a long list must repeat examples, each gets one object.
+  std::vector<py::handle> made(slots.size() > store.slot_count() ? store.slot_count() : 0);
   for (const Slot slot : slots) {
     if (slot == kNoSlot) {
       objects.append(py::none());
+    } else if (!made.empty() && made[slot]) {
+      objects.append(made[slot]);
     } else if (const Id id = store.ids()[slot]; id.is_text()) {
-      objects.append(checked(PyUnicode_DecodeUTF8(
-          id.text.data(), static_cast<py::ssize_t>(id.text.size()), "surrogatepass")));
+      const py::object text = checked(PyUnicode_DecodeUTF8(
+          id.text.data(), static_cast<py::ssize_t>(id.text.size()), "surrogatepass"));
+      objects.append(text);
+      if (!made.empty()) made[slot] = text;
     } else {
       objects.append(id.key);
     }

@@ -168,11 +168,23 @@ Neighbors exact_neighbors(const Rows& table, const Metric& metric, const Rows& r
     Comparer comparer(block.queries);
     Shortlists lists(store, block.all.size(), count);
     std::vector<std::uint32_t> choices(kQueries);
+    std::vector<Query> hopeful;
+    const bool may_sift = block.queries.screen() == nullptr && metric.kind != Metric::Kind::kCustom && !block.queries.layout().is_byte_cosine();
     for (std::size_t c = 0; c < slots.size(); c += kCandidates) {
       job.checkpoint();
       const Indices candidates = Indices(slots).subspan(c, std::min(kCandidates, slots.size() - c));
       for (std::size_t q = 0; q < block.all.size(); q += kQueries) {
-        const Indices queries = block.all.subspan(q, std::min(kQueries, block.all.size() - q));
+        Indices queries = block.all.subspan(q, std::min(kQueries, block.all.size() - q));
+        // Once the lists are good, most queries gain nothing here, and the nearest alone shows it.
+        if (may_sift && c > 4 * kCandidates * count) {
+          comparer.nearest(queries, candidates, choices.data());
+          hopeful.clear();
+          for (std::size_t i = 0; i < queries.size(); ++i) {
+            if (comparer.chosen_score(i).low <= lists.limits()[queries[i]]) hopeful.push_back(queries[i]);
+          }
+          queries = hopeful;
+          if (queries.empty()) continue;
+        }
         for (const auto& hit :
              comparer.nearest_and_hits(queries, candidates, lists.limits(), choices.data())) {
           lists.offer(hit.query, candidates[hit.position], hit.score);

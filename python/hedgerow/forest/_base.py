@@ -305,10 +305,9 @@ class BaseForest(Saveable, BaseEstimator):  # type: ignore[misc]
         engine = engine_of(self)
         rows = one_row(self, x)
         with engine.lock.reading:
-            forest = engine.forest
-            count = forest.settings.trees
+            count = engine.forest.settings.trees
             index = whole_number("tree", tree, -count, count - 1) % count
-            return forest.node_ids(index)[forest.paths(index, rows, 1)[0]]
+            return engine.forest.path_ids(index, rows)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_engine" in self.__dict__

@@ -24,10 +24,11 @@ def _checked(estimator: BaseEstimator | str, X: ArrayLike) -> Any:
 
 def later_rows(estimator: BaseEstimator, X: Any) -> Array:
     """Rows for a fitted model. Plain ones skip scikit-learn's checks, which are slow."""
-    X, fitted = prepared(estimator, X), estimator.__dict__
+    fitted = estimator.__dict__
     names = fitted.get("feature_names_in_")
     if names is None and is_core_table(X, fitted.get("n_features_in_")):
         return X
+    X = prepared(estimator, X)
     if type(X) in (np.ndarray, list) if names is None else _is_frame_of(X, names):
         rows = np.asarray(X) if names is None else X.to_numpy()
         is_numeric = rows.dtype.kind in "fuib"

@@ -16,6 +16,7 @@ Rate: TypeAlias = float | Literal["auto"] | None
 
 # The part of a neighbor's certainty that a component with no label takes over.
 _BORROWED = 0.25
+_CELLS_AT_ONCE = 2**16
 _PAIRS_FOR_BORROWING = 20_000_000
 # What a leaf with no doubt is worth to `suggest`, where one in full doubt is worth 1 more.
 _SURE_WORTH = 0.05
@@ -65,9 +66,10 @@ class Answers:
         weights = np.divide(
             distances[:, :1], distances, out=np.ones_like(distances), where=distances > 0
         )
-        proba = np.zeros((len(leaves), self.proba.shape[1]))
-        for weight, leaf in zip(weights.T**2, leaves.T, strict=True):
-            proba += weight[:, None] * self.proba[leaf]
+        proba = np.empty((len(leaves), self.proba.shape[1]))
+        step = max(_CELLS_AT_ONCE // (leaves.shape[1] * proba.shape[1]), 1)
+        for some in (slice(start, start + step) for start in range(0, len(leaves), step)):
+            (weights[some, :, None] ** 2 * self.proba[leaves[some]]).sum(axis=1, out=proba[some])
         proba /= proba.sum(axis=1, keepdims=True)
         return proba
 
