@@ -169,7 +169,9 @@ Neighbors exact_neighbors(const Rows& table, const Metric& metric, const Rows& r
     Shortlists lists(store, block.all.size(), count);
     std::vector<std::uint32_t> choices(kQueries);
     std::vector<Query> hopeful;
-    const bool may_sift = block.queries.screen() == nullptr && metric.kind != Metric::Kind::kCustom && !block.queries.layout().is_byte_cosine();
+    const bool may_sift = block.queries.screen() == nullptr &&
+                          metric.kind != Metric::Kind::kCustom &&
+                          !block.queries.layout().is_byte_cosine();
     for (std::size_t c = 0; c < slots.size(); c += kCandidates) {
       job.checkpoint();
       const Indices candidates = Indices(slots).subspan(c, std::min(kCandidates, slots.size() - c));
@@ -180,7 +182,8 @@ Neighbors exact_neighbors(const Rows& table, const Metric& metric, const Rows& r
           comparer.nearest(queries, candidates, choices.data());
           hopeful.clear();
           for (std::size_t i = 0; i < queries.size(); ++i) {
-            if (comparer.chosen_score(i).low <= lists.limits()[queries[i]]) hopeful.push_back(queries[i]);
+            if (comparer.chosen_score(i).low <= lists.limits()[queries[i]])
+              hopeful.push_back(queries[i]);
           }
           queries = hopeful;
           if (queries.empty()) continue;

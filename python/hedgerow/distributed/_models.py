@@ -13,11 +13,11 @@ import numpy as np
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
+from hedgerow._ids import as_ids, id_array
 from hedgerow._types import Array, Ints
 from hedgerow.distributed._reading import Chunks, large_graphs, read
 from hedgerow.distributed._scheduling import cancelling, submit_ranges, wait_for_trees
 from hedgerow.distributed._table import Cuts, concatenated, in_whole_input, joined
-from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._parts import FitInParts, Grower, Projector, Reader
 from hedgerow.tables._table import Table

@@ -16,9 +16,9 @@ from dask.delayed import Delayed, delayed
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
+from hedgerow._ids import as_ids, id_array
 from hedgerow.distributed._table import Cuts, deal, join
 from hedgerow.forest._base import Recipe
-from hedgerow.forest._ids import as_ids, id_array
 
 _Converter = Callable[[str, Any], Any]
 

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from dask.sizeof import sizeof
 
+from hedgerow._arrays import as_rows, refuse_sparse_or_masked
+from hedgerow._ids import as_ids, id_array, id_codes
 from hedgerow._types import Array, Ints
 from hedgerow.forest._base import Recipe
 from hedgerow.forest._columns import first_rows
-from hedgerow.forest._ids import as_ids, id_array, id_codes
-from hedgerow.forest._rows import as_rows, refuse_sparse_or_masked
 
 # A chunk of y or of ids, and the part of it that goes with a chunk of X.
 Cuts = Sequence[tuple[Any, int, int]]

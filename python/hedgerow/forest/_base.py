@@ -11,7 +11,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import draw_seed, flag, whole_number
+from hedgerow._arrays import to_numpy
 from hedgerow._core import forest as core
+from hedgerow._ids import IdsLike, as_ids, id_array
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Metric
 from hedgerow.forest._columns import (
@@ -24,8 +26,6 @@ from hedgerow.forest._columns import (
 )
 from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._explanation import Explanation
-from hedgerow.forest._ids import IdsLike, as_ids, id_array
-from hedgerow.forest._rows import to_numpy
 from hedgerow.forest._tree import BoundaryTree, tree_of
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables.notes import drop_forgotten

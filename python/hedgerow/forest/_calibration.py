@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from hedgerow._arguments import finite_number
+from hedgerow._labels import check_classes, numbers_of
 from hedgerow._probabilities import ClassMap
 from hedgerow._rates import novelty_limit
 from hedgerow._types import Array, Floats
 from hedgerow._wording import warn
-from hedgerow.forest._labels import check_classes, numbers_of
 from hedgerow.forest._winner_map import WinnerMap
 
 _CELLS_AT_ONCE = 2**20

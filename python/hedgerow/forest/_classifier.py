@@ -9,15 +9,15 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import flag, whole_number
+from hedgerow._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow._core import forest as core
+from hedgerow._ids import IdsLike, as_ids, id_array
+from hedgerow._labels import as_labels, check_classes, labels_for
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._base import BaseForest, Recipe, Targets, by_distance, engine_of, relabel
 from hedgerow.forest._calibration import Calibration, check_reject
-from hedgerow.forest._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow.forest._columns import later_rows
 from hedgerow.forest._engine import ForestEngine, Voting
-from hedgerow.forest._ids import IdsLike, as_ids, id_array
-from hedgerow.forest._labels import as_labels, check_classes, labels_for
 
 
 class Classes(Targets):

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hedgerow._arrays import is_other
 from hedgerow._core import forest as core
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._others import is_other
 
 _NEIGHBORS = 15
 _ROUNDS = 3

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
+from hedgerow._arrays import as_rows, is_core_table, readable
 from hedgerow._types import Array
-from hedgerow.forest._rows import as_rows, is_core_table, readable
 from hedgerow.tables.notes import prepared
 
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from hedgerow._class_weight import ClassWeight, class_factors, warn_about_keys
 from hedgerow._core import forest as core
+from hedgerow._ids import CoreIds
+from hedgerow._labels import distinct, numbers_of, united
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Ints, Metric
 from hedgerow._wording import warn
-from hedgerow.forest._class_weight import ClassWeight, class_factors, warn_about_keys
-from hedgerow.forest._ids import CoreIds
-from hedgerow.forest._labels import distinct, numbers_of, united
 
 if TYPE_CHECKING:
     from hedgerow.forest._calibration import Calibration

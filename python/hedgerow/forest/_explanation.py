@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hedgerow._arguments import whole_number
+from hedgerow._ids import id_codes
 from hedgerow._types import Array, Floats
-from hedgerow.forest._ids import id_codes
 
 
 @dataclass(frozen=True, eq=False)

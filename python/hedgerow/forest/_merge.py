@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.base import clone
 
 from hedgerow._core import forest as core
+from hedgerow._ids import id_array
+from hedgerow._labels import numbers_of, united
 from hedgerow._types import Array
 from hedgerow._wording import warn
 from hedgerow.forest._base import AnyForest, BaseForest, engine_of, set_engine
 from hedgerow.forest._engine import ForestEngine
-from hedgerow.forest._ids import id_array
-from hedgerow.forest._labels import numbers_of, united
 
 
 def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:

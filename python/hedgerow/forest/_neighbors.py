@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
 from hedgerow._arguments import whole_number
+from hedgerow._arrays import is_other
 from hedgerow._core import forest as core
+from hedgerow._ids import IdsLike
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._base import BaseForest, Recipe, engine_of
 from hedgerow.forest._columns import later_rows
-from hedgerow.forest._ids import IdsLike
-from hedgerow.forest._others import is_other
 
 
 class BoundaryForestNeighbors(BaseForest):

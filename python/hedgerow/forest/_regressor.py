@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from hedgerow._arrays import MAX_COLUMNS, required, to_numpy
 from hedgerow._core import forest as core
+from hedgerow._ids import IdsLike
 from hedgerow._types import Array, Floats, Metric
 from hedgerow.forest._base import BaseForest, Targets, by_distance, engine_of, relabel
 from hedgerow.forest._columns import later_rows
 from hedgerow.forest._engine import ForestEngine, Voting
-from hedgerow.forest._ids import IdsLike
-from hedgerow.forest._rows import MAX_COLUMNS, required, to_numpy
 
 
 class Numbers(Targets):

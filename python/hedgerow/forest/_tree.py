@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._arguments import whole_number
+from hedgerow._arrays import as_rows, to_numpy
 from hedgerow._core import forest as core
+from hedgerow._ids import IdsLike, as_ids, id_codes
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._engine import ForestEngine
-from hedgerow.forest._ids import IdsLike, as_ids, id_codes
-from hedgerow.forest._rows import as_rows, to_numpy
 
 _NO_ROWS = np.empty((0, 1))
 

@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, TransformerMixin, is_regressor
 from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import draw_seed, flag, whole_number
+from hedgerow._arrays import to_numpy
 from hedgerow._core import counting as core
+from hedgerow._ids import IdsLike, as_ids
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
-from hedgerow.forest._ids import IdsLike, as_ids
-from hedgerow.forest._rows import to_numpy
 from hedgerow.models._batch import Batch, read_groups
 from hedgerow.models._calibration import Calibrator, Holdout
 from hedgerow.models._explanation import CaseExplanation, decision_path, explain

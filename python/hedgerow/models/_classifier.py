@@ -9,19 +9,19 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
 from hedgerow._arguments import finite_number, flag, whole_number
-from hedgerow._core import counting as core
-from hedgerow._probabilities import ClassMap
-from hedgerow._rates import conformal_limit, doubt_limit
-from hedgerow._types import Array, Floats
-from hedgerow._wording import show
-from hedgerow.forest._class_weight import (
+from hedgerow._class_weight import (
     ClassWeight,
     check_class_weight,
     class_factors,
     warn_about_keys,
 )
-from hedgerow.forest._ids import IdsLike
-from hedgerow.forest._labels import as_labels
+from hedgerow._core import counting as core
+from hedgerow._ids import IdsLike
+from hedgerow._labels import as_labels
+from hedgerow._probabilities import ClassMap
+from hedgerow._rates import conformal_limit, doubt_limit
+from hedgerow._types import Array, Floats
+from hedgerow._wording import show
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT, Calibrator
 from hedgerow.models._fitted import Fitted

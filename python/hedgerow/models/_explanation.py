@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._arguments import whole_number
+from hedgerow._ids import id_codes
 from hedgerow._types import Array, Floats
 from hedgerow.forest._explanation import Explanation
-from hedgerow.forest._ids import id_codes
 from hedgerow.models._query import Decide, Query
 from hedgerow.models._trees import plain_rule
 from hedgerow.models.objectives import Numbers

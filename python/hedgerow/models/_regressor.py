@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from hedgerow._ids import IdsLike
 from hedgerow._rates import conformal_limit
 from hedgerow._types import Array, Floats
-from hedgerow.forest._ids import IdsLike
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT, Calibrator
 from hedgerow.models._fitted import Fitted

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from hedgerow._ids import as_ids, id_array
 from hedgerow._types import Array, Ints
 from hedgerow._wording import show
-from hedgerow.forest._ids import as_ids, id_array
 from hedgerow.tables._keys import mixed
 from hedgerow.tables._schema import Schema
 from hedgerow.tables._state import are_within, require

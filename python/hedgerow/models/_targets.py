@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hedgerow._arrays import refuse_masked, to_numpy
+from hedgerow._labels import as_labels
 from hedgerow._types import Array
 from hedgerow._wording import listed, show
-from hedgerow.forest._labels import as_labels
-from hedgerow.forest._rows import refuse_masked, to_numpy
 
 _MOST_OUTPUTS = 2**16
 

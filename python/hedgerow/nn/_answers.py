@@ -13,9 +13,9 @@ from sklearn.utils.validation import validate_data
 
 from hedgerow import BoundaryTree, Explanation
 from hedgerow._arguments import whole_number
+from hedgerow._arrays import to_numpy
+from hedgerow._ids import IdsLike, as_ids
 from hedgerow._types import Array, Floats
-from hedgerow.forest._ids import IdsLike, as_ids
-from hedgerow.forest._rows import to_numpy
 from hedgerow.nn._copies import SKETCH_WIDTH, Sketcher
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._fitting import Fitted, labels_of

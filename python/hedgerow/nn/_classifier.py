@@ -7,12 +7,12 @@ import torch
 from numpy.typing import ArrayLike
 
 from hedgerow._arguments import draw_seed, finite_number, switch, whole_number
+from hedgerow._arrays import to_numpy
 from hedgerow._core.forest import MAX_NODES, MAX_TREES
+from hedgerow._ids import IdsLike, as_ids
+from hedgerow._labels import as_labels, labels_for, united
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._columns import column_names, install
-from hedgerow.forest._ids import IdsLike, as_ids
-from hedgerow.forest._labels import as_labels, labels_for, united
-from hedgerow.forest._rows import to_numpy
 from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import PredictionMixin
 from hedgerow.nn._devices import gains_from_bfloat16, resolve_device

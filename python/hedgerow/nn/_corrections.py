@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hedgerow import BoundaryTree, Explanation
+from hedgerow._ids import as_ids, id_array
+from hedgerow._labels import numbers_of
 from hedgerow._types import Array, Floats, Ints
-from hedgerow.forest._ids import as_ids, id_array
-from hedgerow.forest._labels import numbers_of
 from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._reach import Reach
 from hedgerow.nn._selection import TreeNodes, as_tree

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from hedgerow._ids import IdsLike, as_ids, id_array, id_codes
+from hedgerow._labels import labels_for
 from hedgerow._types import Array
-from hedgerow.forest._ids import IdsLike, as_ids, id_array, id_codes
-from hedgerow.forest._labels import labels_for
 from hedgerow.nn._devices import limit_threads_after_fork
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
 from hedgerow.nn._final import Pool

@@ -9,6 +9,8 @@ import numpy as np
 
 from hedgerow import BoundaryForestClassifier, BoundaryTree
 from hedgerow._arguments import draw_seed, finite_number
+from hedgerow._ids import CoreIds, as_ids, id_array
+from hedgerow._labels import numbers_of
 from hedgerow._types import Array
 from hedgerow.forest._base import (
     check_structure,
@@ -19,8 +21,6 @@ from hedgerow.forest._base import (
     write_state,
 )
 from hedgerow.forest._engine import ForestEngine
-from hedgerow.forest._ids import CoreIds, as_ids, id_array
-from hedgerow.forest._labels import numbers_of
 from hedgerow.forest._tree import tree_of
 from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._corrections import Corrections

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from hedgerow import BoundaryTree
+from hedgerow._labels import numbers_of
 from hedgerow._types import Array, Ints
-from hedgerow.forest._labels import numbers_of
 from hedgerow.nn._copies import SKETCH_WIDTH
 from hedgerow.nn._corrections import Corrections
 from hedgerow.nn._devices import without_autocast

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from hedgerow._arguments import finite_number, whole_number
-from hedgerow.forest._rows import to_numpy
+from hedgerow._arrays import to_numpy
 
 WIDTHS = (400, 400, 20)
 # Dropout masks are windows on one random pattern: drawing each afresh costs a fifth of a CPU step.

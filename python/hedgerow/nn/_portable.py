@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hedgerow.forest._rows import to_numpy
+from hedgerow._arrays import to_numpy
 
 
 class Portable:

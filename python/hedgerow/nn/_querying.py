@@ -8,9 +8,9 @@ import numpy as np
 
 from hedgerow import Explanation
 from hedgerow._core import forest as core
+from hedgerow._ids import id_array
+from hedgerow._labels import numbers_of
 from hedgerow._types import Array, Floats, Ints
-from hedgerow.forest._ids import id_array
-from hedgerow.forest._labels import numbers_of
 from hedgerow.nn._corrections import Corrections
 from hedgerow.nn._memory import Memory
 from hedgerow.nn._scores import class_distances, class_probabilities

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
+from hedgerow._arrays import readable, to_numpy
 from hedgerow._types import Ints
-from hedgerow.forest._rows import readable, to_numpy
 
 Block = NDArray[Any]
 # A block is small enough to stay in the cache, and to let Ctrl-C through, yet fills a GPU.

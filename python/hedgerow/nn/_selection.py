@@ -9,9 +9,9 @@ from torch import Tensor
 
 from hedgerow import BoundaryTree
 from hedgerow._arguments import finite_number, whole_number
+from hedgerow._arrays import as_rows, to_numpy
 from hedgerow._core import learned
 from hedgerow._types import Ints
-from hedgerow.forest._rows import as_rows, to_numpy
 from hedgerow.forest._tree import tree_from_nodes
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hedgerow._arrays import to_numpy
+from hedgerow._ids import as_ids
 from hedgerow._types import Array
 from hedgerow._wording import warn
 from hedgerow.forest._columns import saved_names
-from hedgerow.forest._ids import as_ids
-from hedgerow.forest._rows import to_numpy
 from hedgerow.nn._devices import limit_threads_after_fork, resolve_device
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
 from hedgerow.nn._fitting import Fitted

@@ -9,10 +9,10 @@ import numpy as np
 
 from hedgerow._arguments import draw_seed
 from hedgerow._core import forest as core
+from hedgerow._ids import CoreIds, id_array
+from hedgerow._labels import numbers_of, united
 from hedgerow._types import Array
 from hedgerow._wording import warn
-from hedgerow.forest._ids import CoreIds, id_array
-from hedgerow.forest._labels import numbers_of, united
 from hedgerow.nn._memory import Memory, distinct_rows
 from hedgerow.nn._rows import RowSource
 from hedgerow.nn._selection import TreeNodes

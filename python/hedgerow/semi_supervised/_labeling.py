@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
+from hedgerow._arrays import to_numpy
 from hedgerow._core.cluster import MAX_CLASSES
+from hedgerow._labels import as_labels, check_classes, numbers_of, united
 from hedgerow._types import Array, Ints
 from hedgerow._wording import warn
-from hedgerow.forest._labels import as_labels, check_classes, numbers_of, united
-from hedgerow.forest._rows import to_numpy
 from hedgerow.semi_supervised._checks import checked
 
 

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import depth_first_order
 
+from hedgerow._arrays import is_other
 from hedgerow._core import cluster
 from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._others import is_other
 
 EXACT_ROWS = 20_000
 _EXACT_ROWS_FOR_A_FUNCTION = 1_000

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from hedgerow._labels import check_classes, numbers_of, united
 from hedgerow._probabilities import ClassMap
 from hedgerow._types import Array, Floats
-from hedgerow.forest._labels import check_classes, numbers_of, united
 from hedgerow.models._trees import CellSize, Votes
 from hedgerow.models.objectives._base import Objective, Scores, doubt, mean_auc
 from hedgerow.tables._state import are_within, require

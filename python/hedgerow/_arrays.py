@@ -1,4 +1,4 @@
-"""The caller's rows, as the core takes them. NumPy only."""
+"""The caller's arrays, as the core takes them. NumPy only."""
 
 import sys
 from functools import cache
@@ -89,3 +89,10 @@ def _converted(rows: Array, dtype: type) -> Array:
     for start in range(0, len(rows), step):
         copy[start : start + step] = rows[start : start + step]
     return copy
+
+
+def is_other(found: Array) -> Array:
+    """Of a table's own neighbors, a mask without each row itself, or failing that its last."""
+    mask: Array = found != np.arange(len(found))[:, None]
+    mask[mask.all(axis=1), -1] = False
+    return mask

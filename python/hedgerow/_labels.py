@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arrays import required, to_numpy
 from hedgerow._types import Array, Ints
-from hedgerow.forest._rows import required, to_numpy
 
 _LABELS_AT_ONCE = 2**18
 # With this many classes for each label, a search for each beats a pass over the classes.

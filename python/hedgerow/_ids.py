@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arrays import to_numpy
 from hedgerow._types import Array, Ints
-from hedgerow.forest._rows import to_numpy
 
 IdsLike: TypeAlias = ArrayLike | Iterable[int | str]
 CoreIds: TypeAlias = Ints | Sequence[int | str]
