@@ -42,7 +42,7 @@ def test_share_of_peak(benchmark, figures):
         )
 
     X, y, X_test, _ = load("mnist")
-    model = hedgerow.BoundaryForestClassifier(random_state=0, n_jobs=1).fit(X, y)
+    model = hedgerow.BoundaryForestClassifier(vote_lead=None, random_state=0, n_jobs=1).fit(X, y)
     seconds, _ = timed(benchmark, lambda: model.predict(X_test))
     pairs = pairs_a_query(model, X_test)
     share = pairs * X_test.size / seconds / peaks[runtime.instruction_set(), "bytes"]

@@ -16,6 +16,8 @@ from bench.online_peers import follow
 from bench.scores import error
 from hedgerow._core.forest import exact_neighbors
 
+SPEEDUPS = {"mnist": 2, "fashion_mnist": 1.5, "clinc150": 1, "letter": 2}
+
 
 @pytest.mark.parametrize("name", indexes.DATA_SETS)
 def test_against_indexes(figures, name):
@@ -24,7 +26,7 @@ def test_against_indexes(figures, name):
     fitting, _ = cpu_time(partial(model.fit, X, y))
     calls = {
         lead: partial(deepcopy(model).set_params(vote_lead=lead).predict, X_test)
-        for lead in (2, 4, 8, None)
+        for lead in (2, 4, "auto", None)
     }
     errors = {lead: error(call(), y_test) for lead, call in calls.items()}
     seconds, peer, theirs = indexes.race_the_fastest(name, calls)
@@ -32,26 +34,27 @@ def test_against_indexes(figures, name):
 
     ours = {lead: f"{duration(seconds[lead])} at {errors[lead]:.2f}%" for lead in calls}
     cells = {
-        "defaults": ours[None],
-        "`vote_lead=8`": ours[8],
+        "defaults": ours["auto"],
+        "`vote_lead=None`": ours[None],
         "peer": f"{peer}: {duration(theirs)} at {peer.error:.2f}%",
         "`fit`; peer's build": f"{duration(fitting)}; {duration(building)}",
     }
     wins = {
-        "speed over the default forest": theirs < seconds[None],
-        "speed over `vote_lead=8`": theirs < seconds[8],
-        "error over the forest": peer.error < errors[None],
+        "speed over the forest": theirs < seconds["auto"],
+        "error over the forest": peer.error < errors["auto"],
         "time to build over the forest": building < fitting,
     }
     losses = [(peer.recipe.library, what, name) for what, has_won in wins.items() if has_won]
     figures.publish("forest_indexes", name, cells, losses)
-    for lead, target in ((None, None), (8, byte_target(1))):
-        figures.add(
-            f"{name}: `predict`, `vote_lead={lead}`, times faster",
-            theirs / seconds[lead],
-            at_least=target,
-            detail=f"{ours[lead]}; {cells['peer']}",
-        )
+    figures.add(
+        f"{name}: the forest's `predict`, times faster",
+        theirs / seconds["auto"],
+        at_least=byte_target(SPEEDUPS[name]) if name != "letter" else SPEEDUPS[name],
+        detail=f"{ours['auto']}; {cells['peer']}",
+    )
+    rise = errors["auto"] - errors[None]
+    figures.add(f"{name}: points of error that stopping early adds", rise, at_most=0.1)
+    figures.add(f"{name}: the forest's error less the peer's", errors["auto"] - peer.error, at_most=0)
     curve = [(seconds[lead], errors[lead]) for lead in calls]
     figures.publish("curves", name, {"BoundaryForestClassifier": curve, **indexes.fronts(name)})
 
@@ -90,7 +93,7 @@ def test_row_by_row(figures):
         seconds["forest"],
         "hnswlib (HNSW{}, ef {})".format(*best),
         seconds[best],
-        at_least=1.2,
+        at_least=2,
         errors=(errors["forest"], errors[best]),
     )
     # Its window of 1,000 rows makes river's cost a step constant, so a part of the stream will do.
@@ -110,7 +113,7 @@ def test_retrieval(figures):
     building, index = cpu_time(partial(indexes.faiss_on_bytes, X.astype(np.float32)))
     recall = np.mean(model.kneighbors(queries, 1)[1] == nearest)
     figures.add("mnist: retrieval, recall of the nearest row", recall, at_least=0.97)
-    for ef in (*indexes.EFS, 96, 128):
+    for ef in (*indexes.EFS, 96, 128, 192):
         index.hnsw.efSearch = ef
         peer_recall = np.mean(index.search(floats, 1)[1] == nearest)
         if peer_recall >= recall - indexes.SLACK / 100:
@@ -129,8 +132,9 @@ def test_retrieval(figures):
         seconds["batch"] / 2000,
         f"faiss (HNSW16, bytes, ef {ef})",
         seconds["peer's batch"] / 2000,
+        at_least=2,
         notes=[f"at recall {each:.3f}" for each in (recall, peer_recall)],
     )
     alone = seconds["alone"] / 500, "faiss", seconds["peer alone"] / 500
-    speedup("lone-row `kneighbors`", *alone)
+    speedup("lone-row `kneighbors`", *alone, at_least=1)
     speedup("`fit` for `kneighbors`", fitting, "faiss", building)

@@ -32,12 +32,12 @@ def test_against_brute_force(figures):
     ours = {
         "bytes": partial(on_bytes.predict, X_test),
         "float32": partial(forest().fit(floats, y).predict, X_test.astype(np.float32)),
-        "`vote_lead=8`": partial(deepcopy(on_bytes).set_params(vote_lead=8).predict, X_test),
+        "`vote_lead=None`": partial(deepcopy(on_bytes).set_params(vote_lead=None).predict, X_test),
     }
     with threadpool_limits(1):
         seconds = race(ours | peers, 2)
     peer = min(seconds[dtype] for dtype in peers) / few
-    for name, target in zip(ours, (byte_target(20), 10, byte_target(60)), strict=True):
+    for name, target in zip(ours, (byte_target(60), 30, byte_target(20)), strict=True):
         assert error(ours[name](), y_test) < 2.8  # the peer's
         mine = seconds[name] / len(X_test)
         title = f"mnist, `predict`, {name}"
@@ -72,7 +72,7 @@ def test_screen_helps_embeddings(benchmark, figures):
     slow, same = best_time(lambda: plain.predict(small))
     assert np.array_equal(answers, same)
     figures.add(
-        "clinc150: `predict`, times faster with the byte screen", slow / seconds, at_least=1
+        "clinc150: `predict`, times faster with the screen", slow / seconds, at_least=1
     )
 
 

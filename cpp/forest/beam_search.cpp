@@ -10,6 +10,8 @@ namespace {
 
 // Several starts keep a search from being trapped in the wrong cluster.
 constexpr std::size_t kTreesDescended = 8;
+// Each place in a beam costs about as much as comparing this many rows in turn.
+constexpr std::size_t kRowsPerPlace = 64;
 
 // A set whose cost goes with its members, and not with the size of the store.
 class SlotSet {
@@ -52,6 +54,17 @@ class SlotSet {
 class BeamSearch {
   using Entry = Shortlists::Entry;
 
+  // The order of entries, or with `Reversed` the other way round.
+  template <bool Reversed>
+  struct Order {
+    bool operator()(const Entry& a, const Entry& b) const {
+      return Reversed ? lists->precedes(b, a) : lists->precedes(a, b);
+    }
+    const Shortlists* lists;
+  };
+  Order<false> nearer() const { return {&starts_}; }
+  Order<true> further() const { return {&starts_}; }
+
  public:
   BeamSearch(const Forest& forest, const NeighborGraph& graph, const QueryBlock& block,
              std::size_t width, Job& job)
@@ -65,6 +78,7 @@ class BeamSearch {
         limits_(block.all.size()) {}
 
   void run(Neighbors& out) {
+    if (forest_.store().size() <= kRowsPerPlace * width_) return compare_all(out);
     const auto trees = forest_.trees().first(std::min(kTreesDescended, forest_.trees().size()));
     std::vector<Query> order(block_.all.begin(), block_.all.end());
     if (order.size() > Descent::kMostAlone) {
@@ -76,11 +90,35 @@ class BeamSearch {
     }
     for (const Query query : order) {
       follow_graph(query);
+      add_twins(query, out.count);
+      std::ranges::sort(beam_, nearer());
       write(query, out);
     }
   }
 
  private:
+  void compare_all(Neighbors& out) {
+    constexpr std::size_t kPiece = 256;
+    const std::vector<Slot> slots = forest_.store().slots();
+    beam_.resize(slots.size());
+    for (const Query query : block_.all) {
+      for (std::size_t done = 0; done < slots.size(); done += kPiece) {
+        const Indices some = Indices(slots).subspan(done, std::min(kPiece, slots.size() - done));
+        const double* scores = comparer_.scores(query, some);
+        for (std::size_t i = 0; i < some.size(); ++i) beam_[done + i] = {scores[i], some[i]};
+        descent_.count_work(some.size());
+      }
+      const auto end = beam_.begin() + static_cast<std::ptrdiff_t>(out.count);
+      if (kRowsPerPlace * out.count < 2 * slots.size()) {
+        std::ranges::partial_sort(beam_, end, nearer());
+      } else {
+        std::ranges::nth_element(beam_, end, nearer());
+        std::sort(beam_.begin(), end, nearer());
+      }
+      write(query, out);
+    }
+  }
+
   void offer_starts(Indices queries, Indices slots, std::uint32_t* choices) {
     for (const auto& hit : comparer_.nearest_and_hits(queries, slots, starts_.limits(), choices))
       starts_.offer(hit.query, slots[hit.position], hit.score);
@@ -125,13 +163,6 @@ class BeamSearch {
       shape->prefetch_node(around[choice]);
       turns.emplace_back(shape, around[choice]);
     }
-  }
-
-  auto nearer() const {
-    return [this](const Entry& a, const Entry& b) { return starts_.precedes(a, b); };
-  }
-  auto further() const {
-    return [this](const Entry& a, const Entry& b) { return starts_.precedes(b, a); };
   }
 
   // Returns whether the entry got into the beam.
@@ -190,20 +221,24 @@ class BeamSearch {
     }
   }
 
-  void write(Query query, Neighbors& out) {
+  void add_twins(Query query, std::size_t count) {
     open_ = beam_;
     std::ranges::sort_heap(open_, nearer());
-    for (const Entry& holder : std::span(open_).first(std::min(out.count, open_.size()))) {
+    for (const Entry& holder : std::span(open_).first(std::min(count, open_.size()))) {
+      if (holder.score > limits_[query]) break;
       const Indices twins = graph_.twins(holder.slot);
       // A twin need not be the same row, as under the cosine, so it gets its own score.
-      const Indices slots = unseen(twins.first(std::min(out.count, twins.size())));
+      const Indices slots = unseen(twins.first(std::min(count, twins.size())));
       if (slots.empty()) continue;
       const double* scores = comparer_.scores(query, slots);
       for (std::size_t i = 0; i < slots.size(); ++i) keep(query, {scores[i], slots[i]});
     }
+  }
+
+  // `beam_` must be sorted.
+  void write(Query query, Neighbors& out) const {
     if (beam_.size() < out.count)
       throw std::invalid_argument("the trees hold fewer examples than n_neighbors");
-    std::ranges::sort_heap(beam_, nearer());
     for (std::size_t i = 0, at = block_.which[query] * out.count; i < out.count; ++i, ++at) {
       out.slots[at] = beam_[i].slot;
       out.distances[at] = comparer_.distance(beam_[i].score);

@@ -85,7 +85,7 @@ def test_later_trees_do_not_overturn_an_early_vote(weights):
     assert (why.ids >= 0).all()
 
 
-@pytest.mark.parametrize("beam_width", [None, 1, 4, 300])
+@pytest.mark.parametrize("beam_width", [None, 1, 4, 5])
 @pytest.mark.parametrize("repeats", [False, True])
 def test_the_search_follows_learning_and_forgetting(beam_width, repeats):
     X, _ = lattice(300, 5, "uint8") if repeats else blobs(300, 12, "uint8")
@@ -171,3 +171,13 @@ def test_real_rows(dataset, task, name):
     error = None if is_exact else rounding(X.dtype, "euclidean", X.shape[1])
     plain = teach_both(model, X[:600], y[:600], error)
     ask_both(model, plain, queries[:30], max(error(1) if error else 0, 1e-12))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_beam_over_screened_floats_and_many_copies(metric):
+    X, _ = blobs(420, 70, "float32")
+    X[30:390:9] = X[2]
+    model = BoundaryForestNeighbors(9, beam_width=2, metric=metric, random_state=0)
+    error = rounding("float32", metric, 70)
+    plain = teach_both(model, X[:400], np.zeros(400), error)
+    ask_both(model, plain, X[[2, *range(400, 420)]], error(0.01) / 0.01)

@@ -350,6 +350,8 @@ class Forest:
         def nearest(examples):
             return sorted(examples, key=lambda example: (distance(example), example.time))
 
+        if len(self.stored()) <= 64 * width:
+            return [(distance(e), e.id) for e in nearest(self.stored().values())[:count]]
         steps = [node for tree in self.trees[:8] for node in tree.path(x)]
         met, opened = {node.example for step in steps for node in [step, *step.children]}, set()
         while unopened := [example for example in nearest(met)[:width] if example not in opened]:
