@@ -54,7 +54,9 @@ def test_against_indexes(figures, name):
     )
     rise = errors["auto"] - errors[None]
     figures.add(f"{name}: points of error that stopping early adds", rise, at_most=0.1)
-    figures.add(f"{name}: the forest's error less the peer's", errors["auto"] - peer.error, at_most=0)
+    figures.add(
+        f"{name}: the forest's error less the peer's", errors["auto"] - peer.error, at_most=0
+    )
     curve = [(seconds[lead], errors[lead]) for lead in calls]
     figures.publish("curves", name, {"BoundaryForestClassifier": curve, **indexes.fronts(name)})
 

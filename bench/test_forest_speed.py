@@ -71,9 +71,7 @@ def test_screen_helps_embeddings(benchmark, figures):
     seconds, answers = timed(benchmark, lambda: screened.predict(X_test))
     slow, same = best_time(lambda: plain.predict(small))
     assert np.array_equal(answers, same)
-    figures.add(
-        "clinc150: `predict`, times faster with the screen", slow / seconds, at_least=1
-    )
+    figures.add("clinc150: `predict`, times faster with the screen", slow / seconds, at_least=1)
 
 
 def test_narrow_rows(figures):

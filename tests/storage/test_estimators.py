@@ -89,6 +89,12 @@ def test_files_of_past_releases_still_answer_and_learn(file, path):
 
 
 @pytest.mark.filterwarnings("ignore:class_weight has no effect")
+@pytest.mark.parametrize("release", ["format-1", "format-2"])
+def test_forests_of_past_releases_still_consult_every_tree(release):
+    assert hedgerow.load(SAVED / release / "classifier.safetensors").vote_lead is None
+    assert hedgerow.load(SAVED / release / "neighbors.safetensors").beam_width is None
+
+
 def test_class_weight_keeps_keys_of_other_types(path):
     """Such keys are why a file must hold more kinds of value than a label can be."""
     weights = {date(2020, 2, 29): 2, pd.Timestamp(0): 3, Decimal(1): 4, UUID(int=1): 5}
