@@ -33,7 +33,7 @@ _OPENML = {
 }
 
 
-def _path(file_name):
+def path_of(file_name):
     folder = os.environ.get("HEDGEROW_DATA")
     found = next((Path(folder) / "data").rglob(file_name), None) if folder else None
     return found or pytest.skip(f"{file_name} has no download, and is not under HEDGEROW_DATA")
@@ -44,7 +44,7 @@ def arrays(name):
     """Every array of a data set, by key."""
     if not os.environ.get("HEDGEROW_DATA") and name in (*_OPENML, "california"):
         return _download(name)
-    with np.load(_path(f"{name}.npz")) as file:
+    with np.load(path_of(f"{name}.npz")) as file:
         found = dict(file)
     return {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in found.items()}
 
@@ -53,7 +53,7 @@ def arrays(name):
 def load(name):
     """(X_train, y_train, X_test, y_test). X is an array, a frame as pandas reads it, or strings."""
     if name == "banking77":
-        train, test = (pd.read_csv(_path(f"{name}_{part}.csv.gz")) for part in ("train", "test"))
+        train, test = (pd.read_csv(path_of(f"{name}_{part}.csv.gz")) for part in ("train", "test"))
         return (
             list(train.text),
             np.array(list(train.category)),
@@ -61,7 +61,7 @@ def load(name):
             np.array(list(test.category)),
         )
     if name in (*FRAMES, "ames", "hotel_rates"):
-        frame = pd.read_csv(_path(f"{name}.csv.gz"))
+        frame = pd.read_csv(path_of(f"{name}.csv.gz"))
         X, y, split = frame.iloc[:, :-1], np.array(list(frame.iloc[:, -1])), len(frame) * 7 // 10
         return X[:split], y[:split], X[split:], y[split:]
     return tuple(arrays(name)[key] for key in ("X_train", "y_train", "X_test", "y_test"))

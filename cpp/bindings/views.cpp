@@ -31,7 +31,8 @@ views::EitherTable<A, B> either(const py::object& value, std::size_t rows, Keepe
   if (value.is_none()) return {};
   const py::array table(value);
   const std::size_t columns = columns_of(table, rows);
-  if (table.dtype().is(py::dtype::of<B>())) return {nullptr, arrays.keep<B>(table).data(), columns};
+  if (table.dtype().equal(py::dtype::of<B>()))
+    return {nullptr, arrays.keep<B>(table).data(), columns};
   return {arrays.keep<A>(table).data(), nullptr, columns};
 }
 

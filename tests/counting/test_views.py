@@ -180,6 +180,6 @@ def test_a_large_table_gets_one_pass_before_it_may_stop(rows, least, most):
     features, is_plain = rng.normal(size=(rows, 4)).astype(np.float32), np.ones(4, bool)
     labels = (features[:, 0] > 0).astype(np.int32)
     labels[:300] ^= 1
-    views = Views(features, is_plain, ~is_plain, labels, np.ones(rows), 1, rng)
+    views = Views(features, is_plain, is_plain, ~is_plain, labels, np.ones(rows), 1, rng)
     views.learn(np.arange(300, rows), np.arange(300), 1, False)
     assert least <= views._best_steps <= most

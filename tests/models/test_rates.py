@@ -66,7 +66,9 @@ def test_sets_and_intervals_cover_as_often_as_asked(task, coverage):
         else:
             bounds = model.predict_interval(X[:1500], coverage)
             assert bounds.shape == (*y[:1500].shape, 2)
-            assert_allclose(bounds.mean(axis=-1), model.predict(X[:1500]), atol=1e-9)
+            levels, answers = 0.5 + coverage * np.array([-0.5, 0.5]), model.predict(X[:1500])
+            assert_allclose(bounds, model.predict_quantiles(X[:1500], levels))
+            assert np.all((bounds[..., 0] < answers) & (answers < bounds[..., 1]))
             covered = (bounds[..., 0] <= y[:1500]) & (y[:1500] <= bounds[..., 1])
         assert_allclose(covered.mean(axis=0), coverage, atol=slack)
         model.calibrate(X[1500:], y[1500:])

@@ -1,5 +1,6 @@
 """The networks against their slow twin, and what they promise their caller."""
 
+import pickle
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -216,7 +217,7 @@ def test_later_rows_are_forecast_without_their_targets():
     X, signal = frame(2000)
     later = (X["when"] > "2020-11-01").to_numpy()
     trained = train(task_of(X, signal + 5 * later)[1], QUICK, 0, 1)
-    errors = forecast(trained, later, QUICK, 0, 1)[:, 0] - signal[later]
+    errors = forecast(trained, np.flatnonzero(later), QUICK, 0, 1)[:, 0] - signal[later]
     assert abs(errors.mean()) < 0.3
     assert errors.std() < 0.5
     assert (trained.held_out[later, 0] - signal[later]).mean() > 4
@@ -310,3 +311,10 @@ def test_unsound_arrays_and_inputs_are_refused():
     ]:
         with pytest.raises(ValueError, match="made for"):
             networks.apply(inputs._replace(**change), 600, 1)
+
+
+def test_unpickled_numbers_keep_their_precision():
+    X = 1e9 + np.random.default_rng(0).normal(size=(300, 2))
+    _, task = task_of(X, X[:, 0] - 1e9)
+    networks, sent = train(task, QUICK, 0, 1).networks, pickle.loads(pickle.dumps(task.inputs))
+    assert_array_equal(networks.apply(sent, 300, 1), networks.apply(task.inputs, 300, 1))

@@ -19,6 +19,7 @@ from hedgerow.models._explanation import CaseExplanation, decision_path, explain
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._inspection import contradictions, importances
 from hedgerow.models._learner import Learner
+from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Answers, Decision, Query, as_one_row
 from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids, read_nested_ids
@@ -36,7 +37,8 @@ _CORRECTION_WEIGHT = 0.125
 class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A thin estimator over a `Learner`."""
 
-    n_estimators: int
+    n_estimators: int | None
+    monotonic_cst: Monotonic
     n_views: int
     encoder: TableEncoder | None
     max_rows: int | None
@@ -276,13 +278,14 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _settings(self) -> Settings:
         flag("drift", self.drift)
         return Settings(
-            whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES),
+            whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES, optional=True),
             whole_number("n_views", self.n_views, 1, 100),
             self._encoder(),
             whole_number("max_rows", self.max_rows, 1, optional=True),
             bool(self.drift),
             resolve_threads(self.n_jobs),
             bool(self.verbose),
+            constraints=read_constraints(self.monotonic_cst),
         )
 
     def _partial_fit(
@@ -400,6 +403,9 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _get_state(self) -> dict[str, Any]:
         parameters = saved_parameters(self)
         parameters["encoder"] = None if self.encoder is None else self._encoder().parameter_state()
+        if self.monotonic_cst is not None:
+            pairs = read_constraints(self.monotonic_cst)
+            parameters["monotonic_cst"] = [list(pair) for pair in pairs]
         return {"parameters": parameters, "model": self._fitted().state()}
 
     @classmethod
@@ -407,6 +413,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         parameters = dict(state["parameters"])
         if parameters["encoder"] is not None:
             parameters["encoder"] = TableEncoder.from_parameter_state(parameters["encoder"])
+        if (pairs := parameters.get("monotonic_cst")) is not None:
+            parameters["monotonic_cst"] = dict(pairs)
         estimator = cls.__new__(cls)
         own_class(cls).__init__(estimator, **parameters)
         with checking("the model"):

@@ -10,6 +10,8 @@ from scipy import sparse
 
 from hedgerow._rates import novelty_limit, too_few
 from hedgerow._types import Array, Floats, Ints
+from hedgerow.models._blend import Blend, Rows
+from hedgerow.models._links import Link
 from hedgerow.models._trees import Votes
 from hedgerow.models.objectives import Map, Objective, Scores
 from hedgerow.tables._inputs import Inputs
@@ -18,7 +20,7 @@ from hedgerow.tables._state import are_within, require
 
 REJECT = 0.05
 METHODS = ("random", "copies", "group", "time", "calibrate")
-_CELLS_AT_ONCE = 2**21
+_CELLS_AT_ONCE, _MOST_BLENDED = 2**21, 100_000
 
 
 class HeldOut(NamedTuple):
@@ -29,6 +31,7 @@ class HeldOut(NamedTuple):
     novelties: Floats
     serials: Ints  # by which `forget` finds them; those of ``calibrate`` count down from -1
     clusters: Ints
+    raw: Array  # the networks' outputs, with no column if there are none
 
     def take(self, rows: Array) -> "HeldOut":
         rest: list[Array] = [part[rows] for part in self[1:]]
@@ -52,7 +55,9 @@ class HeldOut(NamedTuple):
         return {**state.pop("votes")._asdict(), "means": means, **state}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], objective: Objective, like: Array) -> "HeldOut":
+    def from_state(
+        cls, state: dict[str, Any], objective: Objective, like: Array, link: Link | None
+    ) -> "HeldOut":
         """``like`` has the kept rows' targets."""
         means, truth = state["means"], state["truth"]
         require(truth.dtype == like.dtype and truth.shape[1:] == like.shape[1:], "held-out targets")
@@ -66,10 +71,30 @@ class HeldOut(NamedTuple):
             require(means.shape == truth.shape and np.all(np.abs(means) < 1e151), "held-out votes")
         votes = Votes(means, state["spreads"], state["distances"])
         held = cls(votes, truth, *(state[name] for name in cls._fields[2:]))
-        for part in (*votes[1:], *held[2:]):
+        shape = len(truth), len(link.prior) if link else 0
+        require(held.raw.shape == shape and np.isfinite(held.raw).all(), "held-out outputs")
+        for part in (*votes[1:], *held[2:-1]):
             require(part.shape == (len(truth),) and np.all(np.abs(part) < 1e19), "held-out rows")
         require(held.serials.dtype == held.clusters.dtype == np.int64, "held-out rows")
         return held
+
+
+class Mapping(NamedTuple):
+    """From a vote and the networks' outputs to values."""
+
+    map: Map
+    blend: Blend | None
+    columns: Array
+    factors: Floats | None  # on the blend's probabilities
+
+    def apply(self, means: Floats, raw: Array, distances: Floats) -> Floats:
+        values = self.map.apply(means)
+        if self.blend is not None:
+            values = self.blend.apply(values, raw, distances, self.columns)
+        if self.factors is not None:
+            values *= self.factors
+            values /= values.sum(axis=1, keepdims=True)
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,30 +108,52 @@ class Calibrator:
     map: Map
     halves: tuple[Map, Map]
     held: HeldOut
+    blends: tuple[Blend, ...] = ()  # with networks, one for the map and for each of the halves
 
     @classmethod
     def fit(
-        cls, objective: Objective, held: HeldOut, weights: Array, more: HeldOut | None = None
+        cls,
+        objective: Objective,
+        link: Link | None,
+        held: HeldOut,
+        weights: Array,
+        more: HeldOut | None = None,
     ) -> Self:
         """``more`` rows help to fit the maps, and vouch for nothing. ``weights`` are of both."""
         both = held if more is None else HeldOut.joined(held, more)
         halves = np.append(held.halves, np.full(len(both.truth) - len(held.truth), 2))
-
-        def fitted(left_out: int) -> Map:
+        maps, blends = [], []
+        for left_out in (-1, 0, 1):
             rows = np.flatnonzero(halves != left_out)
-            return objective.fit_map(both.votes.take(rows), both.truth[rows], weights[rows])
+            maps.append(objective.fit_map(both.votes.take(rows), both.truth[rows], weights[rows]))
+            if link is not None:
+                rows = rows[:: 1 + len(rows) * len(link.prior) // _MOST_BLENDED]
+                own = both.take(rows)
+                means = objective.as_columns(own.votes.means)
+                values = objective.for_columns(maps[-1], None).apply(means)
+                given = Rows(values, own.raw, own.votes.distances, own.truth, weights[rows])
+                blends.append(Blend.fit(link, given, objective.columns))
+        return cls(maps[0], (maps[1], maps[2]), held, tuple(blends))
 
-        return cls(fitted(-1), (fitted(0), fitted(1)), held)
+    def mapping(self, objective: Objective, offsets: Floats | None, half: int = -1) -> Mapping:
+        """With offsets on the classes' log odds. That of a half was fitted without it."""
+        found, columns = (self.map, *self.halves)[half + 1], objective.columns
+        if not self.blends:
+            return Mapping(objective.for_columns(found, offsets), None, columns, None)
+        factors = np.exp(offsets) if offsets is not None and offsets.any() else None
+        return Mapping(objective.for_columns(found, None), self.blends[half + 1], columns, factors)
 
     def values(
         self, objective: Objective, offsets: Floats | None = None
     ) -> Iterator[tuple[Ints, Floats]]:
         """The held-out rows in blocks, each with their values."""
-        for half, found in enumerate(self.halves):
-            found, rows = objective.for_columns(found, offsets), self.held.halves == half
+        votes = self.held.votes
+        for half in range(2):
+            found, rows = self.mapping(objective, offsets, half), self.held.halves == half
             blocks = 1 + len(rows) * objective.places // _CELLS_AT_ONCE
             for block in np.array_split(np.flatnonzero(rows), blocks):
-                yield block, found.apply(objective.as_columns(self.held.votes.means[block]))
+                means = objective.as_columns(votes.means[block])
+                yield block, found.apply(means, self.held.raw[block], votes.distances[block])
 
     def scores(self, objective: Objective, offsets: Floats | None = None) -> Scores:
         held, blocks, parts = self.held, [], []
@@ -124,12 +171,18 @@ class Calibrator:
 
     def state(self) -> dict[str, Any]:
         maps = [found.state() for found in (self.map, *self.halves)]
-        return {"maps": maps, "held_out": self.held.state()}
+        blends = [blend.state() for blend in self.blends]
+        return {"maps": maps, "blends": blends, "held_out": self.held.state()}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], objective: Objective, like: Array) -> Self:
+    def from_state(
+        cls, state: dict[str, Any], objective: Objective, like: Array, link: Link | None
+    ) -> Self:
         whole, first, second = map(objective.map_from_state, state["maps"])
-        return cls(whole, (first, second), HeldOut.from_state(state["held_out"], objective, like))
+        held = HeldOut.from_state(state["held_out"], objective, like, link)
+        require(len(state["blends"]) == (3 if link else 0), "blends")
+        blends = tuple(Blend.from_state(x, link) for x in state["blends"]) if link else ()
+        return cls(whole, (first, second), held, blends)
 
 
 @dataclass(frozen=True)
@@ -184,6 +237,7 @@ class Calibration:
     familiar: Calibrator | None = None
     group_input: int = -1
     column: int = -1  # that `holdout` names
+    is_symmetric: bool = False  # whether the errors of numbers count without their signs
 
     def split(self, inputs: Inputs) -> list[tuple[Calibrator, Any]]:
         """Each calibrator with its rows among these. A lone one has them all, as a slice."""
@@ -220,11 +274,16 @@ class Calibration:
 
     @classmethod
     def from_state(
-        cls, state: dict[str, Any], objective: Objective, like: Array, columns: Inputs
+        cls,
+        state: dict[str, Any],
+        objective: Objective,
+        like: Array,
+        columns: Inputs,
+        link: Link | None,
     ) -> Self:
         """``columns`` are the encoder's `input_columns`."""
         parts: dict[str, Any] = {
-            x: state[x] and Calibrator.from_state(state[x], objective, like) for x in _KINDS
+            x: state[x] and Calibrator.from_state(state[x], objective, like, link) for x in _KINDS
         }
         found = cls(**state | parts)
         require(isinstance(found.usual, Calibrator) and found.method in METHODS, "calibration")

@@ -25,6 +25,7 @@ from hedgerow._wording import show
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT, Calibrator
 from hedgerow.models._fitted import Fitted
+from hedgerow.models._networks import Monotonic
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Decision, Query
 from hedgerow.models._targets import read_labels
@@ -41,31 +42,37 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     Parameters
     ----------
-    n_estimators : int, default=48
-        The number of trees, shared among the views.
+    n_estimators : int or None, default=None
+        The number of trees, shared among the views. By default, 12 beside networks, and 48 where
+        the vote answers alone or does best.
     n_views : int, default=3
     encoder : TableEncoder, optional
         Overrides what is made of the columns.
     class_weight : {"balanced", "sqrt"}, dict or None, default=None
         A factor on each class's probability, as in `BoundaryForestClassifier`.
+    monotonic_cst : dict from columns to 1 or -1, or a list with 1, -1 or 0 for each, optional
+        With 1, the second of two classes never gets less likely when only that column grows. With
+        -1, it never gets likelier. Only a correction overrides that.
     max_rows : int or None, default=None
         The most rows to keep. Past it, the model keeps its corrections and a random sample.
     drift : bool, default=False
         Whether the rows are in time order and their pattern changes.
     vote_lead : "auto", int or None, default="auto"
-        Stop consulting trees once one class leads by this many. "auto" lets ``predict`` stop as
-        early as the held-out rows allowed, and takes the probabilities from all the trees.
+        Stop consulting trees once one class leads by this many. Where the vote answers alone,
+        "auto" lets ``predict`` stop as early as the held-out rows allowed, and takes the
+        probabilities from all the trees.
     random_state, n_jobs, verbose
         As in `BoundaryForestClassifier`.
     """
 
     def __init__(
         self,
-        n_estimators: int = 48,
+        n_estimators: int | None = None,
         *,
         n_views: int = 3,
         encoder: TableEncoder | None = None,
         class_weight: ClassWeight = None,
+        monotonic_cst: Monotonic = None,
         max_rows: int | None = None,
         drift: bool = False,
         vote_lead: int | str | None = "auto",
@@ -77,6 +84,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         self.n_views = n_views
         self.encoder = encoder
         self.class_weight = class_weight
+        self.monotonic_cst = monotonic_cst
         self.max_rows = max_rows
         self.drift = drift
         self.vote_lead = vote_lead

@@ -102,10 +102,12 @@ class Fitted:
         votes = predictor.votes(points, self.objective, threads)
         novelties = predictor.novelty(inputs, votes)
         votes = predictor.votes(points, self.objective, threads, lead) if lead else votes
-        return HeldOut(votes, info.targets, novelties, info.serials, -info.serials)
+        raw = predictor.raw(inputs, len(table), threads).astype(np.float32)
+        return HeldOut(votes, info.targets, novelties, info.serials, -info.serials, raw)
 
     def calibrated(self, held: HeldOut, reject: float) -> Predictor:
-        calibrator = Calibrator.fit(self.objective, held, np.ones(len(held.truth)))
+        weights = np.ones(len(held.truth))
+        calibrator = Calibrator.fit(self.objective, self.predictor.link, held, weights)
         return replace(self.predictor, calibration=Calibration(calibrator, "calibrate", reject))
 
     def recalibrated(self, before: Calibration, threads: int) -> Predictor:
@@ -120,7 +122,10 @@ class Fitted:
         is_learned = np.isin(row_keys(own.table()), row_keys(self.rows.store.take(since)))
         if is_learned.any():
             rows = np.arange(len(is_learned)) + len(is_learned) * is_learned
-            held = HeldOut.joined(held, before.usual.held).take(rows)
+            old = before.usual.held
+            if old.raw.shape != held.raw.shape:
+                old = old._replace(raw=np.tile(held.raw.mean(axis=0), (len(old.truth), 1)))
+            held = HeldOut.joined(held, old).take(rows)
         return self.calibrated(held, before.reject)
 
     def state(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from hedgerow.models._batch import Batch, number_rows, settle_known
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._query import Query
-from hedgerow.models._rows import KeptRows, RowInfo, choose_sample
+from hedgerow.models._rows import ORDINARY, KeptRows, RowInfo, choose_sample
 from hedgerow.models._schedule import START, NewValues, Progress
 from hedgerow.models._training import Task, train
 from hedgerow.models.objectives import Objective
@@ -123,7 +123,8 @@ class Learner:
         then, kept = now.trained_at, now.rows.count
         if not count:
             return False
-        if kept == removed or now.objective.outgrows(now.predictor.units, info.targets):
+        ordinary = info.targets[info.roles == ORDINARY]  # A far correction is only capped.
+        if kept == removed or now.objective.outgrows(now.predictor.units, ordinary):
             return True
         if settings.drift:
             detector = now.detector.after(now.predictor.forest, now.progress.seen, count, then.seen)
@@ -257,7 +258,8 @@ class Learner:
                 is_kept[slots] = False
                 changes["objective"] = now.objective.without(info.targets, slots, is_kept)
                 table = now.rows.store.take(slots)
-                values = now.unknown_values(table, encoder.inputs(table))
+                inputs, codes = encoder.inputs(table), _NONE
+                values = now.unknown_values(table, inputs)
                 changes["new_values"] = now.new_values.without(values)
             if len(slots) and has_vocabulary(encoder):
                 uses, theirs = now.uses_without(slots)
@@ -265,16 +267,19 @@ class Learner:
                 gone = Uses(*((a == 0) & (b > 0) for a, b in zip(uses, theirs, strict=True)))
                 if any(map(np.any, gone)) or any(x.levels for x in encoder.schema_.columns):
                     encoder = without(encoder, gone)
+                codes = np.flatnonzero(gone.codes)
+            if (networks := now.predictor.networks) and len(slots):
+                networks = networks.without(codes, inputs)
             if (rows := now.calibration_rows) is not None and len(own):
                 names += rows.info.ids[own].tolist()
                 serials = np.r_[serials, rows.info.serials[own]]
                 rest = rows.subset(np.delete(rows.slots(), own))
                 changes["calibration_rows"] = rest if rest.count else None
             calibration = now.predictor.calibration.without(serials)
-            if encoder is not now.predictor.encoder or calibration is not now.predictor.calibration:
-                changes["predictor"] = replace(
-                    now.predictor, encoder=encoder, calibration=calibration
-                )
+            parts: dict[str, Any] = {"encoder": encoder, "calibration": calibration}
+            parts["networks"] = networks
+            if any(part is not getattr(now.predictor, name) for name, part in parts.items()):
+                changes["predictor"] = replace(now.predictor, **parts)
             self._change(slots, None, info.take(_NONE), changes, settings.threads)
             return len(set(names))
 

@@ -1,4 +1,4 @@
-"""The encoder, the views and the trees, with their calibration."""
+"""The encoder, the networks, the views and the trees, with their calibration."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -12,10 +12,13 @@ from hedgerow._core import views as core_views
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._calibration import Calibration
 from hedgerow.models._drift import WINDOW
+from hedgerow.models._links import Link
+from hedgerow.models._networks import Constraints
 from hedgerow.models._novelty import Bounds
 from hedgerow.models._rows import KeptRows, RowInfo
 from hedgerow.models._trees import CellSize, Examples, Units, Votes, vote
 from hedgerow.models.objectives import Objective
+from hedgerow.networks._networks import Networks
 from hedgerow.tables import TableEncoder
 from hedgerow.tables._inputs import Inputs, Weights
 from hedgerow.tables._state import require
@@ -26,13 +29,15 @@ from hedgerow.tables._table import Table
 class Settings:
     """The estimator's parameters, checked."""
 
-    trees: int
+    trees: int  # 0 leaves it to the fit
     views: int
     encoder: TableEncoder
     max_rows: int  # 0 is no limit
     drift: bool
     threads: int
     verbose: bool
+    loss: str = "auto"
+    constraints: Constraints = ()
 
     @property
     def row_limit(self) -> float:
@@ -51,6 +56,8 @@ class Predictor:
     lead: float  # at which an automatic vote stops at no cost, or 0
     calibration: Calibration
     bounds: Bounds
+    networks: Networks | None
+    link: Link | None  # None with the networks
     memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def points(self, table: Table, threads: int) -> Array:
@@ -60,6 +67,12 @@ class Predictor:
         """As held-out rows are measured: by class number, and with no factors."""
         votes = vote(self.forest, points, objective.places, threads, lead)
         return votes._replace(means=self.units.restore(votes.means))
+
+    def raw(self, inputs: Inputs, rows: int, threads: int) -> Array:
+        """The networks' outputs, with no column if there are none."""
+        if self.networks is None or not rows:
+            return np.empty((rows, len(self.link.prior) if self.link else 0))
+        return self.networks.apply(inputs, rows, threads)
 
     def novelty(self, inputs: Inputs, votes: Votes) -> Floats:
         return self.bounds.novelty(self.encoder, inputs, votes)
@@ -95,7 +108,8 @@ class Predictor:
 
     @property
     def nbytes(self) -> int:
-        return self.forest.memory + sum(part.nbytes for part in self.weights)
+        own = self.networks.nbytes if self.networks else 0
+        return own + self.forest.memory + sum(part.nbytes for part in self.weights)
 
     def state(self) -> dict[str, Any]:
         forest = self.forest.state()
@@ -108,6 +122,8 @@ class Predictor:
             "lead": self.lead,
             "calibration": self.calibration.state(),
             "bounds": self.bounds.state(),
+            "networks": self.networks and self.networks.arrays,
+            "link": self.link and self.link.state(),
         }
 
     @classmethod
@@ -124,7 +140,13 @@ class Predictor:
             Bounds.from_state(state["bounds"]),
         )
         bounds.check(columns := encoder.input_columns())
-        calibration = Calibration.from_state(state["calibration"], objective, info.targets, columns)
+        networks = link = None
+        if state["networks"] is not None:
+            networks = Networks(state["networks"])
+            link = objective.link_from_state(state["link"], units)
+            networks.check(columns, encoder.outline(), len(link.prior))
+        own = objective, info.targets, columns, link
+        calibration = Calibration.from_state(state["calibration"], *own)
         require(calibration.column in range(-1, encoder.n_features_in_), "calibration")
-        projection = core_views.Projection(weights)
-        return cls(encoder, weights, projection, units, forest, state["lead"], calibration, bounds)
+        views = weights, core_views.Projection(weights), units, forest, state["lead"]
+        return cls(encoder, *views, calibration, bounds, networks, link)

@@ -11,10 +11,10 @@ import pandas as pd
 from hedgerow._core import counting as core
 from hedgerow._locks import ModelLock
 from hedgerow._types import Array, Floats, Ints
-from hedgerow.models._calibration import Calibrator
+from hedgerow.models._calibration import Calibrator, Mapping
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._trees import Votes
-from hedgerow.models.objectives import Map, Objective, Scores
+from hedgerow.models.objectives import Objective, Scores
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import Schema
 from hedgerow.tables._table import Table
@@ -49,8 +49,8 @@ class Decision:
     offsets: Floats | None = None  # on the log odds of the classes
 
     @cached_property
-    def map(self) -> Map:
-        return self.objective.for_columns(self.calibrator.map, self.offsets)
+    def mapping(self) -> Mapping:
+        return self.calibrator.mapping(self.objective, self.offsets)
 
     @cached_property
     def scores(self) -> Scores:
@@ -142,19 +142,22 @@ class Query:
         predictor = now.predictor
 
         def ask(decision: Decision, source: tuple[Any, Any, int]) -> tuple[Floats, ...]:
-            means, *others = predictor.forest.means(*source, decision.rule, self.threads)
-            return decision.map.apply(predictor.units.restore(means)), *others
+            return predictor.forest.means(*source, decision.rule, self.threads)
 
         values, spreads, distances = self.by_part(parts, ask)
+        values = predictor.units.restore(values)
+        raw = predictor.raw(self.inputs, len(self.table), self.threads)
+        for decision, rows in parts:
+            values[rows] = decision.mapping.apply(values[rows], raw[rows], distances[rows])
         if len(corrected):
             targets = now.rows.info.targets[slots]
             values[corrected] = now.objective.corrected(values[corrected], targets)
         return Answers(now.objective, values, spreads, distances, parts, corrected)
 
     def predictions(self, decide: Decide) -> Array:
-        """What ``predict`` gives. For classes, the vote may stop early."""
+        """What ``predict`` gives. For classes, a vote with no networks beside it may stop early."""
         now, objective = self.now, self.now.objective
-        if not objective.places:
+        if not objective.places or now.predictor.networks:
             return objective.answers(self.answers(decide).values)
         (corrected, slots), winners = self.corrections(), now.predictor.forest.winners
         (columns,) = self.by_part(

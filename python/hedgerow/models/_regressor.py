@@ -1,21 +1,27 @@
 """Regression on real data."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from hedgerow._arguments import finite_number
 from hedgerow._ids import IdsLike
-from hedgerow._rates import conformal_limit
 from hedgerow._types import Array, Floats
+from hedgerow._wording import show
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT, Calibrator
 from hedgerow.models._fitted import Fitted
+from hedgerow.models._networks import Monotonic
+from hedgerow.models._predictor import Settings
+from hedgerow.models._quantiles import quantiles_of
 from hedgerow.models._query import Decision
 from hedgerow.models._targets import read_numbers
 from hedgerow.models._trees import plain_rule
 from hedgerow.models.objectives import Numbers, Objective
+from hedgerow.models.objectives._shape import LOSSES, check_signs
 from hedgerow.tables import TableEncoder
 
 _RULE = plain_rule(0)
@@ -28,14 +34,23 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
     ----------
     n_estimators, n_views, encoder, max_rows, drift, random_state, n_jobs, verbose
         As in `HedgerowClassifier`.
+    loss : {"auto", "squared_error", "absolute_error", "poisson", "tweedie"}, default="auto"
+        "absolute_error" estimates the median, and the others the mean. "poisson" suits counts, and
+        "tweedie" amounts that are often 0; neither takes a negative target. "auto" chooses among
+        the three by the shape of the target.
+    monotonic_cst : dict from columns to 1 or -1, or a list with 1, -1 or 0 for each, optional
+        With 1, the answer never falls when only that column grows. With -1, it never rises. Only a
+        correction overrides that.
     """
 
     def __init__(
         self,
-        n_estimators: int = 48,
+        n_estimators: int | None = None,
         *,
         n_views: int = 3,
         encoder: TableEncoder | None = None,
+        loss: str = "auto",
+        monotonic_cst: Monotonic = None,
         max_rows: int | None = None,
         drift: bool = False,
         random_state: Any = None,
@@ -45,6 +60,8 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         self.n_estimators = n_estimators
         self.n_views = n_views
         self.encoder = encoder
+        self.loss = loss
+        self.monotonic_cst = monotonic_cst
         self.max_rows = max_rows
         self.drift = drift
         self.random_state = random_state
@@ -65,7 +82,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         return self._partial_fit(X, y, sample_weight, ids, groups)
 
     def predict(self, X: Any) -> Floats:
-        """The weighted mean of the cases near each row, in the shape that ``y`` had."""
+        """Each row's estimated mean, or median if ``loss`` says so, in the shape that ``y`` had."""
         return self._predict(X)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
@@ -74,16 +91,30 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         The rate is an average over rows like the held-out ones. The shape is (rows, 2), or
         (rows, outputs, 2).
         """
-        found = self._answers(X)
-        margins = np.empty(found.values.shape)
-        for decision, rows in found.parts:
-            held = decision.calibrator.held.votes
-            scores = decision.scores.of_truth / Numbers.widths(held.spreads, held)
-            limit = conformal_limit(scores, coverage)
-            margins[rows] = limit * Numbers.widths(found.spreads[rows], held)
-        margins[found.corrected] = 0
-        bounds = found.values - margins, found.values + margins
-        return np.stack([found.objective.decode(bound) for bound in bounds], axis=-1)
+        rate = finite_number("coverage", coverage, positive=True, below=1)
+        return self.predict_quantiles(X, [(1 - rate) / 2, (1 + rate) / 2])
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
+        """For each row, the values that the true one is below that often. They never cross.
+
+        The rates are averages over rows like the held-out ones. The shape is (rows, quantiles), or
+        (rows, outputs, quantiles).
+        """
+        given = np.atleast_1d(np.asarray(quantiles, object))
+        if given.ndim != 1 or not len(given):
+            raise ValueError(f"quantiles must be a list of numbers, got the shape {given.shape}")
+        levels = np.array([finite_number("quantiles", x, positive=True, below=1) for x in given])
+        query = self._ask(X)
+        with query.reading:
+            found, predictor = query.answers(self._decision), query.now.predictor
+        is_symmetric = predictor.calibration.is_symmetric
+        values = quantiles_of(found, levels, predictor.units, is_symmetric=is_symmetric)
+        return np.stack([found.objective.decode(x) for x in np.moveaxis(values, -1, 0)], axis=-1)
+
+    @property
+    def loss_(self) -> str:
+        """The loss that the model was last trained by."""
+        return self._fitted().current.predictor.units.loss
 
     def calibrate(self, X: Any, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
         """Take the intervals' rates from these new rows, as the classifier does."""
@@ -99,7 +130,15 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         return tags
 
     def _read_y(self, y: Any) -> Array:
-        return read_numbers(y, type(self).__name__)
+        numbers = read_numbers(y, type(self).__name__)
+        check_signs(numbers, self.loss)
+        return numbers
+
+    def _settings(self) -> Settings:
+        if not isinstance(self.loss, str) or self.loss not in ("auto", *LOSSES):
+            names = ", ".join(map(repr, ("auto", *LOSSES)))
+            raise ValueError(f"loss must be one of {names}, got {show(self.loss)}")
+        return replace(super()._settings(), loss=self.loss)
 
     def _objective(self, y: Array, names: list[str] | None) -> Objective:
         return Numbers(y[0].size, y.ndim == 1, names)

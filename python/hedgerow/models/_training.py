@@ -1,4 +1,4 @@
-"""Learning an encoder, views and trees from the kept rows."""
+"""Learning an encoder, networks, views and trees from the kept rows."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,15 +10,22 @@ from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
 from hedgerow._probabilities import ClassMap
 from hedgerow._types import Array, Ints
+from hedgerow._wording import listed, show, warn
 from hedgerow.models import _drift
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
 from hedgerow.models._copies import find_copies
+from hedgerow.models._counts import as_repeated
 from hedgerow.models._folds import Folds
+from hedgerow.models._links import Link
+from hedgerow.models._networks import FEWEST_ROWS, signed_columns, task_for, without_later
 from hedgerow.models._novelty import Bounds, distance_novelty
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import ORDINARY, RowInfo
-from hedgerow.models._trees import CellSize, Examples, Votes
+from hedgerow.models._trees import CellSize, Examples, Units, Votes
 from hedgerow.models.objectives import Objective
+from hedgerow.networks import _training as networks
+from hedgerow.networks._settings import Settings as NetworkSettings
+from hedgerow.networks._training import Trained
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._table import Table
 from hedgerow.tables._vocabulary import Uses, spare_columns
@@ -26,6 +33,9 @@ from hedgerow.views._learning import Views, on_grid
 
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 _MOST_STREAM_ROWS = 10_000
+# Beside networks, more trees add next to nothing. Fewer again try each cell size.
+_TREES_ALONE, _TREES_BESIDE, _TRIED_ALONE, _TRIED_BESIDE = 48, 12, 24, 6
+NETWORKS = NetworkSettings()
 # About the deviation of the rows along one dimension of a view.
 _USUAL_SPREAD = 32
 
@@ -47,46 +57,102 @@ def train(task: Task) -> tuple[Predictor, Uses]:
     predictor = training.for_stream() if task.settings.drift else training.for_table()
     if len(corrections := np.flatnonzero(task.info.roles)):
         predictor.forest.set_corrections(corrections, task.settings.threads)
-    return predictor, Uses.of(training.encoder, training.inputs)
+    return predictor, Uses.of(training.encoder, training.inputs.take(training.originals))
 
 
 class _Training:
     def __init__(self, task: Task) -> None:
-        self.task = task
-        self.table, self.info, self.objective, self.settings = table, info, *_ = task[:4]
+        self.task, self.objective, self.settings = task, task.objective, task.settings
         self.rng = np.random.default_rng(task.seed)
-        self.encoder = clone(self.settings.encoder).fit(table, info.targets)
-        self.inputs = self.encoder.inputs(table)
+        (self.network_rng,) = self.rng.spawn(1)
+        self.table, self.info = task.table, task.info
+        self.originals: Ints | slice = slice(None)
+        if not self.settings.drift and (repeated := as_repeated(task.table, task.info)):
+            self.table, self.info, self.originals = repeated
+        info = self.info
+        self.encoder = clone(self.settings.encoder).fit(self.table, info.targets)
+        self.inputs = self.encoder.inputs(self.table)
         weights = info.weights[info.roles == ORDINARY] if not info.roles.all() else info.weights
-        self.units = self.objective.units(info.targets, float(weights.mean()))
+        self.units = self.objective.units(info.targets, float(weights.mean()), self.settings.loss)
+        _warn_of_wild_targets(task.info, self.units)
         self.most_rows = min(
             _MOST_VIEW_ROWS, _MOST_FEATURE_CELLS // len(self.encoder.feature_roles_)
         )
+        self.signs = signed_columns(self.encoder, self.settings.constraints)
+        self.unseen = set(self.signs)  # the columns that the views must not read
+        self.trees = self.settings.trees or _TREES_ALONE
+        self.trained: Trained | None = None
+        self.link: Link | None = None
 
     def for_table(self) -> Predictor:
         """Choose the settings on some held-out rows, calibrate on others, then learn them all."""
-        trees, threads, verbose = self.settings.trees, self.settings.threads, self.settings.verbose
-        given = self.table, self.inputs, self.info, self.encoder, self.task.group_column
-        folds = Folds.choose(*given, self._copies, self.rng)
+        threads, verbose, folds = self.settings.threads, self.settings.verbose, self._folds()
         tuning, training = folds.tuning, folds.training
+        self._train_networks(folds)
         views = self._learned_views(
             self.settings.views, training, tuning, np.r_[folds.vouching, folds.familiar]
         )
-        examples = self._project(views)
-        sizes = self.objective.CELL_SIZES
-        cell_size = examples.choose_cell_size(sizes, training, tuning, folds.clusters)
-        trial = examples.grow(cell_size, trees, np.sort(training), verbose=verbose)
+        examples, sizes = self._project(views), self.objective.CELL_SIZES
+        is_beside = self.trained is not None and self.trained.steps > 0
+        tried = _TRIED_BESIDE if is_beside else _TRIED_ALONE
+        cell_size = examples.choose_cell_size(sizes, training, tuning, folds.clusters, tried)
+        if is_beside and not self.settings.trees:
+            self.trees = max(_TREES_BESIDE, self.settings.views)
+        trial = examples.grow(cell_size, self.trees, np.sort(training), verbose=verbose)
         tuned = self._held(examples.choose_sharpness(trial, tuning), tuning, folds.clusters)
         rows = examples.points[tuning], examples.targets[tuning], examples.weights[tuning]
         trial.update(None, *rows, None, threads)
-        is_sharp = trial.is_sharp
-        lead = examples.choose_lead(trial, np.r_[folds.vouching, folds.familiar])
+        is_sharp, lead = trial.is_sharp, 0.0
+        if self.trained is None:
+            lead = examples.choose_lead(trial, np.r_[folds.vouching, folds.familiar])
         calibration = self._calibrate(examples, trial, tuned, cell_size, folds)
         del trial
         views.finish(threads, verbose)
-        forest = self._project(views).grow(cell_size, trees, verbose=verbose)
+        examples = replace(
+            examples := self._project(views),
+            points=examples.points[self.originals],
+            targets=examples.targets[self.originals],
+            weights=self.units.weights(self.task.info.weights),
+        )
+        forest = examples.grow(cell_size, self.trees, verbose=verbose)
         forest.is_sharp = is_sharp
         return self._predictor(forest, lead, calibration)
+
+    def _folds(self) -> Folds:
+        given = self.table, self.inputs, self.info, self.encoder, self.task.group_column
+        return without_later(Folds.choose(*given, self._copies, self.rng), self.signs)
+
+    @property
+    def _needs_networks(self) -> bool:
+        """A vote can follow no constrained column, and gives only means."""
+        return bool(self.signs) or self.units.loss == "absolute_error"
+
+    def _train_networks(self, folds: Folds) -> None:
+        targets, weights = (
+            self.units.bounded(self.info.targets),
+            self.units.weights(self.info.weights),
+        )
+        is_few = len(targets) < FEWEST_ROWS and not self._needs_networks
+        if is_few or (targets == targets[0]).all():
+            return
+        link, settings = self.objective.link(targets, weights, self.units), self.settings
+        given = (
+            self.encoder,
+            self.inputs,
+            link,
+            targets,
+            weights,
+            folds,
+            self.signs,
+        )
+        if task := task_for(*given, self.network_rng):
+            seed = int(self.network_rng.integers(2**62))
+            self.trained = networks.train(task, NETWORKS, seed, settings.threads, settings.verbose)
+        if task and self.trained:
+            self.link = link
+            useless = set(task.outline.numbers) - set(self.trained.task.outline.numbers)
+            columns = np.asarray(self.encoder.input_columns().numbers)
+            self.unseen |= {int(columns[j]) for j in useless}
 
     def _learned_views(self, count: int, training: Ints, tuning: Ints, more: Ints) -> Views:
         """Stopped where the tuning rows do best. Only `Views.finish` learns the ``more`` rows."""
@@ -101,18 +167,18 @@ class _Training:
     ) -> Calibration:
         """``trial`` has learned the training and the tuning rows."""
 
-        def calibrator(
-            examples: Examples, forest: core.Forest, rows: Ints, more: HeldOut | None = None
-        ) -> Calibrator:
-            held = self._held(examples.vote(forest, rows), rows, folds.clusters)
+        def calibrator(held: HeldOut, rows: Ints, more: HeldOut | None = None) -> Calibrator:
             weights = examples.weights[rows if more is None else np.r_[rows, folds.tuning]]
-            return Calibrator.fit(self.objective, held, weights, more)
+            return Calibrator.fit(self.objective, self.link, held, weights, more)
+
+        def held(examples: Examples, forest: core.Forest, rows: Ints) -> HeldOut:
+            return self._held(examples.vote(forest, rows), rows, folds.clusters)
 
         columns = self.encoder.input_columns()
         more: dict[str, Any] = {"column": folds.group_column}
         codes = [] if columns.codes is None else columns.codes.tolist()
         if len(folds.familiar) and folds.group_column in codes:
-            more["familiar"] = calibrator(examples, trial, folds.familiar)
+            more["familiar"] = calibrator(held(examples, trial, folds.familiar), folds.familiar)
             more["group_input"] = codes.index(folds.group_column)
         if len(folds.later):
             assert columns.numbers is not None
@@ -121,19 +187,27 @@ class _Training:
             # The views too would know the future. One of their own is enough for these rates.
             training, tuning = (x[~np.isin(x, folds.later)] for x in (folds.training, folds.tuning))
             past = self._project(self._learned_views(1, training, tuning, np.arange(0)))
-            forest = past.grow(size, self.settings.trees, earlier)
+            forest = past.grow(size, self.trees, earlier)
             forest.is_sharp = trial.is_sharp
             place = columns.numbers.tolist().index(folds.time_column)
-            more |= {"later": calibrator(past, forest, folds.later), "column": folds.time_column}
+            later = held(past, forest, folds.later)
+            if self.trained:
+                given = NETWORKS, int(self.network_rng.integers(2**62)), self.settings.threads
+                raw = networks.forecast(self.trained, folds.later, *given)
+                later = later._replace(raw=raw.astype(np.float32))
+            more |= {"later": calibrator(later, folds.later), "column": folds.time_column}
             more |= {
                 "time_input": place,
                 "last_time": float(np.nanmax(self.inputs.numbers[:, place])),
             }
-        return Calibration(calibrator(examples, trial, folds.vouching, tuned), folds.method, **more)
+        usual = calibrator(held(examples, trial, folds.vouching), folds.vouching, tuned)
+        return Calibration(usual, folds.method, **more)
 
     def for_stream(self) -> Predictor:
         """One view keeps to the long run, in case the change was only a passing one."""
         size = len(self.table)
+        if self._needs_networks:
+            self._train_networks(self._folds())
         sample = np.arange(max(0, size - min(self.most_rows, _MOST_STREAM_ROWS)), size)
         views = self._views(sample, self.settings.views)
         recent = np.flatnonzero(self.info.serials[sample] >= self.task.changed_at)
@@ -141,9 +215,15 @@ class _Training:
         trainings[1:2] = [np.arange(len(sample))] * (len(trainings) > 1)
         views.learn_quickly(trainings)
         examples = self._project(views)
-        forest, tested, votes = _drift.grow(examples, self.settings.trees)
+        forest, tested, votes = _drift.grow(examples, self.trees)
         held = self._held(votes, tested, np.arange(size))
-        found = self.objective.fit_map(held.votes, held.truth, examples.weights[tested])
+        weights = examples.weights[tested]
+        if self.link:
+            calibration = Calibration(
+                Calibrator.fit(self.objective, self.link, held, weights), "time"
+            )
+            return self._predictor(forest, 0.0, calibration)
+        found = self.objective.fit_map(held.votes, held.truth, weights)
         if isinstance(found, ClassMap):
             # Which classes were common just now says little about the rows to come.
             found = replace(found, biases=np.zeros(len(found.biases)))
@@ -151,12 +231,14 @@ class _Training:
         return self._predictor(forest, 0.0, calibration)
 
     def _held(self, votes: Votes, rows: Ints, clusters: Ints) -> HeldOut:
+        raw = self.trained.held_out[rows] if self.trained else np.empty((len(rows), 0))
         return HeldOut(
             votes._replace(means=self.units.restore(votes.means)),
-            self.info.targets[rows],
+            self.units.bounded(self.info.targets[rows]),
             distance_novelty(votes),
             self.info.serials[rows],
             clusters[rows].astype(np.int64),
+            raw.astype(np.float32),
         )
 
     def _copies(self) -> Ints | None:
@@ -171,11 +253,12 @@ class _Training:
         roles = self.encoder.feature_roles_
         return Views(
             self.encoder.features(self.table.take(rows)),
+            ~np.isin(self.encoder.feature_columns_, list(self.unseen)),
             roles == Role.LINEAR,
             roles == Role.COMPONENT,
             self.units.targets(self.info.targets[rows]),
             self.units.weights(self.info.weights[rows]),
-            min(count, self.settings.trees),
+            min(count, self.settings.trees or count),
             self.rng,
         )
 
@@ -194,6 +277,13 @@ class _Training:
 
     def _predictor(self, forest: core.Forest, lead: float, calibration: Calibration) -> Predictor:
         encoder, bounds = self.encoder.without_components(), Bounds.fit(self.encoder, self.inputs)
-        return Predictor(
-            encoder, self.weights, self.projection, self.units, forest, lead, calibration, bounds
-        )
+        views = self.weights, self.projection, self.units, forest, lead
+        own = self.trained.networks if self.trained else None
+        return Predictor(encoder, *views, calibration, bounds, own, self.link)
+
+
+def _warn_of_wild_targets(info: RowInfo, units: Units) -> None:
+    wild = np.argwhere(units.bounded(info.targets) != info.targets)
+    if len(wild := wild[info.roles[wild[:, 0]] == ORDINARY]):
+        cases = listed(f"{info.targets[i, j]:g} in row {show(info.ids[i])}" for i, j in wild)
+        warn(f"y has {cases}, far from all the other values: such a target is capped in learning")

@@ -15,7 +15,7 @@ from hedgerow._types import Array, Floats
 FEWEST_TO_HOLD_OUT = 25
 _MAX_CHILDREN = 63
 _CELLS_AT_ONCE = 2**21
-_TRIAL_TREES, _TRIAL_ROWS = 24, 30_000
+_TRIAL_ROWS = 30_000
 _TRIAL_VOTES = 600
 _FEWEST_FOR_SHARP = 200
 _COARSENING = (1, 1, 0.5, 1, 1, 0.2, 1, 0.5)
@@ -37,17 +37,22 @@ class CellSize(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The trees take numbers standardized, and weights with a mean of 1."""
+    """The trees take numbers bounded and standardized, and weights with a mean of 1."""
 
     center: Array | None
     scale: Array | None
     weight: float
+    bounds: Array | None = None  # the least and the most of each output that is not wild
+    loss: str = ""  # by its name in the regressor's parameters
+
+    def bounded(self, kept: Array) -> Array:
+        if self.bounds is None:
+            return kept
+        bounded: Array = np.minimum(np.maximum(kept, self.bounds[0]), self.bounds[1])
+        return bounded
 
     def targets(self, kept: Array) -> Array:
-        if self.center is None:
-            return kept
-        standardized: Array = np.minimum(np.maximum((kept - self.center) / self.scale, -1e9), 1e9)
-        return standardized
+        return kept if self.center is None else (self.bounded(kept) - self.center) / self.scale
 
     def weights(self, weights: Array) -> Array:
         return np.minimum(np.maximum(weights / self.weight, 1e-9), 1e9)
@@ -149,7 +154,12 @@ class Examples:
         return class_loss(votes.means, truth, weights)
 
     def choose_cell_size(
-        self, sizes: Sequence[CellSize], training: Array, held_out: Array, clusters: Array
+        self,
+        sizes: Sequence[CellSize],
+        training: Array,
+        held_out: Array,
+        clusters: Array,
+        trees: int,
     ) -> CellSize:
         """From fine cells, for clean targets, to coarse ones, until the held-out rows do worse."""
         if not len(held_out):
@@ -165,7 +175,7 @@ class Examples:
         for cell_size in sizes:
             losses.append(0)
             for rest, fold in trials:
-                forest = self.grow(cell_size, max(_TRIAL_TREES, self.views), rest)
+                forest = self.grow(cell_size, max(trees, self.views), rest)
                 losses[-1] += self.loss(self.vote(forest, fold), fold)
             if losses[-1] > 1.03 * min(losses):
                 break

@@ -8,7 +8,8 @@ import numpy as np
 from hedgerow._core import networks as core
 from hedgerow._types import Array
 from hedgerow.networks._crosses import Factor, keys_of
-from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._inputs import Inputs, Outline
+from hedgerow.tables._state import require
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,14 @@ class Networks:
     @property
     def nbytes(self) -> int:
         return 2 * sum(array.nbytes for array in self.arrays.values())  # The core has a copy.
+
+    def check(self, columns: Inputs, outline: Outline, outputs: int) -> None:
+        """Raises ValueError unless they take the inputs of an encoder with these columns."""
+        widths = [0 if part is None else len(part) for part in columns[:2]]
+        require(
+            self.arrays["counts"].tolist()[:2] == widths and self.outputs == outputs, "networks"
+        )
+        require(self.arrays["marks"].shape == (outline.codes,), "networks")
 
     def apply(self, inputs: Inputs, rows: int, threads: int) -> Array:
         """The raw outputs, of shape (rows, outputs)."""

@@ -48,8 +48,8 @@ def train(
 
 
 def forecast(trained: Trained, later: Array, settings: Settings, seed: int, threads: int) -> Array:
-    """The raw outputs for the rows of the mask ``later``, from a network that saw only the rest."""
-    task, count = trained.task.take(np.flatnonzero(~later)), int(later.sum())
+    """The raw outputs for the rows ``later``, from a network that saw only the rest."""
+    task, count = trained.task.take(np.delete(np.arange(len(trained.held_out)), later)), len(later)
     scores = task.axes and fit_scores(task, task.axes, for_networks=False)
     if trained.steps:
         # One network, which holds out nothing. The folds still keep rows from their own targets.
@@ -61,7 +61,7 @@ def forecast(trained: Trained, later: Array, settings: Settings, seed: int, thre
         networks = _scores_alone(task, scores, settings).networks
     else:
         return np.tile(task.prior, (count, 1))
-    return networks.apply(trained.task.inputs.take(np.flatnonzero(later)), count, threads)
+    return networks.apply(trained.task.inputs.take(later), count, threads)
 
 
 def _scores_alone(task: Task, scores: Scores, settings: Settings) -> Trained:

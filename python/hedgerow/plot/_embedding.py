@@ -68,7 +68,7 @@ def embedding(
         classes = np.unique(labels)
     colors, detail = coloring(classes, labels), counted(len(points), "row")
     if _models.has_views(model):
-        views = min(model.n_views, model.n_estimators)
+        views = min(model.n_views, model.n_estimators or model.n_views)
         view = whole_number("view", view, 0, views - 1)
         groups = np.zeros(len(points)) if classes is None else predicted
         flat, method = _flatten(np.split(points, views, axis=1)[view], groups, projection)

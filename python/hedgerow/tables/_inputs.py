@@ -32,7 +32,9 @@ class Inputs(NamedTuple):
     dense: Array | None  # (n, w) uint8 or float32, C-ordered, finite
     sparse: Any  # (n, v) CSR float32, finite
 
-    def take(self, rows: Array) -> "Inputs":
+    def take(self, rows: Array | slice) -> "Inputs":
+        if isinstance(rows, slice) and rows == slice(None):
+            return self
         return Inputs._make(None if part is None else part[rows] for part in self)
 
 

@@ -59,14 +59,16 @@ class Views:
     Parameters
     ----------
     features : float32 array of shape (rows, features), centered
-    is_plain, is_component : a flag for each feature
-        A view starts from the plain features and the principal components, and ignores the rest.
+    is_used, is_plain, is_component : a flag for each feature
+        A view reads only those that are used. It starts from the plain features and the principal
+        components.
     targets : a class number for each row, or a table of standardized numbers
     """
 
     def __init__(
         self,
         features: Array,
+        is_used: Array,
         is_plain: Array,
         is_component: Array,
         targets: Array,
@@ -74,7 +76,14 @@ class Views:
         count: int,
         rng: np.random.Generator,
     ) -> None:
-        self._rng = rng
+        self._rng, self._is_used = rng, is_used
+        if not is_used.all():
+            # With one feature that is always 0, having none is no special case.
+            features = np.pad(features[:, is_used], [(0, 0), (0, 1)])
+            is_plain, is_component = (
+                np.r_[is_plain[is_used], True],
+                np.r_[is_component[is_used], False],
+            )
         self._sample = features[rng.permutation(len(features))[:_SAMPLE]]
         self._problem = core.Problem(features, _few_outputs(targets), weights)
         self._has_signal = bool((targets != targets[0]).any())
@@ -123,7 +132,9 @@ class Views:
             # Rows yet to come may lie beyond a small sample.
             room = 1 + 8 / np.sqrt(len(self._sample))
             scaled.append(rotated * (127 / (reach * room) if reach > 0 else 1))
-        return np.hstack(scaled)
+        weights = np.zeros((len(self._is_used), sum(view.shape[1] for view in scaled)))
+        weights[self._is_used] = np.hstack(scaled)[: np.count_nonzero(self._is_used)]
+        return weights
 
     def _schedule(self, rows: int) -> Schedule:
         recipe = self._recipe

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from hedgerow._types import Array, Floats
+from hedgerow.models._links import Link
 from hedgerow.models._trees import CellSize, Units, Votes
 from hedgerow.tables._state import require
 
@@ -42,6 +43,11 @@ class Objective:
         """Every class number is below this. Other targets have 0."""
         return 0
 
+    @property
+    def columns(self) -> Array:
+        """The column of the values for each class number."""
+        return np.arange(0)
+
     def extended(self, y: Array) -> Self:
         """With the classes of these targets too."""
         return self
@@ -64,11 +70,21 @@ class Objective:
         """Raises ValueError unless it is sound, and these could be its encoded targets."""
         raise NotImplementedError
 
-    def units(self, kept: Array, weight: float) -> Units:
+    def units(self, kept: Array, weight: float, loss: str) -> Units:
         return Units(None, None, weight)
 
+    def link(self, kept: Array, weights: Array, units: Units) -> Link:
+        """What the outputs would mean of networks that learn these targets."""
+        raise NotImplementedError
+
+    def link_from_state(self, state: dict[str, Any], units: Units) -> Link:
+        raise NotImplementedError
+
     def check_units(self, units: Units) -> None:
-        require(0 < units.weight <= 1e150 and units.center is units.scale is None, "units")
+        require(
+            0 < units.weight <= 1e150 and units.center is units.scale is units.bounds is None,
+            "units",
+        )
 
     def outgrows(self, units: Units, kept: Array) -> bool:
         """Whether the trees cannot take these targets in their present units."""

@@ -9,8 +9,10 @@ import numpy as np
 from hedgerow._labels import check_classes, numbers_of, united
 from hedgerow._probabilities import ClassMap
 from hedgerow._types import Array, Floats
-from hedgerow.models._trees import CellSize, Votes
+from hedgerow.models._links import ClassLink, Link
+from hedgerow.models._trees import CellSize, Units, Votes
 from hedgerow.models.objectives._base import Objective, Scores, doubt, mean_auc
+from hedgerow.networks._task import Loss
 from hedgerow.tables._state import are_within, require
 
 _FEW_CLASSES, _MOST_CLASSES = 1000, 2**24
@@ -99,6 +101,17 @@ class Classes(Objective):
         require(np.unique(numbers).shape == numbers.shape == self.classes.shape, "classes")
         require(are_within(numbers, 0, limit) and np.isin(kept, numbers).all(), "labels")
 
+    def link(self, kept: Array, weights: Array, units: Units) -> Link:
+        sizes = np.bincount(kept, weights)
+        return _link(np.flatnonzero(sizes), np.log(sizes[sizes > 0] / sizes.sum()))
+
+    def link_from_state(self, state: dict[str, Any], units: Units) -> Link:
+        classes, shares = state["classes"], state["log_shares"]
+        require(classes.dtype == np.int64 and are_within(classes, 0, self.places), "link")
+        require(classes.shape == shares.shape == (len(np.unique(classes)),), "link")
+        require(np.all(np.diff(classes) > 0) and np.all(np.abs(shares) < 1e3), "link")
+        return _link(classes, shares)
+
     def fit_map(self, votes: Votes, truth: Array, weights: Array) -> ClassMap:
         known = np.flatnonzero(truth >= 0)
         return ClassMap.fit(votes.means[known], truth[known], weights[known])
@@ -148,3 +161,9 @@ class Classes(Objective):
             "auc": mean_auc(values, is_true),
             "baseline_error": float(1 - is_true.mean(axis=0).max()),
         }
+
+
+def _link(classes: Array, log_shares: Floats) -> ClassLink:
+    if len(classes) == 2:
+        return ClassLink(Loss("logistic"), np.diff(log_shares), classes, log_shares)
+    return ClassLink(Loss("softmax"), log_shares, classes, log_shares)

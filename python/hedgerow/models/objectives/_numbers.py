@@ -1,17 +1,17 @@
 """One or several numbers for each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hedgerow._types import Array, Floats
+from hedgerow.models._links import Link, NumberLink
 from hedgerow.models._trees import CellSize, Units, Votes
 from hedgerow.models.objectives._base import Objective, Scores
+from hedgerow.models.objectives._shape import LOSSES, bounds_of, check_signs, suited_loss
+from hedgerow.networks._task import Loss
 from hedgerow.tables._state import require
-
-# A number this many standard deviations out has outgrown the trees' units.
-_FAR = 1e5
 
 
 class NumberMap:
@@ -55,18 +55,41 @@ class Numbers(Objective):
         require(kept.dtype == np.float64 and kept.shape[1:] == (self.count,), "targets")
         require(np.all(np.abs(kept) <= 1e150) and (self.count == 1 or not self.is_flat), "targets")
 
-    def units(self, kept: Array, weight: float) -> Units:
+    def units(self, kept: Array, weight: float, loss: str) -> Units:
+        check_signs(kept, loss)
+        bounds = np.array([bounds_of(column) for column in kept.T]).T
+        kept = kept.clip(*bounds)
         center = kept.mean(axis=0)
-        least = np.maximum(1e-15 * np.abs(center), 1e-150)
-        return Units(center, np.maximum(kept.std(axis=0), least), weight)
+        scale = np.maximum(kept.std(axis=0), np.maximum(1e-15 * np.abs(center), 1e-150))
+        return Units(center, scale, weight, bounds, suited_loss(kept) if loss == "auto" else loss)
 
     def check_units(self, units: Units) -> None:
-        moments = np.array([units.center, units.scale], np.float64)
-        require(moments.shape == (2, self.count) and np.isfinite(moments).all(), "units")
+        moments = np.vstack([units.center, units.scale, units.bounds], dtype=np.float64)  # type: ignore[list-item]
+        require(moments.shape == (4, self.count) and np.isfinite(moments).all(), "units")
         require(moments[1].min() > 0 and 0 < units.weight <= 1e150, "units")
+        require(np.all(moments[2] <= moments[3]) and units.loss in LOSSES, "units")
+        require(np.all(np.abs(moments[2:] - moments[0]) / 1e9 <= moments[1]), "units")
 
     def outgrows(self, units: Units, kept: Array) -> bool:
-        return bool(np.count_nonzero(abs(kept - units.center) / _FAR > units.scale))
+        return bool(np.count_nonzero(units.bounded(kept) != kept))
+
+    def link(self, kept: Array, weights: Array, units: Units) -> Link:
+        link = self.link_from_state({"prior": np.zeros(self.count)}, units)
+        targets = link.targets(units.bounded(kept))
+        prior = np.average(targets, axis=0, weights=weights)
+        if link.loss.name == "absolute":
+            prior = np.median(targets, axis=0)
+        elif link.loss.name == "tweedie":
+            prior = np.log(np.maximum(prior, 1e-9))
+        return replace(link, prior=prior.astype(np.float64))
+
+    def link_from_state(self, state: dict[str, Any], units: Units) -> Link:
+        loss, prior = Loss(*LOSSES[units.loss]), state["prior"]
+        center, scale, bounds = map(np.asarray, (units.center, units.scale, units.bounds))
+        require(prior.shape == (self.count,) and np.all(np.abs(prior) < 1e9), "link")
+        if loss.name == "tweedie":
+            center, scale = 0 * center, np.maximum(center, 1e-150)
+        return NumberLink(loss, prior, center, scale, bounds)
 
     def fit_map(self, votes: Votes, truth: Array, weights: Array) -> NumberMap:
         return NumberMap()
@@ -78,15 +101,9 @@ class Numbers(Objective):
         return self.decode(values)
 
     def scores(self, values: Floats, votes: Votes, truth: Array) -> Scores:
-        """Its errors, which an interval takes in proportion to `widths`."""
+        """Its errors, with their signs."""
         nothing = np.zeros(len(truth))
-        return Scores(np.abs(values - truth), nothing, nothing > 0)
-
-    @staticmethod
-    def widths(spreads: Floats, held_out: Votes) -> Floats:
-        """For each row, how far its examples disagree, but never 0."""
-        usual = held_out.spreads.mean() if len(held_out.spreads) else 1.0
-        return np.asarray(spreads + 0.5 * usual + 1e-9)[:, None]
+        return Scores(truth - values, nothing, nothing > 0)
 
     def report(self, values: Floats, truth: Array) -> dict[str, float]:
         return {

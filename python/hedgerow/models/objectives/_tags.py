@@ -7,9 +7,11 @@ import numpy as np
 from scipy import special
 
 from hedgerow._types import Array, Floats
-from hedgerow.models._trees import CellSize, Votes
+from hedgerow.models._links import Link
+from hedgerow.models._trees import CellSize, Units, Votes
 from hedgerow.models.objectives._base import Objective, Scores, doubt, mean_auc
 from hedgerow.models.objectives._classes import SLIVER, Classes
+from hedgerow.networks._task import Loss
 from hedgerow.tables._state import require
 
 _TAG_FLOOR = 0.002
@@ -89,6 +91,15 @@ class Tags(Objective):
         require(np.dtype(self.dtype).kind in "biuf", "type of tags")
         require(kept.dtype == np.uint8 and kept.shape[1:] == (self.count,), "tags")
         require(kept.max(initial=0) <= 1, "tags")
+
+    def link(self, kept: Array, weights: Array, units: Units) -> Link:
+        shares = (weights @ kept + 0.5) / (weights.sum() + 1)
+        return Link(Loss("logistic"), special.logit(shares))
+
+    def link_from_state(self, state: dict[str, Any], units: Units) -> Link:
+        prior = state["prior"]
+        require(prior.shape == (self.count,) and np.all(np.abs(prior) < 1e3), "link")
+        return Link(Loss("logistic"), prior)
 
     def fit_map(self, votes: Votes, truth: Array, weights: Array) -> TagMap:
         return TagMap.fit(votes.means, truth, weights)

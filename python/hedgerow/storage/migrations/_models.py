@@ -34,7 +34,13 @@ def from_2_to_3(state: State) -> None:
         "method": "time" if is_stream else "random",
         "later": None,
         "familiar": None,
+        "is_symmetric": True,
     }
+    predictor |= {"networks": None, "link": None}
+    if kind == "Numbers":
+        units = predictor["units"]
+        bounds = units["center"] + np.array([[-1e5], [1e5]]) * units["scale"]
+        units |= {"bounds": bounds, "loss": "squared_error"}
     new_values = {"keys": np.zeros(0, np.uint64), "sums": np.zeros((0, 6)), "patience": 1.0}
     model |= {"detector": model.pop("watch"), "new_values": new_values, "group_column": None}
     model |= {"calibration_rows": None, "calibrated_at": 0, "rebuild": None}
@@ -64,4 +70,5 @@ def _calibrator(kind: str, predictor: State, rows: State) -> State:
         for name in ("means", "truth"):
             held[name] = held[name] * units["scale"] + units["center"]
         found = {}
-    return {"maps": [found] * 3, "held_out": held}
+    held["raw"] = np.zeros((count, 0), np.float32)
+    return {"maps": [found] * 3, "blends": [], "held_out": held}

@@ -1,0 +1,94 @@
+"""Blending the networks with the vote, by weights that are fitted on held-out rows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import optimize
+
+from hedgerow._types import Array, Floats
+from hedgerow.models._links import Link, Terms
+from hedgerow.tables._state import require
+
+# The weights of the networks and the vote, and what a row at no distance from the examples adds.
+_USUAL, _DEVIATIONS = np.array([[0.7, 0.3], [0, 0]]), np.array([[0.15, 0.15], [0.4, 0.4]])
+_REACH = 0.3  # of the held-out rows' median distance
+_MOST = 2.0
+
+
+class Rows(NamedTuple):
+    """Held-out rows."""
+
+    values: Floats
+    raw: Array
+    distances: Floats
+    truth: Array
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The vote deserves more weight the nearer its examples are.
+
+    A row's weights are ``far + closeness * (near - far)``, where the closeness is
+    ``1 / (1 + (distance / reach) ** 2)``. None is negative, so a blend of monotone parts is too.
+    """
+
+    link: Link
+    far: Floats  # of the networks, and of the vote
+    near: Floats
+    reach: float
+
+    def weights(self, distances: Floats) -> Floats:
+        closeness = 1 / (1 + (distances[:, None] / self.reach) ** 2)
+        return self.far + closeness * (self.near - self.far)
+
+    def mixed(self, terms: Terms, distances: Floats) -> Floats:
+        weights = self.weights(distances)
+        return terms.base + weights[:, :1] * terms.networks + weights[:, 1:] * terms.vote
+
+    def apply(self, values: Floats, raw: Array, distances: Floats, columns: Array) -> Floats:
+        """From the vote's calibrated ``values``, which it may overwrite. See `Link`."""
+        mixed = self.mixed(self.link.terms(values, raw, columns), distances)
+        return self.link.values(mixed, values, columns)
+
+    @classmethod
+    def fit(cls, link: Link, rows: Rows, columns: Array) -> Self:
+        values, raw, distances, truth, weights = rows
+        terms = link.terms(values, raw, columns)
+        if not terms.networks.size:
+            return cls(link, _USUAL[0], _USUAL[0], 1.0)
+        loss, targets, factors = link.problem(terms, truth, columns)
+        factors = factors * weights / weights.mean()
+        reach = max(_REACH * float(np.median(distances)), 1.0)
+        near = 1 / (1 + (distances / reach) ** 2)
+        shares = np.array([1 - near, near]) * factors
+
+        def objective(flat: Floats) -> tuple[float, Floats]:
+            far, near = flat.reshape(2, 2)
+            mixed = cls(link, far, near, reach).mixed(terms, distances)
+            slopes = loss.slopes(mixed, targets)
+            by_weight = np.array(
+                [np.einsum("ij,ij->i", slopes, np.broadcast_to(x, slopes.shape)) for x in terms[1:]]
+            )
+            scores = (np.array([far, near - far]) - _USUAL) / _DEVIATIONS
+            pulls = scores / _DEVIATIONS
+            pulls[0] -= pulls[1]
+            value = factors @ loss.of(mixed, targets) + (scores**2).sum() / 2
+            return value, (shares @ by_weight.T + pulls).ravel()
+
+        start, most = np.tile(_USUAL[0], 2), _MOST if terms.vote.any() else 1.0
+        best = optimize.minimize(
+            objective, start, jac=True, bounds=[(0, most)] * 4, options={"ftol": 1e-6}
+        )
+        return cls(link, best.x[:2], best.x[2:], reach)
+
+    def state(self) -> dict[str, Any]:
+        return {"far": self.far, "near": self.near, "reach": self.reach}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], link: Link) -> Self:
+        weights, reach = np.array([state["far"], state["near"]], np.float64), state["reach"]
+        require(weights.shape == (2, 2) and np.all((weights >= 0) & (weights <= _MOST)), "blend")
+        require(type(reach) is float and 1 <= reach < 1e19, "blend")
+        return cls(link, weights[0], weights[1], reach)

@@ -1,0 +1,118 @@
+"""The networks' part in a fit: whether a model gets them, and on which rows and columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hedgerow._types import Array, Ints
+from hedgerow._wording import show
+from hedgerow.models._folds import Folds
+from hedgerow.models._links import Link
+from hedgerow.networks._scores import principal_axes
+from hedgerow.networks._task import Task
+from hedgerow.networks._training import MOST_DIRECT
+from hedgerow.tables import TableEncoder
+from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._report import position_of
+from hedgerow.tables._schema import Name
+
+# Below this many rows, the held-out ones cannot tell the networks when to stop.
+FEWEST_ROWS = 100
+_MOST_OUTPUTS = 160
+# Text, embeddings and pixels alone get only linear scores, which a vote of many rows beats.
+_MOST_ROWS_FOR_SCORES = 5000
+_MOST_COMPONENTS, _MOST_COMPONENT_CELLS = 384, 2**25
+_UNFAMILIAR = 0.3
+
+Constraints = tuple[tuple[Name, int], ...]
+Monotonic = Mapping[Any, int] | Sequence[int] | Array | None
+
+
+def read_constraints(given: Monotonic) -> Constraints:
+    if given is None:
+        return ()
+    if isinstance(given, str) or not np.iterable(given):
+        raise ValueError(
+            f"monotonic_cst must be a dict or a list of 1, -1 and 0, got {show(given)}"
+        )
+    pairs = list(given.items() if hasattr(given, "items") else enumerate(given))
+    for name, sign in pairs:
+        if np.ndim(sign) or sign not in (1, -1, 0) or not isinstance(name, str | int | np.integer):
+            raise ValueError(
+                f"monotonic_cst must give a column 1, -1 or 0, got {show(sign)} for {show(name)}"
+            )
+    return tuple((str(x) if isinstance(x, str) else int(x), int(sign)) for x, sign in pairs)
+
+
+def signed_columns(encoder: TableEncoder, constraints: Constraints) -> dict[int, int]:
+    """The sign of each constrained column that the encoder reads, by its position."""
+    schema, origins, signs = encoder.schema_, encoder.input_columns(), {}
+    others = {j for part in origins[1:] if part is not None for j in part.tolist()}
+    for name, sign in constraints:
+        try:
+            j = position_of(schema, name)
+        except KeyError:
+            if schema.source == "dicts":
+                continue  # The key may be yet to come.
+            raise ValueError(f"monotonic_cst names {show(name)}, which is no column of X") from None
+        if sign and j in others:
+            raise ValueError(
+                f"monotonic_cst needs a column of numbers or dates, but {schema.label(j)} is "
+                f"read as {encoder.columns_.notes[j]}"
+            )
+        if sign:
+            signs[j] = sign
+    return signs
+
+
+def task_for(
+    encoder: TableEncoder,
+    inputs: Inputs,
+    link: Link,
+    targets: Array,
+    weights: Array,
+    folds: Folds,
+    signs: dict[int, int],
+    rng: np.random.Generator,
+) -> Task | None:
+    """None where networks would not pay for their time."""
+    outline, rows = encoder.outline(), len(targets)
+    has_columns = bool(outline.numbers or outline.codes)
+    if signs and len(link.prior) > (1 if link.loss.name == "softmax" else MOST_DIRECT):
+        raise ValueError(
+            f"monotonic_cst takes two classes, or at most {MOST_DIRECT} tags or outputs, but y has "
+            f"{len(link.prior):,}"
+        )
+    if len(link.prior) > _MOST_OUTPUTS or not (has_columns or rows <= _MOST_ROWS_FOR_SCORES):
+        return None
+    columns = encoder.input_columns().numbers
+    # A column's first number is its value, and a date's others are waves.
+    places = [] if columns is None else columns.tolist()
+    return Task(
+        inputs,
+        outline,
+        link.targets(targets),
+        weights,
+        folds.fold,
+        link.loss,
+        link.prior,
+        _groups(folds, rng),
+        {places.index(j): sign for j, sign in signs.items() if j in places},
+        principal_axes(encoder, min(_MOST_COMPONENTS, max(_MOST_COMPONENT_CELLS // rows, 16))),
+    )
+
+
+def _groups(folds: Folds, rng: np.random.Generator) -> Ints:
+    """Rows to come may belong to known groups, so most rows learn from the others of theirs."""
+    if not len(folds.familiar) and folds.method != "copies":
+        return folds.clusters
+    count = len(folds.clusters)
+    is_together = rng.random(count)[folds.clusters] < _UNFAMILIAR
+    return np.where(is_together, folds.clusters, count + np.arange(count))
+
+
+def without_later(folds: Folds, signs: dict[int, int]) -> Folds:
+    """Another calibration past the last date would be a jump in a column that must be monotone."""
+    return replace(folds, later=folds.later[:0]) if folds.time_column in signs else folds

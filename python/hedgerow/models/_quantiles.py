@@ -1,0 +1,57 @@
+"""Quantiles of a number: its answer, plus the held-out errors scaled to the row."""
+
+import numpy as np
+
+from hedgerow._rates import conformal_limit
+from hedgerow._types import Floats
+from hedgerow.models._query import Answers, Decision
+from hedgerow.models._trees import Units
+
+# With fewer held-out rows, the two tails share what they show.
+_FEWEST_FOR_TAILS = 200
+
+
+def quantiles_of(found: Answers, levels: Floats, units: Units, *, is_symmetric: bool) -> Floats:
+    """Of shape (rows, outputs, levels). Each errs away from the median, and none cross."""
+    quantiles = np.empty((*found.values.shape, len(levels)))
+    for decision, rows in found.parts:
+        held, errors = decision.calibrator.held, decision.scores.of_truth
+        scores = errors / _widths(decision, held.truth - errors, held.votes.spreads, units)
+        has_tails = not is_symmetric and len(scores) >= _FEWEST_FOR_TAILS
+        limits = np.stack([_limit(scores, level, has_tails=has_tails) for level in levels], axis=-1)
+        widths = _widths(decision, found.values[rows], found.spreads[rows], units)
+        quantiles[rows] = found.values[rows, :, None] + widths[:, :, None] * limits
+    assert units.bounds is not None
+    floors = np.where(units.bounds[0] >= 0, 0, -np.inf)[:, None]
+    quantiles[np.abs(quantiles) <= 1e-12 * np.abs(found.values[:, :, None])] = 0
+    quantiles = np.maximum(quantiles, floors)
+    quantiles[found.corrected] = found.values[found.corrected, :, None]
+    return quantiles
+
+
+def _widths(decision: Decision, values: Floats, spreads: Floats, units: Units) -> Floats:
+    """How far each row's examples disagree, but never 0."""
+    if units.loss == "tweedie":
+        # In proportion to the mean, so that all the zeros have one score.
+        return np.asarray(np.maximum(values, 1e-9 * np.asarray(units.scale)))
+    held = decision.calibrator.held.votes.spreads
+    return np.asarray(spreads + 0.5 * (held.mean() if len(held) else 1.0) + 1e-9)[:, None]
+
+
+def _limit(scores: Floats, level: float, *, has_tails: bool) -> Floats:
+    side, coverage = np.sign(level - 0.5), abs(2 * level - 1)
+    limit: Floats
+    if has_tails and coverage < 1 - 2 / (len(scores) + 1):
+        limit = (
+            side * conformal_limit(side * scores, (1 + coverage) / 2)
+            if side
+            else np.median(scores, axis=0)
+        )
+    elif has_tails:
+        conformal_limit(scores, coverage)  # Refuses a rate that so few rows cannot show.
+        limit = side * np.abs(scores).max(axis=0)
+    else:
+        limit = (
+            side * conformal_limit(np.abs(scores), coverage) if side else np.zeros(scores.shape[1])
+        )
+    return limit
