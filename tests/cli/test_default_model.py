@@ -1,5 +1,6 @@
 """--method hedgerow: one model in the shell and in Python, and answers to act on."""
 
+import re
 import sys
 import types
 from importlib.machinery import ModuleSpec
@@ -82,6 +83,19 @@ def test_python_gives_the_shells_answers_for_the_raw_frame(fit, run, target):
     assert len(model.predict(model.get_examples(model.example_ids_))) == 110
 
 
+@pytest.mark.parametrize("options", [[], ["--ignore", "who"]])
+def test_the_report_holds_out_whole_groups(fit, run, options):
+    rng = np.random.default_rng(0)
+    people = [(f"p{n}", *rng.normal(size=2).round(2), rng.choice(["a", "b"])) for n in range(100)]
+    rows = [[who, x, z, rng.integers(9), y] for who, x, z, y in people for _ in range(6)]
+    report = fit([["who", "x", "z", "day", "species"], *rows], "--group", "Who", *options)
+    assert "held out in whole groups" in report
+    assert float(re.search(r"Held-out error: ([\d.]+)%", report)[1]) > 25  # The labels are random.
+    assert re.search(r"commonest answer gives .*\n.*log loss [\d.]+, AUC [\d.]+", report)
+    assert run("update", "m", "t").status == 0
+    assert hedgerow.load("m").rebuild().holdout_.method == "group"
+
+
 def test_free_text_is_learned_and_shown(fit, run):
     assert "Columns of text: 'message'" in fit(tickets(80, 0), target="team")
     new = save("new.csv", tickets(20, 1))
@@ -152,7 +166,7 @@ def test_intervals(fit, run):
 def test_a_rate_that_cannot_be_promised_is_refused(run, model):
     table = save("new.csv", NEW)
     result = run("predict", model, table, "--max-error", 0.001)
-    result.assert_refused("999 held-out rows", "fit on more rows")
+    result.assert_refused("2,302 held-out rows", "fit on more rows")
     assert "calibrate" not in result.err
     run("predict", model, table, "--coverage", 90).assert_refused("between 0 and 1")
 

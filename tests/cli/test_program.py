@@ -49,7 +49,7 @@ def test_a_model_from_start_to_end(program):
         "Held-out error" in program("fit", "-", "--target", "species", "-o", "m", stdin=table).err
     )
     rows = with_cell(NEW, 9, "species", "æble")
-    assert "New classes" in program("update", "m", save("new.csv", rows)).err
+    assert "New classes" in program("update", "m", save("new.csv", rows), "--correct").err
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert program("predict", "m", "new.csv", env=ascii_only).column()[8] == "æble"
     assert program("explain", "m", "new.csv", "--row", 9, "--plot", "why.png").column()[0] == "æble"
@@ -69,8 +69,8 @@ def test_label(program):
 
 def test_bad_input_gives_one_line(program, model):
     before = Path(model).read_bytes()
-    result = program("update", model, save("bad.csv", with_cell(NEW, 2, "width", "[b]x")))
-    result.assert_refused("bad.csv, row 2 (line 3), column 'width': '[b]x' is not a number")
+    result = program("update", model, save("bad.csv", with_cell(NEW, 2, "width", "inf")))
+    result.assert_refused("bad.csv, row 2 (line 3), column 'width': 'inf' is not a finite number")
     assert (result.out, result.err.count("\n")) == ("", 1)
     assert Path(model).read_bytes() == before
 

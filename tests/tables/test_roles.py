@@ -45,6 +45,7 @@ def test_the_numbers_of_a_sorted_table_tell_nothing(name):
 def test_ids_whose_letters_tell_are_text():
     cells = [f"{['vip', 'new', 'old'][kind]}-{n}" for n, kind in enumerate(KIND)]
     assert made_of(cells, KIND, "ticket_id").startswith("text")
+    assert made_of([f"lot-{n}" for n in COUNT], COUNT + 30 * NOISE).startswith("text")
 
 
 @pytest.mark.parametrize("first", [0x0E01, 0x0F49, 0x1A20, 0xA000, 0xA98F])

@@ -142,6 +142,12 @@ def read_ids(cells: Cells, unique: bool = True) -> Array:
     return cells.texts()
 
 
+def read_groups(rows: Rows, name: str) -> Array:
+    """Each row's group, or None for an empty cell."""
+    texts = rows.cells(rows.source.require(name, "the model's groups")).texts()
+    return np.where(texts == "", np.array(None), texts)
+
+
 def describe_classes(classes: Iterable[object]) -> str:
     names = list(map(str, classes))
     return f"{len(names):,} {'class' if len(names) == 1 else 'classes'} ({listed(names, 6)})"

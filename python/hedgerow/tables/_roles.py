@@ -77,7 +77,9 @@ class Roles:
         columns = list(schema.columns)
         for j in schema.others:
             column, cells = columns[j], self._sample.cells(j)
-            if column.kind != STRING or column.categorical or schema.source == "text":
+            if column.kind != STRING or schema.source == "text":
+                continue
+            if column.categorical and len(cells.values) < max(len(cells) / 2, MARKS):
                 continue
             written = as_written(Typed(column, cells), "", Style())
             found = None if j in self.roles else detect(written, column.form)
@@ -165,9 +167,13 @@ class Roles:
     def _is_useful(self, j: int, others: list[int]) -> bool:
         """Whether a column tells of the target, and not just by numbering a table sorted by it."""
         cells = self._sample.cells(j)
+        if not self._targets:
+            return False
         if isinstance(cells, Strings):
-            return bool(self._targets) and self.tells(_letters(cells))
-        if not self._targets or not self.tells(_waves(cells)):
+            if self.tells(_letters(cells)):
+                return True
+            cells = cells.map(lambda text: float(re.sub(r"\D", "", text)[:15] or 0), np.nan, float)
+        if not self.tells(_waves(cells)):
             return False
         groups = self._targets[0]
         changes = np.count_nonzero(np.diff(groups[np.argsort(cells)]))

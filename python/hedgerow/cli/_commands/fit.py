@@ -73,9 +73,17 @@ def _fit(
     X, encoder = features(rows, roles, settings.text_model)
     estimator = _estimator(task, settings)
     if settings.method is Method.HEDGEROW:
-        estimator.set_params(encoder=encoder).fit(X, y, ids=ids).set_params(verbose=False)
+        names = rows.source.names
+        groups: Any = (
+            settings.group and names[rows.source.require(settings.group, "named by --group")]
+        )
+        # The library follows a column of X by itself. Any other's cells come with each update.
+        notes = {"group": groups} if groups and groups not in (X.names or ()) else {}
+        groups = targets.read_groups(rows, groups) if notes else groups
+        estimator.set_params(encoder=encoder).fit(X, y, ids=ids, groups=groups)
+        estimator.set_params(verbose=False)
         say_columns(estimator.encoder_.columns_, rows.source.names)
-        return estimator, {"report": _report(estimator)}
+        return estimator, {"report": _report(estimator), **notes}
     scaler, table, left_out = fit_scaler(encoder, X, y, roles.scale.choice)
     say_columns(describe(scaler) | left_out, rows.source.names)
     training = Training(
@@ -90,7 +98,7 @@ def _fit(
 
 
 def _report(estimator: Any) -> dict[str, str]:
-    if (holdout := getattr(estimator, "holdout_", None)) is None or not holdout.rows:
+    if (holdout := estimator.holdout_) is None or not holdout.rows:
         return {"held-out error": "not measured, as no rows were held out"}
     scores, count = holdout.scores, counted(holdout.rows, "row")
     if "rmse" in scores:
@@ -125,7 +133,7 @@ def _check(roles: Roles, settings: Settings) -> None:
         raise BadInput(f"--holdout must be from 0 to 0.5, got {settings.holdout:g}")
     given = vars(settings) | {"scale": None if roles.scale is Scale.AUTO else roles.scale}
     for options, methods in (
-        (("text_model",), [Method.HEDGEROW]),
+        (("text_model", "group"), [Method.HEDGEROW]),
         (("clean", "weigh"), [Method.FOREST]),
         (("max_nodes", "scale"), [Method.FOREST, Method.LEARNED]),
         (("epochs", "growth", "unreached"), [Method.LEARNED]),

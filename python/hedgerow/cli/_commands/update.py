@@ -81,7 +81,9 @@ def update(
         first = _first_new_id(model, binding, roles)
         if model.id and binding.id is None:
             source.require(model.id, "the model's ids; --id names another")
-        for block in opened.blocks("Learning", model.needs(binding, [binding.id, *places], 4096)):
+        group = source.find(model.notes["group"]) if "group" in model.notes else None
+        needs = model.needs(binding, [binding.id, group, *places], 4096)
+        for block in opened.blocks("Learning", needs):
             if len(rows := targets.with_target(block, places, task or Task.AUTO)):
                 ids = _ids(model, binding, rows, first)
                 loss += _learn(model, binding, rows, places, ids, correct, rng)
@@ -158,11 +160,13 @@ def _learn(
             loss = np.sum((answers - y) ** 2)
         # The published methods take any row as the last word on its equals.
         learn = estimator.correct if correct and model.is_default else estimator.partial_fit
+        extra = {"ids": ids}
+        if "group" in model.notes and not correct:
+            extra["groups"] = targets.read_groups(rows, model.notes["group"])
         keys = ids if model.is_default else pd.util.hash_pandas_object(pd.DataFrame(X), index=False)
         for part in _turns(np.asarray(keys), rng, model.is_default):
-            learn(
-                model.front.inputs(table.take(part)), y[part] if model.task else None, ids=ids[part]
-            )
+            options = {name: values[part] for name, values in extra.items()}
+            learn(model.front.inputs(table.take(part)), y[part] if model.task else None, **options)
     model.front.remember(table, ids)
     return float(loss)
 

@@ -28,27 +28,28 @@ _PLAIN_ISO = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+)?)?\0)*+", re
 _CLOCK = (
     r"(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
 )
-_TIME = rf"{_CLOCK} ?(?P<utc>z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
+_TIME = rf"{_CLOCK} ?(?:(?P<utc>z|utc|gmt)|[a-z]{{2,3}}t)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _FORMS = [
-    re.compile(rf"{_WEEKDAY}{date}(?:(?:t|,? +){_TIME})?", re.A)
+    re.compile(rf"{_WEEKDAY}{date}(?:(?:[t:]|,? +){_TIME})?", re.A)
     for date in (
         rf"(?P<one>\d\d?)([-/])(?P<two>\d\d?)\2{_YEAR}",
-        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        r"(?P<month>0\d|1[0-2])/(?P<year>(?:19|20)\d\d)",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>0\d|1[0-2])",
-        # With dots the day always comes first. Short forms such as 1.2.10 are version numbers.
-        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
-        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
+        r"(?P<one>\d\d?)\. ?(?P<two>\d\d?)\. ?(?P<year>\d{4})",
+        r"(?P<one>\d\d)\.(?P<two>\d\d)\.(?P<year>\d\d)",  # 1.2.10 is a version.
         rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?P<month>[a-z]{{3,9}})[.,]?[- /]?{_YEAR}",
         rf"(?P<month>[a-z]{{3,9}})\.? +(?P<day>\d\d?)(?:st|nd|rd|th)?,? {_YEAR}",
         r"(?P<month>[a-z]{3,9})\.?[- ](?P<year>\d{4})",
     )
-]
+] + [re.compile(rf"{_WEEKDAY}(?P<month>[a-z]{{3}}) +(?P<day>\d\d?) {_TIME} (?P<year>\d{{4}})")]
+_SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3}
 _SIGNED_CLOCK = re.compile(rf"(?P<sign>-?){_CLOCK}", re.A | re.I)
 _SPAN = re.compile(
     r"-?\d+ days?,? \+?\d+:\d\d:[\d.]+|P\d+D|P(\d+D)?T([\d.]+[HMS])+"
-    r"|-?(\d+(\.\d+)? ?(days?|hours?|hr|h|minutes?|min|ms|m|seconds?|sec|s|d) ?){1,4}"
+    r"|-?(\d+(\.\d+)? ?(days?|hours?|hrs?|h|minutes?|mins?|ms|m|seconds?|secs?|s|d) ?){1,4}"
 )
 
 
@@ -115,7 +116,9 @@ def parse_dates(cells: Written, form: Form | None) -> Parsed:
     order, doubt = "", None
     if differing:
         order = _order(cells, readings, differing) or (form.order if form else "")
-    if differing and not order:
+    if differing and not order and re.match(r"\s*\d+\.", cells.values[differing[0]]):
+        order = "day-first"  # as is all but universal with dots
+    elif differing and not order:
         one, two = (f"{x.day} {x:%B}" for x in readings[differing[0]] if x)
         doubt = cells.refuse(
             differing[0],
@@ -169,9 +172,13 @@ def parse_durations(cells: Written, form: Form | None) -> Parsed:
         seconds = 60 * minutes + float((match["second"] or "0").replace(",", "."))
         seconds = minutes if form.unit == "min" and not match["second"] else seconds
         values[code] = round(seconds * (-1e6 if match["sign"] else 1e6))
-    if spans := [n for n, text in enumerate(texts) if _SPAN.fullmatch(text)]:
-        found = pd.to_timedelta([texts[n].replace("d", "D", 1) for n in spans], errors="coerce")
-        values[spans] = found.to_numpy()
+    spans = [code for code, text in enumerate(texts) if _SPAN.fullmatch(text)]
+    if with_days := [code for code in spans if ":" in texts[code]]:
+        values[with_days] = pd.to_timedelta([texts[n] for n in with_days], errors="coerce")
+    for code in set(spans).difference(with_days):
+        parts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[dhms])", texts[code].lower())
+        seconds = min(sum(float(count) * _SECONDS[unit] for count, unit in parts), 1e12)
+        values[code] = round(seconds * (-1e6 if texts[code][0] == "-" else 1e6))
     unread = np.flatnonzero(np.isnat(values)).tolist()
     problem = "is not a duration. Write it like 2 days 10:30:00"
     return Parsed(values, form, {n: problem for n in unread if is_number(texts[n])})

@@ -14,19 +14,16 @@ from hedgerow._types import Array
 from hedgerow.tables.reading.strings import CellError, Form, Parsed, Written
 from hedgerow.tables.reading.text import TRUTHS, is_missing, tidy
 
-_CURRENCY = "[$€£¥₹₩₽]"
+_CURRENCY, _CODES = "[$€£¥₹₩₽]", r"USD|EUR|GBP|CHF|INR|Rs\.?|kr\.?"
 _NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?:(?P<currency>[A-Z]{{0,2}}{_CURRENCY}|(?:USD|EUR|GBP|CHF|Rs\.?)(?= )) ?"
-    r"(?P<late_sign>-?))?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+)?(?P<end_sign>-?)"
+    rf"[~≈]? ?(?P<sign>[-+]?) ?(?:(?P<currency>[A-Z]{{0,2}}{_CURRENCY}|(?:{_CODES})(?= )) ?(-?))?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?(?P<end_sign>-?)"
     r"(?:(?P<times>[KB]| ?(?:[kM]|bn|mn|(?i:thousand|million|billion)))(?![^\W\d_]|/))?"
-    rf"(?P<plus>\+?) ?(?P<unit>[%‰]|{_CURRENCY}|°?[^\W\d_]{{1,4}}[23]?(?:/[^\W\d_]{{1,3}}[23]?)?|°"
-    r"|(?<= )[a-z]{5,8})?"
+    rf"(?P<plus>\+?) ?(?P<unit>(?:[%‰°]|{_CURRENCY})?(?:[^\W\d_]{{1,4}}[23]?)?"
+    r"(?:/(?:[^\W\d_]{1,5}[23]?|5|100?))?|(?<= )(?:sq\.? )?[a-z]{2,8})"
 )
 _DIGITS = {
-    mark: re.compile(
-        rf"(?:\d*|[1-9]\d{{0,2}}([{other}' ])(?:\d{{2,3}}\1)*\d{{3}})(?:[{mark}]\d*)?", re.A
-    )
+    mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}([{other}' ])(?:\d{{2,3}}\1)*\d{{3}})(?:[{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
 _NOT_DIGITS = {
@@ -81,12 +78,12 @@ def _split(text: str) -> _Parts | None:
     if exponent and len(marks) == 2:  # 1.234e5 has no thousands mark.
         marks = next((mark for mark in marks if mark in digits), marks)
     minuses = (sign, late_sign, end_sign).count("-") + bracketed
-    if minuses > 1 or not marks or (currency and unit) or len(exponent) > 9:
+    if minuses > 1 or not marks or (currency and unit[:1] not in "/") or len(exponent) > 9:
         return None
     times = times.strip()
     power = int(exponent[1:] or 0) + (_POWERS[times[0].lower()] if times else 0)
     is_round = not times and (bool(plus) or currency in ("$", "£", "¥", "₹"))
-    return _Parts("-" * minuses, digits, power, times, currency or unit, marks, is_round)
+    return _Parts("-" * minuses, digits, power, times, currency + unit, marks, is_round)
 
 
 def is_number(text: str) -> bool:
@@ -189,16 +186,23 @@ def _usual_unit(parts: Sequence[_Parts | None], counts: Array) -> str:
     for part, count in zip(parts, counts.tolist(), strict=True):
         if part and (part.unit or part.value(part.marks[0])):  # Zero is often left bare.
             units[part.unit] += count
-    return max(units, key=units.__getitem__, default="")
+    if units["m"] and any(part and part.suffix for part in parts):
+        return "m"  # as millions
+    return max(+units, key=units.__getitem__, default="")
+
+
+def _unit_key(unit: str) -> str:
+    """The same for kg, KG and kgs. In a lone letter, case may well matter."""
+    return unit.lower().removesuffix("s") if len(unit) > 1 else unit
 
 
 def _conversion(part: _Parts, unit: str) -> int | None:
     """The power of ten that brings a number into the column's unit, if there is one."""
-    if part.unit == unit or part.unit.removesuffix("s") == unit.removesuffix("s") != "":
+    if part.unit == unit or _unit_key(part.unit) == _unit_key(unit) != "":
         return 0
     if not part.unit:
-        if unit and part.suffix == unit:  # 300K among kelvins
-            return -_POWERS[unit[0].lower()]
+        if unit.lower() in _POWERS and part.suffix:  # 300K among kelvins, or 500k beside 1.2m
+            return -_POWERS[unit.lower()]
         # 0.12 among percentages may be 0.12% or 12%.
         return None if unit == "%" and part.value(part.marks[0]) else 0
     family = next((units for units in _FAMILIES if part.unit in units and unit in units), None)
