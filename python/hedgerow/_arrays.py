@@ -2,7 +2,7 @@
 
 import sys
 from functools import cache
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,14 +51,6 @@ def readable(X: Any) -> Any:
     """``X`` in a form that NumPy reads rightly."""
     refuse_sparse_or_masked(X)
     return to_numpy(X)
-
-
-def is_core_table(X: object, columns: int | None) -> TypeGuard[Array]:
-    """Whether the core takes ``X`` as it is, as some rows of this width."""
-    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in CORE_DTYPES:
-        return False
-    count, width = X.shape
-    return width == columns and count > 0 and X.flags.carray
 
 
 def as_rows(X: ArrayLike, name: str = "X") -> Array:

@@ -183,7 +183,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         """
         engine = engine_of(self)
         winners, classes = engine.vote(core.Forest.winners, later_rows(self, X), *self._voting())
-        return classes[winners]
+        return classes.take(winners)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's fraction of the vote or, after ``calibrate``, its probability.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from hedgerow._arrays import as_rows, is_core_table, readable
+from hedgerow._arrays import CORE_DTYPES, as_rows, readable
 from hedgerow._types import Array
 from hedgerow.tables.notes import prepared
 
@@ -26,8 +26,10 @@ def later_rows(estimator: BaseEstimator, X: Any) -> Array:
     """Rows for a fitted model. Plain ones skip scikit-learn's checks, which are slow."""
     fitted = estimator.__dict__
     names = fitted.get("feature_names_in_")
-    if names is None and is_core_table(X, fitted.get("n_features_in_")):
-        return X
+    if names is None and type(X) is np.ndarray and X.ndim == 2 and X.dtype in CORE_DTYPES:
+        count, width = X.shape
+        if count and width == fitted.get("n_features_in_") and X.flags.carray:
+            return X
     X = prepared(estimator, X)
     if type(X) in (np.ndarray, list) if names is None else _is_frame_of(X, names):
         rows = np.asarray(X) if names is None else X.to_numpy()
