@@ -29,6 +29,10 @@ void choose_in_runs(const Block& block, const Run* runs, uint32_t* choices) {
   const Side queries = block.queries;
   Side side = block.candidates;
   side.stride = width * sizeof(typename Op::Stored);
+  // Finding the lowest lane is a long chain of steps. In a loop of their own, the chains overlap.
+  constexpr size_t kAtOnce = 64;
+  Quad firsts[kAtOnce], wheres[kAtOnce];
+  size_t chosen = 0;
   for (size_t q = 0; q < queries.count; ++q) {
     const Picked<typename Op::Query, 1> query(queries, q);
     const size_t count = runs[q].count;
@@ -48,9 +52,14 @@ void choose_in_runs(const Block& block, const Run* runs, uint32_t* choices) {
       ranking.offer(score_four<Op>(query, Four(side, c), width), positions);
       positions = positions + Quad::all(4);
     }
-    const Quad least = ranking.first.least();
-    const Quad where = Quad::if_less(least, ranking.first, Quad::all(HUGE_VAL), ranking.where);
-    choices[q] = static_cast<uint32_t>(where.least().front());
+    firsts[q % kAtOnce] = ranking.first;
+    wheres[q % kAtOnce] = ranking.where;
+    if ((q + 1) % kAtOnce != 0 && q + 1 < queries.count) continue;
+    for (; chosen <= q; ++chosen) {
+      const Quad scores = firsts[chosen % kAtOnce];
+      const Quad where = Quad::if_less(scores.least(), scores, Quad::all(HUGE_VAL), wheres[chosen % kAtOnce]);
+      choices[chosen] = static_cast<uint32_t>(where.least().front());
+    }
   }
 }
 
