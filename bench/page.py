@@ -1,6 +1,7 @@
 """Lays out the published figures as docs/benchmarks.md and its picture."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from string import Template
 
@@ -22,9 +23,9 @@ COLORS = {
 }
 
 
-def table(published, name, heading, is_transposed):
-    rows = {key: dict(row["cells"]) for key, row in published["tables"][name].items()}
-    for kernels, column in published["other kernels"].get(name, {}).items():
+def markdown(table, heading, is_transposed):
+    rows = {key: dict(row["cells"]) for key, row in table["rows"].items()}
+    for kernels, column in table["other kernels"].items():
         for key in rows.keys() & column.keys():
             rows[key][f"times faster, `{kernels}`"] = column[key]
     columns = list(dict.fromkeys(column for cells in rows.values() for column in cells))
@@ -38,8 +39,8 @@ def table(published, name, heading, is_transposed):
 def losses(tables):
     """A line for each peer that wins anywhere."""
     wins = {}
-    for rows in tables.values():
-        for row in rows.values():
+    for table in tables.values():
+        for row in table["rows"].values():
             for peer, what, where in row["losses"]:
                 wins.setdefault(peer, {}).setdefault(what, []).append(where)
     lines = []
@@ -49,21 +50,28 @@ def losses(tables):
     return "\n".join(lines) or "None."
 
 
-def write(published):
-    tables, kept = published["tables"], []
+def write(tables):
+    machines = Counter(table["machine"] for table in tables.values())
+    usual = next((name for name, _ in machines.most_common()), "none yet")
+
+    def fill(place):
+        if place[2] not in tables:
+            return ""
+        table = tables[place[2]]
+        note = f"\n\nThis table is from {table['machine']}." if table["machine"] != usual else ""
+        return markdown(table, place[3], place[1]) + note
+
+    kept = []
     for section in re.split(r"(?m)^(?=#)", (BENCH / "report.md").read_text(encoding="utf-8")):
         names = [place[2] for place in PLACE.finditer(section)]
         # A section that has nothing measured yet is left out.
         if not names or any(name in tables for name in names):
             kept.append(section)
-    text = PLACE.sub(
-        lambda place: table(published, place[2], place[3], place[1]) if place[2] in tables else "",
-        "".join(kept),
-    )
-    seeds = {row["seeds"] for rows in tables.values() for row in rows.values()} - {None}
-    text = Template(text).substitute(
-        machine=published["machine"],
-        versions=published["versions"],
+    seeds = {row["seeds"] for table in tables.values() for row in table["rows"].values()} - {None}
+    versions = {pair for table in tables.values() for pair in table["versions"].items()}
+    text = Template(PLACE.sub(fill, "".join(kept))).substitute(
+        machine=usual,
+        versions=", ".join(f"{name} {version}" for name, version in sorted(versions)),
         seeds=" or ".join(map(str, sorted(seeds))),
         losses=losses(tables),
     )

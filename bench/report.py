@@ -2,7 +2,7 @@
 
     python -m bench.report [benchmark files] [pytest options]
 
-Whatever is not run stays as bench/published.json has it, and several runs may go side by side.
+Whatever is not run stays as bench/published/ has it, and several runs may go side by side.
 With HEDGEROW_ISA=avx2, a run fills only the tables' column for those kernels.
 """
 
@@ -11,8 +11,7 @@ import os
 import platform
 import re
 import sys
-from dataclasses import asdict
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -22,7 +21,7 @@ from bench import cache, page
 from hedgerow._core import runtime
 
 BENCH = Path(__file__).parent
-PUBLISHED = BENCH / "published.json"
+PUBLISHED = BENCH / "published"
 # Speed comes first, since the others can use the models whose fits it times.
 SUITES = (
     *(f"model_{job}" for job in ("speed", "accuracy", "trust", "streams", "growth", "services")),
@@ -40,29 +39,42 @@ def machine():
     return f"{name}, {os.cpu_count()} cores, kernels `{runtime.instruction_sets()[-1]}`"
 
 
+def versions():
+    installed = {package.name: package.version for package in distributions()}
+    return {name: installed[name] for name in PACKAGES if name in installed}
+
+
+def read(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def record(entry, seeds):
+    """Puts `entry` in its table's file, in place of the row of the same name."""
+    path = PUBLISHED / f"{entry.table}.json"
+    table = read(path) if path.exists() else {}
+    if table.get("machine") != machine():
+        # A table never mixes machines.
+        table = {"machine": machine(), "rows": {}, "other kernels": {}}
+    table["versions"] = versions()
+    kernels = runtime.instruction_set()
+    if kernels == runtime.instruction_sets()[-1]:
+        table["rows"][entry.name] = {"cells": entry.cells, "losses": entry.losses, "seeds": seeds}
+    elif entry.brief:
+        table["other kernels"].setdefault(kernels, {})[entry.name] = entry.brief
+    PUBLISHED.mkdir(exist_ok=True)
+    path.write_text(json.dumps(table, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
 def update(entries, seeds):
-    """Puts `entries` on the page, in place of those of the same names."""
     cache.FOLDER.mkdir(parents=True, exist_ok=True)
     with FileLock(cache.FOLDER / "report.lock"):
-        published = json.loads(PUBLISHED.read_text(encoding="utf-8"))
-        if published["machine"] != machine():
-            # A page never mixes machines.
-            published = {"machine": machine(), "tables": {}, "other kernels": {}}
-        published["versions"] = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-        kernels = runtime.instruction_set()
         for entry in entries:
-            row = asdict(entry) | {"seeds": seeds}
-            table, name, brief = row.pop("table"), row.pop("name"), row.pop("brief")
-            if kernels == runtime.instruction_sets()[-1]:
-                published["tables"].setdefault(table, {})[name] = row
-            elif brief:
-                column = published["other kernels"].setdefault(table, {}).setdefault(kernels, {})
-                column[name] = brief
-        text = json.dumps(published, indent=1, ensure_ascii=False)
-        PUBLISHED.write_text(f"{text}\n", encoding="utf-8")
-        page.write(published)
-        if any(entry.table in page.PICTURED for entry in entries):
-            page.draw(published["tables"])
+            record(entry, seeds)
+        tables = {path.stem: read(path) for path in sorted(PUBLISHED.glob("*.json"))}
+        tables = {name: table for name, table in tables.items() if table["rows"]}
+        page.write(tables)
+        if "curves" in tables and any(entry.table in page.PICTURED for entry in entries):
+            page.draw({name: table["rows"] for name, table in tables.items()})
 
 
 class Recorder:
