@@ -45,6 +45,7 @@ void Examples::append(const Batch& batch) {
   weights_.insert(weights_.end(), batch.weights.begin(), batch.weights.end());
   for (auto slot = static_cast<Slot>(total - rows); slot < total; ++slot) {
     inexact_ += is_inexact(slot) ? 1 : 0;
+    heaviest_ = std::max(heaviest_, weights_[slot]);
   }
 }
 

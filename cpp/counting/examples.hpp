@@ -60,6 +60,8 @@ class Examples {
   bool holds(Slot slot) const { return slot < size() && weights_[slot] > 0; }
   // Whether sums of the targets do not round, so that subtracting one leaves no trace of it.
   bool has_exact_sums() const { return inexact_ == 0; }
+  // No example weighs more.
+  float heaviest() const { return heaviest_; }
   bool have_same_target(Slot a, Slot b) const;
   // In all the views together.
   std::int64_t squared_distance(const std::uint8_t* point, Slot slot) const {
@@ -97,6 +99,7 @@ class Examples {
 
   std::size_t views_, width_, outputs_;
   std::size_t erased_ = 0, inexact_ = 0;
+  float heaviest_ = 0;
   std::vector<std::uint8_t> points_;  // each byte plus 128
   std::vector<std::int32_t> labels_;
   std::vector<float> values_, weights_;

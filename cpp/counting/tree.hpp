@@ -37,6 +37,8 @@ class Tree {
   const Tally& tally(Node node) const { return tallies_[node]; }
   // By slot; kNone for an empty one.
   std::span<const Node> cells() const { return cells_; }
+  // The examples that the node counts, in order, among some that have been erased.
+  std::span<const Slot> listed(Node node) const { return members_[node]; }
   // Calls `visit(slot)` for each example that the node counts, in no fixed order.
   template <class Visit>
   void each_member(Node node, const Visit& visit) const {

@@ -198,7 +198,36 @@ def test_explain_gives_both_sides_and_their_cases(run, model):
         float(pro["cases"]), abs=0.02
     )
     screen = run("explain", model, table, "--row", 1, terminal=True).out
-    assert all(part in screen for part in ("cases it stands for", "against", pro["id"]))
+    assert all(part in screen for part in ("stored rows voted", "against", "networks", pro["id"]))
+    assert screen.index("points") < screen.index("voted")
+    assert max(map(len, re.sub(r"\x1b\[[\d;]*m", "", screen).splitlines())) <= 80
+
+
+def test_explain_and_predict_give_the_columns_that_mattered(run, model):
+    table = save("new.csv", NEW)
+    why = hedgerow.load(model).explain(pd.read_csv(table))
+    query, example = run("explain", model, table, "--row", 2, "--top", 1).rows
+    parts = {name: float(query[f"contribution of {name}"]) for name in why.contributions}
+    assert parts == pytest.approx(why.contributions.iloc[1].to_dict(), abs=1e-6)
+    assert float(query["base"]) + sum(parts.values()) == pytest.approx(float(query["probability"]))
+    assert float(query["vote_weight"]) + float(query["networks_weight"]) == pytest.approx(1)
+    assert (query["corrected"], example["base"]) == ("False", "")
+    rows = run("predict", model, table, "--reasons", 99).rows
+    for row, (_, own) in zip(rows, why.contributions.iterrows(), strict=True):
+        main = own[own > 0].sort_values(ascending=False)
+        reasons = [row[f"reason {n + 1}"] for n in range(len(own))]
+        assert reasons == [*main.index, *[""] * (len(own) - len(main))]
+        assert float(row["contribution 1"]) == pytest.approx(main.iloc[0], abs=1e-5)
+
+
+def test_reasons_for_a_number_go_by_size(fit, run, forest):
+    fit(plants(), target="width")
+    rows = run("predict", "m", save("new.csv", NEW), "--reasons", 2).rows
+    sizes = np.array([[float(row[f"contribution {n}"]) for n in (1, 2)] for row in rows])
+    assert sizes.min() < 0
+    assert (np.diff(np.abs(sizes)) <= 0).all()
+    assert "usual row" in run("explain", "m", "new.csv", "--row", 1, terminal=True).out
+    run("predict", forest, "new.csv", "--reasons", 2).assert_refused("--reasons", "hedgerow")
 
 
 @pytest.mark.parametrize("target", ["species", "width"])

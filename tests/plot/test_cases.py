@@ -17,13 +17,17 @@ def test_a_frame_shows_its_own_cells_and_the_cases_behind_them(tickets):
     model, X, _ = tickets
     row = X[400:][X["age"][400:].isna() & (X["plan"][400:] == "$team$")][:1]
     ax = plot.explanation(model, row, n=3)
-    top, shown = model.explain(row).top(3), texts(ax)
+    why, shown = model.explain(row), texts(ax)
     assert title(ax).startswith(f"Prediction: {model.predict(row)[0]} (")
-    assert [text for text in shown if text.startswith("#")] == [f"#{id}" for id in top.ids[0]]
-    assert shown[shown.index("calls") + 2 :][:3] == [str(x) for x in X["calls"][top.ids[0]]]
-    first = shown[shown.index("stands for") + 2]
-    assert first.startswith(f"{top.cases[0, 0]:.0f} case")
-    assert first.endswith(f"{top.votes[0, 0]:.0%} for {model.predict(row)[0]}")
+    ids, cases = [int(text[1:]) for text in shown if text.startswith("#")], why.to_frame()
+    assert (len(ids), ids[0]) == (3, cases["id"][0])
+    assert set(cases.groupby("side")["id"].first()) <= set(ids) <= set(cases["id"])
+    assert shown[shown.index("calls") + 3 :][:3] == [str(x) for x in X["calls"][ids]]
+    main = why.contributions.iloc[0].abs().sort_values(ascending=False).index
+    assert [text for text in shown if text in X] == list(main)
+    assert shown[shown.index(main[0]) + 1] == f"{100 * why.contributions[main[0]][0]:+.1f}"
+    assert f"3 of {len(why.voters(0))} voters" in shown[-1]
+    assert f"({why.sources['vote_weight'][0]:.0%} of the say)" in shown[-1]
     assert "nan" not in shown
     assert "$team$" in rendered(ax)
     assert_legible(ax)
@@ -44,7 +48,7 @@ def test_a_correction_is_named(tickets):
     model = copy.deepcopy(model).correct(X[500:501], ["asks"], ids=["mine"])
     ax = plot.explanation(model, X.iloc[500])
     assert title(ax) == "Prediction: asks (>99%)"
-    assert {"mine", "a correction"} <= set(texts(ax))
+    assert {"mine", "A correction gave this answer"} <= set(texts(ax))
 
 
 def test_messages_are_shown_as_text():
@@ -61,7 +65,7 @@ def test_numbers_and_tags():
     model = hedgerow.HedgerowRegressor(3, random_state=0).fit(X, [1.25, 1.25, 80, 80])
     ax = plot.explanation(model, X[3])
     assert title(ax) == f"Prediction: {model.predict(X[3:])[0]:.4g}"
-    assert any(", mean " in text for text in texts(ax))
+    assert "80" in texts(ax)
     tags = [[1, 0, 1], [1, 0, 1], [0, 0, 0], [0, 0, 0]]
     model = hedgerow.HedgerowClassifier(3, random_state=0).fit(X, tags)
     assert title(plot.explanation(model, X[0])) == "Prediction: tags 0, 2"
@@ -74,10 +78,13 @@ def test_images_and_sparse_rows(digits, form):
     model = hedgerow.HedgerowClassifier(6, n_views=1, random_state=0).fit(form(X[:24]), y[:24])
     row = form(X[99:100])
     ax = plot.explanation(model, row, n=1, image_shape=(8, 8))
-    nearest = model.explain(row).top(1).ids[0, 0]
+    nearest = model.explain(row).to_frame()["id"][0]
     np.testing.assert_array_equal(thumbnails(ax), X[[99, nearest]].reshape(2, 8, 8) / 16)
     assert_legible(ax)
-    assert ("x0" in texts(plot.explanation(model, row))) == (form is np.asarray)
+    main = model.explain(row).contributions.iloc[0].abs()[X[[99, nearest]].any(axis=0)].idxmax()
+    shown = texts(plot.explanation(model, row, n=1))
+    assert next(text for text in shown if text.startswith("x")) == main
+    assert "; the main " in shown[-1]
 
 
 def test_a_forest_from_the_command_line_reads_a_raw_row(tmp_path):

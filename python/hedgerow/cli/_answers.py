@@ -9,6 +9,7 @@ from hedgerow._types import Array
 from hedgerow.cli._choices import Task
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._model import Model
+from hedgerow.cli._reasons import contributions_of
 from hedgerow.cli._tables.writer import distinct_names
 
 
@@ -21,6 +22,7 @@ class Questions:
     top: int | None = None
     max_error: float | None = None
     coverage: float | None = None
+    reasons: int | None = None
 
 
 def check_questions(model: Model, questions: Questions, path: str) -> None:
@@ -35,7 +37,7 @@ def check_questions(model: Model, questions: Questions, path: str) -> None:
             raise BadInput(f"{option} is for classes, and {path} is a {kind} model")
     if questions.unknown:
         model.need("is_unknown", "--unknown")
-    for option, rate in rates.items():
+    for option, rate in (rates | {"--reasons": questions.reasons}).items():
         if rate and not model.is_default:
             raise BadInput(f"{option} needs a model that was fitted with --method hedgerow")
 
@@ -47,7 +49,7 @@ def bytes_a_row(model: Model, questions: Questions) -> int:
     size = 4 * max(lengths, default=0) * min(1 + (questions.top or 0), len(lengths))
     if questions.proba or questions.top or questions.coverage or questions.max_error:
         size += 64 * len(lengths) + (4 * sum(lengths) if questions.coverage else 0)
-    return size
+    return size + (40 * model.schema.width if questions.reasons else 0)
 
 
 def answer(model: Model, X: Any, questions: Questions) -> dict[str, Array]:
@@ -69,8 +71,22 @@ def answer(model: Model, X: Any, questions: Questions) -> dict[str, Array]:
         columns |= _numbered("low", bounds[..., 0]) | _numbered("high", bounds[..., 1])
     elif questions.coverage:
         columns["candidates"] = _joined(estimator.predict_set(rows, questions.coverage), estimator)
+    if questions.reasons:
+        columns |= _reasons(model, rows, questions.reasons)
     names = distinct_names(list(columns), list(of_classes))
     return columns | dict(zip(names, of_classes.values(), strict=True))
+
+
+def _reasons(model: Model, rows: Any, count: int) -> dict[str, Array]:
+    """The columns that spoke most for a class, or that moved a number most either way."""
+    why = model.estimator.explain(rows)
+    parts, names = contributions_of(why)[1], np.array(list(map(str, why.contributions)), object)
+    sizes, columns = np.abs(parts) if model.task is Task.REGRESSION else parts, {}
+    for rank, places in enumerate(np.argsort(-sizes, kind="stable")[:, :count].T, 1):
+        at = np.arange(len(parts)), places
+        columns[f"reason {rank}"] = np.where(sizes[at] > 0, names[places], "")
+        columns[f"contribution {rank}"] = np.where(sizes[at] > 0, parts[at], np.nan)
+    return columns
 
 
 def _unknown(estimator: Any, rows: Any) -> Any:

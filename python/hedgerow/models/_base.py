@@ -15,9 +15,10 @@ from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
 from hedgerow.models._batch import Batch, read_groups
 from hedgerow.models._calibration import Calibrator, Holdout
-from hedgerow.models._explanation import CaseExplanation, decision_path, explain
+from hedgerow.models._contributions import Answerer
+from hedgerow.models._explanation import CaseExplanation, decision_path, explain, neighbors
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._inspection import contradictions, importances
+from hedgerow.models._inspection import contradictions
 from hedgerow.models._learner import Learner
 from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
@@ -139,10 +140,21 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return np.array([f"view{i}_{j}" for i in range(views) for j in range(width)], object)
 
     def explain(self, X: Any) -> CaseExplanation:
-        """The examples behind each answer. Its ``to_frame`` shows them."""
+        """The reasons for each answer: its ``to_frame``, ``contributions`` and ``sources``."""
         query = self._ask(X)
         with query.reading:
-            return explain(query, self._decision)
+            return explain(query, self._decision, self._learner)
+
+    def kneighbors(
+        self, X: Any, n_neighbors: int = 5, *, among: IdsLike | None = None
+    ) -> tuple[Floats, Array]:
+        """The distances and ids of the stored rows nearest to each row, as `transform` places them.
+
+        The search is exact. ``among`` limits it to these ids, of which any not stored are skipped.
+        """
+        query = self._ask(X)
+        with query.reading:
+            return neighbors(query, n_neighbors, among)
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the example that it answers one row with."""
@@ -181,14 +193,15 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     @property
     def feature_importances_(self) -> Floats:
-        """Each input column's share of the loss that shuffling adds. Computed when first read."""
+        """Each input column's share of the absolute contributions. Computed when first read."""
         learner = self._fitted()
         with learner.lock.between_updates:
             now, threads = learner.current, resolve_threads(self.n_jobs)
             version, found = now.predictor.memo.get("importances", (None, None))
+            if not now.rows.count:
+                return np.zeros(self.n_features_in_)
             if version != (now.rows.size, now.rows.count):
-                examples = now.predictor.examples(now.rows, now.objective, learner.seed, threads)
-                found = importances(now.predictor, now.rows, examples)
+                found = Answerer.of(now, self._decision, learner.seed, threads).importances()
                 now.predictor.memo["importances"] = (now.rows.size, now.rows.count), found
         return np.array(found)
 

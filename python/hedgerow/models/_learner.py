@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from typing import Any, Self
+from weakref import WeakSet
 
 import numpy as np
 
+from hedgerow._core import reasons as core
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
 from hedgerow._types import Array, Floats, Ints
@@ -40,6 +43,7 @@ class Learner:
         self.current = current
         self.seed = seed
         self.lock = ModelLock()
+        self.unread: WeakSet[Any] = WeakSet()  # the `Reasons` that still read the forest
 
     @classmethod
     def start(
@@ -166,7 +170,16 @@ class Learner:
         if new is not None:
             new.points()
         with self.lock.writing:
+            if self.unread:
+                self._settle_explanations()
             _apply(now, removed, new, info, changes, threads)
+
+    def _settle_explanations(self) -> None:
+        forest = self.current.predictor.forest
+        copy = cache(lambda: core.copy(forest))
+        for reasons in list(self.unread):
+            reasons.settle(forest, copy)
+            self.unread.discard(reasons)
 
     def _learn_in_blocks(
         self, query: Query, info: RowInfo, changes: dict[str, Any], settings: Settings

@@ -8,6 +8,7 @@ from hedgerow._wording import needing as _needing
 
 with _needing("plot", "hedgerow.plot needs matplotlib", "matplotlib"):
     from hedgerow.plot._boundary import boundary_tree, decision_path, learning_step
+    from hedgerow.plot._contributions import contributions
     from hedgerow.plot._embedding import embedding
     from hedgerow.plot._explanation import explanation
     from hedgerow.plot._history import history
@@ -18,6 +19,7 @@ with _needing("plot", "hedgerow.plot needs matplotlib", "matplotlib"):
 
 __all__ = [
     "boundary_tree",
+    "contributions",
     "decision_path",
     "decision_regions",
     "embedding",

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hedgerow._arguments import whole_number
+from hedgerow._cases import both_sides, signed
 from hedgerow._wording import counted
-from hedgerow.plot import _models, _style, _text
+from hedgerow.plot import _models, _style
 from hedgerow.plot._colors import Palette, Scale
 from hedgerow.plot._examples import Look
 from hedgerow.plot._lineup import Entry, Gallery, Table
@@ -29,7 +30,8 @@ def explanation(
     """Draw a row beside the stored examples that weigh most in its answer.
 
     Images stand side by side. Other rows make a table, in which a value that equals the row's own
-    is shaded. For retrieval, the examples are the nearest neighbors.
+    is shaded. A Hedgerow model shows voters from both sides, and first the columns that
+    contributed most. For retrieval, the examples are the nearest neighbors.
 
     Parameters
     ----------
@@ -49,13 +51,21 @@ def explanation(
     batch = _models.one_row(model, x)
     row = _models.each_row(batch)[0] if shown_as is None else shown_as
     query = Entry(row, "query", "", _style.ink(0.8))
-    title, entries = _evidence(model, batch, n, look)
-    lineup = (Gallery if look.is_image(entries[0].row) else Table)(query, entries, look)
+    why = model.explain(batch) if _models.has_views(model) else None
+    title, entries = _evidence(model, batch, n, look, why)
+    lineup: Gallery | Table
+    if look.is_image(entries[0].row):
+        lineup = Gallery(query, entries, look)
+    else:
+        pulls = {} if why is None else _pulls(model, why, look.fields(row), feature_names)
+        lineup = Table(query, entries, look, pulls)
     size = lineup.measure(None if ax is None else _style.room(ax))
 
     shown = lineup.entries
     detail = f"The {counted(len(shown), 'nearest example')}"
-    if shown[0].weight is not None:
+    if why is not None:
+        detail = _say_of_cases(model, why, len(shown))
+    elif shown[0].weight is not None:
         weight = sum(entry.weight or 0 for entry in shown)
         detail = f"{counted(len(shown), 'example')} with {weight:.0%} of the vote"
     detail += lineup.left_out
@@ -67,56 +77,61 @@ def explanation(
     return ax
 
 
-def _evidence(model: Any, batch: Any, n: int, look: Look) -> tuple[str, list[Entry]]:
+def _evidence(model: Any, batch: Any, n: int, look: Look, why: Any) -> tuple[str, list[Entry]]:
     """The answer in words, and the examples that led to it."""
     weights: Any
-    if hasattr(model, "predict"):
-        top = model.explain(batch).top(n)
+    if why is not None:
+        cases = both_sides(why.to_frame(n), n)
+        ids, distances, weights = (cases[name].to_numpy() for name in ("id", "distance", "weight"))
+        title, labels = _models.headline(model, why), np.array(cases["label"].tolist())
+        texts, colors = _models.spelled(model, labels), _colors(model, why.answers, labels)
+    elif hasattr(model, "predict"):
+        top, answers = model.explain(batch).top(n), model.predict(batch)
         count = max(int(np.count_nonzero(top.weights[0])), 1)
-        ids, distances = top.ids[0, :count], top.distances[0, :count]
-        weights, cases = top.weights[0, :count], [""] * count
-        answer, texts, colors = _spelled(model, model.predict(batch), top.labels[0, :count])
-        title = f"Prediction: {answer}"
-        if _models.has_views(model):
-            cases = _cases(model, top, answer)[:count]
-            if top.labels.ndim == 2 and hasattr(model, "classes_"):
-                title += f" ({_text.percent(model.predict_proba(batch).max())})"
+        ids, labels, distances, weights = (part[0, :count] for part in vars(top).values())
+        title = f"Prediction: {_models.spelled(model, answers)[0]}"
+        texts, colors = _models.spelled(model, labels), _colors(model, answers, labels)
     else:
         count = min(n, len(model.example_ids_))
         distances, ids = (part[0] for part in model.kneighbors(batch, count))
-        title, texts, weights, cases = "Neighbors", [""] * count, [None] * count, [""] * count
+        title, texts, weights = "Neighbors", [""] * count, [None] * count
         colors = np.repeat(_style.class_colors(1), count, axis=0)
     rows = map(look.example, ids.tolist(), _models.each_row(model.get_examples(ids)))
     names = map(look.name, ids.tolist())
-    columns = zip(rows, texts, names, colors, distances, weights, cases, strict=True)
+    columns = zip(rows, texts, names, colors, distances, weights, strict=True)
     return title, [Entry(*fields) for fields in columns]
 
 
-def _spelled(model: Any, answers: Any, labels: Any) -> tuple[str, list[str], Any]:
-    """The one answer and the examples' labels as text, and the labels' colors."""
+def _colors(model: Any, answers: Any, labels: Any) -> Any:
     if not hasattr(model, "classes_"):
         is_kept = _models.has_views(model)
         known = model.get_labels(model.example_ids_) if is_kept else model.estimators_[0].labels
-        colors = Scale(known)(labels)
-        return _text.brief(answers[0]), [_text.brief(label) for label in labels], colors
-    classes = model.classes_
-    if labels.ndim > 1:
-        answers, labels = _models.tag_names(answers), _models.tag_names(labels)
-        classes = list(dict.fromkeys([*answers, *labels]))
-    texts = [_text.printable(label) for label in labels]
-    return _text.printable(answers[0]), texts, Palette(classes)(labels)
+        return Scale(known)(labels)
+    if labels.ndim == 1:
+        return Palette(model.classes_)(labels)
+    answers, labels = _models.tag_names(answers), _models.tag_names(labels)
+    return Palette(list(dict.fromkeys([*answers, *labels])))(labels)
 
 
-def _cases(model: Any, top: Any, answer: str) -> list[str]:
-    """What each example stands for. It votes as its cases do, which may be against its label."""
-    if top.weights[0, 0] == 1 and top.ids[0, 0] in model.correction_ids_.tolist():
-        return ["a correction"]
-    texts = []
-    for cases, votes in zip(top.cases[0], top.votes[0], strict=True):
-        count = f"{cases:,.0f}" if cases >= 1 else f"{cases:.2g}"
-        text = f"{count} case{'s' * (count != '1')}"
-        if np.ndim(votes) == 0:
-            is_share = hasattr(model, "classes_")
-            text += f", {votes:.0%} for {answer}" if is_share else f", mean {_text.brief(votes)}"
-        texts.append(text)
-    return texts
+def _pulls(model: Any, why: Any, fields: Mapping[Any, Any], given: Any) -> dict[Any, str]:
+    """The contributions as text, the largest first, by the columns' keys among the fields."""
+    parts, pulls = why.contributions.iloc[0], {}
+    for j in np.argsort(-parts.abs().to_numpy(), kind="stable")[: np.count_nonzero(parts)]:
+        key = _models.key_of(fields, parts.index[j])
+        key = key if given is None or key in fields else given[key if isinstance(key, int) else j]
+        pulls[key] = signed(parts.iloc[j], hasattr(model, "classes_"))
+    return pulls
+
+
+def _say_of_cases(model: Any, why: Any, shown: int) -> str:
+    sources = why.sources.iloc[0]
+    if sources["corrected"]:
+        return "A correction gave this answer"
+    text = f"{shown:,} of {counted(len(why.voters(0)), 'voter')}"
+    if sources["networks_weight"]:
+        vote, networks = (
+            _models.spelled(model, np.array([sources[x]]))[0] for x in ("vote", "networks")
+        )
+        text += f"; their vote ({sources['vote_weight']:.0%} of the say) gives {vote}"
+        text += f", and the networks {networks}"
+    return text

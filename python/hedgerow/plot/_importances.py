@@ -44,7 +44,7 @@ def importances(model: Any, *, n: int = 15, ax: Axes | None = None) -> Axes:
         _text.write(ax, left, y, _text.shorten(name, left), ha="right", color=_style.ink())
         text = _text.percent(share) if 0 < share < 1 else f"{share:.0%}"
         _text.write(ax, left + _GAP + length + 4, y, text, color=_style.ink(0.6))
-    detail = "Share of the loss that shuffling adds" if shares.any() else "No column helps"
+    detail = "Share of all contributions to answers" if shares.any() else "No column matters"
     if len(columns) < len(shares):
         detail += f"; {len(columns):,} of {counted(len(shares), 'column')}"
     _style.heading(ax, "Importance of the columns", detail)

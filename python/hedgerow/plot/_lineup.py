@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
+from hedgerow._cases import share_of_vote
 from hedgerow.plot import _cards, _style, _text
 from hedgerow.plot._examples import Look
 
@@ -27,7 +28,6 @@ class Entry:
     color: Any
     distance: float | None = None
     weight: float | None = None
-    cases: str = ""
 
 
 def _box(ax: Axes, x: float, y: float, wide: float, tall: float, color: Any, **style: Any) -> None:
@@ -37,7 +37,7 @@ def _box(ax: Axes, x: float, y: float, wide: float, tall: float, color: Any, **s
 def _weight_bar(ax: Axes, entry: Entry, x: float, y: float, length: float, full: float) -> None:
     if entry.weight is not None:
         _box(ax, x, y, length * entry.weight / full, 6, entry.color, gid="weight")
-        share = f"{entry.weight:.0%}" if entry.weight >= 0.005 else "<1%"
+        share = share_of_vote(entry.weight)
         _text.write(ax, x + length * entry.weight / full + 4, y, share, color=_style.ink())
 
 
@@ -50,18 +50,17 @@ class Gallery:
     def measure(self, room: _style.Size | None) -> _style.Size:
         """Keep what fits in ``room``, and return its size in points."""
         side: float = _IMAGE_POINTS
-        caption = _CAPTION_POINTS + 22 * bool(self.entries[0].cases)
         if room is not None:
             self.entries = self.entries[: max(int((room[0] - 2 * _GAP) / 62) - 1, 1)]
             across = (room[0] - 2 * _GAP) / (len(self.entries) + 1) - 5 - _GAP
-            side = max(min(across, room[1] - caption, 110), 20)
+            side = max(min(across, room[1] - _CAPTION_POINTS, 110), 20)
         self._side = side + 5
         self._cards = [
             _cards.Card(entry.row, entry.label, entry.name, entry.color)
             for entry in (self._query, *self.entries)
         ]
         _cards.prepare(self._cards, self._look, side, self._side)
-        return len(self._cards) * (self._side + _GAP) + 2 * _GAP, side + caption
+        return len(self._cards) * (self._side + _GAP) + 2 * _GAP, side + _CAPTION_POINTS
 
     def draw(self, ax: Axes) -> None:
         side, full = self._side, self.entries[0].weight or 1
@@ -72,8 +71,8 @@ class Gallery:
             _cards.draw(ax, card, left + side / 2, 4 + side / 2)
             _weight_bar(ax, entry, left, side + 24, side - 28, full)
             top = side + (16 if entry.weight is None else 38)
-            lines = entry.name, f"at {_text.brief(entry.distance)}", *entry.cases.split(", ", 1)
-            for line, text in enumerate(filter(None, lines)):
+            lines = entry.name, f"at {_text.brief(entry.distance)}"
+            for line, text in enumerate(lines):
                 style = {"size": _text.SMALL, "color": _style.ink(0.6)}
                 _text.write(
                     ax, left, top + 11 * line, _text.shorten(text, side, _text.SMALL), **style
@@ -89,22 +88,29 @@ class _Column:
     is_numeric: bool = False
     alike: tuple[bool, ...] = ()
     width: float = 0
+    pull: str = ""
 
     def fit(self, widest: float, bold: bool = False) -> "_Column":
-        cells = max(_text.width(cell, bold=bold) for cell in self.cells)
+        cells = max(_text.width(cell, bold=bold) for cell in (*self.cells, self.pull))
         self.width = min(max(cells, _text.width(self.title, _text.SMALL)), widest)
         return self
 
 
 class Table:
-    def __init__(self, query: Entry, entries: list[Entry], look: Look) -> None:
-        self._query, self.entries, self._look = query, entries, look
+    """``pulls`` are the contributions of the columns that come first, for a last line."""
+
+    def __init__(
+        self, query: Entry, entries: list[Entry], look: Look, pulls: dict[Any, str]
+    ) -> None:
+        self._query, self.entries, self._look, self._pulls = query, entries, look, pulls
         self.left_out = ""
 
     def measure(self, room: _style.Size | None) -> _style.Size:
         """Keep what fits in ``room``, and return its size in points."""
         if room is not None:
-            self.entries = self.entries[: max(int(room[1] / _ROW_POINTS) - 2, 1)]
+            self.entries = self.entries[
+                : max(int(room[1] / _ROW_POINTS) - 2 - bool(self._pulls), 1)
+            ]
         limit = _TABLE_POINTS if room is None else room[0]
         rows = [self._query, *self.entries]
         self._labels = _Column("", [entry.label for entry in rows]).fit(limit / 7, bold=True)
@@ -114,9 +120,6 @@ class Table:
             _Column("example", [entry.name for entry in rows]).fit(limit / 7),
             _Column("distance", ["", *distances], is_numeric=True).fit(limit / 7),
         ]
-        if self.entries[0].cases:
-            cases = _Column("stands for", [entry.cases for entry in rows], is_numeric=True)
-            self._columns.append(cases.fit(limit / 5))
         self._first_own = len(self._columns)
         used = self._labels.width + 2 * _GAP + self._votes
         used += sum(column.width + _GAP for column in self._columns) + _GAP
@@ -124,17 +127,21 @@ class Table:
         # Sparse rows have only their own columns, and the query's say the most.
         order = fields if hasattr(self._query.row, "indptr") else (fields[1], fields[0])
         names = list(dict.fromkeys(name for each in order for name in each))
+        known = {name for each in fields for name in each}
+        names = list(dict.fromkeys([*filter(known.__contains__, self._pulls), *names]))
         for shown, name in enumerate(names):
             widest = max((limit - used - _GAP) / min(len(names) - shown, 2), 40)
             column = _compared(name, [each.get(name, "") for each in fields])
+            column.pull = self._pulls.get(name, "")
             column.fit(widest if len(names) < 4 else min(widest, 110))
             if shown and used + column.width + _GAP > limit:
-                self.left_out = f"; the first {shown:,} of {len(names):,} columns"
+                which = "main" if self._pulls else "first"
+                self.left_out = f"; the {which} {shown:,} of {len(names):,} columns"
                 break
             self._columns.append(column)
             used += column.width + _GAP
         self._width = used
-        return used, (len(rows) + 1) * _ROW_POINTS
+        return used, (len(rows) + 1 + bool(self._pulls)) * _ROW_POINTS
 
     def draw(self, ax: Axes) -> None:
         rows = [self._query, *self.entries]
@@ -150,12 +157,17 @@ class Table:
         head: dict[str, Any] = {"size": _text.SMALL, "color": _style.ink(0.6)}
         if self._votes:
             _text.write(ax, x, 0.6 * _ROW_POINTS, "vote", **head)
+        foot = heights[-1] + _ROW_POINTS
+        if self._pulls:
+            _text.write(ax, _GAP * 0.7, foot, "contribution to the answer", **head)
         x += self._votes
         for place, column in enumerate(self._columns):
             x += _GAP * (place == self._first_own)
             at, align = (x + column.width, "right") if column.is_numeric else (x, "left")
             title = _text.shorten(column.title, column.width, _text.SMALL)
             _text.write(ax, at, 0.6 * _ROW_POINTS, title, ha=align, **head)
+            if column.pull:
+                _text.write(ax, at, foot, column.pull, ha=align, color=_style.ink())
             for index, (cell, y) in enumerate(zip(column.cells, heights, strict=True)):
                 if index and column.alike and column.alike[index]:
                     shade = _style.tint(rows[index].color, 0.17)

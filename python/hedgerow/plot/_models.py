@@ -1,5 +1,6 @@
 """What the pictures need to know about a model, through its public members."""
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from numbers import Integral
@@ -41,21 +42,24 @@ def check_fitted(model: Any, member: str, kind: str) -> None:
 
 def one_row(model: Any, x: Any) -> Any:
     """A batch that holds the one row ``x``, which may be such a batch already."""
+    batch = as_batch(model, x)
+    if (count := row_count(batch)) != 1:
+        raise ValueError(f"x must be one row, got {count} rows")
+    return batch
+
+
+def as_batch(model: Any, x: Any) -> Any:
     if hasattr(x, "to_frame"):
         x = x.to_frame().T.infer_objects() if hasattr(x, "iloc") else x.to_list()
     if hasattr(x, "columns"):
         x = prepared(model, x)
     if has_views(model):
-        batch = _raw_batch(model, x)
-    elif hasattr(x, "columns") and hasattr(model, "feature_names_in_"):
-        batch = x
-    else:
-        row = np.asarray(x)
-        is_batch = row.ndim > 1 and (not hasattr(model, "encoder_") or _is_batch(model, row))
-        batch = with_names(model, row if is_batch else np.atleast_1d(row)[None])
-    if (count := row_count(batch)) != 1:
-        raise ValueError(f"x must be one row, got {count} rows")
-    return batch
+        return _raw_batch(model, x)
+    if hasattr(x, "columns") and hasattr(model, "feature_names_in_"):
+        return x
+    row = np.asarray(x)
+    is_batch = row.ndim > 1 and (not hasattr(model, "encoder_") or _is_batch(model, row))
+    return with_names(model, row if is_batch else np.atleast_1d(row)[None])
 
 
 def _raw_batch(model: Any, x: Any) -> Any:
@@ -114,6 +118,26 @@ def tag_names(tags: NDArray[Any]) -> NDArray[np.str_]:
     """For each row of a table of 0 and 1, its tags as one label."""
     names = (", ".join(map(str, np.flatnonzero(row))) for row in tags)
     return np.array([f"tag{'s' * (',' in name)} {name}" if name else "no tags" for name in names])
+
+
+def key_of(fields: Mapping[Any, Any], name: Any) -> Any:
+    """A column's key among a row's fields, where one with no name goes by its position."""
+    is_numbered = name not in fields and re.fullmatch(r"x\d+", str(name))
+    return int(name[1:]) if is_numbered else name
+
+
+def spelled(model: Any, labels: NDArray[Any]) -> list[str]:
+    if not hasattr(model, "classes_"):
+        return [_text.brief(label) for label in labels]
+    return [_text.printable(label) for label in (tag_names(labels) if labels.ndim > 1 else labels)]
+
+
+def headline(model: Any, why: Any) -> str:
+    """The answer of an explanation of one row, with its probability if it is a class."""
+    title = f"Prediction: {spelled(model, why.answers)[0]}"
+    if why.answers.ndim == 1 and hasattr(model, "classes_"):
+        title += f" ({_text.percent(why.sources['probability'][0])})"
+    return title
 
 
 class TreeView:

@@ -138,7 +138,7 @@ def heading(ax: Axes, title: str, detail: str) -> None:
 def widened(size: Size, title: str, detail: str) -> Size:
     """The size, with room for this heading."""
     heading = max(_text.width(title, 11, True), _text.width(detail)) + 2
-    return max(size[0], min(heading, 480)), size[1]
+    return max(size[0], min(heading, 560)), size[1]
 
 
 def dot(color: Any, marker: str = "o", **style: Any) -> Line2D:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from hedgerow._cases import both_sides, share_of_vote
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
 from hedgerow.cli._answers import Questions, answer
@@ -14,19 +16,13 @@ from hedgerow.cli._choices import Input, Output, Roles, Task
 from hedgerow.cli._console import BadInput, refusing
 from hedgerow.cli._model import Binding, Model
 from hedgerow.cli._pictures import check_picture, save_picture
+from hedgerow.cli._reasons import contributions_of, show_columns, show_voters
 from hedgerow.cli._screen import goes_to_screen, show, show_table
 from hedgerow.cli._tables.reader import Table, open_table
 from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
 
 MOST_COLUMNS_ON_SCREEN = 40
-_TITLES = {
-    "side": "its label speaks",
-    "cases": "cases it stands for",
-    "cases_for": "  for the answer",
-    "cases_against": "  against it",
-    "mean": "  their mean",
-}
 
 
 @dataclass
@@ -41,7 +37,7 @@ class Reasons:
     weights: Array
     distances: Array
     examples: list[dict[str, str]]
-    cases: dict[str, Array]  # what each example stands for, if the model counts cases
+    cases: dict[str, Array]  # the sides, and the totals of the vote, for the default method
 
 
 def run(
@@ -61,7 +57,8 @@ def run(
     digits = 7 if goes_to_screen(output) else 15
     with refusing(rows.place(0)):
         answers = answer(model, X, Questions())
-        best = _best(model.estimator.explain(model.front.inputs(X)), top)
+        why = model.estimator.explain(model.front.inputs(X))
+        best = _best(why, top)
     ids, labels = best.pop("id"), best.pop("label")
     columns = sorted((place, j) for j, place in binding.places.items())
     names = {j: model.names[j] if model.names else rows.source.names[place] for place, j in columns}
@@ -78,11 +75,15 @@ def run(
     )
     target = model.target.get("name", "label")
     if plot:
-        _draw(model, X, names, reasons, plot)
-    if goes_to_screen(output):
-        _show(reasons, row, target)
+        _draw(model, X, names, reasons, ids, plot)
+    if not goes_to_screen(output):
+        _write(reasons, output, target, _sources(why, model, names) if model.is_default else [])
+        return
+    show(f"Row {row:,}: the prediction is {reasons.prediction}", "bold")
+    if model.is_default:
+        _show_default(reasons, why, model, names, target)
     else:
-        _write(reasons, output, target)
+        _show(reasons, target)
 
 
 def _best(explanation: Any, count: int) -> dict[str, Array]:
@@ -97,12 +98,9 @@ def _best(explanation: Any, count: int) -> dict[str, Array]:
         }
         used = top.weights[0] > 0
         return {name: used if own is None else own[0][used] for name, own in facts.items()}
-    frame = explanation.to_frame(count)
-    last = frame.columns.get_loc("cases") + 1
+    frame = both_sides(explanation.to_frame(count), count)
+    last = list(frame).index("cases") + 1
     names = list(frame.columns[2 : last + (1 if frame.columns[last] == "mean" else 2)])
-    if "side" in names:  # Each side gets a place, however light it is.
-        order = np.lexsort((-frame["weight"], frame["side"].duplicated()))
-        frame = frame.iloc[np.sort(order[:count]) if count > 1 else [0]]
     frame = frame.round({name: 2 for name in names if name.startswith("cases")})
     return {name: frame[name].to_numpy() for name in names}
 
@@ -131,14 +129,27 @@ def _label(value: object, model: Model, digits: int = 15) -> str:
     return str(value[0] if isinstance(value, list) else value)
 
 
-def _write(reasons: Reasons, output: Output, target: str) -> None:
+def _sources(why: Any, model: Model, names: dict[int, str]) -> list[tuple[str, Any]]:
+    """What made the answer, as named cells."""
+    (base,), (parts,) = contributions_of(why)
+    sources = why.sources.iloc[0].drop("answer").to_dict()
+    for name in ("vote", "networks"):
+        sources[name] = "" if pd.isna(sources[name]) is True else _label(sources[name], model)
+    contributions = [(f"contribution of {name}", parts[j]) for j, name in names.items()]
+    return [*sources.items(), ("base", base), *contributions]
+
+
+def _write(reasons: Reasons, output: Output, target: str, more: list[tuple[str, Any]]) -> None:
+    """``more`` are last columns, which only the query fills."""
+
     def texts(*cells: str) -> Array:
         return np.array(cells, dtype=object)
 
     count = len(reasons.ids)
     ours = ["role", "id", "prediction", "weight", "distance", *reasons.cases]
     theirs = distinct_names(ours, [target, *reasons.values])
-    with open_writer(output, ours + theirs, theirs[1:]) as write:
+    last = distinct_names(ours + theirs, [name for name, _ in more])
+    with open_writer(output, ours + theirs + last, theirs[1:]) as write:
         write(
             [
                 texts("query", *["example"] * count),
@@ -155,12 +166,34 @@ def _write(reasons: Reasons, output: Output, target: str) -> None:
                     texts(value, *(example[name] for example in reasons.examples))
                     for name, value in reasons.values.items()
                 ),
+                *(
+                    np.r_[cell, [np.nan] * count]
+                    if isinstance(cell, float)
+                    else texts(str(cell), *[""] * count)
+                    for _, cell in more
+                ),
             ]
         )
 
 
-def _show(reasons: Reasons, row: int, target: str) -> None:
-    show(f"Row {row:,}: the prediction is {reasons.prediction}", "bold")
+def _show_default(
+    reasons: Reasons, why: Any, model: Model, names: dict[int, str], target: str
+) -> None:
+    (base,), (parts,) = contributions_of(why)
+    ranked = {names[j]: float(parts[j]) for j in sorted(names, key=lambda j: -abs(parts[j]))}
+    if not why.sources["corrected"][0]:
+        show_columns(base, ranked, reasons.values, model.task is Task.CLASSIFICATION)
+        show()
+    facts = [
+        ["", "this row", *reasons.ids],
+        [target, "", *reasons.labels],
+        ["weight", "", *map(share_of_vote, reasons.weights)],
+    ]
+    rows = [reasons.values, *reasons.examples]
+    show_voters(why, facts, rows, list(ranked), lambda value: _label(value, model, 4))
+
+
+def _show(reasons: Reasons, target: str) -> None:
     show("The stored examples that weigh most in it:")
     show()
     columns = list(reasons.values.items())
@@ -171,10 +204,6 @@ def _show(reasons: Reasons, row: int, target: str) -> None:
             ["weight", "", *(f"{weight:.0%}" for weight in reasons.weights)],
             ["distance", "", *map(figure, reasons.distances)],
             *(
-                [_TITLES[name], "", *map(figure if own.dtype.kind == "f" else str, own)]
-                for name, own in reasons.cases.items()
-            ),
-            *(
                 [name, value, *(example[name] for example in reasons.examples)]
                 for name, value in columns[:MOST_COLUMNS_ON_SCREEN]
             ),
@@ -184,17 +213,17 @@ def _show(reasons: Reasons, row: int, target: str) -> None:
         show(f"and {counted(len(hidden), 'more column')}; -o writes them all")
 
 
-def _draw(model: Model, table: Any, names: dict[int, str], reasons: Reasons, path: str) -> None:
+def _draw(
+    model: Model, table: Any, names: dict[int, str], reasons: Reasons, ids: Array, path: str
+) -> None:
     from hedgerow import plot
 
     X = model.front.inputs(table)
-    # The picture goes by weight alone, so its examples may differ from the table's.
-    ids = model.estimator.explain(X).top(len(reasons.ids)).ids[0]
-    shown = dict(zip(ids.tolist(), model.shown_ids(ids), strict=True))
+    shown = dict(zip(ids.tolist(), reasons.ids, strict=True))
     side = math.isqrt(X.shape[1])
     look: dict[str, Any] = {"image_shape": (side, side)}
     if not (getattr(X, "dtype", None) == np.uint8 and side >= 8 and side**2 == X.shape[1]):
-        examples = dict(zip(shown, _examples(model, ids, names), strict=True))
+        examples = dict(zip(shown, reasons.examples, strict=True))
         look = {"shown_as": reasons.values, "examples": examples}
     X = model.front.frame(table) if model.is_default else X
     save_picture(plot.explanation(model.estimator, X, n=len(ids), id_names=shown, **look), path)

@@ -254,6 +254,10 @@ def predict(
             help="Add an interval, or a set of classes, that holds the truth this often.",
         ),
     ] = None,
+    reasons: Annotated[
+        int | None,
+        Option("--reasons", metavar="N", min=1, help="Add the N columns that mattered most."),
+    ] = None,
     escape_formulas: o.EscapeFormulas = None,
     keep: Annotated[
         list[str] | None,
@@ -284,7 +288,7 @@ def predict(
         Input(table, separator, decimal, dates, encoding, sheet),
         Roles(id=id, ignore=tuple(ignore or ())),
         Output(output, escape_formulas),
-        Questions(proba, unknown, top, max_error, coverage),
+        Questions(proba, unknown, top, max_error, coverage, reasons),
         keep or [],
         keep_all,
     )
@@ -315,7 +319,7 @@ def explain(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Show the stored examples behind the answer for one row."""
+    """Show the columns and the stored examples behind one row's answer."""
     from hedgerow.cli._commands import explain
 
     source = Input(table, separator, decimal, dates, encoding, sheet)

@@ -1,0 +1,141 @@
+"""The columns that made one answer, or many."""
+
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from hedgerow._arguments import whole_number
+from hedgerow._cases import signed
+from hedgerow._wording import counted
+from hedgerow.plot import _models, _style, _text
+from hedgerow.plot._examples import Look
+
+_ROW_POINTS, _SWARM_POINTS = 19, 27
+_NAME_POINTS, _CELL_POINTS, _BAR_POINTS, _GAP = 190, 150, 300, 10
+_MOST_ROWS = 400
+
+
+def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) -> Axes:
+    """Draw one row's contributions as bars, or many rows' as a dot for each row and column.
+
+    Many rows of two classes all show their contributions to the second class. Of several outputs,
+    the first is shown.
+
+    Parameters
+    ----------
+    model : fitted HedgerowClassifier or HedgerowRegressor
+    X : one row, or rows, as the model takes them
+        Of over 400 rows, it draws 400 that are evenly spaced.
+    n : int, default=10
+        The most columns to draw.
+    ax : matplotlib.axes.Axes, optional
+    """
+    n = whole_number("n", n, 1)
+    _models.check_fitted(model, "suspects", "a HedgerowClassifier or a HedgerowRegressor")
+    is_messages = isinstance(X, pd.Series) and model.n_features_in_ == 1 < len(X)
+    batch = X if is_messages else _models.as_batch(model, X)
+    if (count := _models.row_count(batch)) > _MOST_ROWS:
+        batch = _models.take_rows(batch, np.linspace(0, count - 1, _MOST_ROWS).astype(np.intp))
+    why = model.explain(batch)
+    parts = why.contributions[:: len(why.base) // len(why.answers)]
+    sizes = parts.abs().mean().to_numpy()
+    if ax is not None:
+        n = min(n, max(int(_style.room(ax)[1] / _ROW_POINTS) - 1, 1))
+    shown = np.argsort(-sizes, kind="stable")[: min(n, max(np.count_nonzero(sizes), 1))]
+    look = Look(model, None)
+    rows = [
+        (look.fields(row), 0 if hasattr(row, "indptr") else None) for row in _models.each_row(batch)
+    ]
+    cells = [
+        [fields.get(_models.key_of(fields, parts.columns[j]), gap) for fields, gap in rows]
+        for j in shown
+    ]
+    if count == 1:
+        return _bars(model, why, parts.iloc[0], shown, [own[0] for own in cells], ax)
+    return _swarms(model, why, parts, shown, cells, count, ax)
+
+
+def _bars(model: Any, why: Any, parts: Any, shown: Any, cells: list[Any], ax: Axes | None) -> Axes:
+    names = [_text.printable(name) for name in parts.index[shown]]
+    texts = ["missing" if pd.isna(cell) is True else _text.brief(cell) for cell in cells]
+    amounts = parts.to_numpy()[shown]
+    if others := len(parts) - len(shown):
+        names, texts = [*names, counted(others, "other column")], [*texts, ""]
+        amounts = np.append(amounts, parts.sum() - amounts.sum())
+    is_share = hasattr(model, "classes_")
+    spell = _text.percent if is_share else _text.brief
+    title = _models.headline(model, why)
+    detail = f"From {spell(why.base[0])} for the usual row to {spell(why.base[0] + parts.sum())}"
+    detail += ", in percentage points" * is_share
+    if why.sources["corrected"][0]:
+        detail = "A correction gave this answer, so no column had a say"
+    labels = [signed(amount, is_share) for amount in amounts]
+    left = min(max(map(_text.width, names)), _NAME_POINTS)
+    middle = min(max(map(_text.width, texts)), _CELL_POINTS)
+    if ax is None:
+        size = left + middle + 2 * _GAP + _BAR_POINTS, len(names) * _ROW_POINTS
+        (ax,) = _style.sheets([_style.widened(size, title, detail)])
+    width, height = _style.room(ax)
+    _style.rule_in_points(ax, (width, height))
+
+    left, middle = min(left, width / 4 + 30), min(middle, width / 4)
+    low, high = min(amounts.min(), 0), max(amounts.max(), 0)
+    margin = max(map(_text.width, labels)) + 5
+    begin = left + middle + 2 * _GAP + margin * (low < 0)
+    scale = max(width - margin - begin, 1) / (high - low or 1)
+    zero, heights = begin - low * scale, (np.arange(len(names)) + 0.5) * _ROW_POINTS
+    colors = _style.class_colors(2)[1 * (amounts < 0)]
+    ax.barh(heights, amounts * scale, 11, zero, color=colors, gid="contribution")
+    ax.plot([zero, zero], [0, len(names) * _ROW_POINTS], color=_style.ink(0.35), linewidth=0.7)
+    for name, text, amount, label, y in zip(names, texts, amounts, labels, heights, strict=True):
+        _text.write(ax, left, y, _text.shorten(name, left), ha="right", color=_style.ink())
+        _text.write(ax, left + _GAP, y, _text.shorten(text, middle), color=_style.ink(0.6))
+        x, align = zero + amount * scale, "right" if amount < 0 else "left"
+        _text.write(ax, x + (-4 if amount < 0 else 4), y, label, ha=align, color=_style.ink(0.6))
+    _style.heading(ax, title, detail)
+    return ax
+
+
+def _swarms(
+    model: Any,
+    why: Any,
+    parts: Any,
+    shown: Any,
+    cells: list[list[Any]],
+    count: int,
+    ax: Axes | None,
+) -> Axes:
+    amounts, aim = parts.to_numpy()[:, shown], "the answer"
+    if hasattr(model, "classes_"):
+        amounts, aim = 100 * amounts, "the probability of each row's answer, in points"
+        if why.answers.ndim == 1 and len(model.classes_) == 2:
+            amounts *= np.where(why.answers == model.classes_[1], 1, -1)[:, None]
+            aim = f"the probability of {_text.shorten(_text.printable(model.classes_[1]), 60)}"
+            aim += ", in points"
+    ax = _style.chart(ax, (7.2, (len(shown) * _SWARM_POINTS + 100) / 72))
+    shades, rng = mpl.colormaps["coolwarm"].with_extremes(bad="0.3"), np.random.default_rng(0)
+    for line, (own, values) in enumerate(zip(amounts.T, cells, strict=True)):
+        # Dots spread out where they are many.
+        crowds, edges = np.histogram(own, 60, (amounts.min(), amounts.max()))
+        spread = np.sqrt(crowds / crowds.max())[np.searchsorted(edges[1:-1], own, "right")]
+        numbers = pd.Series(values).infer_objects()
+        ranks = numbers.rank(pct=True) if numbers.dtype.kind in "biufmM" else np.nan * own
+        heights = line + 0.36 * spread * rng.uniform(-1, 1, len(own))
+        ax.scatter(own, heights, 9, shades(np.asarray(ranks)), lw=0, gid="contribution")
+    ax.axvline(0, color=_style.ink(0.35), linewidth=0.7, zorder=0)
+    names = [_text.shorten(_text.printable(name), _NAME_POINTS) for name in parts.columns[shown]]
+    ax.set_yticks(range(len(shown)), names, color=_style.ink(), **_text.LITERAL)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.tick_params(left=False)
+    ax.spines["left"].set_visible(False)
+    _style.name_axes(ax, f"Added to {aim}", "")
+    key = (1.0, "high value"), (0.0, "low value"), (np.nan, "no number")
+    _style.legend(ax, [(_style.dot(shades(rank)), text) for rank, text in key])
+    detail = f"{len(parts):,} of {count:,} rows" if count > len(parts) else counted(count, "row")
+    if len(shown) < parts.shape[1]:
+        detail += f"; {len(shown):,} of {counted(parts.shape[1], 'column')}"
+    _style.heading(ax, "Contributions", detail)
+    return ax
