@@ -44,13 +44,13 @@ def _in_empty_folder(tmp_path, monkeypatch):
 def run(capsys, monkeypatch):
     """Runs a command in this process, which saves the second or two that a start costs."""
 
-    def run(*args, stdin=b"", terminal=False):
+    def run(*args, stdin=b"", terminal=False, width=160):
         with monkeypatch.context() as patch:
             patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
             if terminal:
                 patch.setattr(sys.stdout, "isatty", lambda: True)
                 patch.setattr(sys.stderr, "isatty", lambda: True)
-                patch.setenv("COLUMNS", "160")
+                patch.setenv("COLUMNS", str(width))
             status = main(list(map(str, args)))
         return Result(status, *capsys.readouterr())
 

@@ -200,7 +200,9 @@ def test_explain_gives_both_sides_and_their_cases(run, model):
     screen = run("explain", model, table, "--row", 1, terminal=True).out
     assert all(part in screen for part in ("stored rows voted", "against", "networks", pro["id"]))
     assert screen.index("points") < screen.index("voted")
-    assert max(map(len, re.sub(r"\x1b\[[\d;]*m", "", screen).splitlines())) <= 80
+    narrow = run("explain", model, table, "--row", 1, terminal=True, width=60).out
+    assert max(map(len, re.sub(r"\x1b\[[\d;]*m", "", narrow).splitlines())) <= 60
+    assert "more column" in narrow
 
 
 def test_explain_and_predict_give_the_columns_that_mattered(run, model):
