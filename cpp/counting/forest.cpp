@@ -149,7 +149,7 @@ void Forest::grow(Job& job) {
   in_groups(examples_.size(), job, [&](std::span<Tree> group) {
     std::vector<Order> orders(group.size(), Order(examples_.size()));
     for (std::size_t t = 0; t < group.size(); ++t) {
-      group[t].begin(examples_, true);
+      group[t].begin(examples_, Learning::kGrowing);
       std::iota(orders[t].begin(), orders[t].end(), 0U);
       if (group[t].rule().fade == 1) Random(~group[t].rule().seed).shuffle(std::span(orders[t]));
       job.checkpoint();
@@ -186,7 +186,13 @@ void Forest::update(std::span<const Slot> removed, const Batch& batch,
   examples_.append(batch);
   std::size_t begun = 0;
   try {
-    for (; begun < trees_.size(); ++begun) trees_[begun].begin(examples_, false);
+    for (; begun < trees_.size(); ++begun) {
+      // In a stream that drifts, a miss may be news. The trees with the finest cells or the
+      // shortest memory follow it at once, and are trusted only while that pays.
+      const Rule& rule = trees_[begun].rule();
+      const bool follows = trust_.is_active() && (rule.admit == 1 || rule.fade < 1);
+      trees_[begun].begin(examples_, follows ? Learning::kStartFresh : Learning::kTakeOver);
+    }
     in_groups(order.size() + removed.size(), job, [&](std::span<Tree> group) {
       if (!removed.empty()) relearn(group, removed, kept, job);
       teach(group, std::span(orders).first(group.size()), {kept, corrections, trust_.is_active()},

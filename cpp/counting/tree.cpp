@@ -90,7 +90,7 @@ bool Tree::admits(const Target& target, std::optional<std::uint64_t> draw,
 }
 
 void Tree::set_cell(Slot slot, Node node) {
-  if (!is_growing_) {
+  if (learning_ != Learning::kGrowing) {
     if (slot < journal_.examples) journal_.cells.emplace_back(slot, cells_[slot]);
     if (node != kNone) members_[node].push_back(slot);
   }
@@ -112,7 +112,7 @@ void Tree::learn(const Examples& examples, Slot slot, std::optional<std::uint64_
   }
   tallies_[node].add(target, rule_.fade);
   set_cell(slot, node);
-  if (is_attached && node != 0 && !is_growing_) take_over(examples, node);
+  if (is_attached && node != 0 && learning_ == Learning::kTakeOver) take_over(examples, node);
 }
 
 void Tree::list_subtree(Node top, std::size_t width, std::vector<Node>& out) const {
@@ -187,7 +187,7 @@ std::vector<Slot> Tree::remove(const Examples& examples, std::span<const Slot> s
       if (cells_[slot] != kNone) orphans.push_back(slot);
     }
     Tree empty(rule_);
-    empty.begin(examples, false);
+    empty.begin(examples, learning_);
     empty.journal_.whole.push_back(std::move(*this));
     *this = std::move(empty);
     return orphans;
@@ -215,9 +215,9 @@ std::vector<Slot> Tree::remove(const Examples& examples, std::span<const Slot> s
   return orphans;
 }
 
-void Tree::begin(const Examples& examples, bool is_growing) {
+void Tree::begin(const Examples& examples, Learning learning) {
   make_room(cells_, examples.size());
-  is_growing_ = is_growing;
+  learning_ = learning;
   journal_.nodes = size();
   journal_.examples = cells_.size();
   cells_.resize(examples.size(), kNone);

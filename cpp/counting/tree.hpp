@@ -20,6 +20,13 @@ struct Rule {
   std::uint64_t seed;
 };
 
+// What becomes of the rows that descend to a new node, but were counted before it came.
+enum class Learning : std::uint8_t {
+  kGrowing,    // they stay until `with_cells`, and the tree cannot roll back
+  kTakeOver,   // they move to it
+  kStartFresh  // they stay
+};
+
 // A boundary tree whose nodes count the rows that they stand for. Each example is counted in one
 // node, its cell, and a node's counts are always those of its examples, summed in their order.
 // Changes come between `begin` and either `commit` or `roll_back`. Const calls may overlap.
@@ -52,12 +59,10 @@ class Tree {
   }
   void prefetch_cell(Slot slot) const { prefetch(&cells_[slot]); }
 
-  // Makes room for all the examples. A tree that `is_growing` cannot roll back, and leaves its
-  // cells stale until `with_cells`.
-  void begin(const Examples& examples, bool is_growing);
+  // Makes room for all the examples.
+  void begin(const Examples& examples, Learning learning);
   // Counts an example where its walker ended, or attaches it there, by the random number that
-  // `draw` names; with none, only if it is the first of its class. A new node takes over the
-  // examples that now descend to it. An empty tree ignores `walker`.
+  // `draw` names; with none, only if it is the first of its class. An empty tree ignores `walker`.
   void learn(const Examples& examples, Slot slot, std::optional<std::uint64_t> draw,
              const Walker& walker);
   // Takes out these examples, their nodes and all below. Returns the others that those nodes
@@ -98,7 +103,7 @@ class Tree {
   // By node. An example that has been removed stays listed until the node is recounted.
   std::vector<std::vector<Slot>> members_;
   std::vector<std::uint32_t> class_nodes_;  // how many nodes each class has
-  bool is_growing_ = false;
+  Learning learning_ = Learning::kTakeOver;
   Journal journal_;
 };
 

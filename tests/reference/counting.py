@@ -84,6 +84,9 @@ class Tree:
     def __init__(self, rule):
         self.rule, self.nodes, self.cells = Rule(*rule), [], {}
 
+    def takes_over(self, drifts):
+        return not drifts or (self.rule.admit < 1 and self.rule.fade == 1)
+
     def distance(self, node, views):
         difference = node.row.views[self.rule.view] - views[self.rule.view]
         return int(difference @ difference)
@@ -157,7 +160,7 @@ class Tree:
             if self.cells.get(row) in nodes:
                 self.cells[row].count(row, self.rule.fade)
 
-    def keep_only(self, rows):
+    def keep_only(self, rows, drifts):
         """Drop the other rows' nodes, with all below them, and learn what those stood for."""
         present, kept = set(rows), {}
         for node in self.nodes:
@@ -170,7 +173,7 @@ class Tree:
         self.recount(rows, kept)
         orphans = self._in_own_order([row for row in rows if row not in self.cells])
         for draw, row in enumerate(orphans, len(rows)):
-            self.learn(row, draw, rows)
+            self.learn(row, draw, rows if self.takes_over(drifts) else None)
         self.recount(rows, self.nodes)
 
 
@@ -223,7 +226,8 @@ class Forest:
             self._test_groups(row)
             self.rows.append(row)
             for tree in self.trees:
-                tree.learn(row, len(self.rows) - 1, self.rows)
+                rows = self.rows if tree.takes_over(len(self.groups)) else None
+                tree.learn(row, len(self.rows) - 1, rows)
 
     def _test_groups(self, row):
         """Add to each group's error that of its own vote on a row that it has not learned."""
@@ -245,7 +249,7 @@ class Forest:
     def remove(self, slots):
         self.rows = [row for slot, row in enumerate(self.rows) if slot not in set(slots)]
         for tree in self.trees:
-            tree.keep_only(self.rows)
+            tree.keep_only(self.rows, len(self.groups))
 
     def structure(self):
         """The flat lists of a state, tree after tree."""
