@@ -97,6 +97,7 @@ def settle_known(
     roles, groups, is_added = info.roles.copy(), info.groups.copy(), np.ones(len(table), bool)
     roles[known] = np.where(roles[known] == ORDINARY, RELABELED, roles[known])
     groups[known] = np.where(groups[known] == 0, old.groups, groups[known])
-    is_added[known] = is_new
-    info = info._replace(roles=roles, groups=groups)
+    is_added[known], serials = is_new, info.serials.copy()
+    serials[known] = old.serials  # It is still the same row, also among the held-out ones.
+    info = info._replace(roles=roles, groups=groups, serials=serials)
     return table.take(is_added), info.take(is_added), np.sort(slots[is_new])

@@ -18,7 +18,7 @@ from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import row_keys
 from hedgerow.tables._state import is_list_of, require
 from hedgerow.tables._table import Table
-from hedgerow.tables._vocabulary import Uses, has_vocabulary, idle_columns, unknown_values
+from hedgerow.tables._vocabulary import UnknownValues, Uses
 
 
 @dataclass(eq=False)
@@ -63,15 +63,12 @@ class Fitted:
         return b"".join([now[: len(then)][then == 0].tobytes(), now[len(then) :].tobytes()])
 
     def unknown_values(self, table: Table, inputs: Inputs) -> list[Unknown]:
-        encoder, memo = self.predictor.encoder, self.predictor.memo
-        if (is_open := memo.get("is_open")) is None:
-            is_open = memo["is_open"] = bool(idle_columns(encoder)), has_vocabulary(encoder)
-        if not any(is_open) and table.schema.width == encoder.n_features_in_:
-            return []
-        first = table
-        if is_open[0] and self.rows.count:
-            first = self.rows.store.take([np.argmax(self.rows.info.weights[:64] > 0)])
-        return list(unknown_values(encoder, table, inputs, first))
+        if (finder := self.predictor.memo.get(UnknownValues)) is None:
+            example = self.rows.store.take(self.rows.slots()[:1])
+            finder = self.predictor.memo[UnknownValues] = UnknownValues(
+                self.predictor.encoder, example
+            )
+        return list(finder.find(table, inputs))
 
     def uses_without(self, slots: Ints) -> tuple[Uses, Uses]:
         """How often the other rows use each category and word, and how often these do."""

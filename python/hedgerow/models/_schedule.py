@@ -46,13 +46,14 @@ class Progress(NamedTuple):
         if self.seen - then.seen < _NEW_CLASSES * self.seen or not len(self.counts):
             return False
         excess = self.counts.astype(np.float64)
-        excess[: len(then.counts)] -= _GROWTH * then.counts + np.sqrt(then.counts)
+        growth = max(_GROWTH, self.seen / then.seen)  # More while a rebuild is under way.
+        excess[: len(then.counts)] -= growth * then.counts + np.sqrt(then.counts)
         return bool(np.maximum(excess, 0).sum() >= _NEW_CLASSES * self.seen)
 
     @classmethod
     def from_state(cls, state: list[Any], places: int) -> "Progress":
         seen, counts = state
-        require(type(seen) is int and 0 <= seen < 2**62, "counts")
+        require(type(seen) is int and 0 < seen < 2**62, "counts")
         require(counts.dtype == np.int64 and counts.ndim == 1 and len(counts) <= places, "counts")
         require(counts.min(initial=0) >= 0 and (counts.any() or not places), "counts")
         return cls(seen, counts)

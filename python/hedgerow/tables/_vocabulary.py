@@ -9,7 +9,7 @@ import numpy as np
 
 from hedgerow._types import Array, Ints
 from hedgerow.tables._categories import Categories, labels
-from hedgerow.tables._cells import is_missing
+from hedgerow.tables._cells import Strings, is_missing
 from hedgerow.tables._encoder import TableEncoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._report import ColumnReport
@@ -91,42 +91,54 @@ def _without_labels(part: Categories, flags: Array) -> Categories:
     return replace(part, labels=kept, names=[marks.get(name, name) for name in part.names])
 
 
-def unknown_values(
-    encoder: TableEncoder, table: Table, inputs: Inputs, first_row: Table
-) -> Iterator[tuple[int, str | None, Ints]]:
-    """What these rows hold that the encoder makes nothing of: a column, a value, and its rows.
+class UnknownValues:
+    """Finds what rows hold that an encoder makes nothing of. ``example`` is one of its rows."""
 
-    The value is a category or a word. It is None for a column that had no values, or only the one
-    that ``first_row`` has.
-    """
-    for i, part in enumerate(encoder._features.categories):
-        if part.names and len(rows := np.flatnonzero(inputs.codes[:, i] < 0)):  # type: ignore[index]
-            for value, own in _by_value(table, part.column, rows):
-                yield part.column, value, own
-    for block, _ in _texts(encoder):
-        found: dict[str, list[Ints]] = {}
-        for text, own in _by_value(table, block.column, np.arange(len(table))):
-            for word in block.unknown_words(text):
-                found.setdefault(word, []).append(own)
-        yield from ((block.column, word, np.concatenate(found[word])) for word in sorted(found))
-    for j in (*idle_columns(encoder), *range(encoder.n_features_in_, table.schema.width)):
-        if table.schema.column(j).kind == EMPTY:
-            continue
-        is_new = ~is_missing(table.cells(j))
-        if j < encoder.n_features_in_ and encoder.schema_.column(j).kind != EMPTY:
-            is_new &= labels(table, j).objects() != labels(first_row, j).objects()
-        if is_new.any():
-            yield j, None, np.flatnonzero(is_new)
+    def __init__(self, encoder: TableEncoder, example: Table) -> None:
+        schema, features = encoder.schema_, encoder._features
+        self._width = schema.width
+        self._categories = [(i, x.column) for i, x in enumerate(features.categories) if x.names]
+        self._texts = [block for block, _ in _texts(encoder)]
+        # The columns that were left out for want of variety, with the one value that each had.
+        reasons = ("left out: constant", "left out: always missing")
+        notes = {} if schema.source == "sparse" else encoder.columns_.notes
+        self._idle = {
+            j: _values(example, j)[0] if schema.column(j).kind != EMPTY else None
+            for j, note in notes.items()
+            if note in reasons and not schema.column(j).width
+        }
+
+    def find(self, table: Table, inputs: Inputs) -> Iterator[tuple[int, str | None, Ints]]:
+        """A column, a category or word, and its rows. The word is None for a column that wakes."""
+        if self._categories and np.count_nonzero(is_unknown := inputs.codes < 0):  # type: ignore[operator]
+            for i, j in self._categories:
+                for value, rows in _by_value(table, j, np.flatnonzero(is_unknown[:, i])):
+                    yield j, value, rows
+        for block in self._texts:
+            found: dict[str, list[Ints]] = {}
+            for text, rows in _by_value(table, block.column, np.arange(len(table))):
+                for word in block.unknown_words(text):
+                    found.setdefault(word, []).append(rows)
+            yield from ((block.column, word, np.concatenate(found[word])) for word in sorted(found))
+        for j in (*self._idle, *range(self._width, table.schema.width)):
+            if (cells := table.cells(j)) is None:
+                continue
+            usual = self._idle.get(j)
+            is_other = np.ones(len(table), bool) if usual is None else _values(table, j) != usual
+            if np.count_nonzero(is_other) and len(
+                rows := np.flatnonzero(is_other & ~is_missing(cells))
+            ):
+                yield j, None, rows
 
 
-def idle_columns(encoder: TableEncoder) -> list[int]:
-    """Those that were left out for want of variety, which later rows may bring."""
-    schema, reasons = encoder.schema_, ("left out: constant", "left out: always missing")
-    notes = {} if schema.source == "sparse" else encoder.columns_.notes
-    return [j for j, note in notes.items() if note in reasons and not schema.column(j).width]
+def _values(table: Table, column: int) -> Array:
+    cells = table.cells(column)
+    return cells.objects() if isinstance(cells, Strings) else cells
 
 
 def _by_value(table: Table, column: int, rows: Ints) -> Iterator[tuple[str, Ints]]:
+    if not len(rows):
+        return iter(())
     cells = labels(table, column)
     rows = rows[cells.codes[rows] >= 0]
     rows = rows[np.argsort(cells.codes[rows], kind="stable")]
