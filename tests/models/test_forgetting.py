@@ -136,3 +136,19 @@ def test_a_forgotten_target_is_gone(tmp_path, is_held_out):
     left = traces(model, tmp_path / "model")
     assert not any(x.tobytes() in left for x in [*y[: len(ids)], *X[: len(ids)]])
     assert model.holdout_.rows < rows
+
+
+def test_a_row_that_the_limit_drops_leaves_no_trace_either(tmp_path):
+    X, y = orders(230)
+    X["note"] += [f" zorblax{i // 2:03}x" for i in range(230)]
+    model = classifier(max_rows=200).fit(X[:200], y[:200]).partial_fit(X[200:], y[200:])
+    kept, left = {i // 2 for i in model.example_ids_}, traces(model, tmp_path / "model")
+    assert len(kept) < 115
+    assert {i for i in range(115) if f"zorblax{i:03}x".encode() in left} == kept
+
+
+def test_a_relabeled_row_takes_its_first_target_with_it(tmp_path):
+    model, (_, y) = fitted("numbers"), data("numbers", 200)
+    model.relabel(range(50), 0.0).forget(range(50))
+    left = traces(model, tmp_path / "model")
+    assert not any(target.tobytes() in left for target in y[:50])

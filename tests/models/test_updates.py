@@ -63,7 +63,7 @@ def test_a_correction_without_its_id_holds_for_any():
 
 def test_a_correction_stops_spreading_where_a_later_row_speaks_against_it():
     model, row = fitted("classes"), np.array([[2.0, 2, 0, 0]])
-    near = row + [0.01, 0, 0, 0]
+    near = row + 0.01 * np.eye(1, 4)
     assert model.correct(row, ["ash"]).predict(near) == ["ash"]
     model.partial_fit(near, ["yew"], ids=["against"])
     assert model.predict(np.r_[row, near]).tolist() == ["ash", "yew"]

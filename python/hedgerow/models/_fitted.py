@@ -70,20 +70,6 @@ class Fitted:
             )
         return list(finder.find(table, inputs))
 
-    def uses_without(self, slots: Ints) -> tuple[Uses, Uses]:
-        """How often the other rows use each category and word, and how often these do."""
-        encoder, rows = self.predictor.encoder, self.rows
-
-        def count(slots: Ints) -> Uses:
-            return Uses.of(encoder, encoder.inputs(rows.store.take(slots)))
-
-        uses, theirs = self.uses, count(slots)
-        counted = 0 if uses is None else self.counted
-        if len(more := counted + np.flatnonzero(rows.info.weights[counted:])):
-            uses = count(more) if uses is None else Uses(*map(np.add, uses, count(more)))
-        assert uses is not None
-        return Uses(*map(np.subtract, uses, theirs)), theirs
-
     def compacted(self, threads: int) -> Self:
         """A copy with no empty slots, which can be changed while this one answers."""
         slots = self.rows.slots()

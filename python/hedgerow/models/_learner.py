@@ -15,6 +15,7 @@ from hedgerow._types import Array, Floats, Ints
 from hedgerow.models import _background
 from hedgerow.models._batch import Batch, number_rows, settle_known
 from hedgerow.models._fitted import Fitted
+from hedgerow.models._forgetting import without_traces
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._query import Query
 from hedgerow.models._rows import ORDINARY, KeptRows, RowInfo, choose_sample
@@ -23,7 +24,7 @@ from hedgerow.models._training import Task, train
 from hedgerow.models.objectives import Objective
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
-from hedgerow.tables._vocabulary import Uses, has_vocabulary, without
+from hedgerow.tables._vocabulary import Uses
 
 # At max_rows, all but this share is dropped at once. A stream then learns everything again.
 _KEPT, _KEPT_OF_STREAM = 0.9, 2 / 3
@@ -96,7 +97,12 @@ class Learner:
                 rows = now.rows.subset(np.setdiff1d(now.rows.slots(), removed, assume_unique=True))
                 rows.append(table, info)
                 self._train(replace(now, rows=rows, **changes), settings)
-            elif len(table) <= _BLOCK or len(removed) or batch.role:
+            elif len(removed):
+                # A relabeled row comes back with its serial.
+                serials = np.setdiff1d(now.rows.info.serials[removed], info.serials)
+                changes |= without_traces(now, removed, serials, asked)
+                self._change(removed, asked, info, changes, settings.threads)
+            elif len(table) <= _BLOCK or batch.role:
                 self._change(removed, asked, info, changes, settings.threads)
             else:
                 self._learn_in_blocks(asked, info, changes, settings)
@@ -155,8 +161,6 @@ class Learner:
     ) -> None:
         """Remove and add rows in the present views, and then make the other ``changes``."""
         now = self.current
-        if len(removed) and "uses" not in changes and has_vocabulary(now.predictor.encoder):
-            changes |= {"uses": now.uses_without(removed)[0], "counted": now.rows.size}
         # Empty slots are given back once they outnumber the rows.
         if len(removed) + len(info.ids) > _BLOCK or now.rows.size > 2 * now.rows.count + _BLOCK:
             removed, now = np.searchsorted(now.rows.slots(), removed), now.compacted(threads)
@@ -206,6 +210,8 @@ class Learner:
 
     def _train(self, draft: Fitted, settings: Settings) -> None:
         """Learn all again from the draft's rows, which have no empty slots, and swap it in."""
+        if (rebuild := self.current.rebuild) is not None and rebuild.is_started:
+            rebuild.result()  # So that no thread goes on with rows that are forgotten next.
         trained = train(self._task(draft, draft.rows.count, draft.progress, settings))
         self._swap_in(draft, *trained, draft.progress, settings.threads)
 
@@ -264,35 +270,18 @@ class Learner:
             slots, own = _found(now.rows, ids), _found(now.calibration_rows, ids)
             if not len(slots) + len(own):
                 return 0
-            info, encoder = now.rows.info, now.predictor.encoder
+            info = now.rows.info
             names, serials = info.ids[slots].tolist(), info.serials[slots]
             if len(slots):
                 is_kept = info.weights > 0
                 is_kept[slots] = False
                 changes["objective"] = now.objective.without(info.targets, slots, is_kept)
-                table = now.rows.store.take(slots)
-                inputs, codes = encoder.inputs(table), _NONE
-                values = now.unknown_values(table, inputs)
-                changes["new_values"] = now.new_values.without(values)
-            if len(slots) and has_vocabulary(encoder):
-                uses, theirs = now.uses_without(slots)
-                changes |= {"uses": uses, "counted": now.rows.size}
-                gone = Uses(*((a == 0) & (b > 0) for a, b in zip(uses, theirs, strict=True)))
-                if any(map(np.any, gone)) or any(x.levels for x in encoder.schema_.columns):
-                    encoder = without(encoder, gone)
-                codes = np.flatnonzero(gone.codes)
-            if (networks := now.predictor.networks) and len(slots):
-                networks = networks.without(codes, inputs)
             if (rows := now.calibration_rows) is not None and len(own):
                 names += rows.info.ids[own].tolist()
                 serials = np.r_[serials, rows.info.serials[own]]
                 rest = rows.subset(np.delete(rows.slots(), own))
                 changes["calibration_rows"] = rest if rest.count else None
-            calibration = now.predictor.calibration.without(serials)
-            parts: dict[str, Any] = {"encoder": encoder, "calibration": calibration}
-            parts["networks"] = networks
-            if any(part is not getattr(now.predictor, name) for name, part in parts.items()):
-                changes["predictor"] = replace(now.predictor, **parts)
+            changes |= without_traces(now, slots, serials, None)
             self._change(slots, None, info.take(_NONE), changes, settings.threads)
             return len(set(names))
 
@@ -301,8 +290,6 @@ class Learner:
             now, slots = self.current, self.current.rows.slots()
             if not len(slots):
                 raise ValueError("the model has no examples left")
-            if now.rebuild is not None and now.rebuild.is_started:
-                now.rebuild.result()  # So that no thread goes on with rows that are forgotten next.
             if len(slots) > settings.row_limit:
                 info, most = now.rows.info.take(slots), int(settings.row_limit)
                 slots = slots[choose_sample(info, most, self.seed, newest=settings.drift)]
@@ -342,7 +329,7 @@ def _apply(
     """The forest changes wholly or not at all, and the rest follows it whatever interrupts."""
     rows, forest, size = now.rows, now.predictor.forest, now.rows.size
     count, sums = rows.count + len(info.ids) - len(removed), changes.pop("sums", None)
-    if len(removed) or np.count_nonzero(info.roles):
+    if np.count_nonzero(info.roles):
         changes["corrections"] = None
 
     def commit() -> None:

@@ -110,7 +110,7 @@ class UnknownValues:
 
     def find(self, table: Table, inputs: Inputs) -> Iterator[tuple[int, str | None, Ints]]:
         """A column, a category or word, and its rows. The word is None for a column that wakes."""
-        if self._categories and np.count_nonzero(is_unknown := inputs.codes < 0):  # type: ignore[operator]
+        if inputs.codes is not None and np.count_nonzero(is_unknown := inputs.codes < 0):
             for i, j in self._categories:
                 for value, rows in _by_value(table, j, np.flatnonzero(is_unknown[:, i])):
                     yield j, value, rows
