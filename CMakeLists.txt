@@ -37,7 +37,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/kernels/*.cpp cpp/forest/*.cpp cpp/learned/*.cpp cpp/bayes/*.cpp
-     cpp/cluster/*.cpp cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp)
+     cpp/cluster/*.cpp cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp cpp/model/*.cpp)
 add_library(hedgerow STATIC ${core_sources})
 add_library(hedgerow::hedgerow ALIAS hedgerow)
 target_compile_features(hedgerow PUBLIC cxx_std_20)
@@ -55,12 +55,18 @@ if(SKBUILD)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   # NO_EXTRAS: link-time optimization could move one instruction set's code into another's.
-  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  # It has the C library's functions too, so that the tests and the sanitizers reach them.
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources} cpp/c/hedgerow.cpp)
   target_link_libraries(_core PRIVATE hedgerow)
   target_compile_definitions(_core PRIVATE HEDGEROW_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
   # The bindings hold no hot loop, and optimizing their templates would double the build's time.
   target_compile_options(_core PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${MSVC}>>>:-O1>)
   install(TARGETS _core DESTINATION hedgerow COMPONENT python)
 else()
+  add_library(hedgerow_c SHARED cpp/c/hedgerow.cpp)
+  add_library(hedgerow::c ALIAS hedgerow_c)
+  target_link_libraries(hedgerow_c PRIVATE hedgerow)
+  target_include_directories(hedgerow_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/c>)
+  set_target_properties(hedgerow_c PROPERTIES EXPORT_NAME c VERSION ${PROJECT_VERSION} SOVERSION 0)
   include(cmake/install.cmake)
 endif()

@@ -83,6 +83,7 @@ def test_private_attributes_stay_within_their_area(area):
     # Those of named tuples and Dask, and those of openpyxl, whose minor version is pinned for them.
     libraries = {"_asdict", "_fields", "_make", "_replace", "_meta", "_get_source"}
     libraries |= {"_date_formats", "_shared_strings", "_timedelta_formats", "_worksheet_path"}
+    libraries.add("_iter_column_arrays")  # of pandas; without it, frames take the long way
     private = {node.attr for node in attributes if re.fullmatch(r"_[^_]\w*", node.attr)}
     assert private - own - libraries == set()
 
@@ -91,7 +92,8 @@ def test_private_attributes_stay_within_their_area(area):
 def test_includes_are_as_documented(area):
     text = "".join(path.read_text(encoding="utf-8") for path in (CPP / area).rglob("*.?pp"))
     is_top = CPP_AREAS[area] == "all of the above"
-    listed = CPP_AREAS.keys() if is_top else quoted(CPP_AREAS[area])
+    above = list(CPP_AREAS)[: list(CPP_AREAS).index(area)]
+    listed = above if is_top else quoted(CPP_AREAS[area])
     assert {*re.findall(r'#include "(\w+)/', text), area} == {*listed, area}
     assert ("#include <pybind11/" in text) == (area == "bindings")
 

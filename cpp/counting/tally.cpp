@@ -7,6 +7,12 @@
 
 namespace hedgerow::counting {
 
+Tally::Tally(float weight, std::span<const Entry> entries) : weight_(weight) {
+  const auto more = entries.subspan(std::min(entries.size(), first_.size()));
+  std::copy(entries.begin(), more.begin(), first_.begin());
+  if (!more.empty()) more_ = std::make_unique<std::vector<Entry>>(more.begin(), more.end());
+}
+
 Tally::Tally(const Tally& other)
     : weight_(other.weight_),
       squares_(other.squares_),

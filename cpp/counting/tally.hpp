@@ -19,6 +19,7 @@ class alignas(32) Tally {
   };
 
   Tally() = default;
+  Tally(float weight, std::span<const Entry> entries);
   Tally(const Tally& other);
   Tally(Tally&&) noexcept = default;
   Tally& operator=(const Tally& other) { return *this = Tally(other); }

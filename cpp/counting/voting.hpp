@@ -10,6 +10,27 @@ namespace hedgerow::counting {
 using PointSource =
     std::function<void(std::size_t begin, std::size_t count, std::int8_t* points, int worker)>;
 
+// All that a vote needs of some trees. It borrows them, and is valid until they change.
+struct Ensemble {
+  struct Member {
+    Walker root;
+    const Tally* tallies;
+    std::size_t view;
+    double trust;
+  };
+
+  // Throws std::invalid_argument if the forest has no examples.
+  static Ensemble of(const Forest& forest);
+
+  std::vector<Member> trees;
+  std::size_t views, width;
+  std::size_t table_stride;  // of the rows that the trees refer to
+  std::size_t outputs;       // 0 for classes
+  std::size_t label_limit;
+  bool is_sharp;
+  const kernels::narrow::Kernel* kernel;
+};
+
 // Each tree answers with the node that it reaches, at distance d. The node's mean target counts by
 // w / (w + 2) / sqrt(d² + 1), where w is the weight of its rows, or in a sharp forest by
 // 1 / (d² + 1)². That is multiplied by the trust in the tree.
@@ -38,7 +59,49 @@ struct Votes {
   std::span<double> node_weights = {};  // they sum to 1
 };
 
-// A row's results depend on no other row. The forest must have examples.
+// The votes of a block of rows. A row's results depend on no other row. It is scratch space, so
+// each thread needs its own.
+class Count {
+ public:
+  // How many sums a row has. Throws std::invalid_argument unless the rule fits the trees.
+  static std::size_t places(const Ensemble& ensemble, const VotingRule& rule);
+
+  // The results go to the rows of `votes` from `begin` on.
+  void run(const Ensemble& ensemble, const VotingRule& rule, std::span<const std::int8_t> points,
+           const Votes& votes, std::size_t begin);
+
+ private:
+  struct Totals {
+    double weight, squares, nearness;
+  };
+  struct Ranking {
+    std::size_t winner;
+    double lead;  // as a fraction of the vote
+  };
+
+  void count(bool stops);
+  double needed_lead(std::size_t trees) const;
+  void consult(std::size_t first, std::size_t last);
+  void walk(std::size_t first, std::size_t last, std::span<const std::uint32_t> rows);
+  Ranking rank(std::uint32_t row) const;
+  void finish(std::uint32_t row, std::size_t consulted, Ranking ranking) const;
+
+  const Ensemble* ensemble_ = nullptr;
+  VotingRule rule_;
+  Votes votes_;
+  std::span<const std::int8_t> points_;
+  std::size_t places_ = 0, begin_ = 0;
+  std::vector<std::int32_t> norms_;
+  std::vector<double> sums_;
+  std::vector<Totals> totals_;
+  std::vector<std::size_t> winners_;
+  std::vector<std::uint32_t> open_;  // the rows that are still being counted
+};
+
+// Shares the rows among the job's threads, in blocks that suit a `Count` of that many places.
+void in_blocks(const Ensemble& ensemble, std::size_t places, std::size_t rows, Job& job,
+               const std::function<void(std::size_t begin, std::size_t count, int worker)>& body);
+
 void vote(const Forest& forest, std::size_t rows, const PointSource& source, const VotingRule& rule,
           const Votes& votes, Job& job);
 

@@ -35,13 +35,18 @@ class Binding:
 
 
 class Model:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, needs_rows: bool = True) -> None:
         try:
             with reading(path), refusing(path):
                 self.estimator = hedgerow.load(path)
                 self.front = Front(self.estimator)
         except ImportError as error:
             raise BadInput(f"{path}: {error}") from error
+        if needs_rows and type(self.estimator).__name__ == "ExportedModel":
+            raise BadInput(
+                f"{path} is an exported model, which holds no rows and gives only predictions and "
+                "probabilities. Use the model that `fit` wrote"
+            )
         self.schema, self.notes = self.front.schema, notes_of(self.estimator) or {}
         self.target: dict[str, str] = self.notes.get("target", {})
         self.id: str | None = self.notes.get("id")

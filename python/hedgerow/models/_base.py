@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import draw_seed, flag, whole_number
 from hedgerow._arrays import to_numpy
+from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
 from hedgerow._ids import IdsLike, as_ids
 from hedgerow._threads import resolve_threads
@@ -22,7 +23,7 @@ from hedgerow.models._inspection import contradictions
 from hedgerow.models._learner import Learner
 from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
-from hedgerow.models._query import Answers, Decision, Query, as_one_row
+from hedgerow.models._query import Answers, Decision, Query, as_one_row, read_rows
 from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids, read_nested_ids
 from hedgerow.models._targets import column_names, in_order, read_weights
 from hedgerow.models.objectives import Numbers, Objective
@@ -127,6 +128,22 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         """
         self._fitted().rebuild(self._settings())
         return self
+
+    def export(self, path: StrPath) -> None:
+        """Write a file for serving, which `hedgerow.load` and the C library open.
+
+        It answers as this model does, and holds no stored row, id or held-out target, so it cannot
+        learn, show cases or state rates. It still holds what was derived from the rows: the trees'
+        nodes, fitted weights and statistics, the names of categories, and the vocabulary. The write
+        is atomic, as that of `save` is.
+        """
+        from hedgerow.models._exported import exported
+
+        learner, path = self._fitted(), check_path(path)
+        with learner.lock.reading:
+            contents = exported(learner.current, self._decision, self.metadata_)
+        with replacing(path) as file:
+            file.write(contents)
 
     def transform(self, X: Any) -> Array:
         """The rows in the learned views, side by side, as float32 from -127 to 127."""
@@ -359,8 +376,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         """Rows with the columns of a fitted model, or else the first rows."""
         owner = type(self).__name__
         if now is not None:
-            schema, ignored = now.rows.store.schema, now.predictor.encoder.ignored()
-            return read_table(X, schema, owner=owner, optional=ignored)
+            return read_rows(now, X, owner)
         table = read_table(X, owner=owner, optional=self._settings().encoder.ignored())
         if not len(table):
             raise ValueError("X has no rows")
@@ -394,11 +410,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def _ask(self, X: Any) -> Query:
         learner = self._fitted()
-        now = learner.current
-        table = self._read(now, X)
-        # One row never pays for a thread, so it skips asking the system about cores.
-        threads = 1 if len(table) == 1 else resolve_threads(self.n_jobs)
-        return Query(learner.lock, now, table, threads)
+        return Query.read(learner.lock, learner.current, X, type(self).__name__, self.n_jobs)
 
     def _predict(self, X: Any) -> Array:
         query = self._ask(X)

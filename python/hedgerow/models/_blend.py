@@ -47,11 +47,6 @@ class Blend:
         weights = self.weights(distances)
         return terms.base + weights[:, :1] * terms.networks + weights[:, 1:] * terms.vote
 
-    def apply(self, values: Floats, raw: Array, distances: Floats, columns: Array) -> Floats:
-        """From the vote's calibrated ``values``, which it may overwrite. See `Link`."""
-        mixed = self.mixed(self.link.terms(values, raw, columns), distances)
-        return self.link.values(mixed, values, columns)
-
     @classmethod
     def fit(cls, link: Link, rows: Rows, columns: Array) -> Self:
         values, raw, distances, truth, weights = rows

@@ -12,6 +12,7 @@ from hedgerow._rates import novelty_limit, too_few
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._blend import Blend, Rows
 from hedgerow.models._links import Link
+from hedgerow.models._mapping import Mapping
 from hedgerow.models._trees import Votes
 from hedgerow.models.objectives import Map, Objective, Scores
 from hedgerow.tables._inputs import Inputs
@@ -79,24 +80,6 @@ class HeldOut(NamedTuple):
         return held
 
 
-class Mapping(NamedTuple):
-    """From a vote and the networks' outputs to values."""
-
-    map: Map
-    blend: Blend | None
-    columns: Array
-    factors: Floats | None  # on the blend's probabilities
-
-    def apply(self, means: Floats, raw: Array, distances: Floats) -> Floats:
-        values = self.map.apply(means)
-        if self.blend is not None:
-            values = self.blend.apply(values, raw, distances, self.columns)
-        if self.factors is not None:
-            values *= self.factors
-            values /= values.sum(axis=1, keepdims=True)
-        return values
-
-
 @dataclass(frozen=True, eq=False)
 class Calibrator:
     """A map that was fitted on held-out rows, and those rows.
@@ -130,7 +113,9 @@ class Calibrator:
                 rows = rows[:: 1 + len(rows) * len(link.prior) // _MOST_BLENDED]
                 own = both.take(rows)
                 means = objective.as_columns(own.votes.means)
-                values = objective.for_columns(maps[-1], None).apply(means)
+                values = Mapping(objective.for_columns(maps[-1], None)).apply(
+                    means, own.raw, own.votes.distances
+                )
                 given = Rows(values, own.raw, own.votes.distances, own.truth, weights[rows])
                 blends.append(Blend.fit(link, given, objective.columns))
         return cls(maps[0], (maps[1], maps[2]), held, tuple(blends))
@@ -139,7 +124,7 @@ class Calibrator:
         """With offsets on the classes' log odds. That of a half was fitted without it."""
         found, columns = (self.map, *self.halves)[half + 1], objective.columns
         if not self.blends:
-            return Mapping(objective.for_columns(found, offsets), None, columns, None)
+            return Mapping(objective.for_columns(found, offsets))
         factors = np.exp(offsets) if offsets is not None and offsets.any() else None
         return Mapping(objective.for_columns(found, None), self.blends[half + 1], columns, factors)
 
@@ -251,6 +236,9 @@ class Calibration:
         parts = enumerate((self.usual, self.familiar, self.later))
         found = [(x, rows) for i, x in parts if x and len(rows := np.flatnonzero(kinds == i))]
         return found if len(found) > 1 else [(found[0][0], slice(None))]
+
+    def calibrators(self) -> dict[str, Calibrator]:
+        return {name: own for name in _KINDS if (own := getattr(self, name))}
 
     def holdout(self, objective: Objective, name: Any) -> Holdout:
         """``name`` gives a column's name."""

@@ -25,11 +25,11 @@ from hedgerow._wording import show
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT, Calibrator
 from hedgerow.models._fitted import Fitted
+from hedgerow.models._mapping import Rule
 from hedgerow.models._networks import Monotonic
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Decision, Query
 from hedgerow.models._targets import read_labels
-from hedgerow.models._trees import plain_rule
 from hedgerow.models.objectives import Classes, Objective, Tags
 from hedgerow.models.objectives._base import doubt
 from hedgerow.tables import TableEncoder
@@ -116,7 +116,9 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probability of each class or tag, in the order of ``classes_``."""
-        return self._answers(X).values
+        query = self._ask(X)
+        with query.reading:
+            return query.values(self._decision)
 
     def predict_set(
         self, X: Any, coverage: float = 0.95, *, per_class: bool = False
@@ -236,7 +238,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         last_key, decision = memo.get(calibrator, (None, None))
         if key != last_key:
             self._check_class_weight(objective)
-            decision = Decision(objective, calibrator, plain_rule(0))
+            decision = Decision(objective, calibrator)
             if isinstance(objective, Classes):
                 decision = _class_decision(now, objective, calibrator, weight, self._lead())
             memo[calibrator] = (*key[:2], copy(weight), key[3]), decision
@@ -265,7 +267,7 @@ def _class_decision(
     logs = (found.biases + offsets) / found.slopes
     factors = np.exp(np.maximum(logs - logs.max(), -600))
     stop = now.predictor.lead if lead is None else lead
-    rule = core.VotingRule(classes.numbers, factors, found.floor, stop, lead is None)
+    rule = Rule(classes.numbers, factors, found.floor, stop, lead is None)
     return Decision(classes, calibrator, rule, offsets)
 
 

@@ -37,6 +37,11 @@ class Corrections:
             slots = np.where(equal >= 0, equal, slots)
         return rows[slots >= 0], slots[slots >= 0]
 
+    def are_final(self) -> Array:
+        """For each correction, whether it answers the rows that equal it."""
+        final = [self._equal_to(key) for key in self._slots]
+        return np.isin(np.flatnonzero(self._rows.info.roles), final)
+
     def _require_same_categories(self, table: Table, slots: Ints) -> None:
         """All unknown categories are one point in the views, but they are not near copies."""
         reached = np.flatnonzero(slots >= 0)

@@ -42,9 +42,6 @@ class Link:
         logits = special.logit(values.clip(1e-12, 1 - 1e-12))
         return Terms(self.prior, raw - self.prior, logits - self.prior)
 
-    def values(self, blended: Floats, values: Floats, columns: Array) -> Floats:
-        return np.asarray(special.expit(blended.clip(-30, 30)))
-
     def problem(self, terms: Terms, truth: Array, columns: Array) -> tuple[Loss, Array, Floats]:
         """How a blend of held-out rows is judged: a loss, its targets, and a factor on each row."""
         return self.loss, truth, np.ones(len(truth))
@@ -74,13 +71,6 @@ class ClassLink(Link):
             prior, moves, own = prior[is_kept], moves[:, is_kept], own[is_kept]
         return Terms(prior, moves, np.log(np.maximum(values[:, own], _TINY)) - prior)
 
-    def values(self, blended: Floats, values: Floats, columns: Array) -> Floats:
-        own = columns[self.classes]
-        if len(own := own[own >= 0]):
-            share = 1.0 if len(own) == values.shape[1] else values[:, own].sum(1, keepdims=True)
-            values[:, own] = np.maximum(share * special.softmax(blended, axis=1), _TINY)
-        return values
-
     def problem(self, terms: Terms, truth: Array, columns: Array) -> tuple[Loss, Array, Floats]:
         kept = self.classes[columns[self.classes] >= 0]
         is_known = np.isin(truth, kept)
@@ -109,12 +99,6 @@ class NumberLink(Link):
         vote = (values - self.center) / self.scale
         own = np.exp(raw.clip(-25, 25), dtype=np.float64) if self.loss.name == "tweedie" else raw
         return Terms(vote, own - vote, np.zeros(1))
-
-    def values(self, blended: Floats, values: Floats, columns: Array) -> Floats:
-        bounded: Floats = np.minimum(
-            np.maximum(self.center + self.scale * blended, self.bounds[0]), self.bounds[1]
-        )
-        return bounded
 
     def problem(self, terms: Terms, truth: Array, columns: Array) -> tuple[Loss, Array, Floats]:
         targets, estimates = self.targets(truth.clip(*self.bounds)), terms.base + terms.networks

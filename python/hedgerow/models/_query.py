@@ -8,19 +8,29 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hedgerow._core import counting as core
+from hedgerow._core import counting
+from hedgerow._core import model as core
 from hedgerow._locks import ModelLock
+from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints
-from hedgerow.models._calibration import Calibrator, Mapping
+from hedgerow.models._calibration import Calibrator
 from hedgerow.models._fitted import Fitted
+from hedgerow.models._mapping import Mapping, Rule
 from hedgerow.models._trees import Votes
 from hedgerow.models.objectives import Objective, Scores
+from hedgerow.tables._direct import DirectReader
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import Schema
-from hedgerow.tables._table import Table
+from hedgerow.tables._table import Table, read_table
 
 _NONE = np.arange(0)
-_NO_INPUTS = Inputs(None, None, None, None)
+NO_INPUTS = Inputs(None, None, None, None)
+
+
+def read_rows(now: Fitted, X: Any, owner: str) -> Table:
+    """With the columns of a fitted model."""
+    schema, ignored = now.rows.store.schema, now.predictor.encoder.ignored()
+    return read_table(X, schema, owner=owner, optional=ignored)
 
 
 def as_one_row(x: Any, schema: Schema) -> Any:
@@ -45,8 +55,12 @@ class Decision:
 
     objective: Objective
     calibrator: Calibrator
-    rule: core.VotingRule
+    voting: Rule | None = None
     offsets: Floats | None = None  # on the log odds of the classes
+
+    @cached_property
+    def rule(self) -> counting.VotingRule:
+        return counting.VotingRule(*self.voting or Rule())
 
     @cached_property
     def mapping(self) -> Mapping:
@@ -58,6 +72,38 @@ class Decision:
 
 
 Decide = Callable[[Fitted, Calibrator], Decision]
+
+
+def calibration_arrays(now: Fitted, decide: Decide) -> dict[str, Array]:
+    """As cpp/model/predictor.hpp takes them."""
+    calibration = now.predictor.calibration
+    group = calibration.group_input if calibration.familiar else -1
+    time = calibration.time_input if calibration.later else -1
+    arrays = {
+        "split": np.array([group, time], np.int32),
+        "last_time": np.array([calibration.last_time]),
+    }
+    for kind, calibrator in calibration.calibrators().items():
+        decision = decide(now, calibrator)
+        own = decision.mapping.arrays(now.predictor.units, decision.voting)
+        arrays |= {f"{kind}.{name}": array for name, array in own.items()}
+    return arrays
+
+
+def native_predictor(now: Fitted, decide: Decide) -> core.Predictor:
+    """From `Inputs` to answers, before any correction. Hold the reading lock while you use it."""
+    predictor = now.predictor
+    if not now.rows.count:
+        raise ValueError("the model has no examples left")
+    decision = decide(now, predictor.calibration.usual)
+    last, native = predictor.memo.get("native", (None, None))
+    if last is not decision:
+        networks = predictor.networks.predictor if predictor.networks else None
+        native = core.Predictor(
+            predictor.projection, networks, predictor.forest, calibration_arrays(now, decide)
+        )
+        predictor.memo["native"] = decision, native
+    return native  # type: ignore[no-any-return]
 
 
 class Answers(NamedTuple):
@@ -77,16 +123,42 @@ class Query:
     `points` needs no lock. Hold ``reading`` for all else.
     """
 
-    __slots__ = ("_points", "inputs", "lock", "now", "table", "threads")
+    __slots__ = ("_points", "_table", "count", "inputs", "lock", "now", "threads")
 
     def __init__(
         self, lock: ModelLock, now: Fitted, table: Table, threads: int, points: Array | None = None
     ) -> None:
-        self.lock, self.now, self.table, self.threads = lock, now, table, threads
+        self.lock, self.now, self.threads, self.count = lock, now, threads, len(table)
         self.inputs = (
-            now.predictor.encoder.inputs(table) if len(table) and points is None else _NO_INPUTS
+            now.predictor.encoder.inputs(table) if self.count and points is None else NO_INPUTS
         )
+        self._table: Table | tuple[Any, str] = table
         self._points = points
+
+    @classmethod
+    def read(cls, lock: ModelLock, now: Fitted, X: Any, owner: str, n_jobs: object) -> "Query":
+        """Where it can, it puts off making a table of ``X``, which must then not change."""
+        predictor, schema = now.predictor, now.rows.store.schema
+        read_for, reader = predictor.memo.get("reader", (None, None))
+        if read_for is not schema:
+            is_same = schema.layout == predictor.encoder.schema_.layout
+            reader = DirectReader(predictor.encoder, owner) if is_same else None
+            predictor.memo["reader"] = schema, reader
+        if reader and (found := reader.read(X)):
+            query = cls.__new__(cls)
+            query.lock, query.now, query._table, query._points = lock, now, (X, owner), None
+            query.inputs, query.count = found
+        else:
+            query = cls(lock, now, read_rows(now, X, owner), 1)
+        # One row never pays for a thread, so it skips asking the system about cores.
+        query.threads = 1 if query.count == 1 else resolve_threads(n_jobs)
+        return query
+
+    @property
+    def table(self) -> Table:
+        if isinstance(self._table, tuple):
+            self._table = read_rows(self.now, *self._table)
+        return self._table
 
     @property
     def reading(self) -> Any:
@@ -94,10 +166,10 @@ class Query:
 
     def points(self) -> Array:
         if self._points is None:
-            predictor, count = self.now.predictor, len(self.table)
-            if not count:
+            predictor = self.now.predictor
+            if not self.count:
                 return predictor.forest.points(_NONE)
-            self._points = predictor.projection.apply(self.inputs, count, self.threads)
+            self._points = predictor.projection.apply(self.inputs, self.count, self.threads)
         return self._points
 
     def take(self, rows: slice) -> "Query":
@@ -107,7 +179,7 @@ class Query:
     def source(self, rows: Any = slice(None)) -> tuple[Any, Any, int]:
         """These rows as the forest takes them. It is faster if it projects them itself."""
         if self._points is None and isinstance(rows, slice):
-            return self.now.predictor.projection, self.inputs, len(self.table)
+            return self.now.predictor.projection, self.inputs, self.count
         points = self.points()[rows]
         return None, points, len(points)
 
@@ -137,33 +209,42 @@ class Query:
         order = np.argsort(np.concatenate([rows for _, rows in parts]))
         return [np.concatenate(arrays)[order] for arrays in zip(*found, strict=True)]
 
+    def _answer(self, decide: Decide, wanted: int) -> list[Array]:
+        """Corrections and learning need the points, which cost least when they come along."""
+        native = native_predictor(self.now, decide)
+        if self.count > 1 and not self.now.predictor.forest.has_corrections:
+            return native.answer(self.inputs, self.count, wanted, self.threads)
+        *found, self._points = native.answer(
+            self.inputs, self.count, wanted | core.POINTS, self.threads
+        )
+        return found
+
+    def _correct(self, values: Floats) -> Ints:
+        rows, slots = self.corrections()
+        if len(rows):
+            values[rows] = self.now.objective.corrected(
+                values[rows], self.now.rows.info.targets[slots]
+            )
+        return rows
+
     def answers(self, decide: Decide) -> Answers:
-        now, (corrected, slots), parts = self.now, self.corrections(), self.parts(decide)
-        predictor = now.predictor
+        values, spreads, distances = self._answer(decide, core.VALUES | core.VOTE)
+        parts, corrected = self.parts(decide), self._correct(values)
+        return Answers(self.now.objective, values, spreads, distances, parts, corrected)
 
-        def ask(decision: Decision, source: tuple[Any, Any, int]) -> tuple[Floats, ...]:
-            return predictor.forest.means(*source, decision.rule, self.threads)
-
-        values, spreads, distances = self.by_part(parts, ask)
-        values = predictor.units.restore(values)
-        raw = predictor.raw(self.inputs, len(self.table), self.threads)
-        for decision, rows in parts:
-            values[rows] = decision.mapping.apply(values[rows], raw[rows], distances[rows])
-        if len(corrected):
-            targets = now.rows.info.targets[slots]
-            values[corrected] = now.objective.corrected(values[corrected], targets)
-        return Answers(now.objective, values, spreads, distances, parts, corrected)
+    def values(self, decide: Decide) -> Floats:
+        """Those of `answers`."""
+        (values,) = self._answer(decide, core.VALUES)
+        self._correct(values)
+        return values
 
     def predictions(self, decide: Decide) -> Array:
         """What ``predict`` gives. For classes, a vote with no networks beside it may stop early."""
         now, objective = self.now, self.now.objective
-        if not objective.places or now.predictor.networks:
-            return objective.answers(self.answers(decide).values)
-        (corrected, slots), winners = self.corrections(), now.predictor.forest.winners
-        (columns,) = self.by_part(
-            self.parts(decide), lambda own, source: [winners(*source, own.rule, self.threads)]
-        )
-        labels: Array = objective.classes[columns]  # type: ignore[attr-defined]
+        if not objective.places:
+            return objective.answers(self.values(decide))
+        labels: Array = objective.classes[self._answer(decide, core.WINNERS)[0]]  # type: ignore[attr-defined]
+        corrected, slots = self.corrections()
         if len(corrected):
             labels[corrected] = objective.decode(now.rows.info.targets[slots])
         return labels

@@ -19,12 +19,9 @@ from hedgerow.models._predictor import Settings
 from hedgerow.models._quantiles import quantiles_of
 from hedgerow.models._query import Decision
 from hedgerow.models._targets import read_numbers
-from hedgerow.models._trees import plain_rule
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.models.objectives._shape import LOSSES, check_signs
 from hedgerow.tables import TableEncoder
-
-_RULE = plain_rule(0)
 
 
 class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
@@ -145,6 +142,6 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
 
     def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
         memo = now.predictor.memo
-        decision: Decision = memo.get(calibrator) or Decision(now.objective, calibrator, _RULE)
+        decision: Decision = memo.get(calibrator) or Decision(now.objective, calibrator)
         memo[calibrator] = decision
         return decision

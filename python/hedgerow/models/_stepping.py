@@ -30,8 +30,8 @@ class Stepper:
         return Stepper, ()
 
     def predict(self, model: BaseHedgerow, row: dict[Any, Any]) -> Any:
-        self._query, self._row = query, _ = model._ask(row), dict(row)
-        query.points()
+        self._query, self._row = None, dict(row)
+        self._query = query = model._ask(self._row)
         with query.reading:
             return query.predictions(model._decision).item()
 

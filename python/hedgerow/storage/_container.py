@@ -7,7 +7,6 @@ that it reads or writes, and it orders the header differently on every run.
 import json
 import math
 import os
-import stat
 from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
@@ -69,9 +68,10 @@ def read(file: BinaryIO) -> tuple[dict[str, str], Tensors]:
     head, header = _read_header(file)
     fields = _check_fields(header.pop("__metadata__", None))
     layout, size = _check_layout(header)
-    status = os.fstat(file.fileno())
-    if stat.S_ISREG(status.st_mode) and status.st_size != len(head) + size:
-        raise damaged(f"it has {status.st_size:,} bytes and should have {len(head) + size:,}")
+    if file.seekable():
+        if (found := file.seek(0, os.SEEK_END)) != len(head) + size:
+            raise damaged(f"it has {found:,} bytes and should have {len(head) + size:,}")
+        file.seek(len(head))
 
     digest = xxhash.xxh3_128(head)
     tensors: Tensors = {}

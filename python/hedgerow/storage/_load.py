@@ -1,12 +1,14 @@
 """Reading an estimator back from its file."""
 
+import io
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from hedgerow._atomic import StrPath, check_path
 from hedgerow._core import __version__
+from hedgerow._core import model as core
 from hedgerow._wording import warn
 from hedgerow.storage import _codec, _container
 from hedgerow.storage._saveable import HOMES, Saveable
@@ -24,7 +26,7 @@ def load(
     text_model: Any = None,
     cls: type | None = None,
 ) -> Any:
-    """Read an estimator that ``save`` wrote.
+    """Read an estimator that ``save`` or ``export`` wrote.
 
     A model file holds no code and loading runs none, so whatever code the model was built with is
     passed here. The checksum and every index in the file are checked.
@@ -47,6 +49,7 @@ def load(
     -------
     estimator
         The fitted estimator. It answers and goes on learning exactly as the saved one would.
+        An exported file gives a model that only answers.
 
     Raises
     ------
@@ -61,12 +64,25 @@ def load(
     supplied = {name: value for name, value in given.items() if value is not None}
     try:
         with Path(path).open("rb") as file:
-            fields, tensors = _container.read(file)
-        kind = _estimator_class(fields, cls)
-        state, metadata = _contents(fields, tensors)
-        model: Any = _build(kind, state, supplied)
+            if file.peek(len(core.MAGIC)).startswith(core.MAGIC):
+                return load_exported(file.read(), supplied, cls)
+            return _read(file, supplied, cls, path)
     except ValueError as error:
         raise ValueError(f"cannot load {path!r}: {error}") from error.__cause__
+
+
+def load_exported(contents: bytes, supplied: dict[str, Any], cls: type | None = None) -> Any:
+    """All that only Python needs is a model file of its own, inside the exported one."""
+    native = core.Exported(contents)
+    supplied = supplied | {"contents": contents, "native": native}
+    return _read(io.BytesIO(native.bytes("python")), supplied, cls, "")
+
+
+def _read(file: BinaryIO, supplied: dict[str, Any], cls: type | None, path: str) -> Any:
+    fields, tensors = _container.read(file)
+    kind = _estimator_class(fields, cls)
+    state, metadata = _contents(fields, tensors)
+    model: Any = _build(kind, state, supplied)
     model.metadata_ = metadata
     if cls is None and "subclass" in fields:
         warn(

@@ -15,6 +15,7 @@ HOMES = {
     "BoundaryForestNeighbors": "hedgerow.forest",
     "BoundaryForestRegressor": "hedgerow.forest",
     "DifferentiableBoundaryTreeClassifier": "hedgerow.nn",
+    "ExportedModel": "hedgerow.models._exported",
     "HedgerowClassifier": "hedgerow.models",
     "HedgerowRegressor": "hedgerow.models",
     "TreeBayesClassifier": "hedgerow.semi_supervised",
@@ -103,14 +104,18 @@ class Saveable:
         state = self._get_state()
         metadata = getattr(self, "metadata_", {})
         try:
-            if not isinstance(metadata, dict):
-                raise ValueError(f"metadata_ must be a dict, got {metadata!r:.80}")
-            _codec.check_json(metadata, "metadata_")
-            tensors = _codec.encode({"metadata": metadata, "state": state})
+            tensors = encoded(state, metadata)
             with replacing(path) as file:
                 _container.write(file, fields, tensors)
         except ValueError as error:
             raise ValueError(f"cannot save {path!r}: {error}") from None
+
+
+def encoded(state: dict[str, Any], metadata: object) -> _container.Tensors:
+    if not isinstance(metadata, dict):
+        raise ValueError(f"metadata_ must be a dict, got {metadata!r:.80}")
+    _codec.check_json(metadata, "metadata_")
+    return _codec.encode({"metadata": metadata, "state": state})
 
 
 def own_class(cls: type) -> Any:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.tables._cells import Strings, labels_of
@@ -14,7 +15,7 @@ from hedgerow.tables._numbers import enough_rows
 from hedgerow.tables._schema import NUMBER, STRING, TIME
 from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
-from hedgerow.tables.reading.text import NO_VALUE, category_key, number_key
+from hedgerow.tables.reading.text import NO_VALUE, category_key
 
 MARKS = 64
 _CODE_WIDTH = 32
@@ -48,20 +49,14 @@ class CategoryIndex(dict[str, int]):
 
     def __init__(self, labels: list[str], gap: int) -> None:
         super().__init__((label, i + (i >= gap)) for i, label in enumerate(labels))
-        self._gap = gap
+        self._labels, self._gap = list(labels), gap
 
     @cached_property
-    def _keys(self) -> dict[str, int]:
-        keyed = {category_key(label): place for label, place in reversed(self.items())}
-        return dict.fromkeys(NO_VALUE, self._gap) | keyed
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {number_key(key): place for key, place in self._keys.items()}
+    def vocabulary(self) -> core.Vocabulary:
+        return core.Vocabulary(self._labels, self._gap, category_key)
 
     def __missing__(self, label: str) -> int:
-        key = category_key(label)
-        return self._keys[key] if key in self._keys else self._numbers.get(number_key(key), -1)
+        return self.vocabulary.place(label)
 
 
 @dataclass(eq=False)
@@ -101,19 +96,13 @@ class Categories(Saved):
     def listed(self) -> list[tuple[Role, str]]:
         return [(Role.MISSING if x == " missing" else Role.LINEAR, x) for x in self.names]
 
-    def codes(self, table: Table, first: int, first_rare: int) -> Array | list[int]:
+    def codes(self, table: Table, first: int, first_rare: int) -> Array:
         """Each row's code, or -1 for an unknown category.
 
         The places in ``rows`` count from ``first``, and the rare labels from ``first_rare``.
         """
-        cells, index, gap = labels(table, self.column), self.index, len(self.rows) - 1
-        places = map(index.__getitem__, cells.values)
-        later = first_rare - gap - 1
-        known = [-1 if i < 0 else i + (first if i <= gap else later) for i in places]
-        if len(cells.codes) == 1 == len(known):
-            return known
-        codes: Array = np.array([*known, first + gap], np.int32)[cells.codes]
-        return codes
+        cells = labels(table, self.column)
+        return self.index.vocabulary.codes(cells.values, cells.codes, first, first_rare)
 
     def features(self, codes: Array) -> Array:
         rows = np.vstack([self.rows, np.zeros_like(self.means)]) - self.means

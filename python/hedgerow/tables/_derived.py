@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow.tables._cells import Strings, is_missing
 from hedgerow.tables._schema import DURATION, STRING, TIME, VECTOR, time_zone
@@ -15,7 +16,6 @@ from hedgerow.tables.reading.text import NO_VALUE
 
 _DAY = 86400.0
 CYCLES = {"day": _DAY, "week": 7 * _DAY, "year": 365.2425 * _DAY}
-_PERIODS = np.array(list(CYCLES.values()))
 
 
 @dataclass(eq=False)
@@ -68,10 +68,7 @@ class Dates(Derived):
         if column.zone not in ("", "UTC"):
             zoned = pd.DatetimeIndex(cells, tz="UTC").tz_convert(time_zone(column.zone))
             local = seconds(zoned.tz_localize(None).to_numpy())
-        angles = local[:, None] % _PERIODS * (2 * np.pi / _PERIODS)
-        # Rounded, so that sin(pi) is the constant that it should be.
-        waves = np.hstack([np.sin(angles), np.cos(angles)]).round(9)
-        return np.hstack([instants[:, None], waves])
+        return core.time_parts(instants, local)
 
 
 def seconds(cells: Array) -> Array:

@@ -83,6 +83,16 @@ class Features:
                 rows = read[0] if len(read) == 1 else sparse.hstack(read, format="csr")
         return tuple.__new__(Inputs, (numbers, codes, dense, rows))  # Twice as quick as Inputs().
 
+    def places(self) -> dict[int, list[int]]:
+        """By column: its first place among the numbers, that among the codes, and its `_firsts`."""
+        places: dict[int, list[int]] = {}
+        for place, (j, _) in enumerate(self.number_parts()):
+            places.setdefault(j, [place, -1, 0, 0])
+        for place, part in enumerate(self.categories):
+            firsts = self._firsts[place], self._firsts[len(self.categories) + place]
+            places.setdefault(part.column, [-1])[1:] = place, *firsts
+        return places
+
     def number_parts(self) -> list[tuple[int, str]]:
         """For each column of Inputs.numbers, the table's column and the end of its name."""
         derived = [(part.column, end) for part in self.derived for end in part.PARTS]
@@ -148,7 +158,7 @@ class Features:
         if self.plain or self.derived:
             yield self.numbers.features(read_numbers(table, self._places, self.derived))
         for part in self.categories:
-            yield part.features(np.asarray(part.codes(table, 0, len(part.rows))))
+            yield part.features(part.codes(table, 0, len(part.rows)))
         for block, fitted in zip(self.blocks, components, strict=True):
             yield fitted.features(block.read(table))
 

@@ -116,7 +116,7 @@ def read_table(
         if like is not None and X.ndim == 2 and X.dtype in _PLAIN:
             count, width = X.shape
             if width == like.width and count and not like.others and like.takes_numbers:
-                _warn_if_named(like, owner)
+                warn_if_named(like, owner)
                 return _checked(like, X, {})
     elif type(X) is Table:
         if (
@@ -133,7 +133,7 @@ def read_table(
     return _Reader(like, owner, optional).read(X)
 
 
-def _warn_if_named(like: Schema | None, owner: str) -> None:
+def warn_if_named(like: Schema | None, owner: str) -> None:
     if like is not None and like.is_named:
         warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
 
@@ -237,7 +237,7 @@ class _Reader:
             X = np.where(np.ma.getmaskarray(X), gap, X.data)
         table = self._array(X := np.asarray(X))
         if X.ndim == 2:
-            _warn_if_named(self.like, self.owner)
+            warn_if_named(self.like, self.owner)
         return table
 
     def _check_shape(self, shape: tuple[int, ...], by_position: bool = True) -> None:
@@ -309,7 +309,7 @@ class _Reader:
             if len(row) != len(X[0]):
                 raise ValueError(f"row {i} of X has {len(row)} cells, but row 0 has {len(X[0])}")
         self._check_shape((len(X), len(X[0])))
-        _warn_if_named(self.like, self.owner)
+        warn_if_named(self.like, self.owner)
         if not any(isinstance(cell, str) for cell in X[0]):
             try:
                 array = np.array(X)

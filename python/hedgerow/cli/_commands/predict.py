@@ -27,7 +27,9 @@ def run(
     keep_all: bool,
 ) -> None:
     check_output(output, path, table.path)
-    model = Model(path)
+    model = Model(
+        path, needs_rows=any((questions.unknown, questions.max_error, questions.coverage))
+    )
     check_questions(model, questions, path)
     with open_table(table, model.expected()) as opened, ExitStack() as stack:
         source = opened.source

@@ -340,6 +340,17 @@ def suspects(
     suspects.run(model, top, Output(output, escape_formulas))
 
 
+@app.command(epilog=o.examples("export plants.model -o plants.served"))
+def export(
+    model: o.Model,
+    output: Annotated[str, Option("-o", "--output", metavar="FILE", help="Where to write it.")],
+) -> None:
+    """Write a model for serving, without its rows. `predict` and the C library open it."""
+    from hedgerow.cli._commands import export
+
+    export.run(model, output)
+
+
 @app.command(epilog=o.examples("info plants.model"))
 def info(model: o.Model, output: o.Out = None, escape_formulas: o.EscapeFormulas = None) -> None:
     """Describe a model: its task, size, error and columns."""

@@ -11,9 +11,7 @@ from hedgerow.tables._state import require
 
 
 class Map(Protocol):
-    """From the means of a vote to calibrated values: probabilities, or numbers."""
-
-    def apply(self, means: Floats, /) -> Floats: ...
+    """From the means of a vote to calibrated values: probabilities, or numbers. See `Mapping`."""
 
     def state(self) -> dict[str, Any]: ...
 

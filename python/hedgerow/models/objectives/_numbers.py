@@ -17,9 +17,6 @@ from hedgerow.tables._state import require
 class NumberMap:
     """The vote's means are the answers."""
 
-    def apply(self, means: Floats) -> Floats:
-        return means
-
     def state(self) -> dict[str, Any]:
         return {}
 

@@ -14,7 +14,7 @@ from hedgerow.models.objectives._classes import SLIVER, Classes
 from hedgerow.networks._task import Loss
 from hedgerow.tables._state import require
 
-_TAG_FLOOR = 0.002
+TAG_FLOOR = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +26,7 @@ class TagMap:
 
     @staticmethod
     def _log_odds(fractions: Floats) -> Floats:
-        odds: Floats = np.log(
-            (fractions + _TAG_FLOOR) / (1 - np.minimum(fractions, 1) + _TAG_FLOOR)
-        )
+        odds: Floats = np.log((fractions + TAG_FLOOR) / (1 - np.minimum(fractions, 1) + TAG_FLOOR))
         return odds
 
     @classmethod
@@ -45,12 +43,6 @@ class TagMap:
             step = np.linalg.solve(bend + np.diag(precision), slope[..., None])[..., 0]
             lines -= step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
         return cls(lines[:, 0].clip(0.1, 4), lines[:, 1].clip(-10, 10))
-
-    def apply(self, fractions: Floats) -> Floats:
-        probabilities: Floats = special.expit(
-            self._log_odds(fractions) * self.slopes + self.intercepts
-        )
-        return probabilities
 
     def state(self) -> dict[str, Any]:
         return {"slopes": self.slopes, "intercepts": self.intercepts}

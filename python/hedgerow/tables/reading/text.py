@@ -9,7 +9,6 @@ NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "<na>", "none"))
 _MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "?", "n.a.", "nat", "\\n", "nil", "missing"}
 SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.I)
 TRUTHS = {"false": 0, "true": 1}
-_NUMERAL = re.compile(r"([-+]?)0*(\d+)(?:(\.\d*[1-9])0*|\.0*)?", re.A)
 
 
 def tidy(text: str) -> str:
@@ -19,17 +18,16 @@ def tidy(text: str) -> str:
     return text.strip().replace("\r\n", "\n").replace("\r", "\n")
 
 
-def category_key(text: str) -> str:
-    """`text` without letter case, letter width or spare spaces."""
+def folded(text: str) -> str:
+    """`text` without letter case or letter width."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _UNSEEN.sub("", text))
-    return " ".join(text.casefold().split())
+    return text.casefold()
 
 
-def number_key(key: str) -> str:
-    """The same for the keys that pandas would read as one number, such as 007, 7 and 7.0."""
-    match = _NUMERAL.fullmatch(key)
-    return "".join(match.groups("")) if match else str(TRUTHS.get(key, key))
+def category_key(text: str) -> str:
+    """`text` without letter case, letter width or spare spaces."""
+    return " ".join(folded(text).split())
 
 
 def name_key(name: str) -> str:

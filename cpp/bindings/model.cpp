@@ -1,0 +1,155 @@
+// The predictor of a fitted model, and exported files.
+#include "bindings/views.hpp"
+#include "model/exported.hpp"
+
+namespace hedgerow::bindings {
+namespace {
+
+using model::Archive;
+using model::Exported;
+
+template <class T>
+bool add_if_typed(const std::string& name, const py::handle& value, Archive& archive) {
+  if (!py::isinstance<py::array_t<T>>(value)) return false;
+  const auto array = value.cast<Array<T>>();
+  archive.entries[name] = std::vector(view(array).begin(), view(array).end());
+  return true;
+}
+
+Archive as_archive(const py::dict& arrays) {
+  Archive archive;
+  for (const auto& [key, value] : arrays) {
+    const auto name = key.cast<std::string>();
+    model::require(add_if_typed<double>(name, value, archive) ||
+                       add_if_typed<std::int32_t>(name, value, archive) ||
+                       add_if_typed<float>(name, value, archive) ||
+                       add_if_typed<std::uint8_t>(name, value, archive),
+                   name);
+  }
+  return archive;
+}
+
+py::dict as_dict(Archive archive) {
+  py::dict arrays;
+  for (auto& item : archive.entries) {
+    std::visit([&](auto& values) { arrays[py::str(item.first)] = to_array(std::move(values)); },
+               item.second);
+  }
+  return arrays;
+}
+
+// The arrays of a forest and of its corrections, whose rows are `inputs`.
+py::dict freeze(const counting::Forest& forest, const py::handle& inputs, std::size_t rows) {
+  Archive archive;
+  model::FrozenForest::write(forest, archive);
+  model::FrozenCorrections::write(forest, OwnedInputs(inputs, rows).inputs, archive);
+  return as_dict(std::move(archive));
+}
+
+// Bits that say which results a call returns, in this order.
+enum Wanted : std::uint8_t { kValues = 1, kWinners = 2, kVote = 4, kPoints = 8 };
+
+template <class Answer>
+py::list answered(const model::Predictor& predictor, const py::handle& given, std::size_t rows,
+                  unsigned wanted, int threads, const Answer& answer) {
+  const OwnedInputs table(given, rows);
+  py::list results;
+  const auto add = [&]<class T>(Wanted bit, std::span<T>& out,
+                                std::initializer_list<std::size_t> shape) {
+    if ((wanted & bit) == 0) return;
+    py::array_t<T> array(py::array::ShapeContainer(shape.begin(), shape.end()));
+    out = writable(array);
+    results.append(array);
+  };
+  model::require((wanted & kWinners) == 0 || predictor.task() == model::Task::kClasses, "request");
+  model::Answers answers;
+  add(kValues, answers.values, {rows, predictor.columns()});
+  add(kWinners, answers.winners, {rows});
+  add(kVote, answers.spreads, {rows});
+  add(kVote, answers.distances, {rows});
+  add(kPoints, answers.points, {rows, predictor.width()});
+  if (rows > 0) run_job(threads, {}, [&](Job& job) { answer(table.inputs, answers, job); });
+  return results;
+}
+
+// The predictor of a model that goes on learning. Its forest must not change during a call.
+class Live {
+ public:
+  Live(const OwnedProjection& projection, const networks::Predictor* networks,
+       const counting::Forest& forest, const py::dict& arrays)
+      : forest_(&forest), predictor_(projection.projection, networks, as_archive(arrays)) {}
+
+  py::list answer(const py::handle& given, std::size_t rows, unsigned wanted, int threads) const {
+    return answered(predictor_, given, rows, wanted, threads,
+                    [&](const views::Inputs& inputs, const model::Answers& answers, Job& job) {
+                      predictor_.answer(counting::Ensemble::of(*forest_), inputs, answers, job);
+                    });
+  }
+
+ private:
+  const counting::Forest* forest_;
+  model::Predictor predictor_;
+};
+
+py::list answer_exported(const Exported& exported, const py::handle& given, std::size_t rows,
+                         unsigned wanted, int threads) {
+  return answered(exported.predictor(), given, rows, wanted, threads,
+                  [&](const views::Inputs& inputs, const model::Answers& answers, Job& job) {
+                    exported.answer(inputs, answers, job);
+                  });
+}
+
+py::array_t<double> calibrate(const py::dict& arrays, const Array<double>& means,
+                              const Array<double>& raw, const Array<double>& distances) {
+  const model::Calibrator calibrator(as_archive(arrays), "");
+  const std::size_t rows = view(distances).size(), size = calibrator.columns();
+  model::require(
+      view(means).size() == rows * size && view(raw).size() == rows * calibrator.raw_columns(),
+      "votes");
+  std::vector values(view(means).begin(), view(means).end());
+  for (std::size_t i = 0; i < rows; ++i) {
+    calibrator.apply(&values[i * size], raw.data() + i * calibrator.raw_columns(),
+                     view(distances)[i]);
+  }
+  return to_array(std::move(values), {rows, size});
+}
+
+void bind(py::module_& module) {
+  module.attr("MAGIC") = py::bytes(Archive::kMagic);
+  module.attr("VALUES") = int{kValues};
+  module.attr("WINNERS") = int{kWinners};
+  module.attr("VOTE") = int{kVote};
+  module.attr("POINTS") = int{kPoints};
+  py::class_<Live>(module, "Predictor")
+      .def(py::init<const OwnedProjection&, const networks::Predictor*, const counting::Forest&,
+                    const py::dict&>(),
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+      .def("answer", &Live::answer);
+  py::class_<Exported>(module, "Exported")
+      .def(py::init([](const py::bytes& bytes) {
+        return std::make_unique<Exported>(Archive::read(std::string_view(bytes)));
+      }))
+      .def("answer", &answer_exported)
+      .def("bytes",
+           [](const Exported& exported, const std::string& name) {
+             const auto bytes = exported.archive().get<std::uint8_t>(name);
+             return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+           })
+      .def_property_readonly("columns",
+                             [](const Exported& exported) { return exported.names().size(); })
+      .def_property_readonly(
+          "task",
+          [](const Exported& exported) { return static_cast<int>(exported.predictor().task()); })
+      .def_property_readonly("has_corrections", &Exported::has_corrections);
+  module.def("calibrate", &calibrate);
+  module.def("freeze", &freeze);
+  module.def("pack", [](const py::dict& arrays) { return py::bytes(as_archive(arrays).write()); });
+  module.def("unpack", [](const py::bytes& bytes) {
+    return as_dict(Archive::read(std::string_view(bytes)));
+  });
+}
+
+const Area area("model", &bind);
+
+}  // namespace
+}  // namespace hedgerow::bindings

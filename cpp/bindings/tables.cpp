@@ -1,0 +1,292 @@
+// Taking the cells of frames, dicts and lists straight to a model's inputs.
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+#include "bindings/arrow.hpp"
+#include "model/encoder.hpp"
+
+namespace hedgerow::bindings {
+namespace {
+
+using model::Cell;
+using model::Encoder;
+using model::Vocabulary;
+
+// A string as UTF-8, with any lone surrogates. `kept` holds the bytes if the string cannot.
+std::string_view text_of(const py::handle& text, py::object& kept) {
+  Py_ssize_t size = 0;
+  if (const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) {
+    return {bytes, static_cast<std::size_t>(size)};
+  }
+  PyErr_Clear();
+  kept = py::reinterpret_steal<py::object>(
+      PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass"));
+  if (!kept) throw py::error_already_set();
+  return py::reinterpret_borrow<py::bytes>(kept);
+}
+
+// Calls need the GIL, for `fold`.
+std::shared_ptr<Vocabulary> make_vocabulary(const py::list& labels, std::int32_t gap,
+                                            const py::function& fold) {
+  std::vector<py::object> kept(labels.size());
+  std::vector<std::string_view> texts;
+  for (const py::handle label : labels) texts.push_back(text_of(label, kept[texts.size()]));
+  return std::make_shared<Vocabulary>(texts, gap, [fold](std::string_view text) {
+    py::object bytes;
+    const py::object folded = fold(py::bytes(text).attr("decode")("utf-8", "surrogatepass"));
+    return std::string(text_of(folded, bytes));
+  });
+}
+
+// For rows that are places among the labels, or -1.
+py::array_t<std::int32_t> codes_of(const std::shared_ptr<Vocabulary>& vocabulary,
+                                   const py::list& labels, const Array<std::int32_t>& rows,
+                                   std::int32_t first, std::int32_t first_rare) {
+  const model::ColumnPlan plan{
+      .first_code = first, .first_rare = first_rare, .vocabulary = vocabulary};
+  std::vector known{plan.code_at(vocabulary->gap())};
+  py::object kept;
+  for (const py::handle label : labels)
+    known.push_back(plan.code_at(vocabulary->place(text_of(label, kept))));
+  py::array_t<std::int32_t> codes(rows.size());
+  std::ranges::transform(view(rows), codes.mutable_data(), [&](std::int32_t place) {
+    return known.at(static_cast<std::size_t>(place) + 1);
+  });
+  return codes;
+}
+
+py::array_t<double> time_parts(const Array<double>& instants, const Array<double>& local) {
+  const std::size_t rows = std::min(view(instants).size(), view(local).size());
+  py::array_t<double> parts({rows, model::kTimeParts});
+  for (std::size_t i = 0; i < rows; ++i) {
+    model::write_time_parts(view(instants)[i], view(local)[i],
+                            &writable(parts)[i * model::kTimeParts]);
+  }
+  return parts;
+}
+
+std::optional<model::Array> as_numbers(const py::array& array) {
+  using enum model::Array::Type;
+  const py::dtype dtype = array.dtype();
+  if (array.ndim() != 1 || dtype.byteorder() == '>') return std::nullopt;
+  const auto of = [&](model::Array::Type type, std::int64_t ticks = 1) {
+    return model::Array{type, static_cast<const char*>(array.data()), array.strides(0),
+                        static_cast<std::size_t>(array.size()), ticks};
+  };
+  const auto is = [&](char kind, py::ssize_t size) {
+    return dtype.kind() == kind && dtype.itemsize() == size;
+  };
+  if (is('f', 8)) return of(kFloat64);
+  if (is('i', 8)) return of(kInt64);
+  if (is('i', 1)) return of(kInt8);
+  if (is('i', 2)) return of(kInt16);
+  if (is('i', 4)) return of(kInt32);
+  if (is('f', 4)) return of(kFloat32);
+  if (is('u', 1)) return of(kUInt8);
+  if (is('b', 1)) return of(kBool);
+  if (!is('M', 8) && !is('m', 8)) return std::nullopt;
+  const auto name = dtype.attr("str").cast<std::string>();
+  std::int64_t ticks = 1;
+  for (const char* unit : {"[s]", "[ms]", "[us]", "[ns]"}) {
+    if (name.ends_with(unit)) return of(is('M', 8) ? kTimes : kDurations, ticks);
+    ticks *= 1000;
+  }
+  return std::nullopt;
+}
+
+// Each call gives the numbers and the codes of `Inputs`, or None if a cell needs the full reader.
+class Reader {
+ public:
+  // `positions` has the column of each name. `read_other` takes any cell that is no plain number or
+  // string to its kind, as in Cell::Kind, and its number.
+  Reader(const std::vector<std::vector<std::int32_t>>& fields,
+         const std::vector<std::shared_ptr<Vocabulary>>& vocabularies, py::dict positions,
+         py::function read_other)
+      : encoder_(plans_of(fields, vocabularies)),
+        positions_(std::move(positions)),
+        read_other_(std::move(read_other)) {}
+
+  // Each is a dict with only known keys, or each a list or a tuple of all the cells.
+  py::object rows(const py::list& rows) const {
+    const std::size_t count = rows.size();
+    return encoded(count, [&](Encoder::Output out) {
+      const bool are_dicts = PyDict_CheckExact(rows[0].ptr());
+      for (std::size_t row = 0; row < count; ++row) {
+        const py::object cells = rows[row];
+        if (!(are_dicts ? put_dict(cells, row, out) : put_list(cells, row, out))) return false;
+      }
+      return true;
+    });
+  }
+
+  // Each is None, an array, Arrow strings, or a tuple of codes and one of those.
+  py::object columns(const py::list& columns, std::size_t count) const {
+    return encoded(count, [&](Encoder::Output out) {
+      ArrowStrings arrow;
+      std::vector<model::Piece> pieces;
+      if (columns.size() != width()) return false;
+      for (std::size_t j = 0; j < width(); ++j) {
+        if (!add_column(j, columns[j], count, arrow, pieces, out)) return false;
+      }
+      return encoder_.put(pieces, count, out);
+    });
+  }
+
+ private:
+  static std::vector<model::ColumnPlan> plans_of(
+      const std::vector<std::vector<std::int32_t>>& fields,
+      const std::vector<std::shared_ptr<Vocabulary>>& vocabularies) {
+    std::vector<model::ColumnPlan> plans;
+    for (const auto& own : fields) {
+      model::ColumnPlan& plan = plans.emplace_back(model::ColumnPlan::of(own));
+      if (plan.code >= 0) plan.vocabulary = vocabularies.at(static_cast<std::size_t>(plan.code));
+    }
+    return plans;
+  }
+
+  std::size_t width() const { return encoder_.plans().size(); }
+
+  template <class T>
+  static py::object make_table(std::size_t rows, std::size_t columns, T*& data) {
+    if (columns == 0) return py::none();
+    py::array_t<T> table({rows, columns});
+    data = table.mutable_data();
+    return table;
+  }
+
+  template <class Fill>
+  py::object encoded(std::size_t count, const Fill& fill) const {
+    Encoder::Output out{};
+    const py::object numbers = make_table(count, encoder_.numbers(), out.numbers);
+    const py::object codes = make_table(count, encoder_.codes(), out.codes);
+    if (count == 0 || !fill(out)) return py::none();
+    return py::make_tuple(numbers, codes, py::none(), py::none());
+  }
+
+  Cell cell_of(const py::handle& value, py::object& kept) const {
+    PyObject* object = value.ptr();
+    if (PyUnicode_CheckExact(object)) return Cell::of(text_of(value, kept));
+    if (PyFloat_CheckExact(object)) return Cell::of(PyFloat_AS_DOUBLE(object));
+    if (PyLong_CheckExact(object)) {
+      int overflow = 0;
+      const auto number = static_cast<double>(PyLong_AsLongLongAndOverflow(object, &overflow));
+      return overflow == 0 && std::abs(number) < 0x1p53 ? Cell::of(number)
+                                                        : Cell{Cell::Kind::kOther};
+    }
+    if (value.is_none()) return {};
+    if (PyBool_Check(object)) return Cell::truth(object == Py_True);
+    const auto [kind, number] = read_other_(value).cast<std::pair<std::uint8_t, double>>();
+    return std::isnan(number) ? Cell{} : Cell{static_cast<Cell::Kind>(kind), number};
+  }
+
+  bool put(std::size_t column, std::size_t row, const py::handle& value,
+           Encoder::Output out) const {
+    if (encoder_.plans()[column].kind == model::ColumnPlan::Kind::kIgnored) return true;
+    py::object kept = py::reinterpret_borrow<py::object>(value);
+    return encoder_.put(column, row, cell_of(value, kept), out);
+  }
+
+  bool put_list(const py::object& cells, std::size_t row, Encoder::Output out) const {
+    if (!PyList_CheckExact(cells.ptr()) && !PyTuple_CheckExact(cells.ptr())) return false;
+    for (std::size_t j = 0; j < width(); ++j) {
+      // A call into Python may let another thread change the list.
+      if (static_cast<std::size_t>(PySequence_Fast_GET_SIZE(cells.ptr())) != width()) return false;
+      if (!put(j, row, PySequence_Fast_GET_ITEM(cells.ptr(), static_cast<Py_ssize_t>(j)), out))
+        return false;
+    }
+    return true;
+  }
+
+  bool put_dict(const py::object& cells, std::size_t row, Encoder::Output out) const {
+    if (!PyDict_CheckExact(cells.ptr()) || positions_.empty()) return false;
+    Py_ssize_t found = 0, next = 0;
+    PyObject* name = nullptr;
+    for (std::size_t j = 0; j < width(); ++j) {
+      if (PyDict_Next(positions_.ptr(), &next, &name, nullptr) == 0) return false;
+      PyObject* value = PyDict_GetItemWithError(cells.ptr(), name);
+      if (value == nullptr && PyErr_Occurred() != nullptr) throw py::error_already_set();
+      found += value != nullptr ? 1 : 0;
+      if (!put(j, row, value != nullptr ? value : Py_None, out)) return false;
+    }
+    return found == PyDict_Size(cells.ptr());
+  }
+
+  // Takes a column of objects at once, and lists the pieces of any other.
+  bool add_column(std::size_t j, const py::object& given, std::size_t count, ArrowStrings& arrow,
+                  std::vector<model::Piece>& pieces, Encoder::Output out) const {
+    if (given.is_none()) {
+      for (std::size_t row = 0; row < count; ++row) encoder_.put(j, row, {}, out);
+      return true;
+    }
+    const bool has_levels = PyTuple_CheckExact(given.ptr());
+    const py::object cells = has_levels ? py::object(given[py::int_(1)]) : given;
+    std::optional<model::Array> codes = model::Array{};
+    if (has_levels) {
+      codes = as_numbers(py::reinterpret_borrow<py::tuple>(given)[0].cast<py::array>());
+      if (!codes || codes->size != count || codes->type < model::Array::Type::kInt32 ||
+          codes->type > model::Array::Type::kInt8)
+        return false;
+    }
+    std::optional<std::vector<model::Array>> chunks;
+    if (!py::isinstance<py::array>(cells)) {
+      chunks = arrow.read(cells);
+    } else if (const auto array = py::reinterpret_borrow<py::array>(cells);
+               array.dtype().kind() == 'O') {
+      return put_objects(j, array, *codes, count, out);
+    } else if (const auto numbers = as_numbers(array)) {
+      chunks = {*numbers};
+    }
+    if (!chunks || (has_levels && chunks->size() != 1)) return false;
+    std::size_t row = 0;
+    for (const model::Array& chunk : *chunks) {
+      row += pieces.emplace_back(model::Piece{j, row, chunk, *codes}).size();
+    }
+    return row == count;
+  }
+
+  bool put_objects(std::size_t j, const py::array& array, const model::Array& codes,
+                   std::size_t count, Encoder::Output out) const {
+    const auto size = static_cast<std::size_t>(array.size());
+    if (array.ndim() != 1 || (codes.data == nullptr && size != count)) return false;
+    const auto* data = static_cast<const char*>(array.data());
+    for (std::size_t row = 0; row < count; ++row) {
+      const auto at = codes.data != nullptr ? static_cast<py::ssize_t>(codes[row].number)
+                                            : static_cast<py::ssize_t>(row);
+      PyObject* value = static_cast<std::size_t>(at) < size
+                            ? *reinterpret_cast<PyObject* const*>(data + at * array.strides(0))
+                            : nullptr;
+      if (!put(j, row, value != nullptr ? value : Py_None, out)) return false;
+    }
+    return true;
+  }
+
+  Encoder encoder_;
+  py::dict positions_;
+  py::function read_other_;
+};
+
+void bind(py::module_& module) {
+  py::class_<Vocabulary, std::shared_ptr<Vocabulary>>(module, "Vocabulary")
+      .def(py::init(&make_vocabulary))
+      .def("codes", &codes_of)
+      .def("place", [](const Vocabulary& vocabulary, const py::str& label) {
+        py::object kept;
+        return vocabulary.place(text_of(label, kept));
+      });
+  py::class_<Reader>(module, "Reader")
+      .def(py::init<const std::vector<std::vector<std::int32_t>>&,
+                    const std::vector<std::shared_ptr<Vocabulary>>&, py::dict, py::function>())
+      .def("rows", &Reader::rows)
+      .def("columns", &Reader::columns);
+  module.def("time_parts", &time_parts);
+  module.def("unknown_code", [](const py::str& label) {
+    py::object kept;
+    return model::unknown_code(text_of(label, kept));
+  });
+}
+
+const Area area("tables", &bind);
+
+}  // namespace
+}  // namespace hedgerow::bindings

@@ -1,0 +1,176 @@
+#include "model/calibrator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace hedgerow::model {
+namespace {
+
+constexpr double kTiny = 1e-300;
+
+double expit(double x) { return 1 / (1 + std::exp(-x)); }
+
+void normalize(double* values, std::size_t count) {
+  const double total = std::accumulate(values, values + count, 0.0);
+  for (std::size_t k = 0; k < count; ++k) values[k] /= total;
+}
+
+void softmax(double* values, std::size_t count) {
+  const double most = *std::max_element(values, values + count);
+  for (std::size_t k = 0; k < count; ++k) {
+    values[k] = values[k] == most ? 1 : std::max(std::exp(values[k] - most), kTiny);
+  }
+  normalize(values, count);
+}
+
+}  // namespace
+
+Calibrator::Calibrator(const Archive& archive, const std::string& prefix) {
+  const auto reals = [&](const char* name, double low, double high) {
+    const auto values = archive.get<double>(prefix + name);
+    require(std::ranges::all_of(values, [&](double x) { return x >= low && x <= high; }), name);
+    return std::vector(values.begin(), values.end());
+  };
+  const auto wholes = [&](const char* name) {
+    const auto values = archive.get<std::int32_t>(prefix + name);
+    return std::vector(values.begin(), values.end());
+  };
+  const auto kinds = archive.get<std::int32_t>(prefix + "kinds", 3);
+  require(kinds[0] >= 0 && kinds[0] <= static_cast<int>(Task::kNumbers), "kind of target");
+  task_ = static_cast<Task>(kinds[0]);
+  is_exponential_ = kinds[1] != 0;
+  is_automatic_ = kinds[2] != 0;
+  const bool is_numeric = task_ == Task::kNumbers;
+  slopes_ = reals("slopes", 0, is_numeric ? 1e300 : 13);
+  biases_ = reals("biases", is_numeric ? -1e300 : -600, is_numeric ? 1e300 : 100);
+  columns_ = slopes_.size();
+  const auto settings = reals("settings", 0, 1e19), blend = reals("blend", 0, 1e19);
+  require(columns_ > 0 && biases_.size() == columns_ && settings.size() == 2, "map");
+  floor_ = settings[0];
+  lead_ = settings[1];
+  require(is_numeric || (floor_ > 1e-12 && floor_ <= 1), "map");
+  for (const double bias : biases_) bases_.push_back(is_numeric ? 0 : std::exp(bias));
+  labels_ = wholes("labels");
+  vote_factors_ = reals("vote_factors", kTiny, 1);
+  factors_ = reals("factors", kTiny, 1e100);
+  require(labels_.size() == (task_ == Task::kClasses ? columns_ : 0), "classes");
+  require(factors_.empty() || factors_.size() == labels_.size(), "factors");
+  if (blend.empty()) return;
+
+  require(blend.size() == 5 && blend[4] >= 1, "blend");
+  far_ = {blend[0], blend[1]};
+  near_ = {blend[2], blend[3]};
+  reach_ = blend[4];
+  prior_ = reals("prior", -1e9, 1e9);
+  if (task_ != Task::kClasses) {
+    units_ = reals("units", -1e300, 1e300);
+    require(prior_.size() == columns_ && units_.size() == (is_numeric ? 4 * columns_ : 0), "link");
+    return;
+  }
+  known_ = wholes("known");
+  log_shares_ = reals("log_shares", -1e3, 1);
+  require(!known_.empty() && log_shares_.size() == known_.size() &&
+              prior_.size() == (known_.size() == 2 ? 1 : known_.size()),
+          "link");
+  std::vector<bool> is_known(columns_);
+  for (const std::int32_t column : known_) {
+    const auto at = static_cast<std::size_t>(column);
+    require(column == -1 || (at < columns_ && !is_known[at]), "link");
+    if (column >= 0) is_known[at] = true;
+  }
+  knows_all_ = std::ranges::count(is_known, false) == 0;
+}
+
+void Calibrator::apply(double* values, const double* raw, double distance) const {
+  const double ratio = distance / reach_, closeness = 1 / (1 + ratio * ratio);
+  const Weights weights{far_.networks + closeness * (near_.networks - far_.networks),
+                        far_.vote + closeness * (near_.vote - far_.vote)};
+  switch (task_) {
+    case Task::kClasses:
+      apply_classes(values, raw, weights);
+      break;
+    case Task::kTags:
+      apply_tags(values, raw, weights);
+      break;
+    case Task::kNumbers:
+      apply_numbers(values, raw, weights);
+      break;
+  }
+}
+
+void Calibrator::apply_classes(double* values, const double* raw, Weights weights) const {
+  const bool is_blended = !prior_.empty();
+  for (std::size_t k = 0; k < columns_; ++k) {
+    if (values[k] <= 0) {  // Most of many classes get no vote.
+      values[k] = is_blended ? biases_[k] : bases_[k];
+      continue;
+    }
+    const double log = biases_[k] + slopes_[k] * std::log(1 + values[k] / floor_);
+    values[k] = is_blended ? log : std::exp(log);
+  }
+  if (is_blended) {
+    blend_classes(values, raw, weights);
+    if (factors_.empty()) return;
+  }
+  for (std::size_t k = 0; k < factors_.size(); ++k) values[k] *= factors_[k];
+  normalize(values, columns_);
+}
+
+void Calibrator::blend_classes(double* logs, const double* raw, Weights weights) const {
+  const auto blended = [&](std::size_t i) {
+    // Two classes have one output, that of the second.
+    const double move = known_.size() != 2 ? raw[i] - prior_[i] : (i == 0 ? 0 : raw[0] - prior_[0]);
+    return log_shares_[i] + weights.networks * move +
+           weights.vote * (logs[known_[i]] - log_shares_[i]);
+  };
+  if (knows_all_) {
+    for (std::size_t i = 0; i < known_.size(); ++i) {
+      if (known_[i] >= 0) logs[known_[i]] = blended(i);
+    }
+    softmax(logs, columns_);
+    return;
+  }
+  // A class that came after the networks keeps the probability that the vote gives it.
+  std::vector<double> own;
+  for (std::size_t i = 0; i < known_.size(); ++i) {
+    if (known_[i] >= 0) own.push_back(blended(i));
+  }
+  softmax(logs, columns_);
+  if (own.empty()) return;
+  softmax(own.data(), own.size());
+  double share = 0;
+  for (const std::int32_t column : known_) share += column >= 0 ? logs[column] : 0;
+  auto next = own.begin();
+  for (const std::int32_t column : known_) {
+    if (column >= 0) logs[column] = std::max(share * *next++, kTiny);
+  }
+}
+
+void Calibrator::apply_tags(double* values, const double* raw, Weights weights) const {
+  constexpr double kSurest = 27.631021115927549;  // the log odds of 1 - 1e-12
+  for (std::size_t k = 0; k < columns_; ++k) {
+    const double odds = (values[k] + floor_) / (1 - std::min(values[k], 1.0) + floor_);
+    double logit = biases_[k] + slopes_[k] * std::log(odds);
+    if (!prior_.empty()) {
+      const double vote = std::clamp(logit, -kSurest, kSurest) - prior_[k];
+      logit = prior_[k] + weights.networks * (raw[k] - prior_[k]) + weights.vote * vote;
+      logit = std::clamp(logit, -30.0, 30.0);
+    }
+    values[k] = expit(logit);
+  }
+}
+
+void Calibrator::apply_numbers(double* values, const double* raw, Weights weights) const {
+  for (std::size_t k = 0; k < columns_; ++k) {
+    values[k] = values[k] * slopes_[k] + biases_[k];
+    if (prior_.empty()) continue;
+    const double center = units_[k], scale = units_[columns_ + k];
+    const double vote = (values[k] - center) / scale;
+    const double own = is_exponential_ ? std::exp(std::clamp(raw[k], -25.0, 25.0)) : raw[k];
+    const double mean = center + scale * (vote + weights.networks * (own - vote));
+    values[k] = std::min(std::max(mean, units_[2 * columns_ + k]), units_[3 * columns_ + k]);
+  }
+}
+
+}  // namespace hedgerow::model

@@ -1,0 +1,185 @@
+#include "model/encoder.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+namespace hedgerow::model {
+namespace {
+
+using Kind = ColumnPlan::Kind;
+
+// Each column writes this many rows at a time, so that those stay in the cache.
+constexpr std::size_t kBlock = 256;
+constexpr std::int32_t kUnasked = -2, kRefused = -3;
+
+bool is_time(Kind kind) { return kind == Kind::kTime || kind == Kind::kWrittenTime; }
+
+std::int32_t code_of(const ColumnPlan& plan, const Cell& cell) {
+  const Vocabulary& vocabulary = *plan.vocabulary;
+  if (cell.kind == Cell::Kind::kMissing) return plan.code_at(vocabulary.gap());
+  if (cell.kind == Cell::Kind::kText && plan.kind == Kind::kString) {
+    return plan.code_at(vocabulary.place(cell.text));
+  }
+  const bool is_whole = std::abs(cell.number) < 1e15 && std::floor(cell.number) == cell.number;
+  if (cell.kind != Cell::Kind::kNumber || !is_whole || !cell.text.empty()) return kRefused;
+  return plan.code_at(vocabulary.place(std::to_string(static_cast<std::int64_t>(cell.number))));
+}
+
+template <class T>
+bool copy_numbers(const Array& cells, std::size_t begin, std::size_t end, double limit, double* out,
+                  std::size_t stride) {
+  const Array own = cells;  // A copy cannot alias the output.
+  bool is_beyond = false;
+  for (std::size_t i = begin; i < end; ++i, out += stride) {
+    const auto number = static_cast<double>(load<T>(own.at(i)));
+    is_beyond |= std::abs(number) >= limit;
+    *out = number;
+  }
+  return !is_beyond;
+}
+
+std::int64_t level_at(const Array& codes, std::size_t row) {
+  if (codes.type == Array::Type::kInt8) return load<std::int8_t>(codes.at(row));
+  if (codes.type == Array::Type::kInt16) return load<std::int16_t>(codes.at(row));
+  return load<std::int32_t>(codes.at(row));
+}
+
+}  // namespace
+
+ColumnPlan ColumnPlan::of(std::span<const std::int32_t> fields) {
+  if (fields.size() != kFields || fields[0] < 0 || fields[0] > static_cast<int>(Kind::kDuration)) {
+    throw std::invalid_argument("unsound kind of column");
+  }
+  return {static_cast<Kind>(fields[0]), fields[1], fields[2], fields[3], fields[4]};
+}
+
+Encoder::Encoder(std::vector<ColumnPlan> plans) : plans_(std::move(plans)) {
+  std::vector<std::int64_t> numbers, codes;
+  bool is_sound = true;
+  for (const ColumnPlan& plan : plans_) {
+    const std::size_t count = plan.number < 0 ? 0 : (is_time(plan.kind) ? kTimeParts : 1);
+    for (std::size_t k = 0; k < count; ++k) numbers.push_back(plan.number + std::int64_t(k));
+    if (plan.code >= 0) codes.push_back(plan.code);
+    is_sound &= plan.number < 0 || (plan.kind >= Kind::kNumber && plan.kind != Kind::kString);
+    is_sound &= plan.code < 0 || (plan.vocabulary && plan.number < 0 &&
+                                  (plan.kind == Kind::kNumber || plan.kind == Kind::kString));
+    for (const std::int32_t first : {plan.first_code, plan.first_rare}) {
+      is_sound &= first >= 0 && first < 1'000'000'000;
+    }
+  }
+  for (auto* places : {&numbers, &codes}) {
+    std::ranges::sort(*places);
+    for (std::size_t i = 0; i < places->size(); ++i) is_sound &= (*places)[i] == std::int64_t(i);
+  }
+  if (!is_sound) throw std::invalid_argument("unsound columns");
+  numbers_ = numbers.size();
+  codes_ = codes.size();
+}
+
+bool Encoder::put(std::size_t column, std::size_t row, const Cell& cell, Output out) const {
+  const ColumnPlan& plan = plans_[column];
+  if (plan.code >= 0) {
+    const std::int32_t code = code_of(plan, cell);
+    out.codes[row * codes_ + static_cast<std::size_t>(plan.code)] = code;
+    return code != kRefused;
+  }
+  double number = cell.number;
+  bool is_taken = cell.kind == Cell::Kind::kMissing;
+  if (plan.kind == Kind::kWrittenTime && cell.kind == Cell::Kind::kText) {
+    number = read_iso_time(cell.text);
+    is_taken = !std::isnan(number);
+  }
+  switch (cell.kind) {
+    case Cell::Kind::kNumber:
+      is_taken = (plan.kind == Kind::kNumber || plan.kind == Kind::kString) && !std::isinf(number);
+      break;
+    case Cell::Kind::kText:
+      is_taken |= plan.kind == Kind::kString;
+      break;
+    case Cell::Kind::kTime:
+      is_taken = is_time(plan.kind);
+      break;
+    case Cell::Kind::kDuration:
+      is_taken = plan.kind == Kind::kDuration;
+      break;
+    default:
+      break;
+  }
+  if (!is_taken || plan.number < 0) return is_taken || plan.kind == Kind::kIgnored;
+  double* numbers = out.numbers + row * numbers_ + static_cast<std::size_t>(plan.number);
+  if (!is_time(plan.kind)) {
+    *numbers = number;
+  } else if (row > 0 && *(numbers - numbers_) == number) {  // Dates often come in runs.
+    std::copy_n(numbers - numbers_, kTimeParts, numbers);
+  } else {
+    write_time_parts(number, number, numbers);
+  }
+  return true;
+}
+
+bool Encoder::put(const Piece& piece, std::size_t begin, std::size_t end,
+                  std::vector<std::int32_t>& known, Output out) const {
+  const ColumnPlan& plan = plans_[piece.column];
+  const Array& cells = piece.cells;
+  const bool has_levels = piece.codes.data != nullptr;
+  if (plan.kind == Kind::kNumber && plan.number >= 0 && !has_levels) {
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    double* first = out.numbers + (piece.first_row + begin) * numbers_ + plan.number;
+    switch (cells.type) {
+      case Array::Type::kFloat64:
+        return copy_numbers<double>(cells, begin, end, kInfinity, first, numbers_);
+      case Array::Type::kFloat32:
+        return copy_numbers<float>(cells, begin, end, kInfinity, first, numbers_);
+      case Array::Type::kInt64:
+        return copy_numbers<std::int64_t>(cells, begin, end, 0x1p53, first, numbers_);
+      default:
+        break;
+    }
+  }
+  for (std::size_t i = begin; i < end; ++i) {
+    const std::size_t row = piece.first_row + i;
+    const auto level =
+        static_cast<std::size_t>(has_levels ? level_at(piece.codes, i) : std::int64_t(i));
+    if (level < known.size()) {
+      if (known[level] == kUnasked) known[level] = code_of(plan, cells[level]);
+      if (known[level] == kRefused) return false;
+      out.codes[row * codes_ + static_cast<std::size_t>(plan.code)] = known[level];
+    } else if (!put(piece.column, row, level < cells.size ? cells[level] : Cell{}, out)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Encoder::put(std::span<const Piece> pieces, std::size_t rows, Output out) const {
+  std::vector<std::vector<std::int32_t>> known(pieces.size());
+  std::vector<std::size_t> open;  // the pieces that reach into the block
+  std::vector<std::size_t> order(pieces.size());
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const Piece& piece = pieces[i];
+    order[i] = i;
+    if (piece.codes.data != nullptr && plans_[piece.column].code >= 0 &&
+        piece.cells.size <= 16 * piece.size()) {
+      known[i].assign(piece.cells.size, kUnasked);
+    }
+  }
+  std::ranges::sort(order, {}, [&](std::size_t i) { return pieces[i].first_row; });
+  for (std::size_t begin = 0, next = 0; begin < rows; begin += kBlock) {
+    const std::size_t end = std::min(rows, begin + kBlock);
+    while (next < order.size() && pieces[order[next]].first_row < end)
+      open.push_back(order[next++]);
+    for (const std::size_t i : open) {
+      const std::size_t first = pieces[i].first_row;
+      if (!put(pieces[i], std::max(begin, first) - first, std::min(end - first, pieces[i].size()),
+               known[i], out)) {
+        return false;
+      }
+    }
+    std::erase_if(open,
+                  [&](std::size_t i) { return pieces[i].first_row + pieces[i].size() <= end; });
+  }
+  return true;
+}
+
+}  // namespace hedgerow::model

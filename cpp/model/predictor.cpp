@@ -1,0 +1,135 @@
+#include "model/predictor.hpp"
+
+#include <algorithm>
+
+namespace hedgerow::model {
+namespace {
+
+constexpr std::size_t kUsual = 0, kFamiliar = 1, kLater = 2;
+
+}  // namespace
+
+struct Predictor::Scratch {
+  views::Projection::Scratch projection;
+  networks::Predictor::Scratch networks;
+  counting::Count count;
+  std::vector<std::int8_t> points, own_points;
+  std::vector<std::uint32_t> rows;  // those of the block that one calibrator answers
+  std::vector<double> raw, values, spreads, distances;
+  std::vector<std::int64_t> winners;
+};
+
+Predictor::Predictor(const views::Projection& projection, const networks::Predictor* networks,
+                     const Archive& archive)
+    : projection_(&projection), networks_(networks) {
+  const auto places = archive.get<std::int32_t>("split", 2);
+  group_ = static_cast<std::size_t>(places[0]);
+  time_ = static_cast<std::size_t>(places[1]);
+  last_time_ = archive.get<double>("last_time", 1)[0];
+  calibrators_[kUsual].emplace(archive, "usual.");
+  if (places[0] >= 0) calibrators_[kFamiliar].emplace(archive, "familiar.");
+  if (places[1] >= 0) calibrators_[kLater].emplace(archive, "later.");
+  for (const auto& own : calibrators_) {
+    require(!own || (own->task() == task() && own->columns() == columns() &&
+                     own->raw_columns() == (networks != nullptr ? networks->outputs() : 0)),
+            "calibration");
+  }
+}
+
+void Predictor::check(const counting::Ensemble& trees, const views::Inputs& inputs) const {
+  projection_->check(inputs);
+  if (networks_ != nullptr) networks_->check(inputs);
+  require(trees.views * trees.width == width() &&
+              trees.outputs == (task() == Task::kClasses ? 0 : columns()),
+          "trees");
+  require((!calibrators_[kFamiliar] || group_ < inputs.code_columns) &&
+              (!calibrators_[kLater] || time_ < inputs.numbers.columns),
+          "calibration");
+}
+
+std::size_t Predictor::kind_of(const views::Inputs& inputs, std::size_t row) const {
+  if (calibrators_[kLater]) {
+    const auto& [floats, doubles, size] = inputs.numbers;
+    const double time =
+        floats != nullptr ? floats[row * size + time_] : doubles[row * size + time_];
+    if (time > last_time_) return kLater;
+  }
+  const bool is_known =
+      calibrators_[kFamiliar] && inputs.codes[row * inputs.code_columns + group_] >= 0;
+  return is_known ? kFamiliar : kUsual;
+}
+
+void Predictor::answer(const counting::Ensemble& trees, const views::Inputs& inputs,
+                       const Answers& answers, Job& job) const {
+  check(trees, inputs);
+  const std::size_t places = counting::Count::places(trees, calibrators_[kUsual]->rule());
+  counting::in_blocks(trees, places, inputs.rows, job,
+                      [&](std::size_t begin, std::size_t count, int) {
+                        answer_block(trees, inputs, begin, count, answers);
+                      });
+}
+
+void Predictor::answer_block(const counting::Ensemble& trees, const views::Inputs& inputs,
+                             std::size_t begin, std::size_t count, const Answers& answers) const {
+  // Kept between calls, since a lone row would spend more on allocating than on answering.
+  thread_local Scratch kept;
+  Scratch& scratch = kept;
+  scratch.points.resize(answers.points.empty() ? count * width() : 0);
+  const std::span points = answers.points.empty()
+                               ? std::span(scratch.points)
+                               : answers.points.subspan(begin * width(), count * width());
+  projection_->apply(inputs, begin, count, points.data(), scratch.projection);
+  if (networks_ != nullptr) {
+    scratch.raw.resize(count * networks_->outputs());
+    networks_->apply(inputs, begin, count, scratch.raw.data(), scratch.networks);
+  }
+  for (std::size_t kind = 0; kind < calibrators_.size(); ++kind) {
+    const auto& calibrator = calibrators_[kind];
+    if (!calibrator) continue;
+    scratch.rows.clear();
+    for (std::uint32_t row = 0; row < count; ++row) {
+      if (kind_of(inputs, begin + row) == kind) scratch.rows.push_back(row);
+    }
+    if (scratch.rows.size() == count) {
+      answer_kind(trees, *calibrator, points, begin, answers, scratch);
+      return;
+    }
+    scratch.own_points.clear();
+    for (const std::uint32_t row : scratch.rows) {
+      const auto own = points.subspan(row * width(), width());
+      scratch.own_points.insert(scratch.own_points.end(), own.begin(), own.end());
+    }
+    answer_kind(trees, *calibrator, scratch.own_points, begin, answers, scratch);
+  }
+}
+
+void Predictor::answer_kind(const counting::Ensemble& trees, const Calibrator& calibrator,
+                            std::span<const std::int8_t> points, std::size_t begin,
+                            const Answers& answers, Scratch& scratch) const {
+  const std::size_t count = scratch.rows.size(), size = columns();
+  // With no networks, the vote names the winner, and may stop as soon as that is clear.
+  const bool needs_values = networks_ != nullptr || !answers.values.empty();
+  scratch.values.resize(needs_values ? count * size : 0);
+  scratch.winners.resize(answers.winners.empty() ? 0 : count);
+  scratch.spreads.resize(answers.spreads.empty() ? 0 : count);
+  scratch.distances.resize(count);
+  scratch.count.run(trees, calibrator.rule(), points,
+                    {scratch.winners, scratch.values, scratch.spreads, scratch.distances}, 0);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t own = scratch.rows[i], row = begin + own;
+    if (needs_values) {
+      double* values = &scratch.values[i * size];
+      calibrator.apply(values, scratch.raw.data() + own * calibrator.raw_columns(),
+                       scratch.distances[i]);
+      if (!answers.values.empty()) std::copy_n(values, size, &answers.values[row * size]);
+      if (networks_ != nullptr && !answers.winners.empty()) {
+        scratch.winners[i] = std::max_element(values, values + size) - values;
+      }
+    }
+    if (!answers.winners.empty()) answers.winners[row] = scratch.winners[i];
+    if (!answers.spreads.empty()) answers.spreads[row] = scratch.spreads[i];
+    if (!answers.distances.empty()) answers.distances[row] = scratch.distances[i];
+  }
+}
+
+}  // namespace hedgerow::model

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "model/calibrator.hpp"
+#include "networks/predictor.hpp"
+#include "views/projection.hpp"
+
+namespace hedgerow::model {
+
+// Where the results go, row after row. Only those that are not empty are written.
+struct Answers {
+  std::span<double> values = {};
+  std::span<std::int64_t> winners = {};            // for classes: the column with the largest value
+  std::span<double> spreads = {}, distances = {};  // of the vote
+  std::span<std::int8_t> points = {};              // in the views
+};
+
+// Takes rows through the views, the trees and the networks to calibrated answers, a block at a
+// time. A row's results depend on no other row. It borrows the projection and the networks. Calls
+// may overlap.
+class Predictor {
+ public:
+  // The archive has the calibrators. Throws std::invalid_argument unless all fit together.
+  Predictor(const views::Projection& projection, const networks::Predictor* networks,
+            const Archive& archive);
+
+  Task task() const { return calibrators_[0]->task(); }
+  std::size_t columns() const { return calibrators_[0]->columns(); }
+  std::size_t width() const { return projection_->width(); }
+
+  // Throws std::invalid_argument unless it can take these trees and inputs.
+  void check(const counting::Ensemble& trees, const views::Inputs& inputs) const;
+  void answer(const counting::Ensemble& trees, const views::Inputs& inputs, const Answers& answers,
+              Job& job) const;
+
+ private:
+  struct Scratch;
+
+  std::size_t kind_of(const views::Inputs& inputs, std::size_t row) const;
+  void answer_block(const counting::Ensemble& trees, const views::Inputs& inputs, std::size_t begin,
+                    std::size_t count, const Answers& answers) const;
+  void answer_kind(const counting::Ensemble& trees, const Calibrator& calibrator,
+                   std::span<const std::int8_t> points, std::size_t begin, const Answers& answers,
+                   Scratch& scratch) const;
+
+  const views::Projection* projection_;
+  const networks::Predictor* networks_;
+  // For usual rows, for those with a known code in `group_`, and for those whose number in `time_`
+  // is past `last_time_`.
+  std::array<std::optional<Calibrator>, 3> calibrators_;
+  std::size_t group_ = 0, time_ = 0;
+  double last_time_ = 0;
+};
+
+}  // namespace hedgerow::model

@@ -1,0 +1,137 @@
+#include "model/vocabulary.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <map>
+#include <stdexcept>
+
+#include "support/hash.hpp"
+
+namespace hedgerow::model {
+namespace {
+
+// As NO_VALUE in tables/reading/text.py.
+constexpr std::array<std::string_view, 8> kNoValue{"",    "na",   "n/a",  "#n/a",
+                                                   "nan", "null", "<na>", "none"};
+
+bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80U; }
+
+bool is_space(char byte) {
+  return byte == ' ' || (byte >= '\t' && byte <= '\r') || (byte >= '\x1c' && byte <= '\x1f');
+}
+
+bool are_digits(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= '0' && byte <= '9'; });
+}
+
+// The same for the keys that pandas would read as one number. Empty for any other.
+std::string number_key(std::string_view key) {
+  if (key == "false" || key == "true") return key == "true" ? "1" : "0";
+  std::string number(key.substr(0, key.starts_with('-') || key.starts_with('+') ? 1 : 0));
+  key.remove_prefix(number.size());
+  std::string_view whole = key.substr(0, key.find('.'));
+  std::string_view fraction = key.substr(std::min(whole.size() + 1, key.size()));
+  if (whole.empty() || !are_digits(whole) || !are_digits(fraction)) return {};
+  while (whole.size() > 1 && whole.front() == '0') whole.remove_prefix(1);
+  while (fraction.ends_with('0')) fraction.remove_suffix(1);
+  return number.append(whole).append(fraction.empty() ? "" : ".").append(fraction);
+}
+
+std::string as_utf8(std::int32_t point) {
+  if (point < 0 || point > 0x10ffff) throw std::invalid_argument("unsound table of letters");
+  auto bits = static_cast<std::uint32_t>(point);
+  if (bits < 0x80U) return bits == 0 ? std::string() : std::string(1, static_cast<char>(bits));
+  const unsigned size = 2U + unsigned{bits >= 0x800U} + unsigned{bits >= 0x10000U};
+  std::string bytes(size, '\0');
+  for (unsigned i = size - 1; i > 0; --i, bits >>= 6U) {
+    bytes[i] = static_cast<char>(0x80U | (bits & 0x3fU));
+  }
+  bytes[0] = static_cast<char>(((0xf00U >> size) | bits) & 0xffU);
+  return bytes;
+}
+
+}  // namespace
+
+TextTable::TextTable(std::size_t most) : slots_(std::bit_ceil(3 * most + 1)) {}
+
+std::size_t TextTable::slot_of(std::string_view text) const {
+  const std::size_t mask = slots_.size() - 1;
+  for (std::size_t at = hash_bytes(text.data(), text.size()) & mask;; at = (at + 1) & mask) {
+    const Slot& slot = slots_[at];
+    if (slot.place < 0 || std::string_view(bytes_.data() + slot.start, slot.size) == text)
+      return at;
+  }
+}
+
+void TextTable::add(std::string_view text, std::int32_t place) {
+  Slot& slot = slots_[slot_of(text)];
+  if (slot.place >= 0) return;
+  slot = {bytes_.size(), static_cast<std::uint32_t>(text.size()), place};
+  bytes_ += text;
+}
+
+Vocabulary::Vocabulary(std::span<const std::string_view> labels, std::int32_t gap, Fold fold)
+    : gap_(gap),
+      fold_(std::move(fold)),
+      labels_(labels.size()),
+      keys_(labels.size() + kNoValue.size()),
+      numbers_(labels.size()) {
+  if (gap < 0 || static_cast<std::size_t>(gap) > labels.size() || labels.size() >= 1U << 24U) {
+    throw std::invalid_argument("unsound categories");
+  }
+  std::int32_t place = 0;
+  for (const std::string_view label : labels) {
+    place += place == gap ? 1 : 0;
+    const std::string key = key_of(label), number = number_key(key);
+    labels_.add(label, place);
+    keys_.add(key, place);
+    if (!number.empty()) numbers_.add(number, place);
+    ++place;
+  }
+  for (const std::string_view word : kNoValue) keys_.add(word, gap);
+}
+
+std::string Vocabulary::key_of(std::string_view label) const {
+  std::string key = std::ranges::all_of(label, is_ascii) ? std::string(label) : fold_(label);
+  std::size_t size = 0;
+  for (std::size_t i = 0; i < key.size(); ++i) {
+    const char byte = key[i];
+    if (!is_space(byte)) {
+      key[size++] = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+    } else if (size > 0 && key[size - 1] != ' ') {
+      key[size++] = ' ';
+    }
+  }
+  key.resize(size > 0 && key[size - 1] == ' ' ? size - 1 : size);
+  return key;
+}
+
+std::int32_t Vocabulary::respelled(std::string_view label) const {
+  const std::string key = key_of(label);
+  const std::int32_t found = keys_.find(key);
+  return found >= 0 ? found : numbers_.find(number_key(key));
+}
+
+std::int32_t unknown_code(std::string_view label) {
+  return -2 - static_cast<std::int32_t>(hash_bytes(label.data(), label.size()) >> 34U);
+}
+
+Fold fold_by_table(std::span<const std::int32_t> from, std::span<const std::int32_t> to) {
+  if (from.size() != to.size()) throw std::invalid_argument("unsound table of letters");
+  std::map<std::string, std::string, std::less<>> table;
+  for (std::size_t i = 0; i < from.size(); ++i) table[as_utf8(from[i])] += as_utf8(to[i]);
+  return [table = std::move(table)](std::string_view text) {
+    std::string folded;
+    while (!text.empty()) {
+      const int size = std::countl_one(static_cast<unsigned char>(text.front()));
+      const std::string_view letter = text.substr(0, static_cast<std::size_t>(std::max(size, 1)));
+      const auto found = size == 0 ? table.end() : table.find(letter);
+      folded += found == table.end() ? letter : std::string_view(found->second);
+      text.remove_prefix(letter.size());
+    }
+    return folded;
+  };
+}
+
+}  // namespace hedgerow::model

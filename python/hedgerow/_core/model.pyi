@@ -1,0 +1,45 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hedgerow._core import counting, networks, views
+
+MAGIC: bytes
+VALUES: int
+WINNERS: int
+VOTE: int
+POINTS: int
+
+class Predictor:
+    def __init__(
+        self,
+        projection: views.Projection,
+        networks: networks.Predictor | None,
+        forest: counting.Forest,
+        arrays: dict[str, NDArray[Any]],
+        /,
+    ) -> None: ...
+    def answer(
+        self, inputs: Any, rows: int, wanted: int, threads: int, /
+    ) -> list[NDArray[Any]]: ...
+
+class Exported:
+    def __init__(self, contents: bytes, /) -> None: ...
+    def answer(
+        self, inputs: Any, rows: int, wanted: int, threads: int, /
+    ) -> list[NDArray[Any]]: ...
+    def bytes(self, name: str, /) -> Any: ...
+    @property
+    def columns(self) -> int: ...
+    @property
+    def task(self) -> int: ...
+    @property
+    def has_corrections(self) -> bool: ...
+
+def calibrate(
+    arrays: dict[str, NDArray[Any]], means: ArrayLike, raw: ArrayLike, distances: ArrayLike, /
+) -> NDArray[np.float64]: ...
+def freeze(forest: counting.Forest, inputs: Any, rows: int, /) -> dict[str, NDArray[Any]]: ...
+def pack(arrays: dict[str, NDArray[Any]], /) -> bytes: ...
+def unpack(contents: bytes, /) -> dict[str, NDArray[Any]]: ...

@@ -1,0 +1,163 @@
+"""A model for serving: it answers as the fitted one does, and holds no stored row."""
+
+import io
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+
+from hedgerow._core import model as core
+from hedgerow._threads import resolve_threads
+from hedgerow._types import Array
+from hedgerow.models._corrections import Corrections
+from hedgerow.models._fitted import Fitted
+from hedgerow.models._mapping import NUMBERS
+from hedgerow.models._query import NO_INPUTS, Decide, calibration_arrays
+from hedgerow.models.objectives import KINDS, Classes, Numbers, Objective, Tags
+from hedgerow.storage import _container
+from hedgerow.storage._load import load_exported
+from hedgerow.storage._saveable import encoded
+from hedgerow.tables import TableEncoder
+from hedgerow.tables._direct import DirectReader
+from hedgerow.tables._serving import as_texts, column_arrays, for_serving, inputs_with_unknowns
+from hedgerow.tables._state import checking, require
+from hedgerow.tables._table import read_table
+
+_NAME = "ExportedModel"
+_TASKS = Classes, Tags, Numbers
+
+
+def exported(now: Fitted, decide: Decide, metadata: Any) -> bytes:
+    """The contents of an exported file. Hold the reading lock."""
+    predictor, objective = now.predictor, now.objective
+    encoder, networks = predictor.encoder, predictor.networks
+    own = {part.name: getattr(objective, part.name) for part in fields(objective)}  # type: ignore[arg-type]
+    state = {"encoder": for_serving(encoder).state(), "targets": [type(objective).__name__, own]}
+    python = io.BytesIO()
+    _container.write(python, {"estimator": _NAME}, encoded(state, metadata))
+    arrays = {
+        **calibration_arrays(now, decide),
+        **_forest_arrays(now),
+        **column_arrays(encoder),
+        **as_texts("names", _names(objective)),
+        **{f"views.{name}": part for name, part in predictor.weights._asdict().items()},
+        **{
+            f"networks.{name}": part for name, part in (networks.arrays if networks else {}).items()
+        },
+        "python": np.frombuffer(python.getvalue(), np.uint8),
+    }
+    return core.pack(arrays)
+
+
+def _names(objective: Objective) -> list[str]:
+    if isinstance(objective, Classes):
+        return list(map(str, objective.classes.tolist()))
+    return objective.names or list(map(str, range(objective.count)))  # type: ignore[attr-defined]
+
+
+def _forest_arrays(now: Fitted) -> dict[str, Array]:
+    slots, inputs, are_final = np.flatnonzero(now.rows.info.roles), NO_INPUTS, np.zeros(0)
+    if len(slots):
+        inputs = inputs_with_unknowns(now.predictor.encoder, now.rows.store.take(slots))
+        are_final = Corrections(now.predictor, now.rows).are_final()
+    targets = now.rows.info.targets[slots]
+    targets = now.objective.columns[targets] if now.objective.places else targets
+    return core.freeze(now.predictor.forest, inputs, len(slots)) | {
+        "corrections.targets": targets.astype(np.float64),
+        "corrections.are_final": are_final.astype(np.uint8),
+    }
+
+
+class ExportedModel:
+    """What `hedgerow.load` makes of an exported file. It takes rows as the fitted model did.
+
+    It has no stored or held-out rows, so it cannot learn, show cases or state rates. Any number of
+    threads may use it at once.
+
+    Attributes
+    ----------
+    n_jobs : int or None
+        As in `HedgerowClassifier`. It starts as -1.
+    encoder_ : TableEncoder
+        Its ``columns_`` says what was made of each column.
+    """
+
+    n_jobs: int | None = -1
+    metadata_: dict[str, Any]
+
+    def __init__(
+        self, contents: bytes, native: core.Exported, encoder: TableEncoder, objective: Objective
+    ) -> None:
+        self.encoder_ = encoder
+        self._contents, self._native, self._objective = contents, native, objective
+        self._direct = None if native.has_corrections else DirectReader(encoder, _NAME)
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each row, a table of 0 and 1 for tags, or numbers."""
+        if isinstance(self._objective, Classes):
+            labels: Array = self._objective.classes[self._answer(X, core.WINNERS)]
+            return labels
+        return self._objective.answers(self._answer(X, core.VALUES))
+
+    def transform(self, X: Any) -> Array:
+        """The rows in the learned views, side by side, as float32 from -127 to 127."""
+        return self._answer(X, core.POINTS).astype(np.float32)
+
+    def __getattr__(self, name: str) -> Any:
+        """A classifier's ``predict_proba`` and ``classes_``, and the reason for what it lacks."""
+        from hedgerow.models import HedgerowClassifier, HedgerowRegressor
+
+        if name.startswith("_"):
+            raise AttributeError(name)
+        is_numeric = self._native.task == NUMBERS
+        if name == "predict_proba" and not is_numeric:
+            return self._predict_proba
+        if name == "classes_" and not is_numeric:
+            return self._objective.classes.copy()  # type: ignore[attr-defined]
+        if name in ("n_features_in_", "feature_names_in_"):
+            return getattr(self.encoder_, name)
+        if hasattr(HedgerowRegressor if is_numeric else HedgerowClassifier, name):
+            raise AttributeError(
+                f"an exported model only answers, and holds no rows, so it has no {name}: "
+                "use the model that `save` wrote"
+            )
+        raise AttributeError(f"{_NAME!r} object has no attribute {name!r}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = {"n_jobs": self.n_jobs, "metadata_": self.metadata_}
+        return load_exported, (self._contents, {"text_model": self.encoder_.text_model}), settings
+
+    def _predict_proba(self, X: Any) -> Array:
+        """The calibrated probability of each class or tag, in the order of ``classes_``."""
+        return self._answer(X, core.VALUES)
+
+    def _answer(self, X: Any, wanted: int) -> Array:
+        encoder = self.encoder_
+        if not (found := self._direct and self._direct.read(X)):
+            table = read_table(X, encoder.schema_, owner=_NAME, optional=encoder.ignored())
+            read = inputs_with_unknowns if self._direct is None else TableEncoder.inputs
+            found = (
+                read(encoder, table) if len(table) else NO_INPUTS,
+                len(table),
+            )
+        threads = 1 if found[1] == 1 else resolve_threads(self.n_jobs)
+        return self._native.answer(*found, wanted, threads)[0]
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
+        native, encoder = supplied["native"], TableEncoder.from_state(state["encoder"])
+        with checking("the model"):
+            kind, parts = state["targets"]
+            objective = KINDS[kind](**parts)
+            count = len(_names(objective))
+            require(type(objective) is _TASKS[native.task] and count == native.columns, "targets")
+            objective.check(_no_targets(objective, count))
+        if (text_model := supplied.get("text_model")) is not None:
+            encoder.use_text_model(text_model)
+        return cls(supplied["contents"], native, encoder, objective)
+
+
+def _no_targets(objective: Objective, count: int) -> Array:
+    if isinstance(objective, Classes):
+        return np.zeros(0, np.int32)
+    return np.zeros((0, count), np.uint8 if isinstance(objective, Tags) else np.float64)

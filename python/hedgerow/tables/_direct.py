@@ -1,0 +1,177 @@
+"""Frames, dicts and lists straight to `Inputs`, where each cell can be read in only one way."""
+
+import math
+from datetime import date, datetime
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hedgerow._core import tables as core
+from hedgerow.tables._derived import Dates, Durations
+from hedgerow.tables._encoder import TableEncoder
+from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME
+from hedgerow.tables._table import warn_if_named
+
+# As Cell::Kind in cpp/model/columns.hpp.
+_NUMBER_CELL, _TIME_CELL, _OTHER_CELL = 1, 3, 5
+_EPOCH = datetime(1970, 1, 1)
+_FEW_ROWS = 4  # Up to here, polars gives rows faster than columns.
+
+
+class Kind(IntEnum):
+    """As ColumnPlan::Kind in cpp/model/encoder.hpp."""
+
+    IGNORED = 0
+    EMPTY = 1
+    NUMBER = 2
+    STRING = 3
+    TIME = 4
+    WRITTEN_TIME = 5
+    DURATION = 6
+
+
+_KINDS = {
+    EMPTY: Kind.EMPTY,
+    NUMBER: Kind.NUMBER,
+    STRING: Kind.STRING,
+    TIME: Kind.TIME,
+    DURATION: Kind.DURATION,
+}
+
+
+class DirectReader:
+    """Gives what ``encoder.inputs`` would, or None. It leaves every error to the full reader."""
+
+    def __init__(self, encoder: TableEncoder, owner: str) -> None:
+        self._schema, self._hints, self._owner = encoder.schema_, encoder.ignored(), owner
+        self._reader, self._ignored = None, []
+        self._last: tuple[Any, list[int] | None] = pd.Index([]), None
+        if (plans := _plans(encoder)) is not None:
+            self._ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
+            vocabularies = [part.index.vocabulary for part in encoder._features.categories]
+            self._reader = core.Reader(plans, vocabularies, self._schema.positions, _read_other)
+
+    def read(self, X: Any) -> tuple[Inputs, int] | None:
+        """The inputs, and how many rows they have."""
+        reader, kind = self._reader, type(X)
+        if reader is None:
+            return None
+        if kind is dict:
+            found, count = reader.rows([X]), 1
+        elif kind is list:
+            found, count = reader.rows(X), len(X)
+            if found and type(X[0]) is not dict:
+                warn_if_named(self._schema, self._owner)
+        elif kind is pd.DataFrame:
+            found, count = self._pandas(reader, X), len(X)
+        elif kind.__name__ == "DataFrame" and kind.__module__.startswith("polars."):
+            found, count = self._polars(reader, X), len(X)
+        else:
+            return None
+        return found and (tuple.__new__(Inputs, found), count)
+
+    def _origins(self, labels: list[Any]) -> list[int] | None:
+        """Where in a frame each column is, or -1 for one that need not be read."""
+        schema, hints = self._schema, self._hints
+        found = {label: j for j, label in enumerate(labels)}
+        if schema.names is None or len(found) < len(labels):
+            return None
+        origins = [found.get(name, -1) for name in schema.names]
+        if -1 in origins and not all(
+            hints.is_optional(schema, j) for j, x in enumerate(origins) if x < 0
+        ):
+            return None
+        for j in self._ignored:
+            origins[j] = -1
+        return origins
+
+    def _pandas(self, reader: core.Reader, X: Any) -> Any:
+        labels, origins = self._last
+        if not X.columns.is_(labels):
+            labels, origins = self._last = X.columns, self._origins(X.columns.tolist())
+        # The public way makes a Series of each column, which takes longer than answering 10 rows.
+        if origins is None or not hasattr(X, "_iter_column_arrays"):
+            return None
+        arrays = [*X._iter_column_arrays(), None]
+        columns = [
+            x if type(x := arrays[j]) is np.ndarray or x is None else _cells(x) for j in origins
+        ]
+        return reader.columns(columns, len(X))
+
+    def _polars(self, reader: core.Reader, X: Any) -> Any:
+        labels = X.columns
+        if len(X) <= _FEW_ROWS and labels == self._schema.names:
+            return reader.rows(X.rows())
+        if (origins := self._origins(labels)) is None:
+            return None
+        series = X.get_columns()
+        return reader.columns(
+            [None if j < 0 else _polars_cells(series[j]) for j in origins], len(X)
+        )
+
+
+def _plans(encoder: TableEncoder) -> list[list[int]] | None:
+    """For each column, the fields of a ColumnPlan. None if the columns need the full reader."""
+    features, schema, hints = encoder._features, encoder.schema_, encoder.ignored()
+    if features.blocks or not schema.takes_numbers or schema.source == "text":
+        return None
+    places, plans = features.places(), []
+    derived = {part.column: type(part) for part in features.derived}
+    for j, column in enumerate(schema.columns):
+        kind = Kind.IGNORED if hints.is_ignored(schema, j) else _KINDS.get(column.kind)
+        number, code, *_ = own = places.get(j, [-1, -1, 0, 0])
+        is_odd_category = code >= 0 and (column.kind == TIME or column.dtype.startswith("bool"))
+        wanted = {TIME: Dates, DURATION: Durations}.get(column.kind)
+        if kind is None or column.zone or is_odd_category or derived.get(j, wanted) is not wanted:
+            return None
+        if kind == Kind.IGNORED and max(number, code) >= 0:
+            return None
+        plans.append([Kind.WRITTEN_TIME if kind == Kind.TIME and column.written else kind, *own])
+    return plans
+
+
+def _cells(array: Any) -> Any:
+    """One of pandas' own arrays, as the core takes it."""
+    if type(array) is pd.Categorical:
+        levels = array.categories
+        return array.codes, levels.to_numpy() if isinstance(levels.dtype, np.dtype) else _cells(
+            levels.array
+        )
+    if isinstance(array, pd.arrays.ArrowExtensionArray) and array.dtype.type is str:
+        return array.__arrow_array__()
+    if array.dtype.kind in "mM" and isinstance(array.dtype, np.dtype):
+        return np.asarray(array)
+    if array.dtype.kind == "f":
+        return array.to_numpy(float, na_value=np.nan)
+    return np.asarray(array, object)
+
+
+def _polars_cells(series: Any) -> Any:
+    dtype = series.dtype
+    name = dtype.base_type().__name__
+    if name in ("Categorical", "Enum"):
+        return series.cast(str)
+    is_plain = name.startswith(("Float", "Int", "UInt", "Date", "Duration", "Boolean"))
+    if not is_plain or name.endswith("128") or getattr(dtype, "time_zone", None):
+        return series
+    cells = series.to_numpy()
+    return cells.astype("M8[s]") if name == "Date" else cells
+
+
+def _read_other(cell: Any) -> tuple[int, float]:
+    """The kind and the number of a cell that is no plain number or string."""
+    kind = type(cell)
+    if cell is pd.NA or cell is pd.NaT:
+        return _NUMBER_CELL, math.nan
+    if kind in (np.float64, np.float32) or (
+        kind in (np.int64, np.int32) and abs(int(cell)) < 2**53
+    ):
+        return _NUMBER_CELL, float(cell)
+    if kind is date:
+        return _TIME_CELL, (cell - _EPOCH.date()).total_seconds()
+    if kind in (datetime, pd.Timestamp) and cell.tzinfo is None and not cell.microsecond:
+        return _TIME_CELL, (datetime.combine(cell, cell.time()) - _EPOCH).total_seconds()
+    return _OTHER_CELL, 0
