@@ -96,6 +96,21 @@ def test_the_report_holds_out_whole_groups(fit, run, options):
     assert hedgerow.load("m").rebuild().holdout_.method == "group"
 
 
+def test_a_loss_and_directions_are_passed_on(fit, run):
+    rng = np.random.default_rng(0)
+    rows = [[*x.round(2), rng.poisson(np.exp(2 + x[0] - x[1]))] for x in rng.normal(size=(300, 2))]
+    options = ["--loss", "poisson", "--increasing", "A", "--decreasing", "b"]
+    fit([["a", "b", "y"], *rows], *options, target="y")
+    assert hedgerow.load("m").loss_ == "poisson"
+    sweep = save("sweep", [["a", "b"], *([x, -x] for x in np.arange(-40, 40) / 10)])
+    steps = np.diff(numbers(run("predict", "m", sweep), "prediction"))
+    assert steps.min() >= 0 < steps.max()
+    refit = ["fit", "t", "--target", "y", "-o", "m"]
+    run(*refit, "--increasing", "a", "--decreasing", "a").assert_refused("both name 'a'")
+    run(*refit, "--loss", "poisson", "--task", "classification").assert_refused("is for numbers")
+    run(*refit, "--increasing", "a", "--method", "forest").assert_refused("--method hedgerow")
+
+
 def test_free_text_is_learned_and_shown(fit, run):
     assert "Columns of text: 'message'" in fit(tickets(80, 0), target="team")
     new = save("new.csv", tickets(20, 1))

@@ -1,6 +1,5 @@
 """A model's answers for some rows, as named columns."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,7 @@ from hedgerow.cli._console import BadInput
 from hedgerow.cli._model import Model
 from hedgerow.cli._reasons import contributions_of
 from hedgerow.cli._tables.writer import distinct_names
-
-
-@dataclass(frozen=True)
-class Questions:
-    """What is asked besides the prediction."""
-
-    proba: bool = False
-    unknown: bool = False
-    top: int | None = None
-    max_error: float | None = None
-    coverage: float | None = None
-    reasons: int | None = None
+from hedgerow.cli._usage.models import Questions
 
 
 def check_questions(model: Model, questions: Questions, path: str) -> None:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 # Control characters, direction overrides and lone surrogates: a terminal would act on them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_ARGUMENT = re.compile(r"\b(clamp_negative|default_length|rate|text_model)=(?:True)?")
+_ARGUMENT = re.compile(r"\b(clamp_negative|default_length|rate|text_model|loss)=(?:True)?")
 # The library's advice on what to call in Python, and what to say in its place.
 _ADVICE = {
     r"Shuffle the rows, as fit does.*|Call rebuild\(\) after.*": "Shuffle the table's rows first",
@@ -22,6 +22,7 @@ _ADVICE = {
     "Convert the column to numbers first": "Name the decimal mark with --decimal point or comma",
     "Convert the column to dates first": "Say which with --dates day-first or month-first",
     r"(is in '[A-Za-z]+', but the numbers [^.]*)$": r"\1. If they are codes, fit with --category",
+    r"\bmonotonic_cst\b": "--increasing or --decreasing",
     r"with partial_fit\b": "with update",
     r"\. To mark unlabeled rows .*": "",
 }
@@ -52,7 +53,10 @@ def in_our_terms(message: object) -> str:
     for advice, ours in _ADVICE.items():
         text = re.sub(advice, ours, text)
     return _ARGUMENT.sub(
-        lambda match: f"--{match[1].replace('_', '-')}" + " " * (match[1] == "text_model"), text
+        lambda match: (
+            f"--{match[1].replace('_', '-')}" + " " * (match[1] in ("text_model", "loss"))
+        ),
+        text,
     )
 
 

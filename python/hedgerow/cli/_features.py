@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import hedgerow
-from hedgerow.cli._choices import Roles
+from hedgerow.cli._choices import Features
 from hedgerow.cli._console import BadInput, listed, quoted, say
 from hedgerow.cli._tables.rows import Rows, Selection
 
@@ -18,13 +18,13 @@ _KINDS = {
 }
 
 
-def features(rows: Rows, roles: Roles, text_model: str | None = None) -> tuple[Selection, Any]:
+def features(
+    rows: Rows, roles: Features, target: int, text_model: str | None = None
+) -> tuple[Selection, Any]:
     """Every named column but the target, the id and those to ignore, and an encoder for them."""
     source = rows.source
     taken = {source.require(name, "named by --ignore") for name in roles.ignore}
-    taken |= {
-        source.require(name, "named by an option") for name in (roles.target, roles.id) if name
-    }
+    taken |= {target, source.require(roles.id, "named by --id") if roles.id else target}
     forced = {source.require(name, "named by --category") for name in roles.categories} - taken
     texts = {source.require(name, "named by --text") for name in roles.text}
     if clash := texts & (taken | forced):

@@ -11,7 +11,7 @@ import pandas as pd
 from hedgerow._cases import both_sides, share_of_vote
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
-from hedgerow.cli._answers import Questions, answer
+from hedgerow.cli._answers import answer
 from hedgerow.cli._choices import Input, Output, Roles, Task
 from hedgerow.cli._console import BadInput, refusing
 from hedgerow.cli._model import Binding, Model
@@ -21,6 +21,7 @@ from hedgerow.cli._screen import goes_to_screen, show, show_table
 from hedgerow.cli._tables.reader import Table, open_table
 from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
+from hedgerow.cli._usage.models import Questions
 
 MOST_COLUMNS_ON_SCREEN = 40
 

@@ -43,7 +43,7 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
         yield "rows seen", str(estimator.n_samples_seen_)
     if hasattr(estimator, "example_ids_"):
         yield "examples stored", str(len(estimator.example_ids_))
-    yield "trees", str(estimator.n_estimators)
+    yield "trees", str(estimator.n_estimators or "chosen by the model")
     if sizes := [len(tree) for tree in getattr(estimator, "estimators_", ())]:
         yield "nodes in a tree", f"{np.mean(sizes):.0f}"
     yield "features", str(estimator.n_features_in_)

@@ -8,13 +8,14 @@ import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._choices import Input, LabelMethod, Output, Roles
+from hedgerow.cli._choices import Features, Input, LabelMethod, Output
 from hedgerow.cli._console import BadInput, interactive, quoted, refusing, say
 from hedgerow.cli._features import features, say_columns
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
+from hedgerow.cli._usage.labels import Labeling
 from hedgerow.tables.front import describe
 from hedgerow.tables.scaled.fitting import fit_scaler
 from hedgerow.tables.scaled.scaler import Scaler
@@ -25,21 +26,12 @@ _FEWEST_TO_WEIGH = 40
 _BLOCK_CELLS = 1 << 20
 
 
-def run(
-    table: Input,
-    roles: Roles,
-    output: Output,
-    method: LabelMethod,
-    rate: float | None,
-    suggest: int | None,
-    proba: bool,
-    seed: int,
-) -> None:
-    assert roles.target is not None
+def run(table: Input, roles: Features, output: Output, how: Labeling) -> None:
+    target, suggest = how.target[-1], how.suggest
     check_output(output, table.path)
-    with open_table(table, Expected([roles.target], roles.target)) as opened:
+    with open_table(table, Expected([target], target)) as opened:
         source = opened.source
-        place = source.require(roles.target, "named by --target")
+        place = source.require(target, "named by --target")
         rows = opened.whole()
         cells = rows.cells(place)
         classes = np.array(sorted(filter(None, cells.values)), dtype=object)
@@ -53,16 +45,16 @@ def run(
         # Numbers stand in for the labels, so that a class may be called -1 or None.
         numbers = {label: n for n, label in enumerate(classes)}
         y = np.array([numbers.get(label, -1) for label in cells.values])[cells.codes]
-        X, encoder = features(rows, roles)
+        X, encoder = features(rows, roles, place)
         with refusing(source.name):
             scaler, typed, left_out = fit_scaler(encoder, X, None, roles.scale.choice)
     say_columns(describe(scaler) | left_out, source.names)
     given = y >= 0
     usable = given | ~typed.blank_rows(range(len(scaler.parts)))
     with refusing(source.name):
-        model = _estimator(method, rate, seed)
-        model.fit(_weighed(scaler, scaler.transform(typed), y, seed)[usable], y[usable])
-        results = _results(model, classes, y, usable, proba)
+        model = _estimator(how)
+        model.fit(_weighed(scaler, scaler.transform(typed), y, how.seed)[usable], y[usable])
+        results = _results(model, classes, y, usable, how.proba)
         if suggest:
             picks = np.flatnonzero(usable)[_suggest(model, suggest, int(np.sum(usable & ~given)))]
             results["suggested"] = np.full(len(y), np.nan)
@@ -96,12 +88,11 @@ def _weighed(scaler: Scaler, X: Array, y: Array, seed: int) -> Array:
     return np.asarray(X * scaler.by_feature(scaler.weights))
 
 
-def _estimator(method: LabelMethod, rate: float | None, seed: int) -> Any:
-    if method is LabelMethod.NEAREST:
-        return hedgerow.TreeNeighborClassifier(random_state=seed, verbose=interactive())
-    return hedgerow.TreeBayesClassifier(
-        rate=rate or "auto", random_state=seed, verbose=interactive()
-    )
+def _estimator(how: Labeling) -> Any:
+    options: dict[str, Any] = {"random_state": how.seed, "verbose": interactive()}
+    if how.method is LabelMethod.NEAREST:
+        return hedgerow.TreeNeighborClassifier(**options)
+    return hedgerow.TreeBayesClassifier(**options).set_params(rate=how.rate or "auto")
 
 
 def _suggest(model: Any, wanted: int, unlabeled: int) -> Array:

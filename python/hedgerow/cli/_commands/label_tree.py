@@ -2,7 +2,6 @@
 
 import csv
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,48 +12,27 @@ import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._choices import Input, LabelMethod, Output
+from hedgerow.cli._choices import Features, Input, LabelMethod, Output
 from hedgerow.cli._commands.label import GIVEN, OURS
-from hedgerow.cli._commands.traits import Trait, TraitColumns, classes_of, read_rates, read_traits
+from hedgerow.cli._commands.traits import Trait, classes_of, read_rates, read_traits
 from hedgerow.cli._console import BadInput, listed, quoted, refusing, say, warn
 from hedgerow.cli._destination import check_destination
 from hedgerow.cli._pictures import check_picture, save_picture
 from hedgerow.cli._tables.streams import reading
 from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
+from hedgerow.cli._usage.labels import TreeSettings
 
 _BLOCK_ROWS = 1 << 16
 _Columns = dict[str, Array]
 
 
-@dataclass(frozen=True)
-class TreeSettings:
-    path: str
-    method: LabelMethod
-    rate: float | Path | None
-    model: str | None
-    signal: float | str | None
-    burn_in: float
-    clamp_negative: bool
-    default_length: float | None
-    writes_tree: bool
-    all_nodes: bool
-    ancestors: tuple[str, ...]
-    joint: bool
-    transitions: str | None
-    root_prior: dict[str, float] | None
-    maps: str | None
-    n_maps: int
-    seed: int
-    plot: str | None
-
-
-def run(table: Input, wanted: TraitColumns, output: Output, settings: TreeSettings) -> None:
+def run(table: Input, roles: Features, output: Output, settings: TreeSettings) -> None:
     _check_destinations(table, output, settings)
     with reading(settings.path), refusing(settings.path):
         trees = hedgerow.read_trees(settings.path, burn_in=settings.burn_in)
     trees = _usable(trees, settings)
     nodes = _listed_nodes(trees[0], settings)
-    traits = read_traits(table, wanted, trees[0])
+    traits = read_traits(table, roles, settings, trees[0])
     with refusing(settings.path), warnings.catch_warnings():
         # The table's reader has said these already, with the row and our options.
         warnings.filterwarnings("ignore", ".* in classes=$")
@@ -74,7 +52,7 @@ def run(table: Input, wanted: TraitColumns, output: Output, settings: TreeSettin
         results.write(str(output.path))
     else:
         _write(columns, output)
-    are_leaves = not (settings.all_nodes or settings.ancestors or settings.writes_tree)
+    are_leaves = not (settings.all_nodes or settings.common_ancestor or settings.writes_tree)
     for name, result in results.items():
         filled = int(np.sum(~result.labeled[nodes]))
         count = counted(filled, "leaf", "leaves") if are_leaves else counted(filled, "node")
@@ -120,10 +98,12 @@ def _usable(trees: list[Any], settings: TreeSettings) -> list[Any]:
 
 
 def _listed_nodes(tree: Any, settings: TreeSettings) -> Array:
-    if not settings.ancestors:
+    if not settings.common_ancestor:
         return np.arange(len(tree)) if settings.all_nodes or settings.writes_tree else tree.leaves
     try:
-        groups = [next(csv.reader([names], skipinitialspace=True)) for names in settings.ancestors]
+        groups = [
+            next(csv.reader([names], skipinitialspace=True)) for names in settings.common_ancestor
+        ]
         return np.array([tree.common_ancestor(names) for names in groups])
     except (KeyError, ValueError, csv.Error) as error:
         raise BadInput(f"--common-ancestor: {error.args[0]}") from None
@@ -160,7 +140,7 @@ def _infer(trees: list[Any], traits: list[Trait], settings: TreeSettings) -> Any
             hedgerow.tree_bayes,
             classes,
             rate="auto" if rate is None else rate,
-            model=settings.model or "ER",
+            model=(settings.model and settings.model.value) or "ER",
             root_prior=settings.root_prior,
         )
     solve(
@@ -190,7 +170,7 @@ def _check_root_prior(prior: dict[str, float], traits: dict[str, pd.Series], rat
 def _table(results: Any, nodes: Array, settings: TreeSettings, n_trees: int) -> _Columns:
     columns: list[tuple[str, Array]] = []
     for trait, result in results.items():
-        inner = settings.all_nodes or settings.ancestors
+        inner = settings.all_nodes or settings.common_ancestor
         frame = result.to_frame().iloc[nodes] if inner else result.to_frame(leaves_only=True)
         own = [(str(name), column.to_numpy()) for name, column in frame.items()]
         if not hasattr(result, "proba"):
@@ -230,7 +210,9 @@ def _maps(results: Any, settings: TreeSettings) -> _Columns:
     """A row for each trait, each map, and each stretch of a branch in one class."""
     random = np.random.default_rng(settings.seed)
     frame = pd.concat(
-        result.sample_maps(settings.n_maps, random_state=random).to_frame().assign(trait=trait)
+        result.sample_maps(settings.n_maps or 100, random_state=random)
+        .to_frame()
+        .assign(trait=trait)
         for trait, result in results.items()
         if hasattr(result, "proba")
     )

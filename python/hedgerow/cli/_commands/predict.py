@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow.cli._answers import Questions, answer, bytes_a_row, check_questions
+from hedgerow.cli._answers import answer, bytes_a_row, check_questions
 from hedgerow.cli._choices import Input, Output, Roles
 from hedgerow.cli._console import refusing
 from hedgerow.cli._model import Binding, Model
@@ -15,6 +15,7 @@ from hedgerow.cli._screen import goes_to_screen
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
+from hedgerow.cli._usage.models import Questions
 
 
 def run(

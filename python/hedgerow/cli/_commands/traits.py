@@ -11,12 +11,13 @@ import pandas as pd
 
 from hedgerow._types import Array
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._choices import Input, Task
+from hedgerow.cli._choices import Features, Input, LabelMethod, Task
 from hedgerow.cli._console import BadInput, listed, quoted, warn
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Cells, Rows, Source
 from hedgerow.cli._tables.text import tidy
+from hedgerow.cli._usage.labels import TreeSettings
 from hedgerow.tables.reading.numbers import is_number
 from hedgerow.tables.reading.text import is_missing, name_key
 
@@ -31,29 +32,17 @@ _OR = re.compile(r" *[&|/] *| or ")
 
 
 @dataclass(frozen=True)
-class TraitColumns:
-    """What the user said about the table of traits."""
-
-    targets: tuple[str, ...]
-    id: str | None
-    categories: tuple[str, ...]
-    missing: tuple[str, ...]
-    task: Task
-    wants_classes: bool  # An option makes sense only for classes.
-
-
-@dataclass(frozen=True)
 class Trait:
     name: str
     values: "pd.Series[Any]"  # By the tree's names, where it has them.
     is_measured: bool
 
 
-def read_traits(table: Input, wanted: TraitColumns, tree: Any) -> list[Trait]:
+def read_traits(table: Input, roles: Features, wanted: TreeSettings, tree: Any) -> list[Trait]:
     # Cells are tidied as they are read, so the tree's names are matched in the same form.
     names = {tidy(name): name for name in tree.names.tolist() if name}
     # A table without a header has columns called 'column 1' and so on.
-    given = [x for x in (wanted.id, *wanted.targets) if x and not re.fullmatch(r"column \d+", x)]
+    given = [x for x in (roles.id, *wanted.target) if x and not re.fullmatch(r"column \d+", x)]
 
     def is_data(cells: list[str]) -> bool:
         texts = [text for text in map(tidy, cells) if text]
@@ -62,26 +51,26 @@ def read_traits(table: Input, wanted: TraitColumns, tree: Any) -> list[Trait]:
     expected = Expected(given or _USUAL_HEADER, is_data=is_data, last_is_optional=True)
     with open_table(table, expected) as opened:
         source, rows = opened.source, opened.whole()
-        places = [source.require(name, "named by --target") for name in wanted.targets]
+        places = [source.require(name, "named by --target") for name in wanted.target]
         places = list(dict.fromkeys(places))
         if len(source.names) < max(len(places) + 1, 2):
             raise BadInput(
                 f"{source.name} needs a column of names and one of labels, "
                 f"and has only {listed(source.names)}"
             )
-        if wanted.id:
-            name_place = source.require(wanted.id, "named by --id")
+        if roles.id:
+            name_place = source.require(roles.id, "named by --id")
         else:
             name_place = _name_place(rows, places, names)
         places = places or [_label_place(source, name_place)]
         first = source.names[name_place]
-        if first in names and first not in rows.cells(name_place).values and not wanted.id:
+        if first in names and first not in rows.cells(name_place).values and not roles.id:
             raise BadInput(
                 f"{source.name}: {quoted(first)} is a name in the tree, and not a column's name. "
                 "Add a header that names the columns, or leave out --target"
             )
         opened.check_header(places[0])
-        as_typed = {source.require(name, "named by --category") for name in wanted.categories}
+        as_typed = {source.require(name, "named by --category") for name in roles.categories}
         return [
             _read_trait(rows, name_place, place, names, wanted, place in as_typed)
             for place in places
@@ -132,7 +121,7 @@ def _read_trait(
     name_place: int,
     place: int,
     names: dict[str, str],
-    wanted: TraitColumns,
+    wanted: TreeSettings,
     as_typed: bool,
 ) -> Trait:
     rows = _without(rows, place, {"", *map(tidy, wanted.missing)})
@@ -163,7 +152,7 @@ def _read_trait(
     return Trait(name, pd.Series(known, dtype=object, name=name), is_measured)
 
 
-def _is_measured(cells: Cells, wanted: TraitColumns) -> bool:
+def _is_measured(cells: Cells, wanted: TreeSettings) -> bool:
     if wanted.task is not Task.AUTO:
         return wanted.task is Task.REGRESSION
     rows = _without(cells.rows, cells.column, set(filter(is_missing, cells.values)))
@@ -177,7 +166,8 @@ def _is_measured(cells: Cells, wanted: TraitColumns) -> bool:
     # Whole numbers, and a few fractions that repeat, may be codes for classes.
     has_fractions = any(re.search(r"[.,]\d*[1-9]", cells.values[code]) for code in numeric)
     are_varied = len(numeric) > min(targets.MOST_NUMBERED_CLASSES, cells.counts[numeric].sum() / 2)
-    if has_fractions and are_varied and not wanted.wants_classes:
+    is_rated = wanted.rate is not None and len(set(wanted.target)) < 2
+    if has_fractions and are_varied and not is_rated and wanted.method is LabelMethod.BAYES:
         return True
     if len(numeric) >= 5:
         warn(

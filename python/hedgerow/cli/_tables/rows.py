@@ -226,10 +226,10 @@ class Selection(FileRows):
         self, rows: Rows, places: list[int], names: list[str] | None, as_text: Collection[int] = ()
     ) -> None:
         self.names, self.shape, self.style = names, (len(rows), len(places)), rows.source.style
-        self._rows, self._places, self._as_text = rows, places, as_text
+        self.rows, self._places, self._as_text = rows, places, as_text
 
     def cells(self, position: int) -> tuple[Written, Any]:
-        cells = self._rows.cells(place := self._places[position])
+        cells = self.rows.cells(place := self._places[position])
         data = cells.data
         is_typed = cells.kind in ("number", "date", "duration") or (
             cells.kind == "mixed" and isinstance(next(iter(data.dropna()), None), np.ndarray)

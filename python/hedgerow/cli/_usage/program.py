@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from hedgerow import __version__
+from hedgerow.cli._choices import Help, Seed
 from hedgerow.cli._usage import labels, models
-from hedgerow.cli._usage import options as o
+from hedgerow.cli._usage.declaring import command, epilog
 
 app = Typer(
     name="hedgerow",
@@ -28,7 +29,7 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback(
-    epilog=o.examples(
+    epilog=epilog(
         "demo", "fit plants.xlsx --target species -o plants.model", "predict plants.model new.csv"
     )
 )
@@ -40,12 +41,10 @@ def hedgerow(
     """Predictions for a table or a phylogeny, and the examples behind them."""
 
 
-@app.command(epilog=o.examples("demo", "demo --pictures pictures"))
+@command(app, "demo", "demo --pictures pictures")
 def demo(
-    pictures: Annotated[
-        str | None, Option("--pictures", metavar="FOLDER", help="Also draw what was learned.")
-    ] = None,
-    seed: o.Seed = 0,
+    pictures: Annotated[str | None, Help("FOLDER", "Also draw what was learned.")] = None,
+    seed: Seed = 0,
 ) -> None:
     """Show the model on a table, and the three published methods on digits."""
     from hedgerow.cli._commands import demo
