@@ -121,7 +121,7 @@ def _report(estimator: Any) -> dict[str, str]:
         usual = f"always giving the commonest answer gives {scores['baseline_error']:.1%}"
         error = f"{scores['error']:.1%} on {count}; {usual}"
         others = f"log loss {scores['log_loss']:.3f}, AUC {scores['auc']:.3f}"
-    return {"held out": str(holdout), "held-out error": error, "other scores": others}
+    return {"holdout": str(holdout), "held-out error": error, "other scores": others}
 
 
 def _estimator(task: Task, settings: Settings) -> Any:

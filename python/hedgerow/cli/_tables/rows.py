@@ -18,7 +18,7 @@ from hedgerow.cli._tables.text import as_text, tidy
 from hedgerow.tables.reading.strings import CellError, FileRows, Style, Written
 from hedgerow.tables.reading.text import category_key, name_key
 
-_NEEDS_TIDYING = re.compile(r"[^!-&(-~]")
+_NEEDS_TIDYING = re.compile(r"[^ -&(-~]| ~|~ ")  # in cells that stand between tildes
 _KINDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["datetime64", "datetime", "date"], "date"),
@@ -191,7 +191,7 @@ class Cells(Written):
             data = np.array(list(map(as_text, data)), dtype=object)
         codes, distinct = pd.factorize(data, use_na_sentinel=False)
         with suppress(TypeError):
-            if not _NEEDS_TIDYING.search("".join(distinct)):
+            if not _NEEDS_TIDYING.search("~".join(["", *distinct, ""])):
                 return distinct.tolist(), codes
         merged, distinct = pd.factorize(np.array([tidy(as_text(v)) for v in distinct], object))
         return distinct.tolist(), merged[codes]

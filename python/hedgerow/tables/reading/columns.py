@@ -84,7 +84,7 @@ def detect(cells: Written, form: Form | None = None) -> tuple[str, Parsed] | Non
 
     ``form`` is for cells that have two readings, and nothing else to settle which.
     """
-    some = [x for x in cells.values[:: len(cells.values) // 32 + 1] if not is_missing(x)]
+    some = [x for x in cells.values[:: len(cells.values) // 16 + 1] if not is_missing(x)]
     for kind, (_, looks, parse) in _KINDS.items():
         if 2 * sum(map(bool, map(looks, some))) < max(len(some), 1):
             continue

@@ -99,11 +99,12 @@ def write_number(value: float) -> str:
 def are_codes(cells: Written) -> bool:
     """Whether the digits are names, such as 007 or 170D, in many values or in all of one width."""
     values = [text.strip() for text in cells.values[:: len(cells.values) // 2000 + 1]]
-    padded = sum(_PADDED.fullmatch(text) is not None for text in values)
-    widths = {len(text) for text in values if not is_missing(text)}
-    if padded and (padded > len(values) / 20 or len(widths) == 1):
+    padded = len(list(filter(_PADDED.fullmatch, values)))
+    if padded > len(values) / 20 or (
+        padded and len({len(x) for x in values if not is_missing(x)}) == 1
+    ):
         return True
-    if 5 * sum(_CODE.fullmatch(text) is not None for text in values) <= len(values):
+    if 5 * len(list(filter(_CODE.fullmatch, values))) <= len(values):
         return False
     # As names, values that seldom repeat would tell nothing. With one unit, they may be measures.
     return len(cells.values) <= max(21, len(cells.codes) / 2)
