@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow.tables import TableEncoder
+from hedgerow import HedgerowClassifier, TableEncoder
 from hedgerow.tables._restore import restore
 from hedgerow.tables._table import read_table
 from hedgerow.tables.reading import columns
@@ -296,6 +296,12 @@ def test_codes_stay_strings(cells):
 def test_the_first_rows_of_a_stream_settle_nothing():
     table = read_table([{"size": size} for size in ("8", "10", "12")])
     assert read_table({"size": "XL"}, table.schema).cells(0).values == ["XL"]
+    sizes = [{"size": size} for size in ("S", "M", "L", "XL", "4A")]
+    model = HedgerowClassifier(2).partial_fit([{"size": "8"}, {"size": "10"}], [0, 1])
+    with pytest.warns(UserWarning, match="'S' is not a number|'4A' is in"):
+        model.predict(sizes)
+    model.partial_fit(sizes * 9, [0, 0, 1, 1, 0] * 9)
+    assert model.predict(sizes).tolist() == [0, 0, 1, 1, 0]
 
 
 def test_a_category_is_the_same_in_any_spelling_or_dtype():

@@ -13,7 +13,7 @@ from hedgerow._probabilities import ClassMap
 from hedgerow._rates import novelty_limit
 from hedgerow._types import Array, Floats
 from hedgerow._wording import warn
-from hedgerow.forest._winner_map import WinnerMap
+from hedgerow.storage.migrations.winner_map import WinnerMap
 
 _CELLS_AT_ONCE = 2**20
 # Of each held-out row, the fit keeps this many fractions. The rest are too small to move it.

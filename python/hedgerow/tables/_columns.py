@@ -1,5 +1,6 @@
 """Matches the caller's columns to a schema's, and reads them one at a time."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow._wording import listed, show
+from hedgerow._wording import listed, show, warn
 from hedgerow.tables._cells import Typed, blank, is_missing
 from hedgerow.tables._converting import as_strings, as_written, convert, settle
 from hedgerow.tables._hints import Hints
@@ -62,7 +63,10 @@ def check_keys(like: Schema, keys: Collection[Any], hints: Hints, owner: str) ->
 
 @dataclass
 class ColumnReader:
-    """Strings in a column of no kind yet are typed if there are ``sure_rows`` of them."""
+    """Strings in a column of no kind yet are typed if there are ``sure_rows`` of them.
+
+    That is infinite for the rows of a Table, which have been read before.
+    """
 
     like: Schema
     hints: Hints
@@ -97,10 +101,14 @@ class ColumnReader:
                 typed = _ABSENT
             if column.kind != EMPTY:
                 return Typed(column, convert(typed, column, self.count, where, style, is_ignored))
-        except CellError:
-            if is_ignored:
-                return Typed(column, blank(column, self.count))
-            raise
+        except CellError as error:
+            # That kept strings mean numbers is a guess, which must not stop a stream.
+            is_guess = self.sure_rows == math.inf and column.written and typed.column.kind == STRING
+            if not (is_ignored or is_guess):
+                raise
+            if not is_ignored:
+                warn(f"{error}. For now, the column counts as missing in these rows")
+            return Typed(column, blank(column, self.count))
         if typed.column.kind == STRING:
             typed = self._first_strings(j, typed, style)
         if typed.cells is None or is_missing(typed.cells).all():

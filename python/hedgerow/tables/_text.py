@@ -23,15 +23,10 @@ from hedgerow.tables._wide import Block
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"  # \w lacks them.
 _WORD = re.compile(rf"(?:[^\W{_UNSPACED}]+|[{_MARKS}])+|\S")
-_UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _MAX_WORDS, _MAX_GRAMS = 16_000, 24_000
 MAX_LENGTH = 20_000  # Characters that count in one cell.
 _SPARE = 64  # Columns that the words of a mostly unknown text are hashed into.
 _BATCH = 500_000  # Characters that are counted at once.
-
-
-def word_count(text: str) -> float:
-    return len(text.split()) + len(_UNSPACED_LETTER.findall(text)) / 2
 
 
 def _normal(text: str) -> str:

@@ -92,7 +92,9 @@ class Questions:
             flags=("--coverage", "--interval"),
         ),
     ] = None
-    reasons: Annotated[int | None, Help("N", "Add the N columns that mattered most.", least=1)] = None
+    reasons: Annotated[int | None, Help("N", "Add the N columns that mattered most.", least=1)] = (
+        None
+    )
 
 
 @command(

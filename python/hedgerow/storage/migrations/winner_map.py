@@ -1,4 +1,4 @@
-"""The calibration of format 1, which models saved in that format still answer with."""
+"""A forest's calibration in format 1. No later map gives the same answers, so it is kept as is."""
 
 from dataclasses import dataclass
 from typing import Any, Self
