@@ -220,6 +220,13 @@ def test_doubtful_labels_stay_as_typed_and_are_pointed_out(fit):
     assert {"Aster", "aster", "NA"} < set(hedgerow.load("m").classes_)
 
 
+def test_a_word_that_marks_missing_numbers_marks_missing_labels_too(fit, run):
+    rows = with_cell(with_cell(plants(), 4, "species", "NA"), 9, "seeds", "NA")
+    assert "row 4 (line 5), column 'species': 'NA' gives no target" in fit(rows).err
+    assert hedgerow.load("m").classes_.tolist() == SPECIES
+    assert run("label", "t.csv", "--target", "species").column()[3] in SPECIES
+
+
 def test_the_learned_method(fit, run):
     assert held_out_error(fit(plants(), "--method", "learned", "--epochs", 3, "--id", "tag")) < 30
     more = plants(5, seed=3, start=900)

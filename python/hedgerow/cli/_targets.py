@@ -84,13 +84,13 @@ def refuse_measurements(cells: Cells) -> None:
 
 
 def with_target(rows: Rows, places: Iterable[int], task: Task) -> Rows:
-    """The rows that have a target. In a classification, only an empty cell has none."""
+    """The rows that have a target. NA is a class, unless it also marks missing numbers."""
     for place in places:
         cells = rows.cells(place)
         absent = [
             code
             for code, text in enumerate(cells.values)
-            if (is_missing(text) if task is Task.REGRESSION else not text)
+            if (is_missing(text) if task is Task.REGRESSION else text in rows.source.gaps)
         ]
         if absent:
             cells.report(absent, "gives no target, so the row was skipped")
@@ -117,7 +117,8 @@ def _notice_measurements(cells: Cells) -> None:
 def notice_doubtful_labels(cells: Cells, known: Iterable[str] = ()) -> None:
     """Labels stay as typed, but 'Cat' beside 'cat' is more often a slip than a class."""
     known = set(known)
-    gaps = (n for n, text in enumerate(cells.values) if text.lower() in _GAPS and text not in known)
+    meant = known | cells.source.gaps
+    gaps = (n for n, text in enumerate(cells.values) if text.lower() in _GAPS and text not in meant)
     cells.report(gaps, "counts as a class; empty the cell if the label is unknown")
     if not known:
         _notice_measurements(cells)

@@ -34,7 +34,7 @@ def run(table: Input, roles: Features, output: Output, how: Labeling) -> None:
         place = source.require(target, "named by --target")
         rows = opened.whole()
         cells = rows.cells(place)
-        classes = np.array(sorted(filter(None, cells.values)), dtype=object)
+        classes = np.array(sorted(set(cells.values) - source.gaps), dtype=object)
         if not len(classes) and not suggest:
             raise BadInput(
                 f"{source.name}: column {quoted(cells.name)} has no labels. Fill in a few; "

@@ -20,13 +20,14 @@ from hedgerow.cli._tables.parquet import read_parquet
 from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.streams import Bytes
 from hedgerow.cli._tables.text import as_text, tidy
-from hedgerow.tables.reading.numbers import common_mark
+from hedgerow.tables.reading.numbers import common_mark, is_number
 from hedgerow.tables.reading.strings import Style
 
 BLOCK_ROWS = 1 << 13
 MOST_EMPTY_ROWS = 1 << 21  # twice a whole sheet, which some exports are padded to
 _FOOTER_ROWS = 10
 _PROSE_BYTES = 32  # for each character, once it is in n-grams
+_GAP_WORDS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
 _ALL = Needs()
 _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown table
 
@@ -91,7 +92,12 @@ class Table:
             self.check_header(target)
         may_omit = expected.last_is_optional or target == len(source.names) - 1
         self._shortest = len(source.names) - may_omit if source.separator else 0
-        columns = zip_longest(*(cells for _, cells in self._head))
+        columns = list(zip_longest(*(cells for _, cells in self._head)))
+        for n, cells in enumerate(columns):  # R writes NA for a missing number and label alike.
+            words = {cell for cell in cells if cell in _GAP_WORDS}
+            others = (as_text(cell) for cell in cells if cell and cell not in words)
+            if words and n != target and all(map(is_number, others)):
+                source.gaps |= words
         # A workbook's true numbers say nothing of how those stored as text are written.
         typed = (own for n, own in enumerate(columns) if n not in source.style.settled)
         mark = common_mark([c for c in own if isinstance(c, str)] for own in typed)

@@ -37,6 +37,7 @@ class Source:
     separator: str = ""
     names: list[str] = field(default_factory=list)
     unnamed: set[int] = field(default_factory=set)
+    gaps: set[str] = field(default_factory=lambda: {""})  # how the file writes a missing cell
     _notices: dict[object, tuple[str, int]] = field(default_factory=dict)
     _indexes: list[tuple[Callable[[str], str], dict[str, list[int]]]] = field(default_factory=list)
 

@@ -99,7 +99,7 @@ class Scaler:
                     values = np.round(values * 1e6).astype(unit)
                 texts = write_cells(column, values, len(ids))
             elif isinstance(part, Vector):
-                texts = write_cells(column, own * part.scale, len(ids))
+                texts = write_cells(column, (own * part.scale).astype(np.float32), len(ids))
             else:
                 texts = ["?" if isinstance(part, Text) else part.restore(x) for x in own]
             noted = (self.cells.get(str(name), {}) for name in ids.tolist())
