@@ -12,7 +12,12 @@ function(make_sanitized_build_quick)
   set(light -fno-sanitize=undefined -fno-sanitize-address-use-after-scope --param=asan-stack=0
             -g0 -fno-tree-pta -fno-dse -fno-tree-dse)
   list(JOIN light " " light)
-  set_source_files_properties(${kernels} PROPERTIES COMPILE_FLAGS "${light}"
+  # Training spends its time here, so these checks are inlined, where the others are calls.
+  set(fast "-O2 --param=asan-instrumentation-with-call-threshold=100000")
+  file(GLOB training cpp/networks/*.cpp cpp/views/*.cpp cpp/counting/*.cpp)
+  set_source_files_properties(${training} PROPERTIES COMPILE_FLAGS "${fast}"
+                                                     SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_FLAGS "${light} ${fast}"
                                                     SKIP_PRECOMPILE_HEADERS ON)
 
   # These checks double the code, and what they find shows as a crash or an address error anyway.
