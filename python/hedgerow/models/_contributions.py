@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from hedgerow._core import model as core
 from hedgerow._types import Array, Floats, Ints
-from hedgerow.models._calibration import Calibrator, Mapping
 from hedgerow.models._fitted import Fitted
+from hedgerow.models._mapping import Mapping
 from hedgerow.models._predictor import Predictor
-from hedgerow.models._query import Decide, Decision
+from hedgerow.models._query import Decide, Decisions, decisions_of, native_predictor
 from hedgerow.models._rows import KeptRows
 from hedgerow.models._shapley import (
     BACKGROUND_ROWS,
@@ -34,16 +35,14 @@ class Answerer:
 
     objective: Objective
     predictor: Predictor
-    decisions: dict[Calibrator, Decision]
+    decisions: Decisions
     rows: KeptRows | None
     seed: int
     threads: int
 
     @classmethod
     def of(cls, now: Fitted, decide: Decide, seed: int, threads: int) -> Self:
-        found = now.predictor.calibration
-        decisions = {x: decide(now, x) for x in (found.usual, found.later, found.familiar) if x}
-        return cls(now.objective, now.predictor, decisions, now.rows, seed, threads)
+        return cls(now.objective, now.predictor, decisions_of(now, decide), now.rows, seed, threads)
 
     @cached_property
     def background(self) -> tuple[Ints, Inputs]:
@@ -65,8 +64,12 @@ class Answerer:
         places = np.random.default_rng(seed).choice(rows.count, min(size, rows.count), False)
         return places if rows.count == rows.size else rows.slots()[places]
 
+    @cached_property
+    def _native(self) -> core.Predictor:
+        return native_predictor(self.predictor, self.decisions)
+
     def values(self, inputs: Inputs, count: int) -> Floats:
-        return self._by_calibrator(inputs, count, Mapping.apply)
+        return self._native.answer(inputs, count, core.VALUES, self.threads)[0]
 
     def _by_calibrator(self, inputs: Inputs, count: int, apply: Any) -> Floats:
         """Joins what ``apply(mapping, means, raw, distances)`` gives for each calibrator's rows."""

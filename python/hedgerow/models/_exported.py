@@ -12,7 +12,7 @@ from hedgerow._types import Array
 from hedgerow.models._corrections import Corrections
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._mapping import NUMBERS
-from hedgerow.models._query import NO_INPUTS, Decide, calibration_arrays
+from hedgerow.models._query import NO_INPUTS, Decide, calibration_arrays, decisions_of
 from hedgerow.models.objectives import KINDS, Classes, Numbers, Objective, Tags
 from hedgerow.storage import _container
 from hedgerow.storage._load import load_exported
@@ -36,7 +36,7 @@ def exported(now: Fitted, decide: Decide, metadata: Any) -> bytes:
     python = io.BytesIO()
     _container.write(python, {"estimator": _NAME}, encoded(state, metadata))
     arrays = {
-        **calibration_arrays(now, decide),
+        **calibration_arrays(predictor, decisions_of(now, decide)),
         **_forest_arrays(now),
         **column_arrays(encoder),
         **as_texts("names", _names(objective)),

@@ -16,6 +16,7 @@ from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._calibration import Calibrator
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._mapping import Mapping, Rule
+from hedgerow.models._predictor import Predictor
 from hedgerow.models._trees import Votes
 from hedgerow.models.objectives import Objective, Scores
 from hedgerow.tables._direct import DirectReader
@@ -72,11 +73,12 @@ class Decision:
 
 
 Decide = Callable[[Fitted, Calibrator], Decision]
+Decisions = dict[Calibrator, Decision]
 
 
-def calibration_arrays(now: Fitted, decide: Decide) -> dict[str, Array]:
+def calibration_arrays(predictor: Predictor, decisions: Decisions) -> dict[str, Array]:
     """As cpp/model/predictor.hpp takes them."""
-    calibration = now.predictor.calibration
+    calibration = predictor.calibration
     group = calibration.group_input if calibration.familiar else -1
     time = calibration.time_input if calibration.later else -1
     arrays = {
@@ -84,26 +86,23 @@ def calibration_arrays(now: Fitted, decide: Decide) -> dict[str, Array]:
         "last_time": np.array([calibration.last_time]),
     }
     for kind, calibrator in calibration.calibrators().items():
-        decision = decide(now, calibrator)
-        own = decision.mapping.arrays(now.predictor.units, decision.voting)
+        decision = decisions[calibrator]
+        own = decision.mapping.arrays(predictor.units, decision.voting)
         arrays |= {f"{kind}.{name}": array for name, array in own.items()}
     return arrays
 
 
-def native_predictor(now: Fitted, decide: Decide) -> core.Predictor:
-    """From `Inputs` to answers, before any correction. Hold the reading lock while you use it."""
-    predictor = now.predictor
+def decisions_of(now: Fitted, decide: Decide) -> Decisions:
     if not now.rows.count:
         raise ValueError("the model has no examples left")
-    decision = decide(now, predictor.calibration.usual)
-    last, native = predictor.memo.get("native", (None, None))
-    if last is not decision:
-        networks = predictor.networks.predictor if predictor.networks else None
-        native = core.Predictor(
-            predictor.projection, networks, predictor.forest, calibration_arrays(now, decide)
-        )
-        predictor.memo["native"] = decision, native
-    return native  # type: ignore[no-any-return]
+    return {own: decide(now, own) for own in now.predictor.calibration.calibrators().values()}
+
+
+def native_predictor(predictor: Predictor, decisions: Decisions) -> core.Predictor:
+    """From `Inputs` to answers, before any correction. The forest must not change during a call."""
+    networks = predictor.networks.predictor if predictor.networks else None
+    arrays = calibration_arrays(predictor, decisions)
+    return core.Predictor(predictor.projection, networks, predictor.forest, arrays)
 
 
 class Answers(NamedTuple):
@@ -190,12 +189,8 @@ class Query:
         return self.now.corrected(self.table, self.points())
 
     def parts(self, decide: Decide) -> list[tuple[Decision, Any]]:
-        now = self.now
-        if not now.rows.count:
-            raise ValueError("the model has no examples left")
-        return [
-            (decide(now, own), rows) for own, rows in now.predictor.calibration.split(self.inputs)
-        ]
+        decisions, calibration = decisions_of(self.now, decide), self.now.predictor.calibration
+        return [(decisions[own], rows) for own, rows in calibration.split(self.inputs)]
 
     def by_part(
         self,
@@ -211,12 +206,17 @@ class Query:
 
     def _answer(self, decide: Decide, wanted: int) -> list[Array]:
         """Corrections and learning need the points, which cost least when they come along."""
-        native = native_predictor(self.now, decide)
-        if self.count > 1 and not self.now.predictor.forest.has_corrections:
-            return native.answer(self.inputs, self.count, wanted, self.threads)
-        *found, self._points = native.answer(
-            self.inputs, self.count, wanted | core.POINTS, self.threads
-        )
+        now, predictor = self.now, self.now.predictor
+        last, native = predictor.memo.get("native", (None, None))
+        if not now.rows.count or last is not decide(now, predictor.calibration.usual):
+            decisions = decisions_of(now, decide)
+            native = native_predictor(predictor, decisions)
+            predictor.memo["native"] = decisions[predictor.calibration.usual], native
+        if self.count == 1 or predictor.forest.has_corrections:
+            wanted |= core.POINTS
+        found: list[Array] = native.answer(self.inputs, self.count, wanted, self.threads)
+        if wanted & core.POINTS:
+            self._points = found.pop()
         return found
 
     def _correct(self, values: Floats) -> Ints:
