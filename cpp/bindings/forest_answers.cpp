@@ -121,9 +121,10 @@ void bind_forest_answers(py::module_& module, ForestClass& model) {
                              std::int64_t lead, const std::optional<Array<double>>& class_weights,
                              int threads, const py::handle& progress) {
       const auto fixed = static_cast<std::size_t>(lead);
-      const VotingRule rule{
-          by_distance, lead == kAutoLead ? StoppingRule::automatic() : StoppingRule{fixed, fixed},
-          class_weights ? view(*class_weights) : std::span<const double>()};
+      const VotingRule rule{by_distance,
+                            lead == kAutoLead ? StoppingRule::automatic(m.forest.store().size())
+                                              : StoppingRule{fixed, fixed},
+                            class_weights ? view(*class_weights) : std::span<const double>()};
       return answer({m.forest, to_rows(rows), rule, threads, progress});
     });
   };

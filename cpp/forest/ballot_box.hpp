@@ -9,8 +9,11 @@ namespace hedgerow {
 
 // When a vote among classes may end before the last tree.
 struct StoppingRule {
-  // Chosen on held-out training rows, as the fewest trees that cost next to no accuracy.
-  static StoppingRule automatic() { return {7, 5, true}; }
+  // Chosen on held-out training rows, as the fewest trees that cost next to no accuracy. The trees
+  // of a small forest are more often wrong, and are quick to ask.
+  static StoppingRule automatic(std::size_t examples) {
+    return examples < 5000 ? StoppingRule{10, 6, true} : StoppingRule{7, 5, true};
+  }
 
   std::size_t lead = 0;            // of one class over the next; 0 consults all trees
   std::size_t unanimous_lead = 0;  // in its place, while all trees agree

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from hedgerow import BoundaryForestClassifier, BoundaryForestNeighbors, BoundaryForestRegressor
 from tests.forest.cases import DTYPES, METRICS, blobs, decisive, lattice, rounding
 from tests.forest.compare import ESTIMATORS, assert_same_answers, assert_same_trees, plain_version
+from tests.reference.forest import is_decided
 
 
 def targets(task, X, y):
@@ -74,15 +75,30 @@ def test_votes(weights, vote_lead):
 @pytest.mark.parametrize("weights", ["distance", "uniform"])
 def test_later_trees_do_not_overturn_an_early_vote(weights):
     rng = np.random.default_rng(0)
-    X, y = rng.integers(256, size=(400, 6), dtype=np.uint8), rng.integers(2, size=400)
-    model = BoundaryForestClassifier(25, max_children=3, weights=weights, random_state=0)
-    assert_same_answers(model, teach_both(model, X[:150], y[:150]), X[150:])
-    early, why = model.predict(X[150:]), model.explain(X[150:])
-    assert early.tolist() == [model.predict(row)[0] for row in X[150:, None]]
-    is_overturned = model.set_params(vote_lead=None).predict(X[150:]) != early
+    X, y = rng.integers(256, size=(20_000, 12), dtype=np.uint8), rng.integers(2, size=100)
+    model = BoundaryForestClassifier(40, max_children=3, weights=weights, random_state=0)
+    plain, queries = teach_both(model, X[:100], y), X[100:]
+    early, why = model.predict(queries), model.explain(queries)
+    is_overturned = deepcopy(model).set_params(vote_lead=None).predict(queries) != early
     assert is_overturned.any()
     assert ((why.weights[:, -1] == 0) == is_overturned).all()
     assert (why.ids >= 0).all()
+    some = [*np.flatnonzero(is_overturned)[:10], *range(20)]
+    assert_same_answers(model, plain, queries[some])
+    assert early[some].tolist() == [model.predict(row)[0] for row in queries[some, None]]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_a_large_forest_stops_sooner(dtype):
+    X, _ = blobs(6500, 64, dtype)
+    y = np.random.default_rng(0).integers(2, size=len(X))
+    model = BoundaryForestClassifier(20, random_state=0).fit(X[:6000], y[:6000])
+    stored, early = len(model.example_ids_), model.predict(X[6000:])
+    assert stored >= 5000
+    why = model.set_params(vote_lead=None).explain(X[6000:])
+    for answer, labels, weights in zip(early, why.labels, why.weights, strict=True):
+        heard = next((n for n in range(1, 20) if is_decided(labels[:n], "auto", stored)), 20)
+        assert answer == np.bincount(labels[:heard], weights[:heard]).argmax()
 
 
 @pytest.mark.parametrize("beam_width", [None, 1, 4, 5])

@@ -168,11 +168,12 @@ def winner(examples, votes):
     return max(np.unique(labels), key=lambda label: round(votes[labels == label].sum(), 12))
 
 
-def is_decided(examples, vote_lead):
-    """Ours: whether the vote may stop here."""
-    *_, second, first = sorted([0, *Counter(example.target for example in examples).values()])
+def is_decided(labels, vote_lead, stored):
+    """Ours: whether the vote may stop here, in a forest of this many examples."""
+    *_, second, first = sorted([0, *Counter(labels).values()])
     if vote_lead == "auto":
-        vote_lead = 7 if second else 5
+        contested, unanimous = (10, 6) if stored < 5000 else (7, 5)
+        vote_lead = contested if second else unanimous
     return first - second >= vote_lead
 
 
@@ -298,11 +299,13 @@ class Forest:
     def ballots(self, x, weights="distance", vote_lead=None):
         """The examples that the consulted trees answer with, their distances and their weights."""
         x, examples, distances, deciders = np.asarray(x, dtype=float), [], [], None
+        stored = len(self.stored())
         for tree in self.trees:
             node, distance = tree.query(x)
             examples.append(node.example)
             distances.append(distance)
-            if vote_lead is not None and deciders is None and is_decided(examples, vote_lead):
+            labels = [example.target for example in examples]
+            if vote_lead is not None and deciders is None and is_decided(labels, vote_lead, stored):
                 deciders = len(examples)
                 if vote_lead != "auto":
                     break

@@ -65,8 +65,9 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         Whether a vote counts as one over its distance, or as one.
     vote_lead : "auto", int or None, default="auto"
         Stop consulting trees once one class leads the next by this many. None consults them all,
-        as published. With "auto", ``predict`` stops at a lead of 7, or if the first 5 trees agree,
-        and ``predict_proba`` and ``explain`` consult all. It is None with a ``class_weight``.
+        as published. With "auto", ``predict`` stops at a lead of 7 or if the first 5 trees agree
+        (10 and 6 with under 5,000 stored examples), and ``predict_proba`` and ``explain`` consult
+        all. "auto" is None with a ``class_weight``.
     max_nodes : int or None, default=None
         The most nodes in a tree. At the limit, a tree drops the leaves that have been of least use.
     shuffle : bool, default=True
