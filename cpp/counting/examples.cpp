@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
 #include "support/buffer.hpp"
 #include "support/prefetch.hpp"
@@ -37,6 +38,10 @@ void Examples::append(const Batch& batch) {
   make_room(labels_, labels_.size() + batch.labels.size());
   make_room(values_, total * outputs_);
   make_room(weights_, total);
+  if (!batch.labels.empty()) {
+    grow_to(class_sizes_, static_cast<std::size_t>(std::ranges::max(batch.labels)) + 1);
+  }
+  for (const std::int32_t label : batch.labels) ++class_sizes_[label];
   points_.resize(total * stride());
   std::ranges::transform(batch.points, points_.data() + size() * stride(),
                          [](std::int8_t byte) { return static_cast<std::uint8_t>(byte + 128); });
@@ -76,7 +81,7 @@ void Examples::erase(Slot slot) noexcept {
   ++erased_;
   std::fill_n(points_.data() + slot * stride(), stride(), 0);
   std::fill_n(values_.data() + slot * outputs_, outputs_, 0.0F);
-  if (outputs_ == 0) labels_[slot] = 0;
+  if (outputs_ == 0) --class_sizes_[std::exchange(labels_[slot], 0)];
   weights_[slot] = 0;
 }
 

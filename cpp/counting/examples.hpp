@@ -57,6 +57,9 @@ class Examples {
   // The number of slots, and of those that hold an example.
   std::size_t size() const { return weights_.size(); }
   std::size_t count() const { return size() - erased_; }
+  std::size_t count(std::int32_t label) const {
+    return static_cast<std::size_t>(label) < class_sizes_.size() ? class_sizes_[label] : 0;
+  }
   bool holds(Slot slot) const { return slot < size() && weights_[slot] > 0; }
   // Whether sums of the targets do not round, so that subtracting one leaves no trace of it.
   bool has_exact_sums() const { return inexact_ == 0; }
@@ -102,6 +105,7 @@ class Examples {
   float heaviest_ = 0;
   std::vector<std::uint8_t> points_;  // each byte plus 128
   std::vector<std::int32_t> labels_;
+  std::vector<std::uint32_t> class_sizes_;
   std::vector<float> values_, weights_;
 };
 

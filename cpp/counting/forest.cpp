@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 #include <stdexcept>
+#include <unordered_map>
 
 #include "kernels/dispatch.hpp"
 #include "support/parallel.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 // A tree's rows depend on each other, so several trees learn side by side and overlap their loads.
 constexpr std::size_t kGroup = 8;
+// So many of a class's first rows get a cell of their own.
+constexpr std::size_t kFirstOfClass = 16;
 // Descents that are worth a thread.
 constexpr std::size_t kWorkPerThread = 2000;
 
@@ -86,6 +89,7 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
   std::array<std::size_t, kGroup> members{};
   const std::size_t steps = std::ranges::max(orders, {}, &std::span<const Slot>::size).size();
   for (std::size_t step = 0; step < steps; ++step) {
+    const bool is_first = std::ranges::binary_search(lesson.firsts, step);
     const bool is_correction = std::ranges::binary_search(lesson.corrections, step);
     std::size_t count = 0;
     for (std::size_t t = 0; t < group.size(); ++t) {
@@ -115,6 +119,7 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
       }
       const std::uint64_t draw = lesson.first_draw ? *lesson.first_draw + step : slot;
       tree.learn(examples_, slot, is_correction ? std::nullopt : std::optional(draw), walkers[i]);
+      if (is_first) tree.isolate(examples_, slot);
     }
     if ((step + 1) % kStepsPerCheck == 0) {
       job.advance(kStepsPerCheck * group.size());
@@ -171,6 +176,18 @@ void Forest::relearn(std::span<Tree> group, std::span<const Slot> removed, std::
   for (std::size_t t = 0; t < group.size(); ++t) group[t].recount_cells_of(examples_, orders[t]);
 }
 
+Forest::Order Forest::firsts_of_classes(std::span<const Slot> removed, const Batch& batch) const {
+  Order firsts;
+  std::unordered_map<std::int32_t, std::size_t> more, fewer;
+  for (const Slot slot : removed) ++fewer[examples_.target(slot).label];
+  for (Slot row = 0; row < batch.labels.size(); ++row) {
+    const std::int32_t label = batch.labels[row];
+    const std::size_t before = examples_.count(label) - (removed.empty() ? 0 : fewer[label]);
+    if (before < kFirstOfClass && before + more[label]++ < kFirstOfClass) firsts.push_back(row);
+  }
+  return firsts;
+}
+
 void Forest::update(std::span<const Slot> removed, const Batch& batch,
                     std::span<const Slot> corrections, Job& job) {
   if (std::ranges::adjacent_find(removed, std::greater_equal()) != removed.end() ||
@@ -183,6 +200,7 @@ void Forest::update(std::span<const Slot> removed, const Batch& batch,
   std::array<std::span<const Slot>, kGroup> orders;
   orders.fill(order);
   trust_.begin(batch.size());
+  const Order firsts = firsts_of_classes(removed, batch);
   examples_.append(batch);
   std::size_t begun = 0;
   try {
@@ -195,8 +213,8 @@ void Forest::update(std::span<const Slot> removed, const Batch& batch,
     }
     in_groups(order.size() + removed.size(), job, [&](std::span<Tree> group) {
       if (!removed.empty()) relearn(group, removed, kept, job);
-      teach(group, std::span(orders).first(group.size()), {kept, corrections, trust_.is_active()},
-            job);
+      teach(group, std::span(orders).first(group.size()),
+            {kept, corrections, firsts, trust_.is_active()}, job);
     });
     corrections_.update(examples_, removed, static_cast<Slot>(first), corrections, job);
   } catch (...) {

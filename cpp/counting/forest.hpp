@@ -67,11 +67,14 @@ class Forest {
     std::optional<std::size_t> first_draw = {};
     // These steps get no draw: a correction should not reshape the cells around it.
     std::span<const Slot> corrections = {};
+    // These steps are the first rows of their classes, which the rows around them would outvote.
+    std::span<const Slot> firsts = {};
     bool is_test = false;  // whether each answer is noted before its row is learned
   };
 
   Forest(Examples examples, std::span<const Rule> rules);
   void note_labels(std::span<const std::int32_t> labels);
+  Order firsts_of_classes(std::span<const Slot> removed, const Batch& batch) const;
   template <class Action>
   void in_groups(std::size_t rows, Job& job, const Action& action);
   void teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <stdexcept>
 
 #include "kernels/dispatch.hpp"
@@ -100,19 +101,45 @@ void Tree::set_cell(Slot slot, Node node) {
 void Tree::learn(const Examples& examples, Slot slot, std::optional<std::uint64_t> draw,
                  const Walker& walker) {
   const Target target = examples.target(slot);
-  Node node = size() == 0 ? kNone : walker.link;
-  const bool is_attached = node == kNone || admits(target, draw, walker);
-  if (is_attached) {
-    grow_to(tallies_, size() + 1);
-    grow_to(members_, size() + 1);
-    grow_to(class_nodes_, class_of(examples, slot) + 1);
-    index_.push(node, slot, examples.in_view(rule_.view));
-    node = static_cast<Node>(size() - 1);
-    ++class_nodes_[class_of(examples, slot)];
+  if (size() == 0 || admits(target, draw, walker)) {
+    attach(examples, size() == 0 ? kNone : walker.link, slot);
+    return;
   }
-  tallies_[node].add(target, rule_.fade);
+  tallies_[walker.link].add(target, rule_.fade);
+  set_cell(slot, walker.link);
+}
+
+void Tree::attach(const Examples& examples, Node parent, Slot slot) {
+  const auto node = static_cast<Node>(size());
+  grow_to(tallies_, size() + 1);
+  grow_to(members_, size() + 1);
+  grow_to(class_nodes_, class_of(examples, slot) + 1);
+  index_.push(parent, slot, examples.in_view(rule_.view));
+  ++class_nodes_[class_of(examples, slot)];
+  tallies_[node].add(examples.target(slot), rule_.fade);
   set_cell(slot, node);
-  if (is_attached && node != 0 && learning_ == Learning::kTakeOver) take_over(examples, node);
+  if (node != 0 && learning_ == Learning::kTakeOver) take_over(examples, node);
+}
+
+void Tree::isolate(const Examples& examples, Slot slot) {
+  const NarrowRows rows = examples.in_view(rule_.view);
+  const Node node = cells_[slot];
+  if (index_.row(node) != slot || learning_ != Learning::kTakeOver) return;
+  std::vector<Node> own{node}, children;
+  // A full node would be no candidate of its own.
+  for (index_.list_children(node, rows.width, children); children.size() + 1 < rule_.max_children;
+       children.push_back(static_cast<Node>(size() - 1))) {
+    std::pair<std::int32_t, Slot> nearest{std::numeric_limits<std::int32_t>::max(), kNone};
+    each_member(node, [&](Slot other) {
+      const std::int32_t distance = squared_distance(rows[other], rows[slot], rows.width);
+      if (distance > 0 && !examples.have_same_target(other, slot)) {
+        nearest = std::min(nearest, {distance, other});
+      }
+    });
+    if (nearest.second == kNone) return;
+    attach(examples, node, nearest.second);
+    recount(examples, own);
+  }
 }
 
 void Tree::list_subtree(Node top, std::size_t width, std::vector<Node>& out) const {

@@ -65,6 +65,9 @@ class Tree {
   // `draw` names; with none, only if it is the first of its class. An empty tree ignores `walker`.
   void learn(const Examples& examples, Slot slot, std::optional<std::uint64_t> draw,
              const Walker& walker);
+  // If the example is a node, makes nodes of the nearest examples of other classes in its cell,
+  // until it has the cell to itself.
+  void isolate(const Examples& examples, Slot slot);
   // Takes out these examples, their nodes and all below. Returns the others that those nodes
   // counted, in order, which must be learned again and then passed to `recount_cells_of`.
   std::vector<Slot> remove(const Examples& examples, std::span<const Slot> slots);
@@ -90,6 +93,7 @@ class Tree {
   };
 
   bool admits(const Target& target, std::optional<std::uint64_t> draw, const Walker& walker) const;
+  void attach(const Examples& examples, Node parent, Slot slot);
   void set_cell(Slot slot, Node node);
   void list_subtree(Node top, std::size_t width, std::vector<Node>& out) const;
   void take_over(const Examples& examples, Node node);

@@ -115,8 +115,10 @@ def test_groups_of_trees_are_trusted_by_their_recent_errors(kernels, outputs):
 
 
 def test_the_first_row_of_a_class_is_always_attached(kernels):
-    plain = compare(kernels, 1, rows(80, 16), [Rule(admit=0.0)], 20, [60])
+    plain = compare(kernels, 1, rows(80, 16), [Rule(admit=0.0)], 80, [])
     assert sorted(node.row.label for node in plain.trees[0].nodes) == list(range(7))
+    plain = compare(kernels, 1, rows(80, 16), [Rule(admit=0.0)], 20, [60])
+    assert {node.row.label for node in plain.trees[0].nodes} == set(range(7))
 
 
 @pytest.mark.parametrize("outputs", [0, 2])

@@ -1,6 +1,7 @@
 """One row is one vote, a correction is for its row, and what is new counts soon."""
 
 import copy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -165,3 +166,25 @@ def test_many_small_forgets_give_their_memory_back(task):
     assert model.nbytes_ < 0.7 * before
     assert_array_equal(model.get_labels(model.example_ids_), y[1400:])
     assert_array_equal(answers(copy.deepcopy(model), X), answers(model, X))
+
+
+def test_a_few_texts_of_a_new_class_answer_their_paraphrases():
+    messages = pd.read_csv(Path(__file__).parents[2] / "examples" / "messages.csv")
+    taught = ["I want to apply for a job", "do you have open positions", "where do I send my CV"]
+    taught += ["is there a job in your warehouse", "any vacancies for electricians"]
+    asked = ["can I apply for a job with you", "do you have any jobs open", "can I send you my CV"]
+    asked += ["I would like to apply for a job", "any vacancies for plumbers", "open positions?"]
+    model = hedgerow.HedgerowClassifier(random_state=0).fit(
+        list(messages["text"]), messages["intent"]
+    )
+    model.partial_fit(taught, ["jobs"] * 5)
+    assert set(model.predict(taught)) == {"jobs"}
+    assert np.sum(model.predict(asked) == "jobs") >= 5
+    assert np.mean(model.predict(list(messages["text"])) == "jobs") < 0.01
+
+
+def test_a_mistyped_label_that_is_a_new_class_gets_only_its_own_place():
+    X = np.random.default_rng(0).normal(size=(3000, 2)) + np.tile([[0], [20]], (1500, 1))
+    y = np.where(X[:, 0] > 10, "high", "low")
+    model = classifier().fit(X[:1000], y[:1000]).partial_fit(X[1000:1002], ["Low", "hgih"])
+    assert model.score(X[1002:], y[1002:]) > 0.99

@@ -11,6 +11,7 @@ import numpy as np
 
 SHRINKAGE = 2
 STAGE = 3
+FIRST_OF_CLASS = 16
 DISCOUNT, LEAST_ERROR, TRUST_POWER = 0.995, 0.05, -6
 _MASK = 2**64 - 1
 
@@ -105,16 +106,30 @@ class Tree:
     def learn(self, row, draw, rows=None):
         """With all the ``rows``, a new node takes over those that are now its own."""
         node, distance = self.descend(row.views) if self.nodes else (None, None)
-        is_attached = node is None or (distance > 0 and self._admits(node, row, draw))
-        if is_attached:
-            node = Node(row, node)
-            self.nodes.append(node)
+        if node is None or (distance > 0 and self._admits(node, row, draw)):
+            self._attach(node, row, rows)
+        else:
+            node.count(row, self.rule.fade)
+            self.cells[row] = node
+
+    def _attach(self, parent, row, rows):
+        self.cells[row] = node = Node(row, parent)
+        self.nodes.append(node)
         node.count(row, self.rule.fade)
-        self.cells[row] = node
-        if is_attached and node.parent:
-            node.parent.children.append(node)
+        if parent:
+            parent.children.append(node)
             if rows is not None:
                 self._take_over(node, rows)
+
+    def isolate(self, row, rows):
+        """Make nodes of the nearest rows of other classes in the cell of this row's node."""
+        node = self.cells[row]
+        while node.row is row and len(node.children) + 1 < self.rule.max_children:
+            others = [x for x in rows if self.cells[x] is node and x.label != row.label]
+            if not (others := [x for x in others if self.distance(node, x.views)]):
+                return
+            self._attach(node, min(others, key=lambda x: self.distance(node, x.views)), rows)
+            self.recount(rows, [node])
 
     def _admits(self, node, row, draw):
         if node.is_right_about(row, self.rule.tolerance):
@@ -228,6 +243,9 @@ class Forest:
             for tree in self.trees:
                 rows = self.rows if tree.takes_over(len(self.groups)) else None
                 tree.learn(row, len(self.rows) - 1, rows)
+                is_first = sum(x.label == row.label for x in self.rows) <= FIRST_OF_CLASS
+                if rows and is_first and row.label is not None:
+                    tree.isolate(row, rows)
 
     def _test_groups(self, row):
         """Add to each group's error that of its own vote on a row that it has not learned."""
