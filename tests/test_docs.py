@@ -1,71 +1,75 @@
-"""The manual's code runs, its links lead somewhere, and its reference is current."""
+"""The manual's code prints what its pages show, and its site builds with every link whole."""
 
 import re
-from pathlib import Path
+import subprocess
+import sys
 
-import matplotlib
 import pytest
 
-from scripts import write_api
-
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run -->\n)?^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+from scripts import manual
+from scripts.manual import PAGES, ROOT
+from tests.public_names import MODULES, public_members, public_objects
 
 
 def read(page):
     return page.read_text(encoding="utf-8")
 
 
-def blocks(page):
-    """Each block that should run, padded so that a traceback gives its line on the page."""
-    text = read(page)
-    found = [match for match in BLOCK.finditer(text) if not match[1]]
-    return ["\n" * text.count("\n", 0, match.start(2)) + match[2] for match in found]
-
-
-def prose(page):
-    return re.sub(r"^```.*?^```", "", read(page), flags=re.DOTALL | re.MULTILINE)
-
-
-def anchors(page):
-    titles = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
-    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
-def test_code_runs(page, tmp_path, monkeypatch):
-    matplotlib.use("Agg")
-    monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "__main__"}
-    for block in blocks(page):
-        exec(compile(block, str(page), "exec"), namespace)
+@pytest.mark.parametrize("page", filter(manual.blocks, PAGES), ids=lambda page: page.name)
+def test_code_prints_what_is_shown(page):
+    wrong = [run for run in manual.run(page) if not run.is_as_shown()]
+    report = "".join(f"{page.name}:{run.line} printed\n{run.printed}" for run in wrong)
+    assert not wrong, f"{report}If that is right, run: python -m scripts.manual {page}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
-        path, _, anchor = link.partition("#")
-        target = page.parent / path if path else page
-        assert target.exists(), link
-        assert not anchor or anchor in anchors(target), link
+def test_no_block_escapes_the_run(page):
+    found = list(manual.BLOCK.finditer(read(page)))
+    fences = re.findall(r"^\s*```(?:py\w*|sh\w*|bash|console)$", read(page), re.MULTILINE)
+    assert len(found) == len(fences)
+    for note in filter(None, (block["note"] for block in found)):
+        assert re.fullmatch(r"not run: .+|within \d+%|varies", note)
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "note", "expected"),
+    [
+        ("right: 0.97 of 1,000", "right:  0.95 of 1,020", "", True),
+        ("right: 0.97", "right: 0.90", "", False),
+        ("right: 0.97", "right: 0.90", "within 10%", True),
+        ("right: 0.97", "wrong: 0.97", "", False),
+        ("3 nodes", "4 nodes", "", False),
+        ("0.5", "-0.5", "", False),
+        ("", "anything", "", False),
+        ("id label\n3 a", "id label\n70 b", "varies", True),
+        ("id label\n3 a", "id side\n3 a", "varies", False),
+        ("id label\n3 a", "id label", "varies", False),
+    ],
+)
+def test_how_output_is_compared(shown, printed, note, expected):
+    assert manual.agree(shown, printed, note) == expected
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in read(PAGES[0])] == []
+    pages = (ROOT / "docs").glob("*.md")
+    assert [page.name for page in pages if f"(docs/{page.name})" not in read(PAGES[0])] == []
 
 
-def test_the_reference_is_current():
-    assert read(write_api.PAGE) == write_api.page(), "run python scripts/write_api.py"
+def test_the_paths_on_the_page_of_the_papers_exist():
+    paths = re.findall(r"`((?:cpp|python|tests)/[^`]*)`", read(ROOT / "docs" / "papers.md"))
+    assert len(paths) > 20
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
-def test_the_reference_names_every_member_and_argument():
-    words = set(re.findall(r"\w+", write_api.page()))
-    for module in write_api.MODULES:
-        for name, value in write_api.public_objects(module):
-            members = dict(write_api.public_members(value)) if isinstance(value, type) else {}
-            assert {name.rpartition(".")[2], *members} <= words, name
-            for each in value, *members.values():
-                if write_api.signature(each):
-                    names = {parameter.name for parameter in write_api.parameters(each)}
-                    assert names <= words, name
+def test_the_site_builds_and_its_reference_has_every_public_name(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "tree_bayes" in read(tmp_path / "search" / "search_index.json")
+
+    names = set()
+    for name, value in (pair for module in MODULES for pair in public_objects(module)):
+        members = public_members(value) if isinstance(value, type) else ()
+        names |= {name, *(f"{name}.{member}" for member, _ in members)}
+    anchors = re.findall(r'id="(hedgerow[\w.]*)"', read(tmp_path / "api.html"))
+    assert sorted(names - set(anchors)) == []

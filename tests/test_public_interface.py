@@ -9,7 +9,7 @@ from pathlib import Path
 import typer.main
 
 from hedgerow.cli._usage.program import app
-from scripts.write_api import MODULES, PROPERTY, parameters, public_members, public_objects
+from tests.public_names import MODULES, PROPERTY, parameters, public_members, public_objects
 
 PINNED = Path(__file__).with_name("public_interface.txt")
 
