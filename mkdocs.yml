@@ -50,8 +50,12 @@ nav:
       - examples/README.md
   - Guides:
       - model.md
-      - command-line.md
+      - corrections.md
+      - sure-answers.md
+      - forecasting.md
       - streams.md
+      - serving.md
+      - command-line.md
       - few-labels.md
       - tree-bayes.md
       - learned-trees.md
