@@ -1,5 +1,6 @@
 """The manual's code prints what its pages show, and its site builds with every link whole."""
 
+import os
 import re
 import subprocess
 import sys
@@ -50,11 +51,6 @@ def test_how_output_is_compared(shown, printed, note, expected):
     assert manual.agree(shown, printed, note) == expected
 
 
-def test_the_readme_lists_every_page():
-    pages = (ROOT / "docs").glob("*.md")
-    assert [page.name for page in pages if f"(docs/{page.name})" not in read(PAGES[0])] == []
-
-
 def test_the_paths_on_the_page_of_the_papers_exist():
     paths = re.findall(r"`((?:cpp|python|tests)/[^`]*)`", read(ROOT / "docs" / "papers.md"))
     assert len(paths) > 20
@@ -62,14 +58,34 @@ def test_the_paths_on_the_page_of_the_papers_exist():
 
 
 def test_the_site_builds_and_its_reference_has_every_public_name(tmp_path):
-    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    command, python = [ROOT / "scripts" / "site", tmp_path], {"PYTHON": sys.executable}
+    result = subprocess.run(command, env=os.environ | python, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "tree_bayes" in read(tmp_path / "search" / "search_index.json")
+    assert "phylogeni" in read(tmp_path / "searchindex.js")
 
     names = set()
     for name, value in (pair for module in MODULES for pair in public_objects(module)):
         members = public_members(value) if isinstance(value, type) else ()
         names |= {name, *(f"{name}.{member}" for member, _ in members)}
-    anchors = re.findall(r'id="(hedgerow[\w.]*)"', read(tmp_path / "api.html"))
+    anchors = re.findall(r'id="(hedgerow[\w.]*)"', read(tmp_path / "docs" / "api.html"))
     assert sorted(names - set(anchors)) == []
+
+
+def test_a_broken_link_fails_the_site(tmp_path):
+    links = "no-page.md", "#no-heading", "CHANGELOG.md#no-section", "no-example.py"
+    (tmp_path / "README.md").write_text("# A\n" + " ".join(f"[a]({link})" for link in links))
+    (tmp_path / "CHANGELOG.md").write_text("# B\n")
+    command = [
+        sys.executable,
+        "-m",
+        "sphinx",
+        "-qW",
+        "-c",
+        ROOT / "docs",
+        tmp_path,
+        tmp_path / "out",
+    ]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode != 0
+    for name in "no-page", "no-heading", "no-section", "no-example":
+        assert name in result.stderr

@@ -121,6 +121,10 @@ def test_demo(program):
     assert min(ours, peer) > rule - 4
     wrong, corrected = re.findall(r"(leaves|stays)(?:, which is wrong|\", and)", opening)
     assert wrong != corrected
+    reasons = opening[opening.index("an average customer") : opening.index("A vote of")]
+    *parts, probability = map(int, re.findall(r"([+-]?\d+)%", reasons))
+    assert len(parts) == 5
+    assert abs(sum(parts) - probability) <= 3  # Each is rounded.
     for row in ("Boundary Forest", "scikit-learn's kNN", "in the learned space", "1,347", "100"):
         assert float(re.findall(rf"^ +{row} .*?([\d.]+)%", result.out, re.M)[-1]) > 85
 

@@ -110,16 +110,29 @@ def show_customers(seed: int) -> None:
 
 
 def _explain(model: Any, row: pd.DataFrame) -> None:
-    reasons = model.explain(row).to_frame().head(3)
+    why = model.explain(row)
+    answer, sources, parts = why.answers[0], why.sources.iloc[0], why.contributions.iloc[0]
     show()
-    show(f"Why does it say that this customer {model.predict(row)[0]}? The weightiest examples:")
+    show(f"Why does it say that this customer {answer}? The columns that mattered most:")
     show()
-    lines = [["this one", *map(str, row[SHOWN].iloc[0]), ""]]
-    for _, case in reasons.iterrows():
-        agree = f"{case['cases_for']:.0f} of {case['cases']:.0f}"
-        lines.append([f"#{case['customer_id']}", *map(str, case[SHOWN]), agree])
-    show_table(["", *SHOWN, "cases"], lines)
-    show("The last column says how many of the rows near each example did the same.")
+    main = parts.abs().nlargest(3).index
+    lines = [["an average customer", "", f"{why.base[0]:.0%}"]]
+    cells = row.assign(joined=row["joined"].dt.date).iloc[0].map(str)
+    lines += [[name, cells[name], f"{parts[name]:+.0%}"] for name in main]
+    lines.append(["the other columns", "", f"{parts.drop(main).sum():+.0%}"])
+    lines.append(["this customer", "", f"{sources['probability']:.0%}"])
+    show_table(["", "value", "probability"], lines)
+    show()
+    show(f"A vote of stored customers made {sources['vote_weight']:.0%} of that answer.")
+    show("Small networks made the rest. The weightiest voters:")
+    show()
+    cases = why.to_frame(2).itertuples()
+    lines = [["this one", "", *cells[SHOWN]]]
+    lines += [
+        [f"#{case.customer_id}", case.label, *(str(getattr(case, name)) for name in SHOWN)]
+        for case in cases
+    ]
+    show_table(["", "label", *SHOWN], lines)
 
 
 def _correct(model: Any, new: pd.DataFrame, truth: Array) -> None:
