@@ -36,7 +36,7 @@ def is_skipped(
     app: Sphinx, kind: str, name: str, member: object, skip: bool, options: object
 ) -> bool:
     """What scikit-learn, torch and river give our classes is in their own manuals."""
-    function = getattr(member, "fget", member)
+    function = getattr(member, "fget", getattr(member, "func", member))  # of a property
     is_ours = (getattr(function, "__module__", None) or "").startswith("hedgerow")
     return skip or not is_ours
 

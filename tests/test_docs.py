@@ -16,7 +16,7 @@ def read(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", filter(manual.blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if manual.blocks(p)], ids=lambda page: page.name)
 def test_code_prints_what_is_shown(page):
     wrong = [run for run in manual.run(page) if not run.is_as_shown()]
     report = "".join(f"{page.name}:{run.line} printed\n{run.printed}" for run in wrong)
@@ -85,7 +85,7 @@ def test_a_broken_link_fails_the_site(tmp_path):
         tmp_path,
         tmp_path / "out",
     ]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode != 0
     for name in "no-page", "no-heading", "no-section", "no-example":
         assert name in result.stderr
