@@ -158,6 +158,7 @@ def test_ids_and_constants_are_left_out(name, cells):
         ("income", RNG.permutation(10**6)[:N], "number"),
         ("paid", RNG.permutation(10**6)[:N], "number"),
         ("year", np.arange(1900, 2000), "number"),
+        ("nO", np.arange(N) % 9, "number"),
         ("it", np.arange(8), "number"),
         ("it", NOISE * 1e-12, "number"),
         ("it", np.arange(N) == 3, "two values"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hedgerow.tables._schema import Name, Schema
 
 _ID = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^(id[\W_]|(index|row|no\.?|nr\.?|#|unnamed: 0)$))"
+    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^(id[\W_]|(index|row|unnamed: 0)$))"
     r"|[a-z]I[dD]$"
 )
 
