@@ -377,7 +377,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         owner = type(self).__name__
         if now is not None:
             return read_rows(now, X, owner)
-        table = read_table(X, owner=owner, optional=self._settings().encoder.ignored())
+        table = read_table(X, owner=owner, hints=self._settings().encoder.hints())
         if not len(table):
             raise ValueError("X has no rows")
         return table

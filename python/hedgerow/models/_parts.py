@@ -37,11 +37,11 @@ class Reader:
     """Checks a part's rows and targets as ``fit`` would."""
 
     owner: str
-    ignored: Hints
+    hints: Hints
     read_y: Callable[[Any, str], Array]
 
     def table(self, X: Any) -> Table:
-        return read_table(X, owner=self.owner, optional=self.ignored)
+        return read_table(X, owner=self.owner, hints=self.hints)
 
     def targets(self, y: Any) -> Array:
         return self.read_y(y, self.owner)
@@ -96,7 +96,7 @@ class FitInParts:
         self.settings = self._estimator._settings()
         self._seed = draw_seed(estimator.random_state)
         read_y = read_numbers if is_regressor(estimator) else read_labels
-        self.reader = Reader(type(estimator).__name__, self.settings.encoder.ignored(), read_y)
+        self.reader = Reader(type(estimator).__name__, self.settings.encoder.hints(), read_y)
 
     def choose(self, y: Array, ids: Array | None) -> None:
         """From the targets and ids of all the rows."""

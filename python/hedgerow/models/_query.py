@@ -30,8 +30,8 @@ NO_INPUTS = Inputs(None, None, None, None)
 
 def read_rows(now: Fitted, X: Any, owner: str) -> Table:
     """With the columns of a fitted model."""
-    schema, ignored = now.rows.store.schema, now.predictor.encoder.ignored()
-    return read_table(X, schema, owner=owner, optional=ignored)
+    schema, hints = now.rows.store.schema, now.predictor.encoder.hints()
+    return read_table(X, schema, owner=owner, hints=hints)
 
 
 def as_one_row(x: Any, schema: Schema) -> Any:

@@ -46,7 +46,7 @@ class DirectReader:
     """Gives what ``encoder.inputs`` would, or None. It leaves every error to the full reader."""
 
     def __init__(self, encoder: TableEncoder, owner: str) -> None:
-        self._schema, self._hints, self._owner = encoder.schema_, encoder.ignored(), owner
+        self._schema, self._hints, self._owner = encoder.schema_, encoder.hints(), owner
         self._reader, self._ignored = None, []
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
@@ -115,7 +115,7 @@ class DirectReader:
 
 def _plans(encoder: TableEncoder) -> list[list[int]] | None:
     """For each column, the fields of a ColumnPlan. None if the columns need the full reader."""
-    features, schema, hints = encoder._features, encoder.schema_, encoder.ignored()
+    features, schema, hints = encoder._features, encoder.schema_, encoder.hints()
     if features.blocks or not schema.takes_numbers or schema.source == "text":
         return None
     places, plans = features.places(), []

@@ -108,14 +108,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         :meta private:
         """
-        table = read_table(X, optional=self._declared())
+        table = read_table(X, hints=self._declared())
         if not len(table):
             raise ValueError("X has no rows")
         return Roles(table, self._roles(table.schema), y)
 
     def fit_transform(self, X: Any, y: object = None) -> Array:
         """`fit`, then `transform`."""
-        table = read_table(X, optional=self._declared())
+        table = read_table(X, hints=self._declared())
         return self.fit(table, y).features(table)
 
     def transform(self, X: Any) -> Array:
@@ -197,7 +197,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         light._features = replace(self._features, components=None)
         return light
 
-    def ignored(self) -> Hints:
+    def hints(self) -> Hints:
         """What a reader should know of the columns.
 
         :meta private:
@@ -274,7 +274,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         elif type(X) is Table and X.schema is schema:
             return X
-        table = read_table(X, schema, owner="TableEncoder", optional=self._hints)
+        table = read_table(X, schema, owner="TableEncoder", hints=self._hints)
         if table.schema is not schema and table.schema.layout != self.schema_.layout:
             return table.within(self.schema_)
         return table

@@ -105,7 +105,7 @@ class Table:
 
 
 def read_table(
-    X: Any, like: Schema | None = None, *, owner: str = "the model", optional: Hints = _NO_HINTS
+    X: Any, like: Schema | None = None, *, owner: str = "the model", hints: Hints = _NO_HINTS
 ) -> Table:
     """``X`` as a Table, with the columns of ``like`` if that is given.
 
@@ -130,7 +130,7 @@ def read_table(
         table = _plain_rows([list(X.values())], like)
         if table is not None:
             return table
-    return _Reader(like, owner, optional).read(X)
+    return _Reader(like, owner, hints).read(X)
 
 
 def warn_if_named(like: Schema | None, owner: str) -> None:

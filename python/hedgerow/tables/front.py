@@ -31,7 +31,7 @@ class Front:
         self.hints = Hints()
         if hasattr(getattr(estimator, "encoder_", None), "columns_"):
             self.schema: Schema = estimator.encoder_.schema_
-            self.hints = estimator.encoder_.ignored()
+            self.hints = estimator.encoder_.hints()
             return
         saved = self._notes.get("scaler")
         self.scaler = Scaler.from_state(saved) if saved else _identity(estimator)
@@ -46,7 +46,7 @@ class Front:
 
     def read(self, X: Any) -> Table:
         owner = type(self.estimator).__name__
-        return read_table(X, self.schema, owner=owner, optional=self.hints)
+        return read_table(X, self.schema, owner=owner, hints=self.hints)
 
     def inputs(self, table: Table) -> Any:
         """The rows as the estimator takes them."""
@@ -101,7 +101,7 @@ class Front:
         if self.scaler is not None:
             return self.scaler.restore(ids, np.asarray(rows))
         rows = rows.toarray() if hasattr(rows, "toarray") else rows
-        table = read_table(rows, optional=Hints(strings=frozenset(self.columns())))
+        table = read_table(rows, hints=Hints(strings=frozenset(self.columns())))
         return [
             write_cells(own._replace(unit=self.schema.column(j).unit), table.cells(j), len(ids))
             for j, own in enumerate(table.schema.columns[: self.schema.width])
