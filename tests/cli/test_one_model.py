@@ -62,10 +62,10 @@ def written(X, spelling):
 @settings(
     max_examples=8, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
-@given(st.integers(0, 99), SPELLINGS, SPELLINGS)
+@given(st.integers(0, 99), SPELLINGS, st.none() | SPELLINGS)
 def test_every_form_of_a_table_gives_the_same_answers(run, seed, first, later):
     (X, y), (new, _) = typed_table(seed), typed_table(seed + 100, 40)
-    later["price"] = first["price"]  # Another unit would be another table.
+    later = (later or first) | {"price": first["price"]}  # Another unit would be another table.
 
     def forms(X, spelling):
         strings = written(X, spelling)
@@ -83,4 +83,8 @@ def test_every_form_of_a_table_gives_the_same_answers(run, seed, first, later):
     assert np.array(shares, float) == pytest.approx(expected[:, 0], abs=1e-6)
     for given_, asked in zip(forms(X, first), forms(new, later), strict=True):
         assert fitted(given_).predict_proba(asked) == pytest.approx(expected, abs=1e-6)
-        assert hedgerow.load("m").predict_proba(asked) == pytest.approx(expected, abs=1e-6)
+        model = hedgerow.load("m")
+        assert model.predict_proba(asked) == pytest.approx(expected, abs=1e-6)
+        if first == later:  # Alone, a row has only the form of fit to go by.
+            alone = np.vstack([model.predict_proba(asked[n : n + 1]) for n in range(9)])
+            assert alone == pytest.approx(expected[:9], abs=1e-6)

@@ -129,8 +129,9 @@ def test_input_columns_say_what_each_input_reads(frame):
             old, new = (
                 x.toarray() if hasattr(x, "toarray") else np.nan_to_num(x) for x in (old, new)
             )
+            is_used = old.any(axis=0)  # The columns for unknown words are empty here.
             differs = (old != new).any(axis=0)
-            np.testing.assert_array_equal(differs, (origin == j) & (name != "same"))
+            np.testing.assert_array_equal(differs, (origin == j) & (name != "same") & is_used)
 
 
 @pytest.mark.parametrize(
