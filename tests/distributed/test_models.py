@@ -187,3 +187,14 @@ def test_mistakes_are_named(alone):
         with pytest.raises(error, match=message):
             call()
     assert pickle.dumps(alone) == before
+
+
+def test_partitions_do_not_each_settle_how_a_column_is_written():
+    grams = np.sort(_RNG.integers(100, 2000, 300))
+    days = pd.Timestamp("2020") + pd.to_timedelta(np.repeat([4, 20, 40], 100), "D")
+    X = pd.DataFrame({"mass": [f"{n} g" if n < 1000 else f"{n / 1000} kg" for n in grams]})
+    X, y = X.assign(day=days.strftime("%d/%m/%Y")), grams % 1000 < 500
+    model = fit(hedgerow.HedgerowClassifier(random_state=0), dd.from_pandas(X, 3), y)
+    alone = hedgerow.HedgerowClassifier(random_state=0).fit(X, y)
+    np.testing.assert_array_equal(model.predict_proba(X), alone.predict_proba(X))
+    assert model.holdout_ == alone.holdout_

@@ -96,7 +96,8 @@ class FitInParts:
         self.settings = self._estimator._settings()
         self._seed = draw_seed(estimator.random_state)
         read_y = read_numbers if is_regressor(estimator) else read_labels
-        self.reader = Reader(type(estimator).__name__, self.settings.encoder.hints(), read_y)
+        hints = replace(self.settings.encoder.hints(), is_part=True)
+        self.reader = Reader(type(estimator).__name__, hints, read_y)
 
     def choose(self, y: Array, ids: Array | None) -> None:
         """From the targets and ids of all the rows."""

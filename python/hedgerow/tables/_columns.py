@@ -118,7 +118,9 @@ class ColumnReader:
     def _first_strings(self, j: int, typed: Typed, style: Style) -> Typed:
         strings, where = as_strings(typed.cells), self.like.label(j)
         if not (typed.column.categorical or self.hints.keeps_strings(self.like, j)):
-            filled = np.count_nonzero(strings.codes >= 0)
+            filled = int(np.count_nonzero(strings.codes >= 0))
+            if self.hints.is_part and not any(text[:1] == "[" for text in strings.values[:9]):
+                filled = 0  # Vectors have no form to settle, and are large as text.
             if filled >= self.sure_rows and (settled := settle(as_written(typed, where, style))):
                 return settled
             if 2 < filled < self.sure_rows == SURE_ROWS:

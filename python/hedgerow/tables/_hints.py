@@ -27,6 +27,8 @@ class Hints:
     strings: frozenset[Name] = frozenset()  # Declared as categories or text.
     unused: frozenset[Name] = frozenset()  # Later frames may lack these.
     usual: frozenset[Name] = frozenset()  # The keys that nearly every dict has.
+    # Parts of one table could each settle another unit or mark, so their strings stay strings.
+    is_part: bool = False
 
     def is_ignored(self, schema: Schema, j: int) -> bool:
         return _is_among(self.ignored, schema, j)

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._types import Array
+from hedgerow._wording import warn
 from hedgerow.tables._categories import MARKS, merged_spellings
 from hedgerow.tables._cells import Strings, Typed, is_missing
+from hedgerow.tables._columns import SURE_ROWS
 from hedgerow.tables._converting import as_written, column_of
 from hedgerow.tables._hints import is_named_id
 from hedgerow.tables._numbers import enough_rows
@@ -81,8 +83,10 @@ class Roles:
                 continue
             if column.categorical and len(cells.values) < max(len(cells) / 2, MARKS):
                 continue
-            written = as_written(Typed(column, cells), "", Style())
+            written = as_written(Typed(column, cells), schema.label(j), Style())
             found = None if j in self.roles else detect(written, column.form)
+            if found and found[1].doubt and len(cells) >= SURE_ROWS:
+                warn(f"{found[1].doubt}; until then it counts as strings")
             if not found or found[1].doubt:
                 continue
             if is_named_id(schema, j):
