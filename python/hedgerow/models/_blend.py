@@ -11,9 +11,9 @@ from hedgerow.models._links import Link, Terms
 from hedgerow.tables._state import require
 
 # The weights of the networks and the vote, and what a row at no distance from the examples adds.
-_USUAL, _DEVIATIONS = np.array([[0.7, 0.3], [0, 0]]), np.array([[0.15, 0.15], [0.4, 0.4]])
+_USUAL, _DEVIATIONS = np.array([[0.7, 0.3], [0, 0]]), np.array([[0.15, 0.15], [0.15, 0.15]])
 _REACH = 0.3  # of the held-out rows' median distance
-_MOST = 2.0
+_MOST, _LEASH = 2.0, 0.1
 
 
 class Rows(NamedTuple):
@@ -43,12 +43,17 @@ class Blend:
         closeness = 1 / (1 + (distances[:, None] / self.reach) ** 2)
         return self.far + closeness * (self.near - self.far)
 
+    @property
+    def vote_share(self) -> float:
+        return self.link.vote_share(*self.far)
+
     def mixed(self, terms: Terms, distances: Floats) -> Floats:
         weights = self.weights(distances)
         return terms.base + weights[:, :1] * terms.networks + weights[:, 1:] * terms.vote
 
     @classmethod
-    def fit(cls, link: Link, rows: Rows, columns: Array) -> Self:
+    def fit(cls, link: Link, rows: Rows, columns: Array, anchor: Self | None = None) -> Self:
+        """With an ``anchor``, the weights stay close to its own."""
         values, raw, distances, truth, weights = rows
         terms = link.terms(values, raw, columns)
         if not terms.networks.size:
@@ -73,9 +78,11 @@ class Blend:
             return value, (shares @ by_weight.T + pulls).ravel()
 
         start, most = np.tile(_USUAL[0], 2), _MOST if terms.vote.any() else 1.0
-        best = optimize.minimize(
-            objective, start, jac=True, bounds=[(0, most)] * 4, options={"ftol": 1e-6}
-        )
+        bounds = optimize.Bounds(0, most)
+        if anchor is not None:
+            start = np.r_[anchor.far, anchor.near]
+            bounds = optimize.Bounds((start - _LEASH).clip(0), (start + _LEASH).clip(0, most))
+        best = optimize.minimize(objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6})
         return cls(link, best.x[:2], best.x[2:], reach)
 
     def state(self) -> dict[str, Any]:

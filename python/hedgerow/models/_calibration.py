@@ -101,6 +101,7 @@ class Calibrator:
         held: HeldOut,
         weights: Array,
         more: HeldOut | None = None,
+        anchor: Blend | None = None,
     ) -> Self:
         """``more`` rows help to fit the maps, and vouch for nothing. ``weights`` are of both."""
         both = held if more is None else HeldOut.joined(held, more)
@@ -117,7 +118,7 @@ class Calibrator:
                     means, own.raw, own.votes.distances
                 )
                 given = Rows(values, own.raw, own.votes.distances, own.truth, weights[rows])
-                blends.append(Blend.fit(link, given, objective.columns))
+                blends.append(Blend.fit(link, given, objective.columns, anchor))
         return cls(maps[0], (maps[1], maps[2]), held, tuple(blends))
 
     def mapping(self, objective: Objective, offsets: Floats | None, half: int = -1) -> Mapping:

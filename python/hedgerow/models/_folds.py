@@ -22,6 +22,7 @@ _MOST_VOUCHING, _MOST_FAMILIAR = 6000, 2000
 _FEWEST_TO_CALIBRATE = 20
 # An id with fewer values names shops or regions, which the rows to come will share.
 _FEWEST_IDS = 20
+_LARGEST_ID = 0.1  # So does one with a value that more than this share of the rows have.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Folds:
     clusters : for each row, a number that its group or its copies share
     vouching : rows of fold 0, which choose nothing, so that the stated rates can rest on them
     tuning : rows of fold 1, which choose the settings
-    familiar : more rows of fold 0, whose groups are known from training rows
+    familiar : more rows of fold 0, whose groups or copies are known from training rows
     training : all the other rows
     later : the rows of the latest dates, whatever their fold
     method : "random", "copies" or "group"
@@ -77,7 +78,7 @@ class Folds:
         is_vouching = places < min(1 / FOLDS, _MOST_VOUCHING / count)
         is_tuning = (fold == 1) & (places < 1 / FOLDS + min(_TUNING, _MOST_TUNING / count))
         familiar = np.arange(0)
-        if column >= 0:
+        if column >= 0 or method == "copies":
             familiar = _familiar(order[(fold[order] > 0) & ~is_tuning[order]], clusters)
             fold[familiar] = 0
         is_training = ~(is_vouching | is_tuning)
@@ -101,6 +102,7 @@ def _groups(
         cells = table.cells(column)
         return (None, -1) if cells is None else (_numbered(cell_keys(cells)), column)
     found = [(_numbered(cell_keys(table.cells(j))), j) for j in encoder.repeated_ids_]
+    found = [(x, j) for x, j in found if np.bincount(x).max() <= _LARGEST_ID * len(x)]
     groups, column = max(found, key=lambda pair: pair[0].max(), default=(None, -1))
     return (groups, column) if groups is not None and groups.max() >= _FEWEST_IDS else (None, -1)
 

@@ -33,6 +33,9 @@ class Link:
     def state(self) -> dict[str, Array]:
         return {"prior": self.prior}
 
+    def vote_share(self, networks: float, vote: float) -> float:
+        return vote / max(networks + vote, 1e-9)
+
     def targets(self, kept: Array) -> Array:
         """As the networks take them."""
         return kept.astype(np.float32)
@@ -92,13 +95,20 @@ class NumberLink(Link):
     scale: Floats
     bounds: Floats
 
+    def estimates(self, raw: Array) -> Floats:
+        """The networks' own answers."""
+        own = np.exp(raw.clip(-25, 25), dtype=np.float64) if self.loss.name == "tweedie" else raw
+        return np.asarray(self.center + self.scale * own)
+
+    def vote_share(self, networks: float, vote: float) -> float:
+        return 1 - networks
+
     def targets(self, kept: Array) -> Array:
         return np.asarray((kept - self.center) / self.scale, np.float32)
 
     def terms(self, values: Floats, raw: Array, columns: Array) -> Terms:
         vote = (values - self.center) / self.scale
-        own = np.exp(raw.clip(-25, 25), dtype=np.float64) if self.loss.name == "tweedie" else raw
-        return Terms(vote, own - vote, np.zeros(1))
+        return Terms(vote, (self.estimates(raw) - values) / self.scale, np.zeros(1))
 
     def problem(self, terms: Terms, truth: Array, columns: Array) -> tuple[Loss, Array, Floats]:
         targets, estimates = self.targets(truth.clip(*self.bounds)), terms.base + terms.networks

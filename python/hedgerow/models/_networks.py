@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow._types import Array, Ints
 from hedgerow._wording import show
-from hedgerow.models._folds import Folds
+from hedgerow.models._folds import FOLDS, Folds
 from hedgerow.models._links import Link
 from hedgerow.networks._scores import principal_axes
 from hedgerow.networks._task import Task
@@ -24,7 +24,7 @@ _MOST_OUTPUTS = 160
 # Text, embeddings and pixels alone get only linear scores, which a vote of many rows beats.
 _MOST_ROWS_FOR_SCORES = 5000
 _MOST_COMPONENTS, _MOST_COMPONENT_CELLS = 384, 2**25
-_UNFAMILIAR = 0.3
+_UNFAMILIAR = 0.15
 
 Constraints = tuple[tuple[Name, int], ...]
 Monotonic = Mapping[Any, int] | Sequence[int] | Array | None
@@ -90,27 +90,33 @@ def task_for(
     columns = encoder.input_columns().numbers
     # A column's first number is its value, and a date's others are waves.
     places = [] if columns is None else columns.tolist()
+    fold, groups = _folds_and_groups(folds, rng)
     return Task(
         inputs,
         outline,
         link.targets(targets),
         weights,
-        folds.fold,
+        fold,
         link.loss,
         link.prior,
-        _groups(folds, rng),
+        groups,
         {places.index(j): sign for j, sign in signs.items() if j in places},
         principal_axes(encoder, min(_MOST_COMPONENTS, max(_MOST_COMPONENT_CELLS // rows, 16))),
     )
 
 
-def _groups(folds: Folds, rng: np.random.Generator) -> Ints:
-    """Rows to come may belong to known groups, so most rows learn from the others of theirs."""
-    if not len(folds.familiar) and folds.method != "copies":
-        return folds.clusters
-    count = len(folds.clusters)
-    is_together = rng.random(count)[folds.clusters] < _UNFAMILIAR
-    return np.where(is_together, folds.clusters, count + np.arange(count))
+def _folds_and_groups(folds: Folds, rng: np.random.Generator) -> tuple[Array, Ints]:
+    """Where rows to come may be of known groups, most training rows are parted from theirs.
+
+    The networks then learn what a known group tells, and stop when that is learned.
+    """
+    if not len(folds.familiar):
+        return folds.fold, folds.clusters
+    count, fold = len(folds.clusters), folds.fold.copy()
+    is_parted = rng.random(count)[folds.clusters] > _UNFAMILIAR
+    moved = folds.training[is_parted[folds.training] & (fold[folds.training] > 0)]
+    fold[moved] = rng.integers(1, FOLDS, len(moved))
+    return fold, np.where(is_parted, count + np.arange(count), folds.clusters)
 
 
 def without_later(folds: Folds, signs: dict[int, int]) -> Folds:

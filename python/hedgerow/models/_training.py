@@ -33,11 +33,23 @@ from hedgerow.views._learning import Views, on_grid
 
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 _MOST_STREAM_ROWS = 10_000
-# Beside networks, more trees add next to nothing. Fewer again try each cell size.
-_TREES_ALONE, _TREES_BESIDE, _TRIED_ALONE, _TRIED_BESIDE = 48, 12, 24, 6
 NETWORKS = NetworkSettings()
 # About the deviation of the rows along one dimension of a view.
 _USUAL_SPREAD = 32
+
+
+class _Effort(NamedTuple):
+    """What is spent on the vote."""
+
+    views: float  # the share of their usual steps and batch
+    trees: int
+    tried: int  # the trees that try each cell size
+
+
+# Below this share of the blend, a better vote adds next to nothing.
+_LEAST_TO_MATTER, _LEAST_FOR_NUMBERS = 0.42, 0.37
+_SLACK_FOR_COPIES = 0.015
+_ALONE, _BESIDE = _Effort(1.0, 48, 24), _Effort(0.5, 12, 9)
 
 
 class Task(NamedTuple):
@@ -80,26 +92,20 @@ class _Training:
         )
         self.signs = signed_columns(self.encoder, self.settings.constraints)
         self.unseen = set(self.signs)  # the columns that the views must not read
-        self.trees = self.settings.trees or _TREES_ALONE
+        self.effort = _ALONE
         self.trained: Trained | None = None
         self.link: Link | None = None
 
     def for_table(self) -> Predictor:
         """Choose the settings on some held-out rows, calibrate on others, then learn them all."""
         threads, verbose, folds = self.settings.threads, self.settings.verbose, self._folds()
-        tuning, training = folds.tuning, folds.training
+        tuning = folds.tuning
         self._train_networks(folds)
-        views = self._learned_views(
-            self.settings.views, training, tuning, np.r_[folds.vouching, folds.familiar]
-        )
-        examples, sizes = self._project(views), self.objective.CELL_SIZES
-        is_beside = self.trained is not None and self.trained.steps > 0
-        tried = _TRIED_BESIDE if is_beside else _TRIED_ALONE
-        cell_size = examples.choose_cell_size(sizes, training, tuning, folds.clusters, tried)
-        if is_beside and not self.settings.trees:
-            self.trees = max(_TREES_BESIDE, self.settings.views)
-        trial = examples.grow(cell_size, self.trees, np.sort(training), verbose=verbose)
-        tuned = self._held(examples.choose_sharpness(trial, tuning), tuning, folds.clusters)
+        self.effort = _BESIDE if self.trained and self.trained.steps else _ALONE
+        views, examples, cell_size, trial, tuned = self._try_vote(folds)
+        if self.effort is _BESIDE and self._vote_matters(tuned, examples.weights[tuning]):
+            self.effort = _ALONE
+            views, examples, cell_size, trial, tuned = self._try_vote(folds)
         rows = examples.points[tuning], examples.targets[tuning], examples.weights[tuning]
         trial.update(None, *rows, None, threads)
         is_sharp, lead = trial.is_sharp, 0.0
@@ -126,6 +132,32 @@ class _Training:
     def _needs_networks(self) -> bool:
         """A vote can follow no constrained column, and gives only means."""
         return bool(self.signs) or self.units.loss == "absolute_error"
+
+    @property
+    def trees(self) -> int:
+        return self.settings.trees or max(self.effort.trees, self.settings.views)
+
+    def _try_vote(self, folds: Folds) -> tuple[Views, Examples, CellSize, core.Forest, HeldOut]:
+        """Views and trees from the training rows, and their vote on the tuning rows."""
+        tuning, training, more = folds.tuning, folds.training, np.r_[folds.vouching, folds.familiar]
+        views = self._learned_views(self.settings.views, training, tuning, more)
+        examples, sizes = self._project(views), self.objective.CELL_SIZES
+        partner = None
+        if self.units.loss == "tweedie":
+            sizes = sizes[-1:]  # Only a large cell has a mean that a heavy tail does not throw.
+        elif self.trained and self.units.loss:
+            partner = self.units.targets(self.link.estimates(self.trained.held_out))  # type: ignore[union-attr]
+        # Rows to come may have copies, which the tuning rows lack, and which fine cells recall.
+        slack = _SLACK_FOR_COPIES if folds.method == "copies" else 0.0
+        given = training, tuning, folds.clusters, self.effort.tried, partner, slack
+        size = examples.choose_cell_size(sizes, *given)
+        trial = examples.grow(size, self.trees, np.sort(training), verbose=self.settings.verbose)
+        tuned = self._held(examples.choose_sharpness(trial, tuning), tuning, folds.clusters)
+        return views, examples, size, trial, tuned
+
+    def _vote_matters(self, tuned: HeldOut, weights: Array) -> bool:
+        blend = Calibrator.fit(self.objective, self.link, tuned, weights).blends[0]
+        return blend.vote_share > (_LEAST_FOR_NUMBERS if self.units.loss else _LEAST_TO_MATTER)
 
     def _train_networks(self, folds: Folds) -> None:
         targets, weights = (
@@ -167,13 +199,19 @@ class _Training:
     ) -> Calibration:
         """``trial`` has learned the training and the tuning rows."""
 
-        def calibrator(held: HeldOut, rows: Ints, more: HeldOut | None = None) -> Calibrator:
-            weights = examples.weights[rows if more is None else np.r_[rows, folds.tuning]]
-            return Calibrator.fit(self.objective, self.link, held, weights, more)
+        def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
+            weights = examples.weights[rows]
+            return Calibrator.fit(self.objective, self.link, held, weights, **options)
 
         def held(examples: Examples, forest: core.Forest, rows: Ints) -> HeldOut:
             return self._held(examples.vote(forest, rows), rows, folds.clusters)
 
+        rows = np.r_[folds.vouching, folds.tuning]
+        if folds.method == "copies" and self.link:
+            # They show what a vote from near by is worth.
+            tuned = HeldOut.joined(tuned, held(examples, trial, folds.familiar))
+            rows = np.r_[rows, folds.familiar]
+        usual = calibrator(held(examples, trial, folds.vouching), rows, more=tuned)
         columns = self.encoder.input_columns()
         more: dict[str, Any] = {"column": folds.group_column}
         codes = [] if columns.codes is None else columns.codes.tolist()
@@ -195,12 +233,14 @@ class _Training:
                 given = NETWORKS, int(self.network_rng.integers(2**62)), self.settings.threads
                 raw = networks.forecast(self.trained, folds.later, *given)
                 later = later._replace(raw=raw.astype(np.float32))
-            more |= {"later": calibrator(later, folds.later), "column": folds.time_column}
+            # One stretch of time is one piece of evidence of whom to trust, however many its rows.
+            anchor = usual.blends[0] if usual.blends else None
+            more["later"] = calibrator(later, folds.later, anchor=anchor)
+            more["column"] = folds.time_column
             more |= {
                 "time_input": place,
                 "last_time": float(np.nanmax(self.inputs.numbers[:, place])),
             }
-        usual = calibrator(held(examples, trial, folds.vouching), folds.vouching, tuned)
         return Calibration(usual, folds.method, **more)
 
     def for_stream(self) -> Predictor:
@@ -260,6 +300,7 @@ class _Training:
             self.units.weights(self.info.weights[rows]),
             min(count, self.settings.trees or count),
             self.rng,
+            self.effort.views,
         )
 
     def _project(self, views: Views) -> Examples:

@@ -160,9 +160,15 @@ class Examples:
         held_out: Array,
         clusters: Array,
         trees: int,
+        partner: Array | None,
+        slack: float,
     ) -> CellSize:
-        """From fine cells, for clean targets, to coarse ones, until the held-out rows do worse."""
-        if not len(held_out):
+        """From fine cells, for clean targets, to coarse ones, until the held-out rows do worse.
+
+        It takes the finest whose loss is within a share of ``slack`` of the least.
+        Numbers are judged in a mean with the ``partner``'s, if they are to be blended with those.
+        """
+        if not len(held_out) or len(sizes) == 1:
             return sizes[0]
         # A few held-out rows would choose by chance, so the training rows take turns too.
         order, size = np.r_[held_out, training[: max(_TRIAL_ROWS, 5 * self.classes)]], len(held_out)
@@ -176,10 +182,13 @@ class Examples:
             losses.append(0)
             for rest, fold in trials:
                 forest = self.grow(cell_size, max(trees, self.views), rest)
-                losses[-1] += self.loss(self.vote(forest, fold), fold)
+                votes = self.vote(forest, fold)
+                if partner is not None:
+                    votes = votes._replace(means=(votes.means + partner[fold]) / 2)
+                losses[-1] += self.loss(votes, fold)
             if losses[-1] > 1.03 * min(losses):
                 break
-        return sizes[int(np.argmin(losses))]
+        return sizes[int(np.argmax(np.array(losses) <= (1 + slack) * min(losses)))]
 
     def choose_sharpness(self, forest: core.Forest, held_out: Array) -> Votes:
         """Make the vote sharp if the held-out rows do clearly better so, and return their votes."""

@@ -16,9 +16,7 @@ from hedgerow.networks._task import Task
 _MOST_ROWS, _MOST_PAIRS, _MOST_COARSE = 40_000, 150, 40
 _BUCKETS = 2**17
 _PRIOR = 5  # in rows
-_LEAST_EVIDENCE = 2.0
-# Of what a factor or a pair explains. Taking all would make the rows of a level disagree.
-_MAIN_SHARE, _CROSS_SHARE = 0.35, 0.5
+_LEAST_EVIDENCE = 2.5  # in standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +60,10 @@ def find_crosses(
     if not large:
         return []
     levels = {x: levels_of(x.steps(rows))[1] for x in coarse[:_MOST_COARSE]} | levels
-    residuals = task.numeric_targets(1)[rows, 0].astype(np.float64)
-    residuals -= residuals.mean()
-    explained = dict.fromkeys(levels, 0.0)
-    for factor in [*levels] * 2:
-        explained[factor] += _take_away(residuals, levels[factor], _MAIN_SHARE)
+    regression = _Regression(task.numeric_targets(1)[rows, 0], len(levels) + settings.crosses)
+    strengths = {factor: abs(regression.evidence(levels[factor])) for factor in levels}
+    for own in levels.values():
+        regression.add(own)
 
     def joint(pair: tuple[Factor, Factor]) -> Array:
         cells: Array = levels[pair[0]] * (levels[pair[1]].max() + 1) + levels[pair[1]]
@@ -75,36 +72,42 @@ def find_crosses(
     others = [factor for factor in levels if factor not in large]
     pairs = [*combinations(large, 2), *product(large, others)]
     pairs = [(a, b) for a, b in pairs if a.source != b.source]
-    pairs.sort(key=lambda pair: -explained[pair[0]] * explained[pair[1]])
-    scored = [(_evidence(residuals, joint(pair)), pair) for pair in pairs[:_MOST_PAIRS]]
+    pairs.sort(key=lambda pair: -(1 + strengths[pair[0]]) * (1 + strengths[pair[1]]))
+    scored = [(regression.evidence(joint(pair)), pair) for pair in pairs[:_MOST_PAIRS]]
     crosses: list[tuple[Factor, Factor]] = []
     for evidence, pair in sorted(scored, key=lambda item: -item[0]):
         if evidence < _LEAST_EVIDENCE or len(crosses) == settings.crosses:
             break
-        cells = joint(pair)
-        # Where one factor all but gives the other, the pair is nothing new.
-        most = max(levels[factor].max() for factor in pair)
-        is_new = np.count_nonzero(np.bincount(cells)) > 1.3 * most
-        if is_new and _evidence(residuals, cells) >= _LEAST_EVIDENCE:
-            _take_away(residuals, cells, _CROSS_SHARE)
+        if regression.evidence(joint(pair)) >= _LEAST_EVIDENCE:
+            regression.add(joint(pair))
             crosses.append(pair)
     return crosses
 
 
-def _means_of_others(residuals: Array, levels: Array) -> Array:
-    sums, counts = np.bincount(levels, residuals)[levels], np.bincount(levels)[levels]
-    means: Array = (sums - residuals) / (counts + (_PRIOR - 1))
-    return means
+class _Regression:
+    """Of a target on the mean target of the other rows of its level, for more and more columns."""
 
+    def __init__(self, target: Array, most: int) -> None:
+        self.target = target - target.mean()
+        self.residuals = self.target.astype(np.float32)
+        self.basis, self.count = np.empty((most, len(target)), np.float32), 0
 
-def _take_away(residuals: Array, levels: Array, share: float) -> float:
-    """Takes a share of what the levels explain from the residuals, and returns its size."""
-    means = share * _means_of_others(residuals, levels)
-    residuals -= means
-    return float(means @ means)
+    def _new_part(self, levels: Array) -> Array:
+        """What these levels' means have that those so far lack, with a length of 1 or 0."""
+        sums, counts = np.bincount(levels, self.target)[levels], np.bincount(levels)[levels]
+        means = ((sums - self.target) / (counts + (_PRIOR - 1))).astype(np.float32)
+        basis, before = self.basis[: self.count], np.linalg.norm(means)
+        means -= basis @ means @ basis
+        length = np.linalg.norm(means)
+        part: Array = means / length if length > 0.1 * before else 0 * means
+        return part
 
+    def evidence(self, levels: Array) -> float:
+        products = self.residuals * self._new_part(levels)
+        # Each pair of rows in a level counts twice.
+        return float(products.sum() / max(np.sqrt(2 * products @ products), 1e-30))
 
-def _evidence(residuals: Array, levels: Array) -> float:
-    """By how many standard errors the rows agree with the others of their level."""
-    products = residuals * _means_of_others(residuals, levels)
-    return float(products.sum() / max(np.sqrt(2 * products @ products), 1e-300))
+    def add(self, levels: Array) -> None:
+        self.basis[self.count] = part = self._new_part(levels)
+        self.count += 1
+        self.residuals -= (part @ self.residuals) * part

@@ -29,7 +29,9 @@ class Settings:
     warm_up: int = 20
     fall: float = 0.4  # the last share of the steps, over which the rate falls to 0
     # The mean of five networks overfits later than one, so they run past their best checkpoint.
+    # On a small table, that makes them too sure.
     overshoot: int = 1
+    fewest_to_overshoot: int = 3000
     patience: int = 3  # checkpoints
 
     dropout: float = 0.05

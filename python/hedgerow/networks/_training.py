@@ -22,7 +22,7 @@ _SHRINKAGES = (0.7, 0.85, 1.0)
 
 class Trained(NamedTuple):
     networks: Networks
-    # Each row's raw outputs from the network that held it out. Those of fold -1 mean nothing.
+    # Each row's raw outputs from the network that held it out. Fold -1 has the prior.
     held_out: Array
     steps: int
     error: float  # on the rows that chose the steps
@@ -44,7 +44,22 @@ def train(
         useful = [j for j in task.outline.numbers if j not in useless]
         tasks.append(replace(task, outline=task.outline._replace(numbers=useful)))
     tried = [Training(x, scores, settings, seed, threads).to_best(verbose) for x in tasks]
-    return min(tried, key=lambda trained: trained.error)
+    best = min(tried, key=lambda trained: trained.error)
+    return _keeping_the_mean(best, threads) if task.loss.name == "tweedie" else best
+
+
+def _keeping_the_mean(trained: Trained, threads: int) -> Trained:
+    """A mean of logs falls short of the mean, and so does a network that stops early."""
+    task, arrays, outputs = trained.task, trained.networks.arrays, trained.networks.outputs
+    some = task.take(np.arange(len(task.folds))[:: 1 + len(task.folds) // _MOST_DECIDING])
+    raw = trained.networks.apply(some.inputs, len(some.folds), threads)
+    found = np.average(np.exp(raw.clip(-25, 25)), axis=0, weights=some.weights)
+    wanted = np.average(task.targets, axis=0, weights=task.weights)
+    shift = np.log(np.maximum(wanted / found, 1e-9)).astype(np.float32)
+    weights = arrays["weights"].copy()
+    weights[:, -(outputs + -outputs % 16) :][:, :outputs] += shift
+    networks = Networks(arrays | {"weights": weights})
+    return trained._replace(networks=networks, held_out=trained.held_out + shift)
 
 
 def forecast(trained: Trained, later: Array, settings: Settings, seed: int, threads: int) -> Array:
@@ -122,6 +137,7 @@ class Training:
         deciding = np.flatnonzero(task.folds > 0)
         deciding = deciding[:: 1 + len(deciding) // _MOST_DECIDING]
         least, failures = np.inf, 0
+        overshoot = settings.overshoot * (len(task.folds) >= settings.fewest_to_overshoot)
         with progress(verbose, "training networks", last, "steps") as report:
             while self.steps < last and failures < settings.patience:
                 self.advance(min(last, max(self.steps + 12, self.steps * 5 // 4)), report)
@@ -129,9 +145,10 @@ class Training:
                 # The blend mends overconfidence, so that alone is no reason to stop.
                 error = min(task.error(task.prior + x * moves, deciding) for x in _SHRINKAGES)
                 least, failures = (error, 0) if error < least else (least, failures + 1)
-                is_last = self.steps == last and failures < settings.overshoot
-                if failures == settings.overshoot or is_last:
+                is_last = self.steps == last and failures < overshoot
+                if failures == overshoot or is_last:
                     held_out = self.trainer.held_out(np.arange(len(task.folds)), self.threads)
+                    held_out[task.folds < 0] = task.prior
                     kept = Trained(self.networks(), held_out, self.steps, least, task)
         return kept
 

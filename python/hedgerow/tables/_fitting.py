@@ -22,6 +22,7 @@ from hedgerow.tables._features import Features, read_numbers
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
+from hedgerow.tables._screen import chances_of_noise
 from hedgerow.tables._table import Table
 from hedgerow.tables._text import MAX_LENGTH, Ngrams
 from hedgerow.tables._wide import (
@@ -29,6 +30,7 @@ from hedgerow.tables._wide import (
     Block,
     DenseBlock,
     SparseBlock,
+    are_independent,
     find_blocks,
     separate_columns,
     sparse_scales,
@@ -40,6 +42,8 @@ _MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
 _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
 _MAX_MARKS = 2048
+_FEWEST_SCREENED, _MAX_SCREENED_CELLS = 200, 4_000_000
+_NOISE = "left out: one of many that tell nothing of the target"
 _CONSTANT, _ALL_MISSING = "left out: constant", "left out: always missing"
 
 
@@ -49,7 +53,7 @@ class Fitting:
     def __init__(self, roles: Roles, text_model: object) -> None:
         self.table = roles.table
         self.schema = roles.table.schema
-        self.roles = roles.roles
+        self.roles, self._chosen = roles.roles, roles
         self.text_model = text_model
         self.sample = self._sample(_MAX_ROWS if self.schema.width < 640 else _MAX_BLOCK_ROWS)
         self.notes = dict(roles.notes)
@@ -167,7 +171,14 @@ class Fitting:
         if len(self.plain) < 64:
             return
         probe = self._sample(max(min(2000, _MAX_CELLS // len(self.plain)), 200), self.sample)
-        for columns in find_blocks(probe, self.plain):
+        blocks = find_blocks(probe, self.plain)
+        rest = sorted(set(self.plain).difference(*map(np.ndarray.tolist, blocks)))
+        telling = [j for x in blocks for j in self._screen(x)]
+        telling += self._screen(np.array(rest)) if len(rest) > MAX_SEPARATE else []
+        self.plain = sorted(set(self.plain).difference(self.notes, telling))
+        for found in blocks:
+            if not len(columns := np.intersect1d(found, self.plain)):
+                continue
             block = DenseBlock.fit(columns, probe)
             rows = block.read(self._block_sample(len(columns)))
             self._add_block(block, rows, f"one of {len(columns):,} columns on one scale")
@@ -178,6 +189,30 @@ class Fitting:
             what = f"one of {len(self.plain):,} standardized columns"
             self._add_block(block, rows, what, _standardizing(rows))
             self.plain = []
+        self.plain = sorted(self.plain + telling)
+
+    def _screen(self, columns: Array) -> list[int]:
+        """The few of many columns that tell of the target, which components would bury.
+
+        The others are left out, if they look like noise and have nothing in common.
+        """
+        if len(columns) < _FEWEST_SCREENED or not (targets := self._chosen.targets):
+            return []
+        rows = np.arange(len(self.table))[self._chosen.rows]
+        some = slice(None, None, 1 + len(rows) * len(columns) // _MAX_SCREENED_CELLS)
+        cells = self.table.block[rows[some]][:, self.schema.places_of(columns.tolist())]
+        if not are_independent(cells[:, :: 1 + len(columns) // 300].astype(np.float64)):
+            return []
+        chances = chances_of_noise(
+            cells, np.hstack([x[some, None] == np.unique(x)[:8] for x in targets[:2]])
+        )
+        is_telling = chances < 0.01 / len(columns)
+        if not 0 < is_telling.sum() <= len(columns) / 10:
+            return []
+        if np.mean(chances[~is_telling] < 0.05) < 0.08:
+            self.notes |= dict.fromkeys(columns[~is_telling].tolist(), _NOISE)
+        telling: list[int] = columns[is_telling].tolist()
+        return telling
 
     def _fit_categories(self) -> list[Categories]:
         cells = {j: merged_spellings(labels(self.sample, j)) for j in self.categorical}

@@ -171,7 +171,7 @@ class Roles:
     def _is_useful(self, j: int, others: list[int]) -> bool:
         """Whether a column tells of the target, and not just by numbering a table sorted by it."""
         cells = self._sample.cells(j)
-        if not self._targets:
+        if not self.targets:
             return False
         if isinstance(cells, Strings):
             if self.tells(_letters(cells)):
@@ -179,7 +179,7 @@ class Roles:
             cells = cells.map(lambda text: float(re.sub(r"\D", "", text)[:15] or 0), np.nan, float)
         if not self.tells(_waves(cells)):
             return False
-        groups = self._targets[0]
+        groups = self.targets[0]
         changes = np.count_nonzero(np.diff(groups[np.argsort(cells)]))
         by_chance = len(groups) - (np.bincount(groups) ** 2).sum() / len(groups)
         is_named = is_named_id(self.table.schema, j)
@@ -195,7 +195,7 @@ class Roles:
         return np.nan_to_num(cells.T[:64]) if kind == VECTOR else _waves(cells)
 
     @cached_property
-    def _targets(self) -> list[Array]:
+    def targets(self) -> list[Array]:
         """For each output, each row's class or bin of numbers."""
         if self._y is None:
             return []
@@ -216,14 +216,14 @@ class Roles:
         """Whether the mean of some probe of the sample's ``rows`` depends on the target."""
         from scipy.special import fdtrc
 
-        for groups in self._targets:
+        for groups in self.targets:
             sizes = np.bincount(groups)
             freedom = len(sizes) - 1, len(groups) - len(sizes)
             for probe in probes if min(freedom) > 0 else ():
                 centered = probe - probe.mean()
                 between = (np.bincount(groups, centered) ** 2 / sizes).sum()
                 ratio = between / max(centered @ centered - between, 1e-9) * freedom[1] / freedom[0]
-                if fdtrc(*freedom, ratio) < _CHANCE / len(probes) / len(self._targets):
+                if fdtrc(*freedom, ratio) < _CHANCE / len(probes) / len(self.targets):
                     return True
         return False
 

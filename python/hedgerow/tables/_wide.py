@@ -197,12 +197,12 @@ def _on_one_scale(cells: Array) -> Array | None:
     is_quiet = ((cells == low).mean(axis=0) > 0.9) | (ranges < 1e-4 * usual)
     inside: Array = is_quiet | ((ranges > usual / 10) & ~is_flag)
     inside &= ranges < 10 * usual
-    if inside.sum() < _VERY_MANY and _are_independent(cells[:, inside & (ranges > 0)]):
+    if inside.sum() < _VERY_MANY and are_independent(cells[:, inside & (ranges > 0)]):
         return None
     return inside
 
 
-def _are_independent(cells: Array) -> bool:
+def are_independent(cells: Array) -> bool:
     """Whether components would gain nothing, and only hide which of the columns matter."""
     cells = np.nan_to_num(cells - np.nanmean(cells, axis=0))
     cells /= np.maximum(np.linalg.norm(cells, axis=0), 1e-150)

@@ -62,6 +62,7 @@ class Views:
     is_used, is_plain, is_component : a flag for each feature
         A view reads only those that are used. It starts from the plain features and the principal
         components.
+    effort : the share of the usual steps, and of the usual batch
     targets : a class number for each row, or a table of standardized numbers
     """
 
@@ -75,6 +76,7 @@ class Views:
         weights: Array,
         count: int,
         rng: np.random.Generator,
+        effort: float = 1.0,
     ) -> None:
         self._rng, self._is_used = rng, is_used
         if not is_used.all():
@@ -92,6 +94,8 @@ class Views:
         self._recipe = _FOR_CLASSES if targets.ndim == 1 else _FOR_NUMBERS
         if 2 * np.count_nonzero(is_component) > self._columns:
             self._recipe = _FOR_WIDE_ROWS
+        steps, batch = (round(effort * x) for x in self._recipe[:2])
+        self._recipe = self._recipe._replace(steps=steps, batch=batch)
         start = _start(self._sample, is_plain, is_component)
         self.maps: list[Array] = [
             start + self._recipe.noise * rng.standard_normal(start.shape) for _ in range(count)
