@@ -48,7 +48,10 @@ class _Effort(NamedTuple):
 
 # Below this share of the blend, a better vote adds next to nothing.
 _LEAST_TO_MATTER, _LEAST_FOR_NUMBERS = 0.42, 0.37
-_SLACK_FOR_COPIES = 0.015
+_FEW_ROWS = 1000  # Their views cost little.
+# Where the choice costs no more than this, cells are fine for copies, which they recall, and coarse
+# for classes beside networks, since a cell of many rows is a better reason than a lone exception.
+_SLACK_FOR_FINE, _SLACK_FOR_COARSE = 0.015, 0.02
 _ALONE, _BESIDE = _Effort(1.0, 48, 24), _Effort(0.5, 12, 9)
 
 
@@ -101,7 +104,9 @@ class _Training:
         threads, verbose, folds = self.settings.threads, self.settings.verbose, self._folds()
         tuning = folds.tuning
         self._train_networks(folds)
-        self.effort = _BESIDE if self.trained and self.trained.steps else _ALONE
+        # The tuning rows have no copies, so they cannot show how well a vote recalls those.
+        recalls = folds.method == "copies" and bool(self.units.loss)
+        self.effort = _BESIDE if self.trained and self.trained.steps and not recalls else _ALONE
         views, examples, cell_size, trial, tuned = self._try_vote(folds)
         if self.effort is _BESIDE and self._vote_matters(tuned, examples.weights[tuning]):
             self.effort = _ALONE
@@ -147,8 +152,9 @@ class _Training:
             sizes = sizes[-1:]  # Only a large cell has a mean that a heavy tail does not throw.
         elif self.trained and self.units.loss:
             partner = self.units.targets(self.link.estimates(self.trained.held_out))  # type: ignore[union-attr]
-        # Rows to come may have copies, which the tuning rows lack, and which fine cells recall.
-        slack = _SLACK_FOR_COPIES if folds.method == "copies" else 0.0
+        slack = _SLACK_FOR_FINE if folds.method == "copies" else 0.0
+        if self.trained and self.objective.places and not slack:
+            slack = -_SLACK_FOR_COARSE
         given = training, tuning, folds.clusters, self.effort.tried, partner, slack
         size = examples.choose_cell_size(sizes, *given)
         trial = examples.grow(size, self.trees, np.sort(training), verbose=self.settings.verbose)
@@ -199,9 +205,10 @@ class _Training:
     ) -> Calibration:
         """``trial`` has learned the training and the tuning rows."""
 
+        weights = examples.weights
+
         def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
-            weights = examples.weights[rows]
-            return Calibrator.fit(self.objective, self.link, held, weights, **options)
+            return Calibrator.fit(self.objective, self.link, held, weights[rows], **options)
 
         def held(examples: Examples, forest: core.Forest, rows: Ints) -> HeldOut:
             return self._held(examples.vote(forest, rows), rows, folds.clusters)
@@ -210,6 +217,10 @@ class _Training:
         if folds.method == "copies" and self.link:
             # They show what a vote from near by is worth.
             tuned = HeldOut.joined(tuned, held(examples, trial, folds.familiar))
+            if self.units.loss:
+                # A row that was held out with all its copies is like few of the rows to come.
+                weights = weights.copy()
+                weights[rows[np.bincount(folds.clusters)[folds.clusters[rows]] > 1]] *= 0.05
             rows = np.r_[rows, folds.familiar]
         usual = calibrator(held(examples, trial, folds.vouching), rows, more=tuned)
         columns = self.encoder.input_columns()
@@ -300,7 +311,7 @@ class _Training:
             self.units.weights(self.info.weights[rows]),
             min(count, self.settings.trees or count),
             self.rng,
-            self.effort.views,
+            self.effort.views if len(self.table) > _FEW_ROWS else 1.0,
         )
 
     def _project(self, views: Views) -> Examples:

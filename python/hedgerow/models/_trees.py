@@ -165,7 +165,8 @@ class Examples:
     ) -> CellSize:
         """From fine cells, for clean targets, to coarse ones, until the held-out rows do worse.
 
-        It takes the finest whose loss is within a share of ``slack`` of the least.
+        Of those within ``slack`` of the least loss, it takes the finest, or the coarsest if that
+        is negative.
         Numbers are judged in a mean with the ``partner``'s, if they are to be blended with those.
         """
         if not len(held_out) or len(sizes) == 1:
@@ -188,7 +189,8 @@ class Examples:
                 losses[-1] += self.loss(votes, fold)
             if losses[-1] > 1.03 * min(losses):
                 break
-        return sizes[int(np.argmax(np.array(losses) <= (1 + slack) * min(losses)))]
+        good = np.flatnonzero(np.array(losses) <= (1 + abs(slack)) * min(losses))
+        return sizes[int(good[-1 if slack < 0 else 0])]
 
     def choose_sharpness(self, forest: core.Forest, held_out: Array) -> Votes:
         """Make the vote sharp if the held-out rows do clearly better so, and return their votes."""
