@@ -104,8 +104,7 @@ class Search {
       const std::size_t first = slots_.size();
       // The newest first, as they weigh the most where counts fade.
       for (const Slot slot : cell.tree->listed(cell.node) | std::views::reverse) {
-        if (!examples_.holds(slot)) continue;
-        if (opposes(slot) == is_against && !is_weighed_[slot]) {
+        if (opposes(slot) == is_against && !is_weighed_[slot] && examples_.holds(slot)) {
           is_weighed_[slot] = true;
           slots_.push_back(slot);
         }

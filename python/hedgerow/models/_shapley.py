@@ -78,9 +78,13 @@ class Game:
 
     @cached_property
     def _orders(self) -> Ints:
-        """For each background row, a permutation and its opposite. All rows take the same."""
-        shape = count_of(self.background), len(self.columns)
-        orders = np.random.default_rng(self.seed).random(shape).argsort(axis=1)
+        """For each background row, a permutation and its opposite. All rows take the same.
+
+        Over the pairs, each player comes evenly near to the ends and near to the middle.
+        """
+        rng, shape = np.random.default_rng(self.seed), (count_of(self.background), len(self.columns))
+        strata = rng.random(shape).argsort(axis=0) + rng.random(shape)
+        orders = (strata * rng.choice([-1, 1], shape)).argsort(axis=1)
         return np.stack([orders, orders[:, ::-1]], axis=1).reshape(-1, shape[1])
 
     @cached_property
