@@ -6,14 +6,20 @@
 #include <ranges>
 #include <stdexcept>
 #include <tuple>
+#include <utility>
 
 #include "support/parallel.hpp"
 
 namespace hedgerow::counting {
 namespace {
 
-// For each side of each row: how many rows are weighed, and how many are looked at to find those.
-constexpr std::size_t kMostWeighed = 512, kWeighedPerListed = 16, kSeenPerWeighed = 8;
+// For each side of each row, in looks at one example: the most work, and what more each listed row
+// allows. A distance costs several.
+constexpr std::size_t kMostWork = 6000, kWorkPerListed = 400, kWorkOfDistance = 8;
+// Rows are weighed this many at a time, so that the bar that they must clear rises early.
+constexpr std::size_t kBatch = 64;
+// For rounding: rows of equal weight must all be seen.
+constexpr double kMargin = 1 + 1e-9;
 constexpr std::size_t kRowsPerThread = 32;
 
 bool comes_before(const Voter& a, const Voter& b) {
@@ -29,8 +35,9 @@ class Search {
         examples_(forest.examples()),
         ballots_(ballots),
         most_(std::min(most, examples_.size())),
+        is_whole_(most >= examples_.count()),
         point_(examples_.stride()),
-        is_weighed_(examples_.size()) {}
+        is_offered_(examples_.size()) {}
 
   std::vector<Voter> run(std::size_t row) {
     row_ = row;
@@ -89,62 +96,81 @@ class Search {
     return has;
   }
 
+  // The sum of shares that a row needs to enter the list.
+  double bar() const {
+    return best_.size() == most_ ? best_.front().weight / examples_.heaviest() / kMargin : 0;
+  }
+
   // Leaves one side's list in `best_`.
   void search(bool is_against) {
-    const std::size_t most_weighed = kMostWeighed + kWeighedPerListed * most_;
-    std::size_t unseen = kSeenPerWeighed * most_weighed;
+    const std::size_t most_work = kMostWork + kWorkPerListed * most_;
+    const auto may_go_on = [&] { return is_whole_ || work_ < most_work; };
+    work_ = 0;
     best_.clear();
-    slots_.clear();
-    for (std::size_t c = 0; c < cells_.size() && unseen && slots_.size() < most_weighed; ++c) {
-      const Cell& cell = cells_[c];
-      // With a margin for rounding, as rows of equal weight must all be seen.
-      const double bound = cell.rest * examples_.heaviest() * (1 + 1e-9);
-      if (best_.size() == most_ && best_.front().weight > bound) break;
-      if (!may_have(cell, is_against)) continue;
-      const std::size_t first = slots_.size();
+    for (std::size_t c = 0; c < cells_.size() && cells_[c].rest >= bar() && may_go_on(); ++c) {
+      if (!may_have(cells_[c], is_against)) continue;
+      std::span<const Slot> members = cells_[c].tree->listed(cells_[c].node);
       // The newest first, as they weigh the most where counts fade.
-      for (const Slot slot : cell.tree->listed(cell.node) | std::views::reverse) {
-        if (opposes(slot) == is_against && !is_weighed_[slot] && examples_.holds(slot)) {
-          is_weighed_[slot] = true;
-          slots_.push_back(slot);
-        }
-        if (--unseen == 0 || slots_.size() == most_weighed) break;
+      while (!members.empty() && may_go_on()) {
+        const std::size_t count = std::min(kBatch, members.size());
+        weigh(members.last(count), c, is_against);
+        members = members.first(members.size() - count);
       }
-      weigh(std::span(slots_).subspan(first), c, is_against);
     }
-    for (const Slot slot : slots_) is_weighed_[slot] = false;
+    for (const Slot slot : offered_) is_offered_[slot] = 0;
+    offered_.clear();
     std::ranges::sort_heap(best_, comes_before);
   }
 
-  // These rows are in no cell before `first`.
-  void weigh(std::span<const Slot> slots, std::size_t first, bool is_against) {
-    shares_.assign(slots.size(), 0);
-    for (const Cell& cell : std::span(cells_).subspan(first)) {
-      const std::span<const Node> cells = cell.tree->cells();
-      const double fade = cell.tree->rule().fade;
-      if (fade == 1) {
-        const std::array<double, 2> gain{0, cell.share};  // A branch would be mispredicted.
-        for (std::size_t i = 0; i < slots.size(); ++i) {
-          shares_[i] += gain[cells[slots[i]] == cell.node ? 1 : 0];
-        }
-        continue;
-      }
-      const std::span<const Slot> members = cell.tree->listed(cell.node);
-      for (std::size_t i = 0; i < slots.size(); ++i) {
-        if (cells[slots[i]] != cell.node) continue;
-        const auto later = members.end() - std::ranges::upper_bound(members, slots[i]);
-        shares_[i] += cell.share * std::pow(fade, static_cast<double>(later));
-      }
+  // Adds up the shares of some members of a cell, from that cell on. One that an earlier cell holds
+  // too has been offered, or has missed the bar with a larger sum. The loops keep and drop rows
+  // without a branch, which would be mispredicted.
+  void weigh(std::span<const Slot> members, std::size_t first, bool is_against) {
+    std::array<Slot, kBatch> slots;
+    std::array<double, kBatch> shares;
+    std::size_t count = 0;
+    for (const Slot slot : members) {
+      slots[count] = slot;
+      count += opposes(slot) == is_against ? 1U - is_offered_[slot] : 0;
     }
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      offer(slots[i], shares_[i] * examples_.weights()[slots[i]], is_against);
+    work_ += members.size();
+    std::fill_n(shares.begin(), count, 0);
+    for (std::size_t c = first; c < cells_.size() && count > 0; ++c) {
+      const Cell& cell = cells_[c];
+      const Node* nodes = cell.tree->cells().data();
+      const bool fades = cell.tree->rule().fade != 1;
+      const double needed = bar() - (c + 1 < cells_.size() ? cells_[c + 1].rest : 0);
+      const std::array<double, 2> gains{0, cell.share};
+      std::size_t kept = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        const Slot slot = slots[i];
+        double gain = gains[nodes[slot] == cell.node ? 1 : 0];
+        if (fades && gain > 0) gain *= faded(cell, slot);
+        const double share = shares[i] + gain;
+        slots[kept] = slot;
+        shares[kept] = share;
+        kept += share >= needed ? 1 : 0;
+      }
+      work_ += std::exchange(count, kept);
     }
+    for (std::size_t i = 0; i < count; ++i) {
+      is_offered_[slots[i]] = 1;
+      offered_.push_back(slots[i]);
+      offer(slots[i], shares[i] * examples_.weights()[slots[i]], is_against);
+    }
+  }
+
+  static double faded(const Cell& cell, Slot slot) {
+    const std::span<const Slot> members = cell.tree->listed(cell.node);
+    const auto later = members.end() - std::ranges::upper_bound(members, slot);
+    return std::pow(double{cell.tree->rule().fade}, static_cast<double>(later));
   }
 
   // `best_` is a heap, with the last of the list in front.
   void offer(Slot slot, double weight, bool is_against) {
     const bool is_full = best_.size() == most_;
     if (weight == 0 || (is_full && weight < best_.front().weight)) return;
+    work_ += kWorkOfDistance;
     const Voter voter{slot, is_against, weight, examples_.squared_distance(point_.data(), slot)};
     if (is_full) {
       if (!comes_before(voter, best_.front())) return;
@@ -158,12 +184,11 @@ class Search {
   const Forest& forest_;
   const Examples& examples_;
   const Ballots& ballots_;
-  std::size_t most_, row_ = 0;
-  std::vector<std::uint8_t> point_;
-  std::vector<bool> is_weighed_;
+  std::size_t most_, row_ = 0, work_ = 0;
+  bool is_whole_;
+  std::vector<std::uint8_t> point_, is_offered_;
   std::vector<Cell> cells_;
-  std::vector<Slot> slots_;
-  std::vector<double> shares_;
+  std::vector<Slot> offered_;
   std::vector<Voter> best_;
 };
 
