@@ -125,34 +125,40 @@ def test_cost_and_its_growth(figures, name):
         figures.show("reasons", title, large[part] / small[part], at_most=2, detail=detail)
 
 
+def worst_error(found, truth):
+    return np.mean(np.abs(found - truth).max(axis=1) / np.abs(truth).max(axis=1))
+
+
 def test_contributions_beside_shap(figures):
-    """Both take the same background. The truth is shap's own, from 150 pairs of permutations."""
+    """The truth is shap's own, from 100 pairs of permutations."""
     shap = pytest.importorskip("shap")
     X, y, X_test, _ = modern.load("higgs")
     X, X_test = (part.to_numpy()[:, -20:] for part in (X, X_test))
     model = HedgerowClassifier(random_state=0, n_jobs=1).fit(X, y)
     ours = race({"own": lambda: model.explain(X_test[:200]).contributions})["own"] / 200
     figures.show("reasons", "contributions on 20 columns, ms a row", 1000 * ours, at_most=2)
-
-    rows = X_test[:20]
+    rows, rng = X_test[:16], np.random.default_rng(0)
     why = model.explain(rows)
-    background, signs = X[why.background_ids], np.where(why.answers == model.classes_[1], 1, -1)
+    signs = np.where(why.answers == model.classes_[1], 1, -1)[:, None]
 
-    def by_shap(pairs):
-        explainer = shap.PermutationExplainer(lambda x: model.predict_proba(x)[:, 1], background, seed=pairs)
-        return explainer(rows, max_evals=41 * pairs, silent=True).values * signs[:, None]
+    def by_shap(pairs, background):
+        """Of the stored rows, each pair takes another sample of 32."""
+        if background is None:
+            return np.mean([by_shap(1, rng.choice(X, 32)) for _ in range(pairs)], axis=0)
+        explainer = shap.PermutationExplainer(
+            lambda x: model.predict_proba(x)[:, 1], background, seed=rng.integers(2**31)
+        )
+        return signs * explainer(rows, max_evals=41 * pairs, silent=True).values
 
-    def error(found):
-        return np.mean(np.abs(found - truth).max(axis=1) / np.abs(truth).max(axis=1))
-
-    truth = by_shap(150)
-    own = error(why.contributions.to_numpy())
-    title = "contributions on 20 columns: a row's worst error over its largest value, %"
-    figures.show("reasons", title, 100 * own)
-    for pairs in (1, 2, 3, 4, 6, 8, 11, 16, 22, 32):
-        seconds, found = cpu_time(partial(by_shap, pairs))
-        if error(found) <= own:
-            break
-    title = "contributions on 20 columns: times faster than shap's permutations, as precise"
-    detail = f"{duration(ours)}; {duration(seconds / len(rows))} with {pairs} pairs"
-    figures.show("reasons", title, seconds / len(rows) / ours, at_least=10, detail=detail)
+    for name, background in (("all stored rows", None), ("our 32 rows", X[why.background_ids])):
+        truth = by_shap(100, background)
+        own = worst_error(why.contributions.to_numpy(), truth)
+        title = f"contributions on 20 columns, against {name}"
+        figures.show("reasons", f"{title}: a row's worst error over its largest, %", 100 * own)
+        for pairs in (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30):
+            seconds, found = cpu_time(partial(by_shap, pairs, background))
+            if worst_error(found, truth) <= own:
+                break
+        title, theirs = f"{title}: times faster than shap, as precise", seconds / len(rows)
+        detail = f"{duration(ours)}; {duration(theirs)} with {pairs} pairs of permutations"
+        figures.show("reasons", title, theirs / ours, at_least=10, detail=detail)

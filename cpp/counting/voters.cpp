@@ -15,7 +15,7 @@ namespace {
 
 // For each side of each row, in looks at one example: the most work, and what more each listed row
 // allows. A distance costs several.
-constexpr std::size_t kMostWork = 6000, kWorkPerListed = 400, kWorkOfDistance = 8;
+constexpr std::size_t kMostWork = 4500, kWorkPerListed = 300, kWorkOfDistance = 8;
 // Rows are weighed this many at a time, so that the bar that they must clear rises early.
 constexpr std::size_t kBatch = 64;
 // For rounding: rows of equal weight must all be seen.

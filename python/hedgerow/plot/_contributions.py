@@ -14,8 +14,9 @@ from hedgerow.plot import _models, _style, _text
 from hedgerow.plot._examples import Look
 
 _ROW_POINTS, _SWARM_POINTS = 19, 27
-_NAME_POINTS, _CELL_POINTS, _BAR_POINTS, _GAP = 190, 150, 300, 10
+_NAME_POINTS, _CELL_POINTS, _BAR_POINTS, _GAP = 240, 200, 300, 10
 _MOST_ROWS = 400
+_HINTED = 1.05  # Text on a coarse raster may be this much wider than it measures.
 
 
 def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) -> Axes:
@@ -73,15 +74,15 @@ def _bars(model: Any, why: Any, parts: Any, shown: Any, cells: list[Any], ax: Ax
     if why.sources["corrected"][0]:
         detail = "A correction gave this answer, so no column had a say"
     labels = [signed(amount, is_share) for amount in amounts]
-    left = min(max(map(_text.width, names)), _NAME_POINTS)
-    middle = min(max(map(_text.width, texts)), _CELL_POINTS)
+    left = min(max(map(_text.width, names)), _NAME_POINTS) * _HINTED
+    middle = min(max(map(_text.width, texts)), _CELL_POINTS) * _HINTED
     if ax is None:
         size = left + middle + 2 * _GAP + _BAR_POINTS, len(names) * _ROW_POINTS
         (ax,) = _style.sheets([_style.widened(size, title, detail)])
     width, height = _style.room(ax)
     _style.rule_in_points(ax, (width, height))
 
-    left, middle = min(left, width / 4 + 30), min(middle, width / 4)
+    left, middle = min(left, 0.35 * width), min(middle, 0.3 * width)
     low, high = min(amounts.min(), 0), max(amounts.max(), 0)
     margin = max(map(_text.width, labels)) + 5
     begin = left + middle + 2 * _GAP + margin * (low < 0)
@@ -91,8 +92,8 @@ def _bars(model: Any, why: Any, parts: Any, shown: Any, cells: list[Any], ax: Ax
     ax.barh(heights, amounts * scale, 11, zero, color=colors, gid="contribution")
     ax.plot([zero, zero], [0, len(names) * _ROW_POINTS], color=_style.ink(0.35), linewidth=0.7)
     for name, text, amount, label, y in zip(names, texts, amounts, labels, heights, strict=True):
-        _text.write(ax, left, y, _text.shorten(name, left), ha="right", color=_style.ink())
-        _text.write(ax, left + _GAP, y, _text.shorten(text, middle), color=_style.ink(0.6))
+        _text.write(ax, left, y, _text.shorten(name, left / _HINTED), ha="right", color=_style.ink())
+        _text.write(ax, left + _GAP, y, _text.shorten(text, middle / _HINTED), color=_style.ink(0.6))
         x, align = zero + amount * scale, "right" if amount < 0 else "left"
         _text.write(ax, x + (-4 if amount < 0 else 4), y, label, ha=align, color=_style.ink(0.6))
     _style.heading(ax, title, detail)
@@ -122,9 +123,9 @@ def _swarms(
         crowds, edges = np.histogram(own, 60, (amounts.min(), amounts.max()))
         spread = np.sqrt(crowds / crowds.max())[np.searchsorted(edges[1:-1], own, "right")]
         numbers = pd.Series(values).infer_objects()
-        ranks = numbers.rank(pct=True) if numbers.dtype.kind in "biufmM" else np.nan * own
+        ranks = numbers.rank(method="dense") - 1 if numbers.dtype.kind in "biufmM" else np.nan * own
         heights = line + 0.36 * spread * rng.uniform(-1, 1, len(own))
-        ax.scatter(own, heights, 9, shades(np.asarray(ranks)), lw=0, gid="contribution")
+        ax.scatter(own, heights, 9, shades(np.asarray(ranks) / np.nanmax([*ranks, 1])), lw=0, gid="contribution")
     ax.axvline(0, color=_style.ink(0.35), linewidth=0.7, zorder=0)
     names = [_text.shorten(_text.printable(name), _NAME_POINTS) for name in parts.columns[shown]]
     ax.set_yticks(range(len(shown)), names, color=_style.ink(), **_text.LITERAL)

@@ -1,5 +1,6 @@
 """A query and some examples, lined up for comparison: as images in a row, or as a table."""
 
+import re
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -18,6 +19,7 @@ _ROW_POINTS = 21
 _TABLE_POINTS = 900
 _BAR_POINTS = 44
 _GAP = 12
+_LONG_TITLE = 20  # characters
 
 
 @dataclass
@@ -92,8 +94,18 @@ class _Column:
 
     def fit(self, widest: float, bold: bool = False) -> "_Column":
         cells = max(_text.width(cell, bold=bold) for cell in (*self.cells, self.pull))
-        self.width = min(max(cells, _text.width(self.title, _text.SMALL)), widest)
+        title = max(_text.width(line, _text.SMALL) for line in self.title_lines)
+        self.width = min(max(cells, title), widest)
         return self
+
+    @property
+    def title_lines(self) -> list[str]:
+        """A long title is broken near its middle, as long names often differ only at the end."""
+        cuts = [gap.end() for gap in re.finditer(r"[ _]", self.title.rstrip(" _"))]
+        if len(self.title) <= _LONG_TITLE or not cuts:
+            return [self.title]
+        cut = min(cuts, key=lambda cut: abs(2 * cut - len(self.title)))
+        return [self.title[:cut].rstrip(), self.title[cut:]]
 
 
 class Table:
@@ -133,7 +145,7 @@ class Table:
             widest = max((limit - used - _GAP) / min(len(names) - shown, 2), 40)
             column = _compared(name, [each.get(name, "") for each in fields])
             column.pull = self._pulls.get(name, "")
-            column.fit(widest if len(names) < 4 else min(widest, 110))
+            column.fit(widest if len(names) < 4 else min(widest, 240 if shown < 3 else 110))
             if shown and used + column.width + _GAP > limit:
                 which = "main" if self._pulls else "first"
                 self.left_out = f"; the {which} {shown:,} of {len(names):,} columns"
@@ -164,8 +176,9 @@ class Table:
         for place, column in enumerate(self._columns):
             x += _GAP * (place == self._first_own)
             at, align = (x + column.width, "right") if column.is_numeric else (x, "left")
-            title = _text.shorten(column.title, column.width, _text.SMALL)
-            _text.write(ax, at, 0.6 * _ROW_POINTS, title, ha=align, **head)
+            for above, line in enumerate(reversed(column.title_lines)):
+                title = _text.shorten(line, column.width, _text.SMALL)
+                _text.write(ax, at, 0.6 * _ROW_POINTS - 9 * above, title, ha=align, **head)
             if column.pull:
                 _text.write(ax, at, foot, column.pull, ha=align, color=_style.ink())
             for index, (cell, y) in enumerate(zip(column.cells, heights, strict=True)):
@@ -182,6 +195,7 @@ def _compared(name: Any, values: list[Any]) -> _Column:
     values = ["" if pd.isna(value) is True else value for value in values]
     cells = [_text.brief(value) for value in values]
     exact = [repr(float(value)) if isinstance(value, float) else str(value) for value in values]
+    exact = [text.removesuffix(".0") for text in exact]  # A Series turns integers into floats.
     if len(set(cells)) == 1 < len(set(exact)):
         cells = exact  # Map coordinates, say, which differ only in their later digits.
     is_numeric = any(isinstance(value, Real) for value in values)

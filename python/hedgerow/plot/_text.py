@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -31,6 +32,8 @@ def brief(value: object) -> str:
     """A measured value, to about four digits. Whole numbers keep all of theirs."""
     if isinstance(value, np.ndarray) and value.ndim:
         return ", ".join(brief(item) for item in value.flat[:20])
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     if not isinstance(value, float | np.floating):
         return printable(value)
     return f"{value:.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"
