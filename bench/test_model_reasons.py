@@ -111,7 +111,10 @@ def clean(rows, seed):
 @pytest.mark.parametrize("name", [*_TIMED, "clean"])
 def test_cost_and_its_growth(figures, name):
     if name == "clean":
-        models = [HedgerowClassifier(random_state=0, n_jobs=1).fit(*clean(n, 0)) for n in (20_000, 200_000)]
+        models = [
+            HedgerowClassifier(random_state=0, n_jobs=1).fit(*clean(n, 0))
+            for n in (20_000, 200_000)
+        ]
         X = clean(5000, 1)[0]
     else:
         stored, _, X, _ = modern.load(name)

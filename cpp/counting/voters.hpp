@@ -27,7 +27,8 @@ struct Voter {
 //
 // Every weight is exact. The cells are searched from the one that gives its rows the most, and the
 // search stops once no other row could enter the list. It also stops, for each side, after some
-// thousands of steps and some hundreds for each row wanted, so its time does not grow with the cells.
+// thousands of steps and some hundreds for each row wanted, so its time does not grow with the
+// cells.
 std::vector<std::vector<Voter>> list_voters(const Forest& forest, const Ballots& ballots,
                                             std::size_t most, Job& job);
 

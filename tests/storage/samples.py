@@ -199,7 +199,7 @@ def table(model, X):
 def answers(model):
     """What the model says about some new rows, by method."""
     X = table(model, rows(8, 9)[0])
-    if hasattr(model, "kneighbors"):
+    if hasattr(model, "kneighbors") and not hasattr(model, "predict"):
         return dict(zip(("distances", "ids"), model.kneighbors(X, 3), strict=True))
     methods = [name for name in ("predict", "predict_proba", "novelty") if hasattr(model, name)]
     return {name: getattr(model, name)(X) for name in methods}

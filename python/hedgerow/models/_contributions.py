@@ -138,7 +138,13 @@ class Answerer:
         return found | {"corrected": is_corrected}
 
     def contributions(
-        self, inputs: Inputs, answers: Array, background: Inputs, seed: int
+        self,
+        inputs: Inputs,
+        answers: Array,
+        background: Inputs,
+        seed: int,
+        *,
+        is_rough: bool = False,
     ) -> tuple[Floats, Floats]:
         """The base by row and output, and the contributions by row, output and one of `columns`."""
         if not count_of(inputs):  # The model reads no column.
@@ -151,7 +157,7 @@ class Answerer:
             background,
             seed,
         )
-        return game.play(inputs)
+        return game.play(inputs, is_rough=is_rough)
 
     def importances(self) -> Floats:
         """Each column's share of the absolute contributions to the answers for some kept rows."""
@@ -169,7 +175,8 @@ class Answerer:
             inputs = encoder.inputs(self.rows.store.take(own))
             answers = objective.encode(objective.answers(self.values(inputs, len(own))))
             others = background.take(np.arange(turn, size, turns))
-            sizes = np.abs(self.contributions(inputs, answers, others, self.seed + turn)[1])
+            _, parts = self.contributions(inputs, answers, others, self.seed + turn, is_rough=True)
+            sizes = np.abs(parts)
             if isinstance(objective, Numbers):
                 sizes /= np.reshape(self.predictor.units.scale, (-1, 1))  # type: ignore[arg-type]
             sums[self.columns] += self.rows.info.weights[own] @ sizes.sum(axis=1)

@@ -27,10 +27,14 @@ def representatives(points: Array, weights: Floats) -> Ints:
         return np.arange(len(points))
     # Sums of products of bytes are exact, so the choice does not depend on the BLAS.
     exact: Array = points.astype(np.float32 if points.shape[1] <= 256 else np.float64)
-    products = exact @ exact.T
-    squares = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    kernel = np.exp(squares / -(squares.mean() + 1e-9))
-    wanted, sums = np.average(kernel, axis=1, weights=weights), np.zeros(len(points))
+    kernel = exact @ exact.T
+    halves = kernel.diagonal() / 2
+    kernel -= halves
+    kernel -= halves[:, None]
+    kernel /= 1e-9 - kernel.mean()
+    np.exp(kernel, out=kernel)
+    wanted = np.einsum("ij,j->i", kernel, (weights / weights.sum()).astype(kernel.dtype))
+    sums = np.zeros(len(points))
     chosen: list[int] = []
     for turn in range(3 * BACKGROUND_ROWS):  # Once all are chosen, the oldest is chosen again.
         if len(chosen) == BACKGROUND_ROWS:
@@ -82,7 +86,10 @@ class Game:
 
         Over the pairs, each player comes evenly near to the ends and near to the middle.
         """
-        rng, shape = np.random.default_rng(self.seed), (count_of(self.background), len(self.columns))
+        rng, shape = (
+            np.random.default_rng(self.seed),
+            (count_of(self.background), len(self.columns)),
+        )
         strata = rng.random(shape).argsort(axis=0) + rng.random(shape)
         orders = (strata * rng.choice([-1, 1], shape)).argsort(axis=1)
         return np.stack([orders, orders[:, ::-1]], axis=1).reshape(-1, shape[1])
@@ -91,10 +98,17 @@ class Game:
     def _usual(self) -> Floats:
         return self.values(self.background)
 
-    def play(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """The base by row and output, and the contributions by row, output and player."""
+    def play(self, inputs: Inputs, *, is_rough: bool) -> tuple[Floats, Floats]:
+        """The base by row and output, and the contributions by row, output and player.
+
+        ``is_rough`` samples them even for few players.
+        """
         size, players = count_of(self.background), len(self.columns)
-        usual, is_exact, rows = self._usual, players <= _MOST_EXACT, np.arange(count_of(inputs))
+        usual, is_exact, rows = (
+            self._usual,
+            players <= _MOST_EXACT and not is_rough,
+            np.arange(count_of(inputs)),
+        )
         cells = size * max(2**players if is_exact else 2 * players, usual.shape[1])
         bases, parts = [], []
         blocks = min(math.ceil(2 * len(rows) * cells / _CELLS_AT_ONCE), len(rows))

@@ -92,8 +92,12 @@ def _bars(model: Any, why: Any, parts: Any, shown: Any, cells: list[Any], ax: Ax
     ax.barh(heights, amounts * scale, 11, zero, color=colors, gid="contribution")
     ax.plot([zero, zero], [0, len(names) * _ROW_POINTS], color=_style.ink(0.35), linewidth=0.7)
     for name, text, amount, label, y in zip(names, texts, amounts, labels, heights, strict=True):
-        _text.write(ax, left, y, _text.shorten(name, left / _HINTED), ha="right", color=_style.ink())
-        _text.write(ax, left + _GAP, y, _text.shorten(text, middle / _HINTED), color=_style.ink(0.6))
+        _text.write(
+            ax, left, y, _text.shorten(name, left / _HINTED), ha="right", color=_style.ink()
+        )
+        _text.write(
+            ax, left + _GAP, y, _text.shorten(text, middle / _HINTED), color=_style.ink(0.6)
+        )
         x, align = zero + amount * scale, "right" if amount < 0 else "left"
         _text.write(ax, x + (-4 if amount < 0 else 4), y, label, ha=align, color=_style.ink(0.6))
     _style.heading(ax, title, detail)
@@ -125,7 +129,14 @@ def _swarms(
         numbers = pd.Series(values).infer_objects()
         ranks = numbers.rank(method="dense") - 1 if numbers.dtype.kind in "biufmM" else np.nan * own
         heights = line + 0.36 * spread * rng.uniform(-1, 1, len(own))
-        ax.scatter(own, heights, 9, shades(np.asarray(ranks) / np.nanmax([*ranks, 1])), lw=0, gid="contribution")
+        ax.scatter(
+            own,
+            heights,
+            9,
+            shades(np.asarray(ranks) / np.nanmax([*ranks, 1])),
+            lw=0,
+            gid="contribution",
+        )
     ax.axvline(0, color=_style.ink(0.35), linewidth=0.7, zorder=0)
     names = [_text.shorten(_text.printable(name), _NAME_POINTS) for name in parts.columns[shown]]
     ax.set_yticks(range(len(shown)), names, color=_style.ink(), **_text.LITERAL)
