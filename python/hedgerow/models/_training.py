@@ -125,7 +125,9 @@ class _Training:
             targets=examples.targets[self.originals],
             weights=self.units.weights(self.task.info.weights),
         )
-        forest = examples.grow(cell_size, self.trees, verbose=verbose)
+        # A row that stands for many cases has had as many chances to become a node.
+        admit = min(cell_size.admit * len(self.table) / len(self.task.table), 1.0)
+        forest = examples.grow(cell_size._replace(admit=admit), self.trees, verbose=verbose)
         forest.is_sharp = is_sharp
         return self._predictor(forest, lead, calibration)
 
