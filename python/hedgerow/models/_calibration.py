@@ -92,6 +92,7 @@ class Calibrator:
     halves: tuple[Map, Map]
     held: HeldOut
     blends: tuple[Blend, ...] = ()  # with networks, one for the map and for each of the halves
+    is_forward: bool = False  # whether the rows came after all that was learned, in order of time
 
     @classmethod
     def fit(
@@ -142,10 +143,17 @@ class Calibrator:
                 yield block, found.apply(means, self.held.raw[block], votes.distances[block])
 
     def scores(self, objective: Objective, offsets: Floats | None = None) -> Scores:
-        held, blocks, parts = self.held, [], []
+        held, whole, blocks, parts = self.held, self.mapping(objective, offsets), [], []
         for rows, values in self.values(objective, offsets):
+            votes = held.votes.take(rows)
+            if len(rows) and objective.IS_PROBABILITY:
+                # The halves decide only the order. A limit must be on the scale of the whole map.
+                final = whole.apply(
+                    objective.as_columns(votes.means), held.raw[rows], votes.distances
+                )
+                values = np.interp(values, np.sort(values, axis=None), np.sort(final, axis=None))
             blocks.append(rows)
-            parts.append(objective.scores(values, held.votes.take(rows), held.truth[rows]))
+            parts.append(objective.scores(values, votes, held.truth[rows]))
         order = np.argsort(np.concatenate(blocks))
         return Scores._make(np.concatenate(part)[order] for part in zip(*parts, strict=True))
 
@@ -158,7 +166,12 @@ class Calibrator:
     def state(self) -> dict[str, Any]:
         maps = [found.state() for found in (self.map, *self.halves)]
         blends = [blend.state() for blend in self.blends]
-        return {"maps": maps, "blends": blends, "held_out": self.held.state()}
+        return {
+            "maps": maps,
+            "blends": blends,
+            "held_out": self.held.state(),
+            "is_forward": self.is_forward,
+        }
 
     @classmethod
     def from_state(
@@ -168,7 +181,7 @@ class Calibrator:
         held = HeldOut.from_state(state["held_out"], objective, like, link)
         require(len(state["blends"]) == (3 if link else 0), "blends")
         blends = tuple(Blend.from_state(x, link) for x in state["blends"]) if link else ()
-        return cls(whole, (first, second), held, blends)
+        return cls(whole, (first, second), held, blends, state["is_forward"] is True)
 
 
 @dataclass(frozen=True)
@@ -224,6 +237,8 @@ class Calibration:
     group_input: int = -1
     column: int = -1  # that `holdout` names
     is_symmetric: bool = False  # whether the errors of numbers count without their signs
+    # How far a class that came after the views is favored, for each time that it has fewer rows.
+    youth_power: float = 0.6
 
     def split(self, inputs: Inputs) -> list[tuple[Calibrator, Any]]:
         """Each calibrator with its rows among these. A lone one has them all, as a slice."""
@@ -276,6 +291,7 @@ class Calibration:
         }
         found = cls(**state | parts)
         require(isinstance(found.usual, Calibrator) and found.method in METHODS, "calibration")
+        require(0 <= found.youth_power <= 1, "calibration")
         require(0 <= found.reject < 1 and type(found.last_time) is float, "calibration")
         for own, place, inputs in (
             (found.later, found.time_input, columns.numbers),

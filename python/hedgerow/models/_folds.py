@@ -37,7 +37,7 @@ class Folds:
     tuning : rows of fold 1, which choose the settings
     familiar : more rows of fold 0, whose groups or copies are known from training rows
     training : all the other rows
-    later : the rows of the latest dates, whatever their fold
+    later : the rows of the latest dates, oldest first, whatever their fold
     method : "random", "copies" or "group"
     group_column, time_column : positions, or -1
     """
@@ -83,9 +83,9 @@ class Folds:
             fold[familiar] = 0
         is_training = ~(is_vouching | is_tuning)
         is_training[familiar] = False
-        is_later, time_column = _latest(inputs, encoder, can_go)
-        vouching, tuning, training, later = (
-            order[flags[order]] for flags in (is_vouching, is_tuning, is_training, is_later)
+        later, time_column = _latest(inputs, encoder, order[can_go[order]])
+        vouching, tuning, training = (
+            order[flags[order]] for flags in (is_vouching, is_tuning, is_training)
         )
         return cls(
             fold, clusters, vouching, tuning, familiar, training, later, method, column, time_column
@@ -144,16 +144,17 @@ def _familiar(rows: Ints, clusters: Ints) -> Ints:
     return rows[turns] if turns.sum() >= _FEWEST_TO_CALIBRATE else rows[:0]
 
 
-def _latest(inputs: Inputs, encoder: TableEncoder, can_go: Array) -> tuple[Array, int]:
-    """Flags the rows of the last dates, and names the column: that whose dates end last."""
-    found, column, end = np.zeros(len(can_go), bool), -1, -np.inf
+def _latest(inputs: Inputs, encoder: TableEncoder, rows: Ints) -> tuple[Ints, int]:
+    """The rows of the last dates, in order, and the column: that whose dates end last."""
+    found, column, end = rows[:0], -1, -np.inf
     for place in encoder.outline().dates:
         assert inputs.numbers is not None
         times = inputs.numbers[:, place]
         known = np.sort(times[~np.isnan(times)])
         if len(known) < len(times) / 2 or known[-1] <= end:
             continue
-        is_later = can_go & (times > known[-1 - min(int(_LATER * len(known)), _MOST_LATER)])
-        if is_later.sum() >= _FEWEST_TO_CALIBRATE:
-            found, column, end = is_later, encoder.input_columns().numbers[place], known[-1]  # type: ignore[index]
-    return found, int(column)
+        later = rows[times[rows] > known[-1 - min(int(_LATER * len(known)), _MOST_LATER)]]
+        if len(later) >= _FEWEST_TO_CALIBRATE:
+            found, end = later[np.argsort(times[later], kind="stable")], known[-1]
+            column = int(np.asarray(encoder.input_columns().numbers)[place])
+    return found, column

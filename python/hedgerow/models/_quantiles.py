@@ -9,6 +9,7 @@ from hedgerow.models._trees import Units
 
 # With fewer held-out rows, the two tails share what they show.
 _FEWEST_FOR_TAILS = 200
+_PERIODS, _BEYOND = 3, 10
 
 
 def quantiles_of(found: Answers, levels: Floats, units: Units, *, is_symmetric: bool) -> Floats:
@@ -18,7 +19,12 @@ def quantiles_of(found: Answers, levels: Floats, units: Units, *, is_symmetric: 
         held, errors = decision.calibrator.held, decision.scores.of_truth
         scores = errors / _widths(decision, held.truth - errors, held.votes.spreads, units)
         has_tails = not is_symmetric and len(scores) >= _FEWEST_FOR_TAILS
-        limits = np.stack([_limit(scores, level, has_tails=has_tails) for level in levels], axis=-1)
+        periods = [scores]
+        if decision.calibrator.is_forward:
+            # The time to come may be like the worst of that which was held out, and err either way.
+            has_tails, periods = False, _periods(scores, levels)
+        each = [[_limit(x, level, has_tails=has_tails) for level in levels] for x in periods]
+        limits = np.where(levels[:, None] < 0.5, np.min(each, axis=0), np.max(each, axis=0)).T
         widths = _widths(decision, found.values[rows], found.spreads[rows], units)
         quantiles[rows] = found.values[rows, :, None] + widths[:, :, None] * limits
     assert units.bounds is not None
@@ -27,6 +33,12 @@ def quantiles_of(found: Answers, levels: Floats, units: Units, *, is_symmetric: 
     quantiles = np.maximum(quantiles, floors)
     quantiles[found.corrected] = found.values[found.corrected, :, None]
     return quantiles
+
+
+def _periods(scores: Floats, levels: Floats) -> list[Floats]:
+    """As many as leave each some rows beyond the outermost level."""
+    beyond = len(scores) * 2 * np.minimum(levels, 1 - levels).min()
+    return np.array_split(scores, int(np.clip(beyond // _BEYOND, 1, _PERIODS)))
 
 
 def _widths(decision: Decision, values: Floats, spreads: Floats, units: Units) -> Floats:

@@ -248,7 +248,7 @@ class _Training:
                 later = later._replace(raw=raw.astype(np.float32))
             # One stretch of time is one piece of evidence of whom to trust, however many its rows.
             anchor = usual.blends[0] if usual.blends else None
-            more["later"] = calibrator(later, folds.later, anchor=anchor)
+            more["later"] = replace(calibrator(later, folds.later, anchor=anchor), is_forward=True)
             more["column"] = folds.time_column
             more |= {
                 "time_input": place,

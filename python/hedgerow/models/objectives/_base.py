@@ -34,6 +34,8 @@ class Objective:
     # From fine cells, for clean targets, to coarse ones.
     CELL_SIZES: ClassVar[tuple[CellSize, ...]]
 
+    IS_PROBABILITY: ClassVar[bool] = True  # whether its values are
+
     names: list[str] | None  # of the columns of the first y
 
     @property

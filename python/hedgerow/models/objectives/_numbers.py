@@ -27,6 +27,7 @@ class Numbers(Objective):
     is_flat: bool
     names: list[str] | None
 
+    IS_PROBABILITY = False
     CELL_SIZES = (
         CellSize(1, 0.03),
         CellSize(1, 0.1),

@@ -35,6 +35,7 @@ def from_2_to_3(state: State) -> None:
         "later": None,
         "familiar": None,
         "is_symmetric": True,
+        "youth_power": 0.4,
     }
     predictor |= {"networks": None, "link": None}
     if kind == "Numbers":
@@ -71,4 +72,4 @@ def _calibrator(kind: str, predictor: State, rows: State) -> State:
             held[name] = held[name] * units["scale"] + units["center"]
         found = {}
     held["raw"] = np.zeros((count, 0), np.float32)
-    return {"maps": [found] * 3, "blends": [], "held_out": held}
+    return {"maps": [found] * 3, "blends": [], "held_out": held, "is_forward": False}

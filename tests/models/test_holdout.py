@@ -1,0 +1,166 @@
+"""The held-out rows are like the rows to come, so the stated rates hold on those."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from hedgerow._rates import conformal_limit, doubt_limit
+from tests.models.cases import classifier, data, fitted, messages, regressor, unfitted
+
+
+def slack(rate, *sizes):
+    """Three standard errors of a rate that is set on some rows and measured on others."""
+    return 3 * np.sqrt(rate * (1 - rate) * sum(1 / size for size in sizes))
+
+
+def coverage(model, X, y, **options):
+    return model.predict_set(X, 0.9, **options)[np.arange(len(y)), y].mean()
+
+
+def customers(first, count, visits):
+    """A customer's outcome is the same on every visit."""
+    rng = np.random.default_rng(first)
+    X = pd.DataFrame(rng.normal(size=(count, 3)), columns=["age", "income", "score"])
+    X["customer_id"] = [f"C{first + i}" for i in range(count)]
+    y = (1.5 * X["score"] + rng.logistic(size=count) > 0).to_numpy(int)
+    rows = rng.permutation(np.repeat(np.arange(count), visits))
+    return X.iloc[rows].assign(basket=rng.normal(size=len(rows))), y[rows]
+
+
+@pytest.mark.parametrize("how", ["id", "column", "values", "partial_fit"])
+def test_rates_hold_for_new_groups(how):
+    (X, y), (new, truth) = customers(0, 600, 5), customers(1000, 3000, 1)
+    if how != "id":
+        X, new = (part.rename(columns={"customer_id": "who"}) for part in (X, new))
+    groups = {"id": None, "column": "who"}.get(how, X.get("who"))
+    if how in ("values", "partial_fit"):
+        X, new = X.drop(columns="who"), new.drop(columns="who")
+    if how == "partial_fit":
+        model = classifier().partial_fit(X[:1000], y[:1000], groups=groups[:1000])
+        model.partial_fit(X[1000:], y[1000:], groups=groups[1000:])
+    else:
+        model = classifier().fit(X, y, groups=groups)
+    holdout = model.holdout_
+    assert (holdout.method, holdout.column) == (
+        "group",
+        {"id": "customer_id", "column": "who"}.get(how),
+    )
+    assert coverage(model, new, truth) == pytest.approx(0.9, abs=slack(0.9, 120, 3000))
+    assert holdout.scores["error"] == pytest.approx(
+        1 - model.score(new, truth), abs=slack(0.3, 120, 3000)
+    )
+
+
+def test_a_known_group_gets_the_trust_that_it_has_earned():
+    X, y = customers(0, 300, 10)
+    model = classifier().fit(X[:2500], y[:2500])
+    assert model.score(X[2500:], y[2500:]) > 0.85
+    assert model.is_confident(X[2500:], 0.1).mean() > 0.5
+
+
+@pytest.mark.parametrize("jitter", [0, 0.02])
+def test_rates_hold_for_fresh_rows_after_a_fit_on_copies(jitter):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 6))
+    y = (2 * X[:, 0] + rng.logistic(size=4000) > 0).astype(int)
+    rows = rng.permutation(np.repeat(np.arange(800), 4))
+    model = classifier().fit(X[rows] + jitter * rng.normal(size=(3200, 6)), y[rows])
+    assert model.holdout_.method == "copies"
+    assert coverage(model, X[800:], y[800:]) == pytest.approx(0.9, abs=slack(0.9, 160, 3200))
+
+
+def test_the_equal_rows_of_a_small_table_of_categories_are_no_copies():
+    X = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (900, 2)), columns=["p", "q"])
+    model = classifier().fit(X, X["p"] == X["q"])
+    assert (model.holdout_.method, model.holdout_.scores["error"]) == ("random", 0)
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_later_rows_get_rates_that_were_measured_forward(is_shuffled):
+    rng, days = np.random.default_rng(0), np.arange(2200) // 4
+    X = pd.DataFrame({"day": pd.Timestamp("2022-01-01") + pd.to_timedelta(days, "D")})
+    X["price"] = rng.normal(size=2200)
+    y = 0.04 * days - 2 * X["price"].to_numpy() + rng.normal(size=2200)
+    past = rng.permutation(2000)
+    rows = past[:1600] if is_shuffled else np.sort(past[:1600])
+    model = regressor().fit(X.iloc[rows], y[rows])
+    assert (model.holdout_.method, model.holdout_.column) == ("time", "day")
+    low, high = model.predict_interval(X, 0.9).T
+    is_covered = (low <= y) & (y <= high)
+    assert is_covered[2000:].mean() > 0.9 - slack(0.9, 320, 200)
+    assert is_covered[past[1600:]].mean() == pytest.approx(0.9, abs=slack(0.9, 320, 400))
+
+
+def test_each_class_is_covered():
+    rng = np.random.default_rng(0)
+    y = (rng.random(9000) < 0.08).astype(int)
+    X = rng.normal(size=(9000, 2)) + y[:, None]
+    model, rare = classifier().fit(X[:3000], y[:3000]), 3000 + np.flatnonzero(y[3000:])
+    assert coverage(model, X[rare], y[rare]) < 0.5
+    found = coverage(model, X[rare], y[rare], per_class=True)
+    assert found == pytest.approx(0.9, abs=slack(0.9, 48, len(rare)))
+    with pytest.raises(ValueError, match="at least 99 held-out rows of the class 1, and the model"):
+        model.predict_set(X, 0.99, per_class=True)
+
+
+@pytest.mark.parametrize("size", [1, 5])
+def test_the_limit_on_errors_fails_in_at_most_one_draw_of_ten(size):
+    """The rows of a cluster are all right or all wrong."""
+    rng, failures, shares = np.random.default_rng(0), 0, []
+    for _ in range(500):
+        chances = rng.uniform(0, 0.4, 400)
+        is_wrong, clusters = rng.random(400) < chances, np.repeat(np.arange(400), size)
+        limit = doubt_limit(-np.log1p(-chances)[clusters], is_wrong[clusters], clusters, 0.1)
+        shares.append(max(-np.expm1(-limit), 0) / 0.4 if np.isfinite(limit) else 0)
+        failures += shares[-1] > 0.5  # The mean chance of the rows within it is then over 0.1.
+    assert stats.binomtest(failures, 500, 0.1, "greater").pvalue > 0.01
+    assert np.mean(shares) > 0.2  # Testing from the very surest rows on would answer 16%.
+
+
+def test_a_conformal_limit_covers_exactly_its_rank():
+    scores = np.arange(19.0)
+    assert [conformal_limit(scores, rate) for rate in (0.05, 0.5, 0.9, 0.95)] == [0, 9, 17, 18]
+
+
+def test_the_record(task):
+    model, (X, y) = fitted(task, 1500, 0.4), data(task, 3000, 1, 0.4)
+    holdout = model.holdout_
+    assert (holdout.method, holdout.column) == ("random", None)
+    assert holdout.rows == pytest.approx(300, abs=3)
+    assert str(holdout) == f"{holdout.rows} rows were held out at random"
+    if task in ("classes", "tags"):
+        error = 1 - model.score(X, y)
+        assert holdout.scores["error"] == pytest.approx(error, abs=slack(error, 300, 3000))
+        assert holdout.scores["error"] < holdout.scores["baseline_error"]
+        assert 0.85 < holdout.scores["auc"] < 1
+    else:
+        rmse = np.sqrt(np.mean((model.predict(X) - y) ** 2))
+        assert holdout.scores["rmse"] == pytest.approx(rmse, rel=3 / np.sqrt(2 * 300))
+    assert unfitted(task).fit(X[:9], y[:9]).holdout_.scores == {}
+
+
+def test_calibration_rows_that_are_learned_later_still_count_as_held_out():
+    model, (X, y) = fitted("classes"), data("classes", 600, 1, noise=1)
+    before = model.calibrate(X, y).holdout_.scores["error"]
+    assert model.partial_fit(X, y).rebuild().holdout_.scores["error"] == before
+
+
+def test_unknown_rows_are_those_that_the_views_would_miss():
+    texts, topics = messages(400)
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"note": texts, "city": rng.choice(["Oslo", "Lima"], 400), "age": rng.random(400)}
+    )
+    model, usual = classifier().fit(X[:300], topics[:300]), X[300:]
+    assert model.is_unknown(usual).mean() < 0.05 + slack(0.05, 60, 100)
+    for odd in ({"note": "xqzv jkwp bnmf"}, {"city": "Atlantis"}, {"age": 40.0}):
+        assert model.is_unknown(usual.assign(**odd)).all()
+
+
+@pytest.mark.parametrize(
+    ("groups", "cause"), [("who", "names the column 'who'"), ([1, 2], r"shape \(50,\), got \(2,\)")]
+)
+def test_wrong_groups_are_refused(groups, cause):
+    with pytest.raises(ValueError, match=cause):
+        classifier().fit(*data("classes", 50), groups=groups)
