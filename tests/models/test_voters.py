@@ -99,6 +99,13 @@ def test_without_networks_the_vote_has_all_the_say():
     assert sources[["networks", "networks_probability"]].isna().all(axis=None)
 
 
+def test_the_networks_have_no_say_in_a_class_that_is_new_to_them():
+    X = data("classes", 5, 1)[0]
+    sources = fitted("classes").partial_fit(X, ["new"] * 5).explain(X[:1]).sources.iloc[0]
+    assert sources["answer"] == sources["vote"] == "new" != sources["networks"]
+    assert sources["networks_weight"] == sources["networks_probability"] == 0
+
+
 def test_a_correction_is_the_whole_reason(task):
     model, (X, y) = fitted(task), data(task, 3, 1)
     why = model.correct(X[1:2], other(task, y)[1:2], ids=["fix"]).explain(X)

@@ -87,6 +87,15 @@ def test_images_and_sparse_rows(digits, form):
     assert "; the main " in shown[-1]
 
 
+def test_columns_that_the_caller_names_are_ranked_too():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    model = hedgerow.HedgerowRegressor(3, random_state=0).fit(X, X[:, 1])
+    cells = [dict(zip("ab", row, strict=True)) for row in X]
+    for look in ({"feature_names": ["a", "b"]}, {"shown_as": cells[6], "examples": cells}):
+        shown = texts(plot.explanation(model, X[6], **look))
+        assert shown.index("b") < shown.index("a")
+
+
 def test_a_forest_from_the_command_line_reads_a_raw_row(tmp_path):
     table = pd.DataFrame({"mass": np.arange(40.0) * 100, "size": np.arange(40) % 3})
     table.assign(kind=np.repeat(["light", "heavy"], 20)).to_csv(tmp_path / "t.csv", index=False)

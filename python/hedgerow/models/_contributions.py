@@ -120,6 +120,8 @@ class Answerer:
         share, (whole, vote, networks) = table[:, -1], np.hsplit(table[:, :-1], 3)
         if (known := getattr(link, "classes", None)) is not None:
             share = share * np.isin(answers, known)  # A newer class has only the vote.
+            networks[:, ~np.isin(objective.numbers, known)] = 0  # type: ignore[attr-defined]
+            networks /= np.maximum(networks.sum(axis=1, keepdims=True), 1e-300)
         whole[corrected] = objective.corrected(whole[corrected], answers[corrected])
         is_corrected = np.isin(np.arange(len(answers)), corrected)
         found: dict[str, Any] = {

@@ -118,7 +118,10 @@ def _pulls(model: Any, why: Any, fields: Mapping[Any, Any], given: Any) -> dict[
     parts, pulls = why.contributions.iloc[0], {}
     for j in np.argsort(-parts.abs().to_numpy(), kind="stable")[: np.count_nonzero(parts)]:
         key = _models.key_of(fields, parts.index[j])
-        key = key if given is None or key in fields else given[key if isinstance(key, int) else j]
+        if key not in fields and len(fields) == len(parts):  # The caller has named the columns.
+            key = list(fields)[j]
+        elif key not in fields and given is not None and isinstance(key, int):
+            key = given[key]
         pulls[key] = signed(parts.iloc[j], hasattr(model, "classes_"))
     return pulls
 

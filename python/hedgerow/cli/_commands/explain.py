@@ -68,7 +68,7 @@ def run(
         values={names[j]: rows.cells(place).values[0] for place, j in columns},
         prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model, digits),
         ids=model.shown_ids(ids),
-        labels=[_label(v, model) for v in labels] if model.task else [""] * len(ids),
+        labels=[_label(v, model, digits) for v in labels] if model.task else [""] * len(ids),
         weights=best.pop("weight"),
         distances=best.pop("distance"),
         examples=_examples(model, ids, names),
