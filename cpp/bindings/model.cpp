@@ -68,7 +68,11 @@ py::list answered(const model::Predictor& predictor, const py::handle& given, st
   add(kVote, answers.spreads, {rows});
   add(kVote, answers.distances, {rows});
   add(kPoints, answers.points, {rows, predictor.width()});
-  if (rows > 0) run_job(threads, {}, [&](Job& job) { answer(table.inputs, answers, job); });
+  if (rows == 1) {  // Too short to be worth giving up the GIL.
+    Job job;
+    answer(table.inputs, answers, job);
+  }
+  if (rows > 1) run_job(threads, {}, [&](Job& job) { answer(table.inputs, answers, job); });
   return results;
 }
 

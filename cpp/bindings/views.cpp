@@ -179,14 +179,16 @@ OwnedInputs::OwnedInputs(const views::Projection& projection, const py::handle& 
 }
 
 OwnedInputs::OwnedInputs(const py::handle& given, std::size_t rows) {
+  // By position, which a lone row notices.
+  const auto parts = py::reinterpret_borrow<py::object>(given).cast<py::tuple>();
   inputs.rows = rows;
-  inputs.numbers = either<float, double>(given.attr("numbers"), rows, arrays);
-  inputs.dense = either<float, std::uint8_t>(given.attr("dense"), rows, arrays);
-  if (const py::object codes = given.attr("codes"); !codes.is_none()) {
+  inputs.numbers = either<float, double>(parts[0], rows, arrays);
+  inputs.dense = either<float, std::uint8_t>(parts[2], rows, arrays);
+  if (const py::object codes = parts[1]; !codes.is_none()) {
     inputs.code_columns = columns_of(codes, rows);
     inputs.codes = arrays.keep<std::int32_t>(codes).data();
   }
-  if (const py::object sparse = given.attr("sparse"); !sparse.is_none()) {
+  if (const py::object sparse = parts[3]; !sparse.is_none()) {
     inputs.starts = arrays.keep<std::int64_t>(sparse.attr("indptr"));
     inputs.indices = arrays.keep<std::int32_t>(sparse.attr("indices"));
     inputs.values = arrays.keep<float>(sparse.attr("data"));

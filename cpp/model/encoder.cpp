@@ -88,7 +88,7 @@ bool Encoder::put(std::size_t column, std::size_t row, const Cell& cell, Output 
   bool is_taken = cell.kind == Cell::Kind::kMissing;
   if (plan.kind == Kind::kWrittenTime && cell.kind == Cell::Kind::kText) {
     number = read_iso_time(cell.text);
-    is_taken = !std::isnan(number);
+    is_taken = !std::isnan(number) || cell.text.empty();
   }
   switch (cell.kind) {
     case Cell::Kind::kNumber:

@@ -1,8 +1,10 @@
 #include "networks/features.hpp"
 
+#include <bit>
 #include <functional>
 #include <numbers>
 
+#include "support/random.hpp"
 #include "views/vector_math.hpp"
 
 namespace hedgerow::networks {
@@ -57,6 +59,7 @@ Features::Features(FeatureArrays arrays, std::size_t table_rows) : arrays_(std::
               has_whole_rows(arrays_.sparse_weights),
           "scores");
   lay_out_curves(table_rows);
+  lay_out_keys();
 }
 
 void Features::check_lookups(std::size_t table_rows) const {
@@ -149,7 +152,25 @@ void Features::score(const Inputs& inputs, std::size_t begin, std::size_t count,
   }
 }
 
-bool Features::read(const Inputs& inputs, std::size_t row, const float* scores,
+std::size_t Features::slot_of(std::size_t pair, double key) const {
+  const std::size_t mask = key_slots_.size() - 1;
+  std::size_t at = mix_bits(std::bit_cast<std::uint64_t>(key + 0.0) + pair) & mask;
+  for (; key_slots_[at].level != 0; at = (at + 1) & mask) {
+    if (key_slots_[at].key == key && key_slots_[at].pair == pair) break;
+  }
+  return at;
+}
+
+void Features::lay_out_keys() {
+  key_slots_.resize(std::bit_ceil(2 * arrays_.keys.size() + 1));
+  for (std::uint32_t pair = 0, place = 0; pair < arrays_.units.size() / 2; ++pair) {
+    for (; place < at(arrays_.keyed, kKeyFields * pair + 2); ++place) {
+      key_slots_[slot_of(pair, arrays_.keys[place])] = {arrays_.keys[place], pair, place + 1};
+    }
+  }
+}
+
+void Features::read(const Inputs& inputs, std::size_t row, const float* scores,
                     double* values) const {
   const FeatureArrays& a = arrays_;
   if (inputs.numbers.first != nullptr) {
@@ -169,20 +190,22 @@ bool Features::read(const Inputs& inputs, std::size_t row, const float* scores,
   const std::span codes(inputs.codes + row * code_columns_, code_columns_);
   for (const std::int32_t code : codes) *out++ = code >= 0 ? code : kMissing;
   for (const std::int32_t code : codes) add_statistics(code >= 0, static_cast<std::size_t>(code));
-  for (std::size_t i = 0, begin = 0; 2 * i < a.units.size(); ++i) {
+  for (std::size_t i = 0; 2 * i < a.units.size(); ++i) {
     const auto part = [&](std::size_t k) {
       return std::floor(values[a.keyed[kKeyFields * i + k]] / a.units[2 * i + k]);
     };
-    const double key = part(0) * 0x1p26 + part(1);
-    const std::size_t end = at(a.keyed, kKeyFields * i + 2);
-    const std::size_t place = begin + place_among(a.keys.data() + begin, end - begin, key);
-    add_statistics(begin < end && a.keys[place] == key, a.marks.size() + place);
-    begin = end;
+    const std::uint32_t level = key_slots_[slot_of(i, part(0) * 0x1p26 + part(1))].level;
+    add_statistics(level != 0, a.marks.size() + level - 1);
   }
   if (scores != nullptr) std::copy_n(scores, scores_, out);
-  bool is_later = false;
-  for (std::size_t i = 0; i < a.dates.size(); ++i) is_later |= values[a.dates[i]] > a.last_dates[i];
-  return is_later;
+}
+
+bool Features::is_later(const double* values) const {
+  bool is_past = false;
+  for (std::size_t i = 0; i < arrays_.dates.size(); ++i) {
+    is_past |= values[arrays_.dates[i]] > arrays_.last_dates[i];
+  }
+  return is_past;
 }
 
 Term* Features::list_marks(const Inputs& inputs, std::size_t row, Term* out) const {

@@ -63,11 +63,19 @@ struct FeatureArrays {
   }
 };
 
-// The place of the last of the rising `keys` that is at most `x`, or 0. It has no branch on `x`.
-inline std::size_t place_among(const double* keys, std::size_t count, double x) {
-  std::size_t place = 0;
-  for (; count > 1; count -= count / 2) place += keys[place + count / 2] <= x ? count / 2 : 0;
-  return place;
+// For each `x`, the place of the last of the rising `keys` that is at most it, or 0. The searches
+// take their steps side by side, since each step waits for the one before. None has a branch on
+// `x`.
+inline void places_among(std::span<const double> keys, std::span<const double> x,
+                         std::uint32_t* __restrict places) {
+  std::fill_n(places, x.size(), 0);
+  for (auto count = static_cast<std::uint32_t>(keys.size()); count > 1; count -= count / 2) {
+    const std::uint32_t half = count / 2;
+    const double* later = keys.data() + half;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      places[i] += half & (0U - std::uint32_t{later[places[i]] <= x[i]});
+    }
+  }
 }
 
 // A piecewise linear function of one value, which is level beyond its knots.
@@ -84,6 +92,8 @@ struct Curve {
 // Takes rows to terms of the first layer's table. It owns its arrays, and calls may overlap.
 class Features {
  public:
+  static constexpr std::size_t kMostRows = 48;
+
   struct Place {
     std::uint32_t row;
     float fraction;  // of the way to the next row
@@ -106,13 +116,19 @@ class Features {
   void score(const Inputs& inputs, std::size_t begin, std::size_t count,
              const kernels::MatrixKernels& matrix, float* out, Floats& floats,
              std::vector<const float*>& lines) const;
-  // Writes a row's values, with its `scores` unless that is null. Returns whether it is later than
-  // the last dates.
-  bool read(const Inputs& inputs, std::size_t row, const float* scores, double* values) const;
+  // Writes a row's values, with its `scores` unless that is null.
+  void read(const Inputs& inputs, std::size_t row, const float* scores, double* values) const;
+  // Whether a row with these values is later than the last dates.
+  bool is_later(const double* values) const;
   // These return the end of the terms that they list.
   Term* list_marks(const Inputs& inputs, std::size_t row, Term* out) const;
   Term* list(const Curve& curve, double x, Term* out) const {
-    const auto [row, fraction] = place(curve, x);
+    Place found{};
+    place(curve, std::span<const double, 1>(&x, 1), &found);
+    return list(curve, found, out);
+  }
+  static Term* list(const Curve& curve, Place place, Term* out) {
+    const auto [row, fraction] = place;
     // Each term is written, and kept only if it adds something: a branch would be mispredicted.
     *out = {row, 1 - fraction};
     out += row != curve.base_row ? 1 : 0;
@@ -120,22 +136,37 @@ class Features {
     return out + (unsigned{fraction > 0} & unsigned{row + 1 != curve.base_row});
   }
 
-  Place place(const Curve& curve, double x) const {
-    if (std::isnan(x)) return {curve.missing_row(), 0};
-    const double* knots = arrays_.knots.data() + curve.first_knot;
-    x = std::min(std::max(x, knots[0]), knots[curve.knots - 1]);
-    const std::size_t knot = place_among(knots, curve.knots, x);
-    return {curve.first_row + static_cast<std::uint32_t>(knot),
-            static_cast<float>((x - knots[knot]) / gaps_[curve.first_knot + knot])};
+  // For at most kMostRows values.
+  template <std::size_t Extent>
+  void place(const Curve& curve, std::span<const double, Extent> x, Place* __restrict out) const {
+    const std::span knots(arrays_.knots.data() + curve.first_knot, curve.knots);
+    const double *gaps = gaps_.data() + curve.first_knot, low = knots.front(), high = knots.back();
+    const std::uint32_t first_row = curve.first_row, missing_row = curve.missing_row();
+    std::uint32_t places[kMostRows];
+    places_among(knots, x, places);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const double within = std::min(std::max(low, x[i]), high);  // NaN becomes the first knot.
+      out[i] = {std::isnan(x[i]) ? missing_row : first_row + places[i],
+                static_cast<float>((within - knots[places[i]]) / gaps[places[i]])};
+    }
   }
 
  private:
+  struct KeySlot {
+    double key;
+    std::uint32_t pair;
+    std::uint32_t level;  // 1 more than its place among the keys, or 0 for an empty slot
+  };
+
+  std::size_t slot_of(std::size_t pair, double key) const;
+  void lay_out_keys();
   void check_lookups(std::size_t table_rows) const;
   void lay_out_curves(std::size_t table_rows);
 
   FeatureArrays arrays_;
   std::size_t number_columns_ = 0, code_columns_ = 0, statistics_ = 0, scores_ = 0;
   std::size_t first_statistic_ = 0, first_score_ = 0;
+  std::vector<KeySlot> key_slots_;  // a hash table
   std::vector<Curve> curves_;
   std::vector<double> gaps_;  // from each knot to the next
 };

@@ -14,8 +14,10 @@ Predictor::Predictor(Arrays arrays)
               std::ranges::all_of(weights_, [](float weight) { return std::abs(weight) < 1e6F; }),
           "weights");
   require(features_.scores() >= outputs() || (features_.scores() == 0 && networks_ > 0), "scores");
-  for (const Curve& curve : features_.curves()) signed_curves_ += curve.sign != 0 ? 1 : 0;
-  if (signed_curves_ == 0) return;
+  for (std::size_t c = 0; c < features_.curves().size(); ++c) {
+    if (features_.curves()[c].sign != 0) signed_curves_.push_back(c);
+  }
+  if (signed_curves_.empty()) return;
   require(shape_.direct > 0 && networks_ > 0, "signs");
   direct_.resize((shape_.table_rows + 1) * outputs());
   for (std::size_t network = 0; network < networks_; ++network) {
@@ -29,20 +31,32 @@ Predictor::Predictor(Arrays arrays)
 
 void Predictor::list(const Inputs& inputs, std::size_t begin, std::size_t count,
                      Scratch& scratch) const {
-  double* values = scratch.values.data();
-  Term* out = scratch.terms.data();
-  Features::Place* places = scratch.places.data();
+  static_assert(kBlockRows <= Features::kMostRows);
+  const std::size_t stride = features_.values();
+  const std::span<const Curve> curves = features_.curves();
+  const double* values = scratch.values.data();
   for (std::size_t i = 0; i < count; ++i) {
-    const float* scores = scratch.scores.data() + i * features_.score_stride();
-    const bool is_later = features_.read(inputs, begin + i, scores, values);
+    features_.read(inputs, begin + i, scratch.scores.data() + i * features_.score_stride(),
+                   scratch.values.data() + i * stride);
+  }
+  Features::Place* places = scratch.places.data();
+  double column[kBlockRows];
+  for (std::size_t c = 0; c < curves.size(); ++c) {
+    for (std::size_t i = 0; i < count; ++i) column[i] = values[i * stride + curves[c].source];
+    for (std::size_t i = 0; i < count && curves[c].is_fine; ++i) {
+      if (features_.is_later(values + i * stride)) column[i] = kMissing;
+    }
+    if (count == 1) {  // Its loops then vanish.
+      features_.place(curves[c], std::span<const double, 1>(column, 1), places + c);
+    } else {
+      features_.place(curves[c], std::span<const double>(column, count), places + c * count);
+    }
+  }
+  Term* out = scratch.terms.data();
+  for (std::size_t i = 0; i < count; ++i) {
     out = features_.list_marks(inputs, begin + i, out);
-    for (const Curve& curve : features_.curves()) {
-      const double x = curve.is_fine && is_later ? kMissing : values[curve.source];
-      if (curve.sign == 0) {
-        out = features_.list(curve, x, out);
-      } else {
-        *places++ = features_.place(curve, x);
-      }
+    for (std::size_t c = 0; c < curves.size(); ++c) {
+      if (curves[c].sign == 0) out = Features::list(curves[c], places[c * count + i], out);
     }
     scratch.starts[i + 1] = static_cast<std::uint32_t>(out - scratch.terms.data());
   }
@@ -70,11 +84,13 @@ void Predictor::apply_block(const Inputs& inputs, std::size_t begin, std::size_t
       for (std::size_t k = 0; k < size; ++k) out[i * size + k] += share * answers[i * stride + k];
     }
   }
-  for (std::size_t i = 0; i < count * signed_curves_; ++i) {
-    const auto [row, fraction] = scratch.places[i];
-    for (std::size_t k = 0; k < size; ++k) {
-      out[i / signed_curves_ * size + k] +=
-          std::lerp(direct_[row * size + k], direct_[(row + 1) * size + k], double{fraction});
+  for (const std::size_t c : signed_curves_) {
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto [row, fraction] = scratch.places[c * count + i];
+      for (std::size_t k = 0; k < size; ++k) {
+        out[i * size + k] +=
+            std::lerp(direct_[row * size + k], direct_[(row + 1) * size + k], double{fraction});
+      }
     }
   }
 }
@@ -85,10 +101,10 @@ void Predictor::apply(const Inputs& inputs, std::size_t begin, std::size_t count
   scratch.scores.resize(most * features_.score_stride());
   if (networks_ > 0) {
     scratch.units.fit(shape_);
-    scratch.values.resize(features_.values());
+    scratch.values.resize(most * features_.values());
     scratch.terms.resize(most * features_.most_terms());
     scratch.starts.resize(most + 1);
-    scratch.places.resize(most * signed_curves_);
+    scratch.places.resize(most * features_.curves().size());
   }
   kernels::with_widest_vectors([&](auto) {
     for (std::size_t done = 0; done < count; done += kBlockRows) {

@@ -52,7 +52,8 @@ class Predictor {
   Shape shape_;
   Features features_;
   Floats weights_;
-  std::size_t networks_, signed_curves_ = 0;
+  std::size_t networks_;
+  std::vector<std::size_t> signed_curves_;
   // The mean direct path of each row of the table. Curves with a sign are added from here, in
   // double precision and last, so that no rounding can turn them the wrong way.
   std::vector<double> direct_;

@@ -233,15 +233,17 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
         """Kept between calls, for one row's sake, while all that it follows from stays the same."""
         objective, weight, memo = now.objective, self.class_weight, now.predictor.memo
+        last_key, progress, decision = memo.get(calibrator, (None, None, None))
+        if progress is now.progress and last_key[:3] == (objective, self.vote_lead, weight):
+            return decision  # type: ignore[no-any-return]
         counts = now.progress.seen if isinstance(weight, str) else now.young_counts
-        key = objective, self.vote_lead, weight, counts
-        last_key, decision = memo.get(calibrator, (None, None))
+        key = objective, self.vote_lead, None if weight is None else copy(weight), counts
         if key != last_key:
             self._check_class_weight(objective)
             decision = Decision(objective, calibrator)
             if isinstance(objective, Classes):
                 decision = _class_decision(now, objective, calibrator, weight, self._lead())
-            memo[calibrator] = (*key[:2], copy(weight), key[3]), decision
+        memo[calibrator] = key, now.progress, decision
         return cast("Decision", decision)
 
 

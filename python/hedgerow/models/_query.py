@@ -122,7 +122,7 @@ class Query:
     `points` needs no lock. Hold ``reading`` for all else.
     """
 
-    __slots__ = ("_points", "_table", "count", "inputs", "lock", "now", "threads")
+    __slots__ = ("_points", "_table", "count", "inputs", "lock", "now", "reading", "threads")
 
     def __init__(
         self, lock: ModelLock, now: Fitted, table: Table, threads: int, points: Array | None = None
@@ -132,7 +132,7 @@ class Query:
             now.predictor.encoder.inputs(table) if self.count and points is None else NO_INPUTS
         )
         self._table: Table | tuple[Any, str] = table
-        self._points = points
+        self._points, self.reading = points, lock.reading
 
     @classmethod
     def read(cls, lock: ModelLock, now: Fitted, X: Any, owner: str, n_jobs: object) -> "Query":
@@ -146,7 +146,7 @@ class Query:
         if reader and (found := reader.read(X)):
             query = cls.__new__(cls)
             query.lock, query.now, query._table, query._points = lock, now, (X, owner), None
-            query.inputs, query.count = found
+            (query.inputs, query.count), query.reading = found, lock.reading
         else:
             query = cls(lock, now, read_rows(now, X, owner), 1)
         # One row never pays for a thread, so it skips asking the system about cores.
@@ -158,10 +158,6 @@ class Query:
         if isinstance(self._table, tuple):
             self._table = read_rows(self.now, *self._table)
         return self._table
-
-    @property
-    def reading(self) -> Any:
-        return self.lock.reading
 
     def points(self) -> Array:
         if self._points is None:
@@ -204,49 +200,46 @@ class Query:
         order = np.argsort(np.concatenate([rows for _, rows in parts]))
         return [np.concatenate(arrays)[order] for arrays in zip(*found, strict=True)]
 
-    def _answer(self, decide: Decide, wanted: int) -> list[Array]:
-        """Corrections and learning need the points, which cost least when they come along."""
+    def _answer(self, decide: Decide, wanted: int) -> tuple[list[Array], Ints]:
+        """The core's results, with the first corrected, and the rows that corrections answer."""
         now, predictor = self.now, self.now.predictor
         last, native = predictor.memo.get("native", (None, None))
         if not now.rows.count or last is not decide(now, predictor.calibration.usual):
             decisions = decisions_of(now, decide)
             native = native_predictor(predictor, decisions)
             predictor.memo["native"] = decisions[predictor.calibration.usual], native
-        if self.count == 1 or predictor.forest.has_corrections:
-            wanted |= core.POINTS
-        found: list[Array] = native.answer(self.inputs, self.count, wanted, self.threads)
-        if wanted & core.POINTS:
-            self._points = found.pop()
-        return found
-
-    def _correct(self, values: Floats) -> Ints:
-        rows, slots = self.corrections()
+        if not predictor.forest.has_corrections:
+            return native.answer(self.inputs, self.count, wanted, self.threads), _NONE
+        *found, self._points = native.answer(
+            self.inputs, self.count, wanted | core.POINTS, self.threads
+        )
+        (rows, slots), objective, first = self.corrections(), now.objective, found[0]
         if len(rows):
-            values[rows] = self.now.objective.corrected(
-                values[rows], self.now.rows.info.targets[slots]
+            targets = now.rows.info.targets[slots]
+            is_winners = wanted == core.WINNERS
+            first[rows] = (
+                objective.columns[targets]
+                if is_winners
+                else objective.corrected(first[rows], targets)
             )
-        return rows
+        return found, rows
 
     def answers(self, decide: Decide) -> Answers:
-        values, spreads, distances = self._answer(decide, core.VALUES | core.VOTE)
-        parts, corrected = self.parts(decide), self._correct(values)
-        return Answers(self.now.objective, values, spreads, distances, parts, corrected)
+        (values, spreads, distances), corrected = self._answer(decide, core.VALUES | core.VOTE)
+        return Answers(
+            self.now.objective, values, spreads, distances, self.parts(decide), corrected
+        )
 
     def values(self, decide: Decide) -> Floats:
         """Those of `answers`."""
-        (values,) = self._answer(decide, core.VALUES)
-        self._correct(values)
-        return values
+        return self._answer(decide, core.VALUES)[0][0]
 
     def predictions(self, decide: Decide) -> Array:
         """What ``predict`` gives. For classes, a vote with no networks beside it may stop early."""
-        now, objective = self.now, self.now.objective
+        objective = self.now.objective
         if not objective.places:
-            return objective.answers(self.values(decide))
-        labels: Array = objective.classes[self._answer(decide, core.WINNERS)[0]]  # type: ignore[attr-defined]
-        corrected, slots = self.corrections()
-        if len(corrected):
-            labels[corrected] = objective.decode(now.rows.info.targets[slots])
+            return objective.answers(self._answer(decide, core.VALUES)[0][0])
+        labels: Array = objective.classes[self._answer(decide, core.WINNERS)[0][0]]  # type: ignore[attr-defined]
         return labels
 
     def votes(self) -> Votes:
