@@ -91,6 +91,11 @@ def answers(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
+def slack(rate, *sizes):
+    """Three standard errors of a rate that is set on some rows and measured on others."""
+    return 3 * np.sqrt(rate * (1 - rate) * sum(1 / size for size in sizes))
+
+
 def other(task, y):
     """Targets that all differ from these."""
     if task == "classes":

@@ -6,12 +6,7 @@ import pytest
 from scipy import stats
 
 from hedgerow._rates import conformal_limit, doubt_limit
-from tests.models.cases import classifier, data, fitted, messages, regressor, unfitted
-
-
-def slack(rate, *sizes):
-    """Three standard errors of a rate that is set on some rows and measured on others."""
-    return 3 * np.sqrt(rate * (1 - rate) * sum(1 / size for size in sizes))
+from tests.models.cases import classifier, data, fitted, messages, regressor, slack, unfitted
 
 
 def coverage(model, X, y, **options):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.models.cases import NAMES, classifier, data, fitted, regressor, unfitted
+from tests.models.cases import NAMES, classifier, data, fitted, regressor, slack, unfitted
 
 
 def noisy(task):
@@ -23,10 +23,17 @@ def test_probabilities_are_right_for_each_class(task):
     model, X, y = noisy(task)
     probabilities, truth = model.predict_proba(X), truth_table(task, y)
     assert 0 < probabilities.min() < probabilities.max() <= 1
-    assert_allclose(probabilities.mean(axis=0), truth.mean(axis=0), atol=0.07)
+    # The map was fitted on 525 rows. Only what it cannot foresee of their labels is noise.
+    noise = np.sqrt(np.mean((probabilities - truth) ** 2) / 0.25)
+    assert_allclose(
+        probabilities.mean(axis=0), truth.mean(axis=0), atol=noise * slack(0.5, 525, 3000)
+    )
     for low in (0, 0.25, 0.5, 0.75):
         chosen = (low < probabilities) & (probabilities <= low + 0.25)
-        assert truth[chosen].mean() == pytest.approx(probabilities[chosen].mean(), abs=0.12)
+        stated, count = probabilities[chosen].mean(), chosen.sum()
+        assert truth[chosen].mean() == pytest.approx(
+            stated, abs=slack(stated, count * 525 / 3000, count)
+        )
     if task == "tags":
         assert_array_equal(model.predict(X), probabilities > 0.5)
     else:
@@ -60,7 +67,7 @@ def test_vote_lead_spares_trees_and_few_answers():
 @pytest.mark.parametrize("coverage", [0.6, 0.9])
 def test_sets_and_intervals_cover_as_often_as_asked(task, coverage):
     model, X, y = noisy(task)
-    for slack in (0.1, 0.06):
+    for held_out in (300, 1500):
         if task in ("classes", "tags"):
             covered = model.predict_set(X[:1500], coverage)[truth_table(task, y[:1500])]
         else:
@@ -70,7 +77,7 @@ def test_sets_and_intervals_cover_as_often_as_asked(task, coverage):
             assert_allclose(bounds, model.predict_quantiles(X[:1500], levels))
             assert np.all((bounds[..., 0] < answers) & (answers < bounds[..., 1]))
             covered = (bounds[..., 0] <= y[:1500]) & (y[:1500] <= bounds[..., 1])
-        assert_allclose(covered.mean(axis=0), coverage, atol=slack)
+        assert_allclose(covered.mean(axis=0), coverage, atol=slack(coverage, held_out, 1500))
         model.calibrate(X[1500:], y[1500:])
 
 
@@ -88,8 +95,8 @@ def test_confident_answers_keep_to_the_error_limit(task):
     model.calibrate(X[1500:], y[1500:])
     is_wrong = (model.predict(X[:1500]) != y[:1500]).reshape(1500, -1).any(axis=1)
     strict, loose = (model.is_confident(X[:1500], limit) for limit in (0.05, 0.12))
-    assert is_wrong[strict].mean() < 0.08
-    assert 0.08 < is_wrong[loose].mean() < 0.16
+    assert is_wrong[strict].mean() < 0.05 + slack(0.05, strict.sum())
+    assert is_wrong[loose].mean() == pytest.approx(0.11, abs=slack(0.12, *[loose.sum()] * 2))
     assert (strict <= loose).all()
     assert model.is_confident(X, 0.9).mean() > 0.99
 
@@ -102,10 +109,10 @@ def test_nothing_is_confident_if_the_labels_are_random():
 @pytest.mark.parametrize("task", ["classes", "tags"])
 def test_rows_unlike_the_examples_are_unknown(task):
     model, X, y = noisy(task)
-    assert 0.01 < model.is_unknown(X).mean() < 0.1
-    assert model.is_unknown(X[:50] + np.array([30, -30, 30, 30])).mean() > 0.8
+    assert model.is_unknown(X).mean() == pytest.approx(0.05, abs=slack(0.05, 300, 3000))
+    assert model.is_unknown(X[:50] + np.array([30, -30, 30, 30])).all()
     model.calibrate(X[1500:], y[1500:], reject=0.3)
-    assert model.is_unknown(X[:1500]).mean() == pytest.approx(0.3, abs=0.05)
+    assert model.is_unknown(X[:1500]).mean() == pytest.approx(0.3, abs=slack(0.3, 1500, 1500))
     assert not model.calibrate(X, y, reject=0).is_unknown(X).any()
 
 
@@ -113,10 +120,14 @@ def test_calibrate_follows_new_rates_until_a_new_fit():
     model, (X, y) = fitted("classes"), data("classes", 600, 1, noise=2)
     before = model.predict_proba(X).max(axis=1).mean()
     model.calibrate(X, y).partial_fit(X[:2], y[:2]).forget(0)
-    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.08)
+    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(
+        model.score(X, y), abs=slack(0.5, 600)
+    )
     assert model.n_samples_seen_ == 202
     model.rebuild()
-    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(model.score(X, y), abs=0.08)
+    assert model.predict_proba(X).max(axis=1).mean() == pytest.approx(
+        model.score(X, y), abs=slack(0.5, 600)
+    )
     assert (model.holdout_.method, model.holdout_.rows) == ("calibrate", 600)
     assert model.fit(*data("classes", 200)).predict_proba(X).max(axis=1).mean() == before
     assert (model.holdout_.method, len(model.calibration_ids_)) == ("random", 0)
