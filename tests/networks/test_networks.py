@@ -318,3 +318,16 @@ def test_unpickled_numbers_keep_their_precision():
     _, task = task_of(X, X[:, 0] - 1e9)
     networks, sent = train(task, QUICK, 0, 1).networks, pickle.loads(pickle.dumps(task.inputs))
     assert_array_equal(networks.apply(sent, 300, 1), networks.apply(task.inputs, 300, 1))
+
+
+@pytest.mark.parametrize(("classes", "examples", "width"), [(30, 5, 64), (3, 20, 4), (4, 60, 64)])
+def test_classes_of_vectors_get_about_the_best_linear_answer(classes, examples, width):
+    rng = np.random.default_rng(0)
+    centers, labels = 6 * rng.normal(size=(classes, width)) / width**0.5, np.arange(1000) % classes
+    X = pd.DataFrame({"vector": list(centers[labels] + rng.normal(size=(1000, width)))})
+    rows = classes * examples
+    folds, targets = np.arange(rows) // classes % 5, labels[:rows, None] * 1.0
+    encoder, task = task_of(X[:rows], labels[:rows], Loss("softmax"), classes, folds=folds)
+    networks = train(replace(task, targets=targets), QUICK, 0, 1).networks
+    found = networks.apply(encoder.inputs(X[rows:]), 1000 - rows, 1).argmax(axis=1)
+    assert np.mean(found == labels[rows:]) > 0.93

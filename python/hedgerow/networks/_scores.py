@@ -12,7 +12,7 @@ from hedgerow.networks._task import Task
 from hedgerow.tables import TableEncoder
 from hedgerow.tables._inputs import Weights
 
-_PENALTIES = (10, 100, 500, 2000, 10_000)  # in rows, times the components' mean variance
+_FEW_EXAMPLES = 25  # of each class, on average
 _MOST_ROWS, _MOST_DECIDING = 20_000, 4000
 
 
@@ -46,7 +46,8 @@ def principal_axes(encoder: TableEncoder, most: int) -> Weights | None:
 
 def fit_scores(task: Task, axes: Weights, *, for_networks: bool) -> Scores | None:
     """None if they tell the held-out rows no more than the prior does."""
-    ridge = _Ridge(task, axes)
+    is_few = task.loss.name == "softmax" and len(task.folds) <= _FEW_EXAMPLES * len(task.prior)
+    ridge = _Logistic(task, axes) if is_few and not for_networks else _Ridge(task, axes)
     deciding = np.flatnonzero(task.folds > 0)[:_MOST_DECIDING]
     if not len(deciding):
         return None
@@ -61,7 +62,7 @@ def fit_scores(task: Task, axes: Weights, *, for_networks: bool) -> Scores | Non
         )
         return best.fun, penalty, np.exp(best.x)
 
-    error, penalty, gain = min(map(tried, _PENALTIES))
+    error, penalty, gain = min(map(tried, ridge.PENALTIES))
     if not error < task.error(np.tile(task.prior, (len(deciding), 1)), deciding):
         return None
     by_row = ridge.seen(penalty) if for_networks else ridge.held_out(ridge.rows, penalty)[None]
@@ -73,6 +74,9 @@ def fit_scores(task: Task, axes: Weights, *, for_networks: bool) -> Scores | Non
 
 class _Ridge:
     """Ridge regressions or linear discriminants that leave out any folds."""
+
+    # In rows, times the components' mean variance.
+    PENALTIES: tuple[float, ...] = (10, 100, 500, 2000, 10_000)
 
     def __init__(self, task: Task, axes: Weights) -> None:
         self.folds, self.rows = task.folds, np.arange(len(task.folds))
@@ -132,3 +136,36 @@ class _Ridge:
                     inside = self.folds == fold
                     scores[network, inside] = self.features[inside] @ solution
         return scores
+
+
+class _Logistic(_Ridge):
+    """With few examples of each class, logistic regression is worth its time."""
+
+    PENALTIES = (0,)  # Stopping early does their work.
+    STEPS = 15
+
+    def __init__(self, task: Task, axes: Weights) -> None:
+        super().__init__(task, axes)
+        self.task = task
+        self.solved: dict[tuple[int, ...], Array] = {}
+
+    def solve(self, penalty: float, without: tuple[int, ...] = ()) -> Array:
+        if without not in self.solved:
+            self.solved[without] = self._descend(np.flatnonzero(~np.isin(self.folds, without)))
+        return self.solved[without]
+
+    def _descend(self, rows: Array) -> Array:
+        """Nesterov's method, with a step that the largest class's curvature allows."""
+        task, features = self.task, self.features[rows, :-1]
+        weights, labels = task.weights[rows] / task.weights[rows].sum(), task.targets[rows]
+        share = np.bincount(labels[:, 0].astype(np.intp), weights).max()
+        variances = features.var(axis=0)
+        curvature = share * max(0.25 * variances.sum(), variances.max(), 1e-12)
+        steps = (features * (weights / curvature)[:, None]).astype(np.float32).T
+        prior = task.prior.astype(np.float32)
+        ahead = slopes = np.zeros((features.shape[1], len(prior)), np.float32)
+        for step in range(self.STEPS):
+            errors = task.loss.slopes(features @ ahead + prior, labels)
+            last, slopes = slopes, ahead - steps @ errors
+            ahead = slopes + step / (step + 3) * (slopes - last)
+        return np.pad(slopes, [(0, 1), (0, 0)])
