@@ -84,7 +84,8 @@ def platform_checks(target: str, scratch: Path) -> list[Check]:
     triple, family = TARGETS[target]
     zig = str(distribution("ziglang").locate_file("ziglang/zig"))
     # `zig c++` cannot stop at the syntax, so its clang is given the target's headers directly.
-    shown = output_of(zig, "c++", "-target", target, "-###", "-c", "cpp/support/job.cpp")
+    example = ["-c", "cpp/support/job.cpp", "-o", str(scratch / "unused.o")]
+    shown = output_of(zig, "c++", "-target", target, "-###", *example)
     headers = [x for pair in re.findall(r'"(-isystem|-D)" "([^"]*)"', shown) for x in pair]
     flags = [f"--target={triple}", "-nostdinc", *headers, "-std=c++20", "-fsyntax-only", "-Icpp"]
     flags += ["-Wall", "-Wextra", "-Werror", "-Wno-nullability-completeness"]
