@@ -90,6 +90,22 @@ def test_a_frame_that_does_not_fit_is_refused():
         )
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("center", "decimals"), [(700, 15), (0.5, 2)])
+def test_an_array_of_raw_numbers_is_pointed_out(run, center, decimals):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(center, 1, (40, 2)).round(decimals))
+    frame = frame.set_axis(["b", "a"], axis=1)
+    frame.assign(y=frame["a"] > center).to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--target", "y", "--method", "forest", "-o", "m")
+    assert run("predict", "m", stdin=b"a,b\n9000,9000\n").err == ""
+    model = hedgerow.load("m")
+    model.predict(frame)
+    model.predict(model.get_examples(model.example_ids_))
+    for X in frame.to_numpy(), frame.to_numpy().tolist():
+        with pytest.warns(UserWarning, match="pass a DataFrame"):
+            model.predict(X)
+
+
 def test_fitting_again_on_another_frame_ends_the_preparation(run):
     frame = pd.DataFrame({"width": [1.0, 9.0]})
     model = hedgerow.load(SAVED / "classifier.model").fit(frame, ["a", "b"])

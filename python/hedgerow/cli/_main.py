@@ -42,6 +42,7 @@ def main(args: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
+            warnings.filterwarnings("ignore", "this model was fitted by the command line")
             warnings.showwarning = show_warning
             app(args, prog_name="hedgerow")
     except SystemExit as end:

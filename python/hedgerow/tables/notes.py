@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._types import Array
+from hedgerow._wording import warn
+
 KEY, VERSION = "table", "hedgerow_table_version"
 
 
@@ -26,11 +29,26 @@ def has_scaler(estimator: Any) -> bool:
 
 def prepared(estimator: Any, X: Any) -> Any:
     """A frame or dicts as the scaled features of a model from the command line; else ``X``."""
-    if not has_scaler(estimator) or type(X) is np.ndarray:
+    if not has_scaler(estimator):
+        return X
+    if isinstance(X, np.ndarray) or (isinstance(X, list) and X and isinstance(X[0], list | tuple)):
+        _warn_if_unscaled(estimator.metadata_[KEY]["scaler"], np.asarray(X[:99]))
         return X
     from hedgerow.tables.front import Front
 
     return Front(estimator).prepared(X)
+
+
+def _warn_if_unscaled(scaler: dict[str, Any], rows: Array) -> None:
+    """An array as wide as the table could be its cells. Features have our dtype, and lie near 0."""
+    parts = scaler["parts"]
+    if rows.shape[1:] != (len(parts),) or all(part.get("scale", 1) == 1 for part in parts):
+        return
+    if rows.dtype != scaler["dtype"] or (np.abs(rows) > 4).any(axis=1).mean() > 0.5:
+        warn(
+            "this model was fitted by the command line, so it takes an array as features that are "
+            "already scaled: pass a DataFrame with the table's columns"
+        )
 
 
 def drop_forgotten(estimator: Any) -> None:
