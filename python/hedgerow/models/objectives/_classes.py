@@ -52,7 +52,7 @@ class Classes(Objective):
         return dict(zip(self.classes.tolist(), self.numbers.tolist(), strict=True))
 
     def extended(self, y: Array) -> Self:
-        if not len(y) or (numbers := self.encode(y)).min() >= 0:
+        if not len(y) or not np.count_nonzero((numbers := self.encode(y)) < 0):
             return self
         classes = united(self.classes if len(self.classes) else None, y)
         places = np.unique(numbers_of(y[numbers < 0], classes))
