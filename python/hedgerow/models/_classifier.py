@@ -34,8 +34,6 @@ from hedgerow.models.objectives import Classes, Objective, Tags
 from hedgerow.models.objectives._base import doubt
 from hedgerow.tables import TableEncoder
 
-_YOUTH_POWER = 0.4
-
 
 class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     """A classifier for tables, embeddings and text that answers by example, and goes on learning.
@@ -260,7 +258,7 @@ def _class_decision(
     if (is_young := (known == 0) & (counts > 0)).any() and known.any():
         shortfall = (np.median(known[known > 0]) / counts[is_young]).clip(1, 30)
         # One example, such as a correction, is too little to speak for a whole class.
-        factors = np.minimum(shortfall**_YOUTH_POWER, counts[is_young])
+        factors = np.minimum(shortfall**now.predictor.calibration.youth_power, counts[is_young])
         offsets[is_young] = found.slopes[is_young] * np.log(factors)
     if weight is not None:
         sizes = np.where(counts > 0, counts, counts.max())  # An empty class is not a rare one.
