@@ -110,16 +110,14 @@ def clean(rows, seed):
 
 @pytest.mark.parametrize("name", [*_TIMED, "clean"])
 def test_cost_and_its_growth(figures, name):
-    if name == "clean":
-        models = [
-            HedgerowClassifier(random_state=0, n_jobs=1).fit(*clean(n, 0))
-            for n in (20_000, 200_000)
-        ]
-        X = clean(5000, 1)[0]
-    else:
-        stored, _, X, _ = modern.load(name)
-        models = fitted(name, len(stored) // 10), fitted(name)
-    small, large = (seconds_a_row(model, X[:5000]) for model in models)
+    """Both sizes get 12 trees, though a default fit might give them different numbers."""
+    X, y, X_test, _ = (
+        (*clean(200_000, 0), *clean(5000, 1)) if name == "clean" else modern.load(name)
+    )
+    model = modern.estimator(y, 0).set_params(n_estimators=12)
+    small, large = (
+        seconds_a_row(model.fit(X[:n], y[:n]), X_test[:5000]) for n in (len(y) // 10, len(y))
+    )
     title, detail = f"{name}: time of cases over answers", f"{duration(large['cases'])} a row"
     figures.show("reasons", title, large["cases"] / large["answers"], at_most=20, detail=detail)
     for part in ("cases", "contributions"):
