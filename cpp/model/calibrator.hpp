@@ -8,7 +8,7 @@ namespace hedgerow::model {
 enum class Task : std::uint8_t { kClasses, kTags, kNumbers };
 
 // Takes a vote and the networks' outputs to calibrated values: probabilities, or numbers. The
-// formulas are in docs/model.md. It owns its arrays, and calls may overlap.
+// formulas are in tests/reference/calibration.py. It owns its arrays, and calls may overlap.
 class Calibrator {
  public:
   // From the arrays whose names start with `prefix`. Throws std::invalid_argument unless they are

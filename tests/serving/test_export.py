@@ -120,6 +120,7 @@ def test_only_python_takes_text_and_sparse_rows(export):
         Served(export(model))
 
 
+@pytest.mark.threads
 def test_threads_share_one_model(export):
     model, (X, _) = fitted("classes"), table("classes", 3000, seed=1)
     served = Served(export(model))

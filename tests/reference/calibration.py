@@ -1,0 +1,36 @@
+"""One row's calibrated values, from its vote and the networks, the slow and obvious way."""
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+
+def values(mapping, means, raw, distance):
+    found, blend = mapping.map, mapping.blend
+    is_classes, is_tags = hasattr(found, "floor"), hasattr(found, "intercepts")
+    vote = means
+    if is_classes:
+        vote = softmax(found.biases + found.slopes * np.log1p(means / found.floor))
+    elif is_tags:
+        odds = (means + 0.002) / (1 - np.minimum(means, 1) + 0.002)
+        vote = expit(found.intercepts + found.slopes * np.log(odds))
+    if blend is None:
+        return vote
+    a, b = blend.far + (blend.near - blend.far) / (1 + (distance / blend.reach) ** 2)
+    link = blend.link
+    if is_tags:
+        return expit(link.prior + a * (raw - link.prior) + b * (logit(vote) - link.prior))
+    if not is_classes:
+        own = link.center + link.scale * (np.exp(raw) if link.loss.name == "tweedie" else raw)
+        return np.clip(a * own + (1 - a) * vote, *link.bounds)
+    moves = np.r_[0, raw - link.prior] if len(link.classes) == 2 else raw - link.prior
+    logs = {
+        column: share + a * move + b * (np.log(vote[column]) - share)
+        for column, share, move in zip(
+            mapping.columns[link.classes], link.log_shares, moves, strict=True
+        )
+        if column >= 0
+    }
+    vote[list(logs)] = vote[list(logs)].sum() * softmax(list(logs.values()))
+    if mapping.factors is not None:
+        vote *= mapping.factors
+    return vote / vote.sum()

@@ -1,0 +1,60 @@
+"""The native predictor gives what its parts do, one row at a time."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.models import cases
+from tests.reference import calibration
+from tests.serving.cases import fitted, table, values
+
+
+def assert_as_the_reference(model, X):
+    query = model._ask(X)
+    predictor, expected = query.now.predictor, {}
+    raw = predictor.raw(query.inputs, len(X), 1)
+    for decision, rows in query.parts(model._decision):
+        for row in np.arange(len(X))[rows]:
+            means, _, distances = predictor.forest.means(
+                None, query.points()[row], 1, decision.rule, 1
+            )
+            own = predictor.units.restore(means[0]), raw[row], distances[0]
+            expected[row] = calibration.values(decision.mapping, *own)
+    assert_allclose(values(model, X), [expected[row] for row in range(len(X))], rtol=1e-9)
+
+
+@pytest.mark.parametrize("count", [40, 300])
+@pytest.mark.parametrize("task", cases.TASKS)
+def test_it_matches_the_reference(task, count):
+    assert_as_the_reference(fitted(task, count), table(task, 60, seed=1)[0])
+
+
+def test_two_classes_and_those_that_came_or_went():
+    X, y = cases.data("classes", 300)
+    model = cases.classifier(class_weight={"ash": 3}).fit(X, np.where(y == "ash", y, "elm"))
+    assert_as_the_reference(model, X[:30])
+    assert_as_the_reference(model.partial_fit(X[:2] + 0.5, ["box", "yew"]), X[:30])
+    model.forget(np.flatnonzero(y != "ash"))
+    assert_as_the_reference(model, X[:30])
+
+
+def test_a_loss_with_an_exponential_link():
+    X, _ = cases.data("numbers", 300)
+    model = cases.regressor(loss="poisson").fit(
+        X, np.random.default_rng(0).poisson(np.exp(X[:, 0]))
+    )
+    assert_as_the_reference(model, X[:30])
+
+
+@pytest.mark.threads
+def test_answers_depend_on_no_batch_form_or_thread():
+    X, y = table("classes", 5000)
+    X = X[["a", "b", "town", "when"]]
+    model = cases.classifier().fit(X[:300], y[:300])
+    expected = model.predict_proba(X)
+    assert_array_equal(model.set_params(n_jobs=3).predict_proba(X), expected)
+    assert_array_equal(model.predict(X), model.classes_[expected.argmax(axis=1)])
+    assert_array_equal(model.predict_proba(model._read(model._learner.current, X)), expected)
+    for row in (0, 47, 48, 4999):
+        assert_array_equal(model.predict_proba(X[row : row + 1])[0], expected[row])
+        assert_array_equal(model.predict_proba(X.iloc[row].to_dict())[0], expected[row])
