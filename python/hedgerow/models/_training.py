@@ -105,7 +105,7 @@ class _Training:
         tuning = folds.tuning
         self._train_networks(folds)
         # The tuning rows have no copies, so they cannot show how well a vote recalls those.
-        recalls = folds.method == "copies" and bool(self.units.loss)
+        recalls = folds.method == "copies" and self.units.loss and self.inputs.sparse is None
         self.effort = _BESIDE if self.trained and self.trained.steps and not recalls else _ALONE
         views, examples, cell_size, trial, tuned = self._try_vote(folds)
         if self.effort is _BESIDE and self._vote_matters(tuned, examples.weights[tuning]):

@@ -16,7 +16,7 @@ from hedgerow.networks._task import Task
 _MOST_ROWS, _MOST_PAIRS, _MOST_COARSE = 40_000, 150, 40
 _BUCKETS = 2**17
 _PRIOR = 5  # in rows
-_LEAST_EVIDENCE = 2.5  # in standard errors
+_LEAST_EVIDENCE, _EVIDENCE_OF_CODES = 2.5, 4.0  # in standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +45,29 @@ def levels_of(keys: Array) -> tuple[Array, Array]:
     return found[np.isfinite(found)], levels
 
 
+def _separate_rows(task: Task) -> Array:
+    """One row of each group, since rows that go together would seem to predict each other."""
+    rows = np.full(task.groups.max() + 1, -1)
+    rows[task.groups[task.folds != 0]] = np.flatnonzero(task.folds != 0)
+    found: Array = rows[rows >= 0][:_MOST_ROWS]
+    return found
+
+
+def are_like_codes(task: Task, factor: Factor, knots: Array) -> bool:
+    """Whether the values of a number tell more than a curve through these knots could."""
+    rows = _separate_rows(task)
+    regression = _Regression(task.numeric_targets(1)[rows, 0], 1)
+    regression.add(np.searchsorted(knots, factor.cells[rows]))
+    return regression.evidence(levels_of(factor.steps(rows))[1]) >= _EVIDENCE_OF_CODES
+
+
 def find_crosses(
     task: Task, fine: list[Factor], coarse: list[Factor], settings: Settings
 ) -> list[tuple[Factor, Factor]]:
     """Each pair has a factor with more levels than can have marks."""
     if not fine:
         return []
-    # One row of each group, since rows that go together would seem to predict each other.
-    rows = np.full(task.groups.max() + 1, -1)
-    rows[task.groups[task.folds != 0]] = np.flatnonzero(task.folds != 0)
-    rows = rows[rows >= 0][:_MOST_ROWS]
+    rows = _separate_rows(task)
     levels = {factor: levels_of(factor.steps(rows))[1] for factor in fine}
     large = [factor for factor in fine if levels[factor].max(initial=0) > settings.marks]
     if not large:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow.networks._crosses import Factor, find_crosses, keys_of, levels_of
+from hedgerow.networks._crosses import Factor, are_like_codes, find_crosses, keys_of, levels_of
 from hedgerow.networks._curves import Curve, Values, link
 from hedgerow.networks._levels import Estimator
 from hedgerow.networks._scores import Scores
@@ -14,7 +14,8 @@ from hedgerow.networks._task import Task
 
 _SAMPLE = 20_000
 _DAY = 86400.0
-_CYCLES = ((1440, 48), (7, 7), (366, 12))  # The steps and ramps of the day, the week and the year.
+# The days, steps and ramps of the day, the week and the year.
+_CYCLES = ((1, 1440, 48), (7, 7, 7), (365, 366, 12))
 _FEWEST_FOR_MARK, _FEWEST_LEVELS = 5, 12
 _MOST_SCORE_CURVES, _COARSE_STEPS = 8, 4
 _MOST_RAMPS = 2048  # of all numbers together, since each step updates them all
@@ -113,15 +114,20 @@ class Features:
         is_whole = bool((values.values % 1 == 0).all())
         unit = max(values.bulk() / _COARSE_STEPS, 1.0 if is_whole else 1e-300)
         self._coarse.append(Factor(j, unit, self._numbers[:, j]))
-        if is_whole and ramps < len(values) < len(self._sample) / 4:  # Postal codes, perhaps.
-            self._fine.append(Factor(j, 1.0, self._numbers[:, j]))
+        if ramps < len(values) < len(self._sample) / 4:
+            step = 1.0 if is_whole else float(np.diff(values.values).min()) / 2
+            factor = Factor(j, max(step, 1e-300), self._numbers[:, j])
+            if are_like_codes(self._task, factor, self._early[-1].knots):
+                self._fine.append(factor)
 
     def _add_date(self, j: int) -> None:
         sample, used = self._numbers[self._sample, j : j + 7], self._task.outline.numbers
         instants = Values(sample[:, 0])
         self._early.append(instants.curve(j, 1))
-        for k, (steps, ramps) in enumerate(_CYCLES, 1):
-            if waves := [wave for wave in (k, k + 3) if j + wave in used]:
+        for k, (days, steps, ramps) in enumerate(_CYCLES, 1):
+            waves = [wave for wave in (k, k + 3) if j + wave in used]
+            # A cycle that has not come round yet cannot be told from the trend.
+            if waves and np.ptp(instants.values) >= days * _DAY:
                 turns = np.arctan2(sample[:, k], sample[:, k + 3]) / (2 * np.pi)
                 phases = Values(np.floor(turns * steps + 1e-5) % steps)
                 self._early.append(phases.curve(self._numbers.shape[1] + len(self._phases), ramps))

@@ -32,7 +32,10 @@ class Settings:
     # On a small table, that makes them too sure.
     overshoot: int = 1
     fewest_to_overshoot: int = 3000
-    patience: int = 3  # checkpoints
+    patience: int = 2  # checkpoints
+    # Then all rows are learned afresh, for so many times the steps. Past a size, that adds little.
+    refit: float = 1.2
+    most_to_refit: int = 200_000
 
     dropout: float = 0.05
     blanking: float = 0.4

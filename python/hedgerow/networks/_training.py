@@ -1,4 +1,4 @@
-"""Training the networks, each without one fold of the rows."""
+"""Training the networks: each without one fold of the rows, and then on all of them."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from hedgerow.networks._task import Task
 
 MOST_DIRECT = 8  # With more outputs there is no direct path, and so no monotone column.
 _MOST_DECIDING = 16_000
+_SETTLED = 60  # Before so many steps, a setback may be only the warm-up.
 _SHRINKAGES = (0.7, 0.85, 1.0)
 
 
@@ -45,7 +46,23 @@ def train(
         tasks.append(replace(task, outline=task.outline._replace(numbers=useful)))
     tried = [Training(x, scores, settings, seed, threads).to_best(verbose) for x in tasks]
     best = min(tried, key=lambda trained: trained.error)
+    if len(task.folds) <= settings.most_to_refit:
+        best = best._replace(networks=_refitted(best, scores, settings, seed + 1, threads))
     return _keeping_the_mean(best, threads) if task.loss.name == "tweedie" else best
+
+
+def _refitted(
+    trained: Trained, scores: Scores | None, settings: Settings, seed: int, threads: int
+) -> Networks:
+    """Now that the steps are known, as many networks that learn all rows, at a rate that falls."""
+    task, rows = trained.task, np.arange(len(trained.held_out))
+    if scores is not None:
+        scores = scores._replace(by_row=scores.by_row[None, task.folds.clip(0), rows])
+    whole = replace(task, folds=np.full(len(rows), -1))
+    training = Training(whole, scores, settings, seed, threads, task.networks)
+    training.rates = _rates(int(settings.refit * trained.steps), settings)
+    training.advance(len(training.rates))
+    return training.networks()
 
 
 def _keeping_the_mean(trained: Trained, threads: int) -> Trained:
@@ -53,13 +70,16 @@ def _keeping_the_mean(trained: Trained, threads: int) -> Trained:
     task, arrays, outputs = trained.task, trained.networks.arrays, trained.networks.outputs
     some = task.take(np.arange(len(task.folds))[:: 1 + len(task.folds) // _MOST_DECIDING])
     raw = trained.networks.apply(some.inputs, len(some.folds), threads)
-    found = np.average(np.exp(raw.clip(-25, 25)), axis=0, weights=some.weights)
     wanted = np.average(task.targets, axis=0, weights=task.weights)
-    shift = np.log(np.maximum(wanted / found, 1e-9)).astype(np.float32)
+
+    def shift(raw: Array, weights: Array) -> Array:
+        found = np.average(np.exp(raw.clip(-25, 25)), axis=0, weights=weights)
+        return np.asarray(np.log(np.maximum(wanted / found, 1e-9)), np.float32)
+
     weights = arrays["weights"].copy()
-    weights[:, -(outputs + -outputs % 16) :][:, :outputs] += shift
-    networks = Networks(arrays | {"weights": weights})
-    return trained._replace(networks=networks, held_out=trained.held_out + shift)
+    weights[:, -(outputs + -outputs % 16) :][:, :outputs] += shift(raw, some.weights)
+    held_out = trained.held_out + shift(trained.held_out, task.weights)
+    return trained._replace(networks=Networks(arrays | {"weights": weights}), held_out=held_out)
 
 
 def forecast(trained: Trained, later: Array, settings: Settings, seed: int, threads: int) -> Array:
@@ -99,15 +119,24 @@ class _Rows(NamedTuple):
 
 
 class Training:
-    """The networks of one task, which take their steps together."""
+    """The networks of one task, which take their steps together.
+
+    A task that holds out no rows may have several ``copies`` of its one network.
+    """
 
     def __init__(
-        self, task: Task, scores: Scores | None, settings: Settings, seed: int, threads: int
+        self,
+        task: Task,
+        scores: Scores | None,
+        settings: Settings,
+        seed: int,
+        threads: int,
+        copies: int = 1,
     ) -> None:
         rng, rows, outputs = np.random.default_rng(seed), len(task.folds), len(task.prior)
         self.task, self.threads, self.steps = task, threads, 0
         self.settings = replace(settings, batch=max(1, min(settings.batch, rows // 8)))
-        self.rates = _rates(rows, self.settings)
+        self.rates = _rates(_most_steps(rows, self.settings), settings)
         self.features = features = Features(task, scores, settings, rng)
         direct = outputs if outputs <= MOST_DIRECT else 0
         shape = [len(features.linkage.parents), settings.width, settings.depth, outputs, direct]
@@ -116,17 +145,21 @@ class Training:
         known = _Rows(
             task.targets, task.weights / task.weights.mean(), task.folds, features.late(), offsets
         )
-        starts = [_start(features, shape, task.prior, rng) for _ in range(task.networks)]
+        self.count = task.networks * copies
+        if copies > 1:
+            known = known._replace(
+                late=known.late.repeat(copies, 0), offsets=offsets.repeat(copies, 0)
+            )
+        starts = [_start(features, shape, task.prior, rng) for _ in range(self.count)]
         problem = self.arrays, features.linkage, task.inputs, known, task.loss
         self.trainer = core.Trainer(*problem, self.settings, starts, seed, threads)
 
     def advance(self, end: int, report: Report | None = None) -> None:
         before, self.steps = self.steps, end
-        count = self.task.networks
         self.trainer.learn(
             self.rates[before:end],
             self.threads,
-            report and (lambda done: report(before + done // count)),
+            report and (lambda done: report(before + done // self.count)),
         )
 
     def networks(self) -> Networks:
@@ -139,7 +172,7 @@ class Training:
         least, failures = np.inf, 0
         overshoot = settings.overshoot * (len(task.folds) >= settings.fewest_to_overshoot)
         with progress(verbose, "training networks", last, "steps") as report:
-            while self.steps < last and failures < settings.patience:
+            while self.steps < last and (failures < settings.patience or self.steps < _SETTLED):
                 self.advance(min(last, max(self.steps + 12, self.steps * 5 // 4)), report)
                 moves = self.trainer.held_out(deciding, self.threads) - task.prior
                 # The blend mends overconfidence, so that alone is no reason to stop.
@@ -153,10 +186,14 @@ class Training:
         return kept
 
 
-def _rates(rows: int, settings: Settings) -> Array:
+def _most_steps(rows: int, settings: Settings) -> int:
     epoch = rows / settings.batch
     steps = min(max(settings.epochs * epoch, settings.fewest_steps), settings.most_steps)
-    done = np.arange(1, int(max(steps, settings.fewest_epochs * epoch)) + 1)
+    return int(max(steps, settings.fewest_epochs * epoch))
+
+
+def _rates(steps: int, settings: Settings) -> Array:
+    done = np.arange(1, steps + 1)
     falling = done[::-1] / (settings.fall * len(done))
     rates: Array = settings.rate * np.minimum(np.minimum(done / settings.warm_up, 1), falling)
     return rates
