@@ -20,7 +20,7 @@ def estimator(name, seed, **options):
 
 
 @cache
-def _package():
+def package_digest():
     files = sorted(Path(hedgerow.__file__).parent.rglob("*"))
     return digest(*(path.read_bytes() for path in files if path.suffix in (".py", ".so", ".pyd")))
 
@@ -29,7 +29,7 @@ def _kept(name, seed, again):
     X, y, _, _ = load(name)
     fit = partial(estimator(name, seed, n_jobs=1).fit, X, y)
     with threadpool_limits(1):
-        key = _package(), digest(X, y)
+        key = package_digest(), digest(X, y)
         return cached("hedgerow", f"{name}-{seed}", key, partial(cpu_time, fit), again)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import gmean
 
-from bench import modern
+from bench import models, modern
 from bench.cache import cached, digest
 from bench.figures import duration, race
 from hedgerow._core import runtime
@@ -33,7 +33,8 @@ def without_gaps(X):
 @cache
 def ours(name):
     X, y, _, _ = modern.load(name)
-    return modern.estimator(y, 0).fit(X, y)
+    key, fit = (models.package_digest(), digest(X, y)), partial(modern.estimator(y, 0).fit, X, y)
+    return cached("hedgerow", f"serving-{name}", key, fit)
 
 
 @cache
