@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature na
 # CatBoost's time of prediction follows from its 1,000 trees of depth 6. Few rows and few borders
 # give it smaller tables to look up, and save half an hour of fits.
 _PEER_ROWS, _PEER_OPTIONS = 800, {"border_count": 32, "boosting_type": "Plain"}
-_LONE_ROWS = 30
+_LONE_ROWS = 200
 
 
 def strings_of(X):

@@ -23,7 +23,7 @@ std::string_view text_of(const py::handle& text, py::object& kept) {
   kept = py::reinterpret_steal<py::object>(
       PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass"));
   if (!kept) throw py::error_already_set();
-  return py::reinterpret_borrow<py::bytes>(kept);
+  return {PyBytes_AsString(kept.ptr()), static_cast<std::size_t>(PyBytes_Size(kept.ptr()))};
 }
 
 // Calls need the GIL, for `fold`.

@@ -29,8 +29,7 @@ namespace {
 thread_local std::array<char, 1024> last_error{};
 
 hedgerow_status failed(hedgerow_status status, std::string_view message) noexcept {
-  const std::size_t size = std::min(message.size(), last_error.size() - 1);
-  *std::copy_n(message.data(), size, last_error.data()) = '\0';
+  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
   return status;
 }
 

@@ -59,7 +59,7 @@ void put_values(const std::vector<T>& values, std::string& out) {
   put_count(values.size(), out);
   for (const T& value : values) {
     if (coding == kSmall) {
-      put_count(static_cast<std::uint64_t>(value + 1), out);
+      put_count(static_cast<std::uint64_t>(static_cast<std::int64_t>(value) + 1), out);
     } else {
       out.append(reinterpret_cast<const char*>(&value) + skipped, sizeof(T) - skipped);
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "model/encoder.hpp"
 #include "model/frozen_corrections.hpp"
 #include "model/frozen_forest.hpp"

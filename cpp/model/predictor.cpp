@@ -26,9 +26,9 @@ Predictor::Predictor(const views::Projection& projection, const networks::Predic
   group_ = static_cast<std::size_t>(places[0]);
   time_ = static_cast<std::size_t>(places[1]);
   last_time_ = archive.get<double>("last_time", 1)[0];
-  calibrators_[kUsual].emplace(archive, "usual.");
-  if (places[0] >= 0) calibrators_[kFamiliar].emplace(archive, "familiar.");
-  if (places[1] >= 0) calibrators_[kLater].emplace(archive, "later.");
+  calibrators_[kUsual] = std::make_unique<Calibrator>(archive, "usual.");
+  if (places[0] >= 0) calibrators_[kFamiliar] = std::make_unique<Calibrator>(archive, "familiar.");
+  if (places[1] >= 0) calibrators_[kLater] = std::make_unique<Calibrator>(archive, "later.");
   for (const auto& own : calibrators_) {
     require(!own || (own->task() == task() && own->columns() == columns() &&
                      own->raw_columns() == (networks != nullptr ? networks->outputs() : 0)),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 
 #include "model/calibrator.hpp"
 #include "networks/predictor.hpp"
@@ -49,7 +49,7 @@ class Predictor {
   const networks::Predictor* networks_;
   // For usual rows, for those with a known code in `group_`, and for those whose number in `time_`
   // is past `last_time_`.
-  std::array<std::optional<Calibrator>, 3> calibrators_;
+  std::array<std::unique_ptr<const Calibrator>, 3> calibrators_;
   std::size_t group_ = 0, time_ = 0;
   double last_time_ = 0;
 };
