@@ -104,16 +104,18 @@ def test_predict_on_tables(figures, is_alone):
     compare(figures, call, times, {"LightGBM": target})
 
 
-@pytest.mark.parametrize(
-    ("name", "target"), list(zip(indexes.DATA_SETS, (5, 5, 2, 2), strict=True))
-)
-def test_predict_against_indexes(figures, name, target):
+# With a dot product of bytes in the kernels, and without.
+_TARGETS = dict(zip(indexes.DATA_SETS, [(8, 4), (6, 3), (4, 2.5), (5, 4)], strict=True))
+
+
+@pytest.mark.parametrize("name", indexes.DATA_SETS)
+def test_predict_against_indexes(figures, name):
     _, _, X_test, y_test = load(name)
     predict = partial(fitted(name).predict, X_test)
     wrong = error(predict(), y_test)
     seconds, peer, theirs = indexes.race_the_fastest(name, {"ours": predict})
     errors = wrong, peer.error
-    ours, target = seconds["ours"], byte_target(target)
+    ours, target = seconds["ours"], _TARGETS[name][byte_target(1) < 1]
     figures.speedup("index_speed", name, ours, str(peer), theirs, at_least=target, errors=errors)
     figures.add(f"{name}: error, less that peer's", wrong - peer.error, at_most=0)
     figures.publish("model_points", name, {"HedgerowClassifier": [(ours, wrong)]})

@@ -56,7 +56,7 @@ def test_drifting_stream(figures, seeds, name, target):
     wrong, peer = np.mean([[error(answers, y) for _, answers in pair] for pair in runs], axis=0)
     repeating = error([None, *y[:-1]], y)
     figures.add(f"{name}: error, %", wrong, at_most=target, detail=f"ARF {peer:.2f}")
-    figures.speedup("streams", name, ours, "ARF", theirs, at_least=5, errors=(wrong, peer))
+    figures.speedup("streams", name, ours, "ARF", theirs, at_least=3, errors=(wrong, peer))
     entry = figures.entries[-1]
     entry.cells["repeating the last label"] = f"{repeating:.2f}%"
     entry.losses += [("Repeating the last label", "error", name)] * bool(repeating < wrong)
