@@ -70,7 +70,8 @@ void Count::run(const Ensemble& ensemble, const VotingRule& rule,
   open_.resize(rows);
   std::iota(open_.begin(), open_.end(), 0U);
   // All trees give better probabilities, but may not overturn the early answer.
-  if (rule.is_automatic && !(votes.means.empty() && votes.nodes.empty())) count(false);
+  if (rule.is_automatic && !rule.always_stops && !(votes.means.empty() && votes.nodes.empty()))
+    count(false);
   count(true);
 }
 

@@ -45,6 +45,8 @@ struct VotingRule {
   // Then the winner needs a fifth of the vote on top of `lead`. The results other than winners
   // come from all the trees, except in a row where those would choose another winner.
   bool is_automatic = false;
+  // All the results come from the trees that were consulted, also in an automatic vote.
+  bool always_stops = false;
 };
 
 // Where the results go, row after row. Only those that are not empty are computed.

@@ -9,14 +9,20 @@ constexpr std::size_t kUsual = 0, kFamiliar = 1, kLater = 2;
 
 }  // namespace
 
+// Of the rows that one calibrator answers.
+struct Predictor::Results {
+  std::vector<double> values, spreads, distances;
+  std::vector<std::int64_t> winners;
+};
+
 struct Predictor::Scratch {
   views::Projection::Scratch projection;
   networks::Predictor::Scratch networks;
   counting::Count count;
   std::vector<std::int8_t> points, own_points;
   std::vector<std::uint32_t> rows;  // those of the block that one calibrator answers
-  std::vector<double> raw, values, spreads, distances;
-  std::vector<std::int64_t> winners;
+  std::vector<double> raw;
+  Results first, full;
 };
 
 Predictor::Predictor(const views::Projection& projection, const networks::Predictor* networks,
@@ -103,32 +109,48 @@ void Predictor::answer_block(const counting::Ensemble& trees, const views::Input
   }
 }
 
+void Predictor::vote(const counting::Ensemble& trees, const Calibrator& calibrator,
+                     const counting::VotingRule& rule, std::span<const std::int8_t> points,
+                     const Answers& wanted, Scratch& scratch, Results& out) const {
+  const std::size_t count = scratch.rows.size(), size = columns();
+  // With no networks, the vote names the winner.
+  const bool needs_values = networks_ != nullptr || !wanted.values.empty();
+  out.values.resize(needs_values ? count * size : 0);
+  out.winners.resize(count);
+  out.spreads.resize(wanted.spreads.empty() ? 0 : count);
+  out.distances.resize(count);
+  scratch.count.run(trees, rule, points, {out.winners, out.values, out.spreads, out.distances}, 0);
+  for (std::size_t i = 0; i < count && needs_values; ++i) {
+    double* values = &out.values[i * size];
+    const double* raw = scratch.raw.data() + scratch.rows[i] * calibrator.raw_columns();
+    calibrator.apply(values, raw, out.distances[i]);
+    if (networks_ != nullptr) out.winners[i] = std::max_element(values, values + size) - values;
+  }
+}
+
 void Predictor::answer_kind(const counting::Ensemble& trees, const Calibrator& calibrator,
                             std::span<const std::int8_t> points, std::size_t begin,
                             const Answers& answers, Scratch& scratch) const {
-  const std::size_t count = scratch.rows.size(), size = columns();
-  // With no networks, the vote names the winner, and may stop as soon as that is clear.
-  const bool needs_values = networks_ != nullptr || !answers.values.empty();
-  scratch.values.resize(needs_values ? count * size : 0);
-  scratch.winners.resize(answers.winners.empty() ? 0 : count);
-  scratch.spreads.resize(answers.spreads.empty() ? 0 : count);
-  scratch.distances.resize(count);
-  scratch.count.run(trees, calibrator.rule(), points,
-                    {scratch.winners, scratch.values, scratch.spreads, scratch.distances}, 0);
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t own = scratch.rows[i], row = begin + own;
-    if (needs_values) {
-      double* values = &scratch.values[i * size];
-      calibrator.apply(values, scratch.raw.data() + own * calibrator.raw_columns(),
-                       scratch.distances[i]);
-      if (!answers.values.empty()) std::copy_n(values, size, &answers.values[row * size]);
-      if (networks_ != nullptr && !answers.winners.empty()) {
-        scratch.winners[i] = std::max_element(values, values + size) - values;
-      }
-    }
-    if (!answers.winners.empty()) answers.winners[row] = scratch.winners[i];
-    if (!answers.spreads.empty()) answers.spreads[row] = scratch.spreads[i];
-    if (!answers.distances.empty()) answers.distances[row] = scratch.distances[i];
+  counting::VotingRule rule = calibrator.rule();
+  // The blend of an early vote names the winner. That of all the trees gives better probabilities,
+  // but may not overturn it.
+  rule.always_stops = networks_ != nullptr;
+  const bool goes_on =
+      rule.always_stops && rule.is_automatic && rule.lead > 0 && !answers.values.empty();
+  vote(trees, calibrator, rule, points, answers, scratch, scratch.first);
+  rule.lead = 0;
+  if (goes_on) vote(trees, calibrator, rule, points, answers, scratch, scratch.full);
+  const std::size_t size = columns();
+  for (std::size_t i = 0; i < scratch.rows.size(); ++i) {
+    const std::size_t row = begin + scratch.rows[i];
+    const Results& own = goes_on && scratch.full.winners[i] == scratch.first.winners[i]
+                             ? scratch.full
+                             : scratch.first;
+    if (!answers.values.empty())
+      std::copy_n(&own.values[i * size], size, &answers.values[row * size]);
+    if (!answers.winners.empty()) answers.winners[row] = own.winners[i];
+    if (!answers.spreads.empty()) answers.spreads[row] = own.spreads[i];
+    if (!answers.distances.empty()) answers.distances[row] = own.distances[i];
   }
 }
 

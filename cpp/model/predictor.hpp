@@ -36,6 +36,7 @@ class Predictor {
               Job& job) const;
 
  private:
+  struct Results;
   struct Scratch;
 
   std::size_t kind_of(const views::Inputs& inputs, std::size_t row) const;
@@ -44,6 +45,9 @@ class Predictor {
   void answer_kind(const counting::Ensemble& trees, const Calibrator& calibrator,
                    std::span<const std::int8_t> points, std::size_t begin, const Answers& answers,
                    Scratch& scratch) const;
+  void vote(const counting::Ensemble& trees, const Calibrator& calibrator,
+            const counting::VotingRule& rule, std::span<const std::int8_t> points,
+            const Answers& wanted, Scratch& scratch, Results& out) const;
 
   const views::Projection* projection_;
   const networks::Predictor* networks_;

@@ -1,5 +1,7 @@
 """The native predictor gives what its parts do, one row at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -58,3 +60,16 @@ def test_answers_depend_on_no_batch_form_or_thread():
     for row in (0, 47, 48, 4999):
         assert_array_equal(model.predict_proba(X[row : row + 1])[0], expected[row])
         assert_array_equal(model.predict_proba(X.iloc[row].to_dict())[0], expected[row])
+
+
+def test_an_early_vote_beside_the_networks_is_never_overturned():
+    X, y = cases.data("classes", 3400, noise=1)
+    model = cases.classifier(n_estimators=48).fit(X[:400], y[:400])
+    every = model.set_params(vote_lead=None).predict_proba(X)
+    now = model.set_params(vote_lead="auto")._learner.current
+    now.predictor = replace(now.predictor, lead=0.3)
+    found, answers = model.predict_proba(X), model.predict(X)
+    assert_array_equal(answers, model.classes_[found.argmax(axis=1)])
+    is_kept = answers == model.classes_[every.argmax(axis=1)]
+    assert 0.8 < is_kept.mean() < 1
+    assert_array_equal(found[is_kept], every[is_kept])

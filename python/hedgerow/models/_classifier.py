@@ -56,9 +56,9 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     drift : bool, default=False
         Whether the rows are in time order and their pattern changes.
     vote_lead : "auto", int or None, default="auto"
-        Stop consulting trees once one class leads by this many. Where the vote answers alone,
-        "auto" lets ``predict`` stop as early as the held-out rows allowed, and takes the
-        probabilities from all the trees.
+        Stop consulting trees once one class leads by this many. Where that pays, "auto" lets
+        ``predict`` stop as early as the held-out rows allowed, and takes the probabilities from all
+        the trees.
     random_state, n_jobs, verbose
         As in `BoundaryForestClassifier`.
     """

@@ -235,7 +235,7 @@ class Query:
         return self._answer(decide, core.VALUES)[0][0]
 
     def predictions(self, decide: Decide) -> Array:
-        """What ``predict`` gives. For classes, a vote with no networks beside it may stop early."""
+        """What ``predict`` gives. For classes, the vote may stop early."""
         objective = self.now.objective
         if not objective.places:
             return objective.answers(self._answer(decide, core.VALUES)[0][0])
