@@ -23,12 +23,12 @@ def customers(first, count, visits):
     return X.iloc[rows].assign(basket=rng.normal(size=len(rows))), y[rows]
 
 
-@pytest.mark.parametrize("how", ["id", "column", "values", "partial_fit"])
+@pytest.mark.parametrize("how", ["id", "unnamed", "column", "values", "partial_fit"])
 def test_rates_hold_for_new_groups(how):
     (X, y), (new, truth) = customers(0, 600, 5), customers(1000, 3000, 1)
     if how != "id":
         X, new = (part.rename(columns={"customer_id": "who"}) for part in (X, new))
-    groups = {"id": None, "column": "who"}.get(how, X.get("who"))
+    groups = {"id": None, "unnamed": None, "column": "who"}.get(how, X.get("who"))
     if how in ("values", "partial_fit"):
         X, new = X.drop(columns="who"), new.drop(columns="who")
     if how == "partial_fit":
@@ -39,7 +39,7 @@ def test_rates_hold_for_new_groups(how):
     holdout = model.holdout_
     assert (holdout.method, holdout.column) == (
         "group",
-        {"id": "customer_id", "column": "who"}.get(how),
+        {"id": "customer_id", "unnamed": "who", "column": "who"}.get(how),
     )
     assert coverage(model, new, truth) == pytest.approx(0.9, abs=slack(0.9, 120, 3000))
     assert holdout.scores["error"] == pytest.approx(
@@ -54,7 +54,7 @@ def test_a_known_group_gets_the_trust_that_it_has_earned():
     assert model.is_confident(X[2500:], 0.1).mean() > 0.5
 
 
-@pytest.mark.parametrize("jitter", [0, 0.02])
+@pytest.mark.parametrize("jitter", [0.001, 0.02, 0.1])
 def test_rates_hold_for_fresh_rows_after_a_fit_on_copies(jitter):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 6))
@@ -85,6 +85,16 @@ def test_later_rows_get_rates_that_were_measured_forward(is_shuffled):
     is_covered = (low <= y) & (y <= high)
     assert is_covered[2000:].mean() > 0.9 - slack(0.9, 320, 200)
     assert is_covered[past[1600:]].mean() == pytest.approx(0.9, abs=slack(0.9, 320, 400))
+
+
+def test_a_number_that_the_rows_are_sorted_by_stands_for_the_time():
+    rng = np.random.default_rng(0)
+    X = np.c_[np.arange(1100) // 10, rng.normal(size=1100)]
+    y = 0.2 * X[:, 0] - 2 * X[:, 1] + rng.normal(size=1100)
+    model = regressor().fit(X[:1000], y[:1000])
+    low, high = model.predict_interval(X[1000:], 0.9).T
+    assert model.holdout_.method == "time"
+    assert np.mean((low <= y[1000:]) & (y[1000:] <= high)) > 0.9 - slack(0.9, 200, 100)
 
 
 def test_each_class_is_covered():

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from hedgerow._types import Array, Ints
+from hedgerow.models._copies import FEWEST_IDS, LARGEST_ID, find_entity
 from hedgerow.models._rows import ORDINARY, RowInfo
 from hedgerow.models._trees import FEWEST_TO_HOLD_OUT
 from hedgerow.tables import TableEncoder
@@ -20,9 +21,6 @@ _TUNING, _MOST_TUNING = 0.15, 1500
 _LATER, _MOST_LATER = 0.2, 4000
 _MOST_VOUCHING, _MOST_FAMILIAR = 6000, 2000
 _FEWEST_TO_CALIBRATE = 20
-# An id with fewer values names shops or regions, which the rows to come will share.
-_FEWEST_IDS = 20
-_LARGEST_ID = 0.1  # So does one with a value that more than this share of the rows have.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +66,12 @@ class Folds:
         # Corrected rows were chosen for being hard, so they would bias every rate.
         can_go = (info.roles == ORDINARY) & (count >= FEWEST_TO_HOLD_OUT)
         clusters, column = _groups(table, info, encoder, group_column)
+        if (
+            clusters is None
+            and can_go.any()
+            and (entity := find_entity(table, info.targets, rng)) is not None
+        ):
+            clusters, column = _numbered(cell_keys(table.cells(entity))), entity
         method = "group"
         if clusters is None:
             clusters = find_copies() if can_go.any() else None
@@ -102,9 +106,9 @@ def _groups(
         cells = table.cells(column)
         return (None, -1) if cells is None else (_numbered(cell_keys(cells)), column)
     found = [(_numbered(cell_keys(table.cells(j))), j) for j in encoder.repeated_ids_]
-    found = [(x, j) for x, j in found if np.bincount(x).max() <= _LARGEST_ID * len(x)]
+    found = [(x, j) for x, j in found if np.bincount(x).max() <= LARGEST_ID * len(x)]
     groups, column = max(found, key=lambda pair: pair[0].max(), default=(None, -1))
-    return (groups, column) if groups is not None and groups.max() >= _FEWEST_IDS else (None, -1)
+    return (groups, column) if groups is not None and groups.max() >= FEWEST_IDS else (None, -1)
 
 
 def _numbered(keys: Array) -> Ints:
@@ -145,9 +149,12 @@ def _familiar(rows: Ints, clusters: Ints) -> Ints:
 
 
 def _latest(inputs: Inputs, encoder: TableEncoder, rows: Ints) -> tuple[Ints, int]:
-    """The rows of the last dates, in order, and the column: that whose dates end last."""
-    found, column, end = rows[:0], -1, -np.inf
-    for place in encoder.outline().dates:
+    """The rows of the last dates, in order, and the column: that whose dates end last.
+
+    With no dates, a number that the rows are sorted by, such as a year, stands for the time.
+    """
+    found, column, end, outline = rows[:0], -1, -np.inf, encoder.outline()
+    for place in outline.dates or _sorted(inputs, outline.numbers):
         assert inputs.numbers is not None
         times = inputs.numbers[:, place]
         known = np.sort(times[~np.isnan(times)])
@@ -158,3 +165,12 @@ def _latest(inputs: Inputs, encoder: TableEncoder, rows: Ints) -> tuple[Ints, in
             found, end = later[np.argsort(times[later], kind="stable")], known[-1]
             column = int(np.asarray(encoder.input_columns().numbers)[place])
     return found, column
+
+
+def _sorted(inputs: Inputs, places: list[int]) -> list[int]:
+    if inputs.numbers is None:
+        return []
+    head = inputs.numbers[:: 1 + len(inputs.numbers) // 1000, places]
+    rises = head[1:] - head[:-1]
+    found = np.array(places, int)[(rises >= 0).all(axis=0) & ((rises > 0).sum(axis=0) >= 4)]
+    return [j for j in found.tolist() if (np.diff(inputs.numbers[:, j]) >= 0).all()][:1]
