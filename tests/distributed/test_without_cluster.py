@@ -17,7 +17,8 @@ assert hedgerow.distributed.predict(model, rows).compute().tolist() == list("abc
 @pytest.mark.parametrize("missing", ["dask.array", "distributed"])
 def test_without_dask_the_message_names_the_extra(missing, monkeypatch):
     monkeypatch.setitem(sys.modules, missing, None)
-    monkeypatch.delitem(sys.modules, "hedgerow.distributed", raising=False)
+    for name in [name for name in sys.modules if name.startswith("hedgerow.distributed")]:
+        monkeypatch.delitem(sys.modules, name)
     with pytest.raises(ImportError, match=r'pip install "\.\[dask\]"'):
         importlib.import_module("hedgerow.distributed")
 
