@@ -51,7 +51,7 @@ def beside_peers(row):
 def test_tables(figures, seeds):
     rows = {name: scores(name, seeds, likeliest_error) for name in sorted(TABLES)}
     mean = publish(figures, "tables", "error", rows, 1)
-    figures.add("20 tables: mean error, %", mean[0], at_most=12.3, detail=beside_peers(mean))
+    figures.add("20 tables: mean error, %", mean[0], at_most=12.0, detail=beside_peers(mean))
     figures.add("20 tables: mean error, less CatBoost's", mean[0] - mean[2], at_most=0)
 
 

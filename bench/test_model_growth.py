@@ -48,9 +48,9 @@ def test_a_million_rows(figures):
     assert large[3] < small[3] + 2
     title = "10⁶ rows over 10⁵"
     detail = f"{duration(large[0])}; {duration(small[0])}"
-    figures.show("costs", f"{title}: time of `fit`", large[0] / small[0], at_most=15, detail=detail)
+    figures.show("costs", f"{title}: time of `fit`", large[0] / small[0], at_most=11, detail=detail)
     detail = f"{large[1]:.0f} MB; {small[1]:.0f} MB"
-    figures.show("costs", f"{title}: its memory", large[1] / small[1], at_most=11, detail=detail)
+    figures.show("costs", f"{title}: its memory", large[1] / small[1], at_most=10, detail=detail)
 
 
 def test_many_classes(figures):

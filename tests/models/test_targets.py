@@ -149,6 +149,8 @@ def test_constraints_that_cannot_hold_are_refused():
             regressor(monotonic_cst=constraint).fit(X, y)
     with pytest.raises(ValueError, match="takes two classes"):
         classifier(monotonic_cst={"debt": 1}).fit(X, np.digitize(y, [0, 1]))
+    with pytest.raises(ValueError, match="takes two classes"):
+        classifier(monotonic_cst={"debt": 1}).fit(X, 1 * (y > 0)).partial_fit(X[:1], [2])
     listed, named = (regressor(monotonic_cst=x).fit(X, y) for x in ([0, -1, 0, 0], {"debt": -1}))
     assert_array_equal(listed.predict(X), named.predict(X))
 

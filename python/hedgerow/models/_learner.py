@@ -16,6 +16,7 @@ from hedgerow.models import _background
 from hedgerow.models._batch import Batch, number_rows, settle_known
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._forgetting import without_traces
+from hedgerow.models._networks import check_constraints
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._query import Query
 from hedgerow.models._rows import ORDINARY, KeptRows, RowInfo, choose_sample
@@ -79,6 +80,8 @@ class Learner:
             objective = self.current.objective.extended(batch.y)
             if "classes" in changes:
                 objective = objective.extended(changes.pop("classes"))
+            if objective is not self.current.objective:
+                check_constraints(settings.constraints, objective)
             if self.current.rebuild is not None:
                 self._attend_to_rebuild(batch, objective, bool(changes), settings)
             now, removed = self.current, _NONE

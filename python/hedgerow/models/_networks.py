@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from hedgerow._types import Array, Ints
 from hedgerow._wording import show
 from hedgerow.models._folds import FOLDS, Folds
 from hedgerow.models._links import Link
+from hedgerow.models.objectives import Classes, Numbers, Objective, Tags
 from hedgerow.networks._scores import principal_axes
 from hedgerow.networks._task import Task
 from hedgerow.networks._training import MOST_DIRECT
@@ -46,6 +47,19 @@ def read_constraints(given: Monotonic) -> Constraints:
     return tuple((str(x) if isinstance(x, str) else int(x), int(sign)) for x, sign in pairs)
 
 
+def check_constraints(constraints: Constraints, objective: Objective) -> None:
+    most, count = (
+        (2, len(objective.classes))
+        if isinstance(objective, Classes)
+        else (MOST_DIRECT, cast("Numbers | Tags", objective).count)
+    )
+    if count > most and any(sign for _, sign in constraints):
+        raise ValueError(
+            f"monotonic_cst takes two classes, or at most {MOST_DIRECT} tags or outputs, but y has "
+            f"{count:,}"
+        )
+
+
 def signed_columns(encoder: TableEncoder, constraints: Constraints) -> dict[int, int]:
     """The sign of each constrained column that the encoder reads, by its position."""
     schema, origins, signs = encoder.schema_, encoder.input_columns(), {}
@@ -80,11 +94,6 @@ def task_for(
     """None where networks would not pay for their time."""
     outline, rows = encoder.outline(), len(targets)
     has_columns = bool(outline.numbers or outline.codes)
-    if signs and len(link.prior) > (1 if link.loss.name == "softmax" else MOST_DIRECT):
-        raise ValueError(
-            f"monotonic_cst takes two classes, or at most {MOST_DIRECT} tags or outputs, but y has "
-            f"{len(link.prior):,}"
-        )
     if len(link.prior) > _MOST_OUTPUTS or not (has_columns or rows <= _MOST_ROWS_FOR_SCORES):
         return None
     columns = encoder.input_columns().numbers

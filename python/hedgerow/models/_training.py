@@ -17,7 +17,13 @@ from hedgerow.models._copies import find_copies
 from hedgerow.models._counts import as_repeated
 from hedgerow.models._folds import Folds
 from hedgerow.models._links import Link
-from hedgerow.models._networks import FEWEST_ROWS, signed_columns, task_for, without_later
+from hedgerow.models._networks import (
+    FEWEST_ROWS,
+    check_constraints,
+    signed_columns,
+    task_for,
+    without_later,
+)
 from hedgerow.models._novelty import Bounds, distance_novelty
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import ORDINARY, RowInfo
@@ -78,6 +84,7 @@ def train(task: Task) -> tuple[Predictor, Uses]:
 class _Training:
     def __init__(self, task: Task) -> None:
         self.task, self.objective, self.settings = task, task.objective, task.settings
+        check_constraints(self.settings.constraints, self.objective)
         self.rng = np.random.default_rng(task.seed)
         (self.network_rng,) = self.rng.spawn(1)
         self.table, self.info = task.table, task.info
