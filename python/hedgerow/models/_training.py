@@ -13,7 +13,7 @@ from hedgerow._types import Array, Ints
 from hedgerow._wording import listed, show, warn
 from hedgerow.models import _drift
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
-from hedgerow.models._copies import find_copies
+from hedgerow.models._copies import DIRECTIONS, find_copies
 from hedgerow.models._counts import as_repeated
 from hedgerow.models._folds import Folds
 from hedgerow.models._links import Link
@@ -121,7 +121,8 @@ class _Training:
         rows = examples.points[tuning], examples.targets[tuning], examples.weights[tuning]
         trial.update(None, *rows, None, threads)
         is_sharp, lead = trial.is_sharp, 0.0
-        if self.trained is None:
+        # Beside networks, probabilities pay for the early vote too, so it must spare many trees.
+        if self.trained is None or (self.effort is _ALONE and examples.classes > 2):
             lead = examples.choose_lead(trial, np.r_[folds.vouching, folds.familiar])
         calibration = self._calibrate(examples, trial, tuned, cell_size, folds)
         del trial
@@ -303,7 +304,7 @@ class _Training:
 
     def _copies(self) -> Ints | None:
         sample = self.encoder.features(self.table.take(self.rng.permutation(len(self.table))[:500]))
-        directions = self.rng.standard_normal((sample.shape[1], 16))
+        directions = self.rng.standard_normal((sample.shape[1], DIRECTIONS))
         directions *= _USUAL_SPREAD / max(float((sample @ directions).std()), 1e-30)
         projection = core_views.Projection(self.encoder.fold(directions))
         points = projection.apply(self.inputs, len(self.table), self.settings.threads)
