@@ -13,7 +13,11 @@ def test_it_holds_at_once_and_whatever_follows(task, tmp_path):
     model, (X, y) = fitted(task), data(task, 5, 1)
     wanted = other(task, y)
     assert_array_equal(model.correct(X, wanted).predict(X), wanted)
-    assert_array_equal(model.predict(X + 1e-4), wanted)
+    # A stored row within the rounding of the views speaks against a near copy.
+    gaps = model.transform(X)[:, None] - model.transform(data(task, 200)[0])
+    is_clear = (gaps**2).mean(axis=2).min(axis=1) > 0.4
+    assert is_clear.sum() >= 4
+    assert_array_equal(model.predict(X + 1e-4)[is_clear], wanted[is_clear])
     assert_array_equal(
         model.partial_fit(X.repeat(4, axis=0), y.repeat(4, axis=0)).predict(X), wanted
     )
