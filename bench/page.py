@@ -45,8 +45,8 @@ def losses(tables):
                 wins.setdefault(peer, {}).setdefault(what, []).append(where)
     lines = []
     for peer, own in sorted(wins.items(), key=lambda item: item[0].lower()):
-        parts = (f"{what} ({', '.join(places)})" for what, places in own.items())
-        lines.append(f"- **{peer}**: {'; '.join(parts)}.")
+        parts = (f"{what} ({'; '.join(places)})" for what, places in own.items())
+        lines.append(f"- **{peer}**: {', and '.join(parts)}.")
     return "\n".join(lines) or "None."
 
 

@@ -24,7 +24,8 @@ BENCH = Path(__file__).parent
 PUBLISHED = BENCH / "published"
 # Speed comes first, since the others can use the models whose fits it times.
 SUITES = (
-    *(f"model_{job}" for job in ("speed", "accuracy", "trust", "streams", "growth", "services")),
+    *(f"model_{job}" for job in ("speed", "accuracy", "modern", "serving", "reasons", "trust")),
+    *(f"model_{job}" for job in ("rates", "updates", "streams", "growth", "services")),
     *(f"forest_{job}" for job in ("accuracy", "speed", "peers")),
 )
 PACKAGES = ("scikit-learn", "lightgbm", "catboost", "faiss-cpu", "hnswlib", "usearch", "river")

@@ -51,6 +51,13 @@ def test_how_output_is_compared(shown, printed, note, expected):
     assert manual.agree(shown, printed, note) == expected
 
 
+def test_the_readme_has_the_figures_of_the_benchmarks():
+    section = read(ROOT / "README.md").partition("## Against its peers")[2].partition("\n## ")[0]
+    figures = set(re.findall(r"\d+\.\d+", section))
+    assert len(figures) > 10
+    assert figures - set(re.findall(r"\d+\.\d+", read(ROOT / "docs" / "benchmarks.md"))) == set()
+
+
 def test_the_paths_on_the_page_of_the_papers_exist():
     paths = re.findall(r"`((?:cpp|python|tests)/[^`]*)`", read(ROOT / "docs" / "papers.md"))
     assert len(paths) > 20
