@@ -170,3 +170,17 @@ def test_a_few_columns_among_many_useless_ones(noise):
     X, _ = rows(1000, columns=3 + noise)
     y = X[:, 0] + X[:, 1] - np.abs(X[:, 2]) > -0.8
     assert classifier().fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.92
+
+
+def test_quantiles_for_later_dates_follow_a_skewed_target():
+    rng, count = np.random.default_rng(0), 6000
+    X = pd.DataFrame({"day": pd.date_range("2000", periods=count), "x": rng.normal(size=count)})
+    y = X["x"] + 3 * rng.exponential(size=count) ** 2
+    model = hedgerow.HedgerowRegressor(random_state=0).fit(X[:4000], y[:4000])
+    levels = np.array([0.05, 0.1, 0.11, 0.25, 0.5, 0.75, 0.89, 0.9, 0.95])
+    found = model.predict_quantiles(X[4000:], levels)
+    assert (np.diff(found, axis=1) >= 0).all()
+    below = (y[4000:].to_numpy()[:, None] <= found).mean(axis=0)
+    # Three standard errors, from 800 held-out rows and 2,000 new ones. Below the median the
+    # targets are so dense that a small shift of the fitted mean counts for more than sampling.
+    assert np.abs(below - levels)[4:6].max() < 3 * np.sqrt(0.25 / 800 + 0.25 / 2000)

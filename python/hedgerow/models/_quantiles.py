@@ -10,6 +10,7 @@ from hedgerow.models._trees import Units
 # With fewer held-out rows, the two tails share what they show.
 _FEWEST_FOR_TAILS = 200
 _PERIODS, _BEYOND = 3, 10
+_OUTER = 0.9  # From this level outward, a quantile for later dates is a cautious bound.
 
 
 def quantiles_of(found: Answers, levels: Floats, units: Units, *, is_symmetric: bool) -> Floats:
@@ -25,6 +26,11 @@ def quantiles_of(found: Answers, levels: Floats, units: Units, *, is_symmetric: 
             has_tails, periods = False, _periods(scores, levels)
         each = [[_limit(x, level, has_tails=has_tails) for level in levels] for x in periods]
         limits = np.where(levels[:, None] < 0.5, np.min(each, axis=0), np.max(each, axis=0)).T
+        if decision.calibrator.is_forward and not is_symmetric:
+            # Inner levels follow the skew of the errors, or the median would be the mean.
+            for j in np.flatnonzero(np.abs(levels - 0.5) < _OUTER - 0.5 - 1e-9):
+                bound = _limit(scores, _OUTER, has_tails=False)
+                limits[:, j] = np.clip(_limit(scores, levels[j], has_tails=True), -bound, bound)
         widths = _widths(decision, found.values[rows], found.spreads[rows], units)
         quantiles[rows] = found.values[rows, :, None] + widths[:, :, None] * limits
     assert units.bounds is not None
