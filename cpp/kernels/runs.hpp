@@ -57,7 +57,8 @@ void choose_in_runs(const Block& block, const Run* runs, uint32_t* choices) {
     if ((q + 1) % kAtOnce != 0 && q + 1 < queries.count) continue;
     for (; chosen <= q; ++chosen) {
       const Quad scores = firsts[chosen % kAtOnce];
-      const Quad where = Quad::if_less(scores.least(), scores, Quad::all(HUGE_VAL), wheres[chosen % kAtOnce]);
+      const Quad where =
+          Quad::if_less(scores.least(), scores, Quad::all(HUGE_VAL), wheres[chosen % kAtOnce]);
       choices[chosen] = static_cast<uint32_t>(where.least().front());
     }
   }
