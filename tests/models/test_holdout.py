@@ -147,8 +147,13 @@ def test_the_record(task):
 
 def test_calibration_rows_that_are_learned_later_still_count_as_held_out():
     model, (X, y) = fitted("classes"), data("classes", 600, 1, noise=1)
-    before = model.calibrate(X, y).holdout_.scores["error"]
-    assert model.partial_fit(X, y).rebuild().holdout_.scores["error"] == before
+    error = model.calibrate(X, y).holdout_.scores["error"]
+    before = model._fitted().current.predictor.calibration.usual.held
+    after = model.partial_fit(X, y).rebuild()._fitted().current.predictor.calibration.usual.held
+    assert (after.votes.means != before.votes.means).nnz == 0
+    assert np.array_equal(after.raw, before.raw)
+    # The blend follows the new shares of the classes, which can turn a close call.
+    assert model.holdout_.scores["error"] == pytest.approx(error, abs=0.01)
 
 
 def test_unknown_rows_are_those_that_the_views_would_miss():

@@ -91,7 +91,7 @@ def test_the_manual_s_onnx_call_writes_one_file_that_onnxruntime_runs(deep, tmp_
     pytest.importorskip("onnxscript")
     runtime = pytest.importorskip("onnxruntime")
     manual = (Path(__file__).parents[2] / "docs" / "learned-trees.md").read_text(encoding="utf-8")
-    (call,) = [line for line in manual.splitlines() if line.startswith("torch.onnx.export(")]
+    (call,) = [part for part in manual.split("`") if part.startswith("torch.onnx.export(")]
     monkeypatch.chdir(tmp_path)
     model, X = deep
     names = {"module": model.as_module(), "rows": torch.tensor(X[:5]), "any_batch": ANY_BATCH}

@@ -37,7 +37,8 @@ def contents(model, path):
 
 @pytest.mark.unsanitized
 def test_the_samples_cover_every_estimator():
-    assert {type(fitted(name)).__name__ for name in SAMPLES} == set(HOMES)
+    # An exported model neither learns nor saves, and tests/serving covers its files.
+    assert {type(fitted(name)).__name__ for name in SAMPLES} == set(HOMES) - {"ExportedModel"}
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -88,7 +88,11 @@ def find_copies(points: Array, targets: Array, rng: np.random.Generator) -> Ints
     linked = _linked(distinct, gap, float(np.quantile(distances[each, counts][counts > 0], 0.95)))
     # Links that chain through much of the table join no copies.
     is_sound = np.bincount(linked).max() <= max(len(first) / 20, _MOST_NEIGHBORS + 1)
-    return linked[sets] if is_sound else sets
+    if targets.ndim == 1:
+        # Nor are tight classes copies: new rows will be as near, and none could be held out.
+        is_whole = np.bincount(linked[sets])[linked[sets]] >= np.bincount(targets)[targets]
+        is_sound &= is_whole.mean() <= 0.5
+    return linked[sets] if is_sound else sets if len(first) < len(points) else None
 
 
 def _nearest(queries: Array, points: Array, count: int) -> tuple[Array, Ints]:

@@ -66,7 +66,7 @@ class Corrections:
         return replace(
             self,
             ids=[*self.ids, name],
-            points=np.concatenate([self.points, point[None]]),
+            points=np.concatenate([self.points, point[None]], dtype=np.float32),
             sketches=np.concatenate([self.sketches, self.sketcher(row[None])]),
             labels=classes[np.append(numbers_of(self.labels, classes), number)],
         )
