@@ -144,7 +144,7 @@ def test_a_text_model_is_passed_on(fit, run, monkeypatch):
 
 def test_a_column_of_embeddings(fit, run):
     vectors = np.random.default_rng(0).normal(size=(80, 6)).astype("f4")
-    vectors[:40] += 3
+    vectors[:40] += 6  # so that no row lies nearer to the other class
     frame = pd.DataFrame({"e": [*vectors[:79], None], "species": ["a"] * 40 + ["b"] * 40})
     assert "lists of numbers: 'e'" in fit(frame.to_parquet())
     as_text = frame.assign(e=[*map(str, vectors[:79].tolist()), ""]).to_csv(index=False)

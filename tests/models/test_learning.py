@@ -122,7 +122,9 @@ def test_max_rows_bounds_memory_and_keeps_a_fair_sample(task):
         model.partial_fit(X[begin : begin + 100], y[begin : begin + 100])
         assert 45 <= len(model.example_ids_) <= 60
         sizes.append(model.nbytes_)
-    assert max(sizes) < 2 * sizes[0]
+    # Fits of one size differ twofold, by the cell size that each chooses.
+    fresh = [unfitted(task).fit(X[i : i + 60], y[i : i + 60]).nbytes_ for i in range(0, 300, 60)]
+    assert max(sizes) < 2 * max(fresh)
     assert model.n_samples_seen_ == 1000
     assert 350 < model.example_ids_.mean() < 650
     assert_array_equal(model.get_examples(model.example_ids_), X[model.example_ids_])
