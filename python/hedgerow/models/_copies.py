@@ -88,11 +88,14 @@ def find_copies(points: Array, targets: Array, rng: np.random.Generator) -> Ints
     linked = _linked(distinct, gap, float(np.quantile(distances[each, counts][counts > 0], 0.95)))
     # Links that chain through much of the table join no copies.
     is_sound = np.bincount(linked).max() <= max(len(first) / 20, _MOST_NEIGHBORS + 1)
+    clusters = linked[sets]
     if targets.ndim == 1:
         # Nor are tight classes copies: new rows will be as near, and none could be held out.
-        is_whole = np.bincount(linked[sets])[linked[sets]] >= np.bincount(targets)[targets]
+        is_whole = np.bincount(clusters)[clusters] >= np.bincount(targets)[targets]
         is_sound &= is_whole.mean() <= 0.5
-    return linked[sets] if is_sound else sets if len(first) < len(points) else None
+    if is_sound:
+        return clusters
+    return sets if len(first) < len(points) else None
 
 
 def _nearest(queries: Array, points: Array, count: int) -> tuple[Array, Ints]:

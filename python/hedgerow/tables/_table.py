@@ -80,15 +80,6 @@ class Table:
         others = {j: cells[indices] for j, cells in self.others.items()}
         return Table(self.schema, self.block[indices], others)
 
-    def differing_strings(self, other: "Table") -> Array:
-        """For each row, in how many columns it and the other table's row have different strings."""
-        counts = np.zeros(len(self), np.int64)
-        for j, cells in self.others.items():
-            if isinstance(cells, Strings) and (theirs := other.others.get(j)) is not None:
-                are_present = (cells.codes >= 0) & (theirs.codes >= 0)
-                counts += are_present & (cells.objects() != theirs.objects())
-        return counts
-
     def blank_rows(self, columns: Iterable[int]) -> Array:
         """Which rows have no value in any of these columns."""
         blank = np.ones(len(self), bool)
