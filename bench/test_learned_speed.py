@@ -58,7 +58,7 @@ def test_epoch(name, mixed, device, benchmark, figures):
     step = 1e3 * ours / np.ceil(len(X) / 128)
     detail = f"{ours:.2f} s against {theirs:.2f} s; {step:.1f} ms a step on {device}"
     title = f"{name}, {precision}: epoch / softmax epoch"
-    figures.add(title, ours / theirs, at_most=1.4, detail=detail)
+    figures.add(title, ours / theirs, at_most=1.3 if device == "cuda" else 1.4, detail=detail)
 
 
 @pytest.mark.parametrize("mixed", [False, True])

@@ -110,7 +110,9 @@ def test_transitions_line_up_with_the_trees_own_paths(max_children, device):
         found.tolist(), [p for w in slow for p in w.transitions()], atol=1e-12
     )
     paths = tree.with_points(nodes.numpy(force=True)).paths(queries.numpy(force=True))
-    assert torch.equal(transition_log_probs(queries, nodes, tree, None, 2.0, paths=paths), found)
+    again = transition_log_probs(queries, nodes, tree, None, 2.0, paths=paths)
+    # A GPU adds a node's children in no fixed order.
+    torch.testing.assert_close(again, found, rtol=0, atol=0 if device.type == "cpu" else 1e-14)
     assert torch.autograd.gradcheck(
         lambda q, n: transition_log_probs(q, n, tree),
         (queries, nodes),

@@ -96,7 +96,7 @@ def test_a_compiled_perceptron_is_scaled_and_needs_no_encoder_to_load(make, blob
     model = make(compiled(Perceptron(6, (8, 4))), epochs=1).fit(X, y)
     model.save(tmp_path / "model")
     assert hedgerow.load(tmp_path / "model").score(X, y) > 0.95
-    assert model.as_module()(torch.tensor(X)).tolist() == model.predict(X).tolist()
+    assert model.as_module().cpu()(torch.tensor(X)).tolist() == model.predict(X).tolist()
 
 
 def test_bounds_on_tiny_columns_are_saved(make, blobs, tmp_path):

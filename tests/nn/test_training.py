@@ -249,3 +249,14 @@ import hedgerow.nn
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert 'pip install ".[torch]"' in result.stderr
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="CUDA graphs need a GPU")
+def test_cuda_graphs_change_no_step(make, blobs, monkeypatch):
+    # Batches of two sizes, and a new tree in each epoch.
+    options = {"device": "cuda", "batch_size": 64, "epochs": 3}
+    replayed = make(**options).fit(*blobs)
+    monkeypatch.setattr("hedgerow.nn._training.Replayed", lambda function: function)
+    plain = make(**options).fit(*blobs)
+    np.testing.assert_allclose(replayed.transform(blobs[0]), plain.transform(blobs[0]), atol=1e-3)
+    assert replayed.history_[-1]["loss"] == pytest.approx(plain.history_[-1]["loss"], rel=1e-4)

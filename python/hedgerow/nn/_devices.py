@@ -41,6 +41,48 @@ def upload(array: NDArray[Any], device: torch.device, dtype: torch.dtype | None 
     return tensor.to(device, dtype)
 
 
+class Replayed:
+    """A function of CUDA tensors, as one CUDA graph for each set of shapes.
+
+    Launching many small kernels takes far longer than running them. The function must not wait for
+    the GPU, and each call overwrites the results of the last.
+    """
+
+    def __init__(self, function: Callable[..., tuple[Tensor, ...]]) -> None:
+        self._function = function
+        self._graphs: dict[object, tuple[Any, list[Tensor], tuple[Tensor, ...]]] = {}
+
+    def __call__(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        shapes = tuple(tensor.shape for tensor in tensors)
+        if shapes not in self._graphs:
+            inputs, graph = [tensor.clone() for tensor in tensors], torch.cuda.CUDAGraph()
+            stream, main = (
+                _side_stream(inputs[0].device),
+                torch.cuda.current_stream(inputs[0].device),
+            )
+            stream.wait_stream(main)
+            # `torch.cuda.graph` would also wait for the GPU and empty its cache.
+            with torch.cuda.stream(stream):
+                self._function(*inputs)  # cuBLAS cannot be set up during a capture.
+                graph.capture_begin(capture_error_mode="thread_local")
+                try:
+                    self._graphs[shapes] = graph, inputs, self._function(*inputs)
+                finally:
+                    graph.capture_end()
+            main.wait_stream(stream)
+        graph, inputs, outputs = self._graphs[shapes]
+        for own, given in zip(inputs, tensors, strict=True):
+            own.copy_(given)
+        graph.replay()
+        return outputs
+
+
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for each device, since cuBLAS keeps a workspace for each stream."""
+    return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+
+
 def gains_from_bfloat16(device: torch.device) -> bool:
     """Whether the default encoder does. On a GPU its casts cost more than its products save."""
     features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()

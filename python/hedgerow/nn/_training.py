@@ -1,9 +1,10 @@
 """Training: gradient steps against a fixed tree, alternating with the choice of a new tree."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from hedgerow._progress import progress
 from hedgerow._types import Ints
-from hedgerow.nn._devices import upload
+from hedgerow.nn._devices import Replayed, upload
 from hedgerow.nn._distances import distance_table
 from hedgerow.nn._encoding import EncoderRunner
 from hedgerow.nn._loss import BoundaryTreeLoss, TargetWeights
@@ -21,7 +22,7 @@ from hedgerow.nn._rows import Block
 from hedgerow.nn._selection import TreeNodes, as_tree, insert, select
 from hedgerow.nn._training_set import Sampler, TrainingSet
 from hedgerow.nn._tree_index import TreeIndex, make_index
-from hedgerow.nn._walk import Walk
+from hedgerow.nn._walk import ON_GREEDY_PATH, Walk
 
 SAMPLE_ROWS = 1000
 # A node must earn more during training than at the end, because each one is encoded at every step.
@@ -99,6 +100,7 @@ class Trainer:
     _tree: TreeNodes  # the current tree, over positions in the training set
     _index: TreeIndex
     _node_rows: Block
+    _head: Callable[..., tuple[Tensor, ...]]
 
     def __init__(
         self,
@@ -154,6 +156,11 @@ class Trainer:
         self._tree = TreeNodes(sample[rows], parent)
         self._index = make_index(parent, codes[rows], 0, self._runner.device)
         self._node_rows = self._data.take(sample[rows])
+        self._head = partial(_loss_and_gradient, self._loss, self._index)
+        # A greedy path is found on the host, and an inserted tree is gone before a graph pays.
+        waits = set(self._settings.objective) & set(ON_GREEDY_PATH)
+        if self._runner.device.type == "cuda" and not waits and self._settings.growth != "inserted":
+            self._head = Replayed(self._head)
 
     def _epoch(self, optimizer: torch.optim.Optimizer) -> Iterator[None]:
         """Takes one epoch's steps, yielding after each, and starts its entry in the history."""
@@ -174,9 +181,10 @@ class Trainer:
             for weights, (rows, scale) in zip(targets, islice(steps, len(targets)), strict=True):
                 optimizer.zero_grad()
                 if rows is not None:
-                    loss = self._forward(rows, weights)
-                    torch.autograd.backward(loss, scale)
-                    total += loss.detach()
+                    embedded = self._embed(rows)
+                    loss, gradient = self._head(embedded.detach(), scale, *weights)
+                    embedded.backward(gradient)
+                    total += loss
                 data.ranks.add_gradients(self._parameters)
                 for group in optimizer.param_groups:
                     group["lr"] = self._settings.learning_rate * rate_at(self._step, self._steps)
@@ -193,13 +201,20 @@ class Trainer:
         scores, pull = self._loss._target_weights(one_hot, self._index)
         return list(map(TargetWeights, *(t.split_with_sizes(sizes, 1) for t in (scores, pull))))
 
-    def _forward(self, rows: Block, weights: TargetWeights) -> Tensor:
-        """The sum of the rows' losses."""
-        runner, index = self._runner, self._index
-        mixed = self._settings.mixed_precision
+    def _embed(self, rows: Block) -> Tensor:
+        """The rows, and then the nodes."""
+        runner, mixed = self._runner, self._settings.mixed_precision
         with torch.autocast(runner.device.type, torch.bfloat16) if mixed else nullcontext():
             embedded = runner(runner.send(rows, self._node_rows))
-        embedded = embedded.to(torch.promote_types(embedded.dtype, torch.float32))
-        queries, nodes = embedded.split_with_sizes([len(rows), len(self._node_rows)])
-        distances = distance_table(queries, nodes, None, "euclidean")
-        return self._loss._terms(Walk(distances, 1.0, index), weights).sum()
+        return embedded.to(torch.promote_types(embedded.dtype, torch.float32))
+
+
+def _loss_and_gradient(
+    loss: BoundaryTreeLoss, index: TreeIndex, embedded: Tensor, scale: Tensor, *weights: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The sum of the rows' losses, and `scale` times its gradient."""
+    embedded, count = embedded.detach().requires_grad_(), len(index.host_parent)
+    queries, nodes = embedded.split_with_sizes([len(embedded) - count, count])
+    distances = distance_table(queries, nodes, None, "euclidean")
+    total = loss._terms(Walk(distances, 1.0, index), TargetWeights(*weights)).sum()
+    return total.detach(), torch.autograd.grad(total, embedded, scale)[0]

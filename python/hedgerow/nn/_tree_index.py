@@ -67,7 +67,8 @@ def index_of(tree: BoundaryTree, device: torch.device) -> TreeIndex:
 
 @lru_cache(maxsize=64)
 def _cached_index(parent: bytes, labels: bytes, limit: int, device: torch.device) -> TreeIndex:
-    parents, classes = (np.frombuffer(a, dtype=np.int64) for a in (parent, labels))
+    # Copies, since torch.compile cannot take an array that is read-only.
+    parents, classes = (np.frombuffer(a, dtype=np.int64).copy() for a in (parent, labels))
     return make_index(parents, classes, limit, device)
 
 

@@ -11,7 +11,7 @@ from hedgerow.nn._tree_index import PathMasks, TreeIndex, path_masks
 
 OBJECTIVES = ("greedy", "path", "neighborhood", "all_paths", "set")
 UNREACHED = ("all_paths", "floor")
-_ON_GREEDY_PATH = ("greedy", "path", "neighborhood")
+ON_GREEDY_PATH = ("greedy", "path", "neighborhood")
 _LOG_FLOOR = math.log(1e-8)
 
 
@@ -95,7 +95,7 @@ class Walk:
         """The objective, then ever wider ones, up to one that scores no class 0."""
         chain = [objective]
         if unreached == "all_paths":
-            if objective in _ON_GREEDY_PATH:
+            if objective in ON_GREEDY_PATH:
                 chain.append("all_paths")
             if objective != "set" and self.index.full is not None:
                 chain.append("set")
