@@ -168,17 +168,6 @@ py::array_t<counting::Slot> opposing_copies(const Forest& forest, counting::Slot
   return to_array(forest.corrections().opposing_copies(forest.examples(), slot));
 }
 
-// A rule of voting, with its arrays.
-struct OwnedRule {
-  OwnedRule(const py::handle& labels, const py::handle& factors, double floor, double lead,
-            bool is_automatic)
-      : rule{arrays.keep<std::int32_t>(labels), arrays.keep<double>(factors), floor, lead,
-             is_automatic} {}
-
-  Keeper arrays;
-  counting::VotingRule rule;
-};
-
 // Rows to vote on: inputs for a projection or, with none, points.
 struct Question {
   const Forest& forest;

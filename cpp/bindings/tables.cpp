@@ -1,4 +1,6 @@
 // Taking the cells of frames, dicts and lists straight to a model's inputs.
+#include "bindings/tables.hpp"
+
 #include <pybind11/stl.h>
 
 #include <algorithm>
@@ -118,6 +120,13 @@ class Reader {
       }
       return true;
     });
+  }
+
+  bool row(const py::object& cells, EncodedRow& row) const {
+    row.numbers.resize(encoder_.numbers());
+    row.codes.resize(encoder_.codes());
+    const Encoder::Output out{row.numbers.data(), row.codes.data()};
+    return PyDict_CheckExact(cells.ptr()) ? put_dict(cells, 0, out) : put_list(cells, 0, out);
   }
 
   // Each is None, an array, Arrow strings, or a tuple of codes and one of those.
@@ -289,4 +298,10 @@ void bind(py::module_& module) {
 const Area area("tables", &bind);
 
 }  // namespace
+
+RowReader row_reader(const py::object& reader) {
+  return [owner = reader, own = &reader.cast<const Reader&>()](
+             const py::object& cells, EncodedRow& row) { return own->row(cells, row); };
+}
+
 }  // namespace hedgerow::bindings

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bindings/common.hpp"
+#include "counting/voting.hpp"
 #include "views/projection.hpp"
 
 namespace hedgerow::bindings {
@@ -35,6 +36,17 @@ struct OwnedInputs {
 
   Keeper arrays;
   views::Inputs inputs;
+};
+
+// A rule of voting, with its arrays.
+struct OwnedRule {
+  OwnedRule(const py::handle& labels, const py::handle& factors, double floor, double lead,
+            bool is_automatic)
+      : rule{arrays.keep<std::int32_t>(labels), arrays.keep<double>(factors), floor, lead,
+             is_automatic} {}
+
+  Keeper arrays;
+  counting::VotingRule rule;
 };
 
 }  // namespace hedgerow::bindings

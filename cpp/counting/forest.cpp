@@ -80,6 +80,18 @@ void Forest::in_groups(std::size_t rows, Job& job, const Action& action) {
       static_cast<int>(workers));
 }
 
+inline void Forest::settle(Tree& tree, Slot slot, const Walker& end, std::size_t step,
+                           const Lesson& lesson) {
+  if (lesson.is_test) {
+    trust_.note(step, static_cast<std::size_t>(&tree - trees_.data()), tree.tally(end.link),
+                end.distance, examples_.target(slot));
+  }
+  const std::uint64_t draw = lesson.first_draw ? *lesson.first_draw + step : slot;
+  const bool is_correction = std::ranges::binary_search(lesson.corrections, step);
+  tree.learn(examples_, slot, is_correction ? std::nullopt : std::optional(draw), end);
+  if (std::ranges::binary_search(lesson.firsts, step)) tree.isolate(examples_, slot);
+}
+
 void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders,
                    const Lesson& lesson, Job& job) {
   constexpr std::size_t kAhead = 4, kStepsPerCheck = 512;
@@ -89,8 +101,6 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
   std::array<std::size_t, kGroup> members{};
   const std::size_t steps = std::ranges::max(orders, {}, &std::span<const Slot>::size).size();
   for (std::size_t step = 0; step < steps; ++step) {
-    const bool is_first = std::ranges::binary_search(lesson.firsts, step);
-    const bool is_correction = std::ranges::binary_search(lesson.corrections, step);
     std::size_t count = 0;
     for (std::size_t t = 0; t < group.size(); ++t) {
       if (step >= orders[t].size()) continue;
@@ -111,15 +121,7 @@ void Forest::teach(std::span<Tree> group, std::span<const std::span<const Slot>>
     kernel_->walk(walkers.data(), count, width, examples_.stride());
     for (std::size_t i = 0; i < count; ++i) prefetch(&group[members[i]].tally(walkers[i].link));
     for (std::size_t i = 0; i < count; ++i) {
-      Tree& tree = group[members[i]];
-      const Slot slot = orders[members[i]][step];
-      if (lesson.is_test) {
-        trust_.note(step, static_cast<std::size_t>(&tree - trees_.data()),
-                    tree.tally(walkers[i].link), walkers[i].distance, examples_.target(slot));
-      }
-      const std::uint64_t draw = lesson.first_draw ? *lesson.first_draw + step : slot;
-      tree.learn(examples_, slot, is_correction ? std::nullopt : std::optional(draw), walkers[i]);
-      if (is_first) tree.isolate(examples_, slot);
+      settle(group[members[i]], orders[members[i]][step], walkers[i], step, lesson);
     }
     if ((step + 1) % kStepsPerCheck == 0) {
       job.advance(kStepsPerCheck * group.size());
@@ -188,17 +190,11 @@ Forest::Order Forest::firsts_of_classes(std::span<const Slot> removed, const Bat
   return firsts;
 }
 
-void Forest::update(std::span<const Slot> removed, const Batch& batch,
-                    std::span<const Slot> corrections, Job& job) {
-  if (std::ranges::adjacent_find(removed, std::greater_equal()) != removed.end() ||
-      !std::ranges::all_of(removed, [&](Slot slot) { return examples_.holds(slot); })) {
-    throw std::invalid_argument("there is no such example, or the slots do not rise");
-  }
+// `action(lesson)` changes the trees, with the batch already among the examples.
+template <class Action>
+void Forest::change(std::span<const Slot> removed, const Batch& batch,
+                    std::span<const Slot> corrections, Job& job, const Action& action) {
   const std::size_t first = examples_.size(), kept = examples_.count() - removed.size();
-  Order order(batch.size());
-  std::iota(order.begin(), order.end(), static_cast<Slot>(first));
-  std::array<std::span<const Slot>, kGroup> orders;
-  orders.fill(order);
   trust_.begin(batch.size());
   const Order firsts = firsts_of_classes(removed, batch);
   examples_.append(batch);
@@ -211,11 +207,7 @@ void Forest::update(std::span<const Slot> removed, const Batch& batch,
       const bool follows = trust_.is_active() && (rule.admit == 1 || rule.fade < 1);
       trees_[begun].begin(examples_, follows ? Learning::kStartFresh : Learning::kTakeOver);
     }
-    in_groups(order.size() + removed.size(), job, [&](std::span<Tree> group) {
-      if (!removed.empty()) relearn(group, removed, kept, job);
-      teach(group, std::span(orders).first(group.size()),
-            {kept, corrections, firsts, trust_.is_active()}, job);
-    });
+    action(Lesson{kept, corrections, firsts, trust_.is_active()});
     corrections_.update(examples_, removed, static_cast<Slot>(first), corrections, job);
   } catch (...) {
     for (std::size_t t = 0; t < begun; ++t) trees_[t].roll_back(examples_);
@@ -226,6 +218,37 @@ void Forest::update(std::span<const Slot> removed, const Batch& batch,
   for (const Slot slot : removed) examples_.erase(slot);
   note_labels(batch.labels);
   trust_.commit();
+}
+
+void Forest::update(std::span<const Slot> removed, const Batch& batch,
+                    std::span<const Slot> corrections, Job& job) {
+  if (std::ranges::adjacent_find(removed, std::greater_equal()) != removed.end() ||
+      !std::ranges::all_of(removed, [&](Slot slot) { return examples_.holds(slot); })) {
+    throw std::invalid_argument("there is no such example, or the slots do not rise");
+  }
+  const std::size_t kept = examples_.count() - removed.size();
+  Order order(batch.size());
+  std::iota(order.begin(), order.end(), static_cast<Slot>(examples_.size()));
+  std::array<std::span<const Slot>, kGroup> orders;
+  orders.fill(order);
+  change(removed, batch, corrections, job, [&](const Lesson& lesson) {
+    in_groups(order.size() + removed.size(), job, [&](std::span<Tree> group) {
+      if (!removed.empty()) relearn(group, removed, kept, job);
+      teach(group, std::span(orders).first(group.size()), lesson, job);
+    });
+  });
+}
+
+void Forest::learn_one(const Batch& row, std::span<const Walker> ends) {
+  Job job;
+  if (ends.empty()) {
+    update({}, row, {}, job);
+    return;
+  }
+  const auto slot = static_cast<Slot>(examples_.size());
+  change({}, row, {}, job, [&](const Lesson& lesson) {
+    for (std::size_t t = 0; t < trees_.size(); ++t) settle(trees_[t], slot, ends[t], 0, lesson);
+  });
 }
 
 std::size_t Forest::memory() const {

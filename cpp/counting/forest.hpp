@@ -35,6 +35,8 @@ class Forest {
   // learned again. `corrections` are the positions of those in the batch.
   void update(std::span<const Slot> removed, const Batch& batch, std::span<const Slot> corrections,
               Job& job);
+  // The same for one ordinary row. `ends` are its finished walkers by tree, or empty.
+  void learn_one(const Batch& row, std::span<const Walker> ends);
   // Makes these examples, in rising order, the corrections. With no horizons, it measures them.
   void set_corrections(std::span<const Slot> slots, std::span<const double> horizons, Job& job) {
     corrections_ = Corrections(examples_, slots, horizons, job);
@@ -77,6 +79,10 @@ class Forest {
   Order firsts_of_classes(std::span<const Slot> removed, const Batch& batch) const;
   template <class Action>
   void in_groups(std::size_t rows, Job& job, const Action& action);
+  template <class Action>
+  void change(std::span<const Slot> removed, const Batch& batch, std::span<const Slot> corrections,
+              Job& job, const Action& action);
+  void settle(Tree& tree, Slot slot, const Walker& end, std::size_t step, const Lesson& lesson);
   void teach(std::span<Tree> group, std::span<const std::span<const Slot>> orders,
              const Lesson& lesson, Job& job);
   void recount(Tree& tree, Job& job) const;
