@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array, Floats, Ints
 
@@ -25,12 +25,14 @@ class ClassMap:
     biases: Floats
 
     @classmethod
-    def fit(cls, fractions: sparse.csr_array, truth: Ints, weights: Array | None = None) -> Self:
+    def fit(
+        cls, fractions: "scipy.sparse.csr_array", truth: Ints, weights: Array | None = None
+    ) -> Self:
         """With one slope for all classes, for trees that count every row."""
         return cls(*_unpacked(_Likelihood(fractions, truth, weights).best(0, _COUNTED_BIAS_PRIOR)))
 
     @classmethod
-    def fit_by_class(cls, fractions: sparse.csr_array, truth: Ints) -> Self:
+    def fit_by_class(cls, fractions: "scipy.sparse.csr_array", truth: Ints) -> Self:
         """For trees that store only the rows that they get wrong.
 
         Their vote overrates a class the rarer it is, and deserves less trust for a class that
@@ -91,7 +93,7 @@ class _Likelihood:
     """Of held-out rows, in memory that grows with their votes alone."""
 
     def __init__(
-        self, fractions: sparse.csr_array, truth: Ints, weights: Array | None = None
+        self, fractions: "scipy.sparse.csr_array", truth: Ints, weights: Array | None = None
     ) -> None:
         self.votes = fractions.tocoo()
         self.is_right = self.votes.col == truth[self.votes.row]
@@ -121,8 +123,6 @@ class _Likelihood:
 
     def best(self, own_slope_prior: float, bias_prior: float) -> Floats:
         """The likeliest ``theta`` under Gaussian priors."""
-        from scipy import optimize
-
         parts = [1, 1, len(self.sizes), len(self.sizes)]
         means = np.repeat([np.log(max(0.003 / len(self.sizes), 1e-8)), 0, 0, 0], parts)
         deviations = np.repeat([_FLOOR_PRIOR, _SLOPE_PRIOR, own_slope_prior, bias_prior], parts)
@@ -135,6 +135,6 @@ class _Likelihood:
             gradient[clipped != theta] = 0
             return float(loss + scores @ scores / 2), gradient * deviations + scores
 
-        scores = optimize.minimize(objective, 0 * means, jac=True, method="L-BFGS-B").x
+        scores = scipy.optimize.minimize(objective, 0 * means, jac=True, method="L-BFGS-B").x
         best: Floats = np.clip(means + deviations * scores, *limits)
         return best

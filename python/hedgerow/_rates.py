@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from hedgerow._arguments import finite_number
 from hedgerow._types import Array, Floats
@@ -57,7 +57,9 @@ def doubt_limit(doubts: Floats, is_wrong: Array, clusters: Array, max_error: obj
     def chance(errors: Floats) -> Floats:
         """Of so few errors among the rows up to each end, if their rate were at the limit."""
         wrong, rows = errors[ends] / effect, (ends + 1) / effect
-        return np.asarray(special.betainc(np.maximum(rows - wrong, 1e-9), wrong + 1, 1 - rate))
+        return np.asarray(
+            scipy.special.betainc(np.maximum(rows - wrong, 1e-9), wrong + 1, 1 - rate)
+        )
 
     first = int(chance(np.cumsum(-np.expm1(-doubts))).argmin())
     passed = int(np.append(chance(np.cumsum(is_wrong))[first:] > _RISK, True).argmax())

@@ -31,6 +31,15 @@ def test_help_loads_nothing_heavy():
     assert not re.search(r"\| +(pandas|sklearn|scipy|torch|matplotlib)$", done.stderr, re.M)
 
 
+def test_predict_loads_nothing_that_only_training_needs(model):
+    command = [sys.executable, "-X", "importtime", "-m", "hedgerow", "predict", model]
+    done = subprocess.run(
+        [*command, save("new.csv", NEW), "--proba"], capture_output=True, text=True, check=True
+    )
+    assert len(done.stdout.splitlines()) == len(NEW)
+    assert not re.search(r"\| +(sklearn|scipy.special|scipy.optimize)\b", done.stderr)
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_examples(run, command):
     result = run(command, "--help")

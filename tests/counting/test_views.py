@@ -109,9 +109,9 @@ def tables(count=110):
 @pytest.mark.parametrize("width", [16, 144])
 def test_the_projection_is_the_plain_one_rounded(kernels, kind, width):
     X, rng = tables()[kind], np.random.default_rng(0)
-    encoder = TableEncoder().fit(X[:90])
+    encoder = TableEncoder().fit(X[:90]).fitted_
     views = rng.normal(size=(len(encoder.feature_roles_), width))
-    weights = encoder.fold(views * 70 / (encoder.transform(X) @ views).std())
+    weights = encoder.fold(views * 70 / (encoder.features(X) @ views).std())
     inputs, fifth = encoder.inputs(X), encoder.inputs(X[4:5])
     exact = project(inputs, weights)
     assert 0 < np.mean(np.abs(exact) > 127) < 0.5
@@ -126,7 +126,7 @@ def test_the_projection_is_the_plain_one_rounded(kernels, kind, width):
 
 def test_weights_on_a_grid_take_bytes_and_floats_to_the_same_place(kernels):
     X = tables()["pixels"]
-    encoder = TableEncoder().fit(X)
+    encoder = TableEncoder().fit(X).fitted_
     weights = encoder.fold(
         20 * np.random.default_rng(0).normal(size=(len(encoder.feature_roles_), 48))
     )
@@ -140,7 +140,7 @@ def test_weights_on_a_grid_take_bytes_and_floats_to_the_same_place(kernels):
 
 
 def test_numbers_far_beyond_the_training_rows_stay_on_their_side(kernels):
-    encoder = TableEncoder().fit(np.arange(50.0)[:, None] ** 2)
+    encoder = TableEncoder().fit(np.arange(50.0)[:, None] ** 2).fitted_
     weights = encoder.fold(np.full((len(encoder.feature_roles_), 16), 20))
     inputs = encoder.inputs([[-1.7e308], [-1e30], [1e30], [1.7e308]])
     for _ in kernels():
@@ -149,7 +149,7 @@ def test_numbers_far_beyond_the_training_rows_stay_on_their_side(kernels):
 
 def test_inputs_and_weights_that_do_not_fit_are_refused():
     X = tables()["frame"]
-    encoder = TableEncoder().fit(X)
+    encoder = TableEncoder().fit(X).fitted_
     weights, inputs = encoder.fold(np.ones((len(encoder.feature_roles_), 16))), encoder.inputs(X)
     for name, part in weights._asdict().items():
         with pytest.raises(ValueError, match="disagree"):

@@ -63,7 +63,7 @@ def frame(rows, seed=0, days=400, text=False):
 
 
 def task_of(X, signal, loss=Loss("squared"), outputs=1, **others):  # noqa: B008
-    encoder, rows = TableEncoder().fit(X), len(X)
+    encoder, rows = TableEncoder().fit(X).fitted_, len(X)
     targets = signal[:, None] + np.arange(outputs)
     if loss.name == "softmax":
         targets = (signal.argsort().argsort() * outputs // rows)[:, None]

@@ -48,7 +48,7 @@ def assert_folds():
         assert features.dtype == np.float32
         assert np.isfinite(features).all()
         W = np.random.default_rng(0).normal(size=(features.shape[1], 3))
-        inputs, weights = encoder.inputs(X), encoder.fold(W)
+        inputs, weights = encoder.fitted_.inputs(X), encoder.fitted_.fold(W)
         assert all(part.flags.c_contiguous for part in weights)
         for part, dtypes in zip(inputs, ["f4 f8", "i4", "u1 f4"], strict=False):
             assert part is None or (part.flags.c_contiguous and part.dtype.str[1:] in dtypes)

@@ -37,7 +37,7 @@ def frame():
 
 
 def fitted(frame):
-    encoder = TableEncoder(categories=["shop"]).fit(frame[:500])
+    encoder = TableEncoder(categories=["shop"]).fit(frame[:500]).fitted_
     return encoder, DirectReader(encoder, "it")
 
 

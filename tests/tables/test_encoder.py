@@ -11,7 +11,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import estimator_checks
 
 from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Role
+from hedgerow.tables._transformer import as_transformer
 from tests.reference.projection import project
 
 N = 400
@@ -68,9 +70,9 @@ def test_it_says_what_it_made_of_each_column(frame):
     names = encoder.get_feature_names_out()
     for name, j, role, block in zip(
         names,
-        encoder.feature_columns_,
-        encoder.feature_roles_,
-        encoder.feature_blocks_,
+        encoder.fitted_.feature_columns_,
+        encoder.fitted_.feature_roles_,
+        encoder.fitted_.feature_blocks_,
         strict=True,
     ):
         assert name.startswith(frame.columns[j])
@@ -100,31 +102,31 @@ CELLS = st.floats(allow_infinity=False) | st.sampled_from([0.0, 1.0, 1.7e9, 1.7e
 
 @given(arrays(float, st.tuples(st.integers(1, 30), st.just(3)), elements=CELLS), st.data())
 def test_any_numbers_fold(assert_folds, saved, X, data):
-    encoder = TableEncoder.from_state(saved(TableEncoder().fit(X).state()))
+    encoder = as_transformer(Encoder.from_state(saved(TableEncoder().fit(X).fitted_.state())))
     assert_folds(encoder, np.vstack([X, data.draw(arrays(float, (2, 3), elements=CELLS))]))
 
 
 def test_the_median_contributes_exactly_nothing():
     X = np.column_stack([RNG.normal(size=101), RNG.poisson(0.5, 101), RNG.random(101) < 0.3])
     encoder = TableEncoder().fit(X)
-    weights = encoder.fold(RNG.normal(size=(len(encoder.feature_roles_), 4)))
+    weights = encoder.fitted_.fold(RNG.normal(size=(len(encoder.fitted_.feature_roles_), 4)))
     np.testing.assert_array_equal(weights.centers, np.median(X, axis=0))
     np.testing.assert_array_equal(
-        project(encoder.inputs([weights.centers]), weights)[0], weights.bias
+        project(encoder.fitted_.inputs([weights.centers]), weights)[0], weights.bias
     )
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_the_numbers_are_the_array_itself(dtype):
     X = np.column_stack([NOISE, np.ones(N)]).astype(dtype)
-    assert TableEncoder().fit(X).inputs(X).numbers is X
+    assert TableEncoder().fit(X).fitted_.inputs(X).numbers is X
 
 
 def test_input_columns_say_what_each_input_reads(frame):
     encoder = TableEncoder().fit(frame)
-    inputs, origins = encoder.inputs(frame), encoder.input_columns()
+    inputs, origins = encoder.fitted_.inputs(frame), encoder.fitted_.input_columns()
     for j, name in enumerate(frame):
-        changed = encoder.inputs(frame.assign(**{name: frame[name].array[::-1]}))
+        changed = encoder.fitted_.inputs(frame.assign(**{name: frame[name].array[::-1]}))
         for old, new, origin in zip(inputs, changed, origins, strict=True):
             old, new = (
                 x.toarray() if hasattr(x, "toarray") else np.nan_to_num(x) for x in (old, new)
@@ -216,7 +218,7 @@ def test_rare_categories_still_carry_signal(assert_folds):
     assert features.shape[1] == 64 + 32
     model = KNeighborsClassifier(1).fit(features[:4000], y[:4000])
     assert model.score(features[4000:], y[4000:]) > 0.97
-    assert encoder.inputs({"city": "new"}).codes.tolist() == [[-1]]
+    assert encoder.fitted_.inputs({"city": "new"}).codes.tolist() == [[-1]]
 
 
 def test_two_categories_lie_two_apart_and_a_new_one_between():

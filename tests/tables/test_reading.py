@@ -112,8 +112,8 @@ def test_dict_keys_come_and_go():
 
 def test_an_encoder_takes_a_table_whose_schema_has_grown():
     encoder = TableEncoder().fit([{"a": None, "b": b} for b in (1.0, 2.0, 4.0)])
-    grown = read_table({"a": 9.0, "b": 2.0, "c": 5.0}, encoder.schema_)
-    assert encoder.inputs(grown).numbers.tolist() == [[2.0]]
+    grown = read_table({"a": 9.0, "b": 2.0, "c": 5.0}, encoder.fitted_.schema_)
+    assert encoder.fitted_.inputs(grown).numbers.tolist() == [[2.0]]
 
 
 @pytest.mark.parametrize("count", [3, 30])

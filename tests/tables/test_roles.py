@@ -58,4 +58,4 @@ def test_repeated_ids_are_listed():
     X = pd.DataFrame(
         {"row_id": COUNT, "customer_id": COUNT // 8, "shop": COUNT // 8, "x": NOISE}
     ).assign(userId=lambda X: "u" + X["shop"].astype(str))
-    assert TableEncoder().fit(X, KIND).repeated_ids_ == [1, 4]
+    assert TableEncoder().fit(X, KIND).fitted_.repeated_ids_ == [1, 4]

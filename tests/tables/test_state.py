@@ -5,8 +5,10 @@ import pytest
 from scipy import sparse
 
 from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import read_table
+from hedgerow.tables._transformer import as_transformer
 from tests.reference.projection import project
 
 
@@ -37,7 +39,7 @@ def damaged(state):
 def test_an_encoder_comes_back_whole(X, saved):
     encoder = TableEncoder(ignore=[1]).fit(X)
     for copy in (
-        TableEncoder.from_state(saved(encoder.state())),
+        as_transformer(Encoder.from_state(saved(encoder.fitted_.state()))),
         pickle.loads(pickle.dumps(encoder)),
     ):
         np.testing.assert_array_equal(copy.transform(X), encoder.transform(X))
@@ -48,30 +50,33 @@ def test_an_encoder_comes_back_whole(X, saved):
 
 def test_a_light_encoder_gives_inputs_only(frame, saved):
     encoder = TableEncoder().fit(frame)
-    W = np.ones((len(encoder.feature_roles_), 2))
-    light = TableEncoder.from_state(saved(encoder.without_components().state()))
-    found = project(light.inputs(frame[:9]), encoder.fold(W))
+    W = np.ones((len(encoder.fitted_.feature_roles_), 2))
+    light = as_transformer(Encoder.from_state(saved(encoder.fitted_.without_components().state())))
+    found = project(light.fitted_.inputs(frame[:9]), encoder.fitted_.fold(W))
     np.testing.assert_allclose(found, encoder.transform(frame[:9]) @ W, atol=1e-3)
     assert len(pickle.dumps(light)) < len(pickle.dumps(encoder)) / 4
-    for call, argument in [(light.transform, frame), (light.fold, W)]:
+    for call, argument in [(light.transform, frame), (light.fitted_.fold, W)]:
         with pytest.raises(ValueError, match="without_components"):
             call(argument)
 
 
 @pytest.mark.filterwarnings("ignore:column .* counts as missing")
 def test_a_damaged_encoder_is_refused_or_works(X, saved):
-    state, refused = saved(TableEncoder().fit(X).state()), 0
+    state, refused = saved(TableEncoder().fit(X).fitted_.state()), 0
     table = read_table(X[:2], read_table(X).schema)
     for _ in damaged(state):
         try:
-            encoder = TableEncoder.from_state(state)
+            encoder = as_transformer(Encoder.from_state(state))
         except ValueError:
             refused += 1
             continue
-        if encoder.schema_.layout == table.schema.layout and state["features"]["components"]:
+        if (
+            encoder.fitted_.schema_.layout == table.schema.layout
+            and state["features"]["components"]
+        ):
             features = encoder.transform(table)
             assert np.isfinite(features).all()
-            project(encoder.inputs(table), encoder.fold(features.T))
+            project(encoder.fitted_.inputs(table), encoder.fitted_.fold(features.T))
     assert refused > 80
 
 

@@ -7,6 +7,8 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from hedgerow.tables import TableEncoder, _embedded, _text
+from hedgerow.tables._encoder import Encoder
+from hedgerow.tables._transformer import as_transformer
 
 
 @pytest.fixture
@@ -39,7 +41,7 @@ def test_the_ngrams_are_scikit_learns(frame):
         TfidfVectorizer(ngram_range=(3, 5), analyzer="char_wb", **options),
     ]
     expected = np.hstack([half.fit(distinct).transform(texts).toarray() for half in halves])
-    found = TableEncoder().fit(texts).inputs(texts).sparse.toarray()
+    found = TableEncoder().fit(texts).fitted_.inputs(texts).sparse.toarray()
     np.testing.assert_allclose(found @ found.T, expected @ expected.T / 2, atol=1e-5)
 
 
@@ -79,22 +81,25 @@ def test_several_text_columns_stand_beside_others(frame, assert_folds):
     frame["reply"] = frame["note"].str.upper().where(frame["paid"])
     encoder = TableEncoder().fit(frame)
     assert encoder.columns_["reply"].endswith("components, and a mark where missing")
-    assert set(encoder.feature_blocks_) == {-1, 0, 1, 2}
+    assert set(encoder.fitted_.feature_blocks_) == {-1, 0, 1, 2}
     assert_folds(encoder, frame[:20])
 
 
 def test_the_vocabulary_is_capped(frame, monkeypatch):
     monkeypatch.setattr(_text, "_MAX_WORDS", 10)
     monkeypatch.setattr(_text, "_MAX_GRAMS", 20)
-    assert TableEncoder().fit(frame["note"]).inputs(["a"]).sparse.shape == (1, 30 + _text._SPARE)
+    assert TableEncoder().fit(frame["note"]).fitted_.inputs(["a"]).sparse.shape == (
+        1,
+        30 + _text._SPARE,
+    )
 
 
 def test_a_text_model_is_saved_by_name_and_loaded_when_needed(frame, loads, saved, assert_folds):
     encoder = TableEncoder(text_model="vowels").fit(frame["note"])
     features = assert_folds(encoder, ["banana", None, ""])
-    assert encoder.inputs(["banana"]).dense.tolist() == [[3, 0, 0, 0, 0]]
+    assert encoder.fitted_.inputs(["banana"]).dense.tolist() == [[3, 0, 0, 0, 0]]
     _embedded._cached.cache_clear()
-    opened = TableEncoder.from_state(saved(encoder.state()))
+    opened = as_transformer(Encoder.from_state(saved(encoder.fitted_.state())))
     assert loads == [("vowels", {"trust_remote_code": False})]
     np.testing.assert_array_equal(opened.transform(["banana", None, ""]), features)
     assert len(loads) == 2

@@ -51,7 +51,7 @@ def fitted(text_model):
 
 
 def embedded(encoder, texts):
-    return encoder.inputs(texts).dense
+    return encoder.fitted_.inputs(texts).dense
 
 
 def test_a_name_and_a_loaded_model_agree_and_are_saved_by_name(minilm, tmp_path):

@@ -4,7 +4,9 @@ import pytest
 from scipy import sparse
 
 from hedgerow.tables import TableEncoder, _components
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Role
+from hedgerow.tables._transformer import as_transformer
 
 
 def embeddings(count, width, seed=0):
@@ -14,7 +16,7 @@ def embeddings(count, width, seed=0):
 
 
 def is_wide(X):
-    return (TableEncoder().fit(X).feature_roles_ == Role.COMPONENT).any()
+    return (TableEncoder().fit(X).fitted_.feature_roles_ == Role.COMPONENT).any()
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
@@ -22,12 +24,12 @@ def test_wide_rows_become_components_and_are_not_copied(dtype, assert_folds):
     X = (embeddings(500, 128) * 8 + 128).clip(0, 255).astype(dtype)
     X[:, :5] = 0
     encoder = TableEncoder().fit(X)
-    inputs, variances = encoder.inputs(X), assert_folds(encoder, X).var(axis=0)
+    inputs, variances = encoder.fitted_.inputs(X), assert_folds(encoder, X).var(axis=0)
     assert inputs.dense is X
     assert inputs.numbers is None
     assert variances[:64].sum() == pytest.approx(9, rel=1e-3)
     assert (np.diff(variances) < 1e-5).all()
-    assert set(encoder.feature_columns_) == {-1}
+    assert set(encoder.fitted_.feature_columns_) == {-1}
     assert repr(encoder.columns_) == "x0 ... x127  one of 128 columns on one scale: 123 components"
 
 
@@ -57,13 +59,13 @@ def test_blocks_are_found_beside_other_columns(assert_folds):
     )
     frame.iloc[0, 5] = np.nan
     encoder = TableEncoder().fit(frame)
-    assert np.bincount(encoder.feature_blocks_ + 1).tolist() == [8, 100, 110]
+    assert np.bincount(encoder.fitted_.feature_blocks_ + 1).tolist() == [8, 100, 110]
     assert_folds(encoder, frame[:20])
     X = np.insert(
         embeddings(300, 100), 50, [rng.random(300) < 0.5, rng.normal(0, 1e4, 300)], axis=1
     )
     encoder = TableEncoder().fit(X)
-    assert encoder.input_columns().numbers.tolist() == [50, 51]
+    assert encoder.fitted_.input_columns().numbers.tolist() == [50, 51]
     assert_folds(encoder, X[:20])
 
 
@@ -108,7 +110,7 @@ def test_a_sparse_matrix_stays_sparse(assert_folds, saved):
     columns = np.sort(rng.choice(2**30, 300, replace=False))
     small = sparse.random(200, 300, 0.05, "csr", random_state=0)
     X = sparse.csr_array((small.data, columns[small.indices], small.indptr), shape=(200, 2**30))
-    encoder = TableEncoder.from_state(saved(TableEncoder().fit(X).state()))
+    encoder = as_transformer(Encoder.from_state(saved(TableEncoder().fit(X).fitted_.state())))
     np.testing.assert_allclose(
         assert_folds(encoder, X), TableEncoder().fit_transform(small), atol=1e-4
     )

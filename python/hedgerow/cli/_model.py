@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli._choices import Roles, Task
@@ -19,6 +18,7 @@ from hedgerow.cli._console import BadInput, listed, quoted, refusing
 from hedgerow.cli._tables.layout import BLOCK_BYTES, Expected, Needs
 from hedgerow.cli._tables.rows import Rows, Selection, Source
 from hedgerow.cli._tables.streams import reading
+from hedgerow.storage import load, load_for_answers
 from hedgerow.tables.front import Front
 from hedgerow.tables.notes import notes_of
 from hedgerow.tables.reading.numbers import is_number, write_number
@@ -38,7 +38,7 @@ class Model:
     def __init__(self, path: str, *, needs_rows: bool = True) -> None:
         try:
             with reading(path), refusing(path):
-                self.estimator = hedgerow.load(path)
+                self.estimator = (load if needs_rows else load_for_answers)(path)
                 self.front = Front(self.estimator)
         except ImportError as error:
             raise BadInput(f"{path}: {error}") from error

@@ -3,11 +3,14 @@
 import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING
 
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._schedule import Progress
-from hedgerow.models._training import Task, train
 from hedgerow.tables._vocabulary import Uses
+
+if TYPE_CHECKING:
+    from hedgerow.models._training import Task
 
 # A smaller model rebuilds in a moment.
 FEWEST_ROWS = 2000
@@ -38,7 +41,9 @@ class Rebuild:
         """Not after loading, or in a forked child."""
         return self._process == os.getpid()
 
-    def start(self, task: Task) -> None:
+    def start(self, task: "Task") -> None:
+        from hedgerow.models._training import train  # Answering alone never loads it.
+
         pool = ThreadPoolExecutor(1, "hedgerow-rebuild")
         self._future, self._started = pool.submit(train, task), time.monotonic()
         self._process = os.getpid()

@@ -28,9 +28,10 @@ from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids, read
 from hedgerow.models._targets import column_names, in_order, read_weights
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
-from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import parameter_state, parameters_from_state
 from hedgerow.tables._state import checking
 from hedgerow.tables._table import Table, read_table
+from hedgerow.tables._transformer import TableEncoder, as_transformer, declared, with_parameters
 
 # Corrected rows are no fair sample: as full votes, they would sway the rows around them.
 _CORRECTION_WEIGHT = 0.125
@@ -232,7 +233,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     @property
     def encoder_(self) -> TableEncoder:
         """The fitted encoder. Its ``columns_`` says what was made of each column."""
-        return self._fitted().current.predictor.encoder
+        return as_transformer(self._fitted().current.predictor.encoder)
 
     @property
     def n_features_in_(self) -> int:
@@ -310,7 +311,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return Settings(
             whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES, optional=True),
             whole_number("n_views", self.n_views, 1, 100),
-            self._encoder(),
+            _NOTHING_DECLARED if self.encoder is None else declared(self._encoder()),
+            self._encoder().text_model,
             whole_number("max_rows", self.max_rows, 1, optional=True),
             bool(self.drift),
             resolve_threads(self.n_jobs),
@@ -377,7 +379,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         owner = type(self).__name__
         if now is not None:
             return read_rows(now, X, owner)
-        table = read_table(X, owner=owner, hints=self._settings().encoder.hints())
+        table = read_table(X, owner=owner, hints=self._settings().declared.hints())
         if not len(table):
             raise ValueError("X has no rows")
         return table
@@ -427,7 +429,10 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def _get_state(self) -> dict[str, Any]:
         parameters = saved_parameters(self)
-        parameters["encoder"] = None if self.encoder is None else self._encoder().parameter_state()
+        if self.encoder is not None:
+            parameters["encoder"] = parameter_state(
+                declared(self._encoder()), self.encoder.text_model
+            )
         if self.monotonic_cst is not None:
             pairs = read_constraints(self.monotonic_cst)
             parameters["monotonic_cst"] = [list(pair) for pair in pairs]
@@ -435,9 +440,11 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
-        parameters = dict(state["parameters"])
+        parameters, text_model = dict(state["parameters"]), supplied.get("text_model")
         if parameters["encoder"] is not None:
-            parameters["encoder"] = TableEncoder.from_parameter_state(parameters["encoder"])
+            named, model = parameters_from_state(parameters["encoder"])
+            model = text_model if model and text_model is not None else model
+            parameters["encoder"] = with_parameters(named, model)
         if (pairs := parameters.get("monotonic_cst")) is not None:
             parameters["monotonic_cst"] = dict(pairs)
         estimator = cls.__new__(cls)
@@ -446,11 +453,10 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             estimator._learner = Learner.from_state(state["model"])
         if isinstance(estimator._learner.current.objective, Numbers) != is_regressor(estimator):
             raise ValueError(f"its targets are not those of a {cls.__name__}")
-        if (text_model := supplied.get("text_model")) is not None:
-            for encoder in estimator._encoder(), estimator.encoder_:
-                encoder.use_text_model(text_model)
+        estimator._learner.current.predictor.encoder.use_text_model(text_model)
         return estimator
 
 
 _DEFAULT_ENCODER = TableEncoder()
+_NOTHING_DECLARED = declared(_DEFAULT_ENCODER)
 _COSTLY = ("feature_importances_", "holdout_")

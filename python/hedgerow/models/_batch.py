@@ -10,7 +10,6 @@ from hedgerow.models._rows import ORDINARY, RELABELED, KeptRows, RowInfo
 from hedgerow.models.objectives import Objective
 from hedgerow.tables._cells import Strings, labels_of, read_cells
 from hedgerow.tables._keys import cell_keys, row_keys
-from hedgerow.tables._report import position_of
 from hedgerow.tables._table import Table
 
 
@@ -31,7 +30,7 @@ def read_groups(groups: Any, table: Table) -> tuple[Array | None, int | None]:
         return None, None
     if isinstance(groups, str | int | np.integer):
         try:
-            column = position_of(table.schema, groups if isinstance(groups, str) else int(groups))
+            column = table.schema.position_of(groups if isinstance(groups, str) else int(groups))
         except KeyError:
             raise ValueError(f"groups names the column {show(groups)}, which X lacks") from None
         if table.schema.source == "sparse" or table.schema.column(column).width:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import Link, Terms
@@ -78,11 +78,13 @@ class Blend:
             return value, (shares @ by_weight.T + pulls).ravel()
 
         start, most = np.tile(_USUAL[0], 2), _MOST if terms.vote.any() else 1.0
-        bounds = optimize.Bounds(0, most)
+        bounds = scipy.optimize.Bounds(0, most)
         if anchor is not None:
             start = np.r_[anchor.far, anchor.near]
-            bounds = optimize.Bounds((start - _LEASH).clip(0), (start + _LEASH).clip(0, most))
-        best = optimize.minimize(objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6})
+            bounds = scipy.optimize.Bounds((start - _LEASH).clip(0), (start + _LEASH).clip(0, most))
+        best = scipy.optimize.minimize(
+            objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6}
+        )
         return cls(link, best.x[:2], best.x[2:], reach)
 
     def state(self) -> dict[str, Any]:

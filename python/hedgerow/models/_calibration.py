@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._rates import novelty_limit, too_few
 from hedgerow._types import Array, Floats, Ints
@@ -64,7 +64,7 @@ class HeldOut(NamedTuple):
         require(truth.dtype == like.dtype and truth.shape[1:] == like.shape[1:], "held-out targets")
         if places := objective.places:
             require(0 < means[3] <= places and are_within(truth, -1, places), "held-out classes")
-            means = sparse.csr_array(tuple(means[:3]), shape=(len(truth), means[3]))
+            means = scipy.sparse.csr_array(tuple(means[:3]), shape=(len(truth), means[3]))
             means.check_format(full_check=True)
             require(np.all((means.data > 0) & (means.data < 2)), "held-out votes")
         else:

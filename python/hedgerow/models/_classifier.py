@@ -8,24 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
-from hedgerow._arguments import finite_number, flag, whole_number
+from hedgerow._arguments import finite_number, flag
 from hedgerow._class_weight import (
     ClassWeight,
     check_class_weight,
-    class_factors,
     warn_about_keys,
 )
-from hedgerow._core import counting as core
 from hedgerow._ids import IdsLike
 from hedgerow._labels import as_labels
-from hedgerow._probabilities import ClassMap
 from hedgerow._rates import conformal_limit, doubt_limit
 from hedgerow._types import Array, Floats
 from hedgerow._wording import show
+from hedgerow.models._answering import class_decision, read_lead
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT, Calibrator
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._mapping import Rule
 from hedgerow.models._networks import Monotonic
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Decision, Query
@@ -182,7 +179,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         ``reject`` is the share of rows like them that ``is_unknown`` should flag.
         """
         reject = finite_number("reject", reject, below=1)
-        lead = (self._lead() or 0) if self._fitted().current.objective.places else 0
+        lead = (read_lead(self.vote_lead) or 0) if self._fitted().current.objective.places else 0
         return self._calibrate(X, y, ids, reject, lead)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -201,16 +198,8 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def _settings(self) -> Settings:
         check_class_weight(self.class_weight)
-        self._lead()
+        read_lead(self.vote_lead)
         return super()._settings()
-
-    def _lead(self) -> int | None:
-        """None is automatic, and 0 never stops."""
-        if isinstance(self.vote_lead, str) and self.vote_lead == "auto":
-            return None
-        return whole_number(
-            "vote_lead, unless 'auto',", self.vote_lead, 1, core.MAX_TREES, optional=True
-        )
 
     def _read_y(self, y: Any) -> Array:
         return read_labels(y, type(self).__name__)
@@ -240,35 +229,11 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
             self._check_class_weight(objective)
             decision = Decision(objective, calibrator)
             if isinstance(objective, Classes):
-                decision = _class_decision(now, objective, calibrator, weight, self._lead())
+                decision = class_decision(
+                    now, objective, calibrator, weight, read_lead(self.vote_lead)
+                )
         memo[calibrator] = key, now.progress, decision
         return cast("Decision", decision)
-
-
-def _class_decision(
-    now: Fitted, classes: Classes, calibrator: Calibrator, weight: ClassWeight, lead: int | None
-) -> Decision:
-    found = classes.for_columns(cast("ClassMap", calibrator.map), None)
-    counts, known = (
-        np.pad(x.counts, (0, classes.places - len(x.counts)))[classes.numbers]
-        for x in (now.progress, now.trained_at)
-    )
-    offsets = np.zeros(len(counts))
-    # The views were not learned for a class that came after them, and it has few examples yet.
-    if (is_young := (known == 0) & (counts > 0)).any() and known.any():
-        shortfall = (np.median(known[known > 0]) / counts[is_young]).clip(1, 30)
-        # One example, such as a correction, is too little to speak for a whole class.
-        factors = np.minimum(shortfall**now.predictor.calibration.youth_power, counts[is_young])
-        offsets[is_young] = found.slopes[is_young] * np.log(factors)
-    if weight is not None:
-        sizes = np.where(counts > 0, counts, counts.max())  # An empty class is not a rare one.
-        factors = class_factors(weight, classes.classes, sizes)
-        offsets += np.log(np.maximum(factors / factors.max(), 1e-200))
-    logs = (found.biases + offsets) / found.slopes
-    factors = np.exp(np.maximum(logs - logs.max(), -600))
-    stop = now.predictor.lead if lead is None else lead
-    rule = Rule(classes.numbers, factors, found.floor, stop, lead is None)
-    return Decision(classes, calibrator, rule, offsets)
 
 
 def _limits_by_class(decision: Decision, coverage: float) -> Floats:

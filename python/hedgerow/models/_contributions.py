@@ -164,7 +164,7 @@ class Answerer:
     def importances(self) -> Floats:
         """Each column's share of the absolute contributions to the answers for some kept rows."""
         encoder, objective = self.predictor.encoder, self.objective
-        sums = np.zeros(encoder.n_features_in_)
+        sums = np.zeros(encoder.schema_.width)
         if not self.rows or not count_of(background := self.background[1]):
             return sums
         width, size = max(width_of(background), 1), count_of(background)

@@ -1,7 +1,7 @@
 """Finding rows that would give each other's targets away: copies, and rows of one entity."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array, Ints
 from hedgerow.tables._keys import cell_keys
@@ -121,16 +121,16 @@ def _count_copies(distances: Array, gap: float) -> Ints:
 
 def _linked(points: Array, gap: float, radius: float) -> Ints:
     """A number for each point that it shares with its copies, and with theirs."""
-    from scipy.sparse.csgraph import connected_components
-
     from hedgerow.forest import BoundaryForestNeighbors
 
     index = BoundaryForestNeighbors(8, random_state=0, n_jobs=1).fit(points)
     distances, neighbors = index.kneighbors(points, _MOST_NEIGHBORS + 2)
     is_copy = np.arange(_MOST_NEIGHBORS + 2) <= _count_copies(distances, gap)[:, None]
     row, rank = np.nonzero(is_copy & (distances <= 1.5 * radius))
-    links = sparse.coo_array((np.ones(len(row)), (row, neighbors[row, rank])), (len(points),) * 2)
-    return connected_components(links, directed=False)[1].astype(np.int64)
+    links = scipy.sparse.coo_array(
+        (np.ones(len(row)), (row, neighbors[row, rank])), (len(points),) * 2
+    )
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1].astype(np.int64)
 
 
 def _difference(a: Array, b: Array) -> float:

@@ -51,7 +51,7 @@ class Corrections:
         ours, theirs = table.take(reached), self._rows.store.take(slots[reached])
         for j, codes in zip(columns.tolist(), encoder.inputs(theirs).codes.T, strict=True):  # type: ignore[union-attr]
             a, b = ours.cells(j), theirs.cells(j)
-            if isinstance(a, Strings) and not encoder.columns_.notes[j].startswith("text"):
+            if isinstance(a, Strings) and not encoder.notes[j].startswith("text"):
                 slots[reached[(codes < 0) & (a.objects() != b.objects())]] = -1
 
     def _equal_to(self, key: int) -> int:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._core import counting as core
 from hedgerow._types import Array
@@ -43,7 +43,7 @@ def grow(examples: Examples, trees: int) -> tuple[core.Forest, Array, Votes]:
     return (
         forest,
         tested,
-        Votes(sparse.csr_array(means) if examples.classes else means, spreads, distances),
+        Votes(scipy.sparse.csr_array(means) if examples.classes else means, spreads, distances),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hedgerow import models
 from hedgerow._core import model as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array
@@ -17,8 +18,8 @@ from hedgerow.models.objectives import KINDS, Classes, Numbers, Objective, Tags
 from hedgerow.storage import _container
 from hedgerow.storage._load import load_exported
 from hedgerow.storage._saveable import encoded
-from hedgerow.tables import TableEncoder
 from hedgerow.tables._direct import DirectReader
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._serving import as_texts, column_arrays, for_serving, inputs_with_unknowns
 from hedgerow.tables._state import checking, require
 from hedgerow.tables._table import read_table
@@ -78,17 +79,15 @@ class ExportedModel:
     ----------
     n_jobs : int or None
         As in `HedgerowClassifier`. It starts as -1.
-    encoder_ : TableEncoder
-        Its ``columns_`` says what was made of each column.
     """
 
     n_jobs: int | None = -1
     metadata_: dict[str, Any]
 
     def __init__(
-        self, contents: bytes, native: core.Exported, encoder: TableEncoder, objective: Objective
+        self, contents: bytes, native: core.Exported, encoder: Encoder, objective: Objective
     ) -> None:
-        self.encoder_ = encoder
+        self.encoder = encoder
         self._contents, self._native, self._objective = contents, native, objective
         self._direct = None if native.has_corrections else DirectReader(encoder, _NAME)
 
@@ -103,10 +102,15 @@ class ExportedModel:
         """The rows in the learned views, side by side, as float32 from -127 to 127."""
         return self._answer(X, core.POINTS).astype(np.float32)
 
+    @property
+    def encoder_(self) -> Any:
+        """A `TableEncoder`, whose ``columns_`` says what was made of each column."""
+        from hedgerow.tables._transformer import as_transformer
+
+        return as_transformer(self.encoder)
+
     def __getattr__(self, name: str) -> Any:
         """A classifier's ``predict_proba`` and ``classes_``, and the reason for what it lacks."""
-        from hedgerow.models import HedgerowClassifier, HedgerowRegressor
-
         if name.startswith("_"):
             raise AttributeError(name)
         is_numeric = self._native.task == NUMBERS
@@ -116,7 +120,7 @@ class ExportedModel:
             return self._objective.classes.copy()  # type: ignore[attr-defined]
         if name in ("n_features_in_", "feature_names_in_"):
             return getattr(self.encoder_, name)
-        if hasattr(HedgerowRegressor if is_numeric else HedgerowClassifier, name):
+        if hasattr(models.HedgerowRegressor if is_numeric else models.HedgerowClassifier, name):
             raise AttributeError(
                 f"an exported model only answers, and holds no rows, so it has no {name}: "
                 "use the model that `save` wrote"
@@ -125,17 +129,17 @@ class ExportedModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = {"n_jobs": self.n_jobs, "metadata_": self.metadata_}
-        return load_exported, (self._contents, {"text_model": self.encoder_.text_model}), settings
+        return load_exported, (self._contents, {"text_model": self.encoder.text_model}), settings
 
     def _predict_proba(self, X: Any) -> Array:
         """The calibrated probability of each class or tag, in the order of ``classes_``."""
         return self._answer(X, core.VALUES)
 
     def _answer(self, X: Any, wanted: int) -> Array:
-        encoder = self.encoder_
+        encoder = self.encoder
         if not (found := self._direct and self._direct.read(X)):
             table = read_table(X, encoder.schema_, owner=_NAME, hints=encoder.hints())
-            read = inputs_with_unknowns if self._direct is None else TableEncoder.inputs
+            read = inputs_with_unknowns if self._direct is None else Encoder.inputs
             found = (
                 read(encoder, table) if len(table) else NO_INPUTS,
                 len(table),
@@ -145,15 +149,14 @@ class ExportedModel:
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
-        native, encoder = supplied["native"], TableEncoder.from_state(state["encoder"])
+        native, encoder = supplied["native"], Encoder.from_state(state["encoder"])
         with checking("the model"):
             kind, parts = state["targets"]
             objective = KINDS[kind](**parts)
             count = len(_names(objective))
             require(type(objective) is _TASKS[native.task] and count == native.columns, "targets")
             objective.check(_no_targets(objective, count))
-        if (text_model := supplied.get("text_model")) is not None:
-            encoder.use_text_model(text_model)
+        encoder.use_text_model(supplied.get("text_model"))
         return cls(supplied["contents"], native, encoder, objective)
 
 

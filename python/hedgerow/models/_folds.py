@@ -10,7 +10,7 @@ from hedgerow._types import Array, Ints
 from hedgerow.models._copies import FEWEST_IDS, LARGEST_ID, find_entity
 from hedgerow.models._rows import ORDINARY, RowInfo
 from hedgerow.models._trees import FEWEST_TO_HOLD_OUT
-from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import cell_keys, mixed
 from hedgerow.tables._table import Table
@@ -57,7 +57,7 @@ class Folds:
         table: Table,
         inputs: Inputs,
         info: RowInfo,
-        encoder: TableEncoder,
+        encoder: Encoder,
         group_column: int | None,
         find_copies: Callable[[], Ints | None],
         rng: np.random.Generator,
@@ -97,7 +97,7 @@ class Folds:
 
 
 def _groups(
-    table: Table, info: RowInfo, encoder: TableEncoder, column: int | None
+    table: Table, info: RowInfo, encoder: Encoder, column: int | None
 ) -> tuple[Ints | None, int]:
     """A number for each row's group, and the column that gives them, or -1."""
     if info.groups.any():
@@ -148,7 +148,7 @@ def _familiar(rows: Ints, clusters: Ints) -> Ints:
     return rows[turns] if turns.sum() >= _FEWEST_TO_CALIBRATE else rows[:0]
 
 
-def _latest(inputs: Inputs, encoder: TableEncoder, rows: Ints) -> tuple[Ints, int]:
+def _latest(inputs: Inputs, encoder: Encoder, rows: Ints) -> tuple[Ints, int]:
     """The rows of the last dates, in order, and the column: that whose dates end last.
 
     With no dates, a number that the rows are sorted by, such as a year, stands for the time.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from hedgerow._types import Array, Floats
 from hedgerow.networks._task import Loss
@@ -42,7 +42,7 @@ class Link:
 
     def terms(self, values: Floats, raw: Array, columns: Array) -> Terms:
         """``values`` are the vote's, calibrated."""
-        logits = special.logit(values.clip(1e-12, 1 - 1e-12))
+        logits = scipy.special.logit(values.clip(1e-12, 1 - 1e-12))
         return Terms(self.prior, raw - self.prior, logits - self.prior)
 
     def problem(self, terms: Terms, truth: Array, columns: Array) -> tuple[Loss, Array, Floats]:

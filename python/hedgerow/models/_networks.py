@@ -14,9 +14,8 @@ from hedgerow.models.objectives import Classes, Numbers, Objective, Tags
 from hedgerow.networks._scores import principal_axes
 from hedgerow.networks._task import Task
 from hedgerow.networks._training import MOST_DIRECT
-from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
-from hedgerow.tables._report import position_of
 from hedgerow.tables._schema import Name
 
 # Below this many rows, the held-out ones cannot tell the networks when to stop.
@@ -60,13 +59,13 @@ def check_constraints(constraints: Constraints, objective: Objective) -> None:
         )
 
 
-def signed_columns(encoder: TableEncoder, constraints: Constraints) -> dict[int, int]:
+def signed_columns(encoder: Encoder, constraints: Constraints) -> dict[int, int]:
     """The sign of each constrained column that the encoder reads, by its position."""
     schema, origins, signs = encoder.schema_, encoder.input_columns(), {}
     others = {j for part in origins[1:] if part is not None for j in part.tolist()}
     for name, sign in constraints:
         try:
-            j = position_of(schema, name)
+            j = schema.position_of(name)
         except KeyError:
             if schema.source == "dicts":
                 continue  # The key may be yet to come.
@@ -74,7 +73,7 @@ def signed_columns(encoder: TableEncoder, constraints: Constraints) -> dict[int,
         if sign and j in others:
             raise ValueError(
                 f"monotonic_cst needs a column of numbers or dates, but {schema.label(j)} is "
-                f"read as {encoder.columns_.notes[j]}"
+                f"read as {encoder.notes[j]}"
             )
         if sign:
             signs[j] = sign
@@ -82,7 +81,7 @@ def signed_columns(encoder: TableEncoder, constraints: Constraints) -> dict[int,
 
 
 def task_for(
-    encoder: TableEncoder,
+    encoder: Encoder,
     inputs: Inputs,
     link: Link,
     targets: Array,

@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow._types import Array, Floats
 from hedgerow.models._trees import Votes
-from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._state import Saved, are_within, require
 from hedgerow.tables._vocabulary import spare_columns
@@ -46,7 +46,7 @@ class Bounds(Saved):
     }
 
     @classmethod
-    def fit(cls, encoder: TableEncoder, inputs: Inputs) -> Self:
+    def fit(cls, encoder: Encoder, inputs: Inputs) -> Self:
         """A number is far out if it lies beyond the training values by their whole range."""
         places = closed = np.arange(0, dtype=np.int64)
         lows = highs = np.zeros(0)
@@ -71,7 +71,7 @@ class Bounds(Saved):
         for places, inputs in ((self.places, columns.numbers), (self.closed, columns.codes)):
             require(are_within(places, 0, 0 if inputs is None else len(inputs)), "bounds")
 
-    def novelty(self, encoder: TableEncoder, inputs: Inputs, votes: Votes) -> Floats:
+    def novelty(self, encoder: Encoder, inputs: Inputs, votes: Votes) -> Floats:
         strange = np.zeros(len(votes.distances))
         if inputs.numbers is not None:
             numbers = inputs.numbers[:, self.places]

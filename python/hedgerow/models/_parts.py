@@ -20,7 +20,7 @@ from hedgerow.models._rows import KeptRows, RowInfo, choose_sample, read_ids
 from hedgerow.models._schedule import START
 from hedgerow.models._targets import read_labels, read_numbers
 from hedgerow.models._training import Task, train
-from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._inputs import Weights
 from hedgerow.tables._schema import Schema
@@ -51,7 +51,7 @@ class Reader:
 class Projector:
     """Takes a part's rows into the views."""
 
-    encoder: TableEncoder
+    encoder: Encoder
     weights: Weights
 
     def points(self, table: Table) -> Array:
@@ -96,7 +96,7 @@ class FitInParts:
         self.settings = self._estimator._settings()
         self._seed = draw_seed(estimator.random_state)
         read_y = read_numbers if is_regressor(estimator) else read_labels
-        hints = replace(self.settings.encoder.hints(), is_part=True)
+        hints = replace(self.settings.declared.hints(), is_part=True)
         self.reader = Reader(type(estimator).__name__, hints, read_y)
 
     def choose(self, y: Array, ids: Array | None) -> None:

@@ -19,7 +19,8 @@ from hedgerow.models._rows import KeptRows, RowInfo
 from hedgerow.models._trees import CellSize, Examples, Units, Votes, vote
 from hedgerow.models.objectives import Objective
 from hedgerow.networks._networks import Networks
-from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
+from hedgerow.tables._hints import Declared
 from hedgerow.tables._inputs import Inputs, Weights
 from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
@@ -31,7 +32,8 @@ class Settings:
 
     trees: int  # 0 leaves it to the fit
     views: int
-    encoder: TableEncoder
+    declared: Declared
+    text_model: Any
     max_rows: int  # 0 is no limit
     drift: bool
     threads: int
@@ -48,7 +50,7 @@ class Settings:
 class Predictor:
     """Only the forest ever changes, as it learns and forgets rows in these views."""
 
-    encoder: TableEncoder
+    encoder: Encoder
     weights: Weights
     projection: core_views.Projection
     units: Units
@@ -98,7 +100,7 @@ class Predictor:
 
     @cached_property
     def unused_columns(self) -> list[int]:
-        notes = self.encoder.columns_.notes
+        notes = self.encoder.notes
         return [j for j, note in notes.items() if note.startswith("left out")]
 
     @property
@@ -136,7 +138,7 @@ class Predictor:
         forest = core.Forest.restore(state["forest"], *kept, 1)
         require(type(state["lead"]) is float and 0 <= state["lead"] <= core.MAX_TREES, "lead")
         encoder, bounds = (
-            TableEncoder.from_state(state["encoder"]),
+            Encoder.from_state(state["encoder"]),
             Bounds.from_state(state["bounds"]),
         )
         bounds.check(columns := encoder.input_columns())
@@ -147,6 +149,6 @@ class Predictor:
             networks.check(columns, encoder.outline(), len(link.prior))
         own = objective, info.targets, columns, link
         calibration = Calibration.from_state(state["calibration"], *own)
-        require(calibration.column in range(-1, encoder.n_features_in_), "calibration")
+        require(calibration.column in range(-1, encoder.schema_.width), "calibration")
         views = weights, core_views.Projection(weights), units, forest, state["lead"]
         return cls(encoder, *views, calibration, bounds, networks, link)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.tables._inputs import Inputs
@@ -170,7 +170,9 @@ class Game:
         for a, b, players in zip(own, self.background, self._players, strict=True):
             if a is not None and b is not None:
                 a, b = a[ours], b[theirs]
-                differs: Any = a != b if sparse.issparse(a) else (a != b) & ((a == a) | (b == b))
+                differs: Any = (
+                    a != b if scipy.sparse.issparse(a) else (a != b) & ((a == a) | (b == b))
+                )
                 pairs, places = differs.nonzero()
                 found[pairs, players[places]] = True
         return found.reshape(count, size, -1)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
@@ -32,6 +31,7 @@ from hedgerow.models.objectives import Objective
 from hedgerow.networks import _training as networks
 from hedgerow.networks._settings import Settings as NetworkSettings
 from hedgerow.networks._training import Trained
+from hedgerow.tables._fitting import fit_encoder
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._table import Table
 from hedgerow.tables._vocabulary import Uses, spare_columns
@@ -92,7 +92,9 @@ class _Training:
         if not self.settings.drift and (repeated := as_repeated(task.table, task.info)):
             self.table, self.info, self.originals = repeated
         info = self.info
-        self.encoder = clone(self.settings.encoder).fit(self.table, info.targets)
+        self.encoder = fit_encoder(
+            self.table, info.targets, self.settings.declared, self.settings.text_model
+        )
         self.inputs = self.encoder.inputs(self.table)
         weights = info.weights[info.roles == ORDINARY] if not info.roles.all() else info.weights
         self.units = self.objective.units(info.targets, float(weights.mean()), self.settings.loss)

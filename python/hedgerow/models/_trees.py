@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._core import counting as core
 from hedgerow._progress import progress
@@ -76,8 +76,11 @@ class Votes(NamedTuple):
         if isinstance(means[0], np.ndarray):
             return cls(*map(np.concatenate, (means, *others)))
         width = max(part.shape[1] for part in means)
-        wide = [sparse.csr_array((x.data, x.indices, x.indptr), (x.shape[0], width)) for x in means]
-        return cls(sparse.vstack(wide, format="csr"), *map(np.concatenate, others))
+        wide = [
+            scipy.sparse.csr_array((x.data, x.indices, x.indptr), (x.shape[0], width))
+            for x in means
+        ]
+        return cls(scipy.sparse.vstack(wide, format="csr"), *map(np.concatenate, others))
 
 
 def plain_rule(classes: int, lead: int = 0) -> core.VotingRule:
@@ -92,7 +95,7 @@ def vote(forest: core.Forest, points: Array, classes: int, threads: int, lead: i
     parts = []
     for piece in np.array_split(points, 1 + len(points) * classes // _CELLS_AT_ONCE):
         means, spreads, distances = forest.means(None, piece, len(piece), rule, threads)
-        parts.append(Votes(sparse.csr_array(means), spreads, distances))
+        parts.append(Votes(scipy.sparse.csr_array(means), spreads, distances))
     return Votes.joined(parts)
 
 

@@ -4,12 +4,11 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
-from sklearn.utils import gen_batches
+import scipy
 
 from hedgerow._types import Array
 from hedgerow.networks._task import Task
-from hedgerow.tables import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Weights
 
 _FEW_EXAMPLES = 25  # of each class, on average
@@ -36,7 +35,7 @@ class Scores(NamedTuple):
         }
 
 
-def principal_axes(encoder: TableEncoder, most: int) -> Weights | None:
+def principal_axes(encoder: Encoder, most: int) -> Weights | None:
     """The weights that give each block's leading components, ``most`` in all, or None."""
     blocks = encoder.feature_blocks_
     ranks = np.arange(len(blocks)) - np.searchsorted(blocks, blocks)
@@ -55,7 +54,7 @@ def fit_scores(task: Task, axes: Weights, *, for_networks: bool) -> Scores | Non
     def tried(penalty: float) -> tuple[float, float, float]:
         scores = ridge.held_out(deciding, penalty)
         # A ridge regression is not on the scale of logits.
-        best = optimize.minimize_scalar(
+        best = scipy.optimize.minimize_scalar(
             lambda x: task.error(task.prior + np.exp(x) * scores, deciding),
             bounds=(-4, 6),
             options={"xatol": 0.05},
@@ -86,7 +85,8 @@ class _Ridge:
         components[:] = axes.bias
         for part, weights in zip(task.inputs[2:], axes[-2:], strict=True):
             if part is not None:
-                for rows in gen_batches(len(self.rows), _MOST_ROWS):
+                for start in range(0, len(self.rows), _MOST_ROWS):
+                    rows = slice(start, start + _MOST_ROWS)
                     components[rows] += part[rows] @ weights
         sample = self.rows[:: 1 + len(self.rows) // _MOST_ROWS]
         targets = task.numeric_targets()[sample].astype(np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._inputs import Inputs, Outline, Weights
@@ -39,9 +39,9 @@ class Loss(NamedTuple):
         """The gradient of `of`."""
         slopes: Array
         if self.name == "softmax":
-            slopes = special.softmax(raw, axis=1) - (targets == np.arange(raw.shape[1]))
+            slopes = scipy.special.softmax(raw, axis=1) - (targets == np.arange(raw.shape[1]))
         elif self.name == "logistic":
-            slopes = special.expit(raw) - targets
+            slopes = scipy.special.expit(raw) - targets
         elif self.name == "tweedie":
             slopes = np.exp((1 - self.power) * raw) * (np.exp(raw) - targets)
         else:

@@ -59,9 +59,17 @@ def load(
     OSError
         If the file cannot be read.
     """
-    path = check_path(path)
     given = {"metric": metric, "encoder": encoder, "text_model": text_model}
     supplied = {name: value for name, value in given.items() if value is not None}
+    return _load(check_path(path), supplied, cls)
+
+
+def load_for_answers(path: str) -> Any:
+    """As `load`, but a main model comes as one that only predicts, and that loads far sooner."""
+    return _load(path, {"only_answers": True}, None)
+
+
+def _load(path: str, supplied: dict[str, Any], cls: type | None) -> Any:
     try:
         with Path(path).open("rb") as file:
             if file.peek(len(core.MAGIC)).startswith(core.MAGIC):
@@ -80,7 +88,11 @@ def load_exported(contents: bytes, supplied: dict[str, Any], cls: type | None = 
 
 def _read(file: BinaryIO, supplied: dict[str, Any], cls: type | None, path: str) -> Any:
     fields, tensors = _container.read(file)
-    kind = _estimator_class(fields, cls)
+    kind: Any
+    if "only_answers" in supplied and HOMES.get(fields.get("estimator", "")) == "hedgerow.models":
+        kind = import_module("hedgerow.models._answering").Answering
+    else:
+        kind = _estimator_class(fields, cls)
     state, metadata = _contents(fields, tensors)
     model: Any = _build(kind, state, supplied)
     model.metadata_ = metadata

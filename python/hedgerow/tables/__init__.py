@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from hedgerow._lazy import lazy_names
 
 if TYPE_CHECKING:
-    from hedgerow.tables._encoder import TableEncoder as TableEncoder
+    from hedgerow.tables._transformer import TableEncoder as TableEncoder
 
-__getattr__, __dir__, __all__ = lazy_names(globals(), {"TableEncoder": "_encoder"})
+__getattr__, __dir__, __all__ = lazy_names(globals(), {"TableEncoder": "_transformer"})

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hedgerow._core import tables as core
 from hedgerow.tables._derived import Dates, Durations
-from hedgerow.tables._encoder import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME
 from hedgerow.tables._table import warn_if_named
@@ -45,13 +45,13 @@ _KINDS = {
 class DirectReader:
     """Gives what ``encoder.inputs`` would, or None. It leaves every error to the full reader."""
 
-    def __init__(self, encoder: TableEncoder, owner: str) -> None:
+    def __init__(self, encoder: Encoder, owner: str) -> None:
         self._schema, self._hints, self._owner = encoder.schema_, encoder.hints(), owner
         self._reader, self._ignored = None, []
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
             self._ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
-            vocabularies = [part.index.vocabulary for part in encoder._features.categories]
+            vocabularies = [part.index.vocabulary for part in encoder.categories]
             self._reader = core.Reader(plans, vocabularies, self._schema.positions, _read_other)
 
     def read(self, X: Any) -> tuple[Inputs, int] | None:
@@ -113,13 +113,13 @@ class DirectReader:
         )
 
 
-def _plans(encoder: TableEncoder) -> list[list[int]] | None:
+def _plans(encoder: Encoder) -> list[list[int]] | None:
     """For each column, the fields of a ColumnPlan. None if the columns need the full reader."""
-    features, schema, hints = encoder._features, encoder.schema_, encoder.hints()
-    if features.blocks or not schema.takes_numbers or schema.source == "text":
+    schema, hints = encoder.schema_, encoder.hints()
+    if encoder.blocks or not schema.takes_numbers or schema.source == "text":
         return None
-    places, plans = features.places(), []
-    derived = {part.column: type(part) for part in features.derived}
+    places, plans = encoder.places(), []
+    derived = {part.column: type(part) for part in encoder.derived}
     for j, column in enumerate(schema.columns):
         kind = Kind.IGNORED if hints.is_ignored(schema, j) else _KINDS.get(column.kind)
         number, code, *_ = own = places.get(j, [-1, -1, 0, 0])

@@ -1,340 +1,338 @@
-"""TableEncoder."""
+"""The fitted encoder: from a table to inputs, and from those to features."""
 
-import copy
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+import scipy
 
 from hedgerow._types import Array
-from hedgerow._wording import listed, show
-from hedgerow.tables._categories import CategoryIndex
-from hedgerow.tables._cells import is_missing
+from hedgerow.tables._categories import Categories, CategoryIndex
+from hedgerow.tables._components import Components
+from hedgerow.tables._derived import Dates, Derived, Durations, Gaps
 from hedgerow.tables._embedded import Embedded, is_loaded, name_of
-from hedgerow.tables._features import Features
-from hedgerow.tables._fitting import Fitting
-from hedgerow.tables._hints import Hints
-from hedgerow.tables._inputs import Inputs, Outline, Weights
-from hedgerow.tables._report import ColumnReport, position_of
-from hedgerow.tables._roles import IS_ID, IS_RUNNING, Roles
-from hedgerow.tables._schema import Name, Schema
+from hedgerow.tables._hints import Declared, Hints
+from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
+from hedgerow.tables._numbers import Numbers
+from hedgerow.tables._report import IS_ID, IS_RUNNING, ColumnReport
+from hedgerow.tables._schema import NUMBER, Schema
 from hedgerow.tables._state import are_within, checking, is_list_of, require
 from hedgerow.tables._table import Table, read_table
+from hedgerow.tables._text import Ngrams
+from hedgerow.tables._wide import Block, DenseBlock, SparseBlock, sparse_columns
 
-_ROLES = ("categories", "text", "ignore")
+_DERIVED = {cls.__name__: cls for cls in (Dates, Durations, Gaps)}
+_BLOCKS = {cls.__name__: cls for cls in (DenseBlock, Embedded, Ngrams, SparseBlock)}
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+_BATCH_CELLS = 2**20
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turns columns of numbers, categories, dates, text and embeddings into float32 features.
+def read_numbers(table: Table, places: list[int], derived: list[Derived]) -> Array:
+    """Those places of the table's block, and then the derived numbers."""
+    block = table.block if places else np.empty((len(table), 0), np.float32)
+    if type(block) is not np.ndarray:
+        data, columns, ends = sparse_columns(block, np.array(places))
+        block = np.zeros((len(table), len(places)), data.dtype)
+        block[np.repeat(np.arange(len(table)), np.diff(ends)), columns] = data
+    elif len(places) < block.shape[1]:
+        block = block.take(places, axis=1)
+    if derived:
+        block = np.concatenate([block, *(part.read(table) for part in derived)], axis=1)
+    elif block.dtype not in _FLOATS:
+        return np.ascontiguousarray(block, np.float32 if block.itemsize < 4 else np.float64)
+    return np.ascontiguousarray(block)
 
-    It reads numbers, dates and durations that are written as strings, chooses what to make of each
-    column, and leaves out constants, and ids that tell nothing of the target. Later rows may have
-    their columns in another order, new categories and new words.
 
-    Parameters
-    ----------
-    categories, text, ignore : column names or positions
-        Columns to treat as categories, to treat as free text, and to leave out. Later frames may
-        lack the ignored ones.
-    text_model : str, path-like or SentenceTransformer, optional
-        A sentence-transformers model, or its name or folder, to use in place of n-grams. Text past
-        its token limit is embedded in pieces.
+def parameter_state(declared: Declared, text_model: Any) -> dict[str, Any]:
+    return {**declared._asdict(), "text_model": None if text_model is None else name_of(text_model)}
 
-    Attributes
-    ----------
-    columns_ : mapping
-        From each column's name to what was made of it, or why it was left out.
-    """
 
-    def __init__(
-        self,
-        *,
-        categories: Iterable[Name] = (),
-        text: Iterable[Name] = (),
-        ignore: Iterable[Name] = (),
-        text_model: Any = None,
-    ) -> None:
-        self.categories = categories
-        self.text = text
-        self.ignore = ignore
-        self.text_model = text_model
+def parameters_from_state(state: dict[str, Any]) -> tuple[Declared, str | None]:
+    with checking("the encoder"):
+        model = state["text_model"]
+        return Declared.from_state(state), None if model is None else name_of(model)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
-    def __sklearn_clone__(self) -> Self:
-        """Clones share a loaded text model, which is large and is not changed."""
-        light = copy.copy(self)
-        light.text_model = None
-        twin: Self = BaseEstimator.__sklearn_clone__(light).set_params(text_model=self.text_model)
-        return twin
+@dataclass(eq=False)
+class Encoder:
+    """The features come in the order of the fields: numbers, categories, components."""
+
+    schema_: Schema
+    plain: list[int]  # The numeric columns that are read into Inputs.numbers.
+    derived: list[Derived]
+    numbers: Numbers
+    categories: list[Categories]
+    blocks: list[Block]
+    counts: list[int]  # Of each block's components.
+    components: list[Components] | None
+    notes: dict[int, str]  # What was made of each column.
+    usual: list[int]  # The columns that nearly every dict has.
+    declared: Declared
+    text_model: Any
+    repeated_ids_: list[int] = field(default_factory=list)  # Columns that may give the groups.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        vars(self).update(state)
         if is_loaded(self.text_model):
             self.use_text_model(self.text_model)
 
     def use_text_model(self, model: Any) -> None:
-        """If there is a text model, take it from here and not from where it was saved to be.
-
-        :meta private:
-        """
-        if self.text_model is not None:
+        """If there is a text model, take it from here and not from where it was saved to be."""
+        if self.text_model is not None and model is not None:
             self.text_model, name = model, name_of(model)
-            for block in self._features.blocks if hasattr(self, "_features") else ():
+            for block in self.blocks:
                 if isinstance(block, Embedded):
                     block.model, block.loaded = name, model if is_loaded(model) else None
 
-    def fit(self, X: Any, y: object = None) -> Self:
-        """Learn what to make of each column, from at most 50,000 rows.
+    @cached_property
+    def columns_(self) -> ColumnReport:
+        return ColumnReport(self.schema_, self.notes)
 
-        With ``y``, a column that looks like an id is kept if it tells of the target.
-        """
-        self._model_name()  # Refuses what is no model.
-        roles = self.choose_roles(X, y)
-        fitting = Fitting(roles, self.text_model)
-        self._install(fitting.run(), fitting.notes, _usual_keys(roles.table))
-        self.repeated_ids_ = roles.repeated_ids
-        return self
-
-    def choose_roles(self, X: Any, y: object) -> Roles:
-        """The first half of `fit`: the rows as typed columns, and what each is for.
-
-        :meta private:
-        """
-        table = read_table(X, hints=self._declared())
-        if not len(table):
-            raise ValueError("X has no rows")
-        return Roles(table, self._roles(table.schema), y)
-
-    def fit_transform(self, X: Any, y: object = None) -> Array:
-        """`fit`, then `transform`."""
-        table = read_table(X, hints=self._declared())
-        return self.fit(table, y).features(table)
-
-    def transform(self, X: Any) -> Array:
-        """The features of each row, centered on the training rows."""
-        return self.features(X)
-
-    def features(self, X: Any) -> Array:
-        """`transform`, but an array whatever `set_output` says.
-
-        :meta private:
-        """
-        table = self._read(X)
-        return self._features.transform(table, len(self.feature_roles_))
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The name of each feature, which starts with that of its column."""
-        check_is_fitted(self)
-        name: Callable[[int], Any] = self.schema_.name
-        if input_features is not None:
-            given = list(input_features)
-            if given != list(getattr(self, "feature_names_in_", given)):
-                raise ValueError("input_features is not equal to feature_names_in_")
-            if len(given) != self.n_features_in_:
-                raise ValueError(
-                    "input_features should have length equal to number of features "
-                    f"({self.n_features_in_}), got {len(given)}"
-                )
-            name = given.__getitem__
-        names: dict[str, None] = {}
-        for feature in self._features.listed(name):
-            unique = feature.name
-            while unique in names:
-                unique += "'"
-            names[unique] = None
-        return np.array(list(names), object)
-
-    def inputs(self, X: Any) -> Inputs:
-        """The rows in the form that the weights of `fold` apply to.
-
-        :meta private:
-        """
-        table = self._read(X)
-        return self._features.inputs(table)
-
-    def fold(self, W: Any) -> Weights:
-        """The weights that give ``transform(X) @ W`` straight from ``inputs(X)``.
-
-        :meta private:
-        """
-        check_is_fitted(self)
-        W = np.asarray(W, np.float64)
-        if W.ndim != 2 or len(W) != len(self.feature_roles_):
-            raise ValueError(f"W must have shape ({len(self.feature_roles_)}, D), got {W.shape}")
-        return self._features.fold(W)
-
-    def input_columns(self) -> Inputs:
-        """For each column of each of the `inputs`, the position of the column that it reads.
-
-        :meta private:
-        """
-        check_is_fitted(self)
-        return self._features.input_columns()
-
-    def outline(self) -> Outline:
-        """Which of the `inputs` are in use, and which are dates.
-
-        :meta private:
-        """
-        check_is_fitted(self)
-        return self._features.outline()
-
-    def without_components(self) -> Self:
-        """A light copy that gives `inputs`, but cannot `transform` or `fold`.
-
-        :meta private:
-        """
-        check_is_fitted(self)
-        light = copy.copy(self)
-        light._features = replace(self._features, components=None)
-        return light
+    @cached_property
+    def _hints(self) -> Hints:
+        name, declared = self.schema_.name, self.declared.hints()
+        unused = [j for j, note in self.notes.items() if note.startswith("left out")]
+        ids = [name(j) for j in unused if self.notes[j] in (IS_ID, IS_RUNNING)]
+        usual = frozenset(map(name, set(self.usual).difference(unused)))
+        return Hints(
+            declared.ignored.union(ids), declared.strings, frozenset(map(name, unused)), usual
+        )
 
     def hints(self) -> Hints:
-        """What a reader should know of the columns.
+        """What a reader should know of the columns."""
+        return self._hints
 
-        :meta private:
-        """
-        return self.__dict__.get("_hints") or self._declared()
+    @cached_property
+    def _facts(self) -> Array:
+        return np.array([feature[1:] for feature in self.listed(str)], np.int64).T
 
-    def _declared(self) -> Hints:
-        categories, text, ignore = (frozenset(self._named(role)) for role in _ROLES)
-        return Hints(ignore, categories | text)
+    @property
+    def feature_columns_(self) -> Array:
+        return np.asarray(self._facts[0])
+
+    @property
+    def feature_roles_(self) -> Array:
+        return np.asarray(self._facts[1])
+
+    @property
+    def feature_blocks_(self) -> Array:
+        return np.asarray(self._facts[2])
 
     def category_indexes(self) -> dict[int, CategoryIndex]:
-        """By column, the categories that have features.
+        """By column, the categories that have features."""
+        return {x.column: x.index for x in self.categories if "text" not in self.notes[x.column]}
 
-        :meta private:
-        """
-        parts = self._features.categories
-        return {x.column: x.index for x in parts if "text" not in self.columns_.notes[x.column]}
+    def without_components(self) -> Self:
+        """A light copy that gives `inputs`, but cannot give `features` or `fold`."""
+        return replace(self, components=None)
 
-    def parameter_state(self) -> dict[str, Any]:
-        """The parameters as lists and strings.
+    def _read(self, X: Any) -> Table:
+        schema = self.schema_
+        if type(X) is Table and X.schema is schema:
+            return X
+        table = read_table(X, schema, owner="TableEncoder", hints=self._hints)
+        if table.schema is not schema and table.schema.layout != schema.layout:
+            return table.within(schema)
+        return table
 
-        :meta private:
-        """
-        return {**{role: self._named(role) for role in _ROLES}, "text_model": self._model_name()}
+    @cached_property
+    def _places(self) -> list[int]:
+        return self.schema_.places_of(self.plain)
 
-    @classmethod
-    def from_parameter_state(cls, state: dict[str, Any]) -> Self:
-        """The unfitted encoder that gave this `parameter_state`, or a ValueError.
+    @cached_property
+    def _firsts(self) -> list[int]:
+        """Where the codes start of each part's rows, then of each part's rare labels, and end."""
+        sizes = [len(part.rows) for part in self.categories] + [x.rare for x in self.categories]
+        return [0, *accumulate(sizes)]
 
-        :meta private:
-        """
-        with checking("the encoder"):
-            require(all(is_list_of(state[role], str, int) for role in _ROLES), "parameters")
-            named = {role: state[role] or () for role in _ROLES}
-            encoder = cls(**named, text_model=state["text_model"])
-            encoder._model_name()
-        return encoder
+    def inputs(self, X: Any) -> Inputs:
+        """The rows in the form that the weights of `fold` apply to."""
+        table = self._read(X)
+        numbers = codes = dense = rows = None
+        if self.plain or self.derived:
+            numbers = read_numbers(table, self._places, self.derived)
+        if self.categories:
+            firsts = self._firsts
+            parts = zip(self.categories, firsts, firsts[len(self.categories) :], strict=False)
+            codes = np.array([part.codes(table, *starts) for part, *starts in parts], np.int32)
+            codes = np.ascontiguousarray(codes.T)
+        if self.blocks:
+            if read := [block.read(table) for block in self.blocks if not block.IS_SPARSE]:
+                dense = read[0] if len(read) == 1 else np.hstack(read)
+            if read := [block.read(table) for block in self.blocks if block.IS_SPARSE]:
+                rows = read[0] if len(read) == 1 else scipy.sparse.hstack(read, format="csr")
+        return tuple.__new__(Inputs, (numbers, codes, dense, rows))  # Twice as quick as Inputs().
+
+    def places(self) -> dict[int, list[int]]:
+        """By column: its first place among the numbers, that among the codes, and its `_firsts`."""
+        places: dict[int, list[int]] = {}
+        for place, (j, _) in enumerate(self.number_parts()):
+            places.setdefault(j, [place, -1, 0, 0])
+        for place, part in enumerate(self.categories):
+            firsts = self._firsts[place], self._firsts[len(self.categories) + place]
+            places.setdefault(part.column, [-1])[1:] = place, *firsts
+        return places
+
+    def number_parts(self) -> list[tuple[int, str]]:
+        """For each column of Inputs.numbers, the table's column and the end of its name."""
+        derived = [(part.column, end) for part in self.derived for end in part.PARTS]
+        return [(j, "") for j in self.plain] + derived
+
+    def input_columns(self) -> Inputs:
+        """For each column of each of the `inputs`, the position of the column that it reads."""
+        parts = [
+            [j for j, _ in self.number_parts()],
+            [part.column for part in self.categories],
+            [j for block in self.blocks if not block.IS_SPARSE for j in block.origins().tolist()],
+            [j for block in self.blocks if block.IS_SPARSE for j in block.origins().tolist()],
+        ]
+        return Inputs._make(np.array(part, np.int64) if part else None for part in parts)
+
+    def outline(self) -> Outline:
+        dates, start = [], len(self.plain)
+        for part in self.derived:
+            dates += [start] * isinstance(part, Dates)
+            start += len(part.PARTS)
+        return Outline(self.numbers.sources.tolist(), dates, self._firsts[-1])
+
+    def listed(self, name: Any) -> list[Feature]:
+        """Every feature, named after what the function ``name`` calls its column."""
+        parts, found = self.number_parts(), []
+        for source, role, end in self.numbers.listed():
+            j, middle = parts[source]
+            found.append(Feature(f"{name(j)}{middle}{end}", j, role))
+        for part in self.categories:
+            j = part.column
+            found += [Feature(f"{name(j)}{end}", j, role) for role, end in part.listed()]
+        for i, (block, count) in enumerate(zip(self.blocks, self.counts, strict=True)):
+            first, last = block.origins()[[0, -1]].tolist()
+            stem, j = (
+                (name(first), first) if first == last else (f"{name(first)}..{name(last)}", -1)
+            )
+            found += [
+                Feature(f"{stem} component {k + 1}", j, Role.COMPONENT, i) for k in range(count)
+            ]
+        # With one feature that is always 0, a model of constant rows is no special case.
+        return found or [Feature("constant", -1, Role.LINEAR)]
+
+    def _components(self) -> list[Components]:
+        if self.components is None:
+            raise ValueError(
+                "this encoder was made by without_components(), so it gives inputs but no "
+                "features; fit it again to use transform or fold"
+            )
+        return self.components
+
+    def features(self, X: Any) -> Array:
+        table, components, width = self._read(X), self._components(), len(self.feature_roles_)
+        features = np.zeros((len(table), width), np.float32)
+        # In batches, since the steps between take several times the room of the result.
+        step = max(_BATCH_CELLS // width, 256)
+        for start in range(0, len(table), step):
+            rows, end = slice(start, start + step), 0
+            for part in self._each(table.take(rows) if len(table) > step else table, components):
+                features[rows, end : end + part.shape[1]] = part
+                end += part.shape[1]
+        return features
+
+    def _each(self, table: Table, components: list[Components]) -> Iterator[Array]:
+        if self.plain or self.derived:
+            yield self.numbers.features(read_numbers(table, self._places, self.derived))
+        for part in self.categories:
+            yield part.features(part.codes(table, 0, len(part.rows)))
+        for block, fitted in zip(self.blocks, components, strict=True):
+            yield fitted.features(block.read(table))
+
+    def fold(self, W: Any) -> Weights:
+        """The weights that give ``features(X) @ W`` straight from ``inputs(X)``."""
+        components, W = self._components(), np.asarray(W, np.float64)
+        if W.ndim != 2 or len(W) != len(self.feature_roles_):
+            raise ValueError(f"W must have shape ({len(self.feature_roles_)}, D), got {W.shape}")
+        sizes = [len(self.numbers.means), *(len(x.names) for x in self.categories), *self.counts]
+        shares = iter(np.split(W, np.cumsum(sizes)))
+        fields = self.numbers.fold(next(shares))
+        bias = fields.pop("bias")
+        stacks: dict[str, list[Array]] = {
+            "categories": [],
+            "dense_weights": [],
+            "sparse_weights": [],
+        }
+        for part, share in zip(self.categories, shares, strict=False):
+            stacks["categories"].append(part.rows @ share)
+            bias -= part.means @ share
+        for block, fitted, share in zip(self.blocks, components, shares, strict=False):
+            name = "sparse_weights" if block.IS_SPARSE else "dense_weights"
+            stacks[name].append(fitted.axes @ share.astype(np.float32))
+            bias -= fitted.shift @ share
+        for name, stack in stacks.items():
+            fields[name] = np.vstack([W[:0], *stack], dtype=np.float32)
+        return Weights(bias=bias.astype(np.float32), **fields)
 
     def state(self) -> dict[str, Any]:
-        """The fitted encoder as dicts, lists, strings, numbers and arrays.
-
-        :meta private:
-        """
-        check_is_fitted(self)
-        notes = self.columns_.notes
-        texts = {text: i for i, text in enumerate(dict.fromkeys(notes.values()))}
+        components = self.components
+        features = {
+            "schema": self.schema_.without_levels().state(),
+            "plain": np.array(self.plain, np.int64),
+            "derived": [part.state() for part in self.derived],
+            "numbers": self.numbers.state(),
+            "categories": [part.state() for part in self.categories],
+            "blocks": [block.state() for block in self.blocks],
+            "counts": list(self.counts),
+            "components": None if components is None else [part.state() for part in components],
+        }
+        texts = {text: i for i, text in enumerate(dict.fromkeys(self.notes.values()))}
+        noted = [(j, texts[text]) for j, text in self.notes.items()]
         return {
-            "parameters": self.parameter_state(),
-            "features": self._features.state(),
+            "parameters": parameter_state(self.declared, self.text_model),
+            "features": features,
             "usual": sorted(map(self.schema_.positions.__getitem__, self._hints.usual)),
             "notes": list(texts),
-            "noted": np.array([(j, texts[x]) for j, x in notes.items()], np.int32).reshape(-1, 2),
+            "noted": np.array(noted, np.int32).reshape(-1, 2),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        """The encoder that gave this `state`. Raises ValueError if it is unsound.
-
-        :meta private:
-        """
+        """Raises ValueError if the state is unsound."""
         with checking("the encoder"):
-            parameters, texts, noted = state["parameters"], state["notes"], state["noted"]
-            encoder = cls.from_parameter_state(parameters)
-            features = Features.from_state(state["features"])
+            own, texts, noted = state["features"], state["notes"], state["noted"]
+            schema, components = Schema.from_state(own["schema"]), own["components"]
             require(is_list_of(texts, str) and noted.dtype == np.int32, "notes")
-            require(are_within(noted[:, 0], 0, features.schema.width), "notes")
-            notes = {j: texts[i] for j, i in noted.tolist()}
-            encoder._install(features, notes, state["usual"])
+            require(are_within(noted[:, 0], 0, schema.width), "notes")
+            encoder = cls(
+                schema,
+                own["plain"].tolist(),
+                [_DERIVED[part["type"]].from_state(part) for part in own["derived"]],
+                Numbers.from_state(own["numbers"]),
+                [Categories.from_state(part) for part in own["categories"]],
+                [_BLOCKS[part["type"]].from_state(part) for part in own["blocks"]],
+                own["counts"],
+                None if components is None else list(map(Components.from_state, components)),
+                {j: texts[i] for j, i in noted.tolist()},
+                state["usual"],
+                *parameters_from_state(state["parameters"]),
+            )
+            encoder._check()
         return encoder
 
-    def _read(self, X: Any) -> Table:
-        schema = self.__dict__.get("schema_")
-        if schema is None:
-            check_is_fitted(self)
-        elif type(X) is Table and X.schema is schema:
-            return X
-        table = read_table(X, schema, owner="TableEncoder", hints=self._hints)
-        if table.schema is not schema and table.schema.layout != self.schema_.layout:
-            return table.within(self.schema_)
-        return table
-
-    def _install(self, features: Features, notes: dict[int, str], usual: list[int]) -> None:
-        schema, found = features.schema, features.listed(str)
-        self._features = features
-        unused = [j for j, note in notes.items() if note.startswith("left out")]
-        declared = self._declared()
-        ids = [schema.name(j) for j in unused if notes[j] in (IS_ID, IS_RUNNING)]
-        self._hints = replace(
-            declared,
-            ignored=declared.ignored.union(ids),
-            unused=frozenset(map(schema.name, unused)),
-            usual=frozenset(map(schema.name, set(usual).difference(unused))),
-        )
-        self.schema_ = schema
-        self.columns_ = ColumnReport(schema, notes)
-        self.n_features_in_ = schema.width
-        self.__dict__.pop("feature_names_in_", None)
-        if schema.is_named:
-            self.feature_names_in_ = np.array(schema.names, object)
-        self.feature_columns_ = np.array([feature.column for feature in found], np.int64)
-        self.feature_roles_ = np.array([feature.role for feature in found], np.int8)
-        self.feature_blocks_ = np.array([feature.block for feature in found], np.int64)
-
-    def _named(self, role: str) -> list[Name]:
-        value = getattr(self, role)
-        names = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
-        names = [name.item() if isinstance(name, np.generic) else name for name in names]
-        if value is not None and not is_list_of(names, str, int):
-            raise ValueError(f"{role} must be column names or positions, got {show(value)}")
-        return [] if value is None else names
-
-    def _roles(self, schema: Schema) -> dict[int, str]:
-        roles: dict[int, str] = {}
-        for role in _ROLES:
-            for name in self._named(role):
-                try:
-                    j = position_of(schema, name)
-                except KeyError:
-                    if schema.source == "dicts":
-                        continue  # The key may be yet to come.
-                    has = listed(map(show, schema.names or range(schema.width)))
-                    raise ValueError(
-                        f"{role} names the column {show(name)}, but X has the columns {has}"
-                    ) from None
-                if roles.setdefault(j, role) != role:
-                    raise ValueError(f"{schema.label(j)} is named in both {roles[j]} and {role}")
-        return roles
-
-    def _model_name(self) -> str | None:
-        return None if self.text_model is None else name_of(self.text_model)
-
-
-def _usual_keys(table: Table) -> list[int]:
-    """The columns that nearly every dict is expected to have. Few dicts do not show which."""
-    schema = table.schema
-    if schema.source != "dicts":
-        return list(range(len(schema.names or ())))
-    rows = table.take(slice(-200, None))
-    found = ((j, rows.cells(j)) for j in range(schema.width if len(rows) >= 20 else 0))
-    return [j for j, cells in found if cells is not None and is_missing(cells).mean() < 0.1]
+    def _check(self) -> None:
+        schema = self.schema_
+        require(self.hints().usual <= schema.positions.keys(), "usual columns")
+        require(is_list_of(self.plain, int) and self.plain == sorted(set(self.plain)), "columns")
+        kinds: list[tuple[int, Any]] = [(j, (NUMBER,)) for j in self.plain]
+        kinds += [(part.column, part.KINDS) for part in self.derived]
+        kinds += [(part.column, part.KINDS) for part in self.categories]
+        require(all(schema.column(j).kind in kind for j, kind in kinds), "columns")
+        require(schema.source != "sparse" or len(kinds) == len(self.plain), "columns")
+        self.numbers.check(len(self.number_parts()))
+        for part in self.categories:
+            part.check()
+        require(is_list_of(self.counts, int), "count of components")
+        for block, count in zip(self.blocks, self.counts, strict=True):
+            block.check(schema)
+            require(0 < count <= block.COMPONENTS, "count of components")
+        if self.components is not None:
+            shapes = [(len(x.origins()), n) for x, n in zip(self.blocks, self.counts, strict=True)]
+            require([part.axes.shape for part in self.components] == shapes, "components")

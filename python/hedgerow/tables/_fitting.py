@@ -15,10 +15,12 @@ from hedgerow.tables._categories import (
     labels,
     merged_spellings,
 )
+from hedgerow.tables._cells import is_missing
 from hedgerow.tables._components import Components, fit_components
 from hedgerow.tables._derived import CYCLES, Dates, Derived, Durations, Gaps, gaps_in
-from hedgerow.tables._embedded import Embedded
-from hedgerow.tables._features import Features, read_numbers
+from hedgerow.tables._embedded import Embedded, name_of
+from hedgerow.tables._encoder import Encoder, read_numbers
+from hedgerow.tables._hints import Declared
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
@@ -47,9 +49,23 @@ _NOISE = "left out: one of many that tell nothing of the target"
 _CONSTANT, _ALL_MISSING = "left out: constant", "left out: always missing"
 
 
-class Fitting:
-    """Fits `Features`, and leaves a description of each column in ``notes``."""
+def fit_encoder(X: Any, y: object, declared: Declared, text_model: Any) -> Encoder:
+    if text_model is not None:
+        name_of(text_model)  # Refuses what is no model.
+    return _Fitting(Roles(X, declared, y), text_model).run(declared)
 
+
+def _usual_keys(table: Table) -> list[int]:
+    """The columns that nearly every dict is expected to have. Few dicts do not show which."""
+    schema = table.schema
+    if schema.source != "dicts":
+        return list(range(len(schema.names or ())))
+    rows = table.take(slice(-200, None))
+    found = ((j, rows.cells(j)) for j in range(schema.width if len(rows) >= 20 else 0))
+    return [j for j, cells in found if cells is not None and is_missing(cells).mean() < 0.1]
+
+
+class _Fitting:
     def __init__(self, roles: Roles, text_model: object) -> None:
         self.table = roles.table
         self.schema = roles.table.schema
@@ -69,7 +85,7 @@ class Fitting:
             return table
         return table.take(np.sort(np.random.default_rng(0).choice(len(table), most, replace=False)))
 
-    def run(self) -> Features:
+    def run(self, declared: Declared) -> Encoder:
         if self.schema.source == "sparse":
             self._add_sparse()
         else:
@@ -84,7 +100,7 @@ class Fitting:
         if not len(numbers.sources):
             self.plain, self.derived = [], []
         counts = [len(part.shift) for part in self.components]
-        return Features(
+        return Encoder(
             self.schema,
             self.plain,
             self.derived,
@@ -93,6 +109,11 @@ class Fitting:
             self.blocks,
             counts,
             self.components,
+            self.notes,
+            _usual_keys(self.table),
+            declared,
+            self.text_model,
+            self._chosen.repeated_ids,
         )
 
     def _add(self, j: int) -> None:

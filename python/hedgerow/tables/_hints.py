@@ -1,10 +1,14 @@
-"""What an encoder tells the reader about the columns."""
+"""What the user says of the columns, and what an encoder tells the reader about them."""
 
 import re
 from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
+from hedgerow._wording import listed, show
 from hedgerow.tables._schema import Name, Schema
+from hedgerow.tables._state import is_list_of, require
 
+ROLES = ("categories", "text", "ignore")
 _ID = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^(id[\W_]|(index|row|unnamed: 0)$))"
     r"|[a-z]I[dD]$"
@@ -40,3 +44,37 @@ class Hints:
         """Whether strings stay strings, even if they look like numbers or dates."""
         is_declared = self.is_ignored(schema, j) or _is_among(self.strings, schema, j)
         return is_declared or schema.source == "text" or is_named_id(schema, j)
+
+
+class Declared(NamedTuple):
+    """The columns that the user named for each role."""
+
+    categories: list[Name]
+    text: list[Name]
+    ignore: list[Name]
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        require(all(is_list_of(state[role], str, int) for role in ROLES), "parameters")
+        return cls._make(state[role] for role in ROLES)
+
+    def hints(self) -> Hints:
+        return Hints(frozenset(self.ignore), frozenset(self.categories + self.text))
+
+    def roles(self, schema: Schema) -> dict[int, str]:
+        """By position."""
+        roles: dict[int, str] = {}
+        for role, names in self._asdict().items():
+            for name in names:
+                try:
+                    j = schema.position_of(name)
+                except KeyError:
+                    if schema.source == "dicts":
+                        continue  # The key may be yet to come.
+                    has = listed(map(show, schema.names or range(schema.width)))
+                    raise ValueError(
+                        f"{role} names the column {show(name)}, but X has the columns {has}"
+                    ) from None
+                if roles.setdefault(j, role) != role:
+                    raise ValueError(f"{schema.label(j)} is named in both {roles[j]} and {role}")
+        return roles

@@ -1,11 +1,11 @@
 """The record of what each column became."""
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from hedgerow.tables._schema import Name, Schema
 
+IS_ID, IS_RUNNING = "left out: an id", "left out: a running number"
 _MAX_LINES, _MAX_COLUMNS = 100, 50_000
 _UNUSED = "left out: always 0, or among the rarest columns"
 
@@ -18,7 +18,7 @@ class ColumnReport(Mapping[Name, str]):
         self.notes = notes
 
     def __getitem__(self, name: Name) -> str:
-        return self.notes.get(position_of(self.schema, name), _UNUSED)
+        return self.notes.get(self.schema.position_of(name), _UNUSED)
 
     def __iter__(self) -> Iterator[Name]:
         return map(self.schema.name, range(self.schema.width))
@@ -38,19 +38,3 @@ class ColumnReport(Mapping[Name, str]):
             lines[_MAX_LINES:] = [("...", f"{len(self):,} columns in all")]
         width = min(max(len(name) for name, _ in lines), 40)
         return "\n".join(f"{name:{width}}  {note}" for name, note in lines)
-
-
-def position_of(schema: Schema, name: object) -> int:
-    """The column of this name, or else at this position. Raises KeyError."""
-    if isinstance(name, str | int) and name in schema.positions:
-        return schema.positions[name]
-    position = -1
-    if isinstance(name, int) and not isinstance(name, bool):
-        position = name
-    elif schema.source == "text":
-        position = 0 if name == "text" else -1
-    elif schema.names is None and re.fullmatch(r"x\d{1,9}", str(name)):
-        position = int(str(name)[1:])
-    if not 0 <= position < schema.width:
-        raise KeyError(name)
-    return position

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._cells import is_missing, label_of
@@ -58,7 +58,7 @@ def to_frame(table: Table) -> pd.DataFrame:
         block = table.block
         used = np.arange(schema.width) if schema.width <= _ALL_SHOWN else np.unique(block.indices)
         parts = (block.data, np.searchsorted(used, block.indices), block.indptr)
-        cells = sparse.csr_array(parts, shape=(len(table), len(used))).T.tocsr()
+        cells = scipy.sparse.csr_array(parts, shape=(len(table), len(used))).T.tocsr()
         zero = block.dtype.type(0)  # DataFrame.sparse.from_spmatrix would show NaN for 0.0.
         columns = {
             schema.name(j): pd.arrays.SparseArray(cells[[i]].toarray()[0], fill_value=zero)

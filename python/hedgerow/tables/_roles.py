@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from hedgerow._types import Array
 from hedgerow._wording import warn
@@ -14,14 +15,14 @@ from hedgerow.tables._categories import MARKS, merged_spellings
 from hedgerow.tables._cells import Strings, Typed, is_missing
 from hedgerow.tables._columns import SURE_ROWS
 from hedgerow.tables._converting import as_written, column_of
-from hedgerow.tables._hints import is_named_id
+from hedgerow.tables._hints import Declared, is_named_id
 from hedgerow.tables._numbers import enough_rows
+from hedgerow.tables._report import IS_ID, IS_RUNNING
 from hedgerow.tables._schema import NUMBER, STRING, VECTOR, Schema
-from hedgerow.tables._table import Table, read_table
+from hedgerow.tables._table import read_table
 from hedgerow.tables.reading.columns import detect
 from hedgerow.tables.reading.strings import Style
 
-IS_ID, IS_RUNNING = "left out: an id", "left out: a running number"
 _MAX_ROWS = 20_000
 _CHANCE = 1e-3  # That a column which tells nothing of the target seems to.
 _BINS = 8
@@ -41,7 +42,10 @@ class Roles:
     is left out. A column that is in neither is taken as its kind suggests.
     """
 
-    def __init__(self, table: Table, declared: dict[int, str], y: Any) -> None:
+    def __init__(self, X: Any, named: Declared, y: Any) -> None:
+        if not len(table := read_table(X, hints=named.hints())):
+            raise ValueError("X has no rows")
+        declared = named.roles(table.schema)
         self.roles, self._y = dict(declared), y
         self.notes = {j: "left out: ignored" for j, role in declared.items() if role == "ignore"}
         self.repeated_ids: list[int] = []
@@ -214,8 +218,6 @@ class Roles:
 
     def tells(self, probes: Array) -> bool:
         """Whether the mean of some probe of the sample's ``rows`` depends on the target."""
-        from scipy.special import fdtrc
-
         for groups in self.targets:
             sizes = np.bincount(groups)
             freedom = len(sizes) - 1, len(groups) - len(sizes)
@@ -223,7 +225,7 @@ class Roles:
                 centered = probe - probe.mean()
                 between = (np.bincount(groups, centered) ** 2 / sizes).sum()
                 ratio = between / max(centered @ centered - between, 1e-9) * freedom[1] / freedom[0]
-                if fdtrc(*freedom, ratio) < _CHANCE / len(probes) / len(self.targets):
+                if scipy.special.fdtrc(*freedom, ratio) < _CHANCE / len(probes) / len(self.targets):
                     return True
         return False
 

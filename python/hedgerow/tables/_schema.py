@@ -137,6 +137,21 @@ class Schema:
             return self.names[position]
         return "text" if self.source == "text" else f"x{position}"
 
+    def position_of(self, name: object) -> int:
+        """The column of this name, or else at this position. Raises KeyError."""
+        if isinstance(name, str | int) and name in self.positions:
+            return self.positions[name]
+        position = -1
+        if isinstance(name, int) and not isinstance(name, bool):
+            position = name
+        elif self.source == "text":
+            position = 0 if name == "text" else -1
+        elif self.names is None and re.fullmatch(r"x\d{1,9}", str(name)):
+            position = int(str(name)[1:])
+        if not 0 <= position < self.width:
+            raise KeyError(name)
+        return position
+
     def label(self, position: int) -> str:
         """The column as an error names it."""
         return f"column {position if self.names is None else show(self.names[position])}"

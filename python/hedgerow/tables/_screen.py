@@ -1,7 +1,7 @@
 """Which of many numbers, each taken alone, tell anything of a target."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from hedgerow._types import Array
 
@@ -25,6 +25,6 @@ def chances_of_noise(cells: Array, targets: Array) -> Array:
     for target in targets.T:
         sums = np.bincount(bins, np.tile(target, columns), counts.size).reshape(counts.shape)
         explained = (sums**2 / np.maximum(counts, 1)).sum(axis=1)
-        least = np.minimum(least, special.chdtrc(freedom, explained))
+        least = np.minimum(least, scipy.special.chdtrc(freedom, explained))
     chances: Array = np.minimum(least * targets.shape[1], 1)
     return chances

@@ -1,6 +1,5 @@
 """An encoder's part in an exported model."""
 
-import copy
 import unicodedata
 from dataclasses import replace
 from functools import cache
@@ -12,7 +11,7 @@ from hedgerow._types import Array
 from hedgerow.tables._categories import labels
 from hedgerow.tables._derived import Dates
 from hedgerow.tables._direct import Kind
-from hedgerow.tables._encoder import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import DURATION, NUMBER, STRING, TIME, VECTOR
 from hedgerow.tables._table import Table
@@ -25,24 +24,22 @@ _KINDS = {NUMBER: 0, TIME: 2, DURATION: 3, VECTOR: 4, STRING: _TEXT}
 _LAST_LETTER = 0x2FA1D  # No later character has another case or form.
 
 
-def for_serving(encoder: TableEncoder) -> TableEncoder:
+def for_serving(encoder: Encoder) -> Encoder:
     """A copy with only what its ``inputs`` need."""
-    features, light = encoder._features, copy.copy(encoder)
     categories = [
         replace(part, names=[], rows=part.rows[:, :0], means=part.means[:0])
-        for part in features.categories
+        for part in encoder.categories
     ]
-    light._features = replace(features, categories=categories, components=None)
-    return light
+    return replace(encoder, categories=categories, components=None)
 
 
-def inputs_with_unknowns(encoder: TableEncoder, table: Table) -> Inputs:
+def inputs_with_unknowns(encoder: Encoder, table: Table) -> Inputs:
     """``encoder.inputs``, with a negative code of its own for each unknown category."""
     inputs = encoder.inputs(table)
-    for place, part in enumerate(encoder._features.categories):
+    for place, part in enumerate(encoder.categories):
         assert inputs.codes is not None
         rows = np.flatnonzero(inputs.codes[:, place] < 0)
-        if len(rows) and not encoder.columns_.notes[part.column].startswith("text"):
+        if len(rows) and not encoder.notes[part.column].startswith("text"):
             cells = labels(table, part.column)[rows]
             inputs.codes[rows, place] = cells.map(core.unknown_code, -1, np.int32)
     return inputs
@@ -55,16 +52,16 @@ def as_texts(name: str, texts: list[str]) -> dict[str, Array]:
     return {name: np.frombuffer(b"".join(parts), np.uint8), f"{name}.sizes": sizes}
 
 
-def column_arrays(encoder: TableEncoder) -> dict[str, Array]:
+def column_arrays(encoder: Encoder) -> dict[str, Array]:
     """How the C library takes the columns that are in use. See cpp/model/exported.cpp."""
-    features, schema = encoder._features, encoder.schema_
+    schema = encoder.schema_
     is_sparse = schema.source == "sparse"
-    places = {} if is_sparse else features.places()
-    dense = [block for block in features.blocks if isinstance(block, DenseBlock)]
-    wide = {j for x in features.blocks for j in ([] if is_sparse else x.origins().tolist())}
+    places = {} if is_sparse else encoder.places()
+    dense = [block for block in encoder.blocks if isinstance(block, DenseBlock)]
+    wide = {j for x in encoder.blocks for j in ([] if is_sparse else x.origins().tolist())}
     used = {j: place for place, j in enumerate(sorted({*places, *wide}))}
-    categories = {part.column: part for part in features.categories}
-    dates = {part.column for part in features.derived if isinstance(part, Dates)}
+    categories = {part.column: part for part in encoder.categories}
+    dates = {part.column for part in encoder.derived if isinstance(part, Dates)}
     plans, kinds, zones, names = [], [], [], []
     for j in used:
         column, own = schema.columns[j], places.get(j, [-1, -1, 0, 0])

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._cells import Strings, blank, plain
@@ -139,7 +139,7 @@ class _Sparse:
         ends = np.cumsum([0, *map(len, rows)]) // self.pair.itemsize
         ends = ends.astype(np.int32) if len(pairs) < 2**31 else ends
         parts = (pairs["value"].copy(), pairs["column"].copy(), ends)
-        return sparse.csr_array(parts, shape=(len(rows), self.width))
+        return scipy.sparse.csr_array(parts, shape=(len(rows), self.width))
 
     @property
     def nbytes(self) -> int:
@@ -282,7 +282,7 @@ def _table_from_state(state: dict[str, Any]) -> Table:
         data = _sound(block["data"], "biuf", (ends[-1],))
         indices = _sound(block["indices"], "i", (ends[-1],))
         require(are_within(indices, 0, schema.width), "sparse columns")
-        block = sparse.csr_array((data, indices, ends), shape=(len(ends) - 1, schema.width))
+        block = scipy.sparse.csr_array((data, indices, ends), shape=(len(ends) - 1, schema.width))
         require(block.has_canonical_format, "sparse rows")
     else:
         _sound(block, "biuf", (len(block), len(schema.numeric)))

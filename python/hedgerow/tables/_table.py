@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
@@ -203,7 +203,7 @@ class _Reader:
             return self._table(X)
         if isinstance(X, FileRows):
             return self._file(X)
-        if sparse.issparse(X):  # Before mappings, since the DOK format is one.
+        if hasattr(type(X), "tocsr"):  # Before mappings, since the DOK format is one.
             return self._sparse(X)
         if isinstance(X, Mapping):
             return self._dicts([X])
@@ -266,7 +266,9 @@ class _Reader:
             )
         X = plain(X)
         if like is not None and like.source == "sparse":
-            return self._sparse(sparse.csr_array(X.astype(np.float32) if X.dtype == "f2" else X))
+            return self._sparse(
+                scipy.sparse.csr_array(X.astype(np.float32) if X.dtype == "f2" else X)
+            )
         return _checked(like or Schema("array", [Column(NUMBER)] * X.shape[1]), X, {})
 
     def _sparse(self, X: Any) -> Table:
@@ -277,7 +279,7 @@ class _Reader:
             return self._array(X.toarray())  # Rows of this width are already held dense.
         if X.shape[1] > MAX_SPARSE_WIDTH:
             raise ValueError(f"X has {X.shape[1]:,} columns, but the most is {MAX_SPARSE_WIDTH:,}")
-        X = sparse.csr_array(X, dtype=plain(np.empty(0, X.dtype)).dtype)
+        X = scipy.sparse.csr_array(X, dtype=plain(np.empty(0, X.dtype)).dtype)
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()

@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._schema import STRING, Schema
@@ -154,7 +154,7 @@ class Ngrams(Block):
         if not batches and np.array_equal(cells.codes, np.arange(len(lengths))):
             return self._weighted(terms, lengths, hashed)
         batches.append(self._weighted(terms, [*lengths, 0], hashed))  # The last row is for gaps.
-        return sparse.vstack(batches, format="csr")[cells.codes]
+        return scipy.sparse.vstack(batches, format="csr")[cells.codes]
 
     def _weighted(
         self, terms: list[int], lengths: list[int], hashed: list[tuple[int, int, float]]
@@ -175,7 +175,7 @@ class Ngrams(Block):
             rows, columns, values = rows[order], columns[order], values[order]
         ends = np.searchsorted(rows, np.arange(count + 1)).astype(np.int32)
         parts = (values.astype(np.float32), columns.astype(np.int32), ends)
-        return sparse.csr_array(parts, shape=(count, width + self.spare))
+        return scipy.sparse.csr_array(parts, shape=(count, width + self.spare))
 
     def origins(self) -> Array:
         return np.full(len(self.idf) + self.spare, self.column)

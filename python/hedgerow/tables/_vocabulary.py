@@ -1,6 +1,5 @@
 """The categories and words that an encoder knows: which rows use them, and which are new to it."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -10,9 +9,8 @@ import numpy as np
 from hedgerow._types import Array, Ints
 from hedgerow.tables._categories import Categories, labels
 from hedgerow.tables._cells import Strings, is_missing
-from hedgerow.tables._encoder import TableEncoder
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
-from hedgerow.tables._report import ColumnReport
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
 from hedgerow.tables._text import Ngrams
@@ -25,7 +23,7 @@ class Uses(NamedTuple):
     terms: Ints
 
     @classmethod
-    def of(cls, encoder: TableEncoder, inputs: Inputs) -> Self:
+    def of(cls, encoder: Encoder, inputs: Inputs) -> Self:
         codes = np.arange(0) if inputs.codes is None else inputs.codes[inputs.codes >= 0]
         terms = np.arange(0)
         if any(_texts(encoder)):
@@ -33,48 +31,44 @@ class Uses(NamedTuple):
         return cls(np.bincount(codes, minlength=encoder.outline().codes), terms)
 
 
-def _texts(encoder: TableEncoder) -> Iterator[tuple[Ngrams, int]]:
+def _texts(encoder: Encoder) -> Iterator[tuple[Ngrams, int]]:
     """Each block of n-grams, with its first sparse column."""
     first = 0
-    for block in encoder._features.blocks:
+    for block in encoder.blocks:
         if isinstance(block, Ngrams):
             yield block, first
             first += len(block.idf) + block.spare
 
 
-def has_vocabulary(encoder: TableEncoder) -> bool:
-    return bool(encoder._features.categories) or any(_texts(encoder))
+def has_vocabulary(encoder: Encoder) -> bool:
+    return bool(encoder.categories) or any(_texts(encoder))
 
 
-def spare_columns(encoder: TableEncoder) -> Ints:
+def spare_columns(encoder: Encoder) -> Ints:
     """The sparse columns that unknown words are hashed into."""
     parts = [first + len(block.idf) + np.arange(block.spare) for block, first in _texts(encoder)]
     return np.concatenate([np.arange(0), *parts])
 
 
-def without(encoder: TableEncoder, gone: Uses) -> TableEncoder:
+def without(encoder: Encoder, gone: Uses) -> Encoder:
     """A copy without the flagged categories and n-grams. The others keep their codes."""
-    features, firsts = encoder._features, encoder._features._firsts
-    categories = []
-    for i, part in enumerate(features.categories):
-        rare = firsts[len(features.categories) + i]
+    firsts, categories = encoder._firsts, []
+    for i, part in enumerate(encoder.categories):
+        rare = firsts[len(encoder.categories) + i]
         # The last of a part's rows is for gaps.
         flags = np.r_[
             gone.codes[firsts[i] : firsts[i + 1] - 1], gone.codes[rare : rare + part.rare]
         ]
         categories.append(_without_labels(part, flags) if flags.any() else part)
-    blocks = list(features.blocks)
+    blocks = list(encoder.blocks)
     for block, first in _texts(encoder):
         if (flags := gone.terms[first : first + len(block.idf)]).any():
             words, grams = np.split(flags, [len(block.words)])
             blocks[blocks.index(block)] = replace(
                 block, words=_blanked(block.words, words), grams=_blanked(block.grams, grams)
             )
-    rest = copy.copy(encoder)
-    rest.schema_ = features.schema.without_levels()
-    rest.columns_ = ColumnReport(rest.schema_, encoder.columns_.notes)
-    rest._features = replace(features, schema=rest.schema_, categories=categories, blocks=blocks)
-    return rest
+    schema = encoder.schema_.without_levels()
+    return replace(encoder, schema_=schema, categories=categories, blocks=blocks)
 
 
 def _blanked(texts: list[str], flags: Array) -> list[str]:
@@ -94,14 +88,14 @@ def _without_labels(part: Categories, flags: Array) -> Categories:
 class UnknownValues:
     """Finds what rows hold that an encoder makes nothing of. ``example`` is one of its rows."""
 
-    def __init__(self, encoder: TableEncoder, example: Table) -> None:
-        schema, features = encoder.schema_, encoder._features
+    def __init__(self, encoder: Encoder, example: Table) -> None:
+        schema = encoder.schema_
         self._width = schema.width
-        self._categories = [(i, x.column) for i, x in enumerate(features.categories) if x.names]
+        self._categories = [(i, x.column) for i, x in enumerate(encoder.categories) if x.names]
         self._texts = [block for block, _ in _texts(encoder)]
         # The columns that were left out for want of variety, with the one value that each had.
         reasons = ("left out: constant", "left out: always missing")
-        notes = {} if schema.source == "sparse" else encoder.columns_.notes
+        notes = {} if schema.source == "sparse" else encoder.notes
         self._idle = {
             j: _values(example, j)[0] if schema.column(j).kind != EMPTY else None
             for j, note in notes.items()

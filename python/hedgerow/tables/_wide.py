@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._schema import NUMBER, VECTOR, Schema
@@ -121,7 +121,7 @@ class SparseBlock(Block):
         if data.dtype.kind == "f" and not np.vdot(data, data) < _LARGEST**2:
             data = np.nan_to_num(data.astype(float)).clip(-_LARGEST, _LARGEST)
         data = data.astype(np.float32, copy=False)
-        return sparse.csr_array((data, indices, ends), shape=(len(table), len(columns)))
+        return scipy.sparse.csr_array((data, indices, ends), shape=(len(table), len(columns)))
 
     def origins(self) -> Array:
         return self.columns

@@ -9,6 +9,7 @@ import pandas as pd
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.tables._cells import Strings
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._restore import restore, write_cells
 from hedgerow.tables._schema import NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
@@ -29,9 +30,12 @@ class Front:
         self.estimator, self._notes = estimator, notes_of(estimator) or {}
         self.scaler: Scaler | None = None
         self.hints = Hints()
-        if hasattr(getattr(estimator, "encoder_", None), "columns_"):
-            self.schema: Schema = estimator.encoder_.schema_
-            self.hints = estimator.encoder_.hints()
+        encoder = getattr(estimator, "encoder", None)
+        if not isinstance(encoder, Encoder):
+            encoder = getattr(getattr(estimator, "encoder_", None), "fitted_", None)
+        if encoder is not None:
+            self.encoder: Encoder = encoder
+            self.schema, self.hints = self.encoder.schema_, self.encoder.hints()
             return
         saved = self._notes.get("scaler")
         self.scaler = Scaler.from_state(saved) if saved else _identity(estimator)
@@ -80,7 +84,7 @@ class Front:
     def new_categories(self, table: Table) -> Iterator[tuple[int, set[str]]]:
         """For each column of a few known categories, the other strings in these rows."""
         if self.scaler is None:
-            indexes = self.estimator.encoder_.category_indexes()
+            indexes = self.encoder.category_indexes()
         else:
             parts = enumerate(self.scaler.parts)
             indexes = {j: part.index for j, part in parts if isinstance(part, Category)}
@@ -91,7 +95,7 @@ class Front:
     def columns(self) -> Mapping[Name, str]:
         """What was made of each column."""
         if self.scaler is None:
-            made: Mapping[Name, str] = self.estimator.encoder_.columns_
+            made: Mapping[Name, str] = self.encoder.columns_
             return made
         return describe(self.scaler)
 

@@ -29,7 +29,10 @@ def run(
 ) -> None:
     check_output(output, path, table.path)
     model = Model(
-        path, needs_rows=any((questions.unknown, questions.max_error, questions.coverage))
+        path,
+        needs_rows=any(
+            (questions.unknown, questions.max_error, questions.coverage, questions.reasons)
+        ),
     )
     check_questions(model, questions, path)
     with open_table(table, model.expected()) as opened, ExitStack() as stack:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import Link
@@ -36,7 +36,7 @@ class TagMap:
         prior, precision = np.array([1.0, 0.0]), np.array([4.0, 2.0])
         lines = np.tile(prior, (truth.shape[1], 1))
         for _ in range(20):
-            p = special.expit(np.einsum("rtk,tk->rt", x, lines))
+            p = scipy.special.expit(np.einsum("rtk,tk->rt", x, lines))
             slope = np.einsum("rt,rtk->tk", weights[:, None] * (p - truth), x)
             bend = np.einsum("rtk,rtl->tkl", (weights[:, None] * p * (1 - p))[..., None] * x, x)
             slope += precision * (lines - prior)
@@ -86,7 +86,7 @@ class Tags(Objective):
 
     def link(self, kept: Array, weights: Array, units: Units) -> Link:
         shares = (weights @ kept + 0.5) / (weights.sum() + 1)
-        return Link(Loss("logistic"), special.logit(shares))
+        return Link(Loss("logistic"), scipy.special.logit(shares))
 
     def link_from_state(self, state: dict[str, Any], units: Units) -> Link:
         prior = state["prior"]

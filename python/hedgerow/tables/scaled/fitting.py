@@ -8,10 +8,10 @@ from hedgerow._types import Array
 from hedgerow._wording import listed
 from hedgerow.tables._cells import Strings, labels_of
 from hedgerow.tables._derived import CYCLES
-from hedgerow.tables._encoder import TableEncoder
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
+from hedgerow.tables._transformer import TableEncoder, declared
 from hedgerow.tables.reading.text import name_key
 from hedgerow.tables.scaled.parts import Category, Measure, Text, Vector, as_numbers, on_circle
 from hedgerow.tables.scaled.scaler import Scaler, fits
@@ -26,7 +26,7 @@ def fit_scaler(
 
     By default, numbers are scaled unless they are like pixels. Dates always are.
     """
-    roles = encoder.choose_roles(X, y)
+    roles = Roles(X, declared(encoder), y)
     table, notes = roles.table, dict(roles.notes)
     schema = table.schema
     notes |= {j: "left out: always missing" for j in schema.others if _kind(table, j) == EMPTY}
