@@ -1,6 +1,7 @@
 // The predictor of a fitted model, and exported files.
 #include "bindings/views.hpp"
 #include "model/exported.hpp"
+#include "model/shapley.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -90,6 +91,24 @@ class Live {
                     });
   }
 
+  // `players` has an array for each part of the inputs. See model/shapley.hpp.
+  py::tuple shapley(const py::handle& given, std::size_t rows, const py::handle& background,
+                    std::size_t size, const py::tuple& players, std::size_t count,
+                    const Array<std::int32_t>& answers, bool is_exact, std::uint64_t seed,
+                    int threads) const {
+    const OwnedInputs own(given, rows), others(background, size);
+    Keeper arrays;
+    const auto part = [&](std::size_t i) { return arrays.keep<std::int32_t>(players[i]); };
+    const model::Game game{
+        own.inputs,    others.inputs, {part(0), part(1), part(2), part(3), count},
+        view(answers), is_exact,      seed};
+    model::Shares shares = run_job(threads, {}, [&](Job& job) {
+      return model::shapley(predictor_, counting::Ensemble::of(*forest_), game, job);
+    });
+    return py::make_tuple(to_array(std::move(shares.bases), {rows, shares.outputs}),
+                          to_array(std::move(shares.contributions), {rows, shares.outputs, count}));
+  }
+
  private:
   const counting::Forest* forest_;
   model::Predictor predictor_;
@@ -128,7 +147,8 @@ void bind(py::module_& module) {
       .def(py::init<const OwnedProjection&, const networks::Predictor*, const counting::Forest&,
                     const py::dict&>(),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
-      .def("answer", &Live::answer);
+      .def("answer", &Live::answer)
+      .def("shapley", &Live::shapley);
   py::class_<Exported>(module, "Exported")
       .def(py::init([](const py::bytes& bytes) {
         return std::make_unique<Exported>(Archive::read(std::string_view(bytes)));

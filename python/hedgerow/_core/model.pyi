@@ -23,6 +23,21 @@ class Predictor:
     def answer(
         self, inputs: Any, rows: int, wanted: int, threads: int, /
     ) -> list[NDArray[Any]]: ...
+    def shapley(
+        self,
+        inputs: Any,
+        rows: int,
+        background: Any,
+        background_rows: int,
+        players: tuple[ArrayLike, ...],
+        count: int,
+        answers: ArrayLike,
+        is_exact: bool,
+        seed: int,
+        threads: int,
+        /,
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The bases by row and output, and the contributions by row, output and player."""
 
 class Exported:
     def __init__(self, contents: bytes, /) -> None: ...
