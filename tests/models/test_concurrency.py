@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hedgerow.models import _base
+from hedgerow.models import _fitted
 from hedgerow.models._rows import KeptRows
 from tests.forest.child import in_child, needs_fork
 from tests.forest.test_interrupts import interrupted
@@ -72,14 +72,14 @@ def test_readers_beside_a_learner(tmp_path):
 @pytest.mark.threads
 @pytest.mark.parametrize("call", ["predict", "predict_proba", "novelty", "explain"])
 def test_a_slow_reader_survives_any_updates_meanwhile(monkeypatch, call):
-    model, (X, y), read = fitted("classes"), data("classes", 30, 1), _base.read_table
+    model, (X, y), read = fitted("classes"), data("classes", 30, 1), _fitted.read_table
 
     def slowly(*arguments, **options):
         monkeypatch.undo()
         model.calibrate(X, y).partial_fit(X[:1], ["box"]).forget(range(50))
         return read(*arguments, **options)
 
-    monkeypatch.setattr(_base, "read_table", slowly)
+    monkeypatch.setattr(_fitted, "read_table", slowly)
     found = getattr(model, call)(X)
     assert len(getattr(found, "answers", found)) == 30
 

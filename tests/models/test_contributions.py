@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from hedgerow.models import _shapley
+from hedgerow.models import _contributions
 from tests.models.cases import classifier, data, fitted, orders, regressor
 from tests.reference import reasons as reference
 
@@ -36,7 +36,7 @@ def test_they_add_up_to_the_answer(task):
 
 @pytest.mark.parametrize(("most_exact", "error"), [(8, 1e-6), (0, 0.15)])
 def test_they_are_the_shapley_values_of_columns_of_any_kind(monkeypatch, most_exact, error):
-    monkeypatch.setattr(_shapley, "_MOST_EXACT", most_exact)
+    monkeypatch.setattr(_contributions, "_MOST_EXACT", most_exact)
     (X, y), rng = orders(203), np.random.default_rng(0)
     X["vector"] = list(rng.normal(size=(203, 20)) + (y == "card")[:, None])
     model = classifier(class_weight={"card": 2}).fit(X[3:], y[3:])
@@ -112,5 +112,5 @@ def test_a_model_that_reads_no_column_is_all_base():
 def test_the_background_stands_for_the_rows_by_their_weights():
     points = np.random.default_rng(0).normal(0, 5, (400, 16)).astype(np.int8)
     points[:200] += 50
-    chosen = _shapley.representatives(points, np.repeat([3.0, 1.0], 200))
+    chosen = _contributions.representatives(points, np.repeat([3.0, 1.0], 200))
     assert (len(set(chosen)), np.count_nonzero(chosen < 200)) == (32, 24)

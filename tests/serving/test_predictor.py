@@ -15,7 +15,7 @@ def assert_as_the_reference(model, X):
     query = model._ask(X)
     predictor, expected = query.now.predictor, {}
     raw = predictor.raw(query.inputs, len(X), 1)
-    for decision, rows in query.parts(model._decision):
+    for decision, rows in query.answers().parts:
         for row in np.arange(len(X))[rows]:
             means, _, distances = predictor.forest.means(
                 None, query.points()[row], 1, decision.rule, 1
@@ -56,7 +56,7 @@ def test_answers_depend_on_no_batch_form_or_thread():
     expected = model.predict_proba(X)
     assert_array_equal(model.set_params(n_jobs=3).predict_proba(X), expected)
     assert_array_equal(model.predict(X), model.classes_[expected.argmax(axis=1)])
-    assert_array_equal(model.predict_proba(model._read(model._learner.current, X)), expected)
+    assert_array_equal(model.predict_proba(model._learner.current.read(X, "")), expected)
     for row in (0, 47, 48, 4999):
         assert_array_equal(model.predict_proba(X[row : row + 1])[0], expected[row])
         assert_array_equal(model.predict_proba(X.iloc[row].to_dict())[0], expected[row])

@@ -2,15 +2,13 @@
 
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING
+from typing import Any
 
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._schedule import Progress
 from hedgerow.tables._vocabulary import Uses
-
-if TYPE_CHECKING:
-    from hedgerow.models._training import Task
 
 # A smaller model rebuilds in a moment.
 FEWEST_ROWS = 2000
@@ -41,9 +39,7 @@ class Rebuild:
         """Not after loading, or in a forked child."""
         return self._process == os.getpid()
 
-    def start(self, task: "Task") -> None:
-        from hedgerow.models._training import train  # Answering alone never loads it.
-
+    def start(self, train: Callable[[Any], tuple[Predictor, Uses]], task: object) -> None:
         pool = ThreadPoolExecutor(1, "hedgerow-rebuild")
         self._future, self._started = pool.submit(train, task), time.monotonic()
         self._process = os.getpid()

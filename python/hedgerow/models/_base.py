@@ -15,22 +15,30 @@ from hedgerow._ids import IdsLike, as_ids
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
 from hedgerow.models._batch import Batch, read_groups
-from hedgerow.models._calibration import Calibrator, Holdout
-from hedgerow.models._contributions import Answerer
-from hedgerow.models._explanation import CaseExplanation, decision_path, explain, neighbors
+from hedgerow.models._calibration import Holdout
+from hedgerow.models._contributions import Explainer
+from hedgerow.models._decisions import Decisions, decisions_of
+from hedgerow.models._explanation import (
+    CaseExplanation,
+    as_one_row,
+    decision_path,
+    explain,
+    neighbors,
+)
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._inspection import contradictions
 from hedgerow.models._learner import Learner
 from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
-from hedgerow.models._query import Answers, Decision, Query, as_one_row, read_rows
+from hedgerow.models._query import Query
 from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids, read_nested_ids
+from hedgerow.models._stepping import is_lone
 from hedgerow.models._targets import column_names, in_order, read_weights
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables._encoder import parameter_state, parameters_from_state
 from hedgerow.tables._state import checking
-from hedgerow.tables._table import Table, read_table
+from hedgerow.tables._table import read_table
 from hedgerow.tables._transformer import TableEncoder, as_transformer, declared, with_parameters
 
 # Corrected rows are no fair sample: as full votes, they would sway the rows around them.
@@ -141,8 +149,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         from hedgerow.models._exported import exported
 
         learner, path = self._fitted(), check_path(path)
-        with learner.lock.reading:
-            contents = exported(learner.current, self._decision, self.metadata_)
+        contents = learner.read(lambda now: exported(now, self._decide, self.metadata_))
         with replacing(path) as file:
             file.write(contents)
 
@@ -160,8 +167,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def explain(self, X: Any) -> CaseExplanation:
         """The reasons for each answer: its ``to_frame``, ``contributions`` and ``sources``."""
         query = self._ask(X)
-        with query.reading:
-            return explain(query, self._decision, self._learner)
+        return self._learner.read(lambda _: explain(query, self._learner))
 
     def kneighbors(
         self, X: Any, n_neighbors: int = 5, *, among: IdsLike | None = None
@@ -171,16 +177,14 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         The search is exact. ``among`` limits it to these ids, of which any not stored are skipped.
         """
         query = self._ask(X)
-        with query.reading:
-            return neighbors(query, n_neighbors, among)
+        return self._learner.read(lambda _: neighbors(query, n_neighbors, among))
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the example that it answers one row with."""
         query = self._ask(as_one_row(x, self._fitted().current.rows.store.schema))
-        if len(query.table) != 1:
-            raise ValueError(f"x must be one row, got {len(query.table)}")
-        with query.reading:
-            return decision_path(query, tree)
+        if query.count != 1:
+            raise ValueError(f"x must be one row, got {query.count}")
+        return self._learner.read(lambda _: decision_path(query, tree))
 
     def get_examples(self, ids: IdsLike) -> Any:
         """The stored rows with these ids, as they came: a frame for a frame, text for text."""
@@ -219,7 +223,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             if not now.rows.count:
                 return np.zeros(self.n_features_in_)
             if version != (now.rows.size, now.rows.count):
-                found = Answerer.of(now, self._decision, learner.seed, threads).importances()
+                given = now.objective, now.predictor, self._decide(now), now.rows
+                found = Explainer(*given, learner.seed, threads).importances()
                 now.predictor.memo["importances"] = (now.rows.size, now.rows.count), found
         return np.array(found)
 
@@ -291,13 +296,18 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if (learner := self.__dict__.get("_learner")) is not None:
+            learner.catch_up()  # Its stretch follows the parameters as they were.
+        super().__setattr__(name, value)
+
     def _fitted(self) -> Learner:
-        try:
-            return self._learner
-        except AttributeError:
+        if (learner := self.__dict__.get("_learner")) is None:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
-            ) from None
+            )
+        learner.catch_up()
+        return self._learner
 
     def _encoder(self) -> TableEncoder:
         if self.encoder is None:
@@ -336,12 +346,14 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             # Another thread's first call may have come first.
             if (learner := self.__dict__.setdefault("_learner", first)) is first:
                 return self
-        batch = self._batch(learner.current, X, y, sample_weight, ids)
-        changes: dict[str, Any] = {} if classes is None else {"classes": classes}
-        keys, column = read_groups(groups, batch.table)
-        if column not in (None, learner.current.group_column):
-            changes["group_column"] = column
-        learner.learn(batch._replace(groups=keys), self._settings(), changes)
+        is_step = sample_weight is ids is groups is classes is None and is_lone(X, y)
+        if is_step and (stretch := learner.stretch) and stretch.learn(X, y):
+            return self
+        batch = self._batch(learner.current, X, y, sample_weight, ids, groups)
+        learner.learn(batch._replace(classes=classes), settings := self._settings())
+        # Class weights follow the counts, which a stretch leaves behind.
+        if is_step and getattr(self, "class_weight", None) is None:
+            learner.begin_stretch(self._decide, settings, X)
         return self
 
     def _calibrate(
@@ -362,8 +374,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         """For the first targets."""
         raise NotImplementedError
 
-    def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
-        raise NotImplementedError
+    def _decide(self, now: Fitted) -> Decisions:
+        return decisions_of(now)
 
     def _in_order(self, y: Any) -> Any:
         return in_order(y, self._fitted().current.objective.names)
@@ -374,24 +386,26 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             raise ValueError(f"y must have one entry for each of {count} rows, got {len(targets)}")
         return targets
 
-    def _read(self, now: Fitted | None, X: Any) -> Table:
-        """Rows with the columns of a fitted model, or else the first rows."""
+    def _batch(
+        self,
+        now: Fitted | None,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        ids: IdsLike | None,
+        groups: Any = None,
+    ) -> Batch:
+        """Rows for a fitted model, or else the first rows."""
         owner = type(self).__name__
         if now is not None:
-            return read_rows(now, X, owner)
-        table = read_table(X, owner=owner, hints=self._settings().declared.hints())
-        if not len(table):
+            table, y = now.read(X, owner), in_order(y, now.objective.names)
+        elif not len(table := read_table(X, owner=owner, hints=self._settings().declared.hints())):
             raise ValueError("X has no rows")
-        return table
-
-    def _batch(
-        self, now: Fitted | None, X: Any, y: Any, sample_weight: Any, ids: IdsLike | None
-    ) -> Batch:
-        table = self._read(now, X)
         count = len(table)
         names = None if ids is None else read_ids(ids, count)
-        targets = self._targets(y if now is None else in_order(y, now.objective.names), count)
-        return Batch(table, targets, read_weights(sample_weight, count), names)
+        targets, weights = self._targets(y, count), read_weights(sample_weight, count)
+        keys, column = read_groups(groups, table)
+        return Batch(table, targets, weights, names, keys, ORDINARY, column)
 
     def _start(
         self,
@@ -402,27 +416,16 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         groups: Any,
         classes: Array | None = None,
     ) -> Learner:
-        batch = self._batch(None, X, y, sample_weight, ids)
+        batch = self._batch(None, X, y, sample_weight, ids, groups)
         objective = self._objective(batch.y, column_names(y))
         if classes is not None:
             objective = objective.extended(classes)
-        keys, column = read_groups(groups, batch.table)
-        batch, seed = batch._replace(groups=keys), draw_seed(self.random_state)
-        return Learner.start(batch, objective, self._settings(), seed, column)
+        return Learner.start(batch, objective, self._settings(), draw_seed(self.random_state))
 
     def _ask(self, X: Any) -> Query:
-        learner = self._fitted()
-        return Query.read(learner.lock, learner.current, X, type(self).__name__, self.n_jobs)
-
-    def _predict(self, X: Any) -> Array:
-        query = self._ask(X)
-        with query.reading:
-            return query.predictions(self._decision)
-
-    def _answers(self, X: Any) -> Answers:
-        query = self._ask(X)
-        with query.reading:
-            return query.answers(self._decision)
+        learner = self.__dict__.get("_learner") or self._fitted()
+        owner = type(self).__name__
+        return Query(learner.lock, learner.current, self._decide, X, owner, self.n_jobs)
 
     def _supplied(self) -> dict[str, Any]:
         return {"text_model": self.encoder_.text_model}

@@ -1,14 +1,15 @@
 """The caller's rows on their way in: their ids, and what an id that is already kept means."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from hedgerow._types import Array, Ints
 from hedgerow._wording import show
+from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import ORDINARY, RELABELED, KeptRows, RowInfo
-from hedgerow.models.objectives import Objective
 from hedgerow.tables._cells import Strings, labels_of, read_cells
+from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import cell_keys, row_keys
 from hedgerow.tables._table import Table
 
@@ -22,6 +23,27 @@ class Batch(NamedTuple):
     ids: Array | None = None
     groups: Array | None = None
     role: np.int8 = ORDINARY
+    group_column: int | None = None
+    classes: Array | None = None  # that are announced
+
+
+class NewRows(NamedTuple):
+    """Rows that are about to be learned in the present views."""
+
+    table: Table
+    info: RowInfo
+    points: Array
+    inputs: Inputs | None = None  # None for no rows, and for a part
+
+    @classmethod
+    def of(cls, predictor: Predictor, table: Table, info: RowInfo, threads: int = 1) -> Self:
+        if not len(table):
+            return cls(table, info, np.arange(0))
+        inputs = predictor.encoder.inputs(table)
+        return cls(table, info, predictor.projection.apply(inputs, len(table), threads), inputs)
+
+    def take(self, rows: slice) -> "NewRows":
+        return NewRows(self.table.take(rows), self.info.take(rows), self.points[rows])
 
 
 def read_groups(groups: Any, table: Table) -> tuple[Array | None, int | None]:
@@ -48,7 +70,7 @@ def read_groups(groups: Any, table: Table) -> tuple[Array | None, int | None]:
 
 
 def number_rows(
-    batch: Batch, objective: Objective, seen: int, next_id: int
+    batch: Batch, targets: Array, seen: int, next_id: int
 ) -> tuple[Table, RowInfo, int]:
     """The rows that have weight, what else is known of them, and the id after all of theirs."""
     count, ids = len(batch.y), batch.ids
@@ -60,11 +82,11 @@ def number_rows(
         numbers = [name for name in ids.tolist() if type(name) is int]
         next_id = max(next_id, seen + count, max(numbers, default=0) + 1)
     info = RowInfo(
-        objective.encode(batch.y),
+        targets,
         batch.weights,
         ids,
         np.arange(seen, seen + count),
-        np.zeros(count, np.int8) + batch.role if batch.role else np.zeros(count, np.int8),
+        np.full(count, batch.role),
         np.zeros(count, np.uint64) if batch.groups is None else batch.groups,
     )
     if np.count_nonzero(batch.weights) == count:

@@ -1,7 +1,6 @@
 """Classification of real data."""
 
 from collections.abc import Mapping
-from copy import copy
 from typing import Any, Self, cast
 
 import numpy as np
@@ -19,13 +18,12 @@ from hedgerow._labels import as_labels
 from hedgerow._rates import conformal_limit, doubt_limit
 from hedgerow._types import Array, Floats
 from hedgerow._wording import show
-from hedgerow.models._answering import class_decision, read_lead
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._calibration import REJECT, Calibrator
+from hedgerow.models._calibration import REJECT
+from hedgerow.models._decisions import Decision, Decisions, decisions_of, read_lead
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._networks import Monotonic
 from hedgerow.models._predictor import Settings
-from hedgerow.models._query import Decision, Query
 from hedgerow.models._targets import read_labels
 from hedgerow.models.objectives import Classes, Objective, Tags
 from hedgerow.models.objectives._base import doubt
@@ -107,13 +105,11 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row or, for tags, a table of 0 and 1."""
-        return self._predict(X)
+        return self._ask(X).predictions()
 
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probability of each class or tag, in the order of ``classes_``."""
-        query = self._ask(X)
-        with query.reading:
-            return query.values(self._decision)
+        return self._ask(X).values()
 
     def predict_set(
         self, X: Any, coverage: float = 0.95, *, per_class: bool = False
@@ -124,7 +120,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         the rows of each class, rare ones too. A set may be empty.
         """
         flag("per_class", per_class)
-        found = self._answers(X)
+        found = self._ask(X).answers()
         doubts = doubt(found.values, found.distances[:, None])
         sets = np.empty(doubts.shape, bool)
         for decision, rows in found.parts:
@@ -141,7 +137,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
         The limit holds in nine fits of ten, on rows like the held-out ones.
         """
-        found = self._answers(X)
+        found = self._ask(X).answers()
         confidence = cast("Classes | Tags", found.objective).confidence(found.values)
         doubts = doubt(confidence, found.distances)
         is_confident = np.empty(len(doubts), bool)
@@ -158,12 +154,12 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         It is far higher for a text of unknown words, for a new category where those are rare, and
         for a number far outside the training range.
         """
-        return _novelty(self._ask(X))
+        return self._ask(X).novelty()
 
     def is_unknown(self, X: Any) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond that of 95% of the held-out rows."""
         query = self._ask(X)
-        novelties, calibration = _novelty(query), query.now.predictor.calibration
+        novelties, calibration = query.novelty(), query.now.predictor.calibration
         is_unknown = np.empty(len(novelties), bool)
         for calibrator, rows in calibration.split(query.inputs):
             is_unknown[rows] = novelties[rows] > calibrator.novelty_limit(calibration.reject)
@@ -217,23 +213,8 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
             warned = self.__dict__.setdefault("_unknown_keys", set())
             warn_about_keys(self.class_weight, objective.classes, warned)
 
-    def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
-        """Kept between calls, for one row's sake, while all that it follows from stays the same."""
-        objective, weight, memo = now.objective, self.class_weight, now.predictor.memo
-        last_key, progress, decision = memo.get(calibrator, (None, None, None))
-        if progress is now.progress and last_key[:3] == (objective, self.vote_lead, weight):
-            return decision  # type: ignore[no-any-return]
-        counts = now.progress.seen if isinstance(weight, str) else now.young_counts
-        key = objective, self.vote_lead, None if weight is None else copy(weight), counts
-        if key != last_key:
-            self._check_class_weight(objective)
-            decision = Decision(objective, calibrator)
-            if isinstance(objective, Classes):
-                decision = class_decision(
-                    now, objective, calibrator, weight, read_lead(self.vote_lead)
-                )
-        memo[calibrator] = key, now.progress, decision
-        return cast("Decision", decision)
+    def _decide(self, now: Fitted) -> Decisions:
+        return decisions_of(now, self.class_weight, self.vote_lead, self._check_class_weight)
 
 
 def _limits_by_class(decision: Decision, coverage: float) -> Floats:
@@ -245,10 +226,3 @@ def _limits_by_class(decision: Decision, coverage: float) -> Floats:
         own = [column[~np.isnan(column)] for column in scores.T]
     names = (f" of the class {show(name)}" for name in objective.classes)
     return np.array([conformal_limit(x, coverage, of) for x, of in zip(own, names, strict=True)])
-
-
-def _novelty(query: Query) -> Floats:
-    with query.reading:
-        novelties = query.now.predictor.novelty(query.inputs, query.votes())
-        novelties[query.corrections()[0]] = 0
-    return novelties

@@ -67,7 +67,11 @@ class DriftDetector(NamedTuple):
             return DriftDetector(error, seen - _LOOK_EVERY)
         return self._replace(usual_error=self.usual_error + (error - self.usual_error) / 20)
 
-    def is_due(self, seen: int, trained_at: int) -> bool:
-        """Whenever the rows since the last change have doubled, and once it has settled."""
+    def due_at(self, trained_at: int) -> int:
+        """When the rows since the last change have doubled, and it has settled."""
         least = _SETTLING if self.changed_at else 0
-        return seen - self.changed_at >= max(least, 2 * (trained_at - self.changed_at))
+        return self.changed_at + max(least, 2 * (trained_at - self.changed_at))
+
+    def quiet_rows(self, seen: int, trained_at: int) -> int:
+        """How many can come before the next look or rebuild."""
+        return min(_LOOK_EVERY - seen % _LOOK_EVERY, self.due_at(trained_at) - seen) - 1

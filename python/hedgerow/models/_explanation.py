@@ -12,8 +12,9 @@ from hedgerow._ids import id_codes
 from hedgerow._types import Array, Floats
 from hedgerow._wording import counted
 from hedgerow.forest._explanation import Explanation
+from hedgerow.models._decisions import Decision
 from hedgerow.models._learner import Learner
-from hedgerow.models._query import Decide, Query
+from hedgerow.models._query import Query
 from hedgerow.models._reasons import ALL, Reasons, Voters
 from hedgerow.models._rows import read_ids
 from hedgerow.models._trees import plain_rule
@@ -205,13 +206,16 @@ def _as_frame(columns: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame({name: list(x) if np.ndim(x) > 1 else x for name, x in columns.items()})
 
 
-def explain(query: Query, decide: Decide, learner: Learner) -> CaseExplanation:
-    now, answers = query.now, query.predictions(decide)
+def explain(query: Query, learner: Learner) -> CaseExplanation:
+    now, answers, points = query.now, query.predictions(), query.points()
     objective, info = now.objective, now.rows.info
     forest, units = now.predictor.forest, now.predictor.units
-    nodes, distances, weights = query.by_part(
-        query.parts(decide), lambda own, source: forest.ballots(*source, own.rule, query.threads)
-    )
+
+    def ballots(decision: Decision, rows: Any) -> Any:
+        own = points[rows]
+        return forest.ballots(None, own, len(own), decision.rule, query.threads)
+
+    nodes, distances, weights = query.decide(now).joined(query.inputs, ballots)
     if objective.places:
         places = objective.encode(answers)[:, None]
     else:
@@ -220,7 +224,7 @@ def explain(query: Query, decide: Decide, learner: Learner) -> CaseExplanation:
     means = units.restore(sums / np.maximum(cases, 1e-300)[..., None])
     cases *= units.weight
 
-    reasons = Reasons(query, decide, learner, answers, [nodes, weights.copy()])
+    reasons = Reasons(query, learner, answers, [nodes, weights.copy()])
     rows, own = reasons.corrected, reasons.corrections
     slots[rows], distances[rows], weights[rows], cases[rows] = -1, np.inf, 0, 0
     slots[rows, 0], distances[rows, 0], weights[rows, 0], cases[rows, 0] = own, 0, 1, 1
@@ -231,7 +235,7 @@ def explain(query: Query, decide: Decide, learner: Learner) -> CaseExplanation:
     labels = objective.decode(info.targets[np.where(slots < 0, slots[:, :1], slots)])
     votes = means[..., 0] if labels.ndim == 2 else means
     totals = np.einsum("rt,rt->r", weights, cases), np.einsum("rt,rt...->r...", weights, votes)
-    private = isinstance(objective, Numbers), totals, query.table.schema, reasons
+    private = isinstance(objective, Numbers), totals, query.table().schema, reasons
     return CaseExplanation(ids, labels, distances, weights, answers, cases, votes, *private, {})
 
 
@@ -248,9 +252,25 @@ def neighbors(query: Query, count: object, among: Any) -> tuple[Floats, Array]:
     return distances, rows.info.ids[found]
 
 
+def as_one_row(x: Any, schema: Schema) -> Any:
+    """A row that came alone, as a table. Anything else stays as it is."""
+    if isinstance(x, str):
+        return [x]
+    if isinstance(x, pd.Series) and schema.names and set(schema.names) <= set(x.index):
+        return x.to_frame().T.infer_objects()
+    if hasattr(x, "tocsr"):
+        return x.reshape(-1, x.shape[-1])
+    if isinstance(x, list | tuple) or getattr(x, "ndim", 0) == 1:
+        cells = list(x)
+        is_cell = [isinstance(cell, str) or not np.iterable(cell) for cell in cells]
+        if any(is_cell) and schema.source != "text":
+            return [cells]
+    return x
+
+
 def decision_path(query: Query, tree: object) -> Array:
     now, forest = query.now, query.now.predictor.forest
-    nodes = forest.ballots(*query.source(), plain_rule(now.objective.places), 1)[0][0]
+    nodes = forest.ballots(None, query.points(), 1, plain_rule(now.objective.places), 1)[0][0]
     index = whole_number("tree", tree, -len(nodes), len(nodes) - 1) % len(nodes)
     parents, slots = forest.tree(index)
     path = [nodes[index]]

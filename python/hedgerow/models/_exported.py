@@ -11,9 +11,10 @@ from hedgerow._core import model as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array
 from hedgerow.models._corrections import Corrections
+from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._mapping import NUMBERS
-from hedgerow.models._query import NO_INPUTS, Decide, calibration_arrays, decisions_of
+from hedgerow.models._query import NO_INPUTS
 from hedgerow.models.objectives import KINDS, Classes, Numbers, Objective, Tags
 from hedgerow.storage import _container
 from hedgerow.storage._load import load_exported
@@ -37,7 +38,7 @@ def exported(now: Fitted, decide: Decide, metadata: Any) -> bytes:
     python = io.BytesIO()
     _container.write(python, {"estimator": _NAME}, encoded(state, metadata))
     arrays = {
-        **calibration_arrays(predictor, decisions_of(now, decide)),
+        **decide(now).arrays,
         **_forest_arrays(now),
         **column_arrays(encoder),
         **as_texts("names", _names(objective)),

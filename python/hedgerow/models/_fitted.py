@@ -1,23 +1,24 @@
 """All that is fitted at one moment."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from hedgerow._types import Array, Ints
+from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._background import Rebuild
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
 from hedgerow.models._corrections import Corrections
 from hedgerow.models._drift import DriftDetector
-from hedgerow.models._predictor import Predictor
+from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import KeptRows
-from hedgerow.models._schedule import NewValues, Progress, Unknown
+from hedgerow.models._schedule import NewValues, Progress
 from hedgerow.models.objectives import KINDS, Objective
-from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._direct import DirectReader
 from hedgerow.tables._keys import row_keys
 from hedgerow.tables._state import is_list_of, require
-from hedgerow.tables._table import Table
+from hedgerow.tables._table import Table, read_table
 from hedgerow.tables._vocabulary import UnknownValues, Uses
 
 
@@ -48,11 +49,39 @@ class Fitted:
     counted: int = 0
     corrections: Corrections | None = None  # made when first needed
 
-    def corrected(self, table: Table, points: Array) -> tuple[Ints, Ints]:
+    def read(self, X: Any, owner: str) -> Table:
+        """Rows with this model's columns."""
+        hints = self.predictor.encoder.hints()
+        return read_table(X, self.rows.store.schema, owner=owner, hints=hints)
+
+    def direct_reader(self, owner: str) -> DirectReader | None:
+        """None while the kept rows have columns that the encoder lacks."""
+        predictor, schema = self.predictor, self.rows.store.schema
+        read_for, reader = predictor.memo.get(DirectReader, (None, None))
+        if read_for is not schema:
+            is_same = schema.layout == predictor.encoder.schema_.layout
+            reader = DirectReader(predictor.encoder, owner) if is_same else None
+            predictor.memo[DirectReader] = schema, reader
+        return reader  # type: ignore[no-any-return]
+
+    def corrected(self, table: Callable[[], Table], points: Array) -> tuple[Ints, Ints]:
         """The rows that a correction answers, and its slot for each. Hold the reading lock."""
+        rows, slots = self.predictor.forest.match(points)
+        if not len(rows):
+            return rows, slots
         if (found := self.corrections) is None:
             found = self.corrections = Corrections(self.predictor, self.rows)
-        return found.match(table, points)
+        slots = found.match(table().take(rows), slots)
+        return rows[slots >= 0], slots[slots >= 0]
+
+    def quiet_rows(self, settings: Settings) -> float:
+        """How many ordinary rows can surely be learned before a rebuild must be considered."""
+        room = min(settings.row_limit - self.rows.count, 2**63 - self.next_id)
+        if self.rebuild is not None or not self.rows.count:
+            return 0
+        if settings.drift:
+            return min(room, self.detector.quiet_rows(self.progress.seen, self.trained_at.seen))
+        return min(room, self.progress.quiet_rows(self.trained_at))
 
     @property
     def young_counts(self) -> bytes:
@@ -62,13 +91,27 @@ class Fitted:
             return b""
         return b"".join([now[: len(then)][then == 0].tobytes(), now[len(then) :].tobytes()])
 
-    def unknown_values(self, table: Table, inputs: Inputs) -> list[Unknown]:
-        if (finder := self.predictor.memo.get(UnknownValues)) is None:
+    @property
+    def unknown_values(self) -> UnknownValues:
+        if UnknownValues not in (memo := self.predictor.memo):
             example = self.rows.store.take(self.rows.slots()[:1])
-            finder = self.predictor.memo[UnknownValues] = UnknownValues(
-                self.predictor.encoder, example
-            )
-        return list(finder.find(table, inputs))
+            memo[UnknownValues] = UnknownValues(self.predictor.encoder, example)
+        return memo[UnknownValues]  # type: ignore[no-any-return]
+
+    def residuals(self, points: Array, targets: Array, threads: int) -> tuple[Floats, float]:
+        """The errors of the uncalibrated vote on these rows, and their usual squared length."""
+        predictor, objective, scale = self.predictor, self.objective, self.predictor.units.scale
+
+        def errors(means: Any, truth: Array) -> Floats:
+            differences = objective.as_values(truth) - objective.as_columns(means)
+            return np.asarray(differences if scale is None else differences / scale)
+
+        if (usual := predictor.memo.get("usual square")) is None:
+            held = predictor.calibration.usual.held
+            squares = errors(held.votes.means[:500], held.truth[:500]) ** 2
+            usual = predictor.memo["usual square"] = float(squares.sum() / max(len(squares), 1))
+        known = targets if targets.ndim > 1 else np.where(targets < objective.places, targets, -1)
+        return errors(predictor.votes(points, objective, threads).means, known), usual
 
     def compacted(self, threads: int) -> Self:
         """A copy with no empty slots, which can be changed while this one answers."""

@@ -7,28 +7,27 @@ import numpy as np
 
 from hedgerow._types import Ints
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._query import Query
+from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._vocabulary import Uses, has_vocabulary, without
 
 
-def without_traces(now: Fitted, slots: Ints, serials: Ints, new: Query | None) -> dict[str, Any]:
-    """The changes to ``now`` for the loss of the rows in these slots, as the ``new`` ones come.
+def remove_traces(draft: Fitted, slots: Ints, serials: Ints, new: Inputs | None) -> None:
+    """Prepare a draft for the loss of the rows in these slots, as the ``new`` ones come.
 
     ``serials`` are those that are no longer to be among the held-out rows.
     """
-    predictor, encoder = now.predictor, now.predictor.encoder
-    changes: dict[str, Any] = {"corrections": None}
+    predictor, encoder = draft.predictor, draft.predictor.encoder
     parts: dict[str, Any] = {"calibration": predictor.calibration.without(serials)}
     if len(slots):
-        table = now.rows.store.take(slots)
+        table = draft.rows.store.take(slots)
         inputs, codes = encoder.inputs(table), np.arange(0)
-        changes["new_values"] = now.new_values.without(now.unknown_values(table, inputs))
+        draft.new_values = draft.new_values.without(draft.unknown_values.find(table, inputs))
         if has_vocabulary(encoder):
             theirs = Uses.of(encoder, inputs)
-            left = Uses(*map(np.subtract, _uses(now), theirs))
-            changes |= {"uses": left, "counted": now.rows.size}
-            if new is not None and len(new.table):
-                left = Uses(*map(np.add, left, Uses.of(encoder, new.inputs)))
+            left = Uses(*map(np.subtract, _uses(draft), theirs))
+            draft.uses, draft.counted = left, draft.rows.size
+            if new is not None:
+                left = Uses(*map(np.add, left, Uses.of(encoder, new)))
             gone = Uses(*((a == 0) & (b > 0) for a, b in zip(left, theirs, strict=True)))
             if any(map(np.any, gone)) or any(x.levels for x in encoder.schema_.columns):
                 parts["encoder"] = without(encoder, gone)
@@ -36,8 +35,8 @@ def without_traces(now: Fitted, slots: Ints, serials: Ints, new: Query | None) -
         if predictor.networks:
             parts["networks"] = predictor.networks.without(codes, inputs)
     if any(part is not getattr(predictor, name) for name, part in parts.items()):
-        changes["predictor"] = replace(predictor, **parts)
-    return changes
+        draft.predictor = replace(predictor, **parts)
+    draft.corrections = None
 
 
 def _uses(now: Fitted) -> Uses:

@@ -105,7 +105,7 @@ class FitInParts:
         self._objective = self._estimator._objective(y, None)
         no_cells = Table(Schema("array", ()), np.empty((count, 0)), {})
         batch = Batch(no_cells, y, np.ones(count), None if ids is None else read_ids(ids, count))
-        _, info, self._next_id = number_rows(batch, self._objective, 0, 0)
+        _, info, self._next_id = number_rows(batch, self._objective.encode(y), 0, 0)
         self._seen = START.after(count, info.targets)
         self._info = self._some(info, settings.row_limit)
         size = max(SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * len(self._seen.counts))

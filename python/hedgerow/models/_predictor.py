@@ -23,7 +23,6 @@ from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._inputs import Inputs, Weights
 from hedgerow.tables._state import require
-from hedgerow.tables._table import Table
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,6 @@ class Predictor:
     networks: Networks | None
     link: Link | None  # None with the networks
     memo: dict[Any, Any] = field(default_factory=dict, init=False)
-
-    def points(self, table: Table, threads: int) -> Array:
-        return self.projection.apply(self.encoder.inputs(table), len(table), threads)
 
     def votes(self, points: Array, objective: Objective, threads: int, lead: int = 0) -> Votes:
         """As held-out rows are measured: by class number, and with no factors."""

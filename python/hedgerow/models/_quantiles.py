@@ -4,7 +4,8 @@ import numpy as np
 
 from hedgerow._rates import conformal_limit
 from hedgerow._types import Floats
-from hedgerow.models._query import Answers, Decision
+from hedgerow.models._decisions import Decision
+from hedgerow.models._query import Answers
 from hedgerow.models._trees import Units
 
 # With fewer held-out rows, the two tails share what they show.

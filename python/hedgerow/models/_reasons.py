@@ -11,10 +11,10 @@ import pandas as pd
 from hedgerow._core import reasons as core
 from hedgerow._core.counting import Forest
 from hedgerow._types import Array, Floats, Ints
-from hedgerow.models._contributions import Answerer
+from hedgerow.models._contributions import Explainer, count_cells
+from hedgerow.models._decisions import Decisions
 from hedgerow.models._learner import Learner
-from hedgerow.models._query import Decide, Query
-from hedgerow.models._shapley import width_of
+from hedgerow.models._query import Query
 from hedgerow.models.objectives import Numbers
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._restore import to_frame
@@ -60,12 +60,13 @@ class Reasons:
     """
 
     def __init__(
-        self, query: Query, decide: Decide, learner: Learner, answers: Array, ballots: list[Array]
+        self, query: Query, learner: Learner, answers: Array, ballots: list[Array]
     ) -> None:
         """Hold the reading lock. ``ballots`` are the nodes and their weights."""
         now = query.now
         self._learner, self._answers = learner, now.objective.encode(answers)
-        self._model: Answerer | None = Answerer.of(now, decide, learner.seed, query.threads)
+        given = now.objective, now.predictor, query.decide(now), now.rows
+        self._model: Explainer | None = Explainer(*given, learner.seed, query.threads)
         # They may be views of the caller's arrays.
         self._inputs = Inputs._make(x if x is None else x.copy() for x in query.inputs)
         self._ballots, self._serials = (query.points(), *ballots), now.rows.info.serials
@@ -79,13 +80,14 @@ class Reasons:
         """This forest is about to change: find all now, or keep a copy if that is less work."""
         if self._model is None or self._model.predictor.forest is not forest:
             return
-        work = _COPIES_A_CELL * len(self._answers) * max(width_of(self._inputs), 8)
+        work = _COPIES_A_CELL * max(count_cells(self._inputs), 8 * len(self._answers))
         if work <= max(forest.count * self._ballots[1].shape[1], _LITTLE_WORK):
             self._sources, self._shapley = self._find_sources(), self._find_shapley()
             self._voters, self._model = self._find_voters(np.arange(len(self._answers)), ALL), None
         else:
             predictor = replace(self._model.predictor, forest=copy())
-            model = replace(self._model, predictor=predictor, rows=None)
+            decisions = Decisions(predictor, self._model.decisions.each)
+            model = replace(self._model, predictor=predictor, decisions=decisions, rows=None)
             vars(model)["background"] = self._model.background
             self._model, self._serials = model, self._serials.copy()
 
@@ -126,19 +128,20 @@ class Reasons:
     def _find_sources(self) -> dict[str, Any]:
         if self._sources is None:
             assert self._model is not None
-            self._sources = self._model.sources(self._inputs, self._answers, self.corrected)
+            given = self._inputs, self._ballots[0], self._answers, self.corrected
+            self._sources = self._model.sources(*given)
         return self._sources
 
     def _find_shapley(self) -> Shapley:
         if self._shapley is None:
             model = self._model
             assert model is not None
-            slots, background = model.background
-            base, parts = model.contributions(self._inputs, self._answers, background, model.seed)
+            slots, objective = model.background[0], model.objective
+            base, parts = model.contributions(self._inputs, self._answers)
             if len(rows := self.corrected):  # No column had a say in these.
                 answers = self._answers[rows]
                 values = model.values(self._inputs.take(rows), len(rows))
-                base[rows] = model.payoff(model.objective.corrected(values, answers), answers)
+                base[rows] = objective.explained(objective.corrected(values, answers), answers)
                 parts[rows] = 0
             self._shapley = Shapley(base, parts, model.columns, slots, self._serials[slots])
         return self._shapley

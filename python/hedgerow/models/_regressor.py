@@ -12,12 +12,10 @@ from hedgerow._ids import IdsLike
 from hedgerow._types import Array, Floats
 from hedgerow._wording import show
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._calibration import REJECT, Calibrator
-from hedgerow.models._fitted import Fitted
+from hedgerow.models._calibration import REJECT
 from hedgerow.models._networks import Monotonic
 from hedgerow.models._predictor import Settings
 from hedgerow.models._quantiles import quantiles_of
-from hedgerow.models._query import Decision
 from hedgerow.models._targets import read_numbers
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.models.objectives._shape import LOSSES, check_signs
@@ -80,7 +78,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         """Each row's estimated mean, or median if ``loss`` says so, in the shape that ``y`` had."""
-        return self._predict(X)
+        return self._ask(X).predictions()
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Bounds that hold the true value that often, and are wider where the cases disagree.
@@ -102,8 +100,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
             raise ValueError(f"quantiles must be a list of numbers, got the shape {given.shape}")
         levels = np.array([finite_number("quantiles", x, positive=True, below=1) for x in given])
         query = self._ask(X)
-        with query.reading:
-            found, predictor = query.answers(self._decision), query.now.predictor
+        found, predictor = query.answers(), query.now.predictor
         is_symmetric = predictor.calibration.is_symmetric
         values = quantiles_of(found, levels, predictor.units, is_symmetric=is_symmetric)
         return np.stack([found.objective.decode(x) for x in np.moveaxis(values, -1, 0)], axis=-1)
@@ -139,9 +136,3 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
 
     def _objective(self, y: Array, names: list[str] | None) -> Objective:
         return Numbers(y[0].size, y.ndim == 1, names)
-
-    def _decision(self, now: Fitted, calibrator: Calibrator) -> Decision:
-        memo = now.predictor.memo
-        decision: Decision = memo.get(calibrator) or Decision(now.objective, calibrator)
-        memo[calibrator] = decision
-        return decision

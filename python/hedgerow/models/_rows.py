@@ -64,6 +64,11 @@ class KeptRows:
         """Those that hold a row."""
         return np.flatnonzero(self._columns.weights[: self.size])
 
+    def sample(self, size: int, seed: int) -> Ints:
+        """Slots at random, whatever empty ones lie between them."""
+        places = np.random.default_rng(seed).choice(self.count, min(size, self.count), False)
+        return places if self.count == self.size else self.slots()[places]
+
     def table(self) -> Table:
         return self.store.take(self.slots())
 

@@ -31,24 +31,30 @@ class Progress(NamedTuple):
     def after(self, rows: int, targets: Array) -> "Progress":
         if targets.ndim > 1:
             return Progress(self.seen + rows, self.counts)
-        if len(targets) == 1 and (number := targets.item()) < len(self.counts):
-            counts = self.counts.copy()
-            counts[number] += 1
-        else:
-            counts = np.bincount(targets, minlength=len(self.counts))
-            counts[: len(self.counts)] += self.counts
+        counts = np.bincount(targets, minlength=len(self.counts))
+        counts[: len(self.counts)] += self.counts
         return Progress(self.seen + rows, counts)
 
     def has_grown(self, then: "Progress") -> bool:
         return self.seen >= _GROWTH * then.seen
 
     def has_new_classes(self, then: "Progress") -> bool:
-        if self.seen - then.seen < _NEW_CLASSES * self.seen or not len(self.counts):
-            return False
+        least = _NEW_CLASSES * self.seen
+        return self.seen - then.seen >= least and self._excess(then) >= least
+
+    def quiet_rows(self, then: "Progress") -> float:
+        """Neither of those two will hold after so many more."""
+        rows = _GROWTH * then.seen - self.seen
+        if len(self.counts):
+            rows = min(rows, _NEW_CLASSES * self.seen - self._excess(then))
+        return rows - 1
+
+    def _excess(self, then: "Progress") -> float:
+        """The rows by which classes have outgrown the others."""
         excess = self.counts.astype(np.float64)
         growth = max(_GROWTH, self.seen / then.seen)  # More while a rebuild is under way.
         excess[: len(then.counts)] -= growth * then.counts + np.sqrt(then.counts)
-        return bool(np.maximum(excess, 0).sum() >= _NEW_CLASSES * self.seen)
+        return float(np.maximum(excess, 0).sum())
 
     @classmethod
     def from_state(cls, state: list[Any], places: int) -> "Progress":

@@ -1,56 +1,97 @@
-"""Answering and learning one dict at a time, at the least cost for each."""
+"""A stream's quiet stretches, in which the core answers and learns lone rows by itself.
 
-from operator import is_
-from typing import Any
+Only the forest learns them at once. They join the kept rows together, when the stretch ends.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._batch import Batch
+from hedgerow._core import stream as core
+from hedgerow._locks import ModelLock
+from hedgerow._types import Array
+from hedgerow.models._batch import Batch, number_rows
+from hedgerow.models._decisions import Decide
+from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Settings
-from hedgerow.models._query import Query
-from hedgerow.tables._schema import VECTOR
+from hedgerow.models._rows import RowInfo
+from hedgerow.models.objectives import Classes, Numbers
+from hedgerow.tables._table import Table
 
-_ONE = np.ones(1)
-
-
-class Stepper:
-    """Does what a model's ``predict`` and ``partial_fit`` do with one row.
-
-    It keeps the row that it was last asked, in the views, in case that is learned next.
-    """
-
-    def __init__(self) -> None:
-        self._query: Query | None = None
-        self._row: dict[Any, Any] = {}
-        self._limits: object = None
-        self._settings: Settings | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Stepper, ()
-
-    def predict(self, model: BaseHedgerow, row: dict[Any, Any]) -> Any:
-        self._query, self._row = None, dict(row)
-        self._query = query = model._ask(self._row)
-        with query.reading:
-            return query.predictions(model._decision).item()
-
-    def learn(self, model: BaseHedgerow, row: dict[Any, Any], y: Any, weight: float) -> None:
-        query, asked, self._query, self._row = self._query, self._row, None, {}
-        learner, limits = model.__dict__.get("_learner"), (model.drift, model.max_rows)
-        if learner is None or weight != 1 or not learner.current.objective.is_plain(y):
-            model.partial_fit(row, [y], sample_weight=[weight])
-            return
-        if self._settings is None or limits != self._limits:
-            self._settings, self._limits = model._settings(), limits
-        if query is None or query.now is not learner.current or not _is_same(row, asked, query):
-            query = model._ask(row)
-        learner.learn(Batch(query.table, np.array([y]), _ONE), self._settings, None, query)
+_LONGEST = 1000
 
 
-def _is_same(row: dict[Any, Any], asked: dict[Any, Any], query: Query) -> bool:
-    """Lists and arrays may have changed in place."""
-    schema = query.table.schema
-    if schema.others and any(schema.columns[j].kind == VECTOR for j in schema.others):
-        return False
-    return list(row) == list(asked) and all(map(is_, row.values(), asked.values()))
+class _Targets(NamedTuple):
+    """As cpp/bindings/stream.cpp takes them."""
+
+    weight: float
+    units: Any  # a number's center, scale, and lower and upper bound
+    label_of: Any  # for each column of the answers
+    numbers: Any  # of each class
+    counts: Any  # of each class number, when the views were learned
+
+
+class Stretch(NamedTuple):
+    """Its rows are dicts or, with a ``dtype``, arrays of that type."""
+
+    stepper: core.Stepper
+    dtype: Any
+
+    @classmethod
+    def begin(
+        cls, lock: ModelLock, now: Fitted, decide: Decide, settings: Settings, X: Any
+    ) -> Self | None:
+        """For rows like the lone one in ``X``, or None if the core cannot take them."""
+        predictor, objective, names = now.predictor, now.objective, now.rows.store.schema.names
+        reader = now.direct_reader("the model")
+        room = int(min(now.quiet_rows(settings), _LONGEST))
+        native = reader and not reader._ignored and reader._reader
+        if room < 1 or not native or (names is None) == (type(X) is dict):
+            return None
+        units = predictor.units
+        weight = units.weights(np.ones(1)).item()
+        if isinstance(objective, Classes):
+            labels = objective.classes.item, objective.number_of, now.trained_at.counts
+            targets = _Targets(weight, (0, 1, 0, 0), *labels)
+        elif isinstance(objective, Numbers) and objective.count == 1:
+            moments: Any = units.center, units.scale, units.bounds
+            targets = _Targets(weight, np.vstack(moments)[:, 0].tolist(), None, {}, ())
+        else:
+            return None
+        usual, *others = decide(now).each.values()
+        rule = None if others or predictor.networks else usual.rule
+        idle = {names[j] if names else j: x for j, x in now.unknown_values._idle.items()}
+        stepper = core.Stepper(lock, native, predictor, rule, targets, idle, room)
+        return cls(stepper, None if names else X.dtype)
+
+    def learn(self, X: Any, y: Any) -> bool:
+        """Whether it has learned the row, for which `is_lone` holds."""
+        if type(X) is dict:
+            row = X
+        elif self.dtype is not None and X.dtype == self.dtype:
+            row = X.tolist()[0]
+        else:
+            return False
+        return self.stepper.learn(row, y[0] if type(y) is list else y.item())
+
+    def end(self, now: Fitted) -> tuple[Table, RowInfo, int] | None:
+        """As `number_rows` gives them, the rows that it has learned, if any."""
+        rows, targets = self.stepper.close()
+        if not rows:
+            return None
+        table = now.read(rows if self.dtype is None else np.array(rows, self.dtype), "the model")
+        kept: Array = targets.astype(np.int32) if now.objective.places else targets[:, None]
+        batch = Batch(table, kept, np.ones(len(rows)))
+        return number_rows(batch, kept, now.progress.seen, now.next_id)
+
+
+def is_lone(X: Any, y: Any) -> bool:
+    """Whether these are one row and its target, in forms that a stretch may take."""
+    if type(y) is np.ndarray:
+        is_plain = y.shape == (1,) and y.dtype.kind in "biufUO"
+    else:
+        is_plain = type(y) is list and len(y) == 1
+    return is_plain and (
+        type(X) is dict
+        or (type(X) is np.ndarray and X.ndim == 2 and len(X) == 1 and X.dtype.kind in "biuf")
+    )

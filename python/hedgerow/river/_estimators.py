@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Generic, TypeVar
 from river import base
 
 from hedgerow.models import HedgerowClassifier, HedgerowRegressor
-from hedgerow.models._stepping import Stepper
 from hedgerow.tables import TableEncoder
 
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
@@ -40,7 +39,6 @@ class _Adapter(Generic[_Model]):
             random_state=seed,
             n_jobs=1,
         )
-        self._stepper = Stepper()
         # The keys learned so far, in the order of the model's columns, each with a missing value.
         self._blank: dict[Any, Any] = {}
 
@@ -54,17 +52,27 @@ class _Adapter(Generic[_Model]):
         row = {**self._blank, **x}
         return row if len(row) == len(self._blank) else {key: row[key] for key in self._blank}
 
+    def _answer(self, x: dict[Any, Any]) -> Any:
+        if (stretch := self.model._learner.stretch) is not None:
+            answer = stretch.stepper.answer(x)
+            if answer is not None:
+                return answer
+        return self.model.predict(self._known(x)).item()
+
     def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn one row, with the weight ``w``.
 
         A key that it lacks is a missing value, and a new key is a new column.
         """
         blank = self._blank
+        stretch = self.model._learner.stretch if blank and w == 1 else None
+        if stretch is not None and stretch.stepper.learn(x, y):
+            return
         if not x.keys() <= blank.keys():
             # Sorted, so that the order of a dict has no effect on the model.
             blank = blank | dict.fromkeys(sorted(x.keys() - blank.keys(), key=str))
         if blank and w != 0:
-            self._stepper.learn(self.model, {**blank, **x}, y, w)
+            self.model.partial_fit({**blank, **x}, [y], sample_weight=None if w == 1 else [w])
             self._blank = blank
 
 
@@ -91,7 +99,7 @@ class Classifier(_Adapter[HedgerowClassifier], base.Classifier):
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         """The likeliest label, or None before any row."""
-        return self._stepper.predict(self.model, self._known(x)) if self._blank else None
+        return self._answer(x) if self._blank else None
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """The probability of each label so far."""
@@ -108,4 +116,4 @@ class Regressor(_Adapter[HedgerowRegressor], base.Regressor):
 
     def predict_one(self, x: dict[Any, Any]) -> float:
         """The predicted number, or 0 before any row."""
-        return float(self._stepper.predict(self.model, self._known(x))) if self._blank else 0.0
+        return float(self._answer(x)) if self._blank else 0.0

@@ -52,13 +52,12 @@ class Objective:
         """With the classes of these targets too."""
         return self
 
-    def without(self, targets: Array, removed: Array, is_kept: Array) -> Self:
-        """Without the classes that only the ``removed`` ones of these targets have."""
-        return self
+    def without(self, targets: Array, removed: Array, weights: Array) -> Self:
+        """Without the classes that only the ``removed`` ones of these targets have.
 
-    def is_plain(self, y: object) -> bool:
-        """Whether this is one row's target that needs no further check."""
-        return False
+        Targets with the weight 0 are gone already.
+        """
+        return self
 
     def encode(self, y: Array) -> Array:
         raise NotImplementedError
@@ -111,6 +110,10 @@ class Objective:
     def corrected(self, values: Floats, kept: Array) -> Floats:
         """The values of rows that corrections with these targets answer."""
         return self.as_values(kept)
+
+    def explained(self, values: Floats, kept: Array) -> Floats:
+        """By row and output: the probability of these answers, or else the numbers."""
+        return values
 
     def answers(self, values: Floats) -> Array:
         """What ``predict`` gives."""

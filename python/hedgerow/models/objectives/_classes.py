@@ -60,11 +60,9 @@ class Classes(Objective):
         numbers = np.insert(self.numbers, places - ranks, self.next_number + ranks)
         return type(self)(classes, numbers, self.next_number + len(places))
 
-    def is_plain(self, y: object) -> bool:
-        return isinstance(y, str | int | np.integer | np.bool_) and y in self.number_of
-
-    def without(self, targets: Array, removed: Array, is_kept: Array) -> Self:
-        gone = np.unique(targets[removed])
+    def without(self, targets: Array, removed: Array, weights: Array) -> Self:
+        gone, is_kept = np.unique(targets[removed]), weights > 0
+        is_kept[removed] = False
         # The first rows nearly always show that a class stays.
         for rows in (slice(1000), slice(None)):
             gone = np.setdiff1d(gone, targets[rows][is_kept[rows]]) if len(gone) else gone
@@ -133,6 +131,9 @@ class Classes(Objective):
 
     def corrected(self, values: Floats, kept: Array) -> Floats:
         return SLIVER * values + (1 - SLIVER) * self.as_values(kept)
+
+    def explained(self, values: Floats, kept: Array) -> Floats:
+        return np.take_along_axis(values, self.columns[kept, None], axis=1)
 
     def answers(self, values: Floats) -> Array:
         labels: Array = self.classes[values.argmax(axis=1)]

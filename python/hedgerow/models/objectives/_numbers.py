@@ -37,9 +37,6 @@ class Numbers(Objective):
         CellSize(0.07, 0.5),
     )
 
-    def is_plain(self, y: object) -> bool:
-        return self.count == 1 and isinstance(y, float | int) and abs(y) <= 1e150
-
     def encode(self, y: Array) -> Array:
         table = y.reshape(len(y), -1).astype(np.float64, copy=False)
         if table.shape[1] != self.count:

@@ -102,6 +102,9 @@ class Tags(Objective):
     def corrected(self, values: Floats, kept: Array) -> Floats:
         return np.asarray(np.abs(kept - SLIVER))
 
+    def explained(self, values: Floats, kept: Array) -> Floats:
+        return np.asarray(np.where(kept, values, 1 - values).prod(axis=1, keepdims=True))
+
     def answers(self, values: Floats) -> Array:
         return self.decode(values > 0.5)
 

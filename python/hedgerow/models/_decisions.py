@@ -1,0 +1,147 @@
+"""A model's calibration, with the parameters applied that change answers without learning."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from hedgerow._arguments import whole_number
+from hedgerow._class_weight import ClassWeight, class_factors
+from hedgerow._core import counting
+from hedgerow._core import model as core
+from hedgerow._probabilities import ClassMap
+from hedgerow._types import Array, Floats
+from hedgerow.models._calibration import Calibrator
+from hedgerow.models._fitted import Fitted
+from hedgerow.models._mapping import Mapping, Rule
+from hedgerow.models._predictor import Predictor
+from hedgerow.models.objectives import Classes, Objective, Scores
+from hedgerow.tables._inputs import Inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """For one calibrator's rows: how to vote, and what votes mean."""
+
+    objective: Objective
+    calibrator: Calibrator
+    voting: Rule | None = None
+    offsets: Floats | None = None  # on the log odds of the classes
+
+    @cached_property
+    def rule(self) -> counting.VotingRule:
+        return counting.VotingRule(*self.voting or Rule())
+
+    @cached_property
+    def mapping(self) -> Mapping:
+        return self.calibrator.mapping(self.objective, self.offsets)
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self.calibrator.scores(self.objective, self.offsets)
+
+
+class Decisions:
+    """One for each kind of row, and the core's predictor that follows them.
+
+    Attributes
+    ----------
+    arrays : as cpp/model/predictor.hpp takes them
+    native : from `Inputs` to answers, before any correction
+    """
+
+    def __init__(self, predictor: Predictor, each: dict[Calibrator, Decision]) -> None:
+        self.each, self._calibration = each, (calibration := predictor.calibration)
+        group = calibration.group_input if calibration.familiar else -1
+        time = calibration.time_input if calibration.later else -1
+        self.arrays: dict[str, Array] = {
+            "split": np.array([group, time], np.int32),
+            "last_time": np.array([calibration.last_time]),
+        }
+        for kind, calibrator in calibration.calibrators().items():
+            own = each[calibrator].mapping.arrays(predictor.units, each[calibrator].voting)
+            self.arrays |= {f"{kind}.{name}": array for name, array in own.items()}
+        networks = predictor.networks.predictor if predictor.networks else None
+        self.native = core.Predictor(predictor.projection, networks, predictor.forest, self.arrays)
+
+    def parts(self, inputs: Inputs) -> list[tuple[Decision, Any]]:
+        """Each decision with its rows among these."""
+        return [(self.each[own], rows) for own, rows in self._calibration.split(inputs)]
+
+    def joined(self, inputs: Inputs, ask: Callable[[Decision, Any], Any]) -> list[Array]:
+        """The arrays that ``ask(decision, rows)`` gives for each part, in the order of the rows."""
+        parts = self.parts(inputs)
+        found = [ask(*part) for part in parts]
+        if len(parts) == 1:
+            return list(found[0])
+        order = np.argsort(np.concatenate([rows for _, rows in parts]))
+        return [np.concatenate(arrays)[order] for arrays in zip(*found, strict=True)]
+
+
+Decide = Callable[[Fitted], Decisions]
+
+
+def read_lead(vote_lead: object) -> int | None:
+    """None is automatic, and 0 never stops."""
+    if isinstance(vote_lead, str) and vote_lead == "auto":
+        return None
+    most = counting.MAX_TREES
+    return whole_number("vote_lead, unless 'auto',", vote_lead, 1, most, optional=True)
+
+
+def decisions_of(
+    now: Fitted,
+    weight: ClassWeight = None,
+    vote_lead: object = None,
+    check: Callable[[Objective], None] | None = None,
+) -> Decisions:
+    """They are kept while all that they follow from stays the same. ``check`` runs for new ones."""
+    if not now.rows.count:
+        raise ValueError("the model has no examples left")
+    objective, predictor = now.objective, now.predictor
+    last_key, progress, found = predictor.memo.get(Decisions, (None, None, None))
+    if progress is now.progress and last_key[:3] == (objective, vote_lead, weight):
+        return found  # type: ignore[no-any-return]
+    counts = now.progress.seen if isinstance(weight, str) else now.young_counts
+    key = objective, vote_lead, copy(weight), counts
+    if key != last_key:
+        if check is not None:
+            check(objective)
+        each = {
+            own: _class_decision(now, objective, own, weight, read_lead(vote_lead))
+            if isinstance(objective, Classes)
+            else Decision(objective, own)
+            for own in predictor.calibration.calibrators().values()
+        }
+        found = Decisions(predictor, each)
+    predictor.memo[Decisions] = key, now.progress, found
+    return cast("Decisions", found)
+
+
+def _class_decision(
+    now: Fitted, classes: Classes, calibrator: Calibrator, weight: ClassWeight, lead: int | None
+) -> Decision:
+    found = classes.for_columns(cast("ClassMap", calibrator.map), None)
+    counts, known = (
+        np.pad(x.counts, (0, classes.places - len(x.counts)))[classes.numbers]
+        for x in (now.progress, now.trained_at)
+    )
+    offsets = np.zeros(len(counts))
+    # The views were not learned for a class that came after them, and it has few examples yet.
+    if (is_young := (known == 0) & (counts > 0)).any() and known.any():
+        shortfall = (np.median(known[known > 0]) / counts[is_young]).clip(1, 30)
+        # One example, such as a correction, is too little to speak for a whole class.
+        factors = np.minimum(shortfall**now.predictor.calibration.youth_power, counts[is_young])
+        offsets[is_young] = found.slopes[is_young] * np.log(factors)
+    if weight is not None:
+        sizes = np.where(counts > 0, counts, counts.max())  # An empty class is not a rare one.
+        factors = class_factors(weight, classes.classes, sizes)
+        offsets += np.log(np.maximum(factors / factors.max(), 1e-200))
+    logs = (found.biases + offsets) / found.slopes
+    factors = np.exp(np.maximum(logs - logs.max(), -600))
+    stop = now.predictor.lead if lead is None else lead
+    rule = Rule(classes.numbers, factors, found.floor, stop, lead is None)
+    return Decision(classes, calibrator, rule, offsets)
