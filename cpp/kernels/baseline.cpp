@@ -39,6 +39,9 @@ struct PlainVector {
   static Vector add_product(Vector sum, Vector a, Vector b) {
     return each([&](size_t i) { return sum.lane[i] + a.lane[i] * b.lane[i]; });
   }
+  static Vector max(Vector a, Vector b) {
+    return each([&](size_t i) { return a.lane[i] > b.lane[i] ? a.lane[i] : b.lane[i]; });
+  }
   static void store(T* at, Vector a) {
     for (size_t i = 0; i < kStep; ++i) at[i] = a.lane[i];
   }
@@ -72,6 +75,57 @@ struct PlainIntegers : Op {
     return sum;
   }
   static Quad reduce(Sum a, Sum b, Sum c, Sum d) { return Quad::of(a, b, c, d); }
+};
+
+struct PlainPairs {
+  static constexpr size_t kLanes = 4, kRows = 2;
+  struct Words {
+    std::int16_t lane[2 * kLanes];
+  };
+  struct Sums {
+    uint32_t lane[2][kLanes];  // The two products of a lane lie side by side until the end.
+  };
+
+  static Words load(const std::int16_t* at) {
+    Words words;
+    std::memcpy(&words, at, sizeof words);
+    return words;
+  }
+  static Words repeat(const void* at) {
+    Words words;
+    for (size_t i = 0; i < kLanes; ++i) std::memcpy(words.lane + 2 * i, at, 4);
+    return words;
+  }
+  static Sums all(uint32_t value) { return {{{value, value, value, value}, {}}}; }
+  static Sums add_pairs(Sums sums, Words a, Words b) {
+    for (size_t i = 0; i < 2 * kLanes; ++i) {
+      sums.lane[i / kLanes][i % kLanes] += static_cast<uint32_t>(a.lane[i] * b.lane[i]);
+    }
+    return sums;
+  }
+  static PlainVector<float>::Vector to_floats(Sums sums) {
+    return PlainVector<float>::each([&](size_t i) {
+      const uint32_t* pair = &sums.lane[i / 2][i % 2 * 2];
+      return static_cast<float>(static_cast<std::int32_t>(pair[0] + pair[1]));
+    });
+  }
+  static void mix(Sums* sums, Words a, Words b, Words pair) {
+    for (size_t i = 0; i < 2 * kLanes; ++i) {
+      sums[i / kLanes].lane[0][i % kLanes] +=
+          static_cast<uint32_t>(a.lane[i] * pair.lane[0] + b.lane[i] * pair.lane[1]);
+    }
+  }
+  static void store_mixed(std::int16_t* out, const Sums* sums, Words bias) {
+    const auto clamp = [](std::int32_t x, std::int32_t least) {
+      return x < least ? least : (x > 32767 ? 32767 : x);
+    };
+    for (size_t i = 0; i < 2 * kLanes; ++i) {
+      const auto sum = static_cast<std::int32_t>(sums[i / kLanes].lane[0][i % kLanes]);
+      // NOLINTNEXTLINE(bugprone-signed-bitwise): the shift keeps the sign.
+      const std::int32_t word = clamp(sum >> WordMix::kShift, -32768);
+      out[i] = static_cast<std::int16_t>(clamp(word + bias.lane[i], 0));
+    }
+  }
 };
 
 struct PlainLanes {
@@ -122,7 +176,7 @@ struct PlainLanes {
 constinit const InstructionSet kBaseline =
     make_instruction_set<PlainIntegers<ByteOp<std::int16_t, true>>,
                          PlainIntegers<ByteOp<std::uint8_t, false>>, PlainIntegers<WordOp>,
-                         PlainVector<float>, PlainVector<double>, PlainLanes, PlainLanes>(
-        "baseline");
+                         PlainVector<float>, PlainVector<double>, PlainLanes, PlainLanes,
+                         PlainPairs>("baseline");
 
 }  // namespace hedgerow::kernels

@@ -110,6 +110,36 @@ struct ByteProduct {
   std::size_t rows, inner, columns;
 };
 
+// Each row of `out` is a sum of terms, and each term mixes two rows of a table by two factors:
+// out = max(0, bias + round(sum / 2^kShift)). The sum wraps at 32 bits, and the rest saturates.
+struct WordMix {
+  static constexpr std::size_t kColumnStep = 32;
+  static constexpr unsigned kShift = 15;
+
+  // By term, then first or second, then row: where in `table` a row of it starts.
+  const std::uint32_t* starts;
+  // By term, then row: the first factor in the low half. Neither is negative.
+  const std::uint32_t* factors;
+  std::size_t terms, rows, columns;
+  const std::int16_t *table, *bias;
+  std::int16_t* out;
+};
+
+// c = max(floor, bias + steps * (a b)), where `a b` wraps at 32 bits. `inner` is even, and
+// `columns` a multiple of 16.
+struct WordProduct {
+  // Where a word of `b` lies: beside that of the neighboring row.
+  static constexpr std::size_t place(std::size_t k, std::size_t column, std::size_t columns) {
+    return (k / 2 * columns + column) * 2 + k % 2;
+  }
+
+  const std::int16_t *a, *b;
+  const float *steps, *bias;  // by column
+  float floor;
+  float* c;
+  std::size_t rows, inner, columns;
+};
+
 // An entry of a sparse row.
 struct Term {
   std::uint32_t index;
@@ -129,6 +159,8 @@ struct MatrixKernels {
   void (*add_rows)(const float* const* rows, const float* factors, std::size_t count,
                    std::size_t columns, float* out);
   void (*multiply_bytes)(const ByteProduct&);
+  void (*multiply_words)(const WordProduct&);
+  void (*mix_words)(const WordMix&);
   // out = bias + rows * table, summed in the order of the terms. `columns` is as above.
   void (*gather)(const SparseRows& rows, const float* table, const float* bias, std::size_t columns,
                  float* out);

@@ -19,7 +19,7 @@ namespace {
 // Twice the dot product, above the position.
 inline constexpr unsigned kDotShift = narrow::kPositionBits + 1;
 
-HEDGEROW_INLINE std::int32_t four_bytes(const std::int8_t* at) {
+HEDGEROW_INLINE std::int32_t four_bytes(const void* at) {
   std::int32_t bytes = 0;
   std::memcpy(&bytes, at, sizeof bytes);
   return bytes;

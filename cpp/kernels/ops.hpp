@@ -7,6 +7,7 @@
 #include "kernels/nearest.hpp"
 #include "kernels/runs.hpp"
 #include "kernels/tiles.hpp"
+#include "kernels/word_matrix.hpp"
 
 namespace hedgerow::kernels {
 namespace {
@@ -148,17 +149,18 @@ double quantize(const float* __restrict row, const float* __restrict offsets, fl
 }
 
 template <class Dot, class ByteAbsolute, class Words, class Floats, class Doubles, class Wide,
-          class Small>
+          class Small, class Pairs>
 constexpr InstructionSet make_instruction_set(const char* name) noexcept {
-  return {name,
-          {make_kernel<Dot>(), make_kernel<ByteAbsolute>(), sizeof(typename Dot::Query),
-           &prepare_query<Dot>, &candidate_norm, &quantize<std::uint8_t, 0, 255>},
-          {make_kernel<Words>(), &word_norm, &quantize<std::int16_t, -32000, 32000>},
-          make_float_kernels<Floats>(),
-          make_float_kernels<Doubles>(),
-          {&walk<Wide, Small>, &query_norm<Wide>},
-          {&multiply<Floats>, &add_rows<Floats>, &multiply_bytes<Wide>, &gather<Floats>,
-           &scatter<Floats>}};
+  return {
+      name,
+      {make_kernel<Dot>(), make_kernel<ByteAbsolute>(), sizeof(typename Dot::Query),
+       &prepare_query<Dot>, &candidate_norm, &quantize<std::uint8_t, 0, 255>},
+      {make_kernel<Words>(), &word_norm, &quantize<std::int16_t, -32000, 32000>},
+      make_float_kernels<Floats>(),
+      make_float_kernels<Doubles>(),
+      {&walk<Wide, Small>, &query_norm<Wide>},
+      {&multiply<Floats>, &add_rows<Floats>, &multiply_bytes<Wide>, &multiply_words<Floats, Pairs>,
+       &mix_words<Floats, Pairs>, &gather<Floats>, &scatter<Floats>}};
 }
 
 }  // namespace

@@ -30,4 +30,13 @@ void with_widest_vectors(const Loop& loop) {
   loop(Lanes<4>());
 }
 
+// Likewise calls `loop(rows)`. One row is a constant, so that the loops over rows vanish.
+template <class Loop>
+void with_widest_vectors(std::size_t rows, const Loop& loop) {
+  with_widest_vectors([&](auto) {
+    if (rows == 1) return loop(std::integral_constant<std::size_t, 1>());
+    loop(rows);
+  });
+}
+
 }  // namespace hedgerow::kernels

@@ -4,6 +4,8 @@
 #include <functional>
 #include <numbers>
 
+#include "kernels/widest.hpp"
+#include "support/prefetch.hpp"
 #include "support/random.hpp"
 #include "views/vector_math.hpp"
 
@@ -26,10 +28,23 @@ std::size_t at(const std::vector<std::int32_t>& array, std::size_t place) {
   return static_cast<std::size_t>(array[place]);
 }
 
+// To 1e-10 of a turn. Unlike the library's arctangent, it vectorizes.
+double turns_of(double sine, double cosine) {
+  const double y = std::abs(sine), x = std::abs(cosine);
+  const double low = y < x ? y : x, high = y < x ? x : y;
+  // The tangent of the angle from the nearest axis, less a sixteenth of a turn.
+  constexpr double kMiddle = std::numbers::sqrt2 - 1;
+  const double t = (low - kMiddle * high) / (high + kMiddle * low), t2 = t * t;
+  double series = 0;
+  for (int odd = 21; odd > 0; odd -= 2) series = 1.0 / odd - t2 * series;
+  const double near = high == 0 ? 0 : t * series * (0.5 / std::numbers::pi) + 0.0625;
+  const double quarter = y > x ? 0.25 - near : near;
+  return std::copysign(cosine < 0 ? 0.5 - quarter : quarter, sine);
+}
+
 double phase(double sine, double cosine, double steps) {
-  const double turns = std::atan2(sine, cosine) / (2 * std::numbers::pi);
   // The waves are rounded, so a time that starts a step may fall just short of it.
-  const double step = std::floor(turns * steps + 1e-5);
+  const double step = std::floor(turns_of(sine, cosine) * steps + 1e-5);
   return step < 0 ? step + steps : step;
 }
 
@@ -59,6 +74,9 @@ Features::Features(FeatureArrays arrays, std::size_t table_rows) : arrays_(std::
               has_whole_rows(arrays_.sparse_weights),
           "scores");
   lay_out_curves(table_rows);
+  is_needed_.resize(values());
+  std::fill_n(is_needed_.begin(), number_columns_, 1);
+  for (const Curve& curve : curves_) is_needed_[curve.source] = 1;
   lay_out_keys();
 }
 
@@ -152,60 +170,109 @@ void Features::score(const Inputs& inputs, std::size_t begin, std::size_t count,
   }
 }
 
-std::size_t Features::slot_of(std::size_t pair, double key) const {
-  const std::size_t mask = key_slots_.size() - 1;
-  std::size_t at = mix_bits(std::bit_cast<std::uint64_t>(key + 0.0) + pair) & mask;
-  for (; key_slots_[at].level != 0; at = (at + 1) & mask) {
-    if (key_slots_[at].key == key && key_slots_[at].pair == pair) break;
-  }
-  return at;
+std::size_t Features::first_slot(std::size_t pair, double key) const {
+  return mix_bits(std::bit_cast<std::uint64_t>(key + 0.0) + pair) & (key_slots_.size() - 1);
+}
+
+std::size_t Features::slot_from(std::size_t slot, std::size_t pair, double key) const {
+  // One branch, so that a key which is there costs no more guesses than one which is not.
+  const auto is_other = [&](const KeySlot& own) {
+    return unsigned{own.level != 0} & (unsigned{own.key != key} | unsigned{own.pair != pair});
+  };
+  while (is_other(key_slots_[slot]) != 0) slot = (slot + 1) & (key_slots_.size() - 1);
+  return slot;
 }
 
 void Features::lay_out_keys() {
-  key_slots_.resize(std::bit_ceil(2 * arrays_.keys.size() + 1));
+  key_slots_.resize(std::bit_ceil(3 * arrays_.keys.size() + 1));
   for (std::uint32_t pair = 0, place = 0; pair < arrays_.units.size() / 2; ++pair) {
     for (; place < at(arrays_.keyed, kKeyFields * pair + 2); ++place) {
-      key_slots_[slot_of(pair, arrays_.keys[place])] = {arrays_.keys[place], pair, place + 1};
+      const double key = arrays_.keys[place];
+      key_slots_[slot_from(first_slot(pair, key), pair, key)] = {key, pair, place + 1};
     }
+    for (const std::size_t k : {0, 1}) is_needed_[at(arrays_.keyed, kKeyFields * pair + k)] = 1;
   }
 }
 
-void Features::read(const Inputs& inputs, std::size_t row, const float* scores,
-                    double* values) const {
+template <class Count>
+void Features::find_levels(std::size_t pair, const double* values, Count count,
+                           std::int32_t* levels) const {
+  const double* first = values + at(arrays_.keyed, kKeyFields * pair) * count;
+  const double* second = values + at(arrays_.keyed, kKeyFields * pair + 1) * count;
+  const double first_unit = arrays_.units[2 * pair], second_unit = arrays_.units[2 * pair + 1];
+  double keys[kMostRows];
+  std::size_t slots[kMostRows];
+  for (std::size_t i = 0; i < count; ++i) {
+    keys[i] = std::floor(first[i] / first_unit) * 0x1p26 + std::floor(second[i] / second_unit);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    slots[i] = first_slot(pair, keys[i]);
+    prefetch(&key_slots_[slots[i]]);
+  }
+  const auto before = static_cast<std::int32_t>(arrays_.marks.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    levels[i] = static_cast<std::int32_t>(key_slots_[slot_from(slots[i], pair, keys[i])].level);
+  }
+  for (std::size_t i = 0; i < count; ++i) levels[i] = levels[i] == 0 ? -1 : before + levels[i] - 1;
+}
+
+template <class Count>
+void Features::read_rows(const Inputs& inputs, std::size_t begin, Count count, const float* scores,
+                         double* values) const {
   const FeatureArrays& a = arrays_;
-  if (inputs.numbers.first != nullptr) {
-    std::copy_n(inputs.numbers.first + row * number_columns_, number_columns_, values);
-  } else if (inputs.numbers.second != nullptr) {
-    std::copy_n(inputs.numbers.second + row * number_columns_, number_columns_, values);
-  }
-  double* out = values + number_columns_;
-  for (std::size_t i = 0; i < a.phases.size(); i += kPhaseFields) {
-    *out++ = phase(values[a.phases[i]], values[a.phases[i + 1]], a.phases[i + 2]);
-  }
-  const auto add_statistics = [&](bool is_known, std::size_t level) {
-    for (std::size_t k = 0; k < statistics_; ++k) {
-      *out++ = is_known ? a.statistics[level * statistics_ + k] : 0;
+  std::size_t next = 0;
+  const auto add = [&](const auto& of_row) {
+    double* __restrict out = values + next * count;
+    if (is_needed_[next++] == 0) return;
+    for (std::size_t i = 0; i < count; ++i) out[i] = of_row(i);
+  };
+  const auto add_table = [&](const auto* cells, std::size_t columns, std::size_t stride) {
+    for (std::size_t j = 0; j < columns; ++j) {
+      add([&](std::size_t i) { return cells[i * stride + j]; });
     }
   };
-  const std::span codes(inputs.codes + row * code_columns_, code_columns_);
-  for (const std::int32_t code : codes) *out++ = code >= 0 ? code : kMissing;
-  for (const std::int32_t code : codes) add_statistics(code >= 0, static_cast<std::size_t>(code));
-  for (std::size_t i = 0; 2 * i < a.units.size(); ++i) {
-    const auto part = [&](std::size_t k) {
-      return std::floor(values[a.keyed[kKeyFields * i + k]] / a.units[2 * i + k]);
-    };
-    const std::uint32_t level = key_slots_[slot_of(i, part(0) * 0x1p26 + part(1))].level;
-    add_statistics(level != 0, a.marks.size() + level - 1);
+  const auto add_statistics = [&](const std::int32_t* levels, std::size_t stride) {
+    for (std::size_t k = 0; k < statistics_; ++k) {
+      // The first level stands in for an unknown one, which is then cancelled, without a branch.
+      add([&](std::size_t i) {
+        const auto level = static_cast<std::size_t>(std::max(levels[i * stride], 0));
+        const auto is_known = static_cast<float>(levels[i * stride] >= 0);
+        return a.statistics.empty() ? 0 : is_known * a.statistics[level * statistics_ + k];
+      });
+    }
+  };
+
+  const auto& [floats, doubles, width] = inputs.numbers;
+  if (floats != nullptr) {
+    add_table(floats + begin * width, width, width);
+  } else if (doubles != nullptr) {
+    add_table(doubles + begin * width, width, width);
   }
-  if (scores != nullptr) std::copy_n(scores, scores_, out);
+  for (std::size_t k = 0; k < a.phases.size(); k += kPhaseFields) {
+    const double* sines = values + at(a.phases, k) * count;
+    const double* cosines = values + at(a.phases, k + 1) * count;
+    add([&](std::size_t i) { return phase(sines[i], cosines[i], a.phases[k + 2]); });
+  }
+  const std::int32_t* codes = inputs.codes + begin * code_columns_;
+  for (std::size_t j = 0; j < code_columns_; ++j) {
+    add([&](std::size_t i) {
+      const std::int32_t code = codes[i * code_columns_ + j];
+      return code >= 0 ? code : kMissing;
+    });
+  }
+  for (std::size_t j = 0; j < code_columns_; ++j) add_statistics(codes + j, code_columns_);
+  for (std::size_t pair = 0; 2 * pair < a.units.size(); ++pair) {
+    std::int32_t levels[kMostRows];
+    find_levels(pair, values, count, levels);
+    add_statistics(levels, 1);
+  }
+  if (scores != nullptr) add_table(scores, scores_, score_stride());
 }
 
-bool Features::is_later(const double* values) const {
-  bool is_past = false;
-  for (std::size_t i = 0; i < arrays_.dates.size(); ++i) {
-    is_past |= values[arrays_.dates[i]] > arrays_.last_dates[i];
-  }
-  return is_past;
+void Features::read(const Inputs& inputs, std::size_t begin, std::size_t count, const float* scores,
+                    double* values) const {
+  kernels::with_widest_vectors(count,
+                               [&](auto rows) { read_rows(inputs, begin, rows, scores, values); });
 }
 
 Term* Features::list_marks(const Inputs& inputs, std::size_t row, Term* out) const {

@@ -92,7 +92,7 @@ struct Curve {
 // Takes rows to terms of the first layer's table. It owns its arrays, and calls may overlap.
 class Features {
  public:
-  static constexpr std::size_t kMostRows = 48;
+  static constexpr std::size_t kMostRows = 120;
 
   struct Place {
     std::uint32_t row;
@@ -104,6 +104,7 @@ class Features {
 
   const FeatureArrays& arrays() const { return arrays_; }
   std::span<const Curve> curves() const { return curves_; }
+  std::size_t code_columns() const { return code_columns_; }
   std::size_t values() const { return first_score_ + scores_; }
   std::size_t scores() const { return scores_; }
   std::size_t score_stride() const { return arrays_.score_bias.size(); }
@@ -116,10 +117,10 @@ class Features {
   void score(const Inputs& inputs, std::size_t begin, std::size_t count,
              const kernels::MatrixKernels& matrix, float* out, Floats& floats,
              std::vector<const float*>& lines) const;
-  // Writes a row's values, with its `scores` unless that is null.
-  void read(const Inputs& inputs, std::size_t row, const float* scores, double* values) const;
-  // Whether a row with these values is later than the last dates.
-  bool is_later(const double* values) const;
+  // Writes the values that curves take, each for all `count` rows in turn, of at most kMostRows.
+  // `scores` may be null.
+  void read(const Inputs& inputs, std::size_t begin, std::size_t count, const float* scores,
+            double* values) const;
   // These return the end of the terms that they list.
   Term* list_marks(const Inputs& inputs, std::size_t row, Term* out) const;
   Term* list(const Curve& curve, double x, Term* out) const {
@@ -158,7 +159,13 @@ class Features {
     std::uint32_t level;  // 1 more than its place among the keys, or 0 for an empty slot
   };
 
-  std::size_t slot_of(std::size_t pair, double key) const;
+  template <class Count>
+  void read_rows(const Inputs& inputs, std::size_t begin, Count count, const float* scores,
+                 double* values) const;
+  template <class Count>
+  void find_levels(std::size_t pair, const double* values, Count count, std::int32_t* levels) const;
+  std::size_t first_slot(std::size_t pair, double key) const;
+  std::size_t slot_from(std::size_t slot, std::size_t pair, double key) const;
   void lay_out_keys();
   void check_lookups(std::size_t table_rows) const;
   void lay_out_curves(std::size_t table_rows);
@@ -168,7 +175,8 @@ class Features {
   std::size_t first_statistic_ = 0, first_score_ = 0;
   std::vector<KeySlot> key_slots_;  // a hash table
   std::vector<Curve> curves_;
-  std::vector<double> gaps_;  // from each knot to the next
+  std::vector<std::uint8_t> is_needed_;  // by value: whether a curve or a key takes it
+  std::vector<double> gaps_;             // from each knot to the next
 };
 
 }  // namespace hedgerow::networks

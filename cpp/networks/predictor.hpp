@@ -1,7 +1,6 @@
 #pragma once
 
-#include "networks/features.hpp"
-#include "networks/layers.hpp"
+#include "networks/rounded.hpp"
 
 namespace hedgerow::networks {
 
@@ -25,13 +24,11 @@ struct Arrays {
 class Predictor {
  public:
   struct Scratch {
-    Units units;
+    RoundedNetworks::Scratch networks;
     Floats scores, floats;
     std::vector<const float*> lines;
     std::vector<double> values;
-    std::vector<Term> terms;
-    std::vector<std::uint32_t> starts;
-    std::vector<Features::Place> places;
+    Terms terms;
   };
 
   // Throws std::invalid_argument unless the arrays are sound.
@@ -45,15 +42,15 @@ class Predictor {
              Scratch& scratch) const;
 
  private:
-  void list(const Inputs& inputs, std::size_t begin, std::size_t count, Scratch& scratch) const;
+  void add_signed(const double* values, std::size_t count, double* out) const;
   void apply_block(const Inputs& inputs, std::size_t begin, std::size_t count, double* out,
                    Scratch& scratch) const;
 
   Shape shape_;
   Features features_;
-  Floats weights_;
-  std::size_t networks_;
-  std::vector<std::size_t> signed_curves_;
+  RoundedNetworks networks_;
+  TermLister lister_;
+  std::vector<Curve> signed_curves_;
   // The mean direct path of each row of the table. Curves with a sign are added from here, in
   // double precision and last, so that no rounding can turn them the wrong way.
   std::vector<double> direct_;

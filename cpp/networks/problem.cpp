@@ -34,7 +34,7 @@ Problem::Problem(FeatureArrays features, const Shape& shape, const Loss& loss, c
     std::vector<std::size_t> starts{0};
     Term* out = terms.data();
     for (std::size_t row = begin; row < end; ++row) {
-      features_.read(inputs, row, nullptr, values.data());
+      features_.read(inputs, row, 1, nullptr, values.data());
       out = features_.list_marks(inputs, row, out);
       for (const Curve& curve : early) out = features_.list(curve, values[curve.source], out);
       starts.push_back(static_cast<std::size_t>(out - terms.data()));

@@ -1,4 +1,5 @@
 // The matrix kernels. Each sum must run in order, fused or not, so the bits must be the same.
+#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <string_view>
@@ -65,6 +66,63 @@ bool multiplies_bytes(const kernels::InstructionSet& set, std::size_t rows, std:
   return c == expected;
 }
 
+std::vector<std::int16_t> random_words(std::size_t count, int least, int most, Random& random) {
+  std::vector<std::int16_t> words(count);
+  for (std::int16_t& word : words) {
+    word = static_cast<std::int16_t>(least + static_cast<int>(random.below(most - least + 1)));
+  }
+  return words;
+}
+
+bool multiplies_words(const kernels::InstructionSet& set, std::size_t rows, std::size_t inner,
+                      std::size_t columns, float floor) {
+  Random random(rows, columns);
+  const auto a = random_words(rows * inner, 0, 32767, random);
+  const auto b = random_words(inner * columns, -32767, 32767, random);
+  const auto steps = random_floats(columns, random), bias = random_floats(columns, random);
+  auto c = random_floats((rows + 1) * columns, random), expected = c;
+  for (std::size_t i = 0; i < rows * columns; ++i) {
+    const std::size_t column = i % columns;
+    std::int64_t sum = 0;
+    for (std::size_t k = 0; k < inner; ++k) {
+      sum += std::int64_t{a[i / columns * inner + k]} *
+             b[kernels::WordProduct::place(k, column, columns)];
+    }
+    const auto wrapped = static_cast<float>(static_cast<std::int32_t>(sum));
+    expected[i] = std::max(floor, add_product(set, bias[column], wrapped, steps[column]));
+  }
+  set.matrix.multiply_words(
+      {a.data(), b.data(), steps.data(), bias.data(), floor, c.data(), rows, inner, columns});
+  return c == expected;
+}
+
+bool mixes_words(const kernels::InstructionSet& set, std::size_t rows, std::size_t terms,
+                 std::size_t columns) {
+  constexpr std::int64_t kUnit = std::int64_t{1} << kernels::WordMix::kShift;
+  Random random(rows, columns);
+  const auto table = random_words(9 * columns, -32768, 32767, random);
+  const auto bias = random_words(columns, -32768, 32767, random);
+  std::vector<std::uint32_t> starts(2 * terms * rows), factors(terms * rows);
+  for (auto& start : starts) start = static_cast<std::uint32_t>(random.below(9) * columns);
+  for (auto& pair : factors) pair = static_cast<std::uint32_t>(random.next()) & 0x7fff7fffU;
+  auto out = random_words((rows + 1) * columns, 0, 9, random), expected = out;
+  for (std::size_t i = 0; i < rows * columns; ++i) {
+    const std::size_t row = i / columns, column = i % columns;
+    std::int64_t sum = kUnit / 2;
+    for (std::size_t term = 0; term < terms; ++term) {
+      const std::int64_t pair = factors[term * rows + row];
+      sum += pair % 65536 * table[starts[2 * term * rows + row] + column] +
+             pair / 65536 * table[starts[(2 * term + 1) * rows + row] + column];
+    }
+    const double word = std::floor(static_cast<std::int32_t>(sum) / double{kUnit});
+    expected[i] = static_cast<std::int16_t>(
+        std::clamp(std::clamp(word, -32768.0, 32767.0) + bias[column], 0.0, 32767.0));
+  }
+  set.matrix.mix_words(
+      {starts.data(), factors.data(), terms, rows, columns, table.data(), bias.data(), out.data()});
+  return out == expected;
+}
+
 bool adds_rows(const kernels::InstructionSet& set, std::size_t count, std::size_t columns) {
   Random random(count, columns);
   const auto table = random_floats(9 * columns, random), factors = random_floats(count, random);
@@ -92,6 +150,10 @@ bool products_agree(const kernels::InstructionSet& set) {
   for (std::size_t columns = kStep; columns <= 9 * kStep; columns += kStep) {
     for (const std::size_t rows : {0, 1, 2, 5, 6, 8, 11, 19}) {
       for (const std::size_t inner : {0, 1, 7}) {
+        const float floor = inner == 1 ? -1e30F : 0;
+        expect(multiplies_words(set, rows, 2 * inner, columns, floor), "multiply_words", rows,
+               columns);
+        expect(mixes_words(set, rows, inner, 2 * columns), "mix_words", rows, 2 * columns);
         for (const bool adds : {false, true}) {
           expect(multiplies(set, rows, inner, columns, false, adds), "multiply", rows, columns);
           expect(multiplies(set, rows, inner, columns, true, adds), "multiply", rows, columns);

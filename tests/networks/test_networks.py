@@ -20,6 +20,7 @@ from hedgerow.networks._training import Training, forecast, train
 from hedgerow.tables import TableEncoder
 from tests.reference import networks as twin
 
+ROUNDING = 5e-4  # The answers come from weights of 16 bits.
 QUICK = Settings(fewest_steps=150, most_steps=150)
 LOSSES = [
     (Loss("softmax"), 3),
@@ -93,9 +94,30 @@ def test_answers_match_the_twin_in_any_batch(kernels, loss, outputs, text):
     raw = networks.apply(inputs, len(new), 1)
     assert raw.std(axis=0).min() > 0.01
     assert bool(networks.arrays["counts"][3]) == text
-    assert_allclose(raw, twin.apply(networks.arrays, inputs, len(new)), atol=1e-4)
+    assert_allclose(raw, twin.apply(networks.arrays, inputs, len(new)), atol=ROUNDING)
     for row in (0, 4, 50):
         assert_array_equal(networks.apply(inputs.take([row]), 1, 1)[0], raw[row])
+
+
+@pytest.mark.parametrize(("width", "depth", "outputs"), [(16, 1, 1), (48, 2, 6), (96, 3, 2)])
+def test_no_row_overflows_the_rounded_weights(kernels, width, depth, outputs):
+    """With weights of one sign that rise along each curve, the last row has the largest sums."""
+    X = np.random.default_rng(0).normal(size=(130, 40))
+    X[:, 20:], X[-1] = X[:, 20:] > 1, 1e30
+    _, task = task_of(X, X[:, 1], outputs=outputs)
+    settings = replace(QUICK, width=width, depth=depth)
+    arrays = Training(task, None, settings, 0, 1).networks().arrays
+    weights = np.abs(np.random.default_rng(1).normal(size=arrays["weights"].shape))
+    counts, bases = arrays["curves"][:, 1:3].T
+    ramps = [np.r_[np.arange(count) - base, 0] for count, base in zip(counts, bases, strict=True)]
+    factors = np.concatenate(ramps).repeat(width)
+    weights[:, : len(factors)] *= factors
+    networks = Networks(arrays | {"weights": weights.astype(np.float32)})
+    raw, wanted = networks.apply(task.inputs, 130, 1), twin.apply(networks.arrays, task.inputs, 130)
+    assert wanted[-1, 0] == wanted[:, 0].max()
+    assert_allclose(raw, wanted, atol=1e-4 * wanted.max())
+    for rows in ([0], [129], [3, 4, 5]):
+        assert_array_equal(networks.apply(task.inputs.take(rows), len(rows), 1), raw[rows])
 
 
 def small_problem(loss, outputs, depth, settings):
@@ -253,7 +275,7 @@ def test_a_pair_of_many_levels_gets_its_mean_target():
     networks, inputs = train(task, QUICK, 0, 1).networks, encoder.inputs(X[8000:])
     raw = networks.apply(inputs, 1000, 1)
     assert np.std(raw[:, 0] - signal[8000:]) < 0.25
-    assert_allclose(raw[:20], twin.apply(networks.arrays, inputs, 20), atol=1e-4)
+    assert_allclose(raw[:20], twin.apply(networks.arrays, inputs, 20), atol=ROUNDING)
 
 
 def test_vectors_alone_get_a_linear_answer():

@@ -21,6 +21,7 @@ struct DotLanes : NeonLanes {
 }  // namespace
 
 constinit const InstructionSet kNeon =
-    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, DotLanes, DotLanes>("neon");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, DotLanes, DotLanes, Pairs>(
+        "neon");
 
 }  // namespace hedgerow::kernels

@@ -34,6 +34,7 @@ struct Floats : Neon {
   static Vector add_square(Vector sum, Vector a) { return vfmaq_f32(sum, a, a); }
   static Vector add_product(Vector sum, Vector a, Vector b) { return vfmaq_f32(sum, a, b); }
   static void store(float* at, Vector a) { vst1q_f32(at, a); }
+  static Vector max(Vector a, Vector b) { return vmaxq_f32(a, b); }
   static Vector add_absolute(Vector sum, Vector a) { return vaddq_f32(sum, vabsq_f32(a)); }
   static Quad reduce(Vector a, Vector b, Vector c, Vector d) {
     const Vector sums = vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d));
@@ -93,6 +94,34 @@ struct Words : Integers, WordOp {
   static int16x8_t stored(const Stored* at, const double*) { return vld1q_s16(at); }
   static Sum add(Sum sum, int16x8_t a, int16x8_t b) {
     return vmlal_high_s16(vmlal_s16(sum, vget_low_s16(a), vget_low_s16(b)), a, b);
+  }
+};
+
+struct Pairs {
+  using Words = int16x8_t;
+  // The two products of a lane lie side by side until the end.
+  struct Sums {
+    int32x4_t low, high;
+  };
+  static constexpr size_t kRows = 3;
+
+  static Words load(const std::int16_t* at) { return vld1q_s16(at); }
+  static Words repeat(const void* at) { return vreinterpretq_s16_s32(vdupq_n_s32(four_bytes(at))); }
+  static Sums all(std::int32_t value) { return {vdupq_n_s32(value), vdupq_n_s32(0)}; }
+  static Sums add_pairs(Sums sums, Words a, Words b) {
+    return {vmlal_s16(sums.low, vget_low_s16(a), vget_low_s16(b)), vmlal_high_s16(sums.high, a, b)};
+  }
+  static float32x4_t to_floats(Sums sums) { return vcvtq_f32_s32(vpaddq_s32(sums.low, sums.high)); }
+  // This needs only the `low` of each.
+  static void mix(Sums* sums, Words a, Words b, Words pair) {
+    const int32x4_t low = vmlal_laneq_s16(sums[0].low, vget_low_s16(a), pair, 0);
+    sums[0].low = vmlal_laneq_s16(low, vget_low_s16(b), pair, 1);
+    sums[1].low = vmlal_high_laneq_s16(vmlal_high_laneq_s16(sums[1].low, a, pair, 0), b, pair, 1);
+  }
+  static void store_mixed(std::int16_t* out, const Sums* sums, Words bias) {
+    const Words words = vcombine_s16(vqshrn_n_s32(sums[0].low, WordMix::kShift),
+                                     vqshrn_n_s32(sums[1].low, WordMix::kShift));
+    vst1q_s16(out, vmaxq_s16(vqaddq_s16(words, bias), vdupq_n_s16(0)));
   }
 };
 

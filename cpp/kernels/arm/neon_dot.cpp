@@ -16,6 +16,7 @@ struct DotLanes : NeonLanes {
 }  // namespace
 
 constinit const InstructionSet kNeonDot =
-    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, DotLanes, DotLanes>("neon_dot");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, DotLanes, DotLanes, Pairs>(
+        "neon_dot");
 
 }  // namespace hedgerow::kernels

@@ -171,6 +171,28 @@ struct ByteAbsolute : Avx2, ByteOp<std::uint8_t, false> {
   }
 };
 
+struct Pairs : WordProducts {
+  using Words = __m256i;
+  using Sums = Sum;
+  static constexpr size_t kRows = 6;
+
+  static Words load(const std::int16_t* at) { return query(at); }
+  static Words repeat(const void* at) { return _mm256_set1_epi32(four_bytes(at)); }
+  static Sums all(std::int32_t value) { return HEDGEROW_AS(Sums, _mm256_set1_epi32(value)); }
+  static Sums add_pairs(Sums sums, Words a, Words b) { return pinned(add(sums, a, b)); }
+  static __m256 to_floats(Sums sums) { return _mm256_cvtepi32_ps(bits(sums)); }
+  static void mix(Sums* sums, Words a, Words b, Words pair) {
+    sums[0] = add(sums[0], _mm256_unpacklo_epi16(a, b), pair);
+    sums[1] = add(sums[1], _mm256_unpackhi_epi16(a, b), pair);
+  }
+  static void store_mixed(std::int16_t* out, const Sums* sums, Words bias) {
+    const Words words = _mm256_packs_epi32(_mm256_srai_epi32(bits(sums[0]), WordMix::kShift),
+                                           _mm256_srai_epi32(bits(sums[1]), WordMix::kShift));
+    _mm256_storeu_si256(reinterpret_cast<Words*>(out),
+                        _mm256_max_epi16(_mm256_adds_epi16(words, bias), _mm256_setzero_si256()));
+  }
+};
+
 struct WideLanes {
   using Ints = __m256i;
   static constexpr size_t kLanes = 8;
@@ -197,6 +219,7 @@ struct WideLanes {
 }  // namespace
 
 constinit const InstructionSet kAvx2 =
-    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, WordLanes>("avx2");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, WordLanes, Pairs>(
+        "avx2");
 
 }  // namespace hedgerow::kernels

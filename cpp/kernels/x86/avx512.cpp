@@ -37,6 +37,7 @@ struct WideLanes : Avx512Lanes {
 }  // namespace
 
 constinit const InstructionSet kAvx512 =
-    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, WordLanes>("avx512");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, WordLanes,
+                         Avx512Pairs<Words>>("avx512");
 
 }  // namespace hedgerow::kernels

@@ -213,6 +213,30 @@ struct ByteAbsolute : Integers, ByteOp<std::uint8_t, false> {
   }
 };
 
+// `Op` has the `add` of a product of words.
+template <class Op>
+struct Avx512Pairs {
+  using Words = Ints512;
+  using Sums = Ints512;
+  static constexpr size_t kRows = 6;
+
+  static Words load(const std::int16_t* at) { return Op::query(at); }
+  static Sums all(std::int32_t value) { return Op::lanes(_mm512_set1_epi32(value)); }
+  static Words repeat(const void* at) { return all(four_bytes(at)); }
+  static Sums add_pairs(Sums sums, Words a, Words b) { return Op::add(sums, a, b); }
+  static __m512 to_floats(Sums sums) { return _mm512_cvtepi32_ps(Op::raw(sums)); }
+  static void mix(Sums* sums, Words a, Words b, Words pair) {
+    sums[0] = Op::add(sums[0], Op::lanes(_mm512_unpacklo_epi16(Op::raw(a), Op::raw(b))), pair);
+    sums[1] = Op::add(sums[1], Op::lanes(_mm512_unpackhi_epi16(Op::raw(a), Op::raw(b))), pair);
+  }
+  static void store_mixed(std::int16_t* out, const Sums* sums, Words bias) {
+    const __m512i words = _mm512_packs_epi32(_mm512_srai_epi32(Op::raw(sums[0]), WordMix::kShift),
+                                             _mm512_srai_epi32(Op::raw(sums[1]), WordMix::kShift));
+    _mm512_storeu_si512(
+        out, _mm512_max_epi16(_mm512_adds_epi16(words, Op::raw(bias)), _mm512_setzero_si512()));
+  }
+};
+
 struct Avx512Lanes {
   using Ints = __m512i;
   static constexpr size_t kLanes = 16;

@@ -41,7 +41,7 @@ struct SmallLanes : SseLanes {
 }  // namespace
 
 constinit const InstructionSet kAvx512Vnni =
-    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, SmallLanes>(
-        "avx512_vnni");
+    make_instruction_set<Dot, ByteAbsolute, Words, Floats, Doubles, WideLanes, SmallLanes,
+                         Avx512Pairs<Words>>("avx512_vnni");
 
 }  // namespace hedgerow::kernels
