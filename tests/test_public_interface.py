@@ -6,9 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import typer.main
-
-from hedgerow.cli._usage.program import app
+from hedgerow.cli._main import COMMANDS, Command
 from tests.public_names import MODULES, PROPERTY, parameters, public_members, public_objects
 
 PINNED = Path(__file__).with_name("public_interface.txt")
@@ -30,7 +28,7 @@ def interface():
             yield from arguments(name, value)
             for member_name, member in public_members(value) if inspect.isclass(value) else ():
                 yield from arguments(f"{name}.{member_name}", member)
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in zip(COMMANDS, map(Command, COMMANDS), strict=True):
         yield f"hedgerow {name}"
         positional = [p for p in command.params if p.param_type_name == "argument"]
         yield from (f"hedgerow {name} {i}: {p.name}" for i, p in enumerate(positional))

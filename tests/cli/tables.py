@@ -12,7 +12,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
-from hedgerow.cli._choices import Input
+from hedgerow.cli._options import Options
 from hedgerow.cli._tables import reader
 from hedgerow.cli._tables.layout import Expected
 
@@ -54,10 +54,10 @@ def save(path, content):
 
 def read(content, *names, **options):
     path = save("table", content)
-    with reader.open_table(Input(str(path), **options), Expected(names)) as table:
+    with reader.open_table(Options(table=str(path), **options), Expected(names)) as table:
         rows = table.whole()
-        columns = (rows.cells(n).texts() for n in range(len(table.source.names)))
-        return [table.source.names, *map(list, zip(*columns, strict=True))]
+        columns = (rows.cells(n).texts() for n in range(len(table.names)))
+        return [table.names, *map(list, zip(*columns, strict=True))]
 
 
 def column(rows, name):

@@ -183,7 +183,7 @@ def test_a_rate_that_cannot_be_promised_is_refused(run, model):
     result = run("predict", model, table, "--max-error", 0.001)
     result.assert_refused("2,302 held-out rows", "fit on more rows")
     assert "calibrate" not in result.err
-    run("predict", model, table, "--coverage", 90).assert_refused("between 0 and 1")
+    run("predict", model, table, "--coverage", 90).assert_refused("--coverage", "0<x<1")
 
 
 def test_a_forest_has_top_classes_but_no_rates(run, forest):

@@ -207,7 +207,7 @@ def test_a_table_of_rates(on_traits, rates):
     result = on_traits("--target", "wings", "--rate", save("rates.csv", rates))
     expected = tree_bayes(RootedTree.from_newick(BIG), FRAME["wings"], [[0, 0.3], [0.1, 0]])
     assert numbers(result, "1") == pytest.approx(expected.proba[expected.tree.leaves, 1])
-    on_traits("--target", "diet", "--rate", "rates.csv").assert_refused("no rates for 'leaf'")
+    on_traits("--target", "diet", "--rate", "rates.csv").assert_refused("no rates for", "'leaf'")
 
 
 def test_a_table_of_rates_from_r(on_tree):
@@ -281,8 +281,11 @@ def test_names_spelled_another_way_after_a_column_of_groups(on_tree, tree):
         (["--target", "diet", "--signal", "0.5"], "--signal is for measurements"),
         (["--target", "mass", "--signal", "2"], "from 0 to 1"),
         (["--target", "diet", "--task", "regression"], "'meat' is not a number"),
-        (["--target", "diet", "--burn-in", "10"], "below 1"),
-        (["--target", "diet", "--rate", "1", "--model", "ARD"], "--rate must be auto or a table"),
+        (["--target", "diet", "--burn-in", "10"], "0<=x<1"),
+        (
+            ["--target", "diet", "--rate", "1", "--model", "ARD"],
+            "--rate must be 'auto' or a matrix",
+        ),
         (["--target", "diet", "--common-ancestor", "A,Q"], "no node is named 'Q'"),
         (["--target", "diet", "-o", "out.nwk.gz"], "use .nex, .nwk or .json"),
         (["--target", "diet", "-o", "tree.nwk"], "would overwrite"),
@@ -339,7 +342,7 @@ def test_a_root_prior(on_tree):
     options = "--rate", 0.1, "--all-nodes", "--root-prior"
     assert float(on_tree(*options, "red=0.8, blue=0.2").rows[0]["red"]) == pytest.approx(expected)
     assert on_tree(*options, "red").rows[0]["red"] == "1"
-    on_tree(*options, "red=-1").assert_refused("--root-prior", "red=-1")
+    on_tree(*options, "red=-1").assert_refused("--root-prior", "not negative", "-1")
     on_tree(*options, "green").assert_refused("--root-prior", "'green'", "'red'")
 
 

@@ -14,11 +14,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import hedgerow
-from hedgerow.cli._choices import Input, Output
 from hedgerow.cli._console import BadInput
+from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout, reader, streams
 from hedgerow.cli._tables import workbook as sheets
-from hedgerow.cli._tables.writer import open_writer
+from hedgerow.cli._tables.writer import write
 from tests.cli.tables import parquet, plants, read, save, text, workbook
 
 ROWS = [["a", "b"], ["1", "mark"]]
@@ -39,7 +39,7 @@ def test_blocks_are_counted_in_bytes(monkeypatch, form):
     cells = [("" if "repeated" in form else str(n)) + "x" * 60_000 for n in range(60)]
     frame = pd.DataFrame({"a": 1, "note": cells})
     save("t", frame.to_parquet() if "parquet" in form else frame.to_csv(index=False))
-    with reader.open_table(Input("t"), layout.Expected(["a"])) as table:
+    with reader.open_table(Options(table="t"), layout.Expected(["a"])) as table:
         sizes = [len(rows) for rows in table.blocks("")]
     assert sum(sizes) == 60
     assert max(sizes) * 60_000 < 1.1 * layout.BLOCK_BYTES
@@ -121,16 +121,14 @@ def test_merged_areas_reach_no_further_than_the_table():
 def test_free_text_makes_short_blocks(monkeypatch):
     monkeypatch.setattr(layout, "BLOCK_BYTES", 1 << 20)
     save("t", [["a", "text"], *([n, "word " * (1 if n < 500 else 999)] for n in range(560))])
-    with reader.open_table(Input("t"), layout.Expected(["a"])) as table:
+    with reader.open_table(Options(table="t"), layout.Expected(["a"])) as table:
         blocks = [rows.cells(1).texts() for rows in table.blocks("", layout.Needs(prose=[1]))]
     assert sum(map(len, blocks)) == 560
     assert max(len("".join(texts)) for texts in blocks) < 40_000
 
 
 def test_short_blocks_share_the_row_groups_of_parquet():
-    with open_writer(Output("out.parquet"), ["a"]) as write:
-        for n in range(500):
-            write([np.arange(10.0) + 10 * n])
+    write(Options(output="out.parquet"), ({"a": np.arange(10.0) + 10 * n} for n in range(500)))
     assert pq.ParquetFile("out.parquet").num_row_groups == 3
     assert pd.read_parquet("out.parquet")["a"].tolist() == list(range(5000))
 

@@ -15,8 +15,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput
+from hedgerow.cli._options import Options
 from hedgerow.cli._tables import reader
 from hedgerow.cli._tables.layout import Expected, Needs
 from tests.cli.tables import WAYS, plants, read, save, text
@@ -359,7 +359,7 @@ def test_a_row_of_another_width_is_seen_though_its_end_is_unused(monkeypatch, la
     monkeypatch.setattr(reader, "BLOCK_ROWS", 10)
     save("t", "\n".join(["a,b,c", *["1,x,2"] * 150, last, "1,x,2"]))
     with (
-        reader.open_table(Input("t"), Expected(["a"])) as table,
+        reader.open_table(Options(table="t"), Expected(["a"])) as table,
         pytest.raises(BadInput, match="row 151"),
     ):
         list(table.blocks("", Needs(used=[0], numeric=[0])))

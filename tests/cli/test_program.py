@@ -27,7 +27,7 @@ def test_help_loads_nothing_heavy():
         check=True,
     )
     assert all(command in done.stdout for command in COMMANDS)
-    assert re.search(r"\| +typer$", done.stderr, re.M)
+    assert re.search(r"\| +click$", done.stderr, re.M)
     assert not re.search(r"\| +(pandas|sklearn|scipy|torch|matplotlib)$", done.stderr, re.M)
 
 
@@ -130,10 +130,11 @@ def test_demo(program):
     assert min(ours, peer) > rule - 4
     wrong, corrected = re.findall(r"(leaves|stays)(?:, which is wrong|\", and)", opening)
     assert wrong != corrected
-    reasons = opening[opening.index("an average customer") : opening.index("A vote of")]
-    *parts, probability = map(int, re.findall(r"([+-]?\d+)%", reasons))
-    assert len(parts) == 5
-    assert abs(sum(parts) - probability) <= 3  # Each is rounded.
+    reasons = opening[opening.index("Its probability") : opening.index("stored rows voted")]
+    base, probability = map(float, re.findall(r"([\d.]+)%", reasons))
+    parts = list(map(float, re.findall(r" ([+-]\d+\.\d) ", reasons)))
+    assert len(parts) >= 4
+    assert base + sum(parts) == pytest.approx(probability, abs=0.5)  # Each is rounded.
     for row in ("Boundary Forest", "scikit-learn's kNN", "in the learned space", "1,347", "100"):
         assert float(re.findall(rf"^ +{row} .*?([\d.]+)%", result.out, re.M)[-1]) > 85
 

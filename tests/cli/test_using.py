@@ -207,7 +207,7 @@ def test_explain_shows_missing_cells_and_times(run):
 @pytest.mark.parametrize(
     ("options", "part"),
     [
-        (["--row", 0], "counts from 1"),
+        (["--row", 0], "0 is not in the range x>=1"),
         (["--row", 41], "has 40 rows"),
         (["--row", 1, "--plot", "why.txt"], ".png"),
         (["--row", 1, "--plot", "no/why.png"], "no folder"),

@@ -1,30 +1,33 @@
-"""Everything said on standard error: notes, warnings, refusals and progress."""
+"""Everything said to a person: notes, warnings, refusals, progress, and tables on the screen."""
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 
 # Control characters, direction overrides and lone surrogates: a terminal would act on them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_ARGUMENT = re.compile(r"\b(clamp_negative|default_length|rate|text_model|loss)=(?:True)?")
 # The library's advice on what to call in Python, and what to say in its place.
 _ADVICE = {
     r"Shuffle the rows, as fit does.*|Call rebuild\(\) after.*": "Shuffle the table's rows first",
-    r", as fit and rebuild\(\) do": "",
+    r", as fit and rebuild\(\) do|, or forget that one first|\. To mark unlabeled rows .*": "",
     r": call rebuild\(\) to apply.*": ": fit the model again",
-    r", or forget that one first": "",
     r"row \d+ has (the id .*), which (already names .* row); forget .*": r"\1 \2: use another id",
     r"^path (must name a file, .*): use RootedTree.*": r"--tree \1",
     r"with model='(\w+)', (the matrix in )?rate": r"with --model \1, \2--rate",
+    r"^(root_prior .*); classes= adds.*": r"\1. To give the root a new class, add a row named root",
+    r"(^|: )root_prior": r"\1--root-prior",
+    r"\bclasses must include every label, but lacks": "--rate has no rates for",
+    r"^(rate|signal) must": r"--\1 must",
     r"ask for less, (fit on more rows.*), or call calibrate with new ones": r"ask for less, or \1",
     "Convert the column to numbers first": "Name the decimal mark with --decimal point or comma",
     "Convert the column to dates first": "Say which with --dates day-first or month-first",
     r"(is in '[A-Za-z]+', but the numbers [^.]*)$": r"\1. If they are codes, fit with --category",
     r"\bmonotonic_cst\b": "--increasing or --decreasing",
     r"with partial_fit\b": "with update",
-    r"\. To mark unlabeled rows .*": "",
+    r"\b(clamp|default|text)_(negative|length|model)=(?:True)?": r"--\1-\2 ",
+    r"\b(rate|loss)=": r"--\1 ",
 }
 
 
@@ -41,8 +44,8 @@ def quoted(text: str) -> str:
     return f"'{text}'" if len(text) <= 60 else f"'{text[:57]}...'"
 
 
-def listed(texts: Iterable[str], most: int = 8) -> str:
-    items = list(texts)
+def listed(texts: Iterable[object], most: int = 8) -> str:
+    items = list(map(str, texts))
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(quoted, items[:most])) + rest
 
@@ -52,12 +55,7 @@ def in_our_terms(message: object) -> str:
     text = " ".join(str(message).split())
     for advice, ours in _ADVICE.items():
         text = re.sub(advice, ours, text)
-    return _ARGUMENT.sub(
-        lambda match: (
-            f"--{match[1].replace('_', '-')}" + " " * (match[1] in ("text_model", "loss"))
-        ),
-        text,
-    )
+    return " ".join(text.split())
 
 
 def say(message: str) -> None:
@@ -96,25 +94,42 @@ def interactive() -> bool:
     return sys.stderr.isatty()
 
 
+def goes_to_screen(path: str | None) -> bool:
+    return path is None and sys.stdout.isatty()
+
+
 @contextmanager
 def progress(title: str, enabled: bool = True) -> Iterator[Callable[[int, float | None], None]]:
     """Yield a function of the rows done and the share done, which is None for a pipe."""
     if not (enabled and interactive()):
         yield lambda rows, share: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+    from tqdm import tqdm
 
-    with Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TextColumn("{task.fields[rows]:,} rows"),
-        TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(printable(title), total=None, rows=0)
-        yield lambda rows, share: bar.update(
-            task, rows=rows, completed=share, total=None if share is None else 1
-        )
+    with tqdm(desc=printable(title), unit=" rows", unit_scale=True, leave=False) as bar:
+
+        def report(rows: int, share: float | None) -> None:
+            bar.total = rows / share if share else None
+            bar.update(rows - bar.n)
+
+        yield report
+
+
+def show(*lines: str, bold: bool = False) -> None:
+    """On standard output, with an empty line after them. Text is never taken for markup."""
+    from rich.console import Console
+    from rich.text import Text
+
+    Console().print(Text("\n".join([*map(printable, lines), ""]), "bold" * bold))
+
+
+def show_table(header: Sequence[str] | None, rows: Iterable[Sequence[str]]) -> None:
+    from rich import box, console, table, text
+
+    made = table.Table(box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False)
+    titles, *cells = ([text.Text(printable(x)) for x in row] for row in [header or ("", ""), *rows])
+    for n, title in enumerate(titles):
+        made.add_column(title, style="bold" if n == 0 else "", overflow="fold")
+    for row in cells:
+        made.add_row(*row)
+    console.Console().print(made, "")

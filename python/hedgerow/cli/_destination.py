@@ -1,11 +1,11 @@
-"""Checks that a file can be written before the work starts, and takes turns at a model file."""
+"""Checks that a file can be written before the work starts, and writes pictures."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from hedgerow.cli._console import BadInput, say
+from hedgerow._atomic import replacing
+from hedgerow.cli._console import BadInput, quoted, require
 
 
 def check_destination(path: str | None, *inputs: str | None, option: str = "-o") -> None:
@@ -37,28 +37,23 @@ def check_model_destination(path: str, table: str) -> None:
     check_destination(path, table)
 
 
-@contextmanager
-def turn_at(path: str, if_shared: bool = False) -> Iterator[None]:
-    """Wait until no other command is changing this model, and keep the others waiting.
-
-    The system releases the lock when its process ends, however that happens. The empty lock file
-    stays, as deleting it would let two commands in. With `if_shared`, none is made.
-    """
-    from filelock import FileLock, Timeout
-
-    model = Path(os.path.realpath(path))
-    beside = model.with_name(f".{model.name[:60]}.lock")
-    if (model.exists() and not model.is_file()) or (if_shared and not beside.exists()):
-        yield
+def check_picture(path: str | None, *inputs: str | None, option: str = "--plot") -> None:
+    if path is None:
         return
-    # Whoever may change the model must be able to lock it.
-    lock = FileLock(beside, mode=model.stat().st_mode & 0o666 if model.exists() else 0o644)
+    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+        raise BadInput(f"{option} must end in .png, .svg, .pdf or .jpg, got {quoted(path)}")
+    check_destination(path, *inputs, option=option)
+    require("matplotlib", "plot", option)
+    import matplotlib as mpl
+
+    mpl.use("agg")  # No window, and no need of a display.
+
+
+def save_picture(axes: Any, path: str) -> None:
+    from matplotlib import pyplot as plt
+
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        say(f"Waiting for another command to finish with {path}.")
-        lock.acquire()
-    try:
-        yield
+        with replacing(path) as file:
+            axes.figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=150)
     finally:
-        lock.release()
+        plt.close(axes.figure)

@@ -7,9 +7,62 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from itertools import chain
 
+import click
+
+from hedgerow import __version__
 from hedgerow.cli._console import BadInput, in_our_terms, say, warn
-from hedgerow.cli._usage.program import app
+from hedgerow.cli._options import Options
+
+# Each has a module, which is imported only to run it: its OPTIONS by section, EXAMPLES and `run`.
+COMMANDS = {
+    "fit": "Learn one column of a table from the others, and report the error on held-out rows.",
+    "predict": "Answer each row of a table, of any length.",
+    "explain": "Show the columns and the stored examples behind one row's answer.",
+    "suspects": "List the learned rows whose labels the others contradict most.",
+    "info": "Describe a model: its task, size, error and columns.",
+    "update": "Add rows to a model. One with a stored id relabels that row.",
+    "forget": "Remove the rows whose ids a table lists, and all that the model learned from them.",
+    "export": "Write a model for serving, without its rows. predict and the C library open it.",
+    "label": "From a few labels, fill in a column's empty cells, or the other leaves of a tree.",
+    "demo": "Show the model on a table, and the three published methods on digits.",
+}
+
+
+class Command(click.Command):
+    def __init__(self, name: str) -> None:
+        self._module = module = import_module(f"hedgerow.cli._commands.{name}")
+        examples = "".join(f"\n  hedgerow {name} {line}" for line in module.EXAMPLES)
+        super().__init__(
+            name,
+            params=list(chain(*module.OPTIONS.values())),
+            callback=lambda **values: module.run(Options(**values)),
+            help=COMMANDS[name],
+            epilog=f"\b\nExamples:{examples}",
+        )
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, options in self._module.OPTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([line for x in options if (line := x.get_help_record(ctx))])
+
+
+class _Program(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Command | None:
+        return Command(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_Program, no_args_is_help=False, epilog="To see it at work: hedgerow demo")
+@click.version_option(__version__, message="hedgerow %(version)s")
+def _program() -> None:
+    """Predictions for a table or a phylogeny, and the examples behind them."""
 
 
 def main(args: Sequence[str] | None = None) -> int:
@@ -32,23 +85,19 @@ def main(args: Sequence[str] | None = None) -> int:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # The usual one hoards.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a letter
-    shown: set[str] = set()
-
-    def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-        if (text := in_our_terms(message)) not in shown:
-            shown.add(text)
-            warn(text)
-
+    words, warn_once = list(sys.argv[1:] if args is None else args), cache(warn)
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
             warnings.filterwarnings("ignore", "this model was fitted by the command line")
-            warnings.showwarning = show_warning
-            app(args, prog_name="hedgerow")
-    except SystemExit as end:
-        return int(end.code or 0)
-    except BadInput as error:
-        say(f"error: {error}")
+            warnings.showwarning = lambda message, *_, **__: warn_once(in_our_terms(message))
+            with _program.make_context("hedgerow", [*words] or ["-h"], None, **settings) as context:
+                _program.invoke(context)
+    except click.exceptions.Exit:  # after help
+        return 0 if words else 2
+    except (BadInput, click.UsageError) as error:
+        say(f"error: {error if isinstance(error, BadInput) else error.format_message()}")
         return 2
     except KeyboardInterrupt:
         return 130
@@ -56,15 +105,11 @@ def main(args: Sequence[str] | None = None) -> int:
         say("error: not enough memory")
         return 1
     except OSError as error:
-        say(f"error: cannot write {error.filename or 'the results'}: {error.strerror or error}")
-        _drop_pending_output()
+        if not isinstance(error, BrokenPipeError):
+            say(f"error: cannot write {error.filename or 'the results'}: {error.strerror or error}")
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again on the way out, and complain a second time.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0
-
-
-def _drop_pending_output() -> None:
-    """Python would try to write it again on the way out, and complain a second time."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,41 +5,37 @@
 was fitted on: by name if it knows their names, and otherwise by position.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.cli._choices import Roles, Task
-from hedgerow.cli._console import BadInput, listed, quoted, refusing
+from hedgerow.cli._console import BadInput, listed, refusing, say
+from hedgerow.cli._destination import check_model_destination
+from hedgerow.cli._options import CLASSES, NUMBERS, Options
 from hedgerow.cli._tables.layout import BLOCK_BYTES, Expected, Needs
 from hedgerow.cli._tables.rows import Rows, Selection, Source
 from hedgerow.cli._tables.streams import reading
 from hedgerow.storage import load, load_for_answers
 from hedgerow.tables.front import Front
-from hedgerow.tables.notes import notes_of
-from hedgerow.tables.reading.numbers import is_number, write_number
+from hedgerow.tables.reading.numbers import is_number
 
 STORED_ROW = "stored row"  # The column of ids that we write for a model that numbers its rows.
 
 
-@dataclass
-class Binding:
-    """By the model's column, its place in one table. Those that it does not use may be absent."""
+class Model(Front):
+    places: dict[int, int]  # After `bind`, each column's place in the table, unless it is absent.
+    id_place: int | None
 
-    places: dict[int, int]
-    id: int | None
-
-
-class Model:
     def __init__(self, path: str, *, needs_rows: bool = True) -> None:
         try:
             with reading(path), refusing(path):
-                self.estimator = (load if needs_rows else load_for_answers)(path)
-                self.front = Front(self.estimator)
+                super().__init__((load if needs_rows else load_for_answers)(path))
         except ImportError as error:
             raise BadInput(f"{path}: {error}") from error
         if needs_rows and type(self.estimator).__name__ == "ExportedModel":
@@ -47,71 +43,72 @@ class Model:
                 f"{path} is an exported model, which holds no rows and gives only predictions and "
                 "probabilities. Use the model that `fit` wrote"
             )
-        self.schema, self.notes = self.front.schema, notes_of(self.estimator) or {}
         self.target: dict[str, str] = self.notes.get("target", {})
         self.id: str | None = self.notes.get("id")
-        self.names: list[str] = self.schema.names if self.schema.is_named else []  # type: ignore[assignment]
-        self.is_default = self.front.scaler is None
-        self.task: Task | None = None  # for retrieval
+        # Without an id column, `fit` shows its rows by their numbers, which count from 1.
+        self.first_id = int(bool(self.notes) and not self.id)
+        self.names: list[Any] = list(self.schema.positions) if self.schema.is_named else []
+        self.task: str | None = None  # for retrieval
         if hasattr(self.estimator, "predict"):
-            is_classifier = hasattr(self.estimator, "classes_")
-            self.task = Task.CLASSIFICATION if is_classifier else Task.REGRESSION
+            self.task = CLASSES if hasattr(self.estimator, "classes_") else NUMBERS
 
     def need(self, member: str, purpose: str) -> None:
         if not hasattr(self.estimator, member):
             raise BadInput(f"{purpose} does not work with a {type(self.estimator).__name__}")
 
+    def need_default(self, purpose: str) -> None:
+        if self.scaler:
+            raise BadInput(f"{purpose} needs a model that was fitted with --method hedgerow")
+
     def expected(self, target: str | None = None) -> Expected:
         target = target or self.target.get("name")
         if self.names:
-            return Expected([self.names[j] for j in self.front.used()], target)
+            return Expected([self.names[j] for j in self.used], target)
         if self.schema.others:
             is_lone = not target and self.schema.width == 1
             return Expected([target] if target else [], target, has_one_column=is_lone)
         return Expected([target] if target else [], target, _is_numeric_data)
 
-    def bind(self, source: Source, roles: Roles, targets: Sequence[int] = ()) -> Binding:
-        if roles.id:
-            id_place: int | None = source.require(roles.id, "named by --id")
-        else:
-            id_place = source.find(self.id or STORED_ROW)
-        others = {source.require(name, "named by --ignore") for name in roles.ignore}
+    def bind(self, table: Source, options: Options, targets: Sequence[int] = ()) -> None:
+        self.id_place = (
+            table.named("--id", options.id) if options.id else table.find(self.id or STORED_ROW)
+        )
+        others = {table.named("--ignore", name) for name in options.ignore}
         if self.names:
-            return Binding(self._locate(source), id_place)
-        others |= {*targets, *source.unnamed, *([] if id_place is None else [id_place])}
-        places = [place for place in range(len(source.names)) if place not in others]
+            self.places = self._by_name(table)
+            return
+        taken = {*others, *targets, *table.unnamed, self.id_place}
+        places = [place for place in range(len(table.names)) if place not in taken]
         if len(places) != self.schema.width:
             raise BadInput(
                 f"the model takes {counted(self.schema.width, 'column')} by position, and "
-                f"{source.name} has {len(places):,}: {listed(source.names[n] for n in places)}. "
+                f"{table.name} has {len(places):,}: {listed(table.names[n] for n in places)}. "
                 "--id and --ignore set columns aside"
             )
-        return Binding(dict(enumerate(places)), id_place)
+        self.places = dict(enumerate(places))
 
-    def _locate(self, source: Source) -> dict[int, int]:
-        found = {j: source.find(name) for j, name in enumerate(self.names)}
-        if absent := [self.names[j] for j in self.front.used() if found[j] is None]:
+    def _by_name(self, table: Source) -> dict[int, int]:
+        found = list(map(table.find, self.names))
+        if absent := [self.names[j] for j in self.used if found[j] is None]:
             more = f", like {listed(absent[1:], 4)}, which it also lacks" if absent[1:] else ""
-            source.require(absent[0], f"the model needs it{more}")
+            table.require(absent[0], f"the model needs it{more}")
         owners: dict[int, int] = {}
-        for j, place in found.items():
+        for j, place in enumerate(found):
             if place is not None and owners.setdefault(place, j) != j:
-                raise BadInput(
-                    f"{source.name} has one column where the model needs two, "
-                    f"{quoted(self.names[owners[place]])} and {quoted(self.names[j])}"
-                )
+                both = listed([self.names[owners[place]], self.names[j]])
+                raise BadInput(f"{table.name} has one column where the model needs two: {both}")
         return {j: place for place, j in owners.items()}
 
-    def needs(self, binding: Binding, as_text: Sequence[int | None], row_bytes: int) -> Needs:
+    def needs(self, as_text: Sequence[int | None], row_bytes: int) -> Needs:
         """What each block must hold: the model's columns, and those wanted `as_text`."""
-        made, places = list(self.front.columns().values()), binding.places
+        made, places = list(self.columns().values()), self.places
         numeric = {
             place
             for j, place in places.items()
             if (column := self.schema.column(j)).kind == "number"
             and not (column.unit or column.mark == "," or place in as_text)
         }
-        width = self.front.scaler.width if self.front.scaler else 0
+        width = self.scaler.width if self.scaler else 0
         width += sum(column.width or 1 for column in self.schema.columns) or self.schema.width
         return Needs(
             {*places.values(), *(place for place in as_text if place is not None)},
@@ -120,28 +117,16 @@ class Model:
             {place for j, place in places.items() if made[j].startswith("text")},
         )
 
-    def read(self, rows: Rows, binding: Binding) -> Any:
-        """The rows as the library's typed table."""
-        names = [self.names[j] for j in binding.places] if self.names else None
+    def typed(self, rows: Rows) -> Any:
+        """The rows as the library's table."""
+        names = [self.names[j] for j in self.places] if self.names else None
         with refusing(rows.source.name):
-            table = self.front.read(Selection(rows, list(binding.places.values()), names))
-        if self.front.scaler and not self.notes and np.isnan(table.block).any():
+            table = self.read(Selection(rows, list(self.places.values()), names))
+        if self.scaler and not self.notes and np.isnan(table.block).any():
             row, j = np.argwhere(np.isnan(table.block))[0]
-            cells = rows.cells(binding.places[j])
+            cells = rows.cells(self.places[j])
             raise cells.refuse(cells.codes[row], "is missing, and this model cannot fill gaps")
         return table
-
-    def shown_target(self, value: Any) -> str:
-        if self.task is not Task.REGRESSION:
-            return str(value)
-        unit = self.target.get("unit", "")
-        unit = " " * (unit not in ("", "%")) + unit
-        return " ".join(write_number(number) + unit for number in np.ravel(value).tolist())
-
-    @property
-    def first_id(self) -> int:
-        """Without an id column, `fit` shows its rows by their numbers, which count from 1."""
-        return int(bool(self.notes) and not self.id)
 
     def shown_ids(self, ids: Array) -> list[str]:
         return list(map(str, (ids + self.first_id if ids.dtype.kind in "iu" else ids).tolist()))
@@ -152,3 +137,43 @@ def _is_numeric_data(cells: list[str]) -> bool:
     texts = [cell.strip() for cell in cells if cell.strip()]
     counting = len(texts) > 1 and texts == [str(n) for n in range(len(texts))]
     return all(map(is_number, texts)) and not counting
+
+
+@contextmanager
+def changing(options: Options) -> Iterator[Model]:
+    """The model, which is saved afterwards. Other commands that would change it wait."""
+    check_model_destination(output := options.output or options.model, options.table)
+    with reading(options.model):
+        Path(options.model).stat()
+    with turn_at(output):
+        model = Model(options.model)
+        stored = len(getattr(model.estimator, "example_ids_", ()))
+        yield model
+        model.estimator.save(output)
+    now = len(model.estimator.example_ids_)
+    say(f"Saved {output}: it stores {counted(now, 'example')} ({now - stored:+,}).")
+
+
+@contextmanager
+def turn_at(path: str, if_shared: bool = False) -> Iterator[None]:
+    """Wait until no other command is changing this model, and keep the others waiting.
+
+    The system releases the lock when its process ends, however that happens. The empty lock file
+    stays, as deleting it would let two commands in. With `if_shared`, none is made.
+    """
+    from filelock import FileLock, Timeout
+
+    model = Path(os.path.realpath(path))
+    beside = model.with_name(f".{model.name[:60]}.lock")
+    if (model.exists() and not model.is_file()) or (if_shared and not beside.exists()):
+        yield
+        return
+    # Whoever may change the model must be able to lock it.
+    lock = FileLock(beside, mode=model.stat().st_mode & 0o666 if model.exists() else 0o644)
+    try:
+        turn = lock.acquire(timeout=0)
+    except Timeout:
+        say(f"Waiting for another command to finish with {path}.")
+        turn = lock.acquire()
+    with turn:
+        yield

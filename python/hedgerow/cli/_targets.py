@@ -1,14 +1,15 @@
 """The target column, and the ids."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
 from hedgerow._types import Array
-from hedgerow.cli._choices import Task
+from hedgerow._wording import counted
 from hedgerow.cli._console import BadInput, listed, quoted
+from hedgerow.cli._options import CLASSES, NUMBERS
 from hedgerow.cli._tables.rows import Cells, Rows
 from hedgerow.tables.reading import columns
 from hedgerow.tables.reading.dates import is_duration
@@ -50,10 +51,10 @@ def read_numbers(cells: Cells, form: Form | None, advice: str = "") -> tuple[Arr
     return found.values, found.form
 
 
-def choose_task(cells: Cells) -> tuple[Task, str]:
+def choose_task(cells: Cells) -> tuple[str, str]:
     """The task that a target column suggests, and why."""
     if _are_durations(cells):
-        return Task.REGRESSION, "holds durations, which are taken as seconds"
+        return NUMBERS, "holds durations, which are taken as seconds"
     numeric = look_like_numbers(cells)
     words = [code for code in np.flatnonzero(~numeric) if not is_missing(cells.values[code])]
     distinct, rows = int(numeric.sum()), int(cells.counts[numeric].sum())
@@ -63,15 +64,15 @@ def choose_task(cells: Cells) -> tuple[Task, str]:
     if not (is_measured or (rows > cells.counts[words].sum() and not has_class)) or are_codes(
         cells
     ):
-        return Task.CLASSIFICATION, "holds text"
+        return CLASSES, "holds text"
     whole = all(_WHOLE.fullmatch(cells.values[code]) for code in np.flatnonzero(numeric))
     if whole and _CLASS_NAME.search(cells.name):
-        return Task.CLASSIFICATION, "holds whole numbers and is named like a label"
+        return CLASSES, "holds whole numbers and is named like a label"
     if distinct <= 2 or (
         distinct <= min(MOST_NUMBERED_CLASSES, rows / 2) if whole else distinct <= min(10, rows / 5)
     ):
-        return Task.CLASSIFICATION, f"holds only {distinct} different numbers"
-    return Task.REGRESSION, f"holds {distinct:,} different numbers"
+        return CLASSES, f"holds only {distinct} different numbers"
+    return NUMBERS, f"holds {distinct:,} different numbers"
 
 
 def refuse_measurements(cells: Cells) -> None:
@@ -83,18 +84,14 @@ def refuse_measurements(cells: Cells) -> None:
         )
 
 
-def with_target(rows: Rows, places: Iterable[int], task: Task) -> Rows:
+def with_target(rows: Rows, places: Iterable[int], task: str | None) -> Rows:
     """The rows that have a target. NA is a class, unless it also marks missing numbers."""
     for place in places:
         cells = rows.cells(place)
-        absent = [
-            code
-            for code, text in enumerate(cells.values)
-            if (is_missing(text) if task is Task.REGRESSION else text in rows.source.gaps)
-        ]
-        if absent:
-            cells.report(absent, "gives no target, so the row was skipped")
-            rows = rows.take(~np.isin(cells.codes, absent))
+        absent = set(filter(is_missing, cells.values)) if task == NUMBERS else rows.source.gaps
+        if codes := [code for code, text in enumerate(cells.values) if text in absent]:
+            cells.report(codes, "gives no target, so the row was skipped")
+            rows = cells.without(absent).rows
     return rows
 
 
@@ -149,6 +146,5 @@ def read_groups(rows: Rows, name: str) -> Array:
     return np.where(texts == "", np.array(None), texts)
 
 
-def describe_classes(classes: Iterable[object]) -> str:
-    names = list(map(str, classes))
-    return f"{len(names):,} {'class' if len(names) == 1 else 'classes'} ({listed(names, 6)})"
+def describe_classes(classes: Collection[object]) -> str:
+    return f"{counted(len(classes), 'class', 'classes')} ({listed(classes, 6)})"

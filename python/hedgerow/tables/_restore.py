@@ -91,8 +91,7 @@ def write_cells(column: Column, cells: Any, count: int) -> list[str]:
         texts = [str(bool(value)).upper() if value in (0, 1) else str(value) for value in cells]
     else:
         numbers = cells.astype(np.float32).astype(str) if column.dtype == "float32" else cells
-        unit = " " * (column.unit not in ("", "%")) + column.unit
-        texts = [write_number(float(number)) + unit for number in numbers]
+        texts = [write_number(float(number), column.unit) for number in numbers]
     return ["" if gap else text for text, gap in zip(texts, is_missing(cells), strict=True)]
 
 

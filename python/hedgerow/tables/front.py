@@ -1,22 +1,21 @@
 """Any fitted estimator as a model of a table: which columns it reads, and its examples as cells."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from hedgerow._types import Array
-from hedgerow._wording import counted
 from hedgerow.tables._cells import Strings
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._restore import restore, write_cells
-from hedgerow.tables._schema import NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
+from hedgerow.tables._schema import NUMBER, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables.notes import notes_of
 from hedgerow.tables.reading.text import name_key
-from hedgerow.tables.scaled.parts import Category, Measure, Text
+from hedgerow.tables.scaled.parts import Measure
 from hedgerow.tables.scaled.scaler import Scaler
 
 
@@ -27,26 +26,24 @@ class Front:
     """
 
     def __init__(self, estimator: Any) -> None:
-        self.estimator, self._notes = estimator, notes_of(estimator) or {}
+        self.estimator, self.notes = estimator, notes_of(estimator) or {}
         self.scaler: Scaler | None = None
-        self.hints = Hints()
-        encoder = getattr(estimator, "encoder", None)
+        encoder = getattr(estimator, "encoder", None)  # of a model that only answers
         if not isinstance(encoder, Encoder):
             encoder = getattr(getattr(estimator, "encoder_", None), "fitted_", None)
-        if encoder is not None:
-            self.encoder: Encoder = encoder
-            self.schema, self.hints = self.encoder.schema_, self.encoder.hints()
-            return
-        saved = self._notes.get("scaler")
-        self.scaler = Scaler.from_state(saved) if saved else _identity(estimator)
-        self.schema = self.scaler.schema
-        if self.scaler.width != estimator.n_features_in_:
-            raise ValueError("the table's scaling gives another number of features than it takes")
-
-    def used(self) -> list[int]:
-        """The columns that later rows must have."""
-        schema = self.schema
-        return [j for j in range(len(schema.columns)) if not self.hints.is_optional(schema, j)]
+        if encoder is None:
+            saved = self.notes.get("scaler")
+            self.scaler = Scaler.from_state(saved) if saved else _identity(estimator)
+            if self.scaler.width != estimator.n_features_in_:
+                raise ValueError(
+                    "the table's scaling gives another number of features than it takes"
+                )
+        self._reader = cast(Any, encoder or self.scaler)
+        self.schema: Schema = encoder.schema_ if encoder else self._reader.schema
+        self.hints: Hints = encoder.hints() if encoder else Hints()
+        # The columns that later rows must have.
+        columns = range(len(self.schema.columns))
+        self.used = [j for j in columns if not self.hints.is_optional(self.schema, j)]
 
     def read(self, X: Any) -> Table:
         owner = type(self.estimator).__name__
@@ -79,25 +76,19 @@ class Front:
 
     def blank(self, table: Table) -> Array:
         """Which rows have no value in any column that the model uses."""
-        return table.blank_rows(used) if (used := self.used()) else np.zeros(len(table), bool)
+        return table.blank_rows(self.used) if self.used else np.zeros(len(table), bool)
 
     def new_categories(self, table: Table) -> Iterator[tuple[int, set[str]]]:
         """For each column of a few known categories, the other strings in these rows."""
-        if self.scaler is None:
-            indexes = self.encoder.category_indexes()
-        else:
-            parts = enumerate(self.scaler.parts)
-            indexes = {j: part.index for j, part in parts if isinstance(part, Category)}
-        for j, index in indexes.items():
-            if len(index) < 64 and isinstance(cells := table.cells(j), Strings):
-                yield j, {text for text in cells.values if index[text] < 0}
+        for j, index in self._reader.category_indexes().items():
+            if len(index) < 64 and isinstance(cells := table.cells(j), Strings):  # noqa: SIM102
+                if new := {text for text in cells.values if index[text] < 0}:
+                    yield j, new
 
     def columns(self) -> Mapping[Name, str]:
         """What was made of each column."""
-        if self.scaler is None:
-            made: Mapping[Name, str] = self.encoder.columns_
-            return made
-        return describe(self.scaler)
+        made: Mapping[Name, str] = self._reader.columns_
+        return made
 
     def examples(self, ids: Array) -> list[list[str]]:
         """Each column of these stored examples, as text that reads back as the same cells."""
@@ -113,38 +104,16 @@ class Front:
 
     def remember(self, table: Table, ids: Array) -> None:
         """After these rows were learned, note what `examples` could not otherwise show."""
-        if self.scaler and "scaler" in self._notes:
+        if self.scaler and "scaler" in self.notes:
             self.scaler.remember(table, ids, self.estimator.example_ids_)
-            self._notes["scaler"] = self.scaler.state()
+            self.notes["scaler"] = self.scaler.state()
 
     def drop_forgotten(self) -> None:
         assert self.scaler is not None
         ids = self.estimator.example_ids_
         rows = np.asarray(self.estimator.get_examples(ids)).reshape(len(ids), self.scaler.width)
         self.scaler.keep_only(ids, rows)
-        self._notes["scaler"] = self.scaler.state()
-
-
-def describe(scaler: Scaler) -> dict[Name, str]:
-    """What was made of each column, in the words of `TableEncoder.columns_`."""
-    made = {}
-    for j, (column, part) in enumerate(zip(scaler.schema.columns, scaler.parts, strict=True)):
-        note = {TIME: "date", VECTOR: f"vector of {column.width} numbers"}.get(
-            column.kind, column.kind
-        )
-        if column.kind == STRING:
-            note = (
-                "text"
-                if isinstance(part, Text)
-                else counted(len(part.labels), "category", "categories")
-            )
-        elif isinstance(part, Measure):
-            note += "".join(f", with its place in the {cycle}" for cycle in part.cycles)
-            note += ", not scaled" * ((part.center, part.scale) == (0, 1))
-        made[scaler.schema.name(j)] = note + (
-            f", weight {scaler.weights[j]:g}" if scaler.weights else ""
-        )
-    return made
+        self.notes["scaler"] = self.scaler.state()
 
 
 def _identity(estimator: Any) -> Scaler:

@@ -1,7 +1,7 @@
 """``hedgerow demo``: a table of customers, then the three methods on scikit-learn's digits."""
 
 import sys
-import time
+import timeit
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +17,13 @@ import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import how_to_install
 from hedgerow.cli._commands.demo_table import show_customers
-from hedgerow.cli._console import BadInput, installed, interactive
-from hedgerow.cli._pictures import save_picture, start_drawing
-from hedgerow.cli._screen import show, show_table
+from hedgerow.cli._console import BadInput, installed, interactive, show, show_table
+from hedgerow.cli._destination import check_picture, save_picture
+from hedgerow.cli._options import SEED, Options, option
 
-SHAPE = (8, 8)
-DIGITS_ACROSS = 4
+OPTIONS = {"Options": [option("--pictures FOLDER", "Also draw what was learned."), SEED]}
+EXAMPLES = ["", "--pictures pictures"]
+SHAPE, DIGITS_ACROSS = (8, 8), 4
 
 
 @dataclass(frozen=True)
@@ -36,25 +37,25 @@ class Digits:
         return f"{model.score(self.X[self.test], self.y[self.test]):.1%}"
 
 
-def run(pictures: str | None, seed: int) -> None:
+def run(options: Options) -> None:
+    pictures, seed = options.pictures, options.seed
     if pictures is not None:
-        start_drawing("--pictures")
         try:
             Path(pictures).mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise BadInput(f"cannot make the folder {pictures}: {error.strerror}") from error
+        check_picture(f"{pictures}/forest-tree.png", option="--pictures")
     show_customers(seed)
     X, y = load_digits(return_X_y=True)
     train, test = train_test_split(np.arange(len(y)), test_size=0.25, stratify=y, random_state=seed)
     digits = Digits(X.astype(np.uint8), y, train, test)
-    _heading("Three published methods, each on its own")
+    show("Three published methods, each on its own", bold=True)
     show(f"{len(y):,} handwritten digits of 8 x 8 pixels; {len(test)} are kept for testing.")
     forest = _stream(digits, seed)
     _speed(digits, forest)
     row = _one_answer(digits, forest)
     learned = _learned(digits, seed)
     _few_labels(digits, seed)
-    show()
     if pictures is None:
         show("To see the trees drawn:  hedgerow demo --pictures FOLDER")
     else:
@@ -62,14 +63,8 @@ def run(pictures: str | None, seed: int) -> None:
     show("To try your own table:   hedgerow fit TABLE --target COLUMN -o MODEL")
 
 
-def _heading(text: str) -> None:
-    show()
-    show(text, "bold")
-    show()
-
-
 def _stream(digits: Digits, seed: int) -> Any:
-    _heading("1. A Boundary Forest learns them as a stream")
+    show("1. A Boundary Forest learns them as a stream", bold=True)
     forest = hedgerow.BoundaryForestClassifier(random_state=seed)
     lines = []
     for rows in np.split(digits.train, [10, 30, 100, 300]):
@@ -81,12 +76,7 @@ def _stream(digits: Digits, seed: int) -> Any:
 
 
 def _microseconds(work: Callable[[], object], count: int) -> str:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return f"{min(times) / count * 1e6:,.1f} us"
+    return f"{min(timeit.repeat(work, number=1, repeat=3)) / count * 1e6:,.1f} us"
 
 
 def _speed(digits: Digits, forest: Any) -> None:
@@ -107,7 +97,6 @@ def _speed(digits: Digits, forest: Any) -> None:
             ["Boundary Forest", *timings(forest.set_params(n_jobs=1), digits.X[digits.test])],
             ["scikit-learn's kNN", *timings(knn, floats[digits.test])],
         ]
-    show()
     show_table(
         ["on one thread", "test accuracy", "an answer, in a batch", "an answer, alone"], lines
     )
@@ -120,9 +109,7 @@ def _one_answer(digits: Digits, forest: Any) -> int:
     best = forest.explain(query).top(DIGITS_ACROSS - 1)
     used = best.weights[0] > 0
     ids = best.ids[0][used]
-    show()
     show(f"Why is this a {forest.predict(query)[0]}? The stored examples that weigh most:")
-    show()
     votes = zip(ids, best.labels[0][used], best.weights[0][used], strict=True)
     _show_digits(
         [query[0], *forest.get_examples(ids)],
@@ -134,14 +121,15 @@ def _one_answer(digits: Digits, forest: Any) -> int:
 def _show_digits(images: Sequence[Array], captions: Sequence[str]) -> None:
     has_blocks = (sys.stdout.encoding or "").lower().startswith("utf")
     shades = " ░▒▓█" if has_blocks else " .+#@"
-    for line in zip(*(image.reshape(SHAPE) for image in images), strict=True):
-        drawn = ("".join(2 * shades[(int(ink) + 1) // 4] for ink in pixels) for pixels in line)
-        show(" " + "   ".join(drawn).rstrip())
-    show(" " + "   ".join(f"{caption:^16}" for caption in captions).rstrip())
+    lines = [
+        ["".join(2 * shades[(int(ink) + 1) // 4] for ink in pixels) for pixels in line]
+        for line in zip(*(image.reshape(SHAPE) for image in images), strict=True)
+    ]
+    show_table(captions, lines)
 
 
 def _learned(digits: Digits, seed: int) -> Any:
-    _heading("2. A Differentiable Boundary Tree learns a space where few examples suffice")
+    show("2. A Differentiable Boundary Tree learns a space where few examples suffice", bold=True)
     if not installed("torch"):
         show(f"Left out, as torch is not installed: {how_to_install('torch')}")
         return None
@@ -162,7 +150,7 @@ def _learned(digits: Digits, seed: int) -> Any:
 
 
 def _few_labels(digits: Digits, seed: int) -> None:
-    _heading(f"3. Tree-Based Bayes labels all {len(digits.y):,} digits from a few")
+    show(f"3. Tree-Based Bayes labels all {len(digits.y):,} digits from a few", bold=True)
     X, y = digits.X, digits.y
     model = None
     lines = []
@@ -201,4 +189,3 @@ def _draw(digits: Digits, forest: Any, row: int, learned: Any, folder: Path) -> 
         path = str(folder / f"{name}.png")
         save_picture(draw(), path)
         show(f"Wrote {path}")
-    show()

@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 import hedgerow
 from hedgerow._types import Array
-from hedgerow.cli._screen import show, show_table
+from hedgerow.cli._commands.explain import show_reasons
+from hedgerow.cli._console import show, show_table
 
 ROWS, TRAINING_ROWS = 4000, 3000
-SHOWN = ["plan", "bill", "calls", "message"]
 # What each value adds to the log odds of leaving.
 PLANS = {"monthly": 1.5, "yearly": -1.5, "family": -0.5}
 MESSAGES = {
@@ -76,11 +76,11 @@ def show_customers(seed: int) -> None:
     table, y, best = customers(seed)
     X, new = table[:TRAINING_ROWS], table[TRAINING_ROWS:]
     y, truth = y[:TRAINING_ROWS], y[TRAINING_ROWS:]
-    show("Which customers will leave?", "bold")
-    show()
-    show(f"A generated table of {ROWS:,} customers; {len(new):,} are kept for testing.")
-    show("hedgerow takes it as it is. The peer's columns were encoded for it.")
-    show()
+    show("Which customers will leave?", bold=True)
+    show(
+        f"A generated table of {ROWS:,} customers; {len(new):,} are kept for testing.",
+        "hedgerow takes it as it is. The peer's columns were encoded for it.",
+    )
     model = hedgerow.HedgerowClassifier(random_state=seed, n_jobs=1)
     lines = []
     with threadpool_limits(1):
@@ -96,7 +96,6 @@ def show_customers(seed: int) -> None:
             lines.append([name, f"{accuracy:.1%}", f"{fitted - start:.2f} s", f"{answer:.0f} us"])
     lines.append(["the generating rule", f"{np.mean(best[TRAINING_ROWS:] == truth):.1%}", "", ""])
     show_table(["on one thread", "test accuracy", "fit", "an answer, in a batch"], lines)
-    show()
     made = model.encoder_.columns_
     show_table(
         ["column", "became", "importance"],
@@ -111,28 +110,16 @@ def show_customers(seed: int) -> None:
 
 def _explain(model: Any, row: pd.DataFrame) -> None:
     why = model.explain(row)
-    answer, sources, parts = why.answers[0], why.sources.iloc[0], why.contributions.iloc[0]
-    show()
-    show(f"Why does it say that this customer {answer}? The columns that mattered most:")
-    show()
-    main = parts.abs().nlargest(3).index
-    lines = [["an average customer", "", f"{why.base[0]:.0%}"]]
-    cells = row.assign(joined=row["joined"].dt.date).iloc[0].map(str)
-    lines += [[name, cells[name], f"{parts[name]:+.0%}"] for name in main]
-    lines.append(["the other columns", "", f"{parts.drop(main).sum():+.0%}"])
-    lines.append(["this customer", "", f"{sources['probability']:.0%}"])
-    show_table(["", "value", "probability"], lines)
-    show()
-    show(f"A vote of stored customers made {sources['vote_weight']:.0%} of that answer.")
-    show("Small networks made the rest. The weightiest voters:")
-    show()
-    cases = why.to_frame(2).itertuples()
-    lines = [["this one", "", *cells[SHOWN]]]
-    lines += [
-        [f"#{case.customer_id}", case.label, *(str(getattr(case, name)) for name in SHOWN)]
-        for case in cases
-    ]
-    show_table(["", "label", *SHOWN], lines)
+    cases = why.to_frame(2)
+    show(f"Why does it say that this customer {why.answers[0]}?")
+    rows = pd.concat([row, cases[list(row)]]).astype(str).fillna("")
+    facts = [("", ["this one", *"#" + rows["customer_id"][1:]]), ("label", ["", *cases["label"]])]
+    show_reasons(
+        why,
+        facts,
+        {str(name): list(rows[name]) for name in row},
+        why.contributions.iloc[0].to_dict(),
+    )
 
 
 def _correct(model: Any, new: pd.DataFrame, truth: Array) -> None:
@@ -141,7 +128,8 @@ def _correct(model: Any, new: pd.DataFrame, truth: Array) -> None:
     model.correct(new.iloc[[at]], truth[[at]])
     after = model.predict(new)
     others = np.delete(before != after, at).sum()
-    show()
     name = f"#{new['customer_id'].iloc[at]}"
-    show(f"It says that {name} {before[at]}, which is wrong. Correct it, with no refit:")
-    show(f'now it says "{after[at]}", and {others} of the other {len(new) - 1} answers change.')
+    show(
+        f"It says that {name} {before[at]}, which is wrong. Correct it, with no refit:",
+        f'now it says "{after[at]}", and {others} of the other {len(new) - 1} answers change.',
+    )

@@ -1,230 +1,222 @@
 """``hedgerow explain``."""
 
 import math
+import shutil
+import textwrap
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
+import click
 import numpy as np
 import pandas as pd
 
-from hedgerow._cases import both_sides, share_of_vote
+from hedgerow._cases import both_sides, share_of_vote, signed
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
-from hedgerow.cli._answers import answer
-from hedgerow.cli._choices import Input, Output, Roles, Task
-from hedgerow.cli._console import BadInput, refusing
-from hedgerow.cli._model import Binding, Model
-from hedgerow.cli._pictures import check_picture, save_picture
-from hedgerow.cli._reasons import contributions_of, show_columns, show_voters
-from hedgerow.cli._screen import goes_to_screen, show, show_table
+from hedgerow.cli._commands.predict import contributions, predictions
+from hedgerow.cli._console import BadInput, goes_to_screen, refusing, show, show_table
+from hedgerow.cli._destination import check_picture, save_picture
+from hedgerow.cli._model import Model
+from hedgerow.cli._options import (
+    COUNT,
+    MODEL,
+    NUMBERS,
+    OUTPUT,
+    PLOT,
+    READING,
+    ROLES,
+    Options,
+    option,
+)
 from hedgerow.cli._tables.reader import Table, open_table
 from hedgerow.cli._tables.rows import Rows
-from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
-from hedgerow.cli._usage.models import Questions
+from hedgerow.cli._tables.writer import Columns, beside, check_output, write
 
-MOST_COLUMNS_ON_SCREEN = 40
-
-
-@dataclass
-class Reasons:
-    """An answer, and the stored examples that weigh most in it."""
-
-    row: str
-    values: dict[str, str]
-    prediction: str
-    ids: list[str]
-    labels: list[str]
-    weights: Array
-    distances: Array
-    examples: list[dict[str, str]]
-    cases: dict[str, Array]  # the sides, and the totals of the vote, for the default method
+_ROW = option("--row N", "1 is the first row under the header.", COUNT, required=True)
+_TOP = option("--top N", "Examples to show: 5.", click.IntRange(1, 1000), default=5)
+OPTIONS = {"Options": [MODEL, _ROW, _TOP, PLOT, *OUTPUT, *ROLES], **READING}
+EXAMPLES = ["plants.model new.csv --row 3", "plants.model new.csv --row 3 --plot why.png"]
+_MOST_COLUMNS, _BAR, _LONGEST_CELL, _WRAPPED, _PADDING = 8, 12, 120, 24, 3
 
 
-def run(
-    path: str, table: Input, roles: Roles, output: Output, row: int, top: int, plot: str | None
-) -> None:
-    if row < 1:
-        raise BadInput(f"--row counts from 1, the first row under the header; got {row}")
-    check_output(output, path, table.path)
-    check_picture(plot, path, table.path, output.path)
-    model = Model(path)
+def run(options: Options) -> None:
+    check_output(options.output, options.model, options.table)
+    check_picture(options.plot, options.model, options.table, options.output)
+    model, on_screen = Model(options.model), goes_to_screen(options.output)
     model.need("explain", "explain")
-    with open_table(table, model.expected()) as opened:
-        binding = model.bind(opened.source, roles)
-        rows, X = _find_row(opened, row, binding, model)
-        if model.front.blank(X)[0]:
-            raise BadInput(f"{rows.place(0)}: none of the model's columns has a value")
-    digits = 7 if goes_to_screen(output) else 15
-    with refusing(rows.place(0)):
-        answers = answer(model, X, Questions())
-        why = model.estimator.explain(model.front.inputs(X))
-        best = _best(why, top)
-    ids, labels = best.pop("id"), best.pop("label")
-    columns = sorted((place, j) for j, place in binding.places.items())
-    names = {j: model.names[j] if model.names else rows.source.names[place] for place, j in columns}
-    reasons = Reasons(
-        row=str(row) if binding.id is None else rows.cells(binding.id).values[0],
-        values={names[j]: rows.cells(place).values[0] for place, j in columns},
-        prediction=_label([v[0] for k, v in answers.items() if k != "distance"], model, digits),
-        ids=model.shown_ids(ids),
-        labels=[_label(v, model, digits) for v in labels] if model.task else [""] * len(ids),
-        weights=best.pop("weight"),
-        distances=best.pop("distance"),
-        examples=_examples(model, ids, names),
-        cases=best,
-    )
-    target = model.target.get("name", "label")
-    if plot:
-        _draw(model, X, names, reasons, ids, plot)
-    if not goes_to_screen(output):
-        _write(reasons, output, target, _sources(why, model, names) if model.is_default else [])
+    with open_table(options, model.expected()) as table:
+        model.bind(table, options)
+        row = _find_row(table, options.row, model)
+        if model.blank(typed := model.typed(row))[0]:
+            raise BadInput(f"{row.place(0)}: none of the model's columns has a value")
+
+    def spell(value: Any, digits: int = 7 if on_screen else 15) -> str:
+        if model.task == NUMBERS:
+            return " ".join(f"{number:.{digits}g}" for number in np.ravel(value))
+        return str(value[0] if isinstance(value, list) else value)
+
+    with refusing(row.place(0)):
+        X = model.inputs(typed)
+        answer = spell([own[0] for name, own in predictions(model, X) if name == "prediction"])
+        why = model.estimator.explain(X)
+        cases = _cases(why, options.top, model)
+    ids, labels = cases.pop("id"), [spell(x) if model.task else "" for x in cases.pop("label")]
+    # By name: the column's place in the model, and its cells in the row and in each example.
+    examples, order = model.examples(ids), sorted(model.places, key=model.places.__getitem__)
+    places = {model.names[j] if model.names else table.names[model.places[j]]: j for j in order}
+    cells = {x: [*row.cells(model.places[j]).values, *examples[j]] for x, j in places.items()}
+    base, parts = 0.0, {}
+    if not model.scaler:
+        (base,), (found,) = contributions(why)
+        parts = {name: float(found[j]) for name, j in places.items()}
+    target, shown_ids = model.target.get("name", "label"), model.shown_ids(ids)
+    if options.plot:
+        _draw(model, typed, dict(zip(ids.tolist(), shown_ids, strict=True)), cells, options.plot)
+    if on_screen:
+        show(f"Row {options.row:,}: the prediction is {answer}", bold=True)
+        facts = [("", ["this row", *shown_ids]), (target, ["", *labels])]
+        facts += [("weight", ["", *map(share_of_vote, cases["weight"])])]
+        if model.scaler:
+            show("The stored examples that weigh most in it:")
+            show_cases([*facts, ("distance", ["", *map(figure, cases["distance"])])], cells)
+        else:
+            show_reasons(why, facts, cells, parts, lambda value: spell(value, 4))
         return
-    show(f"Row {row:,}: the prediction is {reasons.prediction}", "bold")
-    if model.is_default:
-        _show_default(reasons, why, model, names, target)
-    else:
-        _show(reasons, target)
-
-
-def _best(explanation: Any, count: int) -> dict[str, Array]:
-    """The facts of one row's weightiest examples, by name."""
-    if not hasattr(explanation, "cases"):
-        top = explanation.top(count)
-        facts = {
-            "id": top.ids,
-            "label": top.labels,
-            "weight": top.weights,
-            "distance": top.distances,
+    own_id = str(options.row) if model.id_place is None else row.cells(model.id_place).values[0]
+    columns: Columns = {"role": ["query", *["example"] * len(ids)], "id": [own_id, *shown_ids]}
+    columns["prediction"] = [answer] * (len(ids) + 1)
+    for name, own in cases.items():
+        columns[name] = np.r_[np.nan, own] if own.dtype.kind == "f" else ["", *own]
+    copied = range(len(columns) + 1, len(columns) + 1 + len(cells))
+    columns |= beside(columns, [(target, ["", *labels]), *cells.items()])
+    if not model.scaler:  # Only the query fills the last columns.
+        last = why.sources.iloc[0].drop("answer").to_dict()
+        last |= {
+            x: "" if pd.isna(last[x]) is True else spell(last[x]) for x in ("vote", "networks")
         }
-        used = top.weights[0] > 0
-        return {name: used if own is None else own[0][used] for name, own in facts.items()}
-    frame = both_sides(explanation.to_frame(count), count)
-    last = list(frame).index("cases") + 1
-    names = list(frame.columns[2 : last + (1 if frame.columns[last] == "mean" else 2)])
-    frame = frame.round({name: 2 for name in names if name.startswith("cases")})
+        last |= {"base": base} | {f"contribution of {name}": x for name, x in parts.items()}
+        columns |= beside(columns, ((name, _on_top(x, len(ids))) for name, x in last.items()))
+    write(options, [columns], copied)
+
+
+def _on_top(cell: object, count: int) -> Any:
+    return np.r_[cell, [np.nan] * count] if isinstance(cell, float) else [cell, *[""] * count]
+
+
+def _find_row(table: Table, number: int, model: Model) -> Rows:
+    for rows in table.blocks("Reading"):
+        if (count := int(rows.numbers[-1])) >= number:
+            with suppress(BadInput):  # The other rows may tell how its dates and numbers are meant.
+                model.typed(rows)
+            table.drop_notices_of_cells()
+            return rows.take(rows.numbers == number)
+    raise BadInput(f"--row is {number:,}, but {table.name} has {counted(count, 'row')}")
+
+
+def _cases(why: Any, count: int, model: Model) -> dict[str, Array]:
+    """The facts of one row's weightiest examples, by name."""
+    if model.scaler:
+        top = why.top(count)
+        used, labels = top.weights[0] > 0, top.ids if top.labels is None else top.labels
+        facts = {"id": top.ids, "label": labels, "weight": top.weights, "distance": top.distances}
+        return {name: own[0][used] for name, own in facts.items()}
+    frame = both_sides(why.to_frame(count), count)
+    frame = frame.round(dict.fromkeys(("cases", "cases_for", "cases_against"), 2))
+    totals = (
+        ["mean"]
+        if list(frame)[list(frame).index("cases") + 1] == "mean"
+        else ["cases_for", "cases_against"]
+    )
+    names = [
+        "id",
+        "label",
+        "weight",
+        "distance",
+        *["side"] * (model.task != NUMBERS),
+        "cases",
+        *totals,
+    ]
     return {name: frame[name].to_numpy() for name in names}
 
 
-def _examples(model: Model, ids: Array, names: dict[int, str]) -> list[dict[str, str]]:
-    cells = model.front.examples(ids)
-    return [{name: cells[j][n] for j, name in names.items()} for n in range(len(ids))]
-
-
-def _find_row(table: Table, number: int, binding: Binding, model: Model) -> tuple[Rows, Any]:
-    count = 0
-    for rows in table.blocks("Reading"):
-        count += len(rows)
-        if count >= number:
-            with suppress(BadInput):  # The other rows may tell how its dates and numbers are meant.
-                model.read(rows, binding)
-            table.source.drop_notices_of_cells()
-            rows = rows.take(rows.numbers == number)
-            return rows, model.read(rows, binding)
-    raise BadInput(f"--row is {number:,}, but {table.source.name} has {counted(count, 'row')}")
-
-
-def _label(value: object, model: Model, digits: int = 15) -> str:
-    if model.task is Task.REGRESSION:
-        return " ".join(f"{number:.{digits}g}" for number in np.ravel(np.asarray(value)))
-    return str(value[0] if isinstance(value, list) else value)
-
-
-def _sources(why: Any, model: Model, names: dict[int, str]) -> list[tuple[str, Any]]:
-    """What made the answer, as named cells."""
-    (base,), (parts,) = contributions_of(why)
-    sources = why.sources.iloc[0].drop("answer").to_dict()
-    for name in ("vote", "networks"):
-        sources[name] = "" if pd.isna(sources[name]) is True else _label(sources[name], model)
-    contributions = [(f"contribution of {name}", parts[j]) for j, name in names.items()]
-    return [*sources.items(), ("base", base), *contributions]
-
-
-def _write(reasons: Reasons, output: Output, target: str, more: list[tuple[str, Any]]) -> None:
-    """``more`` are last columns, which only the query fills."""
-
-    def texts(*cells: str) -> Array:
-        return np.array(cells, dtype=object)
-
-    count = len(reasons.ids)
-    ours = ["role", "id", "prediction", "weight", "distance", *reasons.cases]
-    theirs = distinct_names(ours, [target, *reasons.values])
-    last = distinct_names(ours + theirs, [name for name, _ in more])
-    with open_writer(output, ours + theirs + last, theirs[1:]) as write:
-        write(
-            [
-                texts("query", *["example"] * count),
-                texts(reasons.row, *reasons.ids),
-                texts(*[reasons.prediction] * (count + 1)),
-                np.r_[np.nan, reasons.weights],
-                np.r_[np.nan, reasons.distances],
-                *(
-                    np.r_[np.nan, own] if own.dtype.kind == "f" else texts("", *map(str, own))
-                    for own in reasons.cases.values()
-                ),
-                texts("", *reasons.labels),
-                *(
-                    texts(value, *(example[name] for example in reasons.examples))
-                    for name, value in reasons.values.items()
-                ),
-                *(
-                    np.r_[cell, [np.nan] * count]
-                    if isinstance(cell, float)
-                    else texts(str(cell), *[""] * count)
-                    for _, cell in more
-                ),
-            ]
-        )
-
-
-def _show_default(
-    reasons: Reasons, why: Any, model: Model, names: dict[int, str], target: str
+def show_reasons(
+    why: Any,
+    facts: list[tuple[str, list[str]]],
+    cells: dict[str, list[str]],
+    parts: dict[str, float],
+    spell: Any = str,
 ) -> None:
-    (base,), (parts,) = contributions_of(why)
-    ranked = {names[j]: float(parts[j]) for j in sorted(names, key=lambda j: -abs(parts[j]))}
-    if not why.sources["corrected"][0]:
-        show_columns(base, ranked, reasons.values, model.task is Task.CLASSIFICATION)
-        show()
-    facts = [
-        ["", "this row", *reasons.ids],
-        [target, "", *reasons.labels],
-        ["weight", "", *map(share_of_vote, reasons.weights)],
-    ]
-    rows = [reasons.values, *reasons.examples]
-    show_voters(why, facts, rows, list(ranked), lambda value: _label(value, model, 4))
+    """The columns that mattered to the default model, and then its voters, as in `show_cases`."""
+    sources, totals = why.sources.iloc[0], why.to_frame(1).iloc[0]
+    parts = dict(sorted(parts.items(), key=lambda item: -abs(item[1])))
+    text = "This correction gave the answer:"
+    if not sources["corrected"]:
+        _show_columns(why.base[0], parts, cells, is_share="probability" in sources)
+        text = f"{counted(len(why.voters(0)), 'stored row')} voted"
+        if "probability" in sources and np.ndim(why.answers[0]) == 0:
+            share = totals["cases_for"] / totals["cases"]
+            text += (
+                f", with {share:.0%} of their weight for this answer and {1 - share:.0%} against"
+            )
+        if sources["networks_weight"]:
+            text += f". Their vote gives {spell(sources['vote'])} and has "
+            text += f"{sources['vote_weight']:.0%} of the say. The networks give "
+            text += f"{spell(sources['networks'])} and have {sources['networks_weight']:.0%}"
+        text += ". The weightiest voters:"
+    show(text)
+    show_cases(facts, {name: cells[name] for name in parts})
 
 
-def _show(reasons: Reasons, target: str) -> None:
-    show("The stored examples that weigh most in it:")
-    show()
-    columns = list(reasons.values.items())
-    show_table(
-        ["", "this row", *reasons.ids],
-        [
-            [target, "", *reasons.labels],
-            ["weight", "", *(f"{weight:.0%}" for weight in reasons.weights)],
-            ["distance", "", *map(figure, reasons.distances)],
-            *(
-                [name, value, *(example[name] for example in reasons.examples)]
-                for name, value in columns[:MOST_COLUMNS_ON_SCREEN]
-            ),
-        ],
-    )
-    if hidden := columns[MOST_COLUMNS_ON_SCREEN:]:
-        show(f"and {counted(len(hidden), 'more column')}; -o writes them all")
+def _show_columns(
+    base: float, parts: dict[str, float], cells: dict[str, list[str]], is_share: bool
+) -> None:
+    ends = (f"{x:.1%}" if is_share else figure(x) for x in (base, base + sum(parts.values())))
+    subject = "Its probability" if is_share else "It"
+    show("{} is {} for the usual row, and these columns take it to {}:".format(subject, *ends))
+    names = [name for name, part in parts.items() if part][:_MOST_COLUMNS]
+    lines = [(name, _cut(cells[name][0]), parts[name]) for name in names]
+    if others := [part for name, part in parts.items() if name not in names]:
+        lines.append((counted(len(others), "other column"), "", sum(others)))
+    step = max(abs(part) for _, _, part in lines) / _BAR or 1
+    bars = [(*line, signed(x, is_share), "+-"[x < 0] * round(abs(x) / step)) for *line, x in lines]
+    show_table(["column", "this row", "points" if is_share else "adds", ""], bars)
+
+
+def show_cases(facts: Sequence[tuple[str, list[str]]], cells: dict[str, list[str]]) -> None:
+    """A line for the row and for each example, with the ``facts`` and the ``cells`` that fit."""
+    columns, room = list(facts), shutil.get_terminal_size().columns
+    room -= sum(max(map(len, [title, *own])) + _PADDING for title, own in facts)
+    for name, own in cells.items():
+        # A title is broken between its words, and so is a long cell.
+        words = textwrap.wrap(name, _BAR, break_long_words=False)
+        room -= min(max(map(len, [*words, *own])), _WRAPPED) + _PADDING
+        if room < 0 and len(columns) > len(facts):
+            break
+        columns.append((name, list(map(_cut, own))))
+    show_table([title for title, _ in columns], zip(*(own for _, own in columns), strict=True))
+    if hidden := len(facts) + len(cells) - len(columns):
+        show(f"and {counted(hidden, 'more column')}; -o writes them all")
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 3] + "..."
 
 
 def _draw(
-    model: Model, table: Any, names: dict[int, str], reasons: Reasons, ids: Array, path: str
+    model: Model, typed: Any, ids: dict[Any, str], cells: dict[str, list[str]], path: str
 ) -> None:
     from hedgerow import plot
 
-    X = model.front.inputs(table)
-    shown = dict(zip(ids.tolist(), reasons.ids, strict=True))
-    side = math.isqrt(X.shape[1])
+    X = model.inputs(typed) if model.scaler else model.frame(typed)
+    side = math.isqrt(typed.shape[1])
     look: dict[str, Any] = {"image_shape": (side, side)}
-    if not (getattr(X, "dtype", None) == np.uint8 and side >= 8 and side**2 == X.shape[1]):
-        examples = dict(zip(shown, reasons.examples, strict=True))
-        look = {"shown_as": reasons.values, "examples": examples}
-    X = model.front.frame(table) if model.is_default else X
-    save_picture(plot.explanation(model.estimator, X, n=len(ids), id_names=shown, **look), path)
+    if not (
+        model.scaler
+        and getattr(X, "dtype", None) == np.uint8
+        and side >= 8
+        and side**2 == X.shape[1]
+    ):
+        query, *examples = pd.DataFrame(cells, dtype=object).to_dict("records")
+        look = {"shown_as": query, "examples": dict(zip(ids, examples, strict=True))}
+    save_picture(plot.explanation(model.estimator, X, n=len(ids), id_names=ids, **look), path)

@@ -1,14 +1,17 @@
 """``hedgerow export``."""
 
-from hedgerow.cli._console import BadInput, refusing
+from hedgerow.cli._console import refusing
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import Model
+from hedgerow.cli._options import MODEL, Options, option
+
+OPTIONS = {"Options": [MODEL, option("-o --output FILE", "Where to write it.", required=True)]}
+EXAMPLES = ["plants.model -o plants.served"]
 
 
-def run(path: str, output: str) -> None:
-    check_model_destination(output, path)
-    model = Model(path)
-    if not model.is_default:
-        raise BadInput("export needs a model that was fitted with --method hedgerow")
-    with refusing(path):
-        model.estimator.export(output)
+def run(options: Options) -> None:
+    check_model_destination(options.output, options.model)
+    model = Model(options.model)
+    model.need_default("export")
+    with refusing(options.model):
+        model.estimator.export(options.output)

@@ -1,116 +1,232 @@
 """``hedgerow fit``."""
 
+from collections.abc import Mapping
 from typing import Any
+
+import click
 
 import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._choices import Features, Input, Scale, Task
-from hedgerow.cli._console import BadInput, interactive, quoted, refusing, require, say, warn
-from hedgerow.cli._destination import check_model_destination, turn_at
-from hedgerow.cli._features import features, say_columns
+from hedgerow.cli._console import (
+    BadInput,
+    interactive,
+    listed,
+    quoted,
+    refusing,
+    require,
+    say,
+    warn,
+)
+from hedgerow.cli._destination import check_model_destination
+from hedgerow.cli._model import turn_at
+from hedgerow.cli._options import (
+    CLASSES,
+    COUNT,
+    FEATURES,
+    NUMBERS,
+    READING,
+    SCALE,
+    SEED,
+    TASK,
+    Options,
+    Range,
+    option,
+)
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Selection
-from hedgerow.cli._usage.fit import Method, Settings
-from hedgerow.tables.front import describe
+from hedgerow.cli._tables.rows import Rows, Selection
 from hedgerow.tables.notes import KEY, VERSION
 from hedgerow.tables.scaled.fitting import fit_scaler
-from hedgerow.tables.scaled.training import Training
+from hedgerow.tables.scaled.training import fit_published
+
+_DECIDED = "By default the held-out rows decide."
+OPTIONS: dict[str, list[Any]] = {
+    "Options": [
+        option("--target COLUMN", "The column to predict.", required=True),
+        option("-o --output MODEL", "The file to write.", required=True),
+        option("--method hedgerow|forest|learned", "The kind of model.", default="hedgerow"),
+        TASK,
+        option("--trees N", "How many trees.", COUNT),
+        SEED,
+        *FEATURES,
+    ],
+    "For --method hedgerow": [
+        option("--group COLUMN", "Hold out its groups whole."),
+        option("--loss auto|squared_error|absolute_error|poisson|tweedie", "For numbers."),
+        option("--increasing COLUMN...", "The answer never falls as it grows."),
+        option("--decreasing COLUMN...", "The answer never rises as it grows."),
+        option("--text-model NAME", "A sentence-transformers model, in place of n-grams."),
+    ],
+    "For --method forest": [
+        option("--clean/--no-clean", f"Drop rows whose label looks wrong. {_DECIDED}"),
+        option("--weigh/--no-weigh", f"Let telling columns count for more. {_DECIDED}"),
+    ],
+    "For --method forest or learned": [
+        option("--holdout SHARE", "To measure on; by default 0.2.", Range(0, 0.5)),
+        option("--max-nodes N", "Limit each tree's size.", click.IntRange(2)),
+        SCALE,
+    ],
+    "For --method learned": [
+        option("--epochs N", "Passes over the rows.", COUNT),
+        option("--growth selected|inserted", "inserted is as published."),
+        option("--unreached all-paths|floor", "What the loss does with a row that scores 0."),
+    ],
+    **READING,
+}
+EXAMPLES = [
+    "plants.xlsx --target species --id tag -o plants.model",
+    "houses.csv --target price --ignore agent --increasing area -o houses.model",
+    "digits.csv.gz --target digit --method learned -o digits.model",
+]
+_KINDS = {
+    "date": "dates",
+    "duration": "durations",
+    "text": "text",
+    "vector": "lists of numbers",
+    "categor": "categories",
+    "": "numbers",
+}
 
 
-def run(table: Input, roles: Features, path: str, settings: Settings) -> None:
-    check_model_destination(path, table.path)
-    _check(roles, settings)
-    with open_table(table, Expected([settings.target], settings.target)) as opened:
-        source = opened.source
-        place = source.require(settings.target, "named by --target")
-        id_place = source.require(roles.id, "named by --id") if roles.id else None
+def run(options: Options) -> None:
+    check_model_destination(options.output, options.table)
+    _check(options)
+    with open_table(options, Expected([options.target], options.target)) as table:
+        place = table.named("--target", options.target)
+        id_place = table.named("--id", options.id) if options.id else None
         if id_place == place:
-            raise BadInput(f"--id and --target both name {quoted(settings.target)}")
-        everything = opened.whole()
-        task, why = settings.task, "was given that --task"
-        if task is Task.AUTO:
-            task, why = targets.choose_task(everything.cells(place))
-        if task is Task.REGRESSION and (settings.method is Method.LEARNED or settings.clean):
-            option = "--clean" if settings.clean else "--method learned"
-            raise BadInput(
-                f"{option} is for classes, and {quoted(settings.target)} {why}. "
-                "If those are classes, pass --task classification"
-            )
-        if task is Task.CLASSIFICATION and settings.loss:
-            raise BadInput(f"--loss is for numbers, and {quoted(settings.target)} {why}")
-        rows = targets.with_target(everything, [place], task)
-        if not len(rows):
-            raise BadInput(
-                f"{source.name}: column {quoted(settings.target)} has no values to learn"
-            )
+            raise BadInput(f"--id and --target both name {quoted(options.target)}")
+        everything = table.whole()
+        task, why = _task(options, everything.cells(place))
+        if not len(rows := targets.with_target(everything, [place], task)):
+            raise BadInput(f"{table.name}: column {quoted(options.target)} has no values to learn")
         cells = rows.cells(place)
-        if task is Task.REGRESSION:
-            y, form = targets.read_numbers(
-                cells, None, "If it is a class, pass --task classification"
-            )
+        if task == NUMBERS:
+            y, form = targets.read_numbers(cells, None, f"If it is a class, pass --task {CLASSES}")
             target, kind = {"name": cells.name, "unit": form.unit, "mark": form.mark}, ""
         else:
             targets.notice_doubtful_labels(cells)
             y, target = cells.texts(), {"name": cells.name}
             kind = f", {targets.describe_classes(sorted(cells.values))}"
         ids = rows.numbers - 1 if id_place is None else targets.read_ids(rows.cells(id_place))
-        say(f"{task.capitalize()}{kind}: {quoted(cells.name)} {why}. --task overrides that.")
-        X, encoder = features(rows, roles, place, settings.text_model)
-        estimator = _estimator(task, settings)
-        with refusing(source.name):
-            if settings.method is Method.HEDGEROW:
-                notes = _fit(estimator.set_params(encoder=encoder), X, y, ids, settings)
+        say(f"{task.capitalize()}{kind}: {why}. --task overrides that.")
+        X, encoder = features(rows, options, place)
+        estimator = _estimator(task, options)
+        with refusing(table.name):
+            if options.method == "hedgerow":
+                encoder.set_params(text_model=options.text_model)
+                notes = _fit(estimator.set_params(encoder=encoder), X, y, ids, options)
             else:
-                estimator, notes = _fit_published(estimator, encoder, X, y, ids, roles, settings)
-    id_name = None if id_place is None else source.names[id_place]
-    estimator.metadata_[KEY] = notes
+                scaler, typed, made = fit_scaler(encoder, X, y, options.scale)
+                say_columns(made, table.names)
+                choices = options.holdout, options.weigh, options.clean
+                estimator, notes = fit_published(estimator, scaler, typed, y, ids, *choices)
+    id_name = None if id_place is None else table.names[id_place]
     notes |= {VERSION: 2, "target": target, "id": id_name, "rows_read": len(everything)}
-    with turn_at(path, if_shared=True):
-        estimator.save(path)
+    estimator.metadata_[KEY] = notes
+    with turn_at(options.output, if_shared=True):
+        estimator.save(options.output)
     for title, text in notes["report"].items():
         say(f"{title.capitalize()}: {text}")
-    say(f"Saved {path}: it stores {len(estimator.example_ids_):,} of {counted(len(y), 'row')}.")
+    stored = f"{len(estimator.example_ids_):,} of {counted(len(y), 'row')}"
+    say(f"Saved {options.output}: it stores {stored}.")
 
 
-def _fit(estimator: Any, X: Selection, y: Array, ids: Array, settings: Settings) -> dict[str, Any]:
+def _check(options: Options) -> None:
+    if options.method == "hedgerow" and options.holdout is not None:
+        warn("--holdout is for --method forest or learned; this one holds out rows by itself")
+        options.holdout = None
+    if options.method == "learned":  # It neither cleans nor weighs, so --no-clean does no harm.
+        options.clean, options.weigh = options.clean or None, options.weigh or None
+        require("torch", "torch", "--method learned")
+    for title, own in OPTIONS.items():
+        if title.startswith("For") and options.method not in title.split():
+            options.refuse(f"is {title.lower()}", *(each.name for each in own))
+    if options.text_model is not None:
+        require("sentence_transformers", "text", "--text-model")
+
+
+def _task(options: Options, cells: Any) -> tuple[str, str]:
+    task, why = (
+        (options.task, "was given that --task") if options.task else targets.choose_task(cells)
+    )
+    why = f"{quoted(cells.name)} {why}"
+    if task == CLASSES:
+        options.refuse(f"is for numbers, and {why}", "loss")
+    elif options.method == "learned" or options.clean:
+        raise BadInput(
+            f"{'--clean' if options.clean else '--method learned'} is for classes, and {why}. "
+            f"If those are classes, pass --task {CLASSES}"
+        )
+    return task, why
+
+
+def features(rows: Rows, options: Options, target: int) -> tuple[Selection, Any]:
+    """Every named column but the target, the id and those to ignore, and an encoder for them."""
+    table = rows.source
+    taken = {table.named("--ignore", name) for name in options.ignore}
+    taken |= {target, table.named("--id", options.id) if options.id else target}
+    forced = {table.named("--category", name) for name in options.category} - taken
+    texts = {table.named("--text", name) for name in options.text}
+    if clash := texts & (taken | forced):
+        raise BadInput(f"--text and another option both name {quoted(table.names[min(clash)])}")
+    nameless = table.unnamed - taken - forced - texts
+    if filled := [table.names[n] for n in sorted(nameless) if any(rows.cells(n).values)]:
+        say(f"Left out, without a name in the header: {listed(filled)}")
+    if not (places := [n for n in range(len(table.names)) if n not in taken | nameless]):
+        raise BadInput(f"{table.name} has no column to learn from")
+    names = [table.names[place] for place in places]
+    for name in names:
+        table.find(name)  # Refuses a repeated name.
+    categories, text = ([table.names[n] for n in sorted(own)] for own in (forced, texts))
+    return Selection(rows, places, names, texts), hedgerow.TableEncoder(
+        categories=categories, text=text
+    )
+
+
+def say_columns(made: Mapping[Any, str], order: list[str]) -> None:
+    groups: dict[str, list[str]] = {}
+    for name in filter(made.__contains__, order):
+        kind = next(title for word, title in _KINDS.items() if word in made[name].partition(",")[0])
+        title = f"Columns of {kind}" + ", not scaled" * ("not scaled" in made[name])
+        if made[name].startswith("left out: "):
+            title = made[name].replace("left out:", "Left out,")
+        groups.setdefault(title, []).append(name)
+    for title in sorted(groups, key=lambda title: title.startswith("Left")):
+        say(f"{title}: {listed(groups[title])}")
+
+
+def _estimator(task: str, options: Options) -> Any:
+    given = {name: getattr(options, name) for name in ("max_nodes", "loss", "epochs", "growth")}
+    given |= {"n_estimators": options.trees, "random_state": options.seed, "verbose": interactive()}
+    given["unreached"] = options.unreached and options.unreached.replace("-", "_")
+    family = "Hedgerow" if options.method == "hedgerow" else "BoundaryForest"
+    kind = getattr(hedgerow, family + ("Regressor" if task == NUMBERS else "Classifier"))
+    if options.method == "learned":
+        kind = hedgerow.nn.DifferentiableBoundaryTreeClassifier
+    return kind(**{name: value for name, value in given.items() if value is not None})
+
+
+def _fit(estimator: Any, X: Selection, y: Array, ids: Array, options: Options) -> dict[str, Any]:
     """Returns the notes that depend on the method."""
-    source = X.rows.source
-
-    def named(name: str, option: str) -> str:
-        return source.names[source.require(name, f"named by --{option}")]
-
-    signs = {named(name, "increasing"): 1 for name in settings.increasing}
-    for name in settings.decreasing:
-        if signs.setdefault(named(name, "decreasing"), -1) > 0:
+    table = X.rows.source
+    signs = {table.names[table.named("--increasing", name)]: 1 for name in options.increasing}
+    for name in options.decreasing:
+        if signs.setdefault(table.names[table.named("--decreasing", name)], -1) > 0:
             raise BadInput(f"--increasing and --decreasing both name {quoted(name)}")
-    groups: Any = settings.group and named(settings.group, "group")
+    groups: Any = options.group and table.names[table.named("--group", options.group)]
     # The library follows a column of X by itself. Any other's cells come with each update.
     notes = {"group": groups} if groups and groups not in (X.names or ()) else {}
     groups = targets.read_groups(X.rows, groups) if notes else groups
     estimator.set_params(monotonic_cst=signs or None).fit(X, y, ids=ids, groups=groups)
-    say_columns(estimator.set_params(verbose=False).encoder_.columns_, source.names)
-    return {"report": _report(estimator), **notes}
+    say_columns(estimator.set_params(verbose=False).encoder_.columns_, table.names)
+    return {"report": _report(estimator.holdout_), **notes}
 
 
-def _fit_published(
-    estimator: Any, encoder: Any, X: Selection, y: Array, ids: Array, roles: Features, how: Settings
-) -> tuple[Any, dict[str, Any]]:
-    scaler, table, left_out = fit_scaler(encoder, X, y, roles.scale.choice)
-    say_columns(describe(scaler) | left_out, X.rows.source.names)
-    training = Training(estimator, scaler, y, ids, 0.2 if how.holdout is None else how.holdout)
-    can_weigh = how.method is Method.FOREST and not scaler.is_raw
-    estimator = training.run(
-        scaler.transform(table), how.weigh if can_weigh else bool(how.weigh), how.clean
-    )
-    scaler.remember(table, ids, estimator.example_ids_)
-    return estimator, {"report": training.report, "scaler": scaler.state()}
-
-
-def _report(estimator: Any) -> dict[str, str]:
-    if (holdout := estimator.holdout_) is None or not holdout.rows:
+def _report(holdout: Any) -> dict[str, str]:
+    if holdout is None or not holdout.rows:
         return {"held-out error": "not measured, as no rows were held out"}
     scores, count = holdout.scores, counted(holdout.rows, "row")
     if "rmse" in scores:
@@ -122,44 +238,3 @@ def _report(estimator: Any) -> dict[str, str]:
         error = f"{scores['error']:.1%} on {count}; {usual}"
         others = f"log loss {scores['log_loss']:.3f}, AUC {scores['auc']:.3f}"
     return {"holdout": str(holdout), "held-out error": error, "other scores": others}
-
-
-def _estimator(task: Task, settings: Settings) -> Any:
-    given = {
-        "n_estimators": settings.trees,
-        "max_nodes": settings.max_nodes,
-        "loss": settings.loss and settings.loss.value,
-        "epochs": settings.epochs,
-        "growth": settings.growth and settings.growth.value,
-        "unreached": settings.unreached and settings.unreached.name.lower(),
-    }
-    options = {name: value for name, value in given.items() if value is not None}
-    family = "Hedgerow" if settings.method is Method.HEDGEROW else "BoundaryForest"
-    kind = getattr(hedgerow, family + ("Regressor" if task is Task.REGRESSION else "Classifier"))
-    if settings.method is Method.LEARNED:
-        kind = hedgerow.nn.DifferentiableBoundaryTreeClassifier
-    return kind(**options, random_state=settings.seed, verbose=interactive())
-
-
-def _check(roles: Features, settings: Settings) -> None:
-    if not 0 <= (settings.holdout or 0) <= 0.5:
-        raise BadInput(f"--holdout must be from 0 to 0.5, got {settings.holdout:g}")
-    given = vars(settings) | {"scale": None if roles.scale is Scale.AUTO else roles.scale}
-    for options, methods in (
-        (("text_model", "group", "loss", "increasing", "decreasing"), [Method.HEDGEROW]),
-        (("clean", "weigh"), [Method.FOREST]),
-        (("max_nodes", "scale"), [Method.FOREST, Method.LEARNED]),
-        (("epochs", "growth", "unreached"), [Method.LEARNED]),
-    ):
-        for name in options if settings.method not in methods else ():
-            if given[name] not in (None, ()) and (
-                given[name] or settings.method is Method.HEDGEROW
-            ):
-                option = f"--{'no-' * (given[name] is False)}{name.replace('_', '-')}"
-                raise BadInput(f"{option} is for --method {' or '.join(methods)}")
-    if settings.holdout is not None and settings.method is Method.HEDGEROW:
-        warn("--holdout is for --method forest or learned; this one holds out rows by itself")
-    if settings.text_model is not None:
-        require("sentence_transformers", "text", "--text-model")
-    if settings.method is Method.LEARNED:
-        require("torch", "torch", "--method learned")

@@ -7,27 +7,29 @@ from pathlib import Path
 
 import numpy as np
 
-from hedgerow.cli._choices import Output
-from hedgerow.cli._console import listed
+from hedgerow.cli._console import goes_to_screen, listed, show_table
 from hedgerow.cli._model import Model
-from hedgerow.cli._screen import goes_to_screen, show_table
-from hedgerow.cli._tables.writer import check_output, open_writer
+from hedgerow.cli._options import MODEL, OUTPUT, Options
+from hedgerow.cli._tables.writer import check_output, write
 
+OPTIONS, EXAMPLES = {"Options": [MODEL, *OUTPUT]}, ["plants.model"]
 MOST_COLUMNS_ON_SCREEN = 30
 
 
-def run(path: str, output: Output) -> None:
-    check_output(output, path)
-    model = Model(path)
-    facts = [*_facts(model), ("file size", f"{Path(path).stat().st_size:,} bytes")]
-    columns = list(_columns(model))
-    if goes_to_screen(output):
-        if hidden := len(columns[MOST_COLUMNS_ON_SCREEN:]):
-            columns[MOST_COLUMNS_ON_SCREEN:] = [("", f"and {hidden:,} more; -o writes them all")]
-        show_table(None, facts + columns)
+def run(options: Options) -> None:
+    check_output(options.output, options.model)
+    model = Model(options.model)
+    lines = [*_facts(model), ("file size", f"{Path(options.model).stat().st_size:,} bytes")]
+    room = len(lines) + MOST_COLUMNS_ON_SCREEN
+    for j, (name, note) in enumerate(islice(model.columns().items(), 1 << 20)):
+        unit = model.schema.column(j).unit if note.startswith(("number", "two")) else ""
+        lines.append((f"column {name}", note + (f"; in {unit}" if unit else "")))
+    if not goes_to_screen(options.output):
+        write(options, [dict(zip(("property", "value"), zip(*lines, strict=True), strict=True))])
         return
-    with open_writer(output, ["property", "value"]) as write:
-        write(list(np.array(facts + columns, dtype=object).T))
+    if hidden := len(lines[room:]):
+        lines[room:] = [("", f"and {hidden:,} more; -o writes them all")]
+    show_table(None, lines)
 
 
 def _facts(model: Model) -> Iterator[tuple[str, str]]:
@@ -38,7 +40,7 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
         yield "target", model.target["name"]
         yield "id column", model.id or "none: examples go by their row numbers"
     if hasattr(estimator, "classes_"):
-        yield "classes", f"{len(estimator.classes_):,}: {listed(map(str, estimator.classes_), 50)}"
+        yield "classes", f"{len(estimator.classes_):,}: {listed(estimator.classes_, 50)}"
     if hasattr(estimator, "n_samples_seen_"):
         yield "rows seen", str(estimator.n_samples_seen_)
     if hasattr(estimator, "example_ids_"):
@@ -56,9 +58,3 @@ def _facts(model: Model) -> Iterator[tuple[str, str]]:
     for name, value in getattr(estimator, "metadata_", {}).items():
         if value is not model.notes:
             yield f"note {name}", json.dumps(value, ensure_ascii=False)
-
-
-def _columns(model: Model) -> Iterator[tuple[str, str]]:
-    for j, (name, note) in enumerate(islice(model.front.columns().items(), 1 << 20)):
-        unit = model.schema.column(j).unit if note.startswith(("number", "two")) else ""
-        yield f"column {name}", note + (f"; in {unit}" if unit else "")

@@ -1,4 +1,4 @@
-"""``hedgerow label``, on a table of features."""
+"""``hedgerow label``: its options, and its work on a table of features."""
 
 from typing import Any
 
@@ -8,36 +8,69 @@ import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._choices import Features, Input, LabelMethod, Output
-from hedgerow.cli._console import BadInput, interactive, quoted, refusing, say
-from hedgerow.cli._features import features, say_columns
+from hedgerow.cli._commands import label_tree
+from hedgerow.cli._commands.fit import features, say_columns
+from hedgerow.cli._console import BadInput, interactive, quoted, refusing, say, warn
+from hedgerow.cli._options import COUNT, FEATURES, OUTPUT, READING, SCALE, SEED, Options, option
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Rows
-from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
-from hedgerow.cli._usage.labels import Labeling
-from hedgerow.tables.front import describe
+from hedgerow.cli._tables.writer import Columns, beside, check_output, write
 from hedgerow.tables.scaled.fitting import fit_scaler
-from hedgerow.tables.scaled.scaler import Scaler
-from hedgerow.tables.scaled.training import Training
+from hedgerow.tables.scaled.training import weigh_by_few
 
-GIVEN, OURS = "given", "model-labelled"
-_FEWEST_TO_WEIGH = 40
-_BLOCK_CELLS = 1 << 20
+OPTIONS = {
+    "Options": [
+        option("--target COLUMN...", "The column of labels. Only --tree takes several."),
+        option("--method bayes|nearest", "Tree-Based Bayes, or the nearest label on the tree."),
+        option(
+            "--rate R",
+            "How fast labels change along branches, or a table of rates.",
+            label_tree.number,
+        ),
+        option("--suggest N", "Mark the N rows to label next.", COUNT),
+        option("--proba", "Add each class's probability."),
+        SEED,
+        *OUTPUT,
+        *FEATURES,
+        SCALE,
+    ],
+    "On a tree": label_tree.OPTIONS,
+    **READING,
+}
+EXAMPLES = [
+    "plants.csv --target species --suggest 10 -o labeled.csv",
+    "traits.csv --tree fish.nwk --plot fish.png",
+    "traits.csv --tree hiv.nwk --target country --model auto -o hiv.nex",
+]
 
 
-def run(table: Input, roles: Features, output: Output, how: Labeling) -> None:
-    target, suggest = how.target[-1], how.suggest
-    check_output(output, table.path)
-    with open_table(table, Expected([target], target)) as opened:
-        source = opened.source
-        place = source.require(target, "named by --target")
-        rows = opened.whole()
+def run(options: Options) -> None:
+    options.rate = None if options.rate == "auto" else options.rate
+    if options.method == "nearest":
+        options.refuse("is for --method bayes", "rate")
+    if options.tree:
+        options.refuse(
+            "is for a table of features, not for --tree", "suggest", "ignore", "text", "scale"
+        )
+        label_tree.run(options)
+        return
+    options.refuse("needs --tree", *(str(each.name) for each in label_tree.OPTIONS))
+    if not options.target:
+        raise BadInput("name the column to fill in with --target, or a tree with --tree")
+    if len(set(options.target)) > 1:
+        warn(f"without --tree, only the last --target is filled in: {quoted(options.target[-1])}")
+    _label_rows(options, options.target[-1])
+
+
+def _label_rows(options: Options, target: str) -> None:
+    check_output(options.output, options.table)
+    with open_table(options, Expected([target], target)) as table, refusing(table.name):
+        place, rows = table.named("--target", target), table.whole()
         cells = rows.cells(place)
-        classes = np.array(sorted(set(cells.values) - source.gaps), dtype=object)
-        if not len(classes) and not suggest:
+        classes = np.array(sorted(set(cells.values) - table.gaps), dtype=object)
+        if not len(classes) and not options.suggest:
             raise BadInput(
-                f"{source.name}: column {quoted(cells.name)} has no labels. Fill in a few; "
+                f"{table.name}: column {quoted(cells.name)} has no labels. Fill in a few; "
                 "--suggest 10 tells which"
             )
         targets.refuse_measurements(cells)
@@ -45,92 +78,60 @@ def run(table: Input, roles: Features, output: Output, how: Labeling) -> None:
         # Numbers stand in for the labels, so that a class may be called -1 or None.
         numbers = {label: n for n, label in enumerate(classes)}
         y = np.array([numbers.get(label, -1) for label in cells.values])[cells.codes]
-        X, encoder = features(rows, roles, place)
-        with refusing(source.name):
-            scaler, typed, left_out = fit_scaler(encoder, X, None, roles.scale.choice)
-    say_columns(describe(scaler) | left_out, source.names)
-    given = y >= 0
-    usable = given | ~typed.blank_rows(range(len(scaler.parts)))
-    with refusing(source.name):
-        model = _estimator(how)
-        model.fit(_weighed(scaler, scaler.transform(typed), y, how.seed)[usable], y[usable])
-        results = _results(model, classes, y, usable, how.proba)
-        if suggest:
-            picks = np.flatnonzero(usable)[_suggest(model, suggest, int(np.sum(usable & ~given)))]
-            results["suggested"] = np.full(len(y), np.nan)
-            results["suggested"][picks] = np.arange(len(picks)) + 1
-    id_place = source.find(roles.id) if roles.id else None
-    _write(rows, place, id_place, results, output)
+        X, encoder = features(rows, options, place)
+        scaler, typed, made = fit_scaler(encoder, X, None, options.scale)
+        say_columns(made, table.names)
+        weigh_by_few(hedgerow.BoundaryForestClassifier(random_state=options.seed), scaler, typed, y)
+        if scaler.weights:
+            say("Weighed the columns by their importance, which did better on held-out labels.")
+        usable = (y >= 0) | ~typed.blank_rows(range(typed.shape[1]))
+        kind = (
+            hedgerow.TreeNeighborClassifier
+            if options.method == "nearest"
+            else hedgerow.TreeBayesClassifier
+        )
+        model = kind(random_state=options.seed, verbose=interactive())
+        model.set_params(**{"rate": options.rate} if options.rate is not None else {})
+        model.fit(scaler.transform(typed)[usable], y[usable])
+        ours, filled = _results(model, classes, y, usable, options), int(np.sum(usable & (y < 0)))
+    id_place = table.find(options.id) if options.id else None
+    # The table as it was, with the target filled in and our columns at the end.
+    theirs = [
+        ours["prediction"] if n == place else rows.cells(n).texts() for n in range(len(table.names))
+    ]
+    columns = beside(["prediction"], zip(table.names, theirs, strict=True))
+    copied = set(range(len(columns))) - {place, id_place}
+    write(options, [columns | beside(columns, ours.items())], copied)
 
     if len(classes):
-        filled, kinds = (
-            counted(int(np.sum(usable & ~given)), "row"),
-            targets.describe_classes(classes),
-        )
-        say(f"Labeled {filled}, from {counted(int(given.sum()), 'label')} in {kinds}.")
+        given = f"{counted(int(np.sum(y >= 0)), 'label')} in {targets.describe_classes(classes)}"
+        say(f"Labeled {counted(filled, 'row')}, from {given}.")
     if not usable.all():
         say(f"Left {counted(int(np.sum(~usable)), 'row')} empty, with no values to go on.")
-    if suggest and len(picks):
-        names = rows.numbers if id_place is None else rows.cells(id_place).texts()
-        shown = ", ".join(map(str, names[picks[:30]])) + (", ..." if len(picks) > 30 else "")
+    if count := min(options.suggest or 0, filled):
+        names = rows.numbers if id_place is None else theirs[id_place]
+        shown = ", ".join(map(str, names[np.argsort(ours["suggested"])[: min(count, 30)]]))
+        shown += ", ..." * (count > 30)
         say(f"Most worth labeling next ({'row' if id_place is None else 'id'}): {shown}")
 
 
-def _weighed(scaler: Scaler, X: Array, y: Array, seed: int) -> Array:
-    """The rows, with the columns weighed if the labels are enough to show that this helps."""
-    given = np.flatnonzero(y >= 0)
-    if len(given) >= _FEWEST_TO_WEIGH and not scaler.is_raw:
-        judge = hedgerow.BoundaryForestClassifier(random_state=seed)
-        Training(judge, scaler, y[given], given, 0.4).weighed(X[given], None)
-    if not scaler.weights:
-        return X
-    say("Weighed the columns by their importance, which did better on held-out labels.")
-    return np.asarray(X * scaler.by_feature(scaler.weights))
-
-
-def _estimator(how: Labeling) -> Any:
-    options: dict[str, Any] = {"random_state": how.seed, "verbose": interactive()}
-    if how.method is LabelMethod.NEAREST:
-        return hedgerow.TreeNeighborClassifier(**options)
-    return hedgerow.TreeBayesClassifier(**options).set_params(rate=how.rate or "auto")
-
-
-def _suggest(model: Any, wanted: int, unlabeled: int) -> Array:
-    return np.asarray(model.suggest(min(wanted, unlabeled)) if unlabeled else [], dtype=np.intp)
-
-
-def _results(model: Any, classes: Array, y: Array, usable: Array, proba: bool) -> dict[str, Array]:
+def _results(model: Any, classes: Array, y: Array, usable: Array, options: Options) -> Columns:
     given, answers = y >= 0, np.full(len(y), -1)
     shares = np.full((len(y), len(classes)), np.nan)
     if len(classes):
         answers[usable], shares[usable] = model.transduction_, model.label_distributions_
         answers[given] = y[given]
     ours = (answers >= 0) & ~given
-    confidence = np.full(len(y), np.nan)
+    confidence, ranks = np.full((2, len(y)), np.nan)
     confidence[ours] = shares[ours, answers[ours]]
-    results = {
+    results: Columns = {
         "prediction": np.append(classes, "")[answers],
-        "source": np.where(given, GIVEN, np.where(ours, OURS, "")),
+        "source": np.where(given, label_tree.GIVEN, np.where(ours, label_tree.OURS, "")),
         "confidence": confidence,
     }
-    if proba:
-        names = distinct_names([*results, "suggested"], list(classes))
-        results |= dict(zip(names, shares.T, strict=True))
-    return results
-
-
-def _write(
-    rows: Rows, target: int, id_place: int | None, results: dict[str, Array], output: Output
-) -> None:
-    """The table as it was, with the target filled in and our columns at the end."""
-    names = distinct_names(["prediction"], rows.source.names)
-    copied = [name for place, name in enumerate(names) if place not in (target, id_place)]
-    columns = [rows.cells(place) for place in range(len(names))]
-    values = [np.array(column.values, dtype=object) for column in columns]
-    size = max(_BLOCK_CELLS // len(names), 1)
-    with open_writer(output, [*names, *distinct_names(names, list(results))], copied) as write:
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
-            texts = [own[column.codes[part]] for own, column in zip(values, columns, strict=True)]
-            texts[target] = results["prediction"][part]
-            write([*texts, *(column[part] for column in results.values())])
+    if options.proba:
+        results |= beside([*results, "suggested"], zip(classes, shares.T, strict=True))
+    if count := min(options.suggest or 0, int(np.sum(usable & ~given))):
+        picks = np.flatnonzero(usable)[model.suggest(count)]
+        ranks[picks] = np.arange(len(picks)) + 1
+    return results | ({"suggested": ranks} if options.suggest else {})

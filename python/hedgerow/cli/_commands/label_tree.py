@@ -1,8 +1,10 @@
 """``hedgerow label --tree``."""
 
 import csv
+import os
 import warnings
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,217 +14,217 @@ import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._choices import Features, Input, LabelMethod, Output
-from hedgerow.cli._commands.label import GIVEN, OURS
-from hedgerow.cli._commands.traits import Trait, classes_of, read_rates, read_traits
-from hedgerow.cli._console import BadInput, listed, quoted, refusing, say, warn
-from hedgerow.cli._destination import check_destination
-from hedgerow.cli._pictures import check_picture, save_picture
+from hedgerow.cli._commands.traits import Traits, read_rates, read_traits
+from hedgerow.cli._console import BadInput, quoted, refusing, say, warn
+from hedgerow.cli._destination import check_destination, check_picture, save_picture
+from hedgerow.cli._options import COUNT, NUMBERS, PLOT, TASK, Options, Range, option
 from hedgerow.cli._tables.streams import reading
-from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
-from hedgerow.cli._usage.labels import TreeSettings
+from hedgerow.cli._tables.writer import beside, check_output, write
 
-_BLOCK_ROWS = 1 << 16
-_Columns = dict[str, Array]
+GIVEN, OURS = "given", "model-labelled"
+_TREE_FILES = (".nex", ".nexus", ".tree", ".nwk", ".newick", ".nhx", ".tre", ".json")
+_OTHER_TREE_FILES = (".trees", ".treefile", ".nxs", ".nw", ".nh", ".xml", ".phyloxml", ".nexml")
+_OF_BAYES = ("model", "joint", "transitions", "root_prior", "maps")
 
 
-def run(table: Input, roles: Features, output: Output, settings: TreeSettings) -> None:
-    _check_destinations(table, output, settings)
-    with reading(settings.path), refusing(settings.path):
-        trees = hedgerow.read_trees(settings.path, burn_in=settings.burn_in)
-    trees = _usable(trees, settings)
-    nodes = _listed_nodes(trees[0], settings)
-    traits = read_traits(table, roles, settings, trees[0])
-    with refusing(settings.path), warnings.catch_warnings():
+def number(text: str) -> float | str:
+    """Or else the text, such as auto. The library checks both."""
+    with suppress(ValueError):
+        return float(text)
+    return text
+
+
+def _parts(text: str) -> list[str]:
+    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+
+
+def _weights(text: str) -> dict[str, float | str]:
+    pairs = [cell.rsplit("=", 1) if "=" in cell else [cell, "1"] for cell in _parts(text)]
+    if len(weights := {name.strip(): number(weight) for name, weight in pairs}) < len(pairs):
+        raise ValueError(f"{quoted(text)} names a class twice.")
+    return weights
+
+
+OPTIONS = [
+    option("--tree FILE", "Newick or NEXUS. Then -o also writes .nex, .nwk or .json."),
+    option(
+        "--model ER|SYM|ARD|auto",
+        "Equal (the default), symmetric or all-different rates, or the lowest AIC.",
+        callback=None,
+    ),
+    option("--root-prior A=W,B=W", "Weights for the root's class, or its one class.", _weights),
+    option("--missing TEXT...", "A mark for unknown."),
+    TASK,
+    option("--signal S", "Pagel's lambda for measurements: 0 to 1 (default), or auto.", number),
+    option("--burn-in SHARE", "Drop this share of the file's trees.", Range(0, 1, max_open=True)),
+    PLOT,
+    option("--all-nodes", "List the inner nodes too."),
+    option("--common-ancestor A,B...", "List only the ancestor of these.", _parts),
+    option("--joint", "Add a column with the likeliest history."),
+    option("--transitions OUT", "Write each change's count and rate."),
+    option("--maps OUT", "Write whole histories, drawn with --seed."),
+    option("--n-maps N", "How many histories: 100 by default.", COUNT),
+    option("--clamp-negative", "Take negative lengths as 0."),
+    option("--default-length L", "For branches without one.", Range(0)),
+]
+
+
+def run(options: Options) -> None:
+    writes_tree = (options.output or "").lower().endswith(_TREE_FILES)
+    _check(options, writes_tree)
+    with reading(options.tree), refusing(options.tree):
+        trees = _usable(hedgerow.read_trees(options.tree, burn_in=options.burn_in or 0), options)
+    nodes = np.arange(len(trees[0])) if options.all_nodes or writes_tree else trees[0].leaves
+    try:
+        nodes = np.array(list(map(trees[0].common_ancestor, options.common_ancestor)) or nodes)
+    except (KeyError, ValueError) as error:
+        raise BadInput(f"--common-ancestor: {error.args[0]}") from None
+    traits = read_traits(options, trees[0])
+    with refusing(options.tree), warnings.catch_warnings():
         # The table's reader has said these already, with the row and our options.
         warnings.filterwarnings("ignore", ".* in classes=$")
-        results = _infer(trees, traits, settings)
-        columns = {} if settings.writes_tree else _table(results, nodes, settings, len(trees))
-        changes = _changes(results) if settings.transitions else {}
-        maps = _maps(results, settings) if settings.maps else {}
-    if settings.plot:
+        results = _infer(trees, traits, options)
+        tables = [
+            (path, _stacked(results, make, options))
+            for path, make in ((options.transitions, _changes), (options.maps, _maps))
+            if path
+        ]
+        if not writes_tree:
+            tables.append((options.output, beside((), _table(results, nodes, options, len(trees)))))
+    if options.plot:
         from hedgerow import plot
 
-        drawn = plot.posterior_tree(results if len(results) > 1 else results[traits[0].name])
-        save_picture(drawn, settings.plot)
-    for path, written in ((settings.transitions, changes), (settings.maps, maps)):
-        if path:
-            _write(written, Output(path, output.escape_formulas))
-    if settings.writes_tree:
-        results.write(str(output.path))
-    else:
-        _write(columns, output)
-    are_leaves = not (settings.all_nodes or settings.common_ancestor or settings.writes_tree)
+        drawn = results if len(results) > 1 else next(iter(results.values()))
+        save_picture(plot.posterior_tree(drawn), options.plot)
+    for path, columns in tables:
+        write(Options(output=path, escape_formulas=options.escape_formulas), [columns])
+    if writes_tree:
+        results.write(options.output)
+    is_inner = writes_tree or options.has("all_nodes", "common_ancestor")
     for name, result in results.items():
-        filled = int(np.sum(~result.labeled[nodes]))
-        count = counted(filled, "leaf", "leaves") if are_leaves else counted(filled, "node")
-        summary = _summary(result, count, nodes, len(trees))
-        say(f"{name}: {summary}" if len(results) > 1 else summary)
+        filled = counted(
+            int(np.sum(~result.labeled[nodes])), *["node"] if is_inner else ["leaf", "leaves"]
+        )
+        say(f"{name}: " * (len(results) > 1) + _summary(result, filled, nodes, len(trees)))
 
 
-def _check_destinations(table: Input, output: Output, settings: TreeSettings) -> None:
-    inputs = (
-        table.path,
-        settings.path,
-        str(settings.rate) if isinstance(settings.rate, Path) else None,
-    )
-    if settings.writes_tree:
-        check_destination(output.path, *inputs)
-    else:
-        check_output(output, *inputs)
-    taken = [output.path or "-"]
-    for option, path in (("--transitions", settings.transitions), ("--maps", settings.maps)):
-        if path:
-            check_destination(path, *inputs, *taken, option=option)
-            check_output(Output(path))
-            if path == "-" and path in taken:
-                other = "the answers" if taken[0] == "-" else "--transitions"
-                raise BadInput(f"{option} and {other} cannot both go to standard output")
-            taken.append(path)
-    check_picture(settings.plot, *inputs, output.path, *taken[1:])
+def _check(options: Options, writes_tree: bool) -> None:
+    if not options.maps:
+        options.refuse("needs --maps", "n_maps")
+    if options.method == "nearest":
+        options.refuse(
+            "with --tree needs --method bayes",
+            "proba",
+            *_OF_BAYES,
+            *["task"] * (options.task == NUMBERS),
+        )
+    rates = options.rate if isinstance(options.rate, str) else None
+    if rates and not os.path.lexists(rates):
+        raise BadInput(f"--rate must be auto, a positive number or a file of rates, got '{rates}'")
+    inputs, taken = (options.table, options.tree, rates), [options.output or "-"]
+    if writes_tree:
+        options.refuse("is for a table, and -o names a tree file", "joint", "common_ancestor")
+    elif taken[0].lower().removesuffix(".gz").endswith(_TREE_FILES + _OTHER_TREE_FILES):
+        raise BadInput(f"-o cannot write {options.output}: for a tree, use .nex, .nwk or .json")
+    (check_destination if writes_tree else check_output)(options.output, *inputs)
+    for flag, path in ("--transitions", options.transitions), ("--maps", options.maps):
+        check_output(path, *inputs, *taken, option=flag)
+        if path == "-" and path in taken:
+            raise BadInput(f"{flag} and another table cannot both go to standard output")
+        taken.append(path)
+    check_picture(options.plot, *inputs, *taken)
 
 
-def _usable(trees: list[Any], settings: TreeSettings) -> list[Any]:
+def _usable(trees: list[Any], options: Options) -> list[Any]:
     """All the trees if they can be averaged, and otherwise the first."""
-    if len(trees) == 1:
-        return trees
-    holds = f"{settings.path} holds {len(trees):,} trees"
-    if settings.method is LabelMethod.NEAREST:
+    holds = f"{options.tree} holds {len(trees):,} trees"
+    if len(trees) > 1 and options.method == "nearest":
         warn(f"{holds}; --method nearest uses the first")
-        return trees[:1]
-    first = set(trees[0].names[trees[0].leaves])
-    if all(set(tree.names[tree.leaves]) == first for tree in trees):
+    elif len(trees) > 1 and len({frozenset(tree.names[tree.leaves]) for tree in trees}) > 1:
+        warn(f"{holds} with different leaves; using the first")
+    else:
         return trees
-    warn(f"{holds} with different leaves; using the first")
     return trees[:1]
 
 
-def _listed_nodes(tree: Any, settings: TreeSettings) -> Array:
-    if not settings.common_ancestor:
-        return np.arange(len(tree)) if settings.all_nodes or settings.writes_tree else tree.leaves
-    try:
-        groups = [
-            next(csv.reader([names], skipinitialspace=True)) for names in settings.common_ancestor
-        ]
-        return np.array([tree.common_ancestor(names) for names in groups])
-    except (KeyError, ValueError, csv.Error) as error:
-        raise BadInput(f"--common-ancestor: {error.args[0]}") from None
-
-
-def _infer(trees: list[Any], traits: list[Trait], settings: TreeSettings) -> Any:
-    lengths: dict[str, Any] = {
-        "clamp_negative": settings.clamp_negative,
-        "default_length": settings.default_length,
+def _infer(trees: list[Any], traits: Traits, options: Options) -> Any:
+    lengths = {
+        "clamp_negative": bool(options.clamp_negative),
+        "default_length": options.default_length,
     }
-    classes = {trait.name: trait.values for trait in traits if not trait.is_measured}
-    numbers = {trait.name: trait.values for trait in traits if trait.is_measured}
-    _refuse_unused(settings, bool(classes), bool(numbers))
-    found: dict[str, Any] = {}
+    numbers = {name: values for name, values in traits.items() if values.dtype == float}
+    classes = {name: values for name, values in traits.items() if name not in numbers}
+    if not classes:
+        options.refuse("is for classes, and the table holds measurements", "rate", *_OF_BAYES)
+    if not numbers:
+        options.refuse("is for measurements; --task regression reads numbers as those", "signal")
 
-    def solve(method: Any, values: dict[str, pd.Series], **options: Any) -> None:
-        # Messages about a lone column need not name it.
-        if len(traits) == 1 and values:
-            found[traits[0].name] = method(trees, traits[0].values, **lengths, **options)
-        elif values:
-            found.update(
-                method(trees, pd.DataFrame(values).rename_axis("name"), **lengths, **options)
-            )
+    def solve(method: Any, own: Traits, **settings: Any) -> Any:
+        if len(traits) == 1 or not own:  # Messages about a lone column need not name it.
+            return {name: method(trees, x, **lengths, **settings) for name, x in own.items()}
+        return method(trees, pd.DataFrame(own).rename_axis("name"), **lengths, **settings)
 
-    if settings.method is LabelMethod.NEAREST:
-        for name, labels in classes.items():
-            found[name] = hedgerow.tree_nearest_neighbor(trees[0], labels, **lengths)
+    if options.method == "nearest":
+        found = {
+            name: hedgerow.tree_nearest_neighbor(trees[0], x, **lengths)
+            for name, x in classes.items()
+        }
     else:
-        rate = (
-            read_rates(settings.rate, classes) if isinstance(settings.rate, Path) else settings.rate
-        )
-        _check_root_prior(settings.root_prior or {}, classes, rate)
-        solve(
+        rate = "auto" if options.rate is None else options.rate
+        rate = read_rates(rate, classes) if isinstance(options.rate, str) else rate
+        found = solve(
             hedgerow.tree_bayes,
             classes,
-            rate="auto" if rate is None else rate,
-            model=(settings.model and settings.model.value) or "ER",
-            root_prior=settings.root_prior,
+            rate=rate,
+            model=options.model or "ER",
+            root_prior=options.root_prior,
         )
-    solve(
-        hedgerow.tree_regression, numbers, signal=1 if settings.signal is None else settings.signal
+    found |= solve(
+        hedgerow.tree_regression, numbers, signal=1 if options.signal is None else options.signal
     )
-    return hedgerow.TraitResults({trait.name: found[trait.name] for trait in traits})
+    return hedgerow.TraitResults({name: found[name] for name in traits})
 
 
-def _refuse_unused(settings: TreeSettings, has_classes: bool, has_numbers: bool) -> None:
-    for option in ("rate", "model", "joint", "transitions", "root-prior", "maps"):
-        if getattr(settings, option.replace("-", "_")) and not has_classes:
-            raise BadInput(f"--{option} is for classes, and the table holds measurements")
-    if settings.signal is not None and not has_numbers:
-        raise BadInput("--signal is for measurements; --task regression reads numbers as those")
-
-
-def _check_root_prior(prior: dict[str, float], traits: dict[str, pd.Series], rate: Any) -> None:
-    for trait, labels in traits.items() if prior else ():
-        classes = set(rate.index) if isinstance(rate, pd.DataFrame) else classes_of(labels)
-        if absent := sorted(prior.keys() - classes):
-            raise BadInput(
-                f"--root-prior names {listed(absent)}, but column {quoted(trait)} has only "
-                f"{listed(sorted(classes))}. To give the root a new class, add a row named root"
-            )
-
-
-def _table(results: Any, nodes: Array, settings: TreeSettings, n_trees: int) -> _Columns:
-    columns: list[tuple[str, Array]] = []
-    for trait, result in results.items():
-        inner = settings.all_nodes or settings.common_ancestor
-        frame = result.to_frame().iloc[nodes] if inner else result.to_frame(leaves_only=True)
+def _table(
+    results: Any, nodes: Array, options: Options, n_trees: int
+) -> Iterator[tuple[str, Array]]:
+    is_inner = options.has("all_nodes", "common_ancestor")
+    for n, (trait, result) in enumerate(results.items()):
+        frame = result.to_frame().iloc[nodes] if is_inner else result.to_frame(leaves_only=True)
+        if n == 0:
+            yield "name", frame.index.to_numpy(dtype=object)
         own = [(str(name), column.to_numpy()) for name, column in frame.items()]
-        if not hasattr(result, "proba"):
-            (_, prediction), *own = own
-        else:
-            prediction = result.predicted[nodes]
-        source = np.array([OURS, GIVEN], dtype=object)[result.labeled[nodes].astype(int)]
-        joint = (
-            [("joint", result.joint[nodes])] if settings.joint and hasattr(result, "proba") else []
+        is_bayes, prefix = hasattr(result, "proba"), f"{trait}: " * (len(results) > 1)
+        yield (
+            trait if prefix else "prediction",
+            result.predicted[nodes] if is_bayes else own.pop(0)[1],
         )
-        own = [("source", source), *joint, *own]
-        if len(results) == 1:
-            columns += [("prediction", prediction), *own]
-        else:
-            columns += [(trait, prediction), *((f"{trait}: {name}", x) for name, x in own)]
-    if n_trees > 1 and inner:
-        columns.append(("support", result.support[nodes]))
-    names = distinct_names(["name"], [name for name, _ in columns])
-    values = dict(zip(names, (column for _, column in columns), strict=True))
-    return {"name": frame.index.to_numpy(dtype=object)} | values
+        yield f"{prefix}source", np.where(result.labeled[nodes], GIVEN, OURS)
+        if options.joint and is_bayes:
+            yield f"{prefix}joint", result.joint[nodes]
+        yield from ((prefix + name, column) for name, column in own)
+    if n_trees > 1 and is_inner:
+        yield "support", result.support[nodes]
 
 
-def _changes(results: Any) -> _Columns:
-    """A row for each trait and each kind of change."""
-    parts = []
-    for trait, result in results.items():
-        if hasattr(result, "proba"):
-            pairs = np.nonzero(~np.eye(len(result.classes), dtype=bool))
-            ends = result.classes[pairs[0]], result.classes[pairs[1]]
-            traits = np.full(len(ends[0]), trait, dtype=object)
-            parts.append((traits, *ends, result.transitions[pairs], result.rate_matrix[pairs]))
-    columns = map(np.concatenate, zip(*parts, strict=True))
-    return dict(zip(("trait", "from", "to", "changes", "rate"), columns, strict=True))
+def _stacked(results: Any, make: Any, options: Options) -> dict[str, Array]:
+    """The frames that ``make`` gives for each trait of classes, under a first column ``trait``."""
+    draws = options.n_maps or 100, np.random.default_rng(options.seed)
+    frames = {name: make(x, *draws) for name, x in results.items() if hasattr(x, "proba")}
+    frame = pd.concat(frames, names=["trait"]).reset_index("trait")
+    return {name: frame[name].to_numpy() for name in frame.columns}
 
 
-def _maps(results: Any, settings: TreeSettings) -> _Columns:
-    """A row for each trait, each map, and each stretch of a branch in one class."""
-    random = np.random.default_rng(settings.seed)
-    frame = pd.concat(
-        result.sample_maps(settings.n_maps or 100, random_state=random)
-        .to_frame()
-        .assign(trait=trait)
-        for trait, result in results.items()
-        if hasattr(result, "proba")
+def _changes(result: Any, *_: object) -> pd.DataFrame:
+    pairs = np.nonzero(~np.eye(len(result.classes), dtype=bool))
+    ends = {"from": result.classes[pairs[0]], "to": result.classes[pairs[1]]}
+    return pd.DataFrame(
+        ends | {"changes": result.transitions[pairs], "rate": result.rate_matrix[pairs]}
     )
-    return {name: frame[name].to_numpy() for name in ("trait", *frame.columns[:-1])}
 
 
-def _write(columns: _Columns, output: Output) -> None:
-    with open_writer(output, list(columns)) as write:
-        for start in range(0, max(len(next(iter(columns.values()))), 1), _BLOCK_ROWS):
-            write([column[start : start + _BLOCK_ROWS] for column in columns.values()])
+def _maps(result: Any, count: int, random: np.random.Generator) -> Any:
+    return result.sample_maps(count, random_state=random).to_frame()
 
 
 def _summary(result: Any, filled: str, nodes: Array, n_trees: int) -> str:

@@ -1,93 +1,173 @@
 """``hedgerow predict``."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow.cli._answers import answer, bytes_a_row, check_questions
-from hedgerow.cli._choices import Input, Output, Roles
-from hedgerow.cli._console import refusing
-from hedgerow.cli._model import Binding, Model
-from hedgerow.cli._screen import goes_to_screen
+from hedgerow.cli._console import BadInput, goes_to_screen, refusing
+from hedgerow.cli._model import Model
+from hedgerow.cli._options import (
+    CLASSES,
+    COUNT,
+    MODEL,
+    NUMBERS,
+    OUTPUT,
+    READING,
+    ROLES,
+    Options,
+    Range,
+    option,
+)
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Rows, Source
-from hedgerow.cli._tables.writer import Write, check_output, distinct_names, open_writer
-from hedgerow.cli._usage.models import Questions
+from hedgerow.cli._tables.rows import Rows
+from hedgerow.cli._tables.writer import Columns, beside, check_output, write
+
+_SHARE = Range(0, 1, min_open=True, max_open=True)
+OPTIONS = {
+    "Options": [MODEL, *OUTPUT, *ROLES],
+    "Columns to add": [
+        option("--proba", "Each class's probability."),
+        option("--top N", "The N likeliest classes.", COUNT),
+        option("--unknown", "Whether the row is unlike all that the model knows."),
+        option("--max-error SHARE", "A mark on rows of which at most this share is wrong.", _SHARE),
+        option("--coverage --interval SHARE", "A range or set that is right this often.", _SHARE),
+        option("--reasons N", "The N columns that mattered most.", COUNT),
+        option("--keep COLUMN...", "A column of the table."),
+        option("--keep-all", "Every column of the table."),
+    ],
+    **READING,
+}
+EXAMPLES = [
+    "plants.model new.xlsx --proba --keep-all -o answers.xlsx",
+    "tickets.model new.csv --top 3 --max-error 0.02",
+    "houses.model --interval 0.9 < new.csv > answers.csv",
+]
 
 
-def run(
-    path: str,
-    table: Input,
-    roles: Roles,
-    output: Output,
-    questions: Questions,
-    keep: Sequence[str],
-    keep_all: bool,
-) -> None:
-    check_output(output, path, table.path)
-    model = Model(
-        path,
-        needs_rows=any(
-            (questions.unknown, questions.max_error, questions.coverage, questions.reasons)
-        ),
-    )
-    check_questions(model, questions, path)
-    with open_table(table, model.expected()) as opened, ExitStack() as stack:
-        source = opened.source
-        binding = model.bind(source, roles)
-        kept = [] if binding.id is None else [binding.id]
-        kept += [source.require(name, "named by --keep") for name in keep]
-        kept = list(range(len(source.names)) if keep_all else dict.fromkeys(kept))
-        needs = model.needs(binding, kept, bytes_a_row(model, questions))
-        write: Write | None = None
-        for rows in opened.blocks("Predicting", needs, not goes_to_screen(output)):
-            X = model.read(rows, binding)
-            _notice_new_categories(model, binding, X, rows)
-            with refusing(source.name):
-                answers = answer(model, X, questions)
-            results = _without_blank_rows(list(answers.values()), model.front.blank(X), rows)
-            if write is None:
-                theirs, copied = _kept_names(model, source, binding.id, kept, list(answers))
-                write = stack.enter_context(open_writer(output, [*theirs, *answers], copied))
-            write([*(rows.cells(place).texts() for place in kept), *results])
-            del rows, X, answers, results  # before the next block is read
+def run(options: Options) -> None:
+    check_output(options.output, options.model, options.table)
+    of_default = "max_error", "coverage", "reasons"
+    model = Model(options.model, needs_rows=options.has("unknown", *of_default))
+    if model.task != CLASSES:
+        cause = f"is for classes, and {options.model} is a {model.task or 'retrieval'} model"
+        options.refuse(cause, "proba", "top", "max_error")
+    if model.scaler:
+        options.refuse("needs a model that was fitted with --method hedgerow", *of_default)
+    if options.unknown:
+        model.need("is_unknown", "--unknown")
+    with open_table(options, model.expected()) as table:
+        model.bind(table, options)
+        places = [model.id_place, *(table.named("--keep", name) for name in options.keep)]
+        kept = {n: name for n, name in enumerate(table.names) if options.keep_all}
+        kept |= {place: table.names[place] for place in places if place is not None}
+        if model.id and model.id_place is not None and model.id_place == table.find(model.id):
+            kept[model.id_place] = model.id
+        texts = model.id_place, table.find(model.target["name"]) if model.target else None
+        needs = model.needs(list(kept), _bytes_a_row(model, options))
+        blocks = table.blocks("Predicting", needs, not goes_to_screen(options.output))
+        copied = [n for n, place in enumerate(kept) if place not in texts]
+        write(options, map(lambda rows: _results(model, rows, kept, options), blocks), copied)  # noqa: C417 (a generator would keep the last block)
 
 
-def _kept_names(
-    model: Model, source: Source, id_place: int | None, kept: list[int], ours: list[str]
-) -> tuple[list[str], list[str]]:
-    """The names of the columns copied from the input, and of those that are not ids or labels."""
-    names = dict(enumerate(source.names))
-    texts = {id_place}
-    if model.target:
-        texts.add(source.find(model.target["name"]))
-    if model.id and id_place is not None and id_place == source.find(model.id):
-        names[id_place] = model.id
-    theirs = distinct_names(ours, [names[place] for place in kept])
-    return theirs, [name for name, place in zip(theirs, kept, strict=True) if place not in texts]
+def _bytes_a_row(model: Model, options: Options) -> int:
+    """About what one row's answers take, on their way to text."""
+    answers = getattr(model.estimator, "classes_" if model.task else "example_ids_", ())
+    lengths = [len(str(answer)) for answer in answers]
+    size = 4 * max(lengths, default=0) * min(1 + (options.top or 0), len(lengths))
+    if options.has("proba", "top", "coverage", "max_error"):
+        size += 64 * len(lengths) + (4 * sum(lengths) if options.coverage else 0)
+    return size + (40 * model.schema.width if options.reasons else 0)
 
 
-def _notice_new_categories(model: Model, binding: Binding, X: Any, rows: Rows) -> None:
-    for j, new in model.front.new_categories(X):
-        if new:
-            cells = rows.cells(binding.places[j])
-            codes = (code for code, text in enumerate(cells.values) if text in new)
-            cells.report(codes, "is not among the categories that the model has learned")
+def _results(model: Model, rows: Rows, kept: dict[int, str], options: Options) -> Columns:
+    X = model.typed(rows)
+    for j, new in model.new_categories(X):
+        cells = rows.cells(model.places[j])
+        codes = (code for code, text in enumerate(cells.values) if text in new)
+        cells.report(codes, "is not among the categories that the model has learned")
+    with refusing(rows.source.name):
+        ours = beside((), _answers(model, model.inputs(X), options))
+    # A row with nothing to go on, such as a note under the table, keeps its place but is empty.
+    if (blank := model.blank(X)).any():
+        problem = "none of the model's columns has a value, so the prediction is empty"
+        rows.source.notice("blank", f"{rows.place(blank.argmax())}: {problem}", int(blank.sum()))
+        for name, own in ours.items():
+            is_float = own.dtype.kind == "f"
+            ours[name] = np.where(
+                blank, np.nan if is_float else "", own if is_float else own.astype(object)
+            )
+    return beside(ours, ((name, rows.cells(n).texts()) for n, name in kept.items())) | ours
 
 
-def _without_blank_rows(columns: list[Array], blank: Array, rows: Rows) -> list[Array]:
-    """A row with nothing to go on, such as a note under the table, keeps its place but is empty."""
-    if not blank.any():
-        return columns
-    place = rows.place(int(blank.argmax()))
-    message = f"{place}: none of the model's columns has a value, so the prediction is empty"
-    rows.source.notice("blank", message, int(blank.sum()))
-    return [
-        np.where(blank, np.nan, column)
-        if column.dtype.kind == "f"
-        else np.where(blank, "", column.astype(object))
-        for column in columns
-    ]
+def predictions(model: Model, X: Any) -> list[tuple[str, Array]]:
+    if model.task is None:
+        distances, ids = model.estimator.kneighbors(X, 1)
+        return [("prediction", ids[:, 0].astype(object)), ("distance", distances[:, 0])]
+    answers = model.estimator.predict(X)  # After calibration, it need not be the likeliest class.
+    if model.task == NUMBERS:
+        return [("prediction", output) for output in answers.reshape(len(X), -1).T]
+    if answers.ndim == 2:
+        return [("prediction", _joined(answers.astype(bool), model))]
+    return [("prediction", answers.astype(str) if answers.dtype.kind == "f" else answers)]
+
+
+def _answers(model: Model, X: Any, options: Options) -> Iterator[tuple[str, Array]]:
+    estimator, each = model.estimator, np.arange(len(X))
+    yield from predictions(model, X)
+    if options.has("proba", "top"):
+        proba, classes = (
+            estimator.predict_proba(X),
+            np.array(list(map(str, estimator.classes_)), object),
+        )
+    for rank, places in _ranked(proba, options.top) if options.top else ():
+        yield from [
+            (f"class {rank}", classes[places]),
+            (f"probability {rank}", proba[each, places]),
+        ]
+    if options.unknown:
+        yield "unknown", _unknown(estimator, X)
+    if options.max_error:
+        yield "confident", estimator.is_confident(X, options.max_error)
+    if options.coverage and model.task == NUMBERS:
+        bounds = estimator.predict_interval(X, options.coverage).reshape(len(X), -1, 2).T
+        yield from ((end, own) for n, end in enumerate(("low", "high")) for own in bounds[n])
+    elif options.coverage:
+        yield "candidates", _joined(estimator.predict_set(X, options.coverage), model)
+    if options.reasons:  # Those that spoke most for a class, or moved a number most either way.
+        why = estimator.explain(X)
+        parts, names = contributions(why)[1], np.array(list(map(str, why.contributions)), object)
+        sizes = np.abs(parts) if model.task == NUMBERS else parts
+        for rank, places in _ranked(sizes, options.reasons):
+            counts = sizes[each, places] > 0
+            yield f"reason {rank}", np.where(counts, names[places], "")
+            yield f"contribution {rank}", np.where(counts, parts[each, places], np.nan)
+    if options.proba:
+        yield from zip(classes, proba.T, strict=True)
+
+
+def _ranked(values: Array, count: int) -> Iterator[tuple[int, Array]]:
+    """Each rank from 1, with the column that has it in each row."""
+    return enumerate(np.argsort(-values, kind="stable")[:, :count].T, 1)
+
+
+def contributions(why: Any) -> tuple[Array, Array]:
+    """The base and the contributions of each row. Of several outputs, the first counts."""
+    outputs = len(why.base) // len(why.answers)
+    return why.base[::outputs], why.contributions.to_numpy()[::outputs]
+
+
+def _unknown(estimator: Any, X: Any) -> Any:
+    from sklearn.exceptions import NotFittedError
+
+    try:
+        return estimator.is_unknown(X)
+    except NotFittedError as error:
+        raise BadInput("--unknown needs a model that was calibrated on held-out rows") from error
+
+
+def _joined(chosen: Array, model: Model) -> Array:
+    """Each row's chosen classes in one cell."""
+    names = np.array(list(map(str, model.estimator.classes_)), object)
+    return np.array([" | ".join(names[row]) for row in chosen], object)

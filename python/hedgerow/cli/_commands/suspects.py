@@ -1,25 +1,29 @@
-"""``hedgerow suspects``."""
+"""``hedgerow suspects``. The rows have the table's own columns, so `update` takes them back."""
 
 import numpy as np
 
-from hedgerow.cli._choices import Output
-from hedgerow.cli._console import BadInput, refusing
+from hedgerow.cli._console import refusing
 from hedgerow.cli._model import STORED_ROW, Model
-from hedgerow.cli._tables.writer import check_output, distinct_names, open_writer
+from hedgerow.cli._options import CLASSES, COUNT, MODEL, OUTPUT, Options, option
+from hedgerow.cli._tables.writer import beside, check_output, write
+from hedgerow.tables.reading.numbers import write_number
+
+OPTIONS = {"Options": [MODEL, option("--top N", "Rows to list: 20.", COUNT, default=20), *OUTPUT]}
+EXAMPLES = ["plants.model --top 50 -o check.xlsx"]
 
 
-def run(path: str, top: int, output: Output) -> None:
-    """The rows have the table's own columns, so that `update` takes them once they are mended."""
-    check_output(output, path)
-    model = Model(path)
-    if not model.is_default:
-        raise BadInput("suspects needs a model that was fitted with --method hedgerow")
-    with refusing(path):
-        ids = model.estimator.suspects(top)
-        cells = model.front.examples(ids)
-    labels = list(map(model.shown_target, model.estimator.get_labels(ids)))
-    theirs = model.names or [f"column {n + 1}" for n in range(len(cells))]
+def run(options: Options) -> None:
+    check_output(options.output, options.model)
+    model = Model(options.model)
+    model.need_default("suspects")
+    with refusing(options.model):
+        ids = model.estimator.suspects(options.top)
+        cells = model.examples(ids)
+    labels, unit = list(model.estimator.get_labels(ids)), model.target.get("unit", "")
+    if model.task != CLASSES:
+        labels = [" ".join(write_number(x, unit) for x in np.ravel(y).tolist()) for y in labels]
+    names = model.names or [f"column {n + 1}" for n in range(len(cells))]
     id_name = model.id or (STORED_ROW if ids.dtype.kind in "iu" else "id")
-    ours = distinct_names(theirs, [id_name, model.target.get("name", "label")])
-    with open_writer(output, ours + theirs, theirs) as write:
-        write([np.array(own, dtype=object) for own in (model.shown_ids(ids), labels, *cells)])
+    ours = [(id_name, model.shown_ids(ids)), (model.target.get("name", "label"), labels)]
+    columns = beside(names, ours) | dict(zip(names, cells, strict=True))
+    write(options, [columns], copied=range(2, len(columns)))

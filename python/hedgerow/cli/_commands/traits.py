@@ -1,26 +1,24 @@
 """Reads the tables of ``hedgerow label --tree``: the traits, and a matrix of rates."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from hedgerow._types import Array
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._choices import Features, Input, LabelMethod, Task
 from hedgerow.cli._console import BadInput, listed, quoted, warn
+from hedgerow.cli._options import NUMBERS, Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Cells, Rows, Source
 from hedgerow.cli._tables.text import tidy
-from hedgerow.cli._usage.labels import TreeSettings
 from hedgerow.tables.reading.numbers import is_number
 from hedgerow.tables.reading.text import is_missing, name_key
 
+# Each has floats or classes, by the tree's names where it has them.
+Traits: TypeAlias = "dict[str, pd.Series[Any]]"
 _LABEL_NAMES = ("label", "class", "state", "trait")
 _USUAL_HEADER = ("name", "tip", "taxon", *_LABEL_NAMES)
 # "None" is more often a state, as of wings, than a gap.
@@ -31,50 +29,37 @@ _INNER_NODE = re.compile(r"root|node \d+")
 _OR = re.compile(r" *[&|/] *| or ")
 
 
-@dataclass(frozen=True)
-class Trait:
-    name: str
-    values: "pd.Series[Any]"  # By the tree's names, where it has them.
-    is_measured: bool
-
-
-def read_traits(table: Input, roles: Features, wanted: TreeSettings, tree: Any) -> list[Trait]:
+def read_traits(options: Options, tree: Any) -> Traits:
     # Cells are tidied as they are read, so the tree's names are matched in the same form.
     names = {tidy(name): name for name in tree.names.tolist() if name}
     # A table without a header has columns called 'column 1' and so on.
-    given = [x for x in (roles.id, *wanted.target) if x and not re.fullmatch(r"column \d+", x)]
+    given = [x for x in (options.id, *options.target) if x and not re.fullmatch(r"column \d+", x)]
 
     def is_data(cells: list[str]) -> bool:
         texts = [text for text in map(tidy, cells) if text]
         return not given and len(texts) > 1 and not names.keys().isdisjoint(texts)
 
     expected = Expected(given or _USUAL_HEADER, is_data=is_data, last_is_optional=True)
-    with open_table(table, expected) as opened:
-        source, rows = opened.source, opened.whole()
-        places = [source.require(name, "named by --target") for name in wanted.target]
-        places = list(dict.fromkeys(places))
-        if len(source.names) < max(len(places) + 1, 2):
+    with open_table(options, expected) as table:
+        rows = table.whole()
+        places = list(dict.fromkeys(table.named("--target", name) for name in options.target))
+        if len(table.names) < max(len(places) + 1, 2):
             raise BadInput(
-                f"{source.name} needs a column of names and one of labels, "
-                f"and has only {listed(source.names)}"
+                f"{table.name} needs a column of names and one of labels, "
+                f"and has only {listed(table.names)}"
             )
-        if roles.id:
-            name_place = source.require(roles.id, "named by --id")
-        else:
-            name_place = _name_place(rows, places, names)
-        places = places or [_label_place(source, name_place)]
-        first = source.names[name_place]
-        if first in names and first not in rows.cells(name_place).values and not roles.id:
+        name_place = (
+            table.named("--id", options.id) if options.id else _name_place(rows, places, names)
+        )
+        places, first = places or [_label_place(table, name_place)], table.names[name_place]
+        if first in names and first not in rows.cells(name_place).values and not options.id:
             raise BadInput(
-                f"{source.name}: {quoted(first)} is a name in the tree, and not a column's name. "
+                f"{table.name}: {quoted(first)} is a name in the tree, and not a column's name. "
                 "Add a header that names the columns, or leave out --target"
             )
-        opened.check_header(places[0])
-        as_typed = {source.require(name, "named by --category") for name in roles.categories}
-        return [
-            _read_trait(rows, name_place, place, names, wanted, place in as_typed)
-            for place in places
-        ]
+        table.check_header(places[0])
+        traits = (_read_trait(rows.cells(place), name_place, names, options) for place in places)
+        return {str(trait.name): trait for trait in traits}
 
 
 def _name_place(rows: Rows, label_places: list[int], names: dict[str, str]) -> int:
@@ -111,29 +96,17 @@ def _label_place(source: Source, name_place: int) -> int:
     raise BadInput(f"{source.name}: say with --target which column holds the labels: {choices}")
 
 
-def _without(rows: Rows, place: int, texts: Collection[str]) -> Rows:
-    cells = rows.cells(place)
-    return rows.take(~np.array([text in texts for text in cells.values], dtype=bool)[cells.codes])
-
-
-def _read_trait(
-    rows: Rows,
-    name_place: int,
-    place: int,
-    names: dict[str, str],
-    wanted: TreeSettings,
-    as_typed: bool,
-) -> Trait:
-    rows = _without(rows, place, {"", *map(tidy, wanted.missing)})
-    cells = rows.cells(place)
-    if not len(rows):
-        raise BadInput(f"{rows.source.name}: column {quoted(cells.name)} is empty")
-    is_measured = not as_typed and _is_measured(cells, wanted)
-    if is_measured:
+def _read_trait(cells: Cells, name_place: int, names: dict[str, str], options: Options) -> Any:
+    table, cells = cells.source, cells.without({"", *map(tidy, options.missing)})
+    if not len(rows := cells.rows):
+        raise BadInput(f"{table.name}: column {quoted(cells.name)} is empty")
+    if cells.column in {table.named("--category", name) for name in options.category}:
+        values = cells.texts()
+    elif options.task == NUMBERS if options.task else _is_measured(cells, options):
         values = targets.read_numbers(cells, None, "If it means unknown, name it with --missing")[0]
         rows, values = rows.take(~np.isnan(values)), values[~np.isnan(values)]
     else:
-        values = _classes(cells, as_typed)
+        values = _classes(cells)
 
     known: dict[str, Any] = {}
     keys = targets.read_ids(rows.cells(name_place), unique=False)
@@ -141,33 +114,32 @@ def _read_trait(
         # Names that the tree lacks are ignored later, so they cannot conflict.
         agrees = known.setdefault(names.get(key, key), value) == value
         if not agrees and (key in names or _INNER_NODE.fullmatch(str(key))):
-            texts = rows.cells(place).texts()
+            texts = rows.cells(cells.column).texts()
             raise BadInput(
                 f"{rows.place(row)}, column {quoted(cells.name)}: {quoted(key)} is "
                 f"{quoted(texts[row])} here, but {quoted(texts[keys == key][0])} further up. "
-                f"The names are taken from {quoted(rows.source.names[name_place])}; "
+                f"The names are taken from {quoted(table.names[name_place])}; "
                 "--id names another column"
             )
-    name = "state" if place in rows.source.unnamed else cells.name
-    return Trait(name, pd.Series(known, dtype=object, name=name), is_measured)
+    return pd.Series(
+        known, dtype=values.dtype, name="state" if cells.column in table.unnamed else cells.name
+    )
 
 
-def _is_measured(cells: Cells, wanted: TreeSettings) -> bool:
-    if wanted.task is not Task.AUTO:
-        return wanted.task is Task.REGRESSION
-    rows = _without(cells.rows, cells.column, set(filter(is_missing, cells.values)))
-    if not len(rows):
+def _is_measured(cells: Cells, options: Options) -> bool:
+    if not len((cells := cells.without(set(filter(is_missing, cells.values)))).rows):
         return False
-    cells = rows.cells(cells.column)
-    task, reason = targets.choose_task(cells)
-    numeric = np.flatnonzero(targets.look_like_numbers(cells))
-    if task is not Task.REGRESSION:
+    (task, reason), numeric = (
+        targets.choose_task(cells),
+        np.flatnonzero(targets.look_like_numbers(cells)),
+    )
+    if task != NUMBERS:
         return False
     # Whole numbers, and a few fractions that repeat, may be codes for classes.
     has_fractions = any(re.search(r"[.,]\d*[1-9]", cells.values[code]) for code in numeric)
     are_varied = len(numeric) > min(targets.MOST_NUMBERED_CLASSES, cells.counts[numeric].sum() / 2)
-    is_rated = wanted.rate is not None and len(set(wanted.target)) < 2
-    if has_fractions and are_varied and not is_rated and wanted.method is LabelMethod.BAYES:
+    is_rated = options.rate is not None and len(set(options.target)) < 2
+    if has_fractions and are_varied and not is_rated and options.method != "nearest":
         return True
     if len(numeric) >= 5:
         warn(
@@ -177,16 +149,14 @@ def _is_measured(cells: Cells, wanted: TreeSettings) -> bool:
     return False
 
 
-def _classes(cells: Cells, as_typed: bool) -> Array:
+def _classes(cells: Cells) -> Array:
     """Each row's class, or its set of classes."""
-    if as_typed:
-        return cells.texts()
     gaps = {text for text in cells.values if is_missing(text) and text.lower() not in _STATES}
     gaps |= {text for text in cells.values if text.lower() == "unknown"}
     for text in sorted(gaps):
         cause = f"counts as a class; if it means unknown, pass --missing {quoted(text)}"
         cells.report([cells.values.index(text)], cause)
-    targets.notice_doubtful_labels(_without(cells.rows, cells.column, gaps).cells(cells.column))
+    targets.notice_doubtful_labels(cells.without(gaps))
     plain = set(cells.values) - gaps
     classes = [text if text in gaps else _one_of(text, plain) for text in cells.values]
     cells.report(
@@ -213,25 +183,10 @@ def _one_of(text: str, classes: set[str]) -> str | frozenset[str]:
     return frozenset(parts) if classes.issuperset(parts) or (is_marked and is_likely) else text
 
 
-def classes_of(labels: "pd.Series[Any]") -> set[str]:
-    return {each for label in labels for each in ([label] if isinstance(label, str) else label)}
-
-
-def read_rates(path: Path, traits: dict[str, "pd.Series[Any]"]) -> pd.DataFrame:
+def read_rates(path: str, traits: Traits) -> pd.DataFrame:
     """A square table, with the classes across its header and down its first column."""
-    used = {trait: classes_of(labels) for trait, labels in traits.items()}
-    with open_table(Input(str(path)), Expected(sorted(set().union(*used.values())))) as opened:
-        rows, header = opened.whole(), opened.source.names[1:]
-        names = rows.cells(0).texts().tolist()
-        if sorted(header) != sorted(set(names)) or len(names) != len(header):
-            raise BadInput(
-                f"{path} must have the same classes across its first row ({listed(header)}) "
-                f"and down its first column ({listed(names)})"
-            )
-        columns = [
-            targets.read_numbers(rows.cells(place + 1), None)[0] for place in range(len(header))
-        ]
-    for trait, classes in used.items():
-        if absent := sorted(classes - set(names)):
-            raise BadInput(f"{path} has no rates for {listed(absent)}, of column {quoted(trait)}")
-    return pd.DataFrame(np.transpose(columns), names, header)
+    classes = {label for trait in traits.values() for label in trait if isinstance(label, str)}
+    with open_table(Options(table=path), Expected(sorted(classes))) as table:
+        rows, header = table.whole(), table.names[1:]
+        columns = [targets.read_numbers(rows.cells(n + 1), None)[0] for n in range(len(header))]
+        return pd.DataFrame(np.transpose(columns), rows.cells(0).texts().tolist(), header)

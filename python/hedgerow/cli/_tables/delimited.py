@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 
 from hedgerow._decoding import decoded
-from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput, quoted
+from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Expected, Grid, Record
 from hedgerow.cli._tables.rows import Source
@@ -24,7 +24,7 @@ _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 _DECIMAL_COMMA = re.compile(r"(^|,)-?\d+,\d+(,|$)")
 
 
-def read_delimited(content: Bytes, source: Source, options: Input, expected: Expected) -> Grid:
+def read_delimited(content: Bytes, source: Source, options: Options, expected: Expected) -> Grid:
     text = TextRows(_pieces(content, source, options.encoding), source, "")
     text.fill(layout.HEAD_ROWS)
     lines, separator = list(islice(text.ahead, layout.HEAD_ROWS)), options.separator

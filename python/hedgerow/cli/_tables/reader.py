@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._wording import counted
-from hedgerow.cli._choices import Input
 from hedgerow.cli._console import BadInput, progress, quoted, warn
+from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
 from hedgerow.cli._tables.layout import TOTAL, Block, Expected, Grid, Needs, Record, extent, filled
@@ -33,21 +33,17 @@ _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown tabl
 
 
 @contextmanager
-def open_table(options: Input, expected: Expected) -> Iterator["Table"]:
+def open_table(options: Options, expected: Expected) -> Iterator["Table"]:
     """Warnings about the table are given at the end, and only if nothing was refused."""
-    name = "standard input" if options.path == "-" else options.path
-    source = Source(
-        name, Style(options.decimal.mark if options.decimal else "", options.dates or "")
-    )
     with ExitStack() as stack:
-        yield Table(_grid(source, options, expected, stack), source, expected)
-    for notice in source.notices():
+        yield (table := Table(options, expected, stack))
+    for notice in table.notices():
         warn(notice)
 
 
-def _grid(source: Source, options: Input, expected: Expected, stack: ExitStack) -> Grid:
+def _grid(source: Source, options: Options, expected: Expected, stack: ExitStack) -> Grid:
     """Content tells the format: a pipe has no name, and names are often wrong."""
-    content = Bytes.open(options.path, source.name, stack)
+    content = Bytes.open(options.table, source.name, stack)
     if content.head.startswith(b"PK\3\4"):
         from hedgerow.cli._tables.workbook import read_workbook
 
@@ -63,77 +59,80 @@ def _grid(source: Source, options: Input, expected: Expected, stack: ExitStack) 
     return read_delimited(content, source, options, expected)
 
 
-class Table:
+class Table(Source):
     """A table whose header has been read. Its rows can be read once."""
 
-    def __init__(self, grid: Grid, source: Source, expected: Expected) -> None:
-        self.source, self._grid, self._records = source, grid, self._not_blank(grid.records)
+    def __init__(self, options: Options, expected: Expected, stack: ExitStack) -> None:
+        style = Style({"point": ".", "comma": ","}.get(options.decimal, ""), options.dates or "")
+        super().__init__("standard input" if options.table == "-" else options.table, style)
+        self._grid = _grid(self, options, expected, stack)
+        self._records = self._not_blank(self._grid.records)
         records = layout.take(self._records, layout.HEAD_ROWS)
         if not (head := layout.as_texts(records)):
-            raise BadInput(f"{source.name} is empty")
+            raise BadInput(f"{self.name} is empty")
         at = layout.find_header(head, expected)[0]
         # Rows of data above the header would mean that it is no header.
         first = next((n for n in range(at + 1) if expected.is_data(head[n][1])), None)
-        if first is not None and source.line_word:
+        if first is not None and self.line_word:
             at, self._head = first, records[first:]
             self._header = [""] * max(extent(cells) for _, cells in self._head)
         else:
             header = [tidy(name) for name in head[at][1]]
             self._head, self._header = records[at + 1 :], header[: extent(header)]
-            source.unnamed = {n for n, name in enumerate(self._header) if not name}
-        source.names = [name or f"column {n}" for n, name in enumerate(self._header, 1)]
+            self.unnamed = {n for n, name in enumerate(self._header) if not name}
+        self.names = [name or f"column {n}" for n, name in enumerate(self._header, 1)]
         if at:
-            start = f"{source.line_word} {head[at][0]}"
+            start = f"{self.line_word} {head[at][0]}"
             message = f"skipped {counted(at, 'row')} above the table, which starts at {start}"
-            source.notice("title", f"{source.name}: {message}")
+            self.notice("title", f"{self.name}: {message}")
         self._top = [(head[at][0], self._header), *head[at + 1 :]]
-        target = source.find(expected.optional) if expected.optional else None
+        target = self.find(expected.optional) if expected.optional else None
         if target is not None:
             self.check_header(target)
-        may_omit = expected.last_is_optional or target == len(source.names) - 1
-        self._shortest = len(source.names) - may_omit if source.separator else 0
+        may_omit = expected.last_is_optional or target == len(self.names) - 1
+        self._shortest = len(self.names) - may_omit if self.separator else 0
         columns = list(zip_longest(*(cells for _, cells in self._head)))
         for n, cells in enumerate(columns):  # R writes NA for a missing number and label alike.
             words = {cell for cell in cells if cell in _GAP_WORDS}
             others = (as_text(cell) for cell in cells if cell and cell not in words)
             if words and n != target and all(map(is_number, others)):
-                source.gaps |= words
+                self.gaps |= words
         # A workbook's true numbers say nothing of how those stored as text are written.
-        typed = (own for n, own in enumerate(columns) if n not in source.style.settled)
+        typed = (own for n, own in enumerate(columns) if n not in self.style.settled)
         mark = common_mark([c for c in own if isinstance(c, str)] for own in typed)
-        source.style.common_mark = lambda: mark
+        self.style.common_mark = lambda: mark
         # A spreadsheet leaves as text the numbers that are written in another locale's way.
-        source.style.doubts_points = source.separator == ";" or source.line_word == "sheet row"
+        self.style.doubts_points = self.separator == ";" or self.line_word == "sheet row"
 
     def check_header(self, target: int) -> None:
         """Refuses or warns if the name of the `target` column may be its first value."""
         signs = layout.signs_of_data(self._top, target) if self._header[target] else 0
         cause = f"{quoted(self._header[target])} looks like a value, and not like a column's name"
         if signs > 1:
-            raise BadInput(f"{self.source.name}: {cause}. Add a header that names the columns")
+            raise BadInput(f"{self.name}: {cause}. Add a header that names the columns")
         if signs:
             self._notice("data", self._top[0][0], f"{cause}; if the table has no header, add one")
 
     def _notice(self, kind: str, line: int, message: str) -> None:
-        self.source.notice(kind, f"{self.source.name}, {self.source.line_word} {line}: {message}")
+        self.notice(kind, f"{self.name}, {self.line_word} {line}: {message}")
 
     def blocks(self, title: str, needs: Needs = _ALL, show_progress: bool = True) -> Iterator[Rows]:
-        source, waiting, done, line = self.source, list(self._head), 0, 0
+        waiting, done, line = list(self._head), 0, 0
         size = max(min(layout.BLOCK_BYTES // needs.row_bytes, BLOCK_ROWS), 1)
-        with progress(f"{title} {source.name}", show_progress) as report:
+        with progress(f"{title} {self.name}", show_progress) as report:
             while True:
-                plain = replace(needs, numeric=set(filter(source.has_points, needs.numeric)))
+                plain = replace(needs, numeric=set(filter(self.has_points, needs.numeric)))
                 block = None if waiting else self._grid.block(8 * size, self._header, plain)
                 if (block := block or self._split(waiting, size, done, line)) is None:
                     break
                 for frame, lines in _within_memory(block, needs):
-                    yield Rows.of(source, frame, lines, done)
+                    yield Rows(self, [frame], np.arange(len(lines)) + done + 1, lines)
                     done, line = done + len(lines), lines[-1]
                     report(done, self._grid.share_read())
                     del frame
                 del block  # or two blocks would be in memory at once
         if not done:
-            raise BadInput(f"{source.name} has a header but no rows")
+            raise BadInput(f"{self.name} has a header but no rows")
 
     def whole(self) -> Rows:
         return Rows.joined(self.blocks("Reading"))
@@ -145,7 +144,7 @@ class Table:
                 run = max(run - 100, 0)
                 yield line, cells
             elif (run := run + 1 + len(cells) // 64) > MOST_EMPTY_ROWS:
-                raise BadInput(f"{self.source.name} has millions of empty rows or cells")
+                raise BadInput(f"{self.name} has millions of empty rows or cells")
 
     def _split(self, waiting: list[Record], size: int, done: int, line: int) -> Block | None:
         """The next rows one by one, without filler or footer, and each as wide as the header."""
@@ -170,7 +169,7 @@ class Table:
             lines.append(line)
             kept.append(cells)
         grid = np.array(kept, dtype=object).reshape(len(kept), width)
-        if not self.source.separator:
+        if not self.separator:
             grid[grid == ""] = None  # so that a column of a workbook has one type
         return pd.DataFrame(grid, dtype=object, copy=False), np.array(lines)
 
@@ -188,20 +187,20 @@ class Table:
         return False
 
     def _fitted(self, cells: list[Any], row: int, line: int) -> list[Any]:
-        source, width = self.source, len(self._header)
+        width = len(self._header)
         if len(cells) < self._shortest:
             advice = "Fill it up, or delete it if it is a note or was cut short"
         elif len(cells) <= width or extent(cells) <= width:
             return cells[:width] + [""] * (width - len(cells))
-        elif source.separator:
-            advice = f"A cell that holds {quoted(source.separator)} needs quotes around it"
+        elif self.separator:
+            advice = f"A cell that holds {quoted(self.separator)} needs quotes around it"
             advice += ", and a column of row names needs a name in the header" * (row == 1)
         else:
-            place = source.place(row, line)
-            source.notice("beside", f"{place}: ignored a cell to the right of the last column")
+            place = self.place(row, line)
+            self.notice("beside", f"{place}: ignored a cell to the right of the last column")
             return cells[:width]
         raise BadInput(
-            f"{source.place(row, line)}: the row that starts with {quoted(str(cells[0]))} has "
+            f"{self.place(row, line)}: the row that starts with {quoted(str(cells[0]))} has "
             f"{counted(len(cells), 'cell')}, but the header has {width}. {advice}"
         )
 

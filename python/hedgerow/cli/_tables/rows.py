@@ -83,6 +83,9 @@ class Source:
             f"Its columns are {listed(self.names, 12)}. {advice}".strip()
         )
 
+    def named(self, option: str, name: str) -> int:
+        return self.require(name, f"named by {option}")
+
     def notice(self, kind: object, message: str, count: int = 1) -> None:
         """Keep a warning for the end. One of each `kind` is given, with a count of the rest."""
         first, before = self._notices.get(kind, (message, 0))
@@ -116,11 +119,6 @@ class Rows:
         return len(self.numbers)
 
     @classmethod
-    def of(cls, source: Source, frame: pd.DataFrame, lines: Array, before: int = 0) -> "Rows":
-        """The labels of the frame's columns are their places."""
-        return cls(source, [frame], np.arange(len(lines)) + before + 1, lines)
-
-    @classmethod
     def joined(cls, blocks: Iterable["Rows"]) -> "Rows":
         kept = [
             replace(rows, blocks=[{n: _packed(own) for n, own in rows.blocks[0].items()}])
@@ -139,7 +137,7 @@ class Rows:
             self, numbers=self.numbers[which], lines=self.lines[which], chosen=chosen[which]
         )
 
-    def place(self, row: int) -> str:
+    def place(self, row: Any) -> str:
         return self.source.place(int(self.numbers[row]), int(self.lines[row]))
 
     def cells(self, column: int) -> "Cells":
@@ -210,10 +208,15 @@ class Cells(Written):
     def texts(self) -> Array:
         return np.array(self.values, dtype=object)[self.codes]
 
+    def without(self, texts: Collection[str]) -> "Cells":
+        """The column of those rows that have none of these texts."""
+        is_kept = np.array([text not in texts for text in self.values], bool)
+        return self.rows.take(is_kept[self.codes]).cells(self.column)
+
     def locate(self, row: int) -> str:
         return f"{self.rows.place(row)}, column {quoted(self.name)}"
 
-    def refuse(self, code: int, problem: str) -> CellError:
+    def refuse(self, code: Any, problem: str) -> CellError:
         return _BadCell(self.about(code, in_our_terms(problem)))
 
     def warn(self, message: str, problem: str, count: int) -> None:

@@ -90,10 +90,11 @@ def is_number(text: str) -> bool:
     return _split(text) is not None
 
 
-def write_number(value: float) -> str:
+def write_number(value: float, unit: str = "") -> str:
     """With a decimal point, in a way that has one reading whatever mark a column was fitted on."""
     text = repr(value + 0.0).removesuffix(".0")
-    return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
+    text += "0" * bool(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text))
+    return text + " " * (unit not in ("", "%")) + unit
 
 
 def are_codes(cells: Written) -> bool:

@@ -20,11 +20,12 @@ _DAY = CYCLES["day"]
 
 
 def fit_scaler(
-    encoder: TableEncoder, X: Any, y: Any, scale: bool | None
+    encoder: TableEncoder, X: Any, y: Any, scaling: str | None
 ) -> tuple[Scaler, Table, dict[Name, str]]:
-    """The scaler, the rows as it reads them, and why each other column was left out.
+    """The scaler, the rows as it reads them, and what was made of each column.
 
-    By default, numbers are scaled unless they are like pixels. Dates always are.
+    ``scaling`` is "standard" or "none". By default, numbers are scaled unless they are like pixels.
+    Dates always are.
     """
     roles = Roles(X, declared(encoder), y)
     table, notes = roles.table, dict(roles.notes)
@@ -32,7 +33,8 @@ def fit_scaler(
     notes |= {j: "left out: always missing" for j in schema.others if _kind(table, j) == EMPTY}
     used = [j for j in range(schema.width) if j not in notes]
     are_plain = all(_kind(table, j) == NUMBER and j not in roles.roles for j in used)
-    if scale is None:
+    scale = scaling == "standard"
+    if scaling is None:
         scale = not (are_plain and _like_pixels([table.cells(j) for j in used]))
     if scale:
         notes |= {j: "left out: constant" for j in used if not _varies(table.cells(j))}
@@ -48,7 +50,7 @@ def fit_scaler(
     measures = [(table.cells(j), part) for j, part in pairs if isinstance(part, Measure)]
     own = Schema("pandas", columns, map(schema.name, used))
     scaler = Scaler(own, parts, _dtype(measures, are_plain and not scale))
-    return scaler, read_table(table, own), left_out
+    return scaler, read_table(table, own), scaler.columns_ | left_out
 
 
 def _kind(table: Table, j: int) -> str:

@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from hedgerow._types import Array
+from hedgerow._wording import counted
 from hedgerow.tables._categories import MARKS, CategoryIndex, merged_spellings
 from hedgerow.tables._cells import Strings
 from hedgerow.tables._derived import CYCLES, seconds
+from hedgerow.tables._schema import TIME, Column
 from hedgerow.tables.reading.text import NO_VALUE, category_key
 
 
@@ -77,6 +79,11 @@ class Measure:
         """The rows whose cells `restore` cannot give back."""
         return np.asarray(np.isnan(cells) & (not self.flagged))
 
+    def describe(self, column: Column) -> str:
+        cycles = "".join(f", with its place in the {cycle}" for cycle in self.cycles)
+        is_raw = (self.center, self.scale) == (0, 1)
+        return ("date" if column.kind == TIME else column.kind) + cycles + ", not scaled" * is_raw
+
 
 @dataclass
 class Category:
@@ -129,6 +136,9 @@ class Category:
     def lost(self, cells: Strings) -> Array:
         return cells.map(lambda text: text not in self.index, "" not in self.index, bool)
 
+    def describe(self, column: Column) -> str:
+        return counted(len(self.labels), "category", "categories")
+
     def conceal(self, stored: Array) -> None:
         """Keep only a hash of the labels that none of these features has."""
         pairs = zip(self.labels, np.asarray(stored.any(axis=0)), strict=False)
@@ -159,6 +169,9 @@ class Text:
     def lost(self, cells: Strings) -> Array:
         return np.ones(len(cells), bool)
 
+    def describe(self, column: Column) -> str:
+        return "text"
+
 
 @dataclass
 class Vector:
@@ -177,6 +190,9 @@ class Vector:
 
     def lost(self, cells: Array) -> Array:
         return np.asarray(np.isnan(cells).any(axis=1))
+
+    def describe(self, column: Column) -> str:
+        return f"vector of {self.width} numbers"
 
 
 PARTS: dict[str, Any] = {cls.__name__: cls for cls in (Measure, Category, Text, Vector)}

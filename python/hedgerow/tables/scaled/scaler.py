@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow.tables._restore import write_cells
-from hedgerow.tables._schema import NUMBER, TIME, Schema
+from hedgerow.tables._schema import NUMBER, TIME, Name, Schema
 from hedgerow.tables._state import checking, require
 from hedgerow.tables._table import Table
 from hedgerow.tables.scaled.parts import PARTS, Category, Measure, Text, Vector
@@ -41,6 +41,19 @@ class Scaler:
     def is_raw(self) -> bool:
         """Whether some numbers are left on their own scale, as pixels are."""
         return any(isinstance(x, Measure) and (x.center, x.scale) == (0, 1) for x in self.parts)
+
+    @property
+    def columns_(self) -> dict[Name, str]:
+        """What was made of each column, in the words of `TableEncoder.columns_`."""
+        notes = [
+            part.describe(column)
+            for part, column in zip(self.parts, self.schema.columns, strict=True)
+        ]
+        weights = [f", weight {weight:g}" for weight in self.weights] or [""] * len(notes)
+        return {self.schema.name(j): note + weights[j] for j, note in enumerate(notes)}
+
+    def category_indexes(self) -> dict[int, Any]:
+        return {j: part.index for j, part in enumerate(self.parts) if isinstance(part, Category)}
 
     def by_feature(self, values: Any) -> Array:
         return np.repeat(np.asarray(values, np.float32), [part.width for part in self.parts])

@@ -2,30 +2,55 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone, is_regressor
 
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
+from hedgerow.tables._table import Table
 from hedgerow.tables.scaled.scaler import Scaler
 
 _FEWEST_ROWS, _MOST_HELD_OUT, _MOST_WEIGHED = 20, 5000, 4000
 # Past these, the trees that measure importance cost more than the fit.
 _MOST_COLUMNS = _MOST_CLASSES = 100
-_LIGHTEST = 1 / 16
+_LIGHTEST, _FEWEST_LABELS = 1 / 16, 40
 
 
-@dataclass(frozen=True)
-class _Trial:
+def fit_published(
+    estimator: Any,
+    scaler: Scaler,
+    table: Table,
+    y: Array,
+    ids: Array,
+    share: float | None,
+    weigh: bool | None,
+    clean: bool | None,
+) -> tuple[Any, dict[str, Any]]:
+    """The fitted estimator and its notes. The held-out rows decide the choices that are None."""
+    training = _Training(estimator, scaler, y, ids, 0.2 if share is None else share)
+    can_weigh = not hasattr(estimator, "epochs") and not scaler.is_raw
+    model = training.run(scaler.transform(table), weigh if can_weigh else bool(weigh), clean)
+    scaler.remember(table, ids, model.example_ids_)
+    return model, {"report": training.report, "scaler": scaler.state()}
+
+
+def weigh_by_few(judge: Any, scaler: Scaler, table: Table, y: Array) -> None:
+    """Gives the scaler weights, if the rows whose ``y`` is not -1 show that they help."""
+    if len(given := np.flatnonzero(y >= 0)) >= _FEWEST_LABELS and not scaler.is_raw:
+        X = scaler.transform(table.take(given))
+        _Training(judge, scaler, y[given], given, 0.4).weighed(X, None)
+
+
+class _Trial(NamedTuple):
     model: Any
     X: Array
     losses: Array  # by held-out row: 1 for a wrong class, or the squared error
 
 
 @dataclass
-class Training:
+class _Training:
     """``report`` gets a title and a line for each thing that was measured or decided."""
 
     estimator: Any
@@ -47,7 +72,6 @@ class Training:
             self._held[order[: min(round(self.share * count), _MOST_HELD_OUT)]] = True
 
     def run(self, X: Array, weigh: bool | None, clean: bool | None) -> Any:
-        """The fitted estimator. The held-out rows decide the choices that are None."""
         self.report["held-out error"] = "not measured, as no rows were held out"
         best = self.weighed(X, weigh, bool(clean))
         if "clean" in self.estimator.get_params():

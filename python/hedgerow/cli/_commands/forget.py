@@ -1,0 +1,34 @@
+"""``hedgerow forget``."""
+
+from hedgerow._wording import counted
+from hedgerow.cli._console import BadInput, listed, refusing, say, warn
+from hedgerow.cli._model import STORED_ROW, changing
+from hedgerow.cli._options import ID, MODEL, NEW_MODEL, READING, Options
+from hedgerow.cli._tables.layout import Expected
+from hedgerow.cli._tables.reader import open_table
+
+OPTIONS = {"Options": [MODEL, NEW_MODEL, ID], **READING}
+EXAMPLES = ["customers.model erased.csv"]
+
+
+def run(options: Options) -> None:
+    with changing(options) as model, refusing():
+        model.need("forget", "forget")
+        stored, name = model.estimator.example_ids_, options.id or model.id or STORED_ROW
+        known = dict(zip(model.shown_ids(stored), stored.tolist(), strict=True))
+
+        def is_data(cells: list[str]) -> bool:  # A bare list of ids needs no header.
+            return len(cells) == 1 and cells[0].strip() in known and cells[0].strip() != name
+
+        with open_table(options, Expected([name], is_data=is_data, has_one_column=True)) as table:
+            is_lone = len(table.names) == 1 and not options.id
+            place = 0 if is_lone else table.require(name, "the ids; --id names another")
+            given = list(filter(None, table.whole().cells(place).values))
+        if not (ids := [known[name] for name in given if name in known]) and not model.scaler:
+            raise BadInput(f"the model stores none of the ids {listed(given)}")
+        if absent := [name for name in given if name not in known]:
+            warn(f"the model does not store {counted(len(absent), 'id')}: {listed(absent)}")
+        model.estimator.forget(ids)
+        if not model.scaler:  # Its views and networks still bear a trace of the rows.
+            model.estimator.rebuild()
+        say(f"The model forgot {counted(len(ids), 'row')}.")
