@@ -22,7 +22,7 @@ def fitted(name):
 def voting(name):
     """Tree Nearest Neighbor on the same trees, which a fit with the same seed would grow again."""
     model = TreeNeighborClassifier()
-    model._answers = fitted(name)._answers
+    model._fitted = fitted(name)._fitted
     return model
 
 

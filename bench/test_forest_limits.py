@@ -17,7 +17,7 @@ BENCH = Path(__file__).parent
 
 
 def pairs_a_query(model, queries):
-    return model._engine.forest.pairs_compared(queries, True, 0, None, 1, None) / len(queries)
+    return model._fitted.forest.pairs_compared(queries, True, 0, None, 1, None) / len(queries)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the peak is measured in x86 assembly")

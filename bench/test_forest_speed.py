@@ -66,8 +66,8 @@ def test_screen_helps_embeddings(benchmark, figures):
     # A power of two changes no comparison, and values this small are not screened.
     tiny = np.float32(2.0**-36)
     screened, plain, small = forest().fit(X, y), forest().fit(X * tiny, y), X_test * tiny
-    assert screened._engine.forest.is_screened
-    assert not plain._engine.forest.is_screened
+    assert screened._fitted.forest.is_screened
+    assert not plain._fitted.forest.is_screened
     seconds, answers = timed(benchmark, lambda: screened.predict(X_test))
     slow, same = best_time(lambda: plain.predict(small))
     assert np.array_equal(answers, same)
@@ -107,7 +107,7 @@ def test_time_outside_the_core(benchmark, figures):
     X, y, _, _ = load("letter")
     rows, label, number = list(X[:5000, None]), y[:1], np.zeros(1, dtype=np.int64)
     model = forest(n_estimators=1, n_jobs=-1).fit(rows[0], label)
-    core = model._engine.forest
+    core = model._fitted.forest
     calls = {
         "predict": (
             timed(benchmark, lambda: [model.predict(row) for row in rows], 7),

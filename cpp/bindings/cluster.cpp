@@ -1,14 +1,16 @@
 // Neighbors, graphs and trees for semi-supervised learning. Each class keeps its arrays alive.
 #include <algorithm>
+#include <numeric>
 #include <string>
 
 #include "bindings/forest_arrays.hpp"
 #include "cluster/agglomeration.hpp"
 #include "cluster/average_linkage.hpp"
-#include "cluster/centers.hpp"
+#include "cluster/clustering.hpp"
 #include "cluster/diffusion.hpp"
 #include "cluster/growing.hpp"
 #include "cluster/inference.hpp"
+#include "cluster/linking.hpp"
 #include "cluster/neighbors.hpp"
 #include "cluster/smoothing.hpp"
 #include "cluster/suggestion.hpp"
@@ -76,29 +78,34 @@ struct Graph {
   cluster::Graph core;
 };
 
-Graph build_graph(const Array<double>& distances, const Array<Index>& neighbors) {
+// The graph of these lists, and each of its rows' number in them.
+std::pair<py::array_t<Index>, Graph> link(const Array<double>& distances,
+                                          const Array<Index>& neighbors, bool renumber,
+                                          int threads) {
   const std::size_t rows = py::len(neighbors);
   const std::size_t count = width_of(neighbors, rows);
   require(width_of(distances, rows) == count, "each neighbor needs a distance");
   const cluster::NeighborLists lists{rows, count, rows_below(neighbors, rows), view(distances)};
-  auto made = run_job(1, {}, [&](Job& job) { return cluster::build_graph(lists, job); });
-  return {to_array(std::move(made.offsets)), to_array(std::move(made.neighbors)),
-          to_array(std::move(made.weights))};
+  std::vector<Index> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  auto made = run_job(threads, {}, [&](Job& job) {
+    return renumber ? build_local_graph(lists, order, job) : build_graph(lists, job);
+  });
+  return {to_array(std::move(order)),
+          Graph(to_array(std::move(made.offsets)), to_array(std::move(made.neighbors)),
+                to_array(std::move(made.weights)))};
 }
 
 void bind_graph(py::module_& module) {
   py::class_<Graph> graph(module, "Graph");
   graph.def(py::init<Array<std::int64_t>, Array<Index>, Array<float>>())
-      .def_static("from_neighbors", &build_graph)
       .def_readonly("offsets", &Graph::offsets)
       .def_readonly("neighbors", &Graph::neighbors)
       .def_readonly("weights", &Graph::weights);
   graph.def("components", [](const Graph& g) {
     return to_array(run_job(1, {}, [&](Job& job) { return find_components(g.core, job); }));
   });
-  graph.def("local_order", [](const Graph& g, int threads) {
-    return to_array(run_job(threads, {}, [&](Job& job) { return local_order(g.core, job); }));
-  });
+  module.def("link", &link);
   graph.def("diffuse", [](const Graph& g, const Array<float>& start, int steps) {
     Job job = make_job(1);
     std::vector<float> values;
@@ -135,58 +142,35 @@ void bind_graph(py::module_& module) {
   });
 }
 
-struct PointSet {
-  PointSet(py::array values, py::object function)
-      : array(std::move(values)),
-        metric(std::move(function)),
-        table(to_rows(array)),
-        points(run_job(1, {}, [&, kind = to_metric(metric)](Job& job) {
-          return cluster::make_points(table, kind, job);
-        })) {
-    require(table.count > 0 && table.count < bayes::kMaxNodes / 2, "too few or too many rows");
-  }
-
-  py::array array;
-  py::object metric;
-  Rows table;
-  Points points;
-};
-
-py::tuple as_arrays(Neighbors found) {
-  const std::vector shape{found.slots.size() / found.count, found.count};
+py::tuple as_arrays(Neighbors found, std::size_t rows) {
+  const std::vector shape{rows, found.count};
   return py::make_tuple(
       to_array(std::move(found.distances), shape),
       to_array(std::vector<Index>(found.slots.begin(), found.slots.end()), shape));
 }
 
 void bind_points(py::module_& module) {
-  py::class_<PointSet> points(module, "Points");
-  points.def(py::init<py::array, py::object>());
-  points.def("refine", [](const PointSet& p, const Array<Index>& guess, int threads) {
-    const std::size_t count = width_of(guess, p.table.count);
-    const auto rows = rows_below(guess, p.table.count);
-    require(count > 0, "there must be a guess");
-    return as_arrays(run_job(threads, {}, [&](Job& job) {
-      return cluster::refine_neighbors(p.points, p.table, rows, count, job);
-    }));
+  module.def("nearest_others", [](const py::array& array, std::size_t count,
+                                  const py::handle& metric_name, const Array<std::int64_t>& shuffle,
+                                  std::uint64_t seed, int threads, const py::handle& progress) {
+    const Rows table = to_rows(array);
+    const Metric metric = to_metric(metric_name);
+    auto found = run_job(threads, progress, [&](Job& job) {
+      return cluster::nearest_others(table, count, metric, view(shuffle), seed, job);
+    });
+    const py::tuple lists = as_arrays(std::move(found.lists), table.count);
+    return py::make_tuple(to_array(std::move(found.order)), lists[0], lists[1]);
   });
-  points.def("search", [](const PointSet& p, const py::array& queries, std::size_t count,
-                          const Array<Index>& starts, const Graph* graph, int threads) {
-    const Rows rows = to_rows(queries);
-    const auto first = rows_below(starts, p.table.count);
-    const std::vector<Slot> slots(first.begin(), first.end());
-    require(count > 0 && count <= slots.size(), "there are too few starts");
-    require(graph == nullptr || graph->core.size() == p.table.count, "the graph has other rows");
-    return as_arrays(run_job(threads, {}, [&](Job& job) {
-      return search_graph(p.points, graph != nullptr ? &graph->core : nullptr, slots, rows, count,
-                          job);
-    }));
-  });
-  points.def("average_linkage", [](const PointSet& p, int threads, const py::handle& progress) {
-    const auto link = [&](auto children, auto heights, Job& job) {
-      cluster::average_linkage(p.points, p.table, children, heights, job);
+  module.def("average_linkage", [](const py::array& array, const py::handle& metric_name,
+                                   int threads, const py::handle& progress) {
+    const Rows table = to_rows(array);
+    const Metric metric = to_metric(metric_name);
+    require(table.count > 0 && table.count < bayes::kMaxNodes / 2, "too few or too many rows");
+    const auto merge = [&](auto children, auto heights, Job& job) {
+      const Points points = cluster::make_points(table, metric, job);
+      cluster::average_linkage(points, table, children, heights, job);
     };
-    return Merges(1, p.table.count).fill(threads, progress, link);
+    return Merges(1, table.count).fill(threads, progress, merge);
   });
 }
 
@@ -229,27 +213,12 @@ Table shares(const Trees& trees, const Array<Index>& leaves, const Array<Index>&
   return result;
 }
 
-void lean(const Trees& trees, const Array<Index>& leaves, const Array<Index>& known, Table& proba,
-          const Graph& graph, const py::array& points, const Array<double>& typicality,
-          int threads) {
-  const std::size_t count = trees.core.leaves();
-  const bayes::Labels labels = trees.labels(leaves, known, width_of(proba, count));
-  const Rows rows = to_rows(points);
-  require(graph.core.size() == count && rows.count == count && view(typicality).size() == count,
-          "each leaf needs a point, its edges and its typicality");
-  const std::span values(proba.mutable_data(), count * labels.n_classes());
-  run_job(threads, {}, [&](Job& job) {
-    lean_to_centers(graph.core, rows, view(typicality), labels, values, job);
-  });
-}
-
 void bind_trees(py::module_& module) {
   py::class_<Trees> trees(module, "Trees");
   trees.def(py::init<Array<Index>, Array<double>>())
       .def_readonly("children", &Trees::children)
       .def_readonly("heights", &Trees::heights)
-      .def("shares", &shares)
-      .def("lean_to_centers", &lean);
+      .def("shares", &shares);
   trees.def("estimate_rate", [](const Trees& t, const Array<Index>& leaves,
                                 const Array<Index>& known, std::size_t classes) {
     const bayes::Labels labels = t.labels(leaves, known, classes);
@@ -272,11 +241,94 @@ void bind_trees(py::module_& module) {
   });
 }
 
+// The labeled rows, the class of each, and the number of classes.
+using RowLabels = std::tuple<Array<std::int64_t>, Array<std::int64_t>, std::size_t>;
+
+cluster::RowLabels to_labels(const RowLabels& given) {
+  return {view(std::get<0>(given)), view(std::get<1>(given)), std::get<2>(given)};
+}
+
+// Its arguments are kept alive by the binding.
+struct Clustering {
+  Clustering(const Trees& all, const Graph* graph, const std::optional<py::array>& points,
+             const py::handle& metric, Array<std::int64_t> leaves, std::size_t n_neighbors)
+      : trees(all.core),
+        leaf_of_row(std::move(leaves)),
+        core(run_job(1, {},
+                     [&, rows = points ? std::optional(to_rows(*points)) : std::nullopt,
+                      kind = points ? to_metric(metric) : Metric()](Job& job) {
+                       return cluster::Clustering(trees, graph != nullptr ? &graph->core : nullptr,
+                                                  rows, kind, view(leaf_of_row), n_neighbors, job);
+                     })) {}
+
+  Table blend(const Neighbors& near, const Array<double>& proba) const {
+    const std::size_t classes = width_of(proba, core.leaves());
+    require(classes > 0, "there must be a label");
+    Table means({near.slots.size() / near.count, classes});
+    const std::span out(means.mutable_data(), static_cast<std::size_t>(means.size()));
+    run_job(1, {}, [&](Job& job) { cluster::blend(near, view(proba), classes, out, job); });
+    return means;
+  }
+
+  Neighbors neighbors(const py::array& array, int threads) const {
+    const Rows queries = to_rows(array);
+    return run_job(threads, {}, [&](Job& job) { return core.neighbors(queries, job); });
+  }
+
+  const cluster::Ensemble& trees;
+  Array<std::int64_t> leaf_of_row;
+  cluster::Clustering core;
+};
+
+void bind_clustering(py::module_& module) {
+  py::class_<Clustering> all(module, "Clustering");
+  all.def(py::init<const Trees&, const Graph*, const std::optional<py::array>&, const py::handle&,
+                   Array<std::int64_t>, std::size_t>(),
+          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>(),
+          py::keep_alive<1, 5>());
+  all.def("estimate_rate", [](const Clustering& c, const RowLabels& labels) {
+    return run_job(1, {}, [&](Job& job) {
+      return estimate_rate(c.trees, c.core.leaf_labels(to_labels(labels)), job);
+    });
+  });
+  all.def("solve", [](const Clustering& c, const RowLabels& labels, std::optional<double> rate,
+                      bool uses_centers, int threads) {
+    Table proba({c.core.leaves(), std::get<2>(labels)});
+    const std::span out(proba.mutable_data(), static_cast<std::size_t>(proba.size()));
+    run_job(threads, {},
+            [&](Job& job) { c.core.solve(to_labels(labels), rate, uses_centers, out, job); });
+    return proba;
+  });
+  all.def("support", [](const Clustering& c, const RowLabels& labels, double rate, int threads) {
+    return to_array(run_job(
+        threads, {}, [&](Job& job) { return c.core.support(to_labels(labels), rate, job); }));
+  });
+  all.def("suggest", [](const Clustering& c, const RowLabels& labels, const Array<double>& proba,
+                        std::size_t count) {
+    require(width_of(proba, c.core.leaves()) == std::get<2>(labels), "there are other classes");
+    return to_array(run_job(1, {}, [&](Job& job) {
+      return c.core.suggest(to_labels(labels), view(proba), count, job);
+    }));
+  });
+  all.def("neighbors", [](const Clustering& c, const py::array& points, int threads) {
+    return as_arrays(c.neighbors(points, threads), py::len(points));
+  });
+  all.def("blend", [](const Clustering& c, const Array<double>& distances,
+                      const Array<Index>& leaves, const Array<double>& proba) {
+    const std::size_t count = width_of(leaves, py::len(distances));
+    require(count > 0 && leaves.size() == distances.size(), "each neighbor needs a distance");
+    const auto near = rows_below(leaves, c.core.leaves());
+    const auto gaps = view(distances);
+    return c.blend({count, {near.begin(), near.end()}, {gaps.begin(), gaps.end()}}, proba);
+  });
+}
+
 void bind(py::module_& module) {
   module.attr("MAX_CLASSES") = bayes::kMaxClasses;
   bind_graph(module);
   bind_points(module);
   bind_trees(module);
+  bind_clustering(module);
 }
 
 const Area area("cluster", &bind);

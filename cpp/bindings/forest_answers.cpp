@@ -1,6 +1,7 @@
 // Asking a forest. The caller holds the model's lock.
 #include "bindings/forest_arrays.hpp"
 #include "forest/asking.hpp"
+#include "forest/ranking.hpp"
 #include "forest/retrieval.hpp"
 #include "forest/voting.hpp"
 
@@ -113,6 +114,22 @@ py::tuple exact(const py::array& table_array, const py::array& array, std::size_
       to_array(std::vector<std::int64_t>(found.slots.begin(), found.slots.end()), shape));
 }
 
+py::tuple ranked(const Array<std::int64_t>& examples, const Array<double>& distances,
+                 const Array<double>& weights, std::size_t count) {
+  if (examples.ndim() != 2 || distances.size() != examples.size() ||
+      weights.size() != examples.size() || count == 0) {
+    throw py::value_error("ids, distances and weights must have one shape, (rows, trees)");
+  }
+  const TreeAnswers answers{static_cast<std::size_t>(examples.shape(1)), view(examples),
+                            view(distances), view(weights)};
+  const std::vector shape{py::len(examples), count};
+  py::array_t<std::int64_t> trees(shape);
+  py::array_t<double> totals(shape);
+  const auto out = std::pair(writable(trees), writable(totals));
+  run_job(1, {}, [&](Job& job) { rank_examples(answers, count, out.first, out.second, job); });
+  return py::make_tuple(trees, totals);
+}
+
 }  // namespace
 
 void bind_forest_answers(py::module_& module, ForestClass& model) {
@@ -139,6 +156,7 @@ void bind_forest_answers(py::module_& module, ForestClass& model) {
   model.def("neighbors", &neighbors, "rows"_a, "count"_a, "threads"_a, "progress"_a, "beam"_a = 0);
   module.def("exact_neighbors", &exact, "table"_a, "rows"_a, "count"_a, "metric"_a = "euclidean",
              "threads"_a = 1, "progress"_a = py::none());
+  module.def("rank_examples", &ranked);
   module.def("first_identical", [](const py::array& array) {
     const Rows rows = to_rows(array);
     return to_array(run_job(1, {}, [&](Job& job) { return first_identical(rows, job); }));

@@ -1,5 +1,6 @@
 // Forests from trees that were built apart, and the orders for learning a table again.
 #include "bindings/forest_arrays.hpp"
+#include "forest/cleaning.hpp"
 #include "forest/joining.hpp"
 #include "forest/ordering.hpp"
 
@@ -69,6 +70,14 @@ void bind_forest_joining(py::module_& module, ForestClass& model) {
     std::vector order(permutation.data(), permutation.data() + permutation.size());
     run_job(1, {}, [&](Job& job) { keep_copies_in_order(rows, order, job); });
     return to_array(std::move(order));
+  });
+  module.def("find_suspects", [](const py::array& array, const Ints& labels, const Ints& order,
+                                 const py::handle& metric_name, int threads) {
+    const Rows rows = to_rows(array);
+    const Metric metric = to_metric(metric_name);
+    return to_array(run_job(threads, {}, [&](Job& job) {
+      return find_suspects(rows, view(labels), view(order), metric, job);
+    }));
   });
   module.def("current_rows", [](const py::array& array, const py::handle& targets) {
     const Rows rows = to_rows(array);

@@ -39,9 +39,10 @@ def finite_number(
     raise ValueError(f"{name} must be {f'{other!r} or ' if other else ''}{rule}, got {show(value)}")
 
 
-def flag(name: str, value: object) -> None:
+def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {show(value)}")
+    return bool(value)
 
 
 def switch(name: str, value: object) -> bool | None:

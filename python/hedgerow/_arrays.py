@@ -83,8 +83,15 @@ def _converted(rows: Array, dtype: type) -> Array:
     return copy
 
 
-def is_other(found: Array) -> Array:
-    """Of a table's own neighbors, a mask without each row itself, or failing that its last."""
-    mask: Array = found != np.arange(len(found))[:, None]
-    mask[mask.all(axis=1), -1] = False
-    return mask
+def saved_array(name: str, value: object, types: str, *shape: int | None) -> Array:
+    """An array from a file, if it is finite, of this shape and of one of these types ("f4 f8")."""
+    if (
+        not isinstance(value, np.ndarray)
+        or value.dtype not in map(np.dtype, types.split())
+        or value.ndim != len(shape)
+        or any(size not in (None, found) for size, found in zip(shape, value.shape, strict=True))
+        or not np.isfinite(value).all()
+    ):
+        raise ValueError(f"{name} must be a finite array of the type {types} and the shape {shape}")
+    # Pickle may hand over an array that is not aligned.
+    return np.require(value, requirements=["C", "A"])

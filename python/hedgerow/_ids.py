@@ -41,6 +41,14 @@ def as_ids(ids: IdsLike, count: int | None = None, *, is_paired: bool = False) -
     return result
 
 
+def shaped_ids(ids: IdsLike) -> tuple[CoreIds, tuple[int, ...]]:
+    """Ids of any shape as `as_ids` gives them, and that shape."""
+    given = np.array(ids, dtype=object) if isinstance(ids, list | tuple) else to_numpy(ids)
+    is_table = isinstance(given, np.ndarray) and given.ndim > 1
+    names = as_ids(given.ravel() if is_table else given)
+    return names, given.shape if is_table else (len(names),)
+
+
 def _plain_id(item: Any) -> Any:
     if isinstance(item, bool | np.bool_):
         raise ValueError(f"ids must be strings or non-negative integers, got {item!r}")

@@ -92,52 +92,42 @@ def united(classes: Array | None, more: Array, declared: Array | None = None) ->
     """The sorted classes of all, in the first one's type if that holds them."""
     if declared is not None and len(declared):
         return united(united(classes, more), declared)
-    if classes is None:
-        return distinct(more)
-    if (
-        len(more) * _CLASSES_PER_SEARCH < len(classes)
-        and (grown := _inserted(classes, more)) is not None
-    ):
-        return grown
-    if classes.dtype.kind == more.dtype.kind != "O":
-        return distinct(np.concatenate([classes, more]))
+    new = distinct(more)
+    if classes is None or not len(classes):
+        return new
+    if not len(new):
+        return classes
+    if classes.dtype.kind != new.dtype.kind or classes.dtype == object:
+        classes, new = _in_one_type(classes, new)
+    if len(new) * _CLASSES_PER_SEARCH >= len(classes):
+        return distinct(np.concatenate([classes, new]))
+    dtype, new = np.result_type(classes, new), new[numbers_of(new, classes) < 0]
+    return np.insert(classes.astype(dtype, copy=False), np.searchsorted(classes, new), new)
+
+
+def _in_one_type(classes: Array, new: Array) -> tuple[Array, Array]:
     try:
-        values = sorted({*classes.tolist(), *distinct(more).tolist()})
+        sorted([classes.item(0), new.item(0)])
     except TypeError:
         raise ValueError(
-            f"the label {more[:1].tolist()[0]!r} is of another kind than the model's classes, such "
-            f"as {classes[:1].tolist()[0]!r}; use all text or all numbers"
+            f"the label {new.item(0)!r} is of another kind than the model's classes, such "
+            f"as {classes.item(0)!r}; use all text or all numbers"
         ) from None
-    for dtype in (classes.dtype.type, more.dtype.type):
-        if issubclass(dtype, np.unsignedinteger) and values[0] < 0:
-            continue  # NumPy 1 would only warn.
-        try:
-            result = np.array(values, dtype=object).astype(dtype)
-        except OverflowError:
-            continue
-        if result.tolist() == values:
-            return result
-    return np.array(values, dtype=object)
+    if (cast := _exactly_as(new, classes.dtype)) is not None:
+        return classes, cast
+    if (cast := _exactly_as(classes, new.dtype)) is not None:
+        return cast, new
+    return classes.astype(object), new.astype(object)
 
 
-def _inserted(classes: Array, more: Array) -> Array | None:
-    """`united` with no sort, for the usual kinds of label, and otherwise None."""
-    new = distinct(more)
-    kinds = {classes.dtype.kind, new.dtype.kind}
-    if len(kinds) > 1 and (kinds == {"U", "O"} or kinds <= set("iuf")) and classes.dtype != object:
-        with np.errstate(invalid="ignore"):
-            cast = new.astype(classes.dtype.type)
-        if cast.tolist() != new.tolist():
-            return None
-        new = cast
-    if classes.dtype.kind not in ("O", new.dtype.kind):
-        return None
-    dtype = np.result_type(classes, new)
-    new = new[numbers_of(new, classes) < 0].astype(dtype)
+def _exactly_as(labels: Array, dtype: np.dtype[Any]) -> Array | None:
+    if dtype.kind == "u" and labels.item(0) < 0:
+        return None  # NumPy 1 would only warn.
     try:
-        return np.insert(classes.astype(dtype, copy=False), np.searchsorted(classes, new), new)
-    except TypeError:
+        cast = labels.astype(object).astype(dtype.type)
+    except OverflowError:
         return None
+    return cast if cast.tolist() == labels.tolist() else None
 
 
 def _number_of(label: Any, classes: Array) -> int:

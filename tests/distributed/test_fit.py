@@ -17,8 +17,8 @@ from hedgerow import BoundaryForestClassifier as Classifier
 from hedgerow import BoundaryForestNeighbors as Neighbors
 from hedgerow import BoundaryForestRegressor as Regressor
 from hedgerow._arguments import draw_seed
-from hedgerow.distributed import _fit, _scheduling, fit
-from hedgerow.distributed._table import parts_of_rows
+from hedgerow.distributed import _forests, _scheduling, fit
+from hedgerow.distributed._forests import parts_of_rows
 from tests.distributed.cases import NAMES, Fatal, Witness, X, Y, lazy
 from tests.forest.compare import assert_sound, snapshot
 
@@ -109,7 +109,7 @@ def test_sorted_input_gives_every_part_every_class():
     ("rows", "most_bytes", "parts"), [(450, 2**30, 2), (90, 2**30, 4), (450, 2500, 6), (450, 1, 8)]
 )
 def test_the_default_number_of_parts(rows, most_bytes, parts, monkeypatch):
-    monkeypatch.setattr(_fit, "_BYTES_PER_PART", most_bytes)
+    monkeypatch.setattr(_forests, "_BYTES_PER_PART", most_bytes)
     distinct = X + np.arange(900, dtype=np.float32)[:, None] / 1000
     model = fit(Neighbors(8), lazy(distinct, rows), split="rows")
     assert len({frozenset(tree.ids) for tree in model.estimators_}) == parts

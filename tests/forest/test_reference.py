@@ -140,7 +140,7 @@ def test_long_runs_with_a_screen(task):
     model = ESTIMATORS[task](2, max_children=10, random_state=3)
     error = rounding("float32", "euclidean", 72)
     plain = teach_both(model, X[:1300], targets(task, X, y)[:1300], error)
-    assert model._engine.forest.is_screened
+    assert model._fitted.forest.is_screened
     ask_both(model, plain, X[1295:], error(1))
 
 

@@ -109,7 +109,7 @@ def test_the_estimator_chains_the_steps(kind):
     X, truth, _ = blobs(24, spread=4)
     labels = dict(enumerate(truth[:5].tolist()))
     model = kind(3, random_state=0).fit(X, [*truth[:5], *[-1] * 19])
-    structure = model._answers.structure
+    structure = model._fitted.structure
     proba = mean_shares(structure.trees, labels, 3, getattr(model, "rate_", None))
     proba = reference.smooth(weights_of(structure.graph), proba, list(labels))
     expected = reference.even_out(proba, list(labels))
@@ -127,7 +127,7 @@ def test_leaning_to_centers_matches_reference(columns, dtype):
     y = np.r_[0, 1, 1, 2, 2, 2, 2, 1, y][: len(X)]
     model = TreeBayesClassifier(3, random_state=0).fit(X, y)
     trees_alone = TreeBayesClassifier(3, rate=model.rate_, random_state=0).fit(X, y)
-    weights, labels = weights_of(model._answers.structure.graph), dict(enumerate(y[:8]))
+    weights, labels = weights_of(model._fitted.structure.graph), dict(enumerate(y[:8]))
     expected = reference.lean_to_centers(weights, X, labels, trees_alone.label_distributions_)
     assert np.abs(expected - trees_alone.label_distributions_).max() > 1e-3
     np.testing.assert_allclose(model.label_distributions_, expected, atol=2e-3)

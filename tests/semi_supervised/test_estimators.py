@@ -125,10 +125,10 @@ def test_a_mark_that_numpy_turned_into_text_warns():
 def test_add_labels_equals_a_fit_and_keeps_the_trees(kind, linkage):
     X, _, _ = blobs(spread=3)
     model = kind(3, linkage=linkage, random_state=0).fit(X, [None] * 150)
-    structure = model._answers.structure
+    structure = model._fitted.structure
     model.add_labels([0, 1, 5, 5], ["m", "z", "q", "m"]).add_labels(2, "a")
     model.add_labels(np.arange(150) == 1, [None]).add_labels([7, 8], "long name").add_labels([], [])
-    assert model._answers.structure is structure
+    assert model._fitted.structure is structure
     y = [None] * 150
     y[0], y[5], y[2], y[7], y[8] = "m", "m", "a", "long name", "long name"
     assert_same_model(model, kind(3, linkage=linkage, random_state=0).fit(X, y))

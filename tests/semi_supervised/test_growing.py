@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn.neighbors import NearestNeighbors
 
 from hedgerow import TreeBayesClassifier
-from hedgerow._core import runtime
-from hedgerow.semi_supervised import _neighbors
+from hedgerow._core import cluster, runtime
+from hedgerow.semi_supervised import _structure
 from tests.reference import few_labels as reference
 from tests.semi_supervised.cases import blobs, graph_of, weights_of
 
@@ -19,8 +19,9 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def neighbor_graph(points, count):
-    lists = _neighbors.nearest_others(points, count, "euclidean", 0, 1, False)
-    return _neighbors.ordered_graph(*lists, 1)
+    order, *lists = _structure.nearest_others(points, count, "euclidean", 0, 1, False)
+    local, graph = cluster.link(*lists, len(points) > _structure.EXACT_ROWS, 1)
+    return order[local], graph
 
 
 def normal(seed, *shape):
@@ -95,7 +96,7 @@ def test_ward_keeps_ties_balanced():
 def test_average_linkage_is_scipys(metric, scipys, dtype):
     X = np.random.default_rng(0).uniform(0, 255, (150, 50)).astype(dtype)
     model = TreeBayesClassifier(linkage="average", metric=metric).fit(X, np.full(150, -1))
-    trees = model._answers.structure.trees
+    trees = model._fitted.structure.trees
     np.testing.assert_allclose(
         reference.leaf_distances(trees.children[0], trees.heights[0]),
         squareform(cophenet(linkage(X, "average", scipys))),
@@ -117,9 +118,9 @@ def test_trees_differ_and_depend_only_on_the_seed_and_their_index():
     [("euclidean", np.float32, 10), ("euclidean", np.float64, 3), ("manhattan", np.uint8, 25)],
 )
 def test_the_forest_finds_nearly_all_neighbors(monkeypatch, metric, dtype, count):
-    monkeypatch.setattr(_neighbors, "EXACT_ROWS", 100)
+    monkeypatch.setattr(_structure, "EXACT_ROWS", 100)
     points = np.random.default_rng(0).uniform(0, 255, (3000, 8)).astype(dtype)
-    order, distances, found = _neighbors.nearest_others(points, count, metric, 0, 1, False)
+    order, distances, found = _structure.nearest_others(points, count, metric, 0, 1, False)
     np.testing.assert_array_equal(np.sort(order), np.arange(3000))
     ordered = points[order].astype(float)
     exact = NearestNeighbors(n_neighbors=count, metric=metric).fit(ordered).kneighbors()[0]
@@ -131,7 +132,7 @@ def test_the_forest_finds_nearly_all_neighbors(monkeypatch, metric, dtype, count
 
 
 def test_renumbering_keeps_the_graph_and_brings_neighbors_together(monkeypatch):
-    monkeypatch.setattr(_neighbors, "EXACT_ROWS", 100)
+    monkeypatch.setattr(_structure, "EXACT_ROWS", 100)
     points = normal(0, 1000, 2)
     order, graph = neighbor_graph(points, 10)
     weights = weights_of(graph)
@@ -142,7 +143,7 @@ def test_renumbering_keeps_the_graph_and_brings_neighbors_together(monkeypatch):
 
 def test_new_rows_find_their_neighbors_along_the_graph():
     X, _, y = blobs(6000, columns=6)
-    structure = TreeBayesClassifier(1, random_state=0).fit(X, y)._answers.structure
+    structure = TreeBayesClassifier(1, random_state=0).fit(X, y)._fitted.structure
     queries = blobs(300, columns=6, seed=1)[0]
     exact = np.sort(cdist(queries, structure.points), axis=1)[:, :10]
     assert np.mean(np.isclose(structure.neighbors(queries, 1)[0], exact)) > 0.97

@@ -60,7 +60,7 @@ def test_rows_with_few_neighbors_or_none():
 
 
 def test_a_renumbered_graph_keeps_its_rows(monkeypatch):
-    monkeypatch.setattr("hedgerow.semi_supervised._neighbors.EXACT_ROWS", 10)
+    monkeypatch.setattr("hedgerow.semi_supervised._structure.EXACT_ROWS", 10)
     model = fit(GRAPH)
     assert (model.transduction_ == TRUTH).mean() > 0.9
     assert (model.predict(GRAPH) == TRUTH).mean() > 0.9

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 import hedgerow
 from hedgerow import TreeBayesClassifier, TreeNeighborClassifier
-from hedgerow.semi_supervised import _neighbors
+from hedgerow.semi_supervised import _structure
 from tests.semi_supervised.cases import assert_same_model, blobs, both, linkages
 
 
@@ -112,7 +112,7 @@ def test_an_unsound_state_is_refused(path, damage, message):
 @pytest.mark.threads
 @both
 def test_threads_change_nothing(kind, monkeypatch):
-    monkeypatch.setattr(_neighbors, "EXACT_ROWS", 100)
+    monkeypatch.setattr(_structure, "EXACT_ROWS", 100)
     X, _, y = blobs(9000, spread=3)
     one, three = (kind(2, random_state=0, n_jobs=n).fit(X, y) for n in (1, 3))
     assert_same_model(one, three)
@@ -161,7 +161,7 @@ def _long_call(name):
 )
 def test_ctrl_c_stops_a_long_call_and_changes_nothing(name):
     model, call = _long_call(name)
-    before = model._answers
+    before = model._fitted
     # Processor time, so that a busy machine changes nothing.
     handler = signal.signal(signal.SIGPROF, signal.default_int_handler)
     try:
@@ -173,5 +173,5 @@ def test_ctrl_c_stops_a_long_call_and_changes_nothing(name):
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, handler)
-    assert model._answers is before
+    assert model._fitted is before
     assert model.label_distributions_.shape == (3000, 3)

@@ -20,8 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hedgerow._arguments import whole_number
 from hedgerow._types import Array
 from hedgerow.distributed._fit import check_kind
-from hedgerow.distributed._reading import is_frame, large_graphs, whole_rows
-from hedgerow.distributed._table import in_whole_input
+from hedgerow.distributed._reading import in_whole_input, is_frame, large_graphs, whole_rows
 from hedgerow.forest._base import BaseForest, engine_of, recipe_of
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.tables.notes import has_scaler

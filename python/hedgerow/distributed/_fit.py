@@ -1,35 +1,21 @@
 """Fitting on a cluster: the client's side."""
 
-from __future__ import annotations  # Older Dask's Future takes no subscript.
-
-import math
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, TypeVar, cast
 
-from distributed import Client, Future, get_client
+from distributed import Client, get_client
 from sklearn.base import clone
 
 from hedgerow._arguments import draw_seed, whole_number
-from hedgerow._core.forest import IdClashError
-from hedgerow.distributed._building import assemble, grow, make_plan
+from hedgerow.distributed._forests import Reader, fit_forest
 from hedgerow.distributed._models import fit_model
-from hedgerow.distributed._reading import Chunks, gather_parts, read
-from hedgerow.distributed._scheduling import cancelling, evenly, submit_ranges, wait_for_trees
-from hedgerow.distributed._table import check_chunk, in_memory, repeated_id
-from hedgerow.forest._base import BaseForest, Recipe, recipe_of, set_engine
+from hedgerow.distributed._reading import is_frame
+from hedgerow.forest._base import BaseForest, recipe_of, set_engine
 from hedgerow.forest._columns import column_names
-from hedgerow.forest._engine import ForestEngine
-from hedgerow.forest._merge import merge_engines
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._parts import FitInParts
 
 _AnyModel = TypeVar("_AnyModel", bound=BaseForest | BaseHedgerow)
-
-# Each further part costs accuracy, so beyond a few they are made only to save memory.
-_FEW_PARTS = 4
-_BYTES_PER_PART = 2**30
 
 
 def fit(
@@ -81,52 +67,25 @@ def fit(
         raise ValueError(f"split must be 'trees' or 'rows', got {split!r}")
     if split == "trees" and n_parts is not None:
         raise ValueError(f"n_parts is for split='rows', got {n_parts!r} with split='trees'")
+    data = {"X": X, "y": y if hasattr(estimator, "predict") else None, "ids": ids}
+    fitted: Any
     if isinstance(estimator, BaseForest):
-        return cast("_AnyModel", _fit_forest(estimator, X, y, split, ids, n_parts, client))
-    whole_number("n_parts", n_parts, 1, optional=True)
-    steps = FitInParts(estimator)
-    if y is None:
-        steps.reader.targets(None)  # Refuses.
-    client = client or _current_client()
-    return cast("_AnyModel", fit_model(client, steps, X, y, ids, splits_trees=split == "trees"))
-
-
-def _fit_forest(
-    estimator: BaseForest,
-    X: Any,
-    y: Any,
-    split: str,
-    ids: Any,
-    n_parts: int | None,
-    client: Client | None,
-) -> BaseForest:
-    recipe = recipe_of(estimator)
-    trees, replay = recipe.settings["trees"], recipe.settings.get("replay", 0)
-    parts = whole_number("n_parts", n_parts, 1, trees, optional=True)
-    if y is None:
-        recipe.targets.check(None, 0)  # Refuses, if the forest needs targets.
-    client = client or _current_client()
-
-    fitted: BaseForest = clone(estimator)
-    seed = draw_seed(estimator.random_state)
-    y = y if hasattr(estimator, "predict") else None
-    chunks = read(client, partial(in_memory, recipe), partial(check_chunk, recipe), X, y, ids)
-    parts = min(parts or _default_parts(chunks), trees, chunks.count) if split == "rows" else 1
-    recipes = [
-        replace(recipe, settings=recipe.settings | {"trees": some, "replay": kept, "seed": seed})
-        for some, kept in zip(evenly(trees, parts), evenly(replay, parts), strict=True)
-    ]
-    header, tables = chunks.header, gather_parts(client, recipe, chunks, seed, parts)
-    del chunks  # A future that we hold keeps its data on a worker.
-    built = _build(client, tables, recipes, verbose=bool(estimator.verbose))
-    engines, depths = zip(*built, strict=True)
-    try:
-        engine = engines[0] if parts == 1 else merge_engines(engines, [0] * parts)
-    except IdClashError as error:
-        raise repeated_id(error.args[2]) from None
-    engine.warn_about_order(max(depths))
-    set_engine(fitted, engine, column_names(header))
-    return fitted
+        fitted, recipe = clone(estimator), recipe_of(estimator)
+        parts = whole_number("n_parts", n_parts, 1, recipe.settings["trees"], optional=True)
+        settings = recipe.settings | {"seed": draw_seed(estimator.random_state)}
+        reader, verbose = Reader(replace(recipe, settings=settings)), bool(estimator.verbose)
+        if y is None:
+            reader.targets(None)  # Refuses, if the forest needs targets.
+        names, client = column_names(X._meta if is_frame(X) else X), client or _current_client()
+        engine = fit_forest(client, reader, data, parts if split == "rows" else 1, verbose=verbose)
+        set_engine(fitted, engine, names)
+    else:
+        whole_number("n_parts", n_parts, 1, optional=True)
+        steps = FitInParts(estimator)
+        if y is None:
+            steps.reader.targets(None)  # Refuses.
+        fitted = fit_model(client or _current_client(), steps, data, split)
+    return cast("_AnyModel", fitted)
 
 
 def check_kind(name: str, value: object) -> None:
@@ -146,21 +105,3 @@ def _current_client() -> Client:
             "hedgerow.distributed.fit needs a Dask client: create a dask.distributed.Client "
             "first, or pass one as client="
         ) from None
-
-
-def _default_parts(chunks: Chunks) -> int:
-    return max(min(len(chunks.tables), _FEW_PARTS), math.ceil(chunks.nbytes / _BYTES_PER_PART))
-
-
-def _build(
-    client: Client, tables: list[Future[Any]], recipes: Sequence[Recipe], *, verbose: bool
-) -> list[tuple[ForestEngine, int]]:
-    jobs = list(zip(tables, client.map(make_plan, recipes, tables, pure=False), strict=True))
-    ranges, sizes = submit_ranges(client, grow, jobs, [r.settings["trees"] for r in recipes])
-    forests = [
-        client.submit(assemble, *job, *some, pure=False)
-        for job, some in zip(jobs, ranges, strict=True)
-    ]
-    with cancelling(client, tables):
-        wait_for_trees(client, sizes, verbose=verbose)
-        return list(client.gather(forests))

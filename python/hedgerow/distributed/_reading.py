@@ -2,12 +2,13 @@
 
 from __future__ import annotations  # Older Dask's Future takes no subscript.
 
-import operator
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, Protocol
 
 import dask.array as da
 import numpy as np
@@ -17,21 +18,44 @@ from dask.sizeof import sizeof
 from distributed import Client, Future
 
 from hedgerow._ids import as_ids, id_array
-from hedgerow.distributed._table import Cuts, deal, join
-from hedgerow.forest._base import Recipe
+from hedgerow._types import Array
 
-_Converter = Callable[[str, Any], Any]
+# Chunks of y or of ids, each with the part of it that goes with a chunk of X.
+_Cuts = Sequence[tuple[Any, int, int]]
+
+
+class Reader(Protocol):
+    """Checks and converts as ``fit`` would."""
+
+    def table(self, X: Any) -> Any: ...
+    def targets(self, y: Any) -> Any: ...
+
+
+class Payload:
+    """Arrays that pass between workers."""
+
+    def __sizeof__(self) -> int:
+        """Dask places, moves and spills results by their size."""
+        return int(sizeof(list(vars(self).values())))
+
+
+@dataclass(frozen=True)
+class Chunk(Payload):
+    """Some rows as the reader gave them, with any targets and ids."""
+
+    table: Any
+    y: Any
+    ids: Any
 
 
 @dataclass(frozen=True)
 class Chunks:
-    """The checked chunks of the input that are not empty, each a future."""
+    """The chunks of the input that are not empty."""
 
-    tables: list[Future[Any]]
+    futures: list[Future[Chunk]]
     starts: list[int]
     count: int
     nbytes: int
-    header: Any  # X with no rows
 
 
 @contextmanager
@@ -60,14 +84,16 @@ def whole_rows(X: Any, name: str = "X") -> da.Array:
 
 
 def read(
-    client: Client, in_memory: _Converter, check: Callable[..., Any], X: Any, y: Any, ids: Any
+    client: Client,
+    reader: Reader,
+    data: dict[str, Any],
+    complete: Callable[[Chunk, int], Chunk] | None = None,
 ) -> Chunks:
-    """Compute the inputs once, and pair their rows by position, however each is chunked.
+    """Compute X, y and ids once, and pair their rows by position, however each is chunked.
 
-    On the workers, ``check`` takes a chunk's first position, its X, and the `Cuts` of y and ids.
+    On the workers, ``complete`` takes each chunk with the position of its first row.
     """
-    given = {"X": X, "y": y, "ids": ids}
-    lazy = {name: _as_chunks(in_memory, name, v) for name, v in given.items() if v is not None}
+    lazy = {name: _as_chunks(reader, name, each) for name, each in data.items() if each is not None}
     with large_graphs():
         computed = iter(
             client.compute([c for chunks in lazy.values() for c in chunks], optimize_graph=False)
@@ -82,43 +108,34 @@ def read(
         if total != count:
             raise ValueError(f"{name} must have one entry for each of {count} rows, got {total}")
 
-    def cuts(name: str, start: int, end: int) -> Cuts | None:
+    def cuts(name: str, start: int, end: int) -> _Cuts | None:
         return _cuts(chunks[name], bounds[name], start, end) if name in chunks else None
 
-    filled = [k for k, fact in enumerate(facts["X"]) if fact[0]]
-    spans = [(bounds["X"][k], bounds["X"][k + 1]) for k in filled]
-    tables = [
-        client.submit(
-            check,
-            span[0],
-            chunks["X"][k],
-            cuts("y", *span),
-            cuts("ids", *span),
-            pure=False,
-        )
-        for k, span in zip(filled, spans, strict=True)
-    ]
-    nbytes = sum(fact[1] for fact in facts["X"])
-    return Chunks(tables, [start for start, _ in spans], count, nbytes, facts["X"][filled[0]][2])
+    futures, starts = [], []
+    for X, (start, end) in zip(chunks["X"], pairwise(bounds["X"]), strict=True):
+        if start < end:
+            own = X, cuts("y", start, end), cuts("ids", start, end)
+            futures.append(client.submit(_checked, reader, complete, start, *own, pure=False))
+            starts.append(start)
+    return Chunks(futures, starts, count, sum(nbytes for _, nbytes in facts["X"]))
 
 
-def _as_chunks(in_memory: _Converter, name: str, data: Any) -> list[Delayed]:
+def _as_chunks(reader: Reader, name: str, data: Any) -> list[Delayed]:
     # Optimized one by one, X and y would each repeat the work that they share. After a shuffle or
     # a join, their rows could then come in different orders.
     if is_frame(data):
         return list(data.to_delayed(optimize_graph=False))
     if is_dask_collection(data):
         return list(whole_rows(data, name).to_delayed(optimize_graph=False).ravel())
-    data = id_array(as_ids(data)) if name == "ids" else in_memory(name, data)
-    return [delayed(data, traverse=False)]
+    convert = reader.table if name == "X" else reader.targets
+    return [delayed(id_array(as_ids(data)) if name == "ids" else convert(data), traverse=False)]
 
 
-def _measure(chunk: Any) -> tuple[int, int, Any]:
-    header = chunk.iloc[:0] if hasattr(chunk, "iloc") else np.empty((0, *chunk.shape[1:]))
-    return chunk.shape[0], sizeof(chunk), header
+def _measure(chunk: Any) -> tuple[int, int]:
+    return chunk.shape[0], sizeof(chunk)
 
 
-def _cuts(chunks: Sequence[Future[Any]], bounds: list[int], start: int, end: int) -> Cuts:
+def _cuts(chunks: Sequence[Future[Any]], bounds: list[int], start: int, end: int) -> _Cuts:
     first, last = np.searchsorted(bounds, start, "right") - 1, np.searchsorted(bounds, end)
     return [
         (chunks[k], max(start - bounds[k], 0), end - bounds[k])
@@ -127,19 +144,30 @@ def _cuts(chunks: Sequence[Future[Any]], bounds: list[int], start: int, end: int
     ]
 
 
-def gather_parts(
-    client: Client, recipe: Recipe, chunks: Chunks, seed: int, parts: int
-) -> list[Future[Any]]:
-    """Deal the rows into this many future tables, each in the order of the input."""
-    if parts == 1:
-        return [client.submit(join, recipe, *chunks.tables, pure=False)]
-    dealt = [
-        client.submit(deal, table, seed, start, parts, pure=False)
-        for table, start in zip(chunks.tables, chunks.starts, strict=True)
-    ]
-    return [
-        client.submit(
-            join, recipe, *client.map(operator.getitem, dealt, [part] * len(dealt)), pure=False
-        )
-        for part in range(parts)
-    ]
+def _checked(
+    reader: Reader, complete: Any, start: int, X: Any, y: _Cuts | None, ids: _Cuts | None
+) -> Chunk:
+    def joined(cuts: _Cuts) -> Array:
+        return concatenated([np.asarray(chunk)[begin:end] for chunk, begin, end in cuts])
+
+    try:
+        table, targets = reader.table(X), None if y is None else reader.targets(joined(y))
+        names = None if ids is None else id_array(as_ids(joined(ids), len(table)))
+        chunk = Chunk(table, targets, names)
+        return complete(chunk, start) if complete else chunk
+    except ValueError as error:
+        raise in_whole_input(error, start) from None
+
+
+def in_whole_input(error: ValueError, start: int) -> ValueError:
+    """The error, with its row numbers counted from the start of the input and not of the chunk."""
+    numbered = r"\b(in row |(?<=, )row |to rows |(?<=\d) and (?=\d+, which differ))(\d+)"
+    return ValueError(re.sub(numbered, lambda m: f"{m[1]}{int(m[2]) + start}", str(error)))
+
+
+def concatenated(arrays: Sequence[Array]) -> Array:
+    if len(arrays) == 1:
+        return arrays[0]
+    # NumPy would make text of numbers, which must stay as they are to be refused.
+    is_mixed = len({array.dtype.kind in "SU" for array in arrays}) > 1
+    return np.concatenate(arrays, dtype=object if is_mixed else None)

@@ -38,10 +38,14 @@ def _ranges(counts: Sequence[int], threads: int) -> Iterator[tuple[int, int, int
             yield part, begin, end, thread
 
 
-def submit_ranges(
-    client: Client, grow: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], counts: list[int]
-) -> tuple[list[list[Future[Any]]], dict[Future[Any], int]]:
-    """Each job's futures of ``grow(*job, begin, end)`` in order, and each future's trees."""
+def grow_in_ranges(
+    client: Client,
+    grow: Callable[..., Any],
+    jobs: Sequence[Sequence[Any]],
+    counts: list[int],
+    verbose: bool,
+) -> list[list[Future[Any]]]:
+    """Each job's finished futures of ``grow(*job, begin, end)``, in order."""
     threads = _threads(client)
     ranges: list[list[Future[Any]]] = [[] for _ in jobs]
     sizes = {}
@@ -53,7 +57,15 @@ def submit_ranges(
         future = client.submit(grow, *jobs[part], begin, end, pure=False, **where)
         ranges[part].append(future)
         sizes[future] = end - begin
-    return ranges, sizes
+    with progress(verbose, "learning", sum(counts), "trees") as report:
+        done = 0
+        for future in as_completed(sizes, loop=client.loop):
+            if future.status != "finished":
+                future.result()  # Raises what went wrong.
+            done += sizes[future]
+            if report is not None:
+                report(done)
+    return ranges
 
 
 @contextmanager
@@ -65,14 +77,3 @@ def cancelling(client: Client, futures: list[Future[Any]]) -> Iterator[None]:
         if client.status == "running":
             client.cancel(futures)
         raise
-
-
-def wait_for_trees(client: Client, sizes: dict[Future[Any], int], *, verbose: bool) -> None:
-    with progress(verbose, "learning", sum(sizes.values()), "trees") as report:
-        done = 0
-        for future in as_completed(sizes, loop=client.loop):
-            if future.status != "finished":
-                future.result()  # Raises what went wrong.
-            done += sizes[future]
-            if report is not None:
-                report(done)

@@ -1,53 +1,25 @@
 """Classification."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
-from hedgerow._arguments import flag, whole_number
+from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow._core import forest as core
-from hedgerow._ids import IdsLike, as_ids, id_array
-from hedgerow._labels import as_labels, check_classes, labels_for
-from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._base import BaseForest, Recipe, Targets, by_distance, engine_of, relabel
+from hedgerow._ids import IdsLike
+from hedgerow._labels import as_labels, labels_for
+from hedgerow._types import Array, Floats, Metric
+from hedgerow.forest._base import SupervisedForest
 from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._columns import later_rows
-from hedgerow.forest._engine import ForestEngine, Voting
+from hedgerow.forest._engine import Voting
+from hedgerow.forest._recipe import Recipe
 
 
-class Classes(Targets):
-    task = "classification"
-
-    def check(self, y: Any, count: int) -> Array:
-        return labels_for(y, count)
-
-    def encode(self, engine: ForestEngine, y: Array) -> Ints:
-        return engine.first_numbers(y)
-
-    def decode(self, engine: ForestEngine, ids: Array, stored: Array, classes: Array) -> Array:
-        return classes[np.maximum(stored, 0).reshape(ids.shape)]
-
-    def learn(self, engine: ForestEngine, rows: Array, y: Array, **options: Any) -> None:
-        engine.learn_labels(rows, y, **options)
-
-    def state(self, engine: ForestEngine) -> dict[str, Any]:
-        calibration = engine.calibration and engine.calibration.state()
-        return {"calibration": calibration, "suspect_ids": engine.suspect_ids}
-
-    def restore(self, engine: ForestEngine, state: dict[str, Any]) -> None:
-        check_classes(engine.forest.classes)
-        if state["calibration"] is not None:
-            engine.calibration = Calibration.from_state(state["calibration"])
-        if state["suspect_ids"] is not None:
-            engine.suspect_ids = id_array(as_ids(state["suspect_ids"]))
-
-
-class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[misc]
+class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: ignore[misc]
     """An online classifier that answers with a vote among stored examples.
 
     Each tree stores the rows that it would have answered wrongly, and drops the rest. Straight
@@ -95,8 +67,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         The caller's notes, as JSON data. They are saved with the model.
     """
 
-    _targets = Classes()
-    _structural = (*BaseForest._structural, "max_nodes", "replay")
+    _task = "classification"
 
     def __init__(
         self,
@@ -140,7 +111,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        engine = engine_of(self._fit(X, y, ids))
+        engine = self._fit(X, y, ids)._fitted
         if self.class_weight is not None:
             warn_about_keys(self.class_weight, engine.forest.classes, engine.unknown_keys)
         return self
@@ -169,8 +140,6 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
             return self._partial_fit(X, y, ids)
         return self._partial_fit(X, y, ids, declared=as_labels(classes, "classes"))
 
-    relabel = relabel
-
     def predict(self, X: ArrayLike) -> Array:
         """The class with the weightiest vote, and the first of them in a tie.
 
@@ -182,7 +151,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         -------
         ndarray of shape (rows,)
         """
-        engine = engine_of(self)
+        engine = self._require_fit()
         winners, classes = engine.vote(core.Forest.winners, later_rows(self, X), *self._voting())
         return classes.take(winners)
 
@@ -198,12 +167,8 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         ndarray of shape (rows, classes)
             The columns are in the order of ``classes_``.
         """
-        engine = engine_of(self)
-        fractions, classes = engine.vote(
-            core.Forest.fractions, later_rows(self, X), *self._voting()
-        )
-        calibration = engine.calibration
-        return fractions if calibration is None else calibration.apply(fractions, classes)
+        engine, rows = self._require_fit(), later_rows(self, X)
+        return engine.calibrated(*engine.vote(core.Forest.fractions, rows, *self._voting()))
 
     def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
         """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
@@ -219,7 +184,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         reject : float, default=0.05
             The share of rows like these that ``is_unknown`` should flag.
         """
-        engine = engine_of(self)
+        engine = self._require_fit()
         rows = later_rows(self, X)
         labels = labels_for(y, len(rows))
         check_reject(reject)
@@ -228,7 +193,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
             return engine.vote(core.Forest.fractions, rows[some], *self._voting())[0]
 
         with engine.lock.between_updates:
-            novelty, classes = engine.vote(core.Forest.novelty, rows, n_jobs=self.n_jobs)
+            novelty, classes = engine.novelty(rows, self.n_jobs), engine.forest.classes
             engine.calibration = Calibration.fit(fractions_of, classes, labels, novelty, reject)
         return self
 
@@ -247,8 +212,7 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         -------
         ndarray of shape (rows,)
         """
-        # All trees vote, by distance alone, so a calibrated limit outlasts a change of rule.
-        return engine_of(self).vote(core.Forest.novelty, later_rows(self, X), n_jobs=self.n_jobs)[0]
+        return self._require_fit().novelty(later_rows(self, X), self.n_jobs)
 
     def is_unknown(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
@@ -257,20 +221,17 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         ----------
         X : array-like of shape (rows, columns)
         """
-        calibration = engine_of(self).calibration
-        if calibration is None:
-            raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
-        return self.novelty(X) > calibration.novelty_limit
+        return self._require_fit().novelty_limit() < self.novelty(X)
 
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted."""
-        return engine_of(self).forest.classes
+        return self._require_fit().forest.classes
 
     @property
     def suspect_ids_(self) -> Array:
         """With ``clean=True``, the rows that the last ``fit`` or ``rebuild`` left out."""
-        suspects = engine_of(self).suspect_ids
+        suspects = self._require_fit().suspect_ids
         if suspects is None:
             raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
         return suspects
@@ -282,10 +243,8 @@ class BoundaryForestClassifier(ClassifierMixin, BaseForest):  # type: ignore[mis
         else:
             name = "vote_lead (unless 'auto')"
             lead = whole_number(name, self.vote_lead, 1, core.MAX_TREES, optional=True)
-        return by_distance(self.weights), lead, self.class_weight, self.n_jobs
+        return super()._voting()[0], lead, self.class_weight, self.n_jobs
 
     def _recipe(self) -> Recipe:
-        if self.class_weight is not None:
-            check_class_weight(self.class_weight)
-        flag("clean", self.clean)
-        return replace(super()._recipe(), clean=bool(self.clean))
+        check_class_weight(self.class_weight)
+        return super()._recipe()

@@ -69,19 +69,3 @@ def column_names(X: Any) -> Array | None:
     if hasattr(X, "columns"):
         validate_data(blank, X, skip_check_array=True)
     return getattr(blank, "feature_names_in_", None)
-
-
-def saved_names(names: Any, columns: int) -> Array | None:
-    """Column names from a file, checked."""
-    if names is None:
-        return None
-    if np.shape(names) != (columns,) or not all(isinstance(name, str) for name in names):
-        raise ValueError("each column needs a name")
-    return np.asarray(names, dtype=object)
-
-
-def install(estimator: BaseEstimator, columns: int, names: Array | None, **fitted: Any) -> None:
-    """Replace all that was fitted in one step, so that no other thread sees parts of two fits."""
-    kept = {"metadata_": {}, **vars(estimator), "n_features_in_": columns, **fitted}
-    kept.pop("feature_names_in_", None)
-    estimator.__dict__ = kept if names is None else {**kept, "feature_names_in_": names}

@@ -1,24 +1,27 @@
 """The C++ forest with its lock, and all else that a fit makes. NumPy only."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, TypeVarTuple
 
 import numpy as np
 
+from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, class_factors, warn_about_keys
 from hedgerow._core import forest as core
-from hedgerow._ids import CoreIds
-from hedgerow._labels import distinct, numbers_of, united
+from hedgerow._ids import CoreIds, as_ids, id_array
+from hedgerow._labels import check_classes, distinct, numbers_of, united
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
-from hedgerow._types import Array, Ints, Metric
+from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow._wording import warn
+from hedgerow.forest._explanation import Explanation
 
 if TYPE_CHECKING:
     from hedgerow.forest._calibration import Calibration
 
 Answer = TypeVar("Answer")
+More = TypeVarTuple("More")
 # Some examples, by position, and for each tree the example and the parent of each node.
 GivenTrees: TypeAlias = tuple[Array, Sequence[tuple[Array, Array]]]
 
@@ -48,11 +51,6 @@ _CHAIN = (
 )
 
 
-def _shuffled(rows: Array, seed: int) -> Ints:
-    """A random order in which identical rows keep theirs, so that the last one's label answers."""
-    return core.keep_copies_in_order(rows, np.random.default_rng(seed).permutation(len(rows)))
-
-
 class ForestEngine:
     """The one owner of a fitted forest's state.
 
@@ -73,64 +71,71 @@ class ForestEngine:
         self.unknown_keys: set[Any] = set()  # of class_weight, that have had their warning
         self._numbers: dict[Any, int] = {}  # of the labels that came lately
 
+    @property
+    def columns(self) -> int:
+        return self.forest.columns
+
+    def read(self, ask: Callable[[core.Forest, *More], Answer], *arguments: *More) -> Answer:
+        """What ``ask(forest, *arguments)`` gives, while the forest cannot change."""
+        with self.lock.reading:
+            return ask(self.forest, *arguments)
+
     def plan(
         self, rows: Array, targets: Any, *, seed: int, shuffle: bool, clean: bool, n_jobs: object
-    ) -> tuple[Ints, Array | None]:
-        """The rows of a table that a pass should learn, in order, and a flag for each suspect."""
-        order = _shuffled(rows, seed) if shuffle else np.arange(len(rows))
+    ) -> tuple[Ints, Ints | None]:
+        """The rows of a table that a pass should learn, in order, and the suspects left out."""
+        order = np.arange(len(rows))
+        if shuffle:  # Identical rows keep their order, so that the last one's label answers.
+            order = core.keep_copies_in_order(rows, np.random.default_rng(seed).permutation(order))
         if not clean:
             return order, None
-        from hedgerow.forest._cleaning import find_suspects
+        mixed = np.random.default_rng([self.forest.settings.seed, 1]).permutation(len(rows))
+        threads = resolve_threads(n_jobs)
+        suspects = core.find_suspects(rows, targets, mixed, self.forest.metric, threads)
+        return order[~np.isin(order, suspects, kind="table")], suspects
 
-        metric, seed = self.forest.metric, self.forest.settings.seed
-        suspects = find_suspects(rows, targets, metric, seed, resolve_threads(n_jobs))
-        return order[~suspects[order]], suspects
-
-    def learn(self, rows: Array, targets: Array | None, **options: Any) -> Array:
-        """Learn rows, with the options of `_learn`. Returns whether a tree took each."""
-        with self.lock.writing:
-            return self._learn(rows, targets, **options)
-
-    def learn_one(self, row: Array, y: Array | None) -> None:
-        """`learn` or `learn_labels` for one new row, whose options would take longer than it."""
+    def teach_one(self, row: Array, y: Array | None) -> None:
+        """`teach` for one new row, whose options would take longer than it."""
         target: Array | int | None = None
         if y is not None:
             target = self._numbers.get(y.item()) if self.has_classes else y.reshape(1, -1)
             if target is None:
-                self.learn_labels(row, y)
+                self.teach(row, y)
                 return
         with self.lock.writing:
             depth, looks_sorted = self.forest.learn_one(row, target)
             if looks_sorted or depth > _DEEPEST:
                 self.warn_about_order()
 
-    def learn_labels(
-        self, rows: Array, labels: Array, *, declared: Array | None = None, **options: Any
-    ) -> None:
-        """`learn`, with labels that may be new. A failure keeps only the classes it reached."""
-        numbers = self._known_numbers(labels)
+    def teach(self, rows: Array, y: Any, *, declared: Array | None = None, **options: Any) -> None:
+        """`learn`, with the caller's targets. A failure keeps only the classes that it reached."""
+        if not self.has_classes:
+            self.learn(rows, self.first_targets(y), **options)
+            return
+        numbers = self._known_numbers(y)
         if numbers is not None and (declared is None or self._known_numbers(declared) is not None):
             self.learn(rows, numbers, **options)
             return
         forest = self.forest
         kept, seen = forest.classes, forest.seen
-        classes = united(kept, labels, declared)
-        numbers = numbers_of(labels, classes)
+        classes = united(kept, y, declared)
+        numbers = numbers_of(y, classes)
         try:
             with self.lock.writing:
-                self.set_classes(classes, labels if declared is None else None)
+                self.set_classes(classes, y if declared is None else None)
                 self._learn(rows, numbers, **options)
         except BaseException:
             if forest.classes is classes:
-                if declared is not None and len(declared) and forest.seen > seen:
-                    kept = united(kept, declared)
                 reached = classes[forest.class_counts > 0]
-                if kept is None or (numbers_of(reached, kept) < 0).any():
-                    kept = united(kept, reached)
-                if len(kept):
+                if len(kept := united(kept, reached, declared if forest.seen > seen else None)):
                     with self.lock.writing:
                         self.set_classes(kept)
             raise
+
+    def learn(self, rows: Array, targets: Array | None, **options: Any) -> Array:
+        """Learn rows, with the options of `_learn`. Returns whether a tree took each."""
+        with self.lock.writing:
+            return self._learn(rows, targets, **options)
 
     def _learn(
         self,
@@ -180,10 +185,12 @@ class ForestEngine:
         self._numbers = {}
         self.forest.set_classes(classes, new_of_old)
 
-    def first_numbers(self, labels: Array) -> Ints:
-        """Give an empty forest the classes of these labels, and return the labels' numbers."""
-        self.set_classes(distinct(labels))
-        return numbers_of(labels, self.forest.classes)
+    def first_targets(self, y: Any) -> Any:
+        """The caller's targets as the core takes them. An empty forest gets their classes."""
+        if not self.has_classes:
+            return None if y is None else y.reshape(len(y), -1)
+        self.set_classes(distinct(y))
+        return numbers_of(y, self.forest.classes)
 
     def _known_numbers(self, labels: Array) -> Ints | None:
         """The labels' numbers, unless one is new. For a few labels, a dict is faster than NumPy."""
@@ -216,6 +223,36 @@ class ForestEngine:
                 warn_about_keys(class_weight, forest.classes, self.unknown_keys)
                 factors = class_factors(class_weight, forest.classes, forest.class_counts)
             return answer(forest, rows, by_distance, lead, factors, threads, None), forest.classes
+
+    def explain(self, rows: Array, *voting: Any) -> Explanation:
+        (ids, labels, distances, weights), classes = self.vote(core.Forest.ballots, rows, *voting)
+        if self.has_classes:
+            labels = classes[np.maximum(labels, 0).reshape(ids.shape)]
+        elif labels.ndim == 2:
+            labels = labels.reshape(ids.shape if self.is_flat else (*ids.shape, -1))
+        else:
+            labels = ids
+        return Explanation(ids, labels, distances, weights)
+
+    def decision_path(self, row: Array, tree: int) -> Array:
+        with self.lock.reading:
+            count = self.forest.settings.trees
+            return self.forest.path_ids(whole_number("tree", tree, -count, count - 1) % count, row)
+
+    def novelty(self, rows: Array, n_jobs: object = -1) -> Floats:
+        # All trees vote, by distance alone, so a calibrated limit outlasts a change of rule.
+        return self.vote(core.Forest.novelty, rows, n_jobs=n_jobs)[0]
+
+    def novelty_limit(self) -> float:
+        from sklearn.exceptions import NotFittedError
+
+        if (calibration := self.calibration) is None:
+            raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
+        return calibration.novelty_limit
+
+    def calibrated(self, fractions: Floats, classes: Array) -> Floats:
+        calibration = self.calibration
+        return fractions if calibration is None else calibration.apply(fractions, classes)
 
     def forget(self, ids: CoreIds, *, n_jobs: object = 1) -> int:
         threads = resolve_threads(n_jobs)
@@ -281,33 +318,60 @@ class ForestEngine:
             warn(_CHAIN)
 
     def state(self) -> dict[str, Any]:
-        """The forest as arrays, with None for a metric function."""
+        """Arrays and plain values, with None for a metric function."""
         with self.lock.reading:
             forest = self.forest
-            return {
+            trees = {
                 "settings": forest.settings.as_dict(),
                 "metric": None if callable(forest.metric) else forest.metric,
                 "classes": forest.classes,
                 "warned": sorted(self.warned),
                 **forest.state(),
             }
+            if self.has_classes:
+                mapping = self.calibration and self.calibration.state()
+                return {"forest": trees, "calibration": mapping, "suspect_ids": self.suspect_ids}
+        return {"forest": trees} | ({"is_flat": self.is_flat} if forest.settings.outputs else {})
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], metric: Metric | None = None) -> Self:
-        if state["metric"] is not None:
-            metric = state["metric"]
-        elif not callable(metric):
-            raise ValueError("the model was fitted with a metric function: pass it as metric=")
-        engine = cls(
-            core.restore(core.Settings(**state["settings"]), metric, state["classes"], state)
-        )
-        engine.warned = set(state["warned"])
-        return engine
+    def from_state(cls, state: dict[str, Any], function: Any, task: str | None = None) -> Self:
+        """A saved estimator must name its ``task``, and then its targets are checked too."""
+        trees = state["forest"]
+        settings, classes = core.Settings(**trees["settings"]), trees["classes"]
+        if task not in (None, settings.task):
+            raise ValueError(f"the forest is not one for {task}")
+        metric = saved_metric(trees["metric"], function)
+        self = cls(core.restore(settings, metric, classes, trees))
+        self.warned = set(trees["warned"])
+        if task == "classification":
+            check_classes(classes)
+        elif task and classes is not None:
+            raise ValueError("only a classifier has classes")
+        if settings.outputs:
+            self.is_flat = bool(state["is_flat"])
+            if task and self.is_flat and settings.outputs != 1:
+                raise ValueError("a flat target has one output")
+        if self.has_classes and state["suspect_ids"] is not None:
+            self.suspect_ids = id_array(as_ids(state["suspect_ids"]))
+        if self.has_classes and state["calibration"] is not None:
+            from hedgerow.forest._calibration import Calibration
+
+            self.calibration = Calibration.from_state(state["calibration"])
+        return self
 
     def __sizeof__(self) -> int:
         return self.forest.memory
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self.lock.reading:
-            rest = {key: getattr(self, key) for key in ("is_flat", "calibration", "suspect_ids")}
-            return self.from_state, (self.state(), self.forest.metric), rest
+            return self.from_state, (self.state(), self.forest.metric)
+
+
+def saved_metric(name: Any, function: Any) -> Any:
+    """A file holds a metric's name, or None where the caller must supply the function."""
+    if name is None and not callable(function):
+        raise ValueError(
+            "the model was fitted with a metric function, which a file cannot hold: pass it as "
+            "hedgerow.load(path, metric=...)"
+        )
+    return function if name is None else name

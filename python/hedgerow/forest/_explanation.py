@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hedgerow._arguments import whole_number
+from hedgerow._core import forest as core
 from hedgerow._ids import id_codes
 from hedgerow._types import Array, Floats
 
@@ -44,28 +45,9 @@ class Explanation:
             With ``n`` columns, the weightiest first, and the nearer first among equals. A row with
             fewer distinct examples is filled up as if with trees that were not consulted.
         """
-        n = whole_number("n", n, 1, 10**6)
-        count, trees = self.ids.shape
-        row = np.arange(count)[:, None]
-        codes = id_codes(self.ids)
-        by_id = np.argsort(codes, axis=1, kind="stable")
-        is_first = np.ones((count, trees), dtype=bool)
-        is_first[:, 1:] = np.diff(codes[row, by_id], axis=1) != 0
-        totals = np.zeros((count, trees))
-        if count:
-            weights = self.weights[row, by_id].ravel()
-            totals[is_first] = np.add.reduceat(weights, np.flatnonzero(is_first))
-        distances = np.where(is_first, self.distances[row, by_id], np.inf)
-
-        rank = np.minimum(np.arange(n), trees - 1)
-        best = np.lexsort((distances, -totals), axis=1)[:, rank]
-        is_real = np.isfinite(distances[row, best]) & (np.arange(n) < trees)
-        tree = by_id[row, best]
-        ids = self.ids[row, tree]
-        ids[~is_real] = None if ids.dtype == object else -1
-        return Explanation(
-            ids,
-            self.labels[row, tree],
-            np.where(is_real, distances[row, best], np.inf),
-            np.where(is_real, totals[row, best], 0.0),
-        )
+        n, codes = whole_number("n", n, 1, 10**6), id_codes(self.ids)
+        trees, weights = core.rank_examples(codes, self.distances, self.weights, n)
+        best = np.arange(len(trees))[:, None], trees
+        ids, distances = self.ids[best], self.distances[best]
+        ids[trees < 0], distances[trees < 0] = None if ids.dtype == object else -1, np.inf
+        return Explanation(ids, self.labels[best], distances, weights)

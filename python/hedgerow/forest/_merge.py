@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import clone
@@ -13,8 +13,10 @@ from hedgerow._ids import id_array
 from hedgerow._labels import numbers_of, united
 from hedgerow._types import Array
 from hedgerow._wording import warn
-from hedgerow.forest._base import AnyForest, BaseForest, engine_of, set_engine
+from hedgerow.forest._base import BaseForest
 from hedgerow.forest._engine import ForestEngine
+
+AnyForest = TypeVar("AnyForest", bound=BaseForest)
 
 
 def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
@@ -55,7 +57,7 @@ def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
     (5, ['elm', 'oak'])
     """
     forests = _as_forests(models)
-    engines, names = [engine_of(forest) for forest in forests], _column_names(forests)
+    engines, names = [forest._require_fit() for forest in forests], _column_names(forests)
     with ExitStack() as held:
         # One order for all who hold several locks, against deadlock.
         for lock in sorted({engine.lock for engine in engines}, key=id):
@@ -79,7 +81,7 @@ def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
     # The first trees may agree on a class only because their forests lack the right one.
     if len(forests) > 1 and getattr(merged, "vote_lead", None) == "auto":
         merged.set_params(vote_lead=None)
-    set_engine(merged, engine, names)
+    merged._install(engine, names)
     for forest in forests:
         for key, value in forest.metadata_.items():
             merged.metadata_.setdefault(key, copy.deepcopy(value))

@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
 from hedgerow._arguments import whole_number
-from hedgerow._arrays import is_other
 from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._base import BaseForest, Recipe, engine_of
+from hedgerow.forest._base import BaseForest
 from hedgerow.forest._columns import later_rows
+from hedgerow.forest._recipe import Recipe
 
 
 class BoundaryForestNeighbors(BaseForest):
@@ -39,6 +39,8 @@ class BoundaryForestNeighbors(BaseForest):
     metadata_ : dict
         The caller's notes, as JSON data. They are saved with the model.
     """
+
+    _task = "retrieval"
 
     def __init__(
         self,
@@ -119,10 +121,9 @@ class BoundaryForestNeighbors(BaseForest):
         ids : ndarray of shape (rows, n_neighbors)
             Distinct in each row.
         """
-        engine = engine_of(self)
+        engine = self._require_fit()
         rows = None if X is None else later_rows(self, X)
-        with engine.lock.reading:
-            distances, ids = self._search(engine.forest, rows, n_neighbors)
+        distances, ids = engine.read(self._search, rows, n_neighbors)
         return (distances, ids) if return_distance else ids
 
     def kneighbors_graph(
@@ -145,7 +146,7 @@ class BoundaryForestNeighbors(BaseForest):
         """
         if mode not in ("connectivity", "distance"):
             raise ValueError(f"mode must be 'connectivity' or 'distance', got {mode!r}")
-        engine = engine_of(self)
+        engine = self._require_fit()
         rows = None if X is None else later_rows(self, X)
         with engine.lock.reading:
             distances, found = self._search(engine.forest, rows, n_neighbors)
@@ -166,7 +167,8 @@ class BoundaryForestNeighbors(BaseForest):
                 )
             ids = _sorted_ids(forest)
             distances, found = self._search(forest, forest.rows(ids), count + 1)
-            others = is_other(_positions(found, ids))
+            others = found != ids[:, None]
+            others[others.all(axis=1), -1] = False  # A row among many copies may miss itself.
             return distances[others].reshape(-1, count), found[others].reshape(-1, count)
         count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
         if len(rows) == 1:

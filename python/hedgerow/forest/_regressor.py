@@ -3,57 +3,17 @@
 from numbers import Real
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from hedgerow._arrays import MAX_COLUMNS, required, to_numpy
 from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike
-from hedgerow._types import Array, Floats, Metric
-from hedgerow.forest._base import BaseForest, Targets, by_distance, engine_of, relabel
+from hedgerow._types import Floats, Metric
+from hedgerow.forest._base import SupervisedForest
 from hedgerow.forest._columns import later_rows
-from hedgerow.forest._engine import ForestEngine, Voting
 
 
-class Numbers(Targets):
-    task = "regression"
-
-    def check(self, y: Any, count: int) -> Floats:
-        given = np.asarray(to_numpy(required(y, "regressor")))
-        if given.dtype.kind not in "buifO":
-            raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
-        if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
-            raise ValueError(
-                f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}"
-            )
-        if given.size > count * MAX_COLUMNS:
-            raise ValueError(f"y has {given.shape[1]:,} outputs, and the limit is {MAX_COLUMNS:,}")
-        try:
-            return given.astype(np.float64, copy=False)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise ValueError(f"y must hold real numbers: {error}") from None
-
-    def outputs(self, y: Floats) -> int:
-        return y.size // len(y)
-
-    def encode(self, engine: ForestEngine, y: Floats) -> Floats:
-        return y.reshape(len(y), -1)
-
-    def decode(self, engine: ForestEngine, ids: Array, stored: Array, classes: Array) -> Array:
-        return stored.reshape(ids.shape if engine.is_flat else (*ids.shape, -1))
-
-    def state(self, engine: ForestEngine) -> dict[str, Any]:
-        return {"is_flat": engine.is_flat}
-
-    def restore(self, engine: ForestEngine, state: dict[str, Any]) -> None:
-        super().restore(engine, state)
-        engine.is_flat = bool(state["is_flat"])
-        if engine.is_flat and engine.forest.settings.outputs != 1:
-            raise ValueError("a flat target has one output")
-
-
-class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
+class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore[misc]
     """An online regressor that answers with a weighted mean of stored examples.
 
     Parameters
@@ -75,8 +35,8 @@ class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
         The caller's notes, as JSON data. They are saved with the model.
     """
 
-    _targets = Numbers()
-    _structural = (*BaseForest._structural, "max_nodes", "replay", "tolerance")
+    _task = "regression"
+    _structural = (*SupervisedForest._structural, "tolerance")
 
     def __init__(
         self,
@@ -132,8 +92,6 @@ class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
         """
         return self._partial_fit(X, y, ids)
 
-    relabel = relabel
-
     def predict(self, X: ArrayLike) -> Floats:
         """The weighted mean of the examples that the trees answer with.
 
@@ -145,16 +103,14 @@ class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
         -------
         ndarray of shape (rows,) or (rows, outputs), as ``y`` was
         """
-        engine = engine_of(self)
+        engine = self._require_fit()
         values, _ = engine.vote(core.Forest.values, later_rows(self, X), *self._voting())
         return values[:, 0] if engine.is_flat else values
 
     @property
     def tolerance_(self) -> float:
         """The tolerance now in force."""
-        engine = engine_of(self)
-        with engine.lock.reading:
-            return engine.forest.tolerance
+        return self._require_fit().read(lambda forest: forest.tolerance)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -168,6 +124,3 @@ class BoundaryForestRegressor(RegressorMixin, BaseForest):  # type: ignore[misc]
         if not isinstance(value, Real) or not float(value) >= 0:
             raise ValueError(f"tolerance must be 'auto' or a number of at least 0, got {value!r}")
         return {**super()._settings(), "tolerance": float(value)}
-
-    def _voting(self) -> Voting:
-        return by_distance(self.weights), 0, None, self.n_jobs

@@ -110,8 +110,7 @@ class BoundaryTree:
         distances : ndarray of float64, of shape (rows,)
         """
         rows = as_rows(X)
-        with self._engine.lock.reading:
-            return self._engine.forest.query(self._index, rows, _threads_for(rows))
+        return self._engine.read(core.Forest.query, self._index, rows, _threads_for(rows))
 
     def paths(self, X: ArrayLike) -> Paths:
         """Trace the descent of each row, with the candidates of every step.
@@ -121,8 +120,7 @@ class BoundaryTree:
         X : array-like of shape (rows, columns)
         """
         rows = as_rows(X)
-        with self._engine.lock.reading:
-            return Paths(*self._engine.forest.paths(self._index, rows, _threads_for(rows)))
+        return Paths(*self._engine.read(core.Forest.paths, self._index, rows, _threads_for(rows)))
 
     def with_points(self, P: ArrayLike) -> Self:
         """Make a separate tree with the same shape, labels and ids, and new coordinates.
@@ -157,13 +155,16 @@ class BoundaryTree:
             rows[first], labels[first], ids[first], [(example, parent)]
         )
         moved.seen = seen
-        tree = type(self).__new__(type(self))
-        tree._engine, tree._index, tree._is_view = ForestEngine(moved), 0, old.outputs > 0
+        return self._of(ForestEngine(moved), 0, is_view=old.outputs > 0)
+
+    @classmethod
+    def _of(cls, engine: ForestEngine, index: int, *, is_view: bool) -> Self:
+        tree = cls.__new__(cls)
+        tree._engine, tree._index, tree._is_view = engine, index, is_view
         return tree
 
     def __len__(self) -> int:
-        with self._engine.lock.reading:
-            return self._engine.forest.node_count(self._index)
+        return self._engine.read(core.Forest.node_count, self._index)
 
     def __repr__(self) -> str:
         return f"<BoundaryTree of {len(self)} nodes>"
@@ -181,27 +182,23 @@ class BoundaryTree:
     @property
     def parent(self) -> Ints:
         """Each node's parent, and -1 for the root."""
-        with self._engine.lock.reading:
-            return self._engine.forest.node_parents(self._index)
+        return self._engine.read(core.Forest.node_parents, self._index)
 
     @property
     def labels(self) -> Array:
         """Each node's label. In a forest, an index into ``classes_`` or a regression target."""
-        with self._engine.lock.reading:
-            labels = self._engine.forest.node_targets(self._index)
+        labels = self._engine.read(core.Forest.node_targets, self._index)
         return labels[:, 0] if labels.shape[1:] == (1,) else labels
 
     @property
     def ids(self) -> Array:
         """The id of each node's example."""
-        with self._engine.lock.reading:
-            return self._engine.forest.node_ids(self._index)
+        return self._engine.read(core.Forest.node_ids, self._index)
 
     @property
     def points(self) -> Array:
         """Each node's row, of shape (nodes, columns)."""
-        with self._engine.lock.reading:
-            return self._engine.forest.node_rows(self._index)
+        return self._engine.read(core.Forest.node_rows, self._index)
 
 
 def _threads_for(rows: Array) -> int:
@@ -209,11 +206,9 @@ def _threads_for(rows: Array) -> int:
     return 1 if len(rows) == 1 else resolve_threads(-1)
 
 
-def tree_of(engine: ForestEngine, index: int) -> BoundaryTree:
-    """A read-only view of one of the engine's trees."""
-    tree = BoundaryTree.__new__(BoundaryTree)
-    tree._engine, tree._index, tree._is_view = engine, index, True
-    return tree
+def trees_of(engine: ForestEngine) -> list[BoundaryTree]:
+    """Read-only views of the engine's trees."""
+    return [BoundaryTree._of(engine, k, is_view=True) for k in range(engine.forest.settings.trees)]
 
 
 def tree_from_nodes(rows: Array, targets: Array, ids: Array, parent: Ints) -> BoundaryTree:

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import validate_data
 
 from hedgerow import BoundaryTree, Explanation
 from hedgerow._arguments import whole_number
 from hedgerow._arrays import to_numpy
-from hedgerow._ids import IdsLike, as_ids
+from hedgerow._ids import IdsLike, shaped_ids
 from hedgerow._types import Array, Floats
+from hedgerow.forest._estimator import RowEstimator
+from hedgerow.forest._tree import trees_of
 from hedgerow.nn._copies import SKETCH_WIDTH, Sketcher
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._fitting import Fitted, labels_of
@@ -25,9 +26,8 @@ from hedgerow.nn._rows import RowSource, as_rows
 from hedgerow.tables.notes import prepared
 
 
-class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class PredictionMixin(ClassifierMixin, TransformerMixin, RowEstimator[Fitted]):  # type: ignore[misc]
     num_workers: int
-    _fitted: Fitted
 
     def predict(self, X: Any) -> Array:
         """The class of the node that the greedy descent reaches; with several trees, their vote.
@@ -49,9 +49,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         ndarray of shape (rows, classes)
         """
         fitted = self._require_fit()
-        fractions, classes = self._ask(fitted, X).fractions()
-        calibration = fitted.memory.engine.calibration
-        return fractions if calibration is None else calibration.apply(fractions, classes)
+        return fitted.memory.engine.calibrated(*self._ask(fitted, X).fractions())
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that ``predict`` gets right.
@@ -79,7 +77,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Names for the columns of ``transform``: ``embedding0``, ``embedding1`` and so on."""
-        width = self._require_fit().memory.forest.n_features_in_
+        width = self._require_fit().memory.engine.columns
         # The mixin's public method is scikit-learn's check of `input_features`.
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array([f"embedding{column}" for column in range(width)], dtype=object)
@@ -115,10 +113,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
     def is_unknown(self, X: Any) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set."""
         fitted = self._require_fit()
-        calibration = fitted.memory.engine.calibration
-        if calibration is None:
-            raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
-        return self._ask(fitted, X).novelty() > calibration.novelty_limit
+        return fitted.memory.engine.novelty_limit() < self._ask(fitted, X).novelty()
 
     def get_examples(self, ids: IdsLike) -> Array:
         """The stored rows with these ids, as they were given to ``fit``, and not embedded.
@@ -131,10 +126,8 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         -------
         ndarray of the shape of ``ids``, followed by that of a row
         """
-        memory, ids = self._require_fit().memory, to_numpy(ids)
-        if isinstance(ids, np.ndarray) and ids.ndim > 1:
-            return memory.inputs(as_ids(ids.ravel())).reshape(*ids.shape, *memory.row_shape)
-        return memory.inputs(as_ids(ids))
+        memory, (names, shape) = self._require_fit().memory, shaped_ids(ids)
+        return memory.inputs(names).reshape(*shape, *memory.row_shape)
 
     def as_module(self) -> torch.nn.Module:
         """A copy of the encoder and the trees as one module, for ``torch.export`` and ONNX.
@@ -150,7 +143,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         with memory.engine.lock.between_updates:
             if not memory.engine.forest.size:
                 raise ValueError("the model has no examples: teach it some with partial_fit")
-            trees, classes = memory.forest.estimators_, memory.forest.classes_
+            trees, classes = trees_of(memory.engine), memory.engine.forest.classes
             return TreeModule(fitted.encoder, trees, memory.corrections, classes)
 
     @property
@@ -166,7 +159,7 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted."""
-        return self._require_fit().memory.forest.classes_
+        return self._require_fit().memory.engine.forest.classes
 
     @property
     def example_ids_(self) -> Array:
@@ -176,26 +169,18 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
     @property
     def n_samples_seen_(self) -> int:
         """How many rows ``fit`` and ``partial_fit`` have been given."""
-        return self._require_fit().memory.forest.n_samples_seen_
+        return self._require_fit().memory.engine.read(lambda forest: forest.seen)
 
     @property
     def history_(self) -> list[dict[str, float]]:
         """For each ``epoch``: the mean ``loss``, the ``error`` on a sample, and the ``nodes``."""
         return self._require_fit().history
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_fitted" in self.__dict__
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-    def _require_fit(self) -> Fitted:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit")
-        return self._fitted
 
     def _rows(self, fitted: Fitted, X: Any) -> RowSource:
         X = prepared(self, X)
@@ -228,6 +213,6 @@ class PredictionMixin(ClassifierMixin, TransformerMixin, BaseEstimator):  # type
         points, sketches = self._embed(fitted, X, corrections.sketcher if corrections else None)
         found = np.full(len(points), -1)
         if corrections:
-            match = corrections.match(points, sketches, memory.forest.explain(points))
+            match = corrections.match(points, sketches, memory.engine.explain(points))
             found[match.answers] = match.found[match.answers]
         return Queries(memory, corrections, points, found)

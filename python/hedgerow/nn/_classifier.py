@@ -12,7 +12,7 @@ from hedgerow._core.forest import MAX_NODES, MAX_TREES
 from hedgerow._ids import IdsLike, as_ids
 from hedgerow._labels import as_labels, labels_for, united
 from hedgerow.forest._calibration import Calibration, check_reject
-from hedgerow.forest._columns import column_names, install
+from hedgerow.forest._columns import column_names
 from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import PredictionMixin
 from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
@@ -24,11 +24,10 @@ from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._training import TrainingSettings
 from hedgerow.nn._updating import Updater
 from hedgerow.nn._walk import UNREACHED, check_objectives
-from hedgerow.storage._saveable import Saveable, saved_parameters
 from hedgerow.tables.notes import drop_forgotten
 
 
-class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
+class DifferentiableBoundaryTreeClassifier(PredictionMixin):
     """Trains an encoder so that a small tree of real examples classifies in its embedding.
 
     In every method, ``X`` is an array, a frame, a tensor or a Dataset, of shape (rows, ...).
@@ -86,10 +85,6 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
     metadata_ : dict
         The caller's notes, as JSON data. They are saved with the model.
     """
-
-    n_features_in_: int
-    metadata_: dict[str, Any]
-    _restored = ("_fitted",)
 
     def __init__(
         self,
@@ -153,7 +148,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         columns = column_names(X)
         data, names = _fitting.read_input(X, y, ids, workers, ranks)
         fitted = _fitting.fit(self.encoder, data, names, settings, seed, bool(self.verbose))
-        install(self, fitted.memory.row_shape[0], columns, _fitted=fitted)
+        self._install(fitted, columns)
         return self
 
     def partial_fit(
@@ -182,8 +177,8 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
             Updater(self.fit(X, y, ids=ids)._fitted.memory).declare(declared)
             return self
         fitted = self._fitted
-        built = fitted.memory.forest
-        if (self.n_estimators, self.max_nodes) != (built.n_estimators, built.max_nodes):
+        built = fitted.memory.engine.forest.settings
+        if (self.n_estimators, self.max_nodes) != (built.trees, built.max_nodes or None):
             raise ValueError(
                 "n_estimators or max_nodes changed after the trees were built: call rebuild() to "
                 "apply that to the stored examples, or fit to start afresh"
@@ -263,7 +258,7 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         with memory.engine.lock.between_updates:
             memory.engine.calibration = Calibration.fit(
                 lambda some: queries[some].fractions()[0],
-                memory.forest.classes_,
+                memory.engine.forest.classes,
                 labels,
                 queries.novelty(),
                 reject,
@@ -315,14 +310,11 @@ class DifferentiableBoundaryTreeClassifier(Saveable, PredictionMixin):
         super().__setstate__(attributes)
 
     def _get_state(self) -> dict[str, Any]:
-        fitted, names = self._require_fit(), getattr(self, "feature_names_in_", None)
-        return _state.write(saved_parameters(self), fitted, names)
+        state = super()._get_state()
+        state["parameters"] |= {"encoder": None, "device": str(self.device)}
+        return state
 
-    @classmethod
-    def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
-        parameters, fitted, feature_names = _state.read(state, supplied.get("encoder"))
-        self = cls.__new__(cls)
-        DifferentiableBoundaryTreeClassifier.__init__(self, **parameters)
+    def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> _fitting.Fitted:
+        self.encoder, trained, memory = _state.read(state, supplied.get("encoder"))
         self._training_settings(torch.device("cpu"))
-        install(self, fitted.memory.row_shape[0], feature_names, _fitted=fitted)
-        return self
+        return _fitting.Fitted(trained, memory, state["history"])

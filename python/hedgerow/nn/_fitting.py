@@ -21,6 +21,7 @@ from hedgerow.nn._reach import Reach
 from hedgerow.nn._rows import RowSource, as_rows
 from hedgerow.nn._scores import class_distances, fit_temperature
 from hedgerow.nn._selection import check_max_nodes
+from hedgerow.nn._state import encoder_state
 from hedgerow.nn._training import Trainer, TrainingSettings, seeded
 from hedgerow.nn._training_set import TrainingSet
 
@@ -33,6 +34,14 @@ class Fitted(NamedTuple):
     encoder: torch.nn.Module
     memory: Memory
     history: list[dict[str, float]]
+
+    @property
+    def columns(self) -> int:
+        return int(self.memory.row_shape[0])
+
+    def state(self) -> dict[str, Any]:
+        encoder = encoder_state(self.encoder)
+        return {"encoder": encoder, "history": self.history, **self.memory.state()}
 
 
 def labels_of(rows: RowSource, y: Any) -> Array:

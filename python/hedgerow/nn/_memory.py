@@ -7,21 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from hedgerow import BoundaryForestClassifier, BoundaryTree
+from hedgerow import BoundaryTree
 from hedgerow._arguments import draw_seed, finite_number
+from hedgerow._core import forest as core
 from hedgerow._ids import CoreIds, as_ids, id_array
 from hedgerow._labels import numbers_of
 from hedgerow._types import Array
-from hedgerow.forest._base import (
-    check_structure,
-    engine_of,
-    read_state,
-    recipe_of,
-    set_engine,
-    write_state,
-)
 from hedgerow.forest._engine import ForestEngine
-from hedgerow.forest._tree import tree_of
+from hedgerow.forest._tree import trees_of
 from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._corrections import Corrections
 from hedgerow.nn._reach import Reach
@@ -45,24 +38,17 @@ def forest_from_shapes(
     max_nodes: int | None,
     seed: int,
     seen: int,
-) -> BoundaryForestClassifier:
+) -> ForestEngine:
     """A forest of these trees. A shape gives each node's row and parent."""
-    forest = BoundaryForestClassifier(
-        len(shapes),
-        max_children=None,
-        vote_lead=None,
-        max_nodes=max_nodes,
-        random_state=seed % 2**32,
-    )
-    settings = {"wide_root": True, "seed": draw_seed(forest.random_state)}
-    engine = recipe_of(forest).new_engine(points, labels, **settings)
-    numbers = engine.first_numbers(labels)
+    limits = {"trees": len(shapes), "max_children": 0, "max_nodes": max_nodes or 0}
+    settings = core.Settings(**limits, wide_root=True, seed=draw_seed(seed % 2**32))
+    engine = ForestEngine(core.Forest(settings, points, "euclidean"))
+    numbers = engine.first_targets(labels)
     engine.forest = engine.forest.with_trees(points, numbers, as_ids(ids), shapes)
     engine.forest.seen = seen
     # Each class has a node at the top whenever it arrives, so a sorted stream does little harm.
     engine.warned.add("sorted")
-    set_engine(forest, engine)
-    return forest
+    return engine
 
 
 class Memory:
@@ -73,22 +59,20 @@ class Memory:
 
     def __init__(
         self,
-        forest: BoundaryForestClassifier,
+        engine: ForestEngine,
         inputs: Array,
         chosen: Array,
         temperature: float,
         sketcher: Sketcher,
         reach: Reach,
     ) -> None:
-        self.forest, self.temperature = forest, temperature
-        self.row_shape = inputs.shape[1:]
-        self.engine = engine_of(forest)
-        no_points = np.empty((0, forest.n_features_in_), dtype=np.float32)
-        none = no_points, sketcher(inputs[:0]), forest.classes_[:0]
+        self.engine, self.temperature, self.row_shape = engine, temperature, inputs.shape[1:]
+        no_points, ids = np.empty((0, engine.columns), dtype=np.float32), engine.forest.ids()
+        none = no_points, sketcher(inputs[:0]), engine.forest.classes[:0]
         self.corrections = Corrections([], *none, sketcher, reach)
-        self._inputs = dict(zip(forest.example_ids_.tolist(), map(np.copy, inputs), strict=True))
+        self._inputs = dict(zip(ids.tolist(), map(np.copy, inputs), strict=True))
         # The ids that `fit` selected, as opposed to those that a stream left behind.
-        self._chosen = set(forest.example_ids_[chosen].tolist())
+        self._chosen = set(ids[chosen].tolist())
 
     def room(self) -> float:
         """How many corrections `max_nodes` allows."""
@@ -98,7 +82,7 @@ class Memory:
 
     def ids(self) -> Array:
         """Those of the nodes, then those of the other corrections."""
-        corrections, ids = self.corrections, self.forest.example_ids_
+        corrections, ids = self.corrections, self.engine.read(core.Forest.ids)
         return id_array(list(dict.fromkeys(ids.tolist() + corrections.ids))) if corrections else ids
 
     def inputs(self, ids: CoreIds) -> Array:
@@ -109,7 +93,7 @@ class Memory:
     def trees(self) -> list[BoundaryTree]:
         """The trees. If there are corrections, copies that have them as leaves."""
         with self.engine.lock.between_updates:
-            forest, trees = self.engine.forest, self.forest.estimators_
+            forest, trees = self.engine.forest, trees_of(self.engine)
             if not self.corrections:
                 return trees
             names = forest.ids().tolist()
@@ -119,13 +103,13 @@ class Memory:
             points = np.concatenate([forest.rows(), extra.points])
             targets = np.append(forest.targets(), numbers_of(extra.labels, forest.classes))
             copy = ForestEngine(forest.with_trees(points, targets, list(place), shapes))
-        return [tree_of(copy, index) for index in range(len(trees))]
+        return trees_of(copy)
 
     def state(self) -> dict[str, Any]:
         with self.engine.lock.between_updates:
-            ids, corrections = self.forest.example_ids_, self.corrections
+            ids, corrections = self.engine.forest.ids(), self.corrections
             state = {
-                "forest": write_state(self.forest),
+                "forest": self.engine.state(),
                 "inputs": self.inputs(as_ids(ids)),
                 "chosen": np.array([name in self._chosen for name in ids.tolist()], dtype=bool),
                 "temperature": self.temperature,
@@ -134,17 +118,17 @@ class Memory:
             }
             if corrections:
                 inputs = self.inputs(corrections.ids)
-                state["corrections"] = corrections.state(self.forest.classes_) | {"inputs": inputs}
+                state["corrections"] = corrections.state(self.engine.forest.classes) | {
+                    "inputs": inputs
+                }
             return state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        forest = read_state(BoundaryForestClassifier, state["forest"], None)
-        recipe_of(forest)  # Checks the parameters.
-        check_structure(forest, engine_of(forest))
-        if forest.metric != "euclidean" or hasattr(forest, "feature_names_in_"):
-            raise ValueError("the trees must be Euclidean, over unnamed columns")
-        inputs, chosen, count = state["inputs"], state["chosen"], len(forest.example_ids_)
+        engine = ForestEngine.from_state(state["forest"], None, "classification")
+        if engine.forest.metric != "euclidean":
+            raise ValueError("the trees must be Euclidean")
+        inputs, chosen, count = state["inputs"], state["chosen"], engine.forest.size
         if inputs.ndim < 2 or len(inputs) != count or inputs.dtype.kind not in "biuf":
             raise ValueError(f"the inputs must be {count} rows of numbers, got {inputs.shape}")
         if chosen.shape != (count,) or chosen.dtype != bool:
@@ -152,7 +136,7 @@ class Memory:
         temperature = finite_number("temperature", state["temperature"], positive=True)
         sketcher = Sketcher.from_state(state["copies"], math.prod(inputs.shape[1:]))
         memory = cls(
-            forest, inputs, chosen, temperature, sketcher, Reach.from_state(state["reach"])
+            engine, inputs, chosen, temperature, sketcher, Reach.from_state(state["reach"])
         )
         if (saved := state.get("corrections")) is not None:
             memory._restore_corrections(saved)
@@ -163,7 +147,7 @@ class Memory:
         shape = (len(state["ids"]), *self.row_shape)
         if inputs.shape != shape or inputs.dtype.kind not in "biuf" or np.isnan(inputs).any():
             raise ValueError(f"the corrections' inputs must be numbers of shape {shape}")
-        self.corrections = self.corrections.restored(state, self.forest.classes_)
+        self.corrections = self.corrections.restored(state, self.engine.forest.classes)
         if not self._inputs or len(self.corrections) > self.room():
             raise ValueError("the corrections must have trees, and fit within max_nodes")
         for name, row in zip(self.corrections.ids, inputs, strict=True):

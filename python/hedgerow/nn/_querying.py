@@ -35,13 +35,14 @@ class Queries:
         return rows, self.found[rows], np.linalg.norm(gaps, axis=1)
 
     def predict(self) -> Array:
-        answers, rows = self.memory.forest.predict(self.points), self.found >= 0
+        winners, classes = self.memory.engine.vote(core.Forest.winners, self.points)
+        answers, rows = classes[winners], self.found >= 0
         answers[rows] = self.corrections.labels[self.found[rows]]
         return answers
 
     def explain(self) -> Explanation:
         """The trees' answers, with every tree naming the correction where one answers."""
-        by_trees = self.memory.forest.explain(self.points)
+        by_trees = self.memory.engine.explain(self.points)
         if not self.corrections:
             return by_trees
         (rows, found, near), names = self._corrected(), id_array(self.corrections.ids)
@@ -52,13 +53,15 @@ class Queries:
         return Explanation(ids, labels, distances, weights)
 
     def novelty(self) -> Floats:
-        distances, (rows, _, near) = self.memory.forest.novelty(self.points), self._corrected()
+        distances, (rows, _, near) = self.memory.engine.novelty(self.points), self._corrected()
         distances[rows] = near
         return distances
 
     def decision_path(self, tree: int) -> Array:
         """The one row's descent, or else the path to the correction that answers."""
-        path = self.memory.forest.decision_path(self.points, tree)
+        if len(self.points) != 1:
+            raise ValueError(f"x must be one row, got {len(self.points)}")
+        path = self.memory.engine.decision_path(self.points, tree)
         if self.found[0] < 0:
             return path
         shown, name = self.memory.trees()[tree], self.corrections.ids[self.found[0]]

@@ -12,35 +12,19 @@ from torch import Tensor
 
 from hedgerow._arrays import to_numpy
 from hedgerow._ids import as_ids
-from hedgerow._types import Array
 from hedgerow._wording import warn
-from hedgerow.forest._columns import saved_names
 from hedgerow.nn._devices import limit_threads_after_fork, resolve_device
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
-from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import WIDTHS, Perceptron, default_dropout
 
 
-def write(parameters: dict[str, Any], fitted: Fitted, names: Array | None) -> dict[str, Any]:
-    limit_threads_after_fork()
-    plain = {**parameters, "encoder": None, "device": str(parameters["device"])}
-    return {
-        "parameters": plain,
-        "feature_names": names,
-        "encoder": _encoder_state(fitted.encoder),
-        "history": fitted.history,
-        **fitted.memory.state(),
-    }
-
-
-def read(state: dict[str, Any], supplied: object) -> tuple[dict[str, Any], Fitted, Array | None]:
-    """The arguments of `write`, checked. `supplied` is the caller's encoder, or None."""
+def read(state: dict[str, Any], supplied: object) -> tuple[Any, torch.nn.Module, Memory]:
+    """The parameter ``encoder``, the trained encoder and the memory. `supplied` is the caller's."""
     limit_threads_after_fork()
     memory, history = Memory.from_state(state), state["history"]
     if not isinstance(history, list) or not all(map(_is_record, history)):
         raise ValueError("the history must be a list of dicts of numbers")
-    names = saved_names(state["feature_names"], math.prod(memory.row_shape))
     encoder = _restore_encoder(state["encoder"], supplied)
     # A model that was trained on a device that this machine lacks answers on the CPU.
     with suppress(ValueError):
@@ -49,7 +33,7 @@ def read(state: dict[str, Any], supplied: object) -> tuple[dict[str, Any], Fitte
     if supplied is None and type(encoder) is Perceptron and not _is_default(encoder):
         with torch.random.fork_rng([]):
             supplied = Perceptron(**state["encoder"]["perceptron"])
-    return {**state["parameters"], "encoder": supplied}, Fitted(encoder, memory, history), names
+    return supplied, encoder, memory
 
 
 def _is_record(epoch: object) -> bool:
@@ -64,15 +48,15 @@ def _is_default(encoder: Perceptron) -> bool:
 
 def _check_match(encoder: torch.nn.Module, memory: Memory) -> None:
     """Weights that load do not prove that the caller's module computes what the saved one did."""
-    forest, encoder = memory.forest, unwrapped(encoder)
+    forest, encoder = memory.engine.forest, unwrapped(encoder)
     if isinstance(encoder, Perceptron):
-        sizes = math.prod(memory.row_shape), forest.n_features_in_
+        sizes = math.prod(memory.row_shape), forest.columns
         if (encoder.n_features, encoder.widths[-1]) != sizes:
             raise ValueError(f"the encoder must map {sizes[0]} values to {sizes[1]}")
-    elif len(first := as_ids(forest.example_ids_[:1])):
+    elif len(first := as_ids(forest.ids()[:1])):
         found, saved = (
             EncoderRunner(encoder).embed([memory.inputs(first)]),
-            forest.get_examples(first),
+            forest.rows(first),
         )
         if found.shape != saved.shape:
             raise ValueError(f"encoder must give {saved.size} values a row, got {found.size}")
@@ -83,8 +67,9 @@ def _check_match(encoder: torch.nn.Module, memory: Memory) -> None:
             )
 
 
-def _encoder_state(encoder: torch.nn.Module) -> dict[str, Any]:
+def encoder_state(encoder: torch.nn.Module) -> dict[str, Any]:
     """The weights, and either the perceptron's arguments or the name of the caller's class."""
+    limit_threads_after_fork()
     encoder, built_in = unwrapped(encoder), None
     if type(encoder) is Perceptron:
         built_in = {name: getattr(encoder, name) for name in ("n_features", "widths", "dropout")}

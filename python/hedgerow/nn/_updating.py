@@ -33,7 +33,7 @@ class Updater:
     """Makes one change to a memory, under its lock."""
 
     def __init__(self, memory: Memory) -> None:
-        self._memory, self._engine, self._forest = memory, memory.engine, memory.forest
+        self._memory, self._engine = memory, memory.engine
         self._inputs, self._chosen = memory._inputs, memory._chosen
         self._trained: set[Any] = set()  # the classes of the nodes that `fit` chose
 
@@ -105,7 +105,6 @@ class Updater:
             }
             settings = core.Settings(**old.settings.as_dict() | changed)
             self._engine.rebuild(settings=settings, metric=old.metric, kept=distinct_rows(tops))
-            self._forest.set_params(n_estimators=count, max_nodes=max_nodes)
             self._trim()
 
     def _learn_in_order(
@@ -129,7 +128,7 @@ class Updater:
             count = int(is_kept.argmax()) if is_kept.any() else len(is_kept)
             # The trees store none of these, but count them as uses of their nodes.
             if len(used := start + np.flatnonzero(verdicts.trees_agree[:count])):
-                self._engine.learn_labels(points[used], labels[used], ids=[names[k] for k in used])
+                self._engine.teach(points[used], labels[used], ids=[names[k] for k in used])
             self._count(count - len(used))
             end, size = start + count, min(2 * (count + 1), _LONGEST_WINDOW)
             reach = reach.noting(verdicts.ratios[: count + 1], verdicts.outcomes[: count + 1])
@@ -143,7 +142,7 @@ class Updater:
         ratios, outcomes = np.full(len(points), np.inf), np.zeros((len(points), 2), dtype=bool)
         agree, wrong = np.zeros(len(points), dtype=bool), np.ones(len(points), dtype=bool)
         if self._engine.forest.size:
-            truth, by_trees = numbers_of(labels, classes), self._forest.explain(points)
+            truth, by_trees = numbers_of(labels, classes), self._engine.explain(points)
             answers = numbers_of(by_trees.labels.ravel(), classes).reshape(len(points), -1)
             share = (answers == truth[:, None]).mean(axis=1)
             agree, wrong, outcomes[:, 0] = share == 1, share < 1, share > 0.5
@@ -165,7 +164,7 @@ class Updater:
         forest, corrections = self._engine.forest, self._memory.corrections
         size = forest.size
         # The same row under another id, perhaps with other rounding, is replaced.
-        reached = self._forest.explain(point[None]).ids[0].tolist() if size else []
+        reached = self._engine.explain(point[None]).ids[0].tolist() if size else []
         sketch = corrections.sketcher(row[None])
         near = [corrections.ids[corrections.by_sketch.query(sketch)[0][0]]] if corrections else []
         twins = {n for n in [*reached, *near] if np.array_equal(self._inputs.get(n, ()), row)}
@@ -179,7 +178,7 @@ class Updater:
         is_inserted = is_node or not twins.isdisjoint(reached) or self._memory.room() < 1
         is_inserted = is_inserted or label.tolist()[0] not in self._trained
         if is_inserted:
-            self._engine.learn_labels(point[None], label, ids=[name], is_new=is_new)
+            self._engine.teach(point[None], label, ids=[name], is_new=is_new)
         elif is_new:
             self._count(1)
         if not is_repeat:
@@ -223,7 +222,7 @@ class Updater:
         if lost.any():
             ids = id_array(corrections.ids)[lost].tolist()
             points, labels = corrections.points[lost], corrections.labels[lost]
-            self._engine.learn_labels(points, labels, ids=ids, is_new=False)
+            self._engine.teach(points, labels, ids=ids, is_new=False)
             self._trim()
 
     @contextmanager

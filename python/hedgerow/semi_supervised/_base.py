@@ -4,34 +4,26 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import draw_seed, whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.forest._columns import column_names, first_rows, install, later_rows, saved_names
+from hedgerow.forest._columns import column_names, first_rows, later_rows
+from hedgerow.forest._estimator import RowEstimator
 from hedgerow.semi_supervised._answers import Answers, Rate
 from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
 from hedgerow.semi_supervised._precomputed import as_distances
 from hedgerow.semi_supervised._structure import METRICS, Structure, check_row_count
-from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 
 _MAX_NEIGHBORS = 1_000
 _MAX_COUNT = 2**63 - 1
 
 
-class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignore[misc]
     """Every change builds new `Answers` and then swaps them in, so a failed one changes nothing."""
-
-    classes_: Array
-    transduction_: Array
-    label_distributions_: Floats
-    n_features_in_: int
-    feature_names_in_: Array
-    metadata_: dict[str, Any]
-    _answers: Answers
 
     def __init__(
         self,
@@ -56,18 +48,10 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         """The rate parameter, checked. Tree Nearest Neighbor has none."""
         return None
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_answers" in self.__dict__
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
         return tags
-
-    def _fitted(self) -> Answers:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit")
-        return self._answers
 
     def _check_parameters(self) -> None:
         whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES)
@@ -86,16 +70,23 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         resolve_threads(self.n_jobs)
         self._rate()
 
-    @staticmethod
-    def _attributes(answers: Answers) -> dict[str, Any]:
-        classes, proba = answers.labeling.classes, answers.by_row()
-        best = classes[proba.argmax(axis=1)] if len(classes) else np.full(len(proba), -1)
-        return {
-            "_answers": answers,
-            "classes_": classes,
-            "label_distributions_": proba,
-            "transduction_": best,
-        }
+    @property
+    def classes_(self) -> Array:
+        """The classes that have a label, sorted."""
+        return self._require_fit().labeling.classes
+
+    @property
+    def transduction_(self) -> Array:
+        """The class of each row given to `fit`. A labeled row keeps its label.
+
+        All are −1 while no row has one.
+        """
+        return self._require_fit().best_by_row
+
+    @property
+    def label_distributions_(self) -> Floats:
+        """The class probabilities of the rows given to `fit`, of shape (rows, classes)."""
+        return self._require_fit().by_row
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Build the trees over all rows, and label them.
@@ -136,8 +127,7 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
             structure = Structure.by_average(rows, self.metric, k, threads, verbose)
         else:
             structure = Structure.by_diffusion(rows, self.metric, k, trees, seed, threads, verbose)
-        fitted = self._attributes(Answers.solve(structure, labeling, self._rate(), threads))
-        install(self, rows.shape[1], names, **fitted)
+        self._install(Answers.solve(structure, labeling, self._rate(), threads), names)
         return self
 
     def add_labels(self, rows: ArrayLike, y: ArrayLike) -> Self:
@@ -155,15 +145,14 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
             New classes are welcome. −1, None or NaN removes a row's label.
         """
         while True:
-            old = self._fitted()
+            old = self._require_fit()
             numbers = as_row_numbers(rows, len(old.structure.leaf_of_row))
             is_single = y is None or getattr(y, "ndim", 1) == 0 or np.isscalar(y)
             labels = [np.asarray(y).item()] * len(numbers) if is_single else y
             labeling = old.labeling.updated(numbers, as_column(labels, len(numbers)))
             new = Answers.solve(old.structure, labeling, self._rate(), resolve_threads(self.n_jobs))
-            fitted = self._attributes(new)
-            if self._answers is old:  # Otherwise another thread's labels came first.
-                self.__dict__.update(fitted)
+            if self._fitted is old:  # Otherwise another thread's labels came first.
+                self._fitted = new
                 return self
 
     def suggest(self, n: int = 10) -> Ints:
@@ -181,7 +170,8 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         ndarray of int, of shape (n,)
             Positions in the ``X`` given to `fit`. Shorter if fewer rows lack a label.
         """
-        return self._fitted().suggest(whole_number("n", n, 0, _MAX_COUNT))
+        answers, count = self._require_fit(), whole_number("n", n, 0, _MAX_COUNT)
+        return answers.structure.core.suggest(answers.labeling.core, answers.proba, count)
 
     def suspects(self, n: int = 10) -> Ints:
         """The labeled rows that the other labels contradict most, worst first.
@@ -198,15 +188,14 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         ndarray of int, of shape (n,)
             Positions in the ``X`` given to `fit`. Shorter if fewer rows have a label.
         """
-        answers, count = self._fitted(), whole_number("n", n, 0, _MAX_COUNT)
-        support = answers.support(resolve_threads(self.n_jobs))
-        return answers.labeling.rows[np.argsort(support, kind="stable")[:count]]
+        answers, count = self._require_fit(), whole_number("n", n, 0, _MAX_COUNT)
+        return answers.suspects(resolve_threads(self.n_jobs))[:count]
 
     def _ask(self, X: ArrayLike) -> tuple[Array, Floats]:
-        answers = self._fitted()
+        answers = self._require_fit()
         rows: Any
         if answers.structure.metric == "precomputed":
-            rows = as_distances(X, answers.structure.n_leaves)
+            rows = as_distances(X, answers.columns)
         else:
             rows = later_rows(self, X)
         if len(answers.labeling.classes) == 0:
@@ -242,31 +231,18 @@ class BaseTreeClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ign
         predicted: Array = classes[proba.argmax(axis=1)]
         return predicted
 
-    # ---- Saving
-
-    _restored = ("_answers", "classes_", "label_distributions_", "transduction_")
-
     def _supplied(self) -> dict[str, Any]:
-        return {"metric": self._answers.structure.metric}
+        return {"metric": self._fitted.structure.metric}
 
     def _get_state(self) -> dict[str, Any]:
-        answers = self._fitted()
         self._check_parameters()
-        parameters = saved_parameters(self)
-        names = getattr(self, "feature_names_in_", None)
-        return {"parameters": parameters, "feature_names": names, **answers.state()}
+        return super()._get_state()
 
-    @classmethod
-    def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
+    def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> Answers:
         answers = Answers.from_state(state, supplied.get("metric"))
-        self = cls.__new__(cls)
-        own_class(cls).__init__(self, **state["parameters"])
         if state["parameters"]["metric"] is None:
             self.metric = supplied.get("metric", answers.structure.metric)
         self._check_parameters()
         if (answers.rate is None) != (self._rate() is None or len(answers.labeling.rows) == 0):
             raise ValueError("only Tree-Based Bayes with labels has a rate")
-        columns = answers.structure.projection.columns
-        names = saved_names(state["feature_names"], columns)
-        install(self, columns, names, **self._attributes(answers))
-        return self
+        return answers

@@ -41,13 +41,6 @@ class TreeBayesClassifier(BaseTreeClassifier):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (classes,)
-        The classes that have a label, sorted.
-    transduction_ : ndarray of shape (rows,)
-        The class of each row given to `fit`. A labeled row keeps its label. All −1 while no row
-        has one.
-    label_distributions_ : ndarray of shape (rows, classes)
-        The class probabilities of those rows.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if the columns of ``X`` had names.
@@ -85,7 +78,7 @@ class TreeBayesClassifier(BaseTreeClassifier):
     @property
     def rate_(self) -> float | None:
         """The rate in use, or None while no row has a label."""
-        return self._fitted().rate
+        return self._require_fit().rate
 
     def _rate(self) -> Rate:
         rate: Any = self.rate
@@ -110,6 +103,6 @@ class TreeNeighborClassifier(BaseTreeClassifier):
 
     Attributes
     ----------
-    classes_, transduction_, label_distributions_, n_features_in_, feature_names_in_, metadata_
+    n_features_in_, feature_names_in_, metadata_
         As in `TreeBayesClassifier`.
     """

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
-from hedgerow._arrays import to_numpy
+from hedgerow._arrays import saved_array, to_numpy
 from hedgerow._core.cluster import MAX_CLASSES
 from hedgerow._labels import as_labels, check_classes, numbers_of, united
 from hedgerow._types import Array, Ints
 from hedgerow._wording import warn
-from hedgerow.semi_supervised._checks import checked
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,17 @@ class Labeling:
         nothing = np.empty(0, dtype=np.int64)
         return cls(nothing, nothing, nothing)
 
+    @property
+    def core(self) -> tuple[Ints, Ints, int]:
+        return self.rows, self.codes, len(self.classes)
+
     def updated(self, rows: Ints, y: Array) -> Self:
         """With ``y``, from `as_column`, on these rows. A mark for "no label" removes a label."""
         is_known, labels = _known_labels(y)
         classes = self.classes
         codes = np.full(len(rows), -1)
         if len(labels):
-            classes = united(classes if len(classes) else None, labels)
+            classes = united(classes, labels)
             codes[is_known] = numbers_of(labels, classes)
         old = numbers_of(self.classes, classes)[self.codes] if len(self.rows) else self.codes
         # Newest first, because `unique` keeps the first of each.
@@ -48,8 +51,8 @@ class Labeling:
 
     @classmethod
     def from_state(cls, state: dict[str, Any], n_rows: int) -> Self:
-        rows = checked("rows", state["rows"], "i8", None)
-        codes = checked("codes", state["codes"], "i8", len(rows))
+        rows = saved_array("rows", state["rows"], "i8", None)
+        codes = saved_array("codes", state["codes"], "i8", len(rows))
         if len(rows) == 0:
             return cls.none()
         check_classes(state["classes"])

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from hedgerow._arrays import saved_array
 from hedgerow._types import Array, Metric
-from hedgerow.semi_supervised._checks import checked
 
 _COMPONENTS = 40
 # The components come from a sample of about this many cells, and rows go through in such blocks.
@@ -60,8 +60,8 @@ class Projection:
             raise ValueError("the projection needs a number of columns, and a flag")
         if state["axes"] is None:
             return cls(columns, is_unit)
-        center = checked("center", state["center"], "f4 f8", columns + is_unit)
-        axes = checked("axes", state["axes"], "f4 f8", len(center), None)
+        center = saved_array("center", state["center"], "f4 f8", columns + is_unit)
+        axes = saved_array("axes", state["axes"], "f4 f8", len(center), None)
         if np.abs(axes).max(initial=0) > 2:
             raise ValueError("the axes must have length 1")
         return cls(columns, is_unit, center, axes)

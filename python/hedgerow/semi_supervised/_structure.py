@@ -1,25 +1,24 @@
 """All that ``fit`` builds without looking at a label: points, their graph, and trees over them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from hedgerow._arrays import saved_array
 from hedgerow._core import cluster
 from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow.forest._engine import saved_metric
 from hedgerow.semi_supervised import _precomputed
-from hedgerow.semi_supervised._checks import checked
-from hedgerow.semi_supervised._neighbors import nearest_others, ordered_graph
 from hedgerow.semi_supervised._projection import Projection
 
 METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
 MAX_ROWS = 200_000_000
 MAX_AVERAGE_ROWS = 20_000
-# With more leaves than this, a new row is compared with a sample, and then follows the graph.
-_MOST_SEARCHED = 2_000
+# Up to this many rows, neighbors are found by comparing all pairs.
+EXACT_ROWS, _EXACT_ROWS_FOR_A_FUNCTION = 20_000, 1_000
 
 
 @dataclass(eq=False, repr=False)
@@ -27,7 +26,7 @@ class Structure:
     """Leaf ``leaf_of_row[i]`` of each tree stands for row i. It never changes.
 
     Identical rows share a leaf, except in average linkage, which has no graph, and with
-    precomputed distances, where the points have no columns and there is no index.
+    precomputed distances, where the points have no columns.
     """
 
     projection: Projection
@@ -39,18 +38,9 @@ class Structure:
     trees: cluster.Trees
 
     def __post_init__(self) -> None:
-        metric, points, graph = self.metric, self.points, self.graph
-        self.index = None
-        if metric != "precomputed":
-            self.index = cluster.Points(points, _after_projection(metric))
-        self.n_leaves = len(points)
-        self.component = np.zeros(len(points), np.int32) if graph is None else graph.components()
-        self.first_of_component = np.unique(self.component, return_index=True)[1]
-        self._starts = np.arange(self.n_leaves, dtype=np.int32)
-        if graph is not None and self.n_leaves > _MOST_SEARCHED:
-            size = min(max(4 * int(self.n_leaves**0.5), 2 * self.n_neighbors), self.n_leaves)
-            spread = self._starts[:: self.n_leaves // size]
-            self._starts = np.union1d(spread, self.first_of_component).astype(np.int32)
+        points = None if self.metric == "precomputed" else self.points
+        metric, rows = _after_projection(self.metric), (self.leaf_of_row, self.n_neighbors)
+        self.core = cluster.Clustering(self.trees, self.graph, points, metric, *rows)
 
     @classmethod
     def by_diffusion(
@@ -68,7 +58,7 @@ class Structure:
         if metric == "precomputed":
             projection, points = Projection(n, False), np.empty((n, 0))
             first = distinct = np.arange(n)
-            lists = (distinct, *_precomputed.nearest_others(rows, n_neighbors))
+            order, (distances, near) = distinct, _precomputed.nearest_others(rows, n_neighbors)
         else:
             projection = Projection.fit(rows, metric, may_reduce=True)
             points = projection(rows)
@@ -76,14 +66,15 @@ class Structure:
             first = core.first_identical(points if projection.axes is None else rows)
             distinct = np.flatnonzero(first == np.arange(n))
             count, after = min(n_neighbors, len(distinct) - 1), _after_projection(metric)
-            lists = nearest_others(points[distinct], count, after, seed, threads, verbose)
-        order, graph = ordered_graph(*lists, threads)
+            order, distances, near = nearest_others(
+                points[distinct], count, after, seed, threads, verbose
+            )
+        local, graph = cluster.link(distances, near, len(order) > EXACT_ROWS, threads)
         with progress(verbose, "trees", n_trees, "trees") as report:
             trees = cluster.Trees(*graph.grow_trees(n_trees, seed, threads, report))
-        leaf = np.empty(n, dtype=np.int64)
-        leaf[distinct[order]] = np.arange(len(order))
-        points = points[distinct[order]]
-        return cls(projection, metric, n_neighbors, points, leaf[first], graph, trees)
+        leaf, row_of_leaf = np.empty(n, dtype=np.int64), distinct[order[local]]
+        leaf[row_of_leaf] = np.arange(len(order))
+        return cls(projection, metric, n_neighbors, points[row_of_leaf], leaf[first], graph, trees)
 
     @classmethod
     def by_average(
@@ -95,39 +86,20 @@ class Structure:
         table = rows.copy() if is_exact else rows.astype(np.float64)
         points = projection(table)
         with progress(verbose, "linkage", 2 * n - 1, "steps") as report:
-            merges = cluster.Points(table, metric).average_linkage(threads, report)
+            merges = cluster.average_linkage(table, metric, threads, report)
         return cls(
             projection, metric, n_neighbors, points, np.arange(n), None, cluster.Trees(*merges)
         )
 
     def neighbors(self, rows: Any, threads: int) -> tuple[Floats, Array]:
         """The distances to the leaves nearest to new rows, and those leaves."""
-        if self.index is None:
-            distances, found = _precomputed.nearest(rows, self.n_neighbors, skip_self=False)
-            if (alone := np.isinf(distances[:, 0])).any():
-                raise ValueError(
-                    f"each row of X needs a neighbor, but row {alone.argmax()} has none"
-                )
-            return distances, self.leaf_of_row[found]
-        core.check_values(rows)
-        count = min(self.n_neighbors, self.n_leaves)
-        graph = self.graph if len(self._starts) < self.n_leaves else None
-        return self.index.search(self.projection(rows), count, self._starts, graph, threads)
-
-    @cached_property
-    def typicality(self) -> Floats:
-        """The share of leaves that the graph holds no more firmly than each one.
-
-        A walk from an outlier ends all over its group, which puts it at the group's center in a
-        tree. Yet its class is the least likely to be the group's.
-        """
-        if self.graph is None:
-            return np.ones(self.n_leaves)
-        owners = np.repeat(np.arange(self.n_leaves), np.diff(self.graph.offsets))
-        degrees = np.bincount(owners, self.graph.weights, self.n_leaves)
-        _, level, counts = np.unique(degrees, return_inverse=True, return_counts=True)
-        shares: Floats = np.cumsum(counts)[level] / self.n_leaves
-        return shares
+        if self.metric != "precomputed":
+            core.check_values(rows)
+            return self.core.neighbors(self.projection(rows), threads)
+        distances, found = _precomputed.nearest(rows, self.n_neighbors, skip_self=False)
+        if (alone := np.isinf(distances[:, 0])).any():
+            raise ValueError(f"each row of X needs a neighbor, but row {alone.argmax()} has none")
+        return distances, self.leaf_of_row[found]
 
     def state(self) -> dict[str, Any]:
         graph = self.graph
@@ -145,15 +117,8 @@ class Structure:
 
     @classmethod
     def from_state(cls, state: dict[str, Any], function: Any) -> Self:
-        metric, n_neighbors = state["metric"], state["n_neighbors"]
-        if metric is None:
-            if not callable(function):
-                raise ValueError(
-                    "the model's metric is a function, which a file cannot hold: pass it as "
-                    "hedgerow.load(path, metric=...)"
-                )
-            metric = function
-        elif not isinstance(metric, str) or metric not in METRICS:
+        metric, n_neighbors = saved_metric(state["metric"], function), state["n_neighbors"]
+        if not callable(metric) and not (isinstance(metric, str) and metric in METRICS):
             raise ValueError(f"metric must be one of {METRICS}")
         if type(n_neighbors) is not int or n_neighbors < 1:
             raise ValueError("n_neighbors must be a positive integer")
@@ -161,24 +126,33 @@ class Structure:
         rows, width = (
             (projection.columns, 0) if metric == "precomputed" else (None, projection.width)
         )
-        points = checked("points", state["points"], "u1 i1 f4 f8", rows, width)
+        points = saved_array("points", state["points"], "u1 i1 f4 f8", rows, width)
         n = len(points)
-        leaf_of_row = checked("leaf_of_row", state["leaf_of_row"], "i8", rows)
-        if not np.array_equal(np.unique(leaf_of_row), np.arange(n)):
-            raise ValueError("each row must have a leaf, and each leaf a row")
+        leaf_of_row = saved_array("leaf_of_row", state["leaf_of_row"], "i8", rows)
         graph = None
         if (edges := state["graph"]) is not None:
             graph = cluster.Graph(
-                checked("offsets", edges["offsets"], "i8", n + 1),
-                checked("neighbors", edges["neighbors"], "i4", None),
-                checked("weights", edges["weights"], "f4", None),
+                saved_array("offsets", edges["offsets"], "i8", n + 1),
+                saved_array("neighbors", edges["neighbors"], "i4", None),
+                saved_array("weights", edges["weights"], "f4", None),
             )
-        heights = checked("heights", state["heights"], "f8", None, n - 1)
-        children = checked("children", state["children"], "i4", len(heights), n - 1, 2)
+        heights = saved_array("heights", state["heights"], "f8", None, n - 1)
+        children = saved_array("children", state["children"], "i4", len(heights), n - 1, 2)
         if len(heights) > core.MAX_TREES:
             raise ValueError(f"there may be at most {core.MAX_TREES:,} trees")
         trees = cluster.Trees(children, heights)
         return cls(projection, metric, n_neighbors, points, leaf_of_row, graph, trees)
+
+
+def nearest_others(
+    points: Array, count: int, metric: Metric, seed: int, threads: int, verbose: bool
+) -> tuple[Ints, Floats, Array]:
+    """An order for the points, and in that numbering each one's distances and neighbors."""
+    most_exact = max(_EXACT_ROWS_FOR_A_FUNCTION if callable(metric) else EXACT_ROWS, count + 1)
+    is_exact = len(points) <= most_exact
+    shuffle = np.arange(0) if is_exact else np.random.default_rng(seed).permutation(len(points))
+    with progress(verbose, "neighbors", len(points)) as report:
+        return cluster.nearest_others(points, count, metric, shuffle, seed, threads, report)
 
 
 def check_row_count(count: int, linkage: str) -> None:

@@ -1,0 +1,70 @@
+"""The base of the estimators that take rows of numbers: forests, learned trees and few labels."""
+
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from hedgerow._types import Array
+from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
+
+
+class Fit(Protocol):
+    @property
+    def columns(self) -> int: ...
+
+    def state(self) -> dict[str, Any]: ...
+
+
+AnyFit = TypeVar("AnyFit", bound=Fit)
+
+
+class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[misc]
+    """All that it has learned is one object, which ``fit`` builds anew and then swaps in."""
+
+    _restored = ("_fitted",)
+    _fitted: AnyFit
+    n_features_in_: int
+    feature_names_in_: Array
+    metadata_: dict[str, Any]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted" in self.__dict__
+
+    def _require_fit(self) -> AnyFit:
+        try:
+            return self._fitted
+        except AttributeError:
+            calls = "fit or partial_fit" if hasattr(self, "partial_fit") else "fit"
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet: call {calls}"
+            ) from None
+
+    def _install(self, fitted: AnyFit, names: Array | None) -> None:
+        """Replace the fit in one step, so that no other thread sees parts of two."""
+        kept = {"metadata_": {}, **vars(self), "n_features_in_": fitted.columns, "_fitted": fitted}
+        kept.pop("feature_names_in_", None)
+        self.__dict__ = kept if names is None else {**kept, "feature_names_in_": names}
+
+    def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> AnyFit:
+        """The fit in a saved state, checked. The parameters are already set."""
+        raise NotImplementedError
+
+    def _get_state(self) -> dict[str, Any]:
+        self._require_fit()
+        own = vars(self)  # A fit in another thread replaces the whole dict.
+        names, parameters = own.get("feature_names_in_"), saved_parameters(self)
+        return {"parameters": parameters, "feature_names": names, **own["_fitted"].state()}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
+        self = cls.__new__(cls)
+        own_class(cls).__init__(self, **state["parameters"])
+        fitted, names = self._restore(state, supplied), state["feature_names"]
+        if names is not None:
+            if np.shape(names) != (fitted.columns,) or not all(isinstance(n, str) for n in names):
+                raise ValueError("each column needs a name")
+            names = np.asarray(names, dtype=object)
+        self._install(fitted, names)
+        return self

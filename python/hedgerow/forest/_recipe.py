@@ -1,0 +1,52 @@
+"""An estimator's rules for building trees, checked, apart from the estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hedgerow._arrays import MAX_COLUMNS, required, to_numpy
+from hedgerow._core import forest as core
+from hedgerow._labels import labels_for
+from hedgerow._types import Array, Floats, Metric
+from hedgerow.forest._engine import ForestEngine
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    settings: dict[str, Any]  # the core's
+    metric: Metric
+    shuffle: bool
+    clean: bool
+
+    def new_engine(self, rows: Array, y: Any, **more: Any) -> ForestEngine:
+        """An empty engine for rows and targets like these, with more of the core's settings."""
+        outputs = y.size // len(y) if self.settings["task"] == "regression" else 0
+        settings = core.Settings(outputs=outputs, **self.settings | more)
+        engine = ForestEngine(core.Forest(settings, rows, self.metric))
+        engine.is_flat = y is None or y.ndim == 1
+        return engine
+
+
+def check_targets(task: str, y: Any, count: int) -> Any:
+    """The caller's targets for this many rows. Retrieval has none."""
+    if task == "classification":
+        return labels_for(y, count)
+    return _numbers_for(y, count) if task == "regression" else None
+
+
+def _numbers_for(y: Any, count: int) -> Floats:
+    given = np.asarray(to_numpy(required(y, "regressor")))
+    if given.dtype.kind not in "buifO":
+        raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
+    if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
+        raise ValueError(
+            f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}"
+        )
+    if given.size > count * MAX_COLUMNS:
+        raise ValueError(f"y has {given.shape[1]:,} outputs, and the limit is {MAX_COLUMNS:,}")
+    try:
+        return given.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"y must hold real numbers: {error}") from None
