@@ -183,7 +183,7 @@ class Trainer:
                 if rows is not None:
                     embedded = self._embed(rows)
                     loss, gradient = self._head(embedded.detach(), scale, *weights)
-                    embedded.backward(gradient)
+                    embedded.backward(gradient)  # type: ignore[no-untyped-call]
                     total += loss
                 data.ranks.add_gradients(self._parameters)
                 for group in optimizer.param_groups:
