@@ -303,6 +303,8 @@ void bind(py::module_& module) {
           [](const Forest& forest) { return !forest.corrections().slots().empty(); })
       .def_property("is_sharp", &Forest::is_sharp, &Forest::set_sharp)
       .def_property_readonly("errors", [](const Forest& forest) { return forest.trust().errors(); })
+      .def_property_readonly("least_error",
+                             [](const Forest& forest) { return forest.trust().least_error(); })
       .def_property_readonly("rules", &rules_of)
       .def_property_readonly("views",
                              [](const Forest& forest) { return forest.examples().views(); })

@@ -40,7 +40,7 @@ bool have_same_bits(const EncodedRow& a, const EncodedRow& b) {
 class Stepper {
  public:
   Stepper(const py::object& lock, const py::object& reader, const py::object& predictor,
-          const OwnedRule* rule, const py::object& targets, py::dict idle, std::size_t room)
+          const OwnedRule* rule, const py::object& targets, const py::object& limits)
       : reading_(lock.attr("reading").cast<LockSide>()),
         updating_(lock.attr("updating").cast<LockSide>()),
         writing_(lock.attr("writing").cast<LockSide>()),
@@ -54,8 +54,10 @@ class Stepper {
         counts_(targets.attr("counts").cast<Array<std::int64_t>>()),
         units_(targets.attr("units").cast<std::array<double, 4>>()),
         weight_(targets.attr("weight").cast<float>()),
-        idle_(std::move(idle)),
-        room_(room) {
+        names_(limits.attr("names")),
+        idle_(limits.attr("idle").cast<Idle>()),
+        alarm_(limits.attr("alarm").cast<double>()),
+        room_(limits.attr("room").cast<std::size_t>()) {
     if (projection_->width() != trees_.point().size()) {
       throw std::invalid_argument("the views do not fit the trees");
     }
@@ -76,18 +78,17 @@ class Stepper {
 
   bool learn(const py::object& given, const py::handle& y) {
     const std::optional<double> target = room_ > 0 ? target_of(y) : std::nullopt;
-    if (!target || !(PyDict_CheckExact(given.ptr()) || PyList_CheckExact(given.ptr())))
-      return false;
-    const py::object cells = given.attr(copy_)();
+    const std::optional<py::list> cells = target ? cells_of(given) : std::nullopt;
     EncodedRow row = std::move(spare_);
-    if (!read_(cells, row) || has_news(cells, row)) return false;
+    if (!cells || !read_(*cells, row) || has_news(*cells, row)) return false;
     const Attempt updating(updating_), writing(writing_);
-    if (!updating || !writing || !is_open_ || room_ == 0 || !move_to(std::move(row))) return false;
+    if (!updating || !writing || !is_open_ || room_ == 0) return false;
+    if (trees_.least_error() > alarm_ || !move_to(std::move(row))) return false;
     make_room(kept_, kept_.size() + 1);
     const double value = (*target - units_[kCenter]) / units_[kScale];
     trees_.learn(has_classes() ? static_cast<std::int32_t>(*target) : 0, static_cast<float>(value),
                  weight_);
-    kept_.emplace_back(cells, *target);
+    kept_.emplace_back(*cells, *target);
     --room_;
     return true;
   }
@@ -104,6 +105,7 @@ class Stepper {
   }
 
  private:
+  using Idle = std::vector<std::pair<std::size_t, py::object>>;
   static constexpr std::size_t kCenter = 0, kScale = 1, kLeast = 2, kMost = 3;
 
   bool has_classes() const { return !label_of_.is_none(); }
@@ -125,14 +127,27 @@ class Stepper {
     return std::nullopt;
   }
 
+  // A copy of a list, or those of a dict that has no unknown key.
+  std::optional<py::list> cells_of(const py::object& given) const {
+    if (names_.empty() && PyList_CheckExact(given.ptr())) return py::list(given.attr("copy")());
+    if (names_.empty() || !PyDict_CheckExact(given.ptr())) return std::nullopt;
+    py::list cells(names_.size());
+    Py_ssize_t found = 0;
+    for (Py_ssize_t j = 0; j < PyTuple_GET_SIZE(names_.ptr()); ++j) {
+      PyObject* cell = PyDict_GetItem(given.ptr(), PyTuple_GET_ITEM(names_.ptr(), j));
+      found += cell != nullptr ? 1 : 0;
+      PyList_SET_ITEM(cells.ptr(), j, Py_NewRef(cell != nullptr ? cell : Py_None));
+    }
+    if (found != PyDict_Size(given.ptr())) return std::nullopt;
+    return cells;
+  }
+
   // Whether the row has an unknown category, or wakes an idle column.
-  bool has_news(const py::object& cells, const EncodedRow& row) const {
+  bool has_news(const py::list& cells, const EncodedRow& row) const {
     if (std::ranges::any_of(row.codes, [](std::int32_t code) { return code < 0; })) return true;
-    for (const auto& [key, usual] : idle_) {
-      PyObject* cell = PyDict_CheckExact(cells.ptr())
-                           ? PyDict_GetItem(cells.ptr(), key.ptr())
-                           : PyList_GetItem(cells.ptr(), PyLong_AsSsize_t(key.ptr()));
-      if (cell == nullptr || cell == Py_None) continue;
+    for (const auto& [column, usual] : idle_) {
+      PyObject* cell = cells[column].ptr();
+      if (cell == Py_None) continue;
       if (PyFloat_Check(cell) && std::isnan(PyFloat_AS_DOUBLE(cell))) continue;
       if (PyObject_RichCompareBool(cell, usual.ptr(), Py_EQ) != 1) {
         PyErr_Clear();
@@ -172,8 +187,9 @@ class Stepper {
   Array<std::int64_t> counts_;
   std::array<double, 4> units_;
   float weight_;
-  py::dict idle_;
-  py::str copy_{"copy"};
+  py::tuple names_;
+  Idle idle_;
+  double alarm_;
 
   std::size_t room_;
   bool is_open_ = true;
@@ -186,7 +202,7 @@ class Stepper {
 void bind(py::module_& module) {
   py::class_<Stepper>(module, "Stepper")
       .def(py::init<const py::object&, const py::object&, const py::object&, const OwnedRule*,
-                    const py::object&, py::dict, std::size_t>(),
+                    const py::object&, const py::object&>(),
            py::keep_alive<1, 5>())
       .def("answer", &Stepper::answer)
       .def("learn", &Stepper::learn)

@@ -78,7 +78,9 @@ void Trust::reweigh() noexcept {
   std::ranges::fill(weights_, 1.0F);
   for (std::size_t way = 0; way < groups_.size(); way += trees_) {
     const auto groups = std::span(groups_).subspan(way, trees_);
-    const double best = powers_[std::ranges::max(groups, {}, [&](auto g) { return powers_[g]; })];
+    const auto leader = std::ranges::max(groups, {}, [&](auto group) { return powers_[group]; });
+    const double best = powers_[leader];
+    if (way == 0) least_error_ = errors_[leader];
     for (std::size_t tree = 0; tree < trees_; ++tree) {
       const double weight = weights_[tree] * powers_[groups[tree]] / best;
       weights_[tree] = static_cast<float>(std::max(weight, 1e-9));

@@ -36,6 +36,8 @@ class Trust {
   const std::vector<std::uint32_t>& groups() const { return groups_; }
   // Squared errors, summed with a discount for age.
   const std::vector<double>& errors() const { return errors_; }
+  // Of the best group in the first way, or 0 with no groups.
+  double least_error() const { return least_error_; }
 
   void begin(std::size_t rows);
   // Notes one tree's answer to a row. Calls for different trees may overlap.
@@ -50,6 +52,7 @@ class Trust {
   std::size_t size_ = 0;  // of a note: the vote's weight, then the residuals times that
   std::vector<std::uint32_t> groups_;
   std::vector<double> errors_, powers_;
+  double least_error_ = 0;
   std::vector<float> weights_, notes_, sums_;
 };
 

@@ -16,14 +16,13 @@ class Stepper:
         predictor: Any,
         rule: VotingRule | None,
         targets: Any,
-        idle: dict[Any, Any],
-        room: int,
+        limits: Any,
         /,
     ) -> None:
-        """With no rule it declines to answer. It learns at most ``room`` rows."""
+        """With no rule it declines to answer."""
     def answer(self, row: Any, /) -> Any:
         """A label or a number, or None if it declines."""
     def learn(self, row: Any, y: object, /) -> bool:
         """Whether the forest has learned the row."""
-    def close(self) -> tuple[list[Any], NDArray[np.float64]]:
-        """The rows that it has learned, and their encoded targets. It declines from now on."""
+    def close(self) -> tuple[list[list[Any]], NDArray[np.float64]]:
+        """The cells and the encoded targets that it has learned. It declines from now on."""

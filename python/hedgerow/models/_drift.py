@@ -1,5 +1,6 @@
 """Following a stream that drifts: trees with long and short memories, and a detector of changes."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,13 @@ import scipy
 from hedgerow._core import counting as core
 from hedgerow._types import Array
 from hedgerow.models._trees import CellSize, Examples, Votes, plain_rule
+from hedgerow.models.objectives import Objective
 
 WINDOW = 24_000
+TREES = 48
+YOUTH = 0.6
+MOST_VIEW_ROWS = 10_000
+_GROWTH = 2
 # From fine cells that never forget to coarse ones that hold only their last few rows.
 _MEMORIES = (
     CellSize(1.0, 0.15, 1.0),
@@ -21,7 +27,12 @@ _MEMORIES = (
 # The memory of each of a view's trees in turn.
 _TURNS = (0, 2, 1, 3, 0, 1, 2, 0, 4, 0, 1, 3, 0, 2, 1, 0)
 _TESTED = 200
-_LOOK_EVERY, _SETTLING, _JUMP = 50, 250, 1.7
+_LOOK_EVERY, _FORGETTING = 400, 0.3
+_JUMP, _LAG, _SETTLING = 1.7, 25, 250
+
+
+def trees(objective: Objective) -> int:
+    return TREES
 
 
 def grow(examples: Examples, trees: int) -> tuple[core.Forest, Array, Votes]:
@@ -53,24 +64,23 @@ class DriftDetector(NamedTuple):
     usual_error: float = 0.0
     changed_at: int = 0  # in rows seen
 
-    def after(self, forest: core.Forest, seen: int, more: int, trained_at: int) -> "DriftDetector":
-        if (
-            seen + more
-        ) // _LOOK_EVERY == seen // _LOOK_EVERY or seen - trained_at < 2 * _LOOK_EVERY:
+    def alarm(self, seen: int) -> float:
+        """The error above which the stream has changed. It stays the same between two looks."""
+        has_settled = seen - seen % _LOOK_EVERY > self.changed_at + 3 * _SETTLING
+        return _JUMP * self.usual_error + 3 if self.usual_error and has_settled else math.inf
+
+    def after(self, error: float, seen: int, more: int) -> "DriftDetector":
+        if error > self.alarm(seen):
+            return DriftDetector(error, seen - _LAG)
+        if (seen + more) // _LOOK_EVERY == seen // _LOOK_EVERY:
             return self
-        if not (errors := forest.errors):
-            return self
-        error = min(errors[: len(_MEMORIES)])
-        if not self.usual_error:
-            return self._replace(usual_error=error)
-        if error > _JUMP * self.usual_error + 3 and seen > self.changed_at + 4 * _SETTLING:
-            return DriftDetector(error, seen - _LOOK_EVERY)
-        return self._replace(usual_error=self.usual_error + (error - self.usual_error) / 20)
+        usual = self.usual_error or error
+        return self._replace(usual_error=usual + _FORGETTING * (error - usual))
 
     def due_at(self, trained_at: int) -> int:
         """When the rows since the last change have doubled, and it has settled."""
         least = _SETTLING if self.changed_at else 0
-        return self.changed_at + max(least, 2 * (trained_at - self.changed_at))
+        return self.changed_at + max(least, int(_GROWTH * (trained_at - self.changed_at)))
 
     def quiet_rows(self, seen: int, trained_at: int) -> int:
         """How many can come before the next look or rebuild."""

@@ -87,7 +87,8 @@ class Fitted:
     def young_counts(self) -> bytes:
         """A key that changes only with the classes that have come since the views were learned."""
         now, then = self.progress.counts, self.trained_at.counts
-        if np.count_nonzero(now) == np.count_nonzero(then):
+        favors_young = self.predictor.calibration.youth_power > 0
+        if not favors_young or np.count_nonzero(now) == np.count_nonzero(then):
             return b""
         return b"".join([now[: len(then)][then == 0].tobytes(), now[len(then) :].tobytes()])
 

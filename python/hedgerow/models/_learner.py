@@ -163,8 +163,8 @@ class Learner:
         if kept == removed or now.objective.outgrows(now.predictor.units, ordinary):
             return True, {}
         if settings.drift:
-            forest, seen = now.predictor.forest, now.progress.seen
-            draft.detector = now.detector.after(forest, seen, count, then.seen)
+            error = now.predictor.forest.least_error
+            draft.detector = now.detector.after(error, now.progress.seen, count)
             if overflows or after.seen >= draft.detector.due_at(then.seen):
                 return True, {}
         elif after.has_new_classes(then):

@@ -3,6 +3,7 @@
 Only the forest learns them at once. They join the kept rows together, when the stretch ends.
 """
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Settings
 from hedgerow.models._rows import RowInfo
 from hedgerow.models.objectives import Classes, Numbers
-from hedgerow.tables._table import Table
+from hedgerow.tables._table import Table, read_lists
 
 _LONGEST = 1000
 
@@ -28,7 +29,16 @@ class _Targets(NamedTuple):
     units: Any  # a number's center, scale, and lower and upper bound
     label_of: Any  # for each column of the answers
     numbers: Any  # of each class
-    counts: Any  # of each class number, when the views were learned
+    counts: Any  # of each class number, and 0 if its rows need the general way
+
+
+class _Limits(NamedTuple):
+    """Which rows the core may learn."""
+
+    names: tuple[Any, ...]  # the keys of a dict, or none for lists
+    idle: list[tuple[int, Any]]  # the columns that must be missing or have these values
+    alarm: float  # the most that the trees' least error may be
+    room: int
 
 
 class Stretch(NamedTuple):
@@ -51,7 +61,9 @@ class Stretch(NamedTuple):
         units = predictor.units
         weight = units.weights(np.ones(1)).item()
         if isinstance(objective, Classes):
-            labels = objective.classes.item, objective.number_of, now.trained_at.counts
+            # The decisions follow the count of a class that is favored for being young.
+            known = now.trained_at if predictor.calibration.youth_power else now.progress
+            labels = objective.classes.item, objective.number_of, known.counts
             targets = _Targets(weight, (0, 1, 0, 0), *labels)
         elif isinstance(objective, Numbers) and objective.count == 1:
             moments: Any = units.center, units.scale, units.bounds
@@ -60,8 +72,9 @@ class Stretch(NamedTuple):
             return None
         usual, *others = decide(now).each.values()
         rule = None if others or predictor.networks else usual.rule
-        idle = {names[j] if names else j: x for j, x in now.unknown_values._idle.items()}
-        stepper = core.Stepper(lock, native, predictor, rule, targets, idle, room)
+        alarm = now.detector.alarm(now.progress.seen) if settings.drift else math.inf
+        limits = _Limits(tuple(names or ()), list(now.unknown_values._idle.items()), alarm, room)
+        stepper = core.Stepper(lock, native, predictor, rule, targets, limits)
         return cls(stepper, None if names else X.dtype)
 
     def learn(self, X: Any, y: Any) -> bool:
@@ -79,7 +92,10 @@ class Stretch(NamedTuple):
         rows, targets = self.stepper.close()
         if not rows:
             return None
-        table = now.read(rows if self.dtype is None else np.array(rows, self.dtype), "the model")
+        if self.dtype is None:
+            table = read_lists(rows, now.rows.store.schema, now.predictor.encoder.hints())
+        else:
+            table = now.read(np.array(rows, self.dtype), "the model")
         kept: Array = targets.astype(np.int32) if now.objective.places else targets[:, None]
         batch = Batch(table, kept, np.ones(len(rows)))
         return number_rows(batch, kept, now.progress.seen, now.next_id)

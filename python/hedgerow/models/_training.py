@@ -38,7 +38,6 @@ from hedgerow.tables._vocabulary import Uses, spare_columns
 from hedgerow.views._learning import Views, on_grid
 
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
-_MOST_STREAM_ROWS = 10_000
 NETWORKS = NetworkSettings()
 # About the deviation of the rows along one dimension of a view.
 _USUAL_SPREAD = 32
@@ -268,10 +267,10 @@ class _Training:
 
     def for_stream(self) -> Predictor:
         """One view keeps to the long run, in case the change was only a passing one."""
-        size = len(self.table)
+        size, self.effort = len(self.table), _ALONE._replace(trees=_drift.trees(self.objective))
         if self._needs_networks:
             self._train_networks(self._folds())
-        sample = np.arange(max(0, size - min(self.most_rows, _MOST_STREAM_ROWS)), size)
+        sample = np.arange(max(0, size - min(self.most_rows, _drift.MOST_VIEW_ROWS)), size)
         views = self._views(sample, self.settings.views)
         recent = np.flatnonzero(self.info.serials[sample] >= self.task.changed_at)
         trainings = [recent] * len(views.maps)
@@ -290,7 +289,9 @@ class _Training:
         if isinstance(found, ClassMap):
             # Which classes were common just now says little about the rows to come.
             found = replace(found, biases=np.zeros(len(found.biases)))
-        calibration = Calibration(Calibrator(found, (found, found), held), "time")
+        calibration = Calibration(
+            Calibrator(found, (found, found), held), "time", youth_power=_drift.YOUTH
+        )
         return self._predictor(forest, 0.0, calibration)
 
     def _held(self, votes: Votes, rows: Ints, clusters: Ints) -> HeldOut:

@@ -18,7 +18,7 @@ class _Adapter(Generic[_Model]):
         self,
         seed: int | None = None,
         *,
-        n_estimators: int = 48,
+        n_estimators: int | None = None,
         n_views: int = 3,
         encoder: TableEncoder | None = None,
         max_rows: int | None = None,

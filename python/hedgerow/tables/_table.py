@@ -124,6 +124,11 @@ def read_table(
     return _Reader(like, owner, hints).read(X)
 
 
+def read_lists(rows: list[list[Any]], like: Schema, hints: Hints) -> Table:
+    """Rows that have all their cells, in the order of ``like``."""
+    return _Reader(like, "the model", hints).rows(rows)
+
+
 def warn_if_named(like: Schema | None, owner: str) -> None:
     if like is not None and like.is_named:
         warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
