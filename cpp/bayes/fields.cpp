@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bayes/numbers.hpp"
+#include "support/numbers.hpp"
 
 namespace hedgerow::bayes {
 namespace {

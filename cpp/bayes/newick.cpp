@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "bayes/numbers.hpp"
+#include "support/numbers.hpp"
 
 namespace hedgerow::bayes {
 namespace {

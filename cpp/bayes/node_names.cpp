@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "bayes/numbers.hpp"
+#include "support/numbers.hpp"
 
 namespace hedgerow::bayes {
 namespace {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "bayes/names.hpp"
-#include "bayes/numbers.hpp"
+#include "support/numbers.hpp"
 
 namespace hedgerow::bayes {
 namespace {

@@ -8,7 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "bayes/numbers.hpp"
+#include "support/numbers.hpp"
 
 namespace hedgerow::bayes {
 namespace {

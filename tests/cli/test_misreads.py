@@ -362,14 +362,14 @@ def test_a_row_of_another_width_is_seen_though_its_end_is_unused(monkeypatch, la
         reader.open_table(Options(table="t"), Expected(["a"])) as table,
         pytest.raises(BadInput, match="row 151"),
     ):
-        list(table.blocks("", Needs(used=[0], numeric=[0])))
+        list(table.blocks("", Needs(used=[0])))
 
 
 LINE = st.lists(st.sampled_from(['"', ",", ",", ",", " ", "x", "1", "-", "a", "b", "Total", "# "]))
 
 
 @given(st.lists(LINE.map("".join) | st.sampled_from(["1,x,2", "a,b,c", '1,"x,\n",2']), max_size=6))
-def test_pandas_and_the_row_by_row_reader_agree(lines):
+def test_the_core_and_the_row_by_row_reader_agree(lines):
     def outcome(rows_a_block):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(reader, "BLOCK_ROWS", rows_a_block)

@@ -102,17 +102,10 @@ class Model(Front):
     def needs(self, as_text: Sequence[int | None], row_bytes: int) -> Needs:
         """What each block must hold: the model's columns, and those wanted `as_text`."""
         made, places = list(self.columns().values()), self.places
-        numeric = {
-            place
-            for j, place in places.items()
-            if (column := self.schema.column(j)).kind == "number"
-            and not (column.unit or column.mark == "," or place in as_text)
-        }
         width = self.scaler.width if self.scaler else 0
         width += sum(column.width or 1 for column in self.schema.columns) or self.schema.width
         return Needs(
             {*places.values(), *(place for place in as_text if place is not None)},
-            numeric,
             min(8 * width + row_bytes, BLOCK_BYTES),
             {place for j, place in places.items() if made[j].startswith("text")},
         )

@@ -36,7 +36,9 @@ def look_like_numbers(cells: Cells) -> Array:
 
 def _are_durations(cells: Cells) -> bool:
     spans = (is_duration(text) and not is_number(text) for text in cells.values[:99] if text)
-    return cells.kind == "duration" or (len(cells.values) > 10 and all(spans))
+    return getattr(cells.typed(), "dtype", np.dtype("O")).kind == "m" or (
+        len(cells.values) > 10 and all(spans)
+    )
 
 
 def read_numbers(cells: Cells, form: Form | None, advice: str = "") -> tuple[Array, Form]:

@@ -413,12 +413,13 @@ class _Reader:
         self._check_shape(X.shape, by_position=names is None)
 
         def read(j: int, where: str) -> Typed:
-            written, series = X.cells(j)
+            written, place = X.cells(j), like.positions[names[j]] if like and names else j
+            to = like.column(place) if like else Column(EMPTY)
+            is_text = to.kind == EMPTY and names and names[j] in self.hints.strings
             with suppress(CellError):  # As text, a faulty cell is named by its line.
-                if series is not None:
-                    typed = read_pandas(series, where)
-                    to = like and like.column(like.positions[names[j]] if names else j)
-                    if to and to.kind != EMPTY:
+                if not is_text and (cells := written.typed(to.kind == NUMBER)) is not None:
+                    typed = (read_array if type(cells) is np.ndarray else read_pandas)(cells, where)
+                    if to.kind != EMPTY:
                         typed = Typed(to, convert(typed, to, count, where, X.style))
                     if not (isinstance(typed.cells, np.ndarray) and np.isinf(typed.cells).any()):
                         return typed

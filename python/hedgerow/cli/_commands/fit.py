@@ -181,9 +181,7 @@ def features(rows: Rows, options: Options, target: int) -> tuple[Selection, Any]
     for name in names:
         table.find(name)  # Refuses a repeated name.
     categories, text = ([table.names[n] for n in sorted(own)] for own in (forced, texts))
-    return Selection(rows, places, names, texts), hedgerow.TableEncoder(
-        categories=categories, text=text
-    )
+    return Selection(rows, places, names), hedgerow.TableEncoder(categories=categories, text=text)
 
 
 def say_columns(made: Mapping[Any, str], order: list[str]) -> None:

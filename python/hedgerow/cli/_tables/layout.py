@@ -9,15 +9,14 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from hedgerow._types import Array
-from hedgerow.cli._tables.text import as_text, tidy
+from hedgerow.cli._tables.text import tidy
 from hedgerow.tables.reading.numbers import is_number
 from hedgerow.tables.reading.text import is_missing, name_key
 
-Record = tuple[int, list[Any]]  # the line on which a row starts, and its cells; "" is an empty one
-Block = tuple[pd.DataFrame, Array]  # rows, with the columns labeled by place, and their lines
+Record = tuple[int, list[str]]  # the line on which a row starts, and its cells; "" is an empty one
+Block = tuple[dict[int, Any], Array]  # the columns of some rows, by place, and their lines
 HEAD_ROWS = 100
 BLOCK_BYTES = 32 << 20
 LONGEST_CELL, MOST_COLUMNS = 1 << 24, 1 << 20
@@ -43,7 +42,6 @@ class Needs:
     """What a command needs of each block."""
 
     used: Collection[int] | None = None  # the columns that it looks at, if not all
-    numeric: Collection[int] = ()  # those that it takes as numbers, and never as text
     row_bytes: int = 1  # the memory that it takes for each row
     prose: Collection[int] = ()  # the columns that it breaks into words and letters
 
@@ -68,17 +66,13 @@ def take(records: Iterable[Record], count: int) -> list[Record]:
     return taken
 
 
-def as_texts(records: Iterable[Record]) -> list[Record]:
-    return [(line, list(map(as_text, cells))) for line, cells in records]
+def filled(cells: Sequence[str]) -> int:
+    return len(cells) - list(map(str.strip, cells)).count("")
 
 
-def filled(cells: Sequence[Any]) -> int:
-    return len(cells) - list(map(str.strip, map(str, cells))).count("")
-
-
-def extent(cells: Sequence[Any]) -> int:
+def extent(cells: Sequence[str]) -> int:
     """The number of cells up to the last that is not blank."""
-    return next((n for n in range(len(cells), 0, -1) if str(cells[n - 1]).strip()), 0)
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
 
 
 def find_header(head: Sequence[Record], expected: Expected) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Parquet files, read a batch at a time."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -13,6 +14,7 @@ from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Block, Grid
 from hedgerow.cli._tables.rows import Source
 from hedgerow.cli._tables.streams import check_growth
+from hedgerow.cli._tables.text import as_text, packed
 
 
 def read_parquet(file: IO[bytes], source: Source) -> Grid:
@@ -31,7 +33,7 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise BadInput(f"{source.name}: the Parquet file is damaged ({error})") from error
 
-    source.line_word, packed, done, unpacked = "", file.seek(0, 2), 0, 0
+    source.line_word, file_size, done, unpacked = "", file.seek(0, 2), 0, 0
     with reading():
         # Buffered reads keep a large row group from being loaded whole.
         table = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
@@ -45,6 +47,9 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
         if len(index := range(note["start"], note["stop"], note["step"])) == count
     }
     header = [*indexes, *("" if name.startswith("__index_level_") else name for name in names)]
+    for place, field in enumerate(table.schema_arrow, len(indexes)):
+        if pa.types.is_floating(field.type) or pa.types.is_decimal(field.type):
+            source.style.settled[place] = "."  # as they are written when they are needed as text
     batches: Iterator[Any] | None = None
 
     def block(wanted: int, _: list[str], needs: layout.Needs) -> Block | None:
@@ -67,13 +72,13 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
                     _check_row(source, max(b.slice(n, 1).nbytes for n in range(len(b))))
             if not taken:
                 return None
-            check_growth(source.name, unpacked := unpacked + size, packed, 10_000)
+            check_growth(source.name, unpacked := unpacked + size, file_size, 10_000)
             typed = map(_typed, pa.Table.from_batches(taken).columns)
-            frame = pd.DataFrame(dict(zip(stored, typed, strict=True)), copy=False)
+            found = dict(zip(stored, typed, strict=True))
         places, done = np.arange(height) + done, done + height
         for n, index in enumerate(indexes.values()):
-            frame[n] = index.start + index.step * places
-        return frame, places
+            found[n] = pd.Series(index.start + index.step * places)
+        return found, places
 
     return Grid(iter([(0, header)]), lambda: done / max(count, 1), block)
 
@@ -87,6 +92,8 @@ def _typed(column: Any) -> Any:
     import pyarrow as pa
 
     kind = column.type
+    if re.match("(large_)?(string|binary)|bool|null", str(kind)):
+        return packed(map(as_text, column.to_pylist()))
     if pa.types.is_time64(kind):  # Python's times have no nanoseconds.
         column = column.cast(pa.time64("us"), safe=False)
     if any(kind.field(n).type.num_fields for n in range(kind.num_fields)):

@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from itertools import chain, pairwise, zip_longest
-from typing import Any
+from itertools import chain, zip_longest
 
 import numpy as np
-import pandas as pd
 
 from hedgerow._wording import counted
-from hedgerow.cli._console import BadInput, progress, quoted, warn
+from hedgerow.cli._console import BadInput, progress, quoted
 from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
@@ -19,7 +16,7 @@ from hedgerow.cli._tables.layout import TOTAL, Block, Expected, Grid, Needs, Rec
 from hedgerow.cli._tables.parquet import read_parquet
 from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.streams import Bytes
-from hedgerow.cli._tables.text import as_text, tidy
+from hedgerow.cli._tables.text import packed, tidy
 from hedgerow.tables.reading.numbers import common_mark, is_number
 from hedgerow.tables.reading.strings import Style
 
@@ -37,8 +34,7 @@ def open_table(options: Options, expected: Expected) -> Iterator["Table"]:
     """Warnings about the table are given at the end, and only if nothing was refused."""
     with ExitStack() as stack:
         yield (table := Table(options, expected, stack))
-    for notice in table.notices():
-        warn(notice)
+    table.give_notices()
 
 
 def _grid(source: Source, options: Options, expected: Expected, stack: ExitStack) -> Grid:
@@ -67,18 +63,17 @@ class Table(Source):
         super().__init__("standard input" if options.table == "-" else options.table, style)
         self._grid = _grid(self, options, expected, stack)
         self._records = self._not_blank(self._grid.records)
-        records = layout.take(self._records, layout.HEAD_ROWS)
-        if not (head := layout.as_texts(records)):
+        if not (head := layout.take(self._records, layout.HEAD_ROWS)):
             raise BadInput(f"{self.name} is empty")
         at = layout.find_header(head, expected)[0]
         # Rows of data above the header would mean that it is no header.
         first = next((n for n in range(at + 1) if expected.is_data(head[n][1])), None)
         if first is not None and self.line_word:
-            at, self._head = first, records[first:]
+            at, self._head = first, head[first:]
             self._header = [""] * max(extent(cells) for _, cells in self._head)
         else:
             header = [tidy(name) for name in head[at][1]]
-            self._head, self._header = records[at + 1 :], header[: extent(header)]
+            self._head, self._header = head[at + 1 :], header[: extent(header)]
             self.unnamed = {n for n, name in enumerate(self._header) if not name}
         self.names = [name or f"column {n}" for n, name in enumerate(self._header, 1)]
         if at:
@@ -91,15 +86,14 @@ class Table(Source):
             self.check_header(target)
         may_omit = expected.last_is_optional or target == len(self.names) - 1
         self._shortest = len(self.names) - may_omit if self.separator else 0
-        columns = list(zip_longest(*(cells for _, cells in self._head)))
+        columns = list(zip_longest(*(cells for _, cells in self._head), fillvalue=""))
         for n, cells in enumerate(columns):  # R writes NA for a missing number and label alike.
             words = {cell for cell in cells if cell in _GAP_WORDS}
-            others = (as_text(cell) for cell in cells if cell and cell not in words)
+            others = (cell for cell in cells if cell and cell not in words)
             if words and n != target and all(map(is_number, others)):
                 self.gaps |= words
         # A workbook's true numbers say nothing of how those stored as text are written.
-        typed = (own for n, own in enumerate(columns) if n not in self.style.settled)
-        mark = common_mark([c for c in own if isinstance(c, str)] for own in typed)
+        mark = common_mark(own for n, own in enumerate(columns) if n not in self.style.settled)
         self.style.common_mark = lambda: mark
         # A spreadsheet leaves as text the numbers that are written in another locale's way.
         self.style.doubts_points = self.separator == ";" or self.line_word == "sheet row"
@@ -118,29 +112,33 @@ class Table(Source):
 
     def blocks(self, title: str, needs: Needs = _ALL, show_progress: bool = True) -> Iterator[Rows]:
         waiting, done, line = list(self._head), 0, 0
-        size = max(min(layout.BLOCK_BYTES // needs.row_bytes, BLOCK_ROWS), 1)
+        size = max(min(layout.BLOCK_BYTES * 3 // 4 // needs.row_bytes, 8 * BLOCK_ROWS), 1)
         with progress(f"{title} {self.name}", show_progress) as report:
             while True:
-                plain = replace(needs, numeric=set(filter(self.has_points, needs.numeric)))
-                block = None if waiting else self._grid.block(8 * size, self._header, plain)
-                if (block := block or self._split(waiting, size, done, line)) is None:
+                block = None if waiting else self._grid.block(size, self._header, needs)
+                if (
+                    block := block or self._split(waiting, min(size, BLOCK_ROWS), done, line)
+                ) is None:
                     break
-                for frame, lines in _within_memory(block, needs):
-                    yield Rows(self, [frame], np.arange(len(lines)) + done + 1, lines)
-                    done, line = done + len(lines), lines[-1]
-                    report(done, self._grid.share_read())
-                    del frame
+                if count := len(lines := block[1]):
+                    yield from _within_memory(
+                        Rows(self, block[:1], np.arange(count) + done + 1, lines), needs
+                    )
+                    report(done := done + count, self._grid.share_read())
+                    line = lines[-1]
                 del block  # or two blocks would be in memory at once
         if not done:
             raise BadInput(f"{self.name} has a header but no rows")
 
     def whole(self) -> Rows:
-        return Rows.joined(self.blocks("Reading"))
+        parts = list(self.blocks("Reading"))
+        lines = np.concatenate([rows.lines for rows in parts])
+        return Rows(self, [rows.blocks[0] for rows in parts], np.arange(len(lines)) + 1, lines)
 
     def _not_blank(self, records: Iterator[Record]) -> Iterator[Record]:
         run = 0
         for line, cells in records:
-            if cells.count("") < len(cells) and any(map(str.strip, map(str, cells))):
+            if cells.count("") < len(cells) and any(map(str.strip, cells)):
                 run = max(run - 100, 0)
                 yield line, cells
             elif (run := run + 1 + len(cells) // 64) > MOST_EMPTY_ROWS:
@@ -159,19 +157,16 @@ class Table(Source):
                 break
             rows.append(following)
         width, lines = len(self._header), []
-        kept: list[list[Any]] = []
+        kept: list[list[str]] = []
         for line, cells in rows:
-            lead = str(cells[0]).strip()
+            lead = cells[0].strip()
             if len(cells) != width or not lead[:1].isalnum() or lead == self._header[0]:
-                if self._is_filler(list(map(as_text, cells)), line):
+                if self._is_filler(cells, line):
                     continue
                 cells = self._fitted(cells, done + len(kept) + 1, line)
             lines.append(line)
             kept.append(cells)
-        grid = np.array(kept, dtype=object).reshape(len(kept), width)
-        if not self.separator:
-            grid[grid == ""] = None  # so that a column of a workbook has one type
-        return pd.DataFrame(grid, dtype=object, copy=False), np.array(lines)
+        return dict(enumerate(map(packed, zip(*kept, strict=True)))), np.array(lines)
 
     def _is_filler(self, cells: list[str], line: int) -> bool:
         if all(_RULE.fullmatch(cell) or not tidy(cell) for cell in cells):
@@ -186,7 +181,7 @@ class Table(Source):
             return True
         return False
 
-    def _fitted(self, cells: list[Any], row: int, line: int) -> list[Any]:
+    def _fitted(self, cells: list[str], row: int, line: int) -> list[str]:
         width = len(self._header)
         if len(cells) < self._shortest:
             advice = "Fill it up, or delete it if it is a note or was cut short"
@@ -200,11 +195,11 @@ class Table(Source):
             self.notice("beside", f"{place}: ignored a cell to the right of the last column")
             return cells[:width]
         raise BadInput(
-            f"{self.place(row, line)}: the row that starts with {quoted(str(cells[0]))} has "
+            f"{self.place(row, line)}: the row that starts with {quoted(cells[0])} has "
             f"{counted(len(cells), 'cell')}, but the header has {width}. {advice}"
         )
 
-    def _is_lone(self, cells: list[Any]) -> bool:
+    def _is_lone(self, cells: list[str]) -> bool:
         return len(self._header) > 2 and filled(cells) == 1
 
     def _footer_start(self, rows: list[Record], line_before: int) -> int:
@@ -227,15 +222,13 @@ class Table(Source):
         return start
 
 
-def _within_memory(block: Block, needs: Needs) -> Iterator[Block]:
-    frame, lines = block
-    costs = np.full(len(lines), needs.row_bytes)
-    for place in needs.prose:
-        costs += _PROSE_BYTES * np.array([len(str(cell)) for cell in frame[place].tolist()], int)
-    starts = np.unique((np.cumsum(costs) - costs) // layout.BLOCK_BYTES, return_index=True)[1]
-    for start, end in pairwise([*starts, len(lines)]):
-        yield frame.iloc[start:end], lines[start:end]
+def _within_memory(rows: Rows, needs: Needs) -> Iterator[Rows]:
+    costs = np.full(len(rows), needs.row_bytes)
+    for cells in map(rows.cells, needs.prose):
+        costs += _PROSE_BYTES * np.array(list(map(len, cells.values)))[cells.codes]
+    ends = np.flatnonzero(np.diff((np.cumsum(costs) - costs) // layout.BLOCK_BYTES)) + 1
+    return map(rows.take, np.split(np.arange(len(rows)), ends)) if len(ends) else iter([rows])
 
 
-def _first_cell(cells: list[Any]) -> tuple[int, str]:
-    return next(((n, text) for n, cell in enumerate(cells) if (text := tidy(str(cell)))), (0, ""))
+def _first_cell(cells: list[str]) -> tuple[int, str]:
+    return next(((n, text) for n, cell in enumerate(cells) if (text := tidy(cell))), (0, ""))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,11 @@ _ESCAPE = re.compile(rf"\A'{_AT_START}|{_INSIDE}'{_WITHIN}", re.S)
 def as_text(value: object) -> str:
     """A cell of any type, as pandas would write it to CSV."""
     if isinstance(value, str):
-        return value
+        return value.replace("\0", "")
     if isinstance(value, np.ndarray):
         return str(value.tolist())
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        return as_text(value.decode(errors="backslashreplace"))
     if pd.isna(value) is True:
         return ""
     return str(value).removesuffix(" 00:00:00" if isinstance(value, dt.datetime) else "")
@@ -34,3 +35,8 @@ def tidy(text: str) -> str:
     """A cell without the differences that nobody sees, or the apostrophe that escapes a formula."""
     text = reading.tidy(text)
     return _ESCAPE.sub("", text) if "'" in text else text
+
+
+def packed(texts: Iterable[str]) -> bytes:
+    """As the core takes a column. It needs a tenth of the memory of a string for each cell."""
+    return "\0".join([*texts, ""]).encode(errors="surrogatepass")

@@ -1,27 +1,21 @@
 """Splits lines of text into rows of cells.
 
-pandas reads the blocks in which every line is one whole row. The others are split a row at a time,
-since pandas pads a short row without a word, and cannot say on which line a row stood.
+The core splits the blocks in which every line is one whole row. The others go a row at a time.
 """
 
 import csv
-import io
 import re
 import sys
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from hedgerow._core import files as core
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, MOST_COLUMNS, Block, Record
 from hedgerow.cli._tables.rows import Source
-
-# Before 3.1, pandas loses the last digit of a float unless it is told not to.
-_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
 class TextRows:
@@ -50,14 +44,16 @@ class TextRows:
         """The next rows at once, if none needs a closer look."""
         if self._line < self._odd_until:
             return None
-        text, height = self._take(count)
-        frame = _parsed(text, self.separator, header, needs)
-        if frame is None or len(frame) != height:
+        (text, height), mark = self._take(count), self.separator
+        words = r"\W*".join(re.findall(r"\w+", " ".join(header))[:8])
+        odd = rf"\n[^\w\n]*+(?:\n|{words}\b|{layout.TOTAL.pattern})"  # blank, a header or a total
+        is_odd = mark == " " or not mark.isascii() or re.search(odd, "\n" + text)
+        if is_odd or not (columns := core.split(text.encode(), mark, len(header))):
             self._odd_until = self._line + height
             self.ahead.extend(text.split("\n")[:-1])
             return None
         self._line += height
-        return frame, np.arange(-height, 0) + self._line + 1
+        return dict(enumerate(columns)), np.arange(-height, 0) + self._line + 1
 
     def records(self) -> Iterator[Record]:
         while self.ahead or self.fill():
@@ -131,30 +127,3 @@ class TextRows:
             cause = 'quotes (") join what could be separate cells; check that they are meant to'
             self._source.notice("quote", f"{where}: {cause}")
         return False
-
-
-def _parsed(text: str, mark: str, header: list[str], needs: layout.Needs) -> Any:
-    """The lines as a frame. None if one is short, long or blank, or starts as a header or total."""
-    words, width = r"\W*".join(re.findall(r"\w+", " ".join(header))[:8]), len(header)
-    odd = rf"\n[^\w\n]*+(?:\n|{words}\b|{layout.TOTAL.pattern})"
-    if mark == " " or not mark.isascii() or re.search(odd, "\n" + text):
-        return None
-    used = [*(range(width) if needs.used is None else needs.used), width]
-    gaps: Any = {place: ["", "NA"] for place in needs.numeric}
-    try:
-        # With a marker after every line, a short or long row shows in the last column.
-        frame = pd.read_csv(
-            io.BytesIO(text.encode().replace(b"\n", f"{mark}\2\n".encode())),
-            sep=mark,
-            header=None,
-            usecols=used,
-            dtype={place: object for place in used if place not in needs.numeric},
-            na_values=gaps,
-            keep_default_na=False,
-            skipinitialspace=True,
-            low_memory=False,
-            **_EXACT,
-        )
-    except ValueError:
-        return None
-    return frame if frame.pop(width).tolist().count("\2") == len(frame) else None

@@ -20,6 +20,7 @@ from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Expected, Grid, Record, filled
 from hedgerow.cli._tables.rows import Source
 from hedgerow.cli._tables.streams import check_growth
+from hedgerow.cli._tables.text import as_text
 from hedgerow.tables.reading.text import category_key
 
 SHEET_ROWS, MOST_GAPS = 1_048_576, 1 << 26
@@ -38,7 +39,7 @@ def read_workbook(
             sheet for sheet in book.sheets if category_key(sheet.title) == category_key(wanted)
         ]
     for sheet in sheets:
-        head = layout.as_texts(layout.take(book.records(sheet), layout.HEAD_ROWS))
+        head = layout.take(book.records(sheet), layout.HEAD_ROWS)
         at, named = layout.find_header(head, expected)
         is_table = len(head) > at + 1 and filled(head[at][1]) > 1
         found.append(((named, is_table), sheet, head, at))
@@ -120,19 +121,17 @@ class _Book:
                         f"{name}: a sheet may span {SHEET_ROWS:,} rows and {MOST_GAPS:,} empty "
                         "cells at most. Delete what lies outside the table"
                     )
-                text = "".join(map(str, found.values()))  # A repeated text is stored only once.
+                text = "".join(values)  # A repeated text is stored only once.
                 check_growth(name, size := size + len(text), self._size, 10_000)
                 self.share_read = min(line / sheet.max_row, 1) if sheet.max_row else None
                 if text.strip():
                     yield line, values
 
-    def _value(self, cell: Any, result: Any) -> Any:
+    def _value(self, cell: Any, result: Any) -> str:
         if cell.data_type != "f" or result.value is not None or result.data_type != "n":
-            shown = _shown(result)
-            if result.data_type == "n" and isinstance(shown, str) and "." in shown:
-                self._source.style.settled[cell.column - 1] = (
-                    "."  # Only typed text can be ambiguous.
-                )
+            shown = as_text(_shown(result))
+            if result.data_type == "n" and "." in shown:  # Only typed text can be ambiguous.
+                self._source.style.settled[cell.column - 1] = "."
             return shown
         cause = "the formula has no saved result, so it was read as text"
         self._source.notice(("formula",), f"{self._source.name}, cell {cell.coordinate}: {cause}")
@@ -178,7 +177,7 @@ def _shown(cell: Any) -> Any:
     if isinstance(value, bool):
         return str(value).upper()
     if not isinstance(value, int | float):
-        return "" if value is None else value
+        return value
     style = cell.number_format or ""
     if re.search(r"[0#] ?%", style):
         return f"{decimal.Decimal(repr(value)).scaleb(2):f}%"

@@ -87,8 +87,8 @@ def _array(cells: Any) -> Any:
 
 def _texts(column: Any) -> list[str]:
     if column.dtype.kind == "f":
-        digits = 15 if column.itemsize > 4 else 7
-        return ["" if value != value else f"{value:.{digits}g}" for value in column.tolist()]
+        form = ("%.15g " if column.itemsize > 4 else "%.7g ") * len(column)
+        return (form % tuple(column.tolist())).replace("nan", "").split(" ")[:-1]
     return list(column.tolist() if column.dtype.kind == "U" else map(str, column.tolist()))
 
 

@@ -61,6 +61,9 @@ class Written:
     def counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
+    def typed(self, are_numbers: bool = False) -> Any:
+        """A series, if a file gives the cells a type; or floats, where they need no more care."""
+
     def locate(self, row: int) -> str:
         return f"{self.column}, row {row}"
 
@@ -89,8 +92,5 @@ class FileRows(ABC):
     style: Style
 
     @abstractmethod
-    def cells(self, position: int) -> tuple[Written, Any]:
-        """A column as text, in which an empty string is a missing cell, and as a pandas series.
-
-        The series is None unless the file gives the cells one type other than text.
-        """
+    def cells(self, position: int) -> Written:
+        """A column, in which an empty string is a missing cell."""

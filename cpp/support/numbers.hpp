@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace hedgerow::bayes {
+namespace hedgerow {
 
 // Whether all of `text` is a finite decimal number. Neither function depends on the locale.
 bool parse_number(std::string_view text, double& value);
@@ -11,4 +11,4 @@ bool parse_number(std::string_view text, double& value);
 // Appends digits that `parse_number` reads back to the same value.
 void append_number(std::string& text, double value);
 
-}  // namespace hedgerow::bayes
+}  // namespace hedgerow

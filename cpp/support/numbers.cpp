@@ -1,4 +1,4 @@
-#include "bayes/numbers.hpp"
+#include "support/numbers.hpp"
 
 #include <array>
 #include <charconv>
@@ -6,7 +6,7 @@
 #include <locale>
 #include <sstream>
 
-namespace hedgerow::bayes {
+namespace hedgerow {
 
 // Apple's library lacks <charconv> for doubles on the systems that wheels are built for.
 #ifdef __cpp_lib_to_chars
@@ -50,4 +50,4 @@ void append_number(std::string& text, double value) {
 
 #endif
 
-}  // namespace hedgerow::bayes
+}  // namespace hedgerow
