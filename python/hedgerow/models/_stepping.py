@@ -55,7 +55,7 @@ class Stretch(NamedTuple):
         predictor, objective, names = now.predictor, now.objective, now.rows.store.schema.names
         reader = now.direct_reader("the model")
         room = int(min(now.quiet_rows(settings), _LONGEST))
-        native = reader and not reader._ignored and reader._reader
+        native = reader and not reader.ignored and reader.native
         if room < 1 or not native or (names is None) == (type(X) is dict):
             return None
         units = predictor.units
@@ -73,7 +73,7 @@ class Stretch(NamedTuple):
         usual, *others = decide(now).each.values()
         rule = None if others or predictor.networks else usual.rule
         alarm = now.detector.alarm(now.progress.seen) if settings.drift else math.inf
-        limits = _Limits(tuple(names or ()), list(now.unknown_values._idle.items()), alarm, room)
+        limits = _Limits(tuple(names or ()), list(now.unknown_values.idle.items()), alarm, room)
         stepper = core.Stepper(lock, native, predictor, rule, targets, limits)
         return cls(stepper, None if names else X.dtype)
 
@@ -99,6 +99,12 @@ class Stretch(NamedTuple):
         kept: Array = targets.astype(np.int32) if now.objective.places else targets[:, None]
         batch = Batch(table, kept, np.ones(len(rows)))
         return number_rows(batch, kept, now.progress.seen, now.next_id)
+
+
+def stepper_of(model: Any) -> core.Stepper | None:
+    """That of a fitted estimator's present stretch."""
+    stretch: Stretch | None = model._learner.stretch
+    return stretch and stretch.stepper
 
 
 def is_lone(X: Any, y: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from river import base
 
 from hedgerow.models import HedgerowClassifier, HedgerowRegressor
+from hedgerow.models._stepping import stepper_of
 from hedgerow.tables import TableEncoder
 
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
@@ -53,10 +54,8 @@ class _Adapter(Generic[_Model]):
         return row if len(row) == len(self._blank) else {key: row[key] for key in self._blank}
 
     def _answer(self, x: dict[Any, Any]) -> Any:
-        if (stretch := self.model._learner.stretch) is not None:
-            answer = stretch.stepper.answer(x)
-            if answer is not None:
-                return answer
+        if (stepper := stepper_of(self.model)) and (answer := stepper.answer(x)) is not None:
+            return answer
         return self.model.predict(self._known(x)).item()
 
     def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
@@ -65,8 +64,7 @@ class _Adapter(Generic[_Model]):
         A key that it lacks is a missing value, and a new key is a new column.
         """
         blank = self._blank
-        stretch = self.model._learner.stretch if blank and w == 1 else None
-        if stretch is not None and stretch.stepper.learn(x, y):
+        if blank and w == 1 and (stepper := stepper_of(self.model)) and stepper.learn(x, y):
             return
         if not x.keys() <= blank.keys():
             # Sorted, so that the order of a dict has no effect on the model.

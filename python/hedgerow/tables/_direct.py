@@ -47,16 +47,16 @@ class DirectReader:
 
     def __init__(self, encoder: Encoder, owner: str) -> None:
         self._schema, self._hints, self._owner = encoder.schema_, encoder.hints(), owner
-        self._reader, self._ignored = None, []
+        self.native, self.ignored = None, []
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
-            self._ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
+            self.ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
             vocabularies = [part.index.vocabulary for part in encoder.categories]
-            self._reader = core.Reader(plans, vocabularies, self._schema.positions, _read_other)
+            self.native = core.Reader(plans, vocabularies, self._schema.positions, _read_other)
 
     def read(self, X: Any) -> tuple[Inputs, int] | None:
         """The inputs, and how many rows they have."""
-        reader, kind = self._reader, type(X)
+        reader, kind = self.native, type(X)
         if reader is None:
             return None
         if kind is dict:
@@ -84,7 +84,7 @@ class DirectReader:
             hints.is_optional(schema, j) for j, x in enumerate(origins) if x < 0
         ):
             return None
-        for j in self._ignored:
+        for j in self.ignored:
             origins[j] = -1
         return origins
 

@@ -96,7 +96,7 @@ class UnknownValues:
         # The columns that were left out for want of variety, with the one value that each had.
         reasons = ("left out: constant", "left out: always missing")
         notes = {} if schema.source == "sparse" else encoder.notes
-        self._idle = {
+        self.idle = {
             j: _values(example, j)[0] if schema.column(j).kind != EMPTY else None
             for j, note in notes.items()
             if note in reasons and not schema.column(j).width
@@ -114,10 +114,10 @@ class UnknownValues:
                 for word in block.unknown_words(text):
                     found.setdefault(word, []).append(rows)
             yield from ((block.column, word, np.concatenate(found[word])) for word in sorted(found))
-        for j in (*self._idle, *range(self._width, table.schema.width)):
+        for j in (*self.idle, *range(self._width, table.schema.width)):
             if (cells := table.cells(j)) is None:
                 continue
-            usual = self._idle.get(j)
+            usual = self.idle.get(j)
             is_other = np.ones(len(table), bool) if usual is None else _values(table, j) != usual
             if np.count_nonzero(is_other) and len(
                 rows := np.flatnonzero(is_other & ~is_missing(cells))
