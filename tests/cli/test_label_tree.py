@@ -281,7 +281,7 @@ def test_names_spelled_another_way_after_a_column_of_groups(on_tree, tree):
         (["--target", "diet", "--signal", "0.5"], "--signal is for measurements"),
         (["--target", "mass", "--signal", "2"], "from 0 to 1"),
         (["--target", "diet", "--task", "regression"], "'meat' is not a number"),
-        (["--target", "diet", "--burn-in", "10"], "0<=x<1"),
+        (["--target", "diet", "--burn-in", "10"], "below 1"),
         (
             ["--target", "diet", "--rate", "1", "--model", "ARD"],
             "--rate must be 'auto' or a matrix",

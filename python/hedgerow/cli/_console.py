@@ -20,6 +20,7 @@ _ADVICE = {
     r"(^|: )root_prior": r"\1--root-prior",
     r"\bclasses must include every label, but lacks": "--rate has no rates for",
     r"^(rate|signal) must": r"--\1 must",
+    r"^(burn|default)_(in|length) must": r"--\1-\2 must",
     r"ask for less, (fit on more rows.*), or call calibrate with new ones": r"ask for less, or \1",
     "Convert the column to numbers first": "Name the decimal mark with --decimal point or comma",
     "Convert the column to dates first": "Say which with --dates day-first or month-first",
@@ -115,12 +116,12 @@ def progress(title: str, enabled: bool = True) -> Iterator[Callable[[int, float 
         yield report
 
 
-def show(*lines: str, bold: bool = False) -> None:
-    """On standard output, with an empty line after them. Text is never taken for markup."""
+def show(text: str, bold: bool = False) -> None:
+    """A paragraph on standard output. Text is never taken for markup."""
     from rich.console import Console
     from rich.text import Text
 
-    Console().print(Text("\n".join([*map(printable, lines), ""]), "bold" * bold))
+    Console().print(Text(printable(text) + "\n", "bold" * bold))
 
 
 def show_table(header: Sequence[str] | None, rows: Iterable[Sequence[str]]) -> None:

@@ -48,6 +48,7 @@ class Model(Front):
         # Without an id column, `fit` shows its rows by their numbers, which count from 1.
         self.first_id = int(bool(self.notes) and not self.id)
         self.names: list[Any] = list(self.schema.positions) if self.schema.is_named else []
+        self.class_names = np.array([*map(str, getattr(self.estimator, "classes_", ()))], object)
         self.task: str | None = None  # for retrieval
         if hasattr(self.estimator, "predict"):
             self.task = CLASSES if hasattr(self.estimator, "classes_") else NUMBERS
@@ -69,11 +70,9 @@ class Model(Front):
             return Expected([target] if target else [], target, has_one_column=is_lone)
         return Expected([target] if target else [], target, _is_numeric_data)
 
-    def bind(self, table: Source, options: Options, targets: Sequence[int] = ()) -> None:
-        self.id_place = (
-            table.named("--id", options.id) if options.id else table.find(self.id or STORED_ROW)
-        )
-        others = {table.named("--ignore", name) for name in options.ignore}
+    def bind(self, table: Source, targets: Sequence[int] = ()) -> None:
+        given, others = table.named("id"), table.named("ignore")
+        self.id_place = given[0] if given else table.find(self.id or STORED_ROW)
         if self.names:
             self.places = self._by_name(table)
             return
@@ -141,7 +140,8 @@ def changing(options: Options) -> Iterator[Model]:
     with turn_at(output):
         model = Model(options.model)
         stored = len(getattr(model.estimator, "example_ids_", ()))
-        yield model
+        with refusing():
+            yield model
         model.estimator.save(output)
     now = len(model.estimator.example_ids_)
     say(f"Saved {output}: it stores {counted(now, 'example')} ({now - stored:+,}).")

@@ -1,7 +1,6 @@
 """How a command declares its options, and those that several commands share."""
 
-import math
-from types import SimpleNamespace
+from types import NoneType, SimpleNamespace
 from typing import Any, cast
 
 import click
@@ -12,29 +11,21 @@ CLASSES, NUMBERS = "classification", "regression"
 COUNT = click.IntRange(1)
 
 
-class Range(click.FloatRange):
-    """click's own lets NaN through."""
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        if math.isnan(number := super().convert(value, param, ctx)):
-            self.fail(f"{value} is not a number.", param, ctx)
-        return number
-
-
 class Options(SimpleNamespace):
     """By name, each option's value. It is None if left out or ``auto``, or () if repeatable."""
 
     # Those of reading and writing, for a file that has no options of its own.
-    separator = decimal = dates = encoding = sheet = escape_formulas = cast(Any, None)
+    separator = decimal = dates = encoding = sheet = id = escape_formulas = cast(Any, None)
 
-    def has(self, *names: str) -> bool:
-        return any(getattr(self, name) not in (None, ()) for name in names)
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of these options that were given, with their values."""
+        values = {name: getattr(self, name) for name in names}
+        return {name: x for name, x in values.items() if type(x) not in (NoneType, tuple) or x}
 
     def refuse(self, cause: str, *names: str) -> None:
         """Refuses the first of these options that was given."""
-        for name in filter(self.has, names):
-            flag = "no-" * (getattr(self, name) is False) + name.replace("_", "-")
-            raise BadInput(f"--{flag} {cause}")
+        for name, value in self.given(*names).items():
+            raise BadInput(f"--{'no-' * (value is False)}{name.replace('_', '-')} {cause}")
 
 
 def option(usage: str, text: str, kind: Any = None, **more: Any) -> click.Option:
@@ -54,23 +45,17 @@ def option(usage: str, text: str, kind: Any = None, **more: Any) -> click.Option
     return click.Option(flags, help=text, **more)
 
 
-MODEL, TABLE = click.Argument(["model"]), click.Argument(["table"], default="-")
-SEED = option(
-    "--seed N", "The same seed gives the same result.", click.IntRange(0, 2**32 - 1), default=0
-)
+MODEL = click.Argument(["model"])
+_SEEDS = click.IntRange(0, 2**32 - 1)
+SEED = option("--seed N", "The same seed gives the same result.", _SEEDS, default=0)
 TASK = option(f"--task auto|{CLASSES}|{NUMBERS}", "auto looks at the target's values.")
 PLOT = option("--plot FILE", "Also draw it, as .png, .svg or .pdf.")
 NEW_MODEL = option("-o --output MODEL", "Write here, and leave the old file as it is.")
-ID = option("--id COLUMN", "The column that names the rows.")
-ROLES = [ID, option("--ignore COLUMN...", "Leave a column out.")]
 FEATURES = [
-    *ROLES,
     option("--category COLUMN...", "Treat a column as categories."),
     option("--text COLUMN...", "Treat a column as free text."),
 ]
-SCALE = option(
-    "--scale auto|standard|none", "Give all numbers one spread. auto does, but for pixels."
-)
+SCALE = option("--scale auto|standard|none", "Give numbers one spread. auto does, but for pixels.")
 OUTPUT = [
     option("-o --output OUT", "Write to a .csv, .tsv, .csv.gz, .xlsx or .parquet file."),
     option(
@@ -78,13 +63,14 @@ OUTPUT = [
         "Put an apostrophe before CSV cells such as =1+1. By default only in files.",
     ),
 ]
-READING = {
-    "Reading TABLE, which is text, xlsx or Parquet, or - for standard input (each is detected)": [
-        TABLE,
-        option("--separator CHAR", "One character, tab or space."),
-        option("--decimal point|comma", "The decimal mark of numbers."),
-        option("--dates day-first|month-first", "How to read 01/02/2024."),
-        option("--encoding NAME", "Such as cp1251 or shift_jis."),
-        option("--sheet NAME", "The sheet of a workbook."),
-    ]
-}
+TABLE = [
+    click.Argument(["table"], default="-"),
+    option("--id COLUMN", "The column that names the rows."),
+    option("--separator CHAR", "One character, tab or space."),
+    option("--decimal point|comma", "The decimal mark of numbers."),
+    option("--dates day-first|month-first", "How to read 01/02/2024."),
+    option("--encoding NAME", "Such as cp1251 or shift_jis."),
+    option("--sheet NAME", "The sheet of a workbook."),
+]
+_IGNORE = option("--ignore COLUMN...", "Leave a column out.")
+READING = {"Reading TABLE (text, xlsx or Parquet; - is standard input)": [*TABLE, _IGNORE]}

@@ -22,7 +22,7 @@ _WHOLE = re.compile(r"[-+]?\d+([.,]00?)?")
 _STARTS_AS_NUMBER = re.compile(r"[~≈]? ?[-+]?\d")
 _BOUND = re.compile(r"[<>≤≥]=? ?[-+]?[\d.,]+")
 _GAPS = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
-MOST_NUMBERED_CLASSES = 30
+MOST_CLASSES = 30
 
 
 def look_like_numbers(cells: Cells) -> Array:
@@ -35,10 +35,10 @@ def look_like_numbers(cells: Cells) -> Array:
 
 
 def _are_durations(cells: Cells) -> bool:
+    if (typed := cells.typed()) is not None and typed.dtype.kind == "m":
+        return True
     spans = (is_duration(text) and not is_number(text) for text in cells.values[:99] if text)
-    return getattr(cells.typed(), "dtype", np.dtype("O")).kind == "m" or (
-        len(cells.values) > 10 and all(spans)
-    )
+    return len(cells.values) > 10 and all(spans)
 
 
 def read_numbers(cells: Cells, form: Form | None, advice: str = "") -> tuple[Array, Form]:
@@ -63,27 +63,20 @@ def choose_task(cells: Cells) -> tuple[str, str]:
     # Many measurements may stand beside a few words that fill most rows, such as <1.0 or ND.
     is_measured = distinct > max(10, 3 * (len(numeric) - distinct))
     has_class = distinct <= 10 and (cells.counts[words] > 1).all() and words  # as "4 or more"
-    if not (is_measured or (rows > cells.counts[words].sum() and not has_class)) or are_codes(
-        cells
-    ):
+    are_numbers = is_measured or (rows > cells.counts[words].sum() and not has_class)
+    if not are_numbers or are_codes(cells):
         return CLASSES, "holds text"
     whole = all(_WHOLE.fullmatch(cells.values[code]) for code in np.flatnonzero(numeric))
     if whole and _CLASS_NAME.search(cells.name):
         return CLASSES, "holds whole numbers and is named like a label"
-    if distinct <= 2 or (
-        distinct <= min(MOST_NUMBERED_CLASSES, rows / 2) if whole else distinct <= min(10, rows / 5)
-    ):
+    if distinct <= max(2, min(MOST_CLASSES, rows / 2) if whole else min(10, rows / 5)):
         return CLASSES, f"holds only {distinct} different numbers"
     return NUMBERS, f"holds {distinct:,} different numbers"
 
 
-def refuse_measurements(cells: Cells) -> None:
-    fractions = sum(not _WHOLE.fullmatch(text) and is_number(text) for text in cells.values)
-    if fractions > max(MOST_NUMBERED_CLASSES, len(cells.values) / 2):
-        raise BadInput(
-            f"{cells.source.name}: column {quoted(cells.name)} holds measurements, and label "
-            "fills in classes. For numbers, use fit and then predict"
-        )
+def count_fractions(cells: Cells) -> int:
+    """How many of the distinct values are numbers, but not whole ones."""
+    return sum(bool(re.search(r"[.,]\d*[1-9]", text)) and is_number(text) for text in cells.values)
 
 
 def with_target(rows: Rows, places: Iterable[int], task: str | None) -> Rows:
@@ -126,10 +119,8 @@ def notice_doubtful_labels(cells: Cells, known: Iterable[str] = ()) -> None:
         label = cells.values[code]
         other = first.setdefault(_spelling(label), label)
         if label and other != label and label not in known:
-            cells.report(
-                [code],
-                f"differs from {quoted(other)} only in spelling, but counts as another class",
-            )
+            problem = f"differs from {quoted(other)} only in spelling, but counts as another class"
+            cells.report([code], problem)
 
 
 def read_ids(cells: Cells, unique: bool = True) -> Array:

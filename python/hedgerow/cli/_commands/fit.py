@@ -1,5 +1,6 @@
 """``hedgerow fit``."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,32 +9,12 @@ import click
 import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
+from hedgerow.cli import _options as shared
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._console import (
-    BadInput,
-    interactive,
-    listed,
-    quoted,
-    refusing,
-    require,
-    say,
-    warn,
-)
+from hedgerow.cli._console import BadInput, interactive, listed, quoted, require, say, warn
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import turn_at
-from hedgerow.cli._options import (
-    CLASSES,
-    COUNT,
-    FEATURES,
-    NUMBERS,
-    READING,
-    SCALE,
-    SEED,
-    TASK,
-    Options,
-    Range,
-    option,
-)
+from hedgerow.cli._options import CLASSES, COUNT, NUMBERS, Options, option
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows, Selection
@@ -47,10 +28,10 @@ OPTIONS: dict[str, list[Any]] = {
         option("--target COLUMN", "The column to predict.", required=True),
         option("-o --output MODEL", "The file to write.", required=True),
         option("--method hedgerow|forest|learned", "The kind of model.", default="hedgerow"),
-        TASK,
+        shared.TASK,
         option("--trees N", "How many trees.", COUNT),
-        SEED,
-        *FEATURES,
+        shared.SEED,
+        *shared.FEATURES,
     ],
     "For --method hedgerow": [
         option("--group COLUMN", "Hold out its groups whole."),
@@ -64,40 +45,34 @@ OPTIONS: dict[str, list[Any]] = {
         option("--weigh/--no-weigh", f"Let telling columns count for more. {_DECIDED}"),
     ],
     "For --method forest or learned": [
-        option("--holdout SHARE", "To measure on; by default 0.2.", Range(0, 0.5)),
+        option("--holdout SHARE", "To measure on; by default 0.2.", click.FloatRange(0, 0.5)),
         option("--max-nodes N", "Limit each tree's size.", click.IntRange(2)),
-        SCALE,
+        shared.SCALE,
     ],
     "For --method learned": [
         option("--epochs N", "Passes over the rows.", COUNT),
         option("--growth selected|inserted", "inserted is as published."),
         option("--unreached all-paths|floor", "What the loss does with a row that scores 0."),
     ],
-    **READING,
+    **shared.READING,
 }
 EXAMPLES = [
     "plants.xlsx --target species --id tag -o plants.model",
     "houses.csv --target price --ignore agent --increasing area -o houses.model",
     "digits.csv.gz --target digit --method learned -o digits.model",
 ]
-_KINDS = {
-    "date": "dates",
-    "duration": "durations",
-    "text": "text",
-    "vector": "lists of numbers",
-    "categor": "categories",
-    "": "numbers",
-}
+_KINDS = {"date": "dates", "duration": "durations", "text": "text", "categor": "categories"}
+_KINDS |= {"vector": "lists of numbers", "": "numbers"}
 
 
 def run(options: Options) -> None:
     check_model_destination(options.output, options.table)
     _check(options)
     with open_table(options, Expected([options.target], options.target)) as table:
-        place = table.named("--target", options.target)
-        id_place = table.named("--id", options.id) if options.id else None
-        if id_place == place:
+        (place,), ids = table.named("target"), table.named("id")
+        if ids == [place]:
             raise BadInput(f"--id and --target both name {quoted(options.target)}")
+        id_name = table.names[ids[0]] if ids else None
         everything = table.whole()
         task, why = _task(options, everything.cells(place))
         if not len(rows := targets.with_target(everything, [place], task)):
@@ -110,20 +85,17 @@ def run(options: Options) -> None:
             targets.notice_doubtful_labels(cells)
             y, target = cells.texts(), {"name": cells.name}
             kind = f", {targets.describe_classes(sorted(cells.values))}"
-        ids = rows.numbers - 1 if id_place is None else targets.read_ids(rows.cells(id_place))
+        names = targets.read_ids(rows.cells(ids[0])) if ids else rows.numbers - 1
         say(f"{task.capitalize()}{kind}: {why}. --task overrides that.")
-        X, encoder = features(rows, options, place)
-        estimator = _estimator(task, options)
-        with refusing(table.name):
-            if options.method == "hedgerow":
-                encoder.set_params(text_model=options.text_model)
-                notes = _fit(estimator.set_params(encoder=encoder), X, y, ids, options)
-            else:
-                scaler, typed, made = fit_scaler(encoder, X, y, options.scale)
-                say_columns(made, table.names)
-                choices = options.holdout, options.weigh, options.clean
-                estimator, notes = fit_published(estimator, scaler, typed, y, ids, *choices)
-    id_name = None if id_place is None else table.names[id_place]
+        (X, encoder), estimator = features(rows, place), _estimator(task, options)
+        if options.method == "hedgerow":
+            estimator.set_params(encoder=encoder.set_params(text_model=options.text_model))
+            notes = _fit(estimator, X, y, names)
+        else:
+            scaler, typed, made = fit_scaler(encoder, X, y, options.scale)
+            say_columns(made, table.names)
+            choices = options.holdout, options.weigh, options.clean
+            estimator, notes = fit_published(estimator, scaler, typed, y, names, *choices)
     notes |= {VERSION: 2, "target": target, "id": id_name, "rows_read": len(everything)}
     estimator.metadata_[KEY] = notes
     with turn_at(options.output, if_shared=True):
@@ -135,6 +107,8 @@ def run(options: Options) -> None:
 
 
 def _check(options: Options) -> None:
+    if math.isnan(options.holdout or 0):
+        raise BadInput("--holdout must be a number")
     if options.method == "hedgerow" and options.holdout is not None:
         warn("--holdout is for --method forest or learned; this one holds out rows by itself")
         options.holdout = None
@@ -149,9 +123,8 @@ def _check(options: Options) -> None:
 
 
 def _task(options: Options, cells: Any) -> tuple[str, str]:
-    task, why = (
-        (options.task, "was given that --task") if options.task else targets.choose_task(cells)
-    )
+    given = options.task, "was given that --task"
+    task, why = given if options.task else targets.choose_task(cells)
     why = f"{quoted(cells.name)} {why}"
     if task == CLASSES:
         options.refuse(f"is for numbers, and {why}", "loss")
@@ -163,13 +136,11 @@ def _task(options: Options, cells: Any) -> tuple[str, str]:
     return task, why
 
 
-def features(rows: Rows, options: Options, target: int) -> tuple[Selection, Any]:
+def features(rows: Rows, target: int) -> tuple[Selection, Any]:
     """Every named column but the target, the id and those to ignore, and an encoder for them."""
     table = rows.source
-    taken = {table.named("--ignore", name) for name in options.ignore}
-    taken |= {target, table.named("--id", options.id) if options.id else target}
-    forced = {table.named("--category", name) for name in options.category} - taken
-    texts = {table.named("--text", name) for name in options.text}
+    taken = {target, *table.named("id"), *table.named("ignore")}
+    forced, texts = set(table.named("category")) - taken, set(table.named("text"))
     if clash := texts & (taken | forced):
         raise BadInput(f"--text and another option both name {quoted(table.names[min(clash)])}")
     nameless = table.unnamed - taken - forced - texts
@@ -197,24 +168,24 @@ def say_columns(made: Mapping[Any, str], order: list[str]) -> None:
 
 
 def _estimator(task: str, options: Options) -> Any:
-    given = {name: getattr(options, name) for name in ("max_nodes", "loss", "epochs", "growth")}
-    given |= {"n_estimators": options.trees, "random_state": options.seed, "verbose": interactive()}
-    given["unreached"] = options.unreached and options.unreached.replace("-", "_")
+    options.n_estimators, options.random_state = options.trees, options.seed
+    options.unreached = options.unreached and options.unreached.replace("-", "_")
+    names = "n_estimators", "random_state", "max_nodes", "loss", "epochs", "growth", "unreached"
     family = "Hedgerow" if options.method == "hedgerow" else "BoundaryForest"
     kind = getattr(hedgerow, family + ("Regressor" if task == NUMBERS else "Classifier"))
     if options.method == "learned":
         kind = hedgerow.nn.DifferentiableBoundaryTreeClassifier
-    return kind(**{name: value for name, value in given.items() if value is not None})
+    return kind(**options.given(*names), verbose=interactive())
 
 
-def _fit(estimator: Any, X: Selection, y: Array, ids: Array, options: Options) -> dict[str, Any]:
+def _fit(estimator: Any, X: Selection, y: Array, ids: Array) -> dict[str, Any]:
     """Returns the notes that depend on the method."""
-    table = X.rows.source
-    signs = {table.names[table.named("--increasing", name)]: 1 for name in options.increasing}
-    for name in options.decreasing:
-        if signs.setdefault(table.names[table.named("--decreasing", name)], -1) > 0:
-            raise BadInput(f"--increasing and --decreasing both name {quoted(name)}")
-    groups: Any = options.group and table.names[table.named("--group", options.group)]
+    table, options = X.rows.source, ("increasing", "decreasing", "group")
+    rising, falling, group = ([table.names[n] for n in table.named(option)] for option in options)
+    if both := set(rising).intersection(falling):
+        raise BadInput(f"--increasing and --decreasing both name {listed(sorted(both))}")
+    signs = dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+    groups: Any = group[0] if group else None
     # The library follows a column of X by itself. Any other's cells come with each update.
     notes = {"group": groups} if groups and groups not in (X.names or ()) else {}
     groups = targets.read_groups(X.rows, groups) if notes else groups
@@ -224,7 +195,7 @@ def _fit(estimator: Any, X: Selection, y: Array, ids: Array, options: Options) -
 
 
 def _report(holdout: Any) -> dict[str, str]:
-    if holdout is None or not holdout.rows:
+    if not holdout.rows:
         return {"held-out error": "not measured, as no rows were held out"}
     scores, count = holdout.scores, counted(holdout.rows, "row")
     if "rmse" in scores:

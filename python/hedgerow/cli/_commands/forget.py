@@ -1,18 +1,18 @@
 """``hedgerow forget``."""
 
 from hedgerow._wording import counted
-from hedgerow.cli._console import BadInput, listed, refusing, say, warn
+from hedgerow.cli._console import BadInput, listed, say, warn
 from hedgerow.cli._model import STORED_ROW, changing
-from hedgerow.cli._options import ID, MODEL, NEW_MODEL, READING, Options
+from hedgerow.cli._options import MODEL, NEW_MODEL, TABLE, Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 
-OPTIONS = {"Options": [MODEL, NEW_MODEL, ID], **READING}
+OPTIONS = {"Options": [MODEL, NEW_MODEL, *TABLE]}
 EXAMPLES = ["customers.model erased.csv"]
 
 
 def run(options: Options) -> None:
-    with changing(options) as model, refusing():
+    with changing(options) as model:
         model.need("forget", "forget")
         stored, name = model.estimator.example_ids_, options.id or model.id or STORED_ROW
         known = dict(zip(model.shown_ids(stored), stored.tolist(), strict=True))

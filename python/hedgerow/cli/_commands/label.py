@@ -10,7 +10,7 @@ from hedgerow._wording import counted
 from hedgerow.cli import _targets as targets
 from hedgerow.cli._commands import label_tree
 from hedgerow.cli._commands.fit import features, say_columns
-from hedgerow.cli._console import BadInput, interactive, quoted, refusing, say, warn
+from hedgerow.cli._console import BadInput, interactive, quoted, say, warn
 from hedgerow.cli._options import COUNT, FEATURES, OUTPUT, READING, SCALE, SEED, Options, option
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
@@ -22,11 +22,7 @@ OPTIONS = {
     "Options": [
         option("--target COLUMN...", "The column of labels. Only --tree takes several."),
         option("--method bayes|nearest", "Tree-Based Bayes, or the nearest label on the tree."),
-        option(
-            "--rate R",
-            "How fast labels change along branches, or a table of rates.",
-            label_tree.number,
-        ),
+        option("--rate R", "How fast labels change on branches, or a table.", label_tree.number),
         option("--suggest N", "Mark the N rows to label next.", COUNT),
         option("--proba", "Add each class's probability."),
         SEED,
@@ -49,9 +45,7 @@ def run(options: Options) -> None:
     if options.method == "nearest":
         options.refuse("is for --method bayes", "rate")
     if options.tree:
-        options.refuse(
-            "is for a table of features, not for --tree", "suggest", "ignore", "text", "scale"
-        )
+        options.refuse("is not for --tree", "suggest", "ignore", "text", "scale")
         label_tree.run(options)
         return
     options.refuse("needs --tree", *(str(each.name) for each in label_tree.OPTIONS))
@@ -64,8 +58,8 @@ def run(options: Options) -> None:
 
 def _label_rows(options: Options, target: str) -> None:
     check_output(options.output, options.table)
-    with open_table(options, Expected([target], target)) as table, refusing(table.name):
-        place, rows = table.named("--target", target), table.whole()
+    with open_table(options, Expected([target], target)) as table:
+        place, rows = table.require(target, "named by --target"), table.whole()
         cells = rows.cells(place)
         classes = np.array(sorted(set(cells.values) - table.gaps), dtype=object)
         if not len(classes) and not options.suggest:
@@ -73,32 +67,30 @@ def _label_rows(options: Options, target: str) -> None:
                 f"{table.name}: column {quoted(cells.name)} has no labels. Fill in a few; "
                 "--suggest 10 tells which"
             )
-        targets.refuse_measurements(cells)
+        if targets.count_fractions(cells) > max(targets.MOST_CLASSES, len(cells.values) / 2):
+            raise BadInput(
+                f"{table.name}: column {quoted(cells.name)} holds measurements, and label "
+                "fills in classes. For numbers, use fit and then predict"
+            )
         targets.notice_doubtful_labels(cells)
         # Numbers stand in for the labels, so that a class may be called -1 or None.
         numbers = {label: n for n, label in enumerate(classes)}
         y = np.array([numbers.get(label, -1) for label in cells.values])[cells.codes]
-        X, encoder = features(rows, options, place)
+        X, encoder = features(rows, place)
         scaler, typed, made = fit_scaler(encoder, X, None, options.scale)
         say_columns(made, table.names)
         weigh_by_few(hedgerow.BoundaryForestClassifier(random_state=options.seed), scaler, typed, y)
         if scaler.weights:
             say("Weighed the columns by their importance, which did better on held-out labels.")
         usable = (y >= 0) | ~typed.blank_rows(range(typed.shape[1]))
-        kind = (
-            hedgerow.TreeNeighborClassifier
-            if options.method == "nearest"
-            else hedgerow.TreeBayesClassifier
-        )
-        model = kind(random_state=options.seed, verbose=interactive())
-        model.set_params(**{"rate": options.rate} if options.rate is not None else {})
-        model.fit(scaler.transform(typed)[usable], y[usable])
+        kind = "TreeNeighborClassifier" if options.method == "nearest" else "TreeBayesClassifier"
+        model = getattr(hedgerow, kind)(random_state=options.seed, verbose=interactive())
+        model.set_params(**options.given("rate")).fit(scaler.transform(typed)[usable], y[usable])
         ours, filled = _results(model, classes, y, usable, options), int(np.sum(usable & (y < 0)))
     id_place = table.find(options.id) if options.id else None
     # The table as it was, with the target filled in and our columns at the end.
-    theirs = [
-        ours["prediction"] if n == place else rows.cells(n).texts() for n in range(len(table.names))
-    ]
+    theirs = [rows.cells(n).texts() for n in range(len(table.names))]
+    theirs[place] = ours["prediction"]
     columns = beside(["prediction"], zip(table.names, theirs, strict=True))
     copied = set(range(len(columns))) - {place, id_place}
     write(options, [columns | beside(columns, ours.items())], copied)

@@ -3,7 +3,6 @@
 import csv
 import os
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -17,13 +16,14 @@ from hedgerow.cli import _targets as targets
 from hedgerow.cli._commands.traits import Traits, read_rates, read_traits
 from hedgerow.cli._console import BadInput, quoted, refusing, say, warn
 from hedgerow.cli._destination import check_destination, check_picture, save_picture
-from hedgerow.cli._options import COUNT, NUMBERS, PLOT, TASK, Options, Range, option
+from hedgerow.cli._options import COUNT, NUMBERS, PLOT, TASK, Options, option
 from hedgerow.cli._tables.streams import reading
-from hedgerow.cli._tables.writer import beside, check_output, write
+from hedgerow.cli._tables.writer import Columns, beside, check_output, write
 
 GIVEN, OURS = "given", "model-labelled"
 _TREE_FILES = (".nex", ".nexus", ".tree", ".nwk", ".newick", ".nhx", ".tre", ".json")
 _OTHER_TREE_FILES = (".trees", ".treefile", ".nxs", ".nw", ".nh", ".xml", ".phyloxml", ".nexml")
+_OF_INNER_NODES = ("all_nodes", "common_ancestor")
 _OF_BAYES = ("model", "joint", "transitions", "root_prior", "maps")
 
 
@@ -47,16 +47,12 @@ def _weights(text: str) -> dict[str, float | str]:
 
 OPTIONS = [
     option("--tree FILE", "Newick or NEXUS. Then -o also writes .nex, .nwk or .json."),
-    option(
-        "--model ER|SYM|ARD|auto",
-        "Equal (the default), symmetric or all-different rates, or the lowest AIC.",
-        callback=None,
-    ),
+    option("--model ER|SYM|ARD|auto", "Equal, symmetric or all-different rates.", callback=None),
     option("--root-prior A=W,B=W", "Weights for the root's class, or its one class.", _weights),
     option("--missing TEXT...", "A mark for unknown."),
     TASK,
     option("--signal S", "Pagel's lambda for measurements: 0 to 1 (default), or auto.", number),
-    option("--burn-in SHARE", "Drop this share of the file's trees.", Range(0, 1, max_open=True)),
+    option("--burn-in SHARE", "Drop this share of the file's trees.", float),
     PLOT,
     option("--all-nodes", "List the inner nodes too."),
     option("--common-ancestor A,B...", "List only the ancestor of these.", _parts),
@@ -65,7 +61,7 @@ OPTIONS = [
     option("--maps OUT", "Write whole histories, drawn with --seed."),
     option("--n-maps N", "How many histories: 100 by default.", COUNT),
     option("--clamp-negative", "Take negative lengths as 0."),
-    option("--default-length L", "For branches without one.", Range(0)),
+    option("--default-length L", "For branches without one.", float),
 ]
 
 
@@ -73,7 +69,7 @@ def run(options: Options) -> None:
     writes_tree = (options.output or "").lower().endswith(_TREE_FILES)
     _check(options, writes_tree)
     with reading(options.tree), refusing(options.tree):
-        trees = _usable(hedgerow.read_trees(options.tree, burn_in=options.burn_in or 0), options)
+        trees = _usable(hedgerow.read_trees(options.tree, **options.given("burn_in")), options)
     nodes = np.arange(len(trees[0])) if options.all_nodes or writes_tree else trees[0].leaves
     try:
         nodes = np.array(list(map(trees[0].common_ancestor, options.common_ancestor)) or nodes)
@@ -84,13 +80,18 @@ def run(options: Options) -> None:
         # The table's reader has said these already, with the row and our options.
         warnings.filterwarnings("ignore", ".* in classes=$")
         results = _infer(trees, traits, options)
-        tables = [
-            (path, _stacked(results, make, options))
-            for path, make in ((options.transitions, _changes), (options.maps, _maps))
-            if path
-        ]
-        if not writes_tree:
-            tables.append((options.output, beside((), _table(results, nodes, options, len(trees)))))
+        table = {} if writes_tree else _table(results, nodes, options, len(trees) > 1)
+        tables = [(options.output, table)] if table else []
+        random = np.random.default_rng(options.seed)
+
+        def maps(result: Any) -> Any:
+            return result.sample_maps(options.n_maps or 100, random_state=random).to_frame()
+
+        for path, make in (options.transitions, _changes), (options.maps, maps):
+            if path:
+                own = {name: make(x) for name, x in results.items() if hasattr(x, "proba")}
+                frame = pd.concat(own, names=["trait"]).reset_index("trait")
+                tables.insert(0, (path, {name: frame[name].to_numpy() for name in frame.columns}))
     if options.plot:
         from hedgerow import plot
 
@@ -100,11 +101,9 @@ def run(options: Options) -> None:
         write(Options(output=path, escape_formulas=options.escape_formulas), [columns])
     if writes_tree:
         results.write(options.output)
-    is_inner = writes_tree or options.has("all_nodes", "common_ancestor")
+    noun = ["node"] if writes_tree or options.given(*_OF_INNER_NODES) else ["leaf", "leaves"]
     for name, result in results.items():
-        filled = counted(
-            int(np.sum(~result.labeled[nodes])), *["node"] if is_inner else ["leaf", "leaves"]
-        )
+        filled = counted(int(np.sum(~result.labeled[nodes])), *noun)
         say(f"{name}: " * (len(results) > 1) + _summary(result, filled, nodes, len(trees)))
 
 
@@ -112,12 +111,8 @@ def _check(options: Options, writes_tree: bool) -> None:
     if not options.maps:
         options.refuse("needs --maps", "n_maps")
     if options.method == "nearest":
-        options.refuse(
-            "with --tree needs --method bayes",
-            "proba",
-            *_OF_BAYES,
-            *["task"] * (options.task == NUMBERS),
-        )
+        measures = ["task"] if options.task == NUMBERS else []
+        options.refuse("with --tree needs --method bayes", "proba", *_OF_BAYES, *measures)
     rates = options.rate if isinstance(options.rate, str) else None
     if rates and not os.path.lexists(rates):
         raise BadInput(f"--rate must be auto, a positive number or a file of rates, got '{rates}'")
@@ -148,10 +143,6 @@ def _usable(trees: list[Any], options: Options) -> list[Any]:
 
 
 def _infer(trees: list[Any], traits: Traits, options: Options) -> Any:
-    lengths = {
-        "clamp_negative": bool(options.clamp_negative),
-        "default_length": options.default_length,
-    }
     numbers = {name: values for name, values in traits.items() if values.dtype == float}
     classes = {name: values for name, values in traits.items() if name not in numbers}
     if not classes:
@@ -159,72 +150,41 @@ def _infer(trees: list[Any], traits: Traits, options: Options) -> Any:
     if not numbers:
         options.refuse("is for measurements; --task regression reads numbers as those", "signal")
 
-    def solve(method: Any, own: Traits, **settings: Any) -> Any:
-        if len(traits) == 1 or not own:  # Messages about a lone column need not name it.
-            return {name: method(trees, x, **lengths, **settings) for name, x in own.items()}
-        return method(trees, pd.DataFrame(own).rename_axis("name"), **lengths, **settings)
+    def solve(method: Any, own: Traits, *names: str) -> Any:
+        settings = options.given("clamp_negative", "default_length", *names)
+        if len(traits) == 1 or not own or options.method == "nearest":
+            # Messages about a lone column need not name it.
+            given = trees[0] if len(trees) == 1 else trees
+            return {name: method(given, values, **settings) for name, values in own.items()}
+        return method(trees, pd.DataFrame(own).rename_axis("name"), **settings)
 
-    if options.method == "nearest":
-        found = {
-            name: hedgerow.tree_nearest_neighbor(trees[0], x, **lengths)
-            for name, x in classes.items()
-        }
-    else:
-        rate = "auto" if options.rate is None else options.rate
-        rate = read_rates(rate, classes) if isinstance(options.rate, str) else rate
-        found = solve(
-            hedgerow.tree_bayes,
-            classes,
-            rate=rate,
-            model=options.model or "ER",
-            root_prior=options.root_prior,
-        )
-    found |= solve(
-        hedgerow.tree_regression, numbers, signal=1 if options.signal is None else options.signal
-    )
+    if isinstance(options.rate, str):
+        options.rate = read_rates(options.rate, classes)
+    method = hedgerow.tree_nearest_neighbor if options.method == "nearest" else hedgerow.tree_bayes
+    found = solve(method, classes, "rate", "model", "root_prior")
+    found |= solve(hedgerow.tree_regression, numbers, "signal")
     return hedgerow.TraitResults({name: found[name] for name in traits})
 
 
-def _table(
-    results: Any, nodes: Array, options: Options, n_trees: int
-) -> Iterator[tuple[str, Array]]:
-    is_inner = options.has("all_nodes", "common_ancestor")
-    for n, (trait, result) in enumerate(results.items()):
+def _table(results: Any, nodes: Array, options: Options, is_sample: bool) -> Columns:
+    is_inner, columns = options.given(*_OF_INNER_NODES), []
+    for trait, result in results.items():
         frame = result.to_frame().iloc[nodes] if is_inner else result.to_frame(leaves_only=True)
-        if n == 0:
-            yield "name", frame.index.to_numpy(dtype=object)
         own = [(str(name), column.to_numpy()) for name, column in frame.items()]
         is_bayes, prefix = hasattr(result, "proba"), f"{trait}: " * (len(results) > 1)
-        yield (
-            trait if prefix else "prediction",
-            result.predicted[nodes] if is_bayes else own.pop(0)[1],
-        )
-        yield f"{prefix}source", np.where(result.labeled[nodes], GIVEN, OURS)
-        if options.joint and is_bayes:
-            yield f"{prefix}joint", result.joint[nodes]
-        yield from ((prefix + name, column) for name, column in own)
-    if n_trees > 1 and is_inner:
-        yield "support", result.support[nodes]
+        answers = result.predicted[nodes] if is_bayes else own.pop(0)[1]
+        joint = [("joint", result.joint[nodes])] if options.joint and is_bayes else []
+        own = [("source", np.where(result.labeled[nodes], GIVEN, OURS)), *joint, *own]
+        columns += [(trait if prefix else "prediction", answers)]
+        columns += [(prefix + name, column) for name, column in own]
+    support = [("support", result.support[nodes])] if is_sample and is_inner else []
+    return beside((), [("name", frame.index.to_numpy(dtype=object)), *columns, *support])
 
 
-def _stacked(results: Any, make: Any, options: Options) -> dict[str, Array]:
-    """The frames that ``make`` gives for each trait of classes, under a first column ``trait``."""
-    draws = options.n_maps or 100, np.random.default_rng(options.seed)
-    frames = {name: make(x, *draws) for name, x in results.items() if hasattr(x, "proba")}
-    frame = pd.concat(frames, names=["trait"]).reset_index("trait")
-    return {name: frame[name].to_numpy() for name in frame.columns}
-
-
-def _changes(result: Any, *_: object) -> pd.DataFrame:
+def _changes(result: Any) -> pd.DataFrame:
     pairs = np.nonzero(~np.eye(len(result.classes), dtype=bool))
-    ends = {"from": result.classes[pairs[0]], "to": result.classes[pairs[1]]}
-    return pd.DataFrame(
-        ends | {"changes": result.transitions[pairs], "rate": result.rate_matrix[pairs]}
-    )
-
-
-def _maps(result: Any, count: int, random: np.random.Generator) -> Any:
-    return result.sample_maps(count, random_state=random).to_frame()
+    ends = pd.DataFrame({"from": result.classes[pairs[0]], "to": result.classes[pairs[1]]})
+    return ends.assign(changes=result.transitions[pairs], rate=result.rate_matrix[pairs])
 
 
 def _summary(result: Any, filled: str, nodes: Array, n_trees: int) -> str:

@@ -3,30 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
+import click
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow.cli._console import BadInput, goes_to_screen, refusing
+from hedgerow.cli import _options as shared
+from hedgerow.cli._console import BadInput, goes_to_screen
 from hedgerow.cli._model import Model
-from hedgerow.cli._options import (
-    CLASSES,
-    COUNT,
-    MODEL,
-    NUMBERS,
-    OUTPUT,
-    READING,
-    ROLES,
-    Options,
-    Range,
-    option,
-)
+from hedgerow.cli._options import CLASSES, COUNT, NUMBERS, Options, option
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import Columns, beside, check_output, write
 
-_SHARE = Range(0, 1, min_open=True, max_open=True)
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 OPTIONS = {
-    "Options": [MODEL, *OUTPUT, *ROLES],
+    "Options": [shared.MODEL, *shared.OUTPUT],
     "Columns to add": [
         option("--proba", "Each class's probability."),
         option("--top N", "The N likeliest classes.", COUNT),
@@ -37,7 +28,7 @@ OPTIONS = {
         option("--keep COLUMN...", "A column of the table."),
         option("--keep-all", "Every column of the table."),
     ],
-    **READING,
+    **shared.READING,
 }
 EXAMPLES = [
     "plants.model new.xlsx --proba --keep-all -o answers.xlsx",
@@ -49,7 +40,7 @@ EXAMPLES = [
 def run(options: Options) -> None:
     check_output(options.output, options.model, options.table)
     of_default = "max_error", "coverage", "reasons"
-    model = Model(options.model, needs_rows=options.has("unknown", *of_default))
+    model = Model(options.model, needs_rows=bool(options.given("unknown", *of_default)))
     if model.task != CLASSES:
         cause = f"is for classes, and {options.model} is a {model.task or 'retrieval'} model"
         options.refuse(cause, "proba", "top", "max_error")
@@ -58,8 +49,8 @@ def run(options: Options) -> None:
     if options.unknown:
         model.need("is_unknown", "--unknown")
     with open_table(options, model.expected()) as table:
-        model.bind(table, options)
-        places = [model.id_place, *(table.named("--keep", name) for name in options.keep)]
+        model.bind(table)
+        places = [model.id_place, *table.named("keep")]
         kept = {n: name for n, name in enumerate(table.names) if options.keep_all}
         kept |= {place: table.names[place] for place in places if place is not None}
         if model.id and model.id_place is not None and model.id_place == table.find(model.id):
@@ -76,7 +67,7 @@ def _bytes_a_row(model: Model, options: Options) -> int:
     answers = getattr(model.estimator, "classes_" if model.task else "example_ids_", ())
     lengths = [len(str(answer)) for answer in answers]
     size = 4 * max(lengths, default=0) * min(1 + (options.top or 0), len(lengths))
-    if options.has("proba", "top", "coverage", "max_error"):
+    if options.given("proba", "top", "coverage", "max_error"):
         size += 64 * len(lengths) + (4 * sum(lengths) if options.coverage else 0)
     return size + (40 * model.schema.width if options.reasons else 0)
 
@@ -87,17 +78,14 @@ def _results(model: Model, rows: Rows, kept: dict[int, str], options: Options) -
         cells = rows.cells(model.places[j])
         codes = (code for code, text in enumerate(cells.values) if text in new)
         cells.report(codes, "is not among the categories that the model has learned")
-    with refusing(rows.source.name):
-        ours = beside((), _answers(model, model.inputs(X), options))
+    ours = beside((), _answers(model, model.inputs(X), options))
     # A row with nothing to go on, such as a note under the table, keeps its place but is empty.
     if (blank := model.blank(X)).any():
         problem = "none of the model's columns has a value, so the prediction is empty"
         rows.source.notice("blank", f"{rows.place(blank.argmax())}: {problem}", int(blank.sum()))
         for name, own in ours.items():
-            is_float = own.dtype.kind == "f"
-            ours[name] = np.where(
-                blank, np.nan if is_float else "", own if is_float else own.astype(object)
-            )
+            empty = np.nan if own.dtype.kind == "f" else np.array("", object)
+            ours[name] = np.where(blank, empty, own)
     return beside(ours, ((name, rows.cells(n).texts()) for n, name in kept.items())) | ours
 
 
@@ -116,16 +104,11 @@ def predictions(model: Model, X: Any) -> list[tuple[str, Array]]:
 def _answers(model: Model, X: Any, options: Options) -> Iterator[tuple[str, Array]]:
     estimator, each = model.estimator, np.arange(len(X))
     yield from predictions(model, X)
-    if options.has("proba", "top"):
-        proba, classes = (
-            estimator.predict_proba(X),
-            np.array(list(map(str, estimator.classes_)), object),
-        )
+    if options.given("proba", "top"):
+        proba = estimator.predict_proba(X)
     for rank, places in _ranked(proba, options.top) if options.top else ():
-        yield from [
-            (f"class {rank}", classes[places]),
-            (f"probability {rank}", proba[each, places]),
-        ]
+        yield f"class {rank}", model.class_names[places]
+        yield f"probability {rank}", proba[each, places]
     if options.unknown:
         yield "unknown", _unknown(estimator, X)
     if options.max_error:
@@ -137,14 +120,14 @@ def _answers(model: Model, X: Any, options: Options) -> Iterator[tuple[str, Arra
         yield "candidates", _joined(estimator.predict_set(X, options.coverage), model)
     if options.reasons:  # Those that spoke most for a class, or moved a number most either way.
         why = estimator.explain(X)
-        parts, names = contributions(why)[1], np.array(list(map(str, why.contributions)), object)
+        parts, names = contributions(why), np.array(list(map(str, why.contributions)), object)
         sizes = np.abs(parts) if model.task == NUMBERS else parts
         for rank, places in _ranked(sizes, options.reasons):
             counts = sizes[each, places] > 0
             yield f"reason {rank}", np.where(counts, names[places], "")
             yield f"contribution {rank}", np.where(counts, parts[each, places], np.nan)
     if options.proba:
-        yield from zip(classes, proba.T, strict=True)
+        yield from zip(model.class_names, proba.T, strict=True)
 
 
 def _ranked(values: Array, count: int) -> Iterator[tuple[int, Array]]:
@@ -152,10 +135,9 @@ def _ranked(values: Array, count: int) -> Iterator[tuple[int, Array]]:
     return enumerate(np.argsort(-values, kind="stable")[:, :count].T, 1)
 
 
-def contributions(why: Any) -> tuple[Array, Array]:
-    """The base and the contributions of each row. Of several outputs, the first counts."""
-    outputs = len(why.base) // len(why.answers)
-    return why.base[::outputs], why.contributions.to_numpy()[::outputs]
+def contributions(why: Any) -> Any:
+    """An array of each row's. Of several outputs, the first counts."""
+    return why.contributions.to_numpy()[:: len(why.base) // len(why.answers)]
 
 
 def _unknown(estimator: Any, X: Any) -> Any:
@@ -169,5 +151,4 @@ def _unknown(estimator: Any, X: Any) -> Any:
 
 def _joined(chosen: Array, model: Model) -> Array:
     """Each row's chosen classes in one cell."""
-    names = np.array(list(map(str, model.estimator.classes_)), object)
-    return np.array([" | ".join(names[row]) for row in chosen], object)
+    return np.array([" | ".join(model.class_names[row]) for row in chosen], object)

@@ -42,15 +42,13 @@ def read_traits(options: Options, tree: Any) -> Traits:
     expected = Expected(given or _USUAL_HEADER, is_data=is_data, last_is_optional=True)
     with open_table(options, expected) as table:
         rows = table.whole()
-        places = list(dict.fromkeys(table.named("--target", name) for name in options.target))
+        places = table.named("target")
         if len(table.names) < max(len(places) + 1, 2):
             raise BadInput(
                 f"{table.name} needs a column of names and one of labels, "
                 f"and has only {listed(table.names)}"
             )
-        name_place = (
-            table.named("--id", options.id) if options.id else _name_place(rows, places, names)
-        )
+        name_place = table.named("id")[0] if options.id else _name_place(rows, places, names)
         places, first = places or [_label_place(table, name_place)], table.names[name_place]
         if first in names and first not in rows.cells(name_place).values and not options.id:
             raise BadInput(
@@ -70,9 +68,7 @@ def _name_place(rows: Rows, label_places: list[int], names: dict[str, str]) -> i
         spellings = set(map(name_key, names))
 
         def is_close(value: str) -> bool:  # An authority or a strain may follow a species' name.
-            return not spellings.isdisjoint(
-                (name_key(value), name_key(" ".join(value.split()[:2])))
-            )
+            return any(name_key(x) in spellings for x in (value, " ".join(value.split()[:2])))
 
         counts = [sum(map(is_close, each.values)) for each in cells]
 
@@ -100,7 +96,7 @@ def _read_trait(cells: Cells, name_place: int, names: dict[str, str], options: O
     table, cells = cells.source, cells.without({"", *map(tidy, options.missing)})
     if not len(rows := cells.rows):
         raise BadInput(f"{table.name}: column {quoted(cells.name)} is empty")
-    if cells.column in {table.named("--category", name) for name in options.category}:
+    if cells.column in table.named("category"):
         values = cells.texts()
     elif options.task == NUMBERS if options.task else _is_measured(cells, options):
         values = targets.read_numbers(cells, None, "If it means unknown, name it with --missing")[0]
@@ -121,27 +117,26 @@ def _read_trait(cells: Cells, name_place: int, names: dict[str, str], options: O
                 f"The names are taken from {quoted(table.names[name_place])}; "
                 "--id names another column"
             )
-    return pd.Series(
-        known, dtype=values.dtype, name="state" if cells.column in table.unnamed else cells.name
-    )
+    name = "state" if cells.column in table.unnamed else cells.name
+    return pd.Series(known, dtype=values.dtype, name=name)
 
 
 def _is_measured(cells: Cells, options: Options) -> bool:
-    if not len((cells := cells.without(set(filter(is_missing, cells.values)))).rows):
-        return False
-    (task, reason), numeric = (
-        targets.choose_task(cells),
-        np.flatnonzero(targets.look_like_numbers(cells)),
-    )
+    cells = cells.without(set(filter(is_missing, cells.values)))
+    (task, reason), numeric = targets.choose_task(cells), targets.look_like_numbers(cells)
     if task != NUMBERS:
         return False
     # Whole numbers, and a few fractions that repeat, may be codes for classes.
-    has_fractions = any(re.search(r"[.,]\d*[1-9]", cells.values[code]) for code in numeric)
-    are_varied = len(numeric) > min(targets.MOST_NUMBERED_CLASSES, cells.counts[numeric].sum() / 2)
+    are_varied = numeric.sum() > min(targets.MOST_CLASSES, cells.counts[numeric].sum() / 2)
     is_rated = options.rate is not None and len(set(options.target)) < 2
-    if has_fractions and are_varied and not is_rated and options.method != "nearest":
+    if (
+        targets.count_fractions(cells)
+        and are_varied
+        and not is_rated
+        and options.method != "nearest"
+    ):
         return True
-    if len(numeric) >= 5:
+    if numeric.sum() >= 5:
         warn(
             f"{cells.source.name}: column {quoted(cells.name)} {reason}, and each is a class. "
             "For measurements use --task regression; --task classification keeps the classes"
@@ -159,10 +154,8 @@ def _classes(cells: Cells) -> Array:
     targets.notice_doubtful_labels(cells.without(gaps))
     plain = set(cells.values) - gaps
     classes = [text if text in gaps else _one_of(text, plain) for text in cells.values]
-    cells.report(
-        (code for code, value in enumerate(classes) if isinstance(value, frozenset)),
-        'is read as "one of these classes"; --category keeps a column as typed',
-    )
+    sets = (code for code, value in enumerate(classes) if isinstance(value, frozenset))
+    cells.report(sets, 'is read as "one of these classes"; --category keeps a column as typed')
     return np.fromiter(classes, object, len(classes))[cells.codes]
 
 

@@ -8,20 +8,11 @@ import pandas as pd
 
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
+from hedgerow.cli import _options as shared
 from hedgerow.cli import _targets as targets
-from hedgerow.cli._console import BadInput, listed, refusing, say
+from hedgerow.cli._console import BadInput, listed, say
 from hedgerow.cli._model import STORED_ROW, Model, changing
-from hedgerow.cli._options import (
-    CLASSES,
-    MODEL,
-    NEW_MODEL,
-    NUMBERS,
-    READING,
-    ROLES,
-    SEED,
-    Options,
-    option,
-)
+from hedgerow.cli._options import CLASSES, NUMBERS, Options, option
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Cells, Rows
 from hedgerow.tables.reading.strings import Form
@@ -29,15 +20,14 @@ from hedgerow.tables.reading.text import TRUTHS
 
 OPTIONS = {
     "Options": [
-        MODEL,
-        NEW_MODEL,
+        shared.MODEL,
+        shared.NEW_MODEL,
         option("--target COLUMN...", "If it is not the one of fit."),
         option("--correct", "Make each row the last word on rows like it."),
         option("--shuffle/--no-shuffle", "Shuffle each block of rows.", default=True),
-        SEED,
-        *ROLES,
+        shared.SEED,
     ],
-    **READING,
+    **shared.READING,
 }
 EXAMPLES = ["plants.model more.csv", "old.model more.csv -o new.model"]
 
@@ -45,49 +35,43 @@ EXAMPLES = ["plants.model more.csv", "old.model more.csv -o new.model"]
 def run(options: Options) -> None:
     with changing(options) as model:
         model.need("partial_fit", "update")
-        estimator = model.estimator
-        known = set(map(str, getattr(estimator, "classes_", ())))
+        estimator, task = model.estimator, model.task
+        names = options.target or ([model.target["name"]] if model.target else [])
+        if task and not names:
+            raise BadInput("the model was saved from Python, so name its target with --target")
+        if task != NUMBERS and len(names) > bool(task):
+            raise BadInput(f"this model takes {'one' if task else 'no'} --target: {listed(names)}")
+        known = set(model.class_names)
         corrections = len(getattr(estimator, "correction_ids_", ()))
-        losses = _learn_table(model, options)
-        report = f"The model learned {counted(losses[0], 'row')}."
-        if model.task == CLASSES:
-            report += f" Before learning them, its error on them was {losses[1]:.1%}."
-        elif model.task == NUMBERS:
-            report += f" Before learning them, its RMSE was {figure(losses[1] ** 0.5)}."
-        say(report)
+        count, loss = _learn_table(model, options, names)
+        said = {NUMBERS: f"RMSE was {figure(loss**0.5)}", CLASSES: f"error on them was {loss:.1%}"}
+        before = f" Before learning them, its {said[task]}." if task else ""
+        say(f"The model learned {counted(count, 'row')}.{before}")
         if (corrected := len(getattr(estimator, "correction_ids_", ())) - corrections) > 0:
             say(f"Corrected the label of {counted(corrected, 'row')}.")
         if new := [x for x in map(str, getattr(estimator, "classes_", ())) if x not in known]:
             say(f"New classes: {listed(new)}")
 
 
-def _learn_table(model: Model, options: Options) -> tuple[int, float]:
+def _learn_table(model: Model, options: Options, names: Sequence[str]) -> tuple[int, float]:
     """Returns the count of rows, and their mean loss from just before learning."""
-    names, task = options.target or ([model.target["name"]] if model.target else []), model.task
-    if task is not None and not names:
-        raise BadInput("the model was saved from Python, so name its target column with --target")
-    if task != NUMBERS and len(names) > (task is not None):
-        raise BadInput(f"this model takes {'one' if task else 'no'} --target, got {listed(names)}")
-    learned, loss, rng = 0, 0.0, np.random.default_rng(options.seed)
-    with open_table(options, model.expected(*names[:1])) as table, refusing(table.name):
+    count, loss, rng = 0, 0.0, np.random.default_rng(options.seed) if options.shuffle else None
+    with open_table(options, model.expected(*names[:1])) as table:
         places = [table.require(name, "the target; --target names another") for name in names]
-        model.bind(table, options, places)
+        model.bind(table, places)
         first = _first_new_id(model, options.id)
         if model.id and model.id_place is None:
             table.require(model.id, "the model's ids; --id names another")
         group = table.find(model.notes["group"]) if "group" in model.notes else None
         for block in table.blocks("Learning", model.needs([model.id_place, group, *places], 4096)):
-            if len(rows := targets.with_target(block, places, task)):
-                order = rng.permutation(len(rows)) if options.shuffle else np.arange(len(rows))
-                loss += _learn(
-                    model, rows, places, _ids(model, rows, first), order, options.correct
-                )
-                learned += len(rows)
+            if len(rows := targets.with_target(block, places, model.task)):
+                loss += _learn(model, rows, places, _ids(model, rows, first), rng)
+                count += len(rows)
             if model.notes:
                 model.notes["rows_read"] = first + int(block.numbers[-1])
-        if not learned:
+        if not count:
             raise BadInput(f"{table.name}: column {listed(names)} has no values to learn")
-    return learned, loss / learned
+    return count, loss / count
 
 
 def _first_new_id(model: Model, id_name: str | None) -> int:
@@ -111,17 +95,14 @@ def _ids(model: Model, rows: Rows, first: int) -> Array:
         return targets.read_ids(cells, unique=False)  # A row may come again, with another label.
     # Rows that were added to the file from `suspects` have no number, and are new.
     is_given = (cells.texts() != "") | (cells.name != STORED_ROW)
-    ids[is_given] = (
-        _numbers(rows.take(is_given).cells(cells.column), ids.dtype, "ids") - model.first_id
-    )
+    given = rows.take(is_given).cells(cells.column)
+    ids[is_given] = _numbers(given, ids.dtype, "ids") - model.first_id
     return ids
 
 
-def _learn(
-    model: Model, rows: Rows, places: Sequence[int], ids: Array, order: Array, correct: bool
-) -> float:
+def _learn(model: Model, rows: Rows, places: Sequence[int], ids: Array, rng: Any) -> float:
     """Returns the count of wrong answers, or the squared error, from just before learning."""
-    estimator, table = model.estimator, model.typed(rows)
+    estimator, table, correct = model.estimator, model.typed(rows), rows.source.options.correct
     X, y, loss = model.inputs(table), np.zeros(len(rows)), 0.0
     if model.task == CLASSES:
         y = _labels(rows.cells(places[0]), estimator.classes_)
@@ -141,27 +122,23 @@ def _learn(
     extra = {"ids": ids}
     if "group" in model.notes and not correct:
         extra["groups"] = targets.read_groups(rows, model.notes["group"])
-    for part in _turns(
-        pd.util.hash_pandas_object(pd.DataFrame(X), index=False) if model.scaler else ids,
-        order,
-        model,
-    ):
+    keys = pd.util.hash_pandas_object(pd.DataFrame(X), index=False) if model.scaler else ids
+    for part in _turns(keys, rng, apart=not model.scaler):
         given = {name: values[part] for name, values in extra.items()}
         learn(model.inputs(table.take(part)), y[part] if model.task else None, **given)
     model.remember(table, ids)
     return float(loss)
 
 
-def _turns(keys: Any, order: Array, model: Model) -> list[Array]:
-    """Rows with equal keys keep their order, so that the last label stays.
+def _turns(keys: Any, rng: np.random.Generator | None, apart: bool) -> list[Array]:
+    """The rows in a random order, as tables are often sorted by class, which makes poor trees.
 
-    The default model takes an id only once in a call.
+    Rows with equal keys keep their order, so that the last label stays. They may go `apart`.
     """
+    order = np.arange(len(keys)) if rng is None else rng.permutation(len(keys))
     turns = pd.Series(keys).groupby(keys).cumcount().to_numpy()
-    if model.scaler and (np.diff(order) > 0).all():
-        return [order]
-    order = order[np.argsort(turns[order], kind="stable")]
-    return [order] if model.scaler else np.split(order, np.flatnonzero(np.diff(turns[order])) + 1)
+    order = order[np.argsort(turns[order], kind="stable")] if rng or apart else order
+    return np.split(order, np.flatnonzero(np.diff(turns[order])) + 1) if apart else [order]
 
 
 def _labels(cells: Cells, classes: Array) -> Array:

@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from hedgerow._wording import counted
-from hedgerow.cli._console import BadInput, progress, quoted
+from hedgerow.cli._console import BadInput, progress, quoted, refusing
 from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
@@ -31,9 +31,11 @@ _RULE = re.compile(r"\s*(:?-{3,}:?)?\s*")  # under the header of a Markdown tabl
 
 @contextmanager
 def open_table(options: Options, expected: Expected) -> Iterator["Table"]:
-    """Warnings about the table are given at the end, and only if nothing was refused."""
+    """The library's refusals name the table. Warnings come at the end, if nothing was refused."""
     with ExitStack() as stack:
-        yield (table := Table(options, expected, stack))
+        table = Table(options, expected, stack)
+        with refusing(table.name):
+            yield table
     table.give_notices()
 
 
@@ -60,7 +62,9 @@ class Table(Source):
 
     def __init__(self, options: Options, expected: Expected, stack: ExitStack) -> None:
         style = Style({"point": ".", "comma": ","}.get(options.decimal, ""), options.dates or "")
-        super().__init__("standard input" if options.table == "-" else options.table, style)
+        super().__init__(
+            "standard input" if options.table == "-" else options.table, style, options
+        )
         self._grid = _grid(self, options, expected, stack)
         self._records = self._not_blank(self._grid.records)
         if not (head := layout.take(self._records, layout.HEAD_ROWS)):

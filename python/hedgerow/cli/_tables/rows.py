@@ -29,6 +29,7 @@ class Source:
 
     name: str
     style: Style = field(default_factory=Style)  # It knows the columns by their places.
+    options: Any = None
     line_word: str = "line"
     separator: str = ""
     names: list[str] = field(default_factory=list)
@@ -71,8 +72,11 @@ class Source:
             f"Its columns are {listed(self.names, 12)}. {advice}".strip()
         )
 
-    def named(self, option: str, name: str) -> int:
-        return self.require(name, f"named by {option}")
+    def named(self, option: str) -> list[int]:
+        """The columns that an option names."""
+        given = getattr(self.options, option) or ()
+        names = [given] if isinstance(given, str) else given
+        return list(dict.fromkeys(self.require(name, f"named by --{option}") for name in names))
 
     def notice(self, kind: object, message: str, count: int = 1) -> None:
         """Keep a warning for the end. One of each `kind` is given, with a count of the rest."""
