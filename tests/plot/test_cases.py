@@ -10,7 +10,7 @@ from scipy import sparse
 import hedgerow
 from hedgerow import plot
 from hedgerow.cli import main
-from tests.plot.looking import assert_legible, rendered, texts, thumbnails, title
+from tests.plot.looking import assert_legible, rendered, tagged, texts, thumbnails, title
 
 
 def test_a_frame_shows_its_own_cells_and_the_cases_behind_them(tickets):
@@ -30,6 +30,17 @@ def test_a_frame_shows_its_own_cells_and_the_cases_behind_them(tickets):
     assert f"({why.sources['vote_weight'][0]:.0%} of the say)" in shown[-1]
     assert "nan" not in shown
     assert "$team$" in rendered(ax)
+    assert_legible(ax)
+
+
+def test_a_weighty_voter_against_the_answer_stays_in_its_column(tickets):
+    model, X, _ = tickets
+    cases = model.explain(X[:60]).to_frame(1)
+    weights = cases.pivot_table("weight", "row", "side")
+    row = (weights["against"] / weights["for"]).idxmax()
+    ax = plot.explanation(model, X.iloc[row], n=2)
+    first, second = (bar.get_width() for bar in tagged(ax, "weight"))
+    assert first < second == 44
     assert_legible(ax)
 
 
@@ -81,7 +92,8 @@ def test_images_and_sparse_rows(digits, form):
     nearest = model.explain(row).to_frame()["id"][0]
     np.testing.assert_array_equal(thumbnails(ax), X[[99, nearest]].reshape(2, 8, 8) / 16)
     assert_legible(ax)
-    main = model.explain(row).contributions.iloc[0].abs()[X[[99, nearest]].any(axis=0)].idxmax()
+    is_shown = X[[99, nearest]].any(axis=0) | (form is np.asarray)  # Sparse rows show no zeros.
+    main = model.explain(row).contributions.iloc[0].abs()[is_shown].idxmax()
     shown = texts(plot.explanation(model, row, n=1))
     assert next(text for text in shown if text.startswith("x")) == main
     assert "; the main " in shown[-1]

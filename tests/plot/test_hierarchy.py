@@ -1,10 +1,11 @@
-"""The array passes against plain loops, and the promises of the folding."""
+"""The sums against plain loops, and the promises of the folding."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow.plot._hierarchy import Hierarchy, arrange, unfold
+from hedgerow._core.folding import Hierarchy
 
 
 @st.composite
@@ -24,31 +25,38 @@ def lineage(parent, node):
 
 
 @given(parents())
-def test_sums_and_leaf_ranks(parent):
+def test_sums(parent):
     tree, values = Hierarchy(parent), np.arange(len(parent)) + 1
     lines = [lineage(parent, node) for node in range(len(parent))]
     below = [[n for n, line in enumerate(lines) if node in line] for node in range(len(parent))]
     assert tree.sum_above(values).tolist() == [values[line].sum() for line in lines]
     assert tree.sum_below(values).tolist() == [values[nodes].sum() for nodes in below]
 
-    leaves = sorted(set(range(len(parent))) - set(parent), key=lines.__getitem__)
-    first = tree.first_leaf(tree.sum_below(tree.is_leaf).astype(int))
-    assert first.tolist() == [min(leaves.index(n) for n in nodes if n in leaves) for nodes in below]
-
 
 @given(parents(), st.integers(1, 70), st.integers(1, 70), st.integers(1, 70))
 def test_folding_keeps_its_limits_and_loses_no_node(parent, lanes, levels, nodes):
     tree = Hierarchy(parent)
-    parts = unfold(tree, tree.size, lanes=lanes, levels=levels, nodes=nodes)
-    places, stand_ins, used = arrange(parts)
-    assert used <= lanes
-    assert len(parts) <= nodes
-    assert max(part.level for part in parts) < levels
-    hidden = sum(tree.size[part.folded_children(tree)].sum() for part in parts)
-    assert len(parts) + hidden == len(parent)
-    if tree.is_leaf.sum() <= lanes and len(parent) <= min(levels, nodes):
-        assert hidden == 0
-    for level in range(1, min(levels, len(parts)) + 1):
-        row = [places[part.node] for part in parts if part.level == level]
-        row += [stand_ins[p.node] for p in parts if p.level == level - 1 and p.folded]
-        assert (np.diff(sorted(row)) >= 1).all()
+    sizes = tree.sum_below(np.ones(len(parent)))
+    marks, mark_of = tree.fold(sizes, lanes, levels, nodes, [])
+    shown = {mark.node: at for at, mark in enumerate(marks) if not mark.hidden}
+    stand_ins = {mark.node: at for at, mark in enumerate(marks) if mark.hidden}
+    assert max(mark.lane for mark in marks) < lanes
+    assert len(shown) <= nodes
+    assert max(marks[at].level for at in shown.values()) < levels
+    for node in range(len(parent)):
+        nearest = [above for above in lineage(parent, node) if above in shown][-1]
+        assert mark_of[node] == (shown if nearest == node else stand_ins)[nearest]
+    assert [mark.hidden or 1 for mark in marks] == np.bincount(mark_of).tolist()
+    assert all(marks[at].above == shown.get(parent[node], 0) for node, at in shown.items())
+    if (sizes == 1).sum() <= lanes and len(parent) <= min(levels, nodes):
+        assert not stand_ins
+        leaves = sorted(np.flatnonzero(sizes == 1), key=lambda leaf: lineage(parent, leaf))
+        assert [marks[shown[leaf]].lane for leaf in leaves] == list(range(len(leaves)))
+    for level in range(1, min(levels, len(marks)) + 1):
+        assert (np.diff(sorted(mark.lane for mark in marks if mark.level == level)) >= 1).all()
+
+
+@pytest.mark.parametrize("path", [[0, 2], [3], [-1]])
+def test_a_path_must_lead_down_the_tree(path):
+    with pytest.raises(ValueError, match="lead down"):
+        Hierarchy([-1, 0, 1]).fold([1, 1, 1], 3, 3, 3, path)

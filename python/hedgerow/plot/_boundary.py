@@ -10,11 +10,9 @@ from matplotlib.axes import Axes
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted
 from hedgerow.plot import _style
-from hedgerow.plot._diagram import Diagram
+from hedgerow.plot._diagram import Diagram, Query
 from hedgerow.plot._examples import Look
-from hedgerow.plot._models import TreeView, one_row
-
-_Panel = tuple[Diagram, str]
+from hedgerow.plot._models import TreeView, each_row, one_row
 
 
 def boundary_tree(
@@ -56,8 +54,8 @@ def boundary_tree(
     if max_nodes is not None:
         max_nodes = whole_number("max_nodes", max_nodes, 1)
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
-    diagram = Diagram(view, look, _room(ax), max_nodes=max_nodes)
-    return _draw([(diagram, view.name)], None if ax is None else [ax])[0]
+    diagram = Diagram(view, look, ax, max_nodes=max_nodes)
+    return _draw(diagram, view.name, ax)
 
 
 def decision_path(
@@ -90,10 +88,9 @@ def decision_path(
         As in `boundary_tree`.
     """
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
-    diagram = Diagram(view, look, _room(ax), query=one_row(model, x), shown_as=shown_as)
+    diagram = Diagram(view, look, ax, _query(model, x, shown_as))
     steps = counted(len(diagram.path) - 1, "step")
-    panel = (diagram, f"{view.name} answers {_answer(diagram)}, after {steps}")
-    return _draw([panel], None if ax is None else [ax])[0]
+    return _draw(diagram, f"{view.name} answers {diagram.answer}, after {steps}", ax)
 
 
 def learning_step(
@@ -131,26 +128,22 @@ def learning_step(
     if axes is not None and np.shape(np.asarray(axes, object)) != (2,):
         raise ValueError(f"axes must be a pair of matplotlib Axes, got {axes!r}")
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
-    batch = one_row(model, x)
-    learned, new_id = _after_learning(view, batch, y)
-    end = learned.path(batch)[-1]
-    is_stored = learned.ids[end] == new_id
+    query, (left, right) = _query(model, x, shown_as), (None, None) if axes is None else axes
+    learned, new_id = _after_learning(view, query.batch, y)
+    end, parent = learned.path(query.batch)[-1], learned.tree.parent
+    is_stored = bool(learned.ids[end] == new_id)
     # A new sibling gets a lane of its own, so that it pushes no other node out of the picture.
-    extra = bool(
-        is_stored and np.count_nonzero(learned.tree.parent == learned.tree.parent[end]) > 1
-    )
-    rooms = (None, None) if axes is None else map(_room, axes)
-    before, after = (
-        Diagram(each, look, room, query=batch, shown_as=shown_as, most_lanes=lanes)
-        for each, room, lanes in zip((view, learned), rooms, (10, 10 + extra), strict=True)
-    )
+    lanes = 11 if is_stored and np.count_nonzero(parent == parent[end]) > 1 else 10
+    before = Diagram(view, look, left, query, most_lanes=10)
+    after = Diagram(learned, look, right, query._replace(is_stored=is_stored), most_lanes=lanes)
     outcome = "dropped, as the tree was right"
     if is_stored:
-        after.show_as_query(end)
-        outcome = f"stored, and answers {_answer(after)}" if y is not None else "stored"
-    panels = [(before, f"Before: answers {_answer(before)}"), (after, f"After: {outcome}")]
-    first, second = _draw(panels, axes)
-    return first, second
+        outcome = f"stored, and answers {after.answer}" if y is not None else "stored"
+    panels = (before, f"Before: answers {before.answer}"), (after, f"After: {outcome}")
+    if axes is None:
+        sizes = [_style.widened(each.size, title, each.summary()) for each, title in panels]
+        left, right = _style.sheets(sizes, across=before.hangs)
+    return _draw(*panels[0], left), _draw(*panels[1], right)
 
 
 def _after_learning(view: TreeView, batch: Any, y: Any) -> tuple[TreeView, Any]:
@@ -166,20 +159,12 @@ def _after_learning(view: TreeView, batch: Any, y: Any) -> tuple[TreeView, Any]:
     return TreeView(model, view.index), new_id
 
 
-def _answer(diagram: Diagram) -> str:
-    card = diagram.cards[diagram.path[-1]]
-    return card.label or card.name
+def _query(model: Any, x: Any, shown_as: Any) -> Query:
+    batch = one_row(model, x)
+    return Query(batch, each_row(batch)[0] if shown_as is None else shown_as)
 
 
-def _room(ax: Axes | None) -> _style.Size | None:
-    return None if ax is None else _style.room(ax)
-
-
-def _draw(panels: list[_Panel], axes: Sequence[Axes] | None) -> Sequence[Axes]:
-    sizes = [_style.widened(each.measure(), title, each.summary()) for each, title in panels]
-    if axes is None:
-        axes = _style.sheets(sizes, across=panels[0][0].hangs)
-    for (diagram, title), ax in zip(panels, axes, strict=True):
-        diagram.draw(ax)
-        _style.heading(ax, title, diagram.summary())
-    return axes
+def _draw(diagram: Diagram, title: str, ax: Axes | None) -> Axes:
+    with _style.sheet(ax, diagram.size, title, diagram.summary()) as sheet:
+        diagram.draw(sheet)
+    return sheet

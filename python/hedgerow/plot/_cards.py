@@ -25,6 +25,8 @@ class Card:
     label: str
     name: str
     color: Any
+    distance: float | None = None
+    weight: float | None = None
     note: str = ""
     emphasis: Literal["faint", "plain", "strong"] = "plain"
     image: OffsetImage | None = None
@@ -68,20 +70,10 @@ def draw(ax: Axes, card: Card, x: float, y: float) -> None:
     is_faint = card.emphasis == "faint"
     color = _style.tint(card.color, 0.45 if is_faint else 1)
     fill = "white" if card.image else _style.tint(card.color, 0.05 if is_faint else 0.13)
-    ax.add_patch(
-        FancyBboxPatch(
-            (left, top),
-            wide,
-            tall,
-            "round,pad=0,rounding_size=5",
-            facecolor=fill,
-            edgecolor=color,
-            linewidth={"faint": 0.9, "plain": 1.3, "strong": 2.3}[card.emphasis],
-            zorder=2,
-            clip_on=False,
-            gid=f"card {card.name}",
-        )
-    )
+    line = {"faint": 0.9, "plain": 1.3, "strong": 2.3}[card.emphasis]
+    frame = FancyBboxPatch((left, top), wide, tall, "round,pad=0,rounding_size=5", zorder=2)
+    frame.set(facecolor=fill, edgecolor=color, linewidth=line, gid=f"card {card.name}")
+    ax.add_patch(frame).set_clip_on(False)
     if card.image is None:
         _draw_lines(ax, card, left + _PAD, top)
         return
@@ -91,8 +83,8 @@ def draw(ax: Axes, card: Card, x: float, y: float) -> None:
         chip(ax, x, top + tall + 2, _text.shorten(card.label, wide - 2, 7, True), color, size=7)
     if card.note:
         backing = {"facecolor": _style.paper(), "linewidth": 0, "pad": 0.8}
-        style = {"size": 7, "color": _style.ink(0.55 if is_faint else 0.9), "bbox": backing}
-        _text.write(ax, x, top + tall + 14, card.note, ha="center", **style)
+        style: dict[str, Any] = {"size": 7, "ink": 0.55 if is_faint else 0.9, "bbox": backing}
+        _style.write(ax, x, top + tall + 14, card.note, ha="center", **style)
 
 
 def _draw_lines(ax: Axes, card: Card, left: float, top: float) -> None:
@@ -104,14 +96,14 @@ def _draw_lines(ax: Axes, card: Card, left: float, top: float) -> None:
     left_over = room - _text.width(label, bold=True) - 8 - _text.width(card.note, _text.SMALL)
     name = _text.shorten(card.name, left_over - 5 * bool(card.note), _text.SMALL)
     corner = "  ".join(filter(None, (name, card.note)))
-    small: dict[str, Any] = {"size": _text.SMALL, "color": _style.ink(light)}
-    _text.write(ax, left, top + 8, label, weight="bold", color=_style.ink(dark))
-    _text.write(ax, left + room, top + 8, corner, ha="right", **small)
-    _text.write(ax, left, top + 19, _text.listing(card.items, room, _text.SMALL), **small)
+    small: dict[str, Any] = {"size": _text.SMALL, "ink": light}
+    _style.write(ax, left, top + 8, label, weight="bold", ink=dark)
+    _style.write(ax, left + room, top + 8, corner, ha="right", **small)
+    _style.write(ax, left, top + 19, _text.listing(card.items, room, _text.SMALL), **small)
 
 
 def chip(ax: Axes, x: float, y: float, text: str, fill: Any, **style: Any) -> None:
     """A label on a patch of its class's color."""
     patch = {"boxstyle": "round,pad=0.28,rounding_size=0.5", "facecolor": fill, "linewidth": 0}
     style = {"ha": "center", "weight": "bold", "color": _style.legible_on(fill), **style}
-    _text.write(ax, x, y, text, bbox=patch, zorder=5, **style)
+    _style.write(ax, x, y, text, bbox=patch, zorder=5, **style)

@@ -1,47 +1,25 @@
 """A given tree and its inferred classes, cut down to the branches and rows that fit."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow._core.folding import Hierarchy
 from hedgerow._wording import counted
 from hedgerow.plot import _style, _text
-from hedgerow.plot._hierarchy import Hierarchy, Indices, Part, arrange, unfold
 
 # A clade of one class opens as early as one with this share of leaves from other classes.
 _SIZE_WEIGHT = 0.08
 _NODES_PER_ROW = 20
 
 
-@dataclass
-class Branch:
-    """For a measured trait, ``shares`` here and in `Row` holds the mean and an interval."""
-
-    fork: tuple[float, float]
-    end: tuple[float, float]
-    shares: NDArray[np.float64]
-    best: int
-    is_labeled: bool = False
-    is_ancestor: bool = False
-    support: float = 1.0
-
-
-@dataclass
-class Row:
-    """A leaf, or a wedge from ``start`` to ``end`` that stands for several."""
-
-    lane: float
-    start: float
-    end: float
-    name: str
-    shares: NDArray[np.float64]
-    is_wedge: bool
-
-
 class Clades:
-    """The branches and rows of the picture, in branch lengths across and in rows down."""
+    """Arrays with an entry for each node that is drawn, and each wedge that stands for the rest.
+
+    Each has a branch from its ``fork`` to its ``start``, in branch lengths across and rows down.
+    For a measured trait, ``shares`` holds the mean and an interval.
+    """
 
     def __init__(self, result: Any, max_rows: int) -> None:
         if not hasattr(result, "labeled"):
@@ -49,92 +27,50 @@ class Clades:
                 "result must come from tree_bayes, tree_nearest_neighbor or tree_regression, "
                 f"got {type(result).__name__}"
             )
-        tree = result.tree
-        self._result, self._names = result, tree.names
-        self._proba = getattr(result, "proba", None)
-        self.classes: Any = getattr(result, "classes", None)
-        self.has_posteriors = self._proba is not None
+        self._result, tree = result, result.tree
+        self.classes, values = getattr(result, "classes", None), getattr(result, "proba", None)
+        self.has_posteriors = values is not None
         if self.classes is None:
-            self._proba = result.to_frame()[["mean", "lower", "upper"]].to_numpy()
+            values = result.to_frame()[["mean", "lower", "upper"]].to_numpy()
             # Clades within one quartile fold first, as those of one class do.
             quartiles = np.quantile(result.mean[tree.leaves], [0.25, 0.5, 0.75])
-            self._best = np.searchsorted(quartiles, result.mean)
+            best = np.searchsorted(quartiles, result.mean)
         else:
-            self._best = _style.class_indices(result.classes, result.predicted)
-        self._shape = shape = Hierarchy(tree.parent)
-        self._labeled = result.labeled
-        self._depth = shape.sum_above(np.fmax(tree.lengths, 0))
-        self._count = shape.sum_below(shape.is_leaf).astype(np.intp)
-        self._first = shape.first_leaf(self._count)
-        leaves = np.flatnonzero(shape.is_leaf)
-        self._leaves = leaves[np.argsort(self._first[leaves])]
+            best = _style.class_indices(result.classes, result.predicted)
 
-        most = _NODES_PER_ROW * max_rows
-        parts = unfold(shape, self._priority(), lanes=max_rows, levels=most, nodes=most)
-        self._lanes, self._stand_ins, _ = arrange(parts)
-        self.branches: list[Branch] = []
-        self.rows: list[Row] = []
-        self._add_branch(parts[0].node, parts[0].node)
-        for part in parts:
-            self._add(part)
+        def mean_of(nodes: Any) -> Any:
+            if values is None:
+                return np.bincount(best[nodes], minlength=len(result.classes)) / len(nodes)
+            return values[nodes].mean(axis=0)
 
-    def _priority(self) -> NDArray[np.float64]:
-        """Clades open in the order of how many of their leaves one color would misrepresent."""
-        shape, best = self._shape, self._best[self._leaves]
-        commonest = np.zeros(len(shape.parent))
-        for index in np.argsort(-np.bincount(best))[:12]:
-            running = np.concatenate([[0], np.cumsum(best == index)])
-            within = running[self._first + self._count] - running[self._first]
-            commonest = np.maximum(commonest, within)
-        mixed = 1 - commonest / self._count + _SIZE_WEIGHT
-        return np.asarray(mixed[shape.parent] * self._count)
-
-    def _at(self, node: int) -> tuple[float, float]:
-        return self._depth[node], self._lanes[node]
-
-    def _shares(self, nodes: Indices) -> NDArray[np.float64]:
-        if self._proba is None:
-            return np.bincount(self._best[nodes], minlength=len(self.classes)) / len(nodes)
-        return np.asarray(self._proba[nodes].mean(axis=0))
-
-    def _add_branch(self, parent: int, node: int) -> None:
-        shares, best = self._shares(np.array([node])), self._best[node]
-        facts = self._labeled[node], not self._shape.is_leaf[node], self._result.support[node]
-        self.branches.append(Branch(self._at(parent), self._at(node), shares, best, *facts))
-
-    def _add(self, part: Part) -> None:
-        depth, lane = self._at(part.node)
-        for child in part.children:
-            self._add_branch(part.node, child.node)
-        if self._shape.is_leaf[part.node]:
-            shares = self._shares(np.array([part.node]))
-            self.rows.append(Row(lane, depth, depth, self._name(part.node), shares, False))
-        elif part.folded:
-            folded = part.folded_children(self._shape)
-            steps = np.zeros(len(self._leaves) + 1, np.intp)
-            steps[self._first[folded]] += 1
-            steps[self._first[folded] + self._count[folded]] -= 1
-            leaves = self._leaves[np.cumsum(steps)[:-1] > 0]
-            lane, shares = self._stand_ins[part.node], self._shares(leaves)
-            name = counted(len(leaves), "leaf", "leaves")
-            if known := self._labeled[leaves].sum():
-                name += f", {known:,} known"
-            self.rows.append(Row(lane, depth, self._depth[leaves].max(), name, shares, True))
-            if part.children:
-                best = int(shares.argmax())
-                self.branches.append(Branch(self._at(part.node), (depth, lane), shares, best))
-
-    def _name(self, node: int) -> str:
-        return _text.printable(self._names[node] or f"node {node}")
-
-    def all_shares(self) -> NDArray[np.float64]:
-        return np.array([row.shares for row in self.rows] + [b.shares for b in self.branches])
+        shape, rows = Hierarchy(tree.parent), min(max_rows, len(tree))
+        most = _NODES_PER_ROW * rows
+        marks, mark_of = shape.fold(_priority(tree, shape, best), rows, most, most, [])
+        nodes, depth = [mark.node for mark in marks], shape.sum_above(np.fmax(tree.lengths, 0))
+        self.start = np.c_[depth[nodes], [mark.lane for mark in marks]]
+        self.fork = self.start[[mark.above for mark in marks]]
+        self.is_wedge = np.array([mark.hidden > 0 for mark in marks])
+        self.is_labeled = result.labeled[nodes] & ~self.is_wedge
+        self.support = np.where(self.is_wedge, 1, result.support[nodes])
+        self.shares, self.best = np.array([mean_of([node]) for node in nodes]), best[nodes]
+        self.end = depth[nodes]
+        # The leaves and the wedges, and their names.
+        holder = mark_of[tree.leaves]
+        self.rows, self.names = np.flatnonzero(np.bincount(holder)), list[str]()
+        for row in self.rows:
+            if not self.is_wedge[row]:
+                self.names.append(_text.printable(tree.names[nodes[row]] or f"node {nodes[row]}"))
+                continue
+            leaves = tree.leaves[holder == row]
+            self.shares[row], self.end[row] = mean_of(leaves), depth[leaves].max()
+            self.best[row], known = self.shares[row].argmax(), result.labeled[leaves].sum()
+            self.names.append(counted(len(leaves), "leaf", "leaves"))
+            self.names[-1] += f", {known:,} known" if known else ""
 
     def heading(self, trait: object) -> tuple[str, str]:
-        result, facts = self._result, [counted(len(self._leaves), "leaf", "leaves")]
-        if self._labeled.any():
-            noun = "measurement" if self.classes is None else "known label"
-            facts.append(counted(self._labeled.sum(), noun))
+        result, facts = self._result, [counted(len(self._result.tree.leaves), "leaf", "leaves")]
+        if known := result.labeled.sum():
+            facts.append(counted(known, "measurement" if self.classes is None else "known label"))
         if self.classes is None:
             title, note = "The estimated value", ". Bars are 95% intervals."
             facts += [f"rate {_text.brief(result.rate)}", f"signal {result.signal:.2g}"]
@@ -147,3 +83,13 @@ class Clades:
         if trait is not None:
             title = f"{_text.printable(trait)}: {title.lower()}"
         return title, ", ".join(facts) + note
+
+
+def _priority(tree: Any, shape: Hierarchy, best: NDArray[np.intp]) -> Any:
+    """Clades open in the order of how many of their leaves one color would misrepresent."""
+    of_leaves = np.full(len(tree), -1)
+    of_leaves[tree.leaves] = best[tree.leaves]
+    count, commonest = shape.sum_below(of_leaves >= 0), np.zeros(len(tree))
+    for index in np.argsort(-np.bincount(best[tree.leaves]))[:12]:
+        commonest = np.maximum(commonest, shape.sum_below(of_leaves == index))
+    return (1 - commonest / count + _SIZE_WEIGHT)[tree.parent] * count

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from hedgerow.plot import _style, _text
@@ -29,16 +28,15 @@ class Palette:
         indices = _style.class_indices(self.classes, labels)
         _style.legend(ax, self.entries(np.bincount(indices[indices >= 0])))
 
-    def entries(self, counts: NDArray[Any]) -> list[tuple[Line2D, str]]:
+    def entries(self, counts: NDArray[Any]) -> list[tuple[Any, str]]:
         """Legend entries for the classes that occur, or for the commonest if they are many."""
         present = np.flatnonzero(counts)
         listed = np.sort(present[np.argsort(-counts[present], kind="stable")[:_LEGEND_ENTRIES]])
         entries = [
-            (_style.dot(self.colors[k]), _text.shorten(_text.printable(self.classes[k]), 100))
-            for k in listed
+            (self.colors[k], _text.shorten(_text.printable(self.classes[k]), 100)) for k in listed
         ]
         if len(present) > len(listed):
-            entries.append((_style.dot("none"), f"and {len(present) - len(listed):,} more"))
+            entries.append(("none", f"and {len(present) - len(listed):,} more"))
         return entries
 
 

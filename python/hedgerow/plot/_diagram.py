@@ -1,6 +1,7 @@
 """A boundary tree as cards joined by curves: thumbnails hang down, and text runs across."""
 
-from typing import Any
+from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,196 +12,172 @@ from hedgerow._wording import counted
 from hedgerow.plot import _cards, _style, _text
 from hedgerow.plot._cards import Card
 from hedgerow.plot._examples import Look
-from hedgerow.plot._hierarchy import Hierarchy, arrange, unfold
-from hedgerow.plot._models import TreeView, each_row
+from hedgerow.plot._models import TreeView
 
-# In points: a lane, the gap between levels, and the room for a stand-in after the last level.
-# Then the most lanes and levels on a new figure.
-_THUMBNAILS = {
-    "lane": _cards.THUMBNAIL_POINTS + 11,
-    "gap": 50,
-    "tail": 18,
-    "lanes": 22,
-    "levels": 8,
-}
-_LINES = {"lane": _cards.TEXT_HEIGHT_POINTS + 6, "gap": 34, "tail": 54, "lanes": 20, "levels": 6}
-_NARROWEST_CARD = 96
+
+class _Spacing(NamedTuple):
+    lane: float  # in points, like the next two
+    gap: float  # between levels
+    tail: float  # for a stand-in after the last level
+    least: float  # for a level and its gap
+    lanes: int  # on a new figure, like the next
+    levels: int
+
+
+_THUMBNAILS = _Spacing(_cards.THUMBNAIL_POINTS + 11, 50, 18, _cards.THUMBNAIL_POINTS + 43, 22, 8)
+_LINES = _Spacing(_cards.TEXT_HEIGHT_POINTS + 6, 34, 54, 130, 20, 6)
+
+
+class Query(NamedTuple):
+    batch: Any
+    shown: Any
+    is_stored: bool = False  # as the last node of its path
 
 
 class Diagram:
-    """The part of a tree that fits in ``room``, or on a new figure, and the path of any query."""
+    """The part of a tree that fits in ``ax``, or on a new figure, and the path of any query."""
 
     def __init__(
         self,
         view: TreeView,
         look: Look,
-        room: _style.Size | None,
+        ax: Axes | None,
+        query: Query | None = None,
         *,
         max_nodes: int | None = None,
-        query: Any = None,
-        shown_as: Any = None,
         most_lanes: int | None = None,
     ) -> None:
-        self.view, self._look = view, look
-        self._shape = Hierarchy(view.tree.parent)
-        self.path = [] if query is None else view.path(query)
-        self.hangs = look.is_image(self._rows([self._shape.root])[0])
+        self._view, self.path = view, view.path(query.batch) if query else []
+        self.hangs = look.is_image(view.examples([0], look)[0])
         self._spacing = _THUMBNAILS if self.hangs else _LINES
-        lanes, levels, widest = self._budget(room, max_nodes)
+        lanes, levels, widest = self._budget(ax, max_nodes)
         lanes = min(lanes, most_lanes or lanes)
-        if query is not None:
-            levels = max(levels - 1, 2)  # The query takes the first.
+        self._first = int(query is not None)  # The query takes the first level.
+        levels = max(levels - 1, 2) if query else levels
         # Of a path too long to draw, the end says the most.
         self._trail = self.path[-levels:]
-        priority, distances = self._priority(query, lanes)
-        most = max_nodes or lanes * levels
-        self._parts = unfold(
-            self._shape, priority, lanes=lanes, levels=levels, nodes=most, path=self._trail
-        )
-        nodes = [part.node for part in self._parts]
-        self.cards = {
+        priority, distances = self._nearest(query.batch, lanes) if query else (view.sizes, {})
+        limits = (min(x, len(view.tree)) for x in (lanes, levels, max_nodes or lanes * levels))
+        self._marks, _ = view.shape.fold(priority, *limits, self._trail)
+        nodes = [mark.node for mark in self._marks if not mark.hidden]
+        self._cards = {
             node: Card(row, view.label(node), look.name(view.ids.item(node)), view.colors[node])
-            for node, row in zip(nodes, self._rows(nodes), strict=True)
+            for node, row in zip(nodes, view.examples(nodes, look), strict=True)
         }
-        self._query = None
-        if query is not None:
-            row = each_row(query)[0] if shown_as is None else shown_as
-            self._query = Card(row, "query", "", _style.ink(0.8), emphasis="strong")
-            for node, card in self.cards.items():
-                card.emphasis = "strong" if node in self._trail else "faint"
-                card.note = _text.brief(distances[node]) if node in distances else ""
-                if card.note and not self.hangs:
-                    card.note = f"at {card.note}"
-        self._widest = widest
+        self._query = query and Card(query.shown, "query", "", _style.ink(0.8), emphasis="strong")
+        if query:
+            self._show_path(query, distances)
+        self.size = self._lay_out(look, widest)
 
-    def show_as_query(self, node: int) -> None:
-        """Mark the node as the one that the query has become."""
-        if self._query:
-            card = self.cards[node]
-            card.row, card.name, card.note = self._query.row, "", "new"
-
-    def _rows(self, nodes: list[int]) -> list[Any]:
-        pairs = zip(self.view.ids[nodes].tolist(), self.view.rows(nodes), strict=True)
-        return [self._look.example(*pair) for pair in pairs]
-
-    def _budget(self, room: _style.Size | None, max_nodes: int | None) -> tuple[int, int, float]:
+    def _budget(self, ax: Axes | None, max_nodes: int | None) -> tuple[int, int, float]:
         """The most lanes and levels, and the widest card."""
-        spacing = self._spacing
-        if room is None:
-            lanes, levels = max_nodes or spacing["lanes"], max_nodes or spacing["levels"]
-            return lanes, levels, _cards.TEXT_WIDTH_POINTS
-        across, along = room if self.hangs else room[::-1]
-        lanes = max(int(across / spacing["lane"]), 1)
-        along -= spacing["tail"]
-        if self.hangs:
-            return lanes, max(int(along / (spacing["lane"] + 32)), 2), _cards.TEXT_WIDTH_POINTS
-        levels = max(int(along / (_NARROWEST_CARD + spacing["gap"])), 2)
-        return lanes, levels, max(along / levels - spacing["gap"], 40)
+        lane, gap, tail, least, lanes, levels = self._spacing
+        if ax is None:
+            return max_nodes or lanes, max_nodes or levels, _cards.TEXT_WIDTH_POINTS
+        across, along = self._turned(*_style.room(ax))
+        levels = max(int((along - tail) / least), 2)
+        widest = _cards.TEXT_WIDTH_POINTS if self.hangs else max((along - tail) / levels - gap, 40)
+        return max(int(across / lane), 1), levels, widest
 
-    def _priority(self, query: Any, lanes: int) -> tuple[Any, dict[int, float]]:
-        """Large subtrees come first, or with a query, the nearest of those that it passed over."""
-        shape = self._shape
-        if query is None:
-            return shape.size, {}
-        fits = shape.is_leaf.sum() <= lanes and len(self._trail) == len(self.path)
-        priority = shape.size / len(shape.size) * fits
-        known: dict[int, float] = {}
+    def _turned(self, a: float, b: float) -> tuple[float, float]:
+        """From (x, y) to (across the lanes, along the levels), or back."""
+        return (a, b) if self.hangs else (b, a)
+
+    def _nearest(self, batch: Any, lanes: int) -> tuple[Any, dict[int, float]]:
+        """Priorities that put first the nearest nodes that the query met, and their distances."""
+        sizes, parent = self._view.sizes, self._view.tree.parent
+        fits = np.count_nonzero(sizes == 1) <= lanes and self._trail == self.path
+        priority, known = sizes / len(sizes) * fits, dict[int, float]()
         for node in self._trail:
-            nodes = np.append(shape.children(node), node)
-            distances = self.view.distances(query, nodes)
+            nodes = np.append(np.flatnonzero(parent == node), node)
+            distances = self._view.distances(batch, nodes)
             known.update(zip(nodes.tolist(), distances, strict=True))
             priority[nodes[np.argsort(distances)]] = 1 + 1 / np.arange(1, len(nodes) + 1)
         return priority, known
 
-    def measure(self) -> _style.Size:
-        """Lay the cards out, and return the size that they need, in points."""
-        cards = [*self.cards.values(), *filter(None, [self._query])]
-        self._key = _cards.prepare(cards, self._look, _cards.THUMBNAIL_POINTS, self._widest)
-        self._lanes, self._stand_ins, lanes = arrange(self._parts)
-        self._first = int(self._query is not None)
-        deepest = max(part.level for part in self._parts)
-        last = deepest + self._first
-        self._depths = np.zeros(last + 1)
-        placed = [(part.level + self._first, self.cards[part.node]) for part in self._parts]
+    def _show_path(self, query: Query, distances: dict[int, float]) -> None:
+        for node, card in self._cards.items():
+            card.emphasis = "strong" if node in self._trail else "faint"
+            if node in distances:
+                card.note = ("" if self.hangs else "at ") + _text.brief(distances[node])
+        if query.is_stored:
+            card = self._cards[self.path[-1]]
+            card.row, card.name, card.note = query.shown, "", "new"
+
+    def _lay_out(self, look: Look, widest: float) -> _style.Size:
+        """Size the cards, those of a level alike, and return the points that the tree needs."""
+        placed = [(m.level + self._first, self._cards[m.node]) for m in self._marks if not m.hidden]
         placed += [(0, self._query)] if self._query else []
-        for level, card in placed:
-            self._depths[level] = max(self._depths[level], card.size[self.hangs])
+        levels, cards = zip(*placed, strict=True)
+        self._key = _cards.prepare(cards, look, _cards.THUMBNAIL_POINTS, widest)
+        self._depths = np.zeros(max(levels) + 1)
+        np.maximum.at(self._depths, list(levels), [card.size[self.hangs] for card in cards])
         for level, card in placed:
             card.size = card.size if card.image else (self._depths[level], card.size[1])
-        self._breadth = lanes * self._spacing["lane"]
-        self._below = (20 if self._query else 9) if self.hangs else 0
-        has_tail = any(part.folded for part in self._parts if part.level == deepest)
-        self._ends = self._below + 4 + has_tail * self._spacing["tail"]
-        length = self._depths.sum() + last * self._spacing["gap"] + self._ends
-        return (self._breadth, length) if self.hangs else (length, self._breadth)
+        self._breadth = (max(mark.lane for mark in self._marks) + 1) * self._spacing.lane
+        self._caption = (20 if self._query else 9) if self.hangs else 0
+        has_tail = any(mark.level + self._first > max(levels) for mark in self._marks)
+        self._filled = self._depths.sum() + self._caption + 4 + has_tail * self._spacing.tail
+        return self._turned(self._breadth, self._filled + max(levels) * self._spacing.gap)
 
     def draw(self, ax: Axes) -> None:
-        """Draw what `measure` laid out, with gaps that stretch or shrink to suit the axes."""
-        room = _style.room(ax)
-        _style.rule_in_points(ax, room)
-        across, along = room if self.hangs else room[::-1]
-        gaps = max(len(self._depths) - 1, 1)
-        gap = min((along - self._depths.sum() - self._ends) / gaps, 1.6 * self._spacing["gap"])
+        """Draw the tree, with gaps that stretch or shrink to suit the axes."""
+        across, along = self._turned(*_style.room(ax))
+        gap = min((along - self._filled) / max(len(self._depths) - 1, 1), 1.6 * self._spacing.gap)
         starts = 2 + np.cumsum(self._depths + gap) - self._depths - gap
         stretch = min(across / self._breadth, 1.5)
         margin = (across - stretch * self._breadth) / 2 if self.hangs else 0
 
         def at(lane: float, level: int, share: float) -> tuple[float, float]:
-            breadth = margin + (lane + 0.5) * self._spacing["lane"] * stretch
-            depth = starts[level] + share * self._depths[level]
-            return (breadth, depth) if self.hangs else (depth, breadth)
+            """Across and along, that share of the way through a card."""
+            side = margin + (lane + 0.5) * self._spacing.lane * stretch
+            return side, starts[level + self._first] + share * self._depths[level + self._first]
 
-        for part in self._parts:
-            lane, level = self._lanes[part.node], part.level + self._first
-            _cards.draw(ax, self.cards[part.node], *at(lane, level, 0.5))
-            source = at(lane, level, 1)
-            for child in part.children:
-                end = at(self._lanes[child.node], level + 1, 0)
-                self._link(ax, source, end, is_taken=child.node in self._trail)
-            if part.folded:
-                end = (
-                    (source[0], source[1] + self._below + 6)
-                    if self.hangs
-                    else (source[0] + 12, source[1])
-                )
-                if part.children:
-                    end = at(self._stand_ins[part.node], level + 1, 0)
-                self._link(ax, source, end, linestyle=(0, (2, 2)))
-                hidden = self._shape.size[part.folded_children(self._shape)].sum()
-                self._stand_in(ax, end, f"+{hidden:,}")
+        families = Counter(mark.above for mark in self._marks[1:])
+        for mark in self._marks:
+            source = at(self._marks[mark.above].lane, max(mark.level - 1, 0), 1)
+            if mark.hidden:
+                near = source[0], source[1] + (self._caption + 6 if self.hangs else 12)
+                end = near if families[mark.above] == 1 else at(mark.lane, mark.level, 0)
+                self._link(ax, source, end, False, linestyle=(0, (2, 2)))
+                self._stand_in(ax, *end, f"+{mark.hidden:,}")
+                continue
+            _cards.draw(ax, self._cards[mark.node], *self._turned(*at(mark.lane, mark.level, 0.5)))
+            if mark.level:
+                self._link(ax, source, at(mark.lane, mark.level, 0), mark.node in self._trail)
         if self._query:
-            lane = self._lanes[self._parts[0].node]
-            _cards.draw(ax, self._query, *at(lane, 0, 0.5))
-            self._link(ax, at(lane, 0, 1), at(lane, 1, 0), True, linestyle=(0, (0.1, 2)))
+            lane = self._marks[0].lane
+            _cards.draw(ax, self._query, *self._turned(*at(lane, -1, 0.5)))
+            self._link(ax, at(lane, -1, 1), at(lane, 0, 0), True, linestyle=(0, (0.1, 2)))
 
-    def _link(self, ax: Axes, source: Any, end: Any, is_taken: bool = False, **style: Any) -> None:
-        (x0, y0), (x1, y1) = source, end
-        if self.hangs:
-            y0 += self._below - 2
-            bends = [(x0, (y0 + y1) / 2), (x1, (y0 + y1) / 2)]
-        else:
-            bends = [((x0 + x1) / 2, y0), ((x0 + x1) / 2, y1)]
-        curve = Path([(x0, y0), *bends, end], [Path.MOVETO, *[Path.CURVE4] * 3])
+    def _link(self, ax: Axes, source: Any, end: Any, is_taken: bool, **style: Any) -> None:
+        start = source[1] + max(self._caption - 2, 0)
+        middle = (start + end[1]) / 2
+        points = (source[0], start), (source[0], middle), (end[0], middle), end
+        curve = Path([self._turned(*point) for point in points], [Path.MOVETO, *[Path.CURVE4] * 3])
         style |= {"lw": 2, "zorder": 1.5, "gid": "path"} if is_taken else {"lw": 0.9, "zorder": 1}
-        color = _style.ink(0.8 if is_taken else 0.3)
-        ax.add_patch(
-            PathPatch(curve, fill=False, color=color, capstyle="round", clip_on=False, **style)
-        )
+        style |= {"color": _style.ink(0.8 if is_taken else 0.3), "capstyle": "round"}
+        ax.add_patch(PathPatch(curve, fill=False, clip_on=False, **style))
 
-    def _stand_in(self, ax: Axes, at: tuple[float, float], text: str) -> None:
-        x, y = (at[0], at[1] + 6) if self.hangs else (at[0] + 3, at[1])
+    def _stand_in(self, ax: Axes, across: float, along: float, text: str) -> None:
+        x, y = self._turned(across, along + (6 if self.hangs else 3))
         style = {"size": 7, "weight": "normal", "ha": "center" if self.hangs else "left"}
         _cards.chip(ax, x, y, text, _style.ink(0.09), color=_style.ink(0.7), gid="folded", **style)
 
+    @property
+    def answer(self) -> str:
+        card = self._cards[self.path[-1]]
+        return card.label or card.name
+
     def summary(self) -> str:
         """How much of the tree and of the path is drawn, and how to read the cards."""
-        total, skipped = len(self._shape.size), len(self.path) - len(self._trail)
+        total, skipped = len(self._view.tree), len(self.path) - len(self._trail)
         text = counted(total, "node")
-        if len(self.cards) < total:
-            text = f"{len(self.cards):,} of {text} drawn"
+        if len(self._cards) < total:
+            text = f"{len(self._cards):,} of {text} drawn"
         if skipped:
             text += f", without the first {counted(skipped, 'step')}"
         if self._key:
             return f"{text}. Values: {', '.join(self._key)}"
-        has_notes = self.hangs and any(card.note for card in self.cards.values())
+        has_notes = self.hangs and self.path
         return f"{text}. Numbers are distances from the query." if has_notes else text

@@ -10,9 +10,10 @@ from hedgerow._arguments import whole_number
 from hedgerow._cases import both_sides, signed
 from hedgerow._wording import counted
 from hedgerow.plot import _models, _style
+from hedgerow.plot._cards import Card
 from hedgerow.plot._colors import Palette, Scale
 from hedgerow.plot._examples import Look
-from hedgerow.plot._lineup import Entry, Gallery, Table
+from hedgerow.plot._lineup import Gallery, Table
 
 
 def explanation(
@@ -50,34 +51,30 @@ def explanation(
     look = Look(model, image_shape, feature_names, examples, id_names)
     batch = _models.one_row(model, x)
     row = _models.each_row(batch)[0] if shown_as is None else shown_as
-    query = Entry(row, "query", "", _style.ink(0.8))
     why = model.explain(batch) if _models.has_views(model) else None
-    title, entries = _evidence(model, batch, n, look, why)
+    title, evidence = _evidence(model, batch, n, look, why)
+    cards = [Card(row, "query", "", _style.ink(0.8)), *evidence]
+    room = None if ax is None else _style.room(ax)
     lineup: Gallery | Table
-    if look.is_image(entries[0].row):
-        lineup = Gallery(query, entries, look)
+    if look.is_image(evidence[0].row):
+        lineup = Gallery(cards, look, room)
     else:
         pulls = {} if why is None else _pulls(model, why, look.fields(row), feature_names)
-        lineup = Table(query, entries, look, pulls)
-    size = lineup.measure(None if ax is None else _style.room(ax))
+        lineup = Table(cards, look, room, pulls)
 
-    shown = lineup.entries
+    shown = lineup.cards[1:]
     detail = f"The {counted(len(shown), 'nearest example')}"
     if why is not None:
         detail = _say_of_cases(model, why, len(shown))
     elif shown[0].weight is not None:
-        weight = sum(entry.weight or 0 for entry in shown)
+        weight = sum(card.weight or 0 for card in shown)
         detail = f"{counted(len(shown), 'example')} with {weight:.0%} of the vote"
-    detail += lineup.left_out
-    if ax is None:
-        (ax,) = _style.sheets([_style.widened(size, title, detail)])
-    _style.rule_in_points(ax, _style.room(ax))
-    lineup.draw(ax)
-    _style.heading(ax, title, detail)
-    return ax
+    with _style.sheet(ax, lineup.size, title, detail + lineup.left_out) as sheet:
+        lineup.draw(sheet)
+    return sheet
 
 
-def _evidence(model: Any, batch: Any, n: int, look: Look, why: Any) -> tuple[str, list[Entry]]:
+def _evidence(model: Any, batch: Any, n: int, look: Look, why: Any) -> tuple[str, list[Card]]:
     """The answer in words, and the examples that led to it."""
     weights: Any
     if why is not None:
@@ -98,8 +95,7 @@ def _evidence(model: Any, batch: Any, n: int, look: Look, why: Any) -> tuple[str
         colors = np.repeat(_style.class_colors(1), count, axis=0)
     rows = map(look.example, ids.tolist(), _models.each_row(model.get_examples(ids)))
     names = map(look.name, ids.tolist())
-    columns = zip(rows, texts, names, colors, distances, weights, strict=True)
-    return title, [Entry(*fields) for fields in columns]
+    return title, list(map(Card, rows, texts, names, colors, distances, weights))
 
 
 def _colors(model: Any, answers: Any, labels: Any) -> Any:

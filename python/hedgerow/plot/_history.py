@@ -43,19 +43,11 @@ def history(model: Any, *, keys: Sequence[str] = ("loss", "error"), ax: Axes | N
         scales[1].spines["right"].set_visible(True)
     for key, scale, color in zip(keys, scales, _style.class_colors(2), strict=False):
         values = np.array([epoch.get(key, np.nan) for epoch in epochs], float)
-        is_count = isinstance(epochs[-1][key], int)
-        scale.plot(
-            np.arange(1, len(epochs) + 1),
-            values,
-            color=color,
-            linewidth=1.8,
-            marker="o" if len(epochs) <= 40 else "",
-            markersize=3.5,
-            clip_on=False,
-            drawstyle="steps-mid" if is_count else "default",
-        )
+        (line,) = scale.plot(np.arange(1, len(epochs) + 1), values, color=color, linewidth=1.8)
+        line.set(marker="o" if len(epochs) <= 40 else "", markersize=3.5, clip_on=False)
         scale.set_ylabel(_text.printable(key), color=color, weight="bold", **_text.LITERAL)
-        if is_count:
+        if isinstance(epochs[-1][key], int):
+            line.set_drawstyle("steps-mid")
             scale.yaxis.set_major_locator(MaxNLocator(6, integer=True))
         if not (values < 0).any():
             scale.set_ylim(0, 1.06 * np.nanmax(values[np.isfinite(values)], initial=0) or 1)

@@ -1,7 +1,9 @@
-"""A query and some examples, lined up for comparison: as images in a row, or as a table."""
+"""A query and some examples, lined up for comparison: as images in a row, or as a table.
+
+Each keeps the examples that fit in the ``room`` that it is given, and the query's card comes first.
+"""
 
 import re
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -11,6 +13,7 @@ from matplotlib.patches import Rectangle
 
 from hedgerow._cases import share_of_vote
 from hedgerow.plot import _cards, _style, _text
+from hedgerow.plot._cards import Card
 from hedgerow.plot._examples import Look
 
 _IMAGE_POINTS = 62
@@ -20,177 +23,144 @@ _TABLE_POINTS = 900
 _BAR_POINTS = 44
 _GAP = 12
 _LONG_TITLE = 20  # characters
-
-
-@dataclass
-class Entry:
-    row: Any
-    label: str
-    name: str
-    color: Any
-    distance: float | None = None
-    weight: float | None = None
+_CAPTION: dict[str, Any] = {"size": _text.SMALL, "ink": 0.6}
 
 
 def _box(ax: Axes, x: float, y: float, wide: float, tall: float, color: Any, **style: Any) -> None:
     ax.add_patch(Rectangle((x, y - tall / 2), wide, tall, fc=color, lw=0, clip_on=False, **style))
 
 
-def _weight_bar(ax: Axes, entry: Entry, x: float, y: float, length: float, full: float) -> None:
-    if entry.weight is not None:
-        _box(ax, x, y, length * entry.weight / full, 6, entry.color, gid="weight")
-        share = share_of_vote(entry.weight)
-        _text.write(ax, x + length * entry.weight / full + 4, y, share, color=_style.ink())
+def _weight_bar(ax: Axes, card: Card, among: list[Card], x: float, y: float, full: float) -> None:
+    """The weightiest card's bar is ``full`` points long."""
+    if card.weight is not None:
+        length = full * card.weight / (max(other.weight or 0 for other in among) or 1)
+        _box(ax, x, y, length, 6, card.color, gid="weight")
+        _style.write(ax, x + length + 4, y, share_of_vote(card.weight))
 
 
 class Gallery:
     left_out = ""
 
-    def __init__(self, query: Entry, entries: list[Entry], look: Look) -> None:
-        self._query, self.entries, self._look = query, entries, look
-
-    def measure(self, room: _style.Size | None) -> _style.Size:
-        """Keep what fits in ``room``, and return its size in points."""
+    def __init__(self, cards: list[Card], look: Look, room: _style.Size | None) -> None:
         side: float = _IMAGE_POINTS
         if room is not None:
-            self.entries = self.entries[: max(int((room[0] - 2 * _GAP) / 62) - 1, 1)]
-            across = (room[0] - 2 * _GAP) / (len(self.entries) + 1) - 5 - _GAP
+            cards = cards[: max(int((room[0] - 2 * _GAP) / _IMAGE_POINTS), 2)]
+            across = (room[0] - 2 * _GAP) / len(cards) - 5 - _GAP
             side = max(min(across, room[1] - _CAPTION_POINTS, 110), 20)
-        self._side = side + 5
-        self._cards = [
-            _cards.Card(entry.row, entry.label, entry.name, entry.color)
-            for entry in (self._query, *self.entries)
-        ]
-        _cards.prepare(self._cards, self._look, side, self._side)
-        return len(self._cards) * (self._side + _GAP) + 2 * _GAP, side + _CAPTION_POINTS
+        self.cards, self._side = cards, side + 5
+        _cards.prepare(cards, look, side, self._side)
+        self.size = len(cards) * (self._side + _GAP) + 2 * _GAP, side + _CAPTION_POINTS
 
     def draw(self, ax: Axes) -> None:
-        side, full = self._side, self.entries[0].weight or 1
-        _cards.draw(ax, self._cards[0], 1 + side / 2, 4 + side / 2)
+        side = self._side
+        _cards.draw(ax, self.cards[0], 1 + side / 2, 4 + side / 2)
         _box(ax, side + 1.5 * _GAP, 4 + side / 2, 0.8, side, _style.ink(0.2))
-        for place, (entry, card) in enumerate(zip(self.entries, self._cards[1:], strict=True), 1):
-            left = place * (side + _GAP) + 2 * _GAP
+        for place, card in enumerate(self.cards[1:], 1):
+            left, top = place * (side + _GAP) + 2 * _GAP, side + (16 if card.weight is None else 38)
             _cards.draw(ax, card, left + side / 2, 4 + side / 2)
-            _weight_bar(ax, entry, left, side + 24, side - 28, full)
-            top = side + (16 if entry.weight is None else 38)
-            lines = entry.name, f"at {_text.brief(entry.distance)}"
-            for line, text in enumerate(lines):
-                style = {"size": _text.SMALL, "color": _style.ink(0.6)}
-                _text.write(
-                    ax, left, top + 11 * line, _text.shorten(text, side, _text.SMALL), **style
-                )
+            _weight_bar(ax, card, self.cards, left, side + 24, side - 28)
+            _style.write(ax, left, top, card.name, side, **_CAPTION)
+            _style.write(ax, left, top + 11, f"at {_text.brief(card.distance)}", side, **_CAPTION)
 
 
-@dataclass
 class _Column:
-    """``cells`` has the query's first. ``alike`` marks those that equal it."""
+    """``cells`` has the query's first, and ``pull`` goes below them."""
 
-    title: str
-    cells: list[str]
-    is_numeric: bool = False
-    alike: tuple[bool, ...] = ()
-    width: float = 0
-    pull: str = ""
-
-    def fit(self, widest: float, bold: bool = False) -> "_Column":
-        cells = max(_text.width(cell, bold=bold) for cell in (*self.cells, self.pull))
-        title = max(_text.width(line, _text.SMALL) for line in self.title_lines)
-        self.width = min(max(cells, title), widest)
-        return self
-
-    @property
-    def title_lines(self) -> list[str]:
-        """A long title is broken near its middle, as long names often differ only at the end."""
-        cuts = [gap.end() for gap in re.finditer(r"[ _]", self.title.rstrip(" _"))]
-        if len(self.title) <= _LONG_TITLE or not cuts:
-            return [self.title]
-        cut = min(cuts, key=lambda cut: abs(2 * cut - len(self.title)))
-        return [self.title[:cut].rstrip(), self.title[cut:]]
+    def __init__(
+        self, title: str, cells: list[str], widest: float, align: str = "left", pull: str = ""
+    ) -> None:
+        self.title, self.cells, self.align, self.pull = [title], cells, align, pull
+        # A long title is broken near its middle, as long names often differ only at the end.
+        cuts = [gap.end() for gap in re.finditer(r"[ _]", title.rstrip(" _"))]
+        if len(title) > _LONG_TITLE and cuts:
+            cut = min(cuts, key=lambda cut: abs(2 * cut - len(title)))
+            self.title = [title[:cut].rstrip(), title[cut:]]
+        head = max(_text.width(line, _text.SMALL) for line in self.title)
+        self.width = min(max(head, *map(_text.width, [*cells, pull])), widest)
 
 
 class Table:
     """``pulls`` are the contributions of the columns that come first, for a last line."""
 
     def __init__(
-        self, query: Entry, entries: list[Entry], look: Look, pulls: dict[Any, str]
+        self, cards: list[Card], look: Look, room: _style.Size | None, pulls: dict[Any, str]
     ) -> None:
-        self._query, self.entries, self._look, self._pulls = query, entries, look, pulls
-        self.left_out = ""
-
-    def measure(self, room: _style.Size | None) -> _style.Size:
-        """Keep what fits in ``room``, and return its size in points."""
         if room is not None:
-            self.entries = self.entries[
-                : max(int(room[1] / _ROW_POINTS) - 2 - bool(self._pulls), 1)
-            ]
+            cards = cards[: max(int(room[1] / _ROW_POINTS) - 1 - bool(pulls), 2)]
+        self.cards, self._has_pulls, self.left_out = cards, bool(pulls), ""
         limit = _TABLE_POINTS if room is None else room[0]
-        rows = [self._query, *self.entries]
-        self._labels = _Column("", [entry.label for entry in rows]).fit(limit / 7, bold=True)
-        self._votes = 0 if self.entries[0].weight is None else _BAR_POINTS + 28 + _GAP
-        distances = [_text.brief(entry.distance) for entry in self.entries]
-        self._columns = [
-            _Column("example", [entry.name for entry in rows]).fit(limit / 7),
-            _Column("distance", ["", *distances], is_numeric=True).fit(limit / 7),
+        self._labels = min(max(_text.width(card.label, bold=True) for card in cards), limit / 7)
+        self._votes = 0 if cards[1].weight is None else _BAR_POINTS + 28 + _GAP
+        distances = ["", *(_text.brief(card.distance) for card in cards[1:])]
+        self._facts = [
+            _Column("example", [card.name for card in cards], limit / 7),
+            _Column("distance", distances, limit / 7, "right"),
         ]
-        self._first_own = len(self._columns)
-        used = self._labels.width + 2 * _GAP + self._votes
-        used += sum(column.width + _GAP for column in self._columns) + _GAP
-        fields = [self._look.fields(entry.row) for entry in rows]
+        used = self._labels + self._votes + sum(each.width for each in self._facts) + 5 * _GAP
+        fields = [look.fields(card.row) for card in cards]
         # Sparse rows have only their own columns, and the query's say the most.
-        order = fields if hasattr(self._query.row, "indptr") else (fields[1], fields[0])
-        names = list(dict.fromkeys(name for each in order for name in each))
+        order = fields if hasattr(cards[0].row, "indptr") else (fields[1], fields[0])
         known = {name for each in fields for name in each}
-        names = list(dict.fromkeys([*filter(known.__contains__, self._pulls), *names]))
+        first = filter(known.__contains__, pulls)
+        names = list(dict.fromkeys([*first, *(name for each in order for name in each)]))
+        self._columns: list[_Column] = []
         for shown, name in enumerate(names):
             widest = max((limit - used - _GAP) / min(len(names) - shown, 2), 40)
-            column = _compared(name, [each.get(name, "") for each in fields])
-            column.pull = self._pulls.get(name, "")
-            column.fit(widest if len(names) < 4 else min(widest, 240 if shown < 3 else 110))
+            widest = widest if len(names) < 4 else min(widest, 240 if shown < 3 else 110)
+            values = [each.get(name, "") for each in fields]
+            column = _compared(name, values, widest, pulls.get(name, ""))
             if shown and used + column.width + _GAP > limit:
-                which = "main" if self._pulls else "first"
+                which = "main" if pulls else "first"
                 self.left_out = f"; the {which} {shown:,} of {len(names):,} columns"
                 break
             self._columns.append(column)
             used += column.width + _GAP
-        self._width = used
-        return used, (len(rows) + 1 + bool(self._pulls)) * _ROW_POINTS
+        self.size = used, (len(cards) + 1 + bool(pulls)) * _ROW_POINTS
 
     def draw(self, ax: Axes) -> None:
-        rows = [self._query, *self.entries]
-        heights = [(index + 1.5) * _ROW_POINTS for index in range(len(rows))]
-        _box(ax, 0, heights[0], self._width, _ROW_POINTS, _style.ink(0.06))
-        x = self._labels.width + 2 * _GAP
-        for entry, y in zip(rows, heights, strict=True):
-            _box(ax, 0, y + _ROW_POINTS / 2, self._width, 0.6, _style.ink(0.14), snap=False)
-            if entry.label:
-                label = _text.shorten(entry.label, self._labels.width, bold=True)
-                _cards.chip(ax, _GAP * 0.7, y, label, entry.color, ha="left")
-            _weight_bar(ax, entry, x, y, _BAR_POINTS, self.entries[0].weight or 1)
-        head: dict[str, Any] = {"size": _text.SMALL, "color": _style.ink(0.6)}
+        width, x = self.size[0], self._labels + 2 * _GAP
+        _box(ax, 0, _height(0), width, _ROW_POINTS, _style.ink(0.06))
+        for row, card in enumerate(self.cards):
+            _box(ax, 0, _height(row + 0.5), width, 0.6, _style.ink(0.14), snap=False)
+            if card.label:
+                label = _text.shorten(card.label, self._labels, bold=True)
+                _cards.chip(ax, _GAP * 0.7, _height(row), label, card.color, ha="left")
+            _weight_bar(ax, card, self.cards, x, _height(row), _BAR_POINTS)
         if self._votes:
-            _text.write(ax, x, 0.6 * _ROW_POINTS, "vote", **head)
-        foot = heights[-1] + _ROW_POINTS
-        if self._pulls:
-            _text.write(ax, _GAP * 0.7, foot, "contribution to the answer", **head)
+            _style.write(ax, x, _height(-0.9), "vote", **_CAPTION)
+        if self._has_pulls:
+            foot = _height(len(self.cards))
+            _style.write(ax, _GAP * 0.7, foot, "contribution to the answer", **_CAPTION)
         x += self._votes
-        for place, column in enumerate(self._columns):
-            x += _GAP * (place == self._first_own)
-            at, align = (x + column.width, "right") if column.is_numeric else (x, "left")
-            for above, line in enumerate(reversed(column.title_lines)):
-                title = _text.shorten(line, column.width, _text.SMALL)
-                _text.write(ax, at, 0.6 * _ROW_POINTS - 9 * above, title, ha=align, **head)
-            if column.pull:
-                _text.write(ax, at, foot, column.pull, ha=align, color=_style.ink())
-            for index, (cell, y) in enumerate(zip(column.cells, heights, strict=True)):
-                if index and column.alike and column.alike[index]:
-                    shade = _style.tint(rows[index].color, 0.17)
-                    _box(ax, x - 4, y, column.width + 8, _ROW_POINTS - 5, shade, gid="alike")
-                color = _style.ink(0.62 if place < self._first_own else 0.9)
-                _text.write(ax, at, y, _text.shorten(cell, column.width), ha=align, color=color)
-            x += column.width + _GAP
+        for column in self._facts:
+            x = _draw_column(ax, column, x, 0.62)
+        x += _GAP
+        for column in self._columns:
+            for row, (cell, card) in enumerate(zip(column.cells, self.cards, strict=True)):
+                if row and cell and cell == column.cells[0]:
+                    shade = column.width + 8, _ROW_POINTS - 5, _style.tint(card.color, 0.17)
+                    _box(ax, x - 4, _height(row), *shade, gid="alike")
+            x = _draw_column(ax, column, x, 0.9)
 
 
-def _compared(name: Any, values: list[Any]) -> _Column:
+def _height(row: float) -> float:
+    return (row + 1.5) * _ROW_POINTS
+
+
+def _draw_column(ax: Axes, column: _Column, left: float, ink: float) -> float:
+    """Returns where the next one begins."""
+    width, align = column.width, column.align
+    x = left + width if align == "right" else left
+    for above, line in enumerate(reversed(column.title)):
+        _style.write(ax, x, _height(-0.9) - 9 * above, line, width, ha=align, **_CAPTION)
+    if column.pull:
+        _style.write(ax, x, _height(len(column.cells)), column.pull, ha=align)
+    for row, cell in enumerate(column.cells):
+        _style.write(ax, x, _height(row), cell, width, ha=align, ink=ink)
+    return left + width + _GAP
+
+
+def _compared(name: Any, values: list[Any], widest: float, pull: str) -> _Column:
     title = _text.printable(name) if isinstance(name, str) else f"x{name}"
     values = ["" if pd.isna(value) is True else value for value in values]
     cells = [_text.brief(value) for value in values]
@@ -199,5 +169,4 @@ def _compared(name: Any, values: list[Any]) -> _Column:
     if len(set(cells)) == 1 < len(set(exact)):
         cells = exact  # Map coordinates, say, which differ only in their later digits.
     is_numeric = any(isinstance(value, Real) for value in values)
-    alike = tuple(bool(cell) and cell == cells[0] for cell in cells)
-    return _Column(title, cells, is_numeric, alike)
+    return _Column(title, cells, widest, "right" if is_numeric else "left", pull)

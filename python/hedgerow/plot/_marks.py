@@ -8,18 +8,17 @@ from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
 from hedgerow.plot import _style
-from hedgerow.plot._hierarchy import Hierarchy, Indices
 from hedgerow.plot._models import TreeView
 
 _MOST_NODES = 5_000
 
 
-def largest_nodes(view: TreeView) -> Indices:
+def largest_nodes(view: TreeView) -> NDArray[np.intp]:
     """The nodes to draw, by falling size of subtree, so that each one's parent is among them."""
-    return np.argsort(-Hierarchy(view.tree.parent).size, kind="stable")[:_MOST_NODES]
+    return np.argsort(-view.sizes, kind="stable")[:_MOST_NODES]
 
 
-def draw_tree(ax: Axes, view: TreeView, nodes: Indices, places: NDArray[Any]) -> None:
+def draw_tree(ax: Axes, view: TreeView, nodes: NDArray[np.intp], places: NDArray[Any]) -> None:
     rank = np.empty(len(view.tree), np.intp)
     rank[nodes] = np.arange(len(nodes))
     edges = np.stack([places[1:], places[rank[view.tree.parent[nodes[1:]]]]], axis=1)
@@ -36,19 +35,11 @@ def draw_tree(ax: Axes, view: TreeView, nodes: Indices, places: NDArray[Any]) ->
 
 def draw_rows(ax: Axes, places: NDArray[Any], colors: NDArray[Any], is_backdrop: bool) -> None:
     """Rows as dots, with the gray ones beneath. Among many gray ones, the others are larger."""
-    is_gray = (colors == _style.ink(0.4)).all(axis=1)
+    (x, y), is_gray = places.T, (colors == _style.ink(0.4)).all(axis=1)
     for group in (is_gray, ~is_gray):
         if count := group.sum():
             area = np.clip(6000 / count, 3, 40 if is_gray.any() and group is not is_gray else 16)
-            ax.scatter(
-                places[group, 0],
-                places[group, 1],
-                area + 3 * is_backdrop,
-                colors[group],
-                alpha=0.55 if is_backdrop else 1,
-                edgecolors=[_style.paper()],
-                linewidths=0.4 if area > 8 and not is_backdrop else 0,
-                zorder=2,
-                rasterized=bool(count > 2000),
-                gid="rows",
-            )
+            line = 0.4 if area > 8 and not is_backdrop else 0
+            dots = ax.scatter(x[group], y[group], area + 3 * is_backdrop, colors[group], gid="rows")
+            dots.set(alpha=0.55 if is_backdrop else 1, edgecolor=_style.paper(), linewidth=line)
+            dots.set(zorder=2, rasterized=bool(count > 2000))

@@ -13,8 +13,10 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 import hedgerow
+from hedgerow._core.folding import Hierarchy
 from hedgerow.plot import _style, _text
 from hedgerow.plot._colors import Palette, Scale, coloring
+from hedgerow.plot._examples import Look
 from hedgerow.tables.notes import prepared
 
 
@@ -166,6 +168,8 @@ class TreeView:
         is_retrieval = hasattr(model, "kneighbors") and self.classes is None
         self.labels: NDArray[Any] | None = None if is_retrieval else labels
         self.coloring: Palette | Scale = coloring(self.classes, labels)
+        self.shape: Hierarchy = Hierarchy(self.tree.parent)
+        self.sizes: NDArray[np.float64] = self.shape.sum_below(np.ones(len(self.ids)))
 
     @property
     def name(self) -> str:
@@ -191,6 +195,9 @@ class TreeView:
         if self.is_alone:
             return self.points[nodes]
         return np.asarray(self.model.get_examples(self.ids[nodes]))
+
+    def examples(self, nodes: list[int], look: Look) -> list[Any]:
+        return list(map(look.example, self.ids[nodes].tolist(), self.rows(nodes)))
 
     def path(self, batch: Any) -> list[int]:
         """The nodes of one row's descent."""

@@ -1,6 +1,7 @@
 """A given tree, colored by the classes inferred on it."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
 from hedgerow._arguments import whole_number
 from hedgerow.plot import _style, _text
-from hedgerow.plot._clades import Clades, Row
+from hedgerow.plot._clades import Clades
 from hedgerow.plot._colors import Palette, Scale
 
 if TYPE_CHECKING:
@@ -84,123 +84,92 @@ def _new_axes(panels: list[Clades]) -> list[Axes]:
 def _draw(ax: Axes, clades: Clades) -> None:
     points = _style.room(ax)[0]
     room = min(_NAME_POINTS, 0.3 * points)
-    names = [_text.shorten(row.name, room, _text.SMALL) for row in clades.rows]
+    names = [_text.shorten(name, room, _text.SMALL) for name in clades.names]
     bar = min(_BAR_POINTS, 0.15 * points)
     beside = max(_text.width(name, _text.SMALL) for name in names) + bar + 3 * _GAP_POINTS
-    deepest = max(row.end for row in clades.rows) or 1.0
+    deepest = clades.end.max() or 1.0
     unit = deepest / max(points - beside, 0.3 * points)  # Of branch length, for each point.
-    start = deepest + _GAP_POINTS * unit
-
-    shares = clades.all_shares()
-    colors = Scale(shares) if clades.classes is None else Palette(clades.classes)
-    _draw_branches(ax, clades, colors, start)
-    if isinstance(colors, Scale):
-        _draw_intervals(ax, clades.rows, colors, start, bar * unit)
-        colors.draw_key(ax)
+    start, lanes = deepest + _GAP_POINTS * unit, clades.start[clades.rows, 1]
+    ax.hlines(lanes, clades.end[clades.rows], start, [_style.ink(0.1)], linewidths=0.6, zorder=1)
+    if clades.classes is None:
+        _draw_values(ax, clades, start, bar * unit)
     else:
-        _draw_bars(ax, clades.rows, colors.colors, start, bar * unit)
-        if clades.has_posteriors:
-            _draw_pies(ax, clades, colors.colors)
-        entries = colors.entries(shares.sum(axis=0))
-        if any(branch.is_labeled for branch in clades.branches):
-            entries.append((_style.dot(_style.ink()), "known label"))
-        _style.legend(ax, entries)
-    _draw_support(ax, clades, unit)
-    for row, name in zip(clades.rows, names, strict=True):
-        style = {"style": "italic", "color": _style.ink(0.6)} if row.is_wedge else {}
-        x = start + (bar + _GAP_POINTS) * unit
-        _text.write(ax, x, row.lane, name, size=_text.SMALL, **{"color": _style.ink(), **style})
-    _draw_scale(ax, deepest, unit, points, len(clades.rows))
+        _draw_classes(ax, clades, start, bar * unit)
+    for (x, lane), fork, share in zip(clades.start, clades.fork, clades.support, strict=True):
+        # A clade's support goes above its branch, where that is long enough.
+        if share < _SURE and x - fork[0] > (_text.width(text := f"{share:.0%}", 6) + 7) * unit:
+            _style.write(
+                ax, x - 5 * unit, lane - 0.08, text, size=6, ha="right", va="bottom", ink=0.6
+            )
+    for lane, name, is_wedge in zip(lanes, names, clades.is_wedge[clades.rows], strict=True):
+        style: dict[str, Any] = {"style": "italic", "ink": 0.6} if is_wedge else {}
+        _style.write(ax, start + (bar + _GAP_POINTS) * unit, lane, name, size=_text.SMALL, **style)
+    _draw_scale(ax, deepest, unit, points, len(names))
 
 
-def _shade(colors: Palette | Scale, shares: NDArray[np.float64], best: int) -> Any:
-    """A value's color, or a class's, which is grayer where it is less certain."""
-    if isinstance(colors, Scale):
-        return colors(shares[:1])[0]
-    chance = 1 / len(shares)
-    certainty = 1.0 if chance == 1 else np.clip((shares[best] - chance) / (1 - chance), 0, 1)
-    gray = np.array(_style.ink(0.24))
-    return gray + (0.15 + 0.85 * certainty) * (colors.colors[best] - gray)
-
-
-def _draw_intervals(ax: Axes, rows: list[Row], scale: Scale, start: float, length: float) -> None:
-    values = np.array([row.shares for row in rows])
+def _draw_values(ax: Axes, clades: Clades, start: float, length: float) -> None:
+    """Branches in the colors of their estimates, and an interval beside each row."""
+    scale, values = Scale(clades.shares), clades.shares[clades.rows]
+    _draw_branches(ax, clades, scale(clades.shares), scale(clades.shares))
     places = start + length * (values - values.min()) / (np.ptp(values) or 1)
-    lanes, colors = [row.lane for row in rows], list(scale(values))
+    lanes, colors = clades.start[clades.rows, 1], list(scale(values))
     ax.hlines(lanes, start, start + length, colors=[_style.ink(0.1)], linewidths=0.6)
     ax.hlines(lanes, places[:, 1], places[:, 2], colors=colors, linewidths=2, gid="bars")
     ax.scatter(places[:, 0], lanes, 14, colors, linewidths=0, zorder=3)
+    scale.draw_key(ax)
 
 
-def _draw_pies(ax: Axes, clades: Clades, colors: NDArray[np.float64]) -> None:
-    paths, places, fills = [], [], []
-    for branch in clades.branches:
-        if branch.is_ancestor and not branch.is_labeled and branch.shares.max() < _SURE:
-            ends = 90 + 360 * np.concatenate([[0], np.cumsum(branch.shares)])
-            for index in np.flatnonzero(branch.shares > 5e-3):
-                paths.append(Path.wedge(ends[index], ends[index + 1]))
-                places.append(branch.end)
-                fills.append(colors[index])
-    if paths:
-        x, y = np.transpose(places)
-        pies = ax.scatter(x, y, (_PIE_POINTS / 2) ** 2, fills, linewidths=0, zorder=3, gid="pies")
-        pies.set_paths(paths)
-        pies.set_clip_on(False)
+def _draw_classes(ax: Axes, clades: Clades, start: float, length: float) -> None:
+    """Branches that are grayer where their class is less certain, and a bar beside each row."""
+    palette, shares = Palette(clades.classes), clades.shares
+    chance, pure = 1 / shares.shape[1], palette.colors[clades.best]
+    gray = np.array(_style.ink(0.24))
+    lead = shares[np.arange(len(shares)), clades.best, None] - chance
+    certainty = np.clip(lead / (1 - chance), 0, 1) if chance < 1 else 1
+    _draw_branches(ax, clades, pure, gray + (0.15 + 0.85 * certainty) * (pure - gray))
+    boxes, fills = [], []
+    for own, lane in zip(shares[clades.rows], clades.start[clades.rows, 1], strict=True):
+        # A few classes compare best in a fixed order, and many with the likeliest first.
+        order = np.arange(len(own)) if len(own) <= 3 else np.argsort(-own)
+        order, top, bottom = order[own[order] > 1e-3], lane - 0.36, lane + 0.36
+        for left, right in pairwise(start + length * np.cumsum([0, *own[order]])):
+            boxes.append([(left, top), (right, top), (right, bottom), (left, bottom)])
+        fills += list(palette.colors[order])
+    ax.add_collection(PolyCollection(boxes, facecolors=fills, linewidths=0, gid="bars"))
+    if clades.has_posteriors:
+        _draw_pies(ax, clades, palette)
+    known = [(_style.ink(), "known label")] if clades.is_labeled.any() else []
+    _style.legend(ax, palette.entries(shares.sum(axis=0)) + known)
 
 
-def _draw_support(ax: Axes, clades: Clades, unit: float) -> None:
-    """Above the branch, where that is long enough."""
-    for branch in clades.branches:
-        (x, lane), text = branch.end, f"{branch.support:.0%}"
-        if branch.support < _SURE and x - branch.fork[0] > (_text.width(text, 6) + 7) * unit:
-            style = {"size": 6, "ha": "right", "va": "bottom", "color": _style.ink(0.6)}
-            _text.write(ax, x - 5 * unit, lane - 0.08, text, **style)
-
-
-def _draw_branches(ax: Axes, clades: Clades, colors: Palette | Scale, bars: float) -> None:
-    guides = [[(row.end, row.lane), (bars, row.lane)] for row in clades.rows]
-    ax.add_collection(LineCollection(guides, colors=[_style.ink(0.1)], linewidths=0.6, zorder=1))
+def _draw_branches(ax: Axes, clades: Clades, pure: Any, shades: Any) -> None:
+    """``pure`` colors are for the dots of known labels."""
+    fork, start, is_wedge = clades.fork, clades.start, clades.is_wedge
     # Branches that share a fork overlap along it: the shortest go on top.
-    branches = sorted(clades.branches, key=lambda b: -abs(b.fork[1] - b.end[1]))
-    lines = LineCollection([[b.fork, (b.fork[0], b.end[1]), b.end] for b in branches])
-    shades = [_shade(colors, b.shares, b.best) for b in branches]
-    lines.set(color=shades, linewidth=1.5, capstyle="round", joinstyle="round", gid="branches")
+    rise = np.abs(fork - start)[:, 1]
+    drawn = [k for k in np.argsort(-rise, kind="stable") if rise[k] or not is_wedge[k]]
+    lines = LineCollection([[fork[k], (fork[k, 0], start[k, 1]), start[k]] for k in drawn])
+    lines.set(color=shades[drawn], lw=1.5, capstyle="round", joinstyle="round", gid="branches")
     ax.add_collection(lines)
-    wedges = [row for row in clades.rows if row.is_wedge]
-    edges = [_shade(colors, row.shares, int(row.shares.argmax())) for row in wedges]
-    ax.add_collection(
-        PolyCollection(
-            [[(r.start, r.lane), (r.end, r.lane - 0.38), (r.end, r.lane + 0.38)] for r in wedges],
-            facecolors=[_style.tint(edge, 0.55) for edge in edges],
-            edgecolors=edges,
-            linewidths=0.8,
-            zorder=2,
-            gid="wedges",
-        )
-    )
-    if known := [branch for branch in clades.branches if branch.is_labeled]:
-        x, y = np.transpose([branch.end for branch in known])
-        fill = [
-            colors(b.shares[:1])[0] if isinstance(colors, Scale) else colors.colors[b.best]
-            for b in known
-        ]
+    tips = zip(start[is_wedge], clades.end[is_wedge], strict=True)
+    wedges = PolyCollection([[(x, y), (end, y - 0.38), (end, y + 0.38)] for (x, y), end in tips])
+    wedges.set(fc=_style.tint(shades[is_wedge], 0.55), ec=shades[is_wedge], lw=0.8, zorder=2)
+    ax.add_collection(wedges).set_gid("wedges")
+    if clades.is_labeled.any():
+        (x, y), fill = start[clades.is_labeled].T, pure[clades.is_labeled]
         ax.scatter(x, y, 24, fill, edgecolors=[_style.ink()], linewidths=0.9, zorder=4, gid="known")
 
 
-def _draw_bars(
-    ax: Axes, rows: list[Row], colors: NDArray[np.float64], start: float, length: float
-) -> None:
-    boxes, fills = [], []
-    for row in rows:
-        # A few classes compare best in a fixed order, and many with the likeliest first.
-        order = np.arange(len(colors)) if len(colors) <= 3 else np.argsort(-row.shares)
-        order = order[row.shares[order] > 1e-3]
-        ends = start + length * np.concatenate([[0], np.cumsum(row.shares[order])])
-        top, bottom = row.lane - 0.36, row.lane + 0.36
-        for index, left, right in zip(order, ends, ends[1:], strict=False):
-            boxes.append([(left, top), (right, top), (right, bottom), (left, bottom)])
-            fills.append(colors[index])
-    ax.add_collection(PolyCollection(boxes, facecolors=fills, linewidths=0, gid="bars"))
+def _draw_pies(ax: Axes, clades: Clades, palette: Palette) -> None:
+    is_drawn = ~clades.is_labeled & (clades.shares.max(axis=1) < _SURE)
+    is_drawn[clades.rows] = False
+    shares = clades.shares[is_drawn]
+    ends, slices = 90 + 360 * shares.cumsum(axis=1), np.nonzero(shares > 5e-3)
+    if len(shares):
+        (x, y), fills = clades.start[is_drawn][slices[0]].T, palette.colors[slices[1]]
+        pies = ax.scatter(x, y, (_PIE_POINTS / 2) ** 2, fills, linewidths=0, zorder=3, gid="pies")
+        pies.set_paths(list(map(Path.wedge, (ends - 360 * shares)[slices], ends[slices])))
+        pies.set_clip_on(False)
 
 
 def _draw_scale(ax: Axes, deepest: float, unit: float, points: float, rows: int) -> None:

@@ -1,7 +1,8 @@
 """The colors, figures, titles and legends that all the pictures share."""
 
 import colorsys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import repeat
 from typing import Any
 
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow.plot import _text
@@ -75,6 +77,17 @@ def room(ax: Axes) -> Size:
     return ax.bbox.width * scale, ax.bbox.height * scale
 
 
+def write(
+    ax: Axes, x: float, y: float, text: str, points: float | None = None, **style: Any
+) -> None:
+    """Users' text, no wider than ``points``. In ``style``, ``ink`` is the strength of a gray."""
+    gray = ink(style.pop("ink", 0.88))
+    style = {"size": _text.SIZE, "va": "center_baseline", "color": gray, **style, **_text.LITERAL}
+    if points is not None:
+        text = _text.shorten(text, points, style["size"], style.get("weight") == "bold")
+    ax.text(x, y, text, **style)
+
+
 def chart(ax: Axes | None, inches: Size = (7.2, 5.4)) -> Axes:
     """Axes with scales: the given ones, or else new ones."""
     if ax is None:
@@ -113,26 +126,24 @@ def sheets(sizes: Sequence[Size], *, across: bool = False, below: float = 0) -> 
     return axes
 
 
-def rule_in_points(ax: Axes, size: Size) -> None:
-    """Make the axes a blank sheet of this size, with the origin at the top left."""
-    ax.set(xlim=(0, size[0]), ylim=(size[1], 0))
+@contextmanager
+def sheet(ax: Axes | None, size: Size, title: str, detail: str) -> Iterator[Axes]:
+    """Blank axes under a heading, ruled in points from the top left. New ones have this size."""
+    if ax is None:
+        (ax,) = sheets([widened(size, title, detail)])
+    width, height = room(ax)
+    ax.set(xlim=(0, width), ylim=(height, 0))
     ax.set_axis_off()
+    yield ax
+    heading(ax, title, detail)
 
 
 def heading(ax: Axes, title: str, detail: str) -> None:
     points = room(ax)[0]
     style: dict[str, Any] = {"color": ink(), "size": 11, "weight": "bold", **_text.LITERAL}
     ax.set_title(_text.shorten(title, points, 11, True), loc="left", pad=20, **style)
-    ax.annotate(
-        _text.shorten(detail, points),
-        (0, 1),
-        (0, 7),
-        xycoords="axes fraction",
-        textcoords="offset points",
-        color=ink(0.6),
-        size=_text.SIZE,
-        **_text.LITERAL,
-    )
+    above = offset_copy(ax.transAxes, ax.figure.figure, y=7, units="points")
+    write(ax, 0, 1, detail, points, transform=above, va="baseline", ink=0.6)
 
 
 def widened(size: Size, title: str, detail: str) -> Size:
@@ -141,21 +152,14 @@ def widened(size: Size, title: str, detail: str) -> Size:
     return max(size[0], min(heading, 560)), size[1]
 
 
-def dot(color: Any, marker: str = "o", **style: Any) -> Line2D:
-    return Line2D([], [], color=color, marker=marker, linestyle="", markersize=6, **style)
-
-
-def legend(ax: Axes, entries: Sequence[tuple[Line2D, str]], **place: Any) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
+    """A dot of each color beside its label."""
     if not entries:
         return
+    dots = [Line2D([], [], color=color, marker="o", ls="", markersize=6) for color, _ in entries]
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+    style: dict[str, Any] = {"handletextpad": 0.2, "frameon": False, "fontsize": _text.SIZE}
     # The labels go in afterwards: matplotlib drops those that start with an underscore.
-    box = ax.legend(
-        [handle for handle, _ in entries],
-        ["-"] * len(entries),
-        **{"loc": "upper left", "bbox_to_anchor": (1.01, 1), "handletextpad": 0.2, **place},
-        frameon=False,
-        fontsize=_text.SIZE,
-        borderaxespad=0,
-    )
+    box = ax.legend(dots, ["-"] * len(entries), **place, **style)
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set(text=label, color=ink(), **_text.LITERAL)

@@ -7,9 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties, findfont
-from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 SIZE = 8.5
@@ -85,7 +83,3 @@ def listing(items: list[str], points: float, size: float = SIZE) -> str:
         count -= 1
         text = ", ".join([*items[:count], "…"])
     return shorten(text, points, size)
-
-
-def write(ax: Axes, x: float, y: float, text: str, **style: Any) -> Text:
-    return ax.text(x, y, text, **{"size": SIZE, "va": "center_baseline", **style}, **LITERAL)

@@ -1,4 +1,4 @@
-"""The columns that made one answer, or many."""
+"""The columns that a model leans on, and those that made one answer or many."""
 
 from typing import Any
 
@@ -19,6 +19,26 @@ _MOST_ROWS = 400
 _HINTED = 1.05  # Text on a coarse raster may be this much wider than it measures.
 
 
+def importances(model: Any, *, n: int = 15, ax: Axes | None = None) -> Axes:
+    """Draw the ``n`` largest of ``feature_importances_`` as bars.
+
+    Parameters
+    ----------
+    model : fitted HedgerowClassifier or HedgerowRegressor
+    n : int, default=15
+    ax : matplotlib.axes.Axes, optional
+    """
+    n, shares = _checked_count(model, n, ax, 0), model.feature_importances_
+    shown, known = np.argsort(-shares, kind="stable")[:n], list(model.encoder_.columns_)
+    names = [_text.printable(known[column]) for column in shown]
+    labels = [_text.percent(share) if 0 < share < 1 else f"{share:.0%}" for share in shares[shown]]
+    detail = "Share of all contributions to answers" if shares.any() else "No column matters"
+    if len(shown) < len(shares):
+        detail += f"; {len(shown):,} of {counted(len(shares), 'column')}"
+    heading = "Importance of the columns", detail
+    return _bars(ax, heading, names, [], shares[shown], labels, "importance")
+
+
 def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) -> Axes:
     """Draw one row's contributions as bars, or many rows' as a dot for each row and column.
 
@@ -34,8 +54,7 @@ def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) ->
         The most columns to draw.
     ax : matplotlib.axes.Axes, optional
     """
-    n = whole_number("n", n, 1)
-    _models.check_fitted(model, "suspects", "a HedgerowClassifier or a HedgerowRegressor")
+    n = _checked_count(model, n, ax, 1)
     is_messages = isinstance(X, pd.Series) and model.n_features_in_ == 1 < len(X)
     batch = X if is_messages else _models.as_batch(model, X)
     if (count := _models.row_count(batch)) > _MOST_ROWS:
@@ -43,8 +62,6 @@ def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) ->
     why = model.explain(batch)
     parts = why.contributions[:: len(why.base) // len(why.answers)]
     sizes = parts.abs().mean().to_numpy()
-    if ax is not None:
-        n = min(n, max(int(_style.room(ax)[1] / _ROW_POINTS) - 1, 1))
     shown = np.argsort(-sizes, kind="stable")[: min(n, max(np.count_nonzero(sizes), 1))]
     look = Look(model, None)
     rows = [
@@ -55,11 +72,18 @@ def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) ->
         for j in shown
     ]
     if count == 1:
-        return _bars(model, why, parts.iloc[0], shown, [own[0] for own in cells], ax)
+        return _one_row(model, why, parts.iloc[0], shown, [own[0] for own in cells], ax)
     return _swarms(model, why, parts, shown, cells, count, ax)
 
 
-def _bars(model: Any, why: Any, parts: Any, shown: Any, cells: list[Any], ax: Axes | None) -> Axes:
+def _checked_count(model: Any, n: int, ax: Axes | None, spare: int) -> int:
+    """How many columns to draw, with some lines to spare in given axes."""
+    n = whole_number("n", n, 1)
+    _models.check_fitted(model, "suspects", "a HedgerowClassifier or a HedgerowRegressor")
+    return n if ax is None else min(n, max(int(_style.room(ax)[1] / _ROW_POINTS) - spare, 1))
+
+
+def _one_row(model: Any, why: Any, parts: Any, shown: Any, cells: Any, ax: Axes | None) -> Axes:
     names = [_text.printable(name) for name in parts.index[shown]]
     texts = ["missing" if pd.isna(cell) is True else _text.brief(cell) for cell in cells]
     amounts = parts.to_numpy()[shown]
@@ -74,44 +98,44 @@ def _bars(model: Any, why: Any, parts: Any, shown: Any, cells: list[Any], ax: Ax
     if why.sources["corrected"][0]:
         detail = "A correction gave this answer, so no column had a say"
     labels = [signed(amount, is_share) for amount in amounts]
-    left = min(max(map(_text.width, names)), _NAME_POINTS) * _HINTED
-    middle = min(max(map(_text.width, texts)), _CELL_POINTS) * _HINTED
-    if ax is None:
-        size = left + middle + 2 * _GAP + _BAR_POINTS, len(names) * _ROW_POINTS
-        (ax,) = _style.sheets([_style.widened(size, title, detail)])
-    width, height = _style.room(ax)
-    _style.rule_in_points(ax, (width, height))
+    return _bars(ax, (title, detail), names, texts, amounts, labels, "contribution")
 
-    left, middle = min(left, 0.35 * width), min(middle, 0.3 * width)
-    low, high = min(amounts.min(), 0), max(amounts.max(), 0)
-    margin = max(map(_text.width, labels)) + 5
-    begin = left + middle + 2 * _GAP + margin * (low < 0)
-    scale = max(width - margin - begin, 1) / (high - low or 1)
-    zero, heights = begin - low * scale, (np.arange(len(names)) + 0.5) * _ROW_POINTS
-    colors = _style.class_colors(2)[1 * (amounts < 0)]
-    ax.barh(heights, amounts * scale, 11, zero, color=colors, gid="contribution")
-    ax.plot([zero, zero], [0, len(names) * _ROW_POINTS], color=_style.ink(0.35), linewidth=0.7)
-    for name, text, amount, label, y in zip(names, texts, amounts, labels, heights, strict=True):
-        _text.write(
-            ax, left, y, _text.shorten(name, left / _HINTED), ha="right", color=_style.ink()
-        )
-        _text.write(
-            ax, left + _GAP, y, _text.shorten(text, middle / _HINTED), color=_style.ink(0.6)
-        )
-        x, align = zero + amount * scale, "right" if amount < 0 else "left"
-        _text.write(ax, x + (-4 if amount < 0 else 4), y, label, ha=align, color=_style.ink(0.6))
-    _style.heading(ax, title, detail)
+
+def _bars(
+    ax: Axes | None,
+    heading: tuple[str, str],
+    names: list[str],
+    cells: list[str],
+    amounts: Any,
+    labels: list[str],
+    gid: str,
+) -> Axes:
+    """A line for each column: its name, any cell, and its amount as a labeled bar."""
+    left = min(max(map(_text.width, names)), _NAME_POINTS) * _HINTED
+    middle = min(max(map(_text.width, cells), default=0), _CELL_POINTS) * _HINTED
+    gaps, heights = (2 if cells else 1) * _GAP, (np.arange(len(names)) + 0.5) * _ROW_POINTS
+    size = left + middle + gaps + _BAR_POINTS, len(names) * _ROW_POINTS
+    with _style.sheet(ax, size, *heading) as ax:
+        width = _style.room(ax)[0]
+        left, middle = min(left, (0.35 if cells else 0.5) * width), min(middle, 0.3 * width)
+        low, high = min(amounts.min(), 0), max(amounts.max(), 0)
+        margin = max(map(_text.width, labels)) + 5
+        begin = left + middle + gaps + margin * (low < 0)
+        scale = max(width - margin - begin, 1) / (high - low or 1)
+        zero, colors = begin - low * scale, _style.class_colors(2)[1 * (amounts < 0)]
+        ax.barh(heights, amounts * scale, 11, zero, color=colors, gid=gid)
+        ax.plot([zero, zero], [0, size[1]], color=_style.ink(0.35), linewidth=0.7)
+        for line, (amount, y) in enumerate(zip(amounts, heights, strict=True)):
+            _style.write(ax, left, y, names[line], left / _HINTED, ha="right")
+            if cells:
+                _style.write(ax, left + _GAP, y, cells[line], middle / _HINTED, ink=0.6)
+            gap, align = (-4, "right") if amount < 0 else (4, "left")
+            _style.write(ax, zero + amount * scale + gap, y, labels[line], ha=align, ink=0.6)
     return ax
 
 
 def _swarms(
-    model: Any,
-    why: Any,
-    parts: Any,
-    shown: Any,
-    cells: list[list[Any]],
-    count: int,
-    ax: Axes | None,
+    model: Any, why: Any, parts: Any, shown: Any, cells: Any, count: int, ax: Axes | None
 ) -> Axes:
     amounts, aim = parts.to_numpy()[:, shown], "the answer"
     if hasattr(model, "classes_"):
@@ -129,14 +153,8 @@ def _swarms(
         numbers = pd.Series(values).infer_objects()
         ranks = numbers.rank(method="dense") - 1 if numbers.dtype.kind in "biufmM" else np.nan * own
         heights = line + 0.36 * spread * rng.uniform(-1, 1, len(own))
-        ax.scatter(
-            own,
-            heights,
-            9,
-            shades(np.asarray(ranks) / np.nanmax([*ranks, 1])),
-            lw=0,
-            gid="contribution",
-        )
+        colors = shades(np.asarray(ranks) / np.nanmax([*ranks, 1]))
+        ax.scatter(own, heights, 9, colors, lw=0, gid="contribution")
     ax.axvline(0, color=_style.ink(0.35), linewidth=0.7, zorder=0)
     names = [_text.shorten(_text.printable(name), _NAME_POINTS) for name in parts.columns[shown]]
     ax.set_yticks(range(len(shown)), names, color=_style.ink(), **_text.LITERAL)
@@ -145,7 +163,7 @@ def _swarms(
     ax.spines["left"].set_visible(False)
     _style.name_axes(ax, f"Added to {aim}", "")
     key = (1.0, "high value"), (0.0, "low value"), (np.nan, "no number")
-    _style.legend(ax, [(_style.dot(shades(rank)), text) for rank, text in key])
+    _style.legend(ax, [(shades(rank), text) for rank, text in key])
     detail = f"{len(parts):,} of {count:,} rows" if count > len(parts) else counted(count, "row")
     if len(shown) < parts.shape[1]:
         detail += f"; {len(shown):,} of {counted(parts.shape[1], 'column')}"
