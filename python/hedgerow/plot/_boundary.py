@@ -52,7 +52,7 @@ def boundary_tree(
         Where to draw. By default, a new figure.
     """
     if max_nodes is not None:
-        max_nodes = whole_number("max_nodes", max_nodes, 1)
+        max_nodes = min(whole_number("max_nodes", max_nodes, 1), 2**31)
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     diagram = Diagram(view, look, ax, max_nodes=max_nodes)
     return _draw(diagram, view.name, ax)

@@ -57,8 +57,8 @@ class Diagram:
         # Of a path too long to draw, the end says the most.
         self._trail = self.path[-levels:]
         priority, distances = self._nearest(query.batch, lanes) if query else (view.sizes, {})
-        limits = (min(x, len(view.tree)) for x in (lanes, levels, max_nodes or lanes * levels))
-        self._marks, _ = view.shape.fold(priority, *limits, self._trail)
+        most = max_nodes or lanes * levels
+        self._marks, _ = view.shape.fold(priority, lanes, levels, most, self._trail)
         nodes = [mark.node for mark in self._marks if not mark.hidden]
         self._cards = {
             node: Card(row, view.label(node), look.name(view.ids.item(node)), view.colors[node])
