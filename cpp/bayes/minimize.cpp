@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <limits>
+#include <numbers>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -111,6 +113,36 @@ Iterate minimize(const Objective& objective, std::vector<double> start, double t
     at = std::move(*next);
   }
   return at;
+}
+
+double vertex(Point a, Point b, Point c) {
+  const double p = (b.x - a.x) * (b.value - c.value);
+  const double q = (b.x - c.x) * (b.value - a.value);
+  return b.x - ((b.x - a.x) * p - (b.x - c.x) * q) / (2 * (p - q));
+}
+
+Point refine_peak(const std::function<Point(double)>& at, Point low, Point top, Point high,
+                  double width) {
+  double last_span = std::numeric_limits<double>::infinity();
+  double earlier_span = last_span;
+  while (high.x - low.x > width) {
+    const double span = high.x - low.x;
+    const double far = high.x - top.x > top.x - low.x ? high.x - top.x : low.x - top.x;
+    double x = vertex(low, top, high);
+    if (!(x > low.x && x < high.x) || span > earlier_span / 2) {
+      x = top.x + (2 - std::numbers::phi) * far;
+    }
+    if (std::abs(x - top.x) < width / 3) x = top.x + std::copysign(width / 3, far);
+    earlier_span = std::exchange(last_span, span);
+    const Point trial = at(x);
+    if (trial.value > top.value) {
+      (x > top.x ? low : high) = top;
+      top = trial;
+    } else {
+      (x > top.x ? high : low) = trial;
+    }
+  }
+  return top;
 }
 
 }  // namespace hedgerow::bayes

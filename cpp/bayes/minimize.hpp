@@ -21,4 +21,17 @@ using Objective = std::function<void(Iterate&)>;
 // because a step can take microseconds, and many fits run at once without Python's lock.
 Iterate minimize(const Objective& objective, std::vector<double> start, double tolerance);
 
+// A function of one number, at one place.
+struct Point {
+  double x, value;
+};
+
+// Where the parabola through three points turns.
+double vertex(Point a, Point b, Point c);
+
+// Narrows a bracket around a maximum to `width`, by parabolas, with a golden section whenever those
+// stall. `top` may be one of the ends.
+Point refine_peak(const std::function<Point(double)>& at, Point low, Point top, Point high,
+                  double width);
+
 }  // namespace hedgerow::bayes

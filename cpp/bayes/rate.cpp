@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "bayes/minimize.hpp"
+
 namespace hedgerow::bayes {
 
 double Likelihood::operator()(double rate, Job& job) {
@@ -26,12 +28,8 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNearLimit = 0.1;
 
-// x is the log of the number of mutations that the skeleton expects. In these units the search
+// A point's x is the log of the mutations that the skeleton expects. In these units the search
 // takes the same steps whatever the units of length.
-struct Point {
-  double x, value;
-};
-
 class RateSearch {
  public:
   RateSearch(const Skeleton& skeleton, const Prior& prior, std::span<const double> root, Job& job)
@@ -137,41 +135,11 @@ class RateSearch {
       if (left < 0 || right < 0 || left + right < noise_) continue;
       // A parabola would rise by at most an eighth of this.
       if (grid_[i].value + left + right < best_) continue;
-      const Point peak = refine(grid_[i - 1], grid_[i], grid_[i + 1]);
+      const Point peak = refine_peak([this](double x) { return at(x); }, grid_[i - 1], grid_[i],
+                                     grid_[i + 1], 1e-3);
       if (peak.value > highest.value) highest = peak;
     }
     return highest;
-  }
-
-  static double vertex(Point a, Point b, Point c) {
-    const double p = (b.x - a.x) * (b.value - c.value);
-    const double q = (b.x - c.x) * (b.value - a.value);
-    return b.x - ((b.x - a.x) * p - (b.x - c.x) * q) / (2 * (p - q));
-  }
-
-  // Narrows a bracket by parabolas, with a golden section whenever those stall.
-  Point refine(Point low, Point top, Point high) {
-    constexpr double kWidth = 1e-3;
-    double last_width = kInfinity;
-    double earlier_width = kInfinity;
-    while (high.x - low.x > kWidth) {
-      const double width = high.x - low.x;
-      const double far = high.x - top.x > top.x - low.x ? high.x - top.x : low.x - top.x;
-      double x = vertex(low, top, high);
-      if (!(x > low.x && x < high.x) || width > earlier_width / 2) {
-        x = top.x + (2 - std::numbers::phi) * far;
-      }
-      if (std::abs(x - top.x) < kWidth / 3) x = top.x + std::copysign(kWidth / 3, far);
-      earlier_width = std::exchange(last_width, width);
-      const Point trial = at(x);
-      if (trial.value > top.value) {
-        (x > top.x ? low : high) = top;
-        top = trial;
-      } else {
-        (x > top.x ? high : low) = trial;
-      }
-    }
-    return top;
   }
 
   // Comparing values cannot place a peak closer than the root of their rounding error. One Newton

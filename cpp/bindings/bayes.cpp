@@ -5,11 +5,11 @@
 #include <string>
 #include <tuple>
 
-#include "bayes/brownian.hpp"
+#include "bayes/choice.hpp"
 #include "bayes/histories.hpp"
 #include "bayes/nearest.hpp"
 #include "bayes/pruning.hpp"
-#include "bayes/solve.hpp"
+#include "bayes/regression.hpp"
 #include "bindings/common.hpp"
 
 namespace hedgerow::bindings {
@@ -65,60 +65,71 @@ bayes::Model make_model(std::vector<double> prior, const std::string& name,
   return model;
 }
 
-// Trees over the same leaves, with their weights.
+using bayes::TreeSet;
+
+// Keeps its trees alive.
 struct Trees {
-  std::vector<const RootedTree*> trees;
-  std::vector<Array<NodeId>> leaves;
-  std::vector<double> weights;
+  Trees(const py::tuple& given, std::vector<double> weights)
+      : owners(given),
+        set(run_job(1, {}, [&, trees = given.cast<std::vector<const RootedTree*>>()](Job& job) {
+          return TreeSet(trees, std::move(weights), job);
+        })) {}
+
+  py::tuple owners;
+  TreeSet set;
 };
 
-// One trait under one model: the labeled nodes of each tree, and their classes.
-using Task = std::tuple<std::vector<Array<NodeId>>, const LabelValues*, bayes::Model>;
+py::list find(const Trees& trees, const Array<NodeId>& nodes, const bayes::NodeNames& names) {
+  auto found = run_job(1, {}, [&](Job& job) { return trees.set.find(view(nodes), names, job); });
+  py::list arrays;
+  for (std::vector<NodeId>& own : found) arrays.append(to_array(std::move(own)));
+  return arrays;
+}
 
-std::vector<bayes::Solution> solve(const Trees& given, const Task& task,
-                                   const bayes::PosteriorOutput& output, std::span<double> support,
-                                   Job& job) {
-  const auto& [labeled, values, model] = task;
+// One trait: the labeled nodes of each tree, their classes, and the models to choose from.
+using Task = std::tuple<std::vector<Array<NodeId>>, const LabelValues*, std::vector<bayes::Model>>;
+
+bayes::Choice solve(const TreeSet& trees, const Task& task, const bayes::PosteriorOutput& output,
+                    std::span<double> support, Job& job) {
+  const auto& [labeled, values, models] = task;
   std::vector<bayes::Sample> samples;
   samples.reserve(labeled.size());
   for (std::size_t i = 0; i < labeled.size(); ++i) {
-    samples.push_back({given.trees[i], values->at(view(labeled[i]), job), view(given.leaves[i]),
-                       given.weights[i]});
+    samples.push_back(
+        {&trees.tree(i), values->at(view(labeled[i]), job), trees.leaves(i), trees.weight(i)});
   }
-  if (samples.size() > 1) return bayes::solve(samples, model, output, support, job);
-  return {bayes::solve(*given.trees[0], samples[0].labels, model, output, job)};
+  return bayes::choose_model(samples, models, output, support, job);
 }
 
-std::vector<py::dict> tree_bayes(std::vector<const RootedTree*> trees,
-                                 std::vector<Array<NodeId>> leaves, std::vector<double> weights,
-                                 const std::vector<Task>& tasks, int threads) {
-  const Trees given{std::move(trees), std::move(leaves), std::move(weights)};
-  const std::size_t count = given.trees.size();
+std::vector<py::dict> tree_bayes(const Trees& trees, const std::vector<Task>& tasks, int threads) {
+  const std::size_t count = trees.set.size(), nodes = trees.set.tree(0).size();
   std::vector<py::dict> results(tasks.size());
   std::vector<bayes::PosteriorOutput> outputs;
   std::vector<std::span<double>> supports;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
-    const auto& [labeled, values, model] = tasks[i];
-    if (count == 0 || labeled.size() != count || given.leaves.size() != count ||
-        given.weights.size() != count) {
-      throw std::invalid_argument("there must be a tree, and labels, leaves and a weight for each");
+    const auto& [labeled, values, models] = tasks[i];
+    if (labeled.size() != count || models.empty()) {
+      throw std::invalid_argument("there must be a model, and labels for each tree");
     }
-    const std::size_t nodes = given.trees[0]->size();
-    const std::size_t classes = model.prior.size();
+    const std::size_t classes = models[0].prior.size();
     outputs.push_back(
         {allocate<double>(results[i], "proba", {nodes, classes}),
-         allocate<ClassId>(results[i], "predicted", {nodes}),
+         allocate<ClassId>(results[i], "_predicted", {nodes}),
          allocate<bool>(results[i], "skeleton", {nodes}),
-         allocate<double>(results[i], "leave_one_out", {view(labeled[0]).size(), classes})});
-    supports.push_back(allocate<double>(results[i], "support", {count > 1 ? nodes : 0}));
+         allocate<double>(results[i], "_leave_one_out", {view(labeled[0]).size(), classes})});
+    supports.push_back(count > 1 ? allocate<double>(results[i], "_support", {nodes})
+                                 : std::span<double>());
   }
-  std::vector<std::vector<bayes::Solution>> solutions(tasks.size());
+  std::vector<bayes::Choice> choices(tasks.size());
   run_job(threads, {}, [&](Job& job) {
     bayes::for_each_task(job, tasks.size(), [&](std::size_t i, Job& task) {
-      solutions[i] = solve(given, tasks[i], outputs[i], supports[i], task);
+      choices[i] = solve(trees.set, tasks[i], outputs[i], supports[i], task);
     });
   });
-  for (std::size_t i = 0; i < tasks.size(); ++i) results[i]["solutions"] = std::move(solutions[i]);
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    results[i]["choice"] =
+        py::make_tuple(choices[i].best, choices[i].aics, std::move(choices[i].solutions));
+  }
   return results;
 }
 
@@ -154,25 +165,28 @@ py::dict sample_histories(const Array<std::uint64_t>& seeds, const RootedTree& t
   return results;
 }
 
-py::dict brownian(const RootedTree& tree, const Array<NodeId>& nodes, const Array<double>& values,
-                  double signal) {
+py::dict tree_regression(const Trees& trees, const std::vector<Array<NodeId>>& measured,
+                         const Array<double>& values, std::optional<double> signal) {
+  std::vector<std::vector<NodeId>> nodes;
+  nodes.reserve(measured.size());
+  for (const auto& own : measured) nodes.emplace_back(view(own).begin(), view(own).end());
   const py::dict results;
-  const std::size_t known = view(nodes).size();
-  const bayes::BrownianOutput output{allocate<double>(results, "mean", {tree.size()}),
-                                     allocate<double>(results, "variance", {tree.size()}),
+  const std::size_t size = trees.set.tree(0).size(), known = view(values).size();
+  const bayes::BrownianOutput output{allocate<double>(results, "mean", {size}),
+                                     allocate<double>(results, "variance", {size}),
                                      allocate<double>(results, "left_out_mean", {known}),
                                      allocate<double>(results, "left_out_variance", {known})};
-  results["contrasts"] = run_job(1, {}, [&](Job& job) {
-    return bayes::brownian(tree, {view(nodes), view(values)}, signal, output, job);
+  const auto support =
+      trees.set.size() > 1 ? allocate<double>(results, "_support", {size}) : std::span<double>();
+  const auto fits = run_job(1, {}, [&](Job& job) {
+    return bayes::regress(trees.set, nodes, view(values), signal, output, support, job);
   });
+  py::list by_tree;
+  for (const auto& fit : fits) {
+    by_tree.append(py::make_tuple(fit.rate, fit.signal, fit.log_likelihood, fit.conflicts));
+  }
+  results["fits"] = by_tree;
   return results;
-}
-
-bayes::Contrasts comparable_contrasts(const RootedTree& tree, const Array<NodeId>& nodes,
-                                      const Array<double>& values, double signal) {
-  return run_job(1, {}, [&](Job& job) {
-    return bayes::comparable_contrasts(tree, {view(nodes), view(values)}, signal, job);
-  });
 }
 
 py::dict tree_nearest_neighbor(const RootedTree& tree, const Array<NodeId>& labeled,
@@ -180,7 +194,7 @@ py::dict tree_nearest_neighbor(const RootedTree& tree, const Array<NodeId>& labe
   const std::vector<std::size_t> shape{tree.size()};
   const py::dict results;
   const bayes::NearestOutput output{
-      allocate<ClassId>(results, "predicted", shape), allocate<NodeId>(results, "nearest", shape),
+      allocate<ClassId>(results, "_predicted", shape), allocate<NodeId>(results, "nearest", shape),
       allocate<double>(results, "distance", shape), allocate<double>(results, "gap", shape),
       allocate<bool>(results, "unique", shape)};
   run_job(1, {}, [&](Job& job) {
@@ -208,7 +222,6 @@ const char* kind_of(const bayes::Solution& solution) {
 }
 
 void bind(py::module_& module) {
-  using bayes::Contrasts;
   using bayes::Solution;
   module.attr("MAX_MATRIX_CLASSES") = bayes::kMaxMatrixClasses;
   module.attr("MAX_CLASSES") = bayes::kMaxClasses;
@@ -222,22 +235,16 @@ void bind(py::module_& module) {
       .def_property_readonly("kind", &kind_of)
       .def_property_readonly("log_likelihood",
                              [](const Solution& self) { return self.log_likelihood.value(); })
-      .def_property_readonly("finite_log_likelihood",
-                             [](const Solution& self) { return self.log_likelihood.finite; })
       .def_readonly("conflicts", &Solution::conflicts);
-  py::class_<Contrasts>(module, "Contrasts")
-      .def_readonly("count", &Contrasts::count)
-      .def_readonly("squares", &Contrasts::squares)
-      .def_readonly("log_variances", &Contrasts::log_variances)
-      .def_readonly("root_variance", &Contrasts::root_variance)
-      .def_readonly("conflicts", &Contrasts::conflicts);
+  py::class_<Trees>(module, "Trees")
+      .def(py::init<const py::tuple&, std::vector<double>>())
+      .def("find", &find);
 
   module.def("tree_bayes", &tree_bayes);
   module.def("expected_changes", &under_matrix<bayes::expected_changes>);
   module.def("likeliest_history", &under_matrix<bayes::likeliest_history>);
   module.def("sample_histories", &sample_histories);
-  module.def("brownian", &brownian);
-  module.def("comparable_contrasts", &comparable_contrasts);
+  module.def("tree_regression", &tree_regression);
   module.def("tree_nearest_neighbor", &tree_nearest_neighbor);
 }
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "bayes/clades.hpp"
+#include "bayes/linkage.hpp"
 #include "bayes/newick.hpp"
 #include "bayes/tree_file.hpp"
 #include "bayes/writing.hpp"
@@ -96,22 +97,12 @@ py::array_t<NodeId> find(const Index& tree, const py::list& names) {
   return find_all(tree, names.size(), [&](std::size_t i) { return utf8_of(names[i]); });
 }
 
-py::array_t<NodeId> find_from(const RootedTree& tree, const RootedTree& other,
-                              const Array<NodeId>& nodes) {
-  const auto wanted = view(nodes);
-  return find_all(tree, wanted.size(), [&](std::size_t i) { return other.names()[wanted[i]]; });
-}
-
 std::string to_newick(const RootedTree& tree) {
   return run_job(1, {}, [&](Job& job) { return bayes::write_newick(tree, job); });
 }
 
 NodeId common_ancestor(const RootedTree& tree, const Array<NodeId>& nodes) {
   return run_job(1, {}, [&](Job& job) { return bayes::common_ancestor(tree, view(nodes), job); });
-}
-
-py::array_t<NodeId> leaves_below(const RootedTree& tree, NodeId top) {
-  return to_array(run_job(1, {}, [&](Job& job) { return bayes::leaves_below(tree, top, job); }));
 }
 
 NodeNames make_names(const RootedTree& tree, bool from_text) {
@@ -155,11 +146,13 @@ std::pair<std::vector<RootedTree>, py::list> read_trees(const Array<std::uint8_t
   return {std::move(trees), std::move(listed)};
 }
 
-py::array_t<NodeId> match_clades(const RootedTree& tree, const RootedTree& other,
-                                 const Array<NodeId>& leaves) {
-  return to_array(run_job(1, {}, [&](Job& job) {
-    return bayes::CladeIndex(tree, tree.leaves(), job).match(other, view(leaves), job);
-  }));
+py::tuple read_linkage(const Array<double>& matrix) {
+  const py::ssize_t nodes = matrix.size() / 4 * 2 + 1;
+  py::array_t<NodeId> parent(nodes);
+  py::array_t<double> lengths(nodes);
+  const auto out = std::pair(writable(parent), writable(lengths));
+  run_job(1, {}, [&](Job& job) { bayes::read_linkage(view(matrix), out.first, out.second, job); });
+  return py::make_tuple(parent, lengths);
 }
 
 void bind(py::module_& module) {
@@ -186,11 +179,8 @@ void bind(py::module_& module) {
       .def("describe", &RootedTree::describe)
       .def("names_of", &names_of)
       .def("find", &find<RootedTree>)
-      .def("find_from", &find_from)
       .def("with_lengths", &with_lengths)
-      .def("match_clades", &match_clades)
       .def("common_ancestor", &common_ancestor)
-      .def("leaves_below", &leaves_below)
       .def("to_newick", &to_newick);
 
   py::class_<NodeNames>(module, "NodeNames")
@@ -200,7 +190,7 @@ void bind(py::module_& module) {
       .def("find", &find<NodeNames>)
       .def("write", &write_answers);
 
-  module.def("read_trees", &read_trees);
+  module.def("read_trees", &read_trees).def("read_linkage", &read_linkage);
 }
 
 const Area area("rooted_tree", &bind);

@@ -3,7 +3,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow._core.rooted_tree import Tree
+from hedgerow._core.rooted_tree import NodeNames, Tree
 
 MAX_CLASSES: int
 MAX_MATRIX_CLASSES: int
@@ -29,21 +29,15 @@ class Solution:
     matrix: list[float]
     kind: Literal["maximum", "zero", "flat", "unbounded"]
     log_likelihood: float
-    finite_log_likelihood: float
     conflicts: list[list[int]]
 
-class Contrasts:
-    count: int
-    squares: float
-    log_variances: float
-    root_variance: float
-    conflicts: int
+class Trees:
+    def __init__(self, trees: tuple[Tree, ...], weights: list[float], /) -> None: ...
+    def find(self, nodes: NDArray[np.int32], names: NodeNames, /) -> list[NDArray[np.int32]]: ...
 
 def tree_bayes(
-    trees: list[Tree],
-    leaves: list[NDArray[np.int32]],
-    weights: list[float],
-    tasks: list[tuple[list[NDArray[np.int32]], LabelValues, Model]],
+    trees: Trees,
+    tasks: list[tuple[list[NDArray[np.int32]], LabelValues, list[Model]]],
     threads: int,
     /,
 ) -> list[dict[str, Any]]: ...
@@ -72,12 +66,13 @@ def sample_histories(
     matrix: NDArray[np.float64],
     /,
 ) -> dict[str, Any]: ...
-def brownian(
-    tree: Tree, nodes: NDArray[np.int32], values: NDArray[np.float64], signal: float, /
+def tree_regression(
+    trees: Trees,
+    nodes: list[NDArray[np.int32]],
+    values: NDArray[np.float64],
+    signal: float | None,
+    /,
 ) -> dict[str, Any]: ...
-def comparable_contrasts(
-    tree: Tree, nodes: NDArray[np.int32], values: NDArray[np.float64], signal: float, /
-) -> Contrasts: ...
 def tree_nearest_neighbor(
     tree: Tree, labeled: NDArray[np.int32], values: LabelValues, tolerance: float, /
 ) -> dict[str, Any]: ...

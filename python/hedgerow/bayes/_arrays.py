@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow._core.rooted_tree import MAX_NODES
+from hedgerow._core.rooted_tree import MAX_NODES, read_linkage
 from hedgerow._wording import show
 
 
@@ -91,37 +91,6 @@ def linkage_to_parents(linkage: ArrayLike) -> tuple[NDArray[np.int32], NDArray[n
     Z = _numbers(linkage, "Z")
     if Z.ndim != 2 or Z.shape[1] != 4:
         raise ValueError(f"Z must have shape (leaves - 1, 4), as from SciPy, got {Z.shape}")
-    leaves, nodes = len(Z) + 1, 2 * len(Z) + 1
-    if nodes > MAX_NODES:
+    if (nodes := 2 * len(Z) + 1) > MAX_NODES:
         raise ValueError(f"Z must describe at most {MAX_NODES:,} nodes, got {nodes:,}")
-    Z = Z.astype(np.float64, copy=False)
-    merged = np.arange(leaves, nodes, dtype=np.int32)[:, None]
-    pairs, heights = Z[:, :2], Z[:, 2]
-    valid = ((pairs >= 0) & (pairs < merged) & (pairs == np.floor(pairs))).all(axis=1)
-    _require_rows(valid, Z, "merge two clusters that already exist")
-    _require_rows(np.isfinite(heights) & (heights >= 0), Z, "have a finite height of 0 or more")
-    children = pairs.astype(np.int32)
-    once = np.bincount(children.ravel(), minlength=nodes)[children] == 1
-    _require_rows(once.all(axis=1), Z, "merge clusters that no other row merges")
-
-    parent = np.full(nodes, -1, dtype=np.int32)
-    parent[children] = merged
-    height = np.concatenate([np.zeros(leaves), heights])
-    rise = heights[:, None] - height[children]
-    # Equal heights come out of some methods a few rounding errors apart.
-    _require_rows(
-        (rise >= -1e-12 * heights[:, None]).all(axis=1),
-        Z,
-        "be at least as high as the clusters that it merges",
-        ": an inversion, which centroid and median linkage can produce. Use a monotonic method, "
-        "such as average or ward",
-    )
-    lengths = np.zeros(nodes)
-    lengths[children] = np.maximum(rise, 0) / 2
-    return parent, lengths
-
-
-def _require_rows(valid: Any, Z: NDArray[np.float64], rule: str, advice: str = "") -> None:
-    if not valid.all():
-        row = int(valid.argmin())
-        raise ValueError(f"each row of Z must {rule}, but row {row} is {Z[row].tolist()}{advice}")
+    return read_linkage(Z)

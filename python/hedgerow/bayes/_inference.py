@@ -118,22 +118,15 @@ def tree_bayes(
     if len(traits) > 1 and classes is not None and iter(classes) is classes:
         classes = list(classes)
     fits = [_Fit(sample, trait, rates, classes, prior, root_prior) for trait in traits]
-    while waiting := [fit for fit in fits if fit.choices]:
-        answers = _core.tree_bayes(
-            [each._core for each in sample.trees],
-            sample.leaves,
-            sample.weights.tolist(),
-            [(fit.nodes, fit.labels.core, fit.choices[0].core) for fit in waiting],
-            threads,
-        )
-        for fit, found in zip(waiting, answers, strict=True):
-            fit.consider(found)
-    results = TraitResults({fit.trait.name: fit.result() for fit in fits})
+    answers = _core.tree_bayes(sample.core, [fit.task for fit in fits], threads)
+    results = TraitResults(
+        zip([trait.name for trait in traits], map(_Fit.result, fits, answers), strict=True)
+    )
     return results if is_frame(labels) else results[traits[0].name]
 
 
 class _Fit:
-    """One trait, the models still to try for it, and the best so far."""
+    """One trait's arguments, checked."""
 
     def __init__(
         self, sample: Sample, trait: Trait, rates: Rates, classes: Any, prior: _Prior, root: _Prior
@@ -149,43 +142,28 @@ class _Fit:
                 label = trait.values[place]
                 if not any(self.root_prior[code] for code in encode([label], classes).codes):
                     raise ValueError(f"the root is {show(label)}, whose prior is 0")
-            self.choices = rates.choices(classes, self.prior, self.root_prior)
-            self.nodes = sample.find(trait.nodes)
-        self.sample, self.trait, self.best = sample, trait, ""
-        self.aics: dict[str, float] = {}
+            self.models = rates.models(classes, self.prior, self.root_prior)
+            self.task = sample.find(trait.nodes), self.labels.core, list(self.models.values())
+        self.sample, self.trait = sample, trait
 
-    def consider(self, found: dict[str, Any]) -> None:
-        choice = self.choices.pop(0)
-        fit = self.sample.mean([each.finite_log_likelihood for each in found["solutions"]])
-        self.aics[choice.name] = aic = 2 * choice.n_fitted - 2 * float(fit)
-        if not self.best or aic < self.aics[self.best]:
-            self.best, self.found = choice.name, found
-        # Even a perfect fit could not pay for more rates than these.
-        self.choices = [each for each in self.choices if 2 * each.n_fitted < self.aics[self.best]]
-
-    def result(self) -> TreeBayesResult:
-        found, size = self.found, len(self.prior)
-        solutions: list[_core.Solution] = found["solutions"]
+    def result(self, found: dict[str, Any]) -> TreeBayesResult:
+        (best, aics, solutions), size = found.pop("choice"), len(self.prior)
         warn_of_fits(self.sample.trees, solutions, self.trait.where)
         matrices = np.array([solution.matrix for solution in solutions])
         return TreeBayesResult(
             tree=self.sample.trees[0],
             classes=self.labels.classes,
-            proba=found["proba"],
-            skeleton=found["skeleton"],
             prior=np.array(self.prior),
             root_prior=np.array(self.root_prior),
             rates=np.array([solution.rate for solution in solutions]),
             log_likelihoods=np.array([solution.log_likelihood for solution in solutions]),
-            model=self.best,
-            _predicted=found["predicted"],
+            model=list(self.models)[best],
             _labeled=self.trait.nodes,
-            _leave_one_out=found["leave_one_out"],
             _name=self.trait.name,
             _sample=self.sample,
-            _support=found["support"] if len(solutions) > 1 else None,
             _matrices=matrices.reshape(-1, size, size) if matrices.size else None,
-            _aics=self.aics,
+            _aics=dict(zip(self.models, aics, strict=False)),
+            **found,
         )
 
 
@@ -232,7 +210,4 @@ def tree_nearest_neighbor(
     (trait,) = locate(tree, labels, missing)
     known = _encode(trait, classes)
     found = _core.tree_nearest_neighbor(tree._core, trait.nodes, known.core, tolerance)
-    predicted = found.pop("predicted")
-    return TreeNeighborResult(
-        tree, known.classes, predicted, _labeled=trait.nodes, _name=trait.name, **found
-    )
+    return TreeNeighborResult(tree, known.classes, _labeled=trait.nodes, _name=trait.name, **found)

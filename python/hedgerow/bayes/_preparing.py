@@ -1,14 +1,14 @@
 """Prepares the caller's trees for inference."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._arguments import finite_number
-from hedgerow._wording import counted, listed, show
+from hedgerow._core import bayes as _core
+from hedgerow._wording import counted, show
 from hedgerow.bayes import _foreign
 from hedgerow.bayes._tree import RootedTree
 
@@ -16,41 +16,19 @@ from hedgerow.bayes._tree import RootedTree
 TreeLike: TypeAlias = RootedTree | Any
 
 
-@dataclass(frozen=True)
 class Sample:
     """One or more trees over the same leaves, with usable lengths."""
 
-    trees: list[RootedTree]
-    leaves: list[NDArray[np.int32]]  # The first tree's, by their numbers in each.
-    weights: NDArray[np.float64]  # They sum to 1.
+    def __init__(self, trees: list[RootedTree], weights: NDArray[np.float64]) -> None:
+        self.trees, self.weights = trees, weights  # The weights sum to 1.
+        self.core = _core.Trees(tuple(tree._core for tree in trees), weights.tolist())
 
     def find(self, nodes: NDArray[np.int32]) -> list[NDArray[np.int32]]:
-        """Labeled nodes of the first tree, by their numbers in each.
+        """Labeled nodes of the first tree, by their numbers in each."""
+        return [nodes] if len(self.trees) == 1 else self.core.find(nodes, self.trees[0]._shown)
 
-        One without a name is the common ancestor of the same leaves.
-        """
-        first = self.trees[0]
-        if len(self.trees) == 1:
-            return [nodes]
-        inner = np.flatnonzero(~np.isin(nodes, first.leaves, kind="table"))
-        unnamed = inner[first._shown.find(first._core.names_of(nodes[inner])) != nodes[inner]]
-        named, found = np.delete(np.arange(len(nodes)), unnamed), [nodes]
-        clades = [first._core.leaves_below(node) for node in nodes[unnamed].tolist()]
-        for i, other in enumerate(self.trees[1:], 1):
-            where, theirs = f"tree {i}: ", np.empty_like(nodes)
-            theirs[named] = _find(
-                first, nodes[named], other, where, "each labeled inner node, by name"
-            )
-            theirs[unnamed] = [
-                other.root
-                if node == first.root
-                else other._core.common_ancestor(self.leaves[i][clade])
-                for node, clade in zip(nodes[unnamed], clades, strict=True)
-            ]
-            if len(inner) and len(np.unique(theirs[inner])) < len(inner):
-                raise ValueError(f"{where}two labeled ancestors are one node in this tree")
-            found.append(theirs)
-        return found
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sample, (self.trees, self.weights)
 
     def median(self, values: NDArray[np.float64]) -> float:
         order = np.argsort(values)
@@ -74,15 +52,11 @@ def as_sample(given: Any, clamp_negative: bool, default_length: float | None) ->
         with_usable_lengths(as_tree(tree), clamp_negative, default_length, where)
         for tree, where in zip(found, places, strict=True)
     ]
-    leaves = [trees[0].leaves] + [
-        _match_leaves(trees[0], other, where)
-        for other, where in zip(trees[1:], places[1:], strict=True)
-    ]
     weights = np.array([tree.weight for tree in trees] if len(trees) > 1 else [1.0])
     if not weights.any():
         raise ValueError("some tree must have a weight above 0, but every one has [&W 0]")
     weights /= weights.max()
-    return Sample(trees, leaves, weights / weights.sum())
+    return Sample(trees, weights / weights.sum())
 
 
 def as_tree(tree: object) -> RootedTree:
@@ -118,32 +92,3 @@ def with_usable_lengths(
     if not summary.missing and not summary.negative:
         return tree
     return tree.with_lengths(np.maximum(np.nan_to_num(tree.lengths, nan=default_length or 0), 0))
-
-
-def _match_leaves(first: RootedTree, other: RootedTree, where: str) -> NDArray[np.int32]:
-    if len(other.leaves) != len(first.leaves):
-        raise ValueError(
-            f"{where}all trees must have the same leaves, but it has {len(other.leaves):,} and "
-            f"tree 0 has {len(first.leaves):,}"
-        )
-    return _find(first, first.leaves, other, where, "the same leaves", among_leaves=True)
-
-
-def _find(
-    first: RootedTree,
-    nodes: NDArray[np.int32],
-    other: RootedTree,
-    where: str,
-    rule: str,
-    among_leaves: bool = False,
-) -> NDArray[np.int32]:
-    """By name. Trees without names share only the numbers of their leaves."""
-    if first._core.named or other._core.named:
-        theirs = other._core.find_from(first._core, nodes)
-    else:
-        theirs = np.where(np.isin(nodes, first.leaves, kind="table"), nodes, -1).astype(np.int32)
-    found = np.isin(theirs, other.leaves, kind="table") if among_leaves else theirs >= 0
-    if not found.all():
-        absent = listed(map(first._core.describe, nodes[~found]))
-        raise ValueError(f"{where}all trees must have {rule}, but it lacks {absent}")
-    return theirs

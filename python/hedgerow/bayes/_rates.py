@@ -1,7 +1,6 @@
 """The models of change between classes: their arguments, and the warnings about their fits."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from hedgerow._core import bayes as _core
 from hedgerow._wording import counted, listed, show, warn
 from hedgerow.bayes._tree import RootedTree
 
-MODELS = ("ER", "SYM", "ARD")
 _SMALLEST_PRIOR = 1e-50
 
 _ONE_MUTATION = "at which the whole tree expects one mutation"
@@ -30,20 +28,11 @@ _NO_MAXIMUM = {
 }
 
 
-@dataclass(frozen=True)
-class Choice:
-    """A model to solve, with the number of rates that it fits."""
-
-    name: str
-    n_fitted: int
-    core: _core.Model
-
-
 class Rates:
     """The arguments `rate` and `model`."""
 
     def __init__(self, rate: Any, model: object) -> None:
-        if not isinstance(model, str) or model not in (*MODELS, "auto"):
+        if not isinstance(model, str) or model not in ("ER", "SYM", "ARD", "auto"):
             raise ValueError(f"model must be 'ER', 'SYM', 'ARD' or 'auto', got {show(model)}")
         self._model, self._rate, self._matrix = model, None, None
         self._names: list[Any] | None = None
@@ -65,7 +54,9 @@ class Rates:
         """Those that a labeled matrix names."""
         return self._names
 
-    def choices(self, classes: NDArray[Any], prior: list[float], root: list[float]) -> list[Choice]:
+    def models(
+        self, classes: NDArray[Any], prior: list[float], root: list[float]
+    ) -> dict[str, _core.Model]:
         """The simplest first. `prior` weighs the classes that equal rates lead to."""
         size = len(classes)
 
@@ -83,19 +74,17 @@ class Rates:
             matrix = self._in_order(self._matrix, classes)
             name = _structure(matrix)
             if name == "ER" and min(prior) == max(prior) and matrix.any():
-                return [Choice(name, 0, equal(matrix[0, 1]))]
-            return [Choice(name, 0, _core.Model(root, "ARD", None, matrix.ravel().tolist(), []))]
-        if self._rate is not None:
-            return [Choice("ER", 0, equal(self._rate))]
-        counts = {"ER": 1, "SYM": size * (size - 1) // 2, "ARD": size * (size - 1)}
-        names = [self._model]
-        if self._model == "auto":
-            names = ["ER", *(name for name in MODELS if counts[name] > 1)]
-            names = names if size <= _core.MAX_MATRIX_CLASSES else ["ER"]
-        elif self._model != "ER":
+                return {name: equal(matrix[0, 1])}
+            return {name: _core.Model(root, "ARD", None, matrix.ravel().tolist(), [])}
+        if self._model in ("SYM", "ARD"):
             check_size(size, f"model={self._model!r}")
-        models = [equal(None) if x == "ER" else _core.Model(root, x, None, None, []) for x in names]
-        return [Choice(x, counts[x], model) for x, model in zip(names, models, strict=True)]
+            return {self._model: _core.Model(root, self._model, None, None, [])}
+        models = {"ER": equal(self._rate)}
+        if self._model == "auto" and self._rate is None and 1 < size <= _core.MAX_MATRIX_CLASSES:
+            # With two classes, symmetric rates are equal ones.
+            names = ("ARD",) if size == 2 else ("SYM", "ARD")
+            models |= {name: _core.Model(root, name, None, None, []) for name in names}
+        return models
 
     def _in_order(self, matrix: NDArray[np.float64], classes: NDArray[Any]) -> NDArray[np.float64]:
         if len(matrix) != len(classes) or set(self._names or classes) != set(classes):

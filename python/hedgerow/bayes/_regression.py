@@ -166,89 +166,21 @@ def _numbers(tree: RootedTree, trait: Trait) -> _Floats:
     return values
 
 
-def _log_likelihood(contrasts: _core.Contrasts) -> float:
-    """At the best root and rate. A root at distance 0 from a measurement is taken as given."""
-    if contrasts.count == 0:
-        raise ValueError(
-            "values must measure two nodes that lie apart, so that the rate can be estimated"
-        )
-    if contrasts.squares == 0:
-        return math.inf
-    count, log_variances = contrasts.count, contrasts.log_variances
-    if contrasts.root_variance > 0:
-        count, log_variances = count + 1, log_variances + math.log(contrasts.root_variance)
-    return -(count * (math.log(2 * math.pi * contrasts.squares / count) + 1) + log_variances) / 2
-
-
-def _fit_signal(tree: RootedTree, nodes: NDArray[np.int32], values: _Floats) -> float:
-    from scipy.optimize import minimize_scalar
-
-    full = _core.comparable_contrasts(tree._core, nodes, values, 1.0)
-    if _log_likelihood(full) == math.inf:
-        return 1.0
-
-    def loss(signal: float) -> float:
-        found = _core.comparable_contrasts(tree._core, nodes, values, signal)
-        # Two measured inner nodes coincide at a signal of 0.
-        return -_log_likelihood(found) if found.count == full.count else math.inf
-
-    # Close relatives put sharp peaks just below 1. That comes first, so that it wins a tie.
-    grid = np.r_[1, 1 - np.geomspace(1e-6, 0.03, 6), np.linspace(0.9, 0, 10)]
-    losses = np.array([loss(signal) for signal in grid])
-    best = int((losses <= losses.min() + 1e-10).argmax())
-    bounds = grid[min(best + 1, len(grid) - 1)], grid[max(best - 1, 0)]
-    found = minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": 1e-9})
-    return float(found.x if found.fun < losses[best] - 1e-10 else grid[best])
-
-
-class _Mixture:
-    """The running mean and variance of weighted normal distributions, entry by entry."""
-
-    def __init__(self, mean: _Floats, variance: _Floats) -> None:
-        self.mean, self.variance, self.weight = mean, variance, np.zeros(len(mean))
-
-    def add(self, places: Any, weight: float, mean: _Floats, variance: _Floats) -> None:
-        self.weight[places] += weight
-        share, gap = weight / self.weight[places], mean - self.mean[places]
-        self.mean[places] += share * gap
-        kept = (1 - share) * (self.variance[places] + share * gap**2)
-        self.variance[places] = kept + share * variance
-
-
-def _regress(sample: Sample, trait: Trait, fixed: float | None) -> TreeRegressionResult:
+def _regress(sample: Sample, trait: Trait, signal: float | None) -> TreeRegressionResult:
     first = sample.trees[0]
     values = _numbers(first, trait)
-    fits, conflicts = [], 0
-    for i, (tree, nodes) in enumerate(zip(sample.trees, sample.find(trait.nodes), strict=True)):
-        signal = _fit_signal(tree, nodes, values) if fixed is None else fixed
-        found = _core.brownian(tree._core, nodes, values, signal)
-        contrasts: _core.Contrasts = found["contrasts"]
-        log_likelihood = _log_likelihood(contrasts)
-        rate = contrasts.squares / contrasts.count
-        fits.append((rate, signal, log_likelihood))
-        conflicts = max(conflicts, contrasts.conflicts)
-        mean, variance = found["mean"], rate * found["variance"]
-        left = found["left_out_mean"], rate * found["left_out_variance"]
-        if i == 0:
-            by_node, left_out = _Mixture(mean, variance), _Mixture(*left)
-        if len(sample.trees) > 1 and (weight := sample.weights[i]) > 0:
-            theirs = first._core.match_clades(tree._core, sample.leaves[i])
-            shared = theirs >= 0
-            by_node.add(shared, weight, mean[theirs[shared]], variance[theirs[shared]])
-            left_out.add(slice(None), weight, *left)
-    if conflicts:
+    found = _core.tree_regression(sample.core, sample.find(trait.nodes), values, signal)
+    rates, signals, log_likelihoods, conflicts = np.transpose(found.pop("fits"))
+    if places := int(conflicts.max()):
         warn(
-            f"{trait.where}different values lie at distance 0, in {counted(conflicts, 'place')}. "
+            f"{trait.where}different values lie at distance 0, in {counted(places, 'place')}. "
             "Their nodes get their mean, and the rate and the likelihood leave those differences "
             "out. With a signal below 1, they count as noise"
         )
-    rates, signals, log_likelihoods = np.transpose(fits)
     held_out = np.full((2, len(first)), np.nan)
-    held_out[:, trait.nodes] = left_out.mean, left_out.variance
+    held_out[:, trait.nodes] = found.pop("left_out_mean"), found.pop("left_out_variance")
     return TreeRegressionResult(
         tree=first,
-        mean=by_node.mean,
-        variance=by_node.variance,
         rate=sample.median(rates),
         signal=sample.median(signals),
         log_likelihood=float(sample.mean(log_likelihoods)),
@@ -256,5 +188,5 @@ def _regress(sample: Sample, trait: Trait, fixed: float | None) -> TreeRegressio
         leave_one_out_variance=held_out[1],
         _labeled=trait.nodes,
         _name=trait.name,
-        _support=by_node.weight if len(sample.trees) > 1 else None,
+        **found,
     )
