@@ -38,7 +38,7 @@ find_package(Threads REQUIRED)
 file(GLOB core_sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/kernels/*.cpp cpp/forest/*.cpp cpp/learned/*.cpp cpp/bayes/*.cpp
      cpp/cluster/*.cpp cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp cpp/model/*.cpp
-     cpp/files/*.cpp)
+     cpp/text/*.cpp)
 add_library(hedgerow STATIC ${core_sources})
 add_library(hedgerow::hedgerow ALIAS hedgerow)
 target_compile_features(hedgerow PUBLIC cxx_std_20)

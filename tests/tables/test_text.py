@@ -45,12 +45,13 @@ def test_the_ngrams_are_scikit_learns(frame):
     np.testing.assert_allclose(found @ found.T, expected @ expected.T / 2, atol=1e-5)
 
 
-def test_batches_repeats_and_gaps_change_nothing(frame, monkeypatch):
+def test_batches_repeats_and_gaps_change_nothing(frame):
     encoder = TableEncoder().fit(frame["note"])
     texts = ["my card", None, "", "zzz qqq", "my card", "ＭＹ  Card", "\ud800 late fee"]  # noqa: RUF001
     rows = np.vstack([encoder.transform([text]) for text in texts])
     np.testing.assert_array_equal(rows[[1, 1, 0, 0]], rows[[2, 3, 4, 5]])
-    monkeypatch.setattr(_text, "_BATCH", 5)
+    many = [f"{text}{' ' * n}" for n in range(300) for text in texts if text]  # several batches
+    assert (encoder.transform(many).reshape(300, 5, -1) == rows[[0, 3, 4, 5, 6]]).all()
     np.testing.assert_array_equal(encoder.transform(np.array(texts, object)), rows)
 
 

@@ -348,3 +348,20 @@ def test_names_on_one_side_only_are_pointed_out():
         TableEncoder().fit(frame.to_numpy()).transform(frame)
     respelled = frame.set_axis(["weight_kg", "B"], axis=1).iloc[:, ::-1]
     np.testing.assert_array_equal(encoder.transform(respelled), encoder.transform(frame))
+
+
+def test_a_spreadsheets_months_are_dates():
+    months = pd.date_range("2019-01-01", periods=40, freq="MS")
+    table = read_table(pd.DataFrame({"month": months.strftime("%b-%y")}))
+    np.testing.assert_array_equal(table.cells(0), months)
+
+
+@pytest.mark.parametrize("count", [1, 30])
+def test_a_fitted_column_takes_other_plain_spellings(count):
+    frame = pd.DataFrame(
+        {"day": pd.date_range("2024-01-01", periods=30), "paid": [True, False] * 15}
+    )
+    later = frame.assign(day=frame["day"].dt.strftime("%Y%m%d"), paid=["Yes", "no"] * 15)
+    found, expected = (read_table(X[:count], read_table(frame).schema) for X in (later, frame))
+    np.testing.assert_array_equal(found.block, expected.block)
+    np.testing.assert_array_equal(found.cells(0), expected.cells(0))

@@ -1,7 +1,7 @@
 """How unlike the examples a row is: in the views, and in what the views drop."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -33,17 +33,10 @@ def distance_novelty(votes: Votes) -> Floats:
 class Bounds(Saved):
     """What the training rows held. A view may give a column no weight, and clips far values."""
 
-    places: Array  # of numbers in `Inputs`
-    lows: Array
-    highs: Array
-    closed: Array  # the columns of codes in which a new category is rare
-
-    FIELDS: ClassVar = {
-        "places": ("i8", "n"),
-        "lows": ("f8", "n"),
-        "highs": ("f8", "n"),
-        "closed": ("i8", "c"),
-    }
+    places: Annotated[Array, "i8 n"]  # of numbers in `Inputs`
+    lows: Annotated[Array, "f8 n"]
+    highs: Annotated[Array, "f8 n"]
+    closed: Annotated[Array, "i8 c"]  # the columns of codes in which a new category is rare
 
     @classmethod
     def fit(cls, encoder: Encoder, inputs: Inputs) -> Self:

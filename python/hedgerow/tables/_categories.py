@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -69,16 +69,8 @@ class Categories(Saved):
     column: int
     labels: list[str]
     names: list[str]  # The end of each feature's name.
-    rows: Array
-    means: Array
-
-    FIELDS: ClassVar = {
-        "column": int,
-        "labels": [str],
-        "names": [str],
-        "rows": ("f2", "labels", "features"),
-        "means": ("f4", "features"),
-    }
+    rows: Annotated[Array, "f2 labels features"]
+    means: Annotated[Array, "f4 features"]
     KINDS: ClassVar = (STRING, NUMBER, TIME)
 
     def check(self) -> None:

@@ -71,15 +71,14 @@ class ColumnReader:
     like: Schema
     hints: Hints
     count: int
-    sure_rows: float
     is_first: bool
+    sure_rows: float = SURE_ROWS
+    style: Style | None = None  # Only a file brings one.
 
-    def read(
-        self, origins: Sequence[int], read: Read, style: Style | None
-    ) -> tuple[Schema, Array, dict[int, Any]]:
-        """The parts of a table. Only a file brings a ``style``."""
+    def read(self, origins: Sequence[int], read: Read) -> tuple[Schema, Array, dict[int, Any]]:
+        """The parts of a table."""
         like = self.like
-        style = style or Style(common_mark=cache(lambda: _common_mark(origins, read)))
+        style = self.style or Style(common_mark=cache(lambda: _common_mark(origins, read)))
         style.fitted_marks = like.marks
         columns, numeric, others = list(like.columns), [], {}
         for j, origin in enumerate(origins):

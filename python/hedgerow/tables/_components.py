@@ -1,7 +1,7 @@
 """Principal components of dense or sparse rows."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -17,10 +17,8 @@ _POWER_STEPS = 2
 class Components(Saved):
     """The features are ``rows @ axes - shift``."""
 
-    axes: Array
-    shift: Array
-
-    FIELDS: ClassVar = {"axes": ("f4", "width", "count"), "shift": ("f4", "count")}
+    axes: Annotated[Array, "f4 width count"]
+    shift: Annotated[Array, "f4 count"]
 
     def features(self, rows: Any) -> Array:
         features: Array = rows @ self.axes

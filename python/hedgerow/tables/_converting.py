@@ -41,7 +41,7 @@ def as_strings(cells: Strings | Written) -> Strings:
 
 def column_of(cells: Written, kind: str, parsed: Parsed) -> Column:
     """The column that `columns.detect` found in these strings."""
-    unit, mark, order, zone, width = parsed.form
+    unit, mark, order, zone, width, _ = parsed.form
     is_bool = all(x.strip().lower() in TRUTHS or says_missing(x) for x in cells.values)
     dtype = "bool" if is_bool else ""
     if kind == NUMBER and not is_bool:

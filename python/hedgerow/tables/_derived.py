@@ -23,8 +23,6 @@ class Derived(Saved):
     """Reads one column as a few numbers, whose names end as PARTS do."""
 
     column: int
-
-    FIELDS: ClassVar = {"column": int}
     KINDS: ClassVar[tuple[str, ...]]
     PARTS: ClassVar[tuple[str, ...]] = ("",)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -104,21 +104,12 @@ class Embedded(Block):
 
     column: int
     model: str
-    fill: Array  # For missing cells.
+    fill: Annotated[Array, "f4 w"]  # For missing cells.
     probe: str
-    expected: Array
+    expected: Annotated[Array, "f4 w"]
     limit: int  # The most tokens in a piece of text. With 0, the model gets each text whole.
     loaded: Any = field(default=None, repr=False)  # By name, when first needed, unless it is given.
     _checked: Any = field(default=None, repr=False)
-
-    FIELDS: ClassVar = {
-        "column": int,
-        "model": str,
-        "fill": ("f4", "w"),
-        "probe": str,
-        "expected": ("f4", "w"),
-        "limit": int,
-    }
 
     @classmethod
     def fit(cls, column: int, model: Any) -> Self:

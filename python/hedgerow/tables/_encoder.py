@@ -129,7 +129,7 @@ class Encoder:
         """A light copy that gives `inputs`, but cannot give `features` or `fold`."""
         return replace(self, components=None)
 
-    def _read(self, X: Any) -> Table:
+    def read(self, X: Any) -> Table:
         schema = self.schema_
         if type(X) is Table and X.schema is schema:
             return X
@@ -150,7 +150,7 @@ class Encoder:
 
     def inputs(self, X: Any) -> Inputs:
         """The rows in the form that the weights of `fold` apply to."""
-        table = self._read(X)
+        table = self.read(X)
         numbers = codes = dense = rows = None
         if self.plain or self.derived:
             numbers = read_numbers(table, self._places, self.derived)
@@ -227,7 +227,7 @@ class Encoder:
         return self.components
 
     def features(self, X: Any) -> Array:
-        table, components, width = self._read(X), self._components(), len(self.feature_roles_)
+        table, components, width = self.read(X), self._components(), len(self.feature_roles_)
         features = np.zeros((len(table), width), np.float32)
         # In batches, since the steps between take several times the room of the result.
         step = max(_BATCH_CELLS // width, 256)

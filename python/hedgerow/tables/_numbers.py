@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -33,25 +33,14 @@ def _squashed(values: Array, centers: Array, spreads: Array) -> Array:
 class Numbers(Saved):
     """The features of all numbers at once: the linear ones, then the ramps, then the marks."""
 
-    sources: Array
-    centers: Array
-    spreads: Array
-    scales: Array  # 0 where only the mark is left.
-    edges: Array
-    ramps: Array  # How many lie between each row of edges.
-    marked: Array
-    means: Array
-
-    FIELDS: ClassVar = {
-        "sources": ("i4", "p"),
-        "centers": ("f8", "p"),
-        "spreads": ("f8", "p"),
-        "scales": ("f4", "p"),
-        "edges": ("f4", "p", KNOTS),
-        "ramps": ("i4", "p"),
-        "marked": ("?", "p"),
-        "means": ("f4", "features"),
-    }
+    sources: Annotated[Array, "i4 p"]
+    centers: Annotated[Array, "f8 p"]
+    spreads: Annotated[Array, "f8 p"]
+    scales: Annotated[Array, "f4 p"]  # 0 where only the mark is left.
+    edges: Annotated[Array, f"f4 p {KNOTS}"]
+    ramps: Annotated[Array, "i4 p"]  # How many lie between each row of edges.
+    marked: Annotated[Array, "? p"]
+    means: Annotated[Array, "f4 features"]
 
     def check(self, width: int) -> None:
         require(are_within(self.sources, 0, width) and (self.spreads > 0).all(), "numbers")

@@ -19,7 +19,6 @@ EMPTY = "empty"  # No cell has had a value yet, so any kind may follow.
 _KINDS = (NUMBER, STRING, TIME, DURATION, VECTOR, EMPTY)
 _SOURCES = ("array", "sparse", "text", "pandas", "polars", "dicts")
 _MAX_WIDTH = 2**24
-MAX_SPARSE_WIDTH = 2**31 - 1
 
 
 class Column(NamedTuple):
@@ -39,7 +38,7 @@ class Column(NamedTuple):
 
     @property
     def form(self) -> Form:
-        return Form(self.unit, self.mark, self.order, self.zone, self.width)
+        return Form(self.unit, self.mark, self.order, self.zone, self.width, "bool" in self.dtype)
 
 
 def time_zone(name: str) -> tzinfo:
@@ -59,6 +58,8 @@ class Schema:
 
     A sparse matrix may be 2**31 wide, so it has a ``width`` but lists no ``columns``.
     """
+
+    MOST_SPARSE = 2**31 - 1
 
     def __init__(
         self,
@@ -207,7 +208,7 @@ class Schema:
             require(is_list_of(names, str, int), "names")
             require(len(names) == len(set(names)) == len(columns), "names")
         width = state["width"]
-        require(type(width) is int and 0 < width <= MAX_SPARSE_WIDTH, "width")
+        require(type(width) is int and 0 < width <= cls.MOST_SPARSE, "width")
         require(len(columns) == (0 if source == "sparse" else width), "width")
         require(source != "text" or [c.kind for c in columns] == [STRING], "text column")
         return cls(source, columns, names, width)

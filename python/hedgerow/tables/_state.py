@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from dataclasses import fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,33 +33,37 @@ def are_within(indices: Array, start: int, stop: int) -> bool:
 
 
 class Saved:
-    """A dataclass whose fields are declared in FIELDS, from which its state is made and checked.
+    """A dataclass whose state is made and checked from its annotations.
 
-    A field is a type, ``[str]`` for a list of distinct strings, or an array's dtype followed by
-    its shape. Letters in a shape stand for sizes that must agree.
+    A field is a plain type, a list of distinct strings, or an array that is annotated with its
+    dtype and shape, as in "f4 p 7". Words in a shape stand for sizes that must agree. A field of
+    any type is not saved.
     """
 
-    FIELDS: ClassVar[dict[str, Any]]
+    @classmethod
+    def _forms(cls) -> dict[str, Any]:
+        return {x.name: x.type for x in fields(cls) if x.type is not Any}  # type: ignore[arg-type]
 
     def state(self) -> dict[str, Any]:
         return {"type": type(self).__name__} | self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.FIELDS}  # Without what is cached.
+        return {name: getattr(self, name) for name in self._forms()}  # Without what is cached.
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         sizes: dict[str, int] = {}
-        for name, form in cls.FIELDS.items():
+        for name, form in cls._forms().items():
             value = state[name]
-            if isinstance(form, type):
-                require(type(value) is form, name)
-            elif isinstance(form, list):
+            if form == list[str]:
                 require(is_list_of(value, str) and len(set(value)) == len(value), name)
-            else:
-                require(isinstance(value, np.ndarray) and value.dtype == form[0], name)
-                require(value.ndim == len(form) - 1 and np.isfinite(value).all(), name)
-                for size, found in zip(form[1:], value.shape, strict=True):
-                    wanted = sizes.setdefault(size, found) if isinstance(size, str) else size
+            elif hasattr(form, "__metadata__"):
+                dtype, *shape = form.__metadata__[0].split()
+                require(isinstance(value, np.ndarray) and value.dtype == dtype, name)
+                require(value.ndim == len(shape) and np.isfinite(value).all(), name)
+                for size, found in zip(shape, value.shape, strict=True):
+                    wanted = int(size) if size.isdecimal() else sizes.setdefault(size, found)
                     require(found == wanted, f"shape of {name}")
-        return cls(**{name: state[name] for name in cls.FIELDS})
+            else:
+                require(type(value) is form, name)
+        return cls(**{name: state[name] for name in cls._forms()})

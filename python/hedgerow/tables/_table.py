@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,27 +12,13 @@ import scipy
 
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
-from hedgerow.tables._cells import (
-    Strings,
-    Typed,
-    is_missing,
-    plain,
-    read_array,
-    read_cells,
-)
-from hedgerow.tables._columns import SURE_ROWS, ColumnReader, Read, check_keys, match_names
+from hedgerow.tables._cells import Strings, Typed, is_missing, plain, read_array, read_cells
+from hedgerow.tables._columns import ColumnReader, check_keys, match_names
 from hedgerow.tables._converting import convert, read_plainly
 from hedgerow.tables._frames import read_pandas, read_polars
 from hedgerow.tables._hints import Hints
-from hedgerow.tables._schema import (
-    EMPTY,
-    MAX_SPARSE_WIDTH,
-    NUMBER,
-    STRING,
-    Column,
-    Name,
-    Schema,
-)
+from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, Column, Name, Schema
+from hedgerow.tables.reading.dates import plain_dates
 from hedgerow.tables.reading.strings import CellError, FileRows, Style
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
@@ -110,17 +96,12 @@ def read_table(
                 warn_if_named(like, owner)
                 return _checked(like, X, {})
     elif type(X) is Table:
-        if (
-            like is None
-            or X.schema is like
-            or X.schema.layout == like.layout
-            or X.schema.extends(like, exactly=True)
-        ):
+        if like is None or X.schema is like or X.schema.layout == like.layout:
+            return X
+        if X.schema.extends(like, exactly=True):
             return X
     elif type(X) is dict and like is not None and list(X) == like.names:
-        table = _plain_rows([list(X.values())], like)
-        if table is not None:
-            return table
+        return read_lists([list(X.values())], like, hints)
     return _Reader(like, owner, hints).read(X)
 
 
@@ -147,11 +128,16 @@ def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
     others: dict[int, Any] = {}
     try:
         for j in like.others:
-            column, first = like.columns[j], rows[0][j]
-            if len(rows) == 1 and column.kind == STRING and type(first) is str:
-                others[j] = Strings(_FIRST, [first])
+            column, cells = like.columns[j], [row[j] for row in rows]
+            if len(rows) == 1 and column.kind == STRING and type(cells[0]) is str:
+                others[j] = Strings(_FIRST, cells)
                 continue
-            typed = read_cells([row[j] for row in rows], "")
+            if column.kind == TIME and set(map(type, cells)) == {str}:
+                if (dates := plain_dates(cells, column.form)) is None:
+                    return None
+                others[j] = dates
+                continue
+            typed = read_cells(cells, "")
             if typed.column.kind == STRING != column.kind:
                 return None
             if column.kind != EMPTY:
@@ -192,13 +178,10 @@ def _infinity(where: str, row: object) -> ValueError:
     return ValueError(f"X contains infinity in {where}, row {row}; use NaN for a missing value")
 
 
-class _Reader:
-    __slots__ = ("hints", "like", "owner")
-
-    def __init__(self, like: Schema | None, owner: str, hints: Hints) -> None:
-        self.like = like
-        self.owner = owner
-        self.hints = hints
+class _Reader(NamedTuple):
+    like: Schema | None
+    owner: str
+    hints: Hints
 
     def read(self, X: Any) -> Table:
         library = type(X).__module__.partition(".")[0]
@@ -263,17 +246,12 @@ class _Reader:
             return self._list(X.tolist())
         self._check_shape(X.shape)
         like = self.like
-        if X.dtype.kind not in "biuf" or (
-            like and like.columns and (like.others or not like.takes_numbers)
-        ):
-            return self._columns(
-                "array", None, len(X), lambda j, at: read_array(X[:, j], at), X.shape[1]
-            )
+        needs_care = like and like.columns and (like.others or not like.takes_numbers)
+        if needs_care or X.dtype.kind not in "biuf":
+            return self._columns("array", None, len(X), X.T, read_array)
         X = plain(X)
         if like is not None and like.source == "sparse":
-            return self._sparse(
-                scipy.sparse.csr_array(X.astype(np.float32) if X.dtype == "f2" else X)
-            )
+            return self._sparse(X.astype(np.float32) if X.dtype == "f2" else X)
         return _checked(like or Schema("array", [Column(NUMBER)] * X.shape[1]), X, {})
 
     def _sparse(self, X: Any) -> Table:
@@ -282,8 +260,10 @@ class _Reader:
         self._check_shape(X.shape)
         if self.like is not None and self.like.source != "sparse":
             return self._array(X.toarray())  # Rows of this width are already held dense.
-        if X.shape[1] > MAX_SPARSE_WIDTH:
-            raise ValueError(f"X has {X.shape[1]:,} columns, but the most is {MAX_SPARSE_WIDTH:,}")
+        if X.shape[1] > Schema.MOST_SPARSE:
+            raise ValueError(
+                f"X has {X.shape[1]:,} columns, but the most is {Schema.MOST_SPARSE:,}"
+            )
         X = scipy.sparse.csr_array(X, dtype=plain(np.empty(0, X.dtype)).dtype)
         if not X.has_canonical_format:
             X = X.copy()
@@ -316,10 +296,7 @@ class _Reader:
             else:
                 if array.dtype.kind in "biufc":
                     return self._array(array)
-        columns = list(zip(*X, strict=True))
-        return self._columns(
-            "array", None, len(X), lambda j, at: read_cells(columns[j], at), len(columns)
-        )
+        return self._columns("array", None, len(X), list(zip(*X, strict=True)), read_cells)
 
     def _text(self, X: Sequence[Any]) -> Table:
         like, typed = self.like, read_cells(X, "the text")
@@ -331,10 +308,8 @@ class _Reader:
                 f"X is a list of strings, but {self.owner} is expecting rows of {like.width} "
                 f"features. {_RESHAPE}"
             )
-        schema = like or Schema("text", [Column(STRING)])
-        return _Reader(schema, self.owner, _NO_HINTS)._columns(
-            "text", None, len(X), lambda *_: typed
-        )
+        reader = _Reader(like or Schema("text", [Column(STRING)]), self.owner, _NO_HINTS)
+        return reader._columns("text", None, len(X), [typed], _as_it_is)
 
     def _dicts(self, rows: Sequence[Mapping[Any, Any]]) -> Table:
         like = self.like
@@ -346,67 +321,57 @@ class _Reader:
         self._check_shape((len(rows), len(keys)), by_position=False)
         if like is not None:
             check_keys(like, keys, self.hints, self.owner)
-        order = list(keys)
-        return self._columns(
-            "dicts",
-            _names(order),
-            len(rows),
-            lambda j, at: read_cells([row.get(order[j]) for row in rows], at),
-        )
+
+        def read(key: Any, where: str) -> Typed:
+            return read_cells([row.get(key) for row in rows], where)
+
+        return self._columns("dicts", _names(list(keys)), len(rows), list(keys), read)
 
     def rows(self, rows: list[list[Any]]) -> Table:
         """Rows whose cells are in the order of ``like``. Plain cells take a short way."""
         assert self.like is not None
-        return _plain_rows(rows, self.like) or self._columns(
-            "dicts", None, len(rows), lambda j, at: read_cells([row[j] for row in rows], at)
+        table = _plain_rows(rows, self.like)
+        return table or self._columns(
+            "dicts", None, len(rows), [*zip(*rows, strict=True)], read_cells
         )
 
-    def _frame_rows(self, rows: Any, names: list[Name] | None) -> Table:
-        like = self.like
-        assert like is not None
-        if like.names is not None and names != like.names:
-            origins = match_names(like, names, self.hints, self.owner)
-            rows = [[None if j < 0 else row[j] for j in origins] for row in rows]
-        return self.rows(rows)
-
     def _pandas(self, X: Any) -> Table:
-        like, labels, count = self.like, np.asarray(X.columns).tolist(), len(X)
-        by_position = like is not None and like.names is None
-        self._check_shape((count, len(labels)), by_position)
-        if like is not None:
-            in_order = by_position or labels == like.names
-            self._warn_if_unnamed(labels)
-            is_numeric = in_order and not like.others
-            if is_numeric and (count <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
-                array = X.to_numpy()
-                if array.dtype in _PLAIN and not (self.hints.ignored and np.isinf(array).any()):
-                    return self._array(array)
-            if count <= _FEW_ROWS:
-                names = like.names if in_order else _names(labels)
-                return self._frame_rows(X.to_numpy(object).tolist(), names)
-        columns = [series for _, series in X.items()]
-        names = None if by_position else _names(labels)
-        return self._columns("pandas", names, count, lambda j, at: read_pandas(columns[j], at))
+        like, labels = self.like, np.asarray(X.columns).tolist()
+        names = self._frame_names(labels, len(X))
+        is_numeric = like and not like.others and like.names == names
+        if is_numeric and (len(X) <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
+            array = X.to_numpy()
+            if array.dtype in _PLAIN and not (self.hints.ignored and np.isinf(array).any()):
+                return self._array(array)
+        if like and len(X) <= _FEW_ROWS:
+            return self._frame_rows(like, X.to_numpy(object).tolist(), names)
+        return self._columns("pandas", names, len(X), [own for _, own in X.items()], read_pandas)
 
     def _polars(self, X: Any) -> Table:
         if hasattr(X, "collect"):
             raise ValueError("X is a lazy frame; pass X.collect()")
         if not hasattr(X, "get_columns"):
             return self._list(X.to_list())
-        like = self.like
-        by_position = like is not None and like.names is None
-        self._check_shape(X.shape, by_position)
-        self._warn_if_unnamed(X.columns)
-        if like is not None and len(X) <= _FEW_ROWS:
-            return self._frame_rows(X.rows(), X.columns)
-        columns, names = X.get_columns(), None if by_position else X.columns
-        return self._columns("polars", names, len(X), lambda j, at: read_polars(columns[j], at))
+        names = self._frame_names(X.columns, len(X))
+        if self.like and len(X) <= _FEW_ROWS:
+            return self._frame_rows(self.like, X.rows(), names)
+        return self._columns("polars", names, len(X), X.get_columns(), read_polars)
 
-    def _warn_if_unnamed(self, labels: list[Any]) -> None:
+    def _frame_names(self, labels: list[Any], count: int) -> list[Name] | None:
+        """None if the columns go by position."""
         like = self.like
-        is_unnamed = like is not None and like.names is None and like.source != "text"
-        if is_unnamed and isinstance(labels[0], str):
+        self._check_shape((count, len(labels)), by_position=bool(like and not like.names))
+        if not like or like.names:
+            return like.names if like and labels == like.names else _names(labels)
+        if like.source != "text" and isinstance(labels[0], str):
             warn(f"X has feature names, but {self.owner} was fitted without feature names")
+        return None
+
+    def _frame_rows(self, like: Schema, rows: Any, names: list[Name] | None) -> Table:
+        if names is not like.names:
+            origins = match_names(like, names, self.hints, self.owner)
+            rows = [[None if j < 0 else row[j] for j in origins] for row in rows]
+        return self.rows(rows)
 
     def _file(self, X: FileRows) -> Table:
         like, names, count = self.like, X.names, X.shape[0]
@@ -426,7 +391,9 @@ class _Reader:
             return Typed(Column(STRING), written)
 
         source = "array" if names is None else "pandas"
-        return self._columns(source, names, count, read, X.shape[1], X.style, sure_rows=1)
+        return self._columns(
+            source, names, count, range(X.shape[1]), read, style=X.style, sure_rows=1
+        )
 
     def _table(self, X: Table) -> Table:
         schema = X.schema
@@ -438,33 +405,29 @@ class _Reader:
         # Rows that were read before the schema grew lack its new keys, as a dict would.
         source = "dicts" if self.like and self.like.extends(schema) else schema.source
         typed = [Typed(column, X.cells(j)) for j, column in enumerate(schema.columns)]
-        return self._columns(source, names, len(X), lambda j, _: typed[j], sure_rows=math.inf)
+        return self._columns(source, names, len(X), typed, _as_it_is, sure_rows=math.inf)
 
     def _columns(
-        self,
-        source: str,
-        names: list[Name] | None,
-        count: int,
-        read: Read,
-        width: int = 0,
-        style: Style | None = None,
-        sure_rows: float = SURE_ROWS,
+        self, source: str, names: Any, count: int, columns: Any, read: Any, **how: Any
     ) -> Table:
-        """The general way, a column at a time."""
+        """The general way: ``read(columns[j], label)`` types a column. See `ColumnReader`."""
         like = self.like
         if like is not None and like.source == "sparse":
             numbers = _Reader(Schema("array", [Column(NUMBER)] * like.width), self.owner, _NO_HINTS)
-            return self._array(numbers._columns(source, None, count, read, 0, style).block)
+            return self._array(numbers._columns(source, None, count, columns, read, **how).block)
         if like is None:
-            width = width if names is None else len(names)
-            like = Schema(source, [Column(EMPTY)] * width, names)
+            like = Schema(source, [Column(EMPTY)] * len(columns), names)
         elif names is not None and source == "dicts":
             new = [name for name in names if name not in like.positions]
-            columns = [*like.columns, *[Column(EMPTY)] * len(new)]
-            like = Schema(like.source, columns, [*(like.names or ()), *new]) if new else like
+            kinds = [*like.columns, *[Column(EMPTY)] * len(new)]
+            like = Schema(like.source, kinds, [*(like.names or ()), *new]) if new else like
         origins = match_names(like, names, self.hints, self.owner if source != "dicts" else "")
-        reader = ColumnReader(like, self.hints, count, sure_rows, is_first=self.like is None)
-        return _checked(*reader.read(origins, read, style))
+        reader = ColumnReader(like, self.hints, count, is_first=self.like is None, **how)
+        return _checked(*reader.read(origins, lambda j, where: read(columns[j], where)))
+
+
+def _as_it_is(typed: Typed, where: str) -> Typed:
+    return typed
 
 
 def _names(labels: list[Any]) -> list[Name]:

@@ -11,9 +11,11 @@ from hedgerow.tables._categories import Categories, labels
 from hedgerow.tables._cells import Strings, is_missing
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._keys import row_keys
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
 from hedgerow.tables._text import Ngrams
+from hedgerow.tables.reading.text import category_key
 
 
 class Uses(NamedTuple):
@@ -138,3 +140,23 @@ def _by_value(table: Table, column: int, rows: Ints) -> Iterator[tuple[str, Ints
     rows = rows[np.argsort(cells.codes[rows], kind="stable")]
     codes, starts = np.unique(cells.codes[rows], return_index=True)
     return zip((cells.values[code] for code in codes), np.split(rows, starts[1:]), strict=False)
+
+
+def differing_rows(encoder: Encoder, one: Table, other: Table) -> Array:
+    """Which rows differ in a column that is in use, by more than the spelling of a cell."""
+    unused = [j for j, note in encoder.notes.items() if note.startswith("left out")]
+    indexes = encoder.category_indexes()
+
+    def keys(table: Table) -> Array:
+        read = encoder.read(table)
+        cells = dict(read.others)
+        for j in filter(lambda j: isinstance(cells[j], Strings), cells):
+            places = [indexes[j][text] if j in indexes else -1 for text in cells[j].values]
+            pairs = zip(cells[j].values, places, strict=True)
+            spellings = [f"\0{place}" if place >= 0 else category_key(x) for x, place in pairs]
+            cells[j] = Strings(cells[j].codes, spellings)
+        later = row_keys(table, range(len(read.schema.columns)))  # keys that came since
+        return np.asarray(row_keys(Table(read.schema, read.block, cells), unused) + later)
+
+    differs: Array = row_keys(one, unused) != row_keys(other, unused)
+    return differs & (keys(one) != keys(other)) if differs.any() else differs

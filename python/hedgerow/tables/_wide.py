@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import scipy
@@ -41,11 +41,11 @@ class Block(Saved):
 class DenseBlock(Block):
     """Numeric columns, or one column of vectors, which ``columns`` then repeats."""
 
-    columns: Array
-    fill: Array  # For missing cells.
-    offset: Array  # Taken off before the cast to float32, where that would lose digits.
-
-    FIELDS: ClassVar = {"columns": ("i8", "w"), "fill": ("f8", "w"), "offset": ("f8", "w")}
+    columns: Annotated[Array, "i8 w"]
+    fill: Annotated[Array, "f8 w"]  # For missing cells.
+    offset: Annotated[
+        Array, "f8 w"
+    ]  # Taken off before the cast to float32, where that would lose digits.
 
     @classmethod
     def fit(cls, columns: Array, sample: Table, on_one_scale: bool = True) -> Self:
@@ -104,9 +104,7 @@ class DenseBlock(Block):
 class SparseBlock(Block):
     """The columns of a sparse matrix that are in use."""
 
-    columns: Array
-
-    FIELDS: ClassVar = {"columns": ("i8", "v")}
+    columns: Annotated[Array, "i8 v"]
     IS_SPARSE = True
 
     @classmethod

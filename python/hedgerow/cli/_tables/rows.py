@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._core import files as core
+from hedgerow._core import text as core
 from hedgerow._types import Array
 from hedgerow.cli._console import BadInput, in_our_terms, listed, quoted, warn
 from hedgerow.cli._tables.text import as_text, packed, tidy

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hedgerow._core import files as core
+from hedgerow._core import text as core
 from hedgerow.cli._console import BadInput
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, MOST_COLUMNS, Block, Record

@@ -139,6 +139,10 @@ def _check_unread(cells: Written, kind: str, parsed: Parsed, exact: bool, has_no
         raise cells.refuse(infinite[0], "is not a finite number. Empty the cell if it is unknown")
     if strays:
         usual = f"is not a {_KINDS[kind].noun}"
+        if kind == "number" and is_date(cells.values[strays[0]]):
+            usual += (
+                ", but a date. If fit saw dates as numbers, format those as dates and fit again"
+            )
         if exact or not _are_few(cells, parsed, has_notes):
             first = next(iter(parsed.misfits), strays[0])
             raise cells.refuse(first, parsed.misfits.get(first, usual))

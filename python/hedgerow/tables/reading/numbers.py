@@ -12,7 +12,7 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow.tables.reading.strings import CellError, Form, Parsed, Written
-from hedgerow.tables.reading.text import TRUTHS, is_missing, tidy
+from hedgerow.tables.reading.text import MORE_TRUTHS, TRUTHS, is_missing, tidy
 
 _CURRENCY, _CODES = "[$€£¥₹₩₽]", r"USD|EUR|GBP|CHF|INR|Rs\.?|kr\.?"
 _NUMBER = re.compile(
@@ -143,7 +143,8 @@ def _parse_plain(cells: Written, form: Form | None, known: str) -> Parsed | None
         words = {text for text in texts if _NOT_PLAIN.search(text)}
         if any(map(is_number, words)):
             return None
-        texts = [str(TRUTHS.get(x.strip().lower(), "")) if x in words else x for x in texts]
+        truths = MORE_TRUTHS if form and form.is_boolean else TRUTHS
+        texts = [str(truths.get(x.strip().lower(), "")) if x in words else x for x in texts]
         joined = "\0".join(texts)
     has_point = "." in joined
     if has_point and known != "." and (known or not _SURE_POINT.search(joined)):

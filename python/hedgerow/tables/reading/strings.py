@@ -24,6 +24,7 @@ class Form(NamedTuple):
     order: str = ""  # "day-first" or "month-first"
     zone: str = ""
     width: int = 0  # of a list of numbers
+    is_boolean: bool = False
 
 
 @dataclass

@@ -9,6 +9,8 @@ NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "<na>", "none"))
 _MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "?", "n.a.", "nat", "\\n", "nil", "missing"}
 SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.I)
 TRUTHS = {"false": 0, "true": 1}
+# In a column that is known to be of booleans.
+MORE_TRUTHS = TRUTHS | {"no": 0, "yes": 1, "n": 0, "y": 1, "f": 0, "t": 1}
 
 
 def tidy(text: str) -> str:

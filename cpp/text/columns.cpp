@@ -1,4 +1,4 @@
-#include "files/columns.hpp"
+#include "text/columns.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -7,17 +7,19 @@
 
 #include "support/numbers.hpp"
 
-namespace hedgerow::files {
+namespace hedgerow::text {
 namespace {
 
 // Appends the cell that starts at `at`, and leaves `at` on the separator or line feed after it.
 bool take_cell(std::string_view text, std::size_t& at, char separator, std::string& column) {
   while (text[at] == ' ') ++at;
-  if (text[at] == '"') {
-    for (++at; text[at] != '"' || text[++at] == '"'; ++at) {
-      if (text[at] == '\n') return false;
-      column += text[at];
-    }
+  // Two quotes in a row close a quoted stretch and open the next, and stand for one.
+  for (bool is_first = true; text[at] == '"'; is_first = false) {
+    const std::size_t end = text.find_first_of("\"\n", at + 1);
+    if (text[end] == '\n') return false;
+    const std::size_t first = is_first ? at + 1 : at;
+    column.append(text, first, end - first);
+    at = end + 1;
   }
   const std::size_t start = at;
   while (text[at] != separator && text[at] != '\n') ++at;
@@ -88,4 +90,4 @@ std::optional<std::vector<double>> plain_numbers(std::span<const std::string_vie
   return numbers;
 }
 
-}  // namespace hedgerow::files
+}  // namespace hedgerow::text

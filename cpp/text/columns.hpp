@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace hedgerow::files {
+namespace hedgerow::text {
 
 // The packed columns of lines that each end in a line feed, with quotes read as in CSV. Nothing if
 // a line has not `width` cells, or ends inside quotes. The text has no zero byte.
@@ -26,4 +26,4 @@ std::vector<std::int32_t> factorize(std::vector<std::string_view>& cells);
 // NaN for an empty cell or NA. Nothing if any other is no plain finite number.
 std::optional<std::vector<double>> plain_numbers(std::span<const std::string_view> cells);
 
-}  // namespace hedgerow::files
+}  // namespace hedgerow::text

@@ -1,0 +1,22 @@
+// Dates and times as people write them.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+namespace hedgerow::text {
+
+inline constexpr std::int64_t kNoTime = std::numeric_limits<std::int64_t>::min();
+
+// Microseconds since 1970, with the day first and with the month first. A time with a zone is UTC.
+struct DateReadings {
+  std::int64_t day_first = kNoTime;
+  std::int64_t month_first = kNoTime;
+  bool has_zone = false;
+};
+
+// Of UTF-8 with no space at either end, and no kind of space but the usual one.
+DateReadings read_date(std::string_view text);
+
+}  // namespace hedgerow::text
