@@ -140,9 +140,7 @@ def _check_unread(cells: Written, kind: str, parsed: Parsed, exact: bool, has_no
     if strays:
         usual = f"is not a {_KINDS[kind].noun}"
         if kind == "number" and is_date(cells.values[strays[0]]):
-            usual += (
-                ", but a date. If fit saw dates as numbers, format those as dates and fit again"
-            )
+            usual += ". If fit saw such dates as numbers, format those as dates and fit again"
         if exact or not _are_few(cells, parsed, has_notes):
             first = next(iter(parsed.misfits), strays[0])
             raise cells.refuse(first, parsed.misfits.get(first, usual))
