@@ -12,7 +12,6 @@ from bench.learned import PUBLISHED, FixedTree, SoftmaxHead, each_device
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier as Learned
 from hedgerow.nn._encoding import EncoderRunner
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import as_rows
 from hedgerow.nn._training import Trainer
 from hedgerow.nn._training_set import TrainingSet
 from tests.nn.operations import operations_by_step
@@ -48,7 +47,7 @@ def test_epoch(name, mixed, device, benchmark, figures):
     peer = SoftmaxHead(X, y, device, epochs=1, mixed_precision=mixed)
     theirs, _ = best_time(finished(peer.fit, device), rounds=2)
     runner = EncoderRunner(peer.encoder)
-    data = TrainingSet(as_rows(X), y, Ranks(False, runner.device))
+    data = TrainingSet(X, y, None, 0, Ranks(False, runner.device))
 
     def epoch():
         Trainer(runner, data, peer.recipe, np.random.default_rng(0)).run(verbose=False)

@@ -1,5 +1,6 @@
 #include "learned/walk.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -64,6 +65,23 @@ Paths descend(std::span<const std::int64_t> parent, std::size_t max_children,
     paths.row_offsets.push_back(static_cast<std::int64_t>(paths.nodes.size()));
   }
   return paths;
+}
+
+void mark_paths(const Paths& paths, std::size_t nodes, std::span<bool> masks) {
+  const std::size_t rows = paths.row_offsets.size() - 1;
+  std::ranges::fill(masks, false);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto mark = [&](std::size_t table, std::int64_t node) {
+      masks[(table * nodes + static_cast<std::size_t>(node)) * rows + row] = true;
+    };
+    const std::int64_t first = paths.row_offsets[row], last = paths.row_offsets[row + 1] - 1;
+    const std::int64_t move = std::max(last - 1, first);
+    mark(0, paths.nodes[last]);
+    for (std::int64_t step = first; step <= move; ++step) mark(1, paths.nodes[step]);
+    for (std::int64_t i = paths.step_offsets[move]; i < paths.step_offsets[move + 1]; ++i) {
+      mark(2, paths.candidates[i]);
+    }
+  }
 }
 
 }  // namespace hedgerow::learned

@@ -15,4 +15,8 @@ namespace hedgerow::learned {
 Paths descend(std::span<const std::int64_t> parent, std::size_t max_children,
               std::span<const double> distances, Job& job);
 
+// Writes three tables of nodes by rows, in which these are true: the node that each row reaches;
+// its path up to the node from which it last moved; and the candidates of that move.
+void mark_paths(const Paths& paths, std::size_t nodes, std::span<bool> masks);
+
 }  // namespace hedgerow::learned

@@ -31,11 +31,11 @@ def test_insertion_equals_the_plain_version(seed, classes, spare):
 @pytest.mark.parametrize("objective", ["greedy", "path", "neighborhood"])
 def test_every_step_follows_the_cores_paths_down_a_deep_tree(objective, make, monkeypatch):
     X, y = make_blobs(300, centers=5, cluster_std=1.5, random_state=0)
-    descend, calls = learned.descend, []
+    path_masks, calls = learned.path_masks, []
 
     def watched(parent, *rest):
-        calls.append((parent.tobytes(), paths := descend(parent, *rest)))
-        return paths
+        calls.append((parent.tobytes(), learned.descend(parent, *rest)))
+        return path_masks(parent, *rest)
 
     def loss():
         model = make(nn.Linear(2, 2), objective=objective, epochs=1, batch_size=10, **PUBLISHED)
@@ -43,14 +43,14 @@ def test_every_step_follows_the_cores_paths_down_a_deep_tree(objective, make, mo
             model.encoder.weight.copy_(torch.eye(2))
         return model.fit(X, y).history_[0]["loss"]
 
-    monkeypatch.setattr(learned, "descend", watched)
+    monkeypatch.setattr(learned, "path_masks", watched)
     true = loss()
     trees, paths = zip(*calls, strict=True)
     assert len(calls) == 30
     assert np.flatnonzero([a != b for a, b in pairwise(trees)]).tolist() == [7, 15, 23]
     assert all(np.diff(row_offsets).max() >= 3 for _, row_offsets, *_ in paths)
     # A core that sends each row down another's path gives a far higher loss.
-    monkeypatch.setattr(learned, "descend", lambda *a: descend(*a[:2], a[2][::-1]))
+    monkeypatch.setattr(learned, "path_masks", lambda *a: path_masks(*a[:2], a[2][::-1]))
     assert loss() > 1.5 * true
 
 

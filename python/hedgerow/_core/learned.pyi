@@ -17,3 +17,9 @@ def select_tree(
 def descend(
     parent: ArrayLike, max_children: int, distances: ArrayLike, /
 ) -> tuple[_Ints, _Ints, _Ints, _Ints]: ...
+def path_masks(
+    parent: ArrayLike, max_children: int, distances: ArrayLike, /
+) -> NDArray[np.bool_]: ...
+def class_distances(
+    queries: ArrayLike, points: ArrayLike, labels: ArrayLike, classes: int, /
+) -> NDArray[np.float64]: ...

@@ -19,10 +19,10 @@ from hedgerow.forest._estimator import RowEstimator
 from hedgerow.forest._tree import trees_of
 from hedgerow.nn._copies import SKETCH_WIDTH, Sketcher
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
-from hedgerow.nn._fitting import Fitted, labels_of
+from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._module import TreeModule
 from hedgerow.nn._querying import Queries
-from hedgerow.nn._rows import RowSource, as_rows
+from hedgerow.nn._rows import RowSource, as_rows, labels_of
 from hedgerow.tables.notes import prepared
 
 

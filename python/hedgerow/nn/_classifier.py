@@ -20,8 +20,10 @@ from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._portable import Portable
 from hedgerow.nn._ranks import Ranks
+from hedgerow.nn._rows import checked_ids, labels_of
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._training import TrainingSettings
+from hedgerow.nn._training_set import TrainingSet
 from hedgerow.nn._updating import Updater
 from hedgerow.nn._walk import UNREACHED, check_objectives
 from hedgerow.tables.notes import drop_forgotten
@@ -146,9 +148,8 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
         ranks = Ranks(switch("distributed", self.distributed), settings.device)
         seed = ranks.agree(lambda: draw_seed(self.random_state))
         columns = column_names(X)
-        data, names = _fitting.read_input(X, y, ids, workers, ranks)
-        fitted = _fitting.fit(self.encoder, data, names, settings, seed, bool(self.verbose))
-        self._install(fitted, columns)
+        data = TrainingSet(X, y, ids, workers, ranks)
+        self._install(_fitting.fit(self.encoder, data, settings, seed, bool(self.verbose)), columns)
         return self
 
     def partial_fit(
@@ -184,8 +185,8 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
                 "apply that to the stored examples, or fit to start afresh"
             )
         rows = self._rows(fitted, X)
-        labels = _fitting.labels_of(rows, y)
-        names = None if ids is None else as_ids(_fitting.checked_ids(ids, rows))
+        labels = labels_of(rows, y)
+        names = None if ids is None else as_ids(checked_ids(ids, rows))
         points, sketches = self._embed(fitted, rows, fitted.memory.corrections.sketcher)
         Updater(fitted.memory).learn(rows, points, sketches, labels, names, declared)
         return self
@@ -253,7 +254,7 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
         fitted = self._require_fit()
         check_reject(reject)
         rows = self._rows(fitted, X)
-        labels, queries = _fitting.labels_of(rows, y), self._ask(fitted, rows)
+        labels, queries = labels_of(rows, y), self._ask(fitted, rows)
         memory = fitted.memory
         with memory.engine.lock.between_updates:
             memory.engine.calibration = Calibration.fit(

@@ -8,23 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from hedgerow._ids import IdsLike, as_ids, id_array, id_codes
-from hedgerow._labels import labels_for
-from hedgerow._types import Array
-from hedgerow.nn._devices import limit_threads_after_fork
+from hedgerow._arguments import draw_seed
+from hedgerow._core import forest as core
+from hedgerow._core.learned import class_distances
+from hedgerow._ids import as_ids
+from hedgerow.forest._engine import ForestEngine
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
-from hedgerow.nn._final import Pool
-from hedgerow.nn._memory import Memory, distinct_rows, forest_from_shapes
+from hedgerow.nn._final import final_trees
+from hedgerow.nn._memory import Memory, distinct_rows
 from hedgerow.nn._perceptron import Perceptron
-from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._reach import Reach
-from hedgerow.nn._rows import RowSource, as_rows
-from hedgerow.nn._scores import class_distances, fit_temperature
+from hedgerow.nn._rows import as_rows
+from hedgerow.nn._scores import fit_temperature
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._state import encoder_state
 from hedgerow.nn._training import Trainer, TrainingSettings, seeded
-from hedgerow.nn._training_set import TrainingSet
+from hedgerow.nn._training_set import Sampler, TrainingSet
 
+# Judges a gain of a thousandth well enough, and bounds memory whatever the size of the data.
+_POOL_ROWS = 20_000
 _TEMPERATURE_ROWS = 2000
 
 
@@ -44,58 +46,9 @@ class Fitted(NamedTuple):
         return {"encoder": encoder, "history": self.history, **self.memory.state()}
 
 
-def labels_of(rows: RowSource, y: Any) -> Array:
-    """`y`, or else the labels that a Dataset yields, checked."""
-    given = rows.labels() if y is None else y
-    if given is None:
-        raise ValueError(
-            "the classifier requires y to be passed, but the target y is None; only a Dataset of "
-            "(row, label) pairs needs none"
-        )
-    return labels_for(given, len(rows))
-
-
-def read_input(
-    X: Any, y: Any, ids: IdsLike | None, workers: int, ranks: Ranks
-) -> tuple[TrainingSet, Array]:
-    """The training set, and the id of each of its rows."""
-    limit_threads_after_fork()
-    own: dict[str, Any] = {}
-
-    def read() -> Array | None:
-        own["rows"] = rows = as_rows(X, workers)
-        own["labels"] = labels_of(rows, y)
-        return None if ids is None else checked_ids(ids, rows)
-
-    parts = ranks.gather(read)
-    data = TrainingSet(own["rows"], own["labels"], ranks)
-    given = [part for part in parts if part is not None]
-    if 0 < len(given) < len(parts):
-        raise ValueError(f"ids must be given on all ranks or none, got them on {len(given)}")
-    if not given:
-        return data, np.arange(len(data))
-    return data, np.concatenate(given) if data.sharded else given[0]
-
-
-def checked_ids(ids: IdsLike, rows: RowSource) -> Array:
-    """Refuses one id for two rows, before any training or learning."""
-    array = id_array(as_ids(ids, len(rows)))
-    _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
-    for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):
-        differs = rows.take(repeats) != rows.take(first[group[repeats]])
-        if differs.any():
-            row = repeats[np.argwhere(differs)[0, 0]]
-            raise ValueError(
-                f"ids must differ for different rows, got {array.tolist()[row]!r} for rows "
-                f"{first[group[row]]} and {row}"
-            )
-    return array
-
-
 def fit(
     given: torch.nn.Module | None,
     data: TrainingSet,
-    ids: Array,
     settings: TrainingSettings,
     seed: int,
     verbose: bool,
@@ -107,19 +60,28 @@ def fit(
     with seeded(own_seed, settings.device), torch.inference_mode(False), torch.enable_grad():
         runner = _prepare(given, data, settings.device)
         trainer = Trainer(runner, data, settings, random)
-        pool = Pool(runner, data, trainer.run(verbose), random)
-        trees = pool.trees(settings)
-        kept, shapes = distinct_rows(trees)
-        inputs = data.take(kept)
-        sketcher = data.sketcher(pool.positions)
-        points = data.ranks.agree(lambda: runner.embed(as_rows(inputs).blocks()))
-    forest = forest_from_shapes(
-        points, data.labels[kept], ids[kept], shapes, settings.max_nodes, seed, len(data)
-    )
+        trained, pool = trainer.run(verbose), Sampler(data.codes, random).draw(_POOL_ROWS)
+        if trained:
+            pool = np.concatenate([trained.rows, pool[~np.isin(pool, trained.rows)]])
+        points, codes = data.embed(runner, pool), data.codes[pool]
+        trees = final_trees(points, codes, trained, settings, random)
+        kept, shapes = distinct_rows([tree.over(pool) for tree in trees])
+        inputs, sketcher = data.take(kept), data.sketcher(pool)
+        nodes = data.ranks.agree(lambda: runner.embed(as_rows(inputs).blocks()))
+
+    limits = {"trees": len(shapes), "max_children": 0, "max_nodes": settings.max_nodes or 0}
+    rules = core.Settings(**limits, wide_root=True, seed=draw_seed(seed % 2**32))
+    engine = ForestEngine(core.Forest(rules, nodes, "euclidean"))
+    numbers = engine.first_targets(data.labels[kept])
+    engine.forest = engine.forest.with_trees(nodes, numbers, as_ids(data.ids[kept]), shapes)
+    engine.forest.seen = len(data)
+    # Each class has a node at the top whenever it arrives, so a sorted stream does little harm.
+    engine.warned.add("sorted")
+
     some = slice(-_TEMPERATURE_ROWS, None)
-    distances = class_distances(pool.points[some], points, data.codes[kept], len(data.classes))
-    temperature = fit_temperature(distances, pool.codes[some])
-    memory = Memory(forest, inputs, np.ones(len(kept), dtype=bool), temperature, sketcher, Reach())
+    distances = class_distances(points[some], nodes, data.codes[kept], len(data.classes))
+    temperature = fit_temperature(distances, codes[some])
+    memory = Memory(engine, inputs, np.ones(len(kept), dtype=bool), temperature, sketcher, Reach())
     return Fitted(runner.encoder, memory, trainer.history)
 
 

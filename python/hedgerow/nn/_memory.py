@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from hedgerow import BoundaryTree
-from hedgerow._arguments import draw_seed, finite_number
+from hedgerow._arguments import finite_number
 from hedgerow._core import forest as core
 from hedgerow._ids import CoreIds, as_ids, id_array
 from hedgerow._labels import numbers_of
@@ -28,27 +28,6 @@ def distinct_rows(trees: Sequence[TreeNodes]) -> tuple[Array, list[tuple[Array, 
     order = np.argsort(first)
     place = np.argsort(order)
     return rows[order], [(place[np.searchsorted(rows, own)], parent) for own, parent in trees]
-
-
-def forest_from_shapes(
-    points: Array,
-    labels: Array,
-    ids: Array,
-    shapes: Sequence[tuple[Array, Array]],
-    max_nodes: int | None,
-    seed: int,
-    seen: int,
-) -> ForestEngine:
-    """A forest of these trees. A shape gives each node's row and parent."""
-    limits = {"trees": len(shapes), "max_children": 0, "max_nodes": max_nodes or 0}
-    settings = core.Settings(**limits, wide_root=True, seed=draw_seed(seed % 2**32))
-    engine = ForestEngine(core.Forest(settings, points, "euclidean"))
-    numbers = engine.first_targets(labels)
-    engine.forest = engine.forest.with_trees(points, numbers, as_ids(ids), shapes)
-    engine.forest.seen = seen
-    # Each class has a node at the top whenever it arrives, so a sorted stream does little harm.
-    engine.warned.add("sorted")
-    return engine
 
 
 class Memory:

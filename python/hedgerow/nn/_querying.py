@@ -8,12 +8,13 @@ import numpy as np
 
 from hedgerow import Explanation
 from hedgerow._core import forest as core
+from hedgerow._core.learned import class_distances
 from hedgerow._ids import id_array
 from hedgerow._labels import numbers_of
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.nn._corrections import Corrections
 from hedgerow.nn._memory import Memory
-from hedgerow.nn._scores import class_distances, class_probabilities
+from hedgerow.nn._scores import class_probabilities
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import tempfile
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any
 
@@ -14,28 +13,31 @@ from sklearn.utils import check_array
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
 from hedgerow._arrays import readable, to_numpy
-from hedgerow._types import Ints
+from hedgerow._ids import IdsLike, as_ids, id_array, id_codes
+from hedgerow._labels import labels_for
+from hedgerow._types import Array, Ints
 
 Block = NDArray[Any]
 # A block is small enough to stay in the cache, and to let Ctrl-C through, yet fills a GPU.
 _BLOCK_ROWS, _BLOCK_VALUES = 512, 1 << 22
 
 
-class RowSource(ABC):
-    """Rows of one shape, by position."""
+class RowSource:
+    """The rows of an array, by position, with any labels that came with them."""
 
-    shape: tuple[int, ...]  # of one row
+    def __init__(self, array: Block, labels: list[Any] | None = None) -> None:
+        self._array, self._labels = array, labels
+        self.shape: tuple[int, ...] = array.shape[1:]  # of one row
 
-    @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        return len(self._array)
 
-    @abstractmethod
     def read(self, batches: Sequence[Ints]) -> Iterator[Block]:
         """One block for each array of positions."""
+        return (_torch_ready(self._array[batch]) for batch in batches)
 
     def labels(self) -> list[Any] | None:
-        """The labels that came with the rows."""
-        return None
+        return self._labels
 
     def split(self, positions: Ints | None = None) -> list[Ints]:
         positions = np.arange(len(self)) if positions is None else positions
@@ -59,18 +61,6 @@ class RowSource(ABC):
         some = np.linspace(0, len(self) - 1, 32).astype(np.int64)
         first, again = (self.take(some).tobytes() for _ in range(2))
         return hashlib.sha256(first).digest() if first == again else b""
-
-
-class ArrayRows(RowSource):
-    def __init__(self, array: Block) -> None:
-        self._array = array
-        self.shape = array.shape[1:]
-
-    def __len__(self) -> int:
-        return len(self._array)
-
-    def read(self, batches: Sequence[Ints]) -> Iterator[Block]:
-        return (_torch_ready(self._array[batch]) for batch in batches)
 
 
 class DatasetRows(RowSource):
@@ -106,32 +96,25 @@ class DatasetRows(RowSource):
         )
 
 
-class SpooledRows(ArrayRows):
-    """An IterableDataset, copied to a temporary file so that its rows can be shuffled."""
-
-    def __init__(self, dataset: IterableDataset[Any]) -> None:
-        self._labels: list[Any] = []
-        first = None
-        with tempfile.TemporaryFile() as file:
-            for position, item in enumerate(dataset):
-                row, label = _split_item(item)
-                first = row if first is None else first
-                _check_shape(row, first.shape, position)
-                if row.dtype != first.dtype:
-                    raise ValueError(
-                        f"X must have rows of one dtype, {first.dtype}, got {row.dtype} in row "
-                        f"{position}"
-                    )
-                file.write(row.tobytes())
-                self._labels.append(label)
-            if first is None:
-                raise ValueError(f"X must have at least 1 row, got none from {dataset!r}")
-            file.flush()
-            shape = (len(self._labels), *first.shape)
-            super().__init__(np.memmap(file, first.dtype, "r", shape=shape))
-
-    def labels(self) -> list[Any] | None:
-        return None if self._labels[0] is None else self._labels
+def _spooled(dataset: IterableDataset[Any]) -> RowSource:
+    """A copy in a temporary file, so that the rows can be shuffled."""
+    labels, first = [], None
+    with tempfile.TemporaryFile() as file:
+        for position, (row, label) in enumerate(map(_split_item, dataset)):
+            first = row if first is None else first
+            _check_shape(row, first.shape, position)
+            if row.dtype != first.dtype:
+                raise ValueError(
+                    f"X must have rows of one dtype, {first.dtype}, got {row.dtype} in row "
+                    f"{position}"
+                )
+            file.write(row.tobytes())
+            labels.append(label)
+        if first is None:
+            raise ValueError(f"X must have at least 1 row, got none from {dataset!r}")
+        file.flush()
+        array = np.memmap(file, first.dtype, "r", shape=(len(labels), *first.shape))
+    return RowSource(array, None if labels[0] is None else labels)
 
 
 def as_rows(X: Any, workers: int = 0) -> RowSource:
@@ -140,7 +123,7 @@ def as_rows(X: Any, workers: int = 0) -> RowSource:
             "X must be an array, a tensor or a Dataset, got a DataLoader: pass .dataset"
         )
     if isinstance(X, IterableDataset):
-        return SpooledRows(X)
+        return _spooled(X)
     if isinstance(X, Dataset):
         return DatasetRows(X, workers)
     X = check_array(readable(X), allow_nd=True, ensure_all_finite=False, input_name="X")
@@ -148,13 +131,39 @@ def as_rows(X: Any, workers: int = 0) -> RowSource:
         X = X.astype(np.float64)
     if X.dtype.kind not in "biuf" or not X.size:
         raise ValueError(f"X must hold real numbers, got {X.dtype} of shape {X.shape}")
-    return ArrayRows(X)
+    return RowSource(X)
 
 
 def _torch_ready(rows: Block) -> Block:
     """The rows in a dtype that torch has: native byte order, and at most 64 bits."""
     dtype = np.dtype(np.float64) if rows.itemsize > 8 else rows.dtype.newbyteorder("=")
     return np.asarray(rows, dtype=dtype)
+
+
+def labels_of(rows: RowSource, y: Any) -> Array:
+    """`y`, or else the labels that a Dataset yields, checked."""
+    given = rows.labels() if y is None else y
+    if given is None:
+        raise ValueError(
+            "the classifier requires y to be passed, but the target y is None; only a Dataset of "
+            "(row, label) pairs needs none"
+        )
+    return labels_for(given, len(rows))
+
+
+def checked_ids(ids: IdsLike, rows: RowSource) -> Array:
+    """Refuses one id for two rows, before any training or learning."""
+    array = id_array(as_ids(ids, len(rows)))
+    _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
+    for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):
+        differs = rows.take(repeats) != rows.take(first[group[repeats]])
+        if differs.any():
+            row = repeats[np.argwhere(differs)[0, 0]]
+            raise ValueError(
+                f"ids must differ for different rows, got {array.tolist()[row]!r} for rows "
+                f"{first[group[row]]} and {row}"
+            )
+    return array
 
 
 def _split_items(items: list[Any]) -> list[tuple[Block, Any]]:

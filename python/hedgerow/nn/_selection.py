@@ -21,6 +21,10 @@ class TreeNodes(NamedTuple):
     rows: Ints
     parent: Ints
 
+    def over(self, positions: Ints) -> "TreeNodes":
+        """The same tree, if its rows were taken from these positions of a larger table."""
+        return TreeNodes(positions[self.rows], self.parent)
+
 
 def select_tree(
     points: ArrayLike | Tensor,
@@ -104,4 +108,9 @@ def insert(
 
 
 def as_tree(points: NDArray[Any], labels: Ints, shape: TreeNodes) -> BoundaryTree:
+    """`points` and `labels` are by node."""
     return tree_from_nodes(as_rows(points), labels, shape.rows, shape.parent)
+
+
+def error_of(tree: BoundaryTree, points: NDArray[Any], codes: Ints) -> float:
+    return float(np.mean(tree.labels[tree.query(points)[0]] != codes))

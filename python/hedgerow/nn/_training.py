@@ -19,7 +19,7 @@ from hedgerow.nn._distances import distance_table
 from hedgerow.nn._encoding import EncoderRunner
 from hedgerow.nn._loss import BoundaryTreeLoss, TargetWeights
 from hedgerow.nn._rows import Block
-from hedgerow.nn._selection import TreeNodes, as_tree, insert, select
+from hedgerow.nn._selection import TreeNodes, as_tree, error_of, insert, select
 from hedgerow.nn._training_set import Sampler, TrainingSet
 from hedgerow.nn._tree_index import TreeIndex, make_index
 from hedgerow.nn._walk import ON_GREEDY_PATH, Walk
@@ -142,8 +142,8 @@ class Trainer:
                 both = data.embed(self._runner, np.concatenate([sample, shape.rows]))
                 points, nodes = np.split(both, [len(sample)])
                 tree = as_tree(nodes, data.codes[shape.rows], shape)
-                wrong = tree.labels[tree.query(points)[0]] != data.codes[sample]
-                self.history[-1].update(error=float(wrong.mean()), nodes=len(tree))
+                error = error_of(tree, points, data.codes[sample])
+                self.history[-1].update(error=error, nodes=len(tree))
         optimizer.zero_grad()
         return self._tree
 

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow._types import Ints
+from hedgerow._ids import IdsLike
+from hedgerow._types import Array, Ints
 from hedgerow.nn._copies import SAMPLE_ROWS, Sketcher
+from hedgerow.nn._devices import limit_threads_after_fork
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._perceptron import Moments
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import Block, RowSource
+from hedgerow.nn._rows import Block, as_rows, checked_ids, labels_of
 
 # Enough to find a typical row of a rare class.
 _LEAST_OF_A_CLASS = 8
@@ -25,18 +27,24 @@ class TrainingSet:
     With several ranks, every method but `own` and `read` must be called by all of them.
     """
 
-    def __init__(self, rows: RowSource, labels: NDArray[Any], ranks: Ranks) -> None:
-        self.ranks, self._rows = ranks, rows
-        summaries = ranks.gather(
-            lambda: (rows.shape, labels, rows.fingerprint() if ranks.size > 1 else b"")
-        )
-        shapes, parts, fingerprints = zip(*summaries, strict=True)
+    def __init__(self, X: Any, y: Any, ids: IdsLike | None, workers: int, ranks: Ranks) -> None:
+        def read() -> tuple[Any, ...]:
+            self._rows = rows = as_rows(X, workers)
+            labels, names = labels_of(rows, y), None if ids is None else checked_ids(ids, rows)
+            return rows.shape, labels, names, rows.fingerprint() if ranks.size > 1 else b""
+
+        limit_threads_after_fork()
+        shapes, labels, names, fingerprints = zip(*ranks.gather(read), strict=True)
         if len(set(shapes)) > 1:
             raise ValueError(f"X must have rows of one shape on all ranks, got {shapes}")
-        same = len(set(fingerprints)) == 1 and all(np.array_equal(part, labels) for part in parts)
-        self.sharded = not same
-        self._first = sum(map(len, parts[: ranks.rank])) if self.sharded else 0
-        self.labels = np.concatenate(parts) if self.sharded else labels
+        if 0 < (named := sum(part is not None for part in names)) < ranks.size:
+            raise ValueError(f"ids must be given on all ranks or none, got them on {named}")
+        is_same = all(np.array_equal(part, labels[0]) for part in labels)
+        self.ranks, self.sharded = ranks, len(set(fingerprints)) > 1 or not is_same
+        shards = ranks.size if self.sharded else 1
+        self._first = sum(map(len, labels[: ranks.rank])) if self.sharded else 0
+        self.labels: Array = np.concatenate(labels[:shards])
+        self.ids: Array = np.concatenate(names[:shards]) if named else np.arange(len(self.labels))
         self.classes, self.codes = np.unique(self.labels, return_inverse=True)
 
     def __len__(self) -> int:

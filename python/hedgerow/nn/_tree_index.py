@@ -79,15 +79,7 @@ def greedy_paths(distances: Tensor, index: TreeIndex) -> Paths:
 
 
 def path_masks(distances: Tensor, index: TreeIndex) -> PathMasks:
-    paths = greedy_paths(distances, index)
-    starts, ends = paths.row_offsets[:-1], paths.row_offsets[1:] - 1
-    steps = np.arange(len(paths.nodes))
-    query = np.repeat(np.arange(len(starts)), np.diff(paths.row_offsets))
-    last_move = np.maximum(ends - 1, starts)[query]
-    step_of = np.repeat(steps, np.diff(paths.step_offsets))
-    before, near = steps <= last_move, (steps == last_move)[step_of]
-    masks = np.zeros((3, *distances.shape), dtype=bool)
-    masks[0, paths.nodes[ends], query[ends]] = True
-    masks[1, paths.nodes[before], query[before]] = True
-    masks[2, paths.candidates[near], query[step_of[near]]] = True
+    """As `greedy_paths`."""
+    table = distances.detach().cpu().numpy().T
+    masks = learned.path_masks(index.host_parent, index.max_children, table)
     return PathMasks(*upload(masks, distances.device))

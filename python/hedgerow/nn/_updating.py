@@ -50,11 +50,7 @@ class Updater:
         with self._changing():
             forest = self._engine.forest
             united(forest.classes, labels, declared)  # Refuses a mix of kinds.
-            names = (
-                list(range(forest.seen, forest.seen + len(rows)))
-                if ids is None
-                else id_array(ids).tolist()
-            )
+            names = id_array(forest.seen + np.arange(len(rows)) if ids is None else ids).tolist()
             position = dict(zip(names, range(len(rows)), strict=True))
             for row in (row for row, name in enumerate(names) if name in self._inputs):
                 if not np.array_equal(rows.take(np.array([row]))[0], self._inputs[names[row]]):
