@@ -45,7 +45,7 @@ def test_drift_where_there_is_none(figures, seeds):
     figures.show("costs", title, on - off, at_most=1, detail=f"{on:.1f}; {off:.1f}")
 
 
-@pytest.mark.parametrize(("name", "target"), list(zip(STREAMS, (13.5, 9.5, 22.0), strict=True)))
+@pytest.mark.parametrize(("name", "target"), list(zip(STREAMS, (8.18, 8.2, 20.26), strict=True)))
 def test_drifting_stream(figures, seeds, name, target):
     X, y = load_stream(name)
     with threadpool_limits(1):

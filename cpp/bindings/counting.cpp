@@ -218,6 +218,34 @@ py::tuple means(const Question& question) {
   return py::make_tuple(values, spreads, distances);
 }
 
+// As `means`, but it learns each row right after its vote. It is for a forest not yet in use.
+py::tuple follow(Forest& forest, const Points& points, const py::array& targets,
+                 const Array<float>& weights, const OwnedRule& rule) {
+  Keeper arrays;
+  const counting::Batch batch = as_batch(points, targets, weights, arrays);
+  const std::size_t rows = batch.size(), stride = forest.examples().stride();
+  const std::size_t outputs = forest.examples().outputs(), labels = outputs == 0 ? 1 : 0;
+  if (batch.points.size() != rows * stride || batch.labels.size() != rows * labels ||
+      batch.values.size() != rows * outputs) {
+    throw std::invalid_argument("the points, targets and weights have shapes that disagree");
+  }
+  py::array_t<double> values({rows, rule.rule.labels.size() + outputs});
+  py::array_t<double> spreads(weights.size()), distances(weights.size());
+  const counting::Votes votes{
+      .means = writable(values), .spreads = writable(spreads), .distances = writable(distances)};
+  run_job(1, {}, [&](Job& job) {
+    counting::Count count;
+    for (std::size_t i = 0; i < rows; ++i) {
+      const counting::Batch row{
+          batch.points.subspan(i * stride, stride), batch.labels.subspan(i * labels, labels),
+          batch.values.subspan(i * outputs, outputs), batch.weights.subspan(i, 1)};
+      count.run(counting::Ensemble::of(forest), rule.rule, row.points, votes, i);
+      forest.update({}, row, {}, job);
+    }
+  });
+  return py::make_tuple(values, spreads, distances);
+}
+
 py::tuple ballots(const Question& question) {
   const std::vector shape{question.rows, question.forest.trees().size()};
   py::array_t<counting::Node> nodes(shape);
@@ -292,6 +320,7 @@ void bind(py::module_& module) {
       .def("winners", &asking<winners>)
       .def("means", &asking<means>)
       .def("ballots", &asking<ballots>)
+      .def("follow", &follow)
       .def("describe", &describe)
       .def("points", &points_of)
       .def("tree", &tree_of)

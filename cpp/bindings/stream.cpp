@@ -51,7 +51,7 @@ class Stepper {
         rule_(rule),
         label_of_(targets.attr("label_of")),
         numbers_(targets.attr("numbers")),
-        counts_(targets.attr("counts").cast<Array<std::int64_t>>()),
+        rooms_(targets.attr("rooms").cast<std::vector<std::size_t>>()),
         units_(targets.attr("units").cast<std::array<double, 4>>()),
         weight_(targets.attr("weight").cast<float>()),
         names_(limits.attr("names")),
@@ -82,14 +82,15 @@ class Stepper {
     EncodedRow row = std::move(spare_);
     if (!cells || !read_(*cells, row) || has_news(*cells, row)) return false;
     const Attempt updating(updating_), writing(writing_);
-    if (!updating || !writing || !is_open_ || room_ == 0) return false;
+    const auto number = has_classes() ? static_cast<std::size_t>(*target) : 0;
+    if (!updating || !writing || !is_open_ || room_ == 0 || rooms_.at(number) == 0) return false;
     if (trees_.least_error() > alarm_ || !move_to(std::move(row))) return false;
     make_room(kept_, kept_.size() + 1);
     const double value = (*target - units_[kCenter]) / units_[kScale];
-    trees_.learn(has_classes() ? static_cast<std::int32_t>(*target) : 0, static_cast<float>(value),
-                 weight_);
+    trees_.learn(static_cast<std::int32_t>(number), static_cast<float>(value), weight_);
     kept_.emplace_back(*cells, *target);
     --room_;
+    --rooms_[number];
     return true;
   }
 
@@ -110,12 +111,12 @@ class Stepper {
 
   bool has_classes() const { return !label_of_.is_none(); }
 
-  // The number of a class that the views have learned, or a number within the bounds.
+  // The number of a known class, or a number within the bounds.
   std::optional<double> target_of(const py::handle& y) const {
     if (has_classes()) {
       PyObject* found = PyDict_GetItem(numbers_.ptr(), y.ptr());
-      const std::size_t number = found != nullptr ? PyLong_AsSize_t(found) : view(counts_).size();
-      if (number >= view(counts_).size() || view(counts_)[number] == 0) return std::nullopt;
+      const std::size_t number = found != nullptr ? PyLong_AsSize_t(found) : rooms_.size();
+      if (number >= rooms_.size()) return std::nullopt;
       return static_cast<double>(number);
     }
     if (!PyFloat_Check(y.ptr()) && !PyLong_CheckExact(y.ptr())) return std::nullopt;
@@ -184,7 +185,7 @@ class Stepper {
 
   py::object label_of_;
   py::dict numbers_;
-  Array<std::int64_t> counts_;
+  std::vector<std::size_t> rooms_;
   std::array<double, 4> units_;
   float weight_;
   py::tuple names_;

@@ -19,6 +19,13 @@ constexpr std::size_t kGroup = 8;
 constexpr std::size_t kFirstOfClass = 16;
 // Descents that are worth a thread.
 constexpr std::size_t kWorkPerThread = 2000;
+// A tree whose counts fade is grown from so many of the newest examples.
+constexpr std::size_t kMostFading = 3000;
+
+// The examples before this one are counted in the root, where they fade without a descent.
+std::size_t first_to_descend(const Rule& rule, std::size_t examples) {
+  return rule.fade == 1 ? 0 : examples - std::min(examples, kMostFading);
+}
 
 }  // namespace
 
@@ -138,12 +145,13 @@ void Forest::recount(Tree& tree, Job& job) const {
   std::vector<Node> cells(examples_.size());
   std::vector<std::int8_t> queries(kMaxWalkers * width);
   std::array<Walker, kMaxWalkers> walkers{};
-  for (std::size_t begin = 0; begin < cells.size(); begin += kMaxWalkers) {
+  for (std::size_t begin = first_to_descend(tree.rule(), cells.size()); begin < cells.size();
+       begin += kMaxWalkers) {
     const std::size_t count = std::min(kMaxWalkers, cells.size() - begin);
     for (std::size_t i = 0; i < count; ++i) {
       std::int8_t* query = &queries[i * width];
       examples_.copy_point(static_cast<Slot>(begin + i), tree.rule().view, width, query);
-      walkers[i] = tree.start(query, kernel_->query_norm(query, width), examples_);
+      walkers[i] = tree.start(query, 0, examples_);  // The distance is of no use here.
     }
     kernel_->walk(walkers.data(), count, width, examples_.stride());
     for (std::size_t i = 0; i < count; ++i) cells[begin + i] = walkers[i].link;
@@ -154,10 +162,12 @@ void Forest::recount(Tree& tree, Job& job) const {
 
 void Forest::grow(Job& job) {
   in_groups(examples_.size(), job, [&](std::span<Tree> group) {
-    std::vector<Order> orders(group.size(), Order(examples_.size()));
+    std::vector<Order> orders(group.size());
     for (std::size_t t = 0; t < group.size(); ++t) {
       group[t].begin(examples_, Learning::kGrowing);
-      std::iota(orders[t].begin(), orders[t].end(), 0U);
+      const std::size_t first = first_to_descend(group[t].rule(), examples_.size());
+      orders[t].resize(examples_.size() - first);
+      std::iota(orders[t].begin(), orders[t].end(), static_cast<Slot>(first));
       if (group[t].rule().fade == 1) Random(~group[t].rule().seed).shuffle(std::span(orders[t]));
       job.checkpoint();
     }

@@ -24,8 +24,9 @@ class Forest {
  public:
   static constexpr std::size_t kMaxTrees = 10'000;
 
-  // Each tree learns the examples in a random order of its own, unless its counts fade. The job
-  // counts an example once for each tree.
+  // Each tree learns the examples in a random order of its own, unless its counts fade: then it
+  // learns the newest, in order, and counts the others in its root. The job counts an example once
+  // for each tree.
   Forest(Examples examples, std::span<const Rule> rules, Job& job);
   // Throws std::invalid_argument unless the structure is one that a forest could have had.
   Forest(Examples examples, std::span<const Rule> rules, const Structure& structure, Job& job);

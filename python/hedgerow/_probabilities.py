@@ -1,6 +1,7 @@
 """From fractions of a vote to probabilities that are right for each class."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -52,8 +53,11 @@ class ClassMap:
     def for_classes(self, numbers: Ints) -> Self:
         """The map for these of its classes. One that it lacks, such as -1, is taken as typical."""
         numbers = np.where(numbers < len(self.slopes), numbers, -1)
-        slopes, biases = (np.append(a, np.median(a))[numbers] for a in (self.slopes, self.biases))
-        return type(self)(self.floor, slopes, biases)
+        return type(self)(self.floor, *self._with_typical[:, numbers])
+
+    @cached_property
+    def _with_typical(self) -> Floats:
+        return np.array([np.append(a, np.median(a)) for a in (self.slopes, self.biases)])
 
     def apply(self, fractions: Floats) -> Floats:
         """The probabilities, written over ``fractions``. None is 0."""
@@ -66,7 +70,7 @@ class ClassMap:
         return fractions
 
     def state(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {"floor": self.floor, "slopes": self.slopes, "biases": self.biases}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:

@@ -78,6 +78,12 @@ def test_a_node_with_as_many_children_as_it_may_have(kernels, max_children):
     assert len(plain.trees[0].nodes[0].children) == max_children
 
 
+def test_a_tree_that_fades_grows_from_the_newest_rows(kernels):
+    rules = [Rule(admit=0.002, fade=0.5)]
+    plain = compare(kernels, 1, rows(3205, 16), rules, 3200, [5, [3, 3100]])
+    assert plain.trees[0].nodes[0].row is plain.rows[199]
+
+
 def test_the_farthest_points_do_not_overflow(kernels):
     points = np.repeat([[-128], [127], [-128], [0], [127]] * 2, 64, axis=1).astype(np.int8)
     points[5:, 0] = 0

@@ -221,3 +221,21 @@ def test_verbose_shows_progress_and_changes_nothing(task, capsys):
     out, err = capsys.readouterr()
     assert not out
     assert all(f"{title}: 100%" in err for title in ("learning views", "growing trees"))
+
+
+@pytest.mark.parametrize("trees", [6, None])
+def test_a_stream_learns_its_views_again_after_a_change(trees):
+    X, model = np.random.default_rng(0).normal(size=(2900, 8)), classifier(drift=True)
+    y = np.r_[X[:2200, 0] > 0, X[2200:, 1] > 0]
+    model.set_params(n_estimators=trees).fit(X[:1200], y[:1200])
+    model.partial_fit(X[1200:2100], y[1200:2100]).rebuild()
+    for i in range(2100, 2600):
+        model.partial_fit(X[i : i + 1], y[i : i + 1])
+    assert model.score(X[2600:], y[2600:]) > 0.9
+
+
+def test_the_default_window_of_a_stream_is_cut_when_it_is_full():
+    X, y = data("classes", 30_001)
+    model = classifier(n_estimators=2, n_views=1, drift=True).fit(X[:-1], y[:-1])
+    assert len(model.example_ids_) == 30_000
+    assert_array_equal(model.partial_fit(X[-1:], y[-1:]).example_ids_, np.arange(18_001, 30_001))

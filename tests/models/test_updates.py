@@ -29,9 +29,15 @@ def test_a_wrong_label_costs_what_it_would_in_fit(task, drift):
     y[wrong] = (
         np.roll(y[wrong], 1, axis=0) if task in ("numbers", "outputs") else other(task, y[wrong])
     )
-    online = unfitted(task, drift=drift).fit(X[:1000], y[:1000]).partial_fit(X[1000:], y[1000:])
-    # Two standard errors of the difference between two scores near 0.97 on 2,000 rows.
-    assert online.score(*test) > unfitted(task, drift=drift).fit(X, y).score(*test) - 0.011
+
+    def cost(seed):
+        online, whole = (unfitted(task, drift=drift, random_state=seed) for _ in range(2))
+        online.fit(X[:1000], y[:1000]).partial_fit(X[1000:], y[1000:])
+        return whole.fit(X, y).score(*test) - online.score(*test)
+
+    # Two standard errors of the difference between two scores near 0.97 on 2,000 rows. With drift,
+    # which of so few trees are trusted moves one seed's score by as much again.
+    assert np.mean([cost(seed) for seed in range(5 if drift else 1)]) < 0.011
 
 
 def test_a_wrong_label_does_not_capture_a_tree_of_two_nodes():

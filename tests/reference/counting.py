@@ -11,6 +11,7 @@ import numpy as np
 
 SHRINKAGE = 2
 STAGE = 3
+MOST_FADING = 3000
 FIRST_OF_CLASS = 16
 DISCOUNT, LEAST_ERROR, TRUST_POWER = 0.995, 0.05, -6
 _MASK = 2**64 - 1
@@ -161,10 +162,13 @@ class Tree:
 
     def grow(self, rows):
         """Learn the rows, and then send them down the finished tree."""
-        for slot in self._in_own_order(range(len(rows))):
+        first = 0 if self.rule.fade == 1 else max(len(rows) - MOST_FADING, 0)
+        for slot in self._in_own_order(range(first, len(rows))):
             self.learn(rows[slot], slot)
-        for row in rows:
-            if self.cells[row].row is not row:
+        for slot, row in enumerate(rows):
+            if slot < first:
+                self.cells[row] = self.nodes[0]
+            elif self.cells[row].row is not row:
                 self.cells[row] = self.descend(row.views)[0]
         self.recount(rows, self.nodes)
 

@@ -65,6 +65,9 @@ class Forest:
     def ballots(
         self, views: Projection | None, given: Any, rows: int, rule: VotingRule, threads: int, /
     ) -> tuple[_Numbers, _Floats, _Floats]: ...
+    def follow(
+        self, points: ArrayLike, targets: NDArray[Any], weights: ArrayLike, rule: VotingRule, /
+    ) -> tuple[_Floats, _Floats, _Floats]: ...
     def describe(
         self, nodes: ArrayLike, places: ArrayLike, /
     ) -> tuple[NDArray[np.int64], _Floats, _Floats]: ...

@@ -9,9 +9,11 @@ from hedgerow._wording import show
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import ORDINARY, RELABELED, KeptRows, RowInfo
 from hedgerow.tables._cells import Strings, labels_of, read_cells
+from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
-from hedgerow.tables._keys import cell_keys, row_keys
+from hedgerow.tables._keys import cell_keys
 from hedgerow.tables._table import Table
+from hedgerow.tables._vocabulary import differing_rows
 
 
 class Batch(NamedTuple):
@@ -96,18 +98,18 @@ def number_rows(
 
 
 def settle_known(
-    rows: KeptRows, table: Table, info: RowInfo, unused: list[int]
+    rows: KeptRows, table: Table, info: RowInfo, encoder: Encoder
 ) -> tuple[Table, RowInfo, Ints]:
     """A kept id with another target relabels its row, and with the same one is nothing new.
 
-    Returns the rows to add, and the slots that they replace. The ``unused`` columns may be absent.
+    Returns the rows to add, and the slots that they replace.
     """
     slots = rows.find(info.ids)
     known = np.flatnonzero(slots >= 0)
     if not len(known):
         return table, info, known
     slots, old = slots[known], rows.info.take(slots[known])
-    differs = row_keys(table.take(known), unused) != row_keys(rows.store.take(slots), unused)
+    differs = differing_rows(encoder, table.take(known), rows.store.take(slots))
     if differs.any():
         raise ValueError(
             f"the id {show(old.ids[differs.argmax()])} belongs to a stored example with other "

@@ -239,6 +239,8 @@ class Calibration:
     is_symmetric: bool = False  # whether the errors of numbers count without their signs
     # How far a class that came after the views is favored, for each time that it has fewer rows.
     youth_power: float = 0.6
+    # Whether its rows are rounded down to a power of four, so that a stream seldom decides anew.
+    rounds_youth: bool = False
 
     def split(self, inputs: Inputs) -> list[tuple[Calibrator, Any]]:
         """Each calibrator with its rows among these. A lone one has them all, as a slice."""

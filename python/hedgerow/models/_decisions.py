@@ -47,25 +47,33 @@ class Decision:
 class Decisions:
     """One for each kind of row, and the core's predictor that follows them.
 
-    Attributes
-    ----------
-    arrays : as cpp/model/predictor.hpp takes them
-    native : from `Inputs` to answers, before any correction
+    The predictor keeps them in its ``memo``, so they must not refer back to it.
     """
 
     def __init__(self, predictor: Predictor, each: dict[Calibrator, Decision]) -> None:
-        self.each, self._calibration = each, (calibration := predictor.calibration)
+        self.each, self._calibration, self._units = each, predictor.calibration, predictor.units
+        networks = predictor.networks.predictor if predictor.networks else None
+        self._parts = predictor.projection, networks, predictor.forest
+
+    @cached_property
+    def native(self) -> core.Predictor:
+        """From `Inputs` to answers, before any correction."""
+        return core.Predictor(*self._parts, self.arrays())
+
+    def arrays(self) -> dict[str, Array]:
+        """As cpp/model/predictor.hpp takes them."""
+        calibration = self._calibration
         group = calibration.group_input if calibration.familiar else -1
         time = calibration.time_input if calibration.later else -1
-        self.arrays: dict[str, Array] = {
+        arrays: dict[str, Array] = {
             "split": np.array([group, time], np.int32),
             "last_time": np.array([calibration.last_time]),
         }
         for kind, calibrator in calibration.calibrators().items():
-            own = each[calibrator].mapping.arrays(predictor.units, each[calibrator].voting)
-            self.arrays |= {f"{kind}.{name}": array for name, array in own.items()}
-        networks = predictor.networks.predictor if predictor.networks else None
-        self.native = core.Predictor(predictor.projection, networks, predictor.forest, self.arrays)
+            decision = self.each[calibrator]
+            own = decision.mapping.arrays(self._units, decision.voting)
+            arrays |= {f"{kind}.{name}": array for name, array in own.items()}
+        return arrays
 
     def parts(self, inputs: Inputs) -> list[tuple[Decision, Any]]:
         """Each decision with its rows among these."""
@@ -105,7 +113,7 @@ def decisions_of(
     last_key, progress, found = predictor.memo.get(Decisions, (None, None, None))
     if progress is now.progress and last_key[:3] == (objective, vote_lead, weight):
         return found  # type: ignore[no-any-return]
-    counts = now.progress.seen if isinstance(weight, str) else now.young_counts
+    counts = now.progress.seen if isinstance(weight, str) else now.young_counts().tobytes()
     key = objective, vote_lead, copy(weight), counts
     if key != last_key:
         if check is not None:
@@ -125,16 +133,16 @@ def _class_decision(
     now: Fitted, classes: Classes, calibrator: Calibrator, weight: ClassWeight, lead: int | None
 ) -> Decision:
     found = classes.for_columns(cast("ClassMap", calibrator.map), None)
-    counts, known = (
-        np.pad(x.counts, (0, classes.places - len(x.counts)))[classes.numbers]
-        for x in (now.progress, now.trained_at)
+    counts, known, young = (
+        np.append(x, np.zeros(classes.places - len(x)))[classes.numbers]
+        for x in (now.progress.counts, now.trained_at.counts, now.young_counts())
     )
     offsets = np.zeros(len(counts))
     # The views were not learned for a class that came after them, and it has few examples yet.
-    if (is_young := (known == 0) & (counts > 0)).any() and known.any():
-        shortfall = (np.median(known[known > 0]) / counts[is_young]).clip(1, 30)
+    if (is_young := young > 0).any() and known.any():
+        shortfall = (np.median(known[known > 0]) / young[is_young]).clip(1, 30)
         # One example, such as a correction, is too little to speak for a whole class.
-        factors = np.minimum(shortfall**now.predictor.calibration.youth_power, counts[is_young])
+        factors = np.minimum(shortfall**now.predictor.calibration.youth_power, young[is_young])
         offsets[is_young] = found.slopes[is_young] * np.log(factors)
     if weight is not None:
         sizes = np.where(counts > 0, counts, counts.max())  # An empty class is not a rare one.

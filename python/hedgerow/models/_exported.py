@@ -38,7 +38,7 @@ def exported(now: Fitted, decide: Decide, metadata: Any) -> bytes:
     python = io.BytesIO()
     _container.write(python, {"estimator": _NAME}, encoded(state, metadata))
     arrays = {
-        **decide(now).arrays,
+        **decide(now).arrays(),
         **_forest_arrays(now),
         **column_arrays(encoder),
         **as_texts("names", _names(objective)),

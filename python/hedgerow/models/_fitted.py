@@ -21,6 +21,8 @@ from hedgerow.tables._state import is_list_of, require
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables._vocabulary import UnknownValues, Uses
 
+_POWERS_OF_FOUR: Array = np.r_[0, 4 ** np.arange(31)]
+
 
 @dataclass(eq=False)
 class Fitted:
@@ -80,17 +82,17 @@ class Fitted:
         if self.rebuild is not None or not self.rows.count:
             return 0
         if settings.drift:
-            return min(room, self.detector.quiet_rows(self.progress.seen, self.trained_at.seen))
+            so_far = self.progress.seen, self.trained_at.seen, self.rows.count
+            return min(room, self.detector.quiet_rows(*so_far))
         return min(room, self.progress.quiet_rows(self.trained_at))
 
-    @property
-    def young_counts(self) -> bytes:
-        """A key that changes only with the classes that have come since the views were learned."""
-        now, then = self.progress.counts, self.trained_at.counts
-        favors_young = self.predictor.calibration.youth_power > 0
-        if not favors_young or np.count_nonzero(now) == np.count_nonzero(then):
-            return b""
-        return b"".join([now[: len(then)][then == 0].tobytes(), now[len(then) :].tobytes()])
+    def young_counts(self) -> Array:
+        """By class number: its rows if it came after the views were learned, and otherwise 0."""
+        counts, known = self.progress.counts.copy(), self.trained_at.counts
+        counts[: len(known)] *= known == 0
+        if self.predictor.calibration.rounds_youth:
+            return _POWERS_OF_FOUR[np.searchsorted(_POWERS_OF_FOUR, counts, "right") - 1]
+        return counts
 
     @property
     def unknown_values(self) -> UnknownValues:

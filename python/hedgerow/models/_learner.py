@@ -16,6 +16,7 @@ from hedgerow._types import Array, Floats, Ints
 from hedgerow.models import _background
 from hedgerow.models._batch import Batch, NewRows, number_rows, settle_known
 from hedgerow.models._decisions import Decide
+from hedgerow.models._drift import KEPT_OF_WINDOW
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._forgetting import remove_traces
 from hedgerow.models._networks import check_constraints
@@ -132,7 +133,7 @@ class Learner:
         targets = objective.encode(batch.y)
         table, info, next_id = number_rows(batch, targets, now.progress.seen, now.next_id)
         if batch.ids is not None:
-            table, info, removed = settle_known(now.rows, table, info, now.predictor.unused_columns)
+            table, info, removed = settle_known(now.rows, table, info, now.predictor.encoder)
         after = now.progress.after(len(targets), info.targets)
         draft = replace(now, objective=objective, progress=after, next_id=next_id)
         if batch.group_column is not None:
@@ -141,7 +142,8 @@ class Learner:
             slots = np.setdiff1d(now.rows.slots(), removed, assume_unique=True)
             old = now.rows.info.take(slots)
             both = RowInfo._make(map(np.concatenate, zip(old, info, strict=True)))
-            size = math.ceil(settings.row_limit * (_KEPT_OF_STREAM if settings.drift else _KEPT))
+            share = _KEPT_OF_STREAM if settings.drift else _KEPT
+            size = math.ceil(settings.row_limit * (share if settings.max_rows else KEPT_OF_WINDOW))
             is_kept = choose_sample(both, size, self.seed, newest=settings.drift)
             stays, is_added = np.split(is_kept, [len(slots)])
             table, info = table.take(is_added), info.take(is_added)
@@ -165,7 +167,7 @@ class Learner:
         if settings.drift:
             error = now.predictor.forest.least_error
             draft.detector = now.detector.after(error, now.progress.seen, count)
-            if overflows or after.seen >= draft.detector.due_at(then.seen):
+            if overflows or after.seen >= draft.detector.due_at(then.seen, kept):
                 return True, {}
         elif after.has_new_classes(then):
             return True, {}

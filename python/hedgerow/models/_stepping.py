@@ -29,7 +29,7 @@ class _Targets(NamedTuple):
     units: Any  # a number's center, scale, and lower and upper bound
     label_of: Any  # for each column of the answers
     numbers: Any  # of each class
-    counts: Any  # of each class number, and 0 if its rows need the general way
+    rooms: Any  # how many rows of each class number, or of the one number, it may learn
 
 
 class _Limits(NamedTuple):
@@ -61,13 +61,15 @@ class Stretch(NamedTuple):
         units = predictor.units
         weight = units.weights(np.ones(1)).item()
         if isinstance(objective, Classes):
-            # The decisions follow the count of a class that is favored for being young.
-            known = now.trained_at if predictor.calibration.youth_power else now.progress
-            labels = objective.classes.item, objective.number_of, known.counts
+            # The decisions must stay the same, and they follow the counts of young classes.
+            counts, young = now.progress.counts, now.young_counts()
+            most = 4 * young - 1 if predictor.calibration.rounds_youth else young
+            rooms = np.where(young > 0, most - counts, room * (counts > 0))
+            labels = objective.classes.item, objective.number_of, rooms.tolist()
             targets = _Targets(weight, (0, 1, 0, 0), *labels)
         elif isinstance(objective, Numbers) and objective.count == 1:
             moments: Any = units.center, units.scale, units.bounds
-            targets = _Targets(weight, np.vstack(moments)[:, 0].tolist(), None, {}, ())
+            targets = _Targets(weight, np.vstack(moments)[:, 0].tolist(), None, {}, [room])
         else:
             return None
         usual, *others = decide(now).each.values()

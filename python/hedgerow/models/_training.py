@@ -267,7 +267,8 @@ class _Training:
 
     def for_stream(self) -> Predictor:
         """One view keeps to the long run, in case the change was only a passing one."""
-        size, self.effort = len(self.table), _ALONE._replace(trees=_drift.trees(self.objective))
+        trees, batch = _drift.effort(self.objective)
+        size, self.effort = len(self.table), _ALONE._replace(trees=trees)
         if self._needs_networks:
             self._train_networks(self._folds())
         sample = np.arange(max(0, size - min(self.most_rows, _drift.MOST_VIEW_ROWS)), size)
@@ -275,7 +276,7 @@ class _Training:
         recent = np.flatnonzero(self.info.serials[sample] >= self.task.changed_at)
         trainings = [recent] * len(views.maps)
         trainings[1:2] = [np.arange(len(sample))] * (len(trainings) > 1)
-        views.learn_quickly(trainings)
+        views.learn_quickly(trainings, batch)
         examples = self._project(views)
         forest, tested, votes = _drift.grow(examples, self.trees)
         held = self._held(votes, tested, np.arange(size))
@@ -290,7 +291,7 @@ class _Training:
             # Which classes were common just now says little about the rows to come.
             found = replace(found, biases=np.zeros(len(found.biases)))
         calibration = Calibration(
-            Calibrator(found, (found, found), held), "time", youth_power=_drift.YOUTH
+            Calibrator(found, (found, found), held), "time", rounds_youth=True
         )
         return self._predictor(forest, 0.0, calibration)
 

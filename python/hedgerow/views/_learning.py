@@ -117,13 +117,20 @@ class Views:
         )
         self._run(slice(None), schedule, np.arange(self._rows), _NONE, threads, verbose)
 
-    def learn_quickly(self, trainings: list[Array]) -> None:
+    def learn_quickly(self, trainings: list[Array], most_batch: int) -> None:
         """For a stream: each view from rows of its own, at a cost in proportion to them."""
         for view, rows in enumerate(trainings):
             full = self._schedule(max(len(rows), 1))
-            steps = min(full.steps, 20 + len(rows) // 32)
-            batch = min(full.batch, 256 + len(rows) // 12)
-            schedule = replace(full, steps=steps, batch=batch, queries=96)
+            batch = min(full.batch, most_batch, 128 + len(rows) // 12)
+            schedule = replace(
+                full,
+                steps=min(full.steps, 20 + len(rows) // 28),
+                batch=batch,
+                queries=max(batch // 8, 32),
+                # Small batches are noisy. The scales still learn well from them, and the maps less.
+                map_rate=0.35 * full.map_rate,
+                scale_rate=2.25 * full.scale_rate,
+            )
             self._run(slice(view, view + 1), schedule, rows, _NONE, 1, False)
 
     def in_bytes(self) -> Array:
