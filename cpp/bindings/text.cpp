@@ -1,4 +1,4 @@
-// A file's columns, written dates, and n-grams.
+// A file's columns, written numbers and dates, and n-grams.
 #include <pybind11/stl.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include "bindings/common.hpp"
 #include "text/columns.hpp"
 #include "text/dates.hpp"
+#include "text/digits.hpp"
 #include "text/ngrams.hpp"
 
 namespace hedgerow::bindings {
@@ -43,6 +44,22 @@ py::tuple factorize(const py::bytes& column, const Rows& rows) {
 py::object plain_numbers(const py::bytes& column, const Rows& rows) {
   auto numbers = text::plain_numbers(cells_of(column, rows));
   return numbers ? py::object(to_array(std::move(*numbers))) : py::none();
+}
+
+// The distinct frames, which are the cells with a 0 for their digits; each cell's frame; and its
+// digits' values under the two decimal marks.
+py::tuple split_numbers(const py::bytes& column) {
+  std::string frames;
+  std::vector<double> values;
+  for (const std::string_view cell : cells_of(column, std::nullopt)) {
+    const text::Digits digits = text::find_digits(cell);
+    frames.append(cell.substr(0, digits.start)).append(digits.end > 0 ? "0" : "");
+    frames.append(cell.substr(digits.end)).append(1, '\0');
+    values.insert(values.end(), {digits.with_point, digits.with_comma});
+  }
+  const py::tuple found = factorize(py::bytes(frames), std::nullopt);
+  const std::size_t count = values.size() / 2;
+  return py::make_tuple(found[0], found[1], to_array(std::move(values), {count, 2}));
 }
 
 // For each text: its two readings, and whether it has a zone. `tidy` gets those that may need it.
@@ -156,6 +173,7 @@ void bind(py::module_& module) {
         return words;
       });
   module.def("count_terms", &count_terms);
+  module.def("split_numbers", &split_numbers);
   module.def("read_dates", &read_dates);
   module.def("split", &split);
   module.def("factorize", &factorize);

@@ -1,4 +1,4 @@
-"""The core's dates and n-grams, against their slow versions."""
+"""The core's numbers, dates and n-grams, against their slow versions."""
 
 import datetime as dt
 
@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from hedgerow._core import text as core
+from hedgerow.tables.reading.numbers import is_number, parse_numbers
+from hedgerow.tables.reading.strings import Style, Written
 from hedgerow.tables.reading.text import tidy
-from tests.reference import dates, ngrams
+from tests.reference import dates, ngrams, numbers
 
 LETTERS = "ab_1 \n.é\u0301жकि卡ก😀\ud800\0"
 TEXTS = st.lists(st.sampled_from(LETTERS), max_size=14).map("".join)
@@ -27,6 +29,27 @@ def test_ngrams(texts, queries):
     expected = [ngrams.row(text, words, grams, idf, 8) for text in rows]
     shape = len(rows), len(idf) + 8
     np.testing.assert_allclose(sparse.csr_array(found, shape).toarray(), expected, atol=1e-6)
+
+
+BEFORE = ["", "", "", "-", "+", "(", "$", "-€ ", "Rs. ", "~", "."]
+DIGITS = ["1", "0", "23", "456", "456", ".", ",", ",", " ", "'", "\xa0", "٣", "e5", "E-3"]
+AFTER = ["", "", "", ")", "-", "k", " million", "+", "%", " kg", " m2", "/5", " sq ft", "x y"]
+NUMBERS = st.tuples(
+    st.sampled_from(BEFORE),
+    st.lists(st.sampled_from(DIGITS), min_size=1, max_size=5).map("".join),
+    st.sampled_from(AFTER),
+).map("".join)
+
+
+@settings(max_examples=500)
+@given(NUMBERS, st.sampled_from(".,"))
+def test_numbers(text, mark):
+    expected = numbers.read(text)
+    assert is_number(text) == bool(expected)
+    found = parse_numbers(Written([text], np.zeros(1, int), "x", Style(mark)), None)
+    unit, values = expected or ("", {})
+    np.testing.assert_allclose(found.values, values.get(mark, np.nan), rtol=0, atol=1e-300)
+    assert found.form.unit == unit or mark not in values
 
 
 DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%d/%m/%Y", "%m-%d-%y", "%d. %m. %Y", "%d.%m.%y"]

@@ -74,7 +74,7 @@ class Written:
         cell = show(text) if text else "the empty cell"
         return f"{self.locate(int(np.argmax(self.codes == code)))}: {cell} {problem}"
 
-    def refuse(self, code: int, problem: str) -> CellError:
+    def refuse(self, code: Any, problem: str) -> CellError:
         return CellError(self.about(code, problem))
 
     def report(self, codes: Iterable[int], problem: str) -> None:
