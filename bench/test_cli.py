@@ -152,3 +152,21 @@ def test_demo_and_help(benchmark, figures, tmp_path):
     figures.add("cli demo with pictures, seconds", time.perf_counter() - start, at_most=60)
     assert len(list(tmp_path.glob("*.png"))) == 6
     figures.add("cli help, processor seconds", hedgerow("--help")[0])
+
+
+def test_start_of_predict(benchmark, figures, tmp_path):
+    model, train, table = (tmp_path / name for name in ("model", "train.csv", "ten.csv"))
+    orders(2000, 0).to_csv(train, index=False)
+    orders(10, 1).to_csv(table, index=False)
+    hedgerow("fit", train, "--target", "size", "--id", "id", "-o", model)
+
+    def both():
+        return hedgerow("predict", model, table)[0], python("-c", "import pandas")[0]
+
+    seconds, peer = benchmark.pedantic(lambda: np.min([both() for _ in range(7)], 0), rounds=1)
+    figures.add(
+        "cli predict, ten rows: time / import of pandas",
+        seconds / peer,
+        at_most=1.5,
+        detail=f"{seconds:.2f} s, {peer:.2f} s",
+    )

@@ -92,3 +92,22 @@ def test_rows_without_ids_are_forgotten_by_their_numbers(run):
     assert Path("m").read_bytes() == before
     run("update", "m", save("more.csv", without(plants(1, 3), "tag")))
     assert hedgerow.load("m").example_ids_[-1] == 40
+
+
+def test_suspects_of_a_stream_come_back_though_their_cells_are_respelled(run):
+    """The first few rows of a stream are stored as strings, which the shell writes its own way."""
+    frame = pd.DataFrame({"share": [f"{n}.0%" for n in range(60)], "plan": ["Pro", "Free"] * 30})
+    y = np.where(np.arange(60) < 30, "low", "high")
+    y[7] = "high"
+    model = hedgerow.HedgerowClassifier(6, random_state=0).partial_fit(frame[:5], y[:5])
+    model.partial_fit(frame[5:], y[5:]).rebuild().save("m")
+    run("suspects", "m", "--top", 1, "-o", "check.csv")
+    check = pd.read_csv("check.csv", dtype=str).assign(label="low", plan=" FREE")
+    assert check[["stored row", "share"]].to_numpy().tolist() == [["7", "7.0%"]]
+    check.assign(share="8%").to_csv("check.csv", index=False)
+    run("update", "m", "check.csv", "--target", "label").assert_refused("other values")
+    check.to_csv("check.csv", index=False)
+    assert (
+        "Corrected the label of 1 row" in run("update", "m", "check.csv", "--target", "label").err
+    )
+    assert hedgerow.load("m").get_labels([7]) == ["low"]
