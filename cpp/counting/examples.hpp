@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "forest/narrow_index.hpp"
+#include "support/aligned.hpp"
 
 namespace hedgerow::counting {
 
@@ -103,7 +104,7 @@ class Examples {
   std::size_t views_, width_, outputs_;
   std::size_t erased_ = 0, inexact_ = 0;
   float heaviest_ = 0;
-  std::vector<std::uint8_t> points_;  // each byte plus 128
+  AlignedVector<std::uint8_t> points_;  // each byte plus 128
   std::vector<std::int32_t> labels_;
   std::vector<std::uint32_t> class_sizes_;
   std::vector<float> values_, weights_;

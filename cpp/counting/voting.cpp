@@ -1,11 +1,14 @@
 #include "counting/voting.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
+#include "kernels/widest.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::counting {
@@ -20,6 +23,11 @@ constexpr std::size_t kUndecided = ~std::size_t{0};
 constexpr std::size_t kMostRows = 4096, kMostSums = std::size_t{1} << 18U;
 // Descents that are worth a thread.
 constexpr std::size_t kWorkPerThread = 6000;
+constexpr std::uint32_t kNoColumn = ~std::uint32_t{0};
+
+std::uint64_t bit_of(std::int32_t place) {
+  return std::uint64_t{1} << static_cast<std::uint32_t>(place) % 64;
+}
 
 }  // namespace
 
@@ -64,14 +72,21 @@ void Count::run(const Ensemble& ensemble, const VotingRule& rule,
   for (std::size_t i = 0; i < norms_.size(); ++i) {
     norms_[i] = ensemble.kernel->query_norm(&points[i * width], width);
   }
-  sums_.resize(rows * places_);
-  totals_.resize(rows);
-  winners_.resize(rows);
+  lay_out_classes();
+  sums_.assign(rows * places_, 0);
+  totals_.assign(rows, {});
+  winners_.assign(rows, kUndecided);
   open_.resize(rows);
   std::iota(open_.begin(), open_.end(), 0U);
   // All trees give better probabilities, but may not overturn the early answer.
-  if (rule.is_automatic && !rule.always_stops && !(votes.means.empty() && votes.nodes.empty()))
+  if (rule.is_automatic && !rule.always_stops && !(votes.means.empty() && votes.nodes.empty())) {
     count(false);
+    for (const std::uint32_t row : open_) {
+      std::fill_n(&sums_[row * places_], places_, 0.0);
+      totals_[row] = {};
+      winners_[row] = kUndecided;
+    }
+  }
   count(true);
 }
 
@@ -79,17 +94,16 @@ void Count::run(const Ensemble& ensemble, const VotingRule& rule,
 // rows whose winner changed after the point where it could have stopped.
 void Count::count(bool stops) {
   const std::size_t trees = ensemble_->trees.size();
-  for (const std::uint32_t row : open_) {
-    std::fill_n(&sums_[row * places_], places_, 0.0);
-    totals_[row] = {};
-    winners_[row] = kUndecided;
-  }
   for (std::size_t done = 0; !open_.empty() && done < trees;) {
     std::size_t end = rule_.lead == 0 ? trees : done + kStage;
     while (end < trees && needed_lead(end) > 1) end += kStage;
     end = std::min(end, trees);
     consult(done, end);
     done = end;
+    if (done == trees && rule_.lead == 0 && votes_.winners.empty()) {
+      for (const std::uint32_t row : open_) finish(row, done, {});
+      open_.clear();
+    }
     const double needed = done < trees ? needed_lead(done) : 0;
     std::erase_if(open_, [&](std::uint32_t row) {
       if (winners_[row] != kUndecided && done < trees) return false;
@@ -122,69 +136,113 @@ void Count::consult(std::size_t first, std::size_t last) {
 
 void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint32_t> rows) {
   const std::size_t views = ensemble_->views, width = ensemble_->width;
+  const auto trees = std::span(ensemble_->trees).subspan(first, last - first);
   Walker walkers[kMaxWalkers];
   const Tally* tallies[kMaxWalkers];
   std::int32_t squares[kMaxWalkers];
   float nearness[kMaxWalkers], factors[kMaxWalkers];
   std::size_t count = 0;
-  for (const Ensemble::Member& tree : std::span(ensemble_->trees).subspan(first, last - first)) {
-    Walker walker = tree.root;
-    const std::size_t view = tree.view;
-    for (const std::uint32_t row : rows) {
-      walker.query = &points_[(row * views + view) * width];
-      walker.distance = norms_[row * views + view];
-      walkers[count++] = walker;
+  for (const Ensemble::Member& tree : trees) {
+    const Walker root = tree.root;
+    const std::int8_t* points = points_.data() + tree.view * width;
+    const std::int32_t* norms = norms_.data() + tree.view;
+    for (const std::size_t row : rows) {
+      walkers[count++] = {points + row * views * width, root.lines, root.table, root.link,
+                          norms[row * views]};
     }
   }
   ensemble_->kernel->walk(walkers, count, width, ensemble_->table_stride);
 
-  for (std::size_t t = first, i = 0; t < last; ++t) {
-    const Tally* all = ensemble_->trees[t].tallies;
+  std::size_t i = 0;
+  for (const Ensemble::Member& tree : trees) {
+    const Tally* all = tree.tallies;
     for (const std::size_t end = i + rows.size(); i < end; ++i) {
       tallies[i] = all + walkers[i].link;
       factors[i] = tallies[i]->weight();
       squares[i] = walkers[i].distance;
     }
   }
-  const bool is_sharp = ensemble_->is_sharp;
-  for (std::size_t i = 0; i < count; ++i) {
-    nearness[i] = nearness_at(squares[i]);
-    factors[i] = vote_factor(nearness[i], factors[i], is_sharp);
+  kernels::with_widest_vectors([&, count, is_sharp = ensemble_->is_sharp](auto) {
+    for (std::size_t k = 0; k < count; ++k) {
+      nearness[k] = nearness_at(squares[k]);
+      factors[k] = vote_factor(nearness[k], factors[k], is_sharp);
+    }
+  });
+  for (std::size_t t = 0; t < trees.size(); ++t) {
+    const std::size_t at = t * rows.size();
+    const Ballots ballots{rows, tallies + at, factors + at, nearness + at, trees[t].trust};
+    rule_.labels.empty() ? add<false>(ballots) : add<true>(ballots);
   }
-  for (std::size_t t = first, i = 0; t < last; ++t) {
-    const double trust = ensemble_->trees[t].trust;
-    for (const std::uint32_t row : rows) {
-      const double factor = trust * factors[i];
-      double* sums = &sums_[row * places_];
-      tallies[i]->each([&](Tally::Entry entry) { sums[entry.place] += factor * entry.sum; });
-      Totals& totals = totals_[row];
-      totals.weight += factor * tallies[i]->weight();
-      totals.squares += factor * tallies[i]->squares();
-      totals.nearness += nearness[i];
-      if (!votes_.nodes.empty()) [[unlikely]] {
-        const std::size_t at = (begin_ + row) * ensemble_->trees.size() + t;
-        votes_.nodes[at] = walkers[i].link;
-        votes_.node_distances[at] = std::sqrt(walkers[i].distance);
-        votes_.node_weights[at] = factor * tallies[i]->weight();
-      }
-      ++i;
+  for (i = 0; i < count && !votes_.nodes.empty(); ++i) {
+    const std::size_t t = i / rows.size();
+    const std::size_t at = (begin_ + rows[i % rows.size()]) * ensemble_->trees.size() + first + t;
+    votes_.nodes[at] = walkers[i].link;
+    votes_.node_distances[at] = std::sqrt(walkers[i].distance);
+    votes_.node_weights[at] = trees[t].trust * factors[i] * tallies[i]->weight();
+  }
+}
+
+template <bool HasClasses>
+void Count::add(const Ballots ballots) {
+  const std::size_t places = places_;
+  double* all_sums = sums_.data();
+  Totals* all_totals = totals_.data();
+  for (std::size_t i = 0; i < ballots.rows.size(); ++i) {
+    const Tally& tally = *ballots.tallies[i];
+    const double factor = ballots.trust * ballots.factors[i];
+    double* sums = all_sums + ballots.rows[i] * places;
+    Totals& totals = all_totals[ballots.rows[i]];
+    std::uint64_t named = 0;
+    tally.each([&](Tally::Entry entry) {
+      sums[entry.place] += factor * entry.sum;
+      named |= bit_of(entry.place);
+    });
+    totals.weight += factor * tally.weight();
+    totals.nearness += ballots.nearness[i];
+    if constexpr (HasClasses) {
+      totals.named |= named;
+    } else {
+      totals.squares += factor * tally.squares();
     }
   }
 }
 
+// A class with no vote can come first or second only if it has one of the two largest factors.
+void Count::lay_out_classes() {
+  columns_.assign(rule_.labels.empty() ? 0 : places_, kNoColumn);
+  std::size_t first = 0, second = 0;
+  for (std::size_t column = 0; column < rule_.labels.size(); ++column) {
+    columns_[static_cast<std::size_t>(rule_.labels[column])] = static_cast<std::uint32_t>(column);
+    if (rule_.factors[column] > rule_.factors[first]) {
+      second = std::exchange(first, column);
+    } else if (second == first || rule_.factors[column] > rule_.factors[second]) {
+      second = column;
+    }
+  }
+  favored_ = columns_.empty() ? 0 : bit_of(rule_.labels[first]) | bit_of(rule_.labels[second]);
+}
+
 Count::Ranking Count::rank(std::uint32_t row) const {
+  if (rule_.labels.empty()) return {0, 0};
   const double *sums = &sums_[row * places_], scale = 1 / totals_[row].weight;
   double best = 0, second = 0;
   std::size_t winner = 0;
-  for (std::size_t column = 0; column < rule_.labels.size(); ++column) {
-    const double score = (sums[rule_.labels[column]] * scale + rule_.floor) * rule_.factors[column];
-    if (score <= second) continue;
-    second = std::min(best, score);
-    winner = score > best ? column : winner;
-    best = std::max(best, score);
+  for (std::uint64_t left = totals_[row].named | favored_; left != 0; left &= left - 1) {
+    for (auto place = static_cast<std::size_t>(std::countr_zero(left)); place < places_;
+         place += 64) {
+      const std::size_t column = columns_[place];
+      if (column == kNoColumn) continue;
+      const double score = (sums[place] * scale + rule_.floor) * rule_.factors[column];
+      // With no branch, which would be mispredicted.
+      const std::size_t wins =
+          std::size_t{score > best} | (std::size_t{score == best} & std::size_t{column < winner});
+      winner += (column - winner) * wins;
+      second = std::max(second, std::min(best, score));
+      best = std::max(best, score);
+    }
   }
   // Both scores are put back into the winner's fractions.
-  return {winner, rule_.labels.empty() ? 0 : (best - second) / rule_.factors[winner]};
+  return {winner, (best - second) / rule_.factors[winner]};
 }
 
 void Count::finish(std::uint32_t row, std::size_t consulted, Ranking ranking) const {

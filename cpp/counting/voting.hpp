@@ -74,7 +74,15 @@ class Count {
 
  private:
   struct Totals {
-    double weight, squares, nearness;
+    double weight, nearness, squares;
+    std::uint64_t named;  // for classes: a bit for each place with a vote, modulo 64
+  };
+  // What one tree says of some rows.
+  struct Ballots {
+    std::span<const std::uint32_t> rows;
+    const Tally* const* tallies;
+    const float *factors, *nearness;
+    double trust;
   };
   struct Ranking {
     std::size_t winner;
@@ -85,6 +93,9 @@ class Count {
   double needed_lead(std::size_t trees) const;
   void consult(std::size_t first, std::size_t last);
   void walk(std::size_t first, std::size_t last, std::span<const std::uint32_t> rows);
+  template <bool HasClasses>
+  void add(Ballots ballots);
+  void lay_out_classes();
   Ranking rank(std::uint32_t row) const;
   void finish(std::uint32_t row, std::size_t consulted, Ranking ranking) const;
 
@@ -93,6 +104,8 @@ class Count {
   Votes votes_;
   std::span<const std::int8_t> points_;
   std::size_t places_ = 0, begin_ = 0;
+  std::vector<std::uint32_t> columns_;  // by place
+  std::uint64_t favored_ = 0;           // as `Totals::named`
   std::vector<std::int32_t> norms_;
   std::vector<double> sums_;
   std::vector<Totals> totals_;

@@ -11,9 +11,11 @@ namespace {
 
 using namespace kernels::narrow;
 
-// Few candidates are compared where they lie: a block for them would be mostly empty.
-std::uint32_t kind_for(std::uint32_t candidates) {
-  return candidates <= 4 * kMaxQuads ? (candidates + 3) / 4 : kMaxQuads + (candidates + 15) / 16;
+// Few candidates are compared where they lie: a block for them would be mostly empty. But a block
+// of the narrowest rows is fewer lines to read than two quads and their rows.
+std::uint32_t kind_for(std::uint32_t candidates, std::size_t width) {
+  const std::uint32_t most_quads = width == kWidthStep ? 1 : kMaxQuads;
+  return candidates <= 4 * most_quads ? (candidates + 3) / 4 : kMaxQuads + (candidates + 15) / 16;
 }
 
 std::uint32_t kind_of(std::uint32_t link) { return link & kKindMask; }
@@ -47,7 +49,7 @@ NarrowIndex::NarrowIndex(std::uint32_t max_children, std::span<const Node> paren
     }
   }
   const auto kind = [&](Node node) {
-    return node == 0 || children[node] > 0 ? kind_for(children[node] + 1) : 0;
+    return node == 0 || children[node] > 0 ? kind_for(children[node] + 1, table.width) : 0;
   };
   std::size_t lines = 0;
   for (Node node = 0; node < parents.size(); ++node) lines += lines_for(kind(node), table.width);
@@ -144,7 +146,7 @@ void NarrowIndex::push(Node parent, std::uint32_t row, const NarrowRows& table) 
   }
   const std::uint32_t position = nodes_[parent].children + 1U;
   if (position >= capacity(kind_of(nodes_[parent].link)))
-    widen(parent, kind_for(position + 1), table);
+    widen(parent, kind_for(position + 1, table.width), table);
   const std::uint32_t link = nodes_[parent].link;
   write(link, position, row, end_at(node), table);
   // A full node is not among its own candidates.
@@ -209,7 +211,7 @@ void NarrowIndex::wipe() noexcept {
 }
 
 std::size_t NarrowIndex::memory_for(std::uint32_t children, std::size_t width) {
-  return lines_for(kind_for(children + 1), width) * sizeof(Line) + children * sizeof(Record);
+  return lines_for(kind_for(children + 1, width), width) * sizeof(Line) + children * sizeof(Record);
 }
 
 std::size_t NarrowIndex::memory() const { return bytes_of(nodes_) + layout_memory(); }

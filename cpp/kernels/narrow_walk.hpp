@@ -27,9 +27,15 @@ HEDGEROW_INLINE std::int32_t four_bytes(const void* at) {
 
 template <class Wide>
 std::int32_t query_norm(const std::int8_t* query, size_t width) {
+  // Vectors of one step, since longer ones would leave a narrow row to a scalar loop.
   std::int32_t norm = 0;
-  for (size_t k = 0; k < width; ++k)
-    norm += query[k] * (query[k] + (Wide::kCentersStored ? 0 : 256));
+  for (size_t first = 0; first < width; first += narrow::kWidthStep) {
+    HEDGEROW_NO_UNROLL
+    for (size_t k = 0; k < narrow::kWidthStep; ++k) {
+      const std::int16_t own = query[first + k];
+      norm += own * static_cast<std::int16_t>(own + (Wide::kCentersStored ? 0 : 256));
+    }
+  }
   return norm;
 }
 
@@ -86,64 +92,99 @@ HEDGEROW_INLINE auto score_block(const Query& query, const narrow::Line* block) 
   return best;
 }
 
+// Calls `action.operator()<Kind>()` for each kind of record.
+template <class Action>
+HEDGEROW_INLINE void each_kind(const Action& action) {
+  static_assert(narrow::kMaxQuads + narrow::kMaxCandidates / 16 == 6);
+  action.template operator()<6>();
+  action.template operator()<5>();
+  action.template operator()<4>();
+  action.template operator()<3>();
+  action.template operator()<2>();
+  action.template operator()<1>();
+}
+
+HEDGEROW_INLINE const narrow::Line* record_of(const narrow::Walker& walker) {
+  return walker.lines + (walker.link >> narrow::kKindBits);
+}
+
+// A walker's step at a record of one kind.
+template <class Wide, class Small, size_t Width, uint32_t Kind>
+struct Step {
+  static constexpr bool kHasQuads = Kind <= narrow::kMaxQuads;
+  static constexpr size_t kBlockLines = 2 + Width / 4;
+
+  static HEDGEROW_INLINE std::int32_t lowest_score(const narrow::Walker& walker, size_t stride) {
+    const narrow::Line* record = record_of(walker);
+    if constexpr (kHasQuads) {
+      auto best = score_quad<Small, Width>(walker, record[0], stride);
+      if (Kind == 2) best = Small::lower(best, score_quad<Small, Width>(walker, record[1], stride));
+      return Small::lowest(best);
+    } else {
+      const auto query = block_query<Wide, Width>(walker.query);
+      auto best = score_block<Wide, Width>(query, record);
+      HEDGEROW_UNROLL
+      for (size_t b = 1; b < Kind - narrow::kMaxQuads; ++b) {
+        best = Wide::lower(best, score_block<Wide, Width>(query, record + b * kBlockLines));
+      }
+      return Wide::lowest(best);
+    }
+  }
+
+  static HEDGEROW_INLINE uint32_t next_link(const narrow::Walker& walker, std::int32_t score) {
+    constexpr size_t kEach = kHasQuads ? 4 : 16;
+    constexpr bool kHasOne = Kind == 1 || Kind == narrow::kMaxQuads + 1;
+    const size_t position = static_cast<uint32_t>(score) % narrow::kMaxCandidates;
+    const size_t part = kHasOne ? 0 : position / kEach, lane = position % kEach;
+    const narrow::Line* record = record_of(walker);
+    return kHasQuads ? record[part].words[4 + lane] : record[part * kBlockLines + 1].words[lane];
+  }
+};
+
 // Walkers advance in rounds, so that each one's next record loads while the others work. They are
-// listed by the sort of record that they face, which spares the processor a guess at each step.
+// listed by the kind of record that they face, which spares the processor a guess at each step.
 template <class Wide, class Small, size_t Width>
 void walk_rounds(narrow::Walker* walkers, size_t count, size_t stride) {
   using namespace narrow;
-  constexpr size_t kBlockLines = 2 + Width / 4;
-  std::uint16_t at_blocks[kMaxWalkers + 1], at_quads[kMaxWalkers + 1];
+  constexpr size_t kSizeBits = 9, kSizeMask = (1U << kSizeBits) - 1;
+  static_assert(kMaxWalkers <= 256);
+  std::uint8_t lists[2][kKindMask][kMaxWalkers];
   std::int32_t scores[kMaxWalkers];
-  size_t blocks = 0, quads = 0;
-  const auto enlist = [&](size_t index) {
-    const std::uint32_t link = walkers[index].link, kind = link & kKindMask;
-    at_blocks[blocks] = at_quads[quads] = static_cast<std::uint16_t>(index);
-    blocks += kind > kMaxQuads;
-    quads += kind - 1 < kMaxQuads;
-    const Line* record = walkers[index].lines + (kind == 0 ? 0 : link >> kKindBits);
-    HEDGEROW_PREFETCH(record);
+  std::uint64_t sizes = 0;  // of the lists being filled, side by side in one register
+  auto* filled = lists[0];
+  const auto enlist = [&](size_t index, uint32_t link) {
+    const uint32_t kind = link & kKindMask;
+    filled[kind][sizes >> (kSizeBits * kind) & kSizeMask] = static_cast<std::uint8_t>(index);
+    sizes += std::uint64_t{1} << (kSizeBits * kind);
   };
-  for (size_t index = 0; index < count; ++index) enlist(index);
-
-  // A list is refilled as it is read, and never faster.
-  while (blocks + quads > 0) {
-    const size_t due_blocks = blocks;
-    blocks = 0;
-    for (size_t turn = 0; turn < due_blocks; ++turn) {
-      const size_t index = at_blocks[turn];
-      Walker& walker = walkers[index];
-      const Line* record = walker.lines + (walker.link >> kKindBits);
-      const auto query = block_query<Wide, Width>(walker.query);
-      auto best = score_block<Wide, Width>(query, record);
-      for (size_t b = 1; b < (walker.link & kKindMask) - kMaxQuads; ++b) {
-        best = Wide::lower(best, score_block<Wide, Width>(query, record + b * kBlockLines));
+  for (size_t index = 0; index < count; ++index) enlist(index, walkers[index].link);
+  for (size_t round = 0; sizes > kSizeMask; ++round) {
+    const std::uint64_t due = sizes;
+    sizes = 0;
+    filled = lists[(round + 1) % 2];
+    each_kind([&]<uint32_t Kind>() {
+      using Own = Step<Wide, Small, Width, Kind>;
+      const std::uint8_t* listed = lists[round % 2][Kind];
+      const size_t size = due >> (kSizeBits * Kind) & kSizeMask;
+      for (size_t i = 0; i < size; ++i) {
+        scores[listed[i]] = Own::lowest_score(walkers[listed[i]], stride);
       }
-      scores[index] = Wide::lowest(best);
-      const std::uint32_t position = static_cast<std::uint32_t>(scores[index]) % kMaxCandidates;
-      walker.link = record[position / 16 * kBlockLines + 1].words[position % 16];
-      enlist(index);
-    }
-    const size_t due_quads = quads;
-    quads = 0;
-    for (size_t turn = 0; turn < due_quads; ++turn) {
-      const size_t index = at_quads[turn];
-      Walker& walker = walkers[index];
-      const Line* record = walker.lines + (walker.link >> kKindBits);
-      auto best = score_quad<Small, Width>(walker, record[0], stride);
-      if ((walker.link & kKindMask) == 2) {
-        best = Small::lower(best, score_quad<Small, Width>(walker, record[1], stride));
+      for (size_t i = 0; i < size; ++i) {
+        const size_t index = listed[i];
+        Walker& walker = walkers[index];
+        const uint32_t link = walker.link = Own::next_link(walker, scores[index]);
+        const uint32_t goes_on = 0U - uint32_t{(link & kKindMask) != 0};
+        HEDGEROW_PREFETCH(walker.lines + (link >> kKindBits & goes_on));
+        enlist(index, link);
       }
-      scores[index] = Small::lowest(best);
-      const std::uint32_t position = static_cast<std::uint32_t>(scores[index]) % kMaxCandidates;
-      walker.link = record[position / 4].words[4 + position % 4];
-      enlist(index);
+    });
+    for (size_t i = 0; i < (sizes & kSizeMask); ++i) {
+      Walker& walker = walkers[filled[0][i]];
+      walker.link >>= kKindBits;
+      // A score may be negative, and the shift keeps its sign.
+      // NOLINTNEXTLINE(bugprone-signed-bitwise)
+      walker.distance += scores[filled[0][i]] >> kPositionBits;
     }
-  }
-  for (size_t index = 0; index < count; ++index) {
-    walkers[index].link >>= kKindBits;
-    // A score may be negative, and the shift keeps its sign.
-    // NOLINTNEXTLINE(bugprone-signed-bitwise)
-    walkers[index].distance += scores[index] >> kPositionBits;
   }
 }
 

@@ -19,6 +19,7 @@
 #define HEDGEROW_NOINLINE __attribute__((noinline))
 #define HEDGEROW_UNROLL _Pragma("GCC unroll 4")
 #define HEDGEROW_UNROLL_ALL _Pragma("GCC unroll 16")
+#define HEDGEROW_NO_UNROLL _Pragma("GCC unroll 1")
 #define HEDGEROW_PREFETCH(address) __builtin_prefetch(address)
 #define HEDGEROW_PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2)
 #else
@@ -26,6 +27,7 @@
 #define HEDGEROW_NOINLINE __declspec(noinline)
 #define HEDGEROW_UNROLL
 #define HEDGEROW_UNROLL_ALL
+#define HEDGEROW_NO_UNROLL
 #define HEDGEROW_PREFETCH(address) static_cast<void>(address)
 #define HEDGEROW_PREFETCH_FAR(address) static_cast<void>(address)
 #endif

@@ -19,7 +19,8 @@ void with_widest_vectors(const Loop& loop) {
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(HEDGEROW_SIMDE)
   struct Copies {
     __attribute__((target("avx2"), flatten)) static void avx2(const Loop& run) { run(Lanes<8>()); }
-    __attribute__((target("avx512f"), flatten)) static void avx512(const Loop& run) {
+    __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl"), flatten)) static void avx512(
+        const Loop& run) {
       run(Lanes<16>());
     }
   };

@@ -5,7 +5,7 @@
 
 namespace hedgerow::networks {
 
-using Words = std::vector<std::int16_t, LineAllocator<std::int16_t>>;
+using Words = AlignedVector<std::int16_t>;
 
 // Networks whose tables and first matrices are rounded to 16 bits, which halves the work of an
 // answer. Each unit's step follows from the most that any row could give it, so none overflows.

@@ -36,8 +36,8 @@ class Buffer {
 };
 
 // Makes room for `size` elements, growing by a quarter: doubling wastes too much in a model.
-template <class T>
-void make_room(std::vector<T>& values, std::size_t size) {
+template <class T, class Allocator>
+void make_room(std::vector<T, Allocator>& values, std::size_t size) {
   if (size > values.capacity()) values.reserve(std::max(size, values.capacity() * 5 / 4 + 8));
 }
 
@@ -47,8 +47,8 @@ void grow_to(std::vector<T>& values, std::size_t size) {
   if (values.size() < size) values.resize(size);
 }
 
-template <class T>
-std::size_t bytes_of(const std::vector<T>& values) {
+template <class T, class Allocator>
+std::size_t bytes_of(const std::vector<T, Allocator>& values) {
   return values.capacity() * sizeof(T);
 }
 

@@ -1,7 +1,6 @@
 #include "views/projection.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <stdexcept>
 
 #include "kernels/widest.hpp"
@@ -11,16 +10,24 @@ namespace hedgerow::views {
 namespace {
 
 constexpr std::size_t kKnots = Weights::kKnots, kSegments = kKnots + 1;
+// A missing number takes one more line, as if it were 1.
+constexpr std::size_t kLines = kSegments + 1;
 constexpr std::size_t kRowsAtOnce = 48;
-
-using kernels::ByteProduct;
-
-std::size_t chunked(std::size_t inner) {
-  return (inner + ByteProduct::kChunk - 1) / ByteProduct::kChunk * ByteProduct::kChunk;
-}
 
 void require(bool holds, const char* message) {
   if (!holds) throw std::invalid_argument(message);
+}
+
+const Weights& checked(const Weights& weights) {
+  const std::size_t numbers = weights.sources.size(), size = weights.bias.size();
+  require(size > 0 && size % kLanes == 0 && weights.centers.size() == numbers &&
+              weights.spreads.size() == numbers && weights.knots.size() == numbers * kKnots &&
+              weights.intercepts.size() == numbers * kSegments * size &&
+              weights.slopes.size() == numbers * kSegments * size &&
+              weights.missing.size() == numbers * size && weights.categories.size() % size == 0 &&
+              weights.dense.size() % size == 0 && weights.sparse.size() % size == 0,
+          "the weights of the views have shapes that disagree");
+  return weights;
 }
 
 void round_to_bytes(const float* sums, std::size_t count, std::int8_t* out) {
@@ -35,71 +42,38 @@ void round_to_bytes(const float* sums, std::size_t count, std::int8_t* out) {
 }  // namespace
 
 Projection::Projection(const Weights& weights)
-    : weights_(weights), matrix_(&kernels::active().matrix) {
-  const std::size_t numbers = weights.sources.size(), size = width();
-  require(size > 0 && size % kLanes == 0 && weights.centers.size() == numbers &&
-              weights.spreads.size() == numbers && weights.knots.size() == numbers * kKnots &&
-              weights.intercepts.size() == numbers * kSegments * size &&
-              weights.slopes.size() == numbers * kSegments * size &&
-              weights.missing.size() == numbers * size && weights.categories.size() % size == 0 &&
-              weights.dense.size() % size == 0 && weights.sparse.size() % size == 0,
-          "the weights of the views have shapes that disagree");
+    : weights_(checked(weights)),
+      matrix_(&kernels::active().matrix),
+      dense_(weights.dense, width()) {
+  const std::size_t numbers = weights.sources.size();
   knots_.resize(kKnots * padded(numbers));
   for (std::size_t j = 0; j < numbers; ++j) {
     require(weights.sources[j] >= 0 && weights.spreads[j] > 0, "a number has no column or spread");
     least_columns_ = std::max(least_columns_, static_cast<std::size_t>(weights.sources[j]) + 1);
+    are_in_order_ &= static_cast<std::size_t>(weights.sources[j]) == j;
     gains_.push_back(1 / weights.spreads[j]);
     for (std::size_t k = 0; k < kKnots; ++k) {
       knots_[k * padded(numbers) + j] = weights.knots[j * kKnots + k];
     }
   }
-  for (std::size_t line = 0; line < numbers * kSegments; ++line) {
-    has_intercept_.push_back(std::ranges::any_of(weights.intercepts.subspan(line * size, size),
-                                                 [](float value) { return value != 0; }));
-  }
-  lay_out_bytes();
+  lay_out_numbers();
 }
 
-void Projection::lay_out_bytes() {
-  const std::size_t size = width(), inner = weights_.dense.size() / size;
-  if (inner == 0 || inner > ByteProduct::kMaxInner) return;
-  std::vector<float> steps(size, std::numeric_limits<float>::min());
-  for (std::size_t i = 0; i < inner * size; ++i) {
-    steps[i % size] = std::max(steps[i % size], std::abs(weights_.dense[i]) / 127);
-  }
-  std::vector<kernels::narrow::Line> lines(chunked(inner) * size / sizeof(kernels::narrow::Line));
-  auto* bytes = reinterpret_cast<std::uint8_t*>(lines.data());
-  std::fill_n(bytes, chunked(inner) * size, 128);
-  std::vector<std::int32_t> offsets(size);
-  for (std::size_t i = 0; i < inner * size; ++i) {
-    const float exact = weights_.dense[i] / steps[i % size], rounded = std::round(exact);
-    if (!(std::abs(exact - rounded) < 1e-3F)) return;
-    const auto multiple = static_cast<std::int32_t>(rounded);
-    bytes[ByteProduct::place(i / size, i % size, size)] = static_cast<std::uint8_t>(multiple + 128);
-    offsets[i % size] += 128 * multiple;
-  }
-  multiples_ = std::move(lines);
-  steps_ = std::move(steps);
-  offsets_ = std::move(offsets);
-}
-
-void Projection::add_bytes(const std::uint8_t* rows, std::size_t count, Scratch& scratch) const {
-  const std::size_t size = width(), inner = weights_.dense.size() / size, stride = chunked(inner);
-  scratch.bytes.resize(count * stride);
-  scratch.dots.resize(count * size);
-  for (std::size_t i = 0; i < count; ++i) {
-    std::transform(rows + i * inner, rows + (i + 1) * inner, scratch.bytes.data() + i * stride,
-                   [](std::uint8_t byte) { return static_cast<std::int8_t>(byte - 128); });
-  }
-  matrix_->multiply_bytes(
-      {scratch.bytes.data(), multiples_.data(), scratch.dots.data(), count, stride, size});
-  const float* steps = steps_.data();
-  const std::int32_t* offsets = offsets_.data();
-  for (std::size_t i = 0; i < count; ++i) {
-    float* sums = scratch.sums.data() + i * size;
-    const std::int32_t* dots = scratch.dots.data() + i * size;
-    for (std::size_t k = 0; k < size; ++k)
-      sums[k] += steps[k] * static_cast<float>(dots[k] + offsets[k]);
+void Projection::lay_out_numbers() {
+  const std::size_t size = width();
+  lines_.resize(weights_.sources.size() * kLines * 2 * size);
+  require(lines_.size() < std::size_t{1} << 30U, "the views have too many weights");
+  intercept_bits_.resize(padded(weights_.sources.size()));
+  float* out = lines_.data();
+  for (std::size_t j = 0; j < weights_.sources.size(); ++j) {
+    for (std::size_t line = j * kSegments; line < (j + 1) * kSegments; ++line) {
+      const auto intercept = weights_.intercepts.subspan(line * size, size);
+      out = std::ranges::copy(weights_.slopes.subspan(line * size, size), out).out;
+      out = std::ranges::copy(intercept, out).out;
+      const bool has_intercept = std::ranges::any_of(intercept, [](float x) { return x != 0; });
+      intercept_bits_[j] |= std::uint32_t{has_intercept} << (line % kSegments);
+    }
+    out = std::ranges::copy(weights_.missing.subspan(j * size, size), out).out + size;
   }
 }
 
@@ -111,114 +85,120 @@ void Projection::check(const Inputs& inputs) const {
           "the sparse rows are malformed, or not ones that the views were made for");
 }
 
-void Projection::add_dense(const Inputs& inputs, std::size_t begin, std::size_t count,
-                           Scratch& scratch) const {
-  const std::size_t columns = inputs.dense.columns;
-  if (inputs.dense.second != nullptr && !multiples_.empty()) {
-    add_bytes(inputs.dense.second + begin * columns, count, scratch);
-    return;
-  }
-  const float* rows = nullptr;
-  if (inputs.dense.first != nullptr) {
-    rows = inputs.dense.first + begin * columns;
-  } else {
-    scratch.floats.resize(std::max(scratch.floats.size(), count * columns));
-    std::copy_n(inputs.dense.second + begin * columns, count * columns, scratch.floats.data());
-    rows = scratch.floats.data();
-  }
-  matrix_->multiply({rows, columns, 1, weights_.dense.data(), width(), scratch.sums.data(), width(),
-                     count, columns, width(), true});
-}
-
-// Lists the rows of weights that one row's numbers add, with their factors. Returns how many.
-std::size_t Projection::list_numbers(const Inputs& inputs, std::size_t row,
-                                     Scratch& scratch) const {
-  const std::size_t numbers = weights_.sources.size(), lanes = padded(numbers), size = width();
-  float* t = scratch.floats.data();
-  std::int32_t* segments = scratch.segments.data();
-  const auto standardize = [&](const auto* cells) {
-    for (std::size_t j = 0; j < numbers; ++j) {
-      t[j] = static_cast<float>((cells[weights_.sources[j]] - weights_.centers[j]) * gains_[j]);
+// Finds the factor and the place of each number of some rows. Each step takes all the rows, since
+// one row's steps wait for each other.
+template <class Number>
+void Projection::bend_numbers(const Number* cells, std::size_t columns, std::size_t count,
+                              Scratch& scratch) const {
+  const std::size_t numbers = weights_.sources.size(), lanes = padded(numbers);
+  const std::int32_t* sources = weights_.sources.data();
+  const double *centers = weights_.centers.data(), *gains = gains_.data();
+  float* __restrict t = scratch.bent.data();
+  std::uint32_t* __restrict places = scratch.places.data();
+  std::fill_n(t, count * lanes, 0.0F);
+  const auto standardize = [&](const auto& source_of) {
+    for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t j = 0; j < numbers; ++j) {
+        const double x = cells[i * columns + source_of(j)];
+        t[i * lanes + j] = static_cast<float>((x - centers[j]) * gains[j]);
+      }
     }
   };
-  if (inputs.numbers.first != nullptr) {
-    standardize(inputs.numbers.first + row * inputs.numbers.columns);
-  } else {
-    standardize(inputs.numbers.second + row * inputs.numbers.columns);
+  are_in_order_ ? standardize([](std::size_t j) { return j; })
+                : standardize([&](std::size_t j) { return static_cast<std::size_t>(sources[j]); });
+  for (std::size_t k = 0; k < count * lanes; ++k) {
+    const float x = t[k], bent = asinh(std::max(std::min(x, 1e18F), -1e18F));
+    t[k] = std::isnan(x) ? x : bent;
   }
-  std::fill(t + numbers, t + lanes, 0.0F);
   const float* knots = knots_.data();
-  for (std::size_t j = 0; j < lanes; ++j) {
-    const float x = t[j], bent = asinh(std::max(std::min(x, 1e18F), -1e18F));
-    std::int32_t segment = 0;
-    for (std::size_t k = 0; k < kKnots; ++k) segment += knots[k * lanes + j] <= bent;
-    segments[j] = std::isnan(x) ? -1 : segment;
-    t[j] = bent;
+  const std::uint32_t* intercept_bits = intercept_bits_.data();
+  const auto line_size = static_cast<std::uint32_t>(2 * width());
+  for (std::size_t first = 0; first < count * lanes; first += lanes) {
+    for (std::size_t j = 0; j < lanes; ++j) {
+      const float x = t[first + j];
+      std::uint32_t segment = 0;
+      for (std::size_t k = 0; k < kKnots; ++k) segment += knots[k * lanes + j] <= x;
+      segment = std::isnan(x) ? kSegments : segment;
+      const std::uint32_t terms = x != 0 ? 1 + (intercept_bits[j] >> segment & 1U) : 0;
+      places[first + j] = (static_cast<std::uint32_t>(j * kLines) + segment) * line_size + terms;
+      t[first + j] = std::isnan(x) ? 1 : x;
+    }
   }
+}
 
+// Lists the rows of weights that the numbers of the row at this place in the block add, with their
+// factors. Returns how many.
+std::size_t Projection::list_numbers(std::size_t place, Scratch& scratch) const {
+  const std::size_t numbers = weights_.sources.size(), size = width();
+  const float *t = scratch.bent.data() + place * padded(numbers), *lines = lines_.data();
+  const std::uint32_t* places = scratch.places.data() + place * padded(numbers);
   const float** terms = scratch.terms.data();
   float* factors = scratch.factors.data();
   std::size_t count = 0;
   for (std::size_t j = 0; j < numbers; ++j) {
-    if (segments[j] < 0) [[unlikely]] {
-      terms[count] = weights_.missing.data() + j * size;
-      factors[count++] = 1;
-      continue;
-    }
     // Each term is written, and kept only if it adds something: a branch would be mispredicted.
-    const std::size_t line = j * kSegments + static_cast<std::size_t>(segments[j]);
-    const std::size_t counts = t[j] != 0 ? 1 : 0;
-    terms[count] = weights_.slopes.data() + line * size;
+    const std::uint32_t own = places[j] % 4;
+    const float* slope = lines + (places[j] - own);
+    terms[count] = slope;
+    terms[count + 1] = slope + size;
     factors[count] = t[j];
-    count += counts;
-    terms[count] = weights_.intercepts.data() + line * size;
-    factors[count] = 1;
-    count += counts & has_intercept_[line];
+    factors[count + 1] = 1;
+    count += own;
   }
   return count;
 }
 
-void Projection::add_others(const Inputs& inputs, std::size_t row, float* sums,
+void Projection::add_others(const Inputs& inputs, std::size_t begin, std::size_t place,
                             Scratch& scratch) const {
+  const std::size_t row = begin + place, size = width(), columns = inputs.code_columns;
   const auto first = static_cast<std::size_t>(inputs.starts.empty() ? 0 : inputs.starts[row]);
   const auto last = static_cast<std::size_t>(inputs.starts.empty() ? 0 : inputs.starts[row + 1]);
-  const std::size_t most = 2 * weights_.sources.size() + inputs.code_columns + last - first;
+  const std::size_t most = 2 * weights_.sources.size() + columns + last - first;
   if (scratch.terms.size() < most) {
     scratch.factors.resize(most);
     scratch.terms.resize(most);
   }
-  std::size_t count = weights_.sources.empty() ? 0 : list_numbers(inputs, row, scratch);
-  const auto list = [&](std::span<const float> matrix, std::int32_t index, float factor) {
-    scratch.terms[count] = matrix.data() + static_cast<std::size_t>(index) * width();
-    scratch.factors[count++] = factor;
-  };
-  for (std::size_t c = row * inputs.code_columns; c < (row + 1) * inputs.code_columns; ++c) {
-    const std::int32_t code = inputs.codes[c];
-    if (code >= 0 && static_cast<std::size_t>(code) * width() < weights_.categories.size()) {
-      list(weights_.categories, code, 1);
-    }
+  std::size_t count = list_numbers(place, scratch);
+  const float** terms = scratch.terms.data();
+  float* factors = scratch.factors.data();
+  const std::span<const float> categories = weights_.categories;
+  for (const std::int32_t code : std::span(inputs.codes + row * columns, columns)) {
+    const std::size_t start = static_cast<std::uint32_t>(code) * size;
+    const bool is_known = start < categories.size();
+    terms[count] = categories.data() + (is_known ? start : 0);
+    factors[count] = 1;
+    count += is_known ? 1 : 0;
   }
-  for (std::size_t i = first; i < last; ++i)
-    list(weights_.sparse, inputs.indices[i], inputs.values[i]);
-  if (count > 0)
-    matrix_->add_rows(scratch.terms.data(), scratch.factors.data(), count, width(), sums);
+  for (std::size_t i = first; i < last; ++i) {
+    terms[count] = weights_.sparse.data() + static_cast<std::size_t>(inputs.indices[i]) * size;
+    factors[count++] = inputs.values[i];
+  }
+  if (count > 0) matrix_->add_rows(terms, factors, count, size, scratch.sums.data() + place * size);
 }
 
 void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t count, std::int8_t* out,
                        Scratch& scratch) const {
   const std::size_t size = width(), lanes = padded(weights_.sources.size());
-  scratch.sums.resize(std::min(count, kRowsAtOnce) * size);
-  scratch.floats.resize(std::max(scratch.floats.size(), lanes));
-  scratch.segments.resize(lanes);
+  const std::size_t most = std::min(count, kRowsAtOnce);
+  scratch.sums.resize(most * size);
+  scratch.bent.resize(most * lanes);
+  scratch.places.resize(most * lanes);
   kernels::with_widest_vectors([&](auto) {
-    for (std::size_t done = 0; done < count; done += kRowsAtOnce) {
-      const std::size_t some = std::min(kRowsAtOnce, count - done);
+    const auto& [floats, doubles, columns] = inputs.numbers;
+    for (std::size_t first = begin; first < begin + count; first += kRowsAtOnce) {
+      const std::size_t some = std::min(kRowsAtOnce, begin + count - first);
       float* sums = scratch.sums.data();
-      for (std::size_t i = 0; i < some; ++i) std::ranges::copy(weights_.bias, sums + i * size);
-      if (inputs.dense.columns > 0) add_dense(inputs, begin + done, some, scratch);
-      for (std::size_t i = 0; i < some; ++i)
-        add_others(inputs, begin + done + i, sums + i * size, scratch);
-      round_to_bytes(sums, some * size, out + done * size);
+      const float* bias = weights_.bias.data();
+      for (std::size_t i = 0; i < some; ++i) {
+        for (std::size_t k = 0, end = size; k < end; k += kLanes) {
+          std::copy_n(bias + k, kLanes, sums + i * end + k);
+        }
+      }
+      if (inputs.dense.columns > 0) dense_.add(inputs.dense, first, some, sums, scratch.dense);
+      if (floats != nullptr) bend_numbers(floats + first * columns, columns, some, scratch);
+      if (doubles != nullptr) bend_numbers(doubles + first * columns, columns, some, scratch);
+      for (std::size_t i = 0; i < some; ++i) add_others(inputs, first, i, scratch);
+      round_to_bytes(sums, some * size, out + (first - begin) * size);
     }
   });
 }

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "kernels/kernels.hpp"
+#include "support/aligned.hpp"
+#include "views/dense.hpp"
 #include "views/inputs.hpp"
 
 namespace hedgerow::views {
@@ -31,10 +33,12 @@ struct Weights {
 class Projection {
  public:
   struct Scratch {
-    std::vector<float> sums, floats, factors;
+    DenseProduct::Scratch dense;
+    AlignedVector<float> sums, bent;
+    // Where in `lines_` each number's slope starts, plus how many terms it adds.
+    AlignedVector<std::uint32_t> places;
+    std::vector<float> factors;
     std::vector<const float*> terms;
-    std::vector<std::int32_t> segments, dots;
-    std::vector<std::int8_t> bytes;
   };
 
   // Throws std::invalid_argument unless the weights' shapes agree.
@@ -47,23 +51,23 @@ class Projection {
              Scratch& scratch) const;
 
  private:
-  void add_dense(const Inputs& inputs, std::size_t begin, std::size_t count,
-                 Scratch& scratch) const;
-  void add_bytes(const std::uint8_t* rows, std::size_t count, Scratch& scratch) const;
-  void lay_out_bytes();
-  std::size_t list_numbers(const Inputs& inputs, std::size_t row, Scratch& scratch) const;
-  void add_others(const Inputs& inputs, std::size_t row, float* sums, Scratch& scratch) const;
+  void lay_out_numbers();
+  template <class Number>
+  void bend_numbers(const Number* cells, std::size_t columns, std::size_t count,
+                    Scratch& scratch) const;
+  std::size_t list_numbers(std::size_t place, Scratch& scratch) const;
+  void add_others(const Inputs& inputs, std::size_t begin, std::size_t place,
+                  Scratch& scratch) const;
 
   Weights weights_;
   const kernels::MatrixKernels* matrix_;
+  DenseProduct dense_;
   std::vector<double> gains_;
-  std::vector<float> knots_;                 // transposed and padded
-  std::vector<std::uint8_t> has_intercept_;  // by number and segment
-  // If each column of the dense weights is whole multiples of a step, up to 127: those multiples,
-  // laid out for `multiply_bytes`, the steps, and 128 times each column's sum of multiples.
-  std::vector<kernels::narrow::Line> multiples_;
-  std::vector<float> steps_;
-  std::vector<std::int32_t> offsets_;
+  AlignedVector<float> knots_;  // transposed and padded
+  // For each segment of each number, and then for its missing value: a slope and an intercept.
+  AlignedVector<float> lines_;
+  std::vector<std::uint32_t> intercept_bits_;  // by number: which segments have one
+  bool are_in_order_ = true;                   // whether each number's column is its own place
   std::size_t least_columns_ = 0;
 };
 

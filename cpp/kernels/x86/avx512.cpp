@@ -27,10 +27,11 @@ struct WideLanes : Avx512Lanes {
   using Query = Nibbles<Width>;
 
   static Ints add_products(Ints words, Ints stored, Ints query) {
-    return _mm512_add_epi16(words, _mm512_maddubs_epi16(stored, query));
+    return lanes(_mm512_add_epi16(raw(words), _mm512_maddubs_epi16(raw(stored), raw(query))));
   }
   static Ints add_words(Ints sum, Ints words, std::int16_t factor) {
-    return _mm512_add_epi32(sum, _mm512_madd_epi16(words, _mm512_set1_epi16(factor)));
+    return lanes(
+        _mm512_add_epi32(raw(sum), _mm512_madd_epi16(raw(words), _mm512_set1_epi16(factor))));
   }
 };
 

@@ -238,20 +238,22 @@ struct Avx512Pairs {
 };
 
 struct Avx512Lanes {
-  using Ints = __m512i;
+  using Ints = Ints512;
   static constexpr size_t kLanes = 16;
   static constexpr bool kCentersStored = false;
 
-  static Ints load(const void* at) { return _mm512_loadu_si512(at); }
-  static Ints zero() { return _mm512_setzero_si512(); }
-  static Ints repeat(const std::int8_t* at) { return _mm512_set1_epi32(four_bytes(at)); }
+  static __m512i raw(Ints a) { return Integers::raw(a); }
+  static Ints lanes(__m512i a) { return Integers::lanes(a); }
+  static Ints load(const void* at) { return Integers::query(at); }
+  static Ints zero() { return Integers::zero(); }
+  static Ints repeat(const std::int8_t* at) { return lanes(_mm512_set1_epi32(four_bytes(at))); }
   static Ints scores(const std::uint32_t* keys, Ints dots) {
-    return _mm512_sub_epi32(load(keys), _mm512_slli_epi32(dots, kDotShift));
+    return lanes(_mm512_sub_epi32(raw(load(keys)), _mm512_slli_epi32(raw(dots), kDotShift)));
   }
-  static Ints lower(Ints a, Ints b) { return _mm512_min_epi32(a, b); }
+  static Ints lower(Ints a, Ints b) { return lanes(_mm512_min_epi32(raw(a), raw(b))); }
   static std::int32_t lowest(Ints a) {
     return lowest_of_eight(
-        _mm256_min_epi32(_mm512_castsi512_si256(a), _mm512_extracti64x4_epi64(a, 1)));
+        _mm256_min_epi32(_mm512_castsi512_si256(raw(a)), _mm512_extracti64x4_epi64(raw(a), 1)));
   }
 };
 

@@ -27,7 +27,7 @@ struct Words : Integers, WordOp {
 
 struct WideLanes : Avx512Lanes {
   static Ints add_dots(Ints sum, const void* stored, Ints query) {
-    return _mm512_dpbusd_epi32(sum, load(stored), query);
+    return lanes(_mm512_dpbusd_epi32(raw(sum), raw(load(stored)), raw(query)));
   }
 };
 
