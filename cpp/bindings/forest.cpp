@@ -47,20 +47,6 @@ py::array_t<bool> learn(PyForest& model, const py::array& rows, const py::handle
   return kept;
 }
 
-// `target` is a class's number, or as for `learn`. Returns how deep the trees are, and whether the
-// rows look sorted.
-std::pair<std::size_t, bool> learn_one(PyForest& model, const py::array& row,
-                                       const py::handle& target) {
-  const bool is_label = py::isinstance<py::int_>(target);
-  const std::int64_t label = is_label ? target.cast<std::int64_t>() : 0;
-  const TargetList list(is_label ? py::none() : target);
-  const Batch batch{to_rows(row),
-                    is_label ? Targets{{&label, 1}} : list.view(),
-                    {.first = static_cast<std::int64_t>(model.forest.history().seen)}};
-  run_job(1, {}, [&](Job& job) { model.forest.learn(batch, job); });
-  return {model.forest.depth(), model.forest.history().classes.looks_sorted()};
-}
-
 std::size_t forget(PyForest& model, const py::handle& ids, int threads) {
   std::vector<Slot> slots = IdList(ids).find(model.forest.store());
   std::erase(slots, kNoSlot);
@@ -170,7 +156,7 @@ void bind(py::module_& module) {
   }));
   model.def("learn", &learn, "rows"_a, "targets"_a, "ids"_a, "order"_a, "is_new"_a, "threads"_a,
             "progress"_a, "is_shuffled"_a = false, "held"_a = py::none());
-  model.def("learn_one", &learn_one).def("forget", &forget);
+  model.def("forget", &forget);
   model.def("set_classes",
             [](PyForest& m, const py::array& classes, const Array<std::int64_t>& new_of_old) {
               m.forest.renumber_classes(view(new_of_old), classes.size());
@@ -184,6 +170,7 @@ void bind(py::module_& module) {
   bind_forest_answers(module, model);
   bind_forest_state(module, model);
   bind_forest_joining(module, model);
+  bind_forest_single(module);
 }
 
 const Area area("forest", &bind);

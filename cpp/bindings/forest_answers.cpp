@@ -10,8 +10,6 @@ namespace {
 
 using namespace py::literals;
 
-constexpr std::int64_t kAutoLead = -1;
-
 // The arguments that every vote has.
 struct Question {
   const Forest& forest;
@@ -137,10 +135,7 @@ void bind_forest_answers(py::module_& module, ForestClass& model) {
     model.def(name, [answer](const PyForest& m, const py::array& rows, bool by_distance,
                              std::int64_t lead, const std::optional<Array<double>>& class_weights,
                              int threads, const py::handle& progress) {
-      const auto fixed = static_cast<std::size_t>(lead);
-      const VotingRule rule{by_distance,
-                            lead == kAutoLead ? StoppingRule::automatic(m.forest.store().size())
-                                              : StoppingRule{fixed, fixed},
+      const VotingRule rule{by_distance, stopping_rule(m.forest, lead),
                             class_weights ? view(*class_weights) : std::span<const double>()};
       return answer({m.forest, to_rows(rows), rule, threads, progress});
     });

@@ -1,5 +1,7 @@
 #include "bindings/forest_arrays.hpp"
 
+#include <bit>
+
 namespace hedgerow::bindings {
 namespace {
 
@@ -8,25 +10,41 @@ py::object checked(PyObject* made) {
   return py::reinterpret_steal<py::object>(made);
 }
 
-Dtype to_dtype(const py::array& array) {
-  if (py::array_t<float>::check_(array)) return Dtype::kFloat32;
-  if (py::array_t<double>::check_(array)) return Dtype::kFloat64;
-  if (py::array_t<std::uint8_t>::check_(array)) return Dtype::kUint8;
-  if (py::array_t<std::int8_t>::check_(array)) return Dtype::kInt8;
-  throw py::value_error("rows must be uint8, int8, float32 or float64");
-}
-
 }  // namespace
 
-Rows to_rows(const py::array& array) {
-  const Dtype dtype = to_dtype(array);
-  if (array.ndim() != 2 || array.shape(1) == 0 ||
-      (static_cast<unsigned>(array.flags()) & unsigned{py::array::c_style}) == 0 ||
-      reinterpret_cast<std::uintptr_t>(array.data()) % size_of(dtype) != 0) {
-    throw py::value_error("rows must be an aligned table in C order, with at least one column");
+std::optional<Dtype> core_dtype(const py::array& array) {
+  constexpr unsigned kPlain =
+      unsigned{py::array::c_style} | unsigned{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
+  constexpr char kSwapped = std::endian::native == std::endian::little ? '>' : '<';
+  const py::dtype type = array.dtype();
+  if ((static_cast<unsigned>(array.flags()) & kPlain) != kPlain || type.byteorder() == kSwapped) {
+    return {};
   }
-  return {dtype, array.data(), static_cast<std::size_t>(array.shape(0)),
-          static_cast<std::size_t>(array.shape(1))};
+  if (type.char_() == 'f') return Dtype::kFloat32;
+  if (type.char_() == 'd') return Dtype::kFloat64;
+  if (type.char_() == 'B') return Dtype::kUint8;
+  if (type.char_() == 'b') return Dtype::kInt8;
+  return {};
+}
+
+std::optional<Rows> rows_in(const py::array& array) {
+  const std::optional<Dtype> dtype = core_dtype(array);
+  if (!dtype || array.ndim() != 2 || array.shape(1) == 0) return {};
+  return Rows{*dtype, array.data(), static_cast<std::size_t>(array.shape(0)),
+              static_cast<std::size_t>(array.shape(1))};
+}
+
+Rows to_rows(const py::array& array) {
+  if (const std::optional<Rows> rows = rows_in(array)) return *rows;
+  throw py::value_error(
+      "rows must be an aligned table in C order, of uint8, int8, float32 or float64, with at least "
+      "one column");
+}
+
+StoppingRule stopping_rule(const Forest& forest, std::int64_t lead) {
+  const auto fixed = static_cast<std::size_t>(lead);
+  return lead == kAutoLead ? StoppingRule::automatic(forest.store().size())
+                           : StoppingRule{fixed, fixed};
 }
 
 Metric to_metric(const py::handle& metric) {

@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/common.hpp"
+#include "forest/ballot_box.hpp"
 #include "forest/forest.hpp"
 #include "forest/paths.hpp"
 
@@ -20,12 +21,21 @@ using ForestClass = py::class_<PyForest>;
 void bind_forest_answers(py::module_& module, ForestClass& model);
 void bind_forest_state(py::module_& module, ForestClass& model);
 void bind_forest_joining(py::module_& module, ForestClass& model);
+void bind_forest_single(py::module_& module);
+
+// A `lead` of 0 consults all trees.
+inline constexpr std::int64_t kAutoLead = -1;
+StoppingRule stopping_rule(const Forest& forest, std::int64_t lead);
 
 // Parts of what `Forest.state` and `Forest.structure` give.
 Structure read_structure(const py::dict& state);
 History read_history(const py::dict& state);
 
-// The array must be 2-d, C-ordered and of one of the four types, and must outlive the view.
+// The array's type, if it is one of the core's four, aligned and in C order.
+std::optional<Dtype> core_dtype(const py::array& array);
+// A view of such an array, if it is 2-d and has a column. The array must outlive the view.
+std::optional<Rows> rows_in(const py::array& array);
+// The same, but it throws ValueError for any other array.
 Rows to_rows(const py::array& array);
 // A name, or a function that must outlive the result.
 Metric to_metric(const py::handle& metric);

@@ -1,7 +1,5 @@
 """What the three forests share: checking what the caller gives, and passing it to the engine."""
 
-from functools import cache
-from operator import attrgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,8 +18,6 @@ from hedgerow.forest._explanation import Explanation
 from hedgerow.forest._recipe import Recipe, check_targets
 from hedgerow.forest._tree import BoundaryTree, trees_of
 from hedgerow.tables.notes import drop_forgotten
-
-_getter = cache(lambda names: attrgetter(*names))
 
 
 class BaseForest(RowEstimator[ForestEngine]):
@@ -62,9 +58,9 @@ class BaseForest(RowEstimator[ForestEngine]):
 
     def _check_structure(self, engine: ForestEngine) -> None:
         """Refuse to go on learning with parameters that the trees were not built by."""
-        values = _getter(self._structural)(self)
-        if values == engine.checked_parameters:
+        if engine.single.may_learn(self.__dict__):
             return
+        values = {name: getattr(self, name) for name in self._structural}
         built = engine.forest.settings.as_dict() | {"metric": engine.forest.metric}
         wanted = self._settings() | {"metric": self.metric}
         if changed := [k.replace("trees", "n_estimators") for k in wanted if built[k] != wanted[k]]:
@@ -72,7 +68,7 @@ class BaseForest(RowEstimator[ForestEngine]):
                 f"{' and '.join(changed)} changed after the trees were built: call rebuild() to "
                 "apply that to the stored examples, or fit to start afresh"
             )
-        engine.checked_parameters = values
+        engine.single.allow_learning(values)
 
     def _fit(self, X: ArrayLike, y: Any, ids: IdsLike | None) -> Self:
         rows = first_rows(self, X)
@@ -94,20 +90,21 @@ class BaseForest(RowEstimator[ForestEngine]):
         return self
 
     def _partial_fit(self, X: ArrayLike, y: Any, ids: IdsLike | None, **options: Any) -> Self:
-        engine = self.__dict__.get("_fitted")
+        own = self.__dict__
+        engine: Any = own.get("_fitted")
+        is_plain = engine is not None and ids is None and not options
+        if is_plain and "feature_names_in_" not in own and engine.teach_one(own, X, y):
+            return self
         rows = first_rows(self, X) if engine is None else later_rows(self, X)
         y = check_targets(self._task, y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
         if engine is None:
             return self._first_partial_fit(X, rows, y, names, options)
-        with engine.lock.updating:
-            self._check_structure(engine)
-            if len(rows) == 1 and names is None and not options:
-                engine.teach_one(rows, y)
-            else:
-                engine.teach(
-                    rows, y, ids=names, n_jobs=self.n_jobs, verbose=self.verbose, **options
-                )
+        if not (is_plain and engine.teach_one(own, rows, y)):
+            options |= {"n_jobs": self.n_jobs, "verbose": self.verbose}
+            with engine.lock.updating:
+                self._check_structure(engine)
+                engine.teach(rows, y, ids=names, **options)
         return self
 
     def _first_partial_fit(

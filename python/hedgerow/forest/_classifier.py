@@ -151,8 +151,15 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         -------
         ndarray of shape (rows,)
         """
-        engine = self._require_fit()
-        winners, classes = engine.vote(core.Forest.winners, later_rows(self, X), *self._voting())
+        engine, own = self._require_fit(), self.__dict__
+        answer = None if "feature_names_in_" in own else engine.single.predict(engine, own, X)
+        if answer is not None:
+            return answer
+        rules = {name: getattr(self, name) for name in ("weights", "vote_lead", "class_weight")}
+        rows, voting = later_rows(self, X), self._voting()
+        if rows is X and rules["class_weight"] is None:
+            engine.single.allow_answers(rules, voting[0], voting[1])
+        winners, classes = engine.vote(core.Forest.winners, rows, *voting)
         return classes.take(winners)
 
     def predict_proba(self, X: ArrayLike) -> Floats:

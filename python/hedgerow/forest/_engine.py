@@ -61,15 +61,15 @@ class ForestEngine:
     is_flat = True  # whether a regressor's y came with one dimension
     calibration: "Calibration | None" = None
     suspect_ids: Array | None = None
-    checked_parameters: tuple[Any, ...] | None = None  # the estimator's, known to match the trees
 
     def __init__(self, forest: core.Forest) -> None:
         self.forest = forest
         self.has_classes = forest.settings.task == "classification"
-        self.lock = ModelLock()
+        self.lock = lock = ModelLock()
         self.warned: set[str] = set()
         self.unknown_keys: set[Any] = set()  # of class_weight, that have had their warning
         self._numbers: dict[Any, int] = {}  # of the labels that came lately
+        self.single = core.SingleRows(lock.reading, lock.writing, lock.updating, self._numbers)
 
     @property
     def columns(self) -> int:
@@ -94,18 +94,13 @@ class ForestEngine:
         suspects = core.find_suspects(rows, targets, mixed, self.forest.metric, threads)
         return order[~np.isin(order, suspects, kind="table")], suspects
 
-    def teach_one(self, row: Array, y: Array | None) -> None:
-        """`teach` for one new row, whose options would take longer than it."""
-        target: Array | int | None = None
-        if y is not None:
-            target = self._numbers.get(y.item()) if self.has_classes else y.reshape(1, -1)
-            if target is None:
-                self.teach(row, y)
-                return
-        with self.lock.writing:
-            depth, looks_sorted = self.forest.learn_one(row, target)
-            if looks_sorted or depth > _DEEPEST:
+    def teach_one(self, attributes: dict[str, Any], X: Any, y: Any) -> bool:
+        """Whether it was one plain row for the estimator with these attributes, and is learned."""
+        is_odd = self.single.learn(self, attributes, X, y, _DEEPEST)
+        if is_odd:
+            with self.lock.reading:
                 self.warn_about_order()
+        return is_odd is not None
 
     def teach(self, rows: Array, y: Any, *, declared: Array | None = None, **options: Any) -> None:
         """`learn`, with the caller's targets. A failure keeps only the classes that it reached."""
@@ -182,7 +177,7 @@ class ForestEngine:
             new_of_old = np.delete(np.arange(len(classes)), new)
         else:
             new_of_old = numbers_of(old, classes)
-        self._numbers = {}
+        self._numbers.clear()
         self.forest.set_classes(classes, new_of_old)
 
     def first_targets(self, y: Any) -> Any:
@@ -301,7 +296,8 @@ class ForestEngine:
         draft.learn(rows, targets, ids=ids, order=order[is_left[order]], is_new=False, **options)
         draft.forest.trim()
         with self.lock.writing:
-            self.forest, self.checked_parameters = draft.forest, None
+            self.forest = draft.forest
+            self.single.allow_learning({})
             if metric != old.metric:
                 self.calibration = None  # Its limit on novelty is in the old metric's units.
             if suspects is not None:
