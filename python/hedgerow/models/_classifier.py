@@ -37,7 +37,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     ----------
     n_estimators : int or None, default=None
         The number of trees, shared among the views. By default, 12 beside networks, and 48 where
-        the vote answers alone or does best, but 24 for two classes with ``drift``.
+        the vote answers alone or does best, but 27 for two classes with ``drift``.
     n_views : int, default=3
     encoder : TableEncoder, optional
         Overrides what is made of the columns.

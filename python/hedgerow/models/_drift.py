@@ -25,7 +25,7 @@ _MEMORIES = (
     CellSize(0.005, 0.3, 0.5),
 )
 # The memory of each of a view's trees in turn.
-_TURNS = (0, 2, 1, 0, 3, 2, 4, 3, 0, 1, 0, 2, 0, 1, 0, 1)
+_TURNS = (0, 2, 1, 0, 3, 2, 4, 3, 1, 0, 0, 2, 0, 1, 0, 1)
 _TESTED = 200
 # After so many rows, the usual error moves by this share toward the present one.
 _LOOK_EVERY, _FORGETTING = 400, 0.3
@@ -35,7 +35,7 @@ _JUMP, _LAG, _SETTLING = 2.2, 25, 250
 
 def effort(objective: Objective) -> tuple[int, int]:
     """The trees, and the largest batch for learning views. Two classes gain little from more."""
-    return (24, 256) if 0 < objective.places <= 2 else (48, 512)
+    return (27, 256) if 0 < objective.places <= 2 else (48, 512)
 
 
 def grow(examples: Examples, trees: int) -> tuple[core.Forest, Array, Votes]:
