@@ -29,7 +29,9 @@ class Answering:
         return self._ask(X).values()
 
     def _ask(self, X: Any) -> Query:
-        return Query(self._lock, self._now, self._decide, X, "the model", self._n_jobs)
+        # Counting the cores loads joblib, which takes longer than so few rows do.
+        n_jobs = self._n_jobs if len(X) > 100 else None
+        return Query(self._lock, self._now, self._decide, X, "the model", n_jobs)
 
     def _decide(self, now: Fitted) -> Decisions:
         return decisions_of(now, *self._options)
