@@ -146,9 +146,11 @@ class Cells(Written):
     def _factorized(self) -> tuple[list[str], Array]:
         if (series := self.typed()) is None:
             values, codes = core.factorize(b"".join(self._parts), self.rows.chosen)
+        elif series.dtype.kind in "fO":
+            values, codes = core.factorize(packed(map(as_text, series.to_numpy())), None)
         else:
-            cells = series.to_numpy() if series.dtype.kind == "f" else series
-            values, codes = core.factorize(packed(map(as_text, cells)), None)
+            codes, distinct = pd.factorize(series, use_na_sentinel=False)
+            values = list(map(as_text, distinct))
         if not _NEEDS_TIDYING.search("~".join(["", *values, ""])):
             return values, codes
         values, merged = core.factorize(packed(map(tidy, values)), None)

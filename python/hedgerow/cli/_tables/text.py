@@ -26,7 +26,7 @@ def as_text(value: object) -> str:
         return str(value.tolist())
     if isinstance(value, bytes):
         return as_text(value.decode(errors="backslashreplace"))
-    if pd.isna(value) is True:
+    if value != value if isinstance(value, float) else pd.isna(value) is True:
         return ""
     return str(value).removesuffix(" 00:00:00" if isinstance(value, dt.datetime) else "")
 
