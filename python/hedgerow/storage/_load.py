@@ -11,7 +11,7 @@ from hedgerow._core import __version__
 from hedgerow._core import model as core
 from hedgerow._wording import warn
 from hedgerow.storage import _codec, _container
-from hedgerow.storage._saveable import HOMES, Saveable
+from hedgerow.storage._saveable import HOMES
 from hedgerow.storage.migrations import migrate
 
 # What a value of the wrong kind raises on its way through Python, NumPy or the extension.
@@ -88,35 +88,34 @@ def load_exported(contents: bytes, supplied: dict[str, Any], cls: type | None = 
 
 def _read(file: BinaryIO, supplied: dict[str, Any], cls: type | None, path: str) -> Any:
     fields, tensors = _container.read(file)
-    kind: Any
-    if "only_answers" in supplied and HOMES.get(fields.get("estimator", "")) == "hedgerow.models":
-        kind = import_module("hedgerow.models._answering").Answering
-    else:
-        kind = _estimator_class(fields, cls)
+    kind = _estimator_class(fields, cls, "only_answers" in supplied)
     state, metadata = _contents(fields, tensors)
-    model: Any = _build(kind, state, supplied)
+    try:
+        model = kind._from_state(state, supplied)
+    except _SYMPTOMS as error:
+        raise ValueError(f"it is not a valid {fields['estimator']} ({_describe(error)})") from error
     model.metadata_ = metadata
     if cls is None and "subclass" in fields:
         warn(
             f"{path!r} was saved from the subclass {fields['subclass']!r:.80} and is loaded as a "
-            f"plain {kind.__name__}; pass the class that you want as cls"
+            f"plain {fields['estimator']}; pass the class that you want as cls"
         )
     return model
 
 
-def _estimator_class(fields: dict[str, str], wanted: type | None) -> type[Saveable]:
+def _estimator_class(fields: dict[str, str], wanted: type | None, only_answers: bool) -> Any:
     name = fields.get("estimator", "")
     if name not in HOMES:
         raise ValueError(
             f"it holds a {name!r:.80} from hedgerow {fields.get('hedgerow_version')!r:.40}, "
             f"and hedgerow {__version__} has no such estimator"
         )
-    kind: type[Saveable] = getattr(import_module(HOMES[name]), name)
-    if wanted is None:
-        return kind
-    if not (isinstance(wanted, type) and issubclass(wanted, kind)):
+    if only_answers and HOMES[name] == "hedgerow.models":
+        return import_module("hedgerow.models._answering").Answering
+    kind = getattr(import_module(HOMES[name]), name)
+    if wanted is not None and not (isinstance(wanted, type) and issubclass(wanted, kind)):
         raise ValueError(f"cls must be {name} or a subclass of it, got {wanted!r}")
-    return wanted
+    return wanted or kind
 
 
 def _contents(
@@ -131,13 +130,6 @@ def _contents(
     except (ValueError, OSError, *_SYMPTOMS) as error:
         raise ValueError(f"its contents are not valid ({_describe(error)})") from error
     raise ValueError("its contents are not valid (it lacks the state or the metadata)")
-
-
-def _build(kind: type[Saveable], state: dict[str, Any], supplied: dict[str, Any]) -> Saveable:
-    try:
-        return kind._from_state(state, supplied)
-    except _SYMPTOMS as error:
-        raise ValueError(f"it is not a valid {kind.__name__} ({_describe(error)})") from error
 
 
 def _describe(error: BaseException) -> str:

@@ -12,10 +12,6 @@ State = dict[str, Any]
 _MODELS = ("HedgerowClassifier", "HedgerowRegressor")
 
 
-def _from_1_to_2(estimator: str, state: State, metadata: State) -> None:
-    """Format 2 only added entries."""
-
-
 def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
     if estimator in _MODELS:
         _tables.model_from_2_to_3(state["model"], metadata)
@@ -27,10 +23,7 @@ def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
         state["parameters"]["beam_width"] = None  # Every tree was descended.
 
 
-_STEPS = (_from_1_to_2, _from_2_to_3)
-
-
 def migrate(version: int, estimator: str, state: State, metadata: State) -> None:
     """Bring what a file of this version holds for the named estimator up to today's format."""
-    for step in _STEPS[version - 1 :]:
-        step(estimator, state, metadata)
+    if version <= 2:  # Format 2 only added entries to format 1.
+        _from_2_to_3(estimator, state, metadata)
