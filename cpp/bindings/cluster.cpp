@@ -161,6 +161,15 @@ void bind_points(py::module_& module) {
     const py::tuple lists = as_arrays(std::move(found.lists), table.count);
     return py::make_tuple(to_array(std::move(found.order)), lists[0], lists[1]);
   });
+  module.def("nearest_entries", [](const py::object& table, std::size_t most, bool skips_self) {
+    const Array<std::int64_t> offsets(table.attr("indptr")), columns(table.attr("indices"));
+    const Array<double> values(table.attr("data"));
+    Neighbors found = run_job(1, {}, [&](Job& job) {
+      return cluster::nearest_entries({view(offsets), view(columns), view(values)}, most,
+                                      skips_self, job);
+    });
+    return as_arrays(std::move(found), view(offsets).size() - 1);
+  });
   module.def("average_linkage", [](const py::array& array, const py::handle& metric_name,
                                    int threads, const py::handle& progress) {
     const Rows table = to_rows(array);

@@ -1,11 +1,15 @@
 #include "cluster/linking.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <stdexcept>
+#include <tuple>
 
 #include "cluster/growing.hpp"
 #include "cluster/neighbors.hpp"
 #include "forest/others.hpp"
+#include "support/pacer.hpp"
 
 namespace hedgerow::cluster {
 namespace {
@@ -94,6 +98,38 @@ GraphArrays build_local_graph(const NeighborLists& lists, std::vector<Index>& or
     distances[i] = lists.distances[old];
   }
   return build_graph({lists.rows, lists.count, neighbors, distances}, job);
+}
+
+Neighbors nearest_entries(const SparseDistances& table, std::size_t most, bool skips_self,
+                          Job& job) {
+  const auto& [offsets, columns, values] = table;
+  if (offsets.empty() || offsets[0] != 0 || !std::ranges::is_sorted(offsets) ||
+      std::cmp_greater(offsets.back(), std::min(columns.size(), values.size()))) {
+    throw std::invalid_argument("the offsets must ascend, and stay within the entries");
+  }
+  const std::size_t rows = offsets.size() - 1;
+  std::vector<std::pair<double, Slot>> entries;
+  const auto gather = [&](std::size_t row) {
+    entries.clear();
+    for (std::int64_t i = offsets[row]; i < offsets[row + 1]; ++i) {
+      if (skips_self && std::cmp_equal(columns[i], row)) continue;
+      entries.emplace_back(values[i], static_cast<Slot>(columns[i]));
+    }
+    return std::min(entries.size(), most);
+  };
+  std::size_t count = 1;
+  for (std::size_t row = 0; row < rows && count < most; ++row) count = std::max(count, gather(row));
+  Neighbors found{count, std::vector<Slot>(rows * count), std::vector(rows * count, HUGE_VAL)};
+  Pacer pacer(job);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::size_t kept = gather(row);
+    pacer.step(1 + entries.size());
+    std::ranges::partial_sort(entries, entries.begin() + static_cast<std::ptrdiff_t>(kept));
+    for (std::size_t i = 0; i < kept; ++i) {
+      std::tie(found.distances[row * count + i], found.slots[row * count + i]) = entries[i];
+    }
+  }
+  return found;
 }
 
 }  // namespace hedgerow::cluster

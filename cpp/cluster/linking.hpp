@@ -22,4 +22,15 @@ OrderedNeighbors nearest_others(const Rows& table, std::size_t count, const Metr
 // speeds up every pass over a large graph. `order` gets the old number of each.
 GraphArrays build_local_graph(const NeighborLists& lists, std::vector<Index>& order, Job& job);
 
+// The caller's own distances, in compressed rows.
+struct SparseDistances {
+  std::span<const std::int64_t> offsets, columns;
+  std::span<const double> values;
+};
+
+// Each row's nearest entries, at most `most`, the earlier first among equals. A short list ends in
+// infinite distances to row 0.
+Neighbors nearest_entries(const SparseDistances& table, std::size_t most, bool skips_self,
+                          Job& job);
+
 }  // namespace hedgerow::cluster

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from hedgerow._core import cluster
 from hedgerow._types import Array, Floats
 
 
@@ -49,24 +50,9 @@ def _from_dense(X: Any) -> Any:
     return sparse.coo_array((table.ravel().astype(np.float64), (rows, columns)), table.shape)
 
 
-def nearest(graph: sparse.csr_array, most: int, *, skip_self: bool) -> tuple[Floats, Array]:
-    """Each row's nearest entries, in order. Short lists end in infinite distances to row 0."""
-    rows = np.repeat(np.arange(graph.shape[0]), np.diff(graph.indptr))
-    kept = np.flatnonzero(graph.indices != rows) if skip_self else np.arange(len(rows))
-    kept = kept[np.lexsort((graph.data[kept], rows[kept]))]
-    rows = rows[kept]
-    ranks = np.arange(len(rows)) - rows.searchsorted(rows)
-    near = ranks < most
-    shape = graph.shape[0], min(most, ranks.max(initial=0) + 1)
-    distances, neighbors = np.full(shape, np.inf), np.zeros(shape, np.int32)
-    distances[rows[near], ranks[near]] = graph.data[kept[near]]
-    neighbors[rows[near], ranks[near]] = graph.indices[kept[near]]
-    return distances, neighbors
-
-
 def nearest_others(graph: sparse.csr_array, most: int) -> tuple[Floats, Array]:
     """As the core's graph takes them: a short list ends in the row itself, at its last distance."""
-    distances, neighbors = nearest(graph, most, skip_self=True)
+    distances, neighbors = cluster.nearest_entries(graph, most, True)
     absent = np.isinf(distances)
     if absent.all() and len(distances) > 1:
         raise ValueError("with metric='precomputed', X must join some rows, but it has no edge")

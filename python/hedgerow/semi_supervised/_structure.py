@@ -96,7 +96,7 @@ class Structure:
         if self.metric != "precomputed":
             core.check_values(rows)
             return self.core.neighbors(self.projection(rows), threads)
-        distances, found = _precomputed.nearest(rows, self.n_neighbors, skip_self=False)
+        distances, found = cluster.nearest_entries(rows, self.n_neighbors, False)
         if (alone := np.isinf(distances[:, 0])).any():
             raise ValueError(f"each row of X needs a neighbor, but row {alone.argmax()} has none")
         return distances, self.leaf_of_row[found]
