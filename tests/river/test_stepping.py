@@ -164,3 +164,11 @@ def test_ctrl_c_anywhere_loses_no_row_of_a_stretch():
     assert learned != not_learned
     outcomes = map(learn, range(2, len(lines) + 1))
     assert [run[-1] for run, found in outcomes if found not in (learned, not_learned)] == []
+
+
+def test_asking_for_probabilities_does_not_end_a_stretch(general_rows):
+    model, (X, y) = Classifier(0, **SMALL), data("classes", 250)
+    for cells, label in zip(X.tolist(), y.tolist(), strict=True):
+        model.predict_proba_one(x := dict(enumerate(cells)))
+        model.learn_one(x, label)
+    assert len(general_rows) < 25

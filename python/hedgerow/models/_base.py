@@ -11,7 +11,7 @@ from hedgerow._arguments import draw_seed, flag, whole_number
 from hedgerow._arrays import to_numpy
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
-from hedgerow._ids import IdsLike, as_ids
+from hedgerow._ids import IdsLike, as_ids, id_array, shaped_ids
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
 from hedgerow.models._batch import Batch, read_groups
@@ -26,12 +26,12 @@ from hedgerow.models._explanation import (
     neighbors,
 )
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._inspection import contradictions
+from hedgerow.models._inspection import suspects
 from hedgerow.models._learner import Learner
 from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Query
-from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids, read_nested_ids
+from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids
 from hedgerow.models._stepping import is_lone
 from hedgerow.models._targets import column_names, in_order, read_weights
 from hedgerow.models.objectives import Numbers, Objective
@@ -84,7 +84,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             Rows of one group, such as one customer's, are held out together, so that the stated
             rates hold for new groups. By default, an id column whose values repeat gives them.
         """
-        self._learner = self._start(X, y, sample_weight, ids, groups)
+        self._learner = self._start(self._batch(None, X, y, sample_weight, ids, groups), y)
         self.__dict__.setdefault("metadata_", {})
         return self
 
@@ -188,30 +188,25 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def get_examples(self, ids: IdsLike) -> Any:
         """The stored rows with these ids, as they came: a frame for a frame, text for text."""
-        learner, (names, shape) = self._fitted(), read_nested_ids(ids)
+        learner, (names, shape) = self._fitted(), shaped_ids(ids)
         with learner.lock.reading:
             rows = learner.current.rows
-            found = rows.store.restore(rows.require(names))
+            found = rows.store.restore(rows.require(id_array(names)))
         return found.reshape(shape + found.shape[1:]) if isinstance(found, np.ndarray) else found
 
     def get_labels(self, ids: IdsLike) -> Array:
         """The targets of the stored rows with these ids."""
-        learner, (names, shape) = self._fitted(), read_nested_ids(ids)
+        learner, (names, shape) = self._fitted(), shaped_ids(ids)
         with learner.lock.reading:
             now = learner.current
-            slots = now.rows.require(names).reshape(shape)
+            slots = now.rows.require(id_array(names)).reshape(shape)
             return now.objective.decode(now.rows.info.targets[slots])
 
     def suspects(self, n: int = 10) -> Array:
         """The ids of the ``n`` rows whose targets the others contradict most, worst first."""
         n, learner = whole_number("n", n, 0), self._fitted()
         with learner.lock.between_updates:
-            now = learner.current
-            info, threads = now.rows.info.take(now.rows.slots()), resolve_threads(self.n_jobs)
-            examples = now.predictor.examples(now.rows, now.objective, learner.seed, threads)
-        order = np.argsort(-contradictions(examples, now.predictor.cell_size), kind="stable")
-        ids: Array = info.ids[order[info.roles[order] == ORDINARY][:n]]
-        return ids
+            return suspects(learner.current, learner.seed, resolve_threads(self.n_jobs))[:n]
 
     @property
     def feature_importances_(self) -> Floats:
@@ -238,7 +233,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     @property
     def encoder_(self) -> TableEncoder:
         """The fitted encoder. Its ``columns_`` says what was made of each column."""
-        return as_transformer(self._fitted().current.predictor.encoder)
+        return as_transformer(self._fitted(catches_up=False).current.predictor.encoder)
 
     @property
     def n_features_in_(self) -> int:
@@ -258,9 +253,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     @property
     def example_ids_(self) -> Array:
         """The ids of the kept rows, oldest first."""
-        with self._fitted().lock.reading:
-            rows = self._learner.current.rows
-            return np.array(rows.info.ids[rows.slots()])
+        return self._fitted().read(lambda now: np.array(now.rows.info.ids[now.rows.slots()]))
 
     @property
     def correction_ids_(self) -> Array:
@@ -278,10 +271,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     @property
     def nbytes_(self) -> int:
         """The memory that the rows, views and trees take."""
-        with self._fitted().lock.reading:
-            now = self._learner.current
-            own = now.calibration_rows
-            return now.rows.nbytes + now.predictor.nbytes + (own.nbytes if own else 0)
+        return self._fitted().read(lambda now: now.nbytes)
 
     def __dir__(self) -> list[str]:
         # A notebook shows a model by reading every attribute that is listed.
@@ -301,12 +291,14 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             learner.catch_up()  # Its stretch follows the parameters as they were.
         super().__setattr__(name, value)
 
-    def _fitted(self) -> Learner:
-        if (learner := self.__dict__.get("_learner")) is None:
+    def _fitted(self, *, catches_up: bool = True) -> Learner:
+        """What needs neither the kept rows nor their counts lets a stream's stretch go on."""
+        if "_learner" not in self.__dict__:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
             )
-        learner.catch_up()
+        if catches_up:
+            self._learner.catch_up()
         return self._learner
 
     def _encoder(self) -> TableEncoder:
@@ -317,14 +309,13 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return self.encoder
 
     def _settings(self) -> Settings:
-        flag("drift", self.drift)
         return Settings(
             whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES, optional=True),
             whole_number("n_views", self.n_views, 1, 100),
             _NOTHING_DECLARED if self.encoder is None else declared(self._encoder()),
             self._encoder().text_model,
             whole_number("max_rows", self.max_rows, 1, optional=True),
-            bool(self.drift),
+            flag("drift", self.drift),
             resolve_threads(self.n_jobs),
             bool(self.verbose),
             constraints=read_constraints(self.monotonic_cst),
@@ -341,7 +332,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     ) -> Self:
         learner = self.__dict__.get("_learner")
         if learner is None:
-            first = self._start(X, y, sample_weight, ids, groups, classes)
+            batch = self._batch(None, X, y, sample_weight, ids, groups)
+            first = self._start(batch._replace(classes=classes), y)
             self.__dict__.setdefault("metadata_", {})
             # Another thread's first call may have come first.
             if (learner := self.__dict__.setdefault("_learner", first)) is first:
@@ -378,7 +370,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return decisions_of(now)
 
     def _in_order(self, y: Any) -> Any:
-        return in_order(y, self._fitted().current.objective.names)
+        return in_order(y, self._fitted(catches_up=False).current.objective.names)
 
     def _targets(self, y: Any, count: int) -> Array:
         targets = self._read_y(y)
@@ -407,19 +399,10 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         keys, column = read_groups(groups, table)
         return Batch(table, targets, weights, names, keys, ORDINARY, column)
 
-    def _start(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        ids: IdsLike | None,
-        groups: Any,
-        classes: Array | None = None,
-    ) -> Learner:
-        batch = self._batch(None, X, y, sample_weight, ids, groups)
+    def _start(self, batch: Batch, y: Any) -> Learner:
         objective = self._objective(batch.y, column_names(y))
-        if classes is not None:
-            objective = objective.extended(classes)
+        if batch.classes is not None:
+            objective = objective.extended(batch.classes)
         return Learner.start(batch, objective, self._settings(), draw_seed(self.random_state))
 
     def _ask(self, X: Any) -> Query:

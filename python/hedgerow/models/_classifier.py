@@ -185,7 +185,8 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted. For tags, their column numbers."""
-        return cast("Classes | Tags", self._fitted().current.objective).classes.copy()
+        objective = self._fitted(catches_up=False).current.objective
+        return cast("Classes | Tags", objective).classes.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

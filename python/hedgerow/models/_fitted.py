@@ -51,6 +51,11 @@ class Fitted:
     counted: int = 0
     corrections: Corrections | None = None  # made when first needed
 
+    @property
+    def nbytes(self) -> int:
+        parts = self.rows, self.calibration_rows, self.predictor
+        return sum(part.nbytes for part in parts if part is not None)
+
     def read(self, X: Any, owner: str) -> Table:
         """Rows with this model's columns."""
         hints = self.predictor.encoder.hints()

@@ -2,24 +2,33 @@
 
 import numpy as np
 
-from hedgerow._types import Floats
+from hedgerow._types import Array
+from hedgerow.models._fitted import Fitted
+from hedgerow.models._rows import ORDINARY
 from hedgerow.models._trees import CellSize, Examples
 
 _FOLDS, _TREES = 5, 24
 
 
-def contradictions(examples: Examples, cell_size: CellSize) -> Floats:
-    """For each row, how far the vote of the other rows is from its target."""
-    order = np.random.default_rng(examples.seed).permutation(len(examples.points))
-    scores = np.zeros(len(order))
+def suspects(now: Fitted, seed: int, threads: int) -> Array:
+    """The ids of the ordinary rows, by how far the others' vote is from their targets."""
+    slots, forest, units = now.rows.slots(), now.predictor.forest, now.predictor.units
+    info, classes = now.rows.info.take(slots), now.objective.places
+    kept = forest.points(slots), units.targets(info.targets), units.weights(info.weights)
+    examples = Examples(*kept, forest.views, classes, seed, threads)
+    _, _, admit, _, tolerance, _ = forest.rules[0]
+    order, scores = np.random.default_rng(seed).permutation(len(slots)), np.zeros(len(slots))
     for fold in np.array_split(order, min(_FOLDS, len(order))) if len(order) > 1 else ():
-        forest = examples.grow(cell_size, max(_TREES, examples.views), np.setdiff1d(order, fold))
-        means, truth = examples.vote(forest, fold).means, examples.targets[fold]
-        if examples.classes:
+        rest = np.setdiff1d(order, fold)
+        trial = examples.grow(CellSize(admit, tolerance), max(_TREES, forest.views), rest)
+        means, truth = examples.vote(trial, fold).means, examples.targets[fold]
+        if classes:
             votes = means.tocoo()
             is_own, rival = votes.col == truth[votes.row], np.zeros(len(fold))
             np.maximum.at(rival, votes.row, votes.data * ~is_own)
             scores[fold] = rival - np.bincount(votes.row, votes.data * is_own, len(fold))
         else:
             scores[fold] = ((means - truth) ** 2).sum(axis=1)
-    return scores
+    worst = np.argsort(-scores, kind="stable")
+    ids: Array = info.ids[worst[info.roles[worst] == ORDINARY]]
+    return ids

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +14,8 @@ from hedgerow.models._drift import WINDOW
 from hedgerow.models._links import Link
 from hedgerow.models._networks import Constraints
 from hedgerow.models._novelty import Bounds
-from hedgerow.models._rows import KeptRows, RowInfo
-from hedgerow.models._trees import CellSize, Examples, Units, Votes, vote
+from hedgerow.models._rows import RowInfo
+from hedgerow.models._trees import Units, Votes, vote
 from hedgerow.models.objectives import Objective
 from hedgerow.networks._networks import Networks
 from hedgerow.tables._encoder import Encoder
@@ -86,23 +85,6 @@ class Predictor:
         """With a copy of the forest that has no empty slots. ``info`` is of its rows."""
         kept = self.units.targets(info.targets), self.units.weights(info.weights)
         return replace(self, forest=core.Forest.restore(self.forest.state(), *kept, threads))
-
-    def examples(self, rows: KeptRows, objective: Objective, seed: int, threads: int) -> Examples:
-        """The kept rows in these views, for trees that are grown to be thrown away."""
-        slots, units = rows.slots(), self.units
-        kept = units.targets(rows.info.targets[slots]), units.weights(rows.info.weights[slots])
-        points, views = self.forest.points(slots), self.forest.views
-        return Examples(points, *kept, views, objective.places, seed, threads)
-
-    @cached_property
-    def unused_columns(self) -> list[int]:
-        notes = self.encoder.notes
-        return [j for j, note in notes.items() if note.startswith("left out")]
-
-    @property
-    def cell_size(self) -> CellSize:
-        _, _, admit, _, tolerance, _ = self.forest.rules[0]
-        return CellSize(admit, tolerance)
 
     @property
     def nbytes(self) -> int:

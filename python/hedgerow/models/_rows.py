@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from hedgerow._ids import as_ids, id_array
 from hedgerow._types import Array, Ints
@@ -166,15 +167,6 @@ def read_ids(ids: Any, count: int | None = None) -> Array:
     return names
 
 
-def read_nested_ids(ids: Any) -> tuple[Array, tuple[int, ...]]:
-    """Ids of any shape as a flat array, and that shape."""
-    given = np.array(ids, object) if isinstance(ids, list | tuple) else ids
-    if isinstance(given, np.ndarray) and given.ndim > 1:
-        return read_ids(given.ravel()), given.shape
-    names = read_ids(given)
-    return names, names.shape
-
-
 def choose_sample(info: RowInfo, size: int, seed: int, *, newest: bool) -> Array:
     """A flag for each of the ``size`` rows to keep: corrections first, then a random sample.
 
@@ -186,17 +178,9 @@ def choose_sample(info: RowInfo, size: int, seed: int, *, newest: bool) -> Array
     else:
         bits = mixed(info.serials.astype(np.uint64) + np.uint64(seed))
         ranks = (bits >> np.uint64(1)).astype(np.int64)
-    turns = np.zeros(len(ranks), np.int64)
+    turns: Array = np.zeros(len(ranks))
     if info.targets.ndim == 1 and not newest:
-        turns = np.minimum(rank_in_class(info.targets, np.argsort(ranks)), 5)
+        turns = pd.Series(ranks).groupby(info.targets).rank("first").clip(upper=6).to_numpy()
     is_kept = np.zeros(len(ranks), bool)
     is_kept[np.lexsort((ranks, turns, info.roles == ORDINARY))[:size]] = True
     return is_kept
-
-
-def rank_in_class(labels: Array, order: Array) -> Ints:
-    """For each row, how many of its class come before it in ``order``."""
-    grouped = order[np.argsort(labels[order], kind="stable")]
-    ranks = np.empty(len(labels), np.int64)
-    ranks[grouped] = np.arange(len(labels)) - np.searchsorted(labels[grouped], labels[grouped])
-    return ranks

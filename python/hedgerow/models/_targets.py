@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._arrays import refuse_masked, to_numpy
+from hedgerow._arrays import required, to_numpy
 from hedgerow._labels import as_labels
 from hedgerow._types import Array
 from hedgerow._wording import listed, show
@@ -34,16 +34,13 @@ def in_order(y: Any, names: list[str] | None) -> Any:
 
 
 def _given(y: Any, owner: str) -> Any:
-    if y is None:
-        raise ValueError(f"{owner} requires y to be passed, but the target y is None")
-    refuse_masked(y, "y")
+    y = required(y, owner)
     return y.toarray() if hasattr(y, "toarray") else to_numpy(y)
 
 
 def read_labels(y: Any, owner: str) -> Array:
     """A label for each row, or a table of 0 and 1."""
-    if type(y) is not np.ndarray:
-        y = _given(y, owner)
+    y = _given(y, owner)
     try:
         table = np.asarray(y)
     except ValueError:
@@ -68,8 +65,7 @@ def read_labels(y: Any, owner: str) -> Array:
 
 
 def read_numbers(y: Any, owner: str) -> Array:
-    if type(y) is not np.ndarray:
-        y = _given(y, owner)
+    y = _given(y, owner)
     try:
         given = np.asarray(y)
     except ValueError:
