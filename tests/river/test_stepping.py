@@ -71,7 +71,7 @@ def test_lone_rows_of_an_array_give_the_same_model(task, dtype, general_rows):
     quick, general = (unfitted(task).fit(X[:300], y[:300]) for _ in range(2))
     for i in range(300, 400):
         assert_array_equal(quick.predict(X[i : i + 1]), general.predict(X[i : i + 1]))
-        quick.partial_fit(X[i : i + 1], y[i : i + 1])
+        quick.partial_fit(X[i : i + 1], y[i : i + 1], classes=y[:9] if i % 2 else None)
         general.partial_fit(X[i : i + 1], y[i : i + 1], sample_weight=[1])
     assert snapshot(quick) == snapshot(general)
     assert general_rows.count(quick._learner) < 20

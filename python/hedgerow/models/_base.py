@@ -338,6 +338,9 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             # Another thread's first call may have come first.
             if (learner := self.__dict__.setdefault("_learner", first)) is first:
                 return self
+        objective = learner.current.objective
+        if classes is not None and objective.extended(classes) is objective:
+            classes = None  # Programs often announce the same ones at every call.
         is_step = sample_weight is ids is groups is classes is None and is_lone(X, y)
         if is_step and (stretch := learner.stretch) and stretch.learn(X, y):
             return self

@@ -134,8 +134,9 @@ class Learner:
         table, info, next_id = number_rows(batch, targets, now.progress.seen, now.next_id)
         if batch.ids is not None:
             table, info, removed = settle_known(now.rows, table, info, now.predictor.encoder)
-        after = now.progress.after(len(targets), info.targets)
-        draft = replace(now, objective=objective, progress=after, next_id=next_id)
+        draft = Fitted(**vars(now))  # `replace` would cost a lone row a tenth more.
+        draft.objective, draft.next_id = objective, next_id
+        draft.progress = now.progress.after(len(targets), info.targets)
         if batch.group_column is not None:
             draft.group_column = batch.group_column
         if overflows := now.rows.count + len(table) - len(removed) > settings.row_limit:
@@ -209,12 +210,16 @@ class Learner:
             self.current = copy
             return
         with self.lock.writing:
-            forest = draft.predictor.forest
-            copy_of_forest = cache(lambda: core.copy(forest)) if self.unread else None
-            for reasons in list(self.unread):
-                reasons.settle(forest, copy_of_forest)
-                self.unread.discard(reasons)
+            if self.unread:
+                self._settle_explanations()
             _apply(self.current, draft, removed, new, threads, sums)
+
+    def _settle_explanations(self) -> None:
+        forest = self.current.predictor.forest
+        copy = cache(lambda: core.copy(forest))
+        for reasons in list(self.unread):
+            reasons.settle(forest, copy)
+            self.unread.discard(reasons)
 
     def _task(self, now: Fitted, rows: int, at: Progress, settings: Settings) -> Task:
         """To learn the first so many kept rows."""

@@ -34,6 +34,8 @@ def in_order(y: Any, names: list[str] | None) -> Any:
 
 
 def _given(y: Any, owner: str) -> Any:
+    if type(y) is np.ndarray:
+        return y
     y = required(y, owner)
     return y.toarray() if hasattr(y, "toarray") else to_numpy(y)
 
