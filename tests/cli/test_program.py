@@ -31,6 +31,14 @@ def test_help_loads_nothing_heavy():
     assert not re.search(r"\| +(pandas|sklearn|scipy|torch|matplotlib)$", done.stderr, re.M)
 
 
+@pytest.mark.parametrize("name", ["fit", "label"])
+def test_the_help_of_a_command_does_not_wait_for_scikit_learn(name):
+    command = [sys.executable, "-X", "importtime", "-m", "hedgerow", name, "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--target" in done.stdout
+    assert not re.search(r"\| +sklearn\b", done.stderr)
+
+
 def test_predict_loads_nothing_that_only_training_needs(model):
     command = [sys.executable, "-X", "importtime", "-m", "hedgerow", "predict", model]
     done = subprocess.run(

@@ -73,7 +73,7 @@ def run(options: Options) -> None:
     columns: Columns = {"role": ["query", *["example"] * len(ids)], "id": [own_id, *shown_ids]}
     columns["prediction"] = [answer] * len(labels)
     for name, own in cases.items():
-        columns[name] = np.r_[np.nan, own] if own.dtype.kind == "f" else ["", *own]
+        columns[name] = np.r_[np.nan, own] if own.dtype.kind == "f" else ["", *map(spell, own)]
     copied = range(len(columns) + 1, len(columns) + 1 + len(cells))
     columns |= beside(columns, [(target, labels), *cells.items()])
     if not model.scaler:  # Only the query fills the last columns.

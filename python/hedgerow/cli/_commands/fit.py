@@ -18,6 +18,7 @@ from hedgerow.cli._options import CLASSES, COUNT, NUMBERS, Options, option
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows, Selection
+from hedgerow.tables._hints import Declared
 from hedgerow.tables.notes import KEY, VERSION
 from hedgerow.tables.scaled.fitting import fit_scaler
 from hedgerow.tables.scaled.training import fit_published
@@ -87,12 +88,12 @@ def run(options: Options) -> None:
             kind = f", {targets.describe_classes(sorted(cells.values))}"
         names = targets.read_ids(rows.cells(ids[0])) if ids else rows.numbers - 1
         say(f"{task.capitalize()}{kind}: {why}. --task overrides that.")
-        (X, encoder), estimator = features(rows, place), _estimator(task, options)
+        (X, declared), estimator = features(rows, place), _estimator(task, options)
         if options.method == "hedgerow":
-            estimator.set_params(encoder=encoder.set_params(text_model=options.text_model))
-            notes = _fit(estimator, X, y, names)
+            encoder = hedgerow.TableEncoder(**declared._asdict(), text_model=options.text_model)
+            notes = _fit(estimator.set_params(encoder=encoder), X, y, names)
         else:
-            scaler, typed, made = fit_scaler(encoder, X, y, options.scale)
+            scaler, typed, made = fit_scaler(declared, X, y, options.scale)
             say_columns(made, table.names)
             choices = options.holdout, options.weigh, options.clean
             estimator, notes = fit_published(estimator, scaler, typed, y, names, *choices)
@@ -136,8 +137,8 @@ def _task(options: Options, cells: Any) -> tuple[str, str]:
     return task, why
 
 
-def features(rows: Rows, target: int) -> tuple[Selection, Any]:
-    """Every named column but the target, the id and those to ignore, and an encoder for them."""
+def features(rows: Rows, target: int) -> tuple[Selection, Declared]:
+    """Every named column but the target, the id and those to ignore, and their declared roles."""
     table = rows.source
     taken = {target, *table.named("id"), *table.named("ignore")}
     forced, texts = set(table.named("category")) - taken, set(table.named("text"))
@@ -151,8 +152,8 @@ def features(rows: Rows, target: int) -> tuple[Selection, Any]:
     names = [table.names[place] for place in places]
     for name in names:
         table.find(name)  # Refuses a repeated name.
-    categories, text = ([table.names[n] for n in sorted(own)] for own in (forced, texts))
-    return Selection(rows, places, names), hedgerow.TableEncoder(categories=categories, text=text)
+    roles: Any = ([table.names[n] for n in sorted(own)] for own in (forced, texts, ()))
+    return Selection(rows, places, names), Declared(*roles)
 
 
 def say_columns(made: Mapping[Any, str], order: list[str]) -> None:

@@ -76,8 +76,8 @@ def _label_rows(options: Options, target: str) -> None:
         # Numbers stand in for the labels, so that a class may be called -1 or None.
         numbers = {label: n for n, label in enumerate(classes)}
         y = np.array([numbers.get(label, -1) for label in cells.values])[cells.codes]
-        X, encoder = features(rows, place)
-        scaler, typed, made = fit_scaler(encoder, X, None, options.scale)
+        X, declared = features(rows, place)
+        scaler, typed, made = fit_scaler(declared, X, None, options.scale)
         say_columns(made, table.names)
         weigh_by_few(hedgerow.BoundaryForestClassifier(random_state=options.seed), scaler, typed, y)
         if scaler.weights:

@@ -8,10 +8,10 @@ from hedgerow._types import Array
 from hedgerow._wording import listed
 from hedgerow.tables._cells import Strings, labels_of
 from hedgerow.tables._derived import CYCLES
+from hedgerow.tables._hints import Declared
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
-from hedgerow.tables._transformer import TableEncoder, declared
 from hedgerow.tables.reading.text import name_key
 from hedgerow.tables.scaled.parts import Category, Measure, Text, Vector, as_numbers, on_circle
 from hedgerow.tables.scaled.scaler import Scaler, fits
@@ -20,14 +20,14 @@ _DAY = CYCLES["day"]
 
 
 def fit_scaler(
-    encoder: TableEncoder, X: Any, y: Any, scaling: str | None
+    declared: Declared, X: Any, y: Any, scaling: str | None
 ) -> tuple[Scaler, Table, dict[Name, str]]:
     """The scaler, the rows as it reads them, and what was made of each column.
 
     ``scaling`` is "standard" or "none". By default, numbers are scaled unless they are like pixels.
     Dates always are.
     """
-    roles = Roles(X, declared(encoder), y)
+    roles = Roles(X, declared, y)
     table, notes = roles.table, dict(roles.notes)
     schema = table.schema
     notes |= {j: "left out: always missing" for j in schema.others if _kind(table, j) == EMPTY}

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone, is_regressor
 
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
@@ -43,6 +42,12 @@ def weigh_by_few(judge: Any, scaler: Scaler, table: Table, y: Array) -> None:
         _Training(judge, scaler, y[given], given, 0.4).weighed(X, None)
 
 
+def _clone(estimator: Any, **changes: Any) -> Any:
+    from sklearn.base import clone  # Here, so that the shell's help need not wait for it.
+
+    return clone(estimator).set_params(**changes)
+
+
 class _Trial(NamedTuple):
     model: Any
     X: Array
@@ -62,7 +67,7 @@ class _Training:
 
     def __post_init__(self) -> None:
         """Hold out a random share of the rows, which leaves every class some to learn from."""
-        count, self._is_numeric = len(self.y), is_regressor(self.estimator)
+        count, self._is_numeric = len(self.y), not hasattr(self.estimator, "predict_proba")
         self._seed = self.estimator.random_state
         order = np.random.default_rng(self._seed).permutation(count)
         if not self._is_numeric:
@@ -90,7 +95,7 @@ class _Training:
                 self.report["probabilities"] = "calibrated on the held-out rows"
         if held.any() and getattr(model, "clean", False):
             # Otherwise the wrong labels among the held-out rows would get in after all.
-            judge = clone(model).set_params(n_estimators=1).fit(X, y)
+            judge = _clone(model, n_estimators=1).fit(X, y)
             held = held & ~np.isin(np.arange(len(y)), judge.suspect_ids_)
         if len(rows := np.random.default_rng(self._seed).permutation(np.flatnonzero(held))):
             model.partial_fit(X[rows], y[rows], ids=self.ids[rows])
@@ -134,7 +139,7 @@ class _Training:
 
     def _trial(self, X: Array, clean: bool) -> _Trial:
         y, held = self.y, self._held
-        model = clone(self.estimator).set_params(**({"clean": True} if clean else {}))
+        model = _clone(self.estimator, **({"clean": True} if clean else {}))
         model.fit(X[~held], y[~held], ids=self.ids[~held]).set_params(verbose=False)
         answers = model.predict(X[held]) if held.any() else y[held]
         return _Trial(model, X, self._losses(answers))
