@@ -97,7 +97,7 @@ class Categories(Saved):
         return self.index.vocabulary.codes(cells.values, cells.codes, first, first_rare)
 
     def features(self, codes: Array) -> Array:
-        rows = np.vstack([self.rows, np.zeros_like(self.means)]) - self.means
+        rows = np.concatenate([self.rows - self.means, -self.means[None]])
         features: Array = rows[np.minimum(codes, len(self.rows))]
         return features
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 from typing import Annotated, Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def _squashed(values: Array, centers: Array, spreads: Array) -> Array:
     with np.errstate(over="ignore"):
         t: Array = (values - centers) / spreads
     t[np.isnan(t)] = 0
-    np.arcsinh(np.clip(t, -_HUGE, _HUGE, out=t), out=t)
+    np.arcsinh(t.clip(-_HUGE, _HUGE, out=t), out=t)
     return t.astype(np.float32)
 
 
@@ -45,19 +46,19 @@ class Numbers(Saved):
     def check(self, width: int) -> None:
         require(are_within(self.sources, 0, width) and (self.spreads > 0).all(), "numbers")
         require(are_within(self.ramps, 0, KNOTS), "ramps")
-        owners, steps = self._ramps
-        require((self.edges[owners, steps + 1] > self.edges[owners, steps]).all(), "ramps")
+        _, _, low, high = self._ramps
+        require((high > low).all(), "ramps")
         require(len(self.means) == len(self.listed()), "count of features")
 
     @cached_property
     def _ramps(self) -> tuple[Array, ...]:
-        """For each ramp, its number and its place among that number's ramps."""
-        return np.nonzero(np.arange(KNOTS - 1) < self.ramps[:, None])
+        """For each ramp, its number, its place among that number's ramps, and its two edges."""
+        owners, steps = np.nonzero(np.arange(KNOTS - 1) < self.ramps[:, None])
+        return owners, steps, self.edges[owners, steps], self.edges[owners, steps + 1]
 
     def listed(self) -> list[tuple[int, Role, str]]:
         """Each feature's source, its role, and the end of its name."""
-        sources = self.sources
-        owners, steps = self._ramps
+        sources, (owners, steps, _, _) = self.sources, self._ramps
         ramps = zip(sources[owners].tolist(), steps.tolist(), strict=True)
         return [
             *[(j, Role.LINEAR, "") for j in sources[self.scales != 0].tolist()],
@@ -68,24 +69,23 @@ class Numbers(Saved):
     def features(self, numbers: Array) -> Array:
         values = numbers[:, self.sources]
         t = _squashed(values, self.centers, self.spreads)
-        owners, steps = self._ramps
-        low, high = self.edges[owners, steps], self.edges[owners, steps + 1]
+        owners, _, low, high = self._ramps
         ramps = t[:, owners]
         ramps -= low
         ramps /= high - low
         linear = self.scales != 0
         marks = np.isnan(values[:, self.marked]) * np.float32(2)
-        parts = [t[:, linear] * self.scales[linear], np.clip(ramps, 0, 1, out=ramps), marks]
-        features = np.hstack(parts)
+        parts = [t[:, linear] * self.scales[linear], ramps.clip(0, 1, out=ramps), marks]
+        features = np.concatenate(parts, axis=1)
         features -= self.means
         return features
 
     def fold(self, W: Array) -> dict[str, Array]:
         """The fields of `Weights` for numbers."""
         count, linear = len(self.sources), self.scales != 0
-        owners, steps = self._ramps
+        owners, steps, *edges = self._ramps
         of_linear, of_ramps, of_marks = np.split(W, np.cumsum([linear.sum(), len(owners)]))
-        low, high = (self.edges[owners, steps + i, None].astype(float) for i in (0, 1))
+        low, high = np.array(edges, float)[:, :, None]
         slopes, finished = np.zeros((2, count, KNOTS + 1, W.shape[1]))
         slopes[owners, steps + 1] = of_ramps / (high - low)
         finished[owners, steps + 2] = of_ramps
@@ -130,7 +130,7 @@ class Summary:
     def quantiles(self, shares: Any) -> Array:
         """Values that occur, not averages of them. They are 0 for a column without values."""
         places = np.maximum(self.present - 1, 0)[:, None] * np.asarray(shares) + 1e-9
-        found = np.take_along_axis(self.sorted, places.astype(np.intp), axis=1)
+        found = self.sorted[np.arange(len(places))[:, None], places.astype(np.intp)]
         return np.where(np.isnan(found), 0, found)
 
     def flat(self, epsilons: Array) -> Array:
@@ -138,7 +138,7 @@ class Summary:
         few = self.apart < enough_rows(self.rows)
         rare = few | (self.apart < 0.01 * self.present)
         lively = self.range[~rare & (self.range > 0)]
-        usual = np.median(lively) if len(lively) else 1.0
+        usual = median(lively.tolist() or [1.0])
         trace = 1e-4 * np.where(few, usual, min(usual, 1.0))
         rounding = 4 * epsilons * np.abs(self.median) + 1 / _HUGE
         slight = (self.range <= rounding) | (rare & (self.range < trace))
@@ -161,7 +161,7 @@ def fit_numbers(summary: Summary, varying: Array, marked: Array) -> Numbers:
 
     bending = varying & ~is_flag
     room = (_MAX_FEATURES - varying.sum() - marked.sum()) // max(bending.sum(), 1)
-    most = int(np.clip(room, 1, KNOTS - 1))
+    most = min(max(int(room), 1), KNOTS - 1)
     edges = _squashed(summary.quantiles(np.linspace(0, 1, most + 1)).T, centers, spreads).T
     # An edge too close to the last would make a ramp too steep for float32.
     is_new = np.ones(edges.shape, bool)
@@ -186,8 +186,7 @@ def fit_numbers(summary: Summary, varying: Array, marked: Array) -> Numbers:
         marked[sources],
         np.zeros(0, np.float32),
     )
-    owners, steps = numbers._ramps
-    low, high = numbers.edges[owners, steps], numbers.edges[owners, steps + 1]
+    owners, _, low, high = numbers._ramps
     means = [
         (t.mean(axis=1) * numbers.scales)[varying[sources]],
         (np.clip(t[owners], low[:, None], high[:, None]).mean(axis=1, dtype=float) - low)

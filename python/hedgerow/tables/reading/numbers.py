@@ -79,7 +79,7 @@ def _split(texts: Collection[str]) -> tuple[list[_Frame], Array, Array]:
 
 
 def is_number(text: str) -> bool:
-    return any(value == value for value in _split([text])[2][0].tolist())
+    return not text.isalpha() and any(x == x for x in _split([text])[2][0].tolist())
 
 
 def write_number(value: float, unit: str = "") -> str:
