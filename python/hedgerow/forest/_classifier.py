@@ -155,9 +155,12 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         answer = None if "feature_names_in_" in own else engine.single.predict(engine, own, X)
         if answer is not None:
             return answer
+        rows = later_rows(self, X)
+        if rows is not X and (answer := engine.single.predict(engine, own, rows)) is not None:
+            return answer
         rules = {name: getattr(self, name) for name in ("weights", "vote_lead", "class_weight")}
-        rows, voting = later_rows(self, X), self._voting()
-        if rows is X and rules["class_weight"] is None:
+        voting = self._voting()
+        if rules["class_weight"] is None:
             engine.single.allow_answers(rules, voting[0], voting[1])
         winners, classes = engine.vote(core.Forest.winners, rows, *voting)
         return classes.take(winners)
