@@ -47,7 +47,8 @@ target_link_libraries(hedgerow PUBLIC Threads::Threads)
 add_subdirectory(cpp/kernels)
 if(NOT MSVC)
   # Otherwise GCC vectorizes no loop that chooses between two floats.
-  file(GLOB vector_sources CONFIGURE_DEPENDS cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp)
+  file(GLOB vector_sources CONFIGURE_DEPENDS cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp
+       cpp/model/*.cpp)
   set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 endif()
 

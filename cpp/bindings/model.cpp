@@ -130,10 +130,7 @@ py::array_t<double> calibrate(const py::dict& arrays, const Array<double>& means
       view(means).size() == rows * size && view(raw).size() == rows * calibrator.raw_columns(),
       "votes");
   std::vector values(view(means).begin(), view(means).end());
-  for (std::size_t i = 0; i < rows; ++i) {
-    calibrator.apply(&values[i * size], raw.data() + i * calibrator.raw_columns(),
-                     view(distances)[i]);
-  }
+  calibrator.apply(values.data(), raw.data(), view(distances));
   return to_array(std::move(values), {rows, size});
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bindings/arrow.hpp"
+#include "bindings/texts.hpp"
 #include "model/encoder.hpp"
 
 namespace hedgerow::bindings {
@@ -97,19 +98,23 @@ std::optional<model::Array> as_numbers(const py::array& array) {
   return std::nullopt;
 }
 
-// Each call gives the numbers and the codes of `Inputs`, or None if a cell needs the full reader.
+// Each call gives the parts of `Inputs`, or None if a cell needs the full reader.
 class Reader {
  public:
   // `positions` has the column of each name. `read_other` takes any cell that is no plain number or
-  // string to its kind, as in Cell::Kind, and its number.
+  // string to its kind, as in Cell::Kind, and its number. The last three are as TextColumns takes
+  // them.
   Reader(const std::vector<std::vector<std::int32_t>>& fields,
          const std::vector<std::shared_ptr<Vocabulary>>& vocabularies, py::dict positions,
-         py::function read_other)
-      : encoder_(plans_of(fields, vocabularies)),
+         py::function read_other, const py::list& texts, py::function normal,
+         py::function as_sparse)
+      : texts_(texts, std::move(normal), std::move(as_sparse)),
+        encoder_(plans_of(fields, vocabularies)),
         positions_(std::move(positions)),
         read_other_(std::move(read_other)) {}
 
-  // Each is a dict with only known keys, or each a list or a tuple of all the cells.
+  // Each is a dict with only known keys, or each a list or a tuple of all the cells, or the text of
+  // a model that takes nothing else.
   py::object rows(const py::list& rows) const {
     const std::size_t count = rows.size();
     return encoded(count, [&](Encoder::Output out) {
@@ -123,6 +128,7 @@ class Reader {
   }
 
   bool row(const py::object& cells, EncodedRow& row) const {
+    if (!texts_.blocks().empty()) return false;
     row.numbers.resize(encoder_.numbers());
     row.codes.resize(encoder_.codes());
     const Encoder::Output out{row.numbers.data(), row.codes.data()};
@@ -143,18 +149,26 @@ class Reader {
   }
 
  private:
-  static std::vector<model::ColumnPlan> plans_of(
+  // Past so many rows, the full reader is as fast with text, and lets other threads run.
+  static constexpr std::size_t kMostTextRows = 1024;
+
+  std::vector<model::ColumnPlan> plans_of(
       const std::vector<std::vector<std::int32_t>>& fields,
-      const std::vector<std::shared_ptr<Vocabulary>>& vocabularies) {
+      const std::vector<std::shared_ptr<Vocabulary>>& vocabularies) const {
     std::vector<model::ColumnPlan> plans;
     for (const auto& own : fields) {
       model::ColumnPlan& plan = plans.emplace_back(model::ColumnPlan::of(own));
       if (plan.code >= 0) plan.vocabulary = vocabularies.at(static_cast<std::size_t>(plan.code));
     }
+    std::int32_t place = 0;
+    for (const auto& block : texts_.blocks()) plans.at(block.column).text = place++;
     return plans;
   }
 
   std::size_t width() const { return encoder_.plans().size(); }
+  bool is_bare_text() const {
+    return width() == 1 && texts_.blocks().size() == 1 && positions_.empty();
+  }
 
   template <class T>
   static py::object make_table(std::size_t rows, std::size_t columns, T*& data) {
@@ -166,11 +180,21 @@ class Reader {
 
   template <class Fill>
   py::object encoded(std::size_t count, const Fill& fill) const {
-    Encoder::Output out{};
+    const auto blocks = texts_.blocks();
+    if (count == 0 || (!blocks.empty() && count > kMostTextRows)) return py::none();
+    std::vector<std::string> texts(count * blocks.size());
+    Encoder::Output out{nullptr, nullptr, texts.data()};
     const py::object numbers = make_table(count, encoder_.numbers(), out.numbers);
     const py::object codes = make_table(count, encoder_.codes(), out.codes);
-    if (count == 0 || !fill(out)) return py::none();
-    return py::make_tuple(numbers, codes, py::none(), py::none());
+    if (!fill(out)) return py::none();
+    std::vector<bool> gaps;
+    const py::object sparse = blocks.empty() ? py::none() : texts_.rows(texts, gaps);
+    for (std::size_t i = 0; i < gaps.size(); ++i) {
+      const std::int32_t number = encoder_.plans()[blocks[i % blocks.size()].column].number;
+      double* row = out.numbers + i / blocks.size() * encoder_.numbers();
+      if (number >= 0) row[number] = gaps[i] ? model::kGap : 0;
+    }
+    return py::make_tuple(numbers, codes, py::none(), sparse);
   }
 
   Cell cell_of(const py::handle& value, py::object& kept) const {
@@ -197,6 +221,7 @@ class Reader {
   }
 
   bool put_list(const py::object& cells, std::size_t row, Encoder::Output out) const {
+    if (PyUnicode_CheckExact(cells.ptr())) return is_bare_text() && put(0, row, cells, out);
     if (!PyList_CheckExact(cells.ptr()) && !PyTuple_CheckExact(cells.ptr())) return false;
     for (std::size_t j = 0; j < width(); ++j) {
       // A call into Python may let another thread change the list.
@@ -270,6 +295,7 @@ class Reader {
     return true;
   }
 
+  TextColumns texts_;
   Encoder encoder_;
   py::dict positions_;
   py::function read_other_;
@@ -285,7 +311,8 @@ void bind(py::module_& module) {
       });
   py::class_<Reader>(module, "Reader")
       .def(py::init<const std::vector<std::vector<std::int32_t>>&,
-                    const std::vector<std::shared_ptr<Vocabulary>>&, py::dict, py::function>())
+                    const std::vector<std::shared_ptr<Vocabulary>>&, py::dict, py::function,
+                    const py::list&, py::function, py::function>())
       .def("rows", &Reader::rows)
       .def("columns", &Reader::columns);
   module.def("time_parts", &time_parts);

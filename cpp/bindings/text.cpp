@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "bindings/common.hpp"
+#include "bindings/texts.hpp"
 #include "text/columns.hpp"
 #include "text/dates.hpp"
 #include "text/digits.hpp"
@@ -91,17 +91,6 @@ constexpr text::Alphabet kAlphabet{[](char32_t letter) { return Py_UNICODE_ISSPA
                                      return ('0' <= letter && letter <= '9') ||
                                             ('a' <= (letter | 32U) && (letter | 32U) <= 'z');
                                    }};
-
-std::u32string letters_of(const py::handle& given) {
-  if (!py::isinstance<py::str>(given)) throw py::type_error("a text must be a string");
-  const Py_ssize_t size = PyUnicode_GetLength(given.ptr());
-  std::u32string letters(static_cast<std::size_t>(size), 0);
-  if (PyUnicode_AsUCS4(given.ptr(), reinterpret_cast<Py_UCS4*>(letters.data()), size, 0) ==
-      nullptr) {
-    throw py::error_already_set();
-  }
-  return letters;
-}
 
 py::object string_of(text::Text letters) {
   return owned(

@@ -250,6 +250,7 @@ void Count::finish(std::uint32_t row, std::size_t consulted, Ranking ranking) co
   const double *sums = &sums_[row * places_], scale = 1 / totals.weight;
   const std::size_t at = begin_ + row, trees = ensemble_->trees.size();
   if (!votes_.winners.empty()) votes_.winners[at] = static_cast<std::int64_t>(ranking.winner);
+  if (!votes_.leads.empty()) votes_.leads[at] = ranking.lead;
   if (!votes_.means.empty()) {
     const std::size_t columns = rule_.labels.empty() ? places_ : rule_.labels.size();
     for (std::size_t column = 0; column < columns; ++column) {

@@ -59,6 +59,7 @@ struct Votes {
   std::span<Node> nodes = {};
   std::span<double> node_distances = {};
   std::span<double> node_weights = {};  // they sum to 1
+  std::span<double> leads = {};  // with `winners`: over the next class, as a fraction of the vote
 };
 
 // The votes of a block of rows. A row's results depend on no other row. It is scratch space, so

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/widest.hpp"
+#include "model/logarithms.hpp"
+
 namespace hedgerow::model {
 namespace {
 
@@ -50,7 +53,6 @@ Calibrator::Calibrator(const Archive& archive, const std::string& prefix) {
   floor_ = settings[0];
   lead_ = settings[1];
   require(is_numeric || (floor_ > 1e-12 && floor_ <= 1), "map");
-  for (const double bias : biases_) bases_.push_back(is_numeric ? 0 : std::exp(bias));
   labels_ = wholes("labels");
   vote_factors_ = reals("vote_factors", kTiny, 1);
   factors_ = reals("factors", kTiny, 1e100);
@@ -82,41 +84,51 @@ Calibrator::Calibrator(const Archive& archive, const std::string& prefix) {
   knows_all_ = std::ranges::count(is_known, false) == 0;
 }
 
-void Calibrator::apply(double* values, const double* raw, double distance) const {
+Calibrator::Weights Calibrator::weights_at(double distance) const {
   const double ratio = distance / reach_, closeness = 1 / (1 + ratio * ratio);
-  const Weights weights{far_.networks + closeness * (near_.networks - far_.networks),
-                        far_.vote + closeness * (near_.vote - far_.vote)};
-  switch (task_) {
-    case Task::kClasses:
-      apply_classes(values, raw, weights);
-      break;
-    case Task::kTags:
-      apply_tags(values, raw, weights);
-      break;
-    case Task::kNumbers:
-      apply_numbers(values, raw, weights);
-      break;
+  return {far_.networks + closeness * (near_.networks - far_.networks),
+          far_.vote + closeness * (near_.vote - far_.vote)};
+}
+
+void Calibrator::apply(double* values, const double* raw, std::span<const double> distances) const {
+  if (task_ == Task::kClasses) {
+    // Each step takes many rows, as long as their values stay in the first cache.
+    const std::size_t most = std::max<std::size_t>(2048 / columns_, 1);
+    kernels::with_widest_vectors([&](auto) {
+      for (std::size_t i = 0; i < distances.size(); i += most) {
+        apply_classes(values + i * columns_, raw + i * raw_columns(),
+                      distances.subspan(i, std::min(most, distances.size() - i)));
+      }
+    });
+    return;
+  }
+  for (const double distance : distances) {
+    task_ == Task::kTags ? apply_tags(values, raw, weights_at(distance))
+                         : apply_numbers(values, raw, weights_at(distance));
+    values += columns_;
+    raw += raw_columns();
   }
 }
 
-void Calibrator::apply_classes(double* values, const double* raw, Weights weights) const {
-  const bool is_blended = !prior_.empty();
-  for (std::size_t k = 0; k < columns_; ++k) {
-    if (values[k] <= 0) {  // Most of many classes get no vote.
-      values[k] = is_blended ? biases_[k] : bases_[k];
-      continue;
-    }
-    const double log = biases_[k] + slopes_[k] * std::log(1 + values[k] / floor_);
-    values[k] = is_blended ? log : std::exp(log);
+void Calibrator::apply_classes(double* __restrict values, const double* raw,
+                               std::span<const double> distances) const {
+  const std::size_t size = columns_, total = distances.size() * size;
+  const double floor = floor_, *biases = biases_.data(), *slopes = slopes_.data();
+  for (std::size_t i = 0; i < total; ++i)
+    values[i] = plain_log(1 + std::max(values[i], 0.0) / floor);
+  for (std::size_t row = 0; row < distances.size(); ++row) {
+    double* logs = values + row * size;
+    for (std::size_t k = 0; k < size; ++k) logs[k] = biases[k] + slopes[k] * logs[k];
+    if (!prior_.empty()) blend_classes(logs, raw + row * raw_columns(), weights_at(distances[row]));
   }
-  if (is_blended) {
-    blend_classes(values, raw, weights);
-    if (factors_.empty()) return;
+  for (std::size_t i = 0; i < total; ++i) values[i] = plain_exp(values[i]);
+  for (double* row = values; row < values + total; row += size) {
+    for (std::size_t k = 0; k < factors_.size(); ++k) row[k] *= factors_[k];
+    normalize(row, size);
   }
-  for (std::size_t k = 0; k < factors_.size(); ++k) values[k] *= factors_[k];
-  normalize(values, columns_);
 }
 
+// The logs that it leaves are at most 0.
 void Calibrator::blend_classes(double* logs, const double* raw, Weights weights) const {
   const auto blended = [&](std::size_t i) {
     // Two classes have one output, that of the second.
@@ -128,7 +140,9 @@ void Calibrator::blend_classes(double* logs, const double* raw, Weights weights)
     for (std::size_t i = 0; i < known_.size(); ++i) {
       if (known_[i] >= 0) logs[known_[i]] = blended(i);
     }
-    softmax(logs, columns_);
+    double most = logs[0];
+    for (std::size_t k = 1; k < columns_; ++k) most = std::max(most, logs[k]);
+    for (std::size_t k = 0; k < columns_; ++k) logs[k] -= most;
     return;
   }
   // A class that came after the networks keeps the probability that the vote gives it.
@@ -137,14 +151,14 @@ void Calibrator::blend_classes(double* logs, const double* raw, Weights weights)
     if (known_[i] >= 0) own.push_back(blended(i));
   }
   softmax(logs, columns_);
-  if (own.empty()) return;
-  softmax(own.data(), own.size());
+  if (!own.empty()) softmax(own.data(), own.size());
   double share = 0;
   for (const std::int32_t column : known_) share += column >= 0 ? logs[column] : 0;
   auto next = own.begin();
   for (const std::int32_t column : known_) {
     if (column >= 0) logs[column] = std::max(share * *next++, kTiny);
   }
+  for (std::size_t k = 0; k < columns_; ++k) logs[k] = std::log(logs[k]);
 }
 
 void Calibrator::apply_tags(double* values, const double* raw, Weights weights) const {

@@ -23,15 +23,16 @@ class Calibrator {
     return {labels_, vote_factors_, floor_, lead_, is_automatic_};
   }
 
-  // Writes a row's values over the means of its vote, whose examples lie at that distance.
-  void apply(double* values, const double* raw, double distance) const;
+  // Writes each row's values over the means of its vote, whose examples lie at its distance.
+  void apply(double* values, const double* raw, std::span<const double> distances) const;
 
  private:
   struct Weights {
     double networks, vote;
   };
 
-  void apply_classes(double* values, const double* raw, Weights weights) const;
+  Weights weights_at(double distance) const;
+  void apply_classes(double* values, const double* raw, std::span<const double> distances) const;
   void blend_classes(double* logs, const double* raw, Weights weights) const;
   void apply_tags(double* values, const double* raw, Weights weights) const;
   void apply_numbers(double* values, const double* raw, Weights weights) const;
@@ -40,7 +41,7 @@ class Calibrator {
   std::size_t columns_;
   // The map of the vote. For numbers, it is a line.
   double floor_ = 0;
-  std::vector<double> slopes_, biases_, bases_;
+  std::vector<double> slopes_, biases_;
   // The blend: the weights far from the examples and near them, and the distance in between.
   Weights far_{}, near_{};
   double reach_ = 1;

@@ -61,8 +61,10 @@ Encoder::Encoder(std::vector<ColumnPlan> plans) : plans_(std::move(plans)) {
     const std::size_t count = plan.number < 0 ? 0 : (is_time(plan.kind) ? kTimeParts : 1);
     for (std::size_t k = 0; k < count; ++k) numbers.push_back(plan.number + std::int64_t(k));
     if (plan.code >= 0) codes.push_back(plan.code);
-    is_sound &= plan.number < 0 || (plan.kind >= Kind::kNumber && plan.kind != Kind::kString);
-    is_sound &= plan.code < 0 || (plan.vocabulary && plan.number < 0 &&
+    texts_ += plan.text >= 0 ? 1 : 0;
+    is_sound &= plan.number < 0 || plan.text >= 0 ||
+                (plan.kind >= Kind::kNumber && plan.kind != Kind::kString);
+    is_sound &= plan.code < 0 || (plan.vocabulary && (plan.number < 0 || plan.text >= 0) &&
                                   (plan.kind == Kind::kNumber || plan.kind == Kind::kString));
     for (const std::int32_t first : {plan.first_code, plan.first_rare}) {
       is_sound &= first >= 0 && first < 1'000'000'000;
@@ -79,6 +81,11 @@ Encoder::Encoder(std::vector<ColumnPlan> plans) : plans_(std::move(plans)) {
 
 bool Encoder::put(std::size_t column, std::size_t row, const Cell& cell, Output out) const {
   const ColumnPlan& plan = plans_[column];
+  if (plan.text >= 0) {
+    if (cell.kind != Cell::Kind::kText && cell.kind != Cell::Kind::kMissing) return false;
+    out.texts[row * texts_ + static_cast<std::size_t>(plan.text)] = cell.text;
+    if (plan.code < 0) return true;
+  }
   if (plan.code >= 0) {
     const std::int32_t code = code_of(plan, cell);
     out.codes[row * codes_ + static_cast<std::size_t>(plan.code)] = code;
@@ -160,7 +167,7 @@ bool Encoder::put(std::span<const Piece> pieces, std::size_t rows, Output out) c
     const Piece& piece = pieces[i];
     order[i] = i;
     if (piece.codes.data != nullptr && plans_[piece.column].code >= 0 &&
-        piece.cells.size <= 16 * piece.size()) {
+        plans_[piece.column].text < 0 && piece.cells.size <= 16 * piece.size()) {
       known[i].assign(piece.cells.size, kUnasked);
     }
   }

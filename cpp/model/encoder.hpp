@@ -32,6 +32,9 @@ struct ColumnPlan {
   // `first_rare`.
   std::int32_t first_code = 0, first_rare = 0;
   std::shared_ptr<const Vocabulary> vocabulary = {};
+  // For free text, its place among a row's texts. The caller makes features of those, and sets its
+  // number, if it has one.
+  std::int32_t text = -1;
 
   std::int32_t code_at(std::int32_t place) const {
     const std::int32_t gap = vocabulary->gap();
@@ -47,6 +50,7 @@ class Encoder {
   struct Output {
     double* numbers;
     std::int32_t* codes;
+    std::string* texts = nullptr;  // A missing one is empty.
   };
 
   // Throws std::invalid_argument unless the columns fill each place once.
@@ -66,7 +70,7 @@ class Encoder {
            Output out) const;
 
   std::vector<ColumnPlan> plans_;
-  std::size_t numbers_ = 0, codes_ = 0;
+  std::size_t numbers_ = 0, codes_ = 0, texts_ = 0;
 };
 
 }  // namespace hedgerow::model

@@ -2,27 +2,51 @@
 
 #include <algorithm>
 
+#include "views/picked.hpp"
+
 namespace hedgerow::model {
 namespace {
 
 constexpr std::size_t kUsual = 0, kFamiliar = 1, kLater = 2;
 
+// An early vote with this lead names the winner without the networks.
+constexpr double kSureLead = 0.7;
+
+std::int64_t largest(const double* values, std::size_t count) {
+  return std::max_element(values, values + count) - values;
+}
+
+// Shares the probability of each class that is ahead of the winner with it.
+void put_first(std::span<double> values, std::size_t winner) {
+  for (double& value : values) {
+    if (&value == &values[winner] || value < values[winner]) continue;
+    const double total = value + values[winner];
+    value = total * (0.5 - 1e-9);
+    values[winner] = total - value;
+  }
+}
+
 }  // namespace
 
-// Of the rows that one calibrator answers.
-struct Predictor::Results {
-  std::vector<double> values, spreads, distances;
-  std::vector<std::int64_t> winners;
+// The rows of a block that one calibrator answers.
+struct Predictor::Part {
+  const counting::Ensemble& trees;
+  const Calibrator& calibrator;
+  const views::Inputs& inputs;
+  std::span<const std::size_t> rows;  // in rising order
+  std::span<const std::int8_t> points;
 };
 
 struct Predictor::Scratch {
   views::Projection::Scratch projection;
   networks::Predictor::Scratch networks;
+  views::PickedInputs picked;
   counting::Count count;
   std::vector<std::int8_t> points, own_points;
-  std::vector<std::uint32_t> rows;  // those of the block that one calibrator answers
-  std::vector<double> raw;
-  Results first, full;
+  std::vector<std::size_t> rows, unsure;
+  // Of the rows of a part.
+  std::vector<double> raw, values, spreads, distances, leads;
+  std::vector<std::int64_t> winners;
 };
 
 Predictor::Predictor(const views::Projection& projection, const networks::Predictor* networks,
@@ -85,72 +109,102 @@ void Predictor::answer_block(const counting::Ensemble& trees, const views::Input
                                ? std::span(scratch.points)
                                : answers.points.subspan(begin * width(), count * width());
   projection_->apply(inputs, begin, count, points.data(), scratch.projection);
-  if (networks_ != nullptr) {
-    scratch.raw.resize(count * networks_->outputs());
-    networks_->apply(inputs, begin, count, scratch.raw.data(), scratch.networks);
-  }
   for (std::size_t kind = 0; kind < calibrators_.size(); ++kind) {
-    const auto& calibrator = calibrators_[kind];
-    if (!calibrator) continue;
+    if (!calibrators_[kind]) continue;
     scratch.rows.clear();
-    for (std::uint32_t row = 0; row < count; ++row) {
-      if (kind_of(inputs, begin + row) == kind) scratch.rows.push_back(row);
+    for (std::size_t row = begin; row < begin + count; ++row) {
+      if (kind_of(inputs, row) == kind) scratch.rows.push_back(row);
     }
-    if (scratch.rows.size() == count) {
-      answer_kind(trees, *calibrator, points, begin, answers, scratch);
-      return;
-    }
+    Part part{trees, *calibrators_[kind], inputs, scratch.rows, points};
+    if (part.rows.size() == count) return answer_part(part, answers, scratch);
+    if (part.rows.empty()) continue;
     scratch.own_points.clear();
-    for (const std::uint32_t row : scratch.rows) {
-      const auto own = points.subspan(row * width(), width());
+    for (const std::size_t row : part.rows) {
+      const auto own = points.subspan((row - begin) * width(), width());
       scratch.own_points.insert(scratch.own_points.end(), own.begin(), own.end());
     }
-    answer_kind(trees, *calibrator, scratch.own_points, begin, answers, scratch);
+    part.points = scratch.own_points;
+    answer_part(part, answers, scratch);
   }
 }
 
-void Predictor::vote(const counting::Ensemble& trees, const Calibrator& calibrator,
-                     const counting::VotingRule& rule, std::span<const std::int8_t> points,
-                     const Answers& wanted, Scratch& scratch, Results& out) const {
-  const std::size_t count = scratch.rows.size(), size = columns();
-  // With no networks, the vote names the winner.
-  const bool needs_values = networks_ != nullptr || !wanted.values.empty();
-  out.values.resize(needs_values ? count * size : 0);
-  out.winners.resize(count);
-  out.spreads.resize(wanted.spreads.empty() ? 0 : count);
-  out.distances.resize(count);
-  scratch.count.run(trees, rule, points, {out.winners, out.values, out.spreads, out.distances}, 0);
-  for (std::size_t i = 0; i < count && needs_values; ++i) {
-    double* values = &out.values[i * size];
-    const double* raw = scratch.raw.data() + scratch.rows[i] * calibrator.raw_columns();
-    calibrator.apply(values, raw, out.distances[i]);
-    if (networks_ != nullptr) out.winners[i] = std::max_element(values, values + size) - values;
+// Writes the values of these rows over the first means in the scratch space.
+void Predictor::calibrate(const Part& part, std::span<const std::size_t> rows,
+                          Scratch& scratch) const {
+  if (networks_ != nullptr && !rows.empty()) {
+    const bool are_adjacent = rows.back() - rows.front() < rows.size();
+    scratch.raw.resize(rows.size() * networks_->outputs());
+    networks_->apply(are_adjacent ? part.inputs : scratch.picked.pick(part.inputs, rows),
+                     are_adjacent ? rows.front() : 0, rows.size(), scratch.raw.data(),
+                     scratch.networks);
+  }
+  part.calibrator.apply(scratch.values.data(), scratch.raw.data(),
+                        std::span(scratch.distances).first(rows.size()));
+}
+
+// By a vote that stops early and, where that leaves a doubt, its blend with the networks.
+void Predictor::find_early_winners(const Part& part, Scratch& scratch) const {
+  const std::size_t count = part.rows.size(), size = columns();
+  counting::VotingRule rule = part.calibrator.rule();
+  rule.always_stops = true;
+  scratch.leads.resize(count);
+  scratch.count.run(part.trees, rule, part.points,
+                    {.winners = scratch.winners,
+                     .means = scratch.values,
+                     .distances = scratch.distances,
+                     .leads = scratch.leads},
+                    0);
+  scratch.unsure.clear();
+  for (std::size_t i = 0; i < count; ++i) {
+    if (scratch.leads[i] >= kSureLead) continue;
+    const std::size_t place = scratch.unsure.size();
+    if (place < i) std::copy_n(&scratch.values[i * size], size, &scratch.values[place * size]);
+    scratch.distances[place] = scratch.distances[i];
+    scratch.unsure.push_back(part.rows[i]);
+  }
+  calibrate(part, scratch.unsure, scratch);
+  for (std::size_t i = 0, place = 0; i < count; ++i) {
+    if (scratch.leads[i] >= kSureLead) continue;
+    scratch.winners[i] = largest(&scratch.values[place++ * size], size);
   }
 }
 
-void Predictor::answer_kind(const counting::Ensemble& trees, const Calibrator& calibrator,
-                            std::span<const std::int8_t> points, std::size_t begin,
-                            const Answers& answers, Scratch& scratch) const {
-  counting::VotingRule rule = calibrator.rule();
-  // The blend of an early vote names the winner. That of all the trees gives better probabilities,
-  // but may not overturn it.
-  rule.always_stops = networks_ != nullptr;
-  const bool goes_on =
-      rule.always_stops && rule.is_automatic && rule.lead > 0 && !answers.values.empty();
-  vote(trees, calibrator, rule, points, answers, scratch, scratch.first);
-  rule.lead = 0;
-  if (goes_on) vote(trees, calibrator, rule, points, answers, scratch, scratch.full);
-  const std::size_t size = columns();
-  for (std::size_t i = 0; i < scratch.rows.size(); ++i) {
-    const std::size_t row = begin + scratch.rows[i];
-    const Results& own = goes_on && scratch.full.winners[i] == scratch.first.winners[i]
-                             ? scratch.full
-                             : scratch.first;
-    if (!answers.values.empty())
-      std::copy_n(&own.values[i * size], size, &answers.values[row * size]);
-    if (!answers.winners.empty()) answers.winners[row] = own.winners[i];
-    if (!answers.spreads.empty()) answers.spreads[row] = own.spreads[i];
-    if (!answers.distances.empty()) answers.distances[row] = own.distances[i];
+void Predictor::answer_part(const Part& part, const Answers& answers, Scratch& scratch) const {
+  const std::size_t count = part.rows.size(), size = columns();
+  counting::VotingRule rule = part.calibrator.rule();
+  const bool is_blended = networks_ != nullptr;
+  const bool is_early = is_blended && rule.is_automatic && rule.lead > 0;
+  const bool wants_winners = !answers.winners.empty();
+  const bool needs_values = !answers.values.empty() || (is_blended && !is_early);
+  scratch.values.resize(needs_values || is_early ? count * size : 0);
+  scratch.winners.resize(wants_winners || is_early ? count : 0);
+  scratch.spreads.resize(answers.spreads.empty() ? 0 : count);
+  scratch.distances.resize(count);
+  if (is_early) {
+    // All the trees give better probabilities, but may not overturn these winners.
+    find_early_winners(part, scratch);
+    rule.lead = 0;
+  }
+  if (!is_early || needs_values) {
+    const auto winners = std::span(scratch.winners).first(is_blended ? 0 : scratch.winners.size());
+    scratch.count.run(part.trees, rule, part.points,
+                      {winners, scratch.values, scratch.spreads, scratch.distances}, 0);
+  }
+  if (needs_values) calibrate(part, part.rows, scratch);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t row = part.rows[i];
+    if (!answers.values.empty()) {
+      const auto own = answers.values.subspan(row * size, size);
+      for (std::size_t k = 0; k < size; ++k) own[k] = scratch.values[i * size + k];
+      if (is_early) put_first(own, static_cast<std::size_t>(scratch.winners[i]));
+    }
+    if (wants_winners) {
+      const bool is_known = is_early || !is_blended;
+      answers.winners[row] =
+          is_known ? scratch.winners[i] : largest(&scratch.values[i * size], size);
+    }
+    if (!answers.spreads.empty()) answers.spreads[row] = scratch.spreads[i];
+    if (!answers.distances.empty()) answers.distances[row] = scratch.distances[i];
   }
 }
 

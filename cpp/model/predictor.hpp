@@ -13,7 +13,7 @@ namespace hedgerow::model {
 struct Answers {
   std::span<double> values = {};
   std::span<std::int64_t> winners = {};            // for classes: the column with the largest value
-  std::span<double> spreads = {}, distances = {};  // of the vote
+  std::span<double> spreads = {}, distances = {};  // of the vote, and only with `values`
   std::span<std::int8_t> points = {};              // in the views
 };
 
@@ -36,18 +36,15 @@ class Predictor {
               Job& job) const;
 
  private:
-  struct Results;
+  struct Part;
   struct Scratch;
 
   std::size_t kind_of(const views::Inputs& inputs, std::size_t row) const;
   void answer_block(const counting::Ensemble& trees, const views::Inputs& inputs, std::size_t begin,
                     std::size_t count, const Answers& answers) const;
-  void answer_kind(const counting::Ensemble& trees, const Calibrator& calibrator,
-                   std::span<const std::int8_t> points, std::size_t begin, const Answers& answers,
-                   Scratch& scratch) const;
-  void vote(const counting::Ensemble& trees, const Calibrator& calibrator,
-            const counting::VotingRule& rule, std::span<const std::int8_t> points,
-            const Answers& wanted, Scratch& scratch, Results& out) const;
+  void answer_part(const Part& part, const Answers& answers, Scratch& scratch) const;
+  void find_early_winners(const Part& part, Scratch& scratch) const;
+  void calibrate(const Part& part, std::span<const std::size_t> rows, Scratch& scratch) const;
 
   const views::Projection* projection_;
   const networks::Predictor* networks_;

@@ -1,7 +1,6 @@
 #include "model/vocabulary.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <map>
 #include <stdexcept>
@@ -10,10 +9,6 @@
 
 namespace hedgerow::model {
 namespace {
-
-// As NO_VALUE in tables/reading/text.py.
-constexpr std::array<std::string_view, 8> kNoValue{"",    "na",   "n/a",  "#n/a",
-                                                   "nan", "null", "<na>", "none"};
 
 bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80U; }
 

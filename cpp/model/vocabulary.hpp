@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -8,6 +9,10 @@
 #include <vector>
 
 namespace hedgerow::model {
+
+// As NO_VALUE in tables/reading/text.py.
+inline constexpr std::array<std::string_view, 8> kNoValue{"",    "na",   "n/a",  "#n/a",
+                                                          "nan", "null", "<na>", "none"};
 
 // Takes UTF-8 text that is not all ASCII to a form without letter case or letter width.
 using Fold = std::function<std::string(std::string_view)>;

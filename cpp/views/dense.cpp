@@ -33,6 +33,7 @@ DenseProduct::DenseProduct(std::span<const float> matrix, std::size_t columns)
   AlignedVector<std::int16_t> words(padded(inner_) * columns);
   std::vector<double> squares(columns, 1);
   offsets_.resize(columns);
+  masks_.resize(inner_);
   for (std::size_t i = 0; i < matrix.size(); ++i) {
     const std::size_t k = i / columns, column = i % columns;
     const float exact = matrix[i] / steps_[column], rounded = std::round(exact);
@@ -40,6 +41,7 @@ DenseProduct::DenseProduct(std::span<const float> matrix, std::size_t columns)
     const auto multiple = static_cast<std::int16_t>(rounded);
     bytes[ByteProduct::place(k, column, columns)] = static_cast<std::uint8_t>(multiple + 128);
     words[WordProduct::place(k, column, columns)] = multiple;
+    if (multiple != 0) masks_[k] = 0x7fffffffU;
     offsets_[column] += 128 * multiple;
     squares[column] += multiple * multiple;
   }
@@ -74,13 +76,17 @@ void DenseProduct::add_bytes(const std::uint8_t* rows, std::size_t count, float*
 float DenseProduct::round_row(const float* __restrict row, std::int16_t* __restrict out) const {
   constexpr float kLargestWord = 32000, kRound = 12582912.0F;  // 1.5 * 2^23
   const std::size_t inner = inner_, whole = inner / kLanes * kLanes;
+  const std::uint32_t* masks = masks_.data();
   // Without their signs, floats are in the order of their bits, and NaN is the largest.
   std::uint32_t bits = 0;
   for (std::size_t k = 0; k < inner; ++k) {
-    bits = std::max(bits, std::bit_cast<std::uint32_t>(row[k]) & 0x7fffffffU);
+    bits = std::max(bits, std::bit_cast<std::uint32_t>(row[k]) & masks[k]);
   }
   const float largest = std::max(std::bit_cast<float>(bits), 1e-30F), unit = 1 / largest;
-  const auto square = [&](std::size_t k) { return row[k] * unit * (row[k] * unit); };
+  const auto square = [&](std::size_t k) {
+    const float size = std::bit_cast<float>(std::bit_cast<std::uint32_t>(row[k]) & masks[k]) * unit;
+    return size * size;
+  };
   const float length = std::sqrt(lane_sum(whole, square) + static_cast<float>(inner - whole));
   const float gain = unit * std::min(kLargestWord, longest_row_ / length);
   for (std::size_t k = 0; k < inner; ++k) {

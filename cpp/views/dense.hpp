@@ -40,6 +40,8 @@ class DenseProduct {
   std::vector<kernels::narrow::Line> bytes_;
   AlignedVector<std::int16_t> words_;
   std::vector<float> steps_, zeros_;
+  std::vector<std::uint32_t>
+      masks_;  // the bits of each element that count: none if it has no weights
   std::vector<std::int32_t> offsets_;  // 128 times each column's sum of multiples
   float longest_row_ = 0;              // of words, for which 32 bits hold every product
 };

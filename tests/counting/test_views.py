@@ -139,6 +139,23 @@ def test_weights_on_a_grid_take_bytes_and_floats_to_the_same_place(kernels):
             assert np.abs(points - exact).max() < 0.51
 
 
+def test_floats_of_any_size_keep_their_precision_on_a_grid(kernels):
+    """Rows along a column of the weights have the largest sums."""
+    X = tables()["pixels"].astype(np.float32)
+    encoder, rng = TableEncoder().fit(X).fitted_, np.random.default_rng(0)
+    weights = encoder.fold(np.zeros((len(encoder.feature_roles_), 16)))
+    signs = rng.choice([-1, 1], (3001, 16)).astype(np.float32)
+    signs[0] = 0
+    for size in (1e-12, 1, 1e12):
+        own = weights._replace(dense_weights=signs / np.float32(30 * size))
+        rows = size * np.vstack([signs.T, rng.normal(size=(5, len(signs)))]).astype(np.float32)
+        rows[-1, 0] = 1e9 * size  # It has no weights, so it must not coarsen the others.
+        inputs = encoder.inputs(X[: len(rows)])._replace(dense=rows)
+        for _ in kernels():
+            points = core.Projection(own).apply(inputs, len(rows), 1)
+            assert np.abs(points - project(inputs, own)).max() < 0.52
+
+
 def test_numbers_far_beyond_the_training_rows_stay_on_their_side(kernels):
     encoder = TableEncoder().fit(np.arange(50.0)[:, None] ** 2).fitted_
     weights = encoder.fold(np.full((len(encoder.feature_roles_), 16), 20))

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from hedgerow import TableEncoder
+from hedgerow.models._trees import plain_rule
 from tests.models import cases
 from tests.reference import calibration
 from tests.serving.cases import fitted, table, values
@@ -73,3 +75,41 @@ def test_an_early_vote_beside_the_networks_is_never_overturned():
     is_kept = answers == model.classes_[every.argmax(axis=1)]
     assert 0.8 < is_kept.mean() < 1
     assert_array_equal(found[is_kept], every[is_kept])
+    # Elsewhere the winner has drawn level with the class that was ahead, and no further.
+    top = np.sort(found[~is_kept])
+    assert_allclose(top[:, -1], top[:, -2], rtol=1e-8)
+    assert_allclose(found.sum(axis=1), 1)
+
+
+def test_only_an_early_vote_in_doubt_asks_the_networks():
+    X, y = table("classes", 600)
+    X["note"] = [f"the {a} one of {b}" for a, b in zip(np.roll(y, 1), X["town"], strict=True)]
+    encoder = TableEncoder(categories=["shop"], text=["note"])
+    model = cases.classifier(n_estimators=12, encoder=encoder).fit(X[:300], y[:300])
+    now = model._learner.current
+    predictor = now.predictor = replace(now.predictor, lead=1.0)
+    query, sure = model._ask(X), 0
+    raw, answers = predictor.raw(query.inputs, len(X), 1), model.predict(X)
+    for decision, rows in query.answers().parts:
+        labels, factors, floor, lead, _ = decision.voting
+        for row in np.arange(len(X))[rows]:
+            for trees in (3, 6, 9, 12):
+                means, distance = first_trees(predictor.forest, query.points()[row], labels, trees)
+                scores = (means + floor) * factors
+                winner, margin = scores.argmax(), np.diff(np.sort(scores))[-1]
+                if (margin := margin / factors[winner]) >= lead / trees + 0.2:
+                    break
+            sure += margin >= 0.7
+            if margin < 0.7:
+                winner = np.argmax(calibration.values(decision.mapping, means, raw[row], distance))
+            assert answers[row] == model.classes_[winner]
+    assert 0.1 < sure / len(X) < 0.9
+
+
+def first_trees(forest, point, labels, trees):
+    """Their fractions of the vote, and their distance."""
+    nodes, distances, weights = forest.ballots(None, point, 1, plain_rule(len(labels)), 1)
+    _, sizes, sums = forest.describe(nodes, labels[None].astype(np.int32))
+    means = (sums.reshape(-1, len(labels)) / sizes.reshape(-1, 1))[:trees]
+    distance = 1 / np.mean((distances[0, :trees] ** 2 + 1) ** -0.5)
+    return np.average(means, axis=0, weights=weights[0, :trees]), distance

@@ -135,3 +135,54 @@ def test_categories_are_found_as_by_the_plain_rules():
     labels = list(dict.fromkeys(texts[:60]))
     index = CategoryIndex(labels, len(labels))
     assert [index[text] for text in texts] == [plain_place(labels, text) for text in texts]
+
+
+@pytest.fixture(scope="module")
+def messages():
+    rng, count = np.random.default_rng(0), 400
+    words = ["red", "Green", "école", "big", "small", "box", "of", "tea", "ﬁne", "茶", "cup", "old"]
+    notes, titles = ([" ".join(x) for x in rng.choice(words, (count, size))] for size in (7, 5))
+    frame = pd.DataFrame({"note": notes, "size": rng.normal(size=count), "title": titles})
+    frame.loc[::9, "note"] = None
+    return frame
+
+
+ODD_TEXTS = [
+    "",
+    "\u00a0N/A ",
+    "none of it",
+    "zzz qqq xxx",
+    "RED\udc80 tea",
+    "a\0b",
+    None,
+    "tea " * 6000,
+]
+TEXT_FORMS = {
+    "frame": lambda x: x,
+    "categories": lambda x: x.astype({"note": "category"}),
+    "polars": lambda x: pytest.importorskip("polars").from_pandas(x),
+    "a dict": lambda _: {"title": "Tea cup"},
+    "odd dicts": lambda _: [{"note": x, "size": 1, "title": x} for x in ODD_TEXTS * 2],
+}
+
+
+@pytest.mark.parametrize("form", TEXT_FORMS)
+def test_it_gives_the_full_readers_n_grams(messages, form):
+    encoder, X = (
+        TableEncoder(text=["note", "title"]).fit(messages).fitted_,
+        TEXT_FORMS[form](messages),
+    )
+    (found, _), expected = DirectReader(encoder, "it").read(X), encoder.inputs(X)
+    assert expected.numbers.shape[1] == 2  # The size, and a mark for a missing note.
+    np.testing.assert_array_equal(found.numbers, expected.numbers)
+    found.sparse.check_format()
+    for part in ("shape", "indptr", "indices", "data"):
+        np.testing.assert_array_equal(getattr(found.sparse, part), getattr(expected.sparse, part))
+
+
+def test_it_takes_bare_texts_only_where_they_are_the_whole_row(messages):
+    encoder, texts = TableEncoder().fit(list(messages["title"])).fitted_, ODD_TEXTS[:6]
+    found, _ = DirectReader(encoder, "it").read(texts)
+    np.testing.assert_array_equal(found.sparse.toarray(), encoder.inputs(texts).sparse.toarray())
+    wider = DirectReader(TableEncoder(text=["note", "title"]).fit(messages).fitted_, "it")
+    assert wider.read(texts) is wider.read({"note": 5}) is None

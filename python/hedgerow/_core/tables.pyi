@@ -18,6 +18,9 @@ class Reader:
         vocabularies: Sequence[Vocabulary],
         positions: dict[Any, int],
         read_other: Callable[[Any], tuple[int, float]],
+        texts: list[Any],
+        normal: Callable[[str], str],
+        as_sparse: Callable[..., Any],
         /,
     ) -> None: ...
     def rows(self, rows: list[Any], /) -> tuple[Any, ...] | None: ...

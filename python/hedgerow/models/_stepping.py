@@ -55,7 +55,7 @@ class Stretch(NamedTuple):
         predictor, objective, names = now.predictor, now.objective, now.rows.store.schema.names
         reader = now.direct_reader("the model")
         room = int(min(now.quiet_rows(settings), _LONGEST))
-        native = reader and not reader.ignored and reader.native
+        native = reader and not (reader.ignored or predictor.encoder.blocks) and reader.native
         if room < 1 or not native or (names is None) == (type(X) is dict):
             return None
         units = predictor.units

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._core import tables as core
-from hedgerow.tables._derived import Dates, Durations
+from hedgerow.tables._derived import Dates, Durations, Gaps
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME
 from hedgerow.tables._table import warn_if_named
+from hedgerow.tables._text import Ngrams, as_sparse, normal
 
 # As Cell::Kind in cpp/model/columns.hpp.
 _NUMBER_CELL, _TIME_CELL, _OTHER_CELL = 1, 3, 5
@@ -47,12 +48,14 @@ class DirectReader:
 
     def __init__(self, encoder: Encoder, owner: str) -> None:
         self._schema, self._hints, self._owner = encoder.schema_, encoder.hints(), owner
-        self.native, self.ignored = None, []
+        self.native, self.ignored, self._has_warned = None, [], False
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
             self.ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
             vocabularies = [part.index.vocabulary for part in encoder.categories]
-            self.native = core.Reader(plans, vocabularies, self._schema.positions, _read_other)
+            texts = [(x.column, x.native, len(x.origins())) for x in _texts(encoder)]
+            cells = self._schema.positions, _read_other, texts, normal, as_sparse
+            self.native = core.Reader(plans, vocabularies, *cells)
 
     def read(self, X: Any) -> tuple[Inputs, int] | None:
         """The inputs, and how many rows they have."""
@@ -63,8 +66,10 @@ class DirectReader:
             found, count = reader.rows([X]), 1
         elif kind is list:
             found, count = reader.rows(X), len(X)
-            if found and type(X[0]) is not dict:
+            # Once, since a warning that is filtered out takes a third as long as an answer.
+            if found and not self._has_warned and type(X[0]) is not dict:
                 warn_if_named(self._schema, self._owner)
+                self._has_warned = True
         elif kind is pd.DataFrame:
             found, count = self._pandas(reader, X), len(X)
         elif kind.__name__ == "DataFrame" and kind.__module__.startswith("polars."):
@@ -113,10 +118,15 @@ class DirectReader:
         )
 
 
+def _texts(encoder: Encoder) -> list[Ngrams]:
+    return [block for block in encoder.blocks if type(block) is Ngrams]
+
+
 def _plans(encoder: Encoder) -> list[list[int]] | None:
     """For each column, the fields of a ColumnPlan. None if the columns need the full reader."""
     schema, hints = encoder.schema_, encoder.hints()
-    if encoder.blocks or not schema.takes_numbers or schema.source == "text":
+    texts = {block.column for block in _texts(encoder)}
+    if len(texts) < len(encoder.blocks) or not schema.takes_numbers:
         return None
     places, plans = encoder.places(), []
     derived = {part.column: type(part) for part in encoder.derived}
@@ -124,7 +134,7 @@ def _plans(encoder: Encoder) -> list[list[int]] | None:
         kind = Kind.IGNORED if hints.is_ignored(schema, j) else _KINDS.get(column.kind)
         number, code, *_ = own = places.get(j, [-1, -1, 0, 0])
         is_odd_category = code >= 0 and (column.kind == TIME or column.dtype.startswith("bool"))
-        wanted = {TIME: Dates, DURATION: Durations}.get(column.kind)
+        wanted = {TIME: Dates, DURATION: Durations}.get(column.kind, Gaps if j in texts else None)
         if kind is None or column.zone or is_odd_category or derived.get(j, wanted) is not wanted:
             return None
         if kind == Kind.IGNORED and max(number, code) >= 0:

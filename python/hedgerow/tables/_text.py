@@ -1,8 +1,9 @@
 """Text as TF-IDF of its words and letters."""
 
 import unicodedata
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -20,8 +21,20 @@ MAX_LENGTH = 20_000  # Characters that count in one cell.
 _SPARE = 64  # Columns that the words of a mostly unknown text are hashed into.
 
 
-def _normal(text: str) -> str:
+def normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text[:MAX_LENGTH]).casefold()
+
+
+@lru_cache(16)
+def _empty(rows: int, width: int) -> Any:
+    return scipy.sparse.csr_array((rows, width), dtype=np.float32)
+
+
+def as_sparse(values: Array, columns: Array, ends: Array, width: int) -> Any:
+    """Of a few rows. SciPy's constructor would take longer than answering one."""
+    rows = copy(_empty(len(ends) - 1, width))
+    rows.data, rows.indices, rows.indptr = values, columns, ends
+    return rows
 
 
 @dataclass(eq=False)
@@ -44,25 +57,25 @@ class Ngrams(Block):
     def fit(cls, column: int, texts: list[str]) -> Self:
         """``texts`` are distinct, so that a repeated message does not bring in all its words."""
         least = 2 if len(texts) >= 100 else 1
-        words, grams = core.count_terms(map(_normal, texts), least, (_MAX_WORDS, _MAX_GRAMS))
+        words, grams = core.count_terms(map(normal, texts), least, (_MAX_WORDS, _MAX_GRAMS))
         idf = 1 + np.log((1 + len(texts)) / (1 + np.array([*words.values(), *grams.values()])))
         block = cls(column, list(words), list(grams), idf.astype(np.float32), 0)
         # Where unknown words are the rule, as among names, their directions would be noise.
-        shares = [block._core.unknown_share(_normal(text)) for text in texts[:500]]
+        shares = [block.native.unknown_share(normal(text)) for text in texts[:500]]
         return replace(block, spare=_SPARE) if words and np.mean(np.sign(shares)) < 0.03 else block
 
     @cached_property
-    def _core(self) -> core.Ngrams:
+    def native(self) -> core.Ngrams:
         return core.Ngrams(self.words, self.grams, self.idf, self.spare)
 
     def unknown_words(self, text: str) -> set[str]:
-        return self._core.unknown_words(_normal(text))
+        return self.native.unknown_words(normal(text))
 
     def read(self, table: Table) -> Any:
         cells = table.others[self.column]
         is_in_order = np.array_equal(cells.codes, np.arange(len(cells.values)))
         texts = cells.values if is_in_order else [*cells.values, ""]  # The last is for gaps.
-        values, columns, ends = self._core.rows(map(_normal, texts))
+        values, columns, ends = self.native.rows(map(normal, texts))
         parts = values, columns, ends.astype(np.int32) if len(values) < 2**31 else ends
         rows = scipy.sparse.csr_array(parts, shape=(len(texts), len(self.idf) + self.spare))
         return rows if is_in_order else rows[cells.codes]
