@@ -102,7 +102,8 @@ GraphArrays build_local_graph(const NeighborLists& lists, std::vector<Index>& or
 
 Neighbors nearest_entries(const SparseDistances& table, std::size_t most, bool skips_self,
                           Job& job) {
-  const auto& [offsets, columns, values] = table;
+  const std::span<const std::int64_t> offsets = table.offsets, columns = table.columns;
+  const std::span<const double> values = table.values;
   if (offsets.empty() || offsets[0] != 0 || !std::ranges::is_sorted(offsets) ||
       std::cmp_greater(offsets.back(), std::min(columns.size(), values.size()))) {
     throw std::invalid_argument("the offsets must ascend, and stay within the entries");

@@ -53,22 +53,20 @@ class Corrections:
         """There must be a correction."""
         copied, gaps = self.by_sketch.query(sketches)
         is_copy = gaps <= self.sketcher.radius_among(len(self))
-        (nearest, distances), to_nodes = (
-            self._by_point.query(points),
-            by_trees.distances.min(axis=1),
-        )
+        nearest, distances = self._by_point.query(points)
+        to_nodes = by_trees.distances.min(axis=1)
         ratios = np.full(len(points), np.inf)
         np.divide(distances, to_nodes, out=ratios, where=~is_copy & (to_nodes > 0))
         is_reached = (ratios <= self.reach.limit) & (self.reach.limit > 0)
         return Match(np.where(is_copy, copied, nearest), ratios, is_copy | is_reached)
 
-    def added(self, name: Any, row: Array, point: Array, number: int, classes: Array) -> Self:
+    def added(self, name: Any, row: Array, point: Array, label: Array, classes: Array) -> Self:
         return replace(
             self,
             ids=[*self.ids, name],
             points=np.concatenate([self.points, point[None]], dtype=np.float32),
             sketches=np.concatenate([self.sketches, self.sketcher(row[None])]),
-            labels=classes[np.append(numbers_of(self.labels, classes), number)],
+            labels=classes[np.append(numbers_of(self.labels, classes), numbers_of(label, classes))],
         )
 
     def without(self, names: set[Any]) -> Self:
@@ -85,25 +83,30 @@ class Corrections:
             rows, np.append(tree.parent, tree.query(new.points)[0]) if new else tree.parent
         )
 
-    def state(self, classes: Array) -> dict[str, Any]:
+    def state(self, inputs: Array, classes: Array) -> dict[str, Any]:
         targets = numbers_of(self.labels, classes)
-        return {"ids": id_array(self.ids), "rows": self.points, "targets": targets}
+        return {
+            "ids": id_array(self.ids),
+            "rows": self.points,
+            "targets": targets,
+            "inputs": inputs,
+        }
 
-    def restored(self, state: dict[str, Any], classes: Array) -> Self:
+    def restored(self, state: dict[str, Any], row_shape: tuple[int, ...], classes: Array) -> Self:
         """The corrections in `state`, which must be as wide as these."""
         ids, width = id_array(as_ids(state["ids"])).tolist(), self.points.shape[1]
         points, targets = state["rows"], state["targets"]
+        inputs, shape = state["inputs"], (len(ids), *row_shape)
+        if inputs.shape != shape or inputs.dtype.kind not in "biuf" or np.isnan(inputs).any():
+            raise ValueError(f"the corrections' inputs must be numbers of shape {shape}")
         if len(set(ids)) < len(ids):
             raise ValueError("the corrections must have distinct ids")
-        if (
-            points.shape != (len(ids), width)
-            or points.dtype != "f"
-            or not np.isfinite(points).all()
-        ):
+        is_table = points.shape == (len(ids), width) and points.dtype == "f"
+        if not is_table or not np.isfinite(points).all():
             raise ValueError(f"the corrections must be {len(ids)} finite rows of {width} float32")
         if targets.shape != (len(ids),) or not np.isin(targets, np.arange(len(classes))).all():
             raise ValueError(f"the corrections must have {len(ids)} class indices")
-        sketches, labels = self.sketcher(state["inputs"]), classes[targets.astype(np.int64)]
+        sketches, labels = self.sketcher(inputs), classes[targets.astype(np.int64)]
         return replace(self, ids=ids, points=points, sketches=sketches, labels=labels)
 
 

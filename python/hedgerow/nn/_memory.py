@@ -96,10 +96,8 @@ class Memory:
                 "reach": asdict(corrections.reach),
             }
             if corrections:
-                inputs = self.inputs(corrections.ids)
-                state["corrections"] = corrections.state(self.engine.forest.classes) | {
-                    "inputs": inputs
-                }
+                inputs, classes = self.inputs(corrections.ids), self.engine.forest.classes
+                state["corrections"] = corrections.state(inputs, classes)
             return state
 
     @classmethod
@@ -114,23 +112,16 @@ class Memory:
             raise ValueError(f"the chosen examples must be {count} flags, got {chosen.shape}")
         temperature = finite_number("temperature", state["temperature"], positive=True)
         sketcher = Sketcher.from_state(state["copies"], math.prod(inputs.shape[1:]))
-        memory = cls(
-            engine, inputs, chosen, temperature, sketcher, Reach.from_state(state["reach"])
-        )
+        reach = Reach.from_state(state["reach"])
+        self = cls(engine, inputs, chosen, temperature, sketcher, reach)
         if (saved := state.get("corrections")) is not None:
-            memory._restore_corrections(saved)
-        return memory
-
-    def _restore_corrections(self, state: dict[str, Any]) -> None:
-        inputs = state["inputs"]
-        shape = (len(state["ids"]), *self.row_shape)
-        if inputs.shape != shape or inputs.dtype.kind not in "biuf" or np.isnan(inputs).any():
-            raise ValueError(f"the corrections' inputs must be numbers of shape {shape}")
-        self.corrections = self.corrections.restored(state, self.engine.forest.classes)
-        if not self._inputs or len(self.corrections) > self.room():
-            raise ValueError("the corrections must have trees, and fit within max_nodes")
-        for name, row in zip(self.corrections.ids, inputs, strict=True):
-            self._inputs.setdefault(name, row.copy())
+            classes = engine.forest.classes
+            self.corrections = self.corrections.restored(saved, self.row_shape, classes)
+            if not count or len(self.corrections) > self.room():
+                raise ValueError("the corrections must have trees, and fit within max_nodes")
+            for name, row in zip(self.corrections.ids, saved["inputs"], strict=True):
+                self._inputs.setdefault(name, row.copy())
+        return self
 
     def stored(self, ids: CoreIds) -> list[Any]:
         """The ids as a list, if all are stored."""

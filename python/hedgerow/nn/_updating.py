@@ -94,11 +94,8 @@ class Updater:
                 return
             place = {name: row for row, name in enumerate(old.ids().tolist())}
             tops = [self._top(t % old.settings.trees, place, max_nodes) for t in range(count)]
-            changed = {
-                "trees": count,
-                "max_nodes": max_nodes or 0,
-                "seed": draw_seed(old.settings.seed % 2**32),
-            }
+            seed = draw_seed(old.settings.seed % 2**32)
+            changed = {"trees": count, "max_nodes": max_nodes or 0, "seed": seed}
             settings = core.Settings(**old.settings.as_dict() | changed)
             self._engine.rebuild(settings=settings, metric=old.metric, kept=distinct_rows(tops))
             self._trim()
@@ -178,8 +175,7 @@ class Updater:
         elif is_new:
             self._count(1)
         if not is_repeat:
-            number = int(numbers_of(label, forest.classes)[0])
-            self._memory.corrections = corrections.added(name, row, point, number, forest.classes)
+            self._memory.corrections = corrections.added(name, row, point, label, forest.classes)
         self._trim()
         if is_inserted and forest.size <= size:  # Some node was relabeled, replaced or evicted.
             self._promote()
@@ -195,10 +191,9 @@ class Updater:
         return bool(numbers_of(label, stored)[0] == 0)
 
     def _trim(self) -> None:
-        if (excess := len(self._memory.corrections) - self._memory.room()) > 0:
-            self._memory.corrections = self._memory.corrections.without(
-                set(self._memory.corrections.ids[: int(excess)])
-            )
+        corrections = self._memory.corrections
+        if (excess := len(corrections) - self._memory.room()) > 0:
+            self._memory.corrections = corrections.without(set(corrections.ids[: int(excess)]))
 
     def _point(self, name: Any) -> Array:
         corrections = self._memory.corrections
