@@ -56,6 +56,24 @@ def test_gaps_and_new_categories_are_answered_and_reported(run, model):
     assert "row 41 (line 42): none of the model's columns has a value" in result.err
 
 
+@pytest.mark.parametrize("method", ["hedgerow", "forest"])
+@pytest.mark.parametrize(("name", "place"), [("width", 1), ("soil", 3)])
+def test_an_emptied_column_is_reported_unless_fit_saw_gaps_in_it(run, method, name, place):
+    def emptied(rows, step):
+        rows = [list(row) for row in rows]
+        for row in rows[1::step]:
+            row[place] = ""
+        return rows
+
+    def warnings(learned):
+        options = "--target", "species", "--id", "tag", "--method", method
+        assert run("fit", save("old.csv", learned), *options, "-o", "model").status == 0
+        return run("predict", "model", save("new.csv", emptied(NEW, 1))).err
+
+    assert f"column '{name}': no value in the 40 rows from here" in warnings(plants())
+    assert not warnings(emptied(plants(), 3))
+
+
 def test_blocks_do_not_change_results(run, model, small_blocks):
     def results():
         run("update", model, table, "-o", "updated", "--no-shuffle")

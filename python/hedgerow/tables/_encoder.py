@@ -125,6 +125,9 @@ class Encoder:
         """By column, the categories that have features."""
         return {x.column: x.index for x in self.categories if "text" not in self.notes[x.column]}
 
+    def has_gaps(self, column: int) -> bool:
+        return "missing" in self.notes[column]
+
     def without_components(self) -> Self:
         """A light copy that gives `inputs`, but cannot give `features` or `fold`."""
         return replace(self, components=None)

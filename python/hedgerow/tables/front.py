@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._types import Array
-from hedgerow.tables._cells import Strings
+from hedgerow.tables._cells import Strings, is_missing
+from hedgerow.tables._columns import SURE_ROWS
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._restore import restore, write_cells
@@ -77,6 +78,12 @@ class Front:
     def blank(self, table: Table) -> Array:
         """Which rows have no value in any column that the model uses."""
         return table.blank_rows(self.used) if self.used else np.zeros(len(table), bool)
+
+    def emptied(self, table: Table) -> Iterator[int]:
+        """The columns that fit saw no gaps in, and that have no value in any of many rows."""
+        for j in self.used if len(table) >= SURE_ROWS else ():
+            if is_missing(table.cells(j)).all() and not self._reader.has_gaps(j):
+                yield j
 
     def new_categories(self, table: Table) -> Iterator[tuple[int, set[str]]]:
         """For each column of a few known categories, the other strings in these rows."""

@@ -47,10 +47,8 @@ def run(options: Options) -> None:
         X = model.inputs(typed)
         answer = spell([own[0] for name, own in predictions(model, X) if name == "prediction"])
         cases = _cases(why := model.estimator.explain(X), options.top, model)
-    ids, labels = (
-        cases.pop("id"),
-        ["", *(spell(x) if model.task else "" for x in cases.pop("label"))],
-    )
+    ids = cases.pop("id")
+    labels = ["", *(spell(x) if model.task else "" for x in cases.pop("label"))]
     # By name, in the table's order: each column's place in the model, and its cells.
     examples, order = model.examples(ids), sorted(model.places, key=model.places.__getitem__)
     places = {model.names[j] if model.names else table.names[model.places[j]]: j for j in order}

@@ -78,6 +78,8 @@ def _results(model: Model, rows: Rows, kept: dict[int, str], options: Options) -
         cells = rows.cells(model.places[j])
         codes = (code for code, text in enumerate(cells.values) if text in new)
         cells.report(codes, "is not among the categories that the model has learned")
+    for cells in (rows.cells(model.places[j]) for j in model.emptied(X)):
+        cells.warn(f"{cells.locate(0)}: no value in the {len(rows):,} rows from here", "empty", 1)
     ours = beside((), _answers(model, model.inputs(X), options))
     # A row with nothing to go on, such as a note under the table, keeps its place but is empty.
     if (blank := model.blank(X)).any():

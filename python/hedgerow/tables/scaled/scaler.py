@@ -55,6 +55,10 @@ class Scaler:
     def category_indexes(self) -> dict[int, Any]:
         return {j: part.index for j, part in enumerate(self.parts) if isinstance(part, Category)}
 
+    def has_gaps(self, column: int) -> bool:
+        part = self.parts[column]
+        return bool(getattr(part, "flagged", False) or "" in getattr(part, "labels", ()))
+
     def by_feature(self, values: Any) -> Array:
         return np.repeat(np.asarray(values, np.float32), [part.width for part in self.parts])
 
