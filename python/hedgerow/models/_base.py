@@ -348,7 +348,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         learner.learn(batch._replace(classes=classes), settings := self._settings())
         # Class weights follow the counts, which a stretch leaves behind.
         if is_step and getattr(self, "class_weight", None) is None:
-            learner.begin_stretch(self._decide, settings, X)
+            learner.begin_stretch(self._decide, settings, X, type(self).__name__)
         return self
 
     def _calibrate(

@@ -79,11 +79,11 @@ class Learner:
                 if self.stretch is None:
                     return action(self.current)
 
-    def begin_stretch(self, decide: Decide, settings: Settings, X: Any) -> None:
+    def begin_stretch(self, decide: Decide, settings: Settings, X: Any, owner: str) -> None:
         """Let the core take the next rows that are like the lone one in ``X``."""
         with self.lock.updating, self.lock.writing:
             if self.stretch is None and not self.unread:
-                self.stretch = Stretch.begin(self.lock, self.current, decide, settings, X)
+                self.stretch = Stretch.begin(self.lock, self.current, decide, settings, X, owner)
 
     def catch_up(self) -> None:
         """End the stretch, and keep its rows. After an interruption, the next call finishes."""

@@ -49,11 +49,11 @@ class Stretch(NamedTuple):
 
     @classmethod
     def begin(
-        cls, lock: ModelLock, now: Fitted, decide: Decide, settings: Settings, X: Any
+        cls, lock: ModelLock, now: Fitted, decide: Decide, settings: Settings, X: Any, owner: str
     ) -> Self | None:
         """For rows like the lone one in ``X``, or None if the core cannot take them."""
         predictor, objective, names = now.predictor, now.objective, now.rows.store.schema.names
-        reader = now.direct_reader("the model")
+        reader = now.direct_reader(owner)
         room = int(min(now.quiet_rows(settings), _LONGEST))
         native = reader and not (reader.ignored or predictor.encoder.blocks) and reader.native
         if room < 1 or not native or (names is None) == (type(X) is dict):
