@@ -1,6 +1,7 @@
 """Checks of single arguments. Each names the argument, the rule and the value received."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
@@ -37,6 +38,13 @@ def finite_number(
     rule = f"a finite number {'above' if positive else 'of at least'} 0"
     rule += f" and below {below:g}" if below < math.inf else ""
     raise ValueError(f"{name} must be {f'{other!r} or ' if other else ''}{rule}, got {show(value)}")
+
+
+def one_of(name: str, value: object, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        *others, last = map(repr, choices)
+        raise ValueError(f"{name} must be {', '.join(others)} or {last}, got {show(value)}")
+    return value
 
 
 def flag(name: str, value: object) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow._arguments import finite_number
+from hedgerow._arguments import finite_number, one_of
 from hedgerow._core import bayes as _core
 from hedgerow._wording import counted, listed, show, warn
 from hedgerow.bayes._tree import RootedTree
@@ -32,8 +32,7 @@ class Rates:
     """The arguments `rate` and `model`."""
 
     def __init__(self, rate: Any, model: object) -> None:
-        if not isinstance(model, str) or model not in ("ER", "SYM", "ARD", "auto"):
-            raise ValueError(f"model must be 'ER', 'SYM', 'ARD' or 'auto', got {show(model)}")
+        model = one_of("model", model, ("ER", "SYM", "ARD", "auto"))
         self._model, self._rate, self._matrix = model, None, None
         self._names: list[Any] | None = None
         if isinstance(rate, str) and rate == "auto":

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, cast
 from distributed import Client, get_client
 from sklearn.base import clone
 
-from hedgerow._arguments import draw_seed, whole_number
+from hedgerow._arguments import draw_seed, one_of, whole_number
 from hedgerow.distributed._forests import Reader, fit_forest
 from hedgerow.distributed._models import fit_model
 from hedgerow.distributed._reading import is_frame
@@ -63,8 +63,7 @@ def fit(
     ``X``, ``y`` and ``ids`` may also be in memory. Each is then one chunk.
     """
     check_kind("estimator", estimator)
-    if split not in ("trees", "rows"):
-        raise ValueError(f"split must be 'trees' or 'rows', got {split!r}")
+    one_of("split", split, ("trees", "rows"))
     if split == "trees" and n_parts is not None:
         raise ValueError(f"n_parts is for split='rows', got {n_parts!r} with split='trees'")
     data = {"X": X, "y": y if hasattr(estimator, "predict") else None, "ids": ids}

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow._arguments import draw_seed, flag, whole_number
+from hedgerow._arguments import draw_seed, flag, one_of, whole_number
 from hedgerow._arrays import to_numpy
 from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike, as_ids, id_array, shaped_ids
@@ -231,8 +231,7 @@ class SupervisedForest(BaseForest):
     weights: str
 
     def _voting(self) -> Voting:
-        if self.weights not in ("distance", "uniform"):
-            raise ValueError(f"weights must be 'distance' or 'uniform', got {self.weights!r}")
+        one_of("weights", self.weights, ("distance", "uniform"))
         return self.weights == "distance", 0, None, self.n_jobs
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:

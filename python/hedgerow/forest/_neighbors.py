@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
-from hedgerow._arguments import whole_number
+from hedgerow._arguments import one_of, whole_number
 from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike
 from hedgerow._progress import progress
@@ -144,8 +144,7 @@ class BoundaryForestNeighbors(BaseForest):
             The columns are sorted by id, numbers before text, so default ids give the order of
             the input.
         """
-        if mode not in ("connectivity", "distance"):
-            raise ValueError(f"mode must be 'connectivity' or 'distance', got {mode!r}")
+        one_of("mode", mode, ("connectivity", "distance"))
         engine = self._require_fit()
         rows = None if X is None else later_rows(self, X)
         with engine.lock.reading:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from hedgerow._arguments import draw_seed, finite_number, switch, whole_number
+from hedgerow._arguments import draw_seed, finite_number, one_of, switch, whole_number
 from hedgerow._arrays import to_numpy
 from hedgerow._core.forest import MAX_NODES, MAX_TREES
 from hedgerow._ids import IdsLike, as_ids
@@ -16,7 +16,7 @@ from hedgerow.forest._columns import column_names
 from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import PredictionMixin
 from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
-from hedgerow.nn._loss import DEFAULT_OBJECTIVE, one_of
+from hedgerow.nn._loss import DEFAULT_OBJECTIVE
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._portable import Portable
 from hedgerow.nn._ranks import Ranks

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hedgerow import BoundaryTree, Paths
-from hedgerow._arguments import finite_number, whole_number
+from hedgerow._arguments import finite_number, one_of, whole_number
 from hedgerow.nn._devices import uncompiled, upload
 from hedgerow.nn._distances import Distance, distance_table
 from hedgerow.nn._tree_index import TreeIndex, greedy_paths, index_of
@@ -162,13 +162,6 @@ def transition_log_probs(
     distances = distance_table(queries, nodes, distance, metric)
     stays, node, row = uncompiled(_transition_indices)(distances, index, paths)
     return torch.stack(Walk(distances, temperature, index).steps())[stays, node, row]
-
-
-def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        *others, last = map(repr, choices)
-        raise ValueError(f"{name} must be {', '.join(others)} or {last}, got {value!r:.80}")
-    return value
 
 
 def _read_tree(

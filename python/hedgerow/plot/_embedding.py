@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn.manifold import TSNE, smacof
 
-from hedgerow._arguments import whole_number
+from hedgerow._arguments import one_of, whole_number
 from hedgerow._wording import counted
 from hedgerow.plot import _marks, _models, _style
 from hedgerow.plot._colors import coloring
@@ -54,8 +54,7 @@ def embedding(
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
     """
-    if projection not in _MOST_ROWS:
-        raise ValueError(f"projection must be 'classes', 'pca' or 'tsne', got {projection!r}")
+    one_of("projection", projection, list(_MOST_ROWS))
     _models.check_fitted(model, "encoder_", "a learned classifier or a Hedgerow model")
     look, count = Look(model, image_shape), _models.row_count(X)
     sample = np.linspace(0, count - 1, min(count, _MOST_ROWS[projection])).astype(np.intp)

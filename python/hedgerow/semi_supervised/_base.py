@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from hedgerow._arguments import draw_seed, whole_number
+from hedgerow._arguments import draw_seed, one_of, whole_number
 from hedgerow._core import forest as core
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
@@ -56,8 +56,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
     def _check_parameters(self) -> None:
         whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES)
         whole_number("n_neighbors", self.n_neighbors, 1, _MAX_NEIGHBORS)
-        if not isinstance(self.linkage, str) or self.linkage not in ("diffusion", "average"):
-            raise ValueError(f"linkage must be 'diffusion' or 'average', got {self.linkage!r}")
+        one_of("linkage", self.linkage, ("diffusion", "average"))
         if not callable(self.metric) and not (
             isinstance(self.metric, str) and self.metric in METRICS
         ):
