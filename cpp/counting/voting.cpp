@@ -1,6 +1,7 @@
 #include "counting/voting.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -20,13 +21,14 @@ using kernels::narrow::kMaxWalkers;
 constexpr std::size_t kStage = 3;
 constexpr double kMargin = 0.2;
 constexpr std::size_t kUndecided = ~std::size_t{0};
-constexpr std::size_t kMostRows = 4096, kMostSums = std::size_t{1} << 18U;
+constexpr std::size_t kMostRows = 16384, kMostSums = std::size_t{1} << 19U;
 // Descents that are worth a thread.
 constexpr std::size_t kWorkPerThread = 6000;
 constexpr std::uint32_t kNoColumn = ~std::uint32_t{0};
 
-std::uint64_t bit_of(std::int32_t place) {
-  return std::uint64_t{1} << static_cast<std::uint32_t>(place) % 64;
+void set_bit(std::uint64_t* words, std::int32_t place) {
+  const auto bit = static_cast<std::uint32_t>(place);
+  words[bit / 64] |= std::uint64_t{1} << bit % 64;
 }
 
 }  // namespace
@@ -60,7 +62,8 @@ std::size_t Count::places(const Ensemble& ensemble, const VotingRule& rule) {
 }
 
 void Count::run(const Ensemble& ensemble, const VotingRule& rule,
-                std::span<const std::int8_t> points, const Votes& votes, std::size_t begin) {
+                std::span<const std::int8_t> points, const Votes& votes, std::size_t begin,
+                const ViewSource& source) {
   const std::size_t width = ensemble.width, rows = points.size() / (ensemble.views * width);
   ensemble_ = &ensemble;
   rule_ = rule;
@@ -69,11 +72,11 @@ void Count::run(const Ensemble& ensemble, const VotingRule& rule,
   places_ = places(ensemble, rule);
   begin_ = begin;
   norms_.resize(rows * ensemble.views);
-  for (std::size_t i = 0; i < norms_.size(); ++i) {
-    norms_[i] = ensemble.kernel->query_norm(&points[i * width], width);
-  }
+  source_ = &source;
+  is_prepared_.assign(ensemble.views, 0);
   lay_out_classes();
   sums_.assign(rows * places_, 0);
+  named_.assign(rows * favored_.size(), 0);
   totals_.assign(rows, {});
   winners_.assign(rows, kUndecided);
   open_.resize(rows);
@@ -123,8 +126,19 @@ double Count::needed_lead(std::size_t trees) const {
   return rule_.lead / static_cast<double>(trees) + (rule_.is_automatic ? kMargin : 0);
 }
 
+void Count::prepare(std::size_t view) {
+  if (std::exchange(is_prepared_[view], 1) != 0) return;
+  if (*source_) (*source_)(view, open_);
+  const std::size_t views = ensemble_->views, width = ensemble_->width;
+  for (const std::size_t row : open_) {
+    const std::size_t at = row * views + view;
+    norms_[at] = ensemble_->kernel->query_norm(&points_[at * width], width);
+  }
+}
+
 // Many rows go down one tree, which then stays in the cache; few go down many trees together.
 void Count::consult(std::size_t first, std::size_t last) {
+  for (std::size_t tree = first; tree < last; ++tree) prepare(ensemble_->trees[tree].view);
   const std::size_t at_once = std::max<std::size_t>(kMaxWalkers / open_.size(), 1);
   for (std::size_t tree = first; tree < last; tree += at_once) {
     for (std::size_t row = 0; row < open_.size(); row += kMaxWalkers) {
@@ -184,7 +198,8 @@ void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint3
 
 template <bool HasClasses>
 void Count::add(const Ballots ballots) {
-  const std::size_t places = places_;
+  const std::size_t places = places_, words = favored_.size();
+  std::uint64_t* all_named = named_.data();
   double* all_sums = sums_.data();
   Totals* all_totals = totals_.data();
   for (std::size_t i = 0; i < ballots.rows.size(); ++i) {
@@ -192,18 +207,14 @@ void Count::add(const Ballots ballots) {
     const double factor = ballots.trust * ballots.factors[i];
     double* sums = all_sums + ballots.rows[i] * places;
     Totals& totals = all_totals[ballots.rows[i]];
-    std::uint64_t named = 0;
+    std::uint64_t* named = all_named + ballots.rows[i] * words;
     tally.each([&](Tally::Entry entry) {
       sums[entry.place] += factor * entry.sum;
-      named |= bit_of(entry.place);
+      if constexpr (HasClasses) set_bit(named, entry.place);
     });
     totals.weight += factor * tally.weight();
     totals.nearness += ballots.nearness[i];
-    if constexpr (HasClasses) {
-      totals.named |= named;
-    } else {
-      totals.squares += factor * tally.squares();
-    }
+    if constexpr (!HasClasses) totals.squares += factor * tally.squares();
   }
 }
 
@@ -219,7 +230,9 @@ void Count::lay_out_classes() {
       second = column;
     }
   }
-  favored_ = columns_.empty() ? 0 : bit_of(rule_.labels[first]) | bit_of(rule_.labels[second]);
+  favored_.assign((columns_.size() + 63) / 64, 0);
+  if (columns_.empty()) return;
+  for (const std::size_t column : {first, second}) set_bit(favored_.data(), rule_.labels[column]);
 }
 
 Count::Ranking Count::rank(std::uint32_t row) const {
@@ -227,12 +240,16 @@ Count::Ranking Count::rank(std::uint32_t row) const {
   const double *sums = &sums_[row * places_], scale = 1 / totals_[row].weight;
   double best = 0, second = 0;
   std::size_t winner = 0;
-  for (std::uint64_t left = totals_[row].named | favored_; left != 0; left &= left - 1) {
-    for (auto place = static_cast<std::size_t>(std::countr_zero(left)); place < places_;
-         place += 64) {
-      const std::size_t column = columns_[place];
+  static constexpr double kNoVote = 0;
+  for (std::size_t word = 0; word < favored_.size(); ++word) {
+    const std::uint64_t named = named_[row * favored_.size() + word];
+    for (std::uint64_t left = named | favored_[word]; left != 0; left &= left - 1) {
+      const auto bit = static_cast<unsigned>(std::countr_zero(left));
+      const std::size_t place = 64 * word + bit, column = columns_[place];
       if (column == kNoColumn) continue;
-      const double score = (sums[place] * scale + rule_.floor) * rule_.factors[column];
+      // With many classes, a sum that nothing was added to is not in the cache.
+      const std::array<const double*, 2> sum{&kNoVote, sums + place};
+      const double score = (*sum[named >> bit & 1U] * scale + rule_.floor) * rule_.factors[column];
       // With no branch, which would be mispredicted.
       const std::size_t wins =
           std::size_t{score > best} | (std::size_t{score == best} & std::size_t{column < winner});

@@ -69,14 +69,17 @@ class Count {
   // How many sums a row has. Throws std::invalid_argument unless the rule fits the trees.
   static std::size_t places(const Ensemble& ensemble, const VotingRule& rule);
 
-  // The results go to the rows of `votes` from `begin` on.
+  // Writes one view of the points of these rows.
+  using ViewSource = std::function<void(std::size_t view, std::span<const std::uint32_t> rows)>;
+
+  // The results go to the rows of `votes` from `begin` on. With a `source`, a view of the points is
+  // asked for when a tree first needs it, and only for the rows that are still undecided.
   void run(const Ensemble& ensemble, const VotingRule& rule, std::span<const std::int8_t> points,
-           const Votes& votes, std::size_t begin);
+           const Votes& votes, std::size_t begin, const ViewSource& source = {});
 
  private:
   struct Totals {
     double weight, nearness, squares;
-    std::uint64_t named;  // for classes: a bit for each place with a vote, modulo 64
   };
   // What one tree says of some rows.
   struct Ballots {
@@ -92,6 +95,7 @@ class Count {
 
   void count(bool stops);
   double needed_lead(std::size_t trees) const;
+  void prepare(std::size_t view);
   void consult(std::size_t first, std::size_t last);
   void walk(std::size_t first, std::size_t last, std::span<const std::uint32_t> rows);
   template <bool HasClasses>
@@ -106,7 +110,10 @@ class Count {
   std::span<const std::int8_t> points_;
   std::size_t places_ = 0, begin_ = 0;
   std::vector<std::uint32_t> columns_;  // by place
-  std::uint64_t favored_ = 0;           // as `Totals::named`
+  // For classes: a bit for each place that has a vote, by row, and for the two favored ones.
+  std::vector<std::uint64_t> named_, favored_;
+  const ViewSource* source_ = nullptr;
+  std::vector<std::uint8_t> is_prepared_;  // by view
   std::vector<std::int32_t> norms_;
   std::vector<double> sums_;
   std::vector<Totals> totals_;

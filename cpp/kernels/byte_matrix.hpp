@@ -19,7 +19,7 @@ void add_byte_chunks(const ByteProduct p) {
         typename Wide::Ints sums[16 / Wide::kLanes];
         std::int32_t* c = p.c + row * p.columns + column;
         std::memcpy(sums, c, sizeof sums);
-        add_block_dots<Wide, kInnerChunk>(sums, p.b + chunk / kInnerChunk * p.columns + column,
+        add_block_dots<Wide, kInnerChunk>(sums, p.b + chunk / kInnerChunk * p.b_columns + column,
                                           query);
         std::memcpy(c, sums, sizeof sums);
       }
@@ -42,7 +42,7 @@ HEDGEROW_INLINE void add_byte_tile(const ByteProduct& p, size_t row, size_t colu
   const std::int8_t* a = p.a + row * p.inner;
   for (size_t k = 0; k < p.inner; k += 4) {
     const auto* b =
-        reinterpret_cast<const std::byte*>(p.b) + ByteProduct::place(k, column, p.columns);
+        reinterpret_cast<const std::byte*>(p.b) + ByteProduct::place(k, column, p.b_columns);
     HEDGEROW_UNROLL_ALL
     for (size_t r = 0; r < Rows; ++r) {
       const auto four = Wide::repeat(a + r * p.inner + k);

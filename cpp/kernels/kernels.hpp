@@ -108,6 +108,7 @@ struct ByteProduct {
   const narrow::Line* b;
   std::int32_t* c;
   std::size_t rows, inner, columns;
+  std::size_t b_columns = columns;  // if `b` is a part of a wider matrix
 };
 
 // Each row of `out` is a sum of terms, and each term mixes two rows of a table by two factors:
@@ -138,6 +139,7 @@ struct WordProduct {
   float floor;
   float* c;
   std::size_t rows, inner, columns;
+  std::size_t b_columns = columns;  // if `b` is a part of a wider matrix
 };
 
 // An entry of a sparse row.

@@ -114,6 +114,20 @@ struct Step {
   static constexpr bool kHasQuads = Kind <= narrow::kMaxQuads;
   static constexpr size_t kBlockLines = 2 + Width / 4;
 
+  // Few walkers pass a small record, so it is seldom in the cache. Its first line is on its way.
+  static HEDGEROW_INLINE void prefetch(const narrow::Walker& walker, size_t stride) {
+    const narrow::Line* record = record_of(walker);
+    if constexpr (kHasQuads) {
+      HEDGEROW_UNROLL_ALL
+      for (size_t i = 0; i < 4 * Kind; ++i) {
+        HEDGEROW_PREFETCH(walker.table + record[i / 4].words[8 + i % 4] * stride);
+      }
+    } else if constexpr (Kind == narrow::kMaxQuads + 1) {
+      HEDGEROW_UNROLL_ALL
+      for (size_t i = 2; i < kBlockLines; ++i) HEDGEROW_PREFETCH(record + i);
+    }
+  }
+
   static HEDGEROW_INLINE std::int32_t lowest_score(const narrow::Walker& walker, size_t stride) {
     const narrow::Line* record = record_of(walker);
     if constexpr (kHasQuads) {
@@ -146,7 +160,7 @@ struct Step {
 template <class Wide, class Small, size_t Width>
 void walk_rounds(narrow::Walker* walkers, size_t count, size_t stride) {
   using namespace narrow;
-  constexpr size_t kSizeBits = 9, kSizeMask = (1U << kSizeBits) - 1;
+  constexpr size_t kSizeBits = 9, kSizeMask = (1U << kSizeBits) - 1, kAhead = 6;
   static_assert(kMaxWalkers <= 256);
   std::uint8_t lists[2][kKindMask][kMaxWalkers];
   std::int32_t scores[kMaxWalkers];
@@ -167,6 +181,9 @@ void walk_rounds(narrow::Walker* walkers, size_t count, size_t stride) {
       const std::uint8_t* listed = lists[round % 2][Kind];
       const size_t size = due >> (kSizeBits * Kind) & kSizeMask;
       for (size_t i = 0; i < size; ++i) {
+        if (Width > kWidthStep && round > 1 && i + kAhead < size) {
+          Own::prefetch(walkers[listed[i + kAhead]], stride);
+        }
         scores[listed[i]] = Own::lowest_score(walkers[listed[i]], stride);
       }
       for (size_t i = 0; i < size; ++i) {

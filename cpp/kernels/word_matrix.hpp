@@ -72,7 +72,7 @@ HEDGEROW_INLINE void multiply_word_tile(const WordProduct& p, size_t row, size_t
     for (size_t r = 0; r < Rows; ++r) sums[r][v] = W::all(0);
   }
   const std::int16_t *a = p.a + row * p.inner, *b = p.b + 2 * column;
-  for (size_t k = 0; k < p.inner; k += 2, b += 2 * p.columns) {
+  for (size_t k = 0; k < p.inner; k += 2, b += 2 * p.b_columns) {
     typename W::Words right[Vectors];
     HEDGEROW_UNROLL
     for (size_t v = 0; v < Vectors; ++v) right[v] = pinned(W::load(b + 2 * v * V::kStep));

@@ -34,7 +34,8 @@ struct Predictor::Part {
   const Calibrator& calibrator;
   const views::Inputs& inputs;
   std::span<const std::size_t> rows;  // in rising order
-  std::span<const std::int8_t> points;
+  std::span<std::int8_t> points;
+  counting::Count::ViewSource source = {};  // of the points, unless they are there
 };
 
 struct Predictor::Scratch {
@@ -104,11 +105,15 @@ void Predictor::answer_block(const counting::Ensemble& trees, const views::Input
   // Kept between calls, since a lone row would spend more on allocating than on answering.
   thread_local Scratch kept;
   Scratch& scratch = kept;
+  // Most rows' votes may stop before they need all the views, which for wide rows are dear.
+  const bool is_lazy = answers.points.empty() && answers.values.empty() && count > 1 &&
+                       calibrators_[kUsual]->rule().lead > 0 &&
+                       (inputs.dense.columns > 0 || !inputs.starts.empty());
   scratch.points.resize(answers.points.empty() ? count * width() : 0);
   const std::span points = answers.points.empty()
                                ? std::span(scratch.points)
                                : answers.points.subspan(begin * width(), count * width());
-  projection_->apply(inputs, begin, count, points.data(), scratch.projection);
+  if (!is_lazy) projection_->apply(inputs, begin, count, points.data(), scratch.projection);
   for (std::size_t kind = 0; kind < calibrators_.size(); ++kind) {
     if (!calibrators_[kind]) continue;
     scratch.rows.clear();
@@ -116,6 +121,11 @@ void Predictor::answer_block(const counting::Ensemble& trees, const views::Input
       if (kind_of(inputs, row) == kind) scratch.rows.push_back(row);
     }
     Part part{trees, *calibrators_[kind], inputs, scratch.rows, points};
+    if (is_lazy) {
+      part.source = [&](std::size_t view, std::span<const std::uint32_t> open) {
+        project_view(part, view, open, scratch);
+      };
+    }
     if (part.rows.size() == count) return answer_part(part, answers, scratch);
     if (part.rows.empty()) continue;
     scratch.own_points.clear();
@@ -128,15 +138,31 @@ void Predictor::answer_block(const counting::Ensemble& trees, const views::Input
   }
 }
 
+void Predictor::project_view(const Part& part, std::size_t view,
+                             std::span<const std::uint32_t> open, Scratch& scratch) const {
+  constexpr std::size_t kRowsAtOnce = 96;
+  const views::Strip strip{view * part.trees.width, part.trees.width};
+  std::size_t rows[kRowsAtOnce];
+  std::int8_t points[kRowsAtOnce * kernels::narrow::kMaxWidth];
+  for (std::size_t done = 0; done < open.size(); done += kRowsAtOnce) {
+    const std::size_t count = std::min(kRowsAtOnce, open.size() - done);
+    for (std::size_t i = 0; i < count; ++i) rows[i] = part.rows[open[done + i]];
+    const auto [inputs, begin] = scratch.picked.pick(part.inputs, {rows, count});
+    projection_->apply(inputs, begin, count, strip, points, scratch.projection);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::copy_n(points + i * strip.size, strip.size,
+                  &part.points[open[done + i] * width() + strip.first]);
+    }
+  }
+}
+
 // Writes the values of these rows over the first means in the scratch space.
 void Predictor::calibrate(const Part& part, std::span<const std::size_t> rows,
                           Scratch& scratch) const {
   if (networks_ != nullptr && !rows.empty()) {
-    const bool are_adjacent = rows.back() - rows.front() < rows.size();
+    const auto [inputs, begin] = scratch.picked.pick(part.inputs, rows);
     scratch.raw.resize(rows.size() * networks_->outputs());
-    networks_->apply(are_adjacent ? part.inputs : scratch.picked.pick(part.inputs, rows),
-                     are_adjacent ? rows.front() : 0, rows.size(), scratch.raw.data(),
-                     scratch.networks);
+    networks_->apply(inputs, begin, rows.size(), scratch.raw.data(), scratch.networks);
   }
   part.calibrator.apply(scratch.values.data(), scratch.raw.data(),
                         std::span(scratch.distances).first(rows.size()));
@@ -153,7 +179,7 @@ void Predictor::find_early_winners(const Part& part, Scratch& scratch) const {
                      .means = scratch.values,
                      .distances = scratch.distances,
                      .leads = scratch.leads},
-                    0);
+                    0, part.source);
   scratch.unsure.clear();
   for (std::size_t i = 0; i < count; ++i) {
     if (scratch.leads[i] >= kSureLead) continue;
@@ -188,7 +214,8 @@ void Predictor::answer_part(const Part& part, const Answers& answers, Scratch& s
   if (!is_early || needs_values) {
     const auto winners = std::span(scratch.winners).first(is_blended ? 0 : scratch.winners.size());
     scratch.count.run(part.trees, rule, part.points,
-                      {winners, scratch.values, scratch.spreads, scratch.distances}, 0);
+                      {winners, scratch.values, scratch.spreads, scratch.distances}, 0,
+                      part.source);
   }
   if (needs_values) calibrate(part, part.rows, scratch);
   for (std::size_t i = 0; i < count; ++i) {

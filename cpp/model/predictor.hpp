@@ -44,6 +44,8 @@ class Predictor {
                     std::size_t count, const Answers& answers) const;
   void answer_part(const Part& part, const Answers& answers, Scratch& scratch) const;
   void find_early_winners(const Part& part, Scratch& scratch) const;
+  void project_view(const Part& part, std::size_t view, std::span<const std::uint32_t> open,
+                    Scratch& scratch) const;
   void calibrate(const Part& part, std::span<const std::size_t> rows, Scratch& scratch) const;
 
   const views::Projection* projection_;

@@ -52,19 +52,19 @@ DenseProduct::DenseProduct(std::span<const float> matrix, std::size_t columns)
   longest_row_ = static_cast<float>(2e9 / std::sqrt(std::ranges::max(squares)));
 }
 
-void DenseProduct::add_bytes(const std::uint8_t* rows, std::size_t count, float* __restrict sums,
-                             Scratch& scratch) const {
-  const std::size_t size = columns_, inner = inner_, stride = chunked(inner);
+void DenseProduct::add_bytes(const std::uint8_t* rows, std::size_t count, Strip strip,
+                             float* __restrict sums, Scratch& scratch) const {
+  const std::size_t size = strip.size, inner = inner_, stride = chunked(inner);
   scratch.bytes.resize(count * stride);
   scratch.dots.resize(count * size);
   for (std::size_t i = 0; i < count; ++i) {
     std::transform(rows + i * inner, rows + (i + 1) * inner, scratch.bytes.data() + i * stride,
                    [](std::uint8_t byte) { return static_cast<std::int8_t>(byte - 128); });
   }
-  kernels_->multiply_bytes(
-      {scratch.bytes.data(), bytes_.data(), scratch.dots.data(), count, stride, size});
-  const float* steps = steps_.data();
-  const std::int32_t *offsets = offsets_.data(), *dots = scratch.dots.data();
+  kernels_->multiply_bytes({scratch.bytes.data(), bytes_.data() + strip.first, scratch.dots.data(),
+                            count, stride, size, columns_});
+  const float* steps = steps_.data() + strip.first;
+  const std::int32_t *offsets = offsets_.data() + strip.first, *dots = scratch.dots.data();
   for (std::size_t i = 0; i < count * size; i += size) {
     for (std::size_t k = 0; k < size; ++k) {
       sums[i + k] += steps[k] * static_cast<float>(dots[i + k] + offsets[k]);
@@ -87,17 +87,20 @@ float DenseProduct::round_row(const float* __restrict row, std::int16_t* __restr
     const float size = std::bit_cast<float>(std::bit_cast<std::uint32_t>(row[k]) & masks[k]) * unit;
     return size * size;
   };
-  const float length = std::sqrt(lane_sum(whole, square) + static_cast<float>(inner - whole));
-  const float gain = unit * std::min(kLargestWord, longest_row_ / length);
+  float gain = unit * kLargestWord;
+  if (kLargestWord * std::sqrt(static_cast<float>(inner)) > longest_row_) {
+    const float length = std::sqrt(lane_sum(whole, square) + static_cast<float>(inner - whole));
+    gain = unit * std::min(kLargestWord, longest_row_ / length);
+  }
   for (std::size_t k = 0; k < inner; ++k) {
     out[k] = static_cast<std::int16_t>(std::bit_cast<std::uint32_t>(row[k] * gain + kRound));
   }
   return 1 / gain;
 }
 
-void DenseProduct::add_words(const float* rows, std::size_t count, float* __restrict sums,
-                             Scratch& scratch) const {
-  const std::size_t size = columns_, stride = padded(inner_);
+void DenseProduct::add_words(const float* rows, std::size_t count, Strip strip,
+                             float* __restrict sums, Scratch& scratch) const {
+  const std::size_t size = strip.size, stride = padded(inner_);
   scratch.words.resize(count * stride);
   scratch.floats.resize(count * size);
   scratch.steps.resize(count);
@@ -105,21 +108,23 @@ void DenseProduct::add_words(const float* rows, std::size_t count, float* __rest
     scratch.steps[i] = round_row(rows + i * inner_, scratch.words.data() + i * stride);
   }
   float* products = scratch.floats.data();
-  kernels_->multiply_words({scratch.words.data(), words_.data(), steps_.data(), zeros_.data(),
-                            std::numeric_limits<float>::lowest(), products, count, stride, size});
+  kernels_->multiply_words({scratch.words.data(), words_.data() + 2 * strip.first,
+                            steps_.data() + strip.first, zeros_.data(),
+                            std::numeric_limits<float>::lowest(), products, count, stride, size,
+                            columns_});
   for (std::size_t i = 0; i < count; ++i) {
     const float step = scratch.steps[i];
     for (std::size_t k = i * size; k < (i + 1) * size; ++k) sums[k] += step * products[k];
   }
 }
 
-void DenseProduct::add(const Rows& rows, std::size_t begin, std::size_t count, float* sums,
-                       Scratch& scratch) const {
+void DenseProduct::add(const Rows& rows, std::size_t begin, std::size_t count, Strip strip,
+                       float* sums, Scratch& scratch) const {
   const std::size_t first = begin * inner_;
   if (!bytes_.empty()) {
     kernels::with_widest_vectors([&](auto) {
-      rows.first != nullptr ? add_words(rows.first + first, count, sums, scratch)
-                            : add_bytes(rows.second + first, count, sums, scratch);
+      rows.first != nullptr ? add_words(rows.first + first, count, strip, sums, scratch)
+                            : add_bytes(rows.second + first, count, strip, sums, scratch);
     });
     return;
   }
@@ -127,8 +132,8 @@ void DenseProduct::add(const Rows& rows, std::size_t begin, std::size_t count, f
     scratch.floats.assign(rows.second + first, rows.second + first + count * inner_);
   }
   const float* floats = rows.first != nullptr ? rows.first + first : scratch.floats.data();
-  kernels_->multiply(
-      {floats, inner_, 1, matrix_.data(), columns_, sums, columns_, count, inner_, columns_, true});
+  kernels_->multiply({floats, inner_, 1, matrix_.data() + strip.first, columns_, sums, strip.size,
+                      count, inner_, strip.size, true});
 }
 
 }  // namespace hedgerow::views

@@ -6,6 +6,11 @@
 
 namespace hedgerow::views {
 
+// Some columns, from `first` on. Both numbers are multiples of 16.
+struct Strip {
+  std::size_t first, size;
+};
+
 // Multiplies dense rows by a matrix. If each column of the matrix is whole multiples of a step, up
 // to 127, it multiplies integers: bytes exactly, and a row of floats rounded to 16 bits. It borrows
 // the matrix. Calls may overlap if each has its own scratch space.
@@ -24,14 +29,16 @@ class DenseProduct {
   // `columns` is a multiple of 16.
   DenseProduct(std::span<const float> matrix, std::size_t columns);
 
-  // Adds the products of `count` rows from `begin` on to `sums`.
-  void add(const Rows& rows, std::size_t begin, std::size_t count, float* sums,
+  // Adds the products of `count` rows from `begin` on to `sums`, which has only these columns.
+  void add(const Rows& rows, std::size_t begin, std::size_t count, Strip strip, float* sums,
            Scratch& scratch) const;
 
  private:
-  void add_bytes(const std::uint8_t* rows, std::size_t count, float* sums, Scratch& scratch) const;
+  void add_bytes(const std::uint8_t* rows, std::size_t count, Strip strip, float* sums,
+                 Scratch& scratch) const;
   float round_row(const float* row, std::int16_t* out) const;
-  void add_words(const float* rows, std::size_t count, float* sums, Scratch& scratch) const;
+  void add_words(const float* rows, std::size_t count, Strip strip, float* sums,
+                 Scratch& scratch) const;
 
   std::span<const float> matrix_;
   std::size_t inner_, columns_;

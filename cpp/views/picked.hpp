@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "views/inputs.hpp"
@@ -9,8 +10,10 @@ namespace hedgerow::views {
 // Scratch space for a copy of some rows.
 class PickedInputs {
  public:
-  // Valid until the next call.
-  Inputs pick(const Inputs& all, std::span<const std::size_t> rows) {
+  // Inputs that have these rising rows side by side, and where they begin. Valid until the next
+  // call.
+  std::pair<Inputs, std::size_t> pick(const Inputs& all, std::span<const std::size_t> rows) {
+    if (rows.back() - rows.front() < rows.size()) return {all, rows.front()};
     Inputs some = all;
     some.rows = rows.size();
     copy(some.numbers.first, all.numbers.columns, rows, float_numbers_);
@@ -18,7 +21,7 @@ class PickedInputs {
     copy(some.codes, all.code_columns, rows, codes_);
     copy(some.dense.first, all.dense.columns, rows, dense_);
     copy(some.dense.second, all.dense.columns, rows, bytes_);
-    if (all.starts.empty()) return some;
+    if (all.starts.empty()) return {some, 0};
     starts_.assign(1, 0);
     indices_.clear();
     values_.clear();
@@ -31,7 +34,7 @@ class PickedInputs {
     some.starts = starts_;
     some.indices = indices_;
     some.values = values_;
-    return some;
+    return {some, 0};
   }
 
  private:

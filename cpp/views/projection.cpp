@@ -128,9 +128,10 @@ void Projection::bend_numbers(const Number* cells, std::size_t columns, std::siz
 
 // Lists the rows of weights that the numbers of the row at this place in the block add, with their
 // factors. Returns how many.
-std::size_t Projection::list_numbers(std::size_t place, Scratch& scratch) const {
+std::size_t Projection::list_numbers(std::size_t place, Strip strip, Scratch& scratch) const {
   const std::size_t numbers = weights_.sources.size(), size = width();
-  const float *t = scratch.bent.data() + place * padded(numbers), *lines = lines_.data();
+  const float *t = scratch.bent.data() + place * padded(numbers),
+              *lines = lines_.data() + (numbers > 0 ? strip.first : 0);
   const std::uint32_t* places = scratch.places.data() + place * padded(numbers);
   const float** terms = scratch.terms.data();
   float* factors = scratch.factors.data();
@@ -148,7 +149,7 @@ std::size_t Projection::list_numbers(std::size_t place, Scratch& scratch) const 
   return count;
 }
 
-void Projection::add_others(const Inputs& inputs, std::size_t begin, std::size_t place,
+void Projection::add_others(const Inputs& inputs, std::size_t begin, std::size_t place, Strip strip,
                             Scratch& scratch) const {
   const std::size_t row = begin + place, size = width(), columns = inputs.code_columns;
   const auto first = static_cast<std::size_t>(inputs.starts.empty() ? 0 : inputs.starts[row]);
@@ -158,27 +159,29 @@ void Projection::add_others(const Inputs& inputs, std::size_t begin, std::size_t
     scratch.factors.resize(most);
     scratch.terms.resize(most);
   }
-  std::size_t count = list_numbers(place, scratch);
+  std::size_t count = list_numbers(place, strip, scratch);
   const float** terms = scratch.terms.data();
   float* factors = scratch.factors.data();
   const std::span<const float> categories = weights_.categories;
   for (const std::int32_t code : std::span(inputs.codes + row * columns, columns)) {
     const std::size_t start = static_cast<std::uint32_t>(code) * size;
     const bool is_known = start < categories.size();
-    terms[count] = categories.data() + (is_known ? start : 0);
+    terms[count] = categories.data() + (is_known ? start + strip.first : 0);
     factors[count] = 1;
     count += is_known ? 1 : 0;
   }
   for (std::size_t i = first; i < last; ++i) {
-    terms[count] = weights_.sparse.data() + static_cast<std::size_t>(inputs.indices[i]) * size;
+    terms[count] =
+        weights_.sparse.data() + static_cast<std::size_t>(inputs.indices[i]) * size + strip.first;
     factors[count++] = inputs.values[i];
   }
-  if (count > 0) matrix_->add_rows(terms, factors, count, size, scratch.sums.data() + place * size);
+  if (count > 0)
+    matrix_->add_rows(terms, factors, count, strip.size, scratch.sums.data() + place * strip.size);
 }
 
-void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t count, std::int8_t* out,
-                       Scratch& scratch) const {
-  const std::size_t size = width(), lanes = padded(weights_.sources.size());
+void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t count, Strip strip,
+                       std::int8_t* out, Scratch& scratch) const {
+  const std::size_t size = strip.size, lanes = padded(weights_.sources.size());
   const std::size_t most = std::min(count, kRowsAtOnce);
   scratch.sums.resize(most * size);
   scratch.bent.resize(most * lanes);
@@ -188,16 +191,17 @@ void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t coun
     for (std::size_t first = begin; first < begin + count; first += kRowsAtOnce) {
       const std::size_t some = std::min(kRowsAtOnce, begin + count - first);
       float* sums = scratch.sums.data();
-      const float* bias = weights_.bias.data();
+      const float* bias = weights_.bias.data() + strip.first;
       for (std::size_t i = 0; i < some; ++i) {
         for (std::size_t k = 0, end = size; k < end; k += kLanes) {
           std::copy_n(bias + k, kLanes, sums + i * end + k);
         }
       }
-      if (inputs.dense.columns > 0) dense_.add(inputs.dense, first, some, sums, scratch.dense);
+      if (inputs.dense.columns > 0)
+        dense_.add(inputs.dense, first, some, strip, sums, scratch.dense);
       if (floats != nullptr) bend_numbers(floats + first * columns, columns, some, scratch);
       if (doubles != nullptr) bend_numbers(doubles + first * columns, columns, some, scratch);
-      for (std::size_t i = 0; i < some; ++i) add_others(inputs, first, i, scratch);
+      for (std::size_t i = 0; i < some; ++i) add_others(inputs, first, i, strip, scratch);
       round_to_bytes(sums, some * size, out + (first - begin) * size);
     }
   });

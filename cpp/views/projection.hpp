@@ -48,15 +48,20 @@ class Projection {
   // Throws std::invalid_argument unless `apply` can take the inputs.
   void check(const Inputs& inputs) const;
   void apply(const Inputs& inputs, std::size_t begin, std::size_t count, std::int8_t* out,
-             Scratch& scratch) const;
+             Scratch& scratch) const {
+    apply(inputs, begin, count, {0, width()}, out, scratch);
+  }
+  // Writes only these columns of each row, one row after another.
+  void apply(const Inputs& inputs, std::size_t begin, std::size_t count, Strip strip,
+             std::int8_t* out, Scratch& scratch) const;
 
  private:
   void lay_out_numbers();
   template <class Number>
   void bend_numbers(const Number* cells, std::size_t columns, std::size_t count,
                     Scratch& scratch) const;
-  std::size_t list_numbers(std::size_t place, Scratch& scratch) const;
-  void add_others(const Inputs& inputs, std::size_t begin, std::size_t place,
+  std::size_t list_numbers(std::size_t place, Strip strip, Scratch& scratch) const;
+  void add_others(const Inputs& inputs, std::size_t begin, std::size_t place, Strip strip,
                   Scratch& scratch) const;
 
   Weights weights_;

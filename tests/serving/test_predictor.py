@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hedgerow import TableEncoder
@@ -113,3 +114,23 @@ def first_trees(forest, point, labels, trees):
     means = (sums.reshape(-1, len(labels)) / sizes.reshape(-1, 1))[:trees]
     distance = 1 / np.mean((distances[0, :trees] ** 2 + 1) ** -0.5)
     return np.average(means, axis=0, weights=weights[0, :trees]), distance
+
+
+@pytest.mark.parametrize("form", ["bytes", "floats", "sparse"])
+def test_views_that_are_found_only_when_needed_give_the_same_winners(form):
+    rng = np.random.default_rng(0)
+    y = np.arange(700) % 70
+    X = (rng.normal(size=(70, 8))[y] + 0.6 * rng.normal(size=(700, 8))) @ rng.normal(size=(8, 300))
+    X = (
+        (128 + 8 * X + 3 * rng.normal(size=X.shape))
+        .clip(0, 255)
+        .astype(np.uint8 if form == "bytes" else np.float32)
+    )
+    X = scipy.sparse.csr_array(X * (X > 150)) if form == "sparse" else X
+    model = cases.classifier(n_estimators=15, n_views=3).fit(X[:350], y[:350])
+    now = model._learner.current
+    predictor = now.predictor = replace(now.predictor, lead=2.0)
+    assert [rule[0] for rule in predictor.forest.rules[:10]] == [0, 0, 0, 1, 1, 1, 2, 2, 2, 0]
+    answers = model.predict(X)
+    assert_array_equal(answers, model.classes_[model.predict_proba(X).argmax(axis=1)])
+    assert_array_equal(answers[-9:], [model.predict(X[[row]])[0] for row in range(691, 700)])

@@ -19,7 +19,8 @@ _TRIAL_ROWS = 30_000
 _TRIAL_VOTES = 600
 _FEWEST_FOR_SHARP = 200
 _COARSENING = (1, 1, 0.5, 1, 1, 0.2, 1, 0.5)
-_LEADS, _SAFE_LEAD, _MOST_CHANGED = (2.0, 3.2, 4.5, 7.0, 12.0), 7.0, 0.0015
+_LEADS, _SAFE_LEAD = (2.0, 2.35, 3.2, 4.5, 7.0, 12.0), 7.0
+_STAGE = 3  # As in cpp/counting/voting.cpp.
 
 
 class CellSize(NamedTuple):
@@ -135,6 +136,7 @@ class Examples:
         *,
         verbose: bool = False,
     ) -> core.Forest:
+        is_wide = isinstance(cell_size, CellSize) and self.points.shape[1] > 48 * self.views
         if isinstance(cell_size, CellSize):
             is_few = len(self.points) < FEWEST_TO_HOLD_OUT
             cell_size = [cell_size] * trees if is_few else cell_size.spread(trees, self.views)
@@ -142,6 +144,9 @@ class Examples:
             (tree % self.views, _MAX_CHILDREN, admit, fade, tolerance, self.seed + tree)
             for tree, (admit, tolerance, fade) in enumerate(cell_size)
         ]
+        # With the first trees in the order of their views, a vote that stops early needs few of those.
+        if is_wide and trees > (first := _STAGE * self.views):
+            rules[:first] = sorted(rules[:first], key=lambda rule: rule[0])
         examples = self.points[rows], self.targets[rows], self.weights[rows]
         with progress(verbose, "growing trees", trees * len(examples[0])) as report:
             return core.Forest(self.views, *examples, rules, self.threads, report)
@@ -206,19 +211,19 @@ class Examples:
         return sharp if forest.is_sharp else soft
 
     def choose_lead(self, forest: core.Forest, held_out: Array) -> float:
-        """The smallest automatic lead that changes next to none of the held-out answers, or 0."""
+        """The smallest automatic lead whose answers give up next to none of the full vote, or 0."""
         if not self.classes:
             return 0.0
         points, every = self.points[held_out], np.arange(self.classes)
-
-        def winners(lead: float) -> Array:
-            rule = core.VotingRule(every, np.ones(self.classes), 0.0, lead, True)
-            return forest.winners(None, points, len(points), rule, self.threads)
-
-        full = winners(0)
+        fractions, rows = self.vote(forest, held_out).means, np.arange(len(points))
+        best = fractions.max(axis=1).sum()
+        # Where errors are rare, the fractions understate how sure the full vote is.
+        most = np.clip(0.005 * (len(rows) - best), 0.0004 * len(rows), 0.0007 * len(rows))
         for lead in _LEADS:
+            rule = core.VotingRule(every, np.ones(self.classes), 0.0, lead, True)
+            winners = forest.winners(None, points, len(rows), rule, self.threads)
             # A small lead must be shown to be safe, and a large one to be unsafe.
-            doubt = 1 if lead < _SAFE_LEAD else -1
-            if np.count_nonzero(winners(lead) != full) + doubt <= _MOST_CHANGED * len(points):
+            doubt = 0.3 if lead < _SAFE_LEAD else -0.3
+            if best - fractions[rows, winners].sum() + doubt <= most:
                 return lead
         return 0.0
