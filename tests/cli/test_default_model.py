@@ -220,6 +220,13 @@ def test_explain_gives_both_sides_and_their_cases(run, model):
     assert "more column" in narrow
 
 
+def test_a_forest_is_explained_with_every_column(fit, run):
+    fit(rows := plants(), "--id", "tag", "--method", "forest")
+    screen = run("explain", "m", save("new.csv", NEW), "--row", 1, terminal=True, width=100).out
+    lines = re.sub(r"\x1b\[[\d;]*m", "", screen).splitlines()
+    assert {"weight", "distance", *rows[0][1:]} <= {word for x in lines for word in x.split()[:1]}
+
+
 def test_explain_and_predict_give_the_columns_that_mattered(run, model):
     table = save("new.csv", NEW)
     why = hedgerow.load(model).explain(pd.read_csv(table))

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 import hedgerow
-from hedgerow.tables._hints import Declared
 from hedgerow.tables.scaled.fitting import fit_scaler
 from tests.cli.tables import SPECIES, changed, column, plants, save, with_cell, without
 
@@ -289,6 +288,8 @@ def test_typed_numbers_come_back_from_the_features(numbers):
         "2",
         *("" if n is None else f"{n[0] / 10 ** n[1] + n[2]:.{n[1]}f}" for n in numbers),
     ]
-    scaler, table, _ = fit_scaler(Declared([], [], []), pd.DataFrame({"x": texts}), None, None)
+    scaler, table, _ = fit_scaler(
+        {"categories": [], "text": []}, pd.DataFrame({"x": texts}), None, None
+    )
     (restored,) = scaler.restore(np.arange(len(texts)), scaler.transform(table))
     assert [text and float(text) for text in restored] == [text and float(text) for text in texts]

@@ -55,6 +55,14 @@ def test_help_has_examples(run, command):
     assert f"hedgerow {command}" in result.out.partition("Examples:")[2]
 
 
+def test_help_loads_no_library():
+    code = f"""import sys, hedgerow.cli
+for command in {COMMANDS}:
+    hedgerow.cli.main([command, "--help"])
+assert not {{"pandas", "sklearn", "scipy"}} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
 def test_version_and_usage(run):
     assert run("--version").out == f"hedgerow {hedgerow.__version__}\n"
     assert run("fit", "t.csv").status == run("bake").status == 2

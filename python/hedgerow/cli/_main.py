@@ -15,9 +15,9 @@ import click
 
 from hedgerow import __version__
 from hedgerow.cli._console import BadInput, in_our_terms, say, warn
-from hedgerow.cli._options import Options
+from hedgerow.cli._options import EXAMPLES, OPTIONS, Options
 
-# Each has a module, which is imported only to run it: its OPTIONS by section, EXAMPLES and `run`.
+# Each has a module with its `run`, which is imported only to run it.
 COMMANDS = {
     "fit": "Learn one column of a table from the others, and report the error on held-out rows.",
     "predict": "Answer each row of a table, of any length.",
@@ -34,18 +34,18 @@ COMMANDS = {
 
 class Command(click.Command):
     def __init__(self, name: str) -> None:
-        self._module = module = import_module(f"hedgerow.cli._commands.{name}")
-        examples = "".join(f"\n  hedgerow {name} {line}" for line in module.EXAMPLES)
+        module, self._sections = f"hedgerow.cli._commands.{name}", OPTIONS[name]
+        examples = "".join(f"\n  hedgerow {name} {line}" for line in EXAMPLES[name])
         super().__init__(
             name,
-            params=list(chain(*module.OPTIONS.values())),
-            callback=lambda **values: module.run(Options(**values)),
+            params=list(chain(*self._sections.values())),
+            callback=lambda **values: import_module(module).run(Options(**values)),
             help=COMMANDS[name],
             epilog=f"\b\nExamples:{examples}",
         )
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, options in self._module.OPTIONS.items():
+        for title, options in self._sections.items():
             with formatter.section(title):
                 formatter.write_dl([line for x in options if (line := x.get_help_record(ctx))])
 

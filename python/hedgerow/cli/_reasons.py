@@ -13,7 +13,7 @@ from hedgerow.cli._console import show, show_table
 # Each column has a title, a cell for the row, and one for each example.
 Facts = list[tuple[str, list[str]]]
 Cells = dict[str, list[str]]
-_MOST_COLUMNS, _BAR, _LONGEST_CELL, _WRAPPED, _PADDING = 8, 12, 120, 24, 3
+_MOST_COLUMNS, _MOST_LINES, _BAR, _LONGEST_CELL, _WRAPPED, _PADDING = 8, 40, 12, 120, 24, 3
 
 
 def show_reasons(why: Any, facts: Facts, cells: Cells, parts: dict[Any, float], spell: Any) -> None:
@@ -33,7 +33,7 @@ def show_reasons(why: Any, facts: Facts, cells: Cells, parts: dict[Any, float], 
             text += f"{spell(sources['networks'])} and have {sources['networks_weight']:.0%}"
         text += ". The weightiest voters:"
     show(text)
-    show_cases(facts, {name: cells[name] for name in parts})
+    _show_cases(facts, {name: cells[name] for name in parts})
 
 
 def _show_columns(base: float, parts: dict[str, float], cells: Cells, is_share: bool) -> None:
@@ -49,7 +49,14 @@ def _show_columns(base: float, parts: dict[str, float], cells: Cells, is_share: 
     show_table(["column", "this row", "points" if is_share else "adds", ""], bars)
 
 
-def show_cases(facts: Facts, cells: Cells) -> None:
+def show_examples(facts: Facts, cells: Cells) -> None:
+    """A line for each fact and column, as a published method does not say which ones mattered."""
+    header, *lines = ([title, *map(_cut, own)] for title, own in [*facts, *cells.items()])
+    show_table(header, lines[: len(facts) - 1 + _MOST_LINES])
+    _show_hidden(len(cells) - _MOST_LINES)
+
+
+def _show_cases(facts: Facts, cells: Cells) -> None:
     """A line for the row and for each example, with the ``facts`` and the ``cells`` that fit."""
     columns, room = list(facts), shutil.get_terminal_size().columns
     room -= sum(max(map(len, [title, *own])) + _PADDING for title, own in facts)
@@ -61,8 +68,12 @@ def show_cases(facts: Facts, cells: Cells) -> None:
             break
         columns.append((name, list(map(_cut, own))))
     show_table([title for title, _ in columns], zip(*(own for _, own in columns), strict=True))
-    if hidden := len(facts) + len(cells) - len(columns):
-        show(f"and {counted(hidden, 'more column')}; explain -o writes them all")
+    _show_hidden(len(facts) + len(cells) - len(columns))
+
+
+def _show_hidden(count: int) -> None:
+    if count > 0:
+        show(f"and {counted(count, 'more column')}; explain -o writes them all")
 
 
 def _cut(text: str) -> str:

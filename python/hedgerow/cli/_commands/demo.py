@@ -17,10 +17,7 @@ from hedgerow._wording import how_to_install
 from hedgerow.cli._commands.demo_table import show_customers
 from hedgerow.cli._console import BadInput, installed, interactive, show, show_table
 from hedgerow.cli._destination import check_picture, save_picture
-from hedgerow.cli._options import SEED, Options, option
-
-OPTIONS = {"Options": [option("--pictures FOLDER", "Also draw what was learned."), SEED]}
-EXAMPLES = ["", "--pictures pictures"]
+from hedgerow.cli._options import Options
 
 
 def run(options: Options) -> None:

@@ -83,8 +83,9 @@ def show_customers(seed: int) -> None:
         lines.append([name, f"{accuracy:.1%}", f"{fitted - start:.2f} s", f"{answer:.0f} us"])
     lines.append(["the generating rule", f"{np.mean(best[TRAINING_ROWS:] == truth):.1%}", "", ""])
     show_table(["on one thread", "test accuracy", "fit", "an answer, in a batch"], lines)
-    made = model.encoder_.columns_
-    show_table(["column", "became"], [(str(x), made[x]) for x in made])
+    made, shares = model.encoder_.columns_, model.feature_importances_
+    lines = [[str(x), made[x], f"{share:.0%}"] for x, share in zip(made, shares, strict=True)]
+    show_table(["column", "became", "importance"], lines)
     _explain(model, new.iloc[[int(model.predict_proba(new)[:, 0].argmax())]])
     _correct(model, new, truth)
 

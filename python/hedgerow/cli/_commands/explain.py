@@ -4,27 +4,20 @@ import math
 from contextlib import suppress
 from typing import Any
 
-import click
 import numpy as np
 import pandas as pd
 
 from hedgerow._cases import both_sides, share_of_vote
 from hedgerow._wording import counted, figure
-from hedgerow.cli import _options as shared
 from hedgerow.cli._commands.predict import contributions, predictions
 from hedgerow.cli._console import BadInput, goes_to_screen, refusing, show
 from hedgerow.cli._destination import check_picture, save_picture
 from hedgerow.cli._model import Model
-from hedgerow.cli._options import COUNT, NUMBERS, Options, option
-from hedgerow.cli._reasons import show_cases, show_reasons
+from hedgerow.cli._options import NUMBERS, Options
+from hedgerow.cli._reasons import show_examples, show_reasons
 from hedgerow.cli._tables.reader import Table, open_table
 from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import Columns, beside, check_output, write
-
-_ROW = option("--row N", "1 is the first row under the header.", COUNT, required=True)
-_TOP = option("--top N", "Examples to show: 5.", click.IntRange(1, 1000), default=5)
-OPTIONS = {"Options": [shared.MODEL, _ROW, _TOP, shared.PLOT, *shared.OUTPUT], **shared.READING}
-EXAMPLES = ["plants.model new.csv --row 3", "plants.model new.csv --row 3 --plot why.png"]
 
 
 def run(options: Options) -> None:
@@ -63,7 +56,7 @@ def run(options: Options) -> None:
         facts = [("", ["this row", *shown_ids]), (target, labels), ("weight", weights)]
         if model.scaler:
             show("The stored examples that weigh most in it:")
-            show_cases([*facts, ("distance", ["", *map(figure, cases["distance"])])], cells)
+            show_examples([*facts, ("distance", ["", *map(figure, cases["distance"])])], cells)
         else:
             show_reasons(why, facts, cells, parts, lambda value: spell(value, 4))
         return

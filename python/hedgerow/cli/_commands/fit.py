@@ -4,64 +4,21 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import click
-
 import hedgerow
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
-from hedgerow.cli import _options as shared
 from hedgerow.cli import _targets as targets
 from hedgerow.cli._console import BadInput, interactive, listed, quoted, require, say, warn
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._model import turn_at
-from hedgerow.cli._options import CLASSES, COUNT, NUMBERS, Options, option
+from hedgerow.cli._options import CLASSES, NUMBERS, OPTIONS, Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows, Selection
-from hedgerow.tables._hints import Declared
 from hedgerow.tables.notes import KEY, VERSION
 from hedgerow.tables.scaled.fitting import fit_scaler
 from hedgerow.tables.scaled.training import fit_published
 
-_DECIDED = "By default the held-out rows decide."
-OPTIONS: dict[str, list[Any]] = {
-    "Options": [
-        option("--target COLUMN", "The column to predict.", required=True),
-        option("-o --output MODEL", "The file to write.", required=True),
-        option("--method hedgerow|forest|learned", "The kind of model.", default="hedgerow"),
-        shared.TASK,
-        option("--trees N", "How many trees.", COUNT),
-        shared.SEED,
-        *shared.FEATURES,
-    ],
-    "For --method hedgerow": [
-        option("--group COLUMN", "Hold out its groups whole."),
-        option("--loss auto|squared_error|absolute_error|poisson|tweedie", "For numbers."),
-        option("--increasing COLUMN...", "The answer never falls as it grows."),
-        option("--decreasing COLUMN...", "The answer never rises as it grows."),
-        option("--text-model NAME", "A sentence-transformers model, in place of n-grams."),
-    ],
-    "For --method forest": [
-        option("--clean/--no-clean", f"Drop rows whose label looks wrong. {_DECIDED}"),
-        option("--weigh/--no-weigh", f"Let telling columns count for more. {_DECIDED}"),
-    ],
-    "For --method forest or learned": [
-        option("--holdout SHARE", "To measure on; by default 0.2.", click.FloatRange(0, 0.5)),
-        option("--max-nodes N", "Limit each tree's size.", click.IntRange(2)),
-        shared.SCALE,
-    ],
-    "For --method learned": [
-        option("--epochs N", "Passes over the rows.", COUNT),
-        option("--growth selected|inserted", "inserted is as published."),
-        option("--unreached all-paths|floor", "What the loss does with a row that scores 0."),
-    ],
-    **shared.READING,
-}
-EXAMPLES = [
-    "plants.xlsx --target species --id tag -o plants.model",
-    "houses.csv --target price --ignore agent --increasing area -o houses.model",
-    "digits.csv.gz --target digit --method learned -o digits.model",
-]
 _KINDS = {"date": "dates", "duration": "durations", "text": "text", "categor": "categories"}
 _KINDS |= {"vector": "lists of numbers", "": "numbers"}
 
@@ -90,7 +47,7 @@ def run(options: Options) -> None:
         say(f"{task.capitalize()}{kind}: {why}. --task overrides that.")
         (X, declared), estimator = features(rows, place), _estimator(task, options)
         if options.method == "hedgerow":
-            encoder = hedgerow.TableEncoder(**declared._asdict(), text_model=options.text_model)
+            encoder = hedgerow.TableEncoder(**declared, text_model=options.text_model)
             notes = _fit(estimator.set_params(encoder=encoder), X, y, names)
         else:
             scaler, typed, made = fit_scaler(declared, X, y, options.scale)
@@ -116,7 +73,7 @@ def _check(options: Options) -> None:
     if options.method == "learned":  # It neither cleans nor weighs, so --no-clean does no harm.
         options.clean, options.weigh = options.clean or None, options.weigh or None
         require("torch", "torch", "--method learned")
-    for title, own in OPTIONS.items():
+    for title, own in OPTIONS["fit"].items():
         if title.startswith("For") and options.method not in title.split():
             options.refuse(f"is {title.lower()}", *(each.name for each in own))
     if options.text_model is not None:
@@ -137,7 +94,7 @@ def _task(options: Options, cells: Any) -> tuple[str, str]:
     return task, why
 
 
-def features(rows: Rows, target: int) -> tuple[Selection, Declared]:
+def features(rows: Rows, target: int) -> tuple[Selection, dict[str, Any]]:
     """Every named column but the target, the id and those to ignore, and their declared roles."""
     table = rows.source
     taken = {target, *table.named("id"), *table.named("ignore")}
@@ -152,8 +109,8 @@ def features(rows: Rows, target: int) -> tuple[Selection, Declared]:
     names = [table.names[place] for place in places]
     for name in names:
         table.find(name)  # Refuses a repeated name.
-    roles: Any = ([table.names[n] for n in sorted(own)] for own in (forced, texts, ()))
-    return Selection(rows, places, names), Declared(*roles)
+    categories, text = ([table.names[n] for n in sorted(own)] for own in (forced, texts))
+    return Selection(rows, places, names), {"categories": categories, "text": text}
 
 
 def say_columns(made: Mapping[Any, str], order: list[str]) -> None:

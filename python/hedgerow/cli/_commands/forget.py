@@ -3,12 +3,9 @@
 from hedgerow._wording import counted
 from hedgerow.cli._console import BadInput, listed, say, warn
 from hedgerow.cli._model import STORED_ROW, changing
-from hedgerow.cli._options import MODEL, NEW_MODEL, TABLE, Options
+from hedgerow.cli._options import Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-
-OPTIONS = {"Options": [MODEL, NEW_MODEL, *TABLE]}
-EXAMPLES = ["customers.model erased.csv"]
 
 
 def run(options: Options) -> None:

@@ -9,10 +9,9 @@ import numpy as np
 
 from hedgerow.cli._console import goes_to_screen, listed, show_table
 from hedgerow.cli._model import Model
-from hedgerow.cli._options import MODEL, OUTPUT, Options
+from hedgerow.cli._options import Options
 from hedgerow.cli._tables.writer import check_output, write
 
-OPTIONS, EXAMPLES = {"Options": [MODEL, *OUTPUT]}, ["plants.model"]
 MOST_COLUMNS_ON_SCREEN = 30
 
 

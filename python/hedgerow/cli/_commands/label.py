@@ -1,4 +1,4 @@
-"""``hedgerow label``: its options, and its work on a table of features."""
+"""``hedgerow label``, on a table of features."""
 
 from typing import Any
 
@@ -11,33 +11,12 @@ from hedgerow.cli import _targets as targets
 from hedgerow.cli._commands import label_tree
 from hedgerow.cli._commands.fit import features, say_columns
 from hedgerow.cli._console import BadInput, interactive, quoted, say, warn
-from hedgerow.cli._options import COUNT, FEATURES, OUTPUT, READING, SCALE, SEED, Options, option
+from hedgerow.cli._options import OPTIONS, Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.writer import Columns, beside, check_output, write
 from hedgerow.tables.scaled.fitting import fit_scaler
 from hedgerow.tables.scaled.training import weigh_by_few
-
-OPTIONS = {
-    "Options": [
-        option("--target COLUMN...", "The column of labels. Only --tree takes several."),
-        option("--method bayes|nearest", "Tree-Based Bayes, or the nearest label on the tree."),
-        option("--rate R", "How fast labels change on branches, or a table.", label_tree.number),
-        option("--suggest N", "Mark the N rows to label next.", COUNT),
-        option("--proba", "Add each class's probability."),
-        SEED,
-        *OUTPUT,
-        *FEATURES,
-        SCALE,
-    ],
-    "On a tree": label_tree.OPTIONS,
-    **READING,
-}
-EXAMPLES = [
-    "plants.csv --target species --suggest 10 -o labeled.csv",
-    "traits.csv --tree fish.nwk --plot fish.png",
-    "traits.csv --tree hiv.nwk --target country --model auto -o hiv.nex",
-]
 
 
 def run(options: Options) -> None:
@@ -48,7 +27,7 @@ def run(options: Options) -> None:
         options.refuse("is not for --tree", "suggest", "ignore", "text", "scale")
         label_tree.run(options)
         return
-    options.refuse("needs --tree", *(str(each.name) for each in label_tree.OPTIONS))
+    options.refuse("needs --tree", *(str(each.name) for each in OPTIONS["label"]["On a tree"]))
     if not options.target:
         raise BadInput("name the column to fill in with --target, or a tree with --tree")
     if len(set(options.target)) > 1:

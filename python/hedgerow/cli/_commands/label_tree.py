@@ -1,9 +1,7 @@
 """``hedgerow label --tree``."""
 
-import csv
 import os
 import warnings
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,9 +12,9 @@ from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.cli import _targets as targets
 from hedgerow.cli._commands.traits import Traits, read_rates, read_traits
-from hedgerow.cli._console import BadInput, quoted, refusing, say, warn
+from hedgerow.cli._console import BadInput, refusing, say, warn
 from hedgerow.cli._destination import check_destination, check_picture, save_picture
-from hedgerow.cli._options import COUNT, NUMBERS, PLOT, TASK, Options, option
+from hedgerow.cli._options import NUMBERS, Options
 from hedgerow.cli._tables.streams import reading
 from hedgerow.cli._tables.writer import Columns, beside, check_output, write
 
@@ -25,44 +23,6 @@ _TREE_FILES = (".nex", ".nexus", ".tree", ".nwk", ".newick", ".nhx", ".tre", ".j
 _OTHER_TREE_FILES = (".trees", ".treefile", ".nxs", ".nw", ".nh", ".xml", ".phyloxml", ".nexml")
 _OF_INNER_NODES = ("all_nodes", "common_ancestor")
 _OF_BAYES = ("model", "joint", "transitions", "root_prior", "maps")
-
-
-def number(text: str) -> float | str:
-    """Or else the text, such as auto. The library checks both."""
-    with suppress(ValueError):
-        return float(text)
-    return text
-
-
-def _parts(text: str) -> list[str]:
-    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-
-
-def _weights(text: str) -> dict[str, float | str]:
-    pairs = [cell.rsplit("=", 1) if "=" in cell else [cell, "1"] for cell in _parts(text)]
-    if len(weights := {name.strip(): number(weight) for name, weight in pairs}) < len(pairs):
-        raise ValueError(f"{quoted(text)} names a class twice.")
-    return weights
-
-
-OPTIONS = [
-    option("--tree FILE", "Newick or NEXUS. Then -o also writes .nex, .nwk or .json."),
-    option("--model ER|SYM|ARD|auto", "Equal, symmetric or all-different rates.", callback=None),
-    option("--root-prior A=W,B=W", "Weights for the root's class, or its one class.", _weights),
-    option("--missing TEXT...", "A mark for unknown."),
-    TASK,
-    option("--signal S", "Pagel's lambda for measurements: 0 to 1 (default), or auto.", number),
-    option("--burn-in SHARE", "Drop this share of the file's trees.", float),
-    PLOT,
-    option("--all-nodes", "List the inner nodes too."),
-    option("--common-ancestor A,B...", "List only the ancestor of these.", _parts),
-    option("--joint", "Add a column with the likeliest history."),
-    option("--transitions OUT", "Write each change's count and rate."),
-    option("--maps OUT", "Write whole histories, drawn with --seed."),
-    option("--n-maps N", "How many histories: 100 by default.", COUNT),
-    option("--clamp-negative", "Take negative lengths as 0."),
-    option("--default-length L", "For branches without one.", float),
-]
 
 
 def run(options: Options) -> None:

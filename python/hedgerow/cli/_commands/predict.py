@@ -3,38 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-import click
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow.cli import _options as shared
 from hedgerow.cli._console import BadInput, goes_to_screen
 from hedgerow.cli._model import Model
-from hedgerow.cli._options import CLASSES, COUNT, NUMBERS, Options, option
+from hedgerow.cli._options import CLASSES, NUMBERS, Options
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows
 from hedgerow.cli._tables.writer import Columns, beside, check_output, write
-
-_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-OPTIONS = {
-    "Options": [shared.MODEL, *shared.OUTPUT],
-    "Columns to add": [
-        option("--proba", "Each class's probability."),
-        option("--top N", "The N likeliest classes.", COUNT),
-        option("--unknown", "Whether the row is unlike all that the model knows."),
-        option("--max-error SHARE", "A mark on rows of which at most this share is wrong.", _SHARE),
-        option("--coverage --interval SHARE", "A range or set that is right this often.", _SHARE),
-        option("--reasons N", "The N columns that mattered most.", COUNT),
-        option("--keep COLUMN...", "A column of the table."),
-        option("--keep-all", "Every column of the table."),
-    ],
-    **shared.READING,
-}
-EXAMPLES = [
-    "plants.model new.xlsx --proba --keep-all -o answers.xlsx",
-    "tickets.model new.csv --top 3 --max-error 0.02",
-    "houses.model --interval 0.9 < new.csv > answers.csv",
-]
 
 
 def run(options: Options) -> None:

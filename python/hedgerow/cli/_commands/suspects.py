@@ -4,12 +4,9 @@ import numpy as np
 
 from hedgerow.cli._console import refusing
 from hedgerow.cli._model import STORED_ROW, Model
-from hedgerow.cli._options import CLASSES, COUNT, MODEL, OUTPUT, Options, option
+from hedgerow.cli._options import CLASSES, Options
 from hedgerow.cli._tables.writer import beside, check_output, write
 from hedgerow.tables.reading.numbers import write_number
-
-OPTIONS = {"Options": [MODEL, option("--top N", "Rows to list: 20.", COUNT, default=20), *OUTPUT]}
-EXAMPLES = ["plants.model --top 50 -o check.xlsx"]
 
 
 def run(options: Options) -> None:

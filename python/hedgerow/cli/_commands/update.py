@@ -8,28 +8,14 @@ import pandas as pd
 
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
-from hedgerow.cli import _options as shared
 from hedgerow.cli import _targets as targets
 from hedgerow.cli._console import BadInput, listed, say
 from hedgerow.cli._model import STORED_ROW, Model, changing
-from hedgerow.cli._options import CLASSES, NUMBERS, Options, option
+from hedgerow.cli._options import CLASSES, NUMBERS, Options
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Cells, Rows
 from hedgerow.tables.reading.strings import Form
 from hedgerow.tables.reading.text import TRUTHS
-
-OPTIONS = {
-    "Options": [
-        shared.MODEL,
-        shared.NEW_MODEL,
-        option("--target COLUMN...", "If it is not the one of fit."),
-        option("--correct", "Make each row the last word on rows like it."),
-        option("--shuffle/--no-shuffle", "Shuffle each block of rows.", default=True),
-        shared.SEED,
-    ],
-    **shared.READING,
-}
-EXAMPLES = ["plants.model more.csv", "old.model more.csv -o new.model"]
 
 
 def run(options: Options) -> None:

@@ -20,14 +20,14 @@ _DAY = CYCLES["day"]
 
 
 def fit_scaler(
-    declared: Declared, X: Any, y: Any, scaling: str | None
+    declared: dict[str, Any], X: Any, y: Any, scaling: str | None
 ) -> tuple[Scaler, Table, dict[Name, str]]:
     """The scaler, the rows as it reads them, and what was made of each column.
 
     ``scaling`` is "standard" or "none". By default, numbers are scaled unless they are like pixels.
     Dates always are.
     """
-    roles = Roles(X, declared, y)
+    roles = Roles(X, Declared(**declared, ignore=[]), y)
     table, notes = roles.table, dict(roles.notes)
     schema = table.schema
     notes |= {j: "left out: always missing" for j in schema.others if _kind(table, j) == EMPTY}
