@@ -7,7 +7,7 @@
 namespace hedgerow::networks {
 namespace {
 
-constexpr float kLeastScale = 1e-3F;
+constexpr float kLeastScale = 1e-3F, kEmphasis = 3;
 // Added to each gradient, so that the moments of a dead unit never become slow subnormal numbers.
 constexpr float kTrace = 1e-15F;
 
@@ -68,16 +68,28 @@ void Optimizer::descend(std::size_t begin, std::size_t count, float* __restrict 
   float* __restrict squares = squares_.data() + begin;
   const float first = settings_.first_decay, second = settings_.second_decay;
   const float root = std::sqrt(1 - second_power_), epsilon = settings_.epsilon * root;
-  const float stride = rate * root / (1 - first_power_), kept = 1 - rate * decay;
+  const float unbias = root / (1 - first_power_), kept = 1 - rate * decay;
+  const bool is_scale = begin >= shape_.size();
   for (std::size_t k = 0; k < count; ++k) {
     const float slope = factor * gradient[k] + kTrace;
     const float mean = first * means[k] + (1 - first) * slope;
     const float square = second * squares[k] + (1 - second) * slope * slope;
-    values[k] = kept * values[k] - stride * mean / (std::sqrt(square) + epsilon);
+    const float step = unbias * mean / (std::sqrt(square) + epsilon);
+    values[k] = kept * values[k] - rate * step * (is_scale ? 1 : kEmphasis * std::abs(step));
     means[k] = mean;
     squares[k] = square;
     gradient[k] = 0;
   }
+}
+
+void Optimizer::shrink(std::size_t row, float amount) {
+  const std::size_t width = shape_.width;
+  float* __restrict values = parameters_.data() + row * width;
+  const float squares =
+      views::lane_sum(width, [&](std::size_t k) { return values[k] * values[k]; });
+  const float size = std::sqrt(squares / static_cast<float>(width));
+  const float kept = size > amount ? 1 - amount / size : 0;
+  for (std::size_t k = 0; k < width; ++k) values[k] *= kept;
 }
 
 void Optimizer::update_group(const Group& group, float* gradient, float rate) {
@@ -102,6 +114,11 @@ void Optimizer::update_group(const Group& group, float* gradient, float rate) {
   for (std::size_t row = group.begin; row < group.base; ++row) take(row);
   for (std::size_t row = group.end - 1; row > group.base; --row) take(row);
   descend(group.base * width, width, by_line, scale, rate, settings_.weight_decay);
+  // Apart from the steps, so that no row waits for the root of the one before.
+  for (std::size_t row = group.begin; row < group.end; ++row) {
+    shrink(row,
+           row == group.base ? rate * settings_.line_lasso : table_rate * settings_.table_lasso);
+  }
   float by_scale = views::lane_sum(width, [&](std::size_t k) { return products[k]; });
   descend(scale_place, 1, &by_scale, 1 / scale, rate * settings_.scale_rate, settings_.scale_decay);
   parameters_[scale_place] = std::max(parameters_[scale_place], kLeastScale);
@@ -112,8 +129,9 @@ void Optimizer::hold_sign(const Group& group) {
   for (std::size_t row = group.begin; row < group.end; ++row) {
     float* values = parameters_.data() + row * shape_.width;
     std::fill_n(values, shape_.inputs(1), 0.0F);
-    const bool is_on_curve = row + 1 < group.end;  // The last row is for a missing value.
-    for (std::size_t k = shape_.inputs(1); k < shape_.width && is_on_curve; ++k) {
+    // The last row is for a missing value.
+    const bool is_held = row + 1 < group.end && group.sign < 2;
+    for (std::size_t k = shape_.inputs(1); k < shape_.width && is_held; ++k) {
       if (values[k] * group.sign < 0) values[k] = 0;
     }
   }

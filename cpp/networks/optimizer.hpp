@@ -11,7 +11,9 @@ namespace hedgerow::networks {
 // A curve's rows have their neighbor toward the base as their parent, so their parameters are the
 // weights of ramps, which learn smoother curves than free rows would.
 struct Linkage {
-  std::span<const std::int32_t> groups;  // for each: where its rows end, its base row, and its sign
+  // For each: where its rows end, its base row, and its sign. Unless that is 0, the group reaches
+  // the outputs only directly; with 1 or -1 it only rises or only falls, and with 2 it is free.
+  std::span<const std::int32_t> groups;
   std::span<const std::int32_t> parents;
   std::span<const float> gains, slopes;
 
@@ -25,10 +27,14 @@ struct AdamSettings {
   // As multiples of the learning rate.
   float table_rate, scale_rate;
   float table_decay, weight_decay, scale_decay;
+  // After each step, a row of the table's parameters comes nearer to zero: its root mean square
+  // falls by this times its rate. So a ramp, mark or line that only noise moves stays out.
+  float table_lasso, line_lasso;
 };
 
-// AdamW on one network. Its parameters are laid out as the weights are, followed by the groups'
-// scales. It borrows the linkage.
+// AdamW on one network, with each step u replaced by 3 u |u|, which favors the parameters whose
+// gradients agree from batch to batch. The parameters are laid out as the weights are, followed by
+// the groups' scales, which take plain steps. It borrows the linkage.
 class Optimizer {
  public:
   // `shares` has each table row's mean factor over the training rows, by which the table is
@@ -50,6 +56,7 @@ class Optimizer {
   Group group(std::size_t index) const;
   void descend(std::size_t begin, std::size_t count, float* gradient, float factor, float rate,
                float decay);
+  void shrink(std::size_t row, float amount);
   void update_group(const Group& group, float* gradient, float rate);
   void hold_sign(const Group& group);
   void build_group(const Group& group);

@@ -86,7 +86,7 @@ def test_an_interval_is_wide_where_the_cases_disagree():
     X = rng.uniform(-1, 1, (500, 1))
     model = regressor().fit(X, rng.normal(size=500) * np.where(X[:, 0] > 0, 10, 1))
     widths = np.diff(model.predict_interval(X))[:, 0]
-    assert widths[X[:, 0] > 0.1].mean() > 2 * widths[X[:, 0] < -0.1].mean()
+    assert widths[X[:, 0] > 0.1].mean() > 3 * widths[X[:, 0] < -0.1].mean()
 
 
 @pytest.mark.parametrize("task", ["classes", "tags"])

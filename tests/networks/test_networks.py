@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from itertools import cycle
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,7 +17,7 @@ from hedgerow.networks._networks import Networks
 from hedgerow.networks._scores import principal_axes
 from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Loss, Task
-from hedgerow.networks._training import Training, forecast, train
+from hedgerow.networks._training import Training, forecast, refit, train
 from hedgerow.tables import TableEncoder
 from tests.reference import networks as twin
 
@@ -39,6 +40,14 @@ def kernels(request):
     runtime.use_instruction_set(request.param)
     yield
     runtime.use_instruction_set(before)
+
+
+def one_thread():
+    return 1
+
+
+def networks_of(task, settings=QUICK):
+    return refit(train(task, settings, 0, one_thread), 1, one_thread)
 
 
 def frame(rows, seed=0, days=400, text=False):
@@ -86,7 +95,7 @@ def task_of(X, signal, loss=Loss("squared"), outputs=1, **others):  # noqa: B008
 )
 def test_answers_match_the_twin_in_any_batch(kernels, loss, outputs, text):
     encoder, task = task_of(*frame(400, text=text), loss, outputs)
-    networks = train(task, replace(QUICK, fewest_steps=30, most_steps=30), 0, 1).networks
+    networks = networks_of(task, replace(QUICK, fewest_steps=30, most_steps=30))
     new = frame(53, 1, days=500, text=text)[0]
     new.loc[:3, ["shop", "zip", "size"]] = "unknown", 5, 1e200
     new.loc[4, "when"] = pd.NaT
@@ -106,7 +115,7 @@ def test_no_row_overflows_the_rounded_weights(kernels, width, depth, outputs):
     X[:, 20:], X[-1] = X[:, 20:] > 1, 1e30
     _, task = task_of(X, X[:, 1], outputs=outputs)
     settings = replace(QUICK, width=width, depth=depth)
-    arrays = Training(task, None, settings, 0, 1).networks().arrays
+    arrays = Training(task, None, settings, 0, one_thread).networks().arrays
     weights = np.abs(np.random.default_rng(1).normal(size=arrays["weights"].shape))
     counts, bases = arrays["curves"][:, 1:3].T
     ramps = [np.r_[np.arange(count) - base, 0] for count, base in zip(counts, bases, strict=True)]
@@ -126,7 +135,7 @@ def small_problem(loss, outputs, depth, settings):
     weights = rng.uniform(0.5, 2, rows)
     _, task = task_of(*frame(rows), loss, outputs, folds=np.full(rows, -1), weights=weights)
     settings = replace(settings, batch=rows, dropout=0, blanking=0, depth=depth, width=32)
-    training = Training(task, None, settings, 0, 1)
+    training = Training(task, None, settings, 0, one_thread)
     arrays, features, shape = training.arrays, training.features, training.arrays["shape"]
     start = 0.2 * rng.normal(size=training.trainer.parameters().shape).astype(np.float32)
     start[0, -len(features.linkage.groups) :] += 1
@@ -149,31 +158,33 @@ def small_problem(loss, outputs, depth, settings):
             ends.append(np.mean(weights * twin.losses(loss, raw, task.targets)))
         return (ends[0] - ends[1]) / (2 * step)
 
-    return trainer, start[0], slope, shape, features.linkage
+    return trainer, trainer.parameters()[0], slope, shape, features.linkage
 
 
 @pytest.mark.parametrize(
     ("loss", "outputs", "depth"), [(*x, 1 + i % 3) for i, x in enumerate(LOSSES, 1)]
 )
 def test_the_gradient(kernels, loss, outputs, depth):
-    # With so large an epsilon, Adam's first step is one of plain descent.
-    plain = {"table_rate": 1, "scale_rate": 0.01, "table_decay": 0, "weight_decay": 0}
-    settings = Settings(epsilon=1e6, scale_decay=0, **plain)
+    # With so large an epsilon, the first step is 100 g |g|, or for a scale g / 100.
+    plain = {"table_rate": 1, "scale_rate": 3e-9, "table_decay": 0, "weight_decay": 0}
+    settings = Settings(epsilon=1e5, scale_decay=0, table_lasso=0, line_lasso=0, **plain)
     trainer, start, slope, shape, linkage = small_problem(loss, outputs, depth, settings)
-    trainer.learn([1e6], 1, None)
-    found, (rows, width), rng = start - trainer.parameters()[0], shape[:2], np.random.default_rng(1)
-    found[-len(linkage.groups) :] *= 100
+    trainer.learn([1e12 / 3], 1, None)
+    moves, (rows, width), rng = start - trainer.parameters()[0], shape[:2], np.random.default_rng(1)
+    found = np.sign(moves) * np.sqrt(np.abs(moves) / 100)
+    found[-len(linkage.groups) :] = 100 * moves[-len(linkage.groups) :]
     ranges = [(0, rows * width), (rows * width, len(start)), (-len(linkage.groups), 0)]
     places = [rng.integers(*ends, size=4) for ends in ranges]
     places += [linkage.groups[:2, 1] * width + width - 1, [-len(linkage.groups) - 16]]
     places = np.concatenate(places)
-    wanted = [slope(start, place) for place in places]
+    # Those of a curve that only adds to the outputs are held at 0 in the hidden units.
+    wanted = [slope(start, place) * (start[place] != 0) for place in places]
     assert np.abs(wanted).max() > 1e-3
     assert_allclose(found[places], wanted, rtol=2e-3, atol=3e-5)
 
 
 def test_the_steps_are_those_of_adamw():
-    settings, rates = Settings(), [0.01, 0.02, 0.005]
+    settings, rates = Settings(table_lasso=0, line_lasso=0), [0.01, 0.02, 0.005]
     trainer, start, slope, shape, linkage = small_problem(Loss("squared"), 1, 2, settings)
     (rows, width), base = shape[:2], linkage.groups[0, 1]
     kinds = {
@@ -188,10 +199,40 @@ def test_the_steps_are_those_of_adamw():
         gradients.append([slope(trainer.parameters()[0], place) for place in kinds])
         trainer.learn([rate], 1, None)
     factors, decays = np.array(list(kinds.values())).T
-    wanted = twin.adamw(
-        start[list(kinds)], np.array(gradients), np.outer(rates, factors), decays, settings
-    )
+    places = np.array(list(kinds))
+    given = np.array(gradients), np.outer(rates, factors), decays, places == -1
+    wanted = twin.adamw(start[places], *given, settings)
     assert_allclose(trainer.parameters()[0, list(kinds)], wanted, atol=1e-5)
+
+
+def test_the_lasso_draws_each_row_of_the_table_to_zero():
+    tables, rate = [], 0.01
+    for table, line in ((0, 0), (67, 5)):
+        settings = Settings(table_lasso=table, line_lasso=line)
+        trainer, _, _, shape, linkage = small_problem(Loss("squared"), 1, 2, settings)
+        trainer.learn([rate], 1, None)
+        tables.append(trainer.parameters()[0, : shape[0] * shape[1]].reshape(shape[:2]))
+    is_line = np.isin(np.arange(shape[0]), linkage.groups[:, 1])
+    amounts = rate * np.where(is_line, line, table * settings.table_rate)
+    assert_allclose(tables[1], list(map(twin.lasso, tables[0], amounts)), atol=1e-6)
+    assert 0.2 < tables[1].any(axis=1).mean() < 0.8
+
+
+def test_a_noisy_table_is_tried_again_with_caution():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 20))
+    noisy, clean = (task_of(X, X[:, 0] ** 2 + x * rng.normal(size=1500))[1] for x in (4, 0))
+    assert train(noisy, Settings(), 0, one_thread).settings.table_lasso == Settings.strong_lasso
+    assert train(clean, Settings(), 0, one_thread).settings.table_lasso == 0
+
+
+def test_a_large_table_trains_only_the_networks_that_it_needs():
+    _, task = task_of(*frame(2000))
+    trained = train(task, replace(QUICK, deciding=400), 0, one_thread)
+    assert len(trained.networks.arrays["weights"]) == 2
+    assert np.std((trained.held_out - task.targets)[task.folds < 2]) < 0.35
+    assert (trained.held_out[task.folds >= 2] == np.float32(task.prior)).all()
+    assert len(refit(trained, 0, one_thread).arrays["weights"]) == 5
 
 
 @pytest.mark.parametrize(("loss", "outputs"), LOSSES)
@@ -206,11 +247,12 @@ def test_losses_match_the_twin_up_to_a_constant(loss, outputs):
 
 def test_they_learn_and_threads_change_nothing():
     encoder, task = task_of(*frame(3000))
-    one, three = (train(task, QUICK, 7, threads) for threads in (1, 3))
-    assert_array_equal(one.networks.arrays["weights"], three.networks.arrays["weights"])
+    one, three = (train(task, QUICK, 7, threads) for threads in (one_thread, lambda: 3))
+    networks, other = refit(one, 8, one_thread), refit(three, 8, cycle([1, 3, 2]).__next__)
+    assert_array_equal(networks.arrays["weights"], other.arrays["weights"])
     assert_array_equal(one.held_out, three.held_out)
     new, signal = frame(500, 1)
-    assert np.std(one.networks.apply(encoder.inputs(new), 500, 1)[:, 0] - signal) < 0.25
+    assert np.std(networks.apply(encoder.inputs(new), 500, 1)[:, 0] - signal) < 0.25
     assert np.std(one.held_out - task.targets) < 0.3
 
 
@@ -220,7 +262,9 @@ def test_the_targets_of_fold_0_do_not_reach_their_own_outputs(text):
     vouching = task.folds == 0
     shuffled = task.targets.copy()
     shuffled[vouching] = shuffled[vouching][::-1]
-    first, second = (train(replace(task, targets=y), QUICK, 0, 1) for y in (task.targets, shuffled))
+    first, second = (
+        train(replace(task, targets=y), QUICK, 0, one_thread) for y in (task.targets, shuffled)
+    )
     alike = np.corrcoef([x[vouching, 0] for x in (first.held_out, second.held_out, shuffled)])
     assert alike[0, 1] > 0.95
     assert abs(alike[1, 2] - alike[0, 2]) < 0.05
@@ -238,8 +282,8 @@ def test_a_level_with_one_group_tells_nothing():
 def test_later_rows_are_forecast_without_their_targets():
     X, signal = frame(2000)
     later = (X["when"] > "2020-11-01").to_numpy()
-    trained = train(task_of(X, signal + 5 * later)[1], QUICK, 0, 1)
-    errors = forecast(trained, np.flatnonzero(later), QUICK, 0, 1)[:, 0] - signal[later]
+    trained = train(task_of(X, signal + 5 * later)[1], QUICK, 0, one_thread)
+    errors = forecast(trained, np.flatnonzero(later), 0, one_thread)[:, 0] - signal[later]
     assert abs(errors.mean()) < 0.3
     assert errors.std() < 0.5
     assert (trained.held_out[later, 0] - signal[later]).mean() > 4
@@ -250,7 +294,7 @@ def test_a_signed_column_is_exactly_monotone(sign):
     X = np.random.default_rng(0).normal(size=(1500, 3))
     signal = sign * X[:, 0] + 2 * np.sin(3 * X[:, 0]) * (1 + X[:, 1])
     encoder, task = task_of(X, signal, signs={0: sign})
-    networks = train(task, QUICK, 0, 1).networks
+    networks = networks_of(task)
     grid = np.repeat(X[:5], 4000, axis=0)
     grid[:, 0] = np.tile(np.r_[np.linspace(-5, 0, 2000), np.geomspace(1e-12, 5, 2000)], 5)
     raw = sign * networks.apply(encoder.inputs(grid), len(grid), 1).reshape(5, -1)
@@ -260,7 +304,7 @@ def test_a_signed_column_is_exactly_monotone(sign):
 
 def test_useless_numbers_are_left_out():
     X = np.random.default_rng(0).normal(size=(600, 60))
-    trained = train(task_of(X, X[:, 7] - np.abs(X[:, 20]))[1], QUICK, 0, 1)
+    trained = train(task_of(X, X[:, 7] - np.abs(X[:, 20]))[1], QUICK, 0, one_thread)
     assert {7, 20} <= set(trained.task.outline.numbers)
     assert len(trained.task.outline.numbers) < 6
 
@@ -272,7 +316,7 @@ def test_a_pair_of_many_levels_gets_its_mean_target():
     X = pd.DataFrame({"shop": [f"s{i}" for i in shops], "kind": kinds, "x": rng.random(9000)})
     signal = (effects - effects.mean(axis=1, keepdims=True))[shops, kinds]
     encoder, task = task_of(X[:8000], signal[:8000])
-    networks, inputs = train(task, QUICK, 0, 1).networks, encoder.inputs(X[8000:])
+    networks, inputs = networks_of(task), encoder.inputs(X[8000:])
     raw = networks.apply(inputs, 1000, 1)
     assert np.std(raw[:, 0] - signal[8000:]) < 0.25
     assert_allclose(raw[:20], twin.apply(networks.arrays, inputs, 20), atol=ROUNDING)
@@ -282,7 +326,7 @@ def test_vectors_alone_get_a_linear_answer():
     X, signal = frame(500, text=True)
     X = X[["vector"]]
     encoder, task = task_of(X, np.stack(X["vector"]).sum(axis=1))
-    networks = train(task, QUICK, 0, 1).networks
+    networks = networks_of(task)
     assert not networks.arrays["weights"].size
     assert_allclose(networks.apply(encoder.inputs(X), len(signal), 1), task.targets, atol=0.6)
 
@@ -290,11 +334,13 @@ def test_vectors_alone_get_a_linear_answer():
 def test_a_forgotten_category_is_unknown():
     X, signal = frame(1000)
     encoder, task = task_of(X, signal)
-    networks, inputs = train(task, QUICK, 0, 1).networks, task.inputs
+    networks, inputs = networks_of(task), task.inputs
     code = inputs.codes[0, 0]
     unknown = encoder.inputs(X.assign(shop=X["shop"].replace(X["shop"][0], "new")))
     without = networks.without(np.array([code]), inputs.take([]))
-    assert_array_equal(without.apply(inputs, 1000, 1), networks.apply(unknown, 1000, 1))
+    found = without.apply(inputs, 1000, 1)
+    assert_array_equal(found, without.apply(unknown, 1000, 1))
+    assert_allclose(found, networks.apply(unknown, 1000, 1), atol=ROUNDING)
     assert not without.arrays["statistics"][code].any()
     changed = without.arrays["weights"] != networks.arrays["weights"]
     assert changed.sum(axis=1).tolist() == [QUICK.width] * 5
@@ -304,7 +350,7 @@ def test_a_key_goes_with_the_last_of_its_rows():
     X, signal = frame(1000)
     X.loc[[3, 4], "zip"] = 777
     encoder, task = task_of(X, signal)
-    networks, inputs, none = train(task, QUICK, 0, 1).networks, task.inputs, np.arange(0)
+    networks, inputs, none = networks_of(task), task.inputs, np.arange(0)
     key = 777 * 2**26 + 777
     assert key in networks.without(none, inputs.take([3])).arrays["keys"]
     without = networks.without(none, inputs.take([3, 4]))
@@ -316,7 +362,7 @@ def test_a_key_goes_with_the_last_of_its_rows():
 
 def test_unsound_arrays_and_inputs_are_refused():
     _, task = task_of(*frame(600, text=True))
-    networks = train(task, QUICK, 0, 1).networks
+    networks = networks_of(task)
     arrays = networks.arrays
     for name, array in arrays.items():
         wild = np.full_like(array, np.nan if array.dtype.kind == "f" else 2**30)
@@ -338,7 +384,7 @@ def test_unsound_arrays_and_inputs_are_refused():
 def test_unpickled_numbers_keep_their_precision():
     X = 1e9 + np.random.default_rng(0).normal(size=(300, 2))
     _, task = task_of(X, X[:, 0] - 1e9)
-    networks, sent = train(task, QUICK, 0, 1).networks, pickle.loads(pickle.dumps(task.inputs))
+    networks, sent = networks_of(task), pickle.loads(pickle.dumps(task.inputs))
     assert_array_equal(networks.apply(sent, 300, 1), networks.apply(task.inputs, 300, 1))
 
 
@@ -350,6 +396,6 @@ def test_classes_of_vectors_get_about_the_best_linear_answer(classes, examples, 
     rows = classes * examples
     folds, targets = np.arange(rows) // classes % 5, labels[:rows, None] * 1.0
     encoder, task = task_of(X[:rows], labels[:rows], Loss("softmax"), classes, folds=folds)
-    networks = train(replace(task, targets=targets), QUICK, 0, 1).networks
+    networks = networks_of(replace(task, targets=targets))
     found = networks.apply(encoder.inputs(X[rows:]), 1000 - rows, 1).argmax(axis=1)
     assert np.mean(found == labels[rows:]) > 0.93

@@ -112,13 +112,21 @@ def losses(loss, raw, targets):
     return each.sum(axis=1)
 
 
-def adamw(start, gradients, rates, decays, settings):
-    """A parameter after a step for each of its gradients."""
+def adamw(start, gradients, rates, decays, is_scale, settings):
+    """Parameters after a step for each of their gradients, with no lasso."""
     value, mean, square = start, 0, 0
     first, second = settings.first_decay, settings.second_decay
     for step, (gradient, rate) in enumerate(zip(gradients, rates, strict=True), 1):
         mean = first * mean + (1 - first) * gradient
         square = second * square + (1 - second) * gradient**2
         spread = np.sqrt(square / (1 - second**step)) + settings.epsilon
-        value = value * (1 - rate * decays) - rate * mean / (1 - first**step) / spread
+        plain = mean / (1 - first**step) / spread
+        value = value * (1 - rate * decays) - rate * np.where(
+            is_scale, plain, 3 * plain * abs(plain)
+        )
     return value
+
+
+def lasso(row, amount):
+    size = np.sqrt(np.mean(row**2))
+    return row * max(size - amount, 0) / size

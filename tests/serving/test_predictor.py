@@ -86,7 +86,7 @@ def test_only_an_early_vote_in_doubt_asks_the_networks():
     X, y = table("classes", 600)
     X["note"] = [f"the {a} one of {b}" for a, b in zip(np.roll(y, 1), X["town"], strict=True)]
     encoder = TableEncoder(categories=["shop"], text=["note"])
-    model = cases.classifier(n_estimators=12, encoder=encoder).fit(X[:300], y[:300])
+    model = cases.classifier(n_estimators=12, encoder=encoder).fit(X[:200], y[:200])
     now = model._learner.current
     predictor = now.predictor = replace(now.predictor, lead=1.0)
     query, sure = model._ask(X), 0

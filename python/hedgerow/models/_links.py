@@ -36,6 +36,10 @@ class Link:
     def vote_share(self, networks: float, vote: float) -> float:
         return vote / max(networks + vote, 1e-9)
 
+    def shifted(self, networks: float, vote: float, share: float) -> tuple[float, float]:
+        """The weights after this share of the vote's has gone to the networks."""
+        return networks + share * vote, (1 - share) * vote
+
     def targets(self, kept: Array) -> Array:
         """As the networks take them."""
         return kept.astype(np.float32)
@@ -102,6 +106,9 @@ class NumberLink(Link):
 
     def vote_share(self, networks: float, vote: float) -> float:
         return 1 - networks
+
+    def shifted(self, networks: float, vote: float, share: float) -> tuple[float, float]:
+        return networks + share * (1 - networks), vote
 
     def targets(self, kept: Array) -> Array:
         return np.asarray((kept - self.center) / self.scale, np.float32)

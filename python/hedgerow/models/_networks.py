@@ -11,9 +11,9 @@ from hedgerow._wording import show
 from hedgerow.models._folds import FOLDS, Folds
 from hedgerow.models._links import Link
 from hedgerow.models.objectives import Classes, Numbers, Objective, Tags
+from hedgerow.networks._features import MOST_DIRECT
 from hedgerow.networks._scores import principal_axes
 from hedgerow.networks._task import Task
-from hedgerow.networks._training import MOST_DIRECT
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import Name

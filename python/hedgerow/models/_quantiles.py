@@ -11,6 +11,7 @@ from hedgerow.models._trees import Units
 # With fewer held-out rows, the two tails share what they show.
 _FEWEST_FOR_TAILS = 200
 _PERIODS, _BEYOND = 3, 10
+_PULL, _MOST_POWER = 1.0, 3.0  # toward a power of 1, which a few rows then cannot move far
 _OUTER = 0.9  # From this level outward, a quantile for later dates is a cautious bound.
 
 
@@ -54,7 +55,15 @@ def _widths(decision: Decision, values: Floats, spreads: Floats, units: Units) -
         # In proportion to the mean, so that all the zeros have one score.
         return np.asarray(np.maximum(values, 1e-9 * np.asarray(units.scale)))
     held = decision.calibrator.held.votes.spreads
-    return np.asarray(spreads + 0.5 * (held.mean() if len(held) else 1.0) + 1e-9)[:, None]
+    floor = 0.5 * (held.mean() if len(held) else 1.0) + 1e-9
+    widths: Floats = spreads + floor
+    if decision.calibrator.blends and len(held):
+        # Beside networks, the errors may grow faster or slower than the vote's spread does.
+        logs, sizes = np.log(held + floor), np.abs(decision.scores.of_truth).mean(axis=1)
+        x, y = logs - logs.mean(), np.log(sizes + 0.05 * sizes.mean() + 1e-300)
+        power = np.clip((x @ y + _PULL) / (x @ x + _PULL), 0, _MOST_POWER)
+        widths *= np.exp((power - 1) * (np.log(widths).clip(logs.min(), logs.max()) - logs.mean()))
+    return widths[:, None]
 
 
 def _limit(scores: Floats, level: float, *, has_tails: bool) -> Floats:

@@ -1,7 +1,10 @@
 """Learning an encoder, networks, views and trees from the kept rows."""
 
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,11 +27,13 @@ from hedgerow.models._networks import (
     without_later,
 )
 from hedgerow.models._novelty import Bounds, distance_novelty
+from hedgerow.models._overlap import Overlap
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import ORDINARY, RowInfo
 from hedgerow.models._trees import CellSize, Examples, Units, Votes
 from hedgerow.models.objectives import Objective
 from hedgerow.networks import _training as networks
+from hedgerow.networks._networks import Networks
 from hedgerow.networks._settings import Settings as NetworkSettings
 from hedgerow.networks._training import Trained
 from hedgerow.tables._fitting import fit_encoder
@@ -37,6 +42,7 @@ from hedgerow.tables._table import Table
 from hedgerow.tables._vocabulary import Uses, spare_columns
 from hedgerow.views._learning import Views, on_grid
 
+T = TypeVar("T")
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
 NETWORKS = NetworkSettings()
 # About the deviation of the rows along one dimension of a view.
@@ -47,17 +53,19 @@ class _Effort(NamedTuple):
     """What is spent on the vote."""
 
     views: float  # the share of their usual steps and batch
+    width: int  # the most dimensions of a view
     trees: int
     tried: int  # the trees that try each cell size
 
 
-# Below this share of the blend, a better vote adds next to nothing.
-_LEAST_TO_MATTER, _LEAST_FOR_NUMBERS = 0.42, 0.37
-_FEW_ROWS = 1000  # Their views cost little.
+# The vote's share of the blend below which half the trees do, and above which it gets all effort.
+_SHARES_FOR_CLASSES, _SHARES_FOR_NUMBERS = (0.3, 0.37), (0.25, 0.37)
+_COARSE = 0.2  # Cells that admit fewer nodes hold so many rows that a few trees agree already.
 # Where the choice costs no more than this, cells are fine for copies, which they recall, and coarse
 # for classes beside networks, since a cell of many rows is a better reason than a lone exception.
 _SLACK_FOR_FINE, _SLACK_FOR_COARSE = 0.015, 0.02
-_ALONE, _BESIDE = _Effort(1.0, 48, 24), _Effort(0.5, 12, 9)
+_ALONE, _BESIDE = _Effort(1.0, 64, 48, 24), _Effort(0.4, 16, 12, 6)
+_SLIGHT = _BESIDE._replace(trees=6)
 
 
 class Task(NamedTuple):
@@ -74,7 +82,8 @@ class Task(NamedTuple):
 
 def train(task: Task) -> tuple[Predictor, Uses]:
     training = _Training(task)
-    predictor = training.for_stream() if task.settings.drift else training.for_table()
+    with closing(training.overlap):
+        predictor = training.for_stream() if task.settings.drift else training.for_table()
     if len(corrections := np.flatnonzero(task.info.roles)):
         predictor.forest.set_corrections(corrections, task.settings.threads)
     return predictor, Uses.of(training.encoder, training.inputs.take(training.originals))
@@ -104,30 +113,42 @@ class _Training:
         self.signs = signed_columns(self.encoder, self.settings.constraints)
         self.unseen = set(self.signs)  # the columns that the views must not read
         self.effort = _ALONE
+        # Two progress bars at once would overwrite each other.
+        self.overlap = Overlap(self.settings.threads, is_enabled=not self.settings.verbose)
         self.trained: Trained | None = None
         self.link: Link | None = None
+        self.forecast: Callable[[], Array] | None = None
+        self.networks: Callable[[], Networks | None] = lambda: None
 
     def for_table(self) -> Predictor:
         """Choose the settings on some held-out rows, calibrate on others, then learn them all."""
-        threads, verbose, folds = self.settings.threads, self.settings.verbose, self._folds()
-        tuning = folds.tuning
-        self._train_networks(folds)
+        verbose, folds = self.settings.verbose, self._folds()
+        tuning, started = folds.tuning, self._start_networks(folds)
         # The tuning rows have no copies, so they cannot show how well a vote recalls those.
         recalls = folds.method == "copies" and self.units.loss and self.inputs.sparse is None
-        self.effort = _BESIDE if self.trained and self.trained.steps and not recalls else _ALONE
-        views, examples, cell_size, trial, tuned = self._try_vote(folds)
-        if self.effort is _BESIDE and self._vote_matters(tuned, examples.weights[tuning]):
-            self.effort = _ALONE
-            views, examples, cell_size, trial, tuned = self._try_vote(folds)
+        outline = self.encoder.outline()
+        if started and (outline.numbers or outline.codes) and not recalls:
+            self.effort = _BESIDE
+        views = self._tuned_views(folds)
+        if started and self._take_networks(*started, folds):
+            views = self._tuned_views(folds)
+        examples, cell_size = self._cells(views, folds)
+        trial, tuned = self._try_vote(examples, cell_size, folds)
+        if self.effort is _BESIDE:
+            self.effort = self._deserved(cell_size, tuned, examples.weights[tuning])
+            if self.effort is _ALONE:
+                examples, cell_size = self._cells(views := self._tuned_views(folds), folds)
+            if self.effort is not _BESIDE:
+                trial, tuned = self._try_vote(examples, cell_size, folds)
         rows = examples.points[tuning], examples.targets[tuning], examples.weights[tuning]
-        trial.update(None, *rows, None, threads)
+        trial.update(None, *rows, None, self.threads)
         is_sharp, lead = trial.is_sharp, 0.0
         # Beside networks, probabilities pay for the early vote too, so it must spare many trees.
         if self.trained is None or (self.effort is _ALONE and examples.classes > 2):
             lead = examples.choose_lead(trial, np.r_[folds.vouching, folds.familiar])
         calibration = self._calibrate(examples, trial, tuned, cell_size, folds)
         del trial
-        views.finish(threads, verbose)
+        views.finish(self.threads, verbose)
         examples = replace(
             examples := self._project(views),
             points=examples.points[self.originals],
@@ -150,13 +171,18 @@ class _Training:
         return bool(self.signs) or self.units.loss == "absolute_error"
 
     @property
+    def threads(self) -> int:
+        return self.overlap.for_caller()
+
+    @property
     def trees(self) -> int:
         return self.settings.trees or max(self.effort.trees, self.settings.views)
 
-    def _try_vote(self, folds: Folds) -> tuple[Views, Examples, CellSize, core.Forest, HeldOut]:
-        """Views and trees from the training rows, and their vote on the tuning rows."""
-        tuning, training, more = folds.tuning, folds.training, np.r_[folds.vouching, folds.familiar]
-        views = self._learned_views(self.settings.views, training, tuning, more)
+    def _tuned_views(self, folds: Folds) -> Views:
+        more = np.r_[folds.vouching, folds.familiar]
+        return self._learned_views(self.settings.views, folds.training, folds.tuning, more)
+
+    def _cells(self, views: Views, folds: Folds) -> tuple[Examples, CellSize]:
         examples, sizes = self._project(views), self.objective.CELL_SIZES
         partner = None
         if self.units.loss == "tweedie":
@@ -166,49 +192,64 @@ class _Training:
         slack = _SLACK_FOR_FINE if folds.method == "copies" else 0.0
         if self.trained and self.objective.places and not slack:
             slack = -_SLACK_FOR_COARSE
-        given = training, tuning, folds.clusters, self.effort.tried, partner, slack
-        size = examples.choose_cell_size(sizes, *given)
-        trial = examples.grow(size, self.trees, np.sort(training), verbose=self.settings.verbose)
-        tuned = self._held(examples.choose_sharpness(trial, tuning), tuning, folds.clusters)
-        return views, examples, size, trial, tuned
+        given = folds.training, folds.tuning, folds.clusters, self.effort.tried, partner, slack
+        return examples, examples.choose_cell_size(sizes, *given)
 
-    def _vote_matters(self, tuned: HeldOut, weights: Array) -> bool:
-        blend = Calibrator.fit(self.objective, self.link, tuned, weights).blends[0]
-        return blend.vote_share > (_LEAST_FOR_NUMBERS if self.units.loss else _LEAST_TO_MATTER)
+    def _try_vote(
+        self, examples: Examples, size: CellSize, folds: Folds
+    ) -> tuple[core.Forest, HeldOut]:
+        """Trees from the training rows, and their vote on the tuning rows."""
+        rows, verbose = np.sort(folds.training), self.settings.verbose
+        trial = examples.grow(size, self.trees, rows, verbose=verbose)
+        votes = examples.choose_sharpness(trial, folds.tuning)
+        return trial, self._held(votes, folds.tuning, folds.clusters)
 
-    def _train_networks(self, folds: Folds) -> None:
-        targets, weights = (
-            self.units.bounded(self.info.targets),
-            self.units.weights(self.info.weights),
-        )
+    def _deserved(self, size: CellSize, tuned: HeldOut, weights: Array) -> _Effort:
+        """The effort that the vote repays, by how it did with that for one beside networks."""
+        if self.link is None:
+            return _ALONE
+        if self.objective.places and size.admit < _COARSE:
+            return _SLIGHT
+        share = Calibrator.fit(self.objective, self.link, tuned, weights).blends[0].vote_share
+        low, high = _SHARES_FOR_NUMBERS if self.units.loss else _SHARES_FOR_CLASSES
+        return _SLIGHT if share < low else _BESIDE if share <= high else _ALONE
+
+    def _start_networks(self, folds: Folds) -> tuple[Link, Callable[[], Trained | None]] | None:
+        targets = self.units.bounded(self.info.targets)
+        weights = self.units.weights(self.info.weights)
         is_few = len(targets) < FEWEST_ROWS and not self._needs_networks
         if is_few or (targets == targets[0]).all():
-            return
-        link, settings = self.objective.link(targets, weights, self.units), self.settings
-        given = (
-            self.encoder,
-            self.inputs,
-            link,
-            targets,
-            weights,
-            folds,
-            self.signs,
-        )
-        if task := task_for(*given, self.network_rng):
-            seed = int(self.network_rng.integers(2**62))
-            self.trained = networks.train(task, NETWORKS, seed, settings.threads, settings.verbose)
-        if task and self.trained:
-            self.link = link
-            useless = set(task.outline.numbers) - set(self.trained.task.outline.numbers)
-            columns = np.asarray(self.encoder.input_columns().numbers)
-            self.unseen |= {int(columns[j]) for j in useless}
+            return None
+        link, rng = self.objective.link(targets, weights, self.units), self.network_rng
+        task = task_for(self.encoder, self.inputs, link, targets, weights, folds, self.signs, rng)
+        return None if task is None else (link, self._beside(networks.train, task, NETWORKS))
+
+    def _beside(self, work: Callable[..., T], *given: Any) -> Callable[[], T]:
+        seed, verbose = int(self.network_rng.integers(2**62)), self.settings.verbose
+        return self.overlap.start(partial(work, *given, seed, self.overlap.for_work, verbose))
+
+    def _take_networks(
+        self, link: Link, result: Callable[[], Trained | None], folds: Folds
+    ) -> bool:
+        """Start what follows their first training. Returns whether that found useless columns."""
+        self.trained = trained = result()
+        if trained is None:
+            return False
+        self.link = link
+        if len(folds.later) and not self.settings.drift:
+            self.forecast = self._beside(networks.forecast, trained, folds.later)
+        self.networks = self._beside(networks.refit, trained)
+        useless = set(self.encoder.outline().numbers) - set(trained.task.outline.numbers)
+        columns = np.asarray(self.encoder.input_columns().numbers)
+        self.unseen |= {int(columns[j]) for j in useless}
+        return bool(useless)
 
     def _learned_views(self, count: int, training: Ints, tuning: Ints, more: Ints) -> Views:
         """Stopped where the tuning rows do best. Only `Views.finish` learns the ``more`` rows."""
         first = np.r_[tuning, training[: self.most_rows]]
         views, places = self._views(np.r_[first, more], count), np.arange(len(first))
         own = places[len(tuning) :], places[: len(tuning)]
-        views.learn(*own, self.settings.threads, self.settings.verbose)
+        views.learn(*own, self.threads, self.settings.verbose)
         return views
 
     def _calibrate(
@@ -219,7 +260,10 @@ class _Training:
         weights = examples.weights
 
         def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
-            return Calibrator.fit(self.objective, self.link, held, weights[rows], **options)
+            found = Calibrator.fit(self.objective, self.link, held, weights[rows], **options)
+            if self.trained and self.trained.steps:
+                return replace(found, blends=tuple(x.for_ensemble() for x in found.blends))
+            return found
 
         def held(examples: Examples, forest: core.Forest, rows: Ints) -> HeldOut:
             return self._held(examples.vote(forest, rows), rows, folds.clusters)
@@ -251,10 +295,8 @@ class _Training:
             forest.is_sharp = trial.is_sharp
             place = columns.numbers.tolist().index(folds.time_column)
             later = held(past, forest, folds.later)
-            if self.trained:
-                given = NETWORKS, int(self.network_rng.integers(2**62)), self.settings.threads
-                raw = networks.forecast(self.trained, folds.later, *given)
-                later = later._replace(raw=raw.astype(np.float32))
+            if self.forecast:
+                later = later._replace(raw=self.forecast().astype(np.float32))
             # One stretch of time is one piece of evidence of whom to trust, however many its rows.
             anchor = usual.blends[0] if usual.blends else None
             more["later"] = replace(calibrator(later, folds.later, anchor=anchor), is_forward=True)
@@ -269,8 +311,8 @@ class _Training:
         """One view keeps to the long run, in case the change was only a passing one."""
         trees, batch = _drift.effort(self.objective)
         size, self.effort = len(self.table), _ALONE._replace(trees=trees)
-        if self._needs_networks:
-            self._train_networks(self._folds())
+        if self._needs_networks and (started := self._start_networks(folds := self._folds())):
+            self._take_networks(*started, folds)
         sample = np.arange(max(0, size - min(self.most_rows, _drift.MOST_VIEW_ROWS)), size)
         views = self._views(sample, self.settings.views)
         recent = np.flatnonzero(self.info.serials[sample] >= self.task.changed_at)
@@ -325,14 +367,21 @@ class _Training:
             self.units.weights(self.info.weights[rows]),
             min(count, self.settings.trees or count),
             self.rng,
-            self.effort.views if len(self.table) > _FEW_ROWS else 1.0,
+            self.effort.views,
+            # Principal components need the room.
+            (_ALONE if (roles == Role.COMPONENT).any() else self.effort).width,
         )
 
     def _project(self, views: Views) -> Examples:
-        threads, seed = self.settings.threads, int(self.rng.integers(2**62))
+        threads, seed = self.threads, int(self.rng.integers(2**62))
         self.weights = weights = self.encoder.fold(views.in_bytes())
-        if self.inputs.dense is not None and self.inputs.dense.dtype == np.uint8:
-            self.weights = weights._replace(dense_weights=on_grid(weights.dense_weights))
+        if self.inputs.dense is not None:
+            # On a grid, they are multiplied as whole numbers. Floats of odd scales may lose by it.
+            rounded = weights._replace(dense_weights=on_grid(weights.dense_weights))
+            some = self.inputs.take(np.arange(count := min(len(self.table), 200)))
+            a, b = (core_views.Projection(x).apply(some, count, 1) for x in (weights, rounded))
+            if self.inputs.dense.dtype == np.uint8 or np.abs(a - b.astype(int)).mean() < 0.5:
+                self.weights = rounded
         if len(spare := spare_columns(self.encoder)):
             shape = len(spare), len(weights.bias)
             weights.sparse_weights[spare] = self.rng.normal(0, _USUAL_SPREAD, shape)
@@ -344,8 +393,7 @@ class _Training:
     def _predictor(self, forest: core.Forest, lead: float, calibration: Calibration) -> Predictor:
         encoder, bounds = self.encoder.without_components(), Bounds.fit(self.encoder, self.inputs)
         views = self.weights, self.projection, self.units, forest, lead
-        own = self.trained.networks if self.trained else None
-        return Predictor(encoder, *views, calibration, bounds, own, self.link)
+        return Predictor(encoder, *views, calibration, bounds, self.networks(), self.link)
 
 
 def _warn_of_wild_targets(info: RowInfo, units: Units) -> None:

@@ -14,6 +14,7 @@ from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Task
 
 _MOST_ROWS, _MOST_PAIRS, _MOST_COARSE = 40_000, 150, 40
+_FEW_LEVELS = 100  # The networks learn how so few interact.
 _BUCKETS = 2**17
 _PRIOR = 5  # in rows
 _LEAST_EVIDENCE, _EVIDENCE_OF_CODES = 2.5, 4.0  # in standard errors
@@ -69,7 +70,7 @@ def find_crosses(
         return []
     rows = _separate_rows(task)
     levels = {factor: levels_of(factor.steps(rows))[1] for factor in fine}
-    large = [factor for factor in fine if levels[factor].max(initial=0) > settings.marks]
+    large = [factor for factor in fine if levels[factor].max(initial=0) > _FEW_LEVELS]
     if not large:
         return []
     levels = {x: levels_of(x.steps(rows))[1] for x in coarse[:_MOST_COARSE]} | levels

@@ -18,6 +18,7 @@ class Curve(NamedTuple):
     has_ramps: bool
     is_fine: bool = False
     sign: int = 0
+    is_additive: bool = False  # as one with a sign is too: it reaches the outputs only directly
 
 
 class Values:
@@ -100,7 +101,7 @@ def link(curves: list[Curve], marks: list[int], ramp_gain: float) -> Linkage:
         parents += [first + above, [first + curve.base]]
         gains += [gain * outward, [1.0]]
         slopes += [curve.line - curve.line[above], [0.0]]
-        groups.append((first + count + 1, first + curve.base, curve.sign))
+        groups.append((first + count + 1, first + curve.base, curve.sign or 2 * curve.is_additive))
         first += count + 1
     for count in marks:
         parents.append(np.full(count + 1, first))

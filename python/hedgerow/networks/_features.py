@@ -12,6 +12,7 @@ from hedgerow.networks._scores import Scores
 from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Task
 
+MOST_DIRECT = 8  # With more outputs there is no direct path, and so no monotone column.
 _SAMPLE = 20_000
 _DAY = 86400.0
 # The days, steps and ramps of the day, the week and the year.
@@ -123,7 +124,10 @@ class Features:
     def _add_date(self, j: int) -> None:
         sample, used = self._numbers[self._sample, j : j + 7], self._task.outline.numbers
         instants = Values(sample[:, 0])
+        # The trend's bends are only added: later rows pair it with seasons as no row has yet.
+        trend = instants.curve(j, self._settings.trend_ramps)
         self._early.append(instants.curve(j, 1))
+        self._early.append(trend._replace(is_additive=len(self._task.prior) <= MOST_DIRECT))
         for k, (days, steps, ramps) in enumerate(_CYCLES, 1):
             waves = [wave for wave in (k, k + 3) if j + wave in used]
             # A cycle that has not come round yet cannot be told from the trend.

@@ -1,6 +1,7 @@
 """The networks' settings, chosen on validation rows over all the tables at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -11,9 +12,10 @@ class Settings:
     fewest_ramps: int = 6
     most_ramps: int = 48
     few_values: int = 32
-    level_ramps: int = 4  # for a count or a mean target
+    level_ramps: int = 8  # for a count or a mean target
+    trend_ramps: int = 4
     ramp_gain: float = 3.2
-    marks: int = 100
+    marks: int = 400
     crosses: int = 6
 
     # Wider or deeper networks were no better, and every prediction pays for them.
@@ -32,6 +34,8 @@ class Settings:
     # On a small table, that makes them too sure.
     overshoot: int = 1
     fewest_to_overshoot: int = 3000
+    deciding: int = 3000  # rows; no more networks are trained than it takes to hold them out
+    settled: float = 2.0  # Before so many epochs, a setback is noise.
     patience: int = 2  # checkpoints
     # Then all rows are learned afresh, for so many times the steps. Past a size, that adds little.
     refit: float = 1.2
@@ -44,7 +48,30 @@ class Settings:
     second_decay: float = 0.95
     epsilon: float = 1e-8
     table_rate: float = 0.3  # Ramps and marks are many, and overfit first.
-    scale_rate: float = 6.0
+    scale_rate: float = 10.0
     table_decay: float = 0.1
     weight_decay: float = 0.1
     scale_decay: float = 0.05
+    table_lasso: float = 0.02
+    line_lasso: float = 0.04
+    # A table that is overfitted within so many steps is tried again, with caution. If that was
+    # within the warm-up or little more, the first try does not count, and the second is slower.
+    early: int = 200
+    too_early: int = 40
+    slow_rate: float = 0.004
+    strong_lasso: float = 0.1
+    strong_dropout: float = 0.2
+
+    def for_numbers(self) -> Self:
+        """Noise in the units, and any pull to zero, keep a smooth target from being met."""
+        return replace(self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, scale_rate=6.0)
+
+    def cautious(self, steps: int) -> Self:
+        """For a table that was overfitted after so many steps."""
+        return replace(
+            self,
+            rate=self.slow_rate if steps < self.too_early else self.rate,
+            dropout=self.dropout and self.strong_dropout,
+            table_lasso=self.strong_lasso,
+            line_lasso=self.strong_lasso,
+        )

@@ -1,5 +1,7 @@
 """Training the networks: each without one fold of the rows, and then on all of them."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,95 +10,115 @@ import numpy as np
 from hedgerow._core import networks as core
 from hedgerow._progress import Report, progress
 from hedgerow._types import Array
-from hedgerow.networks._features import Features
+from hedgerow.networks._features import MOST_DIRECT, Features
 from hedgerow.networks._networks import Networks
 from hedgerow.networks._scores import Scores, fit_scores
 from hedgerow.networks._screen import useless_numbers
 from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Task
 
-MOST_DIRECT = 8  # With more outputs there is no direct path, and so no monotone column.
 _MOST_DECIDING = 16_000
 _SETTLED = 60  # Before so many steps, a setback may be only the warm-up.
+_STEPS_AT_ONCE = 64
 _SHRINKAGES = (0.7, 0.85, 1.0)
+
+# How many threads may be used just now. It raises to stop the training.
+Threads = Callable[[], int]
 
 
 class Trained(NamedTuple):
-    networks: Networks
-    # Each row's raw outputs from the network that held it out. Fold -1 has the prior.
+    networks: Networks  # each without one fold
+    # Each row's raw outputs from the network that held it out, or else the prior.
     held_out: Array
     steps: int
     error: float  # on the rows that chose the steps
     task: Task  # without the numbers that were found useless
+    scores: Scores | None
+    settings: Settings  # those that did best
 
 
 def train(
-    task: Task, settings: Settings, seed: int, threads: int, verbose: bool = False
+    task: Task, settings: Settings, seed: int, threads: Threads, verbose: bool = False
 ) -> Trained | None:
-    """None if the inputs give the networks nothing to learn from."""
+    """Find how long to train. None if the inputs give the networks nothing to learn from."""
     if not (task.folds > 0).any():
         return None
     has_columns = bool(task.outline.numbers or task.outline.codes)
     scores = task.axes and fit_scores(task, task.axes, for_networks=has_columns)
     if not has_columns:
         return scores and _scores_alone(task, scores, settings)
+    if task.loss.name not in ("softmax", "logistic"):
+        settings = settings.for_numbers()
     tasks = [task]
     if useless := set(useless_numbers(task)):
         useful = [j for j in task.outline.numbers if j not in useless]
         tasks.append(replace(task, outline=task.outline._replace(numbers=useful)))
-    tried = [Training(x, scores, settings, seed, threads).to_best(verbose) for x in tasks]
-    best = min(tried, key=lambda trained: trained.error)
-    if len(task.folds) <= settings.most_to_refit:
-        best = best._replace(networks=_refitted(best, scores, settings, seed + 1, threads))
-    return _keeping_the_mean(best, threads) if task.loss.name == "tweedie" else best
+    count, rows = task.networks, len(task.folds)
+    if rows <= settings.most_to_refit:
+        count = min(count, 1 + math.ceil(settings.deciding * count / rows))
+
+    tried, own = [], (seed, threads, count)
+    for own_task in tasks:
+        training = Training(own_task, scores, settings, *own)
+        tried.append((training.to_best(verbose), training.features))
+    best, features = min(tried, key=lambda pair: pair[0].error)
+    if best.steps > settings.early:
+        return best
+    settings = settings.cautious(best.steps)
+    again = Training(best.task, scores, settings, *own, features).to_best(verbose)
+    return again if again.error < best.error or best.steps < settings.too_early else best
 
 
-def _refitted(
-    trained: Trained, scores: Scores | None, settings: Settings, seed: int, threads: int
-) -> Networks:
-    """Now that the steps are known, as many networks that learn all rows, at a rate that falls."""
-    task, rows = trained.task, np.arange(len(trained.held_out))
-    if scores is not None:
-        scores = scores._replace(by_row=scores.by_row[None, task.folds.clip(0), rows])
-    whole = replace(task, folds=np.full(len(rows), -1))
-    training = Training(whole, scores, settings, seed, threads, task.networks)
-    training.rates = _rates(int(settings.refit * trained.steps), settings)
-    training.advance(len(training.rates))
-    return training.networks()
+def refit(trained: Trained, seed: int, threads: Threads, verbose: bool = False) -> Networks:
+    """The networks to keep. Now that the steps are known, they learn all rows."""
+    task, scores, settings = trained.task, trained.scores, trained.settings
+    networks, rows = trained.networks, np.arange(len(task.folds))
+    if trained.steps and len(rows) <= settings.most_to_refit:
+        if scores is not None:
+            scores = scores._replace(by_row=scores.by_row[None, task.folds.clip(0), rows])
+        whole = replace(task, folds=np.full(len(rows), -1))
+        training = Training(whole, scores, settings, seed, threads, task.networks)
+        training.rates = _rates(int(settings.refit * trained.steps), settings)
+        with progress(
+            verbose, "training networks on all rows", len(training.rates), "steps"
+        ) as report:
+            training.advance(len(training.rates), report)
+        networks = training.networks()
+    if not trained.steps or task.loss.name != "tweedie":
+        return networks
+    some, outputs = rows[:: 1 + len(rows) // _MOST_DECIDING], networks.outputs
+    raw = networks.apply(task.inputs.take(some), len(some), threads())
+    weights = networks.arrays["weights"].copy()
+    weights[:, -(outputs + -outputs % 16) :][:, :outputs] += _shortfall(task, raw, some)
+    return Networks(networks.arrays | {"weights": weights})
 
 
-def _keeping_the_mean(trained: Trained, threads: int) -> Trained:
+def _shortfall(task: Task, raw: Array, rows: Array) -> Array:
     """A mean of logs falls short of the mean, and so does a network that stops early."""
-    task, arrays, outputs = trained.task, trained.networks.arrays, trained.networks.outputs
-    some = task.take(np.arange(len(task.folds))[:: 1 + len(task.folds) // _MOST_DECIDING])
-    raw = trained.networks.apply(some.inputs, len(some.folds), threads)
-    wanted = np.average(task.targets, axis=0, weights=task.weights)
-
-    def shift(raw: Array, weights: Array) -> Array:
-        found = np.average(np.exp(raw.clip(-25, 25)), axis=0, weights=weights)
-        return np.asarray(np.log(np.maximum(wanted / found, 1e-9)), np.float32)
-
-    weights = arrays["weights"].copy()
-    weights[:, -(outputs + -outputs % 16) :][:, :outputs] += shift(raw, some.weights)
-    held_out = trained.held_out + shift(trained.held_out, task.weights)
-    return trained._replace(networks=Networks(arrays | {"weights": weights}), held_out=held_out)
+    wanted = np.average(task.targets[rows], axis=0, weights=task.weights[rows])
+    found = np.average(np.exp(raw.clip(-25, 25)), axis=0, weights=task.weights[rows])
+    return np.asarray(np.log(np.maximum(wanted / found, 1e-9)), np.float32)
 
 
-def forecast(trained: Trained, later: Array, settings: Settings, seed: int, threads: int) -> Array:
+def forecast(
+    trained: Trained, later: Array, seed: int, threads: Threads, verbose: bool = False
+) -> Array:
     """The raw outputs for the rows ``later``, from a network that saw only the rest."""
     task, count = trained.task.take(np.delete(np.arange(len(trained.held_out)), later)), len(later)
+    settings = trained.settings
     scores = task.axes and fit_scores(task, task.axes, for_networks=False)
     if trained.steps:
         # One network, which holds out nothing. The folds still keep rows from their own targets.
         task = replace(task, folds=np.full(len(task.folds), -1))
         training = Training(task, scores, settings, seed, threads)
-        training.advance(min(trained.steps, len(training.rates)))
+        with progress(verbose, "training a network on the past", trained.steps, "steps") as report:
+            training.advance(trained.steps, report)
         networks = training.networks()
     elif scores:
         networks = _scores_alone(task, scores, settings).networks
     else:
         return np.tile(task.prior, (count, 1))
-    return networks.apply(trained.task.inputs.take(later), count, threads)
+    return networks.apply(trained.task.inputs.take(later), count, threads())
 
 
 def _scores_alone(task: Task, scores: Scores, settings: Settings) -> Trained:
@@ -105,7 +127,7 @@ def _scores_alone(task: Task, scores: Scores, settings: Settings) -> Trained:
     arrays["counts"][-1] = len(task.prior)
     arrays["shape"] = np.array([0, settings.width, 1, len(task.prior), 0], np.int32)
     networks = Networks(arrays | {"weights": np.zeros((0, 0), np.float32)})
-    return Trained(networks, task.prior + scores.by_row[0], 0, np.nan, task)
+    return Trained(networks, task.prior + scores.by_row[0], 0, np.nan, task, scores, settings)
 
 
 class _Rows(NamedTuple):
@@ -121,7 +143,7 @@ class _Rows(NamedTuple):
 class Training:
     """The networks of one task, which take their steps together.
 
-    A task that holds out no rows may have several ``copies`` of its one network.
+    ``count`` networks hold out the first folds, or else are all alike if no row is held out.
     """
 
     def __init__(
@@ -130,59 +152,63 @@ class Training:
         scores: Scores | None,
         settings: Settings,
         seed: int,
-        threads: int,
-        copies: int = 1,
+        threads: Threads,
+        count: int = 1,
+        features: Features | None = None,
     ) -> None:
         rng, rows, outputs = np.random.default_rng(seed), len(task.folds), len(task.prior)
-        self.task, self.threads, self.steps = task, threads, 0
+        self.task, self.scores, self.threads, self.steps = task, scores, threads, 0
         self.settings = replace(settings, batch=max(1, min(settings.batch, rows // 8)))
         self.rates = _rates(_most_steps(rows, self.settings), settings)
-        self.features = features = Features(task, scores, settings, rng)
+        self.features = features = features or Features(task, scores, settings, rng)
         direct = outputs if outputs <= MOST_DIRECT else 0
         shape = [len(features.linkage.parents), settings.width, settings.depth, outputs, direct]
         self.arrays = features.arrays() | {"shape": np.array(shape, np.int32)}
-        offsets = np.zeros(0) if scores is None else scores.by_row
-        known = _Rows(
-            task.targets, task.weights / task.weights.mean(), task.folds, features.late(), offsets
-        )
-        self.count = task.networks * copies
-        if copies > 1:
-            known = known._replace(
-                late=known.late.repeat(copies, 0), offsets=offsets.repeat(copies, 0)
-            )
+        self.count, own = count, np.arange(count) % task.networks
+        offsets = np.zeros(0) if scores is None else scores.by_row[own]
+        weights = task.weights / task.weights.mean()
+        known = _Rows(task.targets, weights, task.folds, features.late()[own], offsets)
         starts = [_start(features, shape, task.prior, rng) for _ in range(self.count)]
         problem = self.arrays, features.linkage, task.inputs, known, task.loss
-        self.trainer = core.Trainer(*problem, self.settings, starts, seed, threads)
+        self.trainer = core.Trainer(*problem, self.settings, starts, seed, threads())
 
     def advance(self, end: int, report: Report | None = None) -> None:
-        before, self.steps = self.steps, end
-        self.trainer.learn(
-            self.rates[before:end],
-            self.threads,
-            report and (lambda done: report(before + done // self.count)),
-        )
+        def poll(done: int) -> None:
+            self.threads()
+            if report:
+                report(self.steps + done // self.count)
+
+        while len(rates := self.rates[self.steps : end][:_STEPS_AT_ONCE]):
+            self.trainer.learn(rates, self.threads(), poll)
+            self.steps += len(rates)
 
     def networks(self) -> Networks:
         return Networks(self.arrays | {"weights": self.trainer.weights()})
 
     def to_best(self, verbose: bool) -> Trained:
         task, settings, last = self.task, self.settings, len(self.rates)
-        deciding = np.flatnonzero(task.folds > 0)
+        is_held = (task.folds >= 0) & (task.folds < self.count)
+        deciding = np.flatnonzero(is_held & (task.folds > 0))
         deciding = deciding[:: 1 + len(deciding) // _MOST_DECIDING]
         least, failures = np.inf, 0
+        settled = max(_SETTLED, settings.settled * len(task.folds) / settings.batch)
         overshoot = settings.overshoot * (len(task.folds) >= settings.fewest_to_overshoot)
         with progress(verbose, "training networks", last, "steps") as report:
-            while self.steps < last and (failures < settings.patience or self.steps < _SETTLED):
+            while self.steps < last and (failures < settings.patience or self.steps < settled):
                 self.advance(min(last, max(self.steps + 12, self.steps * 5 // 4)), report)
-                moves = self.trainer.held_out(deciding, self.threads) - task.prior
+                moves = self.trainer.held_out(deciding, self.threads()) - task.prior
                 # The blend mends overconfidence, so that alone is no reason to stop.
                 error = min(task.error(task.prior + x * moves, deciding) for x in _SHRINKAGES)
                 least, failures = (error, 0) if error < least else (least, failures + 1)
                 is_last = self.steps == last and failures < overshoot
                 if failures == overshoot or is_last:
-                    held_out = self.trainer.held_out(np.arange(len(task.folds)), self.threads)
-                    held_out[task.folds < 0] = task.prior
-                    kept = Trained(self.networks(), held_out, self.steps, least, task)
+                    held_out = self.trainer.held_out(np.arange(len(task.folds)), self.threads())
+                    held_out[~is_held] = task.prior
+                    kept = Trained(
+                        self.networks(), held_out, self.steps, least, task, self.scores, settings
+                    )
+        if task.loss.name == "tweedie":
+            kept.held_out[is_held] += _shortfall(task, kept.held_out[is_held], is_held)
         return kept
 
 

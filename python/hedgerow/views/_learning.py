@@ -63,6 +63,7 @@ class Views:
         A view reads only those that are used. It starts from the plain features and the principal
         components.
     effort : the share of the usual steps, and of the usual batch
+    most_width : of a view
     targets : a class number for each row, or a table of standardized numbers
     """
 
@@ -77,6 +78,7 @@ class Views:
         count: int,
         rng: np.random.Generator,
         effort: float = 1.0,
+        most_width: int = _MAX_WIDTH,
     ) -> None:
         self._rng, self._is_used = rng, is_used
         if not is_used.all():
@@ -95,8 +97,10 @@ class Views:
         if 2 * np.count_nonzero(is_component) > self._columns:
             self._recipe = _FOR_WIDE_ROWS
         steps, batch = (round(effort * x) for x in self._recipe[:2])
-        self._recipe = self._recipe._replace(steps=steps, batch=batch)
-        start = _start(self._sample, is_plain, is_component)
+        # The scales have as far to go in fewer steps.
+        rate = self._recipe.scale_rate / effort
+        self._recipe = self._recipe._replace(steps=steps, batch=batch, scale_rate=rate)
+        start = _start(self._sample, is_plain, is_component, most_width)
         self.maps: list[Array] = [
             start + self._recipe.noise * rng.standard_normal(start.shape) for _ in range(count)
         ]
@@ -204,11 +208,11 @@ def _few_outputs(targets: Array) -> Array:
     return reduced
 
 
-def _start(sample: Array, is_plain: Array, is_component: Array) -> Array:
+def _start(sample: Array, is_plain: Array, is_component: Array, most_width: int) -> Array:
     """The identity on the starting features, or their principal directions if they are many."""
     used = np.flatnonzero(is_plain | is_component)
     gains = np.where(is_component[used], _COMPONENT_GAIN, 1.0)
-    width = min(_MAX_WIDTH, max(1, -(-len(used) // _WIDTH_STEP)) * _WIDTH_STEP)
+    width = min(most_width, max(1, -(-len(used) // _WIDTH_STEP)) * _WIDTH_STEP)
     axes = np.eye(len(used), width)
     if len(used) > width:
         rows = sample[:, used] * gains.astype(np.float32)
