@@ -15,9 +15,10 @@ from tests.serving.library import Served
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
-# CatBoost's time of prediction follows from its 1,000 trees of depth 6. Few rows and few borders
-# give it smaller tables to look up, and save half an hour of fits.
-_PEER_ROWS, _PEER_OPTIONS = 800, {"border_count": 32, "boosting_type": "Plain"}
+# CatBoost's time of prediction follows from its 1,000 trees of depth 6, their borders and their
+# combinations of categories. With its defaults, so many rows come within 15% of the time after a
+# fit on all rows, on either side, and save ten minutes of fits.
+_PEER_ROWS = 2000
 _LONE_ROWS = 200
 
 
@@ -46,11 +47,11 @@ def catboost(name):
     def fit():
         rows = X.sample(min(len(X), _PEER_ROWS), random_state=0)
         model = (CatBoostRegressor if modern.is_regression(y) else CatBoostClassifier)(
-            cat_features=strings_of(X), thread_count=1, allow_writing_files=False, **_PEER_OPTIONS
+            cat_features=strings_of(X), thread_count=1, allow_writing_files=False
         )
         return model.fit(without_gaps(rows), y[X.index.get_indexer(rows.index)], verbose=False)
 
-    return cached("catboost", f"serving-{name}", (_PEER_ROWS, _PEER_OPTIONS, digest(X, y)), fit)
+    return cached("catboost", f"serving-{name}", (_PEER_ROWS, digest(X, y)), fit)
 
 
 def values_of(model):
