@@ -1,4 +1,5 @@
 // The predictor of a fitted model, and exported files.
+#include "bindings/tables.hpp"
 #include "bindings/views.hpp"
 #include "model/exported.hpp"
 #include "model/shapley.hpp"
@@ -84,6 +85,35 @@ class Live {
        const counting::Forest& forest, const py::dict& arrays)
       : forest_(&forest), predictor_(projection.projection, networks, as_archive(arrays)) {}
 
+  // The values or the winner of a dict, or of the one row of a list, with no array in between. None
+  // if the row needs the full reader, or if there are corrections to match.
+  py::object answer_row(const py::handle& reader, const py::object& given, bool by_winner) const {
+    const bool is_list = PyList_CheckExact(given.ptr());
+    if ((is_list && PyList_GET_SIZE(given.ptr()) != 1) || !forest_->corrections().slots().empty()) {
+      return py::none();
+    }
+    EncodedRow row;
+    if (!read_row(reader, is_list ? py::object(given[py::int_(0)]) : given, row)) return py::none();
+    const views::Inputs inputs{1,
+                               {nullptr, row.numbers.data(), row.numbers.size()},
+                               row.codes.data(),
+                               row.codes.size(),
+                               {},
+                               row.texts.starts,
+                               row.texts.columns,
+                               row.texts.values};
+    Job job;
+    const auto trees = counting::Ensemble::of(*forest_);
+    if (by_winner && predictor_.task() == model::Task::kClasses) {
+      py::array_t<std::int64_t> winners(1);
+      predictor_.answer(trees, inputs, {.winners = writable(winners)}, job);
+      return winners;
+    }
+    py::array_t<double> values({std::size_t{1}, predictor_.columns()});
+    predictor_.answer(trees, inputs, {.values = writable(values)}, job);
+    return values;
+  }
+
   py::list answer(const py::handle& given, std::size_t rows, unsigned wanted, int threads) const {
     return answered(predictor_, given, rows, wanted, threads,
                     [&](const views::Inputs& inputs, const model::Answers& answers, Job& job) {
@@ -145,6 +175,7 @@ void bind(py::module_& module) {
                     const py::dict&>(),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
       .def("answer", &Live::answer)
+      .def("answer_row", &Live::answer_row)
       .def("shapley", &Live::shapley);
   py::class_<Exported>(module, "Exported")
       .def(py::init([](const py::bytes& bytes) {

@@ -105,13 +105,15 @@ class Reader {
   // string to its kind, as in Cell::Kind, and its number. The last three are as TextColumns takes
   // them.
   Reader(const std::vector<std::vector<std::int32_t>>& fields,
-         const std::vector<std::shared_ptr<Vocabulary>>& vocabularies, py::dict positions,
+         const std::vector<std::shared_ptr<Vocabulary>>& vocabularies, const py::dict& positions,
          py::function read_other, const py::list& texts, py::function normal,
          py::function as_sparse)
       : texts_(texts, std::move(normal), std::move(as_sparse)),
         encoder_(plans_of(fields, vocabularies)),
-        positions_(std::move(positions)),
-        read_other_(std::move(read_other)) {}
+        read_other_(std::move(read_other)) {
+    for (const auto& item : positions)
+      names_.push_back(py::reinterpret_borrow<py::object>(item.first));
+  }
 
   // Each is a dict with only known keys, or each a list or a tuple of all the cells, or the text of
   // a model that takes nothing else.
@@ -128,11 +130,14 @@ class Reader {
   }
 
   bool row(const py::object& cells, EncodedRow& row) const {
-    if (!texts_.blocks().empty()) return false;
     row.numbers.resize(encoder_.numbers());
     row.codes.resize(encoder_.codes());
-    const Encoder::Output out{row.numbers.data(), row.codes.data()};
-    return PyDict_CheckExact(cells.ptr()) ? put_dict(cells, 0, out) : put_list(cells, 0, out);
+    std::vector<std::string> texts(texts_.blocks().size());
+    const Encoder::Output out{row.numbers.data(), row.codes.data(), texts.data()};
+    if (!(PyDict_CheckExact(cells.ptr()) ? put_dict(cells, 0, out) : put_list(cells, 0, out)))
+      return false;
+    if (!texts.empty()) row.texts = read_texts(texts, out);
+    return true;
   }
 
   // Each is None, an array, Arrow strings, or a tuple of codes and one of those.
@@ -167,7 +172,7 @@ class Reader {
 
   std::size_t width() const { return encoder_.plans().size(); }
   bool is_bare_text() const {
-    return width() == 1 && texts_.blocks().size() == 1 && positions_.empty();
+    return width() == 1 && texts_.blocks().size() == 1 && names_.empty();
   }
 
   template <class T>
@@ -187,14 +192,22 @@ class Reader {
     const py::object numbers = make_table(count, encoder_.numbers(), out.numbers);
     const py::object codes = make_table(count, encoder_.codes(), out.codes);
     if (!fill(out)) return py::none();
+    const py::object sparse =
+        blocks.empty() ? py::none() : texts_.for_scipy(read_texts(texts, out));
+    return py::make_tuple(numbers, codes, py::none(), sparse);
+  }
+
+  // Also writes the numbers that mark a missing text.
+  TextRows read_texts(std::span<const std::string> texts, Encoder::Output out) const {
+    const auto blocks = texts_.blocks();
     std::vector<bool> gaps;
-    const py::object sparse = blocks.empty() ? py::none() : texts_.rows(texts, gaps);
+    TextRows rows = texts_.rows(texts, gaps);
     for (std::size_t i = 0; i < gaps.size(); ++i) {
       const std::int32_t number = encoder_.plans()[blocks[i % blocks.size()].column].number;
       double* row = out.numbers + i / blocks.size() * encoder_.numbers();
       if (number >= 0) row[number] = gaps[i] ? model::kGap : 0;
     }
-    return py::make_tuple(numbers, codes, py::none(), sparse);
+    return rows;
   }
 
   Cell cell_of(const py::handle& value, py::object& kept) const {
@@ -233,12 +246,10 @@ class Reader {
   }
 
   bool put_dict(const py::object& cells, std::size_t row, Encoder::Output out) const {
-    if (!PyDict_CheckExact(cells.ptr()) || positions_.empty()) return false;
-    Py_ssize_t found = 0, next = 0;
-    PyObject* name = nullptr;
+    if (!PyDict_CheckExact(cells.ptr()) || names_.size() != width()) return false;
+    Py_ssize_t found = 0;
     for (std::size_t j = 0; j < width(); ++j) {
-      if (PyDict_Next(positions_.ptr(), &next, &name, nullptr) == 0) return false;
-      PyObject* value = PyDict_GetItemWithError(cells.ptr(), name);
+      PyObject* value = PyDict_GetItemWithError(cells.ptr(), names_[j].ptr());
       if (value == nullptr && PyErr_Occurred() != nullptr) throw py::error_already_set();
       found += value != nullptr ? 1 : 0;
       if (!put(j, row, value != nullptr ? value : Py_None, out)) return false;
@@ -297,7 +308,7 @@ class Reader {
 
   TextColumns texts_;
   Encoder encoder_;
-  py::dict positions_;
+  std::vector<py::object> names_;
   py::function read_other_;
 };
 
@@ -311,7 +322,7 @@ void bind(py::module_& module) {
       });
   py::class_<Reader>(module, "Reader")
       .def(py::init<const std::vector<std::vector<std::int32_t>>&,
-                    const std::vector<std::shared_ptr<Vocabulary>>&, py::dict, py::function,
+                    const std::vector<std::shared_ptr<Vocabulary>>&, const py::dict&, py::function,
                     const py::list&, py::function, py::function>())
       .def("rows", &Reader::rows)
       .def("columns", &Reader::columns);
@@ -325,6 +336,10 @@ void bind(py::module_& module) {
 const Area area("tables", &bind);
 
 }  // namespace
+
+bool read_row(const py::handle& reader, const py::object& cells, EncodedRow& row) {
+  return reader.cast<const Reader&>().row(cells, row);
+}
 
 RowReader row_reader(const py::object& reader) {
   return [owner = reader, own = &reader.cast<const Reader&>()](

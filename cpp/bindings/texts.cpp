@@ -49,10 +49,10 @@ TextColumns::TextColumns(const py::list& blocks, py::function normal, py::functi
   }
 }
 
-py::object TextColumns::rows(std::span<const std::string> cells, std::vector<bool>& gaps) const {
+TextRows TextColumns::rows(std::span<const std::string> cells, std::vector<bool>& gaps) const {
   std::vector<Distinct> distinct(blocks_.size());
-  std::vector<float> values;
-  std::vector<std::int32_t> columns, ends{0};
+  TextRows joined{{0}, {}, {}};
+  auto& [starts, columns, values] = joined;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Block& block = blocks_[i % blocks_.size()];
     auto& [rows, own_gaps, places] = distinct[i % blocks_.size()];
@@ -69,12 +69,17 @@ py::object TextColumns::rows(std::span<const std::string> cells, std::vector<boo
     values.insert(values.end(), rows.values.begin() + begin, rows.values.begin() + end);
     std::transform(rows.columns.begin() + begin, rows.columns.begin() + end,
                    std::back_inserter(columns), [&](auto column) { return block.first + column; });
-    if (&block == &blocks_.back()) ends.push_back(static_cast<std::int32_t>(values.size()));
+    if (&block == &blocks_.back()) starts.push_back(std::ssize(values));
   }
+  return joined;
+}
+
+py::object TextColumns::for_scipy(const TextRows& rows) const {
+  const std::vector<std::int32_t> starts(rows.starts.begin(), rows.starts.end());
   const auto copied = []<class T>(const std::vector<T>& part) {
     return py::array_t<T>(std::ssize(part), part.data());
   };
-  return as_sparse_(copied(values), copied(columns), copied(ends), width_);
+  return as_sparse_(copied(rows.values), copied(rows.columns), copied(starts), width_);
 }
 
 }  // namespace hedgerow::bindings

@@ -7,6 +7,13 @@ namespace hedgerow::bindings {
 
 std::u32string letters_of(const py::handle& text);
 
+// Compressed sparse rows. They have no `starts` if there is no text.
+struct TextRows {
+  std::vector<std::int64_t> starts;
+  std::vector<std::int32_t> columns;
+  std::vector<float> values;
+};
+
 // Takes the cells of a model's columns of text to the sparse rows of `Inputs`. Calls need the GIL.
 class TextColumns {
  public:
@@ -24,7 +31,8 @@ class TextColumns {
   std::span<const Block> blocks() const { return blocks_; }
   // `cells` has each row's text of each block, as UTF-8. Sets `gaps` likewise: whether it stands
   // for no value.
-  py::object rows(std::span<const std::string> cells, std::vector<bool>& gaps) const;
+  TextRows rows(std::span<const std::string> cells, std::vector<bool>& gaps) const;
+  py::object for_scipy(const TextRows& rows) const;
 
  private:
   std::vector<Block> blocks_;

@@ -128,7 +128,8 @@ void TermLister::list_rows(const Features& features, const Inputs& inputs, std::
     std::uint32_t rows[kMostRows], fractions[kMostRows], any = 0;
     locate(ramp, x, count, rows, fractions);
     for (std::size_t i = 0; i < count; ++i) any |= fractions[i];
-    if (any == 0) {
+    // For one row, a wrong guess here would cost more than a term.
+    if ((count > 1 || ramp.segments == 1) && any == 0) {
       std::uint32_t *out = wholes + columns++ * count, base = ramp.curve.base_row;
       for (std::size_t i = 0; i < count; ++i) out[i] = rows[i] == base ? zeros : rows[i] * stride;
       continue;

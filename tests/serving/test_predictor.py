@@ -134,3 +134,22 @@ def test_views_that_are_found_only_when_needed_give_the_same_winners(form):
     answers = model.predict(X)
     assert_array_equal(answers, model.classes_[model.predict_proba(X).argmax(axis=1)])
     assert_array_equal(answers[-9:], [model.predict(X[[row]])[0] for row in range(691, 700)])
+
+
+@pytest.mark.parametrize("task", cases.TASKS)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_a_lone_dict_or_list_gets_its_answer_in_a_batch(task):
+    X, y = table(task, 330)
+    notes = [f"from {town} to shop {shop}" for town, shop in zip(X["town"], X["shop"], strict=True)]
+    X = X[["a", "b", "town"]].assign(note=[None, *notes[1:]][::-1])
+    model = cases.unfitted(task, encoder=TableEncoder(text=["note"])).fit(X[:300], y[:300])
+    rows = X[300:].to_dict("records")
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        model.predict([list(rows[0].values())])
+    for has_correction in (False, True):
+        if has_correction:
+            model.correct(X[300:301], y[5:6])
+        for call in (model.predict, getattr(model, "predict_proba", model.predict)):
+            expected = call(X[300:])
+            assert_array_equal(np.concatenate([call(row) for row in rows]), expected)
+            assert_array_equal(np.concatenate([call([list(x.values())]) for x in rows]), expected)

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow._core import counting, networks, views
+from hedgerow._core import counting, networks, tables, views
 
 MAGIC: bytes
 VALUES: int
@@ -23,6 +23,9 @@ class Predictor:
     def answer(
         self, inputs: Any, rows: int, wanted: int, threads: int, /
     ) -> list[NDArray[Any]]: ...
+    def answer_row(
+        self, reader: tables.Reader, X: Any, by_winner: bool, /
+    ) -> NDArray[Any] | None: ...
     def shapley(
         self,
         inputs: Any,

@@ -413,6 +413,25 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         owner = type(self).__name__
         return Query(learner.lock, learner.current, self._decide, X, owner, self.n_jobs)
 
+    def _predict(self, X: Any, *, as_values: bool = False) -> Array:
+        """A lone dict or list takes one call of the core, which spares half the time."""
+        learner = self.__dict__.get("_learner") or self._fitted()
+        reader = (now := learner.current).direct_reader(type(self).__name__)
+        if (
+            reader
+            and reader.native
+            and (type(X) is dict or (type(X) is list and reader.has_warned))
+        ):
+            with learner.lock.reading:
+                objective: Any = now.objective
+                by_winner = bool(objective.places) and not as_values
+                found = self._decide(now).native.answer_row(reader.native, X, by_winner)
+                if found is not None and not as_values:
+                    found = objective.classes[found] if by_winner else objective.answers(found)
+            if found is not None:
+                return found
+        return self._ask(X).values() if as_values else self._ask(X).predictions()
+
     def _supplied(self) -> dict[str, Any]:
         return {"text_model": self.encoder_.text_model}
 

@@ -105,11 +105,11 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row or, for tags, a table of 0 and 1."""
-        return self._ask(X).predictions()
+        return self._predict(X)
 
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probability of each class or tag, in the order of ``classes_``."""
-        return self._ask(X).values()
+        return self._predict(X, as_values=True)
 
     def predict_set(
         self, X: Any, coverage: float = 0.95, *, per_class: bool = False

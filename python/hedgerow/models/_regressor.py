@@ -78,7 +78,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         """Each row's estimated mean, or median if ``loss`` says so, in the shape that ``y`` had."""
-        return self._ask(X).predictions()
+        return self._predict(X)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Bounds that hold the true value that often, and are wider where the cases disagree.

@@ -144,7 +144,7 @@ class Examples:
             (tree % self.views, _MAX_CHILDREN, admit, fade, tolerance, self.seed + tree)
             for tree, (admit, tolerance, fade) in enumerate(cell_size)
         ]
-        # With the first trees in the order of their views, a vote that stops early needs few of those.
+        # With the first trees sorted by view, a vote that stops early needs few views.
         if is_wide and trees > (first := _STAGE * self.views):
             rules[:first] = sorted(rules[:first], key=lambda rule: rule[0])
         examples = self.points[rows], self.targets[rows], self.weights[rows]

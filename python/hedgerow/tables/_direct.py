@@ -48,7 +48,7 @@ class DirectReader:
 
     def __init__(self, encoder: Encoder, owner: str) -> None:
         self._schema, self._hints, self._owner = encoder.schema_, encoder.hints(), owner
-        self.native, self.ignored, self._has_warned = None, [], False
+        self.native, self.ignored, self.has_warned = None, [], False
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
             self.ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
@@ -67,9 +67,9 @@ class DirectReader:
         elif kind is list:
             found, count = reader.rows(X), len(X)
             # Once, since a warning that is filtered out takes a third as long as an answer.
-            if found and not self._has_warned and type(X[0]) is not dict:
+            if found and not self.has_warned and type(X[0]) is not dict:
                 warn_if_named(self._schema, self._owner)
-                self._has_warned = True
+                self.has_warned = True
         elif kind is pd.DataFrame:
             found, count = self._pandas(reader, X), len(X)
         elif kind.__name__ == "DataFrame" and kind.__module__.startswith("polars."):
