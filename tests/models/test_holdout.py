@@ -65,6 +65,17 @@ def test_rates_hold_for_fresh_rows_after_a_fit_on_copies(jitter):
     assert coverage(model, X[800:], y[800:]) == pytest.approx(0.9, abs=slack(0.9, 160, 3200))
 
 
+def test_new_texts_are_not_unknown_after_a_fit_on_near_copies(shared):
+    table, rng = pd.read_csv(shared / "data/text/banking77_train.csv.gz"), np.random.default_rng(0)
+    few = table.groupby("category").sample(3, random_state=0)
+    texts, new = few["text"].tolist(), table["text"].drop(few.index).sample(500, random_state=0)
+    shorter = [" ".join(np.delete(x.split(), rng.integers(len(x.split())))) for x in texts * 2]
+    model = classifier(n_estimators=None, n_views=3).fit(texts + shorter, [*few["category"]] * 3)
+    assert model.holdout_.method == "copies"
+    assert model.is_unknown(new.tolist()).mean() < 0.1
+    assert model.is_unknown(["qzx vbnk wrtp"]).all()
+
+
 def test_the_equal_rows_of_a_small_table_of_categories_are_no_copies():
     X = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (900, 2)), columns=["p", "q"])
     model = classifier().fit(X, X["p"] == X["q"])

@@ -140,6 +140,10 @@ class _Training:
                 examples, cell_size = self._cells(views := self._tuned_views(folds), folds)
             if self.effort is not _BESIDE:
                 trial, tuned = self._try_vote(examples, cell_size, folds)
+        # Views that have seen each row several times set those far from all new rows. The tuning
+        # rows would lie among the new ones, and make them seem nearer than the final trees will.
+        is_copied = folds.method == "copies"
+        novelties = distance_novelty(examples.vote(trial, folds.vouching)) if is_copied else None
         rows = examples.points[tuning], examples.targets[tuning], examples.weights[tuning]
         trial.update(None, *rows, None, self.threads)
         is_sharp, lead = trial.is_sharp, 0.0
@@ -147,6 +151,9 @@ class _Training:
         if self.trained is None or (self.effort is _ALONE and examples.classes > 2):
             lead = examples.choose_lead(trial, np.r_[folds.vouching, folds.familiar])
         calibration = self._calibrate(examples, trial, tuned, cell_size, folds)
+        if novelties is not None:
+            held = calibration.usual.held._replace(novelties=novelties)
+            calibration = replace(calibration, usual=replace(calibration.usual, held=held))
         del trial
         views.finish(self.threads, verbose)
         examples = replace(
