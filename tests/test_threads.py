@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from hedgerow import BoundaryForestClassifier, _threads, show_config
+from hedgerow import BoundaryForestClassifier, HedgerowRegressor, _threads, show_config
 from hedgerow._core import runtime
 from hedgerow._threads import resolve_threads
 from tests.forest.child import in_child
@@ -157,3 +157,59 @@ def test_the_environment_forces_a_kernel():
 
     assert run("baseline").stdout.strip() == "baseline"
     assert "HEDGEROW_ISA" in run("avx1024").stderr
+
+
+def blas_threads():
+    return {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"}
+
+
+def test_blas_gets_its_threads_back_when_the_last_fit_ends():
+    with _threads.single_blas:  # This loads all of the libraries.
+        pass
+    with threadpool_limits(2, "blas"):
+        _threads.single_blas.__enter__()
+        with _threads.single_blas:
+            assert blas_threads() == {1}
+        assert blas_threads() == {1}
+        _threads.single_blas.__exit__()
+        assert blas_threads() == {2}
+
+
+@pytest.mark.threads
+def test_networks_that_train_beside_the_trees_give_the_same_model():
+    X = np.random.default_rng(0).normal(size=(600, 4))
+    X[:, 0].sort()  # Such a column stands for the time, which brings a forecast.
+    models = [HedgerowRegressor(n_jobs=n, random_state=0).fit(X, X[:, 1] ** 2) for n in (1, 2, 5)]
+    for model in models[1:]:
+        np.testing.assert_array_equal(model.predict(X + 1), models[0].predict(X + 1))
+    assert not [x for x in threading.enumerate() if x.name.startswith("hedgerow-fit")]
+
+
+def test_a_failure_beside_the_networks_stops_them(monkeypatch):
+    def endless(*given):
+        *_, threads, _ = given
+        while threads():
+            time.sleep(0.001)
+
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("hedgerow.networks._training.train", endless)
+    monkeypatch.setattr("hedgerow.views._learning.Views.learn", interrupted)
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    with pytest.raises(KeyboardInterrupt):
+        HedgerowRegressor(n_jobs=2).fit(X, X[:, 1])
+    assert not [x for x in threading.enumerate() if x.name.startswith("hedgerow-fit")]
+
+
+def test_a_thread_can_fit_after_the_main_thread_has_ended():
+    program = """
+import threading, numpy as np, hedgerow, scipy.optimize
+model, X = hedgerow.HedgerowRegressor(n_jobs=2), np.arange(400.0).reshape(200, 2) % 17
+model.fit(X, X[:, 0])
+def fit():
+    threading.main_thread().join()
+    print(model.fit(X, X[:, 0]).score(X, X[:, 0]) > 0.9)
+threading.Thread(target=fit).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"

@@ -1,6 +1,7 @@
 """How many threads a call may use."""
 
 import os
+import threading
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -37,6 +38,41 @@ def resolve_threads(n_jobs: object) -> int:
         raise ValueError(f"n_jobs must be a nonzero integer or None, got {n_jobs!r}")
     count = int(n_jobs)
     return min(count, 1024) if count > 0 else max(available_threads() + 1 + count, 1)
+
+
+class _SingleBlas:
+    """Holds BLAS to one thread, since its idle threads spin on the cores that ours need.
+
+    The limit is the process's, so the first to enter sets it and the last to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._limits: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limits = _blas().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.restore_original_limits()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 - It loads a BLAS of its own.
+
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+
+single_blas = _SingleBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=single_blas.__init__)  # type: ignore[misc]
 
 
 class _Controller(threadpoolctl.LibController):  # type: ignore[misc]

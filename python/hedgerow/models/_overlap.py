@@ -23,7 +23,10 @@ class Overlap:
         """Returns a function that gives the result."""
         if self._pool is None:
             return cache(work)
-        self._last = future = self._pool.submit(work)
+        try:
+            self._last = future = self._pool.submit(work)
+        except RuntimeError:  # Pools take no work once the main thread has ended.
+            return cache(work)
 
         def result() -> T:
             self._is_waiting = True

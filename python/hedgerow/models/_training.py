@@ -1,7 +1,7 @@
 """Learning an encoder, networks, views and trees from the kept rows."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +11,7 @@ import numpy as np
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
 from hedgerow._probabilities import ClassMap
+from hedgerow._threads import single_blas
 from hedgerow._types import Array, Ints
 from hedgerow._wording import listed, show, warn
 from hedgerow.models import _drift
@@ -82,7 +83,10 @@ class Task(NamedTuple):
 
 def train(task: Task) -> tuple[Predictor, Uses]:
     training = _Training(task)
-    with closing(training.overlap):
+    # Only principal components make products that repay BLAS's threads.
+    is_narrow = Role.COMPONENT not in training.encoder.feature_roles_
+    competes = is_narrow and task.settings.threads > 1 and not task.settings.drift
+    with single_blas if competes else nullcontext(), closing(training.overlap):
         predictor = training.for_stream() if task.settings.drift else training.for_table()
     if len(corrections := np.flatnonzero(task.info.roles)):
         predictor.forest.set_corrections(corrections, task.settings.threads)
