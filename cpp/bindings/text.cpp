@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <array>
 
 #include "bindings/texts.hpp"
 #include "text/columns.hpp"
@@ -62,10 +63,12 @@ py::tuple split_numbers(const py::bytes& column) {
   return py::make_tuple(found[0], found[1], to_array(std::move(values), {count, 2}));
 }
 
-// For each text: its two readings, and whether it has a zone. `tidy` gets those that may need it.
-py::array_t<std::int64_t> read_dates(const py::list& texts, const py::function& tidy) {
+// For each text, the fields that `read` gives. `tidy` gets the texts that may need it.
+template <auto read>
+py::array_t<std::int64_t> read_each(const py::list& texts, const py::function& tidy) {
   std::vector<std::int64_t> found;
-  found.reserve(3 * texts.size());
+  const std::size_t width = read({}).size();
+  found.reserve(width * texts.size());
   for (const py::handle given : texts) {
     auto own = py::reinterpret_borrow<py::object>(given);
     Py_ssize_t size = 0;
@@ -77,11 +80,20 @@ py::array_t<std::int64_t> read_dates(const py::list& texts, const py::function& 
       bytes = PyUnicode_AsUTF8AndSize(own.ptr(), &size);
     }
     if (bytes == nullptr) PyErr_Clear();  // No date has a lone surrogate.
-    const auto date = bytes == nullptr ? text::DateReadings()
-                                       : text::read_date({bytes, static_cast<std::size_t>(size)});
-    found.insert(found.end(), {date.day_first, date.month_first, date.has_zone ? 1 : 0});
+    const auto fields = read({bytes, bytes == nullptr ? 0 : static_cast<std::size_t>(size)});
+    found.insert(found.end(), fields.begin(), fields.end());
   }
-  return to_array(std::move(found), {texts.size(), 3});
+  return to_array(std::move(found), {texts.size(), width});
+}
+
+std::array<std::int64_t, 3> date_fields(std::string_view cell) {
+  const text::DateReadings date = text::read_date(cell);
+  return {date.day_first, date.month_first, date.has_zone ? 1 : 0};
+}
+
+std::array<std::int64_t, 2> duration_fields(std::string_view cell) {
+  const text::DurationReading duration = text::read_duration(cell);
+  return {duration.microseconds, duration.fields};
 }
 
 // Python's own classes of characters. They need no GIL.
@@ -163,7 +175,8 @@ void bind(py::module_& module) {
       });
   module.def("count_terms", &count_terms);
   module.def("split_numbers", &split_numbers);
-  module.def("read_dates", &read_dates);
+  module.def("read_dates", &read_each<date_fields>);
+  module.def("read_durations", &read_each<duration_fields>);
   module.def("split", &split);
   module.def("factorize", &factorize);
   module.def("plain_numbers", &plain_numbers);

@@ -1,4 +1,4 @@
-// Dates and times as people write them.
+// Dates, times and durations as people write them.
 #pragma once
 
 #include <cstdint>
@@ -18,5 +18,13 @@ struct DateReadings {
 
 // Of UTF-8 with no space at either end, and no kind of space but the usual one.
 DateReadings read_date(std::string_view text);
+
+struct DurationReading {
+  std::int64_t microseconds = kNoTime;
+  int fields = 0;  // 2 for 59:30, which is read as hours and minutes; 3 for 1:02:10; or else 0
+};
+
+// Such as 1:05 PM, 58:30:00, 2 days 10:30:00, P2DT10H or 1h 30m. The text is as for `read_date`.
+DurationReading read_duration(std::string_view text);
 
 }  // namespace hedgerow::text

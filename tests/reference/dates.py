@@ -66,3 +66,27 @@ def _moment(parts: dict[str, str], day: str, month: str) -> dt.datetime | None:
         )
     except ValueError:
         return None
+
+
+_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3}
+_AMOUNT = r"\d+(?:\.\d+)?"
+_SPAN = (
+    rf"P\d+D|P(\d+D)?T({_AMOUNT}[HMS])+"
+    rf"|-?({_AMOUNT} ?(days?|hours?|hrs?|h|minutes?|mins?|ms|m|seconds?|secs?|s|d) ?){{1,4}}"
+)
+
+
+def duration(text: str) -> float | None:
+    """In seconds."""
+    text = tidy(text)
+    sign = -1 if text.startswith("-") else 1
+    if match := re.fullmatch(rf"-?{_CLOCK}", text, re.A | re.I):
+        hour = _hour(match["hour"], (match["half"] or "").lower())
+        second = float((match["second"] or "0").replace(",", "."))
+        return sign * (3600 * hour + 60 * int(match["minute"]) + second)
+    if match := re.fullmatch(r"(-?\d+) days?,? \+?(\d{1,5}:[0-5]\d:\d\d([.,]\d+)?)", text, re.A):
+        return 86_400 * int(match[1]) + duration(match[2])
+    if re.fullmatch(_SPAN, text, re.A):
+        parts = re.findall(rf"({_AMOUNT}) ?(ms|[dhms])", text.lower())
+        return sign * sum(float(count) * _UNITS[unit] for count, unit in parts)
+    return None

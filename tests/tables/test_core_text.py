@@ -49,7 +49,7 @@ def test_numbers(text, mark):
     found = parse_numbers(Written([text], np.zeros(1, int), "x", Style(mark)), None)
     unit, values = expected or ("", {})
     np.testing.assert_allclose(found.values, values.get(mark, np.nan), rtol=0, atol=1e-300)
-    assert found.form.unit == unit or mark not in values
+    assert found.column.unit == unit or mark not in values
 
 
 DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%d/%m/%Y", "%m-%d-%y", "%d. %m. %Y", "%d.%m.%y"]
@@ -75,3 +75,17 @@ def test_dates(moment, form, slips):
     ((*found, has_zone),), expected = core.read_dates([text], tidy), dates.readings(text)
     assert found == list(map(ticks, expected))
     assert all(has_zone == bool(each.tzinfo) for each in expected if each)
+
+
+SPANS = ["1:05", "12:30:09", "58:30", "2 days ", "1 day, ", "P", "P2D", "T", "1.5H", "20M", "3S"]
+SPANS += ["-", "+", " ", ".5", ",25", "pm", "AM", "1h", "30 min", "2.5 secs", "7ms", "4d", ":", "9"]
+
+
+@settings(max_examples=1000)
+@given(st.lists(st.sampled_from(SPANS), min_size=1, max_size=5).map("".join))
+def test_durations(text):
+    ((found, _),), expected = core.read_durations([text], tidy), dates.duration(text)
+    if expected is None:
+        assert np.isnat(found.view("m8[us]"))
+    else:
+        assert abs(found - min(max(expected, -1e12), 1e12) * 1e6) <= 1 + 1e-15 * abs(found)

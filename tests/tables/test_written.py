@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from hedgerow import HedgerowClassifier, TableEncoder
 from hedgerow.tables._restore import restore
+from hedgerow.tables._schema import Column
 from hedgerow.tables._table import read_table
 from hedgerow.tables.reading import columns
 from hedgerow.tables.reading.dates import is_date
 from hedgerow.tables.reading.numbers import is_number, write_number
-from hedgerow.tables.reading.strings import Form, Style, Written
+from hedgerow.tables.reading.strings import Style, Written
 
 N = 200
 RNG = np.random.default_rng(0)
@@ -22,7 +23,7 @@ DAYS = pd.Timestamp("2021-01-01") + pd.to_timedelta(RNG.integers(0, 900, N), "D"
 
 def read(kind, *texts, style=None, **form):
     cells = Written(list(texts), np.arange(len(texts)), "column 'x'", style or Style())
-    return columns.read(cells, kind, Form(**form), exact=True).values
+    return columns.read(cells, kind, Column(kind, **form), exact=True).values
 
 
 def column(cells):

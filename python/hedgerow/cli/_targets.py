@@ -12,9 +12,9 @@ from hedgerow.cli._console import BadInput, listed, quoted
 from hedgerow.cli._options import CLASSES, NUMBERS
 from hedgerow.cli._tables.rows import Cells, Rows
 from hedgerow.tables.reading import columns
+from hedgerow.tables.reading.columns import Column
 from hedgerow.tables.reading.dates import is_duration
 from hedgerow.tables.reading.numbers import are_codes, is_number
-from hedgerow.tables.reading.strings import Form
 from hedgerow.tables.reading.text import category_key, is_missing
 
 _CLASS_NAME = re.compile(r"(^|[\W_])(label|class|category|type|code)([\W_]|$)", re.I)
@@ -41,16 +41,16 @@ def _are_durations(cells: Cells) -> bool:
     return len(cells.values) > 10 and all(spans)
 
 
-def read_numbers(cells: Cells, form: Form | None, advice: str = "") -> tuple[Array, Form]:
+def read_numbers(cells: Cells, form: Column | None, advice: str = "") -> tuple[Array, Column]:
     """Each row's number, and how they are written. Durations are taken as seconds."""
     try:
         if _are_durations(cells):
             spans = columns.read(cells, "duration", None, exact=True).values
-            return spans / np.timedelta64(1, "s"), Form("s")
+            return spans / np.timedelta64(1, "s"), Column("number", unit="s")
         found = columns.read(cells, "number", form, exact=True)
     except BadInput as error:
         raise BadInput(f"{error}. {advice}".removesuffix(". ")) from None
-    return found.values, found.form
+    return found.values, found.column
 
 
 def choose_task(cells: Cells) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from hedgerow._types import Array, Ints
 from hedgerow._wording import show
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import ORDINARY, RELABELED, KeptRows, RowInfo
-from hedgerow.tables._cells import Strings, labels_of, read_cells
+from hedgerow.tables._cells import labels_of, read_cells
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import cell_keys
@@ -68,7 +68,7 @@ def read_groups(groups: Any, table: Table) -> tuple[Array | None, int | None]:
     column_read, cells = read_cells(given.tolist(), "groups")
     if cells is None:
         return None, None
-    return cell_keys(cells if isinstance(cells, Strings) else labels_of(cells, column_read)), None
+    return cell_keys(labels_of(cells, column_read)), None
 
 
 def number_rows(

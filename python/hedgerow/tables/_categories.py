@@ -9,12 +9,13 @@ import numpy as np
 from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.tables._cells import Strings, labels_of
+from hedgerow.tables._cells import labels_of
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._numbers import enough_rows
 from hedgerow.tables._schema import NUMBER, STRING, TIME
 from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
+from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import NO_VALUE, category_key
 
 MARKS = 64

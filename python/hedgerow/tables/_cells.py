@@ -1,7 +1,7 @@
 """One column's cells: reading them from Python objects, and as another kind."""
 
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -14,20 +14,12 @@ import pandas as pd
 
 from hedgerow._types import Array
 from hedgerow._wording import show
-from hedgerow.tables._schema import (
-    DURATION,
-    EMPTY,
-    NUMBER,
-    STRING,
-    TIME,
-    VECTOR,
-    Column,
-    time_zone,
-)
+from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR, Column, time_zone
 from hedgerow.tables.reading.numbers import write_number
-from hedgerow.tables.reading.strings import CellError
+from hedgerow.tables.reading.strings import CellError, Strings
 
 _EXACT = 2**53
+_UNITS = [(unit, 1) for unit in ("s", "ms", "us", "ns")]
 _NOTHING = {type(None), type(pd.NA), type(pd.NaT)}
 _KINDS: list[tuple[Any, str]] = [
     (timedelta | np.timedelta64 | time, DURATION),  # First, since timedelta64 is an integer.
@@ -36,45 +28,6 @@ _KINDS: list[tuple[Any, str]] = [
     (date | np.datetime64 | pd.Period, TIME),
     (list | tuple | np.ndarray, VECTOR),
 ]
-
-
-class Strings:
-    """A column of strings: for each row an index into the distinct ``values``, or -1."""
-
-    __slots__ = ("codes", "values")
-
-    def __init__(self, codes: Array, values: list[str]) -> None:
-        self.codes = codes
-        self.values = values
-
-    @classmethod
-    def of(cls, cells: Sequence[str | None]) -> "Strings":
-        # pandas' own hash table ends a string at its first NUL, and refuses lone surrogates.
-        index: dict[Any, int] = dict.fromkeys(cells, 0)
-        index.pop(None, None)
-        values = list(index)
-        index.update(zip(values, range(len(values)), strict=True))
-        index[None] = -1
-        return cls(np.fromiter(map(index.__getitem__, cells), np.int32, len(cells)), values)
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def __getitem__(self, rows: Any) -> "Strings":
-        """Those rows, with only the strings that they use."""
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        missing = int(len(used) > 0 and used[0] < 0)
-        values = [self.values[code] for code in used[missing:].tolist()]
-        return Strings((codes - missing).astype(np.int32), values)
-
-    def map(self, function: Callable[[str], Any], missing: Any, dtype: Any) -> Array:
-        """The function of each row's string, called once for each distinct one."""
-        results: Array = np.array([*map(function, self.values), missing], dtype)[self.codes]
-        return results
-
-    def objects(self) -> Array:
-        cells: Array = np.array([*self.values, None], object)[self.codes]
-        return cells
 
 
 class Typed(NamedTuple):
@@ -130,9 +83,6 @@ def plain(array: Array) -> Array:
     return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
 
 
-_UNITS = [(unit, 1) for unit in ("s", "ms", "us", "ns")]
-
-
 def read_array(array: Array, where: str) -> Typed:
     """A column that NumPy holds."""
     kind = array.dtype.kind
@@ -180,7 +130,8 @@ def read_cells(cells: Sequence[Any], where: str) -> Typed:
     if found == {TIME}:
         return _read_times(cells, set(kinds), where)
     if found == {DURATION}:
-        return _read_durations(cells, set(kinds), where)
+        spans = _each(_length, cells, where, "a duration", "m8[us]")
+        return Typed(Column(DURATION, "time" * (set(kinds) == {time})), spans)
     has_fractions = any(isinstance(cell, float | np.floating) and cell % 1 > 0 for cell in cells)
     return _read_labels(cells, "mixed" if has_fractions else "")
 
@@ -212,29 +163,26 @@ def _read_numbers(cells: Sequence[Any], types: set[type]) -> Typed:
 
 
 def _read_vectors(cells: Sequence[Any], where: str) -> Typed:
-    rows = [i for i, cell in enumerate(cells) if cell is not None]
-    vectors = [np.empty(0)] * len(rows)
-    for i, row in enumerate(rows):
-        cell = cells[row]
+    """An empty list is a missing one."""
+    vectors, width = {}, 0
+    for row, cell in ((row, cell) for row, cell in enumerate(cells) if cell is not None):
         try:
             vector = np.asarray(cell.detach() if hasattr(cell, "detach") else cell)
-            vectors[i] = vector = vector.astype(float) if vector.dtype == object else vector
+            vector = vector.astype(float) if vector.dtype == object else vector
         except (TypeError, ValueError):
             vector = np.array("")
         if vector.dtype.kind not in "biuf" or vector.ndim != 1:
             raise refuse(where, row, f"cannot read {show(cell)} as a flat list of numbers")
-    width = next((len(vector) for vector in vectors if len(vector)), 0)
-    for row, vector in zip(rows, vectors, strict=True):
+        if len(vector):
+            vectors[row], width = vector, width or len(vector)
         if len(vector) not in (0, width):
             raise refuse(where, row, f"has {len(vector)} numbers, but earlier rows have {width}")
     if not width:
         return Typed(Column(EMPTY), None)
-    rows = [row for row, vector in zip(rows, vectors, strict=True) if len(vector)]
-    values = plain(np.array([vector for vector in vectors if len(vector)]))
-    if len(rows) < len(cells):
-        present = values
+    values = present = plain(np.array(list(vectors.values())))
+    if len(vectors) < len(cells):
         values = np.full((len(cells), width), np.nan, np.result_type(present, np.float32))
-        values[rows] = present
+        values[list(vectors)] = present
     return Typed(Column(VECTOR, width=width), values)
 
 
@@ -250,40 +198,37 @@ def zone_name(zone: Any) -> str:
     return name
 
 
-def _each(function: Callable[[Any], Any], cells: Sequence[Any], where: str, what: str) -> list[Any]:
-    results = []
+def _each(read: Any, cells: Sequence[Any], where: str, what: str, dtype: str) -> Array:
+    values = np.full(len(cells), "NaT", dtype)
     for row, cell in enumerate(cells):
         try:
-            results.append(None if cell is None else function(cell))
+            values[row] = None if cell is None else read(cell).to_numpy()
         except (OverflowError, ValueError):
             raise refuse(where, row, f"cannot read {show(cell)} as {what}") from None
-    return results
+    return values
+
+
+def _instant(cell: Any) -> Any:
+    return cell.to_timestamp() if isinstance(cell, pd.Period) else pd.Timestamp(cell)
+
+
+def _length(cell: Any) -> Any:
+    is_clock = isinstance(cell, time)
+    return pd.Timedelta(datetime.combine(date.min, cell, None) - datetime.min if is_clock else cell)
 
 
 def _read_times(cells: Sequence[Any], types: set[type], where: str) -> Typed:
-    def instant(cell: Any) -> Any:
-        stamp = cell.to_timestamp() if isinstance(cell, pd.Period) else pd.Timestamp(cell)
-        return stamp.to_datetime64().astype("M8[us]")
-
     zones = [getattr(cell, "tzinfo", None) for cell in cells if cell is not None]
     if any(zones) and not all(zones):
         return _read_labels(cells, "")  # As strings, those that differ from the rest are named.
-    values = np.array(_each(instant, cells, where, "a date"), "M8[us]")
-    return Typed(Column(TIME, "date" if types == {date} else "", zone=zone_name(zones[0])), values)
+    values = _each(_instant, cells, where, "a date", "M8[us]")
+    return Typed(Column(TIME, "date" * (types == {date}), zone=zone_name(zones[0])), values)
 
 
-def _read_durations(cells: Sequence[Any], types: set[type], where: str) -> Typed:
-    def length(cell: Any) -> Any:
-        if isinstance(cell, time):
-            cell = datetime.combine(date.min, cell, None) - datetime.min
-        return pd.Timedelta(cell).to_timedelta64().astype("m8[us]")
-
-    values = np.array(_each(length, cells, where, "a duration"), "m8[us]")
-    return Typed(Column(DURATION, "time" if types == {time} else ""), values)
-
-
-def labels_of(values: Array, column: Column) -> Strings:
+def labels_of(values: Array | Strings, column: Column) -> Strings:
     """Typed cells as strings, such as the names of categories."""
+    if isinstance(values, Strings):
+        return values
     if values.ndim == 2:
         pairs = zip(values.tolist(), is_missing(values), strict=True)
         return Strings.of([None if gap else str(vector) for vector, gap in pairs])
@@ -299,7 +244,5 @@ def labels_of(values: Array, column: Column) -> Strings:
         labels = [text + "%" * (column.unit == "%") for text in texts]
     else:
         labels = [label_of(x + 0) for x in distinct.tolist()]
-    named = Strings.of(
-        [None if gap else x for x, gap in zip(labels, np.isnan(distinct), strict=True)]
-    )
-    return Strings(named.codes[codes], named.values)
+    named = [None if gap else x for x, gap in zip(labels, np.isnan(distinct), strict=True)]
+    return Strings(np.asarray(codes), labels).renamed(named)

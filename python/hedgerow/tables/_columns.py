@@ -12,15 +12,15 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import listed, show, warn
-from hedgerow.tables._cells import Typed, blank, is_missing
-from hedgerow.tables._converting import as_strings, as_written, convert, settle
+from hedgerow.tables._cells import Typed, blank, is_missing, labels_of, refuse
 from hedgerow.tables._hints import Hints
-from hedgerow.tables._schema import EMPTY, NUMBER, STRING, Column, Name, Schema
+from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
+from hedgerow.tables.reading.columns import detect, finish, read
+from hedgerow.tables.reading.dates import zone_problem
 from hedgerow.tables.reading.numbers import common_mark
-from hedgerow.tables.reading.strings import CellError, Style
+from hedgerow.tables.reading.strings import CellError, Style, Written
 from hedgerow.tables.reading.text import name_key
 
-Read = Callable[[int, str], Typed]  # Takes a position in X, and the label for its errors.
 SURE_ROWS = 30  # Fewer strings stay strings, as the next rows may show them to be no numbers.
 _ABSENT = Typed(Column(EMPTY), None)
 
@@ -61,76 +61,122 @@ def check_keys(like: Schema, keys: Collection[Any], hints: Hints, owner: str) ->
         )
 
 
+def convert(typed: Typed, to: Column, count: int, where: str) -> Any:
+    """The cells as the kind of column ``to``, unless they are strings that have to be read."""
+    column, cells = typed
+    if isinstance(cells, Written):  # In a file, an empty cell is a missing one.
+        return cells.renamed([text or None for text in cells.values])
+    if (column.kind, column.width) == (to.kind, to.width):
+        if to.kind == TIME and (problem := zone_problem(column.zone, to)):
+            if not (missing := is_missing(cells)).all():
+                raise refuse(where, missing.argmin(), f"{cells[missing.argmin()]} {problem}")
+        elif to.unit == "%" != column.unit and (doubtful := np.abs(cells) > 0).any():
+            value = cells[row := doubtful.argmax()]
+            readings = f"could be {value:g}% or {100.0 * value:g}%"
+            raise refuse(where, row, f"{value:g} {readings}. Write it with %, as in fit")
+        return cells
+    if column.kind == EMPTY or (missing := is_missing(cells)).all():
+        return blank(to, count)
+    if to.kind == STRING:
+        return labels_of(cells, column)
+    found, wanted = (
+        f"list of {c.width} numbers" if c.kind == VECTOR else c.kind for c in (column, to)
+    )
+    raise refuse(where, missing.argmin(), f"expected a {wanted}, got a {found}")
+
+
+def as_written(typed: Typed, where: str, style: Style, is_quiet: bool = False) -> Written:
+    """A column of strings, ready to be read. Those of a file are so already."""
+    column, cells = typed
+    if column.dtype == "mixed":
+        style.settled[where] = "."  # as its true fractions were written
+    own = cells if isinstance(cells, Written) else Written(cells.values, cells.codes, where, style)
+    own.is_quiet = is_quiet
+    return own
+
+
 @dataclass
 class ColumnReader:
-    """Strings in a column of no kind yet are typed if there are ``sure_rows`` of them.
+    """``typed`` gives the column at a position in X, and takes the label for its errors.
 
-    That is infinite for the rows of a Table, which have been read before.
+    Strings in a column of no kind yet are typed if there are ``sure_rows`` of them. That is
+    infinite for the rows of a Table, which have been read before.
     """
 
     like: Schema
     hints: Hints
     count: int
+    origins: Sequence[int]
+    typed: Callable[[int, str], Typed]
     is_first: bool
     sure_rows: float = SURE_ROWS
     style: Style | None = None  # Only a file brings one.
 
-    def read(self, origins: Sequence[int], read: Read) -> tuple[Schema, Array, dict[int, Any]]:
+    def read(self) -> tuple[Schema, Array, dict[int, Any]]:
         """The parts of a table."""
-        like = self.like
-        style = self.style or Style(common_mark=cache(lambda: _common_mark(origins, read)))
-        style.fitted_marks = like.marks
-        columns, numeric, others = list(like.columns), [], {}
-        for j, origin in enumerate(origins):
-            columns[j], cells = self._column(j, origin, read, style)
-            if columns[j].kind == NUMBER:
-                numeric.append(cells)
-            elif cells is not None:
-                others[j] = cells
-        if tuple(columns) != like.columns:
-            like = Schema(like.source, columns, like.names)
-        return like, np.array(numeric).T if numeric else np.empty((self.count, 0), np.uint8), others
+        style = self.style or Style(common_mark=cache(self._common_mark))
+        style.fitted_marks = {column.mark for column in self.like.columns if column.mark}
+        found = [self._column(j, origin, style) for j, origin in enumerate(self.origins)]
+        schema = self.like.with_columns([column for column, _ in found])
+        numeric = [found[j].cells for j in schema.numeric]
+        block = np.array(numeric).T if numeric else np.empty((self.count, 0), np.uint8)
+        return schema, block, {j: x for j in schema.others if (x := found[j].cells) is not None}
 
-    def _column(self, j: int, origin: int, read: Read, style: Style) -> Typed:
-        column, where = self.like.columns[j], self.like.label(j)
+    def _column(self, j: int, origin: int, style: Style) -> Typed:
+        to, where, typed = self.like.columns[j], self.like.label(j), _ABSENT
         is_ignored = self.hints.is_ignored(self.like, j)
         try:
-            typed = _ABSENT if origin < 0 else read(origin, where)
+            typed = _ABSENT if origin < 0 else self.typed(origin, where)
             if is_ignored and typed.column.kind == NUMBER and np.isinf(typed.cells).any():
                 typed = _ABSENT
-            if column.kind != EMPTY:
-                return Typed(column, convert(typed, column, self.count, where, style, is_ignored))
+            if typed.column.kind == STRING and to.kind not in (STRING, EMPTY):
+                values = read(as_written(typed, where, style, is_ignored), to.kind, to).values
+                return Typed(to, _narrowed(values, to))
+            if to.kind != EMPTY:
+                return Typed(to, convert(typed, to, self.count, where))
         except CellError as error:
             # That kept strings mean numbers is a guess, which must not stop a stream.
-            is_guess = self.sure_rows == math.inf and column.written and typed.column.kind == STRING
+            is_guess = self.sure_rows == math.inf and to.written and typed.column.kind == STRING
             if not (is_ignored or is_guess):
                 raise
             if not is_ignored:
                 warn(f"{error}. For now, the column counts as missing in these rows")
-            return Typed(column, blank(column, self.count))
+            return Typed(to, blank(to, self.count))
         if typed.column.kind == STRING:
-            typed = self._first_strings(j, typed, style)
+            typed = self._first_strings(j, typed, where, style)
         if typed.cells is None or is_missing(typed.cells).all():
-            return Typed(Column(EMPTY, typed.column.dtype) if self.is_first else column, None)
+            return Typed(Column(EMPTY, typed.column.dtype) if self.is_first else to, None)
         return typed
 
-    def _first_strings(self, j: int, typed: Typed, style: Style) -> Typed:
-        strings, where = as_strings(typed.cells), self.like.label(j)
-        if not (typed.column.categorical or self.hints.keeps_strings(self.like, j)):
-            filled = int(np.count_nonzero(strings.codes >= 0))
-            if self.hints.is_part and not any(text[:1] == "[" for text in strings.values[:9]):
-                filled = 0  # Vectors have no form to settle, and are large as text.
-            if filled >= self.sure_rows and (settled := settle(as_written(typed, where, style))):
-                return settled
-            if 2 < filled < self.sure_rows == SURE_ROWS:
-                settle(as_written(typed, where, style, is_quiet=True))  # for its refusals
-        return Typed(typed.column, strings)
+    def _first_strings(self, j: int, typed: Typed, where: str, style: Style) -> Typed:
+        """As the numbers, dates, durations or vectors that they stand for, if they do."""
+        strings = Typed(typed.column, convert(typed, Column(STRING), self.count, where))
+        if typed.column.categorical or self.hints.keeps_strings(self.like, j):
+            return strings
+        # Vectors have no form to settle, and are large as text.
+        if self.hints.is_part and not any(text[:1] == "[" for text in strings.cells.values[:9]):
+            return strings
+        filled = np.count_nonzero(strings.cells.codes >= 0)
+        is_sure = bool(filled >= self.sure_rows)
+        if is_sure or (filled > 2 and self.sure_rows == SURE_ROWS):  # A few may still be refused.
+            cells = as_written(typed, where, style, is_quiet=not is_sure)
+            if (found := detect(cells)) and (found := finish(cells, found)) and is_sure:
+                return Typed(found.column, _narrowed(found.values, found.column))
+        return strings
+
+    def _common_mark(self) -> str:
+        columns = []
+        for origin in self.origins:
+            with suppress(CellError):
+                if origin >= 0 and (typed := self.typed(origin, "")).column.kind == STRING:
+                    columns.append(typed.cells.values[:100])
+        return common_mark(columns)
 
 
-def _common_mark(origins: Sequence[int], read: Read) -> str:
-    columns = []
-    for origin in origins:
-        with suppress(CellError):
-            if origin >= 0 and (typed := read(origin, "")).column.kind == STRING:
-                columns.append(typed.cells.values[:100])
-    return common_mark(columns)
+def _narrowed(values: Array, column: Column) -> Array:
+    """So that 0.1 equals the float32 that fit saw, and pixels from a file take a byte each."""
+    if column.dtype == "float32" and not (np.abs(values) > 1e38).any():
+        return values.astype(np.float32)
+    if values.dtype == np.float64 and len(values) > 1 and values.min() >= 0 and values.max() < 256:
+        return narrow if ((narrow := values.astype(np.uint8)) == values).all() else values
+    return values

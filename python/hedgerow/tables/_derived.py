@@ -8,10 +8,11 @@ import pandas as pd
 
 from hedgerow._core import tables as core
 from hedgerow._types import Array
-from hedgerow.tables._cells import Strings, is_missing
+from hedgerow.tables._cells import is_missing
 from hedgerow.tables._schema import DURATION, STRING, TIME, VECTOR, time_zone
 from hedgerow.tables._state import Saved
 from hedgerow.tables._table import Table
+from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import NO_VALUE
 
 _DAY = 86400.0

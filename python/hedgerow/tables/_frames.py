@@ -5,16 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow.tables._cells import (
-    Strings,
-    Typed,
-    label_of,
-    plain,
-    read_array,
-    read_cells,
-    zone_name,
-)
+from hedgerow.tables._cells import Typed, label_of, plain, read_array, read_cells, zone_name
 from hedgerow.tables._schema import STRING, TIME, VECTOR, Column
+from hedgerow.tables.reading.strings import Strings
 
 
 def read_pandas(series: Any, where: str) -> Typed:
@@ -46,12 +39,11 @@ def _is_huge(series: Any) -> bool:
 
 def _read_categorical(series: Any) -> Typed:
     levels = series.cat.categories
-    codes = series.cat.codes.to_numpy(np.int32)
-    labels = Strings.of([label_of(level) for level in levels.tolist()])
+    labels = [label_of(level) for level in levels.tolist()]
+    cells = Strings(series.cat.codes.to_numpy(np.int32), labels).renamed(labels)
     column = Column(STRING, str(levels.dtype), 0, "", True, bool(series.cat.ordered))
-    cells = Strings(np.append(labels.codes, np.int32(-1))[codes], labels.values)
     # Held as names even if they are numbers, so that a later category may be a word.
-    return Typed(column._replace(levels=tuple(labels.values)), cells[:])
+    return Typed(column._replace(levels=tuple(cells.values)), cells[:])
 
 
 def read_polars(series: Any, where: str) -> Typed:

@@ -6,8 +6,8 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from hedgerow._types import Array
-from hedgerow.tables._cells import Strings
 from hedgerow.tables._table import Table
+from hedgerow.tables.reading.strings import Strings
 
 
 def mixed(bits: Array) -> Array:

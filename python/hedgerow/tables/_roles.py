@@ -12,16 +12,15 @@ import scipy
 from hedgerow._types import Array
 from hedgerow._wording import warn
 from hedgerow.tables._categories import MARKS, merged_spellings
-from hedgerow.tables._cells import Strings, Typed, is_missing
-from hedgerow.tables._columns import SURE_ROWS
-from hedgerow.tables._converting import as_written, column_of
+from hedgerow.tables._cells import Typed, is_missing
+from hedgerow.tables._columns import SURE_ROWS, as_written
 from hedgerow.tables._hints import Declared, is_named_id
 from hedgerow.tables._numbers import enough_rows
 from hedgerow.tables._report import IS_ID, IS_RUNNING
-from hedgerow.tables._schema import NUMBER, STRING, VECTOR, Schema
+from hedgerow.tables._schema import NUMBER, STRING, VECTOR
 from hedgerow.tables._table import read_table
 from hedgerow.tables.reading.columns import detect
-from hedgerow.tables.reading.strings import Style
+from hedgerow.tables.reading.strings import Strings, Style
 
 _MAX_ROWS = 20_000
 _CHANCE = 1e-3  # That a column which tells nothing of the target seems to.
@@ -88,18 +87,18 @@ class Roles:
             if column.categorical and len(cells.values) < max(len(cells) / 2, MARKS):
                 continue
             written = as_written(Typed(column, cells), schema.label(j), Style())
-            found = None if j in self.roles else detect(written, column.form)
-            if found and found[1].doubt and len(cells) >= SURE_ROWS:
-                warn(f"{found[1].doubt}; until then it counts as strings")
-            if not found or found[1].doubt:
+            found = None if j in self.roles else detect(written, column)
+            if found and found.doubt and len(cells) >= SURE_ROWS:
+                warn(f"{found.doubt}; until then it counts as strings")
+            if not found or found.doubt:
                 continue
             if is_named_id(schema, j):
-                is_unique = found[0] == NUMBER and len(written.values) == len(cells)
-                if not (is_unique and self.tells(_waves(found[1].values[cells.codes]))):
+                is_unique = found.column.kind == NUMBER and len(written.values) == len(cells)
+                if not (is_unique and self.tells(_waves(found.values[cells.codes]))):
                     continue
-            columns[j] = column_of(written, *found)
+            columns[j] = found.column
         if tuple(columns) != schema.columns:
-            self.table = read_table(self.table, Schema(schema.source, columns, schema.names))
+            self.table = read_table(self.table, schema.with_columns(columns))
             self._sample = self.table.take(self.rows)
 
     def _whole_numbers(self) -> list[int]:

@@ -1,7 +1,8 @@
 """The names and types of a table's columns."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from itertools import groupby
@@ -10,7 +11,6 @@ from zoneinfo import ZoneInfo
 
 from hedgerow._wording import show
 from hedgerow.tables._state import is_list_of, require
-from hedgerow.tables.reading.strings import Form
 
 Name: TypeAlias = str | int
 
@@ -31,14 +31,10 @@ class Column(NamedTuple):
     categorical: bool = False
     ordered: bool = False
     written: bool = False  # as strings
-    unit: str = ""
-    mark: str = ""
-    order: str = ""
+    unit: str = ""  # For dates, "UTC" if times with and without a zone may be mixed.
+    mark: str = ""  # the decimal mark
+    order: str = ""  # "day-first" or "month-first"
     levels: tuple[str, ...] = ()
-
-    @property
-    def form(self) -> Form:
-        return Form(self.unit, self.mark, self.order, self.zone, self.width, "bool" in self.dtype)
 
 
 def time_zone(name: str) -> tzinfo:
@@ -53,25 +49,22 @@ def time_zone(name: str) -> tzinfo:
         raise KeyError(name) from error
 
 
+@dataclass(repr=False)
 class Schema:
     """What a table came as (``source``), its columns, and their names if it had any. Immutable.
 
     A sparse matrix may be 2**31 wide, so it has a ``width`` but lists no ``columns``.
     """
 
+    source: str
+    columns: Sequence[Column]
+    names: list[Name] | None = None
+    width: int = 0
     MOST_SPARSE = 2**31 - 1
 
-    def __init__(
-        self,
-        source: str,
-        columns: Iterable[Column],
-        names: Iterable[Name] | None = None,
-        width: int = 0,
-    ) -> None:
-        self.source = source
-        self.columns = tuple(columns)
-        self.names = None if names is None else list(names)
-        self.width = len(self.columns) or width
+    def __post_init__(self) -> None:
+        self.columns = tuple(self.columns)
+        self.width = len(self.columns) or self.width
         self.others = [j for j, column in enumerate(self.columns) if column.kind != NUMBER]
 
     def column(self, position: int) -> Column:
@@ -103,10 +96,6 @@ class Schema:
     def takes_numbers(self) -> bool:
         """Whether bare numbers go straight into the block. Among percentages, 0.5 is ambiguous."""
         return self.source != "sparse" and all(column.unit != "%" for column in self.columns)
-
-    @cached_property
-    def marks(self) -> set[str]:
-        return {column.mark for column in self.columns if column.mark}
 
     @cached_property
     def is_named(self) -> bool:
@@ -157,23 +146,15 @@ class Schema:
         """The column as an error names it."""
         return f"column {position if self.names is None else show(self.names[position])}"
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Schema) and self.__reduce__() == other.__reduce__()
-
-    def __hash__(self) -> int:
-        return hash(self.layout)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema, (self.source, self.columns, self.names, self.width)
 
-    def __repr__(self) -> str:
-        return f"<Schema of {self.width} columns, from {self.source}>"
+    def with_columns(self, columns: Sequence[Column]) -> "Schema":
+        """This very schema, if they are its own."""
+        return self if tuple(columns) == self.columns else replace(self, columns=columns)
 
     def without_levels(self) -> "Schema":
-        columns = [
-            column._replace(levels=()) if column.levels else column for column in self.columns
-        ]
-        return Schema(self.source, columns, self.names, self.width)
+        return self.with_columns([x._replace(levels=()) if x.levels else x for x in self.columns])
 
     def state(self) -> dict[str, Any]:
         runs = [
@@ -187,17 +168,13 @@ class Schema:
         source, names = state["source"], state["names"]
         columns: list[Column] = []
         for count, *fields, levels in state["columns"]:
-            require(
-                list(map(type, fields)) == [str, str, int, str, *[bool] * 3, *[str] * 3], "column"
-            )
+            require(list(map(type, fields)) == list(map(type, Column(EMPTY)[:-1])), "column")
             require(is_list_of(levels, str) and len(set(levels)) == len(levels), "categories")
             require(type(count) is int and 0 < count <= _MAX_WIDTH - len(columns), "width")
             column = Column._make([*fields, tuple(levels)])
             require(column.kind in _KINDS, "kind of column")
-            require(
-                0 < column.width <= _MAX_WIDTH if column.kind == VECTOR else not column.width,
-                "width",
-            )
+            require(0 <= column.width <= _MAX_WIDTH, "width")
+            require(bool(column.width) == (column.kind == VECTOR), "width")
             require(column.kind == TIME or not column.zone, "time zone")
             require(column.mark in ("", ".", ","), "decimal mark")
             time_zone(column.zone)

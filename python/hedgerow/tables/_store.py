@@ -8,11 +8,12 @@ import numpy as np
 import scipy
 
 from hedgerow._types import Array
-from hedgerow.tables._cells import Strings, blank, plain
+from hedgerow.tables._cells import blank, plain
 from hedgerow.tables._restore import restore
 from hedgerow.tables._schema import DURATION, EMPTY, STRING, TIME, VECTOR, Schema
 from hedgerow.tables._state import are_within, checking, is_list_of, require
 from hedgerow.tables._table import Table, read_table
+from hedgerow.tables.reading.strings import Strings
 
 
 class _Dense:

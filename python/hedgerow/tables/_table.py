@@ -1,7 +1,8 @@
 """Rows in any of the forms that people have them in, as one typed table."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,17 +13,17 @@ import scipy
 
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
-from hedgerow.tables._cells import Strings, Typed, is_missing, plain, read_array, read_cells
-from hedgerow.tables._columns import ColumnReader, check_keys, match_names
-from hedgerow.tables._converting import convert, read_plainly
+from hedgerow.tables._cells import Typed, is_missing, plain, read_array, read_cells
+from hedgerow.tables._columns import ColumnReader, check_keys, convert, match_names
 from hedgerow.tables._frames import read_pandas, read_polars
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, Column, Name, Schema
 from hedgerow.tables.reading.dates import plain_dates
-from hedgerow.tables.reading.strings import CellError, FileRows, Style
+from hedgerow.tables.reading.strings import CellError, FileRows, Strings
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
-_NO_HINTS, _NO_STYLE = Hints(), Style()
+_NO_HINTS = Hints()
+_WHOLE, _FRACTION = re.compile(r"-?\d{1,15}", re.A), re.compile(r"-?\d+\.\d+", re.A)
 _FIRST = np.zeros(1, np.int32)
 _FIRST.flags.writeable = False
 _PLAIN = {np.dtype(code) for code in "?bBhHiIlLqQefd"}
@@ -122,7 +123,7 @@ def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
         return None
     if not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
         columns = [like.columns[j] for j in like.numeric]
-        numbers = [list(map(read_plainly, row, columns)) for row in numbers]
+        numbers = [list(map(_plain_number, row, columns)) for row in numbers]
         if not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
             return None
     others: dict[int, Any] = {}
@@ -133,7 +134,7 @@ def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
                 others[j] = Strings(_FIRST, cells)
                 continue
             if column.kind == TIME and set(map(type, cells)) == {str}:
-                if (dates := plain_dates(cells, column.form)) is None:
+                if (dates := plain_dates(cells, column)) is None:
                     return None
                 others[j] = dates
                 continue
@@ -141,7 +142,7 @@ def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
             if typed.column.kind == STRING != column.kind:
                 return None
             if column.kind != EMPTY:
-                others[j] = convert(typed, column, len(rows), "", _NO_STYLE)
+                others[j] = convert(typed, column, len(rows), "")
             elif typed.cells is not None and not is_missing(typed.cells).all():
                 return None
         return _checked(like, np.array(numbers, np.float64), others)
@@ -149,29 +150,31 @@ def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
         return None
 
 
+def _plain_number(cell: Any, column: Column) -> Any:
+    """A string as a number, where it needs no care. Any other cell stays as it is."""
+    if type(cell) is not str or column.dtype == "float32":
+        return cell
+    is_plain = _WHOLE.fullmatch(cell) or (column.mark == "." and _FRACTION.fullmatch(cell))
+    return float(cell) if is_plain else cell or None
+
+
 def _checked(schema: Schema, block: Array, others: dict[int, Any]) -> Table:
     """The table of these cells, unless one is infinite."""
-    if block.dtype.kind == "f" and not _is_finite(block):
-        _refuse_infinity(block, lambda place: schema.label(schema.numeric[place]))
+    if found := _infinite(block):
+        raise _infinity(schema.label(schema.numeric[found[1]]), found[0])
     for j in others:
-        cells = others[j]
-        if schema.columns[j].width and cells.dtype.kind == "f" and not _is_finite(cells):
-            _refuse_infinity(cells, lambda _, j=j: schema.label(j))
+        if schema.columns[j].width and (found := _infinite(others[j])):
+            raise _infinity(schema.label(j), found[0])
     return Table(schema, block, others)
 
 
-def _is_finite(array: Array) -> bool:
-    """True promises that it is. One dot product is the quickest way to know."""
-    if array.size < 4096 or (array.flags.c_contiguous and array.itemsize > 2):
-        return math.isfinite(np.vdot(array, array))
-    return math.isfinite(array.min()) and math.isfinite(array.max())
-
-
-def _refuse_infinity(array: Array, label: Callable[..., str]) -> None:
+def _infinite(array: Array) -> tuple[Any, ...] | None:
+    """Where the first infinite cell is. One dot product is the quickest way to rule that out."""
+    is_quick = array.size < 4096 or (array.flags.c_contiguous and array.itemsize > 2)
+    if array.dtype.kind != "f" or (is_quick and math.isfinite(np.vdot(array, array))):
+        return None
     infinite = np.isinf(array)
-    if infinite.any():
-        row, place = np.unravel_index(infinite.argmax(), array.shape)
-        raise _infinity(label(place), row)
+    return np.unravel_index(infinite.argmax(), array.shape) if infinite.any() else None
 
 
 def _infinity(where: str, row: object) -> ValueError:
@@ -191,6 +194,8 @@ class _Reader(NamedTuple):
             return self._table(X)
         if isinstance(X, FileRows):
             return self._file(X)
+        if getattr(getattr(X, "dtype", None), "kind", "") == "c":
+            raise ValueError("Complex data not supported")
         if hasattr(type(X), "tocsr"):  # Before mappings, since the DOK format is one.
             return self._sparse(X)
         if isinstance(X, Mapping):
@@ -240,8 +245,6 @@ class _Reader(NamedTuple):
     def _array(self, X: Array) -> Table:
         if X.dtype.names:
             return self._pandas(pd.DataFrame(X))
-        if X.dtype.kind == "c":
-            raise ValueError("Complex data not supported")
         if X.ndim == 1 and X.dtype.kind in "OUST":
             return self._list(X.tolist())
         self._check_shape(X.shape)
@@ -255,8 +258,6 @@ class _Reader(NamedTuple):
         return _checked(like or Schema("array", [Column(NUMBER)] * X.shape[1]), X, {})
 
     def _sparse(self, X: Any) -> Table:
-        if X.dtype.kind == "c":
-            raise ValueError("Complex data not supported")
         self._check_shape(X.shape)
         if self.like is not None and self.like.source != "sparse":
             return self._array(X.toarray())  # Rows of this width are already held dense.
@@ -268,7 +269,7 @@ class _Reader(NamedTuple):
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        if (infinite := np.flatnonzero(np.isinf(X.data))).size:
+        if infinite := _infinite(X.data):
             row = np.searchsorted(X.indptr, infinite[0], "right") - 1
             raise _infinity(f"column {X.indices[infinite[0]]}", row)
         return Table(self.like or Schema("sparse", (), None, X.shape[1]), X, {})
@@ -289,13 +290,11 @@ class _Reader(NamedTuple):
         self._check_shape((len(X), len(X[0])))
         warn_if_named(self.like, self.owner)
         if not any(isinstance(cell, str) for cell in X[0]):
-            try:
+            array = np.empty(0, object)
+            with suppress(ValueError):  # Some cells are lists.
                 array = np.array(X)
-            except ValueError:
-                pass  # Some cells are lists.
-            else:
-                if array.dtype.kind in "biufc":
-                    return self._array(array)
+            if array.dtype.kind in "biuf":
+                return self._array(array)
         return self._columns("array", None, len(X), list(zip(*X, strict=True)), read_cells)
 
     def _text(self, X: Sequence[Any]) -> Table:
@@ -330,10 +329,9 @@ class _Reader(NamedTuple):
     def rows(self, rows: list[list[Any]]) -> Table:
         """Rows whose cells are in the order of ``like``. Plain cells take a short way."""
         assert self.like is not None
-        table = _plain_rows(rows, self.like)
-        return table or self._columns(
-            "dicts", None, len(rows), [*zip(*rows, strict=True)], read_cells
-        )
+        if table := _plain_rows(rows, self.like):
+            return table
+        return self._columns("dicts", None, len(rows), [*zip(*rows, strict=True)], read_cells)
 
     def _pandas(self, X: Any) -> Table:
         like, labels = self.like, np.asarray(X.columns).tolist()
@@ -385,15 +383,14 @@ class _Reader(NamedTuple):
                 if not is_text and (cells := written.typed(to.kind == NUMBER)) is not None:
                     typed = (read_array if type(cells) is np.ndarray else read_pandas)(cells, where)
                     if to.kind != EMPTY:
-                        typed = Typed(to, convert(typed, to, count, where, X.style))
+                        typed = Typed(to, convert(typed, to, count, where))
                     if not (isinstance(typed.cells, np.ndarray) and np.isinf(typed.cells).any()):
                         return typed
             return Typed(Column(STRING), written)
 
         source = "array" if names is None else "pandas"
-        return self._columns(
-            source, names, count, range(X.shape[1]), read, style=X.style, sure_rows=1
-        )
+        places = range(X.shape[1])
+        return self._columns(source, names, count, places, read, style=X.style, sure_rows=1)
 
     def _table(self, X: Table) -> Table:
         schema = X.schema
@@ -422,8 +419,9 @@ class _Reader(NamedTuple):
             kinds = [*like.columns, *[Column(EMPTY)] * len(new)]
             like = Schema(like.source, kinds, [*(like.names or ()), *new]) if new else like
         origins = match_names(like, names, self.hints, self.owner if source != "dicts" else "")
-        reader = ColumnReader(like, self.hints, count, is_first=self.like is None, **how)
-        return _checked(*reader.read(origins, lambda j, where: read(columns[j], where)))
+        typed, is_first = lambda j, where: read(columns[j], where), self.like is None
+        reader = ColumnReader(like, self.hints, count, origins, typed, is_first, **how)
+        return _checked(*reader.read())
 
 
 def _as_it_is(typed: Typed, where: str) -> Typed:

@@ -8,13 +8,14 @@ import numpy as np
 
 from hedgerow._types import Array, Ints
 from hedgerow.tables._categories import Categories, labels
-from hedgerow.tables._cells import Strings, is_missing
+from hedgerow.tables._cells import is_missing
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import row_keys
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
 from hedgerow.tables._text import Ngrams
+from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import category_key
 
 

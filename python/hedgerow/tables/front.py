@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._types import Array
-from hedgerow.tables._cells import Strings, is_missing
+from hedgerow.tables._cells import is_missing
 from hedgerow.tables._columns import SURE_ROWS
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Hints
@@ -15,6 +15,7 @@ from hedgerow.tables._restore import restore, write_cells
 from hedgerow.tables._schema import NUMBER, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables.notes import notes_of
+from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import name_key
 from hedgerow.tables.scaled.parts import Measure
 from hedgerow.tables.scaled.scaler import Scaler
@@ -127,7 +128,7 @@ def _identity(estimator: Any) -> Scaler:
     """Numbers are rounded to the type of the stored rows."""
     ids, width = getattr(estimator, "example_ids_", ()), estimator.n_features_in_
     dtype = np.asarray(estimator.get_examples(ids[:1])).dtype.name if len(ids) else ""
-    names = getattr(estimator, "feature_names_in_", None)
+    names = list(getattr(estimator, "feature_names_in_", ())) or None
     schema = Schema("array" if names is None else "pandas", [Column(NUMBER)] * width, names)
     dtype = dtype if dtype in ("uint8", "int8", "float32") else "float64"
     return Scaler(schema, [Measure()] * width, dtype)

@@ -14,7 +14,7 @@ from hedgerow.cli._model import STORED_ROW, Model, changing
 from hedgerow.cli._options import CLASSES, NUMBERS, Options
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Cells, Rows
-from hedgerow.tables.reading.strings import Form
+from hedgerow.tables.reading.columns import Column
 from hedgerow.tables.reading.text import TRUTHS
 
 
@@ -96,7 +96,9 @@ def _learn(model: Model, rows: Rows, places: Sequence[int], ids: Array, rng: Any
             raise BadInput("update does not work with a model of several tags a row")
         loss = np.sum(answers != y)
     elif model.task == NUMBERS:
-        form = Form(model.target.get("unit", ""), model.target.get("mark", ""))
+        form = Column(
+            "number", unit=model.target.get("unit", ""), mark=model.target.get("mark", "")
+        )
         y = np.column_stack([targets.read_numbers(rows.cells(n), form)[0] for n in places])
         if (answers := estimator.predict(X)).size != y.size:
             outputs = counted(answers.size // len(y), "output")

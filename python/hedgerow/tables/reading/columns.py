@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow._types import Array
+from hedgerow.tables._schema import DURATION, NUMBER, TIME, VECTOR
+from hedgerow.tables._schema import Column as Column
 from hedgerow.tables.reading.dates import is_date, is_duration, parse_dates, parse_durations
 from hedgerow.tables.reading.numbers import are_codes, is_number, parse_numbers
-from hedgerow.tables.reading.strings import Form, Parsed, Written
+from hedgerow.tables.reading.strings import Parsed, Written
 from hedgerow.tables.reading.text import SHEET_ERROR, TRUTHS, is_missing
 
 # Stray cells are few up to this share of the rows, or if they are this few different notes.
@@ -22,7 +22,7 @@ _CODE = re.compile(r"[A-Za-z]{1,4}[-/ ]?\d[\w./-]*")
 _INFINITY = re.compile(r"\s*[-+]?(inf|infinity|∞)\s*", re.I)
 
 
-def _parse_vectors(cells: Written, form: Form | None) -> Parsed:
+def _parse_vectors(cells: Written, form: Column | None) -> Parsed:
     """Lists such as [0.1, 0.2] or [0.1 0.2]."""
     vectors = {}
     for code, text in enumerate(cells.values):
@@ -42,20 +42,15 @@ def _parse_vectors(cells: Written, form: Form | None) -> Parsed:
             values[code] = vector
         elif len(vector):
             misfits[code] = f"is not a list of {width} numbers"
-    return Parsed(values, Form(width=width), misfits)
+    return Parsed(values, Column(VECTOR, width=width), misfits)
 
 
-class _Kind(NamedTuple):
-    noun: str
-    looks: Callable[[str], object]
-    parse: Callable[[Written, Form | None], Parsed]
-
-
-_KINDS = {
-    "number": _Kind("number", lambda x: is_number(x) or x.strip().lower() in TRUTHS, parse_numbers),
-    "time": _Kind("date", is_date, parse_dates),
-    "duration": _Kind("duration", is_duration, parse_durations),
-    "vector": _Kind("list of numbers", _VECTOR.fullmatch, _parse_vectors),
+# For each kind: its name in messages, whether a cell looks like one, and how a column is read.
+_KINDS: dict[str, tuple[str, Callable[[str], object], Callable[..., Parsed]]] = {
+    NUMBER: ("number", lambda x: is_number(x) or x.strip().lower() in TRUTHS, parse_numbers),
+    TIME: ("date", is_date, parse_dates),
+    DURATION: ("duration", is_duration, parse_durations),
+    VECTOR: ("list of numbers", _VECTOR.fullmatch, _parse_vectors),
 }
 
 
@@ -79,8 +74,8 @@ def _are_few(cells: Written, parsed: Parsed, has_notes: bool) -> bool:
     return bool(is_noted or counts[strays].sum() <= limit)
 
 
-def detect(cells: Written, form: Form | None = None) -> tuple[str, Parsed] | None:
-    """The kind of value that the strings stand for, if any, and their reading.
+def detect(cells: Written, form: Column | None = None) -> Parsed | None:
+    """The reading of the strings as the kind of value that they stand for, if any.
 
     ``form`` is for cells that have two readings, and nothing else to settle which.
     """
@@ -88,58 +83,64 @@ def detect(cells: Written, form: Form | None = None) -> tuple[str, Parsed] | Non
     for kind, (_, looks, parse) in _KINDS.items():
         if 2 * sum(map(bool, map(looks, some))) < max(len(some), 1):
             continue
-        if kind == "number" and are_codes(cells):
+        if kind == NUMBER and are_codes(cells):
             return None
         parsed = parse(cells, None)
         if parsed.doubt and form:
-            parsed = parse(cells, parsed.form._replace(mark=form.mark, order=form.order))
+            parsed = parse(cells, parsed.column._replace(mark=form.mark, order=form.order))
         missing, strays = _unread(cells, parsed)
         read = len(cells.values) - len(missing) - len(strays)
         # Among few values, one that repeats is a category, as "many" is beside 1, 2 and 3.
         are_slips = cells.counts[strays].sum() == len(strays) <= _STRAY_SHARE * len(cells.codes)
         # Many strays with digits that repeat are codes, as V57 and E888 are beside 428 and 250.01.
         repeated = [cells.values[code] for code in strays if cells.counts[code] > 1]
-        if kind == "number" and sum(bool(_CODE.fullmatch(x)) for x in repeated) > _STRAY_NOTES:
+        if kind == NUMBER and sum(bool(_CODE.fullmatch(x)) for x in repeated) > _STRAY_NOTES:
             return None
         if read and (read > 10 or are_slips) and _are_few(cells, parsed, True):
-            return kind, parsed
+            return parsed._replace(column=_described(cells, parsed))
     return None
 
 
-def read(
-    cells: Written, kind: str, form: Form | None, *, exact: bool = False, has_notes: bool = True
-) -> Parsed:
+def _described(cells: Written, parsed: Parsed) -> Column:
+    """The column, with the dtype that its values are given back in."""
+    column, dtype = parsed.column, ""
+    if all(x.strip().lower() in TRUTHS or is_missing(x) for x in cells.values):
+        dtype = "bool"
+    elif column.kind == NUMBER:
+        dtype = "int64" if (parsed.values % 1 == 0).all() and not column.mark else "float64"
+    return column._replace(dtype=dtype, written=True)
+
+
+def read(cells: Written, kind: str, form: Column | None, *, exact: bool = False) -> Parsed:
     """Each row's value, in a column of known kind.
 
-    With ``exact``, no stray cell is allowed. Without ``has_notes``, as where fit saw only typed
-    cells, a note such as "pending" is allowed only among many cells that can be read.
+    With ``exact``, no stray cell is allowed. Where fit saw only typed cells, a note such as
+    "pending" is allowed only among many cells that can be read.
     """
-    return finish(cells, kind, _KINDS[kind].parse(cells, form), exact, has_notes)
+    return finish(cells, _KINDS[kind][2](cells, form), exact, not form or form.written)
 
 
-def finish(
-    cells: Written, kind: str, parsed: Parsed, exact: bool = False, has_notes: bool = True
-) -> Parsed:
+def finish(cells: Written, parsed: Parsed, exact: bool = False, has_notes: bool = True) -> Parsed:
     """The reading with a value for each row. A few strays are reported, and more are refused."""
-    if parsed.doubt:
-        raise parsed.doubt
-    values: Array = parsed.values
+    values, column, _, doubt = parsed
+    if doubt:
+        raise doubt
     if not np.isfinite(values).all():
-        _check_unread(cells, kind, parsed, exact, has_notes)
-    if settled := parsed.form.mark or parsed.form.order:
+        _check_unread(cells, parsed, exact, has_notes)
+    if settled := column.mark or column.order:
         cells.style.settled[cells.column] = settled
     gap = np.full((1, *values.shape[1:]), "NaT" if values.dtype.kind in "mM" else np.nan)
     return parsed._replace(values=np.concatenate([values, gap.astype(values.dtype)])[cells.codes])
 
 
-def _check_unread(cells: Written, kind: str, parsed: Parsed, exact: bool, has_notes: bool) -> None:
+def _check_unread(cells: Written, parsed: Parsed, exact: bool, has_notes: bool) -> None:
     missing, strays = _unread(cells, parsed)
     infinite = [code for code in strays if _INFINITY.fullmatch(cells.values[code])]
     if infinite := infinite or np.nonzero(np.isinf(parsed.values))[0].tolist():
         raise cells.refuse(infinite[0], "is not a finite number. Empty the cell if it is unknown")
     if strays:
-        usual = f"is not a {_KINDS[kind].noun}"
-        if kind == "number" and is_date(cells.values[strays[0]]):
+        usual = f"is not a {_KINDS[parsed.column.kind][0]}"
+        if parsed.column.kind == NUMBER and is_date(cells.values[strays[0]]):
             usual += ". If fit saw such dates as numbers, format those as dates and fit again"
         if exact or not _are_few(cells, parsed, has_notes):
             first = next(iter(parsed.misfits), strays[0])

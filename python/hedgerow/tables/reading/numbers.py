@@ -12,7 +12,8 @@ import numpy as np
 
 from hedgerow._core import text as core
 from hedgerow._types import Array
-from hedgerow.tables.reading.strings import CellError, Form, Parsed, Written
+from hedgerow.tables._schema import NUMBER, Column
+from hedgerow.tables.reading.strings import CellError, Parsed, Written
 from hedgerow.tables.reading.text import MORE_TRUTHS, TRUTHS, is_missing, tidy
 
 _CURRENCY, _CODES = "[$€£¥₹₩₽]", r"USD|EUR|GBP|CHF|INR|Rs\.?|kr\.?"
@@ -121,8 +122,8 @@ def common_mark(columns: Iterable[Iterable[str]]) -> str:
     return marks.pop() if len(marks) == 1 else ""
 
 
-def parse_numbers(cells: Written, form: Form | None) -> Parsed:
-    """``form`` is the one that fit settled. Without it, the unit is the commonest."""
+def parse_numbers(cells: Written, form: Column | None) -> Parsed:
+    """``form`` is the column that fit settled. Without it, the unit is the commonest."""
     frames, codes, both = _split(cells.values)
     sizes, has_mark = np.fmax(*np.abs(both.T)), both[:, 0] != both[:, 1]
     is_read, mark, doubt = ~np.isnan(sizes), "", None
@@ -138,7 +139,7 @@ def parse_numbers(cells: Written, form: Form | None) -> Parsed:
         unit = ""  # A spreadsheet may add a currency's sign to bare numbers, but no other unit.
     values, powers = both[:, int(mark == ",")], [_conversion(frame, unit) for frame in frames]
     is_plain = np.array([power == 0 for power in powers], bool)[codes] & ~np.isnan(values)
-    truths, misfits = MORE_TRUTHS if form and form.is_boolean else TRUTHS, {}
+    truths, misfits = MORE_TRUTHS if form and "bool" in form.dtype else TRUTHS, {}
     for code in np.flatnonzero(~is_plain).tolist():
         value, values[code], own = float(values[code]), np.nan, frames[codes[code]].unit
         if not is_read[code]:
@@ -152,7 +153,7 @@ def parse_numbers(cells: Written, form: Form | None) -> Parsed:
             theirs = f"are in '{unit}'" if unit else "have no unit"
             own = f"is in '{own}'" if own else "has no unit"
             misfits[code] = f"{own}, but the numbers of this column {theirs}"
-    return Parsed(values, Form(unit, mark), misfits, doubt)
+    return Parsed(values, Column(NUMBER, unit=unit, mark=mark), misfits, doubt)
 
 
 def _usual_unit(frames: Sequence[_Frame], counts: Array) -> str:

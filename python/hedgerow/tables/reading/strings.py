@@ -1,7 +1,7 @@
-"""A column of strings that is being read, and what holds for its whole table."""
+"""Columns of strings, and what holds for the whole table while they are read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,21 +10,58 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
+from hedgerow.tables._schema import Column
 
 
 class CellError(ValueError, TypeError):
     """A cell that cannot be read. scikit-learn expects a TypeError for some."""
 
 
-class Form(NamedTuple):
-    """How a column is written. Each part is empty until some cell has shown it."""
+class Strings:
+    """A column of strings: for each row an index into the distinct ``values``, or -1."""
 
-    unit: str = ""  # For dates, "UTC" if times with and without a zone may be mixed.
-    mark: str = ""  # the decimal mark
-    order: str = ""  # "day-first" or "month-first"
-    zone: str = ""
-    width: int = 0  # of a list of numbers
-    is_boolean: bool = False
+    def __init__(self, codes: Array, values: list[str]) -> None:
+        self.codes = codes
+        self.values = values
+
+    @classmethod
+    def of(cls, cells: Sequence[str | None]) -> "Strings":
+        # pandas' own hash table ends a string at its first NUL, and refuses lone surrogates.
+        index: dict[Any, int] = dict.fromkeys(cells, 0)
+        index.pop(None, None)
+        values = list(index)
+        index.update(zip(values, range(len(values)), strict=True))
+        index[None] = -1
+        return cls(np.fromiter(map(index.__getitem__, cells), np.int32, len(cells)), values)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Strings":
+        """Those rows, with only the strings that they use."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        missing = int(len(used) > 0 and used[0] < 0)
+        values = [self.values[code] for code in used[missing:].tolist()]
+        return Strings((codes - missing).astype(np.int32), values)
+
+    @cached_property
+    def counts(self) -> Array:
+        """How many rows have each of the values."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def renamed(self, values: Sequence[str | None]) -> "Strings":
+        """The same rows with these in place of their values. They may repeat, or be None."""
+        named = Strings.of([*values, None])
+        return Strings(named.codes[self.codes], named.values)
+
+    def map(self, function: Callable[[str], Any], missing: Any, dtype: Any) -> Array:
+        """The function of each row's string, called once for each distinct one."""
+        results: Array = np.array([*map(function, self.values), missing], dtype)[self.codes]
+        return results
+
+    def objects(self) -> Array:
+        cells: Array = np.array([*self.values, None], object)[self.codes]
+        return cells
 
 
 @dataclass
@@ -44,23 +81,19 @@ class Parsed(NamedTuple):
     """The result of reading each distinct string as one kind of value."""
 
     values: Array  # NaN or NaT where it could not be read
-    form: Form
+    column: Column  # how they are written
     misfits: dict[int, str]  # what is wrong with those of this kind that are in another form
     doubt: CellError | None = None  # if some have two readings
 
 
-class Written:
-    """For each row, an index into the distinct ``values``, or -1 for a missing cell."""
+class Written(Strings):
+    """Strings that are being read. Messages name them as ``column``, unless they are quiet."""
+
+    is_quiet = False
 
     def __init__(self, values: list[str], codes: Array, column: object, style: Style) -> None:
-        self.values = values
-        self.codes = codes
-        self.column = column  # as messages name it
-        self.style = style
-
-    @cached_property
-    def counts(self) -> Array:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        super().__init__(codes, values)
+        self.column, self.style = column, style
 
     def typed(self, are_numbers: bool = False) -> Any:
         """A series, if a file gives the cells a type; or floats, where they need no more care."""
@@ -78,7 +111,7 @@ class Written:
         return CellError(self.about(code, problem))
 
     def report(self, codes: Iterable[int], problem: str) -> None:
-        if found := list(codes):
+        if (found := list(codes)) and not self.is_quiet:
             self.warn(self.about(found[0], problem), problem, int(self.counts[found].sum()))
 
     def warn(self, message: str, problem: str, count: int) -> None:

@@ -6,12 +6,13 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import listed
-from hedgerow.tables._cells import Strings, labels_of
+from hedgerow.tables._cells import labels_of
 from hedgerow.tables._derived import CYCLES
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
+from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import name_key
 from hedgerow.tables.scaled.parts import Category, Measure, Text, Vector, as_numbers, on_circle
 from hedgerow.tables.scaled.scaler import Scaler, fits
@@ -48,7 +49,7 @@ def fit_scaler(
     parts = [_fit_part(roles, j, scale) for j in used]
     pairs = zip(used, parts, strict=True)
     measures = [(table.cells(j), part) for j, part in pairs if isinstance(part, Measure)]
-    own = Schema("pandas", columns, map(schema.name, used))
+    own = Schema("pandas", columns, [schema.name(j) for j in used])
     scaler = Scaler(own, parts, _dtype(measures, are_plain and not scale))
     return scaler, read_table(table, own), scaler.columns_ | left_out
 
@@ -67,7 +68,7 @@ def _fit_part(roles: Roles, j: int, scale: bool) -> Any:
     if roles.roles.get(j) == "text":
         return Text()
     if roles.roles.get(j) == "categories":
-        return Category.fit(cells if column.kind == STRING else labels_of(cells, column))
+        return Category.fit(labels_of(cells, column))
     if column.kind == VECTOR:
         return Vector.fit(cells)
     values = as_numbers(cells)
