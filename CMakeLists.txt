@@ -50,6 +50,11 @@ if(NOT MSVC)
   file(GLOB vector_sources CONFIGURE_DEPENDS cpp/views/*.cpp cpp/counting/*.cpp cpp/networks/*.cpp
        cpp/model/*.cpp)
   set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # Fusing two turns of an outer loop leaves the inner one scalar.
+    set_property(SOURCE cpp/views/projection.cpp APPEND PROPERTY COMPILE_OPTIONS
+                 -fno-loop-unroll-and-jam)
+  endif()
 endif()
 
 if(SKBUILD)

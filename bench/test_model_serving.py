@@ -16,8 +16,8 @@ from tests.serving.library import Served
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 # CatBoost's time of prediction follows from its 1,000 trees of depth 6, their borders and their
-# combinations of categories. With its defaults, so many rows come within 15% of the time after a
-# fit on all rows, on either side, and save ten minutes of fits.
+# combinations of categories. On seven tasks, a fit on so many rows took 0.7 to 1.2 times as long to
+# predict as one on all rows, and 0.96 in geometric mean. It saves ten minutes of fits.
 _PEER_ROWS = 2000
 _LONE_ROWS = 200
 

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "support/prefetch.hpp"
+
 namespace hedgerow::model {
 namespace {
 
@@ -174,6 +176,8 @@ bool Encoder::put(std::span<const Piece> pieces, std::size_t rows, Output out) c
   std::ranges::sort(order, {}, [&](std::size_t i) { return pieces[i].first_row; });
   for (std::size_t begin = 0, next = 0; begin < rows; begin += kBlock) {
     const std::size_t end = std::min(rows, begin + kBlock);
+    // The processor does not foresee the rows that a loop over one column writes.
+    prefetch_all(out.numbers + begin * numbers_, (end - begin) * numbers_);
     while (next < order.size() && pieces[order[next]].first_row < end)
       open.push_back(order[next++]);
     for (const std::size_t i : open) {

@@ -246,6 +246,8 @@ void Features::read_rows(const Inputs& inputs, std::size_t begin, Count count, c
   if (floats != nullptr) {
     add_table(floats + begin * width, width, width);
   } else if (doubles != nullptr) {
+    // The processor does not foresee the rows that a loop over one column wants.
+    prefetch_all(doubles + begin * width, count * width);
     add_table(doubles + begin * width, width, width);
   }
   for (std::size_t k = 0; k < a.phases.size(); k += kPhaseFields) {

@@ -1,6 +1,7 @@
 #include "views/projection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 
 #include "kernels/widest.hpp"
@@ -13,6 +14,7 @@ constexpr std::size_t kKnots = Weights::kKnots, kSegments = kKnots + 1;
 // A missing number takes one more line, as if it were 1.
 constexpr std::size_t kLines = kSegments + 1;
 constexpr std::size_t kRowsAtOnce = 48;
+constexpr std::size_t kNarrow = 48;  // three views of 16, the usual ones beside networks
 
 void require(bool holds, const char* message) {
   if (!holds) throw std::invalid_argument(message);
@@ -57,6 +59,7 @@ Projection::Projection(const Weights& weights)
     }
   }
   lay_out_numbers();
+  is_narrow_ = width() == kNarrow && weights.dense.empty() && weights.sparse.empty();
 }
 
 void Projection::lay_out_numbers() {
@@ -118,11 +121,40 @@ void Projection::bend_numbers(const Number* cells, std::size_t columns, std::siz
       const float x = t[first + j];
       std::uint32_t segment = 0;
       for (std::size_t k = 0; k < kKnots; ++k) segment += knots[k * lanes + j] <= x;
-      segment = std::isnan(x) ? kSegments : segment;
+      segment = std::isnan(x) ? std::uint32_t{kSegments} : segment;
       const std::uint32_t terms = x != 0 ? 1 + (intercept_bits[j] >> segment & 1U) : 0;
-      places[first + j] = (static_cast<std::uint32_t>(j * kLines) + segment) * line_size + terms;
+      places[first + j] =
+          (static_cast<std::uint32_t>(j) * std::uint32_t{kLines} + segment) * line_size + terms;
       t[first + j] = std::isnan(x) ? 1 : x;
     }
+  }
+}
+
+// Where a row's sums fit in a few registers, adding every term is faster than listing those that
+// count.
+template <std::size_t Width>
+void Projection::add_narrow(const Inputs& inputs, std::size_t begin, std::size_t count,
+                            Scratch& scratch) const {
+  const std::size_t numbers = weights_.sources.size(), lanes = padded(numbers);
+  const std::size_t columns = inputs.code_columns;
+  const std::span<const float> categories = weights_.categories;
+  const float *lines = lines_.data(), *bias = weights_.bias.data();
+  static constexpr std::array<float, Width> kZeros{};
+  for (std::size_t i = 0; i < count; ++i) {
+    const float* t = scratch.bent.data() + i * lanes;
+    const std::uint32_t* places = scratch.places.data() + i * lanes;
+    float sums[Width];
+    std::copy_n(bias, Width, sums);
+    for (std::size_t j = 0; j < numbers; ++j) {
+      const float *slope = lines + (places[j] & ~3U), factor = t[j];
+      for (std::size_t k = 0; k < Width; ++k) sums[k] += factor * slope[k] + slope[Width + k];
+    }
+    for (const std::int32_t code : std::span(inputs.codes + (begin + i) * columns, columns)) {
+      const std::size_t start = static_cast<std::uint32_t>(code) * Width;
+      const float* row = start < categories.size() ? categories.data() + start : kZeros.data();
+      for (std::size_t k = 0; k < Width; ++k) sums[k] += row[k];
+    }
+    std::copy_n(sums, Width, scratch.sums.data() + i * Width);
   }
 }
 
@@ -182,6 +214,7 @@ void Projection::add_others(const Inputs& inputs, std::size_t begin, std::size_t
 void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t count, Strip strip,
                        std::int8_t* out, Scratch& scratch) const {
   const std::size_t size = strip.size, lanes = padded(weights_.sources.size());
+  const bool is_narrow = is_narrow_ && size == kNarrow;
   const std::size_t most = std::min(count, kRowsAtOnce);
   scratch.sums.resize(most * size);
   scratch.bent.resize(most * lanes);
@@ -192,7 +225,7 @@ void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t coun
       const std::size_t some = std::min(kRowsAtOnce, begin + count - first);
       float* sums = scratch.sums.data();
       const float* bias = weights_.bias.data() + strip.first;
-      for (std::size_t i = 0; i < some; ++i) {
+      for (std::size_t i = 0; i < some && !is_narrow; ++i) {
         for (std::size_t k = 0, end = size; k < end; k += kLanes) {
           std::copy_n(bias + k, kLanes, sums + i * end + k);
         }
@@ -201,7 +234,9 @@ void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t coun
         dense_.add(inputs.dense, first, some, strip, sums, scratch.dense);
       if (floats != nullptr) bend_numbers(floats + first * columns, columns, some, scratch);
       if (doubles != nullptr) bend_numbers(doubles + first * columns, columns, some, scratch);
-      for (std::size_t i = 0; i < some; ++i) add_others(inputs, first, i, strip, scratch);
+      if (is_narrow) add_narrow<kNarrow>(inputs, first, some, scratch);
+      for (std::size_t i = 0; i < some && !is_narrow; ++i)
+        add_others(inputs, first, i, strip, scratch);
       round_to_bytes(sums, some * size, out + (first - begin) * size);
     }
   });

@@ -60,6 +60,9 @@ class Projection {
   template <class Number>
   void bend_numbers(const Number* cells, std::size_t columns, std::size_t count,
                     Scratch& scratch) const;
+  template <std::size_t Width>
+  void add_narrow(const Inputs& inputs, std::size_t begin, std::size_t count,
+                  Scratch& scratch) const;
   std::size_t list_numbers(std::size_t place, Strip strip, Scratch& scratch) const;
   void add_others(const Inputs& inputs, std::size_t begin, std::size_t place, Strip strip,
                   Scratch& scratch) const;
@@ -73,6 +76,7 @@ class Projection {
   AlignedVector<float> lines_;
   std::vector<std::uint32_t> intercept_bits_;  // by number: which segments have one
   bool are_in_order_ = true;                   // whether each number's column is its own place
+  bool is_narrow_ = false;                     // whether `add_narrow` takes the rows
   std::size_t least_columns_ = 0;
 };
 
