@@ -110,7 +110,7 @@ def tables(count=110):
 def test_the_projection_is_the_plain_one_rounded(kernels, kind, width):
     X, rng = tables()[kind], np.random.default_rng(0)
     encoder = TableEncoder().fit(X[:90]).fitted_
-    views = rng.normal(size=(len(encoder.feature_roles_), width))
+    views = rng.normal(size=(len(encoder.layout), width))
     weights = encoder.fold(views * 70 / (encoder.features(X) @ views).std())
     inputs, fifth = encoder.inputs(X), encoder.inputs(X[4:5])
     exact = project(inputs, weights)
@@ -127,9 +127,7 @@ def test_the_projection_is_the_plain_one_rounded(kernels, kind, width):
 def test_weights_on_a_grid_take_bytes_and_floats_to_the_same_place(kernels):
     X = tables()["pixels"]
     encoder = TableEncoder().fit(X).fitted_
-    weights = encoder.fold(
-        20 * np.random.default_rng(0).normal(size=(len(encoder.feature_roles_), 48))
-    )
+    weights = encoder.fold(20 * np.random.default_rng(0).normal(size=(len(encoder.layout), 48)))
     weights = weights._replace(dense_weights=on_grid(weights.dense_weights))
     exact = project(encoder.inputs(X), weights).clip(-127, 127)
     assert encoder.inputs(X).dense.dtype == np.uint8
@@ -143,7 +141,7 @@ def test_floats_of_any_size_keep_their_precision_on_a_grid(kernels):
     """Rows along a column of the weights have the largest sums."""
     X = tables()["pixels"].astype(np.float32)
     encoder, rng = TableEncoder().fit(X).fitted_, np.random.default_rng(0)
-    weights = encoder.fold(np.zeros((len(encoder.feature_roles_), 16)))
+    weights = encoder.fold(np.zeros((len(encoder.layout), 16)))
     signs = rng.choice([-1, 1], (3001, 16)).astype(np.float32)
     signs[0] = 0
     for size in (1e-12, 1, 1e12):
@@ -158,7 +156,7 @@ def test_floats_of_any_size_keep_their_precision_on_a_grid(kernels):
 
 def test_numbers_far_beyond_the_training_rows_stay_on_their_side(kernels):
     encoder = TableEncoder().fit(np.arange(50.0)[:, None] ** 2).fitted_
-    weights = encoder.fold(np.full((len(encoder.feature_roles_), 16), 20))
+    weights = encoder.fold(np.full((len(encoder.layout), 16), 20))
     inputs = encoder.inputs([[-1.7e308], [-1e30], [1e30], [1.7e308]])
     for _ in kernels():
         assert core.Projection(weights).apply(inputs, 4, 1)[:, 0].tolist() == [-127, -127, 127, 127]
@@ -167,7 +165,7 @@ def test_numbers_far_beyond_the_training_rows_stay_on_their_side(kernels):
 def test_inputs_and_weights_that_do_not_fit_are_refused():
     X = tables()["frame"]
     encoder = TableEncoder().fit(X).fitted_
-    weights, inputs = encoder.fold(np.ones((len(encoder.feature_roles_), 16))), encoder.inputs(X)
+    weights, inputs = encoder.fold(np.ones((len(encoder.layout), 16))), encoder.inputs(X)
     for name, part in weights._asdict().items():
         with pytest.raises(ValueError, match="disagree"):
             core.Projection(weights._replace(**{name: part.ravel()[1:]}))

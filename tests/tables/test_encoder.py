@@ -70,9 +70,9 @@ def test_it_says_what_it_made_of_each_column(frame):
     names = encoder.get_feature_names_out()
     for name, j, role, block in zip(
         names,
-        encoder.fitted_.feature_columns_,
-        encoder.fitted_.feature_roles_,
-        encoder.fitted_.feature_blocks_,
+        encoder.fitted_.layout.column,
+        encoder.fitted_.layout.role,
+        encoder.fitted_.layout.block,
         strict=True,
     ):
         assert name.startswith(frame.columns[j])
@@ -109,7 +109,7 @@ def test_any_numbers_fold(assert_folds, saved, X, data):
 def test_the_median_contributes_exactly_nothing():
     X = np.column_stack([RNG.normal(size=101), RNG.poisson(0.5, 101), RNG.random(101) < 0.3])
     encoder = TableEncoder().fit(X)
-    weights = encoder.fitted_.fold(RNG.normal(size=(len(encoder.fitted_.feature_roles_), 4)))
+    weights = encoder.fitted_.fold(RNG.normal(size=(len(encoder.fitted_.layout), 4)))
     np.testing.assert_array_equal(weights.centers, np.median(X, axis=0))
     np.testing.assert_array_equal(
         project(encoder.fitted_.inputs([weights.centers]), weights)[0], weights.bias

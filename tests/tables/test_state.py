@@ -50,7 +50,7 @@ def test_an_encoder_comes_back_whole(X, saved):
 
 def test_a_light_encoder_gives_inputs_only(frame, saved):
     encoder = TableEncoder().fit(frame)
-    W = np.ones((len(encoder.fitted_.feature_roles_), 2))
+    W = np.ones((len(encoder.fitted_.layout), 2))
     light = as_transformer(Encoder.from_state(saved(encoder.fitted_.without_components().state())))
     found = project(light.fitted_.inputs(frame[:9]), encoder.fitted_.fold(W))
     np.testing.assert_allclose(found, encoder.transform(frame[:9]) @ W, atol=1e-3)

@@ -204,5 +204,5 @@ def test_a_store_agrees_with_a_list(steps):
 
     found = to_frame(store.take(range(len(rows)))).to_dict("records")
     assert list(map(filled, found)) == list(map(filled, rows))
-    if "s" in store.schema.names and (pool := store._others.get(store.schema.positions["s"])):
+    if "s" in store.schema.names and (pool := store._pools.get(store.schema.positions["s"])):
         assert set(pool.index) == {row.get("s") for row in rows} - {None}

@@ -82,7 +82,7 @@ def test_several_text_columns_stand_beside_others(frame, assert_folds):
     frame["reply"] = frame["note"].str.upper().where(frame["paid"])
     encoder = TableEncoder().fit(frame)
     assert encoder.columns_["reply"].endswith("components, and a mark where missing")
-    assert set(encoder.fitted_.feature_blocks_) == {-1, 0, 1, 2}
+    assert set(encoder.fitted_.layout.block) == {-1, 0, 1, 2}
     assert_folds(encoder, frame[:20])
 
 

@@ -16,7 +16,7 @@ def embeddings(count, width, seed=0):
 
 
 def is_wide(X):
-    return (TableEncoder().fit(X).fitted_.feature_roles_ == Role.COMPONENT).any()
+    return (TableEncoder().fit(X).fitted_.layout.role == Role.COMPONENT).any()
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
@@ -29,7 +29,7 @@ def test_wide_rows_become_components_and_are_not_copied(dtype, assert_folds):
     assert inputs.numbers is None
     assert variances[:64].sum() == pytest.approx(9, rel=1e-3)
     assert (np.diff(variances) < 1e-5).all()
-    assert set(encoder.fitted_.feature_columns_) == {-1}
+    assert set(encoder.fitted_.layout.column) == {-1}
     assert repr(encoder.columns_) == "x0 ... x127  one of 128 columns on one scale: 123 components"
 
 
@@ -59,7 +59,7 @@ def test_blocks_are_found_beside_other_columns(assert_folds):
     )
     frame.iloc[0, 5] = np.nan
     encoder = TableEncoder().fit(frame)
-    assert np.bincount(encoder.fitted_.feature_blocks_ + 1).tolist() == [8, 100, 110]
+    assert np.bincount(encoder.fitted_.layout.block + 1).tolist() == [8, 100, 110]
     assert_folds(encoder, frame[:20])
     X = np.insert(
         embeddings(300, 100), 50, [rng.random(300) < 0.5, rng.normal(0, 1e4, 300)], axis=1

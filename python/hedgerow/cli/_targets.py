@@ -11,8 +11,7 @@ from hedgerow._wording import counted
 from hedgerow.cli._console import BadInput, listed, quoted
 from hedgerow.cli._options import CLASSES, NUMBERS
 from hedgerow.cli._tables.rows import Cells, Rows
-from hedgerow.tables.reading import columns
-from hedgerow.tables.reading.columns import Column
+from hedgerow.tables.reading.columns import Column, read
 from hedgerow.tables.reading.dates import is_duration
 from hedgerow.tables.reading.numbers import are_codes, is_number
 from hedgerow.tables.reading.text import category_key, is_missing
@@ -45,9 +44,9 @@ def read_numbers(cells: Cells, form: Column | None, advice: str = "") -> tuple[A
     """Each row's number, and how they are written. Durations are taken as seconds."""
     try:
         if _are_durations(cells):
-            spans = columns.read(cells, "duration", None, exact=True).values
+            spans = read(cells, "duration", None, exact=True).values
             return spans / np.timedelta64(1, "s"), Column("number", unit="s")
-        found = columns.read(cells, "number", form, exact=True)
+        found = read(cells, "number", form, exact=True)
     except BadInput as error:
         raise BadInput(f"{error}. {advice}".removesuffix(". ")) from None
     return found.values, found.column

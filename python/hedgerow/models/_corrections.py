@@ -35,8 +35,7 @@ class Corrections:
             ours, theirs = (np.asarray(inputs_with_unknowns(encoder, x).codes) for x in pair)
             slots[rows[((theirs < -1) & (ours != theirs)).any(axis=1)]] = -1
         # A correction that came without its left-out columns holds whatever those are.
-        unused = [j for j, note in encoder.notes.items() if note.startswith("left out")]
-        for skipped in (unused, ()):
+        for skipped in (encoder.unused, ()):
             keys, places = np.unique(row_keys(table, skipped), return_inverse=True)
             equal = np.array([self._equal_to(key) for key in keys.tolist()])[places]
             slots = np.where(equal >= 0, equal, slots)

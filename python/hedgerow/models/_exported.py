@@ -139,7 +139,7 @@ class ExportedModel:
     def _answer(self, X: Any, wanted: int) -> Array:
         encoder = self.encoder
         if not (found := self._direct and self._direct.read(X)):
-            table = read_table(X, encoder.schema_, owner=_NAME, hints=encoder.hints())
+            table = read_table(X, encoder.schema_, owner=_NAME, hints=encoder.hints)
             read = inputs_with_unknowns if self._direct is None else Encoder.inputs
             found = (
                 read(encoder, table) if len(table) else NO_INPUTS,

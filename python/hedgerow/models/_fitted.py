@@ -58,7 +58,7 @@ class Fitted:
 
     def read(self, X: Any, owner: str) -> Table:
         """Rows with this model's columns."""
-        hints = self.predictor.encoder.hints()
+        hints = self.predictor.encoder.hints
         return read_table(X, self.rows.store.schema, owner=owner, hints=hints)
 
     def direct_reader(self, owner: str) -> DirectReader | None:

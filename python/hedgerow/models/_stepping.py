@@ -95,7 +95,7 @@ class Stretch(NamedTuple):
         if not rows:
             return None
         if self.dtype is None:
-            table = read_lists(rows, now.rows.store.schema, now.predictor.encoder.hints())
+            table = read_lists(rows, now.rows.store.schema, now.predictor.encoder.hints)
         else:
             table = now.read(np.array(rows, self.dtype), "the model")
         kept: Array = targets.astype(np.int32) if now.objective.places else targets[:, None]

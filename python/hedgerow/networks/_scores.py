@@ -37,7 +37,7 @@ class Scores(NamedTuple):
 
 def principal_axes(encoder: Encoder, most: int) -> Weights | None:
     """The weights that give each block's leading components, ``most`` in all, or None."""
-    blocks = encoder.feature_blocks_
+    blocks = encoder.layout.block
     ranks = np.arange(len(blocks)) - np.searchsorted(blocks, blocks)
     chosen = np.flatnonzero((blocks >= 0) & (ranks * (blocks.max() + 1) < most))
     return encoder.fold(np.arange(len(blocks))[:, None] == chosen) if len(chosen) else None

@@ -9,40 +9,18 @@ import numpy as np
 from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.tables._cells import labels_of
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._numbers import enough_rows
 from hedgerow.tables._schema import NUMBER, STRING, TIME
 from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
 from hedgerow.tables.reading.strings import Strings
-from hedgerow.tables.reading.text import NO_VALUE, category_key
+from hedgerow.tables.reading.text import category_key
 
 MARKS = 64
 _CODE_WIDTH = 32
 _MAX_CODED, _MAX_LABELS = 8192, 32768
 _LONGEST_REPEAT = 200
-
-
-def labels(table: Table, column: int) -> Strings:
-    cells = table.cells(column)
-    return cells if isinstance(cells, Strings) else labels_of(cells, table.schema.columns[column])
-
-
-def merged_spellings(cells: Strings) -> Strings:
-    """The column with each category in its commonest spelling, and words such as n/a as gaps."""
-    keys = list(map(category_key, cells.values))
-    gaps, *counts = np.bincount(cells.codes + 1, minlength=len(keys) + 1).tolist()
-    # Beside other gaps, None may well be a category, and so may NA among short codes.
-    are_codes = all(len(x) <= 4 and x.isupper() for x in cells.values if x.lower() not in NO_VALUE)
-    words = NO_VALUE.intersection(keys)
-    if gaps or len(words) > 1:
-        words -= {"none", "na"} if are_codes else {"none"}
-    spellings: dict[str, str | None] = dict.fromkeys(words)
-    for _, text, key in sorted(zip(np.negative(counts).tolist(), cells.values, keys, strict=True)):
-        spellings.setdefault(key, text.strip())
-    named = Strings.of([spellings[key] for key in keys])
-    return Strings(np.append(named.codes, np.int32(-1))[cells.codes], named.values)
 
 
 class CategoryIndex(dict[str, int]):
@@ -94,7 +72,7 @@ class Categories(Saved):
 
         The places in ``rows`` count from ``first``, and the rare labels from ``first_rare``.
         """
-        cells = labels(table, self.column)
+        cells = table.labels(self.column)
         return self.index.vocabulary.codes(cells.values, cells.codes, first, first_rare)
 
     def features(self, codes: Array) -> Array:
@@ -121,7 +99,7 @@ def _rare_labels(values: list[str], counts: list[int], known: list[int]) -> list
 
 def fit_repeats(column: int, cells: Strings) -> Categories | None:
     """Codes with no features, for a text that many rows share with others, such as a job title."""
-    counts = np.bincount(cells.codes + 1, minlength=len(cells.values) + 1)[1:]
+    counts = cells.counts
     is_short = np.array([len(text) <= _LONGEST_REPEAT for text in cells.values], bool)
     if counts[is_short & (counts > 1)].sum() < 0.25 * len(cells):
         return None
@@ -131,9 +109,8 @@ def fit_repeats(column: int, cells: Strings) -> Categories | None:
 
 def fit_categories(column: int, cells: Strings, most: int = MARKS) -> Categories | None:
     """None if no category is common enough, and rare enough, to tell rows apart."""
-    total, values = len(cells), cells.values
-    gaps, *counts = np.bincount(cells.codes + 1, minlength=len(values) + 1).tolist()
-    enough = enough_rows(total)
+    total, values, counts = len(cells), cells.values, cells.counts.tolist()
+    gaps, enough = total - sum(counts), enough_rows(total)
     order = [i for i, count in enumerate(counts) if min(enough, 3) <= count < total]
     order.sort(key=lambda i: (-counts[i], values[i].casefold()))
     marked = [i for i in order[:most] if counts[i] >= enough]

@@ -17,6 +17,7 @@ from hedgerow._wording import show
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR, Column, time_zone
 from hedgerow.tables.reading.numbers import write_number
 from hedgerow.tables.reading.strings import CellError, Strings
+from hedgerow.tables.reading.text import NO_VALUE, category_key
 
 _EXACT = 2**53
 _UNITS = [(unit, 1) for unit in ("s", "ms", "us", "ns")]
@@ -246,3 +247,17 @@ def labels_of(values: Array | Strings, column: Column) -> Strings:
         labels = [label_of(x + 0) for x in distinct.tolist()]
     named = [None if gap else x for x, gap in zip(labels, np.isnan(distinct), strict=True)]
     return Strings(np.asarray(codes), labels).renamed(named)
+
+
+def merged_spellings(cells: Strings) -> Strings:
+    """The column with each category in its commonest spelling, and words such as n/a as gaps."""
+    keys = list(map(category_key, cells.values))
+    # Beside other gaps, None may well be a category, and so may NA among short codes.
+    are_codes = all(len(x) <= 4 and x.isupper() for x in cells.values if x.lower() not in NO_VALUE)
+    words = NO_VALUE.intersection(keys)
+    if cells.counts.sum() < len(cells) or len(words) > 1:
+        words -= {"none", "na"} if are_codes else {"none"}
+    spellings: dict[str, str | None] = dict.fromkeys(words)
+    for _, text, key in sorted(zip((-cells.counts).tolist(), cells.values, keys, strict=True)):
+        spellings.setdefault(key, text.strip())
+    return cells.renamed([spellings[key] for key in keys])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._core import tables as core
-from hedgerow.tables._derived import Dates, Durations, Gaps
+from hedgerow.tables._derived import DATES, DURATIONS, GAPS
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME
@@ -47,7 +47,7 @@ class DirectReader:
     """Gives what ``encoder.inputs`` would, or None. It leaves every error to the full reader."""
 
     def __init__(self, encoder: Encoder, owner: str) -> None:
-        self._schema, self._hints, self._owner = encoder.schema_, encoder.hints(), owner
+        self._schema, self._hints, self._owner = encoder.schema_, encoder.hints, owner
         self.native, self.ignored, self.has_warned = None, [], False
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
@@ -124,18 +124,18 @@ def _texts(encoder: Encoder) -> list[Ngrams]:
 
 def _plans(encoder: Encoder) -> list[list[int]] | None:
     """For each column, the fields of a ColumnPlan. None if the columns need the full reader."""
-    schema, hints = encoder.schema_, encoder.hints()
+    schema, hints = encoder.schema_, encoder.hints
     texts = {block.column for block in _texts(encoder)}
     if len(texts) < len(encoder.blocks) or not schema.takes_numbers:
         return None
     places, plans = encoder.places(), []
-    derived = {part.column: type(part) for part in encoder.derived}
+    derived = {j: kind for kind, j in encoder.derived}
     for j, column in enumerate(schema.columns):
         kind = Kind.IGNORED if hints.is_ignored(schema, j) else _KINDS.get(column.kind)
         number, code, *_ = own = places.get(j, [-1, -1, 0, 0])
         is_odd_category = code >= 0 and (column.kind == TIME or column.dtype.startswith("bool"))
-        wanted = {TIME: Dates, DURATION: Durations}.get(column.kind, Gaps if j in texts else None)
-        if kind is None or column.zone or is_odd_category or derived.get(j, wanted) is not wanted:
+        wanted = {TIME: DATES, DURATION: DURATIONS}.get(column.kind, GAPS if j in texts else None)
+        if kind is None or column.zone or is_odd_category or derived.get(j, wanted) != wanted:
             return None
         if kind == Kind.IGNORED and max(number, code) >= 0:
             return None
@@ -146,10 +146,8 @@ def _plans(encoder: Encoder) -> list[list[int]] | None:
 def _cells(array: Any) -> Any:
     """One of pandas' own arrays, as the core takes it."""
     if type(array) is pd.Categorical:
-        levels = array.categories
-        return array.codes, levels.to_numpy() if isinstance(levels.dtype, np.dtype) else _cells(
-            levels.array
-        )
+        levels, is_plain = array.categories, isinstance(array.categories.dtype, np.dtype)
+        return array.codes, levels.to_numpy() if is_plain else _cells(levels.array)
     if isinstance(array, pd.arrays.ArrowExtensionArray) and array.dtype.type is str:
         return array.__arrow_array__()
     if array.dtype.kind in "mM" and isinstance(array.dtype, np.dtype):

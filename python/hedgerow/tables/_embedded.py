@@ -13,9 +13,8 @@ import numpy as np
 from hedgerow._types import Array
 from hedgerow._wording import needing, show
 from hedgerow.tables._schema import STRING, Schema
-from hedgerow.tables._state import require
+from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
-from hedgerow.tables._wide import Block
 
 _PROBE = "On 3 May, the hedge by Zoë's old farm was cut, so why wasn't my £40 refund paid?"
 # Between unit vectors. Half precision and other devices stay within it, and other weights do not.
@@ -47,9 +46,8 @@ def _load(name: str) -> Any:
             "hedgerow.load(path, text_model=...)"
         )
     # A folder that is written anew holds another model.
-    return _cached(
-        name, max((file.stat().st_mtime_ns for file in Path(name).glob("*.*")), default=0)
-    )
+    written = max((file.stat().st_mtime_ns for file in Path(name).glob("*.*")), default=0)
+    return _cached(name, written)
 
 
 @lru_cache(2)
@@ -99,7 +97,7 @@ def _embed(model: Any, texts: list[str], limit: int) -> Array:
 
 
 @dataclass(eq=False)
-class Embedded(Block):
+class Embedded(Saved):
     """A file holds the model's name, and a probe's embedding to know the model by."""
 
     column: int
@@ -110,6 +108,7 @@ class Embedded(Block):
     limit: int  # The most tokens in a piece of text. With 0, the model gets each text whole.
     loaded: Any = field(default=None, repr=False)  # By name, when first needed, unless it is given.
     _checked: Any = field(default=None, repr=False)
+    IS_SPARSE, COMPONENTS = False, 384
 
     @classmethod
     def fit(cls, column: int, model: Any) -> Self:

@@ -80,8 +80,8 @@ class Numbers(Saved):
         features -= self.means
         return features
 
-    def fold(self, W: Array) -> dict[str, Array]:
-        """The fields of `Weights` for numbers."""
+    def fold(self, W: Array) -> tuple[Array, ...]:
+        """The fields of `Weights`, from ``bias`` to ``missing``."""
         count, linear = len(self.sources), self.scales != 0
         owners, steps, *edges = self._ramps
         of_linear, of_ramps, of_marks = np.split(W, np.cumsum([linear.sum(), len(owners)]))
@@ -98,16 +98,10 @@ class Numbers(Saved):
         at_center = intercepts[np.arange(count), (knots <= 0).sum(axis=1)]
         missing = np.zeros((count, W.shape[1]), np.float32)
         missing[self.marked] = 2 * of_marks
-        return {
-            "bias": at_center.sum(axis=0) - self.means @ W,
-            "sources": self.sources.copy(),
-            "centers": self.centers.copy(),
-            "spreads": self.spreads.copy(),
-            "knots": knots,
-            "intercepts": (intercepts - at_center[:, None]).astype(np.float32),
-            "slopes": slopes.astype(np.float32),
-            "missing": missing,
-        }
+        bias = at_center.sum(axis=0) - self.means @ W
+        lines = (x.astype(np.float32) for x in (intercepts - at_center[:, None], slopes))
+        squashing = (x.copy() for x in (self.sources, self.centers, self.spreads))
+        return bias, *squashing, knots, *lines, missing
 
 
 class Summary:

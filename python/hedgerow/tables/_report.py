@@ -6,6 +6,7 @@ from itertools import groupby
 from hedgerow.tables._schema import Name, Schema
 
 IS_ID, IS_RUNNING = "left out: an id", "left out: a running number"
+CONSTANT, ALL_MISSING = "left out: constant", "left out: always missing"
 _MAX_LINES, _MAX_COLUMNS = 100, 50_000
 _UNUSED = "left out: always 0, or among the rarest columns"
 
@@ -27,10 +28,8 @@ class ColumnReport(Mapping[Name, str]):
         return self.schema.width
 
     def __repr__(self) -> str:
-        lines = []
-        for note, run in groupby(
-            range(min(len(self), _MAX_COLUMNS)), lambda j: self.notes.get(j, _UNUSED)
-        ):
+        lines, columns = [], range(min(len(self), _MAX_COLUMNS))
+        for note, run in groupby(columns, lambda j: self.notes.get(j, _UNUSED)):
             names = [str(self.schema.name(j)) for j in run]
             names = [f"{names[0]} ... {names[-1]}"] if len(names) > 16 else names
             lines += [(name if name.isprintable() else repr(name), note) for name in names]

@@ -11,14 +11,14 @@ import scipy
 
 from hedgerow._types import Array
 from hedgerow._wording import warn
-from hedgerow.tables._categories import MARKS, merged_spellings
-from hedgerow.tables._cells import Typed, is_missing
+from hedgerow.tables._categories import MARKS
+from hedgerow.tables._cells import Typed, is_missing, merged_spellings
 from hedgerow.tables._columns import SURE_ROWS, as_written
 from hedgerow.tables._hints import Declared, is_named_id
 from hedgerow.tables._numbers import enough_rows
 from hedgerow.tables._report import IS_ID, IS_RUNNING
 from hedgerow.tables._schema import NUMBER, STRING, VECTOR
-from hedgerow.tables._table import read_table
+from hedgerow.tables._table import read_table, sample_rows
 from hedgerow.tables.reading.columns import detect
 from hedgerow.tables.reading.strings import Strings, Style
 
@@ -53,7 +53,7 @@ class Roles:
         if table.schema.source == "sparse":
             return
         if len(table) > (most := max(min(_MAX_ROWS, 2**22 // table.schema.width), 2000)):
-            self.rows = np.sort(np.random.default_rng(0).choice(len(table), most, replace=False))
+            self.rows = sample_rows(len(table), most)
             self._sample = table.take(self.rows)
         self._type_strings()
         schema, doubtful = self.table.schema, {}
@@ -143,7 +143,7 @@ class Roles:
             self.roles[j] = "text"
             return ""
         cells = merged_spellings(self._sample.others[j])
-        values, counts = cells.values, np.bincount(cells.codes + 1, minlength=2)[1:]
+        values, counts = cells.values, cells.counts
         present, is_named = int(counts.sum()), is_named_id(schema, j)
         if is_named and not self._note_repeats(j) and present > 2:
             return IS_ID
@@ -231,11 +231,8 @@ class Roles:
 
 def _waves(values: Array) -> Array:
     """Slow and quick waves along the ranks of the values, which between them fit any curve."""
-    ranks = (
-        pd.Series(values if values.dtype.kind in "mM" else values.astype(float))
-        .rank(pct=True, na_option="top")
-        .to_numpy()
-    )
+    series = pd.Series(values if values.dtype.kind in "mM" else values.astype(float))
+    ranks = series.rank(pct=True, na_option="top").to_numpy()
     return np.cos(np.pi * np.arange(1, 9)[:, None] * ranks)
 
 
@@ -244,8 +241,6 @@ def _letters(cells: Strings) -> Array:
     texts = [re.sub(r"\d+", "0", f"^{text[:200].casefold()}$") for text in cells.values]
     some = texts[:: len(texts) // 1000 + 1]
     counts = Counter(x for text in some for x in {text[i : i + 3] for i in range(len(text) - 2)})
-    runs = sorted(
-        (x for x, n in counts.items() if n >= 0.02 * len(some)), key=lambda x: (-counts[x], x)
-    )
-    found = [np.array([*(run in text for text in texts), False])[cells.codes] for run in runs[:128]]
+    runs = sorted((-count, run) for run, count in counts.items() if count >= 0.02 * len(some))[:128]
+    found = [np.array([*(run in text for text in texts), False])[cells.codes] for _, run in runs]
     return np.array(found, np.float64)

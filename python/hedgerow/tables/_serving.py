@@ -8,8 +8,7 @@ import numpy as np
 
 from hedgerow._core import tables as core
 from hedgerow._types import Array
-from hedgerow.tables._categories import labels
-from hedgerow.tables._derived import Dates
+from hedgerow.tables._derived import DATES
 from hedgerow.tables._direct import Kind
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
@@ -40,7 +39,7 @@ def inputs_with_unknowns(encoder: Encoder, table: Table) -> Inputs:
         assert inputs.codes is not None
         rows = np.flatnonzero(inputs.codes[:, place] < 0)
         if len(rows) and not encoder.notes[part.column].startswith("text"):
-            cells = labels(table, part.column)[rows]
+            cells = table.labels(part.column)[rows]
             inputs.codes[rows, place] = cells.map(core.unknown_code, -1, np.int32)
     return inputs
 
@@ -61,7 +60,7 @@ def column_arrays(encoder: Encoder) -> dict[str, Array]:
     wide = {j for x in encoder.blocks for j in ([] if is_sparse else x.origins().tolist())}
     used = {j: place for place, j in enumerate(sorted({*places, *wide}))}
     categories = {part.column: part for part in encoder.categories}
-    dates = {part.column for part in encoder.derived if isinstance(part, Dates)}
+    dates = {j for kind, j in encoder.derived if kind == DATES}
     plans, kinds, zones, names = [], [], [], []
     for j in used:
         column, own = schema.columns[j], places.get(j, [-1, -1, 0, 0])

@@ -1,6 +1,7 @@
 """The rows that a model keeps, addressed by slot."""
 
 import sys
+from collections import defaultdict
 from itertools import pairwise
 from typing import Any, Self
 
@@ -15,40 +16,20 @@ from hedgerow.tables._state import are_within, checking, is_list_of, require
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables.reading.strings import Strings
 
+_BLOCK = -1  # Its key among the other columns' positions.
 
-class _Dense:
-    """Numbers, times or vectors, in a dtype that holds all that were put."""
 
-    def __init__(self, cells: Array) -> None:
-        self.cells = cells
-
-    def reserve(self, capacity: int) -> None:
-        if capacity > len(self.cells):
-            cells = np.zeros((capacity, *self.cells.shape[1:]), self.cells.dtype)
-            cells[: len(self.cells)] = self.cells
-            self.cells = cells
-
-    def widen(self, cells: Array, is_first: bool) -> None:
-        held = self.cells
-        if cells.dtype != held.dtype:
-            dtype = cells.dtype if is_first else np.result_type(held, cells)
-            if dtype.kind in "mM" and not (_fits(held, dtype) and _fits(cells, dtype)):
-                dtype = min(held.dtype, cells.dtype)  # Nanoseconds reach only to the year 2262.
-            self.cells = np.zeros(held.shape, dtype) if is_first else held.astype(dtype, copy=False)
-
-    def put(self, slots: slice, cells: Array) -> None:
-        self.cells[slots] = cells
-
-    def erase(self, slots: Array, size: int) -> None:
-        self.cells[slots] = 0
-
-    def take(self, slots: Array) -> Array:
-        cells: Array = self.cells[slots]
-        return cells
-
-    @property
-    def nbytes(self) -> int:
-        return self.cells.nbytes
+def _with_room(held: Array, cells: Array, capacity: int) -> Array:
+    """``held``, or a copy that has so many slots, in a dtype that holds these cells too."""
+    dtype = np.promote_types(held.dtype, cells.dtype) if len(held) else cells.dtype
+    is_other_unit = dtype.kind in "mM" and held.dtype != cells.dtype
+    if is_other_unit and not (_fits(held, dtype) and _fits(cells, dtype)):
+        dtype = min(held.dtype, cells.dtype)  # Nanoseconds reach only to the year 2262.
+    if (dtype, capacity) == (held.dtype, len(held)):
+        return held
+    grown = np.zeros((capacity, *held.shape[1:]), dtype)
+    grown[: len(held)] = held
+    return grown
 
 
 def _fits(times: Array, dtype: Any) -> bool:
@@ -57,113 +38,75 @@ def _fits(times: Array, dtype: Any) -> bool:
     return int(ticks) * int(step.view(np.int64)) < 2**63
 
 
-class _Pooled:
-    """Strings, each held once."""
+class _Pool:
+    """A column's strings, each held once. Their numbers count from 1, and 0 is a missing cell."""
 
-    def __init__(self, capacity: int) -> None:
-        self.codes = _Dense(np.full(capacity, -1, np.int32))
-        self.values: list[str] = []
-        self.index: dict[str, int] = {}
+    def __init__(self) -> None:
+        self.values, self.index = [""], dict[str, int]()
         # How many of the first so many slots hold each value. Only erasing needs to know.
         self._uses, self._counted = np.zeros(0, np.int64), 0
 
-    def reserve(self, capacity: int) -> None:
-        self.codes.reserve(capacity)
-
-    def widen(self, cells: Strings, is_first: bool) -> None:
-        pass
-
-    def put(self, slots: slice, cells: Strings) -> None:
+    def numbers(self, cells: Strings) -> Array:
         if len(cells.values) > len(cells):
             cells = cells[:]  # A few rows of a categorical come with all its categories.
-        self.codes.put(slots, cells.map(self._code, -1, np.int32))
+        return cells.map(self._number, 0, np.int32)
 
-    def _code(self, value: str) -> int:
+    def _number(self, value: str) -> int:
         if value not in self.index:
             self.values.append(value)
             self.index[value] = len(self.values) - 1
         return self.index[value]
 
-    def erase(self, slots: Array, size: int) -> None:
-        codes = self.codes.cells
-        uses, counted = self._uses, self._counted
+    def strings(self, numbers: Array) -> Strings:
+        return Strings(np.where(numbers, numbers, -1), self.values)[:]
+
+    def erase(self, numbers: Array, slots: Array) -> None:
+        """``numbers`` are those of all the slots in use."""
+        uses, counted, gone = self._uses, self._counted, numbers[slots]
         self._uses, self._counted = uses[:0], 0  # If this is interrupted, count again.
         if len(uses) < len(self.values):
             uses = np.pad(uses, (0, len(self.values) * 5 // 4 - len(uses)))
-        more, gone = (part[part >= 0] for part in (codes[counted:size], codes[slots]))
-        np.add.at(uses, more, 1)
+        np.add.at(uses, numbers[counted:], 1)
         np.subtract.at(uses, gone, 1)
-        for code in np.unique(gone[uses[gone] == 0]).tolist():
-            if self.index.get(self.values[code]) == code:
-                del self.index[self.values[code]]
-            self.values[code] = ""
-        codes[slots] = -1
-        self._uses, self._counted = uses, size
-
-    def take(self, slots: Array) -> Strings:
-        return Strings(self.codes.cells, self.values)[slots]
-
-    @property
-    def nbytes(self) -> int:
-        return self.codes.nbytes + sum(map(sys.getsizeof, [self.values, self.index, *self.values]))
-
-
-class _Sparse:
-    """Sparse rows, each as the bytes of its (column, value) pairs."""
-
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.rows: list[bytes] = []
-        self.pair = _pair(np.float32)
-
-    def reserve(self, capacity: int) -> None:
-        self.rows += [b""] * (capacity - len(self.rows))
-
-    def widen(self, cells: Any, is_first: bool) -> None:
-        pair = _pair(cells.dtype if is_first else np.result_type(self.pair["value"], cells.dtype))
-        if pair != self.pair:
-            rows = [np.frombuffer(row, self.pair).astype(pair).tobytes() for row in self.rows]
-            self.rows, self.pair = rows, pair
-
-    def put(self, slots: slice, cells: Any) -> None:
-        pairs = np.empty(cells.nnz, self.pair)
-        pairs["column"], pairs["value"] = cells.indices[: cells.nnz], cells.data[: cells.nnz]
-        self.rows[slots] = [pairs[a:b].tobytes() for a, b in pairwise(cells.indptr.tolist())]
-
-    def erase(self, slots: Array, size: int) -> None:
-        for slot in slots.tolist():
-            self.rows[slot] = b""
-
-    def take(self, slots: Array) -> Any:
-        rows = [self.rows[slot] for slot in slots.tolist()]
-        pairs = np.frombuffer(b"".join(rows), self.pair)
-        ends = np.cumsum([0, *map(len, rows)]) // self.pair.itemsize
-        ends = ends.astype(np.int32) if len(pairs) < 2**31 else ends
-        parts = (pairs["value"].copy(), pairs["column"].copy(), ends)
-        return scipy.sparse.csr_array(parts, shape=(len(rows), self.width))
-
-    @property
-    def nbytes(self) -> int:
-        return sys.getsizeof(self.rows) + sum(sys.getsizeof(row) for row in self.rows if row)
+        for number in np.unique(gone[uses[gone] == 0]).tolist():
+            if self.index.get(self.values[number]) == number:
+                del self.index[self.values[number]]
+            self.values[number] = ""
+        numbers[slots] = 0
+        self._uses, self._counted = uses, len(numbers)
 
 
 def _pair(dtype: Any) -> Any:
     return np.dtype([("column", np.int32), ("value", dtype)])
 
 
+def _packed(rows: Any, pair: Any) -> Array:
+    """Each sparse row as the bytes of its (column, value) pairs."""
+    pairs = np.empty(rows.nnz, pair)
+    pairs["column"], pairs["value"] = rows.indices[: rows.nnz], rows.data[: rows.nnz]
+    return np.array([pairs[a:b].tobytes() for a, b in pairwise(rows.indptr.tolist())], object)
+
+
+def _unpacked(packed: Array, pair: Any, width: int) -> Any:
+    rows = [row or b"" for row in packed.tolist()]
+    pairs = np.frombuffer(b"".join(rows), pair)
+    ends = np.cumsum([0, *map(len, rows)]) // pair.itemsize
+    ends = ends.astype(np.int32) if len(pairs) < 2**31 else ends
+    parts = pairs["value"].copy(), pairs["column"].copy(), ends
+    return scipy.sparse.csr_array(parts, shape=(len(rows), width))
+
+
 class RowStore:
-    """Rows as they came. The categories that a column's type names go with their last rows."""
+    """Rows as they came. The categories that a column's type names go with their last rows.
+
+    The block and each other column are an array by slot, which has 0 in an empty one.
+    """
 
     def __init__(self, schema: Schema) -> None:
-        self.schema = schema
-        self._capacity = 0
-        self._block: Any = (
-            _Sparse(schema.width)
-            if schema.source == "sparse"
-            else _Dense(np.zeros((0, len(schema.numeric)), np.uint8))
-        )
-        self._others: dict[int, Any] = {}
-        self._block, self._others = self._parts(schema)
+        self.schema, self._pair = schema, _pair(bool) if schema.source == "sparse" else None
+        self._pools: dict[int, _Pool] = defaultdict(_Pool)
+        block = np.zeros(0, object) if self._pair else np.zeros((0, len(schema.numeric)), np.uint8)
+        self._held = self._extended({_BLOCK: block}, schema)
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -171,45 +114,47 @@ class RowStore:
         store.put(0, table)
         return store
 
-    def _parts(self, schema: Schema) -> tuple[Any, dict[int, Any]]:
-        """The parts for a schema that extends the present one. Old rows miss the new cells."""
-        block, others = self._block, dict(self._others)
-        for j in schema.others:
-            column = schema.columns[j]
-            if j not in others and column.kind == STRING:
-                others[j] = _Pooled(self._capacity)
-            elif j not in others and column.kind != EMPTY:
-                others[j] = _Dense(blank(column, self._capacity))
-        if schema.source != "sparse" and schema.numeric != self.schema.numeric:
-            shape = (self._capacity, len(schema.numeric))
-            cells = np.full(shape, np.nan, np.result_type(block.cells, np.float32))
-            cells[:, [schema.places[j] for j in self.schema.numeric]] = block.cells
-            block = _Dense(cells)
-        return block, others
+    def _extended(self, held: dict[int, Array], schema: Schema) -> dict[int, Array]:
+        """The arrays for a schema that extends the present one. Old rows miss the new cells."""
+        held, block = dict(held), held[_BLOCK]
+        for j, column in ((j, schema.columns[j]) for j in schema.others if j not in held):
+            if column.kind != EMPTY:
+                held[j] = self._as_held(j, blank(column, len(block)))
+        if schema.numeric != self.schema.numeric:
+            dtype = np.result_type(block, np.float32)
+            held[_BLOCK] = np.full((len(block), len(schema.numeric)), np.nan, dtype)
+            held[_BLOCK][:, schema.places_of(self.schema.numeric)] = block
+        return held
+
+    def _as_held(self, j: int, cells: Any) -> Any:
+        if j != _BLOCK or not self._pair:
+            return self._pools[j].numbers(cells) if isinstance(cells, Strings) else cells
+        if (pair := _pair(np.result_type(self._pair["value"], cells.dtype))) != self._pair:
+            rows = _unpacked(self._held[j], self._pair, self.schema.width)
+            self._held[j], self._pair = _packed(rows, pair), pair
+        return _packed(cells, pair)
 
     def put(self, begin: int, table: Table) -> None:
         """Keep the rows in the slots from ``begin`` on. Earlier slots survive any failure."""
         table, end = read_table(table, self.schema), begin + len(table)
         if begin == end:
             return
-        schema, block, others = self.schema, self._block, self._others
+        new = {j: self._as_held(j, x) for j, x in [(_BLOCK, table.block), *table.others.items()]}
+        schema, held, capacity = self.schema, self._held, self.capacity
         if table.schema is not schema and table.schema.layout != schema.layout:
-            schema = table.schema
-            block, others = self._parts(schema)
-        capacity = self._capacity if end <= self._capacity else max(end, self._capacity * 3 // 2)
-        pairs = [(block, table.block), *[(others[j], table.others[j]) for j in others]]
-        for part, cells in pairs:
-            part.widen(cells, not self._capacity)
-            part.reserve(capacity)
-        self.schema, self._block, self._others, self._capacity = schema, block, others, capacity
-        for part, cells in pairs:
-            part.put(slice(begin, end), cells)
+            schema, held = table.schema, self._extended(held, table.schema)
+        capacity = capacity if end <= capacity else max(end, capacity * 3 // 2)
+        self.schema, self._held = schema, {j: _with_room(held[j], new[j], capacity) for j in held}
+        for j, cells in new.items():
+            self._held[j][begin:end] = cells
 
     def erase(self, slots: Array, size: int) -> None:
         """Wipe these of the ``size`` slots in use."""
         had = self._levels_in(slots)
-        for part in (self._block, *self._others.values()):
-            part.erase(slots, size)
+        for j, cells in self._held.items():
+            if j in self._pools:
+                self._pools[j].erase(cells[:size], slots)
+            cells[slots] = 0
         self._drop_levels(had)
 
     def subset(self, slots: Array, size: int) -> Self:
@@ -219,23 +164,25 @@ class RowStore:
         return rest
 
     def _levels_in(self, slots: Array) -> dict[int, list[str]]:
-        columns = self.schema.columns
-        return {j: x.take(slots).values for j, x in self._others.items() if columns[j].levels}
+        places = (j for j in self._pools if j in self._held and self.schema.columns[j].levels)
+        return {j: self._pools[j].strings(self._held[j][slots]).values for j in places}
 
     def _drop_levels(self, candidates: dict[int, list[str]]) -> None:
         """Those that no row has."""
         columns = list(self.schema.columns)
         for j, values in candidates.items():
-            if gone := {value for value in values if value not in self._others[j].index}:
+            if gone := {value for value in values if value not in self._pools[j].index}:
                 levels = tuple(level for level in columns[j].levels if level not in gone)
                 columns[j] = columns[j]._replace(levels=levels)
-        if tuple(columns) != self.schema.columns:
-            self.schema = Schema(self.schema.source, columns, self.schema.names)
+        self.schema = self.schema.with_columns(columns)
 
     def take(self, slots: Any) -> Table:
         slots = np.asarray(slots, np.intp)
-        others = {j: part.take(slots) for j, part in self._others.items()}
-        return Table(self.schema, self._block.take(slots), others)
+        others: dict[int, Any] = {j: cells[slots] for j, cells in self._held.items()}
+        block = others.pop(_BLOCK)
+        block = _unpacked(block, self._pair, self.schema.width) if self._pair else block
+        others |= {j: pool.strings(others[j]) for j, pool in self._pools.items() if j in others}
+        return Table(self.schema, block, others)
 
     def restore(self, slots: Any) -> Any:
         """The rows in the form that the first ones came in."""
@@ -244,11 +191,15 @@ class RowStore:
     @property
     def capacity(self) -> int:
         """The number of slots. A store from a state has none to spare."""
-        return self._capacity
+        return len(self._held[_BLOCK])
 
     @property
     def nbytes(self) -> int:
-        return int(sum(part.nbytes for part in (self._block, *self._others.values())))
+        objects = [
+            x for pool in self._pools.values() for x in (pool.values, pool.index, *pool.index)
+        ]
+        objects += filter(None, self._held[_BLOCK]) if self._pair else ()
+        return sum(cells.nbytes for cells in self._held.values()) + sum(map(sys.getsizeof, objects))
 
     def state(self, slots: Any) -> dict[str, Any]:
         """These rows, which `from_state` puts in slots 0, 1, 2 and so on."""

@@ -13,7 +13,7 @@ import scipy
 
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
-from hedgerow.tables._cells import Typed, is_missing, plain, read_array, read_cells
+from hedgerow.tables._cells import Typed, is_missing, labels_of, plain, read_array, read_cells
 from hedgerow.tables._columns import ColumnReader, check_keys, convert, match_names
 from hedgerow.tables._frames import read_pandas, read_polars
 from hedgerow.tables._hints import Hints
@@ -60,12 +60,18 @@ class Table:
         place = self.schema.places.get(position)
         return self.others.get(position) if place is None else self.block[:, place]
 
+    def labels(self, position: int) -> Strings:
+        return labels_of(self.cells(position), self.schema.columns[position])
+
     def take(self, indices: Any) -> "Table":
         """The rows at these indices, of this mask, or in this slice."""
         if not isinstance(indices, slice):
             indices = np.asarray(indices, None if len(indices) else np.intp)
         others = {j: cells[indices] for j, cells in self.others.items()}
         return Table(self.schema, self.block[indices], others)
+
+    def sample(self, most: int) -> "Table":
+        return self if len(self) <= most else self.take(sample_rows(len(self), most))
 
     def blank_rows(self, columns: Iterable[int]) -> Array:
         """Which rows have no value in any of these columns."""
@@ -80,6 +86,11 @@ class Table:
         block = self.block.take(self.schema.places_of(schema.numeric), axis=1)
         others = {j: self.others[j] for j in schema.others if schema.columns[j].kind != EMPTY}
         return Table(schema, block, others)
+
+
+def sample_rows(count: int, most: int) -> Array:
+    """The same ones each time, in order."""
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def read_table(

@@ -12,9 +12,8 @@ import scipy
 from hedgerow._core import text as core
 from hedgerow._types import Array
 from hedgerow.tables._schema import STRING, Schema
-from hedgerow.tables._state import require
+from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
-from hedgerow.tables._wide import Block
 
 _MAX_WORDS, _MAX_GRAMS = 16_000, 24_000
 MAX_LENGTH = 20_000  # Characters that count in one cell.
@@ -38,7 +37,7 @@ def as_sparse(values: Array, columns: Array, ends: Array, width: int) -> Any:
 
 
 @dataclass(eq=False)
-class Ngrams(Block):
+class Ngrams(Saved):
     """Word 1-2-grams and letter 3-5-grams, each half of a unit vector.
 
     The last ``spare`` columns keep texts of unknown words from all being one point. They are 0
@@ -50,8 +49,7 @@ class Ngrams(Block):
     grams: list[str]
     idf: Annotated[Array, "f4 v"]
     spare: int
-    IS_SPARSE = True
-    COMPONENTS = 768
+    IS_SPARSE, COMPONENTS = True, 768
 
     @classmethod
     def fit(cls, column: int, texts: list[str]) -> Self:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from hedgerow._types import Array
@@ -83,16 +83,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The name of each feature, which starts with that of its column."""
         check_is_fitted(self)
         name: Callable[[int], Any] = self.fitted_.schema_.name
-        if input_features is not None:
-            given = list(input_features)
-            if given != list(getattr(self, "feature_names_in_", given)):
-                raise ValueError("input_features is not equal to feature_names_in_")
-            if len(given) != self.n_features_in_:
-                raise ValueError(
-                    "input_features should have length equal to number of features "
-                    f"({self.n_features_in_}), got {len(given)}"
-                )
-            name = given.__getitem__
+        if input_features is not None:  # The mixin checks them against the fitted columns.
+            name = OneToOneFeatureMixin.get_feature_names_out(self, input_features).__getitem__
         names: dict[str, None] = {}
         for feature in self.fitted_.listed(name):
             unique = feature.name

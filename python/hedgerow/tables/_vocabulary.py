@@ -7,11 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hedgerow._types import Array, Ints
-from hedgerow.tables._categories import Categories, labels
+from hedgerow.tables._categories import Categories
 from hedgerow.tables._cells import is_missing
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import row_keys
+from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
 from hedgerow.tables._text import Ngrams
@@ -55,13 +56,10 @@ def spare_columns(encoder: Encoder) -> Ints:
 
 def without(encoder: Encoder, gone: Uses) -> Encoder:
     """A copy without the flagged categories and n-grams. The others keep their codes."""
-    firsts, categories = encoder._firsts, []
-    for i, part in enumerate(encoder.categories):
-        rare = firsts[len(encoder.categories) + i]
-        # The last of a part's rows is for gaps.
-        flags = np.r_[
-            gone.codes[firsts[i] : firsts[i + 1] - 1], gone.codes[rare : rare + part.rare]
-        ]
+    categories = []
+    for part, (first, rare) in zip(encoder.categories, encoder.starts, strict=True):
+        gap = first + len(part.rows) - 1  # The last of a part's rows is for gaps.
+        flags = np.r_[gone.codes[first:gap], gone.codes[rare : rare + part.rare]]
         categories.append(_without_labels(part, flags) if flags.any() else part)
     blocks = list(encoder.blocks)
     for block, first in _texts(encoder):
@@ -97,12 +95,11 @@ class UnknownValues:
         self._categories = [(i, x.column) for i, x in enumerate(encoder.categories) if x.names]
         self._texts = [block for block, _ in _texts(encoder)]
         # The columns that were left out for want of variety, with the one value that each had.
-        reasons = ("left out: constant", "left out: always missing")
         notes = {} if schema.source == "sparse" else encoder.notes
         self.idle = {
             j: _values(example, j)[0] if schema.column(j).kind != EMPTY else None
             for j, note in notes.items()
-            if note in reasons and not schema.column(j).width
+            if note in (CONSTANT, ALL_MISSING) and not schema.column(j).width
         }
 
     def find(self, table: Table, inputs: Inputs) -> Iterator[tuple[int, str | None, Ints]]:
@@ -122,10 +119,8 @@ class UnknownValues:
                 continue
             usual = self.idle.get(j)
             is_other = np.ones(len(table), bool) if usual is None else _values(table, j) != usual
-            if np.count_nonzero(is_other) and len(
-                rows := np.flatnonzero(is_other & ~is_missing(cells))
-            ):
-                yield j, None, rows
+            if np.count_nonzero(is_other) and (is_other := is_other & ~is_missing(cells)).any():
+                yield j, None, np.flatnonzero(is_other)
 
 
 def _values(table: Table, column: int) -> Array:
@@ -136,7 +131,7 @@ def _values(table: Table, column: int) -> Array:
 def _by_value(table: Table, column: int, rows: Ints) -> Iterator[tuple[str, Ints]]:
     if not len(rows):
         return iter(())
-    cells = labels(table, column)
+    cells = table.labels(column)
     rows = rows[cells.codes[rows] >= 0]
     rows = rows[np.argsort(cells.codes[rows], kind="stable")]
     codes, starts = np.unique(cells.codes[rows], return_index=True)
@@ -145,8 +140,7 @@ def _by_value(table: Table, column: int, rows: Ints) -> Iterator[tuple[str, Ints
 
 def differing_rows(encoder: Encoder, one: Table, other: Table) -> Array:
     """Which rows differ in a column that is in use, by more than the spelling of a cell."""
-    unused = [j for j, note in encoder.notes.items() if note.startswith("left out")]
-    indexes = encoder.category_indexes()
+    unused, indexes = encoder.unused, encoder.category_indexes()
 
     def keys(table: Table) -> Array:
         read = encoder.read(table)

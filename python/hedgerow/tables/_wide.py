@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import scipy
@@ -15,37 +16,19 @@ from hedgerow.tables._state import Saved, are_within, require
 from hedgerow.tables._table import Table
 
 MAX_SEPARATE = 1024  # More numbers than this are too many for features of their own.
-_MANY, _VERY_MANY = 96, 256
+MANY, _VERY_MANY = 96, 256
 _MAX_SPARSE = 40_000
 _LARGEST = 1e15  # Leaves float32 room for the weights.
 
 
-class Block(Saved):
-    """Reads columns as a stretch of the dense or the sparse input, for principal components."""
-
-    IS_SPARSE: ClassVar = False
-    COMPONENTS: ClassVar = 384
-
-    def read(self, table: Table) -> Any:
-        raise NotImplementedError
-
-    def origins(self) -> Array:
-        """The table's column behind each column that `read` gives."""
-        raise NotImplementedError
-
-    def check(self, schema: Schema) -> None:
-        raise NotImplementedError
-
-
 @dataclass(eq=False)
-class DenseBlock(Block):
+class DenseBlock(Saved):
     """Numeric columns, or one column of vectors, which ``columns`` then repeats."""
 
     columns: Annotated[Array, "i8 w"]
     fill: Annotated[Array, "f8 w"]  # For missing cells.
-    offset: Annotated[
-        Array, "f8 w"
-    ]  # Taken off before the cast to float32, where that would lose digits.
+    offset: Annotated[Array, "f8 w"]  # Taken off where the cast to float32 would lose digits.
+    IS_SPARSE, COMPONENTS = False, 384
 
     @classmethod
     def fit(cls, columns: Array, sample: Table, on_one_scale: bool = True) -> Self:
@@ -101,11 +84,11 @@ class DenseBlock(Block):
 
 
 @dataclass(eq=False)
-class SparseBlock(Block):
+class SparseBlock(Saved):
     """The columns of a sparse matrix that are in use."""
 
     columns: Annotated[Array, "i8 v"]
-    IS_SPARSE = True
+    IS_SPARSE, COMPONENTS = True, 384
 
     @classmethod
     def fit(cls, rows: Any, taken: list[int]) -> Self:
@@ -114,12 +97,12 @@ class SparseBlock(Block):
         return cls(np.sort(columns[~np.isin(columns, taken)][:_MAX_SPARSE]))
 
     def read(self, table: Table) -> Any:
-        columns = self.columns
-        data, indices, ends = sparse_columns(table.block, columns)
-        if data.dtype.kind == "f" and not np.vdot(data, data) < _LARGEST**2:
+        rows = sparse_columns(table.block, self.columns)
+        if (data := rows.data).dtype.kind == "f" and not np.vdot(data, data) < _LARGEST**2:
             data = np.nan_to_num(data.astype(float)).clip(-_LARGEST, _LARGEST)
-        data = data.astype(np.float32, copy=False)
-        return scipy.sparse.csr_array((data, indices, ends), shape=(len(table), len(columns)))
+        rows = copy(rows)
+        rows.data = data.astype(np.float32, copy=False)
+        return rows
 
     def origins(self) -> Array:
         return self.columns
@@ -129,24 +112,34 @@ class SparseBlock(Block):
         require((np.diff(self.columns) > 0).all() and schema.source == "sparse", "block")
 
 
-def sparse_columns(rows: Any, columns: Array) -> tuple[Array, Array, Array]:
-    """The CSR arrays of these ascending columns. SciPy's indexing would cost the whole width."""
-    data, indices, ends = rows.data, rows.indices, rows.indptr
+def sparse_columns(rows: Any, columns: Array) -> Any:
+    """These ascending columns. SciPy's indexing would cost the whole width."""
     if len(columns) == rows.shape[1]:
-        return data, indices, ends
-    places = np.searchsorted(columns, indices).clip(max=len(columns) - 1)
-    kept = columns[places] == indices
-    ends = np.append(0, kept.cumsum())[ends].astype(ends.dtype)
-    return data[kept], places[kept].astype(ends.dtype), ends
+        return rows
+    places = np.searchsorted(columns, rows.indices).clip(max=len(columns) - 1)
+    kept, dtype = columns[places] == rows.indices, rows.indptr.dtype
+    ends = np.append(0, kept.cumsum())[rows.indptr].astype(dtype)
+    parts = rows.data[kept], places[kept].astype(dtype), ends
+    return scipy.sparse.csr_array(parts, shape=(rows.shape[0], len(columns)))
 
 
 def separate_columns(rows: Any) -> list[int]:
     """The columns of a sparse matrix that are ordinary numbers: all of a few, or the full ones."""
-    if rows.shape[1] < _MANY:
+    if rows.shape[1] < MANY:
         return list(range(rows.shape[1]))
     columns, uses = np.unique(rows.indices, return_counts=True)
     full: list[int] = columns[uses > 0.9 * rows.shape[0]].tolist()
-    return full if len(full) < _MANY and rows.shape[0] >= 100 else []
+    return full if len(full) < MANY and rows.shape[0] >= 100 else []
+
+
+def dense_scales(rows: Array) -> Array:
+    """One over each column's spread. The range stands in for it where one row is far out."""
+    ranges = rows.max(axis=0).astype(float) - rows.min(axis=0)
+    spreads = np.maximum(rows[:: len(rows) // 2000 + 1].std(axis=0, dtype=float), ranges / 8)
+    is_trace = (spreads < 1e-20) | (
+        (ranges < 1e-4 * np.median(ranges)) & ((rows != rows[0]).mean(axis=0) < 0.01)
+    )
+    return np.where(is_trace, 0, 1 / np.maximum(spreads, 1e-20))
 
 
 def sparse_scales(rows: Any) -> Array:
@@ -160,17 +153,15 @@ def sparse_scales(rows: Any) -> Array:
 
 def find_blocks(sample: Table, columns: list[int]) -> list[Array]:
     """The groups among these numeric columns that share one scale."""
-    if len(columns) < _MANY:
-        return []
     schema = sample.schema
     families = defaultdict(list)  # emb_0, emb_1 and so on are one family.
     for j in columns:
         families[re.sub(r"\d+", "", str(schema.name(j)))].append(j)
-    groups = [family for family in families.values() if len(family) >= _MANY]
+    groups = [family for family in families.values() if len(family) >= MANY]
     groups.append(sorted(set(columns).difference(*groups)))
     blocks = []
     for group in groups:
-        if len(group) >= _MANY:
+        if len(group) >= MANY:
             cells = sample.block[:2000].take(schema.places_of(group), axis=1)
             inside = _on_one_scale(cells.astype(np.float64))
             if inside is not None:
@@ -185,11 +176,11 @@ def _on_one_scale(cells: Array) -> Array | None:
     at_ends = ((cells == low) | (cells == high) | np.isnan(cells)).all(axis=0)
     is_flag = at_ends & (np.abs(low) <= 1) & (high == 1) & (low == np.round(low))
     graded = ranges[(ranges > 0) & ~is_flag]
-    if len(graded) < _MANY:
+    if len(graded) < MANY:
         return None
     usual = np.median(graded)
     alike = ((graded > usual / 4) & (graded < 3 * usual)).sum()
-    if alike < max(_MANY, 0.7 * np.count_nonzero(ranges)) or not 1e-12 < usual < 1e12:
+    if alike < max(MANY, 0.7 * np.count_nonzero(ranges)) or not 1e-12 < usual < 1e12:
         return None
     # The edges of images and the dead units of a network have small ranges, and still belong.
     is_quiet = ((cells == low).mean(axis=0) > 0.9) | (ranges < 1e-4 * usual)

@@ -42,7 +42,7 @@ class Front:
                 )
         self._reader = cast(Any, encoder or self.scaler)
         self.schema: Schema = encoder.schema_ if encoder else self._reader.schema
-        self.hints: Hints = encoder.hints() if encoder else Hints()
+        self.hints: Hints = encoder.hints if encoder else Hints()
         # The columns that later rows must have.
         columns = range(len(self.schema.columns))
         self.used = [j for j in columns if not self.hints.is_optional(self.schema, j)]

@@ -96,9 +96,8 @@ def _learn(model: Model, rows: Rows, places: Sequence[int], ids: Array, rng: Any
             raise BadInput("update does not work with a model of several tags a row")
         loss = np.sum(answers != y)
     elif model.task == NUMBERS:
-        form = Column(
-            "number", unit=model.target.get("unit", ""), mark=model.target.get("mark", "")
-        )
+        unit, mark = (model.target.get(key, "") for key in ("unit", "mark"))
+        form = Column("number", unit=unit, mark=mark)
         y = np.column_stack([targets.read_numbers(rows.cells(n), form)[0] for n in places])
         if (answers := estimator.predict(X)).size != y.size:
             outputs = counted(answers.size // len(y), "output")

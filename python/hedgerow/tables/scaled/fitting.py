@@ -6,9 +6,9 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import listed
-from hedgerow.tables._cells import labels_of
 from hedgerow.tables._derived import CYCLES
 from hedgerow.tables._hints import Declared
+from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
@@ -31,14 +31,14 @@ def fit_scaler(
     roles = Roles(X, Declared(**declared, ignore=[]), y)
     table, notes = roles.table, dict(roles.notes)
     schema = table.schema
-    notes |= {j: "left out: always missing" for j in schema.others if _kind(table, j) == EMPTY}
+    notes |= {j: ALL_MISSING for j in schema.others if _kind(table, j) == EMPTY}
     used = [j for j in range(schema.width) if j not in notes]
     are_plain = all(_kind(table, j) == NUMBER and j not in roles.roles for j in used)
     scale = scaling == "standard"
     if scaling is None:
         scale = not (are_plain and _like_pixels([table.cells(j) for j in used]))
     if scale:
-        notes |= {j: "left out: constant" for j in used if not _varies(table.cells(j))}
+        notes |= {j: CONSTANT for j in used if not _varies(table.cells(j))}
         # The order of the table's columns must not change the model, not even by rounding.
         used = sorted(set(used) - set(notes), key=lambda j: (name_key(str(schema.name(j))), j))
     left_out = {schema.name(j): note for j, note in sorted(notes.items())}
@@ -68,7 +68,7 @@ def _fit_part(roles: Roles, j: int, scale: bool) -> Any:
     if roles.roles.get(j) == "text":
         return Text()
     if roles.roles.get(j) == "categories":
-        return Category.fit(labels_of(cells, column))
+        return Category.fit(roles.table.labels(j))
     if column.kind == VECTOR:
         return Vector.fit(cells)
     values = as_numbers(cells)

@@ -10,7 +10,8 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.tables._categories import MARKS, CategoryIndex, merged_spellings
+from hedgerow.tables._categories import MARKS, CategoryIndex
+from hedgerow.tables._cells import merged_spellings
 from hedgerow.tables._derived import CYCLES, seconds
 from hedgerow.tables._schema import TIME, Column
 from hedgerow.tables.reading.strings import Strings
