@@ -30,8 +30,6 @@ Learner::Learner(const Problem& problem, const Linkage& linkage, const Settings&
       matrix_(&kernels::active().matrix),
       random_(seed, network),
       training_(training_rows(problem, network, random_)),
-      terms_(kBlockRows * problem.most_terms()),
-      starts_(kBlockRows + 1),
       optimizer_(shape_, linkage, settings.adam, start, shares()),
       gradient_(shape_.size()),
       average_(optimizer_.weights()),
@@ -50,9 +48,12 @@ Learner::Learner(const Problem& problem, const Linkage& linkage, const Settings&
 std::vector<float> Learner::shares() {
   const std::size_t count = std::min(training_.size(), kRowsForShares);
   std::vector<float> shares(shape_.table_rows);
-  for (std::size_t i = 0; i < count; ++i) {
-    const kernels::SparseRows row = list(std::span(training_).subspan(i, 1), settings_.blanking);
-    for (const Term& term : std::span(row.terms, row.starts[1])) shares[term.index] += term.factor;
+  for (std::size_t i = 0; i < count; i += kBlockRows) {
+    const auto block = std::span(training_).subspan(i, std::min(kBlockRows, count - i));
+    const kernels::SparseRows rows = list(block, settings_.blanking);
+    for (const Term& term : std::span(rows.terms, rows.starts[rows.count])) {
+      shares[term.index] += term.factor;
+    }
   }
   for (float& share : shares) share /= static_cast<float>(count);
   return shares;
@@ -70,12 +71,11 @@ std::span<const std::uint32_t> Learner::draw(std::size_t most) {
 }
 
 kernels::SparseRows Learner::list(std::span<const std::uint32_t> rows, float blanking) {
-  Term* out = terms_.data();
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    out = problem_->list(network_, rows[i], blanking > 0 && random_.uniform() < blanking, out);
-    starts_[i + 1] = static_cast<std::uint32_t>(out - terms_.data());
+  std::uint64_t blanked = 0;
+  for (std::size_t i = 0; i < rows.size() && blanking > 0; ++i) {
+    blanked |= std::uint64_t{random_.uniform() < blanking} << i;
   }
-  return {terms_.data(), starts_.data(), rows.size()};
+  return problem_->list(network_, rows, blanked, listing_);
 }
 
 void Learner::transpose() {

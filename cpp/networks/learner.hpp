@@ -43,8 +43,7 @@ class Learner {
   const kernels::MatrixKernels* matrix_;
   Random random_;
   std::vector<std::uint32_t> training_;
-  std::vector<Term> terms_;
-  std::vector<std::uint32_t> starts_;
+  Listing listing_;
   Optimizer optimizer_;
   Floats gradient_, average_;
   Floats transposed_;  // the matrices after the first, padded to `width` columns

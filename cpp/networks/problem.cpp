@@ -53,14 +53,32 @@ void Problem::prefetch(std::size_t network, std::size_t row) const {
   prefetch_all(rows_.weights.data() + row);
 }
 
-Term* Problem::list(std::size_t network, std::size_t row, bool blanks_fine, Term* out) const {
-  out = std::ranges::copy(listed_[row], out).out;
-  const float* values = late_values(network, row);
-  for (const Curve& curve : features_.curves().last(late_curves_)) {
-    const double x = *values++ + features_.arrays().knots[curve.first_knot];
-    out = features_.list(curve, curve.is_fine && blanks_fine ? kMissing : x, out);
+kernels::SparseRows Problem::list(std::size_t network, std::span<const std::uint32_t> rows,
+                                  std::uint64_t blanked, Listing& listing) const {
+  const auto late = features_.curves().last(late_curves_);
+  listing.terms.resize(kBlockRows * most_terms());
+  listing.places.resize(kBlockRows * late.size());
+  // A curve at a time, so that the rows' searches among its knots overlap.
+  for (std::size_t c = 0; c < late.size(); ++c) {
+    const double first = features_.arrays().knots[late[c].first_knot];
+    const std::uint64_t missing = late[c].is_fine ? blanked : 0;
+    std::array<double, kBlockRows> x{};
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::array shifts{first, kMissing};
+      x[i] = late_values(network, rows[i])[c] + shifts[missing >> i & 1U];
+    }
+    const std::span<const double> values(x.data(), rows.size());
+    features_.place(late[c], values, listing.places.data() + c * kBlockRows);
   }
-  return out;
+  Term* out = listing.terms.data();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    out = std::ranges::copy(listed_[rows[i]], out).out;
+    for (std::size_t c = 0; c < late.size(); ++c) {
+      out = Features::list(late[c], listing.places[c * kBlockRows + i], out);
+    }
+    listing.starts[i + 1] = static_cast<std::uint32_t>(out - listing.terms.data());
+  }
+  return {listing.terms.data(), listing.starts.data(), rows.size()};
 }
 
 void Problem::add_offsets(std::size_t network, std::size_t row, float* raw) const {

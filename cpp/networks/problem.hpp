@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "networks/features.hpp"
 #include "networks/layers.hpp"
 #include "networks/loss.hpp"
@@ -19,6 +21,12 @@ struct Rows {
   std::span<const float> offsets;
 };
 
+struct Listing {
+  std::vector<Term> terms;
+  std::vector<Features::Place> places;
+  std::array<std::uint32_t, kBlockRows + 1> starts{};
+};
+
 // The training rows, as terms of the first layer's table. It borrows `rows`. Calls may overlap.
 class Problem {
  public:
@@ -31,8 +39,10 @@ class Problem {
   std::size_t most_terms() const { return features_.most_terms(); }
 
   void prefetch(std::size_t network, std::size_t row) const;
-  // Lists a row as one network sees it, and returns the end of its terms.
-  Term* list(std::size_t network, std::size_t row, bool blanks_fine, Term* out) const;
+  // Lists up to kBlockRows rows as one network sees them, in `listing`. Those whose bit is set in
+  // `blanked` lose their fine curves.
+  kernels::SparseRows list(std::size_t network, std::span<const std::uint32_t> rows,
+                           std::uint64_t blanked, Listing& listing) const;
   void add_offsets(std::size_t network, std::size_t row, float* raw) const;
   // Replaces a row's outputs by `factor` times the gradient of its weighted loss.
   void differentiate(std::size_t row, float factor, float* raw) const {

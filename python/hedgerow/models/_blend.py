@@ -13,7 +13,7 @@ from hedgerow.tables._state import require
 # The weights of the networks and the vote, and what a row at no distance from the examples adds.
 _USUAL, _DEVIATIONS = np.array([[0.7, 0.3], [0, 0]]), np.array([[0.15, 0.15], [0.15, 0.15]])
 _REACH = 0.3  # of the held-out rows' median distance
-_MOST, _LEASH, _SHIFT = 2.0, 0.1, 0.25
+_MOST, _LEASH, _SHIFT = 2.0, 0.1, 0.35
 
 
 class Rows(NamedTuple):
@@ -50,7 +50,8 @@ class Blend:
     def for_ensemble(self) -> Self:
         """It was fitted to one network, and the mean of several that learned all rows is better."""
         far, near = (
-            np.minimum(self.link.shifted(a, b, _SHIFT), _MOST) for a, b in (self.far, self.near)
+            np.minimum(self.link.shifted(a, b, _SHIFT * (1 - self.link.vote_share(a, b))), _MOST)
+            for a, b in (self.far, self.near)
         )
         return replace(self, far=far, near=near)
 

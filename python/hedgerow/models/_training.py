@@ -60,7 +60,8 @@ class _Effort(NamedTuple):
 
 
 # The vote's share of the blend below which half the trees do, and above which it gets all effort.
-_SHARES_FOR_CLASSES, _SHARES_FOR_NUMBERS = (0.3, 0.37), (0.25, 0.37)
+_SHARES_FOR_CLASSES, _SHARES_FOR_NUMBERS = (0.3, 0.35), (0.25, 0.37)
+_FEWEST_TO_SHIFT = 1000  # With fewer rows, the final networks are too sure to deserve more weight.
 _COARSE = 0.2  # Cells that admit fewer nodes hold so many rows that a few trees agree already.
 # Where the choice costs no more than this, cells are fine for copies, which they recall, and coarse
 # for classes beside networks, since a cell of many rows is a better reason than a lone exception.
@@ -272,7 +273,7 @@ class _Training:
 
         def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
             found = Calibrator.fit(self.objective, self.link, held, weights[rows], **options)
-            if self.trained and self.trained.steps:
+            if self.trained and self.trained.steps and len(weights) >= _FEWEST_TO_SHIFT:
                 return replace(found, blends=tuple(x.for_ensemble() for x in found.blends))
             return found
 

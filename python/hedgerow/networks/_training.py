@@ -19,6 +19,7 @@ from hedgerow.networks._task import Task
 
 _MOST_DECIDING = 16_000
 _SETTLED = 60  # Before so many steps, a setback may be only the warm-up.
+_HUBER = 0.6  # in deviations of the targets
 _STEPS_AT_ONCE = 64
 _SHRINKAGES = (0.7, 0.85, 1.0)
 
@@ -190,15 +191,13 @@ class Training:
         is_held = (task.folds >= 0) & (task.folds < self.count)
         deciding = np.flatnonzero(is_held & (task.folds > 0))
         deciding = deciding[:: 1 + len(deciding) // _MOST_DECIDING]
-        least, failures = np.inf, 0
+        least, failures, judge = np.inf, 0, _judge(task, deciding)
         settled = max(_SETTLED, settings.settled * len(task.folds) / settings.batch)
         overshoot = settings.overshoot * (len(task.folds) >= settings.fewest_to_overshoot)
         with progress(verbose, "training networks", last, "steps") as report:
             while self.steps < last and (failures < settings.patience or self.steps < settled):
                 self.advance(min(last, max(self.steps + 12, self.steps * 5 // 4)), report)
-                moves = self.trainer.held_out(deciding, self.threads()) - task.prior
-                # The blend mends overconfidence, so that alone is no reason to stop.
-                error = min(task.error(task.prior + x * moves, deciding) for x in _SHRINKAGES)
+                error = judge(self.trainer.held_out(deciding, self.threads()))
                 least, failures = (error, 0) if error < least else (least, failures + 1)
                 is_last = self.steps == last and failures < overshoot
                 if failures == overshoot or is_last:
@@ -210,6 +209,24 @@ class Training:
         if task.loss.name == "tweedie":
             kept.held_out[is_held] += _shortfall(task, kept.held_out[is_held], is_held)
         return kept
+
+
+def _judge(task: Task, rows: Array) -> Callable[[Array], float]:
+    """The error of these rows' raw outputs, by which the steps are chosen."""
+    targets, weights = task.targets[rows], task.weights[rows]
+    reach = _HUBER * np.sqrt(np.average((targets - task.prior) ** 2, axis=0, weights=weights))
+
+    def huber(raw: Array) -> float:
+        """By the squared error, a few outliers would choose at random."""
+        sizes = np.abs(raw - targets)
+        within = np.minimum(sizes, reach)
+        return float(np.average((within * (sizes - within / 2)).sum(axis=1), weights=weights))
+
+    def shrunk(raw: Array) -> float:
+        """The blend mends overconfidence, so that alone is no reason to stop."""
+        return min(task.error(task.prior + x * (raw - task.prior), rows) for x in _SHRINKAGES)
+
+    return huber if task.loss.name == "squared" else shrunk
 
 
 def _most_steps(rows: int, settings: Settings) -> int:
