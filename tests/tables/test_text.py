@@ -112,13 +112,3 @@ def test_a_text_model_that_is_not_there_is_named(loads, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[text\]"'):
         TableEncoder(text_model="any").fit(["a"])
-
-
-@pytest.mark.parametrize(
-    ("words", "other", "is_cut"), [(4, range(2), True), (4, [7], False), (9, range(2), False)]
-)
-def test_short_texts_beside_other_columns_get_fewer_components(words, other, is_cut):
-    rng = np.random.default_rng(0)
-    texts = [" ".join(f"w{n}" for n in rng.integers(0, 300, words)) for _ in range(200)]
-    X = [{"title": text, "other": rng.choice(other)} for text in texts]
-    assert TableEncoder(text=["title"]).fit(X).fitted_.counts == [128 if is_cut else 199]

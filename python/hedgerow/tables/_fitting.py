@@ -17,7 +17,7 @@ from hedgerow.tables._encoder import Block, Encoder
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
-from hedgerow.tables._roles import Roles, mean_words
+from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
 from hedgerow.tables._screen import chances_of_noise
 from hedgerow.tables._table import Table
@@ -30,7 +30,6 @@ _MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
 _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
 _MAX_MARKS = 2048
-_FEW_WORDS, _FEW_COMPONENTS = 6, 128
 _FEWEST_SCREENED, _MAX_SCREENED_CELLS = 200, 4_000_000
 _NOISE = "left out: one of many that tell nothing of the target"
 _RARE = "left out: no category has enough rows"
@@ -119,12 +118,6 @@ class _Fitting:
         else:
             self.notes[j] = "left out: its rows share no words"
 
-    def _is_short_among_others(self, j: int) -> bool:
-        """Such a text, like a job title, gains nothing from more components, which cost time."""
-        others = (k for k in range(self.schema.width) if k != j and k not in self.roles.notes)
-        texts = list(filter(None, self.sample.others[j].objects()[:: len(self.sample) // 2000 + 1]))
-        return mean_words(texts) < _FEW_WORDS and any(map(self.roles.varies, others))
-
     def _add_dense(self, columns: Array, probe: Table, what: str, one_scale: bool = True) -> None:
         block = DenseBlock.fit(columns, probe, one_scale)
         most = min(_MAX_BLOCK_ROWS, max(_MAX_BLOCK_CELLS // len(columns), 1000))
@@ -132,8 +125,7 @@ class _Fitting:
         self._add_block(block, rows, what, None if one_scale else wide.dense_scales(rows))
 
     def _add_block(self, block: Block, rows: Any, what: str, scales: Array | None = None) -> None:
-        is_short = isinstance(block, Ngrams) and self._is_short_among_others(block.column)
-        components = fit_components(rows, _FEW_COMPONENTS if is_short else block.COMPONENTS, scales)
+        components = fit_components(rows, block.COMPONENTS, scales)
         note = CONSTANT
         if count := len(components.shift):
             self.made.blocks.append(block)

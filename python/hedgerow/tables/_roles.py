@@ -68,7 +68,7 @@ class Roles:
                 doubtful[j] = note
         others = [j for j in range(schema.width) if j not in doubtful and j not in self.notes]
         # With nothing else to learn from, what looks like an id must be the data.
-        has_others = any(map(self.varies, others))
+        has_others = any(map(self._varies, others))
         for j, note in doubtful.items():
             if has_others and not self._is_useful(j, others):
                 self.roles[j], self.notes[j] = "ignore", note
@@ -148,7 +148,8 @@ class Roles:
         if is_named and not self._note_repeats(j) and present > 2:
             return IS_ID
         some = values[:: len(values) // 500 + 1]
-        words, is_varied = mean_words(some), len(values) > present / 2
+        words = sum(len(x.split()) + len(_UNSPACED.findall(x)) / 2 for x in some) / len(some or " ")
+        is_varied = len(values) > present / 2
         # "Order 1041", "Order 1042" and so on are no text.
         is_numbered = words < 8 and len({re.sub(r"\d+", "", x) for x in some}) <= len(some) / 20
         if is_named or is_numbered or (schema.columns[j].categorical and not is_varied):
@@ -163,7 +164,7 @@ class Roles:
             return ""
         return IS_ID if len(values) > 2 and counts[is_common].sum() < 0.05 * present else ""
 
-    def varies(self, j: int) -> bool:
+    def _varies(self, j: int) -> bool:
         cells = self._sample.cells(j)
         if cells is None:
             return False
@@ -226,10 +227,6 @@ class Roles:
                 if scipy.special.fdtrc(*freedom, ratio) < _CHANCE / len(probes) / len(self.targets):
                     return True
         return False
-
-
-def mean_words(texts: list[str]) -> float:
-    return sum(len(x.split()) + len(_UNSPACED.findall(x)) / 2 for x in texts) / max(len(texts), 1)
 
 
 def _waves(values: Array) -> Array:
