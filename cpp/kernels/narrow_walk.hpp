@@ -32,6 +32,7 @@ std::int32_t query_norm(const std::int8_t* query, size_t width) {
   for (size_t first = 0; first < width; first += narrow::kWidthStep) {
     HEDGEROW_NO_UNROLL
     for (size_t k = 0; k < narrow::kWidthStep; ++k) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
       const std::int16_t own = query[first + k];
       norm += own * static_cast<std::int16_t>(own + (Wide::kCentersStored ? 0 : 256));
     }
@@ -119,7 +120,7 @@ struct Step {
     const narrow::Line* record = record_of(walker);
     if constexpr (kHasQuads) {
       HEDGEROW_UNROLL_ALL
-      for (size_t i = 0; i < 4 * Kind; ++i) {
+      for (size_t i = 0; i < size_t{4} * Kind; ++i) {
         HEDGEROW_PREFETCH(walker.table + record[i / 4].words[8 + i % 4] * stride);
       }
     } else if constexpr (Kind == narrow::kMaxQuads + 1) {

@@ -20,7 +20,7 @@ void require(bool holds, const char* message) {
   if (!holds) throw std::invalid_argument(message);
 }
 
-const Weights& checked(const Weights& weights) {
+Weights checked(const Weights& weights) {
   const std::size_t numbers = weights.sources.size(), size = weights.bias.size();
   require(size > 0 && size % kLanes == 0 && weights.centers.size() == numbers &&
               weights.spreads.size() == numbers && weights.knots.size() == numbers * kKnots &&

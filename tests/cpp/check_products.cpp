@@ -63,6 +63,12 @@ bool multiplies_bytes(const kernels::InstructionSet& set, std::size_t rows, std:
     }
   }
   set.matrix.multiply_bytes({a.data(), b.data(), c.data(), rows, inner, columns});
+  // And the last 16 columns alone.
+  std::vector<std::int32_t> last(rows * 16);
+  set.matrix.multiply_bytes({a.data(), &b[columns - 16], last.data(), rows, inner, 16, columns});
+  for (std::size_t i = 0; i < last.size(); ++i) {
+    if (last[i] != expected[i / 16 * columns + columns - 16 + i % 16]) return false;
+  }
   return c == expected;
 }
 
@@ -167,7 +173,7 @@ bool products_agree(const kernels::InstructionSet& set) {
   }
   for (const std::size_t columns : {16, 48, 192}) {
     for (const std::size_t inner : {64, 832})
-      expect(multiplies_bytes(set, 3, inner, columns), "multiply_bytes", inner, columns);
+      expect(multiplies_bytes(set, 8, inner, columns), "multiply_bytes", inner, columns);
   }
   return same;
 }

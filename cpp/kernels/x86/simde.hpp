@@ -23,16 +23,28 @@ Wide widened(Narrow narrow) {
   return wide;
 }
 
+inline __m512i shifted_down(__m512i lanes, unsigned bits) {
+  std::int32_t each[16];
+  std::memcpy(each, &lanes, sizeof each);
+  for (std::int32_t& lane : each) lane >>= bits;
+  std::memcpy(&lanes, each, sizeof each);
+  return lanes;
+}
+
 }  // namespace
 }  // namespace hedgerow::kernels
 
 #undef _mm512_cvtepi32_pd
+#undef _mm512_cvtepi32_ps
 #undef _mm512_cvtepu8_epi16
 #undef _mm512_cvtps_pd
 #undef _mm512_madd_epi16
 #undef _mm512_shuffle_f32x4
+#undef _mm512_srai_epi32
 #define _mm512_cvtepi32_pd widened<__m512d, double, std::int32_t>
+#define _mm512_cvtepi32_ps widened<__m512, float, std::int32_t>
 #define _mm512_cvtepu8_epi16 widened<__m512i, std::int16_t, std::uint8_t>
 #define _mm512_cvtps_pd widened<__m512d, double, float>
 #define _mm512_madd_epi16 simde_mm512_madd_epi16
 #define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
+#define _mm512_srai_epi32 shifted_down
