@@ -104,7 +104,7 @@ bool multiplies_words(const kernels::InstructionSet& set, std::size_t rows, std:
 
 bool mixes_words(const kernels::InstructionSet& set, std::size_t rows, std::size_t terms,
                  std::size_t columns) {
-  constexpr std::int64_t kUnit = std::int64_t{1} << kernels::WordMix::kShift;
+  constexpr std::int64_t kUnit = std::uint64_t{1} << kernels::WordMix::kShift;
   Random random(rows, columns);
   const auto table = random_words(9 * columns, -32768, 32767, random);
   const auto bias = random_words(columns, -32768, 32767, random);
