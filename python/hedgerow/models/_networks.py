@@ -1,8 +1,9 @@
 """The networks' part in a fit: whether a model gets them, and on which rows and columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -10,10 +11,15 @@ from hedgerow._types import Array, Ints
 from hedgerow._wording import show
 from hedgerow.models._folds import FOLDS, Folds
 from hedgerow.models._links import Link
+from hedgerow.models._overlap import Overlap
 from hedgerow.models.objectives import Classes, Numbers, Objective, Tags
+from hedgerow.networks import _training as training
 from hedgerow.networks._features import MOST_DIRECT
+from hedgerow.networks._networks import Networks
 from hedgerow.networks._scores import principal_axes
+from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Task
+from hedgerow.networks._training import Trained
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import Name
@@ -26,6 +32,9 @@ _MOST_ROWS_FOR_SCORES = 5000
 _MOST_COMPONENTS, _MOST_COMPONENT_CELLS = 384, 2**25
 _UNFAMILIAR = 0.15
 
+SETTINGS = Settings()
+
+_T = TypeVar("_T")
 Constraints = tuple[tuple[Name, int], ...]
 Monotonic = Mapping[Any, int] | Sequence[int] | Array | None
 
@@ -78,6 +87,41 @@ def signed_columns(encoder: Encoder, constraints: Constraints) -> dict[int, int]
         if sign:
             signs[j] = sign
     return signs
+
+
+class NetworkFit:
+    """The networks of one fit, which train beside its views and trees."""
+
+    def __init__(self, rng: np.random.Generator, threads: int, *, verbose: bool) -> None:
+        self.rng, self._verbose = rng, verbose
+        # Two progress bars at once would overwrite each other.
+        self.overlap = Overlap(threads, is_enabled=not verbose)
+        self._started: tuple[Task, Link, Callable[[], Trained | None]] | None = None
+        # These are set by `wait`, if the networks have something to learn.
+        self.trained: Trained | None = None
+        self.link: Link | None = None
+        self.forecast: Callable[[], Array] | None = None
+        self.final: Callable[[], Networks | None] = lambda: None
+
+    def start(self, task: Task, link: Link) -> None:
+        self._started = task, link, self._beside(training.train, task, SETTINGS)
+
+    def wait(self, later: Ints) -> list[int]:
+        """Start what follows the first training, and return the numbers that it found useless."""
+        if self._started is None:
+            return []
+        task, link, result = self._started
+        if (trained := result()) is None:
+            return []
+        self.trained, self.link = trained, link
+        if len(later):
+            self.forecast = self._beside(training.forecast, trained, later)
+        self.final = self._beside(training.refit, trained)
+        return sorted(set(task.outline.numbers) - set(trained.task.outline.numbers))
+
+    def _beside(self, work: Callable[..., _T], *given: Any) -> Callable[[], _T]:
+        seed = int(self.rng.integers(2**62))
+        return self.overlap.start(partial(work, *given, seed, self.overlap.for_work, self._verbose))
 
 
 def task_for(

@@ -1,10 +1,8 @@
 """Learning an encoder, networks, views and trees from the kept rows."""
 
-from collections.abc import Callable
 from contextlib import closing, nullcontext
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,33 +17,27 @@ from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
 from hedgerow.models._copies import DIRECTIONS, find_copies
 from hedgerow.models._counts import as_repeated
 from hedgerow.models._folds import Folds
-from hedgerow.models._links import Link
+from hedgerow.models._links import NumberLink
 from hedgerow.models._networks import (
     FEWEST_ROWS,
+    NetworkFit,
     check_constraints,
     signed_columns,
     task_for,
     without_later,
 )
 from hedgerow.models._novelty import Bounds, distance_novelty
-from hedgerow.models._overlap import Overlap
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import ORDINARY, RowInfo
 from hedgerow.models._trees import CellSize, Examples, Units, Votes
 from hedgerow.models.objectives import Objective
-from hedgerow.networks import _training as networks
-from hedgerow.networks._networks import Networks
-from hedgerow.networks._settings import Settings as NetworkSettings
-from hedgerow.networks._training import Trained
 from hedgerow.tables._fitting import fit_encoder
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._table import Table
 from hedgerow.tables._vocabulary import Uses, spare_columns
 from hedgerow.views._learning import Views, on_grid
 
-T = TypeVar("T")
 _MOST_FEATURE_CELLS, _MOST_VIEW_ROWS = 2**26, 100_000
-NETWORKS = NetworkSettings()
 # About the deviation of the rows along one dimension of a view.
 _USUAL_SPREAD = 32
 
@@ -87,7 +79,7 @@ def train(task: Task) -> tuple[Predictor, Uses]:
     # Only principal components make products that repay BLAS's threads.
     is_narrow = Role.COMPONENT not in training.encoder.feature_roles_
     competes = is_narrow and task.settings.threads > 1 and not task.settings.drift
-    with single_blas if competes else nullcontext(), closing(training.overlap):
+    with single_blas if competes else nullcontext(), closing(training.networks.overlap):
         predictor = training.for_stream() if task.settings.drift else training.for_table()
     if len(corrections := np.flatnonzero(task.info.roles)):
         predictor.forest.set_corrections(corrections, task.settings.threads)
@@ -99,7 +91,8 @@ class _Training:
         self.task, self.objective, self.settings = task, task.objective, task.settings
         check_constraints(self.settings.constraints, self.objective)
         self.rng = np.random.default_rng(task.seed)
-        (self.network_rng,) = self.rng.spawn(1)
+        threads, verbose = self.settings.threads, self.settings.verbose
+        self.networks = NetworkFit(self.rng.spawn(1)[0], threads, verbose=verbose)
         self.table, self.info = task.table, task.info
         self.originals: Ints | slice = slice(None)
         if not self.settings.drift and (repeated := as_repeated(task.table, task.info)):
@@ -118,12 +111,6 @@ class _Training:
         self.signs = signed_columns(self.encoder, self.settings.constraints)
         self.unseen = set(self.signs)  # the columns that the views must not read
         self.effort = _ALONE
-        # Two progress bars at once would overwrite each other.
-        self.overlap = Overlap(self.settings.threads, is_enabled=not self.settings.verbose)
-        self.trained: Trained | None = None
-        self.link: Link | None = None
-        self.forecast: Callable[[], Array] | None = None
-        self.networks: Callable[[], Networks | None] = lambda: None
 
     def for_table(self) -> Predictor:
         """Choose the settings on some held-out rows, calibrate on others, then learn them all."""
@@ -135,7 +122,7 @@ class _Training:
         if started and (outline.numbers or outline.codes) and not recalls:
             self.effort = _BESIDE
         views = self._tuned_views(folds)
-        if started and self._take_networks(*started, folds):
+        if self._wait_for_networks(folds.later):
             views = self._tuned_views(folds)
         examples, cell_size = self._cells(views, folds)
         trial, tuned = self._try_vote(examples, cell_size, folds)
@@ -153,7 +140,7 @@ class _Training:
         trial.update(None, *rows, None, self.threads)
         is_sharp, lead = trial.is_sharp, 0.0
         # Beside networks, probabilities pay for the early vote too, so it must spare many trees.
-        if self.trained is None or (self.effort is _ALONE and examples.classes > 2):
+        if self.networks.trained is None or (self.effort is _ALONE and examples.classes > 2):
             lead = examples.choose_lead(trial, np.r_[folds.vouching, folds.familiar])
         calibration = self._calibrate(examples, trial, tuned, cell_size, folds)
         if novelties is not None:
@@ -184,7 +171,7 @@ class _Training:
 
     @property
     def threads(self) -> int:
-        return self.overlap.for_caller()
+        return self.networks.overlap.for_caller()
 
     @property
     def trees(self) -> int:
@@ -196,13 +183,13 @@ class _Training:
 
     def _cells(self, views: Views, folds: Folds) -> tuple[Examples, CellSize]:
         examples, sizes = self._project(views), self.objective.CELL_SIZES
-        partner = None
+        partner, trained, link = None, self.networks.trained, self.networks.link
         if self.units.loss == "tweedie":
             sizes = sizes[-1:]  # Only a large cell has a mean that a heavy tail does not throw.
-        elif self.trained and self.units.loss:
-            partner = self.units.targets(self.link.estimates(self.trained.held_out))  # type: ignore[union-attr]
+        elif trained and isinstance(link, NumberLink):
+            partner = self.units.targets(link.estimates(trained.held_out))
         slack = _SLACK_FOR_FINE if folds.method == "copies" else 0.0
-        if self.trained and self.objective.places and not slack:
+        if trained and self.objective.places and not slack:
             slack = -_SLACK_FOR_COARSE
         given = folds.training, folds.tuning, folds.clusters, self.effort.tried, partner, slack
         return examples, examples.choose_cell_size(sizes, *given)
@@ -218,40 +205,31 @@ class _Training:
 
     def _deserved(self, size: CellSize, tuned: HeldOut, weights: Array) -> _Effort:
         """The effort that the vote repays, by how it did with that for one beside networks."""
-        if self.link is None:
+        if self.networks.link is None:
             return _ALONE
         if self.objective.places and size.admit < _COARSE:
             return _SLIGHT
-        share = Calibrator.fit(self.objective, self.link, tuned, weights).blends[0].vote_share
+        share = (
+            Calibrator.fit(self.objective, self.networks.link, tuned, weights).blends[0].vote_share
+        )
         low, high = _SHARES_FOR_NUMBERS if self.units.loss else _SHARES_FOR_CLASSES
         return _SLIGHT if share < low else _BESIDE if share <= high else _ALONE
 
-    def _start_networks(self, folds: Folds) -> tuple[Link, Callable[[], Trained | None]] | None:
+    def _start_networks(self, folds: Folds) -> bool:
         targets = self.units.bounded(self.info.targets)
         weights = self.units.weights(self.info.weights)
         is_few = len(targets) < FEWEST_ROWS and not self._needs_networks
         if is_few or (targets == targets[0]).all():
-            return None
-        link, rng = self.objective.link(targets, weights, self.units), self.network_rng
-        task = task_for(self.encoder, self.inputs, link, targets, weights, folds, self.signs, rng)
-        return None if task is None else (link, self._beside(networks.train, task, NETWORKS))
-
-    def _beside(self, work: Callable[..., T], *given: Any) -> Callable[[], T]:
-        seed, verbose = int(self.network_rng.integers(2**62)), self.settings.verbose
-        return self.overlap.start(partial(work, *given, seed, self.overlap.for_work, verbose))
-
-    def _take_networks(
-        self, link: Link, result: Callable[[], Trained | None], folds: Folds
-    ) -> bool:
-        """Start what follows their first training. Returns whether that found useless columns."""
-        self.trained = trained = result()
-        if trained is None:
             return False
-        self.link = link
-        if len(folds.later) and not self.settings.drift:
-            self.forecast = self._beside(networks.forecast, trained, folds.later)
-        self.networks = self._beside(networks.refit, trained)
-        useless = set(self.encoder.outline().numbers) - set(trained.task.outline.numbers)
+        link, rng = self.objective.link(targets, weights, self.units), self.networks.rng
+        task = task_for(self.encoder, self.inputs, link, targets, weights, folds, self.signs, rng)
+        if task is not None:
+            self.networks.start(task, link)
+        return task is not None
+
+    def _wait_for_networks(self, later: Ints) -> bool:
+        """Returns whether they found useless columns, which the views then do not read."""
+        useless = self.networks.wait(later)
         columns = np.asarray(self.encoder.input_columns().numbers)
         self.unseen |= {int(columns[j]) for j in useless}
         return bool(useless)
@@ -269,11 +247,11 @@ class _Training:
     ) -> Calibration:
         """``trial`` has learned the training and the tuning rows."""
 
-        weights = examples.weights
+        weights, trained, link = examples.weights, self.networks.trained, self.networks.link
 
         def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
-            found = Calibrator.fit(self.objective, self.link, held, weights[rows], **options)
-            if self.trained and self.trained.steps and len(weights) >= _FEWEST_TO_SHIFT:
+            found = Calibrator.fit(self.objective, link, held, weights[rows], **options)
+            if trained and trained.steps and len(weights) >= _FEWEST_TO_SHIFT:
                 return replace(found, blends=tuple(x.for_ensemble() for x in found.blends))
             return found
 
@@ -281,7 +259,7 @@ class _Training:
             return self._held(examples.vote(forest, rows), rows, folds.clusters)
 
         rows = np.r_[folds.vouching, folds.tuning]
-        if folds.method == "copies" and self.link:
+        if folds.method == "copies" and link:
             # They show what a vote from near by is worth.
             tuned = HeldOut.joined(tuned, held(examples, trial, folds.familiar))
             if self.units.loss:
@@ -307,8 +285,8 @@ class _Training:
             forest.is_sharp = trial.is_sharp
             place = columns.numbers.tolist().index(folds.time_column)
             later = held(past, forest, folds.later)
-            if self.forecast:
-                later = later._replace(raw=self.forecast().astype(np.float32))
+            if self.networks.forecast:
+                later = later._replace(raw=self.networks.forecast().astype(np.float32))
             # One stretch of time is one piece of evidence of whom to trust, however many its rows.
             anchor = usual.blends[0] if usual.blends else None
             more["later"] = replace(calibrator(later, folds.later, anchor=anchor), is_forward=True)
@@ -323,8 +301,8 @@ class _Training:
         """One view keeps to the long run, in case the change was only a passing one."""
         trees, batch = _drift.effort(self.objective)
         size, self.effort = len(self.table), _ALONE._replace(trees=trees)
-        if self._needs_networks and (started := self._start_networks(folds := self._folds())):
-            self._take_networks(*started, folds)
+        if self._needs_networks and self._start_networks(self._folds()):
+            self._wait_for_networks(np.arange(0))
         sample = np.arange(max(0, size - min(self.most_rows, _drift.MOST_VIEW_ROWS)), size)
         views = self._views(sample, self.settings.views)
         recent = np.flatnonzero(self.info.serials[sample] >= self.task.changed_at)
@@ -335,9 +313,9 @@ class _Training:
         forest, tested, votes = _drift.grow(examples, self.trees)
         held = self._held(votes, tested, np.arange(size))
         weights = examples.weights[tested]
-        if self.link:
+        if self.networks.link:
             calibration = Calibration(
-                Calibrator.fit(self.objective, self.link, held, weights), "time"
+                Calibrator.fit(self.objective, self.networks.link, held, weights), "time"
             )
             return self._predictor(forest, 0.0, calibration)
         found = self.objective.fit_map(held.votes, held.truth, weights)
@@ -350,7 +328,8 @@ class _Training:
         return self._predictor(forest, 0.0, calibration)
 
     def _held(self, votes: Votes, rows: Ints, clusters: Ints) -> HeldOut:
-        raw = self.trained.held_out[rows] if self.trained else np.empty((len(rows), 0))
+        trained = self.networks.trained
+        raw = trained.held_out[rows] if trained else np.empty((len(rows), 0))
         return HeldOut(
             votes._replace(means=self.units.restore(votes.means)),
             self.units.bounded(self.info.targets[rows]),
@@ -405,7 +384,9 @@ class _Training:
     def _predictor(self, forest: core.Forest, lead: float, calibration: Calibration) -> Predictor:
         encoder, bounds = self.encoder.without_components(), Bounds.fit(self.encoder, self.inputs)
         views = self.weights, self.projection, self.units, forest, lead
-        return Predictor(encoder, *views, calibration, bounds, self.networks(), self.link)
+        return Predictor(
+            encoder, *views, calibration, bounds, self.networks.final(), self.networks.link
+        )
 
 
 def _warn_of_wild_targets(info: RowInfo, units: Units) -> None:
