@@ -19,7 +19,7 @@ _TRIAL_ROWS = 30_000
 _TRIAL_VOTES = 600
 _FEWEST_FOR_SHARP = 200
 _COARSENING = (1, 1, 0.5, 1, 1, 0.2, 1, 0.5)
-_LEADS, _SAFE_LEAD = (2.0, 2.35, 3.2, 4.5, 7.0, 12.0), 7.0
+_LEADS, _SAFE_LEAD, _MOST_GIVEN_UP = (2.35, 3.2, 4.5, 7.0, 12.0), 7.0, 0.0005
 _STAGE = 3  # As in cpp/counting/voting.cpp.
 
 
@@ -217,13 +217,11 @@ class Examples:
         points, every = self.points[held_out], np.arange(self.classes)
         fractions, rows = self.vote(forest, held_out).means, np.arange(len(points))
         best = fractions.max(axis=1).sum()
-        # Where errors are rare, the fractions understate how sure the full vote is.
-        most = np.clip(0.005 * (len(rows) - best), 0.0004 * len(rows), 0.0007 * len(rows))
         for lead in _LEADS:
             rule = core.VotingRule(every, np.ones(self.classes), 0.0, lead, True)
             winners = forest.winners(None, points, len(rows), rule, self.threads)
             # A small lead must be shown to be safe, and a large one to be unsafe.
             doubt = 0.3 if lead < _SAFE_LEAD else -0.3
-            if best - fractions[rows, winners].sum() + doubt <= most:
+            if best - fractions[rows, winners].sum() + doubt <= _MOST_GIVEN_UP * len(rows):
                 return lead
         return 0.0
