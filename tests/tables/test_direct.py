@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from hedgerow import TableEncoder
-from hedgerow.tables._categories import CategoryIndex
+from hedgerow._core.tables import Vocabulary
 from hedgerow.tables._direct import DirectReader
-from hedgerow.tables.reading.text import NO_VALUE
+from hedgerow.tables.reading.text import NO_VALUE, category_key
 
 
 @pytest.fixture(scope="module")
@@ -133,8 +133,8 @@ def test_categories_are_found_as_by_the_plain_rules():
     pieces = [*"001.7-aAß \t\x1cé\u200b\uff17", "e\u0301", "SS", "True", "n/a", "None"]
     texts = ["".join(rng.choice(pieces, rng.integers(0, 4))) for _ in range(1500)]
     labels = list(dict.fromkeys(texts[:60]))
-    index = CategoryIndex(labels, len(labels))
-    assert [index[text] for text in texts] == [plain_place(labels, text) for text in texts]
+    place = Vocabulary(labels, len(labels), category_key).place
+    assert list(map(place, texts)) == [plain_place(labels, text) for text in texts]
 
 
 @pytest.fixture(scope="module")

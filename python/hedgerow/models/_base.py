@@ -36,7 +36,7 @@ from hedgerow.models._stepping import is_lone
 from hedgerow.models._targets import column_names, in_order, read_weights
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
-from hedgerow.tables._encoder import parameter_state, parameters_from_state
+from hedgerow.tables._hints import Declared
 from hedgerow.tables._state import checking
 from hedgerow.tables._table import read_table
 from hedgerow.tables._transformer import TableEncoder, as_transformer, declared, with_parameters
@@ -313,7 +313,6 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES, optional=True),
             whole_number("n_views", self.n_views, 1, 100),
             _NOTHING_DECLARED if self.encoder is None else declared(self._encoder()),
-            self._encoder().text_model,
             whole_number("max_rows", self.max_rows, 1, optional=True),
             flag("drift", self.drift),
             resolve_threads(self.n_jobs),
@@ -438,9 +437,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _get_state(self) -> dict[str, Any]:
         parameters = saved_parameters(self)
         if self.encoder is not None:
-            parameters["encoder"] = parameter_state(
-                declared(self._encoder()), self.encoder.text_model
-            )
+            parameters["encoder"] = declared(self._encoder()).state()
         if self.monotonic_cst is not None:
             pairs = read_constraints(self.monotonic_cst)
             parameters["monotonic_cst"] = [list(pair) for pair in pairs]
@@ -450,9 +447,10 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
         parameters, text_model = dict(state["parameters"]), supplied.get("text_model")
         if parameters["encoder"] is not None:
-            named, model = parameters_from_state(parameters["encoder"])
-            model = text_model if model and text_model is not None else model
-            parameters["encoder"] = with_parameters(named, model)
+            named = Declared.from_state(parameters["encoder"])
+            if named.text_model and text_model is not None:
+                named = named._replace(text_model=text_model)
+            parameters["encoder"] = with_parameters(named)
         if (pairs := parameters.get("monotonic_cst")) is not None:
             parameters["monotonic_cst"] = dict(pairs)
         estimator = cls.__new__(cls)

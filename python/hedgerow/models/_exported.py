@@ -130,7 +130,8 @@ class ExportedModel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = {"n_jobs": self.n_jobs, "metadata_": self.metadata_}
-        return load_exported, (self._contents, {"text_model": self.encoder.text_model}), settings
+        supplied = {"text_model": self.encoder.declared.text_model}
+        return load_exported, (self._contents, supplied), settings
 
     def _predict_proba(self, X: Any) -> Array:
         """The calibrated probability of each class or tag, in the order of ``classes_``."""

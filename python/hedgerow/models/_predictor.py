@@ -31,7 +31,6 @@ class Settings:
     trees: int  # 0 leaves it to the fit
     views: int
     declared: Declared
-    text_model: Any
     max_rows: int  # 0 is no limit
     drift: bool
     threads: int

@@ -77,7 +77,7 @@ class Task(NamedTuple):
 def train(task: Task) -> tuple[Predictor, Uses]:
     training = _Training(task)
     # Only principal components make products that repay BLAS's threads.
-    is_narrow = Role.COMPONENT not in training.encoder.feature_roles_
+    is_narrow = Role.COMPONENT not in training.encoder.layout.role
     competes = is_narrow and task.settings.threads > 1 and not task.settings.drift
     with single_blas if competes else nullcontext(), closing(training.networks.overlap):
         predictor = training.for_stream() if task.settings.drift else training.for_table()
@@ -98,16 +98,12 @@ class _Training:
         if not self.settings.drift and (repeated := as_repeated(task.table, task.info)):
             self.table, self.info, self.originals = repeated
         info = self.info
-        self.encoder = fit_encoder(
-            self.table, info.targets, self.settings.declared, self.settings.text_model
-        )
+        self.encoder = fit_encoder(self.table, info.targets, self.settings.declared)
         self.inputs = self.encoder.inputs(self.table)
         weights = info.weights[info.roles == ORDINARY] if not info.roles.all() else info.weights
         self.units = self.objective.units(info.targets, float(weights.mean()), self.settings.loss)
         _warn_of_wild_targets(task.info, self.units)
-        self.most_rows = min(
-            _MOST_VIEW_ROWS, _MOST_FEATURE_CELLS // len(self.encoder.feature_roles_)
-        )
+        self.most_rows = min(_MOST_VIEW_ROWS, _MOST_FEATURE_CELLS // len(self.encoder.layout))
         self.signs = signed_columns(self.encoder, self.settings.constraints)
         self.unseen = set(self.signs)  # the columns that the views must not read
         self.effort = _ALONE
@@ -348,10 +344,10 @@ class _Training:
         return find_copies(points, self.units.targets(self.info.targets), self.rng)
 
     def _views(self, rows: Array, count: int) -> Views:
-        roles = self.encoder.feature_roles_
+        roles = self.encoder.layout.role
         return Views(
             self.encoder.features(self.table.take(rows)),
-            ~np.isin(self.encoder.feature_columns_, list(self.unseen)),
+            ~np.isin(self.encoder.layout.column, list(self.unseen)),
             roles == Role.LINEAR,
             roles == Role.COMPONENT,
             self.units.targets(self.info.targets[rows]),

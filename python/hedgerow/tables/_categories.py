@@ -23,21 +23,6 @@ _MAX_CODED, _MAX_LABELS = 8192, 32768
 _LONGEST_REPEAT = 200
 
 
-class CategoryIndex(dict[str, int]):
-    """Each label's place, in any spelling, or -1. The places skip that of a ``gap``."""
-
-    def __init__(self, labels: list[str], gap: int) -> None:
-        super().__init__((label, i + (i >= gap)) for i, label in enumerate(labels))
-        self._labels, self._gap = list(labels), gap
-
-    @cached_property
-    def vocabulary(self) -> core.Vocabulary:
-        return core.Vocabulary(self._labels, self._gap, category_key)
-
-    def __missing__(self, label: str) -> int:
-        return self.vocabulary.place(label)
-
-
 @dataclass(eq=False)
 class Categories(Saved):
     """Row i of ``rows`` holds the features of ``labels[i]``, and the last those of a gap.
@@ -61,8 +46,9 @@ class Categories(Saved):
         return len(self.labels) + 1 - len(self.rows)
 
     @cached_property
-    def index(self) -> CategoryIndex:
-        return CategoryIndex(self.labels, gap=len(self.rows) - 1)
+    def vocabulary(self) -> core.Vocabulary:
+        """It gives each label's place, in any spelling, or -1. The places skip that of a gap."""
+        return core.Vocabulary(self.labels, len(self.rows) - 1, category_key)
 
     def listed(self) -> list[tuple[Role, str]]:
         return [(Role.MISSING if x == " missing" else Role.LINEAR, x) for x in self.names]
@@ -73,7 +59,7 @@ class Categories(Saved):
         The places in ``rows`` count from ``first``, and the rare labels from ``first_rare``.
         """
         cells = table.labels(self.column)
-        return self.index.vocabulary.codes(cells.values, cells.codes, first, first_rare)
+        return self.vocabulary.codes(cells.values, cells.codes, first, first_rare)
 
     def features(self, codes: Array) -> Array:
         rows = np.concatenate([self.rows - self.means, -self.means[None]])

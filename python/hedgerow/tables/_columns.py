@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -13,12 +13,13 @@ import numpy as np
 from hedgerow._types import Array
 from hedgerow._wording import listed, show, warn
 from hedgerow.tables._cells import Typed, blank, is_missing, labels_of, refuse
+from hedgerow.tables._frames import read_column
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, VECTOR, Column, Name, Schema
 from hedgerow.tables.reading.columns import detect, finish, read
 from hedgerow.tables.reading.dates import zone_problem
 from hedgerow.tables.reading.numbers import common_mark
-from hedgerow.tables.reading.strings import CellError, Style, Written
+from hedgerow.tables.reading.strings import CellError, FileRows, Style, Written
 from hedgerow.tables.reading.text import name_key
 
 SURE_ROWS = 30  # Fewer strings stay strings, as the next rows may show them to be no numbers.
@@ -97,7 +98,7 @@ def as_written(typed: Typed, where: str, style: Style, is_quiet: bool = False) -
 
 @dataclass
 class ColumnReader:
-    """``typed`` gives the column at a position in X, and takes the label for its errors.
+    """``given`` is a file's rows, or holds the columns of X as `read_column` takes them.
 
     Strings in a column of no kind yet are typed if there are ``sure_rows`` of them. That is
     infinite for the rows of a Table, which have been read before.
@@ -105,28 +106,41 @@ class ColumnReader:
 
     like: Schema
     hints: Hints
+    given: Any
     count: int
-    origins: Sequence[int]
-    typed: Callable[[int, str], Typed]
     is_first: bool
-    sure_rows: float = SURE_ROWS
-    style: Style | None = None  # Only a file brings one.
+    sure_rows: float
 
-    def read(self) -> tuple[Schema, Array, dict[int, Any]]:
+    def read(self, origins: Sequence[int]) -> tuple[Schema, Array, dict[int, Any]]:
         """The parts of a table."""
-        style = self.style or Style(common_mark=cache(self._common_mark))
+        style = Style(common_mark=cache(lambda: self._common_mark(origins)))
+        style = self.given.style if isinstance(self.given, FileRows) else style
         style.fitted_marks = {column.mark for column in self.like.columns if column.mark}
-        found = [self._column(j, origin, style) for j, origin in enumerate(self.origins)]
+        found = [self._column(j, origin, style) for j, origin in enumerate(origins)]
         schema = self.like.with_columns([column for column, _ in found])
         numeric = [found[j].cells for j in schema.numeric]
         block = np.array(numeric).T if numeric else np.empty((self.count, 0), np.uint8)
         return schema, block, {j: x for j in schema.others if (x := found[j].cells) is not None}
 
+    def _typed(self, j: int, origin: int, where: str) -> Typed:
+        if not isinstance(self.given, FileRows):
+            return read_column(self.given[origin], where)
+        written, to = self.given.cells(origin), self.like.columns[j]
+        is_text = to.kind == EMPTY and self.like.name(j) in self.hints.strings
+        with suppress(CellError):  # As text, a faulty cell is named by its line.
+            if not is_text and (cells := written.typed(to.kind == NUMBER)) is not None:
+                typed = read_column(cells, where)
+                if to.kind != EMPTY:
+                    typed = Typed(to, convert(typed, to, self.count, where))
+                if not (isinstance(typed.cells, np.ndarray) and np.isinf(typed.cells).any()):
+                    return typed
+        return Typed(Column(STRING), written)
+
     def _column(self, j: int, origin: int, style: Style) -> Typed:
         to, where, typed = self.like.columns[j], self.like.label(j), _ABSENT
         is_ignored = self.hints.is_ignored(self.like, j)
         try:
-            typed = _ABSENT if origin < 0 else self.typed(origin, where)
+            typed = _ABSENT if origin < 0 else self._typed(j, origin, where)
             if is_ignored and typed.column.kind == NUMBER and np.isinf(typed.cells).any():
                 typed = _ABSENT
             if typed.column.kind == STRING and to.kind not in (STRING, EMPTY):
@@ -164,12 +178,12 @@ class ColumnReader:
                 return Typed(found.column, _narrowed(found.values, found.column))
         return strings
 
-    def _common_mark(self) -> str:
+    def _common_mark(self, origins: Sequence[int]) -> str:
         columns = []
-        for origin in self.origins:
+        for origin in origins:
             with suppress(CellError):
-                if origin >= 0 and (typed := self.typed(origin, "")).column.kind == STRING:
-                    columns.append(typed.cells.values[:100])
+                column, cells = _ABSENT if origin < 0 else read_column(self.given[origin], "")
+                columns += [cells.values[:100]] if column.kind == STRING else []
         return common_mark(columns)
 
 

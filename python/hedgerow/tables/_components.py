@@ -20,10 +20,8 @@ class Components(Saved):
     axes: Annotated[Array, "f4 width count"]
     shift: Annotated[Array, "f4 count"]
 
-    def features(self, rows: Any) -> Array:
-        features: Array = rows @ self.axes
-        features -= self.shift
-        return features
+    def features(self, rows: Any) -> Any:
+        return np.subtract(features := rows @ self.axes, self.shift, out=features)
 
 
 def fit_components(rows: Any, most: int, scales: Array | None = None) -> Components:

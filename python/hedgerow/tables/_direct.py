@@ -12,9 +12,9 @@ from hedgerow._core import tables as core
 from hedgerow.tables._derived import DATES, DURATIONS, GAPS
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
-from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME
+from hedgerow.tables._schema import DURATION, TIME
 from hedgerow.tables._table import warn_if_named
-from hedgerow.tables._text import Ngrams, as_sparse, normal
+from hedgerow.tables._text import as_sparse, normal
 
 # As Cell::Kind in cpp/model/columns.hpp.
 _NUMBER_CELL, _TIME_CELL, _OTHER_CELL = 1, 3, 5
@@ -34,13 +34,7 @@ class Kind(IntEnum):
     DURATION = 6
 
 
-_KINDS = {
-    EMPTY: Kind.EMPTY,
-    NUMBER: Kind.NUMBER,
-    STRING: Kind.STRING,
-    TIME: Kind.TIME,
-    DURATION: Kind.DURATION,
-}
+_KINDS = {kind.name.lower(): kind for kind in Kind}  # By the schema's names. Vectors have none.
 
 
 class DirectReader:
@@ -52,8 +46,8 @@ class DirectReader:
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
             self.ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
-            vocabularies = [part.index.vocabulary for part in encoder.categories]
-            texts = [(x.column, x.native, len(x.origins())) for x in _texts(encoder)]
+            vocabularies = [part.vocabulary for part in encoder.categories]
+            texts = [(x.column, x.native, len(x.columns)) for x, _ in encoder.texts]
             cells = self._schema.positions, _read_other, texts, normal, as_sparse
             self.native = core.Reader(plans, vocabularies, *cells)
 
@@ -112,20 +106,14 @@ class DirectReader:
             return reader.rows(X.rows())
         if (origins := self._origins(labels)) is None:
             return None
-        series = X.get_columns()
-        return reader.columns(
-            [None if j < 0 else _polars_cells(series[j]) for j in origins], len(X)
-        )
-
-
-def _texts(encoder: Encoder) -> list[Ngrams]:
-    return [block for block in encoder.blocks if type(block) is Ngrams]
+        own = X.get_columns()
+        return reader.columns([None if j < 0 else _polars_cells(own[j]) for j in origins], len(X))
 
 
 def _plans(encoder: Encoder) -> list[list[int]] | None:
     """For each column, the fields of a ColumnPlan. None if the columns need the full reader."""
     schema, hints = encoder.schema_, encoder.hints
-    texts = {block.column for block in _texts(encoder)}
+    texts = {block.column for block, _ in encoder.texts}
     if len(texts) < len(encoder.blocks) or not schema.takes_numbers:
         return None
     places, plans = encoder.places(), []

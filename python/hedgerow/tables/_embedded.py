@@ -1,7 +1,6 @@
 """Text as the embedding of a pretrained sentence-transformers model."""
 
 import math
-import os
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -12,6 +11,7 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import needing, show
+from hedgerow.tables._hints import is_loaded, name_of
 from hedgerow.tables._schema import STRING, Schema
 from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
@@ -21,22 +21,6 @@ _PROBE = "On 3 May, the hedge by Zoë's old farm was cut, so why wasn't my £40 
 _TOLERANCE = 0.02
 # Beside so many texts the probe costs nothing, and finds a model that was changed in place.
 _MANY_TEXTS = 64
-
-
-def is_loaded(model: object) -> bool:
-    return not isinstance(model, str) and callable(getattr(model, "encode", None))
-
-
-def name_of(model: Any) -> str:
-    """What a file stores. A model that came from no folder or hub gets <its class>."""
-    if is_loaded(model):
-        origin = getattr(getattr(model, "tokenizer", None), "name_or_path", "")
-        return str(origin or f"<{type(model).__name__}>")
-    if not (isinstance(model, str | os.PathLike) and model):
-        raise ValueError(
-            f"text_model must be a model's name or folder, or a loaded model, got {show(model)}"
-        )
-    return str(os.fspath(model))
 
 
 def _load(name: str) -> Any:
@@ -142,7 +126,8 @@ class Embedded(Saved):
             self.loaded = self._checked = model
         return model
 
-    def origins(self) -> Array:
+    @property
+    def columns(self) -> Array:
         return np.full(len(self.fill), self.column)
 
     def check(self, schema: Schema) -> None:

@@ -9,11 +9,11 @@ import numpy as np
 import scipy
 
 from hedgerow._types import Array
-from hedgerow.tables._categories import Categories, CategoryIndex
+from hedgerow.tables._categories import Categories
 from hedgerow.tables._components import Components
 from hedgerow.tables._derived import DATES, SOURCES, WAVES, Derived
-from hedgerow.tables._embedded import Embedded, is_loaded, name_of
-from hedgerow.tables._hints import Declared, Hints
+from hedgerow.tables._embedded import Embedded
+from hedgerow.tables._hints import Declared, Hints, is_loaded, name_of
 from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
 from hedgerow.tables._numbers import Numbers
 from hedgerow.tables._report import IS_ID, IS_RUNNING, ColumnReport
@@ -24,21 +24,11 @@ from hedgerow.tables._text import Ngrams
 from hedgerow.tables._wide import DenseBlock, SparseBlock, sparse_columns
 
 # Each reads columns as a stretch of the dense or the sparse input, for principal components. Its
-# `origins` are the table's column behind each column of that stretch.
+# `columns` give the table's column behind each column of that stretch.
 Block: TypeAlias = DenseBlock | SparseBlock | Ngrams | Embedded
 _BLOCKS = {cls.__name__: cls for cls in get_args(Block)}
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _BATCH_CELLS = 2**20
-
-
-def parameter_state(declared: Declared, text_model: Any) -> dict[str, Any]:
-    return {**declared._asdict(), "text_model": None if text_model is None else name_of(text_model)}
-
-
-def parameters_from_state(state: dict[str, Any]) -> tuple[Declared, str | None]:
-    with checking("the encoder"):
-        model = state["text_model"]
-        return Declared.from_state(state), None if model is None else name_of(model)
 
 
 @dataclass(eq=False)
@@ -47,7 +37,6 @@ class Encoder:
 
     schema_: Schema
     declared: Declared
-    text_model: Any
     notes: dict[int, str]  # What was made of each column.
     usual: list[int]  # The columns that nearly every dict has.
     repeated_ids_: list[int] = field(default_factory=list)  # Columns that may give the groups.
@@ -64,13 +53,13 @@ class Encoder:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if is_loaded(self.text_model):
-            self.use_text_model(self.text_model)
+        if is_loaded(model := self.declared.text_model):
+            self.use_text_model(model)
 
     def use_text_model(self, model: Any) -> None:
         """If there is a text model, take it from here and not from where it was saved to be."""
-        if self.text_model is not None and model is not None:
-            self.text_model, name = model, name_of(model)
+        if self.declared.text_model is not None and model is not None:
+            self.declared, name = self.declared._replace(text_model=model), name_of(model)
             for block in self.blocks:
                 if isinstance(block, Embedded):
                     block.model, block.loaded = name, model if is_loaded(model) else None
@@ -97,17 +86,15 @@ class Encoder:
         records = [(name, np.int64) for name in Feature._fields[1:]]
         return np.rec.fromrecords([feature[1:] for feature in self.listed(str)], records)
 
-    @property
-    def feature_columns_(self) -> Array:
-        return np.asarray(self.layout.column)
+    @cached_property
+    def texts(self) -> list[tuple[Ngrams, int]]:
+        """Each block of n-grams, with its first sparse column."""
+        blocks = [block for block in self.blocks if isinstance(block, Ngrams)]
+        return list(zip(blocks, accumulate([0, *(len(x.columns) for x in blocks)]), strict=False))
 
-    @property
-    def feature_roles_(self) -> Array:
-        return np.asarray(self.layout.role)
-
-    def category_indexes(self) -> dict[int, CategoryIndex]:
+    def categorical(self) -> dict[int, Categories]:
         """By column, the categories that have features."""
-        return {x.column: x.index for x in self.categories if "text" not in self.notes[x.column]}
+        return {x.column: x for x in self.categories if "text" not in self.notes[x.column]}
 
     def has_gaps(self, column: int) -> bool:
         return "missing" in self.notes[column]
@@ -188,8 +175,8 @@ class Encoder:
         parts = [
             [j for j, _ in self.number_parts()],
             [part.column for part in self.categories],
-            [j for block in self.blocks if not block.IS_SPARSE for j in block.origins().tolist()],
-            [j for block in self.blocks if block.IS_SPARSE for j in block.origins().tolist()],
+            [j for block in self.blocks if not block.IS_SPARSE for j in block.columns.tolist()],
+            [j for block in self.blocks if block.IS_SPARSE for j in block.columns.tolist()],
         ]
         return Inputs._make(np.array(part, np.int64) if part else None for part in parts)
 
@@ -207,7 +194,7 @@ class Encoder:
             j = part.column
             found += [Feature(f"{name(j)}{end}", j, role) for role, end in part.listed()]
         for i, (block, count) in enumerate(zip(self.blocks, self.counts, strict=True)):
-            first, last = block.origins()[[0, -1]].tolist()
+            first, last = block.columns[[0, -1]].tolist()
             stem = f"{name(first)}" + f"..{name(last)}" * (first != last)
             j, ranks = first if first == last else -1, range(1, count + 1)
             found += [Feature(f"{stem} component {k}", j, Role.COMPONENT, i) for k in ranks]
@@ -267,7 +254,7 @@ class Encoder:
         texts = {text: i for i, text in enumerate(dict.fromkeys(self.notes.values()))}
         noted = [(j, texts[text]) for j, text in self.notes.items()]
         return {
-            "parameters": parameter_state(self.declared, self.text_model),
+            "parameters": self.declared.state(),
             "features": features,
             "usual": sorted(map(self.schema_.positions.__getitem__, self.hints.usual)),
             "notes": list(texts),
@@ -284,7 +271,7 @@ class Encoder:
             require(are_within(noted[:, 0], 0, schema.width), "notes")
             encoder = cls(
                 schema,
-                *parameters_from_state(state["parameters"]),
+                Declared.from_state(state["parameters"]),
                 {j: texts[i] for j, i in noted.tolist()},
                 state["usual"],
                 [],
@@ -318,5 +305,5 @@ class Encoder:
             block.check(schema)
             require(0 < count <= block.COMPONENTS, "count of components")
         if self.components is not None:
-            shapes = [(len(x.origins()), n) for x, n in zip(self.blocks, self.counts, strict=True)]
+            shapes = [(len(x.columns), n) for x, n in zip(self.blocks, self.counts, strict=True)]
             require([part.axes.shape for part in self.components] == shapes, "components")

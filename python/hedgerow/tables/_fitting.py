@@ -12,7 +12,7 @@ from hedgerow.tables._categories import MARKS, Categories, fit_categories, fit_r
 from hedgerow.tables._cells import is_missing, merged_spellings
 from hedgerow.tables._components import Components, fit_components
 from hedgerow.tables._derived import CYCLES, DATES, DURATIONS, GAPS, WAVES, Derived, gaps_in
-from hedgerow.tables._embedded import Embedded, name_of
+from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._encoder import Block, Encoder
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
@@ -35,12 +35,11 @@ _NOISE = "left out: one of many that tell nothing of the target"
 _RARE = "left out: no category has enough rows"
 
 
-def fit_encoder(X: Any, y: object, declared: Declared, text_model: Any) -> Encoder:
-    if text_model is not None:
-        name_of(text_model)  # Refuses what is no model.
+def fit_encoder(X: Any, y: object, declared: Declared) -> Encoder:
+    declared.state()  # Refuses a text_model that is no model.
     roles = Roles(X, declared, y)
     known = dict(roles.notes), _usual_keys(roles.table), roles.repeated_ids
-    return _Fitting(roles, Encoder(roles.table.schema, declared, text_model, *known)).run()
+    return _Fitting(roles, Encoder(roles.table.schema, declared, *known)).run()
 
 
 def _usual_keys(table: Table) -> list[int]:
@@ -104,7 +103,7 @@ class _Fitting:
 
     def _add_text(self, j: int) -> None:
         block: Block
-        if (model := self.made.text_model) is not None:
+        if (model := self.made.declared.text_model) is not None:
             sample, block = self.sample.sample(_MAX_EMBEDDED), Embedded.fit(j, model)
             what = f"text, by {show(block.model)}"
         else:
@@ -113,7 +112,7 @@ class _Fitting:
             sample = sample.sample(max(int(_MAX_CHARACTERS / max(length, 1)), 200))
             block = Ngrams.fit(j, sample.others[j].values)
             what = f"text, as {counted(len(block.idf), 'n-gram')}"
-        if len(block.origins()):
+        if len(block.columns):
             self._add_block(block, block.read(sample), what)
         else:
             self.notes[j] = "left out: its rows share no words"
@@ -131,7 +130,7 @@ class _Fitting:
             self.made.blocks.append(block)
             self.components.append(components)
             note = f"{what}: {counted(count, 'component')}"
-        self.notes.update(dict.fromkeys(np.unique(block.origins()).tolist(), note))
+        self.notes.update(dict.fromkeys(np.unique(block.columns).tolist(), note))
 
     def _add_sparse(self) -> None:
         if named := set(self.roles.roles.values()) - {"ignore"}:

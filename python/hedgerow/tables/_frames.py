@@ -1,4 +1,4 @@
-"""The columns of pandas and polars frames, as typed cells."""
+"""The columns of frames, arrays and lists, as typed cells."""
 
 from typing import Any
 
@@ -10,7 +10,18 @@ from hedgerow.tables._schema import STRING, TIME, VECTOR, Column
 from hedgerow.tables.reading.strings import Strings
 
 
-def read_pandas(series: Any, where: str) -> Typed:
+def read_column(cells: Any, where: str) -> Typed:
+    """``where`` names the column in errors."""
+    if isinstance(cells, Typed):
+        return cells
+    if isinstance(cells, list | tuple):
+        return read_cells(cells, where)
+    if isinstance(cells, np.ndarray):
+        return read_array(cells, where)
+    return (_read_pandas if isinstance(cells, pd.Series) else _read_polars)(cells, where)
+
+
+def _read_pandas(series: Any, where: str) -> Typed:
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _read_categorical(series)
@@ -46,7 +57,7 @@ def _read_categorical(series: Any) -> Typed:
     return Typed(column._replace(levels=tuple(cells.values)), cells[:])
 
 
-def read_polars(series: Any, where: str) -> Typed:
+def _read_polars(series: Any, where: str) -> Typed:
     dtype = series.dtype
     name = dtype.base_type().__name__
     if name in ("Datetime", "Duration", "Date"):

@@ -1,12 +1,13 @@
 """What the user says of the columns, and what an encoder tells the reader about them."""
 
+import os
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from hedgerow._wording import listed, show
 from hedgerow.tables._schema import Name, Schema
-from hedgerow.tables._state import is_list_of, require
+from hedgerow.tables._state import checking, is_list_of, require
 
 ROLES = ("categories", "text", "ignore")
 _ID = re.compile(
@@ -17,6 +18,22 @@ _ID = re.compile(
 
 def is_named_id(schema: Schema, j: int) -> bool:
     return schema.names is not None and bool(_ID.search(str(schema.names[j])))
+
+
+def is_loaded(model: object) -> bool:
+    return not isinstance(model, str) and callable(getattr(model, "encode", None))
+
+
+def name_of(model: Any) -> str:
+    """What a file stores. A model that came from no folder or hub gets <its class>."""
+    if is_loaded(model):
+        origin = getattr(getattr(model, "tokenizer", None), "name_or_path", "")
+        return str(origin or f"<{type(model).__name__}>")
+    if not (isinstance(model, str | os.PathLike) and model):
+        raise ValueError(
+            f"text_model must be a model's name or folder, or a loaded model, got {show(model)}"
+        )
+    return str(os.fspath(model))
 
 
 def _is_among(named: frozenset[Name], schema: Schema, j: int) -> bool:
@@ -47,16 +64,22 @@ class Hints:
 
 
 class Declared(NamedTuple):
-    """The columns that the user named for each role."""
+    """The parameters of a TableEncoder, checked."""
 
     categories: list[Name]
     text: list[Name]
     ignore: list[Name]
+    text_model: Any = None
+
+    def state(self) -> dict[str, Any]:
+        model = self.text_model
+        return self._asdict() | {"text_model": None if model is None else name_of(model)}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        require(all(is_list_of(state[role], str, int) for role in ROLES), "parameters")
-        return cls._make(state[role] for role in ROLES)
+        with checking("the encoder"):
+            require(all(is_list_of(state[role], str, int) for role in ROLES), "parameters")
+            return cls(**cls._make(state[name] for name in cls._fields).state())
 
     def hints(self) -> Hints:
         return Hints(frozenset(self.ignore), frozenset(self.categories + self.text))
@@ -64,7 +87,7 @@ class Declared(NamedTuple):
     def roles(self, schema: Schema) -> dict[int, str]:
         """By position."""
         roles: dict[int, str] = {}
-        for role, names in self._asdict().items():
+        for role, names in zip(ROLES, self, strict=False):
             for name in names:
                 try:
                     j = schema.position_of(name)

@@ -1,6 +1,7 @@
 """A table's cells in the form that they came in."""
 
 import re
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -11,16 +12,7 @@ import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._cells import is_missing, label_of
-from hedgerow.tables._schema import (
-    DURATION,
-    EMPTY,
-    NUMBER,
-    STRING,
-    TIME,
-    VECTOR,
-    Column,
-    time_zone,
-)
+from hedgerow.tables._schema import DURATION, EMPTY, STRING, TIME, VECTOR, Column, time_zone
 from hedgerow.tables._table import Table
 from hedgerow.tables.reading.numbers import write_number
 from hedgerow.tables.reading.text import TRUTHS
@@ -31,12 +23,9 @@ _DTYPE = re.compile(
     r"(?i)(bool|u?int|float|double|object|str|large_string|date|time|duration|period)"
     r"[a-z]*\d{0,2}(\[[\w., -]{1,16}\])?(\[pyarrow\])?"
 )
-_POLARS_NUMBERS = {"bool": "Boolean"} | {
-    f"{name.lower()}{bits}": f"{name}{bits}"
-    for name in ("Int", "UInt", "Float")
-    for bits in (8, 16, 32, 64)
-    if name != "Float" or bits > 16
-}
+_NUMBERS = [f"{name}{bits}" for name in ("Int", "UInt") for bits in (8, 16, 32, 64)]
+_POLARS_TYPES = {name.lower(): name for name in (*_NUMBERS, "Float32", "Float64", "Date")}
+_POLARS_TYPES["bool"] = "Boolean"
 
 
 def restore(table: Table) -> Any:
@@ -47,7 +36,10 @@ def restore(table: Table) -> Any:
         units = {column.unit for column in schema.columns}
         return to_frame(table).to_numpy(object) if schema.others or "%" in units else table.block
     if schema.source == "polars" and find_spec("polars"):
-        return _to_polars(table)
+        pl = import_module("polars")
+        return pl.DataFrame(
+            {str(name): _polars(pl, table, j) for j, name in enumerate(schema.names)}
+        )
     return to_frame(table)
 
 
@@ -81,10 +73,8 @@ def write_cells(column: Column, cells: Any, count: int) -> list[str]:
     if column.kind == VECTOR:
         texts = [f"[{', '.join(map(str, vector))}]" for vector in cells]
     elif column.kind == TIME:
-        times = [
-            str(time).removesuffix(" 00:00:00" * (not column.zone)) for time in pd.Index(cells)
-        ]
-        texts = [time + "+00:00" * bool(column.zone) for time in times]
+        times = map(str, pd.Index(cells))
+        texts = [f"{x}+00:00" if column.zone else x.removesuffix(" 00:00:00") for x in times]
     elif column.kind == DURATION:
         texts = [str(span).removeprefix("0 days ") for span in pd.to_timedelta(cells)]
     elif column.dtype.startswith("bool"):
@@ -148,58 +138,36 @@ def _cast(series: Any, dtype: str) -> Any:
     """The series in the dtype that its column first came in, if that loses nothing."""
     if not _DTYPE.fullmatch(dtype) or str(series.dtype) == dtype:
         return series
-    try:
-        with np.errstate(all="ignore"):
-            cast = series.astype(dtype)
-            present = series.notna()
-            if cast.notna().equals(present) and cast[present].astype(series.dtype).equals(
-                series[present]
-            ):
-                return cast
-    except (ArithmeticError, ImportError, NotImplementedError, TypeError, ValueError):
-        pass
+    failures = ArithmeticError, ImportError, NotImplementedError, TypeError, ValueError
+    with suppress(*failures), np.errstate(all="ignore"):
+        cast, present = series.astype(dtype), series.notna()
+        back = cast[present].astype(series.dtype)
+        return cast if cast.notna().equals(present) and back.equals(series[present]) else series
     return series
 
 
-def _to_polars(table: Table) -> Any:
-    pl = import_module("polars")
-    columns = {}
-    for j, column in enumerate(table.schema.columns):
-        cells = table.cells(j)
-        if column.kind == EMPTY:
-            series = pl.Series([None] * len(table))
-        elif column.kind == STRING:
-            series = pl.Series(cells.objects().tolist(), dtype=pl.String)
+def _polars(pl: Any, table: Table, j: int) -> Any:
+    column, cells = table.schema.columns[j], table.cells(j)
+    if column.unit == "%":
+        return pl.Series(_percentages(cells), dtype=pl.String)
+    if column.kind == STRING:
+        series = pl.Series(cells.objects().tolist(), dtype=pl.String)
+        if column.categorical:
             levels = list(dict.fromkeys([*column.levels, *cells.values]))
-            if column.categorical:
-                series = series.cast(pl.Enum(levels) if column.ordered else pl.Categorical)
-        elif column.kind == VECTOR:
-            series = pl.Series(cells)
-            series = series if column.dtype == "Array" else series.arr.to_list()
-            present = pl.Series(~is_missing(cells))
-            series = pl.select(pl.when(present).then(series)).to_series()
-        elif column.unit == "%":
-            columns[str(table.schema.name(j))] = pl.Series(_percentages(cells), dtype=pl.String)
-            continue
-        elif column.kind == NUMBER:
-            series = pl.Series(cells, nan_to_null=True)
-        else:
-            series = _polars_times(pl, column, cells)
-        if name := _POLARS_NUMBERS.get(column.dtype) or {"date": "Date"}.get(column.dtype):
-            cast = series.cast(getattr(pl, name), strict=False)
-            if column.kind == EMPTY or cast.cast(series.dtype).equals(series):
-                series = cast
-        columns[str(table.schema.name(j))] = series
-    return pl.DataFrame(columns)
-
-
-def _polars_times(pl: Any, column: Column, cells: Array) -> Any:
-    cells = _cast(pd.Series(cells), column.dtype if "64[" in column.dtype else "").to_numpy()
-    if np.datetime_data(cells.dtype)[0] == "s":
-        cells = cells.astype(f"{cells.dtype.kind}8[ms]")
-    series = pl.Series(cells)
-    if column.dtype == "time":
+            series = series.cast(pl.Enum(levels) if column.ordered else pl.Categorical)
+    elif column.kind == VECTOR:
+        series = pl.Series(cells) if column.dtype == "Array" else pl.Series(cells).arr.to_list()
+        series = pl.select(pl.when(pl.Series(~is_missing(cells))).then(series)).to_series()
+    elif column.kind in (TIME, DURATION):
+        cells = _cast(pd.Series(cells), column.dtype if "64[" in column.dtype else "").to_numpy()
+        series = pl.Series(cells.astype(cells.dtype.str.replace("[s]", "[ms]")))
+    else:
+        series = pl.Series([None] * len(table) if cells is None else cells, nan_to_null=True)
+    if column.kind == DURATION and column.dtype == "time":
         return series.dt.total_nanoseconds().cast(pl.Time)
     if column.zone:
         return series.dt.replace_time_zone("UTC").dt.convert_time_zone(column.zone)
+    if name := _POLARS_TYPES.get(column.dtype):
+        cast = series.cast(getattr(pl, name), strict=False)
+        return cast if column.kind == EMPTY or cast.cast(series.dtype).equals(series) else series
     return series

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -57,14 +58,13 @@ class Roles:
             self._sample = table.take(self.rows)
         self._type_strings()
         schema, doubtful = self.table.schema, {}
+        judges = {NUMBER: self._of_numbers, STRING: self._of_strings}
         for j in [*self._whole_numbers(), *schema.others]:
             kind = schema.columns[j].kind
             if j in declared:
                 if declared[j] == "categories" and is_named_id(schema, j):
                     self._note_repeats(j)
-            elif note := (kind == NUMBER and self._of_numbers(j)) or (
-                kind == STRING and self._of_strings(j)
-            ):
+            elif kind in judges and (note := judges[kind](j)):
                 doubtful[j] = note
         others = [j for j in range(schema.width) if j not in doubtful and j not in self.notes]
         # With nothing else to learn from, what looks like an id must be the data.
@@ -97,8 +97,8 @@ class Roles:
                 if not (is_unique and self.tells(_waves(found.values[cells.codes]))):
                     continue
             columns[j] = found.column
-        if tuple(columns) != schema.columns:
-            self.table = read_table(self.table, schema.with_columns(columns))
+        if (typed := schema.with_columns(columns)) is not schema:
+            self.table = read_table(self.table, typed)
             self._sample = self.table.take(self.rows)
 
     def _whole_numbers(self) -> list[int]:
@@ -107,11 +107,8 @@ class Roles:
         first = np.sort(self._sample.block[:64].astype(np.float64), axis=0)
         are_whole = np.asarray(~(first > np.floor(first)).any(axis=0))
         are_distinct = np.asarray((first[1:] > first[:-1]).all(axis=0))
-        return [
-            j
-            for j, place in schema.places.items()
-            if are_whole[place] and (are_distinct[place] or is_named_id(schema, j))
-        ]
+        whole = compress(enumerate(schema.numeric), are_whole)
+        return [j for place, j in whole if are_distinct[place] or is_named_id(schema, j)]
 
     def _of_numbers(self, j: int) -> str:
         """Why the column may tell nothing, or an empty string."""

@@ -18,7 +18,7 @@ NUMBER, STRING, TIME, DURATION, VECTOR = "number", "string", "time", "duration",
 EMPTY = "empty"  # No cell has had a value yet, so any kind may follow.
 _KINDS = (NUMBER, STRING, TIME, DURATION, VECTOR, EMPTY)
 _SOURCES = ("array", "sparse", "text", "pandas", "polars", "dicts")
-_MAX_WIDTH = 2**24
+_MAX_WIDTH, MOST_SPARSE = 2**24, 2**31 - 1
 
 
 class Column(NamedTuple):
@@ -60,7 +60,6 @@ class Schema:
     columns: Sequence[Column]
     names: list[Name] | None = None
     width: int = 0
-    MOST_SPARSE = 2**31 - 1
 
     def __post_init__(self) -> None:
         self.columns = tuple(self.columns)
@@ -185,7 +184,7 @@ class Schema:
             require(is_list_of(names, str, int), "names")
             require(len(names) == len(set(names)) == len(columns), "names")
         width = state["width"]
-        require(type(width) is int and 0 < width <= cls.MOST_SPARSE, "width")
+        require(type(width) is int and 0 < width <= MOST_SPARSE, "width")
         require(len(columns) == (0 if source == "sparse" else width), "width")
         require(source != "text" or [c.kind for c in columns] == [STRING], "text column")
         return cls(source, columns, names, width)

@@ -57,7 +57,7 @@ def column_arrays(encoder: Encoder) -> dict[str, Array]:
     is_sparse = schema.source == "sparse"
     places = {} if is_sparse else encoder.places()
     dense = [block for block in encoder.blocks if isinstance(block, DenseBlock)]
-    wide = {j for x in encoder.blocks for j in ([] if is_sparse else x.origins().tolist())}
+    wide = {j for x in encoder.blocks for j in ([] if is_sparse else x.columns.tolist())}
     used = {j: place for place, j in enumerate(sorted({*places, *wide}))}
     categories = {part.column: part for part in encoder.categories}
     dates = {j for kind, j in encoder.derived if kind == DATES}

@@ -13,13 +13,12 @@ import scipy
 
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
-from hedgerow.tables._cells import Typed, is_missing, labels_of, plain, read_array, read_cells
-from hedgerow.tables._columns import ColumnReader, check_keys, convert, match_names
-from hedgerow.tables._frames import read_pandas, read_polars
+from hedgerow.tables._cells import Typed, is_missing, labels_of, plain, read_cells
+from hedgerow.tables._columns import SURE_ROWS, ColumnReader, check_keys, convert, match_names
 from hedgerow.tables._hints import Hints
-from hedgerow.tables._schema import EMPTY, NUMBER, STRING, TIME, Column, Name, Schema
+from hedgerow.tables._schema import EMPTY, MOST_SPARSE, NUMBER, STRING, TIME, Column, Name, Schema
 from hedgerow.tables.reading.dates import plain_dates
-from hedgerow.tables.reading.strings import CellError, FileRows, Strings
+from hedgerow.tables.reading.strings import FileRows, Strings
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
 _NO_HINTS = Hints()
@@ -204,7 +203,8 @@ class _Reader(NamedTuple):
         if isinstance(X, Table):
             return self._table(X)
         if isinstance(X, FileRows):
-            return self._file(X)
+            self._check_shape(X.shape, by_position=X.names is None)
+            return self._columns("pandas" if X.names else "array", X.names, X.shape, X, 1)
         if getattr(getattr(X, "dtype", None), "kind", "") == "c":
             raise ValueError("Complex data not supported")
         if hasattr(type(X), "tocsr"):  # Before mappings, since the DOK format is one.
@@ -262,7 +262,7 @@ class _Reader(NamedTuple):
         like = self.like
         needs_care = like and like.columns and (like.others or not like.takes_numbers)
         if needs_care or X.dtype.kind not in "biuf":
-            return self._columns("array", None, len(X), X.T, read_array)
+            return self._columns("array", None, X.shape, X.T)
         X = plain(X)
         if like is not None and like.source == "sparse":
             return self._sparse(X.astype(np.float32) if X.dtype == "f2" else X)
@@ -272,10 +272,8 @@ class _Reader(NamedTuple):
         self._check_shape(X.shape)
         if self.like is not None and self.like.source != "sparse":
             return self._array(X.toarray())  # Rows of this width are already held dense.
-        if X.shape[1] > Schema.MOST_SPARSE:
-            raise ValueError(
-                f"X has {X.shape[1]:,} columns, but the most is {Schema.MOST_SPARSE:,}"
-            )
+        if X.shape[1] > MOST_SPARSE:
+            raise ValueError(f"X has {X.shape[1]:,} columns, but the most is {MOST_SPARSE:,}")
         X = scipy.sparse.csr_array(X, dtype=plain(np.empty(0, X.dtype)).dtype)
         if not X.has_canonical_format:
             X = X.copy()
@@ -298,7 +296,7 @@ class _Reader(NamedTuple):
                 raise ValueError(f"row {i} of X is {show(row)}, but other rows are lists of cells")
             if len(row) != len(X[0]):
                 raise ValueError(f"row {i} of X has {len(row)} cells, but row 0 has {len(X[0])}")
-        self._check_shape((len(X), len(X[0])))
+        self._check_shape(shape := (len(X), len(X[0])))
         warn_if_named(self.like, self.owner)
         if not any(isinstance(cell, str) for cell in X[0]):
             array = np.empty(0, object)
@@ -306,7 +304,7 @@ class _Reader(NamedTuple):
                 array = np.array(X)
             if array.dtype.kind in "biuf":
                 return self._array(array)
-        return self._columns("array", None, len(X), list(zip(*X, strict=True)), read_cells)
+        return self._columns("array", None, shape, list(zip(*X, strict=True)))
 
     def _text(self, X: Sequence[Any]) -> Table:
         like, typed = self.like, read_cells(X, "the text")
@@ -319,7 +317,7 @@ class _Reader(NamedTuple):
                 f"features. {_RESHAPE}"
             )
         reader = _Reader(like or Schema("text", [Column(STRING)]), self.owner, _NO_HINTS)
-        return reader._columns("text", None, len(X), [typed], _as_it_is)
+        return reader._columns("text", None, (len(X), 1), [typed])
 
     def _dicts(self, rows: Sequence[Mapping[Any, Any]]) -> Table:
         like = self.like
@@ -328,25 +326,20 @@ class _Reader(NamedTuple):
         keys = dict.fromkeys(key for row in rows for key in row)
         if like is not None and like.names and keys.keys() <= like.positions.keys():
             return self.rows([list(map(row.get, like.names)) for row in rows])
-        self._check_shape((len(rows), len(keys)), by_position=False)
+        self._check_shape(shape := (len(rows), len(keys)), by_position=False)
         if like is not None:
             check_keys(like, keys, self.hints, self.owner)
-
-        def read(key: Any, where: str) -> Typed:
-            return read_cells([row.get(key) for row in rows], where)
-
-        return self._columns("dicts", _names(list(keys)), len(rows), list(keys), read)
+        columns = [[row.get(key) for row in rows] for key in keys]
+        return self._columns("dicts", _names(keys), shape, columns)
 
     def rows(self, rows: list[list[Any]]) -> Table:
         """Rows whose cells are in the order of ``like``. Plain cells take a short way."""
         assert self.like is not None
-        if table := _plain_rows(rows, self.like):
-            return table
-        return self._columns("dicts", None, len(rows), [*zip(*rows, strict=True)], read_cells)
+        table, shape = _plain_rows(rows, self.like), (len(rows), self.like.width)
+        return table or self._columns("dicts", None, shape, [*zip(*rows, strict=True)])
 
     def _pandas(self, X: Any) -> Table:
-        like, labels = self.like, np.asarray(X.columns).tolist()
-        names = self._frame_names(labels, len(X))
+        like, names = self.like, self._frame_names(np.asarray(X.columns).tolist(), X.shape)
         is_numeric = like and not like.others and like.names == names
         if is_numeric and (len(X) <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
             array = X.to_numpy()
@@ -354,22 +347,22 @@ class _Reader(NamedTuple):
                 return self._array(array)
         if like and len(X) <= _FEW_ROWS:
             return self._frame_rows(like, X.to_numpy(object).tolist(), names)
-        return self._columns("pandas", names, len(X), [own for _, own in X.items()], read_pandas)
+        return self._columns("pandas", names, X.shape, [own for _, own in X.items()])
 
     def _polars(self, X: Any) -> Table:
         if hasattr(X, "collect"):
             raise ValueError("X is a lazy frame; pass X.collect()")
         if not hasattr(X, "get_columns"):
             return self._list(X.to_list())
-        names = self._frame_names(X.columns, len(X))
+        names = self._frame_names(X.columns, X.shape)
         if self.like and len(X) <= _FEW_ROWS:
             return self._frame_rows(self.like, X.rows(), names)
-        return self._columns("polars", names, len(X), X.get_columns(), read_polars)
+        return self._columns("polars", names, X.shape, X.get_columns())
 
-    def _frame_names(self, labels: list[Any], count: int) -> list[Name] | None:
+    def _frame_names(self, labels: list[Any], shape: tuple[int, int]) -> list[Name] | None:
         """None if the columns go by position."""
         like = self.like
-        self._check_shape((count, len(labels)), by_position=bool(like and not like.names))
+        self._check_shape(shape, by_position=bool(like and not like.names))
         if not like or like.names:
             return like.names if like and labels == like.names else _names(labels)
         if like.source != "text" and isinstance(labels[0], str):
@@ -382,27 +375,6 @@ class _Reader(NamedTuple):
             rows = [[None if j < 0 else row[j] for j in origins] for row in rows]
         return self.rows(rows)
 
-    def _file(self, X: FileRows) -> Table:
-        like, names, count = self.like, X.names, X.shape[0]
-        self._check_shape(X.shape, by_position=names is None)
-
-        def read(j: int, where: str) -> Typed:
-            written, place = X.cells(j), like.positions[names[j]] if like and names else j
-            to = like.column(place) if like else Column(EMPTY)
-            is_text = to.kind == EMPTY and names and names[j] in self.hints.strings
-            with suppress(CellError):  # As text, a faulty cell is named by its line.
-                if not is_text and (cells := written.typed(to.kind == NUMBER)) is not None:
-                    typed = (read_array if type(cells) is np.ndarray else read_pandas)(cells, where)
-                    if to.kind != EMPTY:
-                        typed = Typed(to, convert(typed, to, count, where))
-                    if not (isinstance(typed.cells, np.ndarray) and np.isinf(typed.cells).any()):
-                        return typed
-            return Typed(Column(STRING), written)
-
-        source = "array" if names is None else "pandas"
-        places = range(X.shape[1])
-        return self._columns(source, names, count, places, read, style=X.style, sure_rows=1)
-
     def _table(self, X: Table) -> Table:
         schema = X.schema
         if schema.source == "sparse":
@@ -413,32 +385,26 @@ class _Reader(NamedTuple):
         # Rows that were read before the schema grew lack its new keys, as a dict would.
         source = "dicts" if self.like and self.like.extends(schema) else schema.source
         typed = [Typed(column, X.cells(j)) for j, column in enumerate(schema.columns)]
-        return self._columns(source, names, len(X), typed, _as_it_is, sure_rows=math.inf)
+        return self._columns(source, names, X.shape, typed, math.inf)
 
     def _columns(
-        self, source: str, names: Any, count: int, columns: Any, read: Any, **how: Any
+        self, source: str, names: Any, shape: Any, given: Any, sure_rows: float = SURE_ROWS
     ) -> Table:
-        """The general way: ``read(columns[j], label)`` types a column. See `ColumnReader`."""
-        like = self.like
+        """The general way, by a `ColumnReader`."""
+        like, (count, width) = self.like, shape
         if like is not None and like.source == "sparse":
             numbers = _Reader(Schema("array", [Column(NUMBER)] * like.width), self.owner, _NO_HINTS)
-            return self._array(numbers._columns(source, None, count, columns, read, **how).block)
+            return self._array(numbers._columns(source, None, shape, given, sure_rows).block)
         if like is None:
-            like = Schema(source, [Column(EMPTY)] * len(columns), names)
-        elif names is not None and source == "dicts":
-            new = [name for name in names if name not in like.positions]
-            kinds = [*like.columns, *[Column(EMPTY)] * len(new)]
-            like = Schema(like.source, kinds, [*(like.names or ()), *new]) if new else like
+            like = Schema(source, [Column(EMPTY)] * width, names)
+        elif source == "dicts" and (new := [x for x in names or () if x not in like.positions]):
+            columns = [*like.columns, *[Column(EMPTY)] * len(new)]
+            like = Schema(like.source, columns, [*(like.names or ()), *new])
         origins = match_names(like, names, self.hints, self.owner if source != "dicts" else "")
-        typed, is_first = lambda j, where: read(columns[j], where), self.like is None
-        reader = ColumnReader(like, self.hints, count, origins, typed, is_first, **how)
-        return _checked(*reader.read())
+        reader = ColumnReader(like, self.hints, given, count, self.like is None, sure_rows)
+        return _checked(*reader.read(origins))
 
 
-def _as_it_is(typed: Typed, where: str) -> Typed:
-    return typed
-
-
-def _names(labels: list[Any]) -> list[Name]:
+def _names(labels: Iterable[Any]) -> list[Name]:
     """Names as a file can hold them."""
     return [int(x) if isinstance(x, int | np.integer) else str(x) for x in labels]

@@ -78,7 +78,8 @@ class Ngrams(Saved):
         rows = scipy.sparse.csr_array(parts, shape=(len(texts), len(self.idf) + self.spare))
         return rows if is_in_order else rows[cells.codes]
 
-    def origins(self) -> Array:
+    @property
+    def columns(self) -> Array:
         return np.full(len(self.idf) + self.spare, self.column)
 
     def check(self, schema: Schema) -> None:

@@ -66,7 +66,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         With ``y``, a column that looks like an id is kept if it tells of the target.
         """
-        self.fitted_ = fit_encoder(X, y, declared(self), self.text_model)
+        self.fitted_ = fit_encoder(X, y, declared(self))
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Array:
@@ -120,15 +120,15 @@ def declared(encoder: TableEncoder) -> Declared:
         named.append([name.item() if isinstance(name, np.generic) else name for name in names])
         if not is_list_of(named[-1], str, int):
             raise ValueError(f"{role} must be column names or positions, got {show(value)}")
-    return Declared._make(named)
+    return Declared._make([*named, encoder.text_model])
 
 
-def with_parameters(named: Declared, text_model: Any) -> TableEncoder:
-    roles = {role: names or () for role, names in named._asdict().items()}
-    return TableEncoder(**roles, text_model=text_model)
+def with_parameters(named: Declared) -> TableEncoder:
+    roles = {role: getattr(named, role) or () for role in ROLES}
+    return TableEncoder(**roles, text_model=named.text_model)
 
 
 def as_transformer(fitted: Encoder) -> TableEncoder:
-    encoder = with_parameters(fitted.declared, fitted.text_model)
+    encoder = with_parameters(fitted.declared)
     encoder.fitted_ = fitted
     return encoder

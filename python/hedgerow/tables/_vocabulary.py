@@ -15,7 +15,6 @@ from hedgerow.tables._keys import row_keys
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
-from hedgerow.tables._text import Ngrams
 from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import category_key
 
@@ -30,27 +29,18 @@ class Uses(NamedTuple):
     def of(cls, encoder: Encoder, inputs: Inputs) -> Self:
         codes = np.arange(0) if inputs.codes is None else inputs.codes[inputs.codes >= 0]
         terms = np.arange(0)
-        if any(_texts(encoder)):
+        if encoder.texts:
             terms = np.bincount(inputs.sparse.indices, minlength=inputs.sparse.shape[1])
         return cls(np.bincount(codes, minlength=encoder.outline().codes), terms)
 
 
-def _texts(encoder: Encoder) -> Iterator[tuple[Ngrams, int]]:
-    """Each block of n-grams, with its first sparse column."""
-    first = 0
-    for block in encoder.blocks:
-        if isinstance(block, Ngrams):
-            yield block, first
-            first += len(block.idf) + block.spare
-
-
 def has_vocabulary(encoder: Encoder) -> bool:
-    return bool(encoder.categories) or any(_texts(encoder))
+    return bool(encoder.categories or encoder.texts)
 
 
 def spare_columns(encoder: Encoder) -> Ints:
     """The sparse columns that unknown words are hashed into."""
-    parts = [first + len(block.idf) + np.arange(block.spare) for block, first in _texts(encoder)]
+    parts = [first + len(block.idf) + np.arange(block.spare) for block, first in encoder.texts]
     return np.concatenate([np.arange(0), *parts])
 
 
@@ -62,7 +52,7 @@ def without(encoder: Encoder, gone: Uses) -> Encoder:
         flags = np.r_[gone.codes[first:gap], gone.codes[rare : rare + part.rare]]
         categories.append(_without_labels(part, flags) if flags.any() else part)
     blocks = list(encoder.blocks)
-    for block, first in _texts(encoder):
+    for block, first in encoder.texts:
         if (flags := gone.terms[first : first + len(block.idf)]).any():
             words, grams = np.split(flags, [len(block.words)])
             blocks[blocks.index(block)] = replace(
@@ -93,7 +83,7 @@ class UnknownValues:
         schema = encoder.schema_
         self._width = schema.width
         self._categories = [(i, x.column) for i, x in enumerate(encoder.categories) if x.names]
-        self._texts = [block for block, _ in _texts(encoder)]
+        self._texts = [block for block, _ in encoder.texts]
         # The columns that were left out for want of variety, with the one value that each had.
         notes = {} if schema.source == "sparse" else encoder.notes
         self.idle = {
@@ -140,13 +130,13 @@ def _by_value(table: Table, column: int, rows: Ints) -> Iterator[tuple[str, Ints
 
 def differing_rows(encoder: Encoder, one: Table, other: Table) -> Array:
     """Which rows differ in a column that is in use, by more than the spelling of a cell."""
-    unused, indexes = encoder.unused, encoder.category_indexes()
+    unused, parts = encoder.unused, encoder.categorical()
 
     def keys(table: Table) -> Array:
         read = encoder.read(table)
         cells = dict(read.others)
         for j in filter(lambda j: isinstance(cells[j], Strings), cells):
-            places = [indexes[j][text] if j in indexes else -1 for text in cells[j].values]
+            places = [parts[j].vocabulary.place(x) if j in parts else -1 for x in cells[j].values]
             pairs = zip(cells[j].values, places, strict=True)
             spellings = [f"\0{place}" if place >= 0 else category_key(x) for x, place in pairs]
             cells[j] = Strings(cells[j].codes, spellings)

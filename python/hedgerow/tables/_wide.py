@@ -70,9 +70,6 @@ class DenseBlock(Saved):
         cells = np.where(np.isnan(cells), self.fill, cells) - self.offset
         return np.ascontiguousarray(np.clip(cells, -_LARGEST, _LARGEST, out=cells), np.float32)
 
-    def origins(self) -> Array:
-        return self.columns
-
     def check(self, schema: Schema) -> None:
         require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")
         first = schema.column(self.columns[0])
@@ -103,9 +100,6 @@ class SparseBlock(Saved):
         rows = copy(rows)
         rows.data = data.astype(np.float32, copy=False)
         return rows
-
-    def origins(self) -> Array:
-        return self.columns
 
     def check(self, schema: Schema) -> None:
         require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")

@@ -37,9 +37,7 @@ class Front:
             saved = self.notes.get("scaler")
             self.scaler = Scaler.from_state(saved) if saved else _identity(estimator)
             if self.scaler.width != estimator.n_features_in_:
-                raise ValueError(
-                    "the table's scaling gives another number of features than it takes"
-                )
+                raise ValueError("the table's scaling does not give the features that it takes")
         self._reader = cast(Any, encoder or self.scaler)
         self.schema: Schema = encoder.schema_ if encoder else self._reader.schema
         self.hints: Hints = encoder.hints if encoder else Hints()
@@ -67,9 +65,8 @@ class Front:
     def prepared(self, X: Any) -> Any:
         """`inputs` of rows with the table's names. Any others are taken to be features already."""
         first = X[0] if isinstance(X, list) and X else X
-        labels = getattr(
-            X, "columns", first.keys() if isinstance(first, Mapping | pd.Series) else ()
-        )
+        keys = first.keys() if isinstance(first, Mapping | pd.Series) else ()
+        labels = getattr(X, "columns", keys)
         given = {name_key(label) for label in labels if isinstance(label, str)}
         is_foreign = given.isdisjoint(name_key(str(name)) for name in self.schema.names or ())
         if not given or (is_foreign and len(labels) == self.estimator.n_features_in_):
@@ -88,10 +85,10 @@ class Front:
 
     def new_categories(self, table: Table) -> Iterator[tuple[int, set[str]]]:
         """For each column of a few known categories, the other strings in these rows."""
-        for j, index in self._reader.category_indexes().items():
-            if len(index) < 64 and isinstance(cells := table.cells(j), Strings):  # noqa: SIM102
-                if new := {text for text in cells.values if index[text] < 0}:
-                    yield j, new
+        for j, part in self._reader.categorical().items():
+            is_few = isinstance(cells := table.cells(j), Strings) and len(part.labels) < 64
+            if is_few and (new := {x for x in cells.values if part.vocabulary.place(x) < 0}):
+                yield j, new
 
     def columns(self) -> Mapping[Name, str]:
         """What was made of each column."""

@@ -30,10 +30,10 @@ def fit_scaler(
     """
     roles = Roles(X, Declared(**declared, ignore=[]), y)
     table, notes = roles.table, dict(roles.notes)
-    schema = table.schema
-    notes |= {j: ALL_MISSING for j in schema.others if _kind(table, j) == EMPTY}
+    schema, kinds = table.schema, [column.kind for column in table.schema.columns]
+    notes |= {j: ALL_MISSING for j in schema.others if kinds[j] == EMPTY}
     used = [j for j in range(schema.width) if j not in notes]
-    are_plain = all(_kind(table, j) == NUMBER and j not in roles.roles for j in used)
+    are_plain = all(kinds[j] == NUMBER and j not in roles.roles for j in used)
     scale = scaling == "standard"
     if scaling is None:
         scale = not (are_plain and _like_pixels([table.cells(j) for j in used]))
@@ -52,10 +52,6 @@ def fit_scaler(
     own = Schema("pandas", columns, [schema.name(j) for j in used])
     scaler = Scaler(own, parts, _dtype(measures, are_plain and not scale))
     return scaler, read_table(table, own), scaler.columns_ | left_out
-
-
-def _kind(table: Table, j: int) -> str:
-    return table.schema.columns[j].kind
 
 
 def _varies(cells: Array | Strings) -> bool:

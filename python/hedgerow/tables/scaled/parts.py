@@ -8,12 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.tables._categories import MARKS, CategoryIndex
+from hedgerow.tables._categories import MARKS
 from hedgerow.tables._cells import merged_spellings
 from hedgerow.tables._derived import CYCLES, seconds
-from hedgerow.tables._schema import TIME, Column
+from hedgerow.tables._restore import write_cells
+from hedgerow.tables._schema import NUMBER, TIME, Column
 from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import NO_VALUE, category_key
 
@@ -65,7 +67,13 @@ class Measure:
         circles = [axis for cycle in self.cycles for axis in on_circle(values, cycle)]
         return [(filled - self.center) / self.scale, *[missing] * self.flagged, *circles]
 
-    def restore(self, features: Array, is_date: bool) -> float:
+    def restore(self, rows: Array, column: Column) -> list[str]:
+        values = np.array([self._roundest(row, column.kind == TIME) for row in rows])
+        if column.kind != NUMBER:
+            values = np.round(values * 1e6).astype("M8[us]" if column.kind == TIME else "m8[us]")
+        return write_cells(column, values, len(rows))
+
+    def _roundest(self, features: Array, is_date: bool) -> float:
         """The roundest value that gives these features."""
         if self.flagged and features[1]:
             return np.nan
@@ -109,16 +117,15 @@ class Category:
         return len(self.labels) + self.spare
 
     @cached_property
-    def index(self) -> CategoryIndex:
-        return CategoryIndex(self.labels, gap=len(self.labels))
+    def vocabulary(self) -> core.Vocabulary:
+        return core.Vocabulary(self.labels, len(self.labels), category_key)
 
     def _place(self, text: str) -> int:
-        place = self.index[text]
-        if place == len(self.labels):
+        if (place := self.vocabulary.place(text)) == len(self.labels):
             # pandas reads words such as None as gaps.
             keys = list(map(category_key, self.labels))
             return keys.index(min(words)) if (words := NO_VALUE.intersection(keys)) else -1
-        return place if place >= 0 else self.index.get(_concealed(text), -1)
+        return place if place >= 0 else self.vocabulary.place(_concealed(text))
 
     def features(self, cells: Strings) -> list[Array]:
         features = np.zeros((self.width, len(cells.values) + 1), np.float32)
@@ -129,13 +136,13 @@ class Category:
                 features[-self.spare :, code] = _direction(category_key(text), self.spare)
         return list(features[:, cells.codes])
 
-    def restore(self, features: Array) -> str:
-        own = features[: len(self.labels)]
-        label = self.labels[int(own.argmax())] if own.any() else "\0"
-        return "?" if label.startswith("\0") else label
+    def restore(self, rows: Array, column: Column) -> list[str]:
+        marks = rows[:, : len(self.labels)]
+        labels = (self.labels[int(own.argmax())] if own.any() else "\0" for own in marks)
+        return ["?" if label.startswith("\0") else label for label in labels]
 
     def lost(self, cells: Strings) -> Array:
-        return cells.map(lambda text: text not in self.index, "" not in self.index, bool)
+        return cells.map(lambda text: text not in self.labels, "" not in self.labels, bool)
 
     def describe(self, column: Column) -> str:
         return counted(len(self.labels), "category", "categories")
@@ -167,6 +174,9 @@ class Text:
         features /= np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-9)
         return list(features[cells.codes].T)
 
+    def restore(self, rows: Array, column: Column) -> list[str]:
+        return ["?"] * len(rows)
+
     def lost(self, cells: Strings) -> Array:
         return np.ones(len(cells), bool)
 
@@ -188,6 +198,9 @@ class Vector:
 
     def features(self, cells: Array) -> list[Array]:
         return list(np.nan_to_num(cells).T / self.scale)
+
+    def restore(self, rows: Array, column: Column) -> list[str]:
+        return write_cells(column, (rows * self.scale).astype(np.float32), len(rows))
 
     def lost(self, cells: Array) -> Array:
         return np.asarray(np.isnan(cells).any(axis=1))

@@ -8,10 +8,10 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow.tables._restore import write_cells
-from hedgerow.tables._schema import NUMBER, TIME, Name, Schema
+from hedgerow.tables._schema import Name, Schema
 from hedgerow.tables._state import checking, require
 from hedgerow.tables._table import Table
-from hedgerow.tables.scaled.parts import PARTS, Category, Measure, Text, Vector
+from hedgerow.tables.scaled.parts import PARTS, Category, Measure
 
 
 def fits(values: Array, dtype: str) -> bool:
@@ -45,15 +45,12 @@ class Scaler:
     @property
     def columns_(self) -> dict[Name, str]:
         """What was made of each column, in the words of `TableEncoder.columns_`."""
-        notes = [
-            part.describe(column)
-            for part, column in zip(self.parts, self.schema.columns, strict=True)
-        ]
+        notes = [part.describe(self.schema.columns[j]) for j, part in enumerate(self.parts)]
         weights = [f", weight {weight:g}" for weight in self.weights] or [""] * len(notes)
         return {self.schema.name(j): note + weights[j] for j, note in enumerate(notes)}
 
-    def category_indexes(self) -> dict[int, Any]:
-        return {j: part.index for j, part in enumerate(self.parts) if isinstance(part, Category)}
+    def categorical(self) -> dict[int, Any]:
+        return {j: part for j, part in enumerate(self.parts) if isinstance(part, Category)}
 
     def has_gaps(self, column: int) -> bool:
         part = self.parts[column]
@@ -108,17 +105,7 @@ class Scaler:
         rows = rows / self.by_feature(self.weights) if self.weights else rows
         columns = []
         for j, part, span in self._spans():
-            column, own = self.schema.columns[j], rows[:, span]
-            if isinstance(part, Measure):
-                values = np.array([part.restore(x, column.kind == TIME) for x in own])
-                if column.kind != NUMBER:
-                    unit = "M8[us]" if column.kind == TIME else "m8[us]"
-                    values = np.round(values * 1e6).astype(unit)
-                texts = write_cells(column, values, len(ids))
-            elif isinstance(part, Vector):
-                texts = write_cells(column, (own * part.scale).astype(np.float32), len(ids))
-            else:
-                texts = ["?" if isinstance(part, Text) else part.restore(x) for x in own]
+            texts = part.restore(rows[:, span], self.schema.columns[j])
             noted = (self.cells.get(str(name), {}) for name in ids.tolist())
             name = str(self.schema.name(j))
             columns.append([cells.get(name, x) for cells, x in zip(noted, texts, strict=True)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from hedgerow._types import Array
 from hedgerow._wording import counted, figure
@@ -40,12 +41,6 @@ def weigh_by_few(judge: Any, scaler: Scaler, table: Table, y: Array) -> None:
     if len(given := np.flatnonzero(y >= 0)) >= _FEWEST_LABELS and not scaler.is_raw:
         X = scaler.transform(table.take(given))
         _Training(judge, scaler, y[given], given, 0.4).weighed(X, None)
-
-
-def _clone(estimator: Any, **changes: Any) -> Any:
-    from sklearn.base import clone  # Here, so that the shell's help need not wait for it.
-
-    return clone(estimator).set_params(**changes)
 
 
 class _Trial(NamedTuple):
@@ -95,7 +90,7 @@ class _Training:
                 self.report["probabilities"] = "calibrated on the held-out rows"
         if held.any() and getattr(model, "clean", False):
             # Otherwise the wrong labels among the held-out rows would get in after all.
-            judge = _clone(model, n_estimators=1).fit(X, y)
+            judge = clone(model).set_params(n_estimators=1).fit(X, y)
             held = held & ~np.isin(np.arange(len(y)), judge.suspect_ids_)
         if len(rows := np.random.default_rng(self._seed).permutation(np.flatnonzero(held))):
             model.partial_fit(X[rows], y[rows], ids=self.ids[rows])
@@ -139,7 +134,7 @@ class _Training:
 
     def _trial(self, X: Array, clean: bool) -> _Trial:
         y, held = self.y, self._held
-        model = _clone(self.estimator, **({"clean": True} if clean else {}))
+        model = clone(self.estimator).set_params(**({"clean": True} if clean else {}))
         model.fit(X[~held], y[~held], ids=self.ids[~held]).set_params(verbose=False)
         answers = model.predict(X[held]) if held.any() else y[held]
         return _Trial(model, X, self._losses(answers))
@@ -157,9 +152,8 @@ class _Training:
         return best
 
     def _error(self, losses: Array) -> str:
-        return (
-            f"RMSE {figure(np.sqrt(losses.mean()))}" if self._is_numeric else f"{losses.mean():.1%}"
-        )
+        mean = losses.mean()
+        return f"RMSE {figure(np.sqrt(mean))}" if self._is_numeric else f"{mean:.1%}"
 
     def _measure(self, trial: _Trial) -> None:
         held, learned = self._held, self.y[~self._held]
