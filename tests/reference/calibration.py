@@ -34,3 +34,13 @@ def values(mapping, means, raw, distance):
     if mapping.factors is not None:
         vote *= mapping.factors
     return vote / vote.sum()
+
+
+def led_by(probabilities, winner):
+    """Each class that is ahead of the early vote's winner shares its probability with it."""
+    shared = list(probabilities)
+    for column in range(len(shared)):
+        if column != winner and shared[column] >= shared[winner]:
+            total = shared[column] + shared[winner]
+            shared[column], shared[winner] = total * (0.5 - 1e-9), total * (0.5 + 1e-9)
+    return shared

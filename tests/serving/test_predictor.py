@@ -8,6 +8,7 @@ import scipy
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hedgerow import TableEncoder
+from hedgerow._core.counting import VotingRule
 from hedgerow.models._trees import plain_rule
 from tests.models import cases
 from tests.reference import calibration
@@ -19,12 +20,16 @@ def assert_as_the_reference(model, X):
     predictor, expected = query.now.predictor, {}
     raw = predictor.raw(query.inputs, len(X), 1)
     for decision, rows in query.answers().parts:
+        rule, is_early = decision.rule, predictor.networks and predictor.lead
+        if is_early:
+            rule = VotingRule(*decision.voting._replace(lead=0))
         for row in np.arange(len(X))[rows]:
-            means, _, distances = predictor.forest.means(
-                None, query.points()[row], 1, decision.rule, 1
-            )
+            means, _, distances = predictor.forest.means(None, query.points()[row], 1, rule, 1)
             own = predictor.units.restore(means[0]), raw[row], distances[0]
             expected[row] = calibration.values(decision.mapping, *own)
+            if is_early:
+                winner = list(model.classes_).index(model.predict(X[row : row + 1])[0])
+                expected[row] = calibration.led_by(expected[row], winner)
     assert_allclose(values(model, X), [expected[row] for row in range(len(X))], rtol=1e-9)
 
 
@@ -79,7 +84,7 @@ def test_an_early_vote_beside_the_networks_is_never_overturned():
     # Elsewhere the winner has drawn level with the class that was ahead, and no further.
     top = np.sort(found[~is_kept])
     assert_allclose(top[:, -1], top[:, -2], rtol=1e-8)
-    assert_allclose(found.sum(axis=1), 1)
+    assert_as_the_reference(model, X[~is_kept][:20])
 
 
 def test_only_an_early_vote_in_doubt_asks_the_networks():

@@ -221,7 +221,7 @@ class Examples:
             rule = core.VotingRule(every, np.ones(self.classes), 0.0, lead, True)
             winners = forest.winners(None, points, len(rows), rule, self.threads)
             # A small lead must be shown to be safe, and a large one to be unsafe.
-            doubt = 0.3 if lead < _SAFE_LEAD else -0.3
+            doubt = 0.3 if lead < _SAFE_LEAD else -0.1
             if best - fractions[rows, winners].sum() + doubt <= _MOST_GIVEN_UP * len(rows):
                 return lead
         return 0.0
