@@ -1,5 +1,6 @@
 import datetime as dt
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from hedgerow.tables import _store
 from hedgerow.tables._restore import to_frame
 from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import read_table
@@ -171,6 +173,17 @@ def test_a_refused_put_changes_nothing():
     with pytest.raises(ValueError, match="column 'a'"):
         store.put(1, read_table({"c": 1, "a": "no"}))
     assert pickle.dumps(store) == before
+
+
+def test_a_failed_put_leaves_a_new_column_free_to_take_any_kind(monkeypatch):
+    store = keep({"a": 1.0})
+    with monkeypatch.context() as patch:
+        patch.setattr(_store, "_with_room", Mock(side_effect=MemoryError))
+        with pytest.raises(MemoryError):
+            put(store, 1, {"a": 2.0, "b": "secret"})
+    put(store, 1, {"a": 3.0, "b": dt.datetime(2020, 1, 2)})
+    assert store.restore([1]).to_dict("records") == [{"a": 3.0, "b": dt.datetime(2020, 1, 2)}]
+    assert b"secret" not in pickle.dumps(store)
 
 
 def test_repeated_strings_are_held_once():

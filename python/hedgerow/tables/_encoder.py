@@ -293,9 +293,7 @@ class Encoder:
         kinds: list[tuple[int, Any]] = [(j, (NUMBER,)) for j in self.plain]
         kinds += [(j, SOURCES[kind]) for kind, j in self.derived]
         kinds += [(part.column, part.KINDS) for part in self.categories]
-        require(
-            all(type(j) is int and schema.column(j).kind in kind for j, kind in kinds), "columns"
-        )
+        require(all(type(j) is int and schema.column(j).kind in x for j, x in kinds), "columns")
         require(schema.source != "sparse" or len(kinds) == len(self.plain), "columns")
         self.numbers.check(len(self.number_parts()))
         for part in self.categories:

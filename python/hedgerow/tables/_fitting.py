@@ -194,11 +194,10 @@ class _Fitting:
 
     def _fit_numbers(self) -> Numbers:
         parts = self.made.number_parts()
-        values = self.made.read_numbers(self.sample.sample(_MAX_CELLS // max(len(parts), 1)))
-        summary = Summary(values)
+        sample = self.sample.sample(_MAX_CELLS // max(len(parts), 1))
+        summary = Summary(self.made.read_numbers(sample))
         is_single = np.array([self.schema.column(j).dtype == "float32" for j, _ in parts], bool)
-        is_single |= values.dtype == np.float32
-        varying = ~summary.flat(np.where(is_single, 2.0**-23, 2.0**-52))
+        varying = ~summary.flat(is_single)
         marked = _needs_mark(summary.rows - summary.present, summary.rows)
         for place in self.made.dates():
             waves = slice(place + 1, place + 1 + len(WAVES))

@@ -50,7 +50,7 @@ def _is_huge(series: Any) -> bool:
 
 def _read_categorical(series: Any) -> Typed:
     levels = series.cat.categories
-    labels = [label_of(level) for level in levels.tolist()]
+    labels = [x if type(x) is str else label_of(x) for x in levels.tolist()]
     cells = Strings(series.cat.codes.to_numpy(np.int32), labels).renamed(labels)
     column = Column(STRING, str(levels.dtype), 0, "", True, bool(series.cat.ordered))
     # Held as names even if they are numbers, so that a later category may be a word.

@@ -108,7 +108,7 @@ class Summary:
     """What a sample says of each column of numbers."""
 
     def __init__(self, sample: Array) -> None:
-        self.rows = len(sample)
+        self.rows, self._is_single = len(sample), sample.dtype == np.float32
         self.sorted = np.array(sample.T, np.float64, order="C")
         self.sorted.sort(axis=1)
         np.clip(self.sorted, -_HUGE, _HUGE, out=self.sorted)
@@ -127,13 +127,14 @@ class Summary:
         found = self.sorted[np.arange(len(places))[:, None], places.astype(np.intp)]
         return np.where(np.isnan(found), 0, found)
 
-    def flat(self, epsilons: Array) -> Array:
+    def flat(self, is_single: Array) -> Array:
         """Which columns vary by no more than rounding, or by a trace in a few rows."""
         few = self.apart < enough_rows(self.rows)
         rare = few | (self.apart < 0.01 * self.present)
         lively = self.range[~rare & (self.range > 0)]
         usual = median(lively.tolist() or [1.0])
         trace = 1e-4 * np.where(few, usual, min(usual, 1.0))
+        epsilons = np.where(is_single | self._is_single, 2.0**-23, 2.0**-52)
         rounding = 4 * epsilons * np.abs(self.median) + 1 / _HUGE
         slight = (self.range <= rounding) | (rare & (self.range < trace))
         flat: Array = (self.range == 0) | (slight & ~self.whole)

@@ -21,11 +21,12 @@ _BLOCK = -1  # Its key among the other columns' positions.
 
 def _with_room(held: Array, cells: Array, capacity: int) -> Array:
     """``held``, or a copy that has so many slots, in a dtype that holds these cells too."""
-    dtype = np.promote_types(held.dtype, cells.dtype) if len(held) else cells.dtype
-    is_other_unit = dtype.kind in "mM" and held.dtype != cells.dtype
-    if is_other_unit and not (_fits(held, dtype) and _fits(cells, dtype)):
-        dtype = min(held.dtype, cells.dtype)  # Nanoseconds reach only to the year 2262.
-    if (dtype, capacity) == (held.dtype, len(held)):
+    dtype = cells.dtype
+    if dtype != held.dtype and len(held):
+        dtype = np.result_type(held, cells)
+        if dtype.kind in "mM" and not (_fits(held, dtype) and _fits(cells, dtype)):
+            dtype = min(held.dtype, cells.dtype)  # Nanoseconds reach only to the year 2262.
+    if dtype == held.dtype and capacity == len(held):
         return held
     grown = np.zeros((capacity, *held.shape[1:]), dtype)
     grown[: len(held)] = held
@@ -58,7 +59,7 @@ class _Pool:
         return self.index[value]
 
     def strings(self, numbers: Array) -> Strings:
-        return Strings(np.where(numbers, numbers, -1), self.values)[:]
+        return Strings(numbers - (numbers == 0), self.values)[:]
 
     def erase(self, numbers: Array, slots: Array) -> None:
         """``numbers`` are those of all the slots in use."""
@@ -118,6 +119,7 @@ class RowStore:
         """The arrays for a schema that extends the present one. Old rows miss the new cells."""
         held, block = dict(held), held[_BLOCK]
         for j, column in ((j, schema.columns[j]) for j in schema.others if j not in held):
+            self._pools.pop(j, None)  # An interrupted put may have left one.
             if column.kind != EMPTY:
                 held[j] = self._as_held(j, blank(column, len(block)))
         if schema.numeric != self.schema.numeric:
@@ -139,10 +141,10 @@ class RowStore:
         table, end = read_table(table, self.schema), begin + len(table)
         if begin == end:
             return
-        new = {j: self._as_held(j, x) for j, x in [(_BLOCK, table.block), *table.others.items()]}
         schema, held, capacity = self.schema, self._held, self.capacity
         if table.schema is not schema and table.schema.layout != schema.layout:
             schema, held = table.schema, self._extended(held, table.schema)
+        new = {j: self._as_held(j, x) for j, x in [(_BLOCK, table.block), *table.others.items()]}
         capacity = capacity if end <= capacity else max(end, capacity * 3 // 2)
         self.schema, self._held = schema, {j: _with_room(held[j], new[j], capacity) for j in held}
         for j, cells in new.items():
@@ -181,7 +183,8 @@ class RowStore:
         others: dict[int, Any] = {j: cells[slots] for j, cells in self._held.items()}
         block = others.pop(_BLOCK)
         block = _unpacked(block, self._pair, self.schema.width) if self._pair else block
-        others |= {j: pool.strings(others[j]) for j, pool in self._pools.items() if j in others}
+        for j in self._pools.keys() & others.keys():
+            others[j] = self._pools[j].strings(others[j])
         return Table(self.schema, block, others)
 
     def restore(self, slots: Any) -> Any:
@@ -195,9 +198,7 @@ class RowStore:
 
     @property
     def nbytes(self) -> int:
-        objects = [
-            x for pool in self._pools.values() for x in (pool.values, pool.index, *pool.index)
-        ]
+        objects = [x for own in self._pools.values() for x in (own.values, own.index, *own.index)]
         objects += filter(None, self._held[_BLOCK]) if self._pair else ()
         return sum(cells.nbytes for cells in self._held.values()) + sum(map(sys.getsizeof, objects))
 
