@@ -8,7 +8,7 @@ import numpy as np
 from hedgerow._types import Ints
 from hedgerow.models._fitted import Fitted
 from hedgerow.tables._inputs import Inputs
-from hedgerow.tables._vocabulary import Uses, has_vocabulary, without
+from hedgerow.tables._vocabulary import Uses, without
 
 
 def remove_traces(draft: Fitted, slots: Ints, serials: Ints, new: Inputs | None) -> None:
@@ -22,7 +22,7 @@ def remove_traces(draft: Fitted, slots: Ints, serials: Ints, new: Inputs | None)
         table = draft.rows.store.take(slots)
         inputs, codes = encoder.inputs(table), np.arange(0)
         draft.new_values = draft.new_values.without(draft.unknown_values.find(table, inputs))
-        if has_vocabulary(encoder):
+        if encoder.categories or encoder.texts:
             theirs = Uses.of(encoder, inputs)
             left = Uses(*map(np.subtract, _uses(draft), theirs))
             draft.uses, draft.counted = left, draft.rows.size

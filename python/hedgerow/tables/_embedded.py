@@ -132,4 +132,4 @@ class Embedded(Saved):
 
     def check(self, schema: Schema) -> None:
         require(schema.column(self.column).kind == STRING, "text")
-        require(len(self.fill) and self.model and self.limit >= 0, "text model")
+        require(self.model and self.limit >= 0, "text model")

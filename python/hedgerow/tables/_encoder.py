@@ -300,6 +300,7 @@ class Encoder:
             part.check()
         require(is_list_of(self.counts, int), "count of components")
         for block, count in zip(self.blocks, self.counts, strict=True):
+            require(len(block.columns) and are_within(block.columns, 0, schema.width), "block")
             block.check(schema)
             require(0 < count <= block.COMPONENTS, "count of components")
         if self.components is not None:

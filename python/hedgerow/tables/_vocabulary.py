@@ -34,10 +34,6 @@ class Uses(NamedTuple):
         return cls(np.bincount(codes, minlength=encoder.outline().codes), terms)
 
 
-def has_vocabulary(encoder: Encoder) -> bool:
-    return bool(encoder.categories or encoder.texts)
-
-
 def spare_columns(encoder: Encoder) -> Ints:
     """The sparse columns that unknown words are hashed into."""
     parts = [first + len(block.idf) + np.arange(block.spare) for block, first in encoder.texts]

@@ -12,7 +12,7 @@ import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._schema import NUMBER, VECTOR, Schema
-from hedgerow.tables._state import Saved, are_within, require
+from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
 
 MAX_SEPARATE = 1024  # More numbers than this are too many for features of their own.
@@ -63,15 +63,13 @@ class DenseBlock(Saved):
         if not self._is_shifted:
             if cells.dtype == np.uint8:
                 return np.ascontiguousarray(cells)
-            if cells.dtype.kind != "f":
-                return np.ascontiguousarray(cells, np.float32)
-            if cells.dtype != np.float16 and np.vdot(cells, cells) < _LARGEST**2:
+            is_whole = cells.dtype.kind != "f"
+            if is_whole or (cells.dtype != np.float16 and np.vdot(cells, cells) < _LARGEST**2):
                 return np.ascontiguousarray(cells, np.float32)
         cells = np.where(np.isnan(cells), self.fill, cells) - self.offset
         return np.ascontiguousarray(np.clip(cells, -_LARGEST, _LARGEST, out=cells), np.float32)
 
     def check(self, schema: Schema) -> None:
-        require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")
         first = schema.column(self.columns[0])
         if first.kind == VECTOR:
             require(self.columns.tolist() == [self.columns[0]] * first.width, "block")
@@ -102,7 +100,6 @@ class SparseBlock(Saved):
         return rows
 
     def check(self, schema: Schema) -> None:
-        require(len(self.columns) and are_within(self.columns, 0, schema.width), "block")
         require((np.diff(self.columns) > 0).all() and schema.source == "sparse", "block")
 
 
