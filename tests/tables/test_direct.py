@@ -54,6 +54,7 @@ FORMS = {
     "a later slice": lambda x: x[13:],
     "one row": lambda x: x[5:6],
     "reordered, with no id": lambda x: x.iloc[:, :0:-1].assign(other="x"),
+    "respelled names": lambda x: x.rename(columns=str.upper),
     "chunks": lambda x: pd.concat([x[:100], x[100:400], x[400:]]),
     "objects": lambda x: x.astype({"color": object, "size": object, "day": object}),
     "categories": lambda x: x.astype(dict.fromkeys(["color", "shop", "written"], "category")),

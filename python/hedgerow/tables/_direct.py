@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hedgerow._core import tables as core
+from hedgerow.tables._columns import match_names
 from hedgerow.tables._derived import DATES, DURATIONS, GAPS
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
@@ -74,14 +75,11 @@ class DirectReader:
 
     def _origins(self, labels: list[Any]) -> list[int] | None:
         """Where in a frame each column is, or -1 for one that need not be read."""
-        schema, hints = self._schema, self._hints
-        found = {label: j for j, label in enumerate(labels)}
-        if schema.names is None or len(found) < len(labels):
+        if self._schema.names is None:
             return None
-        origins = [found.get(name, -1) for name in schema.names]
-        if -1 in origins and not all(
-            hints.is_optional(schema, j) for j, x in enumerate(origins) if x < 0
-        ):
+        try:
+            origins = list(match_names(self._schema, labels, self._hints, self._owner))
+        except ValueError:
             return None
         for j in self.ignored:
             origins[j] = -1
