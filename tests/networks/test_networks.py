@@ -232,7 +232,7 @@ def test_a_large_table_trains_only_the_networks_that_it_needs():
     assert len(trained.networks.arrays["weights"]) == 2
     assert np.std((trained.held_out - task.targets)[task.folds < 2]) < 0.35
     assert (trained.held_out[task.folds >= 2] == np.float32(task.prior)).all()
-    assert len(refit(trained, 0, one_thread).arrays["weights"]) == 5
+    assert len(refit(trained, 0, one_thread).arrays["weights"]) == QUICK.count
 
 
 @pytest.mark.parametrize(("loss", "outputs"), LOSSES)
@@ -343,7 +343,7 @@ def test_a_forgotten_category_is_unknown():
     assert_allclose(found, networks.apply(unknown, 1000, 1), atol=ROUNDING)
     assert not without.arrays["statistics"][code].any()
     changed = without.arrays["weights"] != networks.arrays["weights"]
-    assert changed.sum(axis=1).tolist() == [QUICK.width] * 5
+    assert changed.sum(axis=1).tolist() == [QUICK.width] * QUICK.count
 
 
 def test_a_key_goes_with_the_last_of_its_rows():

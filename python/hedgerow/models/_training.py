@@ -59,7 +59,7 @@ _COARSE = 0.2  # Cells that admit fewer nodes hold so many rows that a few trees
 # for classes beside networks, since a cell of many rows is a better reason than a lone exception.
 _SLACK_FOR_FINE, _SLACK_FOR_COARSE = 0.015, 0.02
 _ALONE, _BESIDE = _Effort(1.0, 64, 48, 24), _Effort(0.4, 16, 12, 6)
-_SLIGHT = _BESIDE._replace(trees=6)
+_SLIGHT, _THOROUGH = _BESIDE._replace(trees=6), _ALONE._replace(trees=12, tried=12)
 
 
 class Task(NamedTuple):
@@ -122,12 +122,11 @@ class _Training:
             views = self._tuned_views(folds)
         examples, cell_size = self._cells(views, folds)
         trial, tuned = self._try_vote(examples, cell_size, folds)
-        if self.effort is _BESIDE:
-            self.effort = self._deserved(cell_size, tuned, examples.weights[tuning])
-            if self.effort is _ALONE:
+        while (effort := self._deserved(cell_size, tuned, examples.weights[tuning])) != self.effort:
+            before, self.effort = self.effort, effort
+            if effort.views > before.views:
                 examples, cell_size = self._cells(views := self._tuned_views(folds), folds)
-            if self.effort is not _BESIDE:
-                trial, tuned = self._try_vote(examples, cell_size, folds)
+            trial, tuned = self._try_vote(examples, cell_size, folds)
         # Views that have seen each row several times set those far from all new rows. The tuning
         # rows would lie among the new ones, and make them seem nearer than the final trees will.
         is_copied = folds.method == "copies"
@@ -200,16 +199,19 @@ class _Training:
         return trial, self._held(votes, folds.tuning, folds.clusters)
 
     def _deserved(self, size: CellSize, tuned: HeldOut, weights: Array) -> _Effort:
-        """The effort that the vote repays, by how it did with that for one beside networks."""
-        if self.networks.link is None:
-            return _ALONE
+        """The effort that the vote repays, by how it did with the present one."""
+        link, is_first = self.networks.link, self.effort is _BESIDE
+        if link is None or not (is_first or self.effort is _THOROUGH):
+            return self.effort if link else _ALONE
         if self.objective.places and size.admit < _COARSE:
             return _SLIGHT
-        share = (
-            Calibrator.fit(self.objective, self.networks.link, tuned, weights).blends[0].vote_share
-        )
+        share = Calibrator.fit(self.objective, link, tuned, weights).blends[0].vote_share
+        if not is_first:
+            return _ALONE if share > 0.5 else _THOROUGH
         low, high = _SHARES_FOR_NUMBERS if self.units.loss else _SHARES_FOR_CLASSES
-        return _SLIGHT if share < low else _BESIDE if share <= high else _ALONE
+        # A mean of numbers needs many trees only where it is most of the answer.
+        more = _THOROUGH if self.units.loss else _ALONE
+        return _SLIGHT if share < low else _BESIDE if share <= high else more
 
     def _start_networks(self, folds: Folds) -> bool:
         targets = self.units.bounded(self.info.targets)

@@ -18,7 +18,8 @@ class Settings:
     marks: int = 400
     crosses: int = 6
 
-    # Wider or deeper networks were no better, and every prediction pays for them.
+    # More, wider or deeper networks were hardly better, and every prediction pays for them.
+    count: int = 4
     width: int = 64
     depth: int = 2
 
@@ -30,7 +31,7 @@ class Settings:
     rate: float = 0.014
     warm_up: int = 20
     fall: float = 0.4  # the last share of the steps, over which the rate falls to 0
-    # The mean of five networks overfits later than one, so they run past their best checkpoint.
+    # The mean of several networks overfits later than one, so they run past their best checkpoint.
     # On a small table, that makes them too sure.
     overshoot: int = 1
     fewest_to_overshoot: int = 3000

@@ -78,7 +78,7 @@ def refit(trained: Trained, seed: int, threads: Threads, verbose: bool = False) 
         if scores is not None:
             scores = scores._replace(by_row=scores.by_row[None, task.folds.clip(0), rows])
         whole = replace(task, folds=np.full(len(rows), -1))
-        training = Training(whole, scores, settings, seed, threads, task.networks)
+        training = Training(whole, scores, settings, seed, threads, settings.count)
         training.rates = _rates(int(settings.refit * trained.steps), settings)
         with progress(
             verbose, "training networks on all rows", len(training.rates), "steps"
