@@ -62,7 +62,7 @@ def test_the_time_of_fit(figures):
         ours, theirs = find(times)
         name = f"34 tasks: CatBoost's time of `fit` over ours, {title}"
         detail = f"{duration(theirs)}; {duration(ours)}"
-        figures.show("modern_summary", name, theirs / ours, at_least=4, detail=detail)
+        figures.show("modern_summary", name, theirs / ours, at_least=6, detail=detail)
 
 
 def test_fit_on_two_threads(figures):
@@ -71,7 +71,9 @@ def test_fit_on_two_threads(figures):
         X, y, _, _ = modern.load(name)
         one, two = (best_time(partial(modern.estimator(y, 0, n).fit, X, y), 2)[0] for n in (1, 2))
         gains.append(one / two)
-    figures.add("4 modern tasks, `fit`: two threads over one", gmean(gains), at_least=1.5)
+    figures.show(
+        "costs", "4 modern tasks, `fit`: times faster on two threads", gmean(gains), at_least=1.7
+    )
 
 
 def test_few_examples(figures, seeds):

@@ -62,7 +62,7 @@ def test_fit_on_two_threads(figures):
         "20 tables, `fit`: times faster on two threads",
         f"{duration(one)}; {duration(two)}",
     )
-    figures.show("costs", title, one / two, at_least=1.6, detail=detail)
+    figures.show("costs", title, one / two, at_least=1.7, detail=detail)
 
 
 def test_fit_on_mnist(figures):
