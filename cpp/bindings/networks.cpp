@@ -62,7 +62,7 @@ networks::Settings read_settings(const py::handle& given) {
           real("window"),
           {real("first_decay"), real("second_decay"), real("epsilon"), real("table_rate"),
            real("scale_rate"), real("table_decay"), real("weight_decay"), real("scale_decay"),
-           real("table_lasso"), real("line_lasso")}};
+           real("table_lasso"), real("line_lasso"), given.attr("emphasizes").cast<bool>()}};
 }
 
 // Networks in training, with all that they borrow. Calls must not overlap.

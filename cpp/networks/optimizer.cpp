@@ -69,13 +69,13 @@ void Optimizer::descend(std::size_t begin, std::size_t count, float* __restrict 
   const float first = settings_.first_decay, second = settings_.second_decay;
   const float root = std::sqrt(1 - second_power_), epsilon = settings_.epsilon * root;
   const float unbias = root / (1 - first_power_), kept = 1 - rate * decay;
-  const bool is_scale = begin >= shape_.size();
+  const bool is_plain = begin >= shape_.size() || !settings_.emphasizes;
   for (std::size_t k = 0; k < count; ++k) {
     const float slope = factor * gradient[k] + kTrace;
     const float mean = first * means[k] + (1 - first) * slope;
     const float square = second * squares[k] + (1 - second) * slope * slope;
     const float step = unbias * mean / (std::sqrt(square) + epsilon);
-    values[k] = kept * values[k] - rate * step * (is_scale ? 1 : kEmphasis * std::abs(step));
+    values[k] = kept * values[k] - rate * step * (is_plain ? 1 : kEmphasis * std::abs(step));
     means[k] = mean;
     squares[k] = square;
     gradient[k] = 0;

@@ -183,8 +183,10 @@ def test_the_gradient(kernels, loss, outputs, depth):
     assert_allclose(found[places], wanted, rtol=2e-3, atol=3e-5)
 
 
-def test_the_steps_are_those_of_adamw():
-    settings, rates = Settings(table_lasso=0, line_lasso=0), [0.01, 0.02, 0.005]
+@pytest.mark.parametrize("emphasizes", [False, True])
+def test_the_steps_are_those_of_adamw(emphasizes):
+    settings = Settings(table_lasso=0, line_lasso=0, emphasizes=emphasizes)
+    rates = [0.01, 0.02, 0.005]
     trainer, start, slope, shape, linkage = small_problem(Loss("squared"), 1, 2, settings)
     (rows, width), base = shape[:2], linkage.groups[0, 1]
     kinds = {
@@ -200,7 +202,7 @@ def test_the_steps_are_those_of_adamw():
         trainer.learn([rate], 1, None)
     factors, decays = np.array(list(kinds.values())).T
     places = np.array(list(kinds))
-    given = np.array(gradients), np.outer(rates, factors), decays, places == -1
+    given = np.array(gradients), np.outer(rates, factors), decays, (places == -1) | (not emphasizes)
     wanted = twin.adamw(start[places], *given, settings)
     assert_allclose(trainer.parameters()[0, list(kinds)], wanted, atol=1e-5)
 
@@ -220,8 +222,8 @@ def test_the_lasso_draws_each_row_of_the_table_to_zero():
 
 def test_a_noisy_table_is_tried_again_with_caution():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(1500, 20))
-    noisy, clean = (task_of(X, X[:, 0] ** 2 + x * rng.normal(size=1500))[1] for x in (4, 0))
+    X = rng.normal(size=(2500, 20))
+    noisy, clean = (task_of(X, X[:, 0] ** 2 + x * rng.normal(size=2500))[1] for x in (4, 0))
     assert train(noisy, Settings(), 0, one_thread).settings.table_lasso == Settings.strong_lasso
     assert train(clean, Settings(), 0, one_thread).settings.table_lasso == 0
 

@@ -112,7 +112,7 @@ def losses(loss, raw, targets):
     return each.sum(axis=1)
 
 
-def adamw(start, gradients, rates, decays, is_scale, settings):
+def adamw(start, gradients, rates, decays, is_plain, settings):
     """Parameters after a step for each of their gradients, with no lasso."""
     value, mean, square = start, 0, 0
     first, second = settings.first_decay, settings.second_decay
@@ -122,7 +122,7 @@ def adamw(start, gradients, rates, decays, is_scale, settings):
         spread = np.sqrt(square / (1 - second**step)) + settings.epsilon
         plain = mean / (1 - first**step) / spread
         value = value * (1 - rate * decays) - rate * np.where(
-            is_scale, plain, 3 * plain * abs(plain)
+            is_plain, plain, 3 * plain * abs(plain)
         )
     return value
 

@@ -53,8 +53,10 @@ class Settings:
     table_decay: float = 0.1
     weight_decay: float = 0.1
     scale_decay: float = 0.05
+    emphasizes: bool = True
     table_lasso: float = 0.02
     line_lasso: float = 0.04
+    few_rows: int = 2000
     # A table that is overfitted within so many steps is tried again, with caution. If that was
     # within the warm-up or little more, the first try does not count, and the second is slower.
     early: int = 200
@@ -66,6 +68,11 @@ class Settings:
     def for_numbers(self) -> Self:
         """Noise in the units, and any pull to zero, keep a smooth target from being met."""
         return replace(self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, scale_rate=6.0)
+
+    def for_few_rows(self) -> Self:
+        """They cannot tell which weights to favor, nor which of two tries did better."""
+        plain = replace(self.for_numbers(), dropout=self.dropout)
+        return replace(plain, emphasizes=False, early=0)
 
     def cautious(self, steps: int) -> Self:
         """For a table that was overfitted after so many steps."""

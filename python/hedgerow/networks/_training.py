@@ -50,6 +50,8 @@ def train(
         return scores and _scores_alone(task, scores, settings)
     if task.loss.name not in ("softmax", "logistic"):
         settings = settings.for_numbers()
+    if len(task.folds) < settings.few_rows:
+        settings = settings.for_few_rows()
     tasks = [task]
     if useless := set(useless_numbers(task)):
         useful = [j for j in task.outline.numbers if j not in useless]
