@@ -53,7 +53,8 @@ class _Effort(NamedTuple):
 
 # The vote's share of the blend below which half the trees do, and above which it gets all effort.
 _SHARES_FOR_CLASSES, _SHARES_FOR_NUMBERS = (0.3, 0.35), (0.25, 0.37)
-_FEWEST_TO_SHIFT = 1000  # With fewer rows, the final networks are too sure to deserve more weight.
+# Their views cost little, and their final networks are too sure to deserve more weight.
+_FEW_ROWS = 1000
 _COARSE = 0.2  # Cells that admit fewer nodes hold so many rows that a few trees agree already.
 # Where the choice costs no more than this, cells are fine for copies, which they recall, and coarse
 # for classes beside networks, since a cell of many rows is a better reason than a lone exception.
@@ -249,7 +250,7 @@ class _Training:
 
         def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
             found = Calibrator.fit(self.objective, link, held, weights[rows], **options)
-            if trained and trained.steps and len(weights) >= _FEWEST_TO_SHIFT:
+            if trained and trained.steps and len(weights) > _FEW_ROWS:
                 return replace(found, blends=tuple(x.for_ensemble() for x in found.blends))
             return found
 
@@ -347,6 +348,7 @@ class _Training:
 
     def _views(self, rows: Array, count: int) -> Views:
         roles = self.encoder.layout.role
+        effort = self.effort if len(self.table) > _FEW_ROWS else _ALONE
         return Views(
             self.encoder.features(self.table.take(rows)),
             ~np.isin(self.encoder.layout.column, list(self.unseen)),
@@ -356,9 +358,9 @@ class _Training:
             self.units.weights(self.info.weights[rows]),
             min(count, self.settings.trees or count),
             self.rng,
-            self.effort.views,
+            effort.views,
             # Principal components need the room.
-            (_ALONE if (roles == Role.COMPONENT).any() else self.effort).width,
+            (_ALONE if (roles == Role.COMPONENT).any() else effort).width,
         )
 
     def _project(self, views: Views) -> Examples:
