@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from hedgerow import HedgerowClassifier
 from hedgerow._rates import conformal_limit, doubt_limit
 from tests.models.cases import classifier, data, fitted, messages, regressor, slack, unfitted
 
@@ -185,3 +186,13 @@ def test_unknown_rows_are_those_that_the_views_would_miss():
 def test_wrong_groups_are_refused(groups, cause):
     with pytest.raises(ValueError, match=cause):
         classifier().fit(*data("classes", 50), groups=groups)
+
+
+def test_a_noisy_table_of_copies_keeps_the_full_vote():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 8))
+    y = 2 * X[:, 0] + X[:, 1] + rng.logistic(size=1500) > 0
+    copies = X.repeat(4, axis=0) + 0.001 * rng.normal(size=(6000, 8))
+    model = HedgerowClassifier(random_state=0, n_jobs=1).fit(copies, y.repeat(4))
+    assert model.holdout_.method == "copies"
+    assert len(model._learner.current.predictor.forest.rules) == 48

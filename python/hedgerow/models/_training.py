@@ -123,7 +123,7 @@ class _Training:
             views = self._tuned_views(folds)
         examples, cell_size = self._cells(views, folds)
         trial, tuned = self._try_vote(examples, cell_size, folds)
-        while (effort := self._deserved(cell_size, tuned, examples.weights[tuning])) != self.effort:
+        while (effort := self._deserved(cell_size, tuned, examples, folds)) != self.effort:
             before, self.effort = self.effort, effort
             if effort.views > before.views:
                 examples, cell_size = self._cells(views := self._tuned_views(folds), folds)
@@ -199,13 +199,17 @@ class _Training:
         votes = examples.choose_sharpness(trial, folds.tuning)
         return trial, self._held(votes, folds.tuning, folds.clusters)
 
-    def _deserved(self, size: CellSize, tuned: HeldOut, weights: Array) -> _Effort:
+    def _deserved(
+        self, size: CellSize, tuned: HeldOut, examples: Examples, folds: Folds
+    ) -> _Effort:
         """The effort that the vote repays, by how it did with the present one."""
         link, is_first = self.networks.link, self.effort is _BESIDE
         if link is None or not (is_first or self.effort is _THOROUGH):
             return self.effort if link else _ALONE
-        if self.objective.places and size.admit < _COARSE:
+        # Networks that have learned copies by heart leave all other rows to the vote.
+        if self.objective.places and size.admit < _COARSE and folds.method != "copies":
             return _SLIGHT
+        weights = examples.weights[folds.tuning]
         share = Calibrator.fit(self.objective, link, tuned, weights).blends[0].vote_share
         if not is_first:
             return _ALONE if share > 0.5 else _THOROUGH
@@ -250,7 +254,7 @@ class _Training:
 
         def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
             found = Calibrator.fit(self.objective, link, held, weights[rows], **options)
-            if trained and trained.steps and len(weights) > _FEW_ROWS:
+            if trained and trained.steps and len(weights) > _FEW_ROWS and folds.method != "copies":
                 return replace(found, blends=tuple(x.for_ensemble() for x in found.blends))
             return found
 
