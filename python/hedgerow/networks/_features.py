@@ -69,11 +69,11 @@ class Features:
         self.curves = self._early + [curve for curve, _ in self._late]
         self.linkage = link(self.curves, list(map(len, self._marked)), settings.ramp_gain)
 
-    def late(self) -> Array:
-        """See Rows in cpp/networks/problem.hpp."""
-        late = np.empty((self._task.networks, self._rows, len(self._late)), np.float32)
+    def late(self, count: int = 1) -> Array:
+        """For the first ``count`` networks. See Rows in cpp/networks/problem.hpp."""
+        late = np.empty((count, self._rows, len(self._late)), np.float32)
         for i, (curve, values) in enumerate(self._late):
-            late[:, :, i] = values - curve.knots[0]
+            late[:, :, i] = np.atleast_2d(values)[:count] - curve.knots[0]
         return late
 
     def arrays(self) -> dict[str, Array]:

@@ -170,7 +170,7 @@ class Training:
         self.count, own = count, np.arange(count) % task.networks
         offsets = np.zeros(0) if scores is None else scores.by_row[own]
         weights = task.weights / task.weights.mean()
-        known = _Rows(task.targets, weights, task.folds, features.late()[own], offsets)
+        known = _Rows(task.targets, weights, task.folds, features.late(count), offsets)
         starts = [_start(features, shape, task.prior, rng) for _ in range(self.count)]
         problem = self.arrays, features.linkage, task.inputs, known, task.loss
         self.trainer = core.Trainer(*problem, self.settings, starts, seed, threads())
