@@ -401,3 +401,13 @@ def test_classes_of_vectors_get_about_the_best_linear_answer(classes, examples, 
     networks = networks_of(replace(task, targets=targets))
     found = networks.apply(encoder.inputs(X[rows:]), 1000 - rows, 1).argmax(axis=1)
     assert np.mean(found == labels[rows:]) > 0.93
+
+
+def test_amounts_keep_the_mean_of_all_rows_and_not_of_a_sample():
+    rng, rows = np.random.default_rng(0), 20_000
+    X = rng.normal(size=(rows, 2))
+    _, task = task_of(X, X[:, 0], Loss("tweedie", 1.5))
+    amounts = rng.exponential(size=(rows, 1)).astype(np.float32)
+    amounts[1::2] *= 3  # The sample takes every other row.
+    raw = networks_of(replace(task, targets=amounts)).apply(task.inputs, rows, 1)
+    assert_allclose(np.exp(raw).mean(), amounts.mean(), rtol=0.01)

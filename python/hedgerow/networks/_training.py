@@ -98,7 +98,7 @@ def refit(trained: Trained, seed: int, threads: Threads, verbose: bool = False) 
 
 def _shortfall(task: Task, raw: Array, rows: Array) -> Array:
     """A mean of logs falls short of the mean, and so does a network that stops early."""
-    wanted = np.average(task.targets[rows], axis=0, weights=task.weights[rows])
+    wanted = np.average(task.targets, axis=0, weights=task.weights)
     found = np.average(np.exp(raw.clip(-25, 25)), axis=0, weights=task.weights[rows])
     return np.asarray(np.log(np.maximum(wanted / found, 1e-9)), np.float32)
 
