@@ -2,26 +2,20 @@
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow._arguments import draw_seed, flag, one_of, whole_number
-from hedgerow._arrays import to_numpy
 from hedgerow._core import forest as core
-from hedgerow._ids import IdsLike, as_ids, id_array, shaped_ids
+from hedgerow._ids import IdsLike, as_ids, id_array
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Metric
-from hedgerow.forest._columns import column_names, first_rows, later_rows, one_row
+from hedgerow.forest._columns import column_names, first_rows
 from hedgerow.forest._engine import ForestEngine, Voting
-from hedgerow.forest._estimator import RowEstimator
-from hedgerow.forest._explanation import Explanation
+from hedgerow.forest._examples import LabeledExamples, StoredExamples
 from hedgerow.forest._recipe import Recipe, check_targets
-from hedgerow.forest._tree import BoundaryTree, trees_of
-from hedgerow.tables.notes import drop_forgotten
 
 
-class BaseForest(RowEstimator[ForestEngine]):
-    _task: ClassVar[str]
+class BaseForest(StoredExamples[ForestEngine]):
     # The parameters that the trees are built by.
     _structural: ClassVar[tuple[str, ...]] = ("n_estimators", "max_children", "metric")
 
@@ -30,8 +24,6 @@ class BaseForest(RowEstimator[ForestEngine]):
     metric: Metric
     shuffle: bool
     random_state: Any
-    n_jobs: int | None
-    verbose: bool
 
     def _settings(self) -> dict[str, Any]:
         """The core's settings that the parameters decide, checked."""
@@ -44,10 +36,6 @@ class BaseForest(RowEstimator[ForestEngine]):
                     name, value, least, core.MAX_NODES, optional=least > 0
                 )
         return settings
-
-    def _voting(self) -> Voting:
-        """The arguments of the engine's ``vote``, checked."""
-        return True, 0, None, self.n_jobs
 
     def _recipe(self) -> Recipe:
         """Checks all the parameters."""
@@ -95,7 +83,7 @@ class BaseForest(RowEstimator[ForestEngine]):
         is_plain = engine is not None and ids is None and not options
         if is_plain and "feature_names_in_" not in own and engine.teach_one(own, X, y):
             return self
-        rows = first_rows(self, X) if engine is None else later_rows(self, X)
+        rows = first_rows(self, X) if engine is None else self._rows(X)
         y = check_targets(self._task, y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
         if engine is None:
@@ -140,80 +128,10 @@ class BaseForest(RowEstimator[ForestEngine]):
             )
         return self
 
-    def forget(self, ids: IdsLike) -> int:
-        """Remove stored examples from the answers, from memory and from files saved later.
-
-        The nodes that hung below them are learned again: a classifier or regressor may then drop
-        some of those, and retrieval drops none. Ids that are not stored are ignored.
-
-        Parameters
-        ----------
-        ids : int, str or array-like of them
-
-        Returns
-        -------
-        int
-            How many of the examples were stored.
-        """
-        engine, names = self._require_fit(), as_ids(ids)
-        with engine.lock.updating:
-            count = engine.forget(names, n_jobs=self.n_jobs)
-            drop_forgotten(self)
-        return count
-
-    @property
-    def n_samples_seen_(self) -> int:
-        """How many rows the forest has been given, the dropped ones too."""
-        return self._require_fit().read(lambda forest: forest.seen)
-
     @property
     def nbytes_(self) -> int:
         """The memory that the examples and the trees take."""
         return self._require_fit().read(lambda forest: forest.memory)
-
-    @property
-    def example_ids_(self) -> Array:
-        """The ids of the stored examples, the ``replay`` sample included, in the order learned."""
-        return self._require_fit().read(core.Forest.ids)
-
-    @property
-    def estimators_(self) -> list[BoundaryTree]:
-        """The trees, read-only."""
-        return trees_of(self._require_fit())
-
-    def get_examples(self, ids: IdsLike) -> Array:
-        """The stored rows with these ids.
-
-        Parameters
-        ----------
-        ids : array-like of int or str, of any shape
-
-        Returns
-        -------
-        ndarray of the shape of ``ids``, with one more dimension for the columns
-        """
-        engine, (names, shape) = self._require_fit(), shaped_ids(ids)
-        rows = engine.read(core.Forest.rows, names)
-        return rows.reshape(*shape, rows.shape[1])
-
-    def explain(self, X: ArrayLike) -> Explanation:
-        """The stored example that each tree answers with, and the weight of its vote.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        """
-        return self._require_fit().explain(later_rows(self, X), *self._voting())
-
-    def decision_path(self, x: ArrayLike, tree: int = 0) -> Array:
-        """The ids from one tree's root to the node that is locally closest to one row.
-
-        Parameters
-        ----------
-        x : array-like of shape (columns,) or (1, columns)
-        tree : int, default=0
-        """
-        return self._require_fit().decision_path(one_row(self, x), tree)
 
     def _supplied(self) -> dict[str, Any]:
         return {"metric": self._fitted.forest.metric}
@@ -224,7 +142,7 @@ class BaseForest(RowEstimator[ForestEngine]):
         return ForestEngine.from_state(state, supplied.get("metric"), self._task)
 
 
-class SupervisedForest(BaseForest):
+class SupervisedForest(BaseForest, LabeledExamples[ForestEngine]):
     """A forest whose examples have targets, and vote."""
 
     _structural: ClassVar[tuple[str, ...]] = (*BaseForest._structural, "max_nodes", "replay")
@@ -234,27 +152,19 @@ class SupervisedForest(BaseForest):
         one_of("weights", self.weights, ("distance", "uniform"))
         return self.weights == "distance", 0, None, self.n_jobs
 
-    def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
-        """Correct the targets of stored examples, in every tree that holds them.
-
-        Each is then learned again, so that the forest gives its row the new answer.
+    def fit(self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
+        """Start afresh, and learn these rows.
 
         Parameters
         ----------
-        ids : int, str or array-like of them
-            All must be stored; see ``example_ids_``.
-        y : array-like with one target for each id, or one target for all
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+            For a classifier, whole numbers, booleans or text. A regressor also takes the shape
+            (rows, outputs).
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions.
         """
-        y = to_numpy(y)
-        engine, names = self._require_fit(), as_ids(ids, is_paired=np.ndim(y) > 0)
-        if len(names):
-            is_one = np.ndim(y) == 0 or (np.ndim(y) == 1 and engine.forest.settings.outputs > 1)
-            given = np.repeat(np.asarray(y)[None], len(names), axis=0) if is_one else y
-            targets = check_targets(self._task, given, len(names))
-            options: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
-            with engine.lock.updating:
-                engine.teach(engine.forest.rows(names), targets, ids=names, is_new=False, **options)
-        return self
+        return self._fit(X, y, ids)
 
 
 def recipe_of(estimator: BaseForest) -> Recipe:

@@ -1,25 +1,25 @@
 """Classification."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike
 
 from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike
-from hedgerow._labels import as_labels, labels_for
-from hedgerow._types import Array, Floats, Metric
+from hedgerow._labels import as_labels
+from hedgerow._types import Array, Metric
 from hedgerow.forest._base import SupervisedForest
-from hedgerow.forest._calibration import Calibration, check_reject
 from hedgerow.forest._columns import later_rows
-from hedgerow.forest._engine import Voting
+from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._recipe import Recipe
+from hedgerow.forest._voting import VotingClassifier
 
 
-class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class BoundaryForestClassifier(VotingClassifier[ForestEngine], SupervisedForest):
     """An online classifier that answers with a vote among stored examples.
 
     Each tree stores the rows that it would have answered wrongly, and drops the rest. Straight
@@ -67,54 +67,20 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         The caller's notes, as JSON data. They are saved with the model.
     """
 
-    _task = "classification"
-
-    def __init__(
-        self,
-        n_estimators: int = 50,
-        *,
-        max_children: int | None = 50,
-        metric: Metric = "euclidean",
-        weights: str = "distance",
-        vote_lead: int | str | None = "auto",
-        max_nodes: int | None = None,
-        shuffle: bool = True,
-        replay: int = 0,
-        clean: bool = False,
-        class_weight: ClassWeight = None,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_children = max_children
-        self.metric = metric
-        self.weights = weights
-        self.vote_lead = vote_lead
-        self.max_nodes = max_nodes
-        self.shuffle = shuffle
-        self.replay = replay
-        self.clean = clean
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def fit(self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
-        """Start afresh, and learn these rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,)
-            Whole numbers, booleans or text.
-        ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions.
-        """
-        engine = self._fit(X, y, ids)._fitted
-        if self.class_weight is not None:
-            warn_about_keys(self.class_weight, engine.forest.classes, engine.unknown_keys)
-        return self
+    n_estimators: int = 50
+    _: KW_ONLY
+    max_children: int | None = 50
+    metric: Metric = "euclidean"
+    weights: str = "distance"
+    vote_lead: int | str | None = "auto"
+    max_nodes: int | None = None
+    shuffle: bool = True
+    replay: int = 0
+    clean: bool = False
+    class_weight: ClassWeight = None
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False
 
     def partial_fit(
         self,
@@ -162,81 +128,8 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         voting = self._voting()
         if rules["class_weight"] is None:
             engine.single.allow_answers(rules, voting[0], voting[1])
-        winners, classes = engine.vote(core.Forest.winners, rows, *voting)
+        winners, classes = engine.vote("winners", rows, *voting)
         return classes.take(winners)
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's fraction of the vote or, after ``calibrate``, its probability.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-
-        Returns
-        -------
-        ndarray of shape (rows, classes)
-            The columns are in the order of ``classes_``.
-        """
-        engine, rows = self._require_fit(), later_rows(self, X)
-        return engine.calibrated(*engine.vote(core.Forest.fractions, rows, *self._voting()))
-
-    def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
-        """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
-
-        ``predict`` does not change, so it may name a rare class that is not the likeliest. The
-        calibration outlasts more learning, but not ``fit``.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-            Rows that the forest has not learned; several hundred or more.
-        y : array-like of shape (rows,)
-        reject : float, default=0.05
-            The share of rows like these that ``is_unknown`` should flag.
-        """
-        engine = self._require_fit()
-        rows = later_rows(self, X)
-        labels = labels_for(y, len(rows))
-        check_reject(reject)
-
-        def fractions_of(some: slice) -> Floats:
-            return engine.vote(core.Forest.fractions, rows[some], *self._voting())[0]
-
-        with engine.lock.between_updates:
-            novelty, classes = engine.novelty(rows, self.n_jobs), engine.forest.classes
-            engine.calibration = Calibration.fit(fractions_of, classes, labels, novelty, reject)
-        return self
-
-    def novelty(self, X: ArrayLike) -> Floats:
-        """How far each row is from the stored examples, in the units of the metric.
-
-        It is the harmonic mean distance of the three nearest examples that the trees answer with,
-        raised a little where the trees disagree. It is 0 on such an example, and does not depend
-        on ``weights``, ``vote_lead`` or ``class_weight``.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        return self._require_fit().novelty(later_rows(self, X), self.n_jobs)
-
-    def is_unknown(self, X: ArrayLike) -> NDArray[np.bool_]:
-        """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        """
-        return self._require_fit().novelty_limit() < self.novelty(X)
-
-    @property
-    def classes_(self) -> Array:
-        """The classes so far, sorted."""
-        return self._require_fit().forest.classes
 
     @property
     def suspect_ids_(self) -> Array:
@@ -245,6 +138,11 @@ class BoundaryForestClassifier(ClassifierMixin, SupervisedForest):  # type: igno
         if suspects is None:
             raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
         return suspects
+
+    def _fit(self, X: ArrayLike, y: Any, ids: IdsLike | None) -> Self:
+        engine = super()._fit(X, y, ids)._fitted
+        warn_about_keys(self.class_weight, engine.forest.classes, engine.unknown_keys)
+        return self
 
     def _voting(self) -> Voting:
         if isinstance(self.vote_lead, str) and self.vote_lead == "auto":

@@ -80,6 +80,9 @@ class ForestEngine:
         with self.lock.reading:
             return ask(self.forest, *arguments)
 
+    def examples(self, ids: CoreIds) -> Array:
+        return self.read(lambda forest: forest.rows(ids))
+
     def plan(
         self, rows: Array, targets: Any, *, seed: int, shuffle: bool, clean: bool, n_jobs: object
     ) -> tuple[Ints, Ints | None]:
@@ -203,24 +206,25 @@ class ForestEngine:
 
     def vote(
         self,
-        answer: Callable[..., Answer],
+        answer: str,
         rows: Array,
         by_distance: bool = True,
         lead: int = 0,
         class_weight: ClassWeight = None,
         n_jobs: object = -1,
-    ) -> tuple[Answer, Array]:
-        """What one of the core's votes gives, such as `Forest.winners`, and the classes then."""
+    ) -> tuple[Array, Array]:
+        """What one of the core's votes gives, such as "winners", and the classes then."""
         threads = 1 if len(rows) == 1 else resolve_threads(n_jobs)
         with self.lock.reading:
             forest, factors = self.forest, None
             if class_weight is not None:
                 warn_about_keys(class_weight, forest.classes, self.unknown_keys)
                 factors = class_factors(class_weight, forest.classes, forest.class_counts)
-            return answer(forest, rows, by_distance, lead, factors, threads, None), forest.classes
+            ask = getattr(forest, answer)
+            return ask(rows, by_distance, lead, factors, threads, None), forest.classes
 
     def explain(self, rows: Array, *voting: Any) -> Explanation:
-        (ids, labels, distances, weights), classes = self.vote(core.Forest.ballots, rows, *voting)
+        (ids, labels, distances, weights), classes = self.vote("ballots", rows, *voting)
         if self.has_classes:
             labels = classes[np.maximum(labels, 0).reshape(ids.shape)]
         elif labels.ndim == 2:
@@ -236,7 +240,7 @@ class ForestEngine:
 
     def novelty(self, rows: Array, n_jobs: object = -1) -> Floats:
         # All trees vote, by distance alone, so a calibrated limit outlasts a change of rule.
-        return self.vote(core.Forest.novelty, rows, n_jobs=n_jobs)[0]
+        return self.vote("novelty", rows, n_jobs=n_jobs)[0]
 
     def novelty_limit(self) -> float:
         from sklearn.exceptions import NotFittedError

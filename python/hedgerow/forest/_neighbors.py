@@ -1,5 +1,6 @@
 """Approximate nearest neighbors."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, overload
 
 import numpy as np
@@ -17,6 +18,7 @@ from hedgerow.forest._columns import later_rows
 from hedgerow.forest._recipe import Recipe
 
 
+@dataclass(eq=False, repr=False)
 class BoundaryForestNeighbors(BaseForest):
     """Approximate nearest neighbors, from trees that store every row and learn online.
 
@@ -42,26 +44,15 @@ class BoundaryForestNeighbors(BaseForest):
 
     _task = "retrieval"
 
-    def __init__(
-        self,
-        n_estimators: int = 50,
-        *,
-        beam_width: int | None = 16,
-        max_children: int | None = 50,
-        metric: Metric = "euclidean",
-        shuffle: bool = True,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.beam_width = beam_width
-        self.max_children = max_children
-        self.metric = metric
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_estimators: int = 50
+    _: KW_ONLY
+    beam_width: int | None = 16
+    max_children: int | None = 50
+    metric: Metric = "euclidean"
+    shuffle: bool = True
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False
 
     def fit(self, X: ArrayLike, y: object = None, *, ids: IdsLike | None = None) -> Self:
         """Start afresh, and store these rows.

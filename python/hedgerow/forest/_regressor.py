@@ -1,18 +1,19 @@
 """Regression."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike
 from hedgerow._types import Floats, Metric
 from hedgerow.forest._base import SupervisedForest
 from hedgerow.forest._columns import later_rows
 
 
+@dataclass(eq=False, repr=False)
 class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore[misc]
     """An online regressor that answers with a weighted mean of stored examples.
 
@@ -38,44 +39,18 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
     _task = "regression"
     _structural = (*SupervisedForest._structural, "tolerance")
 
-    def __init__(
-        self,
-        n_estimators: int = 50,
-        *,
-        tolerance: float | str = "auto",
-        max_children: int | None = 50,
-        metric: Metric = "euclidean",
-        weights: str = "distance",
-        max_nodes: int | None = None,
-        shuffle: bool = True,
-        replay: int = 0,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.tolerance = tolerance
-        self.max_children = max_children
-        self.metric = metric
-        self.weights = weights
-        self.max_nodes = max_nodes
-        self.shuffle = shuffle
-        self.replay = replay
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def fit(self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
-        """Start afresh, and learn these rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,) or (rows, outputs)
-        ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions.
-        """
-        return self._fit(X, y, ids)
+    n_estimators: int = 50
+    _: KW_ONLY
+    tolerance: float | str = "auto"
+    max_children: int | None = 50
+    metric: Metric = "euclidean"
+    weights: str = "distance"
+    max_nodes: int | None = None
+    shuffle: bool = True
+    replay: int = 0
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: object = None, *, ids: IdsLike | None = None
@@ -104,7 +79,7 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         ndarray of shape (rows,) or (rows, outputs), as ``y`` was
         """
         engine = self._require_fit()
-        values, _ = engine.vote(core.Forest.values, later_rows(self, X), *self._voting())
+        values, _ = engine.vote("values", later_rows(self, X), *self._voting())
         return values[:, 0] if engine.is_flat else values
 
     @property

@@ -1,13 +1,11 @@
 """Answers from the trees and the corrections together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from hedgerow import Explanation
-from hedgerow._core import forest as core
 from hedgerow._core.learned import class_distances
 from hedgerow._ids import id_array
 from hedgerow._labels import numbers_of
@@ -36,7 +34,7 @@ class Queries:
         return rows, self.found[rows], np.linalg.norm(gaps, axis=1)
 
     def predict(self) -> Array:
-        winners, classes = self.memory.engine.vote(core.Forest.winners, self.points)
+        winners, classes = self.memory.engine.vote("winners", self.points)
         answers, rows = classes[winners], self.found >= 0
         answers[rows] = self.corrections.labels[self.found[rows]]
         return answers
@@ -77,8 +75,7 @@ class Queries:
         with engine.lock.reading:
             forest = engine.forest
             is_vote = forest.settings.trees > 1
-            ask: Callable[..., Array] = core.Forest.fractions if is_vote else core.Forest.winners
-            votes, classes = engine.vote(ask, points)
+            votes, classes = engine.vote("fractions" if is_vote else "winners", points)
             nodes, labels = forest.node_rows(0), forest.node_targets(0)
         numbers, (rows, found, near) = numbers_of(corrections.labels, classes), self._corrected()
         if is_vote:

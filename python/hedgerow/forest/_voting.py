@@ -1,0 +1,89 @@
+"""A classifier's probabilities and novelty, from the votes of a `ForestEngine`."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+
+from hedgerow._labels import labels_for
+from hedgerow._types import Array, Floats
+from hedgerow.forest._calibration import Calibration, check_reject
+from hedgerow.forest._examples import Engine, LabeledExamples
+
+
+class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignore[misc]
+    _task = "classification"
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each class's fraction of the vote or, after ``calibrate``, its probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns are in the order of ``classes_``.
+        """
+        engine, rows = self._require_fit(), self._rows(X)
+        return engine.calibrated(*engine.vote("fractions", rows, *self._voting()))
+
+    def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
+        """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
+
+        ``predict`` does not change, so it may name a rare class that is not the likeliest. The
+        calibration outlasts more learning, but not ``fit``.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Rows that the forest has not learned; several hundred or more.
+        y : array-like of shape (rows,)
+        reject : float, default=0.05
+            The share of rows like these that ``is_unknown`` should flag.
+        """
+        engine = self._require_fit()
+        rows = self._rows(X)
+        labels = labels_for(y, len(rows))
+        check_reject(reject)
+
+        def fractions_of(some: slice) -> Floats:
+            return engine.vote("fractions", rows[some], *self._voting())[0]
+
+        with engine.lock.between_updates:
+            novelty, classes = engine.novelty(rows, self.n_jobs), engine.forest.classes
+            engine.calibration = Calibration.fit(fractions_of, classes, labels, novelty, reject)
+        return self
+
+    def novelty(self, X: ArrayLike) -> Floats:
+        """How far each row is from the stored examples, in the units of the metric.
+
+        It is the harmonic mean distance of the three nearest examples that the trees answer with,
+        raised a little where the trees disagree. It is 0 on such an example, and does not depend
+        on ``weights``, ``vote_lead`` or ``class_weight``.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return self._require_fit().novelty(self._rows(X), self.n_jobs)
+
+    def is_unknown(self, X: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        """
+        return self._require_fit().novelty_limit() < self.novelty(X)
+
+    @property
+    def classes_(self) -> Array:
+        """The classes so far, sorted."""
+        return self._require_fit().forest.classes
