@@ -19,7 +19,8 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def neighbor_graph(points, count):
-    order, *lists = _structure.nearest_others(points, count, "euclidean", 0, 1, False)
+    recipe = _structure.Recipe("euclidean", count, 1, 1, False)
+    order, *lists = _structure.nearest_others(points, recipe, 0)
     local, graph = cluster.link(*lists, len(points) > _structure.EXACT_ROWS, 1)
     return order[local], graph
 
@@ -120,7 +121,8 @@ def test_trees_differ_and_depend_only_on_the_seed_and_their_index():
 def test_the_forest_finds_nearly_all_neighbors(monkeypatch, metric, dtype, count):
     monkeypatch.setattr(_structure, "EXACT_ROWS", 100)
     points = np.random.default_rng(0).uniform(0, 255, (3000, 8)).astype(dtype)
-    order, distances, found = _structure.nearest_others(points, count, metric, 0, 1, False)
+    recipe = _structure.Recipe(metric, count, 1, 1, False)
+    order, distances, found = _structure.nearest_others(points, recipe, 0)
     np.testing.assert_array_equal(np.sort(order), np.arange(3000))
     ordered = points[order].astype(float)
     exact = NearestNeighbors(n_neighbors=count, metric=metric).fit(ordered).kneighbors()[0]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from hedgerow._arrays import saved_array
+from hedgerow._records import are_within, require, to_state
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.semi_supervised._labeling import Labeling
 from hedgerow.semi_supervised._structure import Structure
@@ -20,20 +20,20 @@ class Answers:
     """``proba`` holds leaves by classes. It never changes, so readers need no lock."""
 
     structure: Structure
-    labeling: Labeling
-    rate: float | None
-    proba: Floats
+    labels: Labeling
+    rate: Annotated[float | None, "(0, inf)"]
+    proba: Annotated[Floats, "f8 * *", "[0, 1]"]
 
     @classmethod
-    def solve(cls, structure: Structure, labeling: Labeling, rate: Rate, threads: int) -> Self:
-        if len(labeling.rows) == 0:
-            return cls(structure, labeling, None, np.empty((len(structure.points), 0)))
+    def solve(cls, structure: Structure, labels: Labeling, rate: Rate, threads: int) -> Self:
+        if len(labels.rows) == 0:
+            return cls(structure, labels, None, np.empty((len(structure.points), 0)))
         # Only these metrics make the mean of some rows their center.
         uses_centers = rate == "auto" and structure.metric in ("euclidean", "cosine")
         if rate == "auto":
-            rate = structure.core.estimate_rate(labeling.core)
-        proba = structure.core.solve(labeling.core, rate, uses_centers, threads)
-        return cls(structure, labeling, rate, proba)
+            rate = structure.core.estimate_rate(labels.core)
+        proba = structure.core.solve(labels.core, rate, uses_centers, threads)
+        return cls(structure, labels, rate, proba)
 
     @property
     def columns(self) -> int:
@@ -43,13 +43,13 @@ class Answers:
     def by_row(self) -> Floats:
         """Rows by classes. A labeled row keeps its label, whatever its copies say."""
         proba = self.proba.take(self.structure.leaf_of_row, axis=0)
-        proba[self.labeling.rows] = 0
-        proba[self.labeling.rows, self.labeling.codes] = 1
+        proba[self.labels.rows] = 0
+        proba[self.labels.rows, self.labels.codes] = 1
         return proba
 
     @cached_property
     def best_by_row(self) -> Array:
-        classes, proba = self.labeling.classes, self.by_row
+        classes, proba = self.labels.classes, self.by_row
         return classes[proba.argmax(axis=1)] if len(classes) else np.full(len(proba), -1)
 
     def for_new_rows(self, rows: Any, threads: int) -> Floats:
@@ -57,7 +57,7 @@ class Answers:
 
     def suspects(self, threads: int) -> Ints:
         """The labeled rows, the one that the other labels support least first."""
-        rows, labels, core = self.labeling.rows, self.labeling.core, self.structure.core
+        rows, labels, core = self.labels.rows, self.labels.core, self.structure.core
         if len(rows) == 0:
             return rows
         # Votes could not tell a wrong label from its nearest neighbor, so this is always Bayes.
@@ -65,24 +65,12 @@ class Answers:
         return rows[np.argsort(support, kind="stable")]
 
     def state(self) -> dict[str, Any]:
-        return {
-            "structure": self.structure.state(),
-            "labels": dict(vars(self.labeling)),
-            "rate": self.rate,
-            "proba": self.proba,
-        }
+        state, metric = to_state(self), self.structure.metric
+        state["structure"]["metric"] = None if callable(metric) else metric
+        return state
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any], function: Any) -> Self:
-        structure = Structure.from_state(state["structure"], function)
-        labeling = Labeling.from_state(state["labels"], len(structure.leaf_of_row))
-        rate = state["rate"]
-        if rate is not None and not (type(rate) is float and 0 < rate < np.inf):
-            raise ValueError("the rate must be positive and finite")
-        shape = len(structure.points), len(labeling.classes)
-        proba = saved_array("proba", state["proba"], "f8", *shape)
-        if proba.size and not (
-            0 <= proba.min() <= proba.max() <= 1 and np.allclose(proba.sum(axis=1), 1)
-        ):
-            raise ValueError("each leaf's probabilities must sum to 1")
-        return cls(structure, labeling, rate, proba)
+    def check_saved(self) -> None:
+        leaves, classes = len(self.structure.points), len(self.labels.classes)
+        require(are_within(self.labels.rows, 0, len(self.structure.leaf_of_row)), "labeled rows")
+        require(self.proba.shape == (leaves, classes), "shape of proba")
+        require(not classes or np.allclose(self.proba.sum(axis=1), 1), "sums of proba")

@@ -9,14 +9,16 @@ from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import draw_seed, one_of, whole_number
 from hedgerow._core import forest as core
+from hedgerow._records import from_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._columns import column_names, first_rows, later_rows
+from hedgerow.forest._engine import saved_metric
 from hedgerow.forest._estimator import RowEstimator
 from hedgerow.semi_supervised._answers import Answers, Rate
-from hedgerow.semi_supervised._labeling import Labeling, as_column, as_row_numbers
+from hedgerow.semi_supervised._labeling import NO_LABELS, as_column, as_row_numbers
 from hedgerow.semi_supervised._precomputed import as_distances
-from hedgerow.semi_supervised._structure import METRICS, Structure, check_row_count
+from hedgerow.semi_supervised._structure import Recipe, Structure, check_metric, check_row_count
 
 _MAX_NEIGHBORS = 1_000
 _MAX_COUNT = 2**63 - 1
@@ -53,26 +55,20 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
         tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
         return tags
 
-    def _check_parameters(self) -> None:
-        whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES)
-        whole_number("n_neighbors", self.n_neighbors, 1, _MAX_NEIGHBORS)
+    def _check_parameters(self) -> Recipe:
+        trees = whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES)
+        k = whole_number("n_neighbors", self.n_neighbors, 1, _MAX_NEIGHBORS)
         one_of("linkage", self.linkage, ("diffusion", "average"))
-        if not callable(self.metric) and not (
-            isinstance(self.metric, str) and self.metric in METRICS
-        ):
-            raise ValueError(
-                f"metric must be {', '.join(map(repr, METRICS))} or a function of two rows, got "
-                f"{self.metric!r}"
-            )
+        check_metric(self.metric)
         if self.metric == "precomputed" and self.linkage == "average":
             raise ValueError("metric='precomputed' needs linkage='diffusion', got 'average'")
-        resolve_threads(self.n_jobs)
         self._rate()
+        return Recipe(self.metric, k, trees, resolve_threads(self.n_jobs), bool(self.verbose))
 
     @property
     def classes_(self) -> Array:
         """The classes that have a label, sorted."""
-        return self._require_fit().labeling.classes
+        return self._require_fit().labels.classes
 
     @property
     def transduction_(self) -> Array:
@@ -98,7 +94,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
             −1, None or NaN marks a row with no label. If no row has one, use −1 or None; then
             `suggest` says where to begin.
         """
-        self._check_parameters()
+        recipe = self._check_parameters()
         # Converting X could take far more memory than X itself.
         shape = getattr(X, "shape", (len(X),) if isinstance(X, list | tuple) else ())
         check_row_count(shape[0] if shape else 0, self.linkage)
@@ -108,8 +104,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
         else:
             rows, names = first_rows(self, X), column_names(X)
             core.check_values(rows)
-        count, threads = rows.shape[0], resolve_threads(self.n_jobs)
-        check_row_count(count, self.linkage)
+        check_row_count(count := rows.shape[0], self.linkage)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None; if no "
@@ -118,15 +113,14 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
         column = as_column(y, count)
         if column.dtype.kind == "f" and np.isnan(column).all():
             raise ValueError("y contains only NaN; if no row has a label yet, pass -1 for each")
-        labeling = Labeling.none().updated(np.arange(count), column)
+        labeling = NO_LABELS.updated(np.arange(count), column)
 
-        seed, k, verbose = draw_seed(self.random_state), int(self.n_neighbors), bool(self.verbose)
-        trees = int(self.n_estimators)
+        seed = draw_seed(self.random_state)
         if self.linkage == "average":
-            structure = Structure.by_average(rows, self.metric, k, threads, verbose)
+            structure = Structure.by_average(rows, recipe)
         else:
-            structure = Structure.by_diffusion(rows, self.metric, k, trees, seed, threads, verbose)
-        self._install(Answers.solve(structure, labeling, self._rate(), threads), names)
+            structure = Structure.by_diffusion(rows, recipe, seed)
+        self._install(Answers.solve(structure, labeling, self._rate(), recipe.threads), names)
         return self
 
     def add_labels(self, rows: ArrayLike, y: ArrayLike) -> Self:
@@ -148,7 +142,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
             numbers = as_row_numbers(rows, len(old.structure.leaf_of_row))
             is_single = y is None or getattr(y, "ndim", 1) == 0 or np.isscalar(y)
             labels = [np.asarray(y).item()] * len(numbers) if is_single else y
-            labeling = old.labeling.updated(numbers, as_column(labels, len(numbers)))
+            labeling = old.labels.updated(numbers, as_column(labels, len(numbers)))
             new = Answers.solve(old.structure, labeling, self._rate(), resolve_threads(self.n_jobs))
             if self._fitted is old:  # Otherwise another thread's labels came first.
                 self._fitted = new
@@ -170,7 +164,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
             Positions in the ``X`` given to `fit`. Shorter if fewer rows lack a label.
         """
         answers, count = self._require_fit(), whole_number("n", n, 0, _MAX_COUNT)
-        return answers.structure.core.suggest(answers.labeling.core, answers.proba, count)
+        return answers.structure.core.suggest(answers.labels.core, answers.proba, count)
 
     def suspects(self, n: int = 10) -> Ints:
         """The labeled rows that the other labels contradict most, worst first.
@@ -197,9 +191,9 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
             rows = as_distances(X, answers.columns)
         else:
             rows = later_rows(self, X)
-        if len(answers.labeling.classes) == 0:
+        if len(answers.labels.classes) == 0:
             raise NotFittedError("no row has a label yet: call add_labels before you predict")
-        return answers.labeling.classes, answers.for_new_rows(rows, resolve_threads(self.n_jobs))
+        return answers.labels.classes, answers.for_new_rows(rows, resolve_threads(self.n_jobs))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Class probabilities for new rows, from their ``n_neighbors`` nearest fitted rows.
@@ -238,10 +232,11 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
         return super()._get_state()
 
     def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> Answers:
-        answers = Answers.from_state(state, supplied.get("metric"))
+        metric = check_metric(saved_metric(state["structure"]["metric"], supplied.get("metric")))
+        answers = from_state(Answers, state, metric=metric)
         if state["parameters"]["metric"] is None:
-            self.metric = supplied.get("metric", answers.structure.metric)
+            self.metric = supplied.get("metric", metric)
         self._check_parameters()
-        if (answers.rate is None) != (self._rate() is None or len(answers.labeling.rows) == 0):
+        if (answers.rate is None) != (self._rate() is None or len(answers.labels.rows) == 0):
             raise ValueError("only Tree-Based Bayes with labels has a rate")
         return answers

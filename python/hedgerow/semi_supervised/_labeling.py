@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
-from hedgerow._arrays import saved_array, to_numpy
+from hedgerow._arrays import to_numpy
 from hedgerow._core.cluster import MAX_CLASSES
 from hedgerow._labels import as_labels, check_classes, numbers_of, united
+from hedgerow._records import require
 from hedgerow._types import Array, Ints
 from hedgerow._wording import warn
 
@@ -20,13 +21,8 @@ class Labeling:
     """The labeled rows, ascending, and their positions in ``classes``, which are all in use."""
 
     classes: Array
-    rows: Ints
-    codes: Ints
-
-    @classmethod
-    def none(cls) -> Self:
-        nothing = np.empty(0, dtype=np.int64)
-        return cls(nothing, nothing, nothing)
+    rows: Annotated[Ints, "i8 labeled", "[0, inf)"]
+    codes: Annotated[Ints, "i8 labeled"]
 
     @property
     def core(self) -> tuple[Ints, Ints, int]:
@@ -49,18 +45,14 @@ class Labeling:
             raise ValueError(f"y may have at most {MAX_CLASSES:,} classes, got {len(in_use):,}")
         return type(self)(classes[in_use], all_rows[codes >= 0], new_codes)
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any], n_rows: int) -> Self:
-        rows = saved_array("rows", state["rows"], "i8", None)
-        codes = saved_array("codes", state["codes"], "i8", len(rows))
-        if len(rows) == 0:
-            return cls.none()
-        check_classes(state["classes"])
-        if np.any(np.diff(rows) <= 0) or rows.min() < 0 or rows.max() >= n_rows:
-            raise ValueError("the labeled rows must ascend, and be in range")
-        if not np.array_equal(np.unique(codes), np.arange(len(state["classes"]))):
-            raise ValueError("each label must be a class, and each class must have a label")
-        return cls(state["classes"], rows, codes)
+    def check_saved(self) -> None:
+        if self.classes.shape != (0,):
+            check_classes(self.classes)
+        require((np.diff(self.rows) > 0).all(), "order of the labeled rows")
+        require(np.array_equal(np.unique(self.codes), range(len(self.classes))), "use of classes")
+
+
+NO_LABELS = Labeling(*np.empty((3, 0), np.int64))
 
 
 def as_column(y: Any, count: int) -> Array:
@@ -111,7 +103,12 @@ def _known_labels(y: Array) -> tuple[Array, Array]:
         is_known = np.array([not _is_mark(value) for value in y.tolist()], dtype=bool)
     else:
         is_known = y == y
-        _warn_about_lost_marks(y)
+    for text in ("-1", "nan"):
+        if y.dtype.kind == "U" and np.any(y == text):
+            warn(
+                f"y holds the text {text!r}, which is taken as a class. To mark unlabeled rows "
+                "among text labels, use None in a list or in an array with dtype=object"
+            )
     if not is_known.any():
         return is_known, y[:0]
     # A real label stands in each gap, so that an error names the caller's row.
@@ -119,14 +116,3 @@ def _known_labels(y: Array) -> tuple[Array, Array]:
     if labels.dtype == object and not isinstance(labels[0], str | bytes):
         labels = as_labels(labels.tolist())
     return is_known, labels
-
-
-def _warn_about_lost_marks(y: Array) -> None:
-    if y.dtype.kind != "U":
-        return
-    for text in ("-1", "nan"):
-        if np.any(y == text):
-            warn(
-                f"y holds the text {text!r}, which is taken as a class. To mark unlabeled rows "
-                "among text labels, use None in a list or in an array with dtype=object"
-            )

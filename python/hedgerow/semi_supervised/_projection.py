@@ -1,12 +1,12 @@
 """From the caller's rows to the points among which neighbors are found."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from hedgerow._arrays import saved_array
+from hedgerow._records import require
 from hedgerow._types import Array, Metric
 
 _COMPONENTS = 40
@@ -19,10 +19,10 @@ _BLOCK_CELLS = 1_000_000
 class Projection:
     """Scales rows to length 1 if ``is_unit``, and then, if there are ``axes``, reduces them."""
 
-    columns: int
+    columns: Annotated[int, "[1, inf)"]
     is_unit: bool
-    center: Array | None = None
-    axes: Array | None = None
+    center: Annotated[Array | None, "f4|f8 inputs"] = None
+    axes: Annotated[Array | None, "f4|f8 inputs *", "[-2, 2]"] = None
 
     @classmethod
     def fit(cls, rows: Array, metric: Metric, *, may_reduce: bool) -> Self:
@@ -53,18 +53,10 @@ class Projection:
         points = _directions(rows) if self.is_unit else rows
         return points if self.axes is None else (points - self.center) @ self.axes
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        columns, is_unit = state["columns"], state["is_unit"]
-        if type(columns) is not int or columns < 1 or type(is_unit) is not bool:
-            raise ValueError("the projection needs a number of columns, and a flag")
-        if state["axes"] is None:
-            return cls(columns, is_unit)
-        center = saved_array("center", state["center"], "f4 f8", columns + is_unit)
-        axes = saved_array("axes", state["axes"], "f4 f8", len(center), None)
-        if np.abs(axes).max(initial=0) > 2:
-            raise ValueError("the axes must have length 1")
-        return cls(columns, is_unit, center, axes)
+    def check_saved(self) -> None:
+        if self.axes is not None:
+            has_center = self.center is not None
+            require(has_center and len(self.axes) == self.columns + self.is_unit, "shape of axes")
 
 
 def _floats(rows: Array) -> Array:
