@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from hedgerow import HedgerowClassifier
 from hedgerow.tables import TableEncoder
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._store import RowStore
@@ -56,8 +57,15 @@ def test_a_light_encoder_gives_inputs_only(frame, saved):
     np.testing.assert_allclose(found, encoder.transform(frame[:9]) @ W, atol=1e-3)
     assert len(pickle.dumps(light)) < len(pickle.dumps(encoder)) / 4
     for call, argument in [(light.transform, frame), (light.fitted_.fold, W)]:
-        with pytest.raises(ValueError, match="without_components"):
+        with pytest.raises(ValueError, match="call the model's transform, or fit a TableEncoder"):
             call(argument)
+
+
+def test_a_models_encoder_gives_features_unless_it_needs_components(frame):
+    X = frame.drop(columns=["note", "embedding"])
+    model = HedgerowClassifier(2, random_state=0).fit(X, frame["paid"])
+    expected = TableEncoder().fit_transform(X, frame["paid"])
+    np.testing.assert_allclose(model.encoder_.transform(X), expected, atol=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore:column .* counts as missing")
@@ -70,10 +78,7 @@ def test_a_damaged_encoder_is_refused_or_works(X, saved):
         except ValueError:
             refused += 1
             continue
-        if (
-            encoder.fitted_.schema_.layout == table.schema.layout
-            and state["features"]["components"]
-        ):
+        if encoder.fitted_.schema_.layout == table.schema.layout and state["components"]:
             features = encoder.transform(table)
             assert np.isfinite(features).all()
             project(encoder.fitted_.inputs(table), encoder.fitted_.fold(features.T))

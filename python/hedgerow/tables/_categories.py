@@ -7,12 +7,12 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from hedgerow._core import tables as core
+from hedgerow._records import require
 from hedgerow._types import Array
 from hedgerow._wording import counted
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._numbers import enough_rows
-from hedgerow.tables._schema import NUMBER, STRING, TIME
-from hedgerow.tables._state import Saved, require
+from hedgerow.tables._schema import NUMBER, STRING, TIME, Schema
 from hedgerow.tables._table import Table
 from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import category_key
@@ -24,7 +24,7 @@ _LONGEST_REPEAT = 200
 
 
 @dataclass(eq=False)
-class Categories(Saved):
+class Categories:
     """Row i of ``rows`` holds the features of ``labels[i]``, and the last those of a gap.
 
     The labels that are left over are rare. They have no features, only codes for the networks.
@@ -33,13 +33,13 @@ class Categories(Saved):
     column: int
     labels: list[str]
     names: list[str]  # The end of each feature's name.
-    rows: Annotated[Array, "f2 labels features"]
-    means: Annotated[Array, "f4 features"]
+    rows: Annotated[Array, "f2 * names"]
+    means: Annotated[Array, "f4 names"]
     KINDS: ClassVar = (STRING, NUMBER, TIME)
 
-    def check(self) -> None:
-        require(0 <= self.rare <= len(self.labels), "categories")
-        require(self.rows.shape[1] == len(self.names), "categories")
+    def check_saved(self, schema_: Schema) -> None:
+        require(0 <= self.rare <= len(self.labels) == len(set(self.labels)), "categories")
+        require(schema_.column(self.column).kind in self.KINDS, "column of categories")
 
     @property
     def rare(self) -> int:

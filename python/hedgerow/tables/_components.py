@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow.tables._state import Saved
 
 _LEADING, _LEADING_VARIANCE = 64, 9.0
 _EXACT = 1536  # The largest matrix that is decomposed whole.
@@ -14,7 +13,7 @@ _POWER_STEPS = 2
 
 
 @dataclass(eq=False)
-class Components(Saved):
+class Components:
     """The features are ``rows @ axes - shift``."""
 
     axes: Annotated[Array, "f4 width count"]

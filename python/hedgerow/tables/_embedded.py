@@ -1,7 +1,7 @@
 """Text as the embedding of a pretrained sentence-transformers model."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -9,11 +9,11 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
+from hedgerow._records import UNSAVED, require
 from hedgerow._types import Array
 from hedgerow._wording import needing, show
 from hedgerow.tables._hints import is_loaded, name_of
 from hedgerow.tables._schema import STRING, Schema
-from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
 
 _PROBE = "On 3 May, the hedge by Zoë's old farm was cut, so why wasn't my £40 refund paid?"
@@ -80,8 +80,8 @@ def _embed(model: Any, texts: list[str], limit: int) -> Array:
     return rows
 
 
-@dataclass(eq=False)
-class Embedded(Saved):
+@dataclass(eq=False, repr=False)
+class Embedded:
     """A file holds the model's name, and a probe's embedding to know the model by."""
 
     column: int
@@ -89,9 +89,9 @@ class Embedded(Saved):
     fill: Annotated[Array, "f4 w"]  # For missing cells.
     probe: str
     expected: Annotated[Array, "f4 w"]
-    limit: int  # The most tokens in a piece of text. With 0, the model gets each text whole.
-    loaded: Any = field(default=None, repr=False)  # By name, when first needed, unless it is given.
-    _checked: Any = field(default=None, repr=False)
+    limit: Annotated[int, "[0, inf)"]  # The most tokens in a piece. With 0, each text goes whole.
+    loaded: Annotated[Any, UNSAVED] = None  # By name, when first needed, unless it is given.
+    _checked: Annotated[Any, UNSAVED] = None
     IS_SPARSE, COMPONENTS = False, 384
 
     @classmethod
@@ -130,6 +130,5 @@ class Embedded(Saved):
     def columns(self) -> Array:
         return np.full(len(self.fill), self.column)
 
-    def check(self, schema: Schema) -> None:
-        require(schema.column(self.column).kind == STRING, "text")
-        require(self.model and self.limit >= 0, "text model")
+    def check_saved(self, schema_: Schema) -> None:
+        require(schema_.column(self.column).kind == STRING and self.model, "text model")

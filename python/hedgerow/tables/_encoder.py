@@ -1,13 +1,14 @@
 """The fitted encoder: from a table to inputs, and from those to features."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Self, TypeAlias, get_args
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import scipy
 
+from hedgerow._records import UNSAVED, are_within, checking, from_state, require, to_state
 from hedgerow._types import Array
 from hedgerow.tables._categories import Categories
 from hedgerow.tables._components import Components
@@ -18,7 +19,6 @@ from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
 from hedgerow.tables._numbers import Numbers
 from hedgerow.tables._report import IS_ID, IS_RUNNING, ColumnReport
 from hedgerow.tables._schema import NUMBER, Schema
-from hedgerow.tables._state import are_within, checking, is_list_of, require
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables._text import Ngrams
 from hedgerow.tables._wide import DenseBlock, SparseBlock, sparse_columns
@@ -26,7 +26,6 @@ from hedgerow.tables._wide import DenseBlock, SparseBlock, sparse_columns
 # Each reads columns as a stretch of the dense or the sparse input, for principal components. Its
 # `columns` give the table's column behind each column of that stretch.
 Block: TypeAlias = DenseBlock | SparseBlock | Ngrams | Embedded
-_BLOCKS = {cls.__name__: cls for cls in get_args(Block)}
 _FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 _BATCH_CELLS = 2**20
 
@@ -37,24 +36,24 @@ class Encoder:
 
     schema_: Schema
     declared: Declared
-    notes: dict[int, str]  # What was made of each column.
+    notes: Annotated[dict[int, str], UNSAVED]  # What was made of each column.
     usual: list[int]  # The columns that nearly every dict has.
-    repeated_ids_: list[int] = field(default_factory=list)  # Columns that may give the groups.
+    # The columns that may give the groups.
+    repeated_ids_: Annotated[list[int], UNSAVED] = field(default_factory=list)
     plain: list[int] = field(default_factory=list)  # The numeric columns in Inputs.numbers.
     derived: list[Derived] = field(default_factory=list)
-    numbers: Any = None  # Numbers, which are fitted last.
+    numbers: Numbers = None  # type: ignore[assignment]  # They are fitted last.
     categories: list[Categories] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)  # Of each block's components.
-    components: list[Components] | None = None
+    components: list[Components] = field(default_factory=list)  # A model drops them.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {x.name: getattr(self, x.name) for x in fields(self)}  # Without what is cached.
+        return self.state() | {"text_model": self.declared.text_model}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if is_loaded(model := self.declared.text_model):
-            self.use_text_model(model)
+        vars(self).update(vars(self.from_state(state)))
+        self.use_text_model(state["text_model"])
 
     def use_text_model(self, model: Any) -> None:
         """If there is a text model, take it from here and not from where it was saved to be."""
@@ -100,8 +99,8 @@ class Encoder:
         return "missing" in self.notes[column]
 
     def without_components(self) -> Self:
-        """A light copy that gives `inputs`, but cannot give `features` or `fold`."""
-        return replace(self, components=None)
+        """A light copy that gives `inputs`, but if it has blocks, no `features` or `fold`."""
+        return replace(self, components=[])
 
     def read(self, X: Any) -> Table:
         schema = self.schema_
@@ -202,10 +201,10 @@ class Encoder:
         return found or [Feature("constant", -1, Role.LINEAR)]
 
     def _projections(self) -> list[tuple[Block, Components]]:
-        if self.components is None:
+        if self.blocks and not self.components:
             raise ValueError(
-                "this encoder was made by without_components(), so it gives inputs but no "
-                "features; fit it again to use transform or fold"
+                "a model's encoder_ keeps no principal components of text or of wide columns, so "
+                "it gives no features: call the model's transform, or fit a TableEncoder"
             )
         return list(zip(self.blocks, self.components, strict=True))
 
@@ -240,69 +239,36 @@ class Encoder:
         return Weights._make([bias.astype(np.float32), *of_numbers, *stacked])
 
     def state(self) -> dict[str, Any]:
-        components = self.components
-        features = {
-            "schema": self.schema_.without_levels().state(),
-            "plain": np.array(self.plain, np.int64),
-            "derived": [part._asdict() for part in self.derived],
-            "numbers": self.numbers.state(),
-            "categories": [part.state() for part in self.categories],
-            "blocks": [block.state() for block in self.blocks],
-            "counts": list(self.counts),
-            "components": None if components is None else [part.state() for part in components],
-        }
+        usual = sorted(map(self.schema_.positions.__getitem__, self.hints.usual))
+        # Thousands of columns may share a note.
         texts = {text: i for i, text in enumerate(dict.fromkeys(self.notes.values()))}
-        noted = [(j, texts[text]) for j, text in self.notes.items()]
-        return {
-            "parameters": self.declared.state(),
-            "features": features,
-            "usual": sorted(map(self.schema_.positions.__getitem__, self.hints.usual)),
-            "notes": list(texts),
-            "noted": np.array(noted, np.int32).reshape(-1, 2),
-        }
+        noted = np.array([(j, texts[text]) for j, text in self.notes.items()], np.int32)
+        own = to_state(replace(self, schema_=self.schema_.without_levels(), usual=usual))
+        return own | to_state(_Notes(list(texts), noted.reshape(-1, 2)))
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Raises ValueError if the state is unsound."""
         with checking("the encoder"):
-            own, texts, noted = state["features"], state["notes"], state["noted"]
-            schema, components = Schema.from_state(own["schema"]), own["components"]
-            require(is_list_of(texts, str) and noted.dtype == np.int32, "notes")
-            require(are_within(noted[:, 0], 0, schema.width), "notes")
-            encoder = cls(
-                schema,
-                Declared.from_state(state["parameters"]),
-                {j: texts[i] for j, i in noted.tolist()},
-                state["usual"],
-                [],
-                own["plain"].tolist(),
-                [Derived(part["type"], part["column"]) for part in own["derived"]],
-                Numbers.from_state(own["numbers"]),
-                [Categories.from_state(part) for part in own["categories"]],
-                [_BLOCKS[part["type"]].from_state(part) for part in own["blocks"]],
-                own["counts"],
-                None if components is None else list(map(Components.from_state, components)),
-            )
-            encoder._check()
-        return encoder
+            texts, noted = from_state(_Notes, state)
+            return from_state(cls, state, notes={j: texts[i] for j, i in noted.tolist()})
 
-    def _check(self) -> None:
+    def check_saved(self) -> None:
         schema = self.schema_
+        require(max(self.notes, default=0) < schema.width, "notes")
         require(self.hints.usual <= schema.positions.keys(), "usual columns")
-        require(is_list_of(self.plain, int) and self.plain == sorted(set(self.plain)), "columns")
-        kinds: list[tuple[int, Any]] = [(j, (NUMBER,)) for j in self.plain]
-        kinds += [(j, SOURCES[kind]) for kind, j in self.derived]
-        kinds += [(part.column, part.KINDS) for part in self.categories]
-        require(all(type(j) is int and schema.column(j).kind in x for j, x in kinds), "columns")
-        require(schema.source != "sparse" or len(kinds) == len(self.plain), "columns")
-        self.numbers.check(len(self.number_parts()))
-        for part in self.categories:
-            part.check()
-        require(is_list_of(self.counts, int), "count of components")
+        require(self.plain == sorted(set(self.plain)), "columns")
+        require(all(schema.column(j).kind == NUMBER for j in self.plain), "columns")
+        require(all(schema.column(j).kind in SOURCES[x] for x, j in self.derived), "columns")
+        require(schema.source != "sparse" or not self.categories, "columns")
+        require(are_within(self.numbers.sources, 0, len(self.number_parts())), "numbers")
         for block, count in zip(self.blocks, self.counts, strict=True):
             require(len(block.columns) and are_within(block.columns, 0, schema.width), "block")
-            block.check(schema)
             require(0 < count <= block.COMPONENTS, "count of components")
-        if self.components is not None:
-            shapes = [(len(x.columns), n) for x, n in zip(self.blocks, self.counts, strict=True)]
-            require([part.axes.shape for part in self.components] == shapes, "components")
+        shapes = [(len(x.columns), n) for x, n in zip(self.blocks, self.counts, strict=True)]
+        require([part.axes.shape for part in self.components] in ([], shapes), "components")
+
+
+class _Notes(NamedTuple):
+    notes: list[str]
+    noted: Annotated[Array, "i4 * 2", "[0, inf)"]  # A column, and the place of its note.

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+from hedgerow._records import from_state
 from hedgerow._wording import listed, show
 from hedgerow.tables._schema import Name, Schema
-from hedgerow.tables._state import checking, is_list_of, require
 
 ROLES = ("categories", "text", "ignore")
 _ID = re.compile(
@@ -77,9 +77,7 @@ class Declared(NamedTuple):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        with checking("the encoder"):
-            require(all(is_list_of(state[role], str, int) for role in ROLES), "parameters")
-            return cls(**cls._make(state[name] for name in cls._fields).state())
+        return cls(**from_state(cls, state).state())
 
     def hints(self) -> Hints:
         return Hints(frozenset(self.ignore), frozenset(self.categories + self.text))

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from hedgerow._records import require
 from hedgerow._types import Array
 from hedgerow.tables._inputs import KNOTS, Role
-from hedgerow.tables._state import Saved, are_within, require
 
 _HUGE = 1e300
 _WILD = 8.0  # 1,500 spreads out. A stand-in such as 1e30 must not set the scale of the rest.
@@ -31,21 +31,19 @@ def _squashed(values: Array, centers: Array, spreads: Array) -> Array:
 
 
 @dataclass(eq=False)
-class Numbers(Saved):
+class Numbers:
     """The features of all numbers at once: the linear ones, then the ramps, then the marks."""
 
     sources: Annotated[Array, "i4 p"]
     centers: Annotated[Array, "f8 p"]
-    spreads: Annotated[Array, "f8 p"]
+    spreads: Annotated[Array, "f8 p", "(0, inf)"]
     scales: Annotated[Array, "f4 p"]  # 0 where only the mark is left.
     edges: Annotated[Array, f"f4 p {KNOTS}"]
-    ramps: Annotated[Array, "i4 p"]  # How many lie between each row of edges.
-    marked: Annotated[Array, "? p"]
+    ramps: Annotated[Array, "i4 p", f"[0, {KNOTS})"]  # How many lie between each row of edges.
+    marked: Annotated[Array, "b p"]
     means: Annotated[Array, "f4 features"]
 
-    def check(self, width: int) -> None:
-        require(are_within(self.sources, 0, width) and (self.spreads > 0).all(), "numbers")
-        require(are_within(self.ramps, 0, KNOTS), "ramps")
+    def check_saved(self) -> None:
         _, _, low, high = self._ramps
         require((high > low).all(), "ramps")
         require(len(self.means) == len(self.listed()), "count of features")

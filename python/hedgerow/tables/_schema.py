@@ -6,18 +6,17 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
+from hedgerow._records import from_state, require, to_state
 from hedgerow._wording import show
-from hedgerow.tables._state import is_list_of, require
 
 Name: TypeAlias = str | int
 
 NUMBER, STRING, TIME, DURATION, VECTOR = "number", "string", "time", "duration", "vector"
 EMPTY = "empty"  # No cell has had a value yet, so any kind may follow.
 _KINDS = (NUMBER, STRING, TIME, DURATION, VECTOR, EMPTY)
-_SOURCES = ("array", "sparse", "text", "pandas", "polars", "dicts")
 _MAX_WIDTH, MOST_SPARSE = 2**24, 2**31 - 1
 
 
@@ -35,6 +34,19 @@ class Column(NamedTuple):
     mark: str = ""  # the decimal mark
     order: str = ""  # "day-first" or "month-first"
     levels: tuple[str, ...] = ()
+
+    def check_saved(self) -> None:
+        require(self.kind in _KINDS and self.mark in ("", ".", ","), "kind of column")
+        require(0 < self.width <= _MAX_WIDTH if self.kind == VECTOR else not self.width, "width")
+        require(time_zone(self.zone) and (self.kind == TIME or not self.zone), "time zone")
+        require(len(set(self.levels)) == len(self.levels), "categories")
+
+
+class _SavedSchema(NamedTuple):
+    source: Literal["array", "sparse", "text", "pandas", "polars", "dicts"]
+    names: list[Name] | None
+    runs: list[tuple[Annotated[int, "[1, inf)"], Column]]  # of equal columns
+    width: Annotated[int, f"[1, {MOST_SPARSE}]"]
 
 
 def time_zone(name: str) -> tzinfo:
@@ -156,35 +168,16 @@ class Schema:
         return self.with_columns([x._replace(levels=()) if x.levels else x for x in self.columns])
 
     def state(self) -> dict[str, Any]:
-        runs = [
-            [sum(1 for _ in run), *column[:-1], list(column.levels)]
-            for column, run in groupby(self.columns)
-        ]
-        return {"source": self.source, "names": self.names, "columns": runs, "width": self.width}
+        runs = [(len(list(run)), column) for column, run in groupby(self.columns)]
+        return to_state(_SavedSchema(self.source, self.names, runs, self.width))  # type: ignore[arg-type]
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        source, names = state["source"], state["names"]
-        columns: list[Column] = []
-        for count, *fields, levels in state["columns"]:
-            require(list(map(type, fields)) == list(map(type, Column(EMPTY)[:-1])), "column")
-            require(is_list_of(levels, str) and len(set(levels)) == len(levels), "categories")
-            require(type(count) is int and 0 < count <= _MAX_WIDTH - len(columns), "width")
-            column = Column._make([*fields, tuple(levels)])
-            require(column.kind in _KINDS, "kind of column")
-            require(0 <= column.width <= _MAX_WIDTH, "width")
-            require(bool(column.width) == (column.kind == VECTOR), "width")
-            require(column.kind == TIME or not column.zone, "time zone")
-            require(column.mark in ("", ".", ","), "decimal mark")
-            time_zone(column.zone)
-            columns += [column] * count
-        require(type(source) is str and source in _SOURCES, "source")
-        require((names is None) == (source in _SOURCES[:3]), "names")
-        if names is not None:
-            require(is_list_of(names, str, int), "names")
-            require(len(names) == len(set(names)) == len(columns), "names")
-        width = state["width"]
-        require(type(width) is int and 0 < width <= MOST_SPARSE, "width")
-        require(len(columns) == (0 if source == "sparse" else width), "width")
+        source, names, runs, width = from_state(_SavedSchema, state)
+        listed = sum(count for count, _ in runs)
+        require(listed == width * (source != "sparse") <= _MAX_WIDTH, "width")
+        require((names is None) == (source in ("array", "sparse", "text")), "names")
+        require(names is None or len(names) == len(set(names)) == width, "names")
+        columns = [column for count, column in runs for _ in range(count)]
         require(source != "text" or [c.kind for c in columns] == [STRING], "text column")
         return cls(source, columns, names, width)

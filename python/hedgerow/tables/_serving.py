@@ -29,7 +29,7 @@ def for_serving(encoder: Encoder) -> Encoder:
         replace(part, names=[], rows=part.rows[:, :0], means=part.means[:0])
         for part in encoder.categories
     ]
-    return replace(encoder, categories=categories, components=None)
+    return replace(encoder, categories=categories, components=[])
 
 
 def inputs_with_unknowns(encoder: Encoder, table: Table) -> Inputs:

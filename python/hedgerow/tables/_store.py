@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
+from hedgerow._records import are_within, checking, require
 from hedgerow._types import Array
 from hedgerow.tables._cells import blank, plain
 from hedgerow.tables._restore import restore
 from hedgerow.tables._schema import DURATION, EMPTY, STRING, TIME, VECTOR, Schema
-from hedgerow.tables._state import are_within, checking, is_list_of, require
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables.reading.strings import Strings
 
@@ -245,7 +245,8 @@ def _table_from_state(state: dict[str, Any]) -> Table:
         column = schema.columns[j]
         if column.kind == STRING:
             codes, values = _sound(cells["codes"], "i", (count,)), cells["values"]
-            require(is_list_of(values, str) and are_within(codes, -1, len(values)), "strings")
+            require(type(values) is list and set(map(type, values)) <= {str}, "strings")
+            require(are_within(codes, -1, len(values)), "strings")
             others[j] = Strings(codes, values)
         elif column.kind == VECTOR:
             others[j] = _sound(cells, "biuf", (count, column.width))

@@ -10,9 +10,9 @@ import numpy as np
 import scipy
 
 from hedgerow._core import text as core
+from hedgerow._records import require
 from hedgerow._types import Array
 from hedgerow.tables._schema import STRING, Schema
-from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
 
 _MAX_WORDS, _MAX_GRAMS = 16_000, 24_000
@@ -37,7 +37,7 @@ def as_sparse(values: Array, columns: Array, ends: Array, width: int) -> Any:
 
 
 @dataclass(eq=False)
-class Ngrams(Saved):
+class Ngrams:
     """Word 1-2-grams and letter 3-5-grams, each half of a unit vector.
 
     The last ``spare`` columns keep texts of unknown words from all being one point. They are 0
@@ -47,7 +47,7 @@ class Ngrams(Saved):
     column: int
     words: list[str]
     grams: list[str]
-    idf: Annotated[Array, "f4 v"]
+    idf: Annotated[Array, "f4 *", "[1, inf)"]
     spare: int
     IS_SPARSE, COMPONENTS = True, 768
 
@@ -82,7 +82,7 @@ class Ngrams(Saved):
     def columns(self) -> Array:
         return np.full(len(self.idf) + self.spare, self.column)
 
-    def check(self, schema: Schema) -> None:
-        require(schema.column(self.column).kind == STRING, "text")
-        require(0 < len(self.idf) == len(self.words) + len(self.grams), "vocabulary")
-        require((self.idf >= 1).all() and self.spare in (0, _SPARE), "vocabulary")
+    def check_saved(self, schema_: Schema) -> None:
+        require(schema_.column(self.column).kind == STRING and self.spare in (0, _SPARE), "text")
+        distinct = len(set(self.words)) + len(set(self.grams))
+        require(0 < len(self.idf) == len(self.words) + len(self.grams) == distinct, "vocabulary")

@@ -14,7 +14,6 @@ from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._fitting import fit_encoder
 from hedgerow.tables._hints import ROLES, Declared
 from hedgerow.tables._schema import Name
-from hedgerow.tables._state import is_list_of
 from hedgerow.tables._table import read_table
 
 
@@ -118,7 +117,7 @@ def declared(encoder: TableEncoder) -> Declared:
         value = () if getattr(encoder, role) is None else getattr(encoder, role)
         names = list(value) if np.iterable(value) and not isinstance(value, str) else [value]
         named.append([name.item() if isinstance(name, np.generic) else name for name in names])
-        if not is_list_of(named[-1], str, int):
+        if not set(map(type, named[-1])) <= {str, int}:
             raise ValueError(f"{role} must be column names or positions, got {show(value)}")
     return Declared._make([*named, encoder.text_model])
 

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 import scipy
 
+from hedgerow._records import require
 from hedgerow._types import Array
 from hedgerow.tables._schema import NUMBER, VECTOR, Schema
-from hedgerow.tables._state import Saved, require
 from hedgerow.tables._table import Table
 
 MAX_SEPARATE = 1024  # More numbers than this are too many for features of their own.
@@ -22,7 +22,7 @@ _LARGEST = 1e15  # Leaves float32 room for the weights.
 
 
 @dataclass(eq=False)
-class DenseBlock(Saved):
+class DenseBlock:
     """Numeric columns, or one column of vectors, which ``columns`` then repeats."""
 
     columns: Annotated[Array, "i8 w"]
@@ -69,17 +69,17 @@ class DenseBlock(Saved):
         cells = np.where(np.isnan(cells), self.fill, cells) - self.offset
         return np.ascontiguousarray(np.clip(cells, -_LARGEST, _LARGEST, out=cells), np.float32)
 
-    def check(self, schema: Schema) -> None:
-        first = schema.column(self.columns[0])
+    def check_saved(self, schema_: Schema) -> None:
+        first = schema_.column(self.columns[0])
         if first.kind == VECTOR:
             require(self.columns.tolist() == [self.columns[0]] * first.width, "block")
         else:
-            require(all(schema.column(j).kind == NUMBER for j in self.columns), "block")
-            require((np.diff(self.columns) > 0).all() and schema.source != "sparse", "block")
+            require(all(schema_.column(j).kind == NUMBER for j in self.columns), "block")
+            require((np.diff(self.columns) > 0).all() and schema_.source != "sparse", "block")
 
 
 @dataclass(eq=False)
-class SparseBlock(Saved):
+class SparseBlock:
     """The columns of a sparse matrix that are in use."""
 
     columns: Annotated[Array, "i8 v"]
@@ -99,8 +99,8 @@ class SparseBlock(Saved):
         rows.data = data.astype(np.float32, copy=False)
         return rows
 
-    def check(self, schema: Schema) -> None:
-        require((np.diff(self.columns) > 0).all() and schema.source == "sparse", "block")
+    def check_saved(self, schema_: Schema) -> None:
+        require((np.diff(self.columns) > 0).all() and schema_.source == "sparse", "block")
 
 
 def sparse_columns(rows: Any, columns: Array) -> Any:

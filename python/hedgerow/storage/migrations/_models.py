@@ -21,11 +21,6 @@ def from_2_to_3(state: State) -> None:
     predictor["forest"]["corrections"] = np.flatnonzero(roles).astype(np.uint32)
     predictor["forest"]["horizons"] = np.zeros(0) if reaches is None else reaches[::-1] / _REACH**2
 
-    for block in predictor["encoder"]["features"]["blocks"]:
-        if block["type"] == "Ngrams":
-            block["spare"] = 0
-        if block["type"] == "Embedded":  # The stored points are of texts that were cut short.
-            block |= {"probe": "", "expected": block["fill"].copy(), "limit": 0}
     none = np.zeros(0, np.int64)
     predictor["bounds"] = {"places": none, "lows": 1.0 * none, "highs": 1.0 * none, "closed": none}
     is_stream = len(predictor["forest"]["groups"]) > 0

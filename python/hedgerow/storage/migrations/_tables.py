@@ -49,9 +49,16 @@ def model_from_2_to_3(model: State, metadata: State) -> None:
                 form["dtype"] = ""
             read[j], kept[j] = read[j] | form, kept[j] | form
     for schema, columns in (features["schema"], read), (cells["schema"], kept):
-        schema["columns"] = [[1, *column.values()] for column in columns]
+        schema["runs"] = [[1, column] for column in columns]
     is_frame = features["schema"]["source"] in ("pandas", "polars")
     encoder["usual"] = list(range(len(read))) if is_frame else []
+    for block in features["blocks"]:
+        if block["type"] == "Ngrams":
+            block["spare"] = 0
+        if block["type"] == "Embedded":  # The stored points are of texts that were cut short.
+            block |= {"probe": "", "expected": block["fill"].copy(), "limit": 0}
+    encoder |= features | {"schema_": features["schema"], "declared": encoder["parameters"]}
+    encoder |= {"plain": features["plain"].tolist(), "components": []}
 
 
 def _saved_table(metadata: State) -> State | None:
@@ -109,7 +116,7 @@ def notes_from_2_to_3(metadata: State) -> None:
     columns, parts = [], []
     for described in preparation["columns"]:
         plain = dict(zip(_FIELDS, ["string", "", 0, "", False, False], strict=True), **_UNWRITTEN)
-        columns.append([1, *(plain | _form(described)).values(), []])
+        columns.append([1, plain | _form(described) | {"levels": []}])
         if described["kind"] == "category":
             labels, spare = described["categories"], described["spare"]
             parts.append({"type": "Category", "labels": labels, "spare": spare})
@@ -118,7 +125,7 @@ def notes_from_2_to_3(metadata: State) -> None:
             cycles = [_CYCLES[cycle] for cycle in described.get("cycles", ())]
             parts.append({"type": "Measure", **part, "cycles": cycles})
     names = [described["name"] for described in preparation["columns"]]
-    schema = {"source": "pandas", "names": names, "columns": columns, "width": len(names)}
+    schema = {"source": "pandas", "names": names, "runs": columns, "width": len(names)}
     rest = {"dtype": preparation["dtype"], "weights": preparation["weights"], "cells": cells}
     new["scaler"] = {"schema": schema, "parts": parts, **rest}
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from hedgerow._records import checking, require
 from hedgerow._types import Array
 from hedgerow.tables._restore import write_cells
 from hedgerow.tables._schema import Name, Schema
-from hedgerow.tables._state import checking, require
 from hedgerow.tables._table import Table
 from hedgerow.tables.scaled.parts import PARTS, Category, Measure
 
