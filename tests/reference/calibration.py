@@ -5,16 +5,17 @@ from scipy.special import expit, logit, softmax
 
 
 def values(mapping, means, raw, distance):
-    found, blend = mapping.map, mapping.blend
-    is_classes, is_tags = hasattr(found, "floor"), hasattr(found, "intercepts")
-    vote = means
+    objective, found, blend, offsets = mapping
+    is_classes, is_tags = objective.TASK == 0, objective.TASK == 1
+    vote, factors = means, 1 if offsets is None else np.exp(offsets)
     if is_classes:
+        found = found.for_classes(objective.numbers)
         vote = softmax(found.biases + found.slopes * np.log1p(means / found.floor))
     elif is_tags:
         odds = (means + 0.002) / (1 - np.minimum(means, 1) + 0.002)
-        vote = expit(found.intercepts + found.slopes * np.log(odds))
+        vote = expit(found.biases + found.slopes * np.log(odds))
     if blend is None:
-        return vote
+        return vote * factors / (vote * factors).sum() if is_classes else vote
     a, b = blend.far + (blend.near - blend.far) / (1 + (distance / blend.reach) ** 2)
     link = blend.link
     if is_tags:
@@ -26,14 +27,12 @@ def values(mapping, means, raw, distance):
     logs = {
         column: share + a * move + b * (np.log(vote[column]) - share)
         for column, share, move in zip(
-            mapping.columns[link.classes], link.log_shares, moves, strict=True
+            objective.columns[link.classes], link.log_shares, moves, strict=True
         )
         if column >= 0
     }
     vote[list(logs)] = vote[list(logs)].sum() * softmax(list(logs.values()))
-    if mapping.factors is not None:
-        vote *= mapping.factors
-    return vote / vote.sum()
+    return vote * factors / (vote * factors).sum()
 
 
 def led_by(probabilities, winner):

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from hedgerow._locks import ModelLock
+from hedgerow._records import from_state
 from hedgerow._types import Array, Floats
 from hedgerow.models._decisions import Decisions, decisions_of
 from hedgerow.models._fitted import Fitted
@@ -39,4 +40,4 @@ class Answering:
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
         with checking("the model"):
-            return cls(Fitted.from_state(state["model"]), state["parameters"])
+            return cls(from_state(Fitted, state["model"]), state["parameters"])

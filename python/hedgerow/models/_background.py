@@ -4,7 +4,8 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._schedule import Progress
@@ -23,14 +24,17 @@ def delay(rows: int) -> int:
     return min(max(int(_DELAY * rows), _LEAST_DELAY), _MOST_DELAY)
 
 
+@dataclass(eq=False)
 class Rebuild:
-    """Of the first ``rows`` kept rows, begun at ``began``. It takes over at a count of rows that is
-    fixed beforehand, so the result does not depend on how fast it ran.
+    """Of the first ``count`` kept rows, begun at ``began``. It takes over at a count of rows that
+    is fixed beforehand, so the result does not depend on how fast it ran.
     """
 
-    def __init__(self, rows: int, began: Progress) -> None:
-        self.rows, self.began = rows, began
-        self.ends_at = began.seen + delay(rows)
+    count: Annotated[int, "(0, 4e18)"]
+    began: Progress
+
+    def __post_init__(self) -> None:
+        self.ends_at = self.began.seen + delay(self.count)
         self._future: Future[tuple[Predictor, Uses]] | None = None
         self._process, self._started = 0, 0.0
 

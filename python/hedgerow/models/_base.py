@@ -1,6 +1,7 @@
 """What the classifier and the regressor share."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from hedgerow._arrays import to_numpy
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
 from hedgerow._ids import IdsLike, as_ids, id_array, shaped_ids
+from hedgerow._records import checking, from_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
 from hedgerow.models._batch import Batch, read_groups
@@ -37,7 +39,6 @@ from hedgerow.models._targets import column_names, in_order, read_weights
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables._hints import Declared
-from hedgerow.tables._state import checking
 from hedgerow.tables._table import read_table
 from hedgerow.tables._transformer import TableEncoder, as_transformer, declared, with_parameters
 
@@ -45,21 +46,24 @@ from hedgerow.tables._transformer import TableEncoder, as_transformer, declared,
 _CORRECTION_WEIGHT = 0.125
 
 
+@dataclass(eq=False, repr=False)
 class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A thin estimator over a `Learner`."""
 
-    n_estimators: int | None
-    monotonic_cst: Monotonic
-    n_views: int
-    encoder: TableEncoder | None
-    max_rows: int | None
-    drift: bool
-    random_state: Any
-    n_jobs: int | None
-    verbose: bool
+    n_estimators: int | None = None
+    _: KW_ONLY
+    n_views: int = 3
+    encoder: TableEncoder | None = None
+    monotonic_cst: Monotonic = None
+    max_rows: int | None = None
+    drift: bool = False
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False
 
-    metadata_: dict[str, Any]
-    _learner: Learner
+    if TYPE_CHECKING:  # These are no parameters.
+        metadata_: dict[str, Any] = field(init=False)
+        _learner: Learner = field(init=False)
     _restored = ("_learner",)
 
     def fit(
@@ -206,7 +210,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         """The ids of the ``n`` rows whose targets the others contradict most, worst first."""
         n, learner = whole_number("n", n, 0), self._fitted()
         with learner.lock.between_updates:
-            return suspects(learner.current, learner.seed, resolve_threads(self.n_jobs))[:n]
+            return suspects(learner.current, resolve_threads(self.n_jobs))[:n]
 
     @property
     def feature_importances_(self) -> Floats:
@@ -219,7 +223,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
                 return np.zeros(self.n_features_in_)
             if version != (now.rows.size, now.rows.count):
                 given = now.objective, now.predictor, self._decide(now), now.rows
-                found = Explainer(*given, learner.seed, threads).importances()
+                found = Explainer(*given, now.seed, threads).importances()
                 now.predictor.memo["importances"] = (now.rows.size, now.rows.count), found
         return np.array(found)
 
@@ -456,7 +460,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         estimator = cls.__new__(cls)
         own_class(cls).__init__(estimator, **parameters)
         with checking("the model"):
-            estimator._learner = Learner.from_state(state["model"])
+            estimator._learner = Learner(from_state(Fitted, state["model"]))
         if isinstance(estimator._learner.current.objective, Numbers) != is_regressor(estimator):
             raise ValueError(f"its targets are not those of a {cls.__name__}")
         estimator._learner.current.predictor.encoder.use_text_model(text_model)

@@ -3,36 +3,38 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import scipy
 
+from hedgerow._probabilities import ClassMap
 from hedgerow._rates import novelty_limit, too_few
+from hedgerow._records import UNSAVED, from_state, require, to_state
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._blend import Blend, Rows
 from hedgerow.models._links import Link
 from hedgerow.models._mapping import Mapping
 from hedgerow.models._trees import Votes
-from hedgerow.models.objectives import Map, Objective, Scores
+from hedgerow.models.objectives import Numbers, Objective, Scores
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import mixed
-from hedgerow.tables._state import are_within, require
 
 REJECT = 0.05
-METHODS = ("random", "copies", "group", "time", "calibrate")
+_KINDS = "usual", "later", "familiar"
 _CELLS_AT_ONCE, _MOST_BLENDED = 2**21, 100_000
 
 
 class HeldOut(NamedTuple):
     """Rows that a model had not learned, and its votes on them."""
 
-    votes: Votes
+    votes: Annotated[Votes, UNSAVED]
     truth: Array
-    novelties: Floats
-    serials: Ints  # by which `forget` finds them; those of ``calibrate`` count down from -1
-    clusters: Ints
-    raw: Array  # the networks' outputs, with no column if there are none
+    novelties: Annotated[Floats, "f truth", "(-1e19, 1e19)"]
+    # By these `forget` finds them. Those of ``calibrate`` count down from -1.
+    serials: Annotated[Ints, "i8 truth"]
+    clusters: Annotated[Ints, "i8 truth"]
+    raw: Annotated[Array, "f truth outputs"]  # the networks', with no column if there are none
 
     def take(self, rows: Array) -> "HeldOut":
         rest: list[Array] = [part[rows] for part in self[1:]]
@@ -48,36 +50,33 @@ class HeldOut(NamedTuple):
         """0 or 1 for each row, the same within a cluster."""
         return mixed(self.clusters.astype(np.uint64)) >> np.uint64(63)
 
+    def values(self, mapping: Mapping) -> Floats:
+        means = mapping.objective.as_columns(self.votes.means)
+        return mapping.apply(means, self.raw, self.votes.distances)
+
     def state(self) -> dict[str, Any]:
         means = self.votes.means
         if not isinstance(means, np.ndarray):
             means = [means.data, means.indices, means.indptr, means.shape[1]]
-        state = self._asdict()
-        return {**state.pop("votes")._asdict(), "means": means, **state}
+        return to_state(self) | self.votes._replace(means=means)._asdict()
 
     @classmethod
     def from_state(
-        cls, state: dict[str, Any], objective: Objective, like: Array, link: Link | None
+        cls, state: dict[str, Any], objective: Objective, link: Link | None
     ) -> "HeldOut":
-        """``like`` has the kept rows' targets."""
-        means, truth = state["means"], state["truth"]
-        require(truth.dtype == like.dtype and truth.shape[1:] == like.shape[1:], "held-out targets")
-        if places := objective.places:
-            require(0 < means[3] <= places and are_within(truth, -1, places), "held-out classes")
+        means, spreads, distances = (state[name] for name in Votes._fields)
+        objective.check(truth := state["truth"])
+        if objective.places:
+            require(0 < means[3] <= objective.places, "held-out classes")
             means = scipy.sparse.csr_array(tuple(means[:3]), shape=(len(truth), means[3]))
             means.check_format(full_check=True)
             require(np.all((means.data > 0) & (means.data < 2)), "held-out votes")
         else:
-            objective.check(truth)
             require(means.shape == truth.shape and np.all(np.abs(means) < 1e151), "held-out votes")
-        votes = Votes(means, state["spreads"], state["distances"])
-        held = cls(votes, truth, *(state[name] for name in cls._fields[2:]))
-        shape = len(truth), len(link.prior) if link else 0
-        require(held.raw.shape == shape and np.isfinite(held.raw).all(), "held-out outputs")
-        for part in (*votes[1:], *held[2:-1]):
-            require(part.shape == (len(truth),) and np.all(np.abs(part) < 1e19), "held-out rows")
-        require(held.serials.dtype == held.clusters.dtype == np.int64, "held-out rows")
-        return held
+        for part in (spreads, distances):
+            require(part.shape == (len(truth),) and np.all(np.abs(part) < 1e19), "held-out votes")
+        outputs = len(link.prior) if link else 0
+        return from_state(cls, state, votes=Votes(means, spreads, distances), outputs=outputs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +87,8 @@ class Calibrator:
     fitted without that half.
     """
 
-    map: Map
-    halves: tuple[Map, Map]
+    map: ClassMap | None  # Numbers need none.
+    halves: tuple[ClassMap | None, ClassMap | None]
     held: HeldOut
     blends: tuple[Blend, ...] = ()  # with networks, one for the map and for each of the halves
     is_forward: bool = False  # whether the rows came after all that was learned, in order of time
@@ -114,46 +113,35 @@ class Calibrator:
             if link is not None:
                 rows = rows[:: 1 + len(rows) * len(link.prior) // _MOST_BLENDED]
                 own = both.take(rows)
-                means = objective.as_columns(own.votes.means)
-                values = Mapping(objective.for_columns(maps[-1], None)).apply(
-                    means, own.raw, own.votes.distances
-                )
+                values = own.values(Mapping(objective, maps[-1]))
                 given = Rows(values, own.raw, own.votes.distances, own.truth, weights[rows])
                 blends.append(Blend.fit(link, given, objective.columns, anchor))
         return cls(maps[0], (maps[1], maps[2]), held, tuple(blends))
 
     def mapping(self, objective: Objective, offsets: Floats | None, half: int = -1) -> Mapping:
         """With offsets on the classes' log odds. That of a half was fitted without it."""
-        found, columns = (self.map, *self.halves)[half + 1], objective.columns
-        if not self.blends:
-            return Mapping(objective.for_columns(found, offsets))
-        factors = np.exp(offsets) if offsets is not None and offsets.any() else None
-        return Mapping(objective.for_columns(found, None), self.blends[half + 1], columns, factors)
+        blend = self.blends[half + 1] if self.blends else None
+        return Mapping(objective, (self.map, *self.halves)[half + 1], blend, offsets)
 
     def values(
         self, objective: Objective, offsets: Floats | None = None
-    ) -> Iterator[tuple[Ints, Floats]]:
-        """The held-out rows in blocks, each with their values."""
-        votes = self.held.votes
+    ) -> Iterator[tuple[Ints, HeldOut, Floats]]:
+        """The held-out rows in blocks, each with its places among them and its values."""
         for half in range(2):
             found, rows = self.mapping(objective, offsets, half), self.held.halves == half
             blocks = 1 + len(rows) * objective.places // _CELLS_AT_ONCE
             for block in np.array_split(np.flatnonzero(rows), blocks):
-                means = objective.as_columns(votes.means[block])
-                yield block, found.apply(means, self.held.raw[block], votes.distances[block])
+                yield block, (own := self.held.take(block)), own.values(found)
 
     def scores(self, objective: Objective, offsets: Floats | None = None) -> Scores:
-        held, whole, blocks, parts = self.held, self.mapping(objective, offsets), [], []
-        for rows, values in self.values(objective, offsets):
-            votes = held.votes.take(rows)
-            if len(rows) and objective.IS_PROBABILITY:
+        blocks, parts = [], []
+        for rows, own, values in self.values(objective, offsets):
+            if len(rows) and self.map is not None:
                 # The halves decide only the order. A limit must be on the scale of the whole map.
-                final = whole.apply(
-                    objective.as_columns(votes.means), held.raw[rows], votes.distances
-                )
+                final = own.values(self.mapping(objective, offsets))
                 values = np.interp(values, np.sort(values, axis=None), np.sort(final, axis=None))
             blocks.append(rows)
-            parts.append(objective.scores(values, votes, held.truth[rows]))
+            parts.append(objective.scores(values, own.votes, own.truth))
         order = np.argsort(np.concatenate(blocks))
         return Scores._make(np.concatenate(part)[order] for part in zip(*parts, strict=True))
 
@@ -163,25 +151,12 @@ class Calibrator:
             raise too_few("a limit on novelty", needed, count)
         return novelty_limit(self.held.novelties, reject)
 
-    def state(self) -> dict[str, Any]:
-        maps = [found.state() for found in (self.map, *self.halves)]
-        blends = [blend.state() for blend in self.blends]
-        return {
-            "maps": maps,
-            "blends": blends,
-            "held_out": self.held.state(),
-            "is_forward": self.is_forward,
-        }
-
-    @classmethod
-    def from_state(
-        cls, state: dict[str, Any], objective: Objective, like: Array, link: Link | None
-    ) -> Self:
-        whole, first, second = map(objective.map_from_state, state["maps"])
-        held = HeldOut.from_state(state["held_out"], objective, like, link)
-        require(len(state["blends"]) == (3 if link else 0), "blends")
-        blends = tuple(Blend.from_state(x, link) for x in state["blends"]) if link else ()
-        return cls(whole, (first, second), held, blends, state["is_forward"] is True)
+    def check_saved(self, objective: Objective, link: Link | None) -> None:
+        require(len(self.blends) == (3 if link else 0), "blends")
+        for found in (self.map, *self.halves):
+            require((found is None) == isinstance(objective, Numbers), "maps")
+            if found is not None and not objective.places:
+                require(found.slopes.shape == self.held.truth.shape[1:], "maps")
 
 
 @dataclass(frozen=True)
@@ -229,16 +204,16 @@ class Calibration:
 
     usual: Calibrator
     method: str
-    reject: float = REJECT
+    reject: Annotated[float, "[0, 1)"] = REJECT
     later: Calibrator | None = None
     time_input: int = -1
-    last_time: float = 0.0
+    last_time: Annotated[float, "any"] = 0.0
     familiar: Calibrator | None = None
     group_input: int = -1
-    column: int = -1  # that `holdout` names
+    column: Annotated[int, "[-1, width)"] = -1  # that `holdout` names
     is_symmetric: bool = False  # whether the errors of numbers count without their signs
     # How far a class that came after the views is favored, for each time that it has fewer rows.
-    youth_power: float = 0.6
+    youth_power: Annotated[float, "[0, 1]"] = 0.6
     # Whether its rows are rounded down to a power of four, so that a stream seldom decides anew.
     rounds_youth: bool = False
 
@@ -261,7 +236,7 @@ class Calibration:
     def holdout(self, objective: Objective, name: Any) -> Holdout:
         """``name`` gives a column's name."""
         calibrator = self.later or self.usual
-        blocks, values = zip(*calibrator.values(objective), strict=True)
+        blocks, _, values = zip(*calibrator.values(objective), strict=True)
         truth = calibrator.held.truth[np.concatenate(blocks)]
         scores = objective.report(np.concatenate(values), truth) if len(truth) else {}
         column = name(self.column) if self.column >= 0 else None
@@ -270,38 +245,13 @@ class Calibration:
     def without(self, serials: Ints) -> Self:
         """Without these held-out rows. The maps stay."""
         changes: dict[str, Any] = {}
-        for name in _KINDS:
-            if (own := getattr(self, name)) and (gone := np.isin(own.held.serials, serials)).any():
+        for name, own in self.calibrators().items():
+            if (gone := np.isin(own.held.serials, serials)).any():
                 changes[name] = replace(own, held=own.held.take(np.flatnonzero(~gone)))
         return replace(self, **changes) if changes else self
 
-    def state(self) -> dict[str, Any]:
-        return vars(self) | {name: (x := getattr(self, name)) and x.state() for name in _KINDS}
-
-    @classmethod
-    def from_state(
-        cls,
-        state: dict[str, Any],
-        objective: Objective,
-        like: Array,
-        columns: Inputs,
-        link: Link | None,
-    ) -> Self:
+    def check_saved(self, columns: Inputs) -> None:
         """``columns`` are the encoder's `input_columns`."""
-        parts: dict[str, Any] = {
-            x: state[x] and Calibrator.from_state(state[x], objective, like, link) for x in _KINDS
-        }
-        found = cls(**state | parts)
-        require(isinstance(found.usual, Calibrator) and found.method in METHODS, "calibration")
-        require(0 <= found.youth_power <= 1, "calibration")
-        require(0 <= found.reject < 1 and type(found.last_time) is float, "calibration")
-        for own, place, inputs in (
-            (found.later, found.time_input, columns.numbers),
-            (found.familiar, found.group_input, columns.codes),
-        ):
-            require(own is None or (own and place in range(len(inputs))), "calibration")  # type: ignore[arg-type]
-        require(type(found.time_input) is type(found.group_input) is type(found.column), "columns")
-        return found
-
-
-_KINDS = ("usual", "later", "familiar")
+        require(self.method in ("random", "copies", "group", "time", "calibrate"), "calibration")
+        require(not self.later or self.time_input in range(len(columns.numbers)), "dates")  # type: ignore[arg-type]
+        require(not self.familiar or self.group_input in range(len(columns.codes)), "groups")  # type: ignore[arg-type]

@@ -1,6 +1,7 @@
 """Classification of real data."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
@@ -8,11 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
 from hedgerow._arguments import finite_number, flag
-from hedgerow._class_weight import (
-    ClassWeight,
-    check_class_weight,
-    warn_about_keys,
-)
+from hedgerow._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow._ids import IdsLike
 from hedgerow._labels import as_labels
 from hedgerow._rates import conformal_limit, doubt_limit
@@ -22,14 +19,13 @@ from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT
 from hedgerow.models._decisions import Decision, Decisions, decisions_of, read_lead
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._networks import Monotonic
 from hedgerow.models._predictor import Settings
 from hedgerow.models._targets import read_labels
 from hedgerow.models.objectives import Classes, Objective, Tags
 from hedgerow.models.objectives._base import doubt
-from hedgerow.tables import TableEncoder
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     """A classifier for tables, embeddings and text that answers by example, and goes on learning.
 
@@ -58,32 +54,8 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         As in `BoundaryForestClassifier`.
     """
 
-    def __init__(
-        self,
-        n_estimators: int | None = None,
-        *,
-        n_views: int = 3,
-        encoder: TableEncoder | None = None,
-        class_weight: ClassWeight = None,
-        monotonic_cst: Monotonic = None,
-        max_rows: int | None = None,
-        drift: bool = False,
-        vote_lead: int | str | None = "auto",
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.n_views = n_views
-        self.encoder = encoder
-        self.class_weight = class_weight
-        self.monotonic_cst = monotonic_cst
-        self.max_rows = max_rows
-        self.drift = drift
-        self.vote_lead = vote_lead
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    class_weight: ClassWeight = None
+    vote_lead: int | str | None = "auto"
 
     def partial_fit(
         self,

@@ -77,7 +77,7 @@ class Explainer:
         share, whole, vote, networks = self.decisions.joined(inputs, ask)
         if (known := getattr(predictor.link, "classes", None)) is not None:
             share = share * np.isin(answers, known)  # A newer class has only the vote.
-            networks[:, ~np.isin(objective.numbers, known)] = 0  # type: ignore[attr-defined]
+            networks[:, ~np.isin(objective.numbers, known)] = 0  # type: ignore[union-attr]
             networks /= np.maximum(networks.sum(axis=1, keepdims=True), 1e-300)
         whole[corrected] = objective.corrected(whole[corrected], answers[corrected])
         is_corrected = np.isin(np.arange(len(answers)), corrected)

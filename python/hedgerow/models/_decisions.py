@@ -132,7 +132,7 @@ def decisions_of(
 def _class_decision(
     now: Fitted, classes: Classes, calibrator: Calibrator, weight: ClassWeight, lead: int | None
 ) -> Decision:
-    found = classes.for_columns(cast("ClassMap", calibrator.map), None)
+    found = classes.for_columns(cast("ClassMap", calibrator.map))
     counts, known, young = (
         np.append(x, np.zeros(classes.places - len(x)))[classes.numbers]
         for x in (now.progress.counts, now.trained_at.counts, now.young_counts())

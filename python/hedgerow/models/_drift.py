@@ -1,7 +1,7 @@
 """Following a stream that drifts: trees with long and short memories, and a detector of changes."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy
@@ -56,7 +56,7 @@ class DriftDetector(NamedTuple):
     """Looks for a jump in the error, after which some views learn from the new rows alone."""
 
     usual_error: float = 0.0  # 0 until the first look
-    changed_at: int = 0  # in rows seen
+    changed_at: Annotated[int, "[0, 4e18)"] = 0  # in rows seen
 
     def alarm(self, seen: int) -> float:
         """The error above which the stream has changed. It stays the same between two looks."""

@@ -1,21 +1,20 @@
 """A model for serving: it answers as the fitted one does, and holds no stored row."""
 
 import io
-from dataclasses import fields
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from hedgerow import models
 from hedgerow._core import model as core
+from hedgerow._records import from_state, to_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array
 from hedgerow.models._corrections import Corrections
 from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._mapping import NUMBERS
 from hedgerow.models._query import NO_INPUTS
-from hedgerow.models.objectives import KINDS, Classes, Numbers, Objective, Tags
+from hedgerow.models.objectives import Classes, Numbers, Objective, Tags
 from hedgerow.storage import _container
 from hedgerow.storage._load import load_exported
 from hedgerow.storage._saveable import encoded
@@ -26,15 +25,20 @@ from hedgerow.tables._state import checking, require
 from hedgerow.tables._table import read_table
 
 _NAME = "ExportedModel"
-_TASKS = Classes, Tags, Numbers
+
+
+class _Served(NamedTuple):
+    """What Python needs besides the core's arrays."""
+
+    encoder: Encoder
+    objective: Objective
 
 
 def exported(now: Fitted, decide: Decide, metadata: Any) -> bytes:
     """The contents of an exported file. Hold the reading lock."""
     predictor, objective = now.predictor, now.objective
     encoder, networks = predictor.encoder, predictor.networks
-    own = {part.name: getattr(objective, part.name) for part in fields(objective)}  # type: ignore[arg-type]
-    state = {"encoder": for_serving(encoder).state(), "targets": [type(objective).__name__, own]}
+    state = to_state(_Served(for_serving(encoder), objective))
     python = io.BytesIO()
     _container.write(python, {"estimator": _NAME}, encoded(state, metadata))
     arrays = {
@@ -54,7 +58,7 @@ def exported(now: Fitted, decide: Decide, metadata: Any) -> bytes:
 def _names(objective: Objective) -> list[str]:
     if isinstance(objective, Classes):
         return list(map(str, objective.classes.tolist()))
-    return objective.names or list(map(str, range(objective.count)))  # type: ignore[attr-defined]
+    return objective.names or list(map(str, range(objective.count)))
 
 
 def _forest_arrays(now: Fitted) -> dict[str, Array]:
@@ -114,11 +118,11 @@ class ExportedModel:
         """A classifier's ``predict_proba`` and ``classes_``, and the reason for what it lacks."""
         if name.startswith("_"):
             raise AttributeError(name)
-        is_numeric = self._native.task == NUMBERS
+        is_numeric = isinstance(self._objective, Numbers)
         if name == "predict_proba" and not is_numeric:
             return self._predict_proba
         if name == "classes_" and not is_numeric:
-            return self._objective.classes.copy()  # type: ignore[attr-defined]
+            return self._objective.classes.copy()  # type: ignore[union-attr]
         if name in ("n_features_in_", "feature_names_in_"):
             return getattr(self.encoder_, name)
         if hasattr(models.HedgerowRegressor if is_numeric else models.HedgerowClassifier, name):
@@ -151,12 +155,11 @@ class ExportedModel:
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
-        native, encoder = supplied["native"], Encoder.from_state(state["encoder"])
+        native = supplied["native"]
         with checking("the model"):
-            kind, parts = state["targets"]
-            objective = KINDS[kind](**parts)
+            encoder, objective = from_state(_Served, state)
             count = len(_names(objective))
-            require(type(objective) is _TASKS[native.task] and count == native.columns, "targets")
+            require((objective.TASK, count) == (native.task, native.columns), "targets")
             objective.check(_no_targets(objective, count))
         encoder.use_text_model(supplied.get("text_model"))
         return cls(supplied["contents"], native, encoder, objective)

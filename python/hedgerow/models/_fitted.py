@@ -1,11 +1,12 @@
 """All that is fitted at one moment."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 
+from hedgerow._records import UNSAVED, require
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._background import Rebuild
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
@@ -14,10 +15,9 @@ from hedgerow.models._drift import DriftDetector
 from hedgerow.models._predictor import Predictor, Settings
 from hedgerow.models._rows import KeptRows
 from hedgerow.models._schedule import NewValues, Progress
-from hedgerow.models.objectives import KINDS, Objective
+from hedgerow.models.objectives import Objective
 from hedgerow.tables._direct import DirectReader
 from hedgerow.tables._keys import row_keys
-from hedgerow.tables._state import is_list_of, require
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables._vocabulary import UnknownValues, Uses
 
@@ -40,16 +40,17 @@ class Fitted:
     predictor: Predictor
     progress: Progress
     trained_at: Progress
-    next_id: int
+    next_id: Annotated[int, "[0, 9223372036854775808]"]
+    seed: Annotated[int, "[0, 9223372036854775808]"]
     group_column: int | None = None
     detector: DriftDetector = field(default_factory=DriftDetector)
     new_values: NewValues = field(default_factory=NewValues)
     calibration_rows: KeptRows | None = None
-    calibrated_at: int = 0
+    calibrated_at: Annotated[int, "[0, 4e18)"] = 0
     rebuild: Rebuild | None = None
-    uses: Uses | None = None
-    counted: int = 0
-    corrections: Corrections | None = None  # made when first needed
+    uses: Annotated[Uses | None, UNSAVED] = None
+    counted: Annotated[int, UNSAVED] = 0
+    corrections: Annotated[Corrections | None, UNSAVED] = None  # made when first needed
 
     @property
     def nbytes(self) -> int:
@@ -162,56 +163,17 @@ class Fitted:
             held = HeldOut.joined(held, old).take(rows)
         return self.calibrated(held, before.reject)
 
-    def state(self) -> dict[str, Any]:
-        objective, rebuild = self.objective, self.rebuild
-        parts = {part.name: getattr(objective, part.name) for part in fields(objective)}  # type: ignore[arg-type]
-        return {
-            "targets": [type(objective).__name__, parts],
-            "rows": self.rows.state(),
-            "predictor": self.predictor.state(),
-            "progress": [list(self.progress), list(self.trained_at)],
-            "next_id": self.next_id,
-            "group_column": self.group_column,
-            "detector": list(self.detector),
-            "new_values": self.new_values.state(),
-            "calibration_rows": self.calibration_rows and self.calibration_rows.state(),
-            "calibrated_at": self.calibrated_at,
-            "rebuild": rebuild and [rebuild.rows, list(rebuild.began)],
-        }
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        kind, parts = state["targets"]
-        objective, rows = KINDS[kind](**parts), KeptRows.from_state(state["rows"])
-        objective.check(rows.info.targets)
-        require(objective.names is None or is_list_of(objective.names, str), "names of the targets")
-        predictor = Predictor.from_state(state["predictor"], rows.info, objective)
-        now, then = (Progress.from_state(part, objective.places) for part in state["progress"])
-        require(len(then.counts) <= len(now.counts), "counts")
-        fitted = cls(objective, rows, predictor, now, then, state["next_id"], state["group_column"])
-        fitted.detector = DriftDetector(float(state["detector"][0]), state["detector"][1])
-        fitted.new_values = NewValues.from_state(state["new_values"])
-        fitted.calibrated_at = state["calibrated_at"]
-        for number in (fitted.next_id, fitted.detector.changed_at, fitted.calibrated_at):
-            require(type(number) is int and 0 <= number <= 2**63, "counts")
-        if (column := fitted.group_column) is not None:
-            require(type(column) is int and 0 <= column < len(rows.store.schema.columns), "groups")
-        if state["calibration_rows"] is not None:
-            own = fitted.calibration_rows = KeptRows.from_state(state["calibration_rows"])
-            held = predictor.calibration.usual.held
-            require(np.array_equal(own.info.targets, held.truth), "calibration")
-            require(own.count and own.info.targets.dtype == held.truth.dtype, "calibration")
-        for part in filter(None, (rows, fitted.calibration_rows)):
-            own_schema, schema = part.store.schema, predictor.encoder.schema_
-            require(
-                own_schema.layout == schema.layout
-                or own_schema.extends(schema)
-                or schema.extends(own_schema),
-                "columns",
-            )
-        if state["rebuild"] is not None:
-            count, began = state["rebuild"]
-            require(type(count) is int and 0 < count <= rows.count, "rebuild")
-            fitted.rebuild = Rebuild(count, Progress.from_state(began, objective.places))
-            require(len(fitted.rebuild.began.counts) <= len(now.counts), "rebuild")
-        return fitted
+    def check_saved(self) -> None:
+        rows, rebuild, schema = self.rows, self.rebuild, self.predictor.encoder.schema_
+        if self.objective.places:
+            require(np.all(self.objective.columns[rows.info.targets] >= 0), "labels")
+        for then in (self.trained_at, *([rebuild.began] if rebuild else [])):
+            require(len(then.counts) <= len(self.progress.counts), "counts")
+        require(not rebuild or rebuild.count <= rows.count, "rebuild")
+        require(self.group_column in (None, *range(len(rows.store.schema.columns))), "groups")
+        if (own := self.calibration_rows) is not None:
+            truth = self.predictor.calibration.usual.held.truth
+            require(own.count and np.array_equal(own.info.targets, truth), "calibration")
+        for kept in (part.store.schema for part in (rows, own) if part is not None):
+            is_same = kept.layout == schema.layout
+            require(is_same or kept.extends(schema) or schema.extends(kept), "columns")

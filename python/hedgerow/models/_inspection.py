@@ -10,14 +10,14 @@ from hedgerow.models._trees import CellSize, Examples
 _FOLDS, _TREES = 5, 24
 
 
-def suspects(now: Fitted, seed: int, threads: int) -> Array:
+def suspects(now: Fitted, threads: int) -> Array:
     """The ids of the ordinary rows, by how far the others' vote is from their targets."""
     slots, forest, units = now.rows.slots(), now.predictor.forest, now.predictor.units
     info, classes = now.rows.info.take(slots), now.objective.places
     kept = forest.points(slots), units.targets(info.targets), units.weights(info.weights)
-    examples = Examples(*kept, forest.views, classes, seed, threads)
+    examples = Examples(*kept, forest.views, classes, now.seed, threads)
     _, _, admit, _, tolerance, _ = forest.rules[0]
-    order, scores = np.random.default_rng(seed).permutation(len(slots)), np.zeros(len(slots))
+    order, scores = np.random.default_rng(now.seed).permutation(len(slots)), np.zeros(len(slots))
     for fold in np.array_split(order, min(_FOLDS, len(order))) if len(order) > 1 else ():
         rest = np.setdiff1d(order, fold)
         trial = examples.grow(CellSize(admit, tolerance), max(_TREES, forest.views), rest)

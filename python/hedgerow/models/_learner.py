@@ -12,6 +12,7 @@ import numpy as np
 from hedgerow._core import reasons as core
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
+from hedgerow._records import to_state
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models import _background
 from hedgerow.models._batch import Batch, NewRows, number_rows, settle_known
@@ -26,7 +27,6 @@ from hedgerow.models._schedule import START, NewValues, Progress
 from hedgerow.models._stepping import Stretch
 from hedgerow.models._training import Task, train
 from hedgerow.models.objectives import Objective
-from hedgerow.tables._state import require
 from hedgerow.tables._table import Table
 from hedgerow.tables._vocabulary import Uses
 
@@ -49,9 +49,8 @@ class Learner:
     depends on. All else calls `catch_up` first.
     """
 
-    def __init__(self, current: Fitted, seed: int) -> None:
+    def __init__(self, current: Fitted) -> None:
         self.current = current
-        self.seed = seed
         self.lock = ModelLock()
         self.stretch: Stretch | None = None
         self.unread: WeakSet[Any] = WeakSet()  # the `Reasons` that still read the forest
@@ -67,9 +66,9 @@ class Learner:
             table, info = table.take(is_kept), info.take(is_kept)
         rows = KeptRows.of(table, info)
         predictor, uses = train(Task(rows.table(), rows.info, objective, settings, seed, group))
-        now = Fitted(objective, rows, predictor, seen, seen, next_id, group)
+        now = Fitted(objective, rows, predictor, seen, seen, next_id, seed, group)
         now.uses, now.counted = uses, rows.size
-        return cls(now, seed)
+        return cls(now)
 
     def read(self, action: Callable[[Fitted], _T]) -> _T:
         """Runs it under the reading lock, with the kept rows up to date."""
@@ -145,7 +144,7 @@ class Learner:
             both = RowInfo._make(map(np.concatenate, zip(old, info, strict=True)))
             share = _KEPT_OF_STREAM if settings.drift else _KEPT
             size = math.ceil(settings.row_limit * (share if settings.max_rows else KEPT_OF_WINDOW))
-            is_kept = choose_sample(both, size, self.seed, newest=settings.drift)
+            is_kept = choose_sample(both, size, now.seed, newest=settings.drift)
             stays, is_added = np.split(is_kept, [len(slots)])
             table, info = table.take(is_added), info.take(is_added)
             removed = np.union1d(removed, slots[~stays])
@@ -163,7 +162,7 @@ class Learner:
         if new.inputs is None:
             return False, {}
         ordinary = info.targets[info.roles == ORDINARY]  # A far correction is only capped.
-        if kept == removed or now.objective.outgrows(now.predictor.units, ordinary):
+        if kept == removed or np.count_nonzero(now.predictor.units.bounded(ordinary) != ordinary):
             return True, {}
         if settings.drift:
             error = now.predictor.forest.least_error
@@ -223,7 +222,7 @@ class Learner:
 
     def _task(self, now: Fitted, rows: int, at: Progress, settings: Settings) -> Task:
         """To learn the first so many kept rows."""
-        slots, seed = now.rows.slots()[:rows], self.seed + at.seen
+        slots, seed = now.rows.slots()[:rows], now.seed + at.seen
         given = now.rows.store.take(slots), now.rows.info.take(slots), now.objective, settings
         return Task(*given, seed, now.group_column, now.detector.changed_at)
 
@@ -270,7 +269,7 @@ class Learner:
         assert rebuild is not None
         if not rebuild.is_started:
             quietly = replace(settings, verbose=False)
-            rebuild.start(train, self._task(now, rebuild.rows, rebuild.began, quietly))
+            rebuild.start(train, self._task(now, rebuild.count, rebuild.began, quietly))
         return rebuild
 
     def _finish_rebuild(self, settings: Settings) -> None:
@@ -307,7 +306,7 @@ class Learner:
                 raise ValueError("the model has no examples left")
             if len(slots) > settings.row_limit:
                 info, most = now.rows.info.take(slots), int(settings.row_limit)
-                slots = slots[choose_sample(info, most, self.seed, newest=settings.drift)]
+                slots = slots[choose_sample(info, most, now.seed, newest=settings.drift)]
             self._train(replace(now, rows=now.rows.subset(slots)), settings)
 
     def calibrate(self, batch: Batch, reject: float, lead: int, threads: int) -> None:
@@ -327,12 +326,7 @@ class Learner:
     def state(self) -> dict[str, Any]:
         with self.lock.between_updates:
             self.catch_up()
-            return {"seed": self.seed, **self.current.state()}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        require(type(state["seed"]) is int and 0 <= state["seed"] <= 2**63, "seed")
-        return cls(Fitted.from_state(state), state["seed"])
+            return to_state(self.current)
 
 
 def _apply(

@@ -10,10 +10,8 @@ from hedgerow._types import Array, Floats
 from hedgerow.models._blend import Blend
 from hedgerow.models._links import ClassLink, NumberLink
 from hedgerow.models._trees import Units
-from hedgerow.models.objectives import Map
-from hedgerow.models.objectives._tags import TAG_FLOOR, TagMap
+from hedgerow.models.objectives import Objective
 
-CLASSES, TAGS, NUMBERS = range(3)  # As Task in cpp/model/calibrator.hpp.
 _NONE = np.zeros(0)
 
 
@@ -30,10 +28,10 @@ class Rule(NamedTuple):
 class Mapping(NamedTuple):
     """From a vote and the networks' outputs to values."""
 
-    map: Map
+    objective: Objective
+    map: ClassMap | None  # by class number
     blend: Blend | None = None
-    columns: Array = _NONE  # of the values, for each class number
-    factors: Floats | None = None  # on the blend's probabilities
+    offsets: Floats | None = None  # on the log odds of the classes
 
     def apply(self, means: Floats, raw: Array, distances: Floats) -> Floats:
         """``means`` are in the targets' own units."""
@@ -41,29 +39,34 @@ class Mapping(NamedTuple):
         return core.calibrate(arrays, means, _NONE if self.blend is None else raw, distances)
 
     def arrays(self, units: Units, rule: Rule | None = None) -> dict[str, Array]:
-        found, blend = self.map, self.blend
-        link = blend.link if blend else None
-        task, floor, slopes, biases = NUMBERS, 0.0, units.scale, units.center
-        if isinstance(found, ClassMap):
-            task, floor, slopes, biases = CLASSES, found.floor, found.slopes, found.biases
-            rule = rule or Rule(np.arange(len(slopes)), np.ones(len(slopes)))
-        elif isinstance(found, TagMap):
-            task, floor, slopes, biases = TAGS, TAG_FLOOR, found.slopes, found.intercepts
-        rule = rule or Rule()
+        objective, found, blend, offsets = self
+        link, factors = blend.link if blend else None, _NONE
+        floor, slopes, biases = 0.0, units.scale, units.center
+        if found is not None:
+            found = objective.for_columns(found)
+            floor, slopes, biases = found.floor, found.slopes, found.biases
+            if offsets is not None and offsets.any():  # They come last, after any blend.
+                biases, factors = (biases, np.exp(offsets)) if blend else (biases + offsets, _NONE)
+        if rule is None:
+            labels = np.arange(np.count_nonzero(objective.columns >= 0))
+            rule = Rule(labels, np.ones(len(labels)))
         is_exponential = link is not None and link.loss.name == "tweedie"
-        wholes = {"kinds": [task, is_exponential, rule.is_automatic], "labels": rule.labels}
+        wholes = {
+            "kinds": [objective.TASK, is_exponential, rule.is_automatic],
+            "labels": rule.labels,
+        }
         reals = {
             "settings": [floor, rule.lead],
             "slopes": slopes,
             "biases": biases,
             "vote_factors": rule.factors,
-            "factors": _NONE if self.factors is None else self.factors,
+            "factors": factors,
             "blend": _NONE if blend is None else [*blend.far, *blend.near, blend.reach],
         }
         if link is not None:
             reals |= {"prior": link.prior, "units": _NONE}
         if isinstance(link, ClassLink):
-            wholes["known"], reals["log_shares"] = self.columns[link.classes], link.log_shares
+            wholes["known"], reals["log_shares"] = objective.columns[link.classes], link.log_shares
         elif isinstance(link, NumberLink):
             reals["units"] = [link.center, link.scale, *link.bounds]
         return {name: np.asarray(x, np.int32) for name, x in wholes.items()} | {

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from hedgerow._wording import show
 from hedgerow.models._folds import FOLDS, Folds
 from hedgerow.models._links import Link
 from hedgerow.models._overlap import Overlap
-from hedgerow.models.objectives import Classes, Numbers, Objective, Tags
+from hedgerow.models.objectives import Classes, Objective
 from hedgerow.networks import _training as training
 from hedgerow.networks._features import MOST_DIRECT
 from hedgerow.networks._networks import Networks
@@ -59,7 +59,7 @@ def check_constraints(constraints: Constraints, objective: Objective) -> None:
     most, count = (
         (2, len(objective.classes))
         if isinstance(objective, Classes)
-        else (MOST_DIRECT, cast("Numbers | Tags", objective).count)
+        else (MOST_DIRECT, objective.count)
     )
     if count > most and any(sign for _, sign in constraints):
         raise ValueError(

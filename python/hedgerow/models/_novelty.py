@@ -5,11 +5,11 @@ from typing import Annotated, Self
 
 import numpy as np
 
+from hedgerow._records import are_within, require
 from hedgerow._types import Array, Floats
 from hedgerow.models._trees import Votes
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
-from hedgerow.tables._state import Saved, are_within, require
 from hedgerow.tables._vocabulary import spare_columns
 
 # More than any distance in the views.
@@ -30,7 +30,7 @@ def distance_novelty(votes: Votes) -> Floats:
 
 
 @dataclass(eq=False)
-class Bounds(Saved):
+class Bounds:
     """What the training rows held. A view may give a column no weight, and clips far values."""
 
     places: Annotated[Array, "i8 n"]  # of numbers in `Inputs`
@@ -60,7 +60,7 @@ class Bounds(Saved):
             closed = np.flatnonzero(is_once[inputs.codes].mean(axis=0) <= _MOST_NEW_CATEGORIES)
         return cls(places, lows, highs, closed.astype(np.int64))
 
-    def check(self, columns: Inputs) -> None:
+    def check_saved(self, columns: Inputs) -> None:
         for places, inputs in ((self.places, columns.numbers), (self.closed, columns.codes)):
             require(are_within(places, 0, 0 if inputs is None else len(inputs)), "bounds")
 

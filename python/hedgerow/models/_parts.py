@@ -145,15 +145,17 @@ class FitInParts:
 
     def finish(self) -> BaseHedgerow:
         seen, estimator = self._seen, self._estimator
-        now = Fitted(self._objective, self._rows, self._predictor, seen, seen, self._next_id)
-        estimator._learner, estimator.metadata_ = Learner(now, self._seed), {}
+        now = Fitted(
+            self._objective, self._rows, self._predictor, seen, seen, self._next_id, self._seed
+        )
+        estimator._learner, estimator.metadata_ = Learner(now), {}
         return estimator
 
 
 def _joined(tables: Iterable[Table], info: RowInfo) -> KeptRows:
     rows = None
     for table in tables:
-        rows = rows or KeptRows(table.schema, info)
+        rows = rows or KeptRows.of(table.take(slice(0)), info.take(slice(0)))
         rows.append(table, info.take(slice(rows.size, rows.size + len(table))))
     assert rows is not None
     return rows

@@ -8,13 +8,14 @@ import numpy as np
 
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
+from hedgerow._records import from_state, to_state
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._calibration import Calibration
 from hedgerow.models._drift import WINDOW
 from hedgerow.models._links import Link
 from hedgerow.models._networks import Constraints
 from hedgerow.models._novelty import Bounds
-from hedgerow.models._rows import RowInfo
+from hedgerow.models._rows import KeptRows, RowInfo
 from hedgerow.models._trees import Units, Votes, vote
 from hedgerow.models.objectives import Objective
 from hedgerow.networks._networks import Networks
@@ -99,33 +100,30 @@ class Predictor:
             "units": vars(self.units),
             "forest": forest,
             "lead": self.lead,
-            "calibration": self.calibration.state(),
-            "bounds": self.bounds.state(),
+            "calibration": to_state(self.calibration),
+            "bounds": to_state(self.bounds),
             "networks": self.networks and self.networks.arrays,
             "link": self.link and self.link.state(),
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], info: RowInfo, objective: Objective) -> Self:
-        weights, units = Weights(**state["weights"]), Units(**state["units"])
+    def from_state(cls, state: dict[str, Any], rows: KeptRows, objective: Objective) -> Self:
+        weights, units, info = Weights(**state["weights"]), Units(**state["units"]), rows.info
         require(all(not np.isnan(part).any() for part in weights), "weights of the views")
+        require(0 < units.weight <= 1e150, "units")
         objective.check_units(units)
         kept = units.targets(info.targets), units.weights(info.weights)
         require(np.array_equal(state["forest"]["corrections"], np.flatnonzero(info.roles)), "roles")
         forest = core.Forest.restore(state["forest"], *kept, 1)
         require(type(state["lead"]) is float and 0 <= state["lead"] <= core.MAX_TREES, "lead")
-        encoder, bounds = (
-            Encoder.from_state(state["encoder"]),
-            Bounds.from_state(state["bounds"]),
-        )
-        bounds.check(columns := encoder.input_columns())
+        encoder = Encoder.from_state(state["encoder"])
+        bounds = from_state(Bounds, state["bounds"], columns=(columns := encoder.input_columns()))
         networks = link = None
         if state["networks"] is not None:
             networks = Networks(state["networks"])
             link = objective.link_from_state(state["link"], units)
             networks.check(columns, encoder.outline(), len(link.prior))
-        own = objective, info.targets, columns, link
-        calibration = Calibration.from_state(state["calibration"], *own)
-        require(calibration.column in range(-1, encoder.schema_.width), "calibration")
+        scope = {"objective": objective, "link": link, "width": encoder.schema_.width}
+        calibration = from_state(Calibration, state["calibration"], columns=columns, **scope)
         views = weights, core_views.Projection(weights), units, forest, state["lead"]
         return cls(encoder, *views, calibration, bounds, networks, link)

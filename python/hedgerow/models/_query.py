@@ -11,7 +11,7 @@ from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._decisions import Decide, Decision
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._trees import Votes
-from hedgerow.models.objectives import Objective
+from hedgerow.models.objectives import Classes, Objective
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._table import Table
 
@@ -88,9 +88,9 @@ class Query:
         """What ``predict`` gives. For classes, the vote may stop early."""
         with self.reading:
             objective = self.now.objective
-            if not objective.places:
+            if not isinstance(objective, Classes):
                 return objective.answers(self._answer(core.VALUES)[0][0])
-            labels: Array = objective.classes[self._answer(core.WINNERS)[0][0]]  # type: ignore[attr-defined]
+            labels: Array = objective.classes[self._answer(core.WINNERS)[0][0]]
             return labels
 
     def values(self) -> Floats:

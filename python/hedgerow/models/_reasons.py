@@ -66,7 +66,7 @@ class Reasons:
         now = query.now
         self._learner, self._answers = learner, now.objective.encode(answers)
         given = now.objective, now.predictor, query.decide(now), now.rows
-        self._model: Explainer | None = Explainer(*given, learner.seed, query.threads)
+        self._model: Explainer | None = Explainer(*given, now.seed, query.threads)
         # They may be views of the caller's arrays.
         self._inputs = Inputs._make(x if x is None else x.copy() for x in query.inputs)
         self._ballots, self._serials = (query.points(), *ballots), now.rows.info.serials

@@ -1,27 +1,25 @@
 """Regression on real data."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from hedgerow._arguments import finite_number
+from hedgerow._arguments import finite_number, one_of
 from hedgerow._ids import IdsLike
 from hedgerow._types import Array, Floats
-from hedgerow._wording import show
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT
-from hedgerow.models._networks import Monotonic
 from hedgerow.models._predictor import Settings
 from hedgerow.models._quantiles import quantiles_of
 from hedgerow.models._targets import read_numbers
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.models.objectives._shape import LOSSES, check_signs
-from hedgerow.tables import TableEncoder
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
     """A regressor for tables, embeddings and text that answers by example, and goes on learning.
 
@@ -38,30 +36,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         correction overrides that.
     """
 
-    def __init__(
-        self,
-        n_estimators: int | None = None,
-        *,
-        n_views: int = 3,
-        encoder: TableEncoder | None = None,
-        loss: str = "auto",
-        monotonic_cst: Monotonic = None,
-        max_rows: int | None = None,
-        drift: bool = False,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.n_views = n_views
-        self.encoder = encoder
-        self.loss = loss
-        self.monotonic_cst = monotonic_cst
-        self.max_rows = max_rows
-        self.drift = drift
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    loss: str = "auto"
 
     def partial_fit(
         self,
@@ -129,10 +104,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
         return numbers
 
     def _settings(self) -> Settings:
-        if not isinstance(self.loss, str) or self.loss not in ("auto", *LOSSES):
-            names = ", ".join(map(repr, ("auto", *LOSSES)))
-            raise ValueError(f"loss must be one of {names}, got {show(self.loss)}")
-        return replace(super()._settings(), loss=self.loss)
+        return replace(super()._settings(), loss=one_of("loss", self.loss, ("auto", *LOSSES)))
 
     def _objective(self, y: Array, names: list[str] | None) -> Objective:
         return Numbers(y[0].size, y.ndim == 1, names)

@@ -1,16 +1,16 @@
 """The rows that a model keeps, with their targets and ids."""
 
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from hedgerow._ids import as_ids, id_array
+from hedgerow._records import from_state, to_state
 from hedgerow._types import Array, Ints
 from hedgerow._wording import show
+from hedgerow.models.objectives import Objective
 from hedgerow.tables._keys import mixed
-from hedgerow.tables._schema import Schema
-from hedgerow.tables._state import are_within, require
 from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import Table
 
@@ -22,11 +22,11 @@ class RowInfo(NamedTuple):
     """What is known of some rows besides their cells."""
 
     targets: Array
-    weights: Array
-    ids: Array
-    serials: Array  # each row's position in all the input so far
-    roles: Array
-    groups: Array  # a hash of the row's group, or 0
+    weights: Annotated[Array, "f8 targets", "(0, 1e150]"]
+    ids: Annotated[Array, "i8|O targets"]
+    serials: Annotated[Array, "i8 targets"]  # each row's position in all the input so far
+    roles: Annotated[Array, "i1 targets", "[0, 2]"]
+    groups: Annotated[Array, "u8 targets"]  # a hash of the row's group, or 0
 
     def take(self, rows: Any) -> "RowInfo":
         return RowInfo._make(column[rows] for column in self)
@@ -40,17 +40,15 @@ class KeptRows:
     size, count : the number of slots, and of those that hold a row
     """
 
-    def __init__(self, schema: Schema, like: RowInfo) -> None:
-        self.store = RowStore(schema)
-        self.size = self._erased = 0
-        self._columns = like.take(np.arange(0))
+    def __init__(self, store: RowStore, info: RowInfo) -> None:
+        """It takes over the arrays."""
+        self.store, self._columns = store, info
+        self.size, self._erased = len(info.ids), 0
         self._slots: dict[Any, int] | None = None
 
     @classmethod
     def of(cls, table: Table, info: RowInfo) -> Self:
-        rows = cls(table.schema, info)
-        rows.append(table, info)
-        return rows
+        return cls(RowStore.of(table), RowInfo._make(map(np.array, info)))
 
     @property
     def count(self) -> int:
@@ -108,10 +106,7 @@ class KeptRows:
 
     def subset(self, slots: Ints) -> Self:
         """A copy of these rows, with no empty slot and no trace of the others."""
-        rest = type(self)(self.store.schema, self._columns)
-        rest._columns, rest.size = self._columns.take(slots), len(slots)
-        rest.store = self.store.subset(slots, self.size)
-        return rest
+        return type(self)(self.store.subset(slots, self.size), self._columns.take(slots))
 
     def find(self, ids: Array) -> Ints:
         """The slot of each id, or -1."""
@@ -134,21 +129,14 @@ class KeptRows:
 
     def state(self) -> dict[str, Any]:
         slots = self.slots()
-        return {"cells": self.store.state(slots), **self._columns.take(slots)._asdict()}
+        return {"cells": self.store.state(slots), **to_state(self._columns.take(slots))}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        info = RowInfo._make(np.array(state[name]) for name in RowInfo._fields)
-        info = info._replace(ids=read_ids(info.ids, len(info.ids)))
-        size, store = len(info.targets), RowStore.from_state(state["cells"])
-        require(all(column.shape == (size,) for column in info[1:]), "rows")
-        require(info.weights.dtype == np.float64 and info.serials.dtype == np.int64, "rows")
-        require(np.all((info.weights > 0) & (info.weights <= 1e150)), "weights")
-        require(info.roles.dtype == np.int8 and are_within(info.roles, 0, 3), "rows")
-        require(info.groups.dtype == np.uint64 and store.capacity == size, "rows")
-        rows = cls(store.schema, info)
-        rows.store, rows._columns, rows.size = store, info, size
-        return rows
+    def from_state(cls, state: dict[str, Any], objective: Objective) -> Self:
+        store, info = RowStore.from_state(state["cells"]), from_state(RowInfo, state)
+        objective.check(info.targets)
+        info = info._replace(ids=read_ids(info.ids, store.capacity))
+        return cls(store, RowInfo._make(map(np.array, info)))
 
 
 def _grown(column: Array, capacity: int) -> Array:

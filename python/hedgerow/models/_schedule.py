@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
+from hedgerow._records import require
 from hedgerow._types import Array, Floats, Ints
+from hedgerow.models.objectives import Objective
 from hedgerow.tables._keys import text_key
-from hedgerow.tables._state import require
 
 # All is learned again when the rows have grown by this factor, so that each costs the same.
 _GROWTH = 1.4
@@ -25,8 +26,8 @@ _RESIDUALS = 4
 class Progress(NamedTuple):
     """How many rows have come, in all and of each class number."""
 
-    seen: int
-    counts: Array
+    seen: Annotated[int, "(0, 4e18)"]
+    counts: Annotated[Array, "i8 *", "[0, inf)"]
 
     def after(self, rows: int, targets: Array) -> "Progress":
         if targets.ndim > 1:
@@ -56,13 +57,9 @@ class Progress(NamedTuple):
         excess[: len(then.counts)] -= growth * then.counts + np.sqrt(then.counts)
         return float(np.maximum(excess, 0).sum())
 
-    @classmethod
-    def from_state(cls, state: list[Any], places: int) -> "Progress":
-        seen, counts = state
-        require(type(seen) is int and 0 < seen < 2**62, "counts")
-        require(counts.dtype == np.int64 and counts.ndim == 1 and len(counts) <= places, "counts")
-        require(counts.min(initial=0) >= 0 and (counts.any() or not places), "counts")
-        return cls(seen, counts)
+    def check_saved(self, objective: Objective) -> None:
+        require(len(self.counts) <= objective.places, "counts")
+        require(self.counts.any() or not objective.places, "counts")
 
 
 START = Progress(0, np.zeros(0, np.int64))

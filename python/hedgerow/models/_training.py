@@ -8,7 +8,6 @@ import numpy as np
 
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
-from hedgerow._probabilities import ClassMap
 from hedgerow._threads import single_blas
 from hedgerow._types import Array, Ints
 from hedgerow._wording import listed, show, warn
@@ -322,7 +321,7 @@ class _Training:
             )
             return self._predictor(forest, 0.0, calibration)
         found = self.objective.fit_map(held.votes, held.truth, weights)
-        if isinstance(found, ClassMap):
+        if found is not None and self.objective.places:
             # Which classes were common just now says little about the rows to come.
             found = replace(found, biases=np.zeros(len(found.biases)))
         calibration = Calibration(

@@ -1,6 +1,7 @@
 """river's one-row interface over the models."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, ClassVar, Generic, TypeVar
 
 from river import base
@@ -12,34 +13,21 @@ from hedgerow.tables import TableEncoder
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
 
 
+@dataclass(eq=False, repr=False)
 class _Adapter(Generic[_Model]):
     _kind: ClassVar[Any]
 
-    def __init__(
-        self,
-        seed: int | None = None,
-        *,
-        n_estimators: int | None = None,
-        n_views: int = 3,
-        encoder: TableEncoder | None = None,
-        max_rows: int | None = None,
-        drift: bool = True,
-    ) -> None:
-        self.seed = seed
-        self.n_estimators = n_estimators
-        self.n_views = n_views
-        self.encoder = encoder
-        self.max_rows = max_rows
-        self.drift = drift
-        self.model: _Model = self._kind(
-            n_estimators,
-            n_views=n_views,
-            encoder=encoder,
-            max_rows=max_rows,
-            drift=drift,
-            random_state=seed,
-            n_jobs=1,
-        )
+    seed: int | None = None
+    _: KW_ONLY
+    n_estimators: int | None = None
+    n_views: int = 3
+    encoder: TableEncoder | None = None
+    max_rows: int | None = None
+    drift: bool = True
+
+    def __post_init__(self) -> None:
+        shared = {x.name: getattr(self, x.name) for x in fields(self) if x.name != "seed"}
+        self.model: _Model = self._kind(**shared, random_state=self.seed, n_jobs=1)
         # The keys learned so far, in the order of the model's columns, each with a missing value.
         self._blank: dict[Any, Any] = {}
 

@@ -2,48 +2,43 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from hedgerow._labels import check_classes, numbers_of, united
 from hedgerow._probabilities import ClassMap
+from hedgerow._records import are_within, require
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import ClassLink, Link
 from hedgerow.models._trees import CellSize, Units, Votes
-from hedgerow.models.objectives._base import Objective, Scores, doubt, mean_auc
+from hedgerow.models.objectives._base import CLASSES, SLIVER, Scores, Targets, doubt, mean_auc
 from hedgerow.networks._task import Loss
-from hedgerow.tables._state import are_within, require
 
-_FEW_CLASSES, _MOST_CLASSES = 1000, 2**24
-# What a correction leaves to all the other answers, so that no probability is 0.
-SLIVER = 1e-6
+_FEW_CLASSES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Classes(Objective):
+class Classes(Targets):
     """Classes are numbered in order of arrival, so that a new one changes no old number."""
 
     classes: Array  # sorted
-    numbers: Array  # of each of them
-    next_number: int
+    places: Annotated[int, "(0, 16777216]"]
+    numbers: Annotated[Array, "i4 classes", "[0, places)"]  # of each class
 
+    TASK = CLASSES
     CELL_SIZES = tuple(CellSize(admit) for admit in (1.0, 0.6, 0.35, 0.18, 0.08))
     names = None
 
     @classmethod
     def of(cls, labels: Array) -> Self:
         classes = united(None, labels)
-        return cls(classes, np.arange(len(classes), dtype=np.int32), len(classes))
-
-    @property
-    def places(self) -> int:
-        return self.next_number
+        return cls(classes, len(classes), np.arange(len(classes), dtype=np.int32))
 
     @cached_property
     def columns(self) -> Array:
         """The place among the classes of each number, and then of -1. It is -1 for no class."""
-        columns = np.full(self.next_number + 1, -1)
+        columns = np.full(self.places + 1, -1)
         columns[self.numbers] = np.arange(len(self.numbers))
         return columns
 
@@ -57,8 +52,8 @@ class Classes(Objective):
         classes = united(self.classes if len(self.classes) else None, y)
         places = np.unique(numbers_of(y[numbers < 0], classes))
         ranks = np.arange(len(places))
-        numbers = np.insert(self.numbers, places - ranks, self.next_number + ranks)
-        return type(self)(classes, numbers, self.next_number + len(places))
+        numbers = np.insert(self.numbers, places - ranks, self.places + ranks)
+        return type(self)(classes, self.places + len(places), numbers)
 
     def without(self, targets: Array, removed: Array, weights: Array) -> Self:
         gone, is_kept = np.unique(targets[removed]), weights > 0
@@ -90,16 +85,18 @@ class Classes(Objective):
         labels: Array = self.classes[self.columns[kept]]
         return labels
 
-    def check(self, kept: Array) -> None:
+    def check_saved(self) -> None:
         if len(self.classes):
             check_classes(self.classes)
-        numbers, limit = self.numbers, self.next_number
-        require(type(limit) is int and 0 < limit <= _MOST_CLASSES, "classes")
-        require(numbers.dtype == kept.dtype == np.int32 and kept.ndim == 1, "labels")
-        require(np.unique(numbers).shape == numbers.shape == self.classes.shape, "classes")
-        require(are_within(numbers, 0, limit) and np.isin(kept, numbers).all(), "labels")
+        require(np.unique(self.numbers).shape == self.classes.shape, "classes")
+
+    def check(self, kept: Array) -> None:
+        """Raises ValueError unless these could be encoded targets."""
+        require(kept.dtype == np.int32 and kept.ndim == 1, "labels")
+        require(are_within(kept, -1, self.places), "labels")
 
     def link(self, kept: Array, weights: Array, units: Units) -> Link:
+        """What the outputs would mean of networks that learn these targets."""
         sizes = np.bincount(kept, weights)
         return _link(np.flatnonzero(sizes), np.log(sizes[sizes > 0] / sizes.sum()))
 
@@ -111,15 +108,12 @@ class Classes(Objective):
         return _link(classes, shares)
 
     def fit_map(self, votes: Votes, truth: Array, weights: Array) -> ClassMap:
+        """From the means of a vote to calibrated values."""
         known = np.flatnonzero(truth >= 0)
         return ClassMap.fit(votes.means[known], truth[known], weights[known])
 
-    def map_from_state(self, state: dict[str, Any]) -> ClassMap:
-        return ClassMap.from_state(state)
-
-    def for_columns(self, found: ClassMap, offsets: Floats | None) -> ClassMap:
-        found = found.for_classes(self.numbers)
-        return found if offsets is None else replace(found, biases=found.biases + offsets)
+    def for_columns(self, found: ClassMap) -> ClassMap:
+        return found.for_classes(self.numbers)
 
     def as_columns(self, means: Any) -> Floats:
         fractions = np.zeros((means.shape[0], len(self.classes) + 1))
@@ -130,12 +124,15 @@ class Classes(Objective):
         return np.asarray(self.columns[kept, None] == np.arange(len(self.classes)), np.float64)
 
     def corrected(self, values: Floats, kept: Array) -> Floats:
+        """The values of rows that corrections with these targets answer."""
         return SLIVER * values + (1 - SLIVER) * self.as_values(kept)
 
     def explained(self, values: Floats, kept: Array) -> Floats:
+        """By row and output: the probability of these answers, or else the numbers."""
         return np.take_along_axis(values, self.columns[kept, None], axis=1)
 
     def answers(self, values: Floats) -> Array:
+        """What ``predict`` gives."""
         labels: Array = self.classes[values.argmax(axis=1)]
         return labels
 

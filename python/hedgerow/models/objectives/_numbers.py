@@ -5,29 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._records import require
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import Link, NumberLink
 from hedgerow.models._trees import CellSize, Units, Votes
-from hedgerow.models.objectives._base import Objective, Scores
+from hedgerow.models.objectives._base import NUMBERS, Scores, Targets
 from hedgerow.models.objectives._shape import LOSSES, bounds_of, check_signs, suited_loss
 from hedgerow.networks._task import Loss
-from hedgerow.tables._state import require
-
-
-class NumberMap:
-    """The vote's means are the answers."""
-
-    def state(self) -> dict[str, Any]:
-        return {}
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers(Objective):
+class Numbers(Targets):
     count: int
     is_flat: bool
     names: list[str] | None
 
-    IS_PROBABILITY = False
+    TASK, places = NUMBERS, 0
     CELL_SIZES = (
         CellSize(1, 0.03),
         CellSize(1, 0.1),
@@ -61,12 +54,9 @@ class Numbers(Objective):
     def check_units(self, units: Units) -> None:
         moments = np.vstack([units.center, units.scale, units.bounds], dtype=np.float64)  # type: ignore[list-item]
         require(moments.shape == (4, self.count) and np.isfinite(moments).all(), "units")
-        require(moments[1].min() > 0 and 0 < units.weight <= 1e150, "units")
-        require(np.all(moments[2] <= moments[3]) and units.loss in LOSSES, "units")
+        require(moments[1].min() > 0 and units.loss in LOSSES, "units")
+        require(np.all(moments[2] <= moments[3]), "units")
         require(np.all(np.abs(moments[2:] - moments[0]) / 1e9 <= moments[1]), "units")
-
-    def outgrows(self, units: Units, kept: Array) -> bool:
-        return bool(np.count_nonzero(units.bounded(kept) != kept))
 
     def link(self, kept: Array, weights: Array, units: Units) -> Link:
         link = self.link_from_state({"prior": np.zeros(self.count)}, units)
@@ -86,11 +76,14 @@ class Numbers(Objective):
             center, scale = 0 * center, np.maximum(center, 1e-150)
         return NumberLink(loss, prior, center, scale, bounds)
 
-    def fit_map(self, votes: Votes, truth: Array, weights: Array) -> NumberMap:
-        return NumberMap()
+    def fit_map(self, votes: Votes, truth: Array, weights: Array) -> None:
+        """The vote's means are the answers."""
 
-    def map_from_state(self, state: dict[str, Any]) -> NumberMap:
-        return NumberMap()
+    def corrected(self, values: Floats, kept: Array) -> Floats:
+        return kept
+
+    def explained(self, values: Floats, kept: Array) -> Floats:
+        return values
 
     def answers(self, values: Floats) -> Array:
         return self.decode(values)

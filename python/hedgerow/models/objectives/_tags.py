@@ -1,67 +1,32 @@
 """Several tags for each row."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import scipy
 
+from hedgerow._probabilities import ClassMap
+from hedgerow._records import require
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import Link
 from hedgerow.models._trees import CellSize, Units, Votes
-from hedgerow.models.objectives._base import Objective, Scores, doubt, mean_auc
-from hedgerow.models.objectives._classes import SLIVER, Classes
+from hedgerow.models.objectives._base import SLIVER, TAGS, Scores, Targets, doubt, mean_auc
+from hedgerow.models.objectives._classes import Classes
 from hedgerow.networks._task import Loss
-from hedgerow.tables._state import require
 
-TAG_FLOOR = 0.002
-
-
-@dataclass(frozen=True, eq=False)
-class TagMap:
-    """For each tag, a line from the log odds of its vote to those of its probability."""
-
-    slopes: Floats
-    intercepts: Floats
-
-    @staticmethod
-    def _log_odds(fractions: Floats) -> Floats:
-        odds: Floats = np.log((fractions + TAG_FLOOR) / (1 - np.minimum(fractions, 1) + TAG_FLOOR))
-        return odds
-
-    @classmethod
-    def fit(cls, fractions: Floats, truth: Array, weights: Array) -> Self:
-        """Newton's method for all tags at once, with a prior that leaves the votes as they are."""
-        x = np.stack([cls._log_odds(fractions), np.ones_like(fractions)], axis=-1)
-        prior, precision = np.array([1.0, 0.0]), np.array([4.0, 2.0])
-        lines = np.tile(prior, (truth.shape[1], 1))
-        for _ in range(20):
-            p = scipy.special.expit(np.einsum("rtk,tk->rt", x, lines))
-            slope = np.einsum("rt,rtk->tk", weights[:, None] * (p - truth), x)
-            bend = np.einsum("rtk,rtl->tkl", (weights[:, None] * p * (1 - p))[..., None] * x, x)
-            slope += precision * (lines - prior)
-            step = np.linalg.solve(bend + np.diag(precision), slope[..., None])[..., 0]
-            lines -= step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
-        return cls(lines[:, 0].clip(0.1, 4), lines[:, 1].clip(-10, 10))
-
-    def state(self) -> dict[str, Any]:
-        return {"slopes": self.slopes, "intercepts": self.intercepts}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], tags: int) -> Self:
-        lines = np.array([state["slopes"], state["intercepts"]], np.float64)
-        require(lines.shape == (2, tags) and np.all(np.abs(lines) <= 10), "map of tags")
-        return cls(*lines)
+_FLOOR = 0.002
 
 
 @dataclass(frozen=True, eq=False)
-class Tags(Objective):
+class Tags(Targets):
     """A table of 0 and 1."""
 
     count: int
     dtype: str
     names: list[str] | None
 
+    TASK, places = TAGS, 0
     CELL_SIZES = tuple(CellSize(size.admit, 0.7) for size in Classes.CELL_SIZES)
 
     @property
@@ -93,11 +58,23 @@ class Tags(Objective):
         require(prior.shape == (self.count,) and np.all(np.abs(prior) < 1e3), "link")
         return Link(Loss("logistic"), prior)
 
-    def fit_map(self, votes: Votes, truth: Array, weights: Array) -> TagMap:
-        return TagMap.fit(votes.means, truth, weights)
+    def fit_map(self, votes: Votes, truth: Array, weights: Array) -> ClassMap:
+        """For each tag, a line from the log odds of its vote to those of its probability.
 
-    def map_from_state(self, state: dict[str, Any]) -> TagMap:
-        return TagMap.from_state(state, self.count)
+        By Newton's method for all tags at once, with a prior that leaves the votes as they are.
+        """
+        odds = (votes.means + _FLOOR) / (1 - np.minimum(votes.means, 1) + _FLOOR)
+        x = np.stack([np.log(odds), np.ones_like(odds)], axis=-1)
+        prior, precision = np.array([1.0, 0.0]), np.array([4.0, 2.0])
+        lines = np.tile(prior, (self.count, 1))
+        for _ in range(20):
+            p = scipy.special.expit(np.einsum("rtk,tk->rt", x, lines))
+            slope = np.einsum("rt,rtk->tk", weights[:, None] * (p - truth), x)
+            bend = np.einsum("rtk,rtl->tkl", (weights[:, None] * p * (1 - p))[..., None] * x, x)
+            slope += precision * (lines - prior)
+            step = np.linalg.solve(bend + np.diag(precision), slope[..., None])[..., 0]
+            lines -= step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
+        return ClassMap(_FLOOR, lines[:, 0].clip(0.1, 4), lines[:, 1].clip(-10, 10))
 
     def corrected(self, values: Floats, kept: Array) -> Floats:
         return np.asarray(np.abs(kept - SLIVER))

@@ -11,8 +11,9 @@ _REACH = 0.3
 def from_2_to_3(state: State) -> None:
     """Change ``parameters`` and ``model``, whose encoder and kept cells are in format 3 already."""
     model = state["model"]
-    (kind, targets), rows, predictor = model["targets"], model["rows"], model["predictor"]
-    targets |= {"next_number": len(targets["classes"])} if kind == "Classes" else {"names": None}
+    (kind, targets), rows, predictor = model.pop("targets"), model["rows"], model["predictor"]
+    targets |= {"places": len(targets["classes"])} if kind == "Classes" else {"names": None}
+    model["objective"] = {"type": kind, **targets}
 
     # Format 2 did not tell a relabeled row from a corrected one, and listed the newest first.
     rows["roles"] = roles = rows.pop("is_correction").astype(np.int8)
@@ -27,8 +28,11 @@ def from_2_to_3(state: State) -> None:
     predictor["calibration"] = {
         "usual": _calibrator(kind, predictor, rows),
         "method": "time" if is_stream else "random",
-        "later": None,
-        "familiar": None,
+        **dict.fromkeys(["later", "familiar"]),
+        **dict.fromkeys(["time_input", "group_input", "column"], -1),
+        "last_time": 0.0,
+        "reject": 0.05,
+        "rounds_youth": False,
         "is_symmetric": True,
         "youth_power": 0.4,
     }
@@ -38,7 +42,11 @@ def from_2_to_3(state: State) -> None:
         bounds = units["center"] + np.array([[-1e5], [1e5]]) * units["scale"]
         units |= {"bounds": bounds, "loss": "squared_error"}
     new_values = {"keys": np.zeros(0, np.uint64), "sums": np.zeros((0, 6)), "patience": 1.0}
-    model |= {"detector": model.pop("watch"), "new_values": new_values, "group_column": None}
+    model |= {"new_values": new_values, "group_column": None}
+    now, then = ({"seen": seen, "counts": counts} for seen, counts in model["progress"])
+    error, changed_at = model.pop("watch")
+    model |= {"progress": now, "trained_at": then}
+    model["detector"] = {"usual_error": float(error), "changed_at": changed_at}
     model |= {"calibration_rows": None, "calibrated_at": 0, "rebuild": None}
 
 
@@ -65,6 +73,8 @@ def _calibrator(kind: str, predictor: State, rows: State) -> State:
         held["serials"][own >= 0] = rows["serials"][own[own >= 0]]
         for name in ("means", "truth"):
             held[name] = held[name] * units["scale"] + units["center"]
-        found = {}
+        found = None
+    else:
+        found = {"floor": 0.002, "slopes": found["slopes"], "biases": found["intercepts"]}
     held["raw"] = np.zeros((count, 0), np.float32)
-    return {"maps": [found] * 3, "blends": [], "held_out": held, "is_forward": False}
+    return {"map": found, "halves": [found] * 2, "held": held, "blends": [], "is_forward": False}
