@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "bayes/minimize.hpp"
 #include "bayes/pruning.hpp"
+#include "support/minimize.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "bayes/minimize.hpp"
+#include "support/minimize.hpp"
 
 namespace hedgerow::bayes {
 

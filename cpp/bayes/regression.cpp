@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "bayes/clades.hpp"
-#include "bayes/minimize.hpp"
+#include "support/minimize.hpp"
 
 namespace hedgerow::bayes {
 namespace {

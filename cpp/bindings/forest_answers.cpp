@@ -1,6 +1,7 @@
 // Asking a forest. The caller holds the model's lock.
 #include "bindings/forest_arrays.hpp"
 #include "forest/asking.hpp"
+#include "forest/others.hpp"
 #include "forest/ranking.hpp"
 #include "forest/retrieval.hpp"
 #include "forest/voting.hpp"
@@ -87,15 +88,36 @@ py::array path_ids(const PyForest& model, std::size_t tree, const py::array& arr
   return ids_of(model.forest.store(), slots);
 }
 
-py::tuple neighbors(const PyForest& model, const py::array& array, std::size_t count, int threads,
-                    const py::handle& progress, std::size_t beam) {
+// Numbers come before text.
+std::vector<Slot> slots_by_id(const ExampleStore& store) {
+  std::vector<Slot> slots = store.slots_oldest_first();
+  std::ranges::sort(slots, {}, [&](Slot slot) {
+    const Id id = store.ids()[slot];
+    return std::tuple(id.is_text(), id.text, id.key);
+  });
+  return slots;
+}
+
+// Without rows, the stored ones are asked in the order of their ids, and none finds itself.
+// `by_position` gives places in that order instead of ids.
+py::tuple neighbors(const PyForest& model, const std::optional<py::array>& given, std::size_t count,
+                    int threads, const py::handle& progress, std::size_t beam, bool by_position) {
+  const ExampleStore& store = model.forest.store();
+  std::vector<Slot> sorted;
+  if (by_position || !given) sorted = run_job(1, {}, [&](Job&) { return slots_by_id(store); });
+  const py::array array = given ? *given : rows_of(store, sorted);
   const Rows rows = to_rows(array);
   Neighbors found = run_job(threads, progress, [&](Job& job) {
-    return find_neighbors(model.forest, rows, count, beam, job);
+    return find_neighbors(model.forest, rows, given ? count : count + 1, beam, job);
   });
+  if (!given) found = without_self(found, sorted);
   const std::vector shape{rows.count, count};
-  return py::make_tuple(to_array(std::move(found.distances), shape),
-                        ids_of(model.forest.store(), found.slots).reshape(shape));
+  const py::array distances = to_array(std::move(found.distances), shape);
+  if (!by_position) return py::make_tuple(distances, ids_of(store, found.slots).reshape(shape));
+  std::vector<Slot> places(store.slot_count());
+  for (Slot place = 0; place < sorted.size(); ++place) places[sorted[place]] = place;
+  for (Slot& slot : found.slots) slot = places[slot];
+  return py::make_tuple(distances, to_array(std::move(found.slots), shape));
 }
 
 py::tuple exact(const py::array& table_array, const py::array& array, std::size_t count,
@@ -148,7 +170,8 @@ void bind_forest_answers(py::module_& module, ForestClass& model) {
   define_vote("ballots", &ballots);
   define_vote("pairs_compared", &pairs_compared);
   model.def("query", &query).def("paths", &paths).def("path_ids", &path_ids);
-  model.def("neighbors", &neighbors, "rows"_a, "count"_a, "threads"_a, "progress"_a, "beam"_a = 0);
+  model.def("neighbors", &neighbors, "rows"_a, "count"_a, "threads"_a, "progress"_a, "beam"_a = 0,
+            "by_position"_a = false);
   module.def("exact_neighbors", &exact, "table"_a, "rows"_a, "count"_a, "metric"_a = "euclidean",
              "threads"_a = 1, "progress"_a = py::none());
   module.def("rank_examples", &ranked);

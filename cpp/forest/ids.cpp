@@ -60,7 +60,7 @@ void IdIndex::insert(Slot slot, Id id) {
 void IdIndex::erase(Slot slot) noexcept {
   std::size_t hole = home(keys_[slot]);
   while (table_[hole] != slot) hole = next(hole);
-  // Entries that queryd past the hole move back into it, so that no tombstones pile up.
+  // Entries that probed past the hole move back into it, so that no tombstones pile up.
   const std::size_t mask = table_.size() - 1;
   for (std::size_t at = next(hole); table_[at] != kNoSlot; at = next(at)) {
     if (((at - home(keys_[table_[at]])) & mask) >= ((at - hole) & mask)) {

@@ -14,14 +14,14 @@ RowCopy::RowCopy(const Rows& table, std::span<const std::int64_t> chosen)
   }
 }
 
-Neighbors without_self(const Neighbors& found) {
+Neighbors without_self(const Neighbors& found, Indices own) {
   const std::size_t rows = found.slots.size() / found.count;
   Neighbors others{found.count - 1, {}, {}};
   others.slots.reserve(rows * others.count);
   others.distances.reserve(rows * others.count);
   for (std::size_t row = 0; row < rows; ++row) {
     for (std::size_t i = row * found.count; others.slots.size() < (row + 1) * others.count; ++i) {
-      if (found.slots[i] == row) continue;
+      if (found.slots[i] == (own.empty() ? row : own[row])) continue;
       others.slots.push_back(found.slots[i]);
       others.distances.push_back(found.distances[i]);
     }

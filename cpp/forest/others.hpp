@@ -17,8 +17,9 @@ class RowCopy {
   std::vector<std::byte> bytes_;
 };
 
-// Drops from each list its own row, or else its last.
-Neighbors without_self(const Neighbors& found);
+// Drops from each list its own row, or else its last. `own` has the rows' slots, if those are not
+// their numbers.
+Neighbors without_self(const Neighbors& found, Indices own = {});
 
 // A retrieval forest that has learned the rows, in `order` if that is not empty.
 Forest index_rows(const Rows& table, Settings settings, const Metric& metric,

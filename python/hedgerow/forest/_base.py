@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from hedgerow._arguments import draw_seed, flag, one_of, whole_number
 from hedgerow._core import forest as core
-from hedgerow._ids import IdsLike, as_ids, id_array
+from hedgerow._ids import IdsLike, as_ids
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Metric
 from hedgerow.forest._columns import column_names, first_rows
@@ -69,7 +69,7 @@ class BaseForest(StoredExamples[ForestEngine]):
             rows, targets, seed=seed, shuffle=recipe.shuffle, clean=recipe.clean, n_jobs=self.n_jobs
         )
         if suspects is not None:
-            engine.suspect_ids = suspects if names is None else id_array(names)[suspects]
+            engine.suspect_ids = suspects if names is None else names[suspects]
         options: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
         engine.learn(rows, targets, ids=names, order=order, is_shuffled=recipe.shuffle, **options)
         engine.forest.seen = len(rows)

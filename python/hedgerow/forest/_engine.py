@@ -8,7 +8,7 @@ import numpy as np
 from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, class_factors, warn_about_keys
 from hedgerow._core import forest as core
-from hedgerow._ids import CoreIds, as_ids, id_array
+from hedgerow._ids import CoreIds, as_ids
 from hedgerow._labels import check_classes, distinct, numbers_of, united
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
@@ -352,7 +352,7 @@ class ForestEngine:
             if task and self.is_flat and settings.outputs != 1:
                 raise ValueError("a flat target has one output")
         if self.has_classes and state["suspect_ids"] is not None:
-            self.suspect_ids = id_array(as_ids(state["suspect_ids"]))
+            self.suspect_ids = as_ids(state["suspect_ids"])
         if self.has_classes and state["calibration"] is not None:
             from hedgerow.forest._calibration import Calibration
 

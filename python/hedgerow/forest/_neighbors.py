@@ -8,13 +8,11 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
 from hedgerow._arguments import one_of, whole_number
-from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
-from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow._types import Array, Floats, Metric
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._columns import later_rows
 from hedgerow.forest._recipe import Recipe
 
 
@@ -112,9 +110,7 @@ class BoundaryForestNeighbors(BaseForest):
         ids : ndarray of shape (rows, n_neighbors)
             Distinct in each row.
         """
-        engine = self._require_fit()
-        rows = None if X is None else later_rows(self, X)
-        distances, ids = engine.read(self._search, rows, n_neighbors)
+        distances, ids, _ = self._search(X, n_neighbors, by_position=False)
         return (distances, ids) if return_distance else ids
 
     def kneighbors_graph(
@@ -136,35 +132,27 @@ class BoundaryForestNeighbors(BaseForest):
             the input.
         """
         one_of("mode", mode, ("connectivity", "distance"))
-        engine = self._require_fit()
-        rows = None if X is None else later_rows(self, X)
-        with engine.lock.reading:
-            distances, found = self._search(engine.forest, rows, n_neighbors)
-            ids = _sorted_ids(engine.forest)
+        distances, found, stored = self._search(X, n_neighbors, by_position=True)
         values = distances.ravel() if mode == "distance" else np.ones(found.size)
         offsets = np.arange(len(found) + 1) * found.shape[1]
-        return csr_matrix((values, _positions(found, ids).ravel(), offsets), (len(found), len(ids)))
+        return csr_matrix((values, found.ravel(), offsets), (len(found), stored))
 
-    def _search(
-        self, forest: core.Forest, rows: Array | None, n_neighbors: int
-    ) -> tuple[Floats, Array]:
-        if rows is None:
-            count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 2)
-            if count >= forest.size:
+    def _search(self, X: Any, n_neighbors: int, by_position: bool) -> tuple[Floats, Array, int]:
+        """The distances, the ids or their places when sorted, and the number of stored rows."""
+        engine, rows = self._require_fit(), None if X is None else self._rows(X)
+        count, beam = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1), self._beam()
+        with engine.lock.reading:
+            search, stored = engine.forest.neighbors, engine.forest.size
+            if rows is None and count >= stored:
                 raise ValueError(
-                    f"without X, n_neighbors must be below the {forest.size:,} examples stored, "
+                    f"without X, n_neighbors must be below the {stored:,} examples stored, "
                     f"got {count}"
                 )
-            ids = _sorted_ids(forest)
-            distances, found = self._search(forest, forest.rows(ids), count + 1)
-            others = found != ids[:, None]
-            others[others.all(axis=1), -1] = False  # A row among many copies may miss itself.
-            return distances[others].reshape(-1, count), found[others].reshape(-1, count)
-        count = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1)
-        if len(rows) == 1:
-            return forest.neighbors(rows, count, 1, None, self._beam())
-        with progress(self.verbose, "searching", len(rows)) as report:
-            return forest.neighbors(rows, count, resolve_threads(self.n_jobs), report, self._beam())
+            if (total := stored if rows is None else len(rows)) == 1:
+                return *search(rows, count, 1, None, beam, by_position), stored
+            with progress(self.verbose, "searching", total) as report:
+                threads = resolve_threads(self.n_jobs)
+                return *search(rows, count, threads, report, beam, by_position), stored
 
     def _beam(self) -> int:
         return whole_number("beam_width", self.beam_width, 1, 2**31 - 1, optional=True)
@@ -172,17 +160,3 @@ class BoundaryForestNeighbors(BaseForest):
     def _recipe(self) -> Recipe:
         self._beam()
         return super()._recipe()
-
-
-def _sorted_ids(forest: core.Forest) -> Array:
-    ids = forest.ids()
-    if ids.dtype != object:
-        return np.sort(ids)
-    return np.array(sorted(ids, key=lambda name: (isinstance(name, str), name)), dtype=object)
-
-
-def _positions(found: Array, ids: Array) -> Ints:
-    if ids.dtype != object:
-        return np.searchsorted(ids, found)
-    position = {name: i for i, name in enumerate(ids.tolist())}
-    return np.array([position[name] for name in found.flat]).reshape(found.shape)

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-namespace hedgerow::bayes {
+namespace hedgerow {
 
 // A place, and what the objective says of it.
 struct Iterate {
@@ -34,4 +34,4 @@ double vertex(Point a, Point b, Point c);
 Point refine_peak(const std::function<Point(double)>& at, Point low, Point top, Point high,
                   double width);
 
-}  // namespace hedgerow::bayes
+}  // namespace hedgerow

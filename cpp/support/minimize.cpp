@@ -1,4 +1,4 @@
-#include "bayes/minimize.hpp"
+#include "support/minimize.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-namespace hedgerow::bayes {
+namespace hedgerow {
 namespace {
 
 using Vector = std::vector<double>;
@@ -145,4 +145,4 @@ Point refine_peak(const std::function<Point(double)>& at, Point low, Point top, 
   return top;
 }
 
-}  // namespace hedgerow::bayes
+}  // namespace hedgerow

@@ -1,0 +1,97 @@
+// Ids and labels as Python's objects, and the map from votes on labels to their probabilities.
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <string>
+
+#include "bindings/common.hpp"
+#include "model/class_map.hpp"
+
+namespace hedgerow::bindings {
+namespace {
+
+using Ints = Array<std::int64_t>;
+
+py::object numpy(const char* name) { return py::module_::import("numpy").attr(name); }
+
+void hear_signals(std::size_t done) {
+  if (done % 4096 == 4095 && PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+// Integers, unless some id is text.
+py::object id_array(py::object ids) {
+  if (py::isinstance<py::array>(ids)) {
+    const char kind = ids.cast<py::array>().dtype().kind();
+    if (kind == 'i') {
+      const auto given = ids.cast<Ints>();
+      std::vector numbers(view(given).begin(), view(given).end());
+      if (std::ranges::all_of(numbers, [](std::int64_t id) { return id >= 0; })) {
+        return to_array(std::move(numbers));
+      }
+    }
+    if (kind == 'i' || kind == 'u' || kind == 'U') ids = ids.attr("tolist")();
+  }
+  const py::object integer = numpy("integer");
+  py::list plain;
+  bool has_text = false;
+  for (const py::handle given : ids) {
+    hear_signals(plain.size());
+    auto id = py::reinterpret_borrow<py::object>(given);
+    if (py::isinstance<py::str>(id)) {
+      has_text = true;
+    } else {
+      if (!py::isinstance<py::int_>(id) && py::isinstance(id, integer)) id = py::int_(id);
+      int overflow = 0;  // It gives -1 then.
+      if (!py::isinstance<py::int_>(id) || py::isinstance<py::bool_>(id) ||
+          PyLong_AsLongLongAndOverflow(id.ptr(), &overflow) < 0) {
+        throw py::value_error("ids must be strings or non-negative integers below 2**63, got " +
+                              std::string(py::repr(id)) + " in row " +
+                              std::to_string(plain.size()));
+      }
+    }
+    plain.append(id);
+  }
+  return numpy("array")(plain, has_text ? "O" : "i8");
+}
+
+// Each value's number among the distinct ones, and those in the order of their first appearance.
+py::tuple factorize(const py::list& values) {
+  const py::dict known;
+  std::vector<std::int64_t> codes;
+  codes.reserve(values.size());
+  for (const py::handle value : values) {
+    hear_signals(codes.size());
+    PyObject* code = PyDict_GetItemWithError(known.ptr(), value.ptr());
+    if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+    codes.push_back(code == nullptr ? static_cast<std::int64_t>(known.size())
+                                    : PyLong_AsLongLong(code));
+    if (code == nullptr) known[value] = codes.back();
+  }
+  return py::make_tuple(to_array(std::move(codes)), py::list(known));
+}
+
+// With an `order`, each class has a slope of its own.
+py::tuple fit_class_map(const py::object& votes, const Ints& truth, const Array<double>& weights,
+                        const std::optional<Ints>& order) {
+  const auto starts = votes.attr("indptr").cast<Ints>();
+  const auto columns = votes.attr("indices").cast<Array<std::int32_t>>();
+  const auto fractions = votes.attr("data").cast<Array<double>>();
+  const auto classes = py::tuple(votes.attr("shape"))[1].cast<std::size_t>();
+  const model::HeldVotes held{classes,         view(starts), view(columns),
+                              view(fractions), view(truth),  view(weights)};
+  model::ClassMap map = run_job(1, {}, [&](Job& job) {
+    return order ? model::fit_class_map(held, view(*order), job) : model::fit_class_map(held, job);
+  });
+  return py::make_tuple(map.floor, to_array(std::move(map.slopes)),
+                        to_array(std::move(map.biases)));
+}
+
+void bind(py::module_& module) {
+  module.def("id_array", &id_array).def("factorize", &factorize);
+  module.def("fit_class_map", &fit_class_map);
+}
+
+const Area area("labels", &bind);
+
+}  // namespace
+}  // namespace hedgerow::bindings

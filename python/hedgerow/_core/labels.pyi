@@ -1,0 +1,13 @@
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def id_array(ids: Iterable[Any], /) -> NDArray[Any]:
+    """The ids, checked, as an array of their own: of int64, or of objects if any is text."""
+
+def factorize(values: list[Any], /) -> tuple[NDArray[np.int64], list[Any]]: ...
+def fit_class_map(
+    votes: Any, truth: NDArray[Any], weights: NDArray[Any], order: NDArray[np.int64] | None, /
+) -> tuple[float, NDArray[np.float64], NDArray[np.float64]]: ...
