@@ -20,6 +20,7 @@ class Stepper {
   void moved() { ends_.clear(); }
   // Whether a correction may hold for the row.
   bool is_near_correction() const;
+  std::size_t count() const { return forest_->examples().count(); }
   double least_error() const { return forest_->trust().least_error(); }
 
   Answer answer(const VotingRule& rule);

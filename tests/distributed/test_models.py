@@ -12,7 +12,6 @@ from sklearn.exceptions import NotFittedError
 
 import hedgerow
 from hedgerow.distributed import _models, fit, predict, predict_proba
-from hedgerow.models import _parts
 from hedgerow.models._training import train
 from tests.distributed.cases import lazy
 
@@ -44,7 +43,7 @@ def spread(data, parts=3):
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(_parts, "SAMPLE_ROWS", 150)
+    monkeypatch.setattr(_models, "SAMPLE_ROWS", 150)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +72,7 @@ def test_past_the_sample_every_tree_learns_every_row(is_sharp, tmp_path, monkeyp
         predictor.forest.is_sharp = is_sharp
         return predictor, uses
 
-    monkeypatch.setattr(_parts, "train", trained)
+    monkeypatch.setattr(_models, "train", trained)
     kind, ids = KIND.mask(KIND.index == 599, "rare"), pd.Series([f"r{i}" for i in range(600)])
     first, second = (
         fit(classifier(), spread(FRAME, parts), spread(kind), split, ids=spread(ids))

@@ -64,7 +64,7 @@ def test_parameters_of_every_kind_are_saved(tmp_path):
 
 def test_a_state_whose_classes_had_no_rows_is_refused():
     state = fitted("classes")._get_state()
-    state["model"]["trained_at"]["counts"] = np.zeros(3, np.int64)
+    state["model"]["schedule"]["trained_counts"] = np.zeros(3, np.int64)
     with pytest.raises(ValueError, match="unsound counts"):
         hedgerow.HedgerowClassifier._from_state(state, {})
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from hedgerow import HedgerowClassifier
 from hedgerow.models._learner import Learner
 from hedgerow.river import Classifier, Regressor
-from tests.models.cases import data, snapshot, unfitted
+from tests.models.cases import data, other, snapshot, unfitted
 from tests.models.test_concurrency import lines_run
 
 SMALL = {"n_estimators": 6, "n_views": 2}
@@ -44,8 +44,8 @@ def general_rows(monkeypatch):
 @pytest.mark.parametrize("kind", [Classifier, Regressor])
 @pytest.mark.parametrize("drift", [False, True])
 def test_steps_give_the_model_of_the_general_way(kind, drift, general_rows):
-    quick, other = (kind(0, **SMALL, drift=drift, max_rows=400) for _ in range(2))
-    general = other.model
+    quick, twin = (kind(0, **SMALL, drift=drift, max_rows=400) for _ in range(2))
+    general = twin.model
     for step, (x, y) in enumerate(stream(600)):
         if step:
             assert quick.predict_one(x) == general.predict(x)[0]
@@ -54,8 +54,8 @@ def test_steps_give_the_model_of_the_general_way(kind, drift, general_rows):
         if step == 200:
             for model in (quick.model, general):
                 model.correct(x, [1 - y]).forget(5)
-        quick.learn_one(x, y)
-        general.partial_fit(x, [y], sample_weight=[1])
+        quick.learn_one(x, y, weight := 1 + step % 5 // 4)
+        general.partial_fit(x, (y,), sample_weight=[weight])
         if step == 450:
             quick = pickle.loads(pickle.dumps(quick))
         x.clear()
@@ -65,14 +65,19 @@ def test_steps_give_the_model_of_the_general_way(kind, drift, general_rows):
 
 @pytest.mark.parametrize("task", ["classes", "numbers"])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
-def test_lone_rows_of_an_array_give_the_same_model(task, dtype, general_rows):
+@pytest.mark.parametrize("names", [None, int, str])
+def test_lone_rows_of_an_array_give_the_same_model(task, dtype, names, general_rows):
     X, y = data(task, 400)
     X = (10 * X).astype(dtype)
     quick, general = (unfitted(task).fit(X[:300], y[:300]) for _ in range(2))
     for i in range(300, 400):
         assert_array_equal(quick.predict(X[i : i + 1]), general.predict(X[i : i + 1]))
-        quick.partial_fit(X[i : i + 1], y[i : i + 1], classes=y[:9] if i % 2 else None)
-        general.partial_fit(X[i : i + 1], y[i : i + 1], sample_weight=[1])
+        more = {
+            "sample_weight": [i % 7 / 2] if i % 10 < 1 else None,
+            "ids": names and [names(2 * i)],
+        }
+        quick.partial_fit(X[i : i + 1], y[i : i + 1], classes=y[:9] if i % 2 else None, **more)
+        general.partial_fit(X[i : i + 1], (y[i],), **more)  # The core takes no tuple.
     assert snapshot(quick) == snapshot(general)
     assert general_rows.count(quick._learner) < 20
 
@@ -94,6 +99,18 @@ def test_every_reader_sees_the_rows_of_a_stretch():
     assert model.kneighbors(X[54:55], 1)[1].tolist() == [[54]]
     model, X, _ = in_a_stretch()
     assert 54 in model.explain(X[54:55]).voters(0)["id"].tolist()
+
+
+@pytest.mark.parametrize("first", [0, 5])
+def test_a_stored_id_relabels_in_a_stretch_too(first):
+    X, y = data("classes", 210)
+    model = unfitted("classes").fit(X[:200], y[:200])
+    for i in range(200, 210):
+        model.partial_fit(X[i : i + 1], y[i : i + 1], ids=[i])
+    assert model._learner.current.rows.count < 205
+    i = 200 + first
+    model.partial_fit(X[i : i + 1], other("classes", y[i : i + 1]), ids=[i])
+    assert (model.correction_ids_.tolist(), len(model.example_ids_)) == ([i], 210)
 
 
 def test_a_changed_parameter_counts_at_once():

@@ -6,23 +6,39 @@ from numpy.typing import NDArray
 from hedgerow._core.counting import VotingRule
 from hedgerow._core.tables import Reader
 
+GROWTH: float
+SOON: int
+NOW: int
+
+# A schedule is a tuple of the fields in cpp/counting/schedule.hpp.
+def advance(
+    schedule: tuple[Any, ...], rows: int, targets: NDArray[Any], error: float | None, kept: int, /
+) -> tuple[tuple[Any, ...], int]:
+    """The schedule after these rows, and 0, SOON or NOW. Only a drifting stream has an error."""
+
+def youth(schedule: tuple[Any, ...], is_rounded: bool, /) -> NDArray[np.int64]: ...
+
 class Stepper:
-    """Takes dicts, or lists of all the cells. It never waits, and declines all that needs care."""
+    """It never waits, and declines all that needs care."""
 
     def __init__(
-        self,
-        lock: Any,
-        reader: Reader,
-        predictor: Any,
-        rule: VotingRule | None,
-        targets: Any,
-        limits: Any,
-        /,
+        self, lock: Any, now: Any, reader: Reader, rule: VotingRule | None, terms: Any, /
     ) -> None:
-        """With no rule it declines to answer."""
+        """``now`` is a `Fitted`. With no rule it declines to answer."""
+    @property
+    def dtype(self) -> Any: ...
     def answer(self, row: Any, /) -> Any:
-        """A label or a number, or None if it declines."""
-    def learn(self, row: Any, y: object, /) -> bool:
-        """Whether the forest has learned the row."""
-    def close(self) -> tuple[list[list[Any]], NDArray[np.float64]]:
-        """The cells and the encoded targets that it has learned. It declines from now on."""
+        """A dict's label or number, or None if it declines."""
+    def learn_one(self, row: Any, y: object, weight: object, /) -> bool:
+        """Whether the forest has learned this dict."""
+    def partial_fit(self, X: Any, y: object, weights: object, ids: object, /) -> bool:
+        """Whether these were one row, and the forest has learned it."""
+    def close(
+        self,
+    ) -> tuple[
+        tuple[Any, ...], list[list[Any]], NDArray[Any], NDArray[np.float64], list[int | str]
+    ]:
+        """The schedule, and the cells, encoded targets, weights and ids that it has learned.
+
+        It declines from now on.
+        """

@@ -13,7 +13,7 @@ from hedgerow.distributed._reading import is_frame
 from hedgerow.forest._base import BaseForest, recipe_of, set_engine
 from hedgerow.forest._columns import column_names
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._parts import FitInParts
+from hedgerow.models._parts import PartReader
 
 _AnyModel = TypeVar("_AnyModel", bound=BaseForest | BaseHedgerow)
 
@@ -80,10 +80,10 @@ def fit(
         set_engine(fitted, engine, names)
     else:
         whole_number("n_parts", n_parts, 1, optional=True)
-        steps = FitInParts(estimator)
+        checks = PartReader.of(estimator)
         if y is None:
-            steps.reader.targets(None)  # Refuses.
-        fitted = fit_model(client or _current_client(), steps, data, split)
+            checks.targets(None)  # Refuses.
+        fitted = fit_model(client or _current_client(), estimator, data, split)
     return cast("_AnyModel", fitted)
 
 

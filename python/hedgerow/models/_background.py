@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from hedgerow.models._predictor import Predictor
-from hedgerow.models._schedule import Progress
+from hedgerow.models._schedule import Schedule
 from hedgerow.tables._vocabulary import Uses
 
 # A smaller model rebuilds in a moment.
@@ -31,7 +31,7 @@ class Rebuild:
     """
 
     count: Annotated[int, "(0, 4e18)"]
-    began: Progress
+    began: Schedule
 
     def __post_init__(self) -> None:
         self.ends_at = self.began.seen + delay(self.count)

@@ -1,7 +1,7 @@
 """What the classifier and the regressor share."""
 
-from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,12 +29,11 @@ from hedgerow.models._explanation import (
 )
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._inspection import suspects
-from hedgerow.models._learner import Learner
+from hedgerow.models._learner import Learner, Trainer, train_here
 from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Query
 from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids
-from hedgerow.models._stepping import is_lone
 from hedgerow.models._targets import column_names, in_order, read_weights
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
@@ -61,9 +60,6 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     n_jobs: int | None = -1
     verbose: bool = False
 
-    if TYPE_CHECKING:  # These are no parameters.
-        metadata_: dict[str, Any] = field(init=False)
-        _learner: Learner = field(init=False)
     _restored = ("_learner",)
 
     def fit(
@@ -88,8 +84,9 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             Rows of one group, such as one customer's, are held out together, so that the stated
             rates hold for new groups. By default, an id column whose values repeat gives them.
         """
-        self._learner = self._start(self._batch(None, X, y, sample_weight, ids, groups), y)
-        self.__dict__.setdefault("metadata_", {})
+        batch = self._batch(None, X, y, sample_weight, ids, groups)
+        self._learner: Learner = self._start(batch, y)
+        self.metadata_: dict[str, Any] = vars(self).get("metadata_", {})
         return self
 
     def correct(self, X: Any, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
@@ -252,7 +249,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     @property
     def n_samples_seen_(self) -> int:
         """How many rows the model has been given, kept or not."""
-        return self._fitted().current.progress.seen
+        return self._fitted().current.schedule.seen
 
     @property
     def example_ids_(self) -> Array:
@@ -325,17 +322,11 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         )
 
     def _partial_fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        ids: IdsLike | None,
-        groups: Any,
-        classes: Array | None = None,
+        self, X: Any, y: Any, weights: Any, ids: Any, groups: Any, classes: Array | None = None
     ) -> Self:
         learner = self.__dict__.get("_learner")
         if learner is None:
-            batch = self._batch(None, X, y, sample_weight, ids, groups)
+            batch = self._batch(None, X, y, weights, ids, groups)
             first = self._start(batch._replace(classes=classes), y)
             self.__dict__.setdefault("metadata_", {})
             # Another thread's first call may have come first.
@@ -344,14 +335,14 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         objective = learner.current.objective
         if classes is not None and objective.extended(classes) is objective:
             classes = None  # Programs often announce the same ones at every call.
-        is_step = sample_weight is ids is groups is classes is None and is_lone(X, y)
-        if is_step and (stretch := learner.stretch) and stretch.learn(X, y):
+        is_step = groups is classes is None
+        if is_step and (stretch := learner.stretch) and stretch.partial_fit(X, y, weights, ids):
             return self
-        batch = self._batch(learner.current, X, y, sample_weight, ids, groups)
+        batch = self._batch(learner.current, X, y, weights, ids, groups)
         learner.learn(batch._replace(classes=classes), settings := self._settings())
         # Class weights follow the counts, which a stretch leaves behind.
-        if is_step and getattr(self, "class_weight", None) is None:
-            learner.begin_stretch(self._decide, settings, X, type(self).__name__)
+        if is_step and len(batch.y) == 1 and getattr(self, "class_weight", None) is None:
+            learner.begin_stretch(self._decide, settings, X, ids is not None)
         return self
 
     def _calibrate(
@@ -385,13 +376,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return targets
 
     def _batch(
-        self,
-        now: Fitted | None,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        ids: IdsLike | None,
-        groups: Any = None,
+        self, now: Fitted | None, X: Any, y: Any, weights: Any, ids: Any, groups: Any = None
     ) -> Batch:
         """Rows for a fitted model, or else the first rows."""
         owner = type(self).__name__
@@ -401,15 +386,16 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             raise ValueError("X has no rows")
         count = len(table)
         names = None if ids is None else read_ids(ids, count)
-        targets, weights = self._targets(y, count), read_weights(sample_weight, count)
+        targets, weights = self._targets(y, count), read_weights(weights, count)
         keys, column = read_groups(groups, table)
         return Batch(table, targets, weights, names, keys, ORDINARY, column)
 
-    def _start(self, batch: Batch, y: Any) -> Learner:
+    def _start(self, batch: Batch, y: Any, trainer: Trainer = train_here) -> Learner:
         objective = self._objective(batch.y, column_names(y))
         if batch.classes is not None:
             objective = objective.extended(batch.classes)
-        return Learner.start(batch, objective, self._settings(), draw_seed(self.random_state))
+        seed = draw_seed(self.random_state)
+        return Learner.start(batch, objective, self._settings(), seed, trainer)
 
     def _ask(self, X: Any) -> Query:
         learner = self.__dict__.get("_learner") or self._fitted()

@@ -36,7 +36,7 @@ class HeldOut(NamedTuple):
     clusters: Annotated[Ints, "i8 truth"]
     raw: Annotated[Array, "f truth outputs"]  # the networks', with no column if there are none
 
-    def take(self, rows: Array) -> "HeldOut":
+    def take(self, rows: Any) -> "HeldOut":
         rest: list[Array] = [part[rows] for part in self[1:]]
         return HeldOut(self.votes.take(rows), *rest)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, class_factors
-from hedgerow._core import counting
+from hedgerow._core import counting, stream
 from hedgerow._core import model as core
 from hedgerow._probabilities import ClassMap
 from hedgerow._types import Array, Floats
@@ -110,32 +110,34 @@ def decisions_of(
     if not now.rows.count:
         raise ValueError("the model has no examples left")
     objective, predictor = now.objective, now.predictor
-    last_key, progress, found = predictor.memo.get(Decisions, (None, None, None))
-    if progress is now.progress and last_key[:3] == (objective, vote_lead, weight):
+    last_key, schedule, found = predictor.memo.get(Decisions, (None, None, None))
+    if schedule is now.schedule and last_key[:3] == (objective, vote_lead, weight):
         return found  # type: ignore[no-any-return]
-    counts = now.progress.seen if isinstance(weight, str) else now.young_counts().tobytes()
+    young = stream.youth(now.schedule, predictor.calibration.rounds_youth)
+    counts = now.schedule.seen if isinstance(weight, str) else young.tobytes()
     key = objective, vote_lead, copy(weight), counts
     if key != last_key:
         if check is not None:
             check(objective)
         each = {
-            own: _class_decision(now, objective, own, weight, read_lead(vote_lead))
+            own: _class_decision(now, own, young, weight, read_lead(vote_lead))
             if isinstance(objective, Classes)
             else Decision(objective, own)
             for own in predictor.calibration.calibrators().values()
         }
         found = Decisions(predictor, each)
-    predictor.memo[Decisions] = key, now.progress, found
+    predictor.memo[Decisions] = key, now.schedule, found
     return cast("Decisions", found)
 
 
 def _class_decision(
-    now: Fitted, classes: Classes, calibrator: Calibrator, weight: ClassWeight, lead: int | None
+    now: Fitted, calibrator: Calibrator, young: Array, weight: ClassWeight, lead: int | None
 ) -> Decision:
+    classes = cast("Classes", now.objective)
     found = classes.for_columns(cast("ClassMap", calibrator.map))
     counts, known, young = (
         np.append(x, np.zeros(classes.places - len(x)))[classes.numbers]
-        for x in (now.progress.counts, now.trained_at.counts, now.young_counts())
+        for x in (now.schedule.counts, now.schedule.trained_counts, young)
     )
     offsets = np.zeros(len(counts))
     # The views were not learned for a class that came after them, and it has few examples yet.

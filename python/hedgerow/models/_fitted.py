@@ -11,17 +11,15 @@ from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._background import Rebuild
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
 from hedgerow.models._corrections import Corrections
-from hedgerow.models._drift import DriftDetector
-from hedgerow.models._predictor import Predictor, Settings
+from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import KeptRows
-from hedgerow.models._schedule import NewValues, Progress
+from hedgerow.models._schedule import NewValues, Schedule
+from hedgerow.models._trees import plain_rule
 from hedgerow.models.objectives import Objective
 from hedgerow.tables._direct import DirectReader
 from hedgerow.tables._keys import row_keys
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables._vocabulary import UnknownValues, Uses
-
-_POWERS_OF_FOUR: Array = np.r_[0, 4 ** np.arange(31)]
 
 
 @dataclass(eq=False)
@@ -38,12 +36,10 @@ class Fitted:
     objective: Objective
     rows: KeptRows
     predictor: Predictor
-    progress: Progress
-    trained_at: Progress
+    schedule: Schedule
     next_id: Annotated[int, "[0, 9223372036854775808]"]
     seed: Annotated[int, "[0, 9223372036854775808]"]
     group_column: int | None = None
-    detector: DriftDetector = field(default_factory=DriftDetector)
     new_values: NewValues = field(default_factory=NewValues)
     calibration_rows: KeptRows | None = None
     calibrated_at: Annotated[int, "[0, 4e18)"] = 0
@@ -82,24 +78,6 @@ class Fitted:
         slots = found.match(table().take(rows), slots)
         return rows[slots >= 0], slots[slots >= 0]
 
-    def quiet_rows(self, settings: Settings) -> float:
-        """How many ordinary rows can surely be learned before a rebuild must be considered."""
-        room = min(settings.row_limit - self.rows.count, 2**63 - self.next_id)
-        if self.rebuild is not None or not self.rows.count:
-            return 0
-        if settings.drift:
-            so_far = self.progress.seen, self.trained_at.seen, self.rows.count
-            return min(room, self.detector.quiet_rows(*so_far))
-        return min(room, self.progress.quiet_rows(self.trained_at))
-
-    def young_counts(self) -> Array:
-        """By class number: its rows if it came after the views were learned, and otherwise 0."""
-        counts, known = self.progress.counts.copy(), self.trained_at.counts
-        counts[: len(known)] *= known == 0
-        if self.predictor.calibration.rounds_youth:
-            return _POWERS_OF_FOUR[np.searchsorted(_POWERS_OF_FOUR, counts, "right") - 1]
-        return counts
-
     @property
     def unknown_values(self) -> UnknownValues:
         if UnknownValues not in (memo := self.predictor.memo):
@@ -109,18 +87,16 @@ class Fitted:
 
     def residuals(self, points: Array, targets: Array, threads: int) -> tuple[Floats, float]:
         """The errors of the uncalibrated vote on these rows, and their usual squared length."""
-        predictor, objective, scale = self.predictor, self.objective, self.predictor.units.scale
-
-        def errors(means: Any, truth: Array) -> Floats:
-            differences = objective.as_values(truth) - objective.as_columns(means)
-            return np.asarray(differences if scale is None else differences / scale)
-
+        predictor, objective, units = self.predictor, self.objective, self.predictor.units
         if (usual := predictor.memo.get("usual square")) is None:
-            held = predictor.calibration.usual.held
-            squares = errors(held.votes.means[:500], held.truth[:500]) ** 2
+            held = predictor.calibration.usual.held.take(slice(500))
+            errors = objective.as_values(held.truth) - objective.as_columns(held.votes.means)
+            squares = (errors if units.scale is None else errors / units.scale) ** 2
             usual = predictor.memo["usual square"] = float(squares.sum() / max(len(squares), 1))
-        known = targets if targets.ndim > 1 else np.where(targets < objective.places, targets, -1)
-        return errors(predictor.votes(points, objective, threads).means, known), usual
+        places = objective.places
+        truth = targets[:, None] == np.arange(places) if places else units.targets(targets)
+        means = predictor.forest.means(None, points, len(points), plain_rule(places), threads)[0]
+        return truth - means, usual
 
     def compacted(self, threads: int) -> Self:
         """A copy with no empty slots, which can be changed while this one answers."""
@@ -167,8 +143,7 @@ class Fitted:
         rows, rebuild, schema = self.rows, self.rebuild, self.predictor.encoder.schema_
         if self.objective.places:
             require(np.all(self.objective.columns[rows.info.targets] >= 0), "labels")
-        for then in (self.trained_at, *([rebuild.began] if rebuild else [])):
-            require(len(then.counts) <= len(self.progress.counts), "counts")
+        require(not rebuild or len(rebuild.began.counts) <= len(self.schedule.counts), "rebuild")
         require(not rebuild or rebuild.count <= rows.count, "rebuild")
         require(self.group_column in (None, *range(len(rows.store.schema.columns))), "groups")
         if (own := self.calibration_rows) is not None:

@@ -108,14 +108,18 @@ class KeptRows:
         """A copy of these rows, with no empty slot and no trace of the others."""
         return type(self)(self.store.subset(slots, self.size), self._columns.take(slots))
 
+    @property
+    def index(self) -> dict[Any, int]:
+        """The slot of each id. It is made when first needed."""
+        if self._slots is None:
+            held = self.slots()
+            self._slots = dict(zip(self._columns.ids[held].tolist(), held.tolist(), strict=True))
+        return self._slots
+
     def find(self, ids: Array) -> Ints:
         """The slot of each id, or -1."""
-        slots = self._slots
-        if slots is None:
-            held = self.slots()
-            slots = dict(zip(self._columns.ids[held].tolist(), held.tolist(), strict=True))
-            self._slots = slots
-        return np.array([slots.get(name, -1) for name in ids.tolist()], np.int64)
+        index = self.index
+        return np.array([index.get(name, -1) for name in ids.tolist()], np.int64)
 
     def require(self, ids: Array) -> Ints:
         slots = self.find(ids)

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
+from hedgerow._core import stream as core
 from hedgerow._records import require
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models.objectives import Objective
 from hedgerow.tables._keys import text_key
 
-# All is learned again when the rows have grown by this factor, so that each costs the same.
-_GROWTH = 1.4
-# Or sooner, when this share of them are of classes that have outgrown that factor.
-_NEW_CLASSES = 0.04
 # A value that the encoder lacks is judged once this many rows have it, or fewer in a small model.
 _ENOUGH_ROWS, _FEWEST_ROWS = 24, 5
 # Each rebuild for such a value makes the next wait for this many times the rows, so that their
@@ -23,46 +21,31 @@ _BACK_OFF = 1.25
 _RESIDUALS = 4
 
 
-class Progress(NamedTuple):
-    """How many rows have come, in all and of each class number."""
+class Schedule(NamedTuple):
+    """How many rows have come. The fields and rules are in cpp/counting/schedule.hpp."""
 
-    seen: Annotated[int, "(0, 4e18)"]
-    counts: Annotated[Array, "i8 *", "[0, inf)"]
+    seen: Annotated[int, "(0, 1e18)"] = 0
+    counts: Annotated[Ints, "i8 *", "[0, 1e18)"] = np.zeros(0, np.int64)
+    trained_at: Annotated[int, "(0, 1e18)"] = 0
+    trained_counts: Annotated[Ints, "i8 *", "[0, 1e18)"] = np.zeros(0, np.int64)
+    usual_error: float = 0.0
+    changed_at: Annotated[int, "[0, 1e18)"] = 0
 
-    def after(self, rows: int, targets: Array) -> "Progress":
-        if targets.ndim > 1:
-            return Progress(self.seen + rows, self.counts)
-        counts = np.bincount(targets, minlength=len(self.counts))
-        counts[: len(self.counts)] += self.counts
-        return Progress(self.seen + rows, counts)
+    def after(
+        self, rows: int, targets: Array, error: float | None = None, kept: int = 0
+    ) -> tuple["Schedule", int]:
+        """With whether a rebuild is due: 0, SOON or NOW. Only a drifting stream has an error."""
+        fields, due = core.advance(self, rows, targets, error, kept)
+        return Schedule._make(fields), due
 
-    def has_grown(self, then: "Progress") -> bool:
-        return self.seen >= _GROWTH * then.seen
-
-    def has_new_classes(self, then: "Progress") -> bool:
-        least = _NEW_CLASSES * self.seen
-        return self.seen - then.seen >= least and self._excess(then) >= least
-
-    def quiet_rows(self, then: "Progress") -> float:
-        """Neither of those two will hold after so many more."""
-        rows = _GROWTH * then.seen - self.seen
-        if len(self.counts):
-            rows = min(rows, _NEW_CLASSES * self.seen - self._excess(then))
-        return rows - 1
-
-    def _excess(self, then: "Progress") -> float:
-        """The rows by which classes have outgrown the others."""
-        excess = self.counts.astype(np.float64)
-        growth = max(_GROWTH, self.seen / then.seen)  # More while a rebuild is under way.
-        excess[: len(then.counts)] -= growth * then.counts + np.sqrt(then.counts)
-        return float(np.maximum(excess, 0).sum())
+    def trained(self, at: "Schedule") -> "Schedule":
+        return self._replace(trained_at=at.seen, trained_counts=at.counts)
 
     def check_saved(self, objective: Objective) -> None:
-        require(len(self.counts) <= objective.places, "counts")
-        require(self.counts.any() or not objective.places, "counts")
+        require(len(self.trained_counts) <= len(self.counts) <= objective.places, "counts")
+        require(self.trained_counts.any() or not objective.places, "counts")
 
 
-START = Progress(0, np.zeros(0, np.int64))
 Unknown = tuple[int, str | None, Ints]  # as `unknown_values` gives them
 
 
@@ -70,40 +53,49 @@ def _key(column: int, value: str | None) -> int:
     return text_key(f"{column} {value is None} {value}")
 
 
-@dataclass(eq=False)
+@lru_cache(4)
+def _directions(width: int) -> Floats:
+    """A few random ones stand for any number of classes or outputs."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (width, _RESIDUALS)) / _RESIDUALS**0.5
+    signs[:_RESIDUALS] = np.eye(min(width, _RESIDUALS), _RESIDUALS)
+    return np.asarray(signs)
+
+
+@dataclass(frozen=True, eq=False)
 class NewValues:
     """The categories, words and columns that have come since the last rebuild.
 
-    Attributes
-    ----------
-    sums : for the hash of each, the number of its rows, and the sums of the squares and of the
-        residuals that the model had on them just before it learned them
-    patience : a factor on the rows that one needs
+    Each has sums, by its hash: the number of its rows, and the sums of the squares and of the
+    residuals that the model had on them just before it learned them.
     """
 
-    sums: dict[int, Floats] = field(default_factory=dict)
-    patience: float = 1.0
+    older: dict[int, Floats] = field(default_factory=dict)
+    patience: float = 1.0  # a factor on the rows that one needs
+    # An update may yet fail, so its changes wait here until they are next needed.
+    newer: dict[int, Floats] = field(default_factory=dict)
+
+    @property
+    def sums(self) -> dict[int, Floats]:
+        self.older.update(self.newer)
+        return self.older
 
     def after(
         self, values: Iterable[Unknown], residuals: Floats, usual_square: float, kept: int
-    ) -> tuple[dict[int, Floats], bool]:
-        """The sums that change with these rows, and whether one of the values now matters."""
-        squares = (residuals**2).sum(axis=1)
-        # A few random directions stand for any number of classes or outputs.
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (residuals.shape[1], _RESIDUALS))
-        signs[:_RESIDUALS] = np.eye(len(signs[:_RESIDUALS]), _RESIDUALS) * _RESIDUALS**0.5
-        terms = np.c_[np.ones(len(squares)), squares, residuals @ signs / _RESIDUALS**0.5]
+    ) -> tuple["NewValues", bool]:
+        """With whether one of the values now matters, and so calls for a rebuild."""
+        squares, moves = (residuals**2).sum(axis=1), residuals @ _directions(residuals.shape[1])
+        terms = np.column_stack([np.ones(len(squares)), squares, moves])
         enough = self.patience * min(max(kept / 40, _FEWEST_ROWS), _ENOUGH_ROWS)
-        changed, matters = {}, False
+        before, changed = self.sums, {}
         for column, value, rows in values:
             key = _key(column, value)
-            changed[key] = sums = self.sums.get(key, 0) + terms[rows].sum(axis=0)
+            changed[key] = sums = before.get(key, 0) + terms[rows].sum(axis=0)
             if sums[0] >= enough:
                 # By chance, the first has a mean of 1 and stays under 16 in 99.99% of cases.
                 is_biased = sums[2:] @ sums[2:] > 16 * sums[1] > 0.1 * usual_square * sums[0]
-                is_hard = sums[1] > 3 * usual_square * sums[0] + 2
-                matters = matters or value is None or is_biased or is_hard
-        return changed, bool(matters)
+                if value is None or is_biased or sums[1] > 3 * usual_square * sums[0] + 2:
+                    return NewValues({}, min(self.patience * _BACK_OFF, 1e9)), True
+        return NewValues(before, self.patience, changed), False
 
     def without(self, values: Iterable[Unknown]) -> "NewValues":
         gone = {_key(column, value) for column, value, _ in values if value is not None}
@@ -111,23 +103,14 @@ class NewValues:
             return self
         return NewValues({k: v for k, v in self.sums.items() if k not in gone}, self.patience)
 
-    def restarted(self) -> "NewValues":
-        """After a rebuild that one of them called for."""
-        return NewValues({}, min(self.patience * _BACK_OFF, 1e9))
-
     def state(self) -> dict[str, Any]:
         sums = np.array(list(self.sums.values())).reshape(-1, 2 + _RESIDUALS)
-        return {
-            "keys": np.array(list(self.sums), np.uint64),
-            "sums": sums,
-            "patience": self.patience,
-        }
+        keys = np.array(list(self.sums), np.uint64)
+        return {"keys": keys, "sums": sums, "patience": self.patience}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         keys, sums, patience = state["keys"], state["sums"], float(state["patience"])
-        require(
-            keys.dtype == np.uint64 and sums.shape == (*keys.shape, 2 + _RESIDUALS), "new values"
-        )
+        require(keys.dtype == np.uint64 and sums.shape == (len(keys), 2 + _RESIDUALS), "new values")
         require(np.all(np.abs(sums) < 1e100) and 1 <= patience <= 1e9, "new values")
         return cls(dict(zip(keys.tolist(), sums, strict=True)), patience)

@@ -52,7 +52,7 @@ class _Adapter(Generic[_Model]):
         A key that it lacks is a missing value, and a new key is a new column.
         """
         blank = self._blank
-        if blank and w == 1 and (stepper := stepper_of(self.model)) and stepper.learn(x, y):
+        if blank and (stepper := stepper_of(self.model)) and stepper.learn_one(x, y, w):
             return
         if not x.keys() <= blank.keys():
             # Sorted, so that the order of a dict has no effect on the model.

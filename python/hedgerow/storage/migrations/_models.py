@@ -43,10 +43,9 @@ def from_2_to_3(state: State) -> None:
         units |= {"bounds": bounds, "loss": "squared_error"}
     new_values = {"keys": np.zeros(0, np.uint64), "sums": np.zeros((0, 6)), "patience": 1.0}
     model |= {"new_values": new_values, "group_column": None}
-    now, then = ({"seen": seen, "counts": counts} for seen, counts in model["progress"])
-    error, changed_at = model.pop("watch")
-    model |= {"progress": now, "trained_at": then}
-    model["detector"] = {"usual_error": float(error), "changed_at": changed_at}
+    (now, then), (error, changed_at) = model.pop("progress"), model.pop("watch")
+    names = "seen", "counts", "trained_at", "trained_counts", "usual_error", "changed_at"
+    model["schedule"] = dict(zip(names, (*now, *then, float(error), changed_at), strict=True))
     model |= {"calibration_rows": None, "calibrated_at": 0, "rebuild": None}
 
 
