@@ -37,7 +37,7 @@ def draw_mnist(model_file):
     nodes, error = len(model.estimators_[0]), 1 - model.score(X_test, y_test)
     ax = hedgerow.plot.boundary_tree(model, max_nodes=nodes, image_shape=(28, 28))
     ax.set_title("The tree learned for MNIST", loc="left", pad=20, size=11, weight="bold")
-    ax.texts[-1].set_text(f"{nodes} of the {len(X):,} training digits; {error:.2%} test error")
+    ax.texts[0].set_text(f"{nodes} of the {len(X):,} training digits; {error:.2%} test error")
     save(ax.figure, DOCS / "images" / "mnist-tree.png", dpi=220)
 
 

@@ -1,21 +1,33 @@
 """How pictures and the shell show the reasons for one answer."""
 
-import numpy as np
-import pandas as pd
+from typing import Any
 
+import numpy as np
+
+from hedgerow._types import Array
 from hedgerow._wording import figure
 
 
-def both_sides(cases: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The weightiest of one row's ``to_frame``, of which the first is for the answer.
+def main_cases(why: Any, count: int) -> dict[str, Array]:
+    """The weightiest examples behind one answer, by the columns of ``to_frame``.
 
-    Each side gets a place, however light it is, and the side against gets at most half.
+    Where there are sides, each gets a place, however light, and that against gets at most half.
     """
-    if "side" not in cases:
-        return cases[:count]
-    ranks = cases.groupby("side").cumcount()
-    is_crowding = (cases["side"] == "against") & (ranks >= count // 2)
-    return cases.iloc[np.sort(np.lexsort((-cases["weight"], ranks > 0, is_crowding))[:count])]
+    if not hasattr(why, "to_frame"):
+        top = why.top(count)
+        facts = {
+            "id": top.ids,
+            "label": top.labels,
+            "weight": top.weights,
+            "distance": top.distances,
+        }
+        return {name: own[0, : np.count_nonzero(top.weights) or 1] for name, own in facts.items()}
+    cases = why.to_frame(count)
+    if "side" in cases:
+        ranks = cases.groupby("side").cumcount()
+        is_crowding = (cases["side"] == "against") & (ranks >= count // 2)
+        cases = cases.iloc[np.sort(np.lexsort((-cases["weight"], ranks > 0, is_crowding))[:count])]
+    return {name: cases[name].to_numpy()[:count] for name in cases}
 
 
 def share_of_vote(weight: float) -> str:

@@ -9,7 +9,9 @@ from matplotlib.offsetbox import AnnotationBbox
 
 
 def texts(ax):
-    return [text.get_text() for text in ax.texts]
+    """What is written, in the order of writing, and last the line under the title."""
+    written = sorted(ax.texts, key=lambda text: text.get_gid() == "detail")
+    return [text.get_text() for text in written if text.get_text() or text.get_gid() == "detail"]
 
 
 def title(ax):

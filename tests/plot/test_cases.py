@@ -22,10 +22,10 @@ def test_a_frame_shows_its_own_cells_and_the_cases_behind_them(tickets):
     ids, cases = [int(text[1:]) for text in shown if text.startswith("#")], why.to_frame()
     assert (len(ids), ids[0]) == (3, cases["id"][0])
     assert set(cases.groupby("side")["id"].first()) <= set(ids) <= set(cases["id"])
-    assert shown[shown.index("calls") + 3 :][:3] == [str(x) for x in X["calls"][ids]]
+    assert shown[shown.index("calls") + 2 :][:3] == [str(x) for x in X["calls"][ids]]
     main = why.contributions.iloc[0].abs().sort_values(ascending=False).index
     assert [text for text in shown if text in X] == list(main)
-    assert shown[shown.index(main[0]) + 1] == f"{100 * why.contributions[main[0]][0]:+.1f}"
+    assert shown[shown.index(main[0]) + 5] == f"{100 * why.contributions[main[0]][0]:+.1f}"
     assert f"3 of {len(why.voters(0))} voters" in shown[-1]
     assert f"({why.sources['vote_weight'][0]:.0%} of the say)" in shown[-1]
     assert "nan" not in shown
@@ -106,6 +106,9 @@ def test_columns_that_the_caller_names_are_ranked_too():
     for look in ({"feature_names": ["a", "b"]}, {"shown_as": cells[6], "examples": cells}):
         shown = texts(plot.explanation(model, X[6], **look))
         assert shown.index("b") < shown.index("a")
+    rows = sparse.csr_array(np.c_[X, np.zeros(60)])
+    shown = texts(plot.explanation(model.fit(rows, X[:, 1]), rows[6:7], feature_names=[*"abc"]))
+    assert shown.index("b") < shown.index("a")
 
 
 def test_a_forest_from_the_command_line_reads_a_raw_row(tmp_path):

@@ -16,19 +16,20 @@ def test_one_row_gives_bars_that_add_up(tickets):
     model, X, _ = tickets
     ax, parts = plot.contributions(model, X.iloc[500], n=2), model.explain(X[500:501]).contributions
     main = parts.iloc[0].sort_values(key=abs, ascending=False)
-    bars = np.array([bar.get_width() for bar in tagged(ax, "contribution")])
+    bars = np.array([bar.get_width() for bar in tagged(ax, "bar")])
     np.testing.assert_allclose(bars / bars[0], [*main[:2], main[2:].sum()] / main.to_numpy()[0])
-    assert texts(ax)[0:9:3] == [*main.index[:2], "2 other columns"]
+    assert [text.split(" = ")[0] for text in texts(ax)[:3]] == [*main.index[:2], "2 other columns"]
+    assert f"calls = {X['calls'][500]}" in texts(ax)
     assert title(ax).startswith(f"Prediction: {model.predict(X[500:501])[0]} (")
     assert_legible(ax)
     small = plt.figure(figsize=(5, 1.2)).add_axes((0.03, 0.03, 0.94, 0.5))
-    assert len(tagged(plot.contributions(model, X[500:501], ax=small), "contribution")) == 2
+    assert len(tagged(plot.contributions(model, X[500:501], ax=small), "bar")) == 2
 
 
 def test_a_correction_has_no_bars(tickets):
     model, X, _ = tickets
     ax = plot.contributions(copy.deepcopy(model).correct(X[500:501], ["asks"]), X[500:501])
-    assert not any(bar.get_width() for bar in tagged(ax, "contribution"))
+    assert {bar.get_width() for bar in tagged(ax, "bar")} == {0}
     assert texts(ax)[-1].startswith("A correction")
 
 
@@ -36,7 +37,7 @@ def test_many_rows_of_two_classes_all_speak_of_the_second():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(450, 2)), columns=["$a$", "_b"])
     model = hedgerow.HedgerowClassifier(random_state=0).fit(X, np.where(X["_b"] > 0, "up", "down"))
     ax = plot.contributions(model, X[:50])
-    assert [label.get_text() for label in ax.get_yticklabels()] == ["_b", "$a$"]
+    assert texts(ax)[:2] == ["_b", "$a$"]
     amounts = tagged(ax, "contribution")[0].get_offsets()[:, 0]
     assert (np.sign(amounts) == np.sign(X["_b"][:50])).mean() > 0.9
     assert "probability of up" in ax.get_xlabel()
@@ -46,12 +47,12 @@ def test_many_rows_of_two_classes_all_speak_of_the_second():
 def test_messages_and_several_outputs():
     messages = ["where is my parcel", "my parcel is late", "reset my password", "lost password"]
     model = hedgerow.HedgerowClassifier(6, random_state=0).fit(messages, [*"ddaa"])
-    assert texts(plot.contributions(model, "a late parcel"))[:2] == ["text", "a late parcel"]
+    assert texts(plot.contributions(model, "a late parcel"))[0] == "text = a late parcel"
     for rows in (messages, pd.Series(messages)):
         assert len(tagged(plot.contributions(model, rows), "contribution")[0].get_offsets()) == 4
     X = np.random.default_rng(0).normal(size=(60, 2))
     model = hedgerow.HedgerowRegressor(6, random_state=0).fit(X, X[:, ::-1])
-    assert plot.contributions(model, X).get_yticklabels()[0].get_text() == "x1"
+    assert texts(plot.contributions(model, X))[0] == "x1"
 
 
 def test_a_forest_is_refused():

@@ -6,7 +6,7 @@ from sklearn.metrics import silhouette_score
 
 from hedgerow import plot
 from hedgerow.nn import DifferentiableBoundaryTreeClassifier, Perceptron
-from hedgerow.plot import _style
+from hedgerow.plot import _colors
 from tests.plot.looking import assert_legible, cards, tagged, texts, thumbnails, title
 
 
@@ -48,7 +48,7 @@ def test_the_embedding_projects_rows_and_nodes_together(learned):
     model, images, y = learned
     ax = plot.embedding(model, images[:60], y[:60], projection="pca")
     (rows,) = tagged(ax, "rows")
-    np.testing.assert_array_equal(rows.get_facecolors()[:, :3], _style.class_colors(4)[y[:60]])
+    np.testing.assert_array_equal(rows.get_facecolors()[:, :3], _colors.class_colors(4)[y[:60]])
     drawn = pdist(np.vstack([rows.get_offsets(), tagged(ax, "root")[0].get_offsets()]))
     true = pdist(np.vstack([model.transform(images[:60]), model.estimators_[0].points[:1]]))
     assert (drawn <= true + 1e-5).all()

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 import hedgerow
 from hedgerow import plot
-from hedgerow.plot import _style
+from hedgerow.plot import _colors
 from tests.plot.looking import tagged, texts
 
 
@@ -56,7 +56,7 @@ def test_a_tree_goes_on_top_of_regions_and_unknown_labels_are_gray(moons):
     ax = plot.decision_regions(model, X, np.where(np.arange(150) < 100, -1, y), resolution=10)
     gray, known = tagged(ax, "rows")
     np.testing.assert_array_equal(gray.get_offsets(), X[:100])
-    np.testing.assert_array_equal(known.get_facecolors()[:, :3], _style.class_colors(2)[y[100:]])
+    np.testing.assert_array_equal(known.get_facecolors()[:, :3], _colors.class_colors(2)[y[100:]])
     limits = ax.axis()
     assert plot.tree_2d(model, ax=ax) is ax
     assert (ax.axis(), ax.get_title(loc="left")) == (limits, "Decision regions")

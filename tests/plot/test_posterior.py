@@ -7,17 +7,17 @@ from scipy.cluster.hierarchy import linkage
 
 import hedgerow
 from hedgerow import RootedTree, plot
-from hedgerow.plot import _style
+from hedgerow.plot import _colors
 from tests.plot.looking import assert_legible, tagged, texts
 
 
 def bars(ax):
     """The shares of the first two classes in each row, from the top."""
-    (boxes,) = tagged(ax, "bars")
     widths = np.zeros((round(ax.get_ylim()[0]), 2))
-    for path, color in zip(boxes.get_paths(), boxes.get_facecolors(), strict=True):
-        box = path.get_extents()
-        widths[round(box.y0 + box.height / 2), int(color[0] > color[2])] = box.width
+    for boxes in tagged(ax, "bars"):
+        for path, color in zip(boxes.get_paths(), boxes.get_facecolors(), strict=True):
+            box = path.get_extents()
+            widths[round(box.y0 + box.height / 2), int(color[0] > color[2])] = box.width
     return widths / widths.sum(axis=1, keepdims=True)
 
 
@@ -31,13 +31,13 @@ def test_bars_branches_and_marks_show_the_result():
     result = hedgerow.tree_bayes(tree, {"A": "u", "B": "v"}, 0.3)
     ax = plot.posterior_tree(result)
     np.testing.assert_allclose(bars(ax), result.proba[tree.leaves])
-    assert {t.get_text(): t.get_position()[1] for t in ax.texts[:-1]} == {"A": 0, "X": 1, "B": 2}
+    assert {t.get_text(): t.get_position()[1] for t in ax.texts[1:]} == {"A": 0, "X": 1, "B": 2}
     (known,) = tagged(ax, "known")
     assert sorted(known.get_offsets().tolist()) == [[2, 0], [3, 2]]
     (branches,) = tagged(ax, "branches")
     ends = [tuple(line[-1]) for line in branches.get_segments()]
     color = dict(zip(ends, branches.get_colors()[:, :3], strict=True))
-    np.testing.assert_allclose([color[2, 0], color[3, 2]], _style.class_colors(2))
+    np.testing.assert_allclose([color[2, 0], color[3, 2]], _colors.class_colors(2))
     assert 0 < color[1.5, 1][2] - color[1.5, 1][0] < color[2, 0][2] - color[2, 0][0]
 
 

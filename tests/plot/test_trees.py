@@ -101,6 +101,8 @@ def test_a_learning_step_adds_one_node_to_a_copy(iris):
     )
     assert (texts(before).count("mine"), texts(after).count("mine")) == (1, 2)
     assert pickle.dumps(model) == state
+    old, new = cards(before), cards(after)
+    assert all(new[name].get_facecolor() == old[name].get_facecolor() for name in old if name)
     assert_legible(before)
     assert_legible(after)
 
@@ -135,7 +137,7 @@ def test_examples_stand_in_for_the_stored_rows(examples, line):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda m, X: plot.boundary_tree(m, tree=9), ValueError, "tree must be an index below 9"),
+        (lambda m, X: plot.boundary_tree(m, tree=9), ValueError, "tree must be .* from -9 to 8"),
         (lambda m, X: plot.boundary_tree(m, max_nodes=0), ValueError, "max_nodes must be"),
         (lambda m, X: plot.boundary_tree(m, image_shape=(7, 7)), ValueError, "a row's 64 values"),
         (lambda m, X: plot.boundary_tree(m, image_shape=64), ValueError, "image_shape must be"),

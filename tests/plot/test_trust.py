@@ -106,14 +106,14 @@ def test_tags(tags):
 def test_importances_are_drawn_largest_first(tickets):
     model = tickets[0]
     ax = plot.importances(model, n=3)
-    bars = np.array([bar.get_width() for bar in tagged(ax, "importance")])
+    bars = np.array([bar.get_width() for bar in tagged(ax, "bar")])
     largest = np.sort(model.feature_importances_)[:0:-1]
     np.testing.assert_allclose(bars / bars[0], largest / largest[0])
-    assert texts(ax)[:4:2] == ["calls", "plan"]
+    assert texts(ax)[:2] == ["calls", "plan"]
     assert texts(ax)[-1].endswith("3 of 4 columns")
     assert_legible(ax)
     small = plt.figure(figsize=(4, 1.2)).add_axes((0.03, 0.03, 0.94, 0.5))
-    assert len(tagged(plot.importances(model, ax=small), "importance")) == 2
+    assert len(tagged(plot.importances(model, ax=small), "bar")) == 2
 
 
 def test_the_map_is_of_the_chosen_view(tickets):

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted
 from hedgerow.plot import _style
+from hedgerow.plot._colors import Colors, class_indices
 from hedgerow.plot._diagram import Diagram, Query
 from hedgerow.plot._examples import Look
 from hedgerow.plot._models import TreeView, each_row, one_row
@@ -54,8 +55,7 @@ def boundary_tree(
     if max_nodes is not None:
         max_nodes = min(whole_number("max_nodes", max_nodes, 1), 2**31)
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
-    diagram = Diagram(view, look, ax, max_nodes=max_nodes)
-    return _draw(diagram, view.name, ax)
+    return Diagram(view, look, ax, max_nodes=max_nodes).draw(ax, view.name)
 
 
 def decision_path(
@@ -90,7 +90,7 @@ def decision_path(
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     diagram = Diagram(view, look, ax, _query(model, x, shown_as))
     steps = counted(len(diagram.path) - 1, "step")
-    return _draw(diagram, f"{view.name} answers {diagram.answer}, after {steps}", ax)
+    return diagram.draw(ax, f"{view.name} answers {diagram.answer}, after {steps}")
 
 
 def learning_step(
@@ -130,25 +130,26 @@ def learning_step(
     view, look = TreeView(model, tree), Look(model, image_shape, feature_names, examples, id_names)
     query, (left, right) = _query(model, x, shown_as), (None, None) if axes is None else axes
     learned, new_id = _after_learning(view, query.batch, y)
-    end, parent = learned.path(query.batch)[-1], learned.tree.parent
+    end = learned.path(query.batch)[-1]
     is_stored = bool(learned.ids[end] == new_id)
-    # A new sibling gets a lane of its own, so that it pushes no other node out of the picture.
-    lanes = 11 if is_stored and np.count_nonzero(parent == parent[end]) > 1 else 10
     before = Diagram(view, look, left, query, most_lanes=10)
+    # A new sibling gets a lane of its own, so that it pushes no other node out of the picture.
+    lanes = 11 if is_stored and np.count_nonzero(learned.parent == learned.parent[end]) > 1 else 10
     after = Diagram(learned, look, right, query._replace(is_stored=is_stored), most_lanes=lanes)
     outcome = "dropped, as the tree was right"
     if is_stored:
         outcome = f"stored, and answers {after.answer}" if y is not None else "stored"
-    panels = (before, f"Before: answers {before.answer}"), (after, f"After: {outcome}")
+    first, second = f"Before: answers {before.answer}", f"After: {outcome}"
     if axes is None:
-        sizes = [_style.widened(each.size, title, each.summary()) for each, title in panels]
-        left, right = _style.sheets(sizes, across=before.hangs)
-    return _draw(*panels[0], left), _draw(*panels[1], right)
+        size = max(before.size[0], after.size[0]), max(before.size[1], after.size[1])
+        headings = [(first, before.summary()), (second, after.summary())]
+        left, right = _style.panels(size, headings, across=before.hangs)
+    return before.draw(left, first), after.draw(right, second)
 
 
 def _after_learning(view: TreeView, batch: Any, y: Any) -> tuple[TreeView, Any]:
     """The same tree in a copy of the model that has learned the row, and the row's id there."""
-    if y is None and view.labels is not None:
+    if y is None and not view.is_retrieval:
         raise ValueError("y must be the row's right answer, got None")
     model = copy.deepcopy(view.model)
     ids = set((view.ids if view.is_alone else model.example_ids_).tolist())
@@ -156,15 +157,15 @@ def _after_learning(view: TreeView, batch: Any, y: Any) -> tuple[TreeView, Any]:
     new_id = f"{longest} new" if isinstance(longest, str) else longest + 1
     learn = model.insert if view.is_alone else model.partial_fit
     learn(batch, None if y is None else [y], ids=[new_id])
-    return TreeView(model, view.index), new_id
+    learned = TreeView(model, view.index)
+    # A label has one color in both pictures, even if the row brings a new class or a wider range.
+    old, new = view.colors.classes, learned.colors.classes
+    if old is not None:
+        learned.colors = Colors(np.append(old, new[class_indices(old, new) < 0]))
+    view.colors = learned.colors
+    return learned, new_id
 
 
 def _query(model: Any, x: Any, shown_as: Any) -> Query:
     batch = one_row(model, x)
     return Query(batch, each_row(batch)[0] if shown_as is None else shown_as)
-
-
-def _draw(diagram: Diagram, title: str, ax: Axes | None) -> Axes:
-    with _style.sheet(ax, diagram.size, title, diagram.summary()) as sheet:
-        diagram.draw(sheet)
-    return sheet

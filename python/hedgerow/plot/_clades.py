@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from hedgerow._core.folding import Hierarchy
 from hedgerow._wording import counted
-from hedgerow.plot import _style, _text
+from hedgerow.plot import _text
+from hedgerow.plot._colors import class_indices
 
 # A clade of one class opens as early as one with this share of leaves from other classes.
 _SIZE_WEIGHT = 0.08
@@ -28,15 +29,15 @@ class Clades:
                 f"got {type(result).__name__}"
             )
         self._result, tree = result, result.tree
-        self.classes, values = getattr(result, "classes", None), getattr(result, "proba", None)
-        self.has_posteriors = values is not None
+        self.classes: Any = getattr(result, "classes", None)
+        self.has_posteriors = (values := getattr(result, "proba", None)) is not None
         if self.classes is None:
             values = result.to_frame()[["mean", "lower", "upper"]].to_numpy()
             # Clades within one quartile fold first, as those of one class do.
             quartiles = np.quantile(result.mean[tree.leaves], [0.25, 0.5, 0.75])
             best = np.searchsorted(quartiles, result.mean)
         else:
-            best = _style.class_indices(result.classes, result.predicted)
+            best = class_indices(result.classes, result.predicted)
 
         def mean_of(nodes: Any) -> Any:
             if values is None:
@@ -81,7 +82,7 @@ class Clades:
         else:
             title, note = "The nearest known label", ""
         if trait is not None:
-            title = f"{_text.printable(trait)}: {title.lower()}"
+            title = f"{trait}: {title.lower()}"
         return title, ", ".join(facts) + note
 
 

@@ -11,12 +11,12 @@ from hedgerow._arguments import whole_number
 from hedgerow._cases import signed
 from hedgerow._wording import counted
 from hedgerow.plot import _models, _style, _text
-from hedgerow.plot._examples import Look
+from hedgerow.plot._colors import class_colors, legend
+from hedgerow.plot._examples import Look, is_sparse
+from hedgerow.plot._style import Heading
 
-_ROW_POINTS, _SWARM_POINTS = 19, 27
-_NAME_POINTS, _CELL_POINTS, _BAR_POINTS, _GAP = 240, 200, 300, 10
+_ROW_POINTS, _SWARM_POINTS, _NAME_POINTS, _WIDTH_POINTS = 19, 27, 240, 480
 _MOST_ROWS = 400
-_HINTED = 1.05  # Text on a coarse raster may be this much wider than it measures.
 
 
 def importances(model: Any, *, n: int = 15, ax: Axes | None = None) -> Axes:
@@ -29,14 +29,12 @@ def importances(model: Any, *, n: int = 15, ax: Axes | None = None) -> Axes:
     ax : matplotlib.axes.Axes, optional
     """
     n, shares = _checked_count(model, n, ax, 0), model.feature_importances_
-    shown, known = np.argsort(-shares, kind="stable")[:n], list(model.encoder_.columns_)
-    names = [_text.printable(known[column]) for column in shown]
+    shown, names = np.argsort(-shares, kind="stable")[:n], list(model.encoder_.columns_)
     labels = [_text.percent(share) if 0 < share < 1 else f"{share:.0%}" for share in shares[shown]]
     detail = "Share of all contributions to answers" if shares.any() else "No column matters"
-    if len(shown) < len(shares):
-        detail += f"; {len(shown):,} of {counted(len(shares), 'column')}"
+    detail += f"; {_text.some_of(len(shown), len(shares), 'column')}"
     heading = "Importance of the columns", detail
-    return _bars(ax, heading, names, [], shares[shown], labels, "importance")
+    return _bars(ax, heading, [names[j] for j in shown], shares[shown], labels)
 
 
 def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) -> Axes:
@@ -62,18 +60,16 @@ def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) ->
     why = model.explain(batch)
     parts = why.contributions[:: len(why.base) // len(why.answers)]
     sizes = parts.abs().mean().to_numpy()
-    shown = np.argsort(-sizes, kind="stable")[: min(n, max(np.count_nonzero(sizes), 1))]
-    look = Look(model, None)
-    rows = [
-        (look.fields(row), 0 if hasattr(row, "indptr") else None) for row in _models.each_row(batch)
-    ]
-    cells = [
-        [fields.get(_models.key_of(fields, parts.columns[j]), gap) for fields, gap in rows]
-        for j in shown
-    ]
+    main = parts.iloc[:, np.argsort(-sizes, kind="stable")[: min(n, np.count_nonzero(sizes) or 1)]]
+    rows = _models.each_row(batch)
+    gap, fields = 0 if is_sparse(rows[0]) else None, list(map(Look(model, None).fields, rows))
+    cells = [[row.get(name, gap) for row in fields] for name in main]
     if count == 1:
-        return _one_row(model, why, parts.iloc[0], shown, [own[0] for own in cells], ax)
-    return _swarms(model, why, parts, shown, cells, count, ax)
+        return _one_row(model, why, main.iloc[0], parts.iloc[0], [own[0] for own in cells], ax)
+    detail = _text.some_of(len(parts), count, "row")
+    detail += f"; {_text.some_of(main.shape[1], parts.shape[1], 'column')}"
+    classes = getattr(model, "classes_", None)
+    return _swarms(ax, ("Contributions", detail), classes, why.answers, main, cells)
 
 
 def _checked_count(model: Any, n: int, ax: Axes | None, spare: int) -> int:
@@ -83,68 +79,60 @@ def _checked_count(model: Any, n: int, ax: Axes | None, spare: int) -> int:
     return n if ax is None else min(n, max(int(_style.room(ax)[1] / _ROW_POINTS) - spare, 1))
 
 
-def _one_row(model: Any, why: Any, parts: Any, shown: Any, cells: Any, ax: Axes | None) -> Axes:
-    names = [_text.printable(name) for name in parts.index[shown]]
+def _one_row(model: Any, why: Any, main: Any, parts: Any, cells: Any, ax: Axes | None) -> Axes:
     texts = ["missing" if pd.isna(cell) is True else _text.brief(cell) for cell in cells]
-    amounts = parts.to_numpy()[shown]
-    if others := len(parts) - len(shown):
-        names, texts = [*names, counted(others, "other column")], [*texts, ""]
+    pairs, amounts = zip(main.index, texts, strict=True), main.to_numpy()
+    names = [f"{_text.shorten(name, 0.6 * _NAME_POINTS)} = {text}" for name, text in pairs]
+    if others := len(parts) - len(main):
+        names.append(counted(others, "other column"))
         amounts = np.append(amounts, parts.sum() - amounts.sum())
     is_share = hasattr(model, "classes_")
     spell = _text.percent if is_share else _text.brief
-    title = _models.headline(model, why)
     detail = f"From {spell(why.base[0])} for the usual row to {spell(why.base[0] + parts.sum())}"
     detail += ", in percentage points" * is_share
     if why.sources["corrected"][0]:
         detail = "A correction gave this answer, so no column had a say"
     labels = [signed(amount, is_share) for amount in amounts]
-    return _bars(ax, (title, detail), names, texts, amounts, labels, "contribution")
+    return _bars(ax, (_models.headline(model, why.answers, why), detail), names, amounts, labels)
 
 
-def _bars(
-    ax: Axes | None,
-    heading: tuple[str, str],
-    names: list[str],
-    cells: list[str],
-    amounts: Any,
-    labels: list[str],
-    gid: str,
-) -> Axes:
-    """A line for each column: its name, any cell, and its amount as a labeled bar."""
-    left = min(max(map(_text.width, names)), _NAME_POINTS) * _HINTED
-    middle = min(max(map(_text.width, cells), default=0), _CELL_POINTS) * _HINTED
-    gaps, heights = (2 if cells else 1) * _GAP, (np.arange(len(names)) + 0.5) * _ROW_POINTS
-    size = left + middle + gaps + _BAR_POINTS, len(names) * _ROW_POINTS
-    with _style.sheet(ax, size, *heading) as ax:
-        width = _style.room(ax)[0]
-        left, middle = min(left, (0.35 if cells else 0.5) * width), min(middle, 0.3 * width)
-        low, high = min(amounts.min(), 0), max(amounts.max(), 0)
-        margin = max(map(_text.width, labels)) + 5
-        begin = left + middle + gaps + margin * (low < 0)
-        scale = max(width - margin - begin, 1) / (high - low or 1)
-        zero, colors = begin - low * scale, _style.class_colors(2)[1 * (amounts < 0)]
-        ax.barh(heights, amounts * scale, 11, zero, color=colors, gid=gid)
-        ax.plot([zero, zero], [0, size[1]], color=_style.ink(0.35), linewidth=0.7)
-        for line, (amount, y) in enumerate(zip(amounts, heights, strict=True)):
-            _style.write(ax, left, y, names[line], left / _HINTED, ha="right")
-            if cells:
-                _style.write(ax, left + _GAP, y, cells[line], middle / _HINTED, ink=0.6)
-            gap, align = (-4, "right") if amount < 0 else (4, "left")
-            _style.write(ax, zero + amount * scale + gap, y, labels[line], ha=align, ink=0.6)
+def _name_lines(ax: Axes, names: list[Any], amounts: Any, margin: float) -> None:
+    """Give each name a line, and the amounts the rest of the axes but ``margin`` points a side."""
+    wide = _style.room(ax)[0]
+    names = [_text.shorten(name, min(_NAME_POINTS, wide / 2)) for name in names]
+    low, high = min(amounts.min(), 0), max(amounts.max(), 0) if amounts.any() else 1
+    left = 1.05 * max(map(_text.width, names))  # Hinted text is a little wider than it measures.
+    begin = left + 10 + margin * (low < 0)
+    unit = (high - low) / max(wide - begin - margin, 1)
+    ax.set(
+        xlim=(low - begin * unit, high + margin * unit), ylim=(len(names) - 0.5, -0.5), yticks=[]
+    )
+    for line, name in enumerate(names):
+        _style.write(ax, low + (left - begin) * unit, line, name, ha="right")
+    ax.axvline(0, color=_style.ink(0.35), linewidth=0.7, zorder=0)
+    _style.rule_between(ax, low, high)
+
+
+def _bars(ax: Axes | None, heading: Heading, names: Any, amounts: Any, labels: list[str]) -> Axes:
+    ax = _style.sheet(ax, heading, (_WIDTH_POINTS, len(names) * _ROW_POINTS))
+    _name_lines(ax, names, amounts, max(map(_text.width, labels)) + 6)
+    colors = class_colors(2)[1 * (amounts < 0)]
+    bars = ax.barh(range(len(amounts)), amounts, 0.6, color=colors, gid="bar")
+    ax.bar_label(bars, labels, padding=4, size=_text.SIZE, color=_style.ink(0.6), **_text.LITERAL)
     return ax
 
 
 def _swarms(
-    model: Any, why: Any, parts: Any, shown: Any, cells: Any, count: int, ax: Axes | None
+    ax: Axes | None, heading: Heading, classes: Any, answers: Any, parts: Any, cells: Any
 ) -> Axes:
-    amounts, aim = parts.to_numpy()[:, shown], "the answer"
-    if hasattr(model, "classes_"):
+    amounts, aim = parts.to_numpy(), "the answer"
+    if classes is not None:
         amounts, aim = 100 * amounts, "the probability of each row's answer, in points"
-        if why.answers.ndim == 1 and len(model.classes_) == 2:
-            amounts *= np.where(why.answers == model.classes_[1], 1, -1)[:, None]
-            aim = f"the probability of {_text.shorten(_text.printable(model.classes_[1]), 60)}"
-            aim += ", in points"
-    ax = _style.chart(ax, (7.2, (len(shown) * _SWARM_POINTS + 100) / 72))
+        if answers.ndim == 1 and len(classes) == 2:
+            amounts *= np.where(answers == classes[1], 1, -1)[:, None]
+            aim = f"the probability of {_text.shorten(classes[1], 60)}, in points"
+    ax = _style.chart(ax, heading, (_WIDTH_POINTS, len(cells) * _SWARM_POINTS))
+    _name_lines(ax, list(parts), amounts, 4)
     shades, rng = mpl.colormaps["coolwarm"].with_extremes(bad="0.3"), np.random.default_rng(0)
     for line, (own, values) in enumerate(zip(amounts.T, cells, strict=True)):
         # Dots spread out where they are many.
@@ -155,17 +143,7 @@ def _swarms(
         heights = line + 0.36 * spread * rng.uniform(-1, 1, len(own))
         colors = shades(np.asarray(ranks) / np.nanmax([*ranks, 1]))
         ax.scatter(own, heights, 9, colors, lw=0, gid="contribution")
-    ax.axvline(0, color=_style.ink(0.35), linewidth=0.7, zorder=0)
-    names = [_text.shorten(_text.printable(name), _NAME_POINTS) for name in parts.columns[shown]]
-    ax.set_yticks(range(len(shown)), names, color=_style.ink(), **_text.LITERAL)
-    ax.set_ylim(len(shown) - 0.4, -0.6)
-    ax.tick_params(left=False)
-    ax.spines["left"].set_visible(False)
-    _style.name_axes(ax, f"Added to {aim}", "")
+    _style.name_axes(ax, f"Added to {aim}")
     key = (1.0, "high value"), (0.0, "low value"), (np.nan, "no number")
-    _style.legend(ax, [(shades(rank), text) for rank, text in key])
-    detail = f"{len(parts):,} of {count:,} rows" if count > len(parts) else counted(count, "row")
-    if len(shown) < parts.shape[1]:
-        detail += f"; {len(shown):,} of {counted(parts.shape[1], 'column')}"
-    _style.heading(ax, "Contributions", detail)
+    legend(ax, [(shades(rank), text) for rank, text in key])
     return ax

@@ -13,11 +13,11 @@ from sklearn.manifold import TSNE, smacof
 from hedgerow._arguments import one_of, whole_number
 from hedgerow._wording import counted
 from hedgerow.plot import _marks, _models, _style
-from hedgerow.plot._colors import coloring
+from hedgerow.plot._colors import Colors, joined_tags
 from hedgerow.plot._examples import Look
 from hedgerow.plot._models import TreeView
 
-_INCHES = (8, 6.6)
+_POINTS = (430, 395)
 _MOST_THUMBNAILS = 60
 _MOST_CLASSES = 100
 _MOST_ROWS = {"classes": 10_000, "pca": 10_000, "tsne": 3_000}
@@ -59,39 +59,37 @@ def embedding(
     look, count = Look(model, image_shape), _models.row_count(X)
     sample = np.linspace(0, count - 1, min(count, _MOST_ROWS[projection])).astype(np.intp)
     rows = _models.take_rows(X, sample)
-    predicted = model.predict(rows)
+    predicted, classes = model.predict(rows), getattr(model, "classes_", None)
     labels = predicted if y is None else _models.check_labels(y, count)[sample]
-    points, classes = np.asarray(model.transform(rows), float), getattr(model, "classes_", None)
-    if classes is not None and predicted.ndim > 1:
-        predicted, labels = _models.tag_names(predicted), _models.tag_names(labels)
-        classes = np.unique(labels)
-    colors, detail = coloring(classes, labels), counted(len(points), "row")
+    points, colors = np.asarray(model.transform(rows), float), Colors(classes, labels)
+    groups = np.zeros(len(points)) if classes is None else joined_tags(predicted)
+    detail = counted(len(points), "row")
     if _models.has_views(model):
         views = min(model.n_views, model.n_estimators or model.n_views)
         view = whole_number("view", view, 0, views - 1)
-        groups = np.zeros(len(points)) if classes is None else predicted
         flat, method = _flatten(np.split(points, views, axis=1)[view], groups, projection)
-        ax, shown = _style.chart(ax, _INCHES), _spread_rows(flat)
+        ax = _style.chart(ax, (f"Learned view {view} of {views}", detail + method), _POINTS)
         _marks.draw_rows(ax, flat, colors(labels), is_backdrop=False)
+        places, held = flat[shown := _spread_rows(flat)], labels[shown]
         examples = _models.each_row(_models.take_rows(rows, shown))
-        _draw_thumbnails(ax, look, examples, flat[shown], colors(labels[shown]))
-        _style.heading(ax, f"Learned view {view} of {views}", detail + method)
-        colors.draw_key(ax, labels)
     else:
-        learned = TreeView(model, tree)
-        nodes, held = _marks.largest_nodes(learned), model.classes_[learned.tree.labels]
-        both = np.concatenate([points, learned.points[nodes]])
-        flat, method = _flatten(both, np.append(predicted, held[nodes]), projection)
-        ax, (flat, places) = _style.chart(ax, _INCHES), np.split(flat, [len(points)])
-        _marks.draw_rows(ax, flat, colors(labels), is_backdrop=True)
+        nodes = _marks.largest_nodes(learned := TreeView(model, tree))
+        both, held = np.concatenate([points, learned.tree.points[nodes]]), learned.labels[nodes]
+        flat, method = _flatten(both, np.append(groups, held), projection)
+        detail += f" and {counted(len(nodes), 'tree node')}{method}"
+        ax, places = (
+            _style.chart(ax, ("The learned embedding", detail), _POINTS),
+            flat[len(points) :],
+        )
+        _marks.draw_rows(ax, flat[: len(points)], colors(labels), is_backdrop=True)
         _marks.draw_tree(ax, learned, nodes, places)
-        examples = list(learned.rows(nodes[:_MOST_THUMBNAILS].tolist()))
-        _draw_thumbnails(ax, look, examples, places, learned.colors[nodes])
-        detail += f" and {counted(len(nodes), 'tree node')}"
-        _style.heading(ax, "The learned embedding", detail + method)
-        colors.draw_key(ax, held)
-    ax.set(xticks=[], yticks=[])
-    ax.spines[:].set_visible(False)
+        examples, labels = list(learned.rows(nodes[:_MOST_THUMBNAILS])), held
+    images = look.thumbnails(examples, 17) if look.is_image(examples[0]) else []
+    for image, place, color in zip(images, places, colors(held), strict=False):
+        frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": color, "lw": 1.4}
+        ax.add_artist(AnnotationBbox(image, tuple(place), bboxprops=frame, pad=0.15, zorder=5))
+    colors.draw_key(ax, labels)
+    ax.set_axis_off()
     return ax
 
 
@@ -103,15 +101,6 @@ def _spread_rows(flat: NDArray[Any]) -> NDArray[np.intp]:
         chosen.append(is_free.argmax())
         is_free &= np.abs(places - places[chosen[-1]]).max(axis=1) > 0.11
     return np.array(chosen, np.intp)
-
-
-def _draw_thumbnails(
-    ax: Axes, look: Look, examples: list[Any], places: NDArray[Any], colors: NDArray[Any]
-) -> None:
-    images = look.thumbnails(examples, 17) if look.is_image(examples[0]) else []
-    for image, place, color in zip(images, places, colors, strict=False):
-        frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": color, "lw": 1.4}
-        ax.add_artist(AnnotationBbox(image, tuple(place), bboxprops=frame, pad=0.15, zorder=5))
 
 
 def _flatten(

@@ -1,17 +1,17 @@
 """What stands for an example in a picture: a thumbnail, or its values."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import Normalize
 from matplotlib.offsetbox import OffsetImage
 from numpy.typing import NDArray
 
 from hedgerow.plot import _text
 
 _CHANNELS = (1, 3, 4)
-_MOST_VALUES = 24
 
 
 class Look:
@@ -31,8 +31,9 @@ class Look:
                 f"there are any, got {image_shape!r}"
             )
         self._image_shape = None if image_shape is None else tuple(image_shape)
-        self._given_names = None if feature_names is None else list(feature_names)
-        self._model_names = list(getattr(model, "feature_names_in_", ()))
+        self._are_named = feature_names is not None
+        names = getattr(model, "feature_names_in_", ()) if feature_names is None else feature_names
+        self._names = list(names)
         self._examples = examples
         self._id_names = {} if id_names is None else id_names
 
@@ -42,36 +43,32 @@ class Look:
 
     def example(self, example_id: Any, stored: Any) -> Any:
         """What to show for a stored example."""
-        if self._examples is None:
-            return stored
         try:
             if hasattr(self._examples, "columns") and hasattr(self._examples, "loc"):
                 # One Series for the row would turn its integers into floats.
                 return self._examples.loc[[example_id]].astype(object).iloc[-1]
             return self._examples[example_id]
-        except (LookupError, TypeError):
+        except (LookupError, TypeError):  # It has no entry, or there are no examples.
             return stored
 
     def is_image(self, row: Any) -> bool:
         if self._image_shape is not None:
             return not isinstance(row, str)
-        return not _is_record(row) and not _is_sparse(row) and _is_image_shape(np.shape(row))
+        return not hasattr(row, "items") and not is_sparse(row) and _is_image_shape(np.shape(row))
 
     def thumbnails(self, rows: Sequence[Any], points: float) -> list[OffsetImage]:
         """The rows as images on one scale of brightness, each within a square of ``points``."""
         images = [self._pixels(row) for row in rows]
         low = min(0.0, *(float(image.min()) for image in images))
         high = max(1.0, *(float(image.max()) for image in images))
-        boxes = []
-        for image in images:
-            zoom = points / max(image.shape[:2])
-            scaled = (image - low) / (high - low)
-            boxes.append(OffsetImage(scaled, zoom=zoom, cmap="gray_r"))
-            boxes[-1].get_children()[0].set(clim=(0, 1))
-        return boxes
+        gray: dict[str, Any] = {"cmap": "gray_r", "norm": Normalize(0, 1)}
+        return [
+            OffsetImage((image - low) / (high - low), zoom=points / max(image.shape[:2]), **gray)
+            for image in images
+        ]
 
     def _pixels(self, row: Any) -> NDArray[np.float64]:
-        row = row.toarray() if _is_sparse(row) else row
+        row = row.toarray() if is_sparse(row) else row
         row = list(row.values()) if isinstance(row, Mapping) else row
         pixels: NDArray[np.float64] = np.nan_to_num(np.asarray(row, float))
         shape = self._image_shape or pixels.shape
@@ -83,37 +80,25 @@ class Look:
         return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
 
     def fields(self, row: Any) -> dict[Any, Any]:
-        """A row's values by column name, or by position where there are no names."""
+        """A row's values by column. Columns with no name are x0, x1 and so on, as in a model."""
         if isinstance(row, str):
             return {"text": row}
-        if _is_sparse(row):
-            cells = zip(row.indices.tolist(), row.data, strict=True)
-            return {self._given_names[j] if self._given_names else j: cell for j, cell in cells}
-        if _is_record(row):
+        if is_sparse(row):
+            return dict(zip(self._columns(row.shape[-1], row.indices), row.data, strict=True))
+        if hasattr(row, "items"):
             return dict(row.items())
         values = np.asarray(row, object if isinstance(row, list | tuple) else None).ravel()
-        names = self._given_names
-        if names is None:
-            names = self._model_names if len(self._model_names) == len(values) else None
-        elif len(names) != len(values):
-            raise ValueError(f"feature_names must name {len(values)} columns, got {len(names)}")
-        return dict(zip(names or range(len(values)), values, strict=True))
+        return dict(zip(self._columns(len(values), range(len(values))), values, strict=True))
 
-    def items(self, row: Any) -> tuple[list[str], list[str]]:
-        """A row's first values as text, and their names if they have any."""
-        if isinstance(row, str):
-            return [_text.printable(row)], []
-        first = list(self.fields(row).items())[:_MOST_VALUES]
-        names = [_text.printable(name) for name, _ in first if isinstance(name, str)]
-        return [_text.brief(value) for _, value in first], names * (len(names) == len(first))
+    def _columns(self, count: int, positions: Iterable[int]) -> list[Any]:
+        """The names of some columns of a row that has ``count``."""
+        if self._are_named and len(self._names) != count:
+            raise ValueError(f"feature_names must name {count} columns, got {len(self._names)}")
+        return [self._names[j] if len(self._names) == count else f"x{j}" for j in positions]
 
 
-def _is_sparse(row: Any) -> bool:
+def is_sparse(row: Any) -> bool:
     return hasattr(row, "indptr")
-
-
-def _is_record(row: Any) -> bool:
-    return isinstance(row, Mapping) or hasattr(row, "items")
 
 
 def _is_image_shape(shape: Any) -> bool:

@@ -7,13 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hedgerow._arguments import whole_number
-from hedgerow._cases import both_sides, signed
+from hedgerow._cases import main_cases, signed
 from hedgerow._wording import counted
-from hedgerow.plot import _models, _style
+from hedgerow.plot import _lineup, _models, _style
 from hedgerow.plot._cards import Card
-from hedgerow.plot._colors import Palette, Scale
+from hedgerow.plot._colors import Colors, spelled
 from hedgerow.plot._examples import Look
-from hedgerow.plot._lineup import Gallery, Table
 
 
 def explanation(
@@ -51,86 +50,62 @@ def explanation(
     look = Look(model, image_shape, feature_names, examples, id_names)
     batch = _models.one_row(model, x)
     row = _models.each_row(batch)[0] if shown_as is None else shown_as
-    why = model.explain(batch) if _models.has_views(model) else None
-    title, evidence = _evidence(model, batch, n, look, why)
-    cards = [Card(row, "query", "", _style.ink(0.8)), *evidence]
-    room = None if ax is None else _style.room(ax)
-    lineup: Gallery | Table
-    if look.is_image(evidence[0].row):
-        lineup = Gallery(cards, look, room)
-    else:
-        pulls = {} if why is None else _pulls(model, why, look.fields(row), feature_names)
-        lineup = Table(cards, look, room, pulls)
-
-    shown = lineup.cards[1:]
-    detail = f"The {counted(len(shown), 'nearest example')}"
-    if why is not None:
-        detail = _say_of_cases(model, why, len(shown))
-    elif shown[0].weight is not None:
-        weight = sum(card.weight or 0 for card in shown)
-        detail = f"{counted(len(shown), 'example')} with {weight:.0%} of the vote"
-    with _style.sheet(ax, lineup.size, title, detail + lineup.left_out) as sheet:
-        lineup.draw(sheet)
-    return sheet
+    title, cases, colors, why = _evidence(model, batch, n)
+    ids = cases["id"].tolist()
+    rows = list(map(look.example, ids, _models.each_row(model.get_examples(ids))))
+    are_images = look.is_image(rows[0])
+    if ax is not None:
+        cases = {name: own[: _lineup.most_examples(ax, are_images)] for name, own in cases.items()}
+    texts, names = spelled(colors.classes, cases["label"]), map(look.name, ids)
+    cards = [Card(row, "query", "", _style.ink(0.8))]
+    cards += map(Card, rows, texts, names, colors(cases["label"]))
+    heading = title, _summary(cases, colors.classes, why)
+    if are_images:
+        return _lineup.gallery(ax, heading, cards, cases, look)
+    pulls = {} if why is None else _pulls(model, why, look.fields(row), feature_names)
+    return _lineup.table(ax, heading, cards, cases, look, pulls)
 
 
-def _evidence(model: Any, batch: Any, n: int, look: Look, why: Any) -> tuple[str, list[Card]]:
-    """The answer in words, and the examples that led to it."""
-    weights: Any
-    if why is not None:
-        cases = both_sides(why.to_frame(n), n)
-        ids, distances, weights = (cases[name].to_numpy() for name in ("id", "distance", "weight"))
-        title, labels = _models.headline(model, why), np.array(cases["label"].tolist())
-        texts, colors = _models.spelled(model, labels), _colors(model, why.answers, labels)
-    elif hasattr(model, "predict"):
-        top, answers = model.explain(batch).top(n), model.predict(batch)
-        count = max(int(np.count_nonzero(top.weights[0])), 1)
-        ids, labels, distances, weights = (part[0, :count] for part in vars(top).values())
-        title = f"Prediction: {_models.spelled(model, answers)[0]}"
-        texts, colors = _models.spelled(model, labels), _colors(model, answers, labels)
-    else:
-        count = min(n, len(model.example_ids_))
-        distances, ids = (part[0] for part in model.kneighbors(batch, count))
-        title, texts, weights = "Neighbors", [""] * count, [None] * count
-        colors = np.repeat(_style.class_colors(1), count, axis=0)
-    rows = map(look.example, ids.tolist(), _models.each_row(model.get_examples(ids)))
-    names = map(look.name, ids.tolist())
-    return title, list(map(Card, rows, texts, names, colors, distances, weights))
+def _evidence(model: Any, batch: Any, n: int) -> tuple[str, dict[str, Any], Colors, Any]:
+    """The answer in words, the examples behind it, their colors, and a Hedgerow model's reasons."""
+    if not hasattr(model, "predict"):
+        distances, ids = model.kneighbors(batch, min(n, len(model.example_ids_)))
+        cases = {"id": ids[0], "label": np.full(ids.size, ""), "distance": distances[0]}
+        return "Neighbors", cases, Colors([""]), None
+    why, classes = model.explain(batch), getattr(model, "classes_", None)
+    cases, why = main_cases(why, n), why if _models.has_views(model) else None
+    if np.ndim((known := cases["label"])[0]):  # In a frame, several tags or outputs make one cell.
+        known = cases["label"] = np.stack(list(known))
+    if classes is None:  # The scale spans all targets, so that like ones get like colors.
+        known = model.get_labels(model.example_ids_) if why else model.estimators_[0].labels
+    title = _models.headline(model, why.answers if why else model.predict(batch), why)
+    return title, cases, Colors(classes, known), why
 
 
-def _colors(model: Any, answers: Any, labels: Any) -> Any:
-    if not hasattr(model, "classes_"):
-        is_kept = _models.has_views(model)
-        known = model.get_labels(model.example_ids_) if is_kept else model.estimators_[0].labels
-        return Scale(known)(labels)
-    if labels.ndim == 1:
-        return Palette(model.classes_)(labels)
-    answers, labels = _models.tag_names(answers), _models.tag_names(labels)
-    return Palette(list(dict.fromkeys([*answers, *labels])))(labels)
+def _pulls(model: Any, why: Any, fields: dict[Any, Any], given: Any) -> dict[Any, str]:
+    """The contributions as text, the largest first, under any names that the caller has given."""
+    parts, is_share = why.contributions.iloc[0], hasattr(model, "classes_")
+    is_renamed = fields.keys() != set(parts.index)
+    if is_renamed and len(fields) == len(parts):
+        parts.index = list(fields)
+    elif is_renamed and given is not None:  # A sparse row has only some of its columns.
+        parts = parts.rename({f"x{j}": name for j, name in enumerate(given)})
+    parts = parts[parts != 0].sort_values(key=abs, ascending=False, kind="stable")
+    return {name: signed(part, is_share) for name, part in parts.items()}
 
 
-def _pulls(model: Any, why: Any, fields: Mapping[Any, Any], given: Any) -> dict[Any, str]:
-    """The contributions as text, the largest first, by the columns' keys among the fields."""
-    parts, pulls = why.contributions.iloc[0], {}
-    for j in np.argsort(-parts.abs().to_numpy(), kind="stable")[: np.count_nonzero(parts)]:
-        key = _models.key_of(fields, parts.index[j])
-        if key not in fields and len(fields) == len(parts):  # The caller has named the columns.
-            key = list(fields)[j]
-        elif key not in fields and given is not None and isinstance(key, int):
-            key = given[key]
-        pulls[key] = signed(parts.iloc[j], hasattr(model, "classes_"))
-    return pulls
-
-
-def _say_of_cases(model: Any, why: Any, shown: int) -> str:
+def _summary(cases: dict[str, Any], classes: Any, why: Any) -> str:
+    count = len(cases["id"])
+    if "weight" not in cases:
+        return f"The {counted(count, 'nearest example')}"
+    if why is None:
+        return f"{counted(count, 'example')} with {cases['weight'].sum():.0%} of the vote"
     sources = why.sources.iloc[0]
     if sources["corrected"]:
         return "A correction gave this answer"
-    text = f"{shown:,} of {counted(len(why.voters(0)), 'voter')}"
+    text = f"{count:,} of {counted(len(why.voters(0)), 'voter')}"
     if sources["networks_weight"]:
-        vote, networks = (
-            _models.spelled(model, np.array([sources[x]]))[0] for x in ("vote", "networks")
-        )
+        vote, networks = spelled(classes, np.array([sources["vote"], sources["networks"]]))
         text += f"; their vote ({sources['vote_weight']:.0%} of the say) gives {vote}"
         text += f", and the networks {networks}"
     return text

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from hedgerow._wording import counted
 from hedgerow.plot import _models, _style, _text
+from hedgerow.plot._colors import class_colors
 
 
 def history(model: Any, *, keys: Sequence[str] = ("loss", "error"), ax: Axes | None = None) -> Axes:
@@ -36,12 +37,16 @@ def history(model: Any, *, keys: Sequence[str] = ("loss", "error"), ax: Axes | N
     if not 1 <= len(keys) <= 2 or not all(key in epochs[-1] for key in keys):
         raise ValueError(f"keys must be one or two of {list(epochs[-1])}, got {keys}")
 
-    ax = _style.chart(ax, (7.2, 4))
-    scales = [ax]
-    if len(keys) == 2:
-        scales.append(_style.chart(ax.twinx()))
-        scales[1].spines["right"].set_visible(True)
-    for key, scale, color in zip(keys, scales, _style.class_colors(2), strict=False):
+    last = ", ".join(f"{key} {_text.brief(epochs[-1][key])}" for key in keys)
+    ax = _style.chart(
+        ax, ("Training", f"After {counted(len(epochs), 'epoch')}: {last}"), (370, 210)
+    )
+    _style.name_axes(ax, "epoch")
+    for key, color in zip(keys, class_colors(2), strict=False):
+        scale = ax if key == keys[0] else ax.twinx()
+        scale.spines[:].set_color(_style.ink(0.35))
+        scale.spines["top"].set_visible(False)
+        _style.soften_ticks(scale)
         values = np.array([epoch.get(key, np.nan) for epoch in epochs], float)
         (line,) = scale.plot(np.arange(1, len(epochs) + 1), values, color=color, linewidth=1.8)
         line.set(marker="o" if len(epochs) <= 40 else "", markersize=3.5, clip_on=False)
@@ -52,7 +57,4 @@ def history(model: Any, *, keys: Sequence[str] = ("loss", "error"), ax: Axes | N
         if not (values < 0).any():
             scale.set_ylim(0, 1.06 * np.nanmax(values[np.isfinite(values)], initial=0) or 1)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.set_xlabel("epoch", size=_text.SIZE, color=_style.ink(0.65))
-    last = ", ".join(f"{_text.printable(key)} {_text.brief(epochs[-1][key])}" for key in keys)
-    _style.heading(ax, "Training", f"After {counted(len(epochs), 'epoch')}: {last}")
     return ax

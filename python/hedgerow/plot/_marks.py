@@ -19,16 +19,16 @@ def largest_nodes(view: TreeView) -> NDArray[np.intp]:
 
 
 def draw_tree(ax: Axes, view: TreeView, nodes: NDArray[np.intp], places: NDArray[Any]) -> None:
-    rank = np.empty(len(view.tree), np.intp)
+    rank = np.empty(len(view.ids), np.intp)
     rank[nodes] = np.arange(len(nodes))
-    edges = np.stack([places[1:], places[rank[view.tree.parent[nodes[1:]]]]], axis=1)
+    edges = np.stack([places[1:], places[rank[view.parent[nodes[1:]]]]], axis=1)
     area = float(np.clip(8000 / len(nodes), 4, 46))
     stroke = 0.25 + area / 70
     lines = LineCollection(list(edges), colors=[_style.ink()], linewidths=stroke, alpha=0.55)
     lines.set(zorder=3, gid="edges")
     ax.add_collection(lines)
     style: dict[str, Any] = {"edgecolors": [_style.ink()], "zorder": 4}
-    (x, y), colors = places.T, view.colors[nodes]
+    (x, y), colors = places.T, view.colors(view.labels[nodes])
     ax.scatter(x[1:], y[1:], area, colors[1:], linewidths=area / 50, gid="nodes", **style)
     ax.scatter(x[:1], y[:1], 240, colors[:1], marker="*", linewidths=1, gid="root", **style)
 

@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from hedgerow._arguments import whole_number
-from hedgerow._wording import counted
-from hedgerow.plot import _marks, _models, _style
-from hedgerow.plot._colors import Palette, coloring
+from hedgerow.plot import _marks, _models, _style, _text
+from hedgerow.plot._colors import Colors
 from hedgerow.plot._models import TreeView
 
 
@@ -31,17 +30,13 @@ def tree_2d(model: Any, *, tree: int = 0, ax: Axes | None = None) -> Axes:
     view = TreeView(model, tree)
     _check_two_columns("the model's rows", view.rows([0]).shape[1:])
     nodes = _marks.largest_nodes(view)
-    places = view.rows(nodes.tolist()).astype(float)
-    ax = _style.chart(ax)
-    is_blank = not ax.has_data()
-    _marks.draw_tree(ax, view, nodes, places)
-    if is_blank:
-        _name_axes(ax, model)
-        total = counted(len(view.tree), "node")
-        drawn = total if len(nodes) == len(view.tree) else f"{len(nodes):,} of {total} drawn"
-        _style.heading(ax, view.name, f"{drawn}. The star is the root.")
-        if view.labels is not None:
-            view.coloring.draw_key(ax, view.labels)
+    if not isinstance(ax, Axes) or not ax.has_data():
+        drawn = _text.some_of(len(nodes), len(view.ids), "node", " drawn")
+        ax = _style.chart(ax, (view.name, f"{drawn}. The star is the root."))
+        _style.name_axes(ax, *getattr(model, "feature_names_in_", ("", "")))
+        if not view.is_retrieval:
+            view.colors.draw_key(ax, view.labels)
+    _marks.draw_tree(ax, view, nodes, view.rows(nodes).astype(float))
     return ax
 
 
@@ -76,23 +71,23 @@ def decision_regions(
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2)
 
     given = None if y is None else _models.check_labels(y, len(rows))
-    if view and view.labels is not None:
-        classes, answers = view.classes, view.labels[view.tree.query(grid)[0]]
+    if view:
+        classes, answers = view.colors.classes, view.labels[view.tree.query(grid)[0]]
     else:
         grid = _models.with_names(model, grid)
         classes, answers = getattr(model, "classes_", None), np.asarray(model.predict(grid))
     has_range = given is not None and classes is None
-    colors = coloring(classes, np.concatenate([answers, given]) if has_range else answers)
+    colors = Colors(classes, np.concatenate([answers, given]) if has_range else answers)
     image, heading = colors(answers), ("Predictions", "")
-    if isinstance(colors, Palette):
+    if classes is not None:
         lead = np.ones(len(grid))
-        if len(colors.classes) > 1 and hasattr(model, "predict_proba"):
+        if len(classes) > 1 and hasattr(model, "predict_proba"):
             second, first = np.partition(model.predict_proba(grid), -2, axis=1)[:, -2:].T
             lead = first - second
         image = _style.tint(image, 0.08 + 0.26 * lead)
         heading = "Decision regions", "Paler is less sure." if lead.min() < 1 else ""
 
-    ax = _style.chart(ax)
+    ax = _style.chart(ax, heading)
     extent = (sides[0, 0], sides[0, -1], sides[1, 0], sides[1, -1])
     image = image.reshape(resolution, resolution, 3)
     ax.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="bilinear")
@@ -100,8 +95,7 @@ def decision_regions(
         dots = np.tile(_style.ink(0.4), (len(rows), 1)) if given is None else colors(given)
         _marks.draw_rows(ax, rows, dots, is_backdrop=False)
     ax.set(xlim=extent[:2], ylim=extent[2:])
-    _name_axes(ax, model, getattr(X, "columns", None))
-    _style.heading(ax, *heading)
+    _style.name_axes(ax, *getattr(X, "columns", getattr(model, "feature_names_in_", ("", ""))))
     colors.draw_key(ax, answers)
     return ax
 
@@ -116,29 +110,17 @@ def _rows_to_cover(model: Any, X: Any, view: TreeView | None) -> NDArray[np.floa
         _check_two_columns("the model's rows", (model.n_features_in_,))
     if _models.has_tags(model):
         raise ValueError("decision regions need one class a row, and this model has several tags")
-    if X is not None:
-        rows = _as_numbers(X)
-    elif view:
-        rows = view.points.astype(float)
-    elif hasattr(model, "get_examples"):
-        rows = _as_numbers(model.get_examples(model.example_ids_))
-        rows = rows[~np.isnan(rows.reshape(len(rows), -1)).any(axis=1)]
-    else:
+    if X is None and view is None and not hasattr(model, "get_examples"):
         raise ValueError(f"X is needed to know what to cover with a {type(model).__name__}")
+    given = (
+        X if X is not None else view.tree.points if view else model.get_examples(model.example_ids_)
+    )
+    try:
+        rows = np.asarray(given.toarray() if hasattr(given, "toarray") else given, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"decision regions need two columns of numbers: {error}") from None
     _check_two_columns("the model's rows" if X is None else "X", rows.shape[1:])
+    rows = rows[~np.isnan(rows).any(axis=1)] if X is None else rows
     if len(rows) == 0 or not np.isfinite(rows).all():
         raise ValueError("X must have at least one row, and no NaN or infinity")
     return rows
-
-
-def _as_numbers(rows: Any) -> NDArray[np.float64]:
-    try:
-        return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"decision regions need two columns of numbers: {error}") from None
-
-
-def _name_axes(ax: Axes, model: Any, columns: Any = None) -> None:
-    names = getattr(model, "feature_names_in_", None) if columns is None else columns
-    if names is not None:
-        _style.name_axes(ax, *names)

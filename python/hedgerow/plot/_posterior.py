@@ -1,19 +1,17 @@
 """A given tree, colored by the classes inferred on it."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
 
 from hedgerow._arguments import whole_number
 from hedgerow.plot import _style, _text
 from hedgerow.plot._clades import Clades
-from hedgerow.plot._colors import Palette, Scale
+from hedgerow.plot._colors import Colors, class_colors, class_entries, legend
 
 if TYPE_CHECKING:
     from hedgerow import TraitResults, TreeBayesResult, TreeNeighborResult, TreeRegressionResult
@@ -23,7 +21,6 @@ _BAR_POINTS = 64
 _NAME_POINTS = 170
 _GAP_POINTS = 8
 _WIDTH_POINTS = 600
-_LEGEND_POINTS = 130
 _PIE_POINTS = 8.5
 # Ancestors and clades below this probability are marked as uncertain.
 _SURE = 0.95
@@ -61,24 +58,17 @@ def posterior_tree(
         )
     rows = whole_number("max_leaves", max_leaves, 1)
     panels = [Clades(each, rows) for each in traits.values()]
-    axes = _new_axes(panels) if ax is None else [ax]
-    for own, clades, trait in zip(axes, panels, traits, strict=True):
-        _draw(own, clades)
-        _style.heading(own, *clades.heading(trait))
-    return axes[0]
-
-
-def _new_axes(panels: list[Clades]) -> list[Axes]:
-    width = _WIDTH_POINTS + _LEGEND_POINTS
-    entries = [5 if each.classes is None else min(len(each.classes) + 2, 18) for each in panels]
-    heights = np.maximum(
-        [len(each.rows) * _ROW_POINTS for each in panels], np.multiply(entries, 17)
+    headings = [clades.heading(trait) for clades, trait in zip(panels, traits, strict=True)]
+    # A short tree must leave room for its key.
+    keys = [5 if each.classes is None else min(len(each.classes) + 2, 18) for each in panels]
+    size = (
+        _WIDTH_POINTS,
+        max(*(len(each.rows) * _ROW_POINTS for each in panels), 17 * max(keys), 90),
     )
-    axes = _style.sheets([(width, max(height, 90)) for height in heights], below=30)
-    for ax in axes:
-        box = ax.get_position()
-        ax.set_position((box.x0, box.y0, box.width * _WIDTH_POINTS / width, box.height))
-    return axes
+    axes = _style.panels(size, headings, is_chart=True) if ax is None else [ax]
+    for own, clades, heading in zip(axes, panels, headings, strict=True):
+        _draw(_style.chart(own, heading), clades)
+    return axes[0]
 
 
 def _draw(ax: Axes, clades: Clades) -> None:
@@ -104,42 +94,41 @@ def _draw(ax: Axes, clades: Clades) -> None:
     for lane, name, is_wedge in zip(lanes, names, clades.is_wedge[clades.rows], strict=True):
         style: dict[str, Any] = {"style": "italic", "ink": 0.6} if is_wedge else {}
         _style.write(ax, start + (bar + _GAP_POINTS) * unit, lane, name, size=_text.SMALL, **style)
-    _draw_scale(ax, deepest, unit, points, len(names))
+    _style.rule_between(ax, 0, deepest)
+    ax.set(xlim=(-4 * unit, (points - 4) * unit), ylim=(len(names) - 0.2, -0.7), yticks=[])
+    ax.set_xlabel("distance from the root", loc="left", size=_text.SIZE, color=_style.ink(0.65))
 
 
 def _draw_values(ax: Axes, clades: Clades, start: float, length: float) -> None:
     """Branches in the colors of their estimates, and an interval beside each row."""
-    scale, values = Scale(clades.shares), clades.shares[clades.rows]
+    scale, values = Colors(None, clades.shares), clades.shares[clades.rows]
     _draw_branches(ax, clades, scale(clades.shares), scale(clades.shares))
     places = start + length * (values - values.min()) / (np.ptp(values) or 1)
     lanes, colors = clades.start[clades.rows, 1], list(scale(values))
     ax.hlines(lanes, start, start + length, colors=[_style.ink(0.1)], linewidths=0.6)
     ax.hlines(lanes, places[:, 1], places[:, 2], colors=colors, linewidths=2, gid="bars")
     ax.scatter(places[:, 0], lanes, 14, colors, linewidths=0, zorder=3)
-    scale.draw_key(ax)
+    scale.draw_key(ax, values)
 
 
 def _draw_classes(ax: Axes, clades: Clades, start: float, length: float) -> None:
     """Branches that are grayer where their class is less certain, and a bar beside each row."""
-    palette, shares = Palette(clades.classes), clades.shares
-    chance, pure = 1 / shares.shape[1], palette.colors[clades.best]
+    colors, shares = class_colors(len(clades.classes)), clades.shares
+    chance, pure = 1 / shares.shape[1], colors[clades.best]
     gray = np.array(_style.ink(0.24))
     lead = shares[np.arange(len(shares)), clades.best, None] - chance
     certainty = np.clip(lead / (1 - chance), 0, 1) if chance < 1 else 1
     _draw_branches(ax, clades, pure, gray + (0.15 + 0.85 * certainty) * (pure - gray))
-    boxes, fills = [], []
     for own, lane in zip(shares[clades.rows], clades.start[clades.rows, 1], strict=True):
         # A few classes compare best in a fixed order, and many with the likeliest first.
         order = np.arange(len(own)) if len(own) <= 3 else np.argsort(-own)
-        order, top, bottom = order[own[order] > 1e-3], lane - 0.36, lane + 0.36
-        for left, right in pairwise(start + length * np.cumsum([0, *own[order]])):
-            boxes.append([(left, top), (right, top), (right, bottom), (left, bottom)])
-        fills += list(palette.colors[order])
-    ax.add_collection(PolyCollection(boxes, facecolors=fills, linewidths=0, gid="bars"))
+        order = order[own[order] > 1e-3]
+        spans = np.c_[start + length * (own[order].cumsum() - own[order]), length * own[order]]
+        ax.broken_barh(spans.tolist(), (lane - 0.36, 0.72), fc=colors[order], lw=0, gid="bars")
     if clades.has_posteriors:
-        _draw_pies(ax, clades, palette)
+        _draw_pies(ax, clades, colors)
     known = [(_style.ink(), "known label")] if clades.is_labeled.any() else []
-    _style.legend(ax, palette.entries(shares.sum(axis=0)) + known)
+    legend(ax, class_entries(clades.classes, shares.sum(axis=0)) + known)
 
 
 def _draw_branches(ax: Axes, clades: Clades, pure: Any, shades: Any) -> None:
@@ -160,24 +149,13 @@ def _draw_branches(ax: Axes, clades: Clades, pure: Any, shades: Any) -> None:
         ax.scatter(x, y, 24, fill, edgecolors=[_style.ink()], linewidths=0.9, zorder=4, gid="known")
 
 
-def _draw_pies(ax: Axes, clades: Clades, palette: Palette) -> None:
+def _draw_pies(ax: Axes, clades: Clades, colors: Any) -> None:
     is_drawn = ~clades.is_labeled & (clades.shares.max(axis=1) < _SURE)
     is_drawn[clades.rows] = False
     shares = clades.shares[is_drawn]
     ends, slices = 90 + 360 * shares.cumsum(axis=1), np.nonzero(shares > 5e-3)
     if len(shares):
-        (x, y), fills = clades.start[is_drawn][slices[0]].T, palette.colors[slices[1]]
+        (x, y), fills = clades.start[is_drawn][slices[0]].T, colors[slices[1]]
         pies = ax.scatter(x, y, (_PIE_POINTS / 2) ** 2, fills, linewidths=0, zorder=3, gid="pies")
         pies.set_paths(list(map(Path.wedge, (ends - 360 * shares)[slices], ends[slices])))
         pies.set_clip_on(False)
-
-
-def _draw_scale(ax: Axes, deepest: float, unit: float, points: float, rows: int) -> None:
-    _style.chart(ax)
-    ticks = np.asarray(MaxNLocator(5).tick_values(0, deepest))
-    ticks = ticks[ticks <= deepest * (1 + 1e-9)]
-    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    ax.set(xlim=(-4 * unit, (points - 4) * unit), ylim=(rows - 0.2, -0.7), yticks=[])
-    ax.spines["left"].set_visible(False)
-    ax.spines["bottom"].set_bounds(0, deepest)
-    ax.set_xlabel("distance from the root", loc="left", size=_text.SIZE, color=_style.ink(0.65))

@@ -1,17 +1,13 @@
-"""The colors, figures, titles and legends that all the pictures share."""
+"""The grays, figures and headings that all the pictures share."""
 
-import colorsys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import repeat
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike, NDArray
 
@@ -19,32 +15,10 @@ from hedgerow.plot import _text
 
 Color = tuple[float, float, float]
 Size = tuple[float, float]
+Heading = tuple[str, str]  # A title, and a line of detail.
 
-TITLE_POINTS = 42
-MARGIN_POINTS = 10
-# The first few stay apart under the common kinds of color blindness.
-_PALETTE = (
-    *("#2f74c0", "#ee8a1d", "#1b9e85", "#d1434f", "#8a62c4", "#8c5f3f", "#e678b4", "#9aa520"),
-    *("#3ab5dc", "#4d5a70", "#e0bb1c", "#1d6b35", "#93245f", "#8ea6ee", "#f29c85", "#6fc76a"),
-)
-
-
-def class_colors(count: int) -> NDArray[np.float64]:
-    """(count, 3) colors. A class keeps its color from picture to picture."""
-    more = (
-        colorsys.hls_to_rgb(index * 0.618034 % 1, 0.36 + 0.12 * (index % 3), 0.55)
-        for index in range(count - len(_PALETTE))
-    )
-    return np.array([*map(to_rgb, _PALETTE[:count]), *more]).reshape(count, 3)
-
-
-def class_indices(classes: ArrayLike, labels: ArrayLike) -> NDArray[np.intp]:
-    """Each label's place among the classes, or -1."""
-    known, given = np.ravel(classes), np.ravel(labels)
-    if known.dtype.kind == given.dtype.kind and known.dtype.kind in "mM":
-        given = given.astype(known.dtype)
-    place = {label: index for index, label in enumerate(known.tolist())}
-    return np.fromiter(map(place.get, given.tolist(), repeat(-1)), np.intp, len(given))
+# In points: around any picture, for its heading, and for a chart's key and scales.
+_MARGIN, _HEADING, _KEY, _SCALE = 10, 42, 130, 30
 
 
 def paper() -> Color:
@@ -63,10 +37,6 @@ def ink(strength: float = 0.88) -> Color:
     """A gray that suits the current matplotlib style, be it light or dark."""
     red, green, blue = tint(to_rgb(mpl.rcParams["text.color"]), strength).tolist()
     return red, green, blue
-
-
-def legible_on(color: ArrayLike) -> str:
-    return "black" if np.dot(color, (0.299, 0.587, 0.114)) > 0.64 else "white"
 
 
 def room(ax: Axes) -> Size:
@@ -88,78 +58,68 @@ def write(
     ax.text(x, y, text, **style)
 
 
-def chart(ax: Axes | None, inches: Size = (7.2, 5.4)) -> Axes:
-    """Axes with scales: the given ones, or else new ones."""
-    if ax is None:
-        import matplotlib.pyplot as plt
+def panels(
+    size: Size, headings: Sequence[Heading], *, across: bool = False, is_chart: bool = False
+) -> list[Axes]:
+    """Axes of this size in points, one for each heading, on a new figure with room around them."""
+    import matplotlib.pyplot as plt
 
-        layout = ConstrainedLayoutEngine(h_pad=MARGIN_POINTS / 72, w_pad=MARGIN_POINTS / 72)
-        ax = plt.figure(figsize=inches, layout=layout).add_subplot()
-    room(ax)
+    longest = max(max(_text.width(title, 11, True), _text.width(line)) for title, line in headings)
+    size = max(size[0], min(longest + 2, 560)), size[1]
+    right, below = _MARGIN + is_chart * _KEY, _MARGIN + is_chart * _SCALE
+    rows, columns = (1, len(headings)) if across else (len(headings), 1)
+    wide, tall = columns * (_MARGIN + size[0] + right), rows * (_HEADING + size[1] + below)
+    figure = plt.figure(figsize=(wide / 72, tall / 72), layout="none")
+    figure.subplots_adjust(_MARGIN / wide, below / tall, 1 - right / wide, 1 - _HEADING / tall)
+    figure.subplots_adjust(wspace=(_MARGIN + right) / size[0], hspace=(_HEADING + below) / size[1])
+    return list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def chart(ax: Axes | None, heading: Heading, size: Size = (370, 305)) -> Axes:
+    """Axes with scales, under a heading: the given ones, or else new ones."""
+    if ax is None:
+        (ax,) = panels(size, [heading], is_chart=True)
+        # They grow into whatever room their scales and their key leave.
+        ax.figure.figure.set_layout_engine("constrained", h_pad=_MARGIN / 72, w_pad=_MARGIN / 72)
+    _add_heading(ax, *heading)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(ink(0.35))
-    ax.tick_params(color=ink(0.35), labelcolor=ink(0.65), labelsize=_text.SIZE)
+    soften_ticks(ax)
     return ax
 
 
-def name_axes(ax: Axes, across: object, up: object) -> None:
-    style = {"size": _text.SIZE, "color": ink(0.75), **_text.LITERAL}
-    ax.set_xlabel(_text.shorten(_text.printable(across), 250), **style)
-    ax.set_ylabel(_text.shorten(_text.printable(up), 250), **style)
-
-
-def sheets(sizes: Sequence[Size], *, across: bool = False, below: float = 0) -> list[Axes]:
-    """Axes of exactly these sizes in points, on one new figure, each with room for a title."""
-    import matplotlib.pyplot as plt
-
-    extents = np.add(sizes, (2 * MARGIN_POINTS, MARGIN_POINTS + TITLE_POINTS + below))
-    along = 0 if across else 1
-    whole = extents.max(axis=0)
-    whole[along] = extents[:, along].sum()
-    figure = plt.figure(figsize=tuple(whole / 72), layout="none")
-    corner = np.zeros(2)
-    axes = []
-    for (wide, tall), extent in zip(sizes, extents, strict=True):
-        left, bottom = corner[0] + MARGIN_POINTS, whole[1] - corner[1] - TITLE_POINTS - tall
-        axes.append(figure.add_axes(tuple(np.divide((left, bottom, wide, tall), [*whole, *whole]))))
-        corner[along] += extent[along]
-    return axes
-
-
-@contextmanager
-def sheet(ax: Axes | None, size: Size, title: str, detail: str) -> Iterator[Axes]:
-    """Blank axes under a heading, ruled in points from the top left. New ones have this size."""
-    if ax is None:
-        (ax,) = sheets([widened(size, title, detail)])
+def sheet(ax: Axes | None, heading: Heading, size: Size) -> Axes:
+    """Blank axes under a heading, ruled in points from the top left."""
+    ax = panels(size, [heading])[0] if ax is None else ax
+    _add_heading(ax, *heading)
     width, height = room(ax)
     ax.set(xlim=(0, width), ylim=(height, 0))
     ax.set_axis_off()
-    yield ax
-    heading(ax, title, detail)
+    return ax
 
 
-def heading(ax: Axes, title: str, detail: str) -> None:
+def _add_heading(ax: Axes, title: str, detail: str) -> None:
     points = room(ax)[0]
     style: dict[str, Any] = {"color": ink(), "size": 11, "weight": "bold", **_text.LITERAL}
     ax.set_title(_text.shorten(title, points, 11, True), loc="left", pad=20, **style)
     above = offset_copy(ax.transAxes, ax.figure.figure, y=7, units="points")
-    write(ax, 0, 1, detail, points, transform=above, va="baseline", ink=0.6)
+    write(ax, 0, 1, detail, points, transform=above, va="baseline", ink=0.6, gid="detail")
 
 
-def widened(size: Size, title: str, detail: str) -> Size:
-    """The size, with room for this heading."""
-    heading = max(_text.width(title, 11, True), _text.width(detail)) + 2
-    return max(size[0], min(heading, 560)), size[1]
+def soften_ticks(ax: Axes) -> None:
+    ax.tick_params(color=ink(0.35), labelcolor=ink(0.65), labelsize=_text.SIZE)
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]]) -> None:
-    """A dot of each color beside its label."""
-    if not entries:
-        return
-    dots = [Line2D([], [], color=color, marker="o", ls="", markersize=6) for color, _ in entries]
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-    style: dict[str, Any] = {"handletextpad": 0.2, "frameon": False, "fontsize": _text.SIZE}
-    # The labels go in afterwards: matplotlib drops those that start with an underscore.
-    box = ax.legend(dots, ["-"] * len(entries), **place, **style)
-    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
-        text.set(text=label, color=ink(), **_text.LITERAL)
+def rule_between(ax: Axes, low: float, high: float) -> None:
+    """Keep the scale along the bottom to these numbers, as text stands beside them."""
+    ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+    inside = [tick for tick in ticks if low <= tick <= high + 1e-9 * (high - low)]
+    ax.set_xticks(inside, [f"{tick:g}" for tick in inside])
+    ax.spines["bottom"].set_bounds(low, high)
+    ax.spines["left"].set_visible(False)
+
+
+def name_axes(ax: Axes, across: object, up: object = "") -> None:
+    style = {"size": _text.SIZE, "color": ink(0.75), **_text.LITERAL}
+    ax.set_xlabel(_text.shorten(across, 250), **style)
+    ax.set_ylabel(_text.shorten(up, 250), **style)

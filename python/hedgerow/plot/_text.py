@@ -1,14 +1,18 @@
 """Users' text on a picture: literal, printable and no wider than its place."""
 
+import re
 import unicodedata
-import warnings
+from bisect import bisect
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
-from matplotlib.font_manager import FontProperties, findfont
+from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+
+from hedgerow._wording import counted
 
 SIZE = 8.5
 SMALL = 7.5
@@ -42,44 +46,27 @@ def percent(share: float) -> str:
     return ">99%" if share >= 0.995 else "<1%" if share < 0.005 else f"{share:.0%}"
 
 
+def some_of(count: int, total: int, noun: str, suffix: str = "") -> str:
+    """As in "3 of 8 rows", or "8 rows" for all."""
+    return f"{count:,} of {counted(total, noun)}{suffix}" if count < total else counted(total, noun)
+
+
 def width(text: str, size: float = SIZE, bold: bool = False) -> float:
     """The text's width in points."""
-    return sum(_advances(text, size, bold))
-
-
-def _advances(text: str, size: float, bold: bool) -> list[float]:
-    file = findfont(FontProperties(weight="bold" if bold else "normal"))
-    return [size * _advance(char, file) for char in text]
+    return size * _ems(text, bold, tuple(mpl.rcParams["font.family"]))
 
 
 @lru_cache(maxsize=4096)
-def _advance(char: str, file: str) -> float:
-    """In ems."""
-    font = FontProperties(fname=file, size=1)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # A missing glyph is reported when it is drawn.
-        # Between two others, so that its side bearings count.
-        wide, narrow = (
-            text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
-            for text in (f"|{char}|", "||")
-        )
-    return wide - narrow
+def _ems(text: str, bold: bool, family: tuple[str, ...]) -> float:
+    font = FontProperties(family=list(family), size=1, weight="bold" if bold else "normal")
+    return text_to_path.get_text_width_height_descent(printable(text), font, ismath=False)[0]
 
 
-def shorten(text: str, points: float, size: float = SIZE, bold: bool = False) -> str:
-    """The text, cut with an ellipsis if it is wider than ``points``."""
+def shorten(value: object, points: float, size: float = SIZE, bold: bool = False) -> str:
+    """The value as printable text, cut with an ellipsis if it is wider than ``points``."""
+    text = printable(value)
     if width(text, size, bold) <= points + 0.01:
         return text
-    room = points - width("…", size, bold)
-    ends = np.cumsum(_advances(text, size, bold))
-    return text[: np.searchsorted(ends, room, side="right")].rstrip(" ,") + "…"
-
-
-def listing(items: list[str], points: float, size: float = SIZE) -> str:
-    """As many whole items as fit, since half a number would read as another number."""
-    text = ", ".join(items)
-    count = len(items)
-    while count > 1 and width(text, size) > points + 0.01:
-        count -= 1
-        text = ", ".join([*items[:count], "…"])
-    return shorten(text, points, size)
+    kept = bisect(range(1, len(text)), points, key=lambda end: width(text[:end] + "…", size, bold))
+    # Half a number would read as another number.
+    return re.sub(r"(?<= )[-+.e\d]+$", "", text[:kept]) + "…"

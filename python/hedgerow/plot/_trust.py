@@ -11,6 +11,7 @@ from scipy.stats import binomtest
 from hedgerow._arguments import whole_number
 from hedgerow._wording import counted, listed, show
 from hedgerow.plot import _models, _style, _text
+from hedgerow.plot._colors import class_colors, class_indices
 
 _Floats = NDArray[np.float64]
 # The error of fewer rows than this share is mostly noise.
@@ -45,8 +46,11 @@ def reliability(
     tests = map(binomtest, np.bincount(places, happened).astype(int), counts)
     low, high = zip(*(test.proportion_ci(0.9, "wilson") for test in tests), strict=True)
 
-    ax = _style.chart(ax, (5.6, 5.4))
-    color, end = _style.class_colors(1)[0], min(max(top, rates.max()) * 1.1, 1)
+    detail = (
+        f"{counted(_models.row_count(X), 'row')}. Larger dots hold more; bars are 90% intervals."
+    )
+    ax = _style.chart(ax, ("Reliability", detail), (260, 330))
+    color, end = class_colors(1)[0], min(max(top, rates.max()) * 1.1, 1)
     ax.plot([0, end], [0, end], color=_style.ink(0.35), linewidth=1, linestyle=(0, (4, 3)))
     ax.vlines(means, low, high, color=_style.tint(color, 0.45), linewidth=1.3, gid="intervals")
     ax.plot(means, rates, color=color, linewidth=1.4)
@@ -57,41 +61,40 @@ def reliability(
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     _style.name_axes(ax, f"probability of {subject}", "how often it was right")
-    rows = counted(_models.row_count(X), "row")
-    _style.heading(ax, "Reliability", f"{rows}. Larger dots hold more; bars are 90% intervals.")
     return ax
 
 
 def _events(model: Any, X: Any, y: Any, label: Any) -> tuple[_Floats, NDArray[np.bool_], str]:
     """Probabilities, whether each came true, and what they are of."""
-    probabilities, classes = np.asarray(model.predict_proba(X)), np.asarray(model.classes_)
-    truth = _truth(model, X, y, probabilities.shape[1:] if _models.has_tags(model) else ())
-    columns = np.full(len(truth), len(classes) - 1)
-    if label is not None:
-        columns[:] = _style.class_indices(classes, [label])[0]
-        if columns[0] < 0:
-            known = listed(map(show, classes))
-            raise ValueError(f"label must be one of the classes, {known}, got {show(label)}")
-    name = _text.printable(classes[columns[0]])
-    if label is None and truth.ndim > 1:
-        return probabilities.ravel(), truth.ravel() > 0, "a tag"
+    stated, happened, classes = *_outcomes(model, X, y), model.classes_
+    has_tags, column = _models.has_tags(model), len(classes) - 1
+    if label is None and has_tags:
+        return stated.ravel(), happened.ravel(), "a tag"
     if label is None and len(classes) > 2:
-        columns, name = probabilities.argmax(axis=1), "the likeliest class"
-    stated = probabilities[np.arange(len(truth)), columns]
-    if truth.ndim > 1:
-        return stated, truth[:, columns[0]] > 0, f"tag {name}"
-    return stated, _style.class_indices(classes, truth) == columns, name
+        likeliest = np.arange(len(stated)), stated.argmax(axis=1)
+        return stated[likeliest], happened[likeliest], "the likeliest class"
+    if label is not None and (column := class_indices(classes, [label])[0]) < 0:
+        known = listed(map(show, classes))
+        raise ValueError(f"label must be one of the classes, {known}, got {show(label)}")
+    return stated[:, column], happened[:, column], f"{'tag ' * has_tags}{classes[column]}"
 
 
-def _truth(model: Any, X: Any, y: Any, shape: tuple[int, ...]) -> NDArray[Any]:
-    """``y``, with that shape for each row."""
-    truth = _models.check_labels(y, _models.row_count(X))
-    if truth.size != len(truth) * np.prod(shape):
-        raise ValueError(f"y must have the shape {(len(truth), *shape)}, got {truth.shape}")
-    classes = getattr(model, "classes_", None)
-    if classes is not None and not shape and _style.class_indices(classes, truth).max() < 0:
+def _outcomes(model: Any, X: Any, y: Any) -> tuple[_Floats, NDArray[np.bool_]]:
+    """For each row and each class or tag, its probability and whether it is right."""
+    stated, classes = np.asarray(model.predict_proba(X)), model.classes_
+    if _models.has_tags(model):
+        return stated, _truth(y, stated.shape) > 0
+    columns = class_indices(classes, _truth(y, stated.shape[:1]))
+    if columns.max() < 0:
         raise ValueError(f"y has none of the model's classes, {listed(map(show, classes))}")
-    return truth.reshape(len(truth), *shape)
+    return stated, columns[:, None] == np.arange(len(classes))
+
+
+def _truth(y: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    truth = _models.check_labels(y, shape[0])
+    if truth.size != np.prod(shape):
+        raise ValueError(f"y must have the shape {shape}, got {truth.shape}")
+    return truth.reshape(shape)
 
 
 def risk_coverage(
@@ -115,7 +118,6 @@ def risk_coverage(
     if max_error is not None and not hasattr(model, "is_confident"):
         raise TypeError(f"max_error needs a HedgerowClassifier, got {type(model).__name__}")
     doubts, losses = (_number_losses if is_numeric else _class_losses)(model, X, y)
-    is_answered = None if max_error is None else model.is_confident(X, max_error)
     # No limit can part rows of equal doubt, so the curve has a point only after each group.
     groups = np.unique(doubts, return_inverse=True)[1]
     counts = np.cumsum(np.bincount(groups))
@@ -123,42 +125,42 @@ def risk_coverage(
     shares = counts / len(losses)
     shares, errors = shares[shares >= _LEAST_ANSWERED], errors[shares >= _LEAST_ANSWERED]
 
-    ax = _style.chart(ax, (7.2, 4.2))
-    color, accent = _style.class_colors(2)
+    overall = f"RMSE {_text.brief(errors[-1])}" if is_numeric else f"{errors[-1]:.1%} wrong"
+    detail = f"All {counted(len(losses), 'row')}: {overall}."
+    if max_error is not None:
+        is_answered = model.is_confident(X, max_error)
+        share, error = is_answered.mean(), losses[is_answered].sum() / max(is_answered.sum(), 1)
+        detail += f" At a limit of {100 * max_error:g}%: {share:.1%} answered, {error:.1%} wrong."
+
+    ax = _style.chart(ax, ("Error against the share answered", detail), (370, 220))
+    color, accent = class_colors(2)
     style: dict[str, Any] = {"color": color, "clip_on": False, "zorder": 3, "markersize": 5}
     ax.plot(shares, errors, "o-", markevery=[-1], linewidth=1.8, gid="errors", **style)
-    overall = f"RMSE {_text.brief(errors[-1])}" if is_numeric else f"{errors[-1]:.1%} wrong"
-    detail, top = f"All {counted(len(losses), 'row')}: {overall}.", errors.max()
-    if max_error is not None and is_answered is not None:
-        share, error = is_answered.mean(), losses[is_answered].sum() / max(is_answered.sum(), 1)
-        ax.axhline(max_error, color=accent, linewidth=1, linestyle=(0, (4, 3)))
+    if max_error is not None:
+        ax.plot([0, 1], [max_error] * 2, color=accent, linewidth=1, linestyle=(0, (4, 3)))
         ax.scatter(share, error, 55, [accent], zorder=4, clip_on=False, gid="confident")
-        detail += f" At a limit of {100 * max_error:g}%: {share:.1%} answered, {error:.1%} wrong."
-        top = max(top, max_error, error)
-    ax.set(xlim=(0, 1), ylim=(0, 1.08 * top or 0.01))
+    ax.set(xlim=(0, 1), ylim=(0, 1.08 * ax.dataLim.y1 or 0.01))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     if not is_numeric:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     _style.name_axes(ax, "rows answered, the surest first", "RMSE" if is_numeric else "error")
-    _style.heading(ax, "Error against the share answered", detail)
     return ax
 
 
 def _class_losses(model: Any, X: Any, y: Any) -> tuple[_Floats, _Floats]:
     """Each row's doubt, and 1 if its answer is wrong."""
-    answers, probabilities = np.asarray(model.predict(X)), np.asarray(model.predict_proba(X))
-    truth = _truth(model, X, y, answers.shape[1:])
+    answers, (stated, happened) = np.asarray(model.predict(X)), _outcomes(model, X, y)
     if answers.ndim > 1:
-        all_right = np.maximum(probabilities, 1 - probabilities).prod(axis=1)
-        return -all_right, (answers != truth).any(axis=1).astype(float)
-    columns, true_columns = (_style.class_indices(model.classes_, of) for of in (answers, truth))
-    return -probabilities[np.arange(len(truth)), columns], (columns != true_columns).astype(float)
+        all_right = np.maximum(stated, 1 - stated).prod(axis=1)
+        return -all_right, (answers != happened).any(axis=1).astype(float)
+    given = np.arange(len(answers)), class_indices(model.classes_, answers)
+    return -stated[given], (~happened[given]).astype(float)
 
 
 def _number_losses(model: Any, X: Any, y: Any) -> tuple[_Floats, _Floats]:
     """Each row's doubt, and its squared error."""
     answers = model.predict(X)
-    truth = _truth(model, X, y, answers.shape[1:]).astype(float)
+    truth = _truth(y, answers.shape).astype(float)
     if not np.isfinite(truth).all():
         raise ValueError("y must have no NaN or infinity")
     widths, misses = np.diff(model.predict_interval(X, 0.5)), (answers - truth) ** 2

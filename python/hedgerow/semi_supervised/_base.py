@@ -27,24 +27,13 @@ _MAX_COUNT = 2**63 - 1
 class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignore[misc]
     """Every change builds new `Answers` and then swaps them in, so a failed one changes nothing."""
 
-    def __init__(
-        self,
-        n_estimators: int = 16,
-        *,
-        linkage: str = "diffusion",
-        metric: Metric = "euclidean",
-        n_neighbors: int = 10,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.linkage = linkage
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_estimators: int
+    linkage: str
+    metric: Metric
+    n_neighbors: int
+    random_state: Any
+    n_jobs: int | None
+    verbose: bool
 
     def _rate(self) -> Rate:
         """The rate parameter, checked. Tree Nearest Neighbor has none."""

@@ -1,5 +1,6 @@
 """The two semi-supervised classifiers."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from hedgerow.semi_supervised._answers import Rate
 from hedgerow.semi_supervised._base import BaseTreeClassifier
 
 
+@dataclass(eq=False, repr=False)
 class TreeBayesClassifier(BaseTreeClassifier):
     """Labels many rows from a few, by Tree-Based Bayes on trees that cluster all the rows.
 
@@ -54,26 +56,15 @@ class TreeBayesClassifier(BaseTreeClassifier):
     array([0, 0, 0, 1, 1, 1])
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 16,
-        *,
-        linkage: str = "diffusion",
-        rate: float | Literal["auto"] = "auto",
-        metric: Metric = "euclidean",
-        n_neighbors: int = 10,
-        random_state: Any = None,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.linkage = linkage
-        self.rate = rate
-        self.metric = metric
-        self.n_neighbors = n_neighbors
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_estimators: int = 16
+    _: KW_ONLY
+    linkage: str = "diffusion"
+    rate: float | Literal["auto"] = "auto"
+    metric: Metric = "euclidean"
+    n_neighbors: int = 10
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False
 
     @property
     def rate_(self) -> float | None:
@@ -90,6 +81,7 @@ class TreeBayesClassifier(BaseTreeClassifier):
         raise ValueError(f"rate must be 'auto' or a number from 1e-300 to 1e300, got {rate!r}")
 
 
+@dataclass(eq=False, repr=False)
 class TreeNeighborClassifier(BaseTreeClassifier):
     """Labels many rows from a few, by the nearest label along trees that cluster all the rows.
 
@@ -106,3 +98,12 @@ class TreeNeighborClassifier(BaseTreeClassifier):
     n_features_in_, feature_names_in_, metadata_
         As in `TreeBayesClassifier`.
     """
+
+    n_estimators: int = 16
+    _: KW_ONLY
+    linkage: str = "diffusion"
+    metric: Metric = "euclidean"
+    n_neighbors: int = 10
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False

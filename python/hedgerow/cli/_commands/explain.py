@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow._cases import both_sides, share_of_vote
+from hedgerow._cases import main_cases, share_of_vote
 from hedgerow._wording import counted, figure
 from hedgerow.cli._commands.predict import contributions, predictions
 from hedgerow.cli._console import BadInput, goes_to_screen, refusing, show
@@ -89,16 +89,12 @@ def _find_row(table: Table, number: int, model: Model) -> Rows:
 
 def _cases(why: Any, count: int, model: Model) -> Columns:
     """The facts of one row's weightiest examples, by name."""
+    cases = main_cases(why, count)
     if model.scaler:
-        top = why.top(count)
-        used, labels = top.weights[0] > 0, top.ids if top.labels is None else top.labels
-        facts = {"id": top.ids, "label": labels, "weight": top.weights, "distance": top.distances}
-        return {name: own[0][used] for name, own in facts.items()}
-    frame = both_sides(why.to_frame(count), count)
-    names, last = list(map(str, frame)), list(frame).index("cases") + 1
+        return cases
+    names, last = list(cases), list(cases).index("cases") + 1
     names = ["weight", "distance", *names[2 : last + (1 if names[last] == "mean" else 2)]]
-    frame = frame.round({name: 2 for name in names if name.startswith("cases")})
-    return {name: frame[name].to_numpy() for name in names}
+    return {x: cases[x].round(2) if x.startswith("cases") else cases[x] for x in names}
 
 
 def _draw(model: Model, typed: Any, ids: dict[Any, str], cells: Columns, path: str) -> None:
