@@ -95,3 +95,17 @@ def saved_array(name: str, value: object, types: str, *shape: int | None) -> Arr
         raise ValueError(f"{name} must be a finite array of the type {types} and the shape {shape}")
     # Pickle may hand over an array that is not aligned.
     return np.require(value, requirements=["C", "A"])
+
+
+def adapter_of(estimator: Any) -> Any:
+    """What reads tables for a forest or a learned tree from the command line, or None."""
+    return vars(estimator).get("_adapter")
+
+
+def set_adapter(estimator: Any, adapter: Any) -> None:
+    estimator._adapter = adapter
+
+
+def prepared(estimator: Any, X: Any) -> Any:
+    """A frame or dicts as the features of such a model; else ``X``."""
+    return X if (adapter := adapter_of(estimator)) is None else adapter.prepared(X)

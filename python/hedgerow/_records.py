@@ -22,6 +22,7 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -90,6 +91,7 @@ def _is_record(kind: Any) -> bool:
     return dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
 
 
+@cache
 def _parts(form: Any) -> tuple[Any, list[Any], list[str]]:
     """An annotation's type, that type's arguments, and its notes."""
     form, *notes = get_args(form) if get_origin(form) is Annotated else [form]
@@ -192,6 +194,11 @@ def _number(word: str, scope: _Scope) -> float:
     return len(value) if hasattr(value, "__len__") else value
 
 
-def _call(function: Callable[..., Any], scope: _Scope, *given: Any) -> Any:
-    names = list(inspect.signature(function).parameters)[len(given) :]
-    return function(*given, **{name: scope[name] for name in names if name in scope})
+@cache
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    return list(inspect.signature(function).parameters)
+
+
+def _call(method: Any, scope: _Scope, *given: Any) -> Any:
+    names = _parameters(method.__func__)[1 + len(given) :]
+    return method(*given, **{name: scope[name] for name in names if name in scope})

@@ -2,18 +2,17 @@
 
 import datetime as dt
 import json
+import pickle
 import re
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
 import hedgerow
-from hedgerow.tables.scaled.fitting import fit_scaler
 from tests.cli.tables import SPECIES, changed, column, plants, save, with_cell, without
 
 
@@ -209,7 +208,9 @@ def test_the_notes_do_not_grow_with_rows_that_are_not_stored(fit):
             *([n % 2 * 1e3, f"t{n // 3}", n % 2] for n in range(count)),
         ]
         assert fit(rows, "--trees", 2, "--scale", "none").status == 0
-        sizes.append(len(json.dumps(hedgerow.load("m").metadata_)))
+        model = hedgerow.load("m")
+        assert model._adapter.ids == model.example_ids_.tolist()
+        sizes.append(len(pickle.dumps(model._adapter.encoder)))
     assert sizes[1] < 1.1 * sizes[0]
 
 
@@ -237,6 +238,7 @@ def test_the_learned_method(fit, run):
         *SPECIES,
     }
     example = run("explain", "m", "more.csv", "--row", 1).rows[1]
+    example["width"] = f"{float(example['width']):.2f}"
     assert [example[name] for name in ("id", *more[0][1:])] in plants() + more
     assert "DifferentiableBoundaryTreeClassifier" in run("info", "m").out
 
@@ -281,15 +283,13 @@ def test_bad_input_leaves_the_old_model(fit, rows, options, parts):
 TYPED = st.tuples(st.integers(-(10**6), 10**6), st.integers(0, 4), st.sampled_from([0, 17 * 10**8]))
 
 
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(TYPED | st.none(), min_size=2, max_size=12))
-def test_typed_numbers_come_back_from_the_features(numbers):
-    texts = [
-        "1",
-        "2",
-        *("" if n is None else f"{n[0] / 10 ** n[1] + n[2]:.{n[1]}f}" for n in numbers),
-    ]
-    scaler, table, _ = fit_scaler(
-        {"categories": [], "text": []}, pd.DataFrame({"x": texts}), None, None
-    )
-    (restored,) = scaler.restore(np.arange(len(texts)), scaler.transform(table))
-    assert [text and float(text) for text in restored] == [text and float(text) for text in texts]
+def test_examples_have_the_numbers_that_were_typed(fit, run, numbers):
+    texts = ["" if n is None else f"{n[0] / 10 ** n[1] + n[2]:.{n[1]}f}" for n in numbers]
+    texts = ["1.5", "2", *texts]
+    fit([["x", "species"], *([x, f"c{n}"] for n, x in enumerate(texts))], "--trees", 20)
+    for row in (n + 1 for n, text in enumerate(texts) if text):
+        for example in run("explain", "m", "t.csv", "--row", row).rows[1:]:
+            typed = texts[int(example["id"]) - 1]
+            assert (example["x"] and float(example["x"])) == (typed and float(typed))

@@ -1,5 +1,6 @@
 """Models that the released command line saved, in the shell and in Python."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -66,13 +67,35 @@ def test_python_goes_on_learning_from_a_frame(run):
     assert model.explain(frame[:1]).top(1).ids[0, 0] == "new"
 
 
+@pytest.mark.parametrize("ids", [None, ["new"]])
+def test_the_shell_shows_rows_that_python_taught(run, name, ids):
+    model, frame = hedgerow.load(SAVED / f"{name}.model"), pd.read_csv(NEW)
+    frame = frame[:1].assign(soil="peat", width=0.123456789)
+    model.partial_fit(frame, [99.0 if name == "regressor" else "dock"], ids=ids)
+    pickle.loads(pickle.dumps(model)).save("m")
+    frame.to_csv("one.csv", index=False)
+    example = run("explain", "m", "one.csv", "--row", 1).rows[1]
+    assert (example["soil"], example["width"]) == ("peat", "0.123456789")
+
+
+def test_merged_forests_keep_the_cells_of_both(run):
+    frame = pd.read_csv(NEW)[:2].assign(soil=["peat", "chalk"])
+    models = [hedgerow.load(SAVED / "classifier.model") for _ in range(2)]
+    for n, model in enumerate(models):
+        model.partial_fit(frame[n : n + 1], ["dock"], ids=[f"new{n}"])
+    hedgerow.merge(models).save("m")
+    frame.to_csv("two.csv", index=False)
+    shown = [run("explain", "m", "two.csv", "--row", n).rows[1]["soil"] for n in (1, 2)]
+    assert shown == ["peat", "chalk"]
+
+
 def test_prepared_rows_are_still_taken_as_they_are():
     model = hedgerow.load(SAVED / "classifier.model")
     rows = model.get_examples(model.example_ids_)
     answers = model.predict(rows)
-    model.metadata_, table = {}, model.metadata_
+    adapter, model._adapter = model._adapter, None
     assert np.array_equal(model.predict(rows), answers)
-    model.metadata_ = table
+    model._adapter = adapter
     assert np.array_equal(model.predict(pd.DataFrame(rows)), answers)
 
 

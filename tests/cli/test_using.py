@@ -255,11 +255,11 @@ def test_a_model_that_cannot_be_read(run, model, command):
     run(*command, save("table.csv", NEW)).assert_refused("table.csv")
 
 
-def test_altered_notes_are_refused(run, forest):
+def test_an_encoder_that_gives_other_features_is_refused(run, forest):
     estimator = hedgerow.load(forest)
-    estimator.metadata_["table"]["scaler"]["parts"].pop()
+    estimator._adapter.encoder.categories.pop()
     estimator.save(forest)
-    run("info", forest).assert_refused("scaling is not valid")
+    run("info", forest).assert_refused("encoder is not valid", "count of features")
 
 
 def test_a_reused_id_gets_advice_for_the_shell(run, forest):

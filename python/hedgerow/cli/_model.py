@@ -58,7 +58,7 @@ class Model(Front):
             raise BadInput(f"{purpose} does not work with a {type(self.estimator).__name__}")
 
     def need_default(self, purpose: str) -> None:
-        if self.scaler:
+        if self.adapter:
             raise BadInput(f"{purpose} needs a model that was fitted with --method hedgerow")
 
     def expected(self, target: str | None = None) -> Expected:
@@ -101,7 +101,7 @@ class Model(Front):
     def needs(self, as_text: Sequence[int | None], row_bytes: int) -> Needs:
         """What each block must hold: the model's columns, and those wanted `as_text`."""
         made, places = list(self.columns().values()), self.places
-        width = self.scaler.width if self.scaler else 0
+        width = len(self.adapter.order) if self.adapter else 0
         width += sum(column.width or 1 for column in self.schema.columns) or self.schema.width
         return Needs(
             {*places.values(), *(place for place in as_text if place is not None)},
@@ -114,7 +114,7 @@ class Model(Front):
         names = [self.names[j] for j in self.places] if self.names else None
         with refusing(rows.source.name):
             table = self.read(Selection(rows, list(self.places.values()), names))
-        if self.scaler and not self.notes and np.isnan(table.block).any():
+        if self.adapter and not self.notes and np.isnan(table.block).any():
             row, j = np.argwhere(np.isnan(table.block))[0]
             cells = rows.cells(self.places[j])
             raise cells.refuse(cells.codes[row], "is missing, and this model cannot fill gaps")

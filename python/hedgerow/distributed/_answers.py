@@ -18,12 +18,12 @@ from distributed import get_client
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hedgerow._arguments import whole_number
+from hedgerow._arrays import adapter_of
 from hedgerow._types import Array
 from hedgerow.distributed._fit import check_kind
 from hedgerow.distributed._reading import in_whole_input, is_frame, large_graphs, whole_rows
 from hedgerow.forest._base import BaseForest, engine_of, recipe_of
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.tables.notes import has_scaler
 
 _Model: TypeAlias = BaseForest | BaseHedgerow
 _Answer: TypeAlias = Array | tuple[Array, Array]
@@ -105,7 +105,7 @@ def _check(model: _Model, X: Any, method: str) -> None:
         if is_frame(X) and X.ndim != 2:
             raise ValueError("X must have the shape (rows, columns), got a series")
         # A model from the command line takes raw columns.
-        if not (is_frame(X) and has_scaler(model)):
+        if not (is_frame(X) and adapter_of(model)):
             validate_data(model, _blank_row(model, X), reset=False, skip_check_array=True)
 
 

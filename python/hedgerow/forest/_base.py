@@ -83,6 +83,8 @@ class BaseForest(StoredExamples[ForestEngine]):
         is_plain = engine is not None and ids is None and not options
         if is_plain and "feature_names_in_" not in own and engine.teach_one(own, X, y):
             return self
+        if self._adapter and self._learn_table(self._partial_fit, X, y, ids, **options):
+            return self
         rows = first_rows(self, X) if engine is None else self._rows(X)
         y = check_targets(self._task, y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from hedgerow._arrays import CORE_DTYPES, as_rows, readable
+from hedgerow._arrays import CORE_DTYPES, as_rows, prepared, readable
 from hedgerow._types import Array
-from hedgerow.tables.notes import prepared
 
 
 def first_rows(estimator: BaseEstimator | str, X: ArrayLike) -> Array:

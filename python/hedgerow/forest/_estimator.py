@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from hedgerow._ids import IdsLike, as_ids, id_array
 from hedgerow._types import Array
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 
@@ -23,8 +24,9 @@ AnyFit = TypeVar("AnyFit", bound=Fit)
 class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[misc]
     """All that it has learned is one object, which ``fit`` builds anew and then swaps in."""
 
-    _restored = ("_fitted",)
+    _restored = ("_fitted", "_adapter")
     _fitted: AnyFit
+    _adapter: Any = None  # What reads tables for a model from the command line.
     n_features_in_: int
     feature_names_in_: Array
     metadata_: dict[str, Any]
@@ -44,8 +46,24 @@ class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[mi
     def _install(self, fitted: AnyFit, names: Array | None) -> None:
         """Replace the fit in one step, so that no other thread sees parts of two."""
         kept = {"metadata_": {}, **vars(self), "n_features_in_": fitted.columns, "_fitted": fitted}
-        kept.pop("feature_names_in_", None)
+        kept = {k: value for k, value in kept.items() if k not in ("feature_names_in_", "_adapter")}
         self.__dict__ = kept if names is None else {**kept, "feature_names_in_": names}
+
+    def _learn_table(
+        self: Any, learn: Any, X: Any, y: Any, ids: IdsLike | None, **options: Any
+    ) -> bool:
+        """If ``X`` has the adapter's columns, ``learn`` its features and keep its cells."""
+        if (table := self._adapter.table_of(X)) is None:
+            return False
+        names = None if ids is None else as_ids(ids, len(table))
+        positions = self.n_samples_seen_ + np.arange(len(table))
+        learn(self._adapter.features(table), y, ids=names, **options)
+        self._adapter.remember(table, positions if names is None else id_array(names), self)
+        return True
+
+    def _forget_cells(self: Any) -> None:
+        if self._adapter:
+            self._adapter.forget_all_but(self.example_ids_)
 
     def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> AnyFit:
         """The fit in a saved state, checked. The parameters are already set."""
@@ -55,7 +73,8 @@ class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[mi
         self._require_fit()
         own = vars(self)  # A fit in another thread replaces the whole dict.
         names, parameters = own.get("feature_names_in_"), saved_parameters(self)
-        return {"parameters": parameters, "feature_names": names, **own["_fitted"].state()}
+        state = {"parameters": parameters, "feature_names": names, **own["_fitted"].state()}
+        return state | ({"adapter": own["_adapter"].state(self)} if "_adapter" in own else {})
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:
@@ -67,4 +86,8 @@ class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[mi
                 raise ValueError("each column needs a name")
             names = np.asarray(names, dtype=object)
         self._install(fitted, names)
+        if "adapter" in state:
+            from hedgerow.tables.adapter import Adapter  # Only such models need pandas.
+
+            self._adapter = Adapter.from_state(state["adapter"], fitted.columns)
         return self

@@ -14,7 +14,6 @@ from hedgerow.forest._estimator import RowEstimator
 from hedgerow.forest._explanation import Explanation
 from hedgerow.forest._recipe import check_targets
 from hedgerow.forest._tree import BoundaryTree, trees_of
-from hedgerow.tables.notes import drop_forgotten
 
 Engine = TypeVar("Engine", bound=ForestEngine)
 
@@ -53,7 +52,7 @@ class StoredExamples(RowEstimator[Engine]):
         engine, names = self._require_fit(), as_ids(ids)
         with engine.lock.updating:
             count = engine.forget(names, n_jobs=self.n_jobs)
-            drop_forgotten(self)
+            self._forget_cells()
         return count
 
     @property

@@ -63,10 +63,9 @@ def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
         for lock in sorted({engine.lock for engine in engines}, key=id):
             held.enter_context(lock.reading)
         _check_fit([engine.forest for engine in engines])
+        offsets = _id_offsets(engines) if renumber else [0] * len(engines)
         try:
-            engine = merge_engines(
-                engines, _id_offsets(engines) if renumber else [0] * len(engines)
-            )
+            engine = merge_engines(engines, offsets)
         except core.IdClashError as error:
             raise ValueError(
                 "models[{}] and models[{}] give the id {!r} to different {}. If they learned "
@@ -85,6 +84,8 @@ def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
     for forest in forests:
         for key, value in forest.metadata_.items():
             merged.metadata_.setdefault(key, copy.deepcopy(value))
+    if adapters := [(x._adapter, n) for x, n in zip(forests, offsets, strict=True) if x._adapter]:
+        merged._adapter = adapters[0][0].joined(adapters, merged)
     return merged
 
 

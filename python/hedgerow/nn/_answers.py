@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from hedgerow import BoundaryTree, Explanation
 from hedgerow._arguments import whole_number
-from hedgerow._arrays import to_numpy
+from hedgerow._arrays import prepared, to_numpy
 from hedgerow._ids import IdsLike, shaped_ids
 from hedgerow._types import Array, Floats
 from hedgerow.forest._estimator import RowEstimator
@@ -23,7 +23,6 @@ from hedgerow.nn._fitting import Fitted
 from hedgerow.nn._module import TreeModule
 from hedgerow.nn._querying import Queries
 from hedgerow.nn._rows import RowSource, as_rows, labels_of
-from hedgerow.tables.notes import prepared
 
 
 class PredictionMixin(ClassifierMixin, TransformerMixin, RowEstimator[Fitted]):  # type: ignore[misc]

@@ -26,7 +26,6 @@ from hedgerow.nn._training import TrainingSettings
 from hedgerow.nn._training_set import TrainingSet
 from hedgerow.nn._updating import Updater
 from hedgerow.nn._walk import UNREACHED, check_objectives
-from hedgerow.tables.notes import drop_forgotten
 
 
 class DifferentiableBoundaryTreeClassifier(PredictionMixin):
@@ -177,6 +176,8 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
                 united(united(None, as_labels(y)), declared)  # Refuses a mix of kinds.
             Updater(self.fit(X, y, ids=ids)._fitted.memory).declare(declared)
             return self
+        if self._adapter and self._learn_table(self.partial_fit, X, y, ids, classes=classes):
+            return self
         fitted = self._fitted
         built = fitted.memory.engine.forest.settings
         if (self.n_estimators, self.max_nodes) != (built.trees, built.max_nodes or None):
@@ -208,7 +209,7 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
             How many of the examples were stored.
         """
         count = Updater(self._require_fit().memory).forget(as_ids(ids))
-        drop_forgotten(self)
+        self._forget_cells()
         return count
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:

@@ -1,5 +1,6 @@
 """Categories to features: a mark for each common one, and a short code for each of the rest."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, ClassVar
@@ -28,6 +29,8 @@ class Categories:
     """Row i of ``rows`` holds the features of ``labels[i]``, and the last those of a gap.
 
     The labels that are left over are rare. They have no features, only codes for the networks.
+    With ``spare`` features, a cell that has no others gets a direction there, drawn from its hash.
+    So a new category equals itself and differs from the rest, with no refit.
     """
 
     column: int
@@ -35,6 +38,7 @@ class Categories:
     names: list[str]  # The end of each feature's name.
     rows: Annotated[Array, "f2 * names"]
     means: Annotated[Array, "f4 names"]
+    spare: Annotated[int, f"[0, {MARKS}]"] = 0
     KINDS: ClassVar = (STRING, NUMBER, TIME)
 
     def check_saved(self, schema_: Schema) -> None:
@@ -51,7 +55,8 @@ class Categories:
         return core.Vocabulary(self.labels, len(self.rows) - 1, category_key)
 
     def listed(self) -> list[tuple[Role, str]]:
-        return [(Role.MISSING if x == " missing" else Role.LINEAR, x) for x in self.names]
+        ends = self.names + [f" hash {i + 1}" for i in range(self.spare)]
+        return [(Role.MISSING if x == " missing" else Role.LINEAR, x) for x in ends]
 
     def codes(self, table: Table, first: int, first_rare: int) -> Array:
         """Each row's code, or -1 for an unknown category.
@@ -61,10 +66,17 @@ class Categories:
         cells = table.labels(self.column)
         return self.vocabulary.codes(cells.values, cells.codes, first, first_rare)
 
-    def features(self, codes: Array) -> Array:
-        rows = np.concatenate([self.rows - self.means, -self.means[None]])
-        features: Array = rows[np.minimum(codes, len(self.rows))]
-        return features
+    def features(self, table: Table) -> Array:
+        cells = table.labels(self.column)
+        texts = [*cells.values, ""]  # The last is for gaps.
+        places = self.vocabulary.codes(cells.values, np.r_[: len(texts) - 1, -1], 0, len(self.rows))
+        rows = np.pad(self.rows, [(0, 1), (0, 0)])[np.minimum(places, len(self.rows))]
+        features: Array = np.hstack([rows - self.means, np.zeros((len(rows), self.spare), "f4")])
+        for n in np.flatnonzero(~rows.any(axis=1)) if self.spare else ():
+            digest = hashlib.shake_128(category_key(texts[n]).encode(errors="replace"))
+            direction = np.frombuffer(digest.digest(self.spare), np.uint8) - 127.5
+            features[n, -self.spare :] = direction / np.sqrt(np.sum(direction**2))
+        return features.take(cells.codes, axis=0)
 
     def describe(self) -> str:
         coded = sum(name.startswith(" code") for name in self.names)
@@ -91,6 +103,18 @@ def fit_repeats(column: int, cells: Strings) -> Categories | None:
         return None
     rare = _rare_labels(cells.values, counts.tolist(), np.flatnonzero(~is_short).tolist())
     return Categories(column, rare, [], np.zeros((1, 0), np.float16), np.zeros(0, np.float32))
+
+
+def fit_hashed(column: int, cells: Strings, most: int) -> Categories | None:
+    """Marks for the commonest, however few rows they have, and spare features for the rest."""
+    ranked = sorted(zip((-cells.counts).tolist(), cells.values, strict=True))
+    has_gaps, labels = bool((cells.codes < 0).any()), [label for _, label in ranked[:most]]
+    if len(ranked) + has_gaps < 2:
+        return None
+    names = [f"={label}" for label in labels] + [" missing"] * has_gaps
+    rows = 2 * np.eye(len(labels) + 1, len(names), dtype=np.float16)
+    means, spare = np.zeros(len(names), np.float32), 4 if len(ranked) <= most else 16
+    return Categories(column, labels, names, rows, means, spare)
 
 
 def fit_categories(column: int, cells: Strings, most: int = MARKS) -> Categories | None:

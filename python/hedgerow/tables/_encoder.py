@@ -16,6 +16,7 @@ from hedgerow.tables._derived import DATES, SOURCES, WAVES, Derived
 from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._hints import Declared, Hints, is_loaded, name_of
 from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
+from hedgerow.tables._linear import Linear
 from hedgerow.tables._numbers import Numbers
 from hedgerow.tables._report import IS_ID, IS_RUNNING, ColumnReport
 from hedgerow.tables._schema import NUMBER, Schema
@@ -42,7 +43,7 @@ class Encoder:
     repeated_ids_: Annotated[list[int], UNSAVED] = field(default_factory=list)
     plain: list[int] = field(default_factory=list)  # The numeric columns in Inputs.numbers.
     derived: list[Derived] = field(default_factory=list)
-    numbers: Numbers = None  # type: ignore[assignment]  # They are fitted last.
+    numbers: Numbers | Linear = None  # type: ignore[assignment]  # They are fitted last.
     categories: list[Categories] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)  # Of each block's components.
@@ -70,6 +71,12 @@ class Encoder:
     @cached_property
     def unused(self) -> list[int]:
         return [j for j, note in self.notes.items() if note.startswith("left out")]
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that later rows must have."""
+        columns = range(len(self.schema_.columns))
+        return [j for j in columns if not self.hints.is_optional(self.schema_, j)]
 
     @cached_property
     def hints(self) -> Hints:
@@ -102,11 +109,11 @@ class Encoder:
         """A light copy that gives `inputs`, but if it has blocks, no `features` or `fold`."""
         return replace(self, components=[])
 
-    def read(self, X: Any) -> Table:
+    def read(self, X: Any, owner: str = "TableEncoder") -> Table:
         schema = self.schema_
         if type(X) is Table and X.schema is schema:
             return X
-        table = read_table(X, schema, owner="TableEncoder", hints=self.hints)
+        table = read_table(X, schema, owner=owner, hints=self.hints)
         if table.schema is not schema and table.schema.layout != schema.layout:
             return table.within(schema)
         return table
@@ -208,22 +215,24 @@ class Encoder:
             )
         return list(zip(self.blocks, self.components, strict=True))
 
-    def features(self, X: Any) -> Array:
+    def features(self, X: Any, dtype: Any = np.float32) -> Array:
         table, projections, width = self.read(X), self._projections(), len(self.layout)
-        features, has_numbers = np.zeros((len(table), width), np.float32), len(self.numbers.means)
+        features, has_numbers = np.zeros((len(table), width), dtype), len(self.numbers.sources)
         # In batches, since the steps between take several times the room of the result.
         step = max(_BATCH_CELLS // width, 256)
         for start in range(0, len(table), step):
             some = table.take(slice(start, start + step)) if len(table) > step else table
             parts = [self.numbers.features(self.read_numbers(some))] if has_numbers else []
-            parts += [x.features(x.codes(some, 0, len(x.rows))) for x in self.categories]
+            parts += [part.features(some) for part in self.categories]
             parts += [fitted.features(block.read(some)) for block, fitted in projections]
             if sum(part.shape[1] for part in parts):
-                np.concatenate(parts, axis=1, out=features[start : start + step])
+                with np.errstate(over="ignore"):  # Raw numbers may not fit.
+                    np.concatenate(parts, axis=1, out=features[start : start + step])
         return features
 
     def fold(self, W: Array) -> Weights:
         """The weights that give ``features(X) @ W`` straight from ``inputs(X)``."""
+        assert isinstance(self.numbers, Numbers)
         W = np.asarray(W, np.float64)
         sizes = [len(self.numbers.means), *(len(x.names) for x in self.categories), *self.counts]
         shares = iter(np.split(W, np.cumsum(sizes)))

@@ -8,13 +8,14 @@ import numpy as np
 from hedgerow._types import Array
 from hedgerow._wording import counted, show
 from hedgerow.tables import _wide as wide
-from hedgerow.tables._categories import MARKS, Categories, fit_categories, fit_repeats
+from hedgerow.tables._categories import MARKS, Categories, fit_categories, fit_hashed, fit_repeats
 from hedgerow.tables._cells import is_missing, merged_spellings
 from hedgerow.tables._components import Components, fit_components
 from hedgerow.tables._derived import CYCLES, DATES, DURATIONS, GAPS, WAVES, Derived, gaps_in
 from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._encoder import Block, Encoder
 from hedgerow.tables._hints import Declared
+from hedgerow.tables._linear import Linear
 from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._roles import Roles
@@ -30,16 +31,22 @@ _MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
 _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
 _MAX_MARKS = 2048
+_KEPT_OF_TEXT = 128  # Components, where a file must hold their axes.
 _FEWEST_SCREENED, _MAX_SCREENED_CELLS = 200, 4_000_000
 _NOISE = "left out: one of many that tell nothing of the target"
 _RARE = "left out: no category has enough rows"
 
 
-def fit_encoder(X: Any, y: object, declared: Declared) -> Encoder:
+def fit_encoder(X: Any, y: object, declared: Declared, scale: str = "") -> Encoder:
+    """With a ``scale``, the features are for a method that trusts its distances and never refits.
+
+    They are then fewer, and keep new categories apart. "none" leaves numbers as they are,
+    "standard" scales each by itself, and "auto" leaves pixels as they are.
+    """
     declared.state()  # Refuses a text_model that is no model.
     roles = Roles(X, declared, y)
     known = dict(roles.notes), _usual_keys(roles.table), roles.repeated_ids
-    return _Fitting(roles, Encoder(roles.table.schema, declared, *known)).run()
+    return _Fitting(roles, Encoder(roles.table.schema, declared, *known), scale).run()
 
 
 def _usual_keys(table: Table) -> list[int]:
@@ -59,9 +66,10 @@ def _needs_mark(gaps: Any, rows: int) -> Any:
 class _Fitting:
     """Adds the parts to an encoder that has none."""
 
-    def __init__(self, roles: Roles, made: Encoder) -> None:
+    def __init__(self, roles: Roles, made: Encoder, scale: str) -> None:
         self.roles, self.made, self.schema, self.notes = roles, made, made.schema_, made.notes
         self.sample = roles.table.sample(_MAX_ROWS if self.schema.width < 640 else _MAX_BLOCK_ROWS)
+        self.scale = scale
         self.categorical: list[int] = []
         self.components: list[Components] = []
 
@@ -72,12 +80,20 @@ class _Fitting:
             for j in range(self.schema.width):
                 if j not in self.notes:
                     self._add(j)
-            self._add_wide()
+            if self.scale == "auto" and self._has_only_pixels():
+                self.scale = "none"
+            if self.scale in ("", "auto"):
+                self._add_wide()
         self._add_categories()
         if not len((numbers := self._fit_numbers()).sources):
             self.made.plain, self.made.derived = [], []
         counts = [len(part.shift) for part in self.components]
         return replace(self.made, numbers=numbers, counts=counts, components=self.components)
+
+    def _has_only_pixels(self) -> bool:
+        has_others = self.categorical or self.made.derived or self.made.blocks
+        places = self.schema.places_of(self.made.plain)
+        return not has_others and wide.are_pixels(self.sample.block.take(places, axis=1))
 
     def _add(self, j: int) -> None:
         column, role = self.schema.columns[j], self.roles.roles.get(j)
@@ -124,7 +140,8 @@ class _Fitting:
         self._add_block(block, rows, what, None if one_scale else wide.dense_scales(rows))
 
     def _add_block(self, block: Block, rows: Any, what: str, scales: Array | None = None) -> None:
-        components = fit_components(rows, block.COMPONENTS, scales)
+        most = _KEPT_OF_TEXT if self.scale and block.IS_SPARSE else block.COMPONENTS
+        components = fit_components(rows, most, scales)
         note = CONSTANT
         if count := len(components.shift):
             self.made.blocks.append(block)
@@ -184,15 +201,15 @@ class _Fitting:
         while most > 2 and sum(min(len(x.values), 1.5 * most) for x in cells.values()) > _MAX_MARKS:
             most //= 2
         for j, column in cells.items():
-            if part := fit_categories(j, column, most):
+            if part := (fit_hashed if self.scale else fit_categories)(j, column, most):
                 parts.append(part)
             few = {0: ALL_MISSING, 1: CONSTANT}.get(len(column.values), _RARE)
             self.notes[j] = part.describe() if part else few
         texts = [x.column for x in self.made.blocks if isinstance(x, Embedded | Ngrams)]
-        if self.schema.width > 1:
+        if self.schema.width > 1 and not self.scale:
             parts += filter(None, (fit_repeats(j, self.sample.others[j]) for j in texts))
 
-    def _fit_numbers(self) -> Numbers:
+    def _fit_numbers(self) -> Numbers | Linear:
         parts = self.made.number_parts()
         sample = self.sample.sample(_MAX_CELLS // max(len(parts), 1))
         summary = Summary(self.made.read_numbers(sample))
@@ -204,13 +221,24 @@ class _Fitting:
             # Less than most of a cycle would only repeat the trend.
             varying[waves] &= summary.range[place] > 0.75 * np.tile(list(CYCLES.values()), 2)
             marked[waves] = False
-        numbers = fit_numbers(summary, varying, marked)
-        ramps = dict(zip(numbers.sources.tolist(), numbers.ramps.tolist(), strict=True))
+        numbers: Numbers | Linear
+        is_raw = (np.arange(len(parts)) < len(self.made.plain)) & (self.scale == "none")
+        if is_raw.any():
+            varying |= is_raw  # An image keeps its empty border.
+            centers = np.where(is_raw, 0, summary.median)
+            scales = np.where(is_raw | ~varying, 1, summary.deviation)
+            places = np.flatnonzero(varying), np.flatnonzero(marked)
+            numbers, ramps = Linear.of(places[0], centers, scales, summary.median, places[1]), {}
+        else:
+            numbers = fit_numbers(summary, varying, marked, has_ramps=not self.scale)
+            ramps = dict(zip(numbers.sources.tolist(), numbers.ramps.tolist(), strict=True))
         for place, j in ((place, j) for place, (j, end) in enumerate(parts) if not end):
             # A text or a vector has its note already, and here only its gaps.
             note = "" if self.notes.get(j, "left out").startswith("left out") else self.notes[j]
             if varying[place]:
-                note = _describe(self.schema.column(j).kind, summary, varying, place, ramps[place])
+                note = _describe(kind := self.schema.column(j).kind, summary, varying, place)
+                note += f", with {ramps[place]} ramps" if ramps.get(place) and kind != TIME else ""
+                note += ", not scaled" * bool(is_raw[place])
             if marked[place]:
                 note += ", and " * bool(note) + "a mark where missing"
             if not note and summary.range[place]:
@@ -219,10 +247,9 @@ class _Fitting:
         return numbers
 
 
-def _describe(kind: str, summary: Summary, varying: Array, place: int, ramps: int) -> str:
+def _describe(kind: str, summary: Summary, varying: Array, place: int) -> str:
     if kind == TIME:
         is_used = varying[place + 1 : place + 1 + len(WAVES)]
         cycles = ", ".join(x for i, x in enumerate(CYCLES) if is_used[i :: len(CYCLES)].any())
         return "date: a trend" + f", and its place in the {cycles}" * bool(cycles)
-    note = "two values" if summary.distinct[place] == 2 else kind
-    return note + f", with {ramps} ramps" * bool(ramps)
+    return "two values" if summary.distinct[place] == 2 else kind

@@ -139,7 +139,7 @@ class Summary:
         return flat
 
 
-def fit_numbers(summary: Summary, varying: Array, marked: Array) -> Numbers:
+def fit_numbers(summary: Summary, varying: Array, marked: Array, has_ramps: bool) -> Numbers:
     """Features for the ``varying`` columns, and marks for the ``marked`` ones."""
     sources = np.flatnonzero(varying | marked)
     centers, present, apart = summary.median, summary.present, summary.apart
@@ -152,7 +152,7 @@ def fit_numbers(summary: Summary, varying: Array, marked: Array) -> Numbers:
     spreads = np.where(is_flag, summary.deviation * (present / np.maximum(apart, 1)), spreads)
     spreads = np.where(varying, np.maximum(spreads, 1 / _HUGE), 1.0)
 
-    bending = varying & ~is_flag
+    bending = varying & ~is_flag & has_ramps
     room = (_MAX_FEATURES - varying.sum() - marked.sum()) // max(bending.sum(), 1)
     most = min(max(int(room), 1), KNOTS - 1)
     edges = _squashed(summary.quantiles(np.linspace(0, 1, most + 1)).T, centers, spreads).T

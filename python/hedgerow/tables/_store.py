@@ -202,9 +202,9 @@ class RowStore:
         objects += filter(None, self._held[_BLOCK]) if self._pair else ()
         return sum(cells.nbytes for cells in self._held.values()) + sum(map(sys.getsizeof, objects))
 
-    def state(self, slots: Any) -> dict[str, Any]:
-        """These rows, which `from_state` puts in slots 0, 1, 2 and so on."""
-        table = self.take(slots)
+    def state(self, slots: Any = None) -> dict[str, Any]:
+        """These rows, or all, which `from_state` puts in slots 0, 1, 2 and so on."""
+        table = self.take(range(self.capacity) if slots is None else slots)
         block, others = table.block, [table.others[j] for j in sorted(table.others)]
         if self.schema.source == "sparse":
             block = {"data": block.data, "indices": block.indices, "indptr": block.indptr}

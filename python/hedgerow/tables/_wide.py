@@ -12,6 +12,7 @@ import scipy
 
 from hedgerow._records import require
 from hedgerow._types import Array
+from hedgerow.tables._linear import fits
 from hedgerow.tables._schema import NUMBER, VECTOR, Schema
 from hedgerow.tables._table import Table
 
@@ -140,6 +141,18 @@ def sparse_scales(rows: Any) -> Array:
     sizes = np.sqrt(np.bincount(rows.indices, rows.data.astype(float) ** 2, width) / uses)
     usual = max(np.median(sizes), 1e-30)
     return np.where(sizes > 4 * usual, usual / np.maximum(sizes, usual), 1.0)
+
+
+def are_pixels(cells: Array) -> bool:
+    """Many columns of bytes on one scale. Scaling each would blow up those that are seldom used."""
+    if cells.shape[1] < 16 or not fits(cells := np.nan_to_num(cells), "uint8"):
+        return False
+    tops = cells.max(axis=0).astype(float)
+    if tops.max() <= 1:
+        return True
+    # A yes-or-no column beside larger numbers would count for nothing unless scaled.
+    has_flags = (cells[:, tops == 1].mean(axis=0) > 0.05).any()
+    return bool(np.mean(2 * tops[tops > 0] >= tops.max()) >= 0.75 and not has_flags)
 
 
 def find_blocks(sample: Table, columns: list[int]) -> list[Array]:

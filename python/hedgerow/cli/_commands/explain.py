@@ -46,7 +46,7 @@ def run(options: Options) -> None:
     examples, order = model.examples(ids), sorted(model.places, key=model.places.__getitem__)
     places = {model.names[j] if model.names else table.names[model.places[j]]: j for j in order}
     cells = {x: [*row.cells(model.places[j]).values, *examples[j]] for x, j in places.items()}
-    parts = {} if model.scaler else {x: contributions(why)[0, j].item() for x, j in places.items()}
+    parts = {} if model.adapter else {x: contributions(why)[0, j].item() for x, j in places.items()}
     target, shown_ids = model.target.get("name", "label"), model.shown_ids(ids)
     if options.plot:
         _draw(model, typed, dict(zip(ids.tolist(), shown_ids, strict=True)), cells, options.plot)
@@ -54,7 +54,7 @@ def run(options: Options) -> None:
         show(f"Row {options.row:,}: the prediction is {answer}", bold=True)
         weights = ["", *map(share_of_vote, cases["weight"])]
         facts = [("", ["this row", *shown_ids]), (target, labels), ("weight", weights)]
-        if model.scaler:
+        if model.adapter:
             show("The stored examples that weigh most in it:")
             show_examples([*facts, ("distance", ["", *map(figure, cases["distance"])])], cells)
         else:
@@ -67,7 +67,7 @@ def run(options: Options) -> None:
         columns[name] = np.r_[np.nan, own] if own.dtype.kind == "f" else ["", *map(spell, own)]
     copied = range(len(columns) + 1, len(columns) + 1 + len(cells))
     columns |= beside(columns, [(target, labels), *cells.items()])
-    if not model.scaler:  # Only the query fills the last columns.
+    if not model.adapter:  # Only the query fills the last columns.
         last = why.sources.iloc[0].drop("answer").to_dict() | {"base": float(why.base[0])}
         for name in ("vote", "networks"):
             last[name] = "" if pd.isna(last[name]) is True else spell(last[name])
@@ -90,7 +90,7 @@ def _find_row(table: Table, number: int, model: Model) -> Rows:
 def _cases(why: Any, count: int, model: Model) -> Columns:
     """The facts of one row's weightiest examples, by name."""
     cases = main_cases(why, count)
-    if model.scaler:
+    if model.adapter:
         return cases
     names, last = list(cases), list(cases).index("cases") + 1
     names = ["weight", "distance", *names[2 : last + (1 if names[last] == "mean" else 2)]]
@@ -100,9 +100,9 @@ def _cases(why: Any, count: int, model: Model) -> Columns:
 def _draw(model: Model, typed: Any, ids: dict[Any, str], cells: Columns, path: str) -> None:
     from hedgerow import plot
 
-    X, side = model.inputs(typed) if model.scaler else model.frame(typed), math.isqrt(len(cells))
+    X, side = model.inputs(typed) if model.adapter else model.frame(typed), math.isqrt(len(cells))
     query, *examples = pd.DataFrame(cells, dtype=object).to_dict("records")
     look: Columns = {"shown_as": query, "examples": dict(zip(ids, examples, strict=True))}
-    if model.scaler and getattr(X, "dtype", None) == np.uint8 and side**2 == X.shape[1] >= 64:
+    if model.adapter and getattr(X, "dtype", None) == np.uint8 and side**2 == X.shape[1] >= 64:
         look = {"image_shape": (side, side)}
     save_picture(plot.explanation(model.estimator, X, n=len(ids), id_names=ids, **look), path)

@@ -15,9 +15,8 @@ from hedgerow.cli._options import CLASSES, NUMBERS, OPTIONS, Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.rows import Rows, Selection
-from hedgerow.tables.notes import KEY, VERSION
-from hedgerow.tables.scaled.fitting import fit_scaler
-from hedgerow.tables.scaled.training import fit_published
+from hedgerow.tables.front import KEY, VERSION
+from hedgerow.tables.published import fit_adapter, fit_published
 
 _KINDS = {"date": "dates", "duration": "durations", "text": "text", "categor": "categories"}
 _KINDS |= {"vector": "lists of numbers", "": "numbers"}
@@ -50,10 +49,10 @@ def run(options: Options) -> None:
             encoder = hedgerow.TableEncoder(**declared, text_model=options.text_model)
             notes = _fit(estimator.set_params(encoder=encoder), X, y, names)
         else:
-            scaler, typed, made = fit_scaler(declared, X, y, options.scale)
-            say_columns(made, table.names)
+            adapter, typed = fit_adapter(declared, X, y, options.scale)
+            say_columns(adapter.columns_, table.names)
             choices = options.holdout, options.weigh, options.clean
-            estimator, notes = fit_published(estimator, scaler, typed, y, names, *choices)
+            estimator, notes = fit_published(estimator, adapter, typed, y, names, *choices)
     notes |= {VERSION: 2, "target": target, "id": id_name, "rows_read": len(everything)}
     estimator.metadata_[KEY] = notes
     with turn_at(options.output, if_shared=True):

@@ -21,11 +21,11 @@ def run(options: Options) -> None:
             is_lone = len(table.names) == 1 and not options.id
             place = 0 if is_lone else table.require(name, "the ids; --id names another")
             given = list(filter(None, table.whole().cells(place).values))
-        if not (ids := [known[name] for name in given if name in known]) and not model.scaler:
+        if not (ids := [known[name] for name in given if name in known]) and not model.adapter:
             raise BadInput(f"the model stores none of the ids {listed(given)}")
         if absent := [name for name in given if name not in known]:
             warn(f"the model does not store {counted(len(absent), 'id')}: {listed(absent)}")
         model.estimator.forget(ids)
-        if not model.scaler:  # Its views and networks still bear a trace of the rows.
+        if not model.adapter:  # Its views and networks still bear a trace of the rows.
             model.estimator.rebuild()
         say(f"The model forgot {counted(len(ids), 'row')}.")

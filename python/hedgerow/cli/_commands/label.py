@@ -15,8 +15,7 @@ from hedgerow.cli._options import OPTIONS, Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 from hedgerow.cli._tables.writer import Columns, beside, check_output, write
-from hedgerow.tables.scaled.fitting import fit_scaler
-from hedgerow.tables.scaled.training import weigh_by_few
+from hedgerow.tables.published import fit_adapter, weigh_by_few
 
 
 def run(options: Options) -> None:
@@ -56,15 +55,16 @@ def _label_rows(options: Options, target: str) -> None:
         numbers = {label: n for n, label in enumerate(classes)}
         y = np.array([numbers.get(label, -1) for label in cells.values])[cells.codes]
         X, declared = features(rows, place)
-        scaler, typed, made = fit_scaler(declared, X, None, options.scale)
-        say_columns(made, table.names)
-        weigh_by_few(hedgerow.BoundaryForestClassifier(random_state=options.seed), scaler, typed, y)
-        if scaler.weights:
+        adapter, typed = fit_adapter(declared, X, None, options.scale)
+        say_columns(adapter.columns_, table.names)
+        judge = hedgerow.BoundaryForestClassifier(random_state=options.seed)
+        weigh_by_few(judge, adapter, typed, y)
+        if adapter.weights.min() < 1:
             say("Weighed the columns by their importance, which did better on held-out labels.")
-        usable = (y >= 0) | ~typed.blank_rows(range(typed.shape[1]))
+        usable = (y >= 0) | ~typed.blank_rows(adapter.encoder.used)
         kind = "TreeNeighborClassifier" if options.method == "nearest" else "TreeBayesClassifier"
         model = getattr(hedgerow, kind)(random_state=options.seed, verbose=interactive())
-        model.set_params(**options.given("rate")).fit(scaler.transform(typed)[usable], y[usable])
+        model.set_params(**options.given("rate")).fit(adapter.features(typed)[usable], y[usable])
         ours, filled = _results(model, classes, y, usable, options), int(np.sum(usable & (y < 0)))
     id_place = table.find(options.id) if options.id else None
     # The table as it was, with the target filled in and our columns at the end.

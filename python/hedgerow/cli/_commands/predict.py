@@ -21,7 +21,7 @@ def run(options: Options) -> None:
     if model.task != CLASSES:
         cause = f"is for classes, and {options.model} is a {model.task or 'retrieval'} model"
         options.refuse(cause, "proba", "top", "max_error")
-    if model.scaler:
+    if model.adapter:
         options.refuse("needs a model that was fitted with --method hedgerow", *of_default)
     if options.unknown:
         model.need("is_unknown", "--unknown")

@@ -105,15 +105,15 @@ def _learn(model: Model, rows: Rows, places: Sequence[int], ids: Array, rng: Any
         y = y.reshape(answers.shape)
         loss = np.sum((answers - y) ** 2)
     # The published methods take any row as the last word on its equals.
-    learn = estimator.correct if correct and not model.scaler else estimator.partial_fit
+    learn = estimator.correct if correct and not model.adapter else estimator.partial_fit
     extra = {"ids": ids}
     if "group" in model.notes and not correct:
         extra["groups"] = targets.read_groups(rows, model.notes["group"])
-    keys = pd.util.hash_pandas_object(pd.DataFrame(X), index=False) if model.scaler else ids
-    for part in _turns(keys, rng, apart=not model.scaler):
+    keys = pd.util.hash_pandas_object(pd.DataFrame(X), index=False) if model.adapter else ids
+    for part in _turns(keys, rng, apart=not model.adapter):
         given = {name: values[part] for name, values in extra.items()}
-        learn(model.inputs(table.take(part)), y[part] if model.task else None, **given)
-    model.remember(table, ids)
+        some = table.take(part)  # A model that `fit` made keeps the cells of its examples.
+        learn(some if model.notes else model.inputs(some), y[part] if model.task else None, **given)
     return float(loss)
 
 

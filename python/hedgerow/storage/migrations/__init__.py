@@ -6,7 +6,7 @@ checked them yet: `load` reports a step's errors as an invalid file.
 
 from typing import Any
 
-from hedgerow.storage.migrations import _learned, _models, _tables
+from hedgerow.storage.migrations import _adapter, _learned, _models, _tables
 
 State = dict[str, Any]
 _MODELS = ("HedgerowClassifier", "HedgerowRegressor")
@@ -16,7 +16,8 @@ def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
     if estimator in _MODELS:
         _tables.model_from_2_to_3(state["model"], metadata)
         _models.from_2_to_3(state)
-    _tables.notes_from_2_to_3(metadata)
+    if (prepared := _tables.notes_from_2_to_3(metadata)) and "forest" in state:
+        _adapter.from_2_to_3(state, *prepared)
     if estimator == "DifferentiableBoundaryTreeClassifier":
         _learned.from_2_to_3(state)
     if estimator == "BoundaryForestNeighbors":

@@ -15,8 +15,7 @@ _FIELDS = ("kind", "dtype", "width", "zone", "categorical", "ordered")
 _UNWRITTEN = {"written": False, "unit": "", "mark": "", "order": ""}
 _READ_AS = {"WrittenNumbers": "number", "Durations": "duration", "Dates": "time"}
 _KINDS = {"number": "number", "date": "time", "duration": "duration", "category": "string"}
-_CYCLES = {"time of day": "day", "day of the week": "week", "time of year": "year"}
-_NAN_TO_PANDAS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None")
+NAN_TO_PANDAS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None")
 _MAX_WIDTH = 2**24
 
 
@@ -57,6 +56,8 @@ def model_from_2_to_3(model: State, metadata: State) -> None:
             block["spare"] = 0
         if block["type"] == "Embedded":  # The stored points are of texts that were cut short.
             block |= {"probe": "", "expected": block["fill"].copy(), "limit": 0}
+    features["numbers"]["type"] = "Numbers"
+    features["categories"] = [part | {"spare": 0} for part in features["categories"]]
     encoder |= features | {"schema_": features["schema"], "declared": encoder["parameters"]}
     encoder |= {"plain": features["plain"].tolist(), "components": []}
 
@@ -93,17 +94,17 @@ def _let_gaps_stand_for_words(j: int, categories: list[State], weights: State) -
     first = 0
     for part in categories:
         gap = len(part["labels"])
-        words = [n for n, label in enumerate(part["labels"]) if label in _NAN_TO_PANDAS]
+        words = [n for n, label in enumerate(part["labels"]) if label in NAN_TO_PANDAS]
         if part["column"] == j and words and " missing" not in part["names"]:
             part["rows"][gap] = part["rows"][words[0]]
             weights["categories"][first + gap] = weights["categories"][first + words[0]]
         first += gap + 1
 
 
-def notes_from_2_to_3(metadata: State) -> None:
-    """For any estimator. The columns of a forest or a learned tree become its scaler."""
+def notes_from_2_to_3(metadata: State) -> tuple[State, State] | None:
+    """For any estimator. Gives the preparation and the noted cells, if it took only numbers."""
     if (saved := _saved_table(metadata)) is None:
-        return
+        return None
     preparation, notes = saved["preparation"], saved["notes"]
     metadata["table"] = new = {"hedgerow_table_version": 2, **notes}
     # A forgotten class must not stay in the report.
@@ -111,23 +112,13 @@ def notes_from_2_to_3(metadata: State) -> None:
         title: re.sub("'.*' gives", "the commonest class gives", x) for title, x in notes["report"]
     }
     new["report"], cells = report, new.pop("typed", {})
-    if preparation.get("frame"):
-        return
-    columns, parts = [], []
-    for described in preparation["columns"]:
-        plain = dict(zip(_FIELDS, ["string", "", 0, "", False, False], strict=True), **_UNWRITTEN)
-        columns.append([1, plain | _form(described) | {"levels": []}])
-        if described["kind"] == "category":
-            labels, spare = described["categories"], described["spare"]
-            parts.append({"type": "Category", "labels": labels, "spare": spare})
-        else:
-            part = {key: described[key] for key in ("center", "scale", "fill", "flagged")}
-            cycles = [_CYCLES[cycle] for cycle in described.get("cycles", ())]
-            parts.append({"type": "Measure", **part, "cycles": cycles})
-    names = [described["name"] for described in preparation["columns"]]
-    schema = {"source": "pandas", "names": names, "runs": columns, "width": len(names)}
-    rest = {"dtype": preparation["dtype"], "weights": preparation["weights"], "cells": cells}
-    new["scaler"] = {"schema": schema, "parts": parts, **rest}
+    return None if preparation.get("frame") else (preparation, cells)
+
+
+def column_of(described: State) -> State:
+    """A column of the command line as one of a schema."""
+    plain = dict(zip(_FIELDS, ["string", "", 0, "", False, False], strict=True))
+    return plain | _UNWRITTEN | _form(described) | {"levels": []}
 
 
 def _type_written_columns(

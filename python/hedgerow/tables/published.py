@@ -7,10 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from hedgerow._arrays import set_adapter
 from hedgerow._types import Array
-from hedgerow._wording import counted, figure
-from hedgerow.tables._table import Table
-from hedgerow.tables.scaled.scaler import Scaler
+from hedgerow._wording import counted, figure, listed
+from hedgerow.tables._fitting import fit_encoder
+from hedgerow.tables._hints import Declared
+from hedgerow.tables._linear import fits
+from hedgerow.tables._store import RowStore
+from hedgerow.tables._table import Table, read_table
+from hedgerow.tables.adapter import Adapter
+from hedgerow.tables.reading.text import name_key
 
 _FEWEST_ROWS, _MOST_HELD_OUT, _MOST_WEIGHED = 20, 5000, 4000
 # Past these, the trees that measure importance cost more than the fit.
@@ -18,9 +24,30 @@ _MOST_COLUMNS = _MOST_CLASSES = 100
 _LIGHTEST, _FEWEST_LABELS = 1 / 16, 40
 
 
+def fit_adapter(named: dict[str, Any], X: Any, y: Any, scale: str | None) -> tuple[Adapter, Table]:
+    """An encoder for a published method, and the rows as it reads them."""
+    declared = Declared(**named, ignore=[])
+    table = read_table(X, hints=declared.hints())
+    encoder = fit_encoder(table, y, declared, scale or "auto")
+    table, schema, width = encoder.read(table), encoder.schema_, len(encoder.layout)
+    if not encoder.used:
+        reasons = listed(f"{name!r} ({note})" for name, note in encoder.columns_.items())
+        raise ValueError(f"there is no column to learn from: {reasons}")
+    adapter = Adapter(encoder, np.arange(width), np.ones(width, "f4"), "float32", RowStore(schema))
+    if not adapter.is_raw:  # The order of the table's columns must not change the model.
+        names = [name_key(str(schema.name(max(j, 0)))) for j in encoder.layout.column.tolist()]
+        adapter.order = np.argsort(names, kind="stable")
+    elif fits(features := adapter.features(table), "uint8"):
+        adapter.dtype = "uint8"
+        adapter.cells = None if width == len(encoder.plain) else adapter.cells
+    elif np.abs(features).max() >= 2**22:  # float32 would lose their last digits.
+        adapter.dtype = "float64"
+    return adapter, table
+
+
 def fit_published(
     estimator: Any,
-    scaler: Scaler,
+    adapter: Adapter,
     table: Table,
     y: Array,
     ids: Array,
@@ -29,18 +56,21 @@ def fit_published(
     clean: bool | None,
 ) -> tuple[Any, dict[str, Any]]:
     """The fitted estimator and its notes. The held-out rows decide the choices that are None."""
-    training = _Training(estimator, scaler, y, ids, 0.2 if share is None else share)
-    can_weigh = not hasattr(estimator, "epochs") and not scaler.is_raw
-    model = training.run(scaler.transform(table), weigh if can_weigh else bool(weigh), clean)
-    scaler.remember(table, ids, model.example_ids_)
-    return model, {"report": training.report, "scaler": scaler.state()}
+    training = _Training(estimator, adapter, y, ids, 0.2 if share is None else share)
+    can_weigh = not hasattr(estimator, "epochs") and not adapter.is_raw
+    model = training.run(adapter.features(table), weigh if can_weigh else bool(weigh), clean)
+    if adapter.weights.min() < 1 and adapter.cells is None:  # Its features are no longer its cells.
+        adapter.cells, adapter.dtype = RowStore(table.schema), "float32"
+    adapter.remember(table, ids, model)
+    set_adapter(model, adapter)
+    return model, {"report": training.report}
 
 
-def weigh_by_few(judge: Any, scaler: Scaler, table: Table, y: Array) -> None:
-    """Gives the scaler weights, if the rows whose ``y`` is not -1 show that they help."""
-    if len(given := np.flatnonzero(y >= 0)) >= _FEWEST_LABELS and not scaler.is_raw:
-        X = scaler.transform(table.take(given))
-        _Training(judge, scaler, y[given], given, 0.4).weighed(X, None)
+def weigh_by_few(judge: Any, adapter: Adapter, table: Table, y: Array) -> None:
+    """Gives the adapter weights, if the rows whose ``y`` is not -1 show that they help."""
+    if len(given := np.flatnonzero(y >= 0)) >= _FEWEST_LABELS and not adapter.is_raw:
+        X = adapter.features(table.take(given))
+        _Training(judge, adapter, y[given], given, 0.4).weighed(X, None)
 
 
 class _Trial(NamedTuple):
@@ -54,7 +84,7 @@ class _Training:
     """``report`` gets a title and a line for each thing that was measured or decided."""
 
     estimator: Any
-    scaler: Scaler
+    adapter: Adapter
     y: Array
     ids: Array
     share: float
@@ -97,40 +127,42 @@ class _Training:
         return model
 
     def weighed(self, X: Array, weigh: bool | None, clean: bool = False) -> _Trial:
-        """The better of the plain and the weighed columns. Any weights go into the scaler."""
+        """The better of the plain and the weighed columns. Any weights go into the adapter."""
         plain = None if weigh else self._trial(X, clean)
         can_gain = plain is None or (weigh is None and np.count_nonzero(plain.losses) > 1)
-        if not (weights := self._weights(X[~self._held], self.y[~self._held]) if can_gain else []):
+        weights = self._weights(X[~self._held], self.y[~self._held]) if can_gain else None
+        if weights is None:
             if weigh:
                 self.report["weighing of columns"] = "off, as no weights could be found"
             return plain or self._trial(X, clean)
-        best = weighed = self._trial(X * self.scaler.by_feature(weights), clean)
+        best = weighed = self._trial(X * weights, clean)
         self.report["weighing of columns"] = "on"
         if plain is not None:
             best = self._choose("weighing of columns", plain, weighed)
-        self.scaler.weights = weights if best is weighed else []
+        self.adapter.weights = weights if best is weighed else self.adapter.weights
         return best
 
-    def _weights(self, X: Array, y: Array) -> list[float]:
-        """A power of two for each column, by its importance to randomized trees; or none at all."""
+    def _weights(self, X: Array, y: Array) -> Array | None:
+        """For each feature, a power of two by the importance of its column to randomized trees."""
         from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-        count = len(self.scaler.parts)
-        if not 1 < count <= _MOST_COLUMNS:
-            return []
+        layout = self.adapter.encoder.layout[self.adapter.order]
+        owners = np.where(layout.block < 0, layout.column, -1 - layout.block)
+        owners = np.unique(owners, return_inverse=True)[1]
+        if not 0 < owners.max() < _MOST_COLUMNS:
+            return None
         if not self._is_numeric and len(np.unique(y)) > min(_MOST_CLASSES, len(y) / 2):
-            return []
+            return None
         rows = np.random.default_rng(self._seed).permutation(len(y))[:_MOST_WEIGHED]
         trees = (ExtraTreesRegressor if self._is_numeric else ExtraTreesClassifier)(
             30, min_samples_leaf=3, max_features=0.7, random_state=self._seed
         ).fit(X[rows], y[rows])
-        owners = self.scaler.by_feature(range(count)).astype(int)
         importance = np.bincount(owners, trees.feature_importances_)
         if not importance.max() > 0:
-            return []
+            return None
         shares = np.maximum(np.sqrt(importance / importance.max()), _LIGHTEST)
-        weights = 2 ** np.round(np.log2(shares))
-        return list(weights.tolist()) if weights.min() < 1 else []
+        weights: Array = 2 ** np.round(np.log2(shares))
+        return weights[owners].astype(np.float32) if weights.min() < 1 else None
 
     def _trial(self, X: Array, clean: bool) -> _Trial:
         y, held = self.y, self._held

@@ -1,0 +1,178 @@
+"""An encoder in front of a forest or a learned tree, which by itself takes only numbers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from threading import RLock
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from hedgerow._records import checking, from_state, require, to_state
+from hedgerow._types import Array
+from hedgerow._wording import warn
+from hedgerow.tables._encoder import Encoder
+from hedgerow.tables._linear import Linear, fits
+from hedgerow.tables._restore import write_cells
+from hedgerow.tables._schema import Name
+from hedgerow.tables._store import RowStore
+from hedgerow.tables._table import Table
+from hedgerow.tables._vocabulary import Uses, without
+from hedgerow.tables.reading.text import name_key
+
+
+@dataclass(eq=False)
+class Adapter:
+    """The estimator gets the encoder's features in this ``order``, times their ``weights``.
+
+    ``cells`` has a row for each of the ``ids``, to show an example as it came. It is None where the
+    features are the cells themselves.
+    """
+
+    encoder: Encoder
+    order: Annotated[Array, "i8 width", "[0, width)"]
+    weights: Annotated[Array, "f4 width", "(0, 1]"]  # Powers of two, which lose no digits.
+    dtype: Literal["uint8", "int8", "float32", "float64"]
+    cells: RowStore | None = None
+    ids: Any = field(default_factory=list)  # Checked at once, as they are many.
+    _lock: Any = field(default_factory=RLock, init=False)  # for the cells and their ids
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether some numbers are left on their own scale, as pixels are."""
+        return isinstance(numbers := self.encoder.numbers, Linear) and numbers.is_raw
+
+    @property
+    def columns_(self) -> Mapping[Name, str]:
+        """What was made of each column, with its weight if any has one."""
+        made, name = dict(self.encoder.columns_), self.encoder.schema_.name
+        weights = dict(zip(self.encoder.layout.column[self.order], self.weights, strict=True))
+        for j in weights.keys() - {-1} if self.weights.min() < 1 else ():
+            made[name(j)] += f", weight {weights[j]:g}"
+        return made
+
+    def features(self, table: Table) -> Array:
+        is_double = self.dtype == "float64"
+        features = self.encoder.features(table, np.float64 if is_double else np.float32)
+        if (np.diff(self.order) < 0).any():
+            features = features.take(self.order, axis=1)
+        features *= self.weights
+        if "int" in self.dtype and fits(features, self.dtype):
+            return features.astype(self.dtype)
+        limit = 1e100 if is_double else 1e15  # Much farther out, squared distances would overflow.
+        return np.clip(features, -limit, limit, out=features)
+
+    def table_of(self, X: Any) -> Table | None:
+        """None for rows without the table's names, which are taken to be features already."""
+        if isinstance(X, Table):
+            return X
+        first = X[0] if isinstance(X, list) and X else X
+        keys = first.keys() if isinstance(first, Mapping | pd.Series) else ()
+        labels = getattr(X, "columns", keys)
+        given = {name_key(label) for label in labels if isinstance(label, str)}
+        is_foreign = given.isdisjoint(name_key(str(name)) for name in self.encoder.columns_)
+        if not given or (is_foreign and len(labels) == len(self.order)):
+            return None
+        return self.encoder.read(X, "the model")
+
+    def prepared(self, X: Any) -> Any:
+        """The rows as the estimator takes them."""
+        if (table := self.table_of(X)) is not None:
+            return self.features(table)
+        if isinstance(X, np.ndarray | list) and not self.is_raw:
+            self._warn_if_cells(np.asarray(X[:99]))
+        return X
+
+    def _warn_if_cells(self, rows: Array) -> None:
+        """Rows as wide as the table could be its cells. Features have our dtype, and lie near 0."""
+        if rows.shape[1:] != (len(self.encoder.used),):
+            return
+        if rows.dtype != self.dtype or (np.abs(rows) > 4).any(axis=1).mean() > 0.5:
+            warn(
+                "this model was fitted by the command line, so it takes an array as features that "
+                "are already scaled: pass a DataFrame with the table's columns"
+            )
+
+    def examples(self, ids: Array, features: Array) -> list[list[str]]:
+        """Each column of these stored examples as text, with ? for a cell that is not known."""
+        schema = self.encoder.schema_
+        if self.cells is None:
+            is_known = np.ones(len(ids), bool)
+            known = dict(zip(self.encoder.plain, features.reshape(len(ids), -1).T, strict=True))
+        else:
+            with self._lock:
+                slots = self._slots(ids)
+                table = self.cells.take(slots[is_known := slots >= 0])
+            known = {j: table.cells(j) for j in range(schema.width)}
+        texts = np.full((schema.width, len(ids)), "?", object)
+        for j, cells in known.items():
+            column = schema.columns[j]
+            column = column._replace(dtype=self.dtype) if self.cells is None else column
+            texts[j, is_known] = write_cells(column, cells, int(is_known.sum()))
+        return list(texts.tolist())
+
+    def _slots(self, ids: Array) -> Array:
+        latest = {name: slot for slot, name in enumerate(self.ids)}
+        return np.array([latest.get(name, -1) for name in ids.tolist()], np.intp)
+
+    def remember(self, table: Table, ids: Array, estimator: Any) -> None:
+        """Keep the cells of learned rows. Those that it did not store go when room runs out."""
+        if self.cells is None:
+            return
+        # Asked for outside our lock, which `forget` takes inside the estimator's.
+        stored = estimator.example_ids_ if len(self.ids) + len(ids) > self.cells.capacity else None
+        with self._lock:
+            if stored is not None:
+                self._keep(stored)
+            self.cells.put(len(self.ids), table)
+            self.ids += ids.tolist()
+
+    def _keep(self, stored: Array) -> None:
+        if self.cells is not None:
+            slots = (slots := self._slots(stored))[slots >= 0]
+            self.cells, self.ids = RowStore.of(self.cells.take(slots)), [self.ids[n] for n in slots]
+
+    def joined(self, parts: list[tuple[Self, int]], estimator: Any) -> Self:
+        """For merged forests: with the cells of those that read the same columns.
+
+        Each comes with what was added to its numeric ids.
+        """
+        whole = replace(self, cells=self.cells and RowStore(self.cells.schema), ids=[])
+        for part, shift in parts:
+            with part._lock:
+                if part.cells and part.cells.schema.layout == self.encoder.schema_.layout:
+                    ids = np.array([x if isinstance(x, str) else x + shift for x in part.ids], "O")
+                    whole.remember(part.cells.take(range(len(ids))), ids, estimator)
+        return whole
+
+    def forget_all_but(self, stored: Array) -> None:
+        """Leave no cell, category or word that only other rows had."""
+        with self._lock:
+            self._keep(stored)
+            if self.cells is not None:
+                inputs = self.encoder.inputs(self.cells.take(np.arange(len(self.ids))))
+                codes, terms = Uses.of(self.encoder, inputs)
+                self.encoder = without(self.encoder, Uses(codes == 0, terms == 0))
+
+    def state(self, estimator: Any) -> dict[str, Any]:
+        stored = estimator.example_ids_
+        with self._lock:
+            own = replace(self)
+            own._keep(stored)
+        return to_state(own)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], width: int) -> Self:
+        with checking("the table's encoder"):
+            return from_state(cls, state, width=width)
+
+    def check_saved(self) -> None:
+        encoder, cells = self.encoder, self.cells
+        require(len(encoder.layout) == len(self.order), "count of features")
+        require(len(encoder.components) == len(encoder.blocks), "components")
+        if cells is None:
+            require(len(encoder.plain) == len(self.order), "count of features")
+        else:
+            require(cells.schema.layout == encoder.schema_.layout, "columns of the cells")
+            require(type(self.ids) is list and set(map(type, self.ids)) <= {int, str}, "ids")
+            require(cells.capacity == len(self.ids), "count of ids")
