@@ -1,5 +1,6 @@
-"""Class labels of any kind, and their numbers in a sorted list that can grow."""
+"""Targets: real numbers, or class labels and their numbers in a sorted list that can grow."""
 
+import math
 from bisect import bisect_left
 from numbers import Real
 from typing import Any
@@ -8,11 +9,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow._arrays import required, to_numpy
-from hedgerow._types import Array, Ints
+from hedgerow._types import Array, Floats, Ints
+from hedgerow._wording import show
 
 _LABELS_AT_ONCE = 2**18
 # With this many classes for each label, a search for each beats a pass over the classes.
 _CLASSES_PER_SEARCH = 32
+
+
+def as_numbers(y: Any, most_outputs: int) -> Floats:
+    """A regressor's targets, of which the caller checks the count and the range."""
+    try:
+        given = np.asarray(y)
+    except ValueError:
+        raise ValueError("y has rows of different lengths") from None
+    if given.dtype.kind not in "buifO":
+        raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
+    if given.ndim not in (1, 2) or not 0 < math.prod(given.shape[1:]) <= most_outputs:
+        rule = f"(rows,) or (rows, outputs), with 1 to {most_outputs:,} outputs"
+        raise ValueError(f"y must have the shape {rule}, got {given.shape}")
+    try:
+        return given.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError):
+        place, cell = next(item for item in np.ndenumerate(given) if not _is_real(item[1]))
+        raise ValueError(f"y must hold real numbers, got {show(cell)} in row {place[0]}") from None
+
+
+def _is_real(cell: Any) -> bool:
+    try:
+        np.float64(cell)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return np.ndim(cell) == 0
 
 
 def as_labels(y: ArrayLike, name: str = "y") -> Array:

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from hedgerow._arrays import MAX_COLUMNS, required, to_numpy
 from hedgerow._core import forest as core
-from hedgerow._labels import labels_for
-from hedgerow._types import Array, Floats, Metric
+from hedgerow._labels import as_numbers, labels_for
+from hedgerow._types import Array, Metric
 from hedgerow.forest._engine import ForestEngine
 
 
@@ -33,20 +31,9 @@ def check_targets(task: str, y: Any, count: int) -> Any:
     """The caller's targets for this many rows. Retrieval has none."""
     if task == "classification":
         return labels_for(y, count)
-    return _numbers_for(y, count) if task == "regression" else None
-
-
-def _numbers_for(y: Any, count: int) -> Floats:
-    given = np.asarray(to_numpy(required(y, "regressor")))
-    if given.dtype.kind not in "buifO":
-        raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
-    if given.ndim not in (1, 2) or len(given) != count or given.size == 0:
-        raise ValueError(
-            f"y must have the shape ({count},) or ({count}, outputs), got {given.shape}"
-        )
-    if given.size > count * MAX_COLUMNS:
-        raise ValueError(f"y has {given.shape[1]:,} outputs, and the limit is {MAX_COLUMNS:,}")
-    try:
-        return given.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"y must hold real numbers: {error}") from None
+    if task != "regression":
+        return None
+    numbers = as_numbers(to_numpy(required(y, "regressor")), MAX_COLUMNS)
+    if (shape := numbers.shape)[0] != count:
+        raise ValueError(f"y must have the shape ({count},) or ({count}, outputs), got {shape}")
+    return numbers

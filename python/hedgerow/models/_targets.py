@@ -1,13 +1,12 @@
 """Reading the caller's targets and weights."""
 
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hedgerow._arrays import required, to_numpy
-from hedgerow._labels import as_labels
+from hedgerow._labels import as_labels, as_numbers
 from hedgerow._types import Array
 from hedgerow._wording import listed, show
 
@@ -67,33 +66,12 @@ def read_labels(y: Any, owner: str) -> Array:
 
 
 def read_numbers(y: Any, owner: str) -> Array:
-    y = _given(y, owner)
-    try:
-        given = np.asarray(y)
-    except ValueError:
-        raise ValueError("y has rows of different lengths") from None
-    if given.dtype.kind not in "buifO":
-        raise ValueError(f"y must hold real numbers, got the type {given.dtype}")
-    if given.ndim not in (1, 2) or not 0 < math.prod(given.shape[1:]) <= _MOST_OUTPUTS:
-        raise ValueError(f"y must have the shape (rows,) or (rows, outputs), got {given.shape}")
-    try:
-        numbers = given.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
-        place, cell = next(item for item in np.ndenumerate(given) if not _is_real(item[1]))
-        raise ValueError(f"y must hold real numbers, got {show(cell)} in row {place[0]}") from None
+    numbers = as_numbers(_given(y, owner), _MOST_OUTPUTS)
     if not (is_sound := np.abs(numbers) <= 1e150).all():
         place = tuple(np.argwhere(~is_sound)[0])
         cause = "NaN" if np.isnan(numbers[place]) else "infinity or a number beyond 1e150"
         raise ValueError(f"y contains {cause} in row {place[0]}")
     return numbers
-
-
-def _is_real(cell: Any) -> bool:
-    try:
-        float(cell)
-    except (TypeError, ValueError, OverflowError):
-        return False
-    return np.ndim(cell) == 0
 
 
 def read_weights(sample_weight: Any, count: int) -> Array:
