@@ -7,6 +7,7 @@
 #include "bindings/views.hpp"
 #include "networks/learner.hpp"
 #include "networks/predictor.hpp"
+#include "networks/pruning.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::bindings {
@@ -117,6 +118,15 @@ class Trainer {
   py::array_t<float> weights() { return stacked(&networks::Learner::weights); }
   py::array_t<float> parameters() { return stacked(&networks::Learner::parameters); }
 
+  py::array_t<float> pruned(float blanking) {
+    const py::array_t<float> all = weights();
+    const std::span given(all.data(), static_cast<std::size_t>(all.size()));
+    std::vector<float> kept =
+        run_job(1, {}, [&](Job& job) { return networks::pruned(*problem_, given, blanking, job); });
+    const std::size_t size = problem_->shape().size(), count = kept.size() / size;
+    return to_array(std::move(kept), {count, size});
+  }
+
  private:
   template <class Member>
   py::array_t<float> stacked(Member member) {
@@ -147,6 +157,7 @@ void bind(py::module_& module) {
       .def("learn", &Trainer::learn)
       .def("held_out", &Trainer::held_out)
       .def("weights", &Trainer::weights)
+      .def("pruned", &Trainer::pruned)
       .def("parameters", &Trainer::parameters);
 }
 

@@ -11,7 +11,7 @@ if(MSVC)
   set(vnni ${avx512})
 else()
   # A vector type is a template argument here, and needs none of the attributes that this drops.
-  set(avx2 -mavx2 -mfma -fno-trapping-math -Wno-ignored-attributes)
+  set(avx2 -mavx2 -mfma -mbmi2 -fno-trapping-math -Wno-ignored-attributes)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # Otherwise GCC spills the sums of a tile, which costs a quarter of the speed.
     list(APPEND avx2 $<$<CONFIG:Release>:-O2> -fvect-cost-model=dynamic -fira-region=all)

@@ -48,7 +48,7 @@ bool has(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
 void add_vector_sets(Sets& sets) {
   constexpr unsigned kFmaXsaveAvx = 1U << 12U | 1U << 27U | 1U << 28U;
-  constexpr unsigned kAvx2Bit = 1U << 5U;
+  constexpr unsigned kAvx2Bmi2 = 1U << 5U | 1U << 8U;
   constexpr unsigned kAvx512FDqBwVl = 1U << 16U | 1U << 17U | 1U << 30U | 1U << 31U;
   constexpr unsigned kVnniBit = 1U << 11U;
 #if defined(HEDGEROW_SIMDE)
@@ -58,7 +58,7 @@ void add_vector_sets(Sets& sets) {
 #endif
   if (cpu_info(0)[0] < 7 || !has(cpu_info(1)[2], kFmaXsaveAvx)) return;
   const auto features = cpu_info(7);
-  if (!has(saved_registers(), 0x6) || !has(features[1], kAvx2Bit)) return;
+  if (!has(saved_registers(), 0x6) || !has(features[1], kAvx2Bmi2)) return;
   sets.push_back(&kAvx2);
   if (!kEmulated && !(has(saved_registers(), 0xe6) && has(features[1], kAvx512FDqBwVl))) return;
   sets.push_back(&kAvx512);

@@ -40,7 +40,7 @@ struct Walker {
   std::int32_t distance;      // `query_norm`; afterward, the squared distance to that node
 };
 
-inline constexpr std::size_t kMaxWalkers = 256;
+inline constexpr std::size_t kMaxWalkers = 252;
 
 struct Kernel {
   // `width` is a multiple of kWidthStep, and `stride` the bytes from one row of a table to the

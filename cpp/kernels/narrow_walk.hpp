@@ -105,8 +105,37 @@ HEDGEROW_INLINE void each_kind(const Action& action) {
   action.template operator()<1>();
 }
 
-HEDGEROW_INLINE const narrow::Line* record_of(const narrow::Walker& walker) {
-  return walker.lines + (walker.link >> narrow::kKindBits);
+// A walker in a list: where it lies among the walkers, in bytes, and the link that it follows.
+struct Listed {
+  uint32_t offset, link;
+};
+
+// The lists of one round, by the kind of record that their walkers face.
+class Lists {
+ public:
+  // The sizes lie side by side in one register, a byte each.
+  using Sizes = std::uint64_t;
+  static constexpr size_t kRoom = 256;
+  static_assert(narrow::kMaxWalkers < kRoom && narrow::kKindBits == 3);
+
+  static HEDGEROW_INLINE size_t size(Sizes sizes, size_t kind) {
+    return static_cast<std::uint8_t>(sizes >> (8 * kind));
+  }
+  HEDGEROW_INLINE const Listed* of(size_t kind) const { return items_ + kind * kRoom; }
+  HEDGEROW_INLINE void add(Sizes& sizes, uint32_t offset, uint32_t link) {
+    const size_t kind = link & narrow::kKindMask;
+    Listed& item = items_[kind * kRoom + size(sizes, kind)];
+    item.offset = offset;
+    item.link = link;
+    sizes += Sizes{1} << (8 * kind);
+  }
+
+ private:
+  Listed items_[narrow::kKindMask * kRoom];
+};
+
+HEDGEROW_INLINE narrow::Walker& walker_at(narrow::Walker* walkers, size_t offset) {
+  return *reinterpret_cast<narrow::Walker*>(reinterpret_cast<char*>(walkers) + offset);
 }
 
 // A walker's step at a record of one kind.
@@ -115,9 +144,16 @@ struct Step {
   static constexpr bool kHasQuads = Kind <= narrow::kMaxQuads;
   static constexpr size_t kBlockLines = 2 + Width / 4;
 
+  // With the kind known, the processor finds this as part of a load.
+  static HEDGEROW_INLINE const narrow::Line* record_of(const narrow::Walker& walker, size_t link) {
+    constexpr size_t kScale = sizeof(narrow::Line) >> narrow::kKindBits;
+    const char* lines = reinterpret_cast<const char*>(walker.lines);
+    return reinterpret_cast<const narrow::Line*>(lines + (link - Kind) * kScale);
+  }
+
   // Few walkers pass a small record, so it is seldom in the cache. Its first line is on its way.
-  static HEDGEROW_INLINE void prefetch(const narrow::Walker& walker, size_t stride) {
-    const narrow::Line* record = record_of(walker);
+  static HEDGEROW_INLINE void prefetch(const narrow::Walker& walker, size_t link, size_t stride) {
+    const narrow::Line* record = record_of(walker, link);
     if constexpr (kHasQuads) {
       HEDGEROW_UNROLL_ALL
       for (size_t i = 0; i < size_t{4} * Kind; ++i) {
@@ -129,8 +165,9 @@ struct Step {
     }
   }
 
-  static HEDGEROW_INLINE std::int32_t lowest_score(const narrow::Walker& walker, size_t stride) {
-    const narrow::Line* record = record_of(walker);
+  static HEDGEROW_INLINE std::int32_t lowest_score(const narrow::Walker& walker, size_t link,
+                                                   size_t stride) {
+    const narrow::Line* record = record_of(walker, link);
     if constexpr (kHasQuads) {
       auto best = score_quad<Small, Width>(walker, record[0], stride);
       if (Kind == 2) best = Small::lower(best, score_quad<Small, Width>(walker, record[1], stride));
@@ -146,62 +183,57 @@ struct Step {
     }
   }
 
-  static HEDGEROW_INLINE uint32_t next_link(const narrow::Walker& walker, std::int32_t score) {
+  static HEDGEROW_INLINE uint32_t next_link(const narrow::Walker& walker, size_t link,
+                                            uint32_t score) {
     constexpr size_t kEach = kHasQuads ? 4 : 16;
     constexpr bool kHasOne = Kind == 1 || Kind == narrow::kMaxQuads + 1;
-    const size_t position = static_cast<uint32_t>(score) % narrow::kMaxCandidates;
+    const size_t position = score % narrow::kMaxCandidates;
     const size_t part = kHasOne ? 0 : position / kEach, lane = position % kEach;
-    const narrow::Line* record = record_of(walker);
+    const narrow::Line* record = record_of(walker, link);
     return kHasQuads ? record[part].words[4 + lane] : record[part * kBlockLines + 1].words[lane];
   }
 };
 
 // Walkers advance in rounds, so that each one's next record loads while the others work. They are
 // listed by the kind of record that they face, which spares the processor a guess at each step.
+// Meanwhile the lists have their links, and each one's `link` holds its last score.
 template <class Wide, class Small, size_t Width>
 void walk_rounds(narrow::Walker* walkers, size_t count, size_t stride) {
   using namespace narrow;
-  constexpr size_t kSizeBits = 9, kSizeMask = (1U << kSizeBits) - 1, kAhead = 6;
-  static_assert(kMaxWalkers <= 256);
-  std::uint8_t lists[2][kKindMask][kMaxWalkers];
-  std::int32_t scores[kMaxWalkers];
-  std::uint64_t sizes = 0;  // of the lists being filled, side by side in one register
-  auto* filled = lists[0];
-  const auto enlist = [&](size_t index, uint32_t link) {
-    const uint32_t kind = link & kKindMask;
-    filled[kind][sizes >> (kSizeBits * kind) & kSizeMask] = static_cast<std::uint8_t>(index);
-    sizes += std::uint64_t{1} << (kSizeBits * kind);
-  };
-  for (size_t index = 0; index < count; ++index) enlist(index, walkers[index].link);
-  for (size_t round = 0; sizes > kSizeMask; ++round) {
-    const std::uint64_t due = sizes;
+  constexpr std::ptrdiff_t kAhead = 6;
+  Lists lists[2];
+  Lists::Sizes sizes = 0;
+  for (size_t i = 0; i < count; ++i) {
+    lists[0].add(sizes, static_cast<uint32_t>(i * sizeof(Walker)), walkers[i].link);
+  }
+  for (size_t round = 0; sizes >= Lists::kRoom; ++round) {
+    const Lists::Sizes due = sizes;
     sizes = 0;
-    filled = lists[(round + 1) % 2];
+    Lists& next = lists[(round + 1) % 2];
     each_kind([&]<uint32_t Kind>() {
       using Own = Step<Wide, Small, Width, Kind>;
-      const std::uint8_t* listed = lists[round % 2][Kind];
-      const size_t size = due >> (kSizeBits * Kind) & kSizeMask;
-      for (size_t i = 0; i < size; ++i) {
-        if (Width > kWidthStep && round > 1 && i + kAhead < size) {
-          Own::prefetch(walkers[listed[i + kAhead]], stride);
+      const Listed *begin = lists[round % 2].of(Kind), *end = begin + Lists::size(due, Kind);
+      for (const Listed* item = begin; item != end; ++item) {
+        if (Width > kWidthStep && round > 1 && end - item > kAhead) {
+          Own::prefetch(walker_at(walkers, item[kAhead].offset), item[kAhead].link, stride);
         }
-        scores[listed[i]] = Own::lowest_score(walkers[listed[i]], stride);
+        Walker& walker = walker_at(walkers, item->offset);
+        walker.link = static_cast<uint32_t>(Own::lowest_score(walker, item->link, stride));
       }
-      for (size_t i = 0; i < size; ++i) {
-        const size_t index = listed[i];
-        Walker& walker = walkers[index];
-        const uint32_t link = walker.link = Own::next_link(walker, scores[index]);
+      for (const Listed* item = begin; item != end; ++item) {
+        const Walker& walker = walker_at(walkers, item->offset);
+        const uint32_t link = Own::next_link(walker, item->link, walker.link);
         const uint32_t goes_on = 0U - uint32_t{(link & kKindMask) != 0};
         HEDGEROW_PREFETCH(walker.lines + (link >> kKindBits & goes_on));
-        enlist(index, link);
+        next.add(sizes, item->offset, link);
       }
     });
-    for (size_t i = 0; i < (sizes & kSizeMask); ++i) {
-      Walker& walker = walkers[filled[0][i]];
-      walker.link >>= kKindBits;
+    for (size_t i = 0; i < Lists::size(sizes, 0); ++i) {
+      Walker& walker = walker_at(walkers, next.of(0)[i].offset);
       // A score may be negative, and the shift keeps its sign.
       // NOLINTNEXTLINE(bugprone-signed-bitwise)
-      walker.distance += scores[filled[0][i]] >> kPositionBits;
+      walker.distance += static_cast<std::int32_t>(walker.link) >> kPositionBits;
+      walker.link = next.of(0)[i].link >> kKindBits;
     }
   }
 }

@@ -97,12 +97,15 @@ HEDGEROW_INLINE void multiply_word_tile(const WordProduct& p, size_t row, size_t
 
 template <class V, class W, size_t Vectors = V::kTile>
 void multiply_word_strips(const WordProduct& product, size_t column) {
+  constexpr size_t kRows = Vectors == 1 ? 2 * W::kRows : W::kRows;
   const WordProduct p = product;
   for (; column + Vectors * V::kStep <= p.columns; column += Vectors * V::kStep) {
     size_t row = 0;
-    for (; row + W::kRows <= p.rows; row += W::kRows) {
-      multiply_word_tile<V, W, W::kRows, Vectors>(p, row, column);
+    for (; row + kRows <= p.rows; row += kRows) {
+      multiply_word_tile<V, W, kRows, Vectors>(p, row, column);
     }
+    for (; kRows > 4 && row + 4 <= p.rows; row += 4)
+      multiply_word_tile<V, W, 4, Vectors>(p, row, column);
     for (; row < p.rows; ++row) multiply_word_tile<V, W, 1, Vectors>(p, row, column);
   }
   if constexpr (Vectors * V::kStep > Product::kColumnStep) {

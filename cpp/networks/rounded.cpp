@@ -52,7 +52,24 @@ void add_lane_products(const float* __restrict a, const float* __restrict b, std
   }
 }
 
+// The columns of layer 1 that count, and then as many of the others as fill the last vector.
+std::vector<std::size_t> kept_columns(const Shape& shape, const float* weights) {
+  std::vector<std::size_t> columns(shape.columns(1));
+  std::iota(columns.begin(), columns.end(), 0);
+  if (!RoundedNetworks::skips_units(shape)) return columns;
+  const auto idle = std::ranges::stable_partition(columns, [&](std::size_t unit) {
+    const std::span last(weights + shape.matrix(2) + unit * kLanes, shape.outputs);
+    return std::ranges::any_of(last, [](float weight) { return weight != 0; });
+  });
+  columns.resize(views::padded(columns.size() - idle.size()));
+  return columns;
+}
+
 }  // namespace
+
+bool RoundedNetworks::skips_units(const Shape& shape) {
+  return shape.depth == 2 && shape.outputs <= kMostDots;
+}
 
 RoundedNetworks::RoundedNetworks(const Shape& shape, const Features& features,
                                  std::span<const float> weights)
@@ -67,11 +84,12 @@ RoundedNetworks::RoundedNetworks(const Shape& shape, const Features& features,
     const float* own = weights.data();
     weights = weights.subspan(shape.size());
     round_table(features, own, network);
-    round_matrix(own + shape.matrix(1), network);
-    network.rest.assign(own + shape.bias(1), own + shape.size());
+    const std::vector<std::size_t> kept = kept_columns(shape, own);
+    round_matrix(own, kept, network);
+    network.rest.assign(own + shape.matrix(2), own + shape.size());
     for (std::size_t k = 0; k < shape.outputs && has_dots_; ++k) {
       offsets_[k] += own[shape.bias(shape.depth) + k];
-      for (std::size_t i = 0; i < shape.width; ++i) {
+      for (const std::size_t i : kept) {
         network.last.push_back(own[shape.matrix(shape.depth) + i * kLanes + k]);
       }
     }
@@ -113,14 +131,16 @@ void RoundedNetworks::round_table(const Features& features, const float* weights
   }
 }
 
-void RoundedNetworks::round_matrix(const float* matrix, Network& network) const {
-  const std::size_t inputs = shape_.inputs(1), columns = shape_.columns(1);
+void RoundedNetworks::round_matrix(const float* weights, std::span<const std::size_t> kept,
+                                   Network& network) const {
+  const std::size_t inputs = shape_.inputs(1), columns = kept.size();
+  const float* matrix = weights + shape_.matrix(1);
   // No unit is negative, so 32 bits hold a sum if the weights of each sign add up to less.
   const double room = 2 * kLargestWord - static_cast<double>(inputs);
   network.matrix.resize(stride_ * columns);
   for (std::size_t column = 0; column < columns; ++column) {
     const auto weight = [&](std::size_t i) {
-      return matrix[i * columns + column] * network.unit_steps[i];
+      return matrix[i * shape_.columns(1) + kept[column]] * network.unit_steps[i];
     };
     double above = 0, below = 0, largest = 0;
     for (std::size_t i = 0; i < inputs; ++i) {
@@ -129,6 +149,7 @@ void RoundedNetworks::round_matrix(const float* matrix, Network& network) const 
     }
     const double step = std::max({above / room, below / room, largest / kLargestWord, kLeastStep});
     network.matrix_steps.push_back(static_cast<float>(step));
+    network.second_bias.push_back(weights[shape_.bias(1) + kept[column]]);
     for (std::size_t i = 0; i < inputs; ++i) {
       network.matrix[WordProduct::place(i, column, columns)] = to_word(weight(i) / step);
     }
@@ -149,11 +170,12 @@ void RoundedNetworks::add_rows(const Network& network, std::size_t begin, std::s
   }
   float *units = scratch.units.data(), *next = scratch.next_units.data();
   const float floor = depth > 1 ? 0 : std::numeric_limits<float>::lowest();
+  const std::size_t kept = network.second_bias.size();
   kernels_->multiply_words({words, network.matrix.data(), network.matrix_steps.data(),
-                            network.rest.data(), floor, units, count, stride_, shape_.columns(1)});
+                            network.second_bias.data(), floor, units, count, stride_, kept});
   for (std::size_t layer = 2; layer + (has_dots_ ? 1 : 0) <= depth; ++layer) {
     const std::size_t columns = shape_.columns(layer);
-    const float* matrix = network.rest.data() + (shape_.matrix(layer) - shape_.bias(1));
+    const float* matrix = network.rest.data() + (shape_.matrix(layer) - shape_.matrix(2));
     for (std::size_t i = 0; i < count; ++i) {
       std::copy_n(matrix + width * columns, columns, next + i * columns);
     }
@@ -167,7 +189,7 @@ void RoundedNetworks::add_rows(const Network& network, std::size_t begin, std::s
     float* lanes = scratch.lanes.data() + begin * outputs * kLanes;
     for (std::size_t k = 0; k < outputs; ++k) {
       for (std::size_t i = 0; i < count; ++i) {
-        add_lane_products(units + i * width, network.last.data() + k * width, width,
+        add_lane_products(units + i * kept, network.last.data() + k * kept, kept,
                           lanes + (i * outputs + k) * kLanes);
       }
     }

@@ -18,6 +18,9 @@ class RoundedNetworks {
     std::vector<double> sums;
   };
 
+  // Whether networks of this shape spend nothing on a second-layer unit that no output weighs.
+  static bool skips_units(const Shape& shape);
+
   // `weights` are those of each network in turn. The curves that have a sign are left out.
   RoundedNetworks(const Shape& shape, const Features& features, std::span<const float> weights);
 
@@ -31,13 +34,14 @@ class RoundedNetworks {
   struct Network {
     Words table, first_bias, matrix;
     std::vector<double> unit_steps;
-    Floats matrix_steps;
-    Floats rest;  // the weights from the bias of layer 1 on
-    Floats last;  // the last matrix, transposed, if `has_dots_`
+    Floats matrix_steps, second_bias;  // for the columns of `matrix`
+    Floats rest;                       // the weights from layer 2 on
+    Floats last;                       // the last matrix, transposed, if `has_dots_`
   };
 
   void round_table(const Features& features, const float* weights, Network& network);
-  void round_matrix(const float* matrix, Network& network) const;
+  void round_matrix(const float* weights, std::span<const std::size_t> kept,
+                    Network& network) const;
   void add_rows(const Network& network, std::size_t begin, std::size_t count,
                 Scratch& scratch) const;
 

@@ -86,7 +86,7 @@ def refit(trained: Trained, seed: int, threads: Threads, verbose: bool = False) 
             verbose, "training networks on all rows", len(training.rates), "steps"
         ) as report:
             training.advance(len(training.rates), report)
-        networks = training.networks()
+        networks = training.networks(is_final=True)
     if not trained.steps or task.loss.name != "tweedie":
         return networks
     some, outputs = rows[:: 1 + len(rows) // _MOST_DECIDING], networks.outputs
@@ -185,8 +185,11 @@ class Training:
             self.trainer.learn(rates, self.threads(), poll)
             self.steps += len(rates)
 
-    def networks(self) -> Networks:
-        return Networks(self.arrays | {"weights": self.trainer.weights()})
+    def networks(self, *, is_final: bool = False) -> Networks:
+        weights = (
+            self.trainer.pruned(self.settings.blanking) if is_final else self.trainer.weights()
+        )
+        return Networks(self.arrays | {"weights": weights})
 
     def to_best(self, verbose: bool) -> Trained:
         task, settings, last = self.task, self.settings, len(self.rates)
@@ -205,9 +208,8 @@ class Training:
                 if failures == overshoot or is_last:
                     held_out = self.trainer.held_out(np.arange(len(task.folds)), self.threads())
                     held_out[~is_held] = task.prior
-                    kept = Trained(
-                        self.networks(), held_out, self.steps, least, task, self.scores, settings
-                    )
+                    own = self.networks(is_final=len(task.folds) > settings.most_to_refit)
+                    kept = Trained(own, held_out, self.steps, least, task, self.scores, settings)
         if task.loss.name == "tweedie":
             kept.held_out[is_held] += _shortfall(task, kept.held_out[is_held], is_held)
         return kept
