@@ -59,3 +59,13 @@ def test_a_forest_is_refused():
     forest = hedgerow.BoundaryForestClassifier(2).fit([[0], [1]], [0, 1])
     with pytest.raises(TypeError, match="must be a HedgerowClassifier"):
         plot.contributions(forest, [0])
+
+
+@pytest.mark.parametrize("rows", [1, 30])
+def test_names_and_bars_stay_within_given_axes(tickets, rows):
+    model, X, _ = tickets
+    ax = plot.contributions(model, X[500 : 500 + rows], ax=plt.subplots(figsize=(4, 3))[1])
+    assert_legible(ax)
+    boxes = [text.get_window_extent() for text in ax.texts if text.get_gid() != "detail"]
+    assert len(boxes) >= 4
+    assert all(ax.bbox.x0 - 1 < box.x0 and box.x1 < ax.bbox.x1 + 1 for box in boxes)

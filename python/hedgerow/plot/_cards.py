@@ -50,12 +50,10 @@ def prepare(cards: Sequence[Card], look: Look, side: float, widest: float) -> tu
 
 
 def _key(row: dict[Any, Any]) -> str:
-    """The names of the columns, if they say anything."""
-    is_named = all(isinstance(name, str) for name in row) and list(row)[:1] not in (
-        ["x0"],
-        ["text"],
-    )
-    return ", ".join(row) if is_named else ""
+    """The names of the columns, unless they are only stand-ins for names."""
+    names = [name for name in row if isinstance(name, str)]
+    made_up = ["text"], [f"x{j}" for j in range(len(row))]
+    return ", ".join(names) if len(names) == len(row) and names not in made_up else ""
 
 
 def _line(row: dict[Any, Any], with_names: bool) -> str:

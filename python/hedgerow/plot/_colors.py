@@ -51,9 +51,9 @@ def joined_tags(labels: Any) -> Any:
 
 def spelled(classes: Any, labels: Any) -> list[str]:
     """Labels as text. Without classes, they are measured values."""
-    return list(
-        map(_text.brief, labels) if classes is None else map(_text.printable, joined_tags(labels))
-    )
+    if classes is None:
+        return [_text.brief(label) for label in labels]
+    return [_text.printable(label) for label in joined_tags(labels)]
 
 
 class Colors:

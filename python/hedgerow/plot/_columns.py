@@ -104,9 +104,8 @@ def _name_lines(ax: Axes, names: list[Any], amounts: Any, margin: float) -> None
     left = 1.05 * max(map(_text.width, names))  # Hinted text is a little wider than it measures.
     begin = left + 10 + margin * (low < 0)
     unit = (high - low) / max(wide - begin - margin, 1)
-    ax.set(
-        xlim=(low - begin * unit, high + margin * unit), ylim=(len(names) - 0.5, -0.5), yticks=[]
-    )
+    ax.set_xlim(low - begin * unit, high + margin * unit)
+    ax.set(ylim=(len(names) - 0.5, -0.5), yticks=[])
     for line, name in enumerate(names):
         _style.write(ax, low + (left - begin) * unit, line, name, ha="right")
     ax.axvline(0, color=_style.ink(0.35), linewidth=0.7, zorder=0)

@@ -77,11 +77,9 @@ def embedding(
         both, held = np.concatenate([points, learned.tree.points[nodes]]), learned.labels[nodes]
         flat, method = _flatten(both, np.append(groups, held), projection)
         detail += f" and {counted(len(nodes), 'tree node')}{method}"
-        ax, places = (
-            _style.chart(ax, ("The learned embedding", detail), _POINTS),
-            flat[len(points) :],
-        )
-        _marks.draw_rows(ax, flat[: len(points)], colors(labels), is_backdrop=True)
+        ax = _style.chart(ax, ("The learned embedding", detail), _POINTS)
+        flat, places = np.split(flat, [len(points)])
+        _marks.draw_rows(ax, flat, colors(labels), is_backdrop=True)
         _marks.draw_tree(ax, learned, nodes, places)
         examples, labels = list(learned.rows(nodes[:_MOST_THUMBNAILS])), held
     images = look.thumbnails(examples, 17) if look.is_image(examples[0]) else []

@@ -55,7 +55,8 @@ def explanation(
     rows = list(map(look.example, ids, _models.each_row(model.get_examples(ids))))
     are_images = look.is_image(rows[0])
     if ax is not None:
-        cases = {name: own[: _lineup.most_examples(ax, are_images)] for name, own in cases.items()}
+        most = _lineup.most_examples(ax, are_images, has_pulls=why is not None)
+        cases = {name: own[:most] for name, own in cases.items()}
     texts, names = spelled(colors.classes, cases["label"]), map(look.name, ids)
     cards = [Card(row, "query", "", _style.ink(0.8))]
     cards += map(Card, rows, texts, names, colors(cases["label"]))

@@ -38,9 +38,8 @@ def history(model: Any, *, keys: Sequence[str] = ("loss", "error"), ax: Axes | N
         raise ValueError(f"keys must be one or two of {list(epochs[-1])}, got {keys}")
 
     last = ", ".join(f"{key} {_text.brief(epochs[-1][key])}" for key in keys)
-    ax = _style.chart(
-        ax, ("Training", f"After {counted(len(epochs), 'epoch')}: {last}"), (370, 210)
-    )
+    heading = "Training", f"After {counted(len(epochs), 'epoch')}: {last}"
+    ax = _style.chart(ax, heading, (370, 210))
     _style.name_axes(ax, "epoch")
     for key, color in zip(keys, class_colors(2), strict=False):
         scale = ax if key == keys[0] else ax.twinx()

@@ -23,11 +23,10 @@ _LONG_TITLE = 20  # characters
 _CAPTION: dict[str, Any] = {"size": _text.SMALL, "ink": 0.6}
 
 
-def most_examples(ax: Axes, are_images: bool) -> int:
+def most_examples(ax: Axes, are_images: bool, has_pulls: bool) -> int:
     wide, tall = _style.room(ax)
-    return max(
-        int((wide - 2 * _GAP) / _IMAGE_POINTS - 1 if are_images else tall / _ROW_POINTS - 3), 1
-    )
+    cards = (wide - 2 * _GAP) / _IMAGE_POINTS if are_images else tall / _ROW_POINTS - 1 - has_pulls
+    return max(int(cards) - 1, 1)
 
 
 def gallery(ax: Axes | None, heading: Heading, cards: list[Card], cases: Any, look: Look) -> Axes:
@@ -125,8 +124,7 @@ def _column(name: Any, values: list[Any], widest: float, pull: str = "") -> _Col
     exact = [text.removesuffix(".0") for text in exact]  # A Series turns integers into floats.
     if len(set(cells)) == 1 < len(set(exact)):
         cells = exact  # Map coordinates, say, which differ only in their later digits.
-    width = max(
-        *(_text.width(line, _text.SMALL) for line in lines), *map(_text.width, [*cells, pull])
-    )
+    head = max(_text.width(line, _text.SMALL) for line in lines)
+    width = max(head, *map(_text.width, [*cells, pull]))
     align = "right" if any(isinstance(value, Real) for value in values) else "left"
     return _Column(lines, [*cells, pull], min(width, widest), align)

@@ -110,11 +110,14 @@ def _rows_to_cover(model: Any, X: Any, view: TreeView | None) -> NDArray[np.floa
         _check_two_columns("the model's rows", (model.n_features_in_,))
     if _models.has_tags(model):
         raise ValueError("decision regions need one class a row, and this model has several tags")
-    if X is None and view is None and not hasattr(model, "get_examples"):
+    if X is not None:
+        given = X
+    elif view:
+        given = view.tree.points
+    elif hasattr(model, "get_examples"):
+        given = model.get_examples(model.example_ids_)
+    else:
         raise ValueError(f"X is needed to know what to cover with a {type(model).__name__}")
-    given = (
-        X if X is not None else view.tree.points if view else model.get_examples(model.example_ids_)
-    )
     try:
         rows = np.asarray(given.toarray() if hasattr(given, "toarray") else given, float)
     except (TypeError, ValueError) as error:

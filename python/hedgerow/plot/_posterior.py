@@ -61,11 +61,8 @@ def posterior_tree(
     headings = [clades.heading(trait) for clades, trait in zip(panels, traits, strict=True)]
     # A short tree must leave room for its key.
     keys = [5 if each.classes is None else min(len(each.classes) + 2, 18) for each in panels]
-    size = (
-        _WIDTH_POINTS,
-        max(*(len(each.rows) * _ROW_POINTS for each in panels), 17 * max(keys), 90),
-    )
-    axes = _style.panels(size, headings, is_chart=True) if ax is None else [ax]
+    height = max(*(len(each.rows) * _ROW_POINTS for each in panels), 17 * max(keys), 90)
+    axes = _style.panels((_WIDTH_POINTS, height), headings, is_chart=True) if ax is None else [ax]
     for own, clades, heading in zip(axes, panels, headings, strict=True):
         _draw(_style.chart(own, heading), clades)
     return axes[0]

@@ -46,10 +46,9 @@ def reliability(
     tests = map(binomtest, np.bincount(places, happened).astype(int), counts)
     low, high = zip(*(test.proportion_ci(0.9, "wilson") for test in tests), strict=True)
 
-    detail = (
-        f"{counted(_models.row_count(X), 'row')}. Larger dots hold more; bars are 90% intervals."
-    )
-    ax = _style.chart(ax, ("Reliability", detail), (260, 330))
+    rows = counted(_models.row_count(X), "row")
+    heading = "Reliability", f"{rows}. Larger dots hold more; bars are 90% intervals."
+    ax = _style.chart(ax, heading, (260, 330))
     color, end = class_colors(1)[0], min(max(top, rates.max()) * 1.1, 1)
     ax.plot([0, end], [0, end], color=_style.ink(0.35), linewidth=1, linestyle=(0, (4, 3)))
     ax.vlines(means, low, high, color=_style.tint(color, 0.45), linewidth=1.3, gid="intervals")
