@@ -324,6 +324,8 @@ void bind(py::module_& module) {
       .def("describe", &describe)
       .def("points", &points_of)
       .def("tree", &tree_of)
+      .def("rows_of",
+           [](const Forest& forest, std::int32_t label) { return forest.examples().count(label); })
       .def("__len__", [](const Forest& forest) { return forest.examples().size(); })
       .def_property_readonly("count",
                              [](const Forest& forest) { return forest.examples().count(); })

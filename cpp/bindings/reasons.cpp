@@ -1,7 +1,9 @@
 // The stored rows behind the answers of counting trees, and those near a row.
+#include <array>
 #include <cmath>
 
 #include "bindings/views.hpp"
+#include "counting/herding.hpp"
 #include "counting/nearest.hpp"
 #include "counting/voters.hpp"
 
@@ -10,33 +12,51 @@ namespace {
 
 using counting::Forest;
 
-// `answers` are a label for each row, a table of numbers, or None.
-py::tuple voters(const Forest& forest, const Array<std::int8_t>& points,
+// One line of a list of voters. Its rank counts from 0 within its row and side.
+struct Line {
+  std::int64_t row, rank, slot, serial, is_against;
+  double weight, distance;
+};
+
+// See `voters` in _core/reasons.pyi.
+py::array voters(const Forest& forest, const Array<std::int8_t>& points,
                  const Array<counting::Node>& nodes, const Array<double>& weights,
-                 const py::object& answers, std::size_t most, int threads) {
+                 const Array<std::int64_t>& corrections, const py::object& answers,
+                 std::size_t most, int threads) {
   Keeper arrays;
   counting::Ballots ballots{view(points), view(nodes), view(weights), {}, {}};
   if (!answers.is_none()) {
     if (forest.examples().outputs() == 0) ballots.labels = arrays.keep<std::int32_t>(answers);
     if (forest.examples().outputs() > 0) ballots.values = arrays.keep<float>(answers);
   }
-  const auto lists = run_job(
-      threads, {}, [&](Job& job) { return counting::list_voters(forest, ballots, most, job); });
-  std::vector<std::int64_t> rows, slots;
-  std::vector<std::uint8_t> sides;
-  std::vector<double> shares, distances;
+  auto lists = run_job(threads, {},
+                       [&](Job& job) { return counting::list_voters(forest, ballots, most, job); });
+  if (view(corrections).size() != lists.size()) throw std::invalid_argument("the shapes disagree");
+  std::vector<Line> lines;
   for (std::size_t row = 0; row < lists.size(); ++row) {
-    for (const counting::Voter& voter : lists[row]) {
-      rows.push_back(static_cast<std::int64_t>(row));
-      slots.push_back(voter.slot);
-      sides.push_back(voter.is_against ? 1 : 0);
-      shares.push_back(voter.weight);
-      distances.push_back(std::sqrt(static_cast<double>(voter.squared_distance)));
+    if (const std::int64_t slot = view(corrections)[row]; slot >= 0) {
+      lists[row] = {{static_cast<counting::Slot>(slot), false, 1, 0}};
+    }
+    std::array<std::int64_t, 2> ranks{};
+    for (const auto& [slot, is_against, weight, squared_distance] : lists[row]) {
+      const std::int64_t side = is_against ? 1 : 0;
+      lines.push_back({static_cast<std::int64_t>(row), ranks[side]++, slot, 0, side, weight,
+                       std::sqrt(static_cast<double>(squared_distance))});
     }
   }
-  return py::make_tuple(to_array(std::move(rows)), to_array(std::move(slots)),
-                        to_array(std::move(sides)), to_array(std::move(shares)),
-                        to_array(std::move(distances)));
+  py::list fields;
+  for (const char* name : {"row", "rank", "slot", "serial", "is_against"}) {
+    fields.append(py::make_tuple(name, "i8"));
+  }
+  for (const char* name : {"weight", "distance"}) fields.append(py::make_tuple(name, "f8"));
+  return {py::dtype::from_args(fields), lines.size(), lines.data()};
+}
+
+py::array_t<std::size_t> representatives(const Forest& forest, const Array<counting::Slot>& pool,
+                                         std::size_t count) {
+  return to_array(run_job(1, {}, [&](Job&) {
+    return counting::representatives(forest.examples(), view(pool), count);
+  }));
 }
 
 py::tuple nearest(const Forest& forest, const Array<std::int8_t>& points,
@@ -60,6 +80,7 @@ Forest copy(const Forest& forest) {
 
 void bind(py::module_& module) {
   module.def("voters", &voters);
+  module.def("representatives", &representatives);
   module.def("nearest", &nearest);
   module.def("copy", &copy);
 }

@@ -8,8 +8,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from hedgerow._core.counting import Forest
+from hedgerow._core.reasons import representatives
 from hedgerow.models import _contributions
 from tests.models.cases import classifier, data, fitted, orders, regressor
+from tests.reference import herding
 from tests.reference import reasons as reference
 
 
@@ -112,5 +115,8 @@ def test_a_model_that_reads_no_column_is_all_base():
 def test_the_background_stands_for_the_rows_by_their_weights():
     points = np.random.default_rng(0).normal(0, 5, (400, 16)).astype(np.int8)
     points[:200] += 50
-    chosen = _contributions.representatives(points, np.repeat([3.0, 1.0], 200))
+    weights, rule = np.repeat([3.0, 1.0], 200), (0, 8, 1.0, 1.0, 0.0, 0)
+    forest = Forest(1, points, np.zeros(400, np.int32), weights, [rule], 1, None)
+    chosen = representatives(forest, np.arange(400), 32)
     assert (len(set(chosen)), np.count_nonzero(chosen < 200)) == (32, 24)
+    assert chosen.tolist() == herding.representatives(points, weights, 32)

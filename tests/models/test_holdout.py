@@ -160,8 +160,8 @@ def test_the_record(task):
 def test_calibration_rows_that_are_learned_later_still_count_as_held_out():
     model, (X, y) = fitted("classes"), data("classes", 600, 1, noise=1)
     error = model.calibrate(X, y).holdout_.scores["error"]
-    before = model._fitted().current.predictor.calibration.usual.held
-    after = model.partial_fit(X, y).rebuild()._fitted().current.predictor.calibration.usual.held
+    before = model._learner.current.predictor.calibration.usual.held
+    after = model.partial_fit(X, y).rebuild()._learner.current.predictor.calibration.usual.held
     assert (after.votes.means != before.votes.means).nnz == 0
     assert np.array_equal(after.raw, before.raw)
     # The blend follows the new shares of the classes, which can turn a close call.

@@ -85,7 +85,7 @@ def test_absolute_error_estimates_the_median():
 
 def test_a_loss_refuses_what_it_cannot_take():
     X, y = data("numbers", 50)
-    with pytest.raises(ValueError, match=r"loss must be one of 'auto', .* got 'huber'"):
+    with pytest.raises(ValueError, match=r"loss must be 'auto', .* got 'huber'"):
         regressor(loss="huber").fit(X, y)
     model = regressor(loss="poisson").fit(X, y)
     with pytest.raises(ValueError, match="no negative target, got -2 in row 1"):

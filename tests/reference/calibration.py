@@ -5,9 +5,9 @@ from scipy.special import expit, logit, softmax
 
 
 def values(mapping, means, raw, distance):
-    objective, found, blend, offsets = mapping
+    objective, found, blend = mapping.objective, mapping.map, mapping.blend
     is_classes, is_tags = objective.TASK == 0, objective.TASK == 1
-    vote, factors = means, 1 if offsets is None else np.exp(offsets)
+    vote, factors = means, np.exp(mapping.offsets)
     if is_classes:
         found = found.for_classes(objective.numbers)
         vote = softmax(found.biases + found.slopes * np.log1p(means / found.floor))

@@ -13,11 +13,19 @@ def voters(
     points: ArrayLike,
     nodes: ArrayLike,
     weights: ArrayLike,
+    corrections: ArrayLike,
     answers: NDArray[Any] | None,
     most: int,
     threads: int,
     /,
-) -> tuple[_Ints, _Ints, NDArray[np.uint8], _Floats, _Floats]: ...
+) -> NDArray[Any]:
+    """Records with the fields row, rank, slot, serial (0), is_against, weight and distance.
+
+    They come by row, and then those for the answer before those against, the weightiest first.
+    ``corrections`` has a slot or -1 for each row, and ``answers`` a label or numbers.
+    """
+
+def representatives(forest: Forest, pool: ArrayLike, count: int, /) -> NDArray[np.uint64]: ...
 def nearest(
     forest: Forest, points: ArrayLike, among: ArrayLike, count: int, threads: int, /
 ) -> tuple[_Floats, _Ints]: ...

@@ -1,6 +1,7 @@
 """What the classifier and the regressor share."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from hedgerow._arguments import draw_seed, flag, whole_number
 from hedgerow._arrays import to_numpy
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
-from hedgerow._ids import IdsLike, as_ids, id_array, shaped_ids
+from hedgerow._ids import IdsLike, as_ids, shaped_ids
 from hedgerow._records import checking, from_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
@@ -85,7 +86,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             rates hold for new groups. By default, an id column whose values repeat gives them.
         """
         batch = self._batch(None, X, y, sample_weight, ids, groups)
-        self._learner: Learner = self._start(batch, y)
+        self._learner = self._start(batch, y)
         self.metadata_: dict[str, Any] = vars(self).get("metadata_", {})
         return self
 
@@ -96,10 +97,9 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         outlasts more learning, `rebuild` and `save`. To undo it, `forget` its id, which is in
         ``correction_ids_``.
         """
-        learner = self._fitted()
-        weight = _CORRECTION_WEIGHT * learner.current.predictor.units.weight
-        batch = self._batch(learner.current, X, y, weight, ids)
-        learner.learn(batch._replace(role=CORRECTED), self._settings())
+        now = self._learner.current
+        batch = self._batch(now, X, y, _CORRECTION_WEIGHT * now.predictor.units.weight, ids)
+        self._learner.learn(batch._replace(role=CORRECTED), self._settings())
         return self
 
     def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
@@ -107,7 +107,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
         Each becomes a correction, except that it yields to other stored rows that equal it.
         """
-        learner, given = self._fitted(), as_ids(ids)
+        learner, given = self._learner, as_ids(ids)
         names, objective = read_ids(given, len(given)), learner.current.objective
         y = to_numpy(in_order(y, objective.names))
         if np.ndim(y) == 0 or (np.ndim(y) == 1 and getattr(objective, "count", 1) > 1):
@@ -115,11 +115,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         elif isinstance(ids, set | frozenset):
             raise ValueError("ids must be in order, as in a list or an array, got a set")
         if len(names):
-            with learner.lock.reading:
-                rows = learner.current.rows
-                slots = rows.require(names)
-                table, weights = rows.store.take(slots), rows.info.weights[slots]
-            batch = Batch(table, self._targets(y, len(names)), weights, names, None, RELABELED)
+            table, info = learner.read(lambda now: now.rows.take(now.rows.require(names)))
+            batch = Batch(table, self._targets(y, len(names)), info.weights, names, role=RELABELED)
             learner.learn(batch, self._settings())
         return self
 
@@ -129,14 +126,14 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         Their cells, ids and targets go at once, and so do the words, categories and classes that
         only they had. Fitted weights keep a trace of them until `rebuild`.
         """
-        return self._fitted().forget(read_ids(ids), self._settings())
+        return self._learner.forget(read_ids(ids), self._settings())
 
     def rebuild(self) -> Self:
         """Learn the encoder, views and trees again from the kept rows, with today's parameters.
 
         Other threads get answers meanwhile. If it fails, nothing has changed.
         """
-        self._fitted().rebuild(self._settings())
+        self._learner.rebuild(self._settings())
         return self
 
     def export(self, path: StrPath) -> None:
@@ -149,7 +146,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         """
         from hedgerow.models._exported import exported
 
-        learner, path = self._fitted(), check_path(path)
+        learner, path = self._learner, check_path(path)
         contents = learner.read(lambda now: exported(now, self._decide, self.metadata_))
         with replacing(path) as file:
             file.write(contents)
@@ -160,7 +157,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns that `transform` gives."""
-        predictor = self._fitted().current.predictor
+        predictor = self._learner.current.predictor
         views = predictor.forest.views
         width = len(predictor.weights.bias) // views
         return np.array([f"view{i}_{j}" for i in range(views) for j in range(width)], object)
@@ -182,59 +179,58 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the example that it answers one row with."""
-        query = self._ask(as_one_row(x, self._fitted().current.rows.store.schema))
+        query = self._ask(as_one_row(x, self._learner.current.rows.store.schema))
         if query.count != 1:
             raise ValueError(f"x must be one row, got {query.count}")
         return self._learner.read(lambda _: decision_path(query, tree))
 
     def get_examples(self, ids: IdsLike) -> Any:
         """The stored rows with these ids, as they came: a frame for a frame, text for text."""
-        learner, (names, shape) = self._fitted(), shaped_ids(ids)
-        with learner.lock.reading:
-            rows = learner.current.rows
-            found = rows.store.restore(rows.require(id_array(names)))
+        names, shape = shaped_ids(ids)
+        found = self._learner.read(lambda now: now.rows.store.restore(now.rows.require(names)))
         return found.reshape(shape + found.shape[1:]) if isinstance(found, np.ndarray) else found
 
     def get_labels(self, ids: IdsLike) -> Array:
         """The targets of the stored rows with these ids."""
-        learner, (names, shape) = self._fitted(), shaped_ids(ids)
-        with learner.lock.reading:
-            now = learner.current
-            slots = now.rows.require(id_array(names)).reshape(shape)
-            return now.objective.decode(now.rows.info.targets[slots])
+        names, shape = shaped_ids(ids)
+
+        def labels(now: Fitted) -> Array:
+            return now.objective.decode(
+                now.rows.info.targets[now.rows.require(names).reshape(shape)]
+            )
+
+        return self._learner.read(labels)
 
     def suspects(self, n: int = 10) -> Array:
         """The ids of the ``n`` rows whose targets the others contradict most, worst first."""
-        n, learner = whole_number("n", n, 0), self._fitted()
-        with learner.lock.between_updates:
-            return suspects(learner.current, resolve_threads(self.n_jobs))[:n]
+        n, threads = whole_number("n", n, 0), resolve_threads(self.n_jobs)
+        with self._learner.at_rest() as now:
+            return suspects(now, threads)[:n]
 
     @property
     def feature_importances_(self) -> Floats:
         """Each input column's share of the absolute contributions. Computed when first read."""
-        learner = self._fitted()
-        with learner.lock.between_updates:
-            now, threads = learner.current, resolve_threads(self.n_jobs)
+        with self._learner.at_rest() as now:
             version, found = now.predictor.memo.get("importances", (None, None))
             if not now.rows.count:
                 return np.zeros(self.n_features_in_)
             if version != (now.rows.size, now.rows.count):
-                given = now.objective, now.predictor, self._decide(now), now.rows
-                found = Explainer(*given, now.seed, threads).importances()
+                found = Explainer(
+                    now, self._decide(now), resolve_threads(self.n_jobs)
+                ).importances()
                 now.predictor.memo["importances"] = (now.rows.size, now.rows.count), found
         return np.array(found)
 
     @property
     def holdout_(self) -> Holdout:
         """What the stated rates rest on: how rows were held out, how many, and the scores there."""
-        with self._fitted().lock.reading:
-            objective, predictor = self._learner.current.objective, self._learner.current.predictor
+        objective, predictor = self._learner.read(lambda now: (now.objective, now.predictor))
         return predictor.calibration.holdout(objective, predictor.encoder.schema_.name)
 
     @property
     def encoder_(self) -> TableEncoder:
         """The fitted encoder. Its ``columns_`` says what was made of each column."""
-        return as_transformer(self._fitted(catches_up=False).current.predictor.encoder)
+        return as_transformer(self._learner.current.predictor.encoder)
 
     @property
     def n_features_in_(self) -> int:
@@ -249,30 +245,28 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     @property
     def n_samples_seen_(self) -> int:
         """How many rows the model has been given, kept or not."""
-        return self._fitted().current.schedule.seen
+        return self._learner.read(lambda now: now.schedule.seen)
 
     @property
     def example_ids_(self) -> Array:
         """The ids of the kept rows, oldest first."""
-        return self._fitted().read(lambda now: np.array(now.rows.info.ids[now.rows.slots()]))
+        return self._learner.read(lambda now: now.rows.info.ids[now.rows.slots()])
 
     @property
     def correction_ids_(self) -> Array:
         """The ids of the corrections, oldest first."""
-        with self._fitted().lock.reading:
-            info = self._learner.current.rows.info
-            return np.array(info.ids[info.roles != ORDINARY])
+        return self._learner.read(lambda now: now.rows.info.ids[now.rows.info.roles.nonzero()[0]])
 
     @property
     def calibration_ids_(self) -> Array:
         """The ids of the rows that were given to ``calibrate``."""
-        rows = self._fitted().current.calibration_rows
+        rows = self._learner.current.calibration_rows
         return np.zeros(0, object) if rows is None else rows.info.ids.copy()
 
     @property
     def nbytes_(self) -> int:
         """The memory that the rows, views and trees take."""
-        return self._fitted().read(lambda now: now.nbytes)
+        return self._learner.read(lambda now: now.nbytes)
 
     def __dir__(self) -> list[str]:
         # A notebook shows a model by reading every attribute that is listed.
@@ -292,15 +286,12 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             learner.catch_up()  # Its stretch follows the parameters as they were.
         super().__setattr__(name, value)
 
-    def _fitted(self, *, catches_up: bool = True) -> Learner:
-        """What needs neither the kept rows nor their counts lets a stream's stretch go on."""
-        if "_learner" not in self.__dict__:
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
-            )
-        if catches_up:
-            self._learner.catch_up()
-        return self._learner
+    @cached_property
+    def _learner(self) -> Learner:
+        """A fit sets it."""
+        raise NotFittedError(
+            f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
+        )
 
     def _encoder(self) -> TableEncoder:
         if self.encoder is None:
@@ -348,7 +339,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _calibrate(
         self, X: Any, y: ArrayLike, ids: IdsLike | None, reject: float, lead: int = 0
     ) -> Self:
-        learner = self._fitted()
+        learner = self._learner
         batch = self._batch(learner.current, X, y, None, ids)
         if ids is None:
             names = [f"calibration {row}" for row in range(len(batch.y))]
@@ -365,9 +356,6 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def _decide(self, now: Fitted) -> Decisions:
         return decisions_of(now)
-
-    def _in_order(self, y: Any) -> Any:
-        return in_order(y, self._fitted(catches_up=False).current.objective.names)
 
     def _targets(self, y: Any, count: int) -> Array:
         targets = self._read_y(y)
@@ -398,19 +386,15 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return Learner.start(batch, objective, self._settings(), seed, trainer)
 
     def _ask(self, X: Any) -> Query:
-        learner = self.__dict__.get("_learner") or self._fitted()
-        owner = type(self).__name__
+        learner, owner = self._learner, type(self).__name__
         return Query(learner.lock, learner.current, self._decide, X, owner, self.n_jobs)
 
     def _predict(self, X: Any, *, as_values: bool = False) -> Array:
         """A lone dict or list takes one call of the core, which spares half the time."""
-        learner = self.__dict__.get("_learner") or self._fitted()
+        learner = self._learner
         reader = (now := learner.current).direct_reader(type(self).__name__)
-        if (
-            reader
-            and reader.native
-            and (type(X) is dict or (type(X) is list and reader.has_warned))
-        ):
+        is_lone = type(X) is dict or (type(X) is list and reader and reader.has_warned)
+        if is_lone and reader and reader.native:
             with learner.lock.reading:
                 objective: Any = now.objective
                 by_winner = bool(objective.places) and not as_values
@@ -431,7 +415,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         if self.monotonic_cst is not None:
             pairs = read_constraints(self.monotonic_cst)
             parameters["monotonic_cst"] = [list(pair) for pair in pairs]
-        return {"parameters": parameters, "model": self._fitted().state()}
+        return {"parameters": parameters, "model": self._learner.state()}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:

@@ -118,30 +118,30 @@ class Calibrator:
                 blends.append(Blend.fit(link, given, objective.columns, anchor))
         return cls(maps[0], (maps[1], maps[2]), held, tuple(blends))
 
-    def mapping(self, objective: Objective, offsets: Floats | None, half: int = -1) -> Mapping:
-        """With offsets on the classes' log odds. That of a half was fitted without it."""
-        blend = self.blends[half + 1] if self.blends else None
-        return Mapping(objective, (self.map, *self.halves)[half + 1], blend, offsets)
+    def mapping(self, objective: Objective) -> Mapping:
+        return Mapping(objective, self.map, self.blends[0] if self.blends else None)
 
-    def values(
-        self, objective: Objective, offsets: Floats | None = None
-    ) -> Iterator[tuple[Ints, HeldOut, Floats]]:
+    def values(self, whole: Mapping) -> Iterator[tuple[Ints, HeldOut, Floats]]:
         """The held-out rows in blocks, each with its places among them and its values."""
         for half in range(2):
-            found, rows = self.mapping(objective, offsets, half), self.held.halves == half
-            blocks = 1 + len(rows) * objective.places // _CELLS_AT_ONCE
+            blend = self.blends[1 + half] if self.blends else None
+            found, rows = (
+                replace(whole, map=self.halves[half], blend=blend),
+                self.held.halves == half,
+            )
+            blocks = 1 + len(rows) * whole.objective.places // _CELLS_AT_ONCE
             for block in np.array_split(np.flatnonzero(rows), blocks):
                 yield block, (own := self.held.take(block)), own.values(found)
 
-    def scores(self, objective: Objective, offsets: Floats | None = None) -> Scores:
+    def scores(self, whole: Mapping) -> Scores:
         blocks, parts = [], []
-        for rows, own, values in self.values(objective, offsets):
+        for rows, own, values in self.values(whole):
             if len(rows) and self.map is not None:
                 # The halves decide only the order. A limit must be on the scale of the whole map.
-                final = own.values(self.mapping(objective, offsets))
+                final = own.values(whole)
                 values = np.interp(values, np.sort(values, axis=None), np.sort(final, axis=None))
             blocks.append(rows)
-            parts.append(objective.scores(values, own.votes, own.truth))
+            parts.append(whole.objective.scores(values, own.votes, own.truth))
         order = np.argsort(np.concatenate(blocks))
         return Scores._make(np.concatenate(part)[order] for part in zip(*parts, strict=True))
 
@@ -236,7 +236,7 @@ class Calibration:
     def holdout(self, objective: Objective, name: Any) -> Holdout:
         """``name`` gives a column's name."""
         calibrator = self.later or self.usual
-        blocks, _, values = zip(*calibrator.values(objective), strict=True)
+        blocks, _, values = zip(*calibrator.values(calibrator.mapping(objective)), strict=True)
         truth = calibrator.held.truth[np.concatenate(blocks)]
         scores = objective.report(np.concatenate(values), truth) if len(truth) else {}
         column = name(self.column) if self.column >= 0 else None

@@ -20,7 +20,7 @@ from hedgerow.models._calibration import REJECT
 from hedgerow.models._decisions import Decision, Decisions, decisions_of, read_lead
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Settings
-from hedgerow.models._targets import read_labels
+from hedgerow.models._targets import in_order, read_labels
 from hedgerow.models.objectives import Classes, Objective, Tags
 from hedgerow.models.objectives._base import doubt
 
@@ -147,18 +147,17 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         ``reject`` is the share of rows like them that ``is_unknown`` should flag.
         """
         reject = finite_number("reject", reject, below=1)
-        lead = (read_lead(self.vote_lead) or 0) if self._fitted().current.objective.places else 0
-        return self._calibrate(X, y, ids, reject, lead)
+        return self._calibrate(X, y, ids, reject, read_lead(self.vote_lead) or 0)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that are answered rightly."""
-        return float(super().score(X, self._in_order(y), sample_weight))
+        y = in_order(y, self._learner.current.objective.names)
+        return float(super().score(X, y, sample_weight))
 
     @property
     def classes_(self) -> Array:
         """The classes so far, sorted. For tags, their column numbers."""
-        objective = self._fitted(catches_up=False).current.objective
-        return cast("Classes | Tags", objective).classes.copy()
+        return cast("Classes | Tags", self._learner.current.objective).classes.copy()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -191,7 +190,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
 
 def _limits_by_class(decision: Decision, coverage: float) -> Floats:
-    objective = cast("Classes | Tags", decision.objective)
+    objective = cast("Classes | Tags", decision.mapping.objective)
     scores, truth = decision.scores.of_truth, decision.calibrator.held.truth
     if isinstance(objective, Classes):
         own = [scores[truth == number, 0] for number in objective.numbers]

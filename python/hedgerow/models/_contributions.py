@@ -1,17 +1,18 @@
 """What made a model's answers: its vote or its networks, and which columns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hedgerow._core import model as core
+from hedgerow._core.counting import Forest
+from hedgerow._core.reasons import representatives
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._decisions import Decision, Decisions
-from hedgerow.models._predictor import Predictor
-from hedgerow.models._rows import KeptRows
-from hedgerow.models.objectives import Numbers, Objective
+from hedgerow.models._fitted import Fitted
+from hedgerow.models.objectives import Numbers
 from hedgerow.tables._inputs import Inputs
 
 _POOL, _BACKGROUND_ROWS = 512, 32
@@ -22,25 +23,29 @@ _ROWS, _FEWEST_ROWS, _STEPS_A_ROW = 256, 32, 512
 _NONE = np.arange(0)
 
 
-@dataclass(frozen=True, eq=False)
 class Explainer:
     """A model as a function of `Inputs`, with its parameters as they were, and no corrections."""
 
-    objective: Objective
-    predictor: Predictor
-    decisions: Decisions
-    rows: KeptRows | None
-    seed: int
-    threads: int
+    def __init__(self, now: Fitted, decisions: Decisions, threads: int) -> None:
+        self.objective, self.predictor, self.decisions = now.objective, now.predictor, decisions
+        self._rows, self._seed, self.threads = now.rows, now.seed, threads
 
     @cached_property
     def background(self) -> tuple[Ints, Inputs]:
-        """The slots and the inputs of the rows that a row is compared with."""
-        assert self.rows is not None
-        pool = self.rows.sample(_POOL, self.seed)
-        points, weights = self.predictor.forest.points(pool), self.rows.info.weights[pool]
-        slots = pool[representatives(points, weights)]
-        return slots, self.predictor.encoder.inputs(self.rows.store.take(slots))
+        """The slots and the inputs of the rows that a row is compared with.
+
+        Chosen by kernel herding, they err about a fifth as much as a random sample of their size.
+        """
+        pool = self._rows.sample(_POOL, self._seed)
+        slots = pool[representatives(self.predictor.forest, pool, _BACKGROUND_ROWS)]
+        return slots, self.predictor.encoder.inputs(self._rows.store.take(slots))
+
+    def move_to(self, copy: Forest) -> None:
+        """From now on, read this copy of the forest, and none of the kept rows."""
+        _ = self.background
+        self.predictor = replace(self.predictor, forest=copy)
+        self.decisions = Decisions(self.predictor, self.decisions.each)
+        del self._rows
 
     @cached_property
     def _origins(self) -> list[Array]:
@@ -54,14 +59,14 @@ class Explainer:
     def values(self, inputs: Inputs, count: int) -> Floats:
         return self.decisions.native.answer(inputs, count, core.VALUES, self.threads)[0]
 
-    def sources(self, inputs: Inputs, points: Array, answers: Array, corrected: Ints) -> Any:
+    def sources(self, inputs: Inputs, answers: Array, corrected: Ints, points: Array) -> Any:
         """The columns of `CaseExplanation.sources`, after the answer."""
         objective, predictor = self.objective, self.predictor
         outputs = predictor.raw(inputs, len(answers), self.threads)
 
         def ask(decision: Decision, rows: Any) -> list[Floats]:
             raw, whole = outputs[rows], decision.mapping
-            given = None, points[rows], len(raw), decision.rule, self.threads
+            given = None, points[rows], len(raw), whole.rule, self.threads
             means, _, distances = predictor.forest.means(*given)
             share, alone = np.zeros(len(raw)), whole
             if (blend := whole.blend) is not None:
@@ -69,9 +74,9 @@ class Explainer:
                 if not isinstance(objective, Numbers):  # There, the two weights add up to 1.
                     share = share / np.maximum(share + vote, 1e-300)
                 only = np.array([1.0, 0.0])
-                alone = whole._replace(blend=replace(blend, far=only, near=only))
+                alone = replace(whole, blend=replace(blend, far=only, near=only))
             means = predictor.units.restore(means)
-            mappings = whole, whole._replace(blend=None), alone
+            mappings = whole, replace(whole, blend=None), alone
             return [share, *(x.apply(means, raw, distances) for x in mappings)]
 
         share, whole, vote, networks = self.decisions.joined(inputs, ask)
@@ -94,7 +99,17 @@ class Explainer:
             found |= dict.fromkeys(found.keys() & {"networks", "networks_probability"}, np.nan)
         return found | {"corrected": is_corrected}
 
-    def contributions(
+    def shapley(
+        self, inputs: Inputs, answers: Array, corrected: Ints
+    ) -> tuple[Floats, Floats, Ints]:
+        """As `_contributions` gives them, with their columns. None has a say in a corrected row."""
+        (base, parts), objective = self._contributions(inputs, answers), self.objective
+        if len(own := answers[corrected]):
+            values = objective.corrected(self.values(inputs.take(corrected), len(own)), own)
+            base[corrected], parts[corrected] = objective.explained(values, own), 0
+        return base, parts, self.columns
+
+    def _contributions(
         self, inputs: Inputs, answers: Array, turn: int = 0, turns: int = 0
     ) -> tuple[Floats, Floats]:
         """The base by row and output, and the contributions by row, output and one of `columns`.
@@ -109,57 +124,28 @@ class Explainer:
             answers = _NONE
         elif self.objective.places:
             answers = self.objective.columns[answers]
-        way = count <= _MOST_EXACT and not turns, self.seed + turn, self.threads
+        way = count <= _MOST_EXACT and not turns, self._seed + turn, self.threads
         return self.decisions.native.shapley(*rows, players, count, answers, *way)
 
     def importances(self) -> Floats:
         """Each column's share of the absolute contributions to the answers for some kept rows."""
-        assert self.rows is not None
         encoder, objective, size = self.predictor.encoder, self.objective, len(self.background[0])
         sums = np.zeros(encoder.schema_.width)
         width = max(count_cells(self.background[1]) // size, 1)
         count = max(min(_ROWS, _ROWS * _STEPS_A_ROW // width), _FEWEST_ROWS)
-        slots = self.rows.sample(count, self.seed + 1)
+        slots = self._rows.sample(count, self._seed + 1)
         turns = min(_BACKGROUND_ROWS // min(max(_STEPS_A_ROW // width, 1), size), len(slots), size)
         for turn in range(turns):
             own = slots[turn::turns]
-            inputs = encoder.inputs(self.rows.store.take(own))
+            inputs = encoder.inputs(self._rows.store.take(own))
             answers = objective.encode(objective.answers(self.values(inputs, len(own))))
-            sizes = np.abs(self.contributions(inputs, answers, turn, turns)[1])
+            sizes = np.abs(self._contributions(inputs, answers, turn, turns)[1])
             if (scale := self.predictor.units.scale) is not None:
                 sizes /= scale[:, None]
-            sums[self.columns] += self.rows.info.weights[own] @ sizes.sum(axis=1)
+            sums[self.columns] += self._rows.info.weights[own] @ sizes.sum(axis=1)
         return sums / (sums.sum() or 1)
 
 
 def count_cells(inputs: Inputs) -> int:
     """Without a sparse part's zeros."""
     return int(sum(part.size for part in inputs if part is not None))
-
-
-def representatives(points: Array, weights: Floats) -> Ints:
-    """A few of these rows, which are spread as all of them are. This is kernel herding.
-
-    As a background, they err about a fifth as much as a random sample of their size.
-    """
-    if len(points) <= _BACKGROUND_ROWS:
-        return np.arange(len(points))
-    # Sums of products of bytes are exact, so the choice does not depend on the BLAS.
-    exact: Array = points.astype(np.float32 if points.shape[1] <= 256 else np.float64)
-    kernel = exact @ exact.T
-    halves = kernel.diagonal() / 2
-    kernel -= halves
-    kernel -= halves[:, None]
-    kernel /= 1e-9 - kernel.mean()
-    np.exp(kernel, out=kernel)
-    wanted = np.einsum("ij,j->i", kernel, (weights / weights.sum()).astype(kernel.dtype))
-    sums = np.zeros(len(points))
-    chosen: list[int] = []
-    for turn in range(3 * _BACKGROUND_ROWS):  # Once all are chosen, the oldest is chosen again.
-        if len(chosen) == _BACKGROUND_ROWS:
-            sums -= kernel[chosen.pop(0)]
-        excess = sums - min(turn + 1, _BACKGROUND_ROWS) * wanted
-        excess[chosen] = np.inf
-        chosen.append(int(excess.argmin()))
-        sums += kernel[chosen[-1]]
-    return np.sort(chosen)

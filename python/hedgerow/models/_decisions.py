@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -16,7 +16,7 @@ from hedgerow._probabilities import ClassMap
 from hedgerow._types import Array, Floats
 from hedgerow.models._calibration import Calibrator
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._mapping import Mapping, Rule
+from hedgerow.models._mapping import Mapping
 from hedgerow.models._predictor import Predictor
 from hedgerow.models.objectives import Classes, Objective, Scores
 from hedgerow.tables._inputs import Inputs
@@ -26,22 +26,12 @@ from hedgerow.tables._inputs import Inputs
 class Decision:
     """For one calibrator's rows: how to vote, and what votes mean."""
 
-    objective: Objective
     calibrator: Calibrator
-    voting: Rule | None = None
-    offsets: Floats | None = None  # on the log odds of the classes
-
-    @cached_property
-    def rule(self) -> counting.VotingRule:
-        return counting.VotingRule(*self.voting or Rule())
-
-    @cached_property
-    def mapping(self) -> Mapping:
-        return self.calibrator.mapping(self.objective, self.offsets)
+    mapping: Mapping
 
     @cached_property
     def scores(self) -> Scores:
-        return self.calibrator.scores(self.objective, self.offsets)
+        return self.calibrator.scores(self.mapping)
 
 
 class Decisions:
@@ -70,8 +60,7 @@ class Decisions:
             "last_time": np.array([calibration.last_time]),
         }
         for kind, calibrator in calibration.calibrators().items():
-            decision = self.each[calibrator]
-            own = decision.mapping.arrays(self._units, decision.voting)
+            own = self.each[calibrator].mapping.arrays(self._units)
             arrays |= {f"{kind}.{name}": array for name, array in own.items()}
         return arrays
 
@@ -119,22 +108,23 @@ def decisions_of(
     if key != last_key:
         if check is not None:
             check(objective)
-        each = {
-            own: _class_decision(now, own, young, weight, read_lead(vote_lead))
-            if isinstance(objective, Classes)
-            else Decision(objective, own)
-            for own in predictor.calibration.calibrators().values()
-        }
+        each, lead = {}, read_lead(vote_lead)
+        for own in predictor.calibration.calibrators().values():
+            mapping = own.mapping(objective)
+            if isinstance(objective, Classes) and own.map is not None:
+                offsets = _offsets(now, objective, objective.for_columns(own.map), young, weight)
+                stop = predictor.lead if lead is None else lead
+                mapping = replace(mapping, offsets=offsets, lead=stop, is_automatic=lead is None)
+            each[own] = Decision(own, mapping)
         found = Decisions(predictor, each)
     predictor.memo[Decisions] = key, now.schedule, found
     return cast("Decisions", found)
 
 
-def _class_decision(
-    now: Fitted, calibrator: Calibrator, young: Array, weight: ClassWeight, lead: int | None
-) -> Decision:
-    classes = cast("Classes", now.objective)
-    found = classes.for_columns(cast("ClassMap", calibrator.map))
+def _offsets(
+    now: Fitted, classes: Classes, found: ClassMap, young: Array, weight: ClassWeight
+) -> Floats:
+    """On the log odds of the classes."""
     counts, known, young = (
         np.append(x, np.zeros(classes.places - len(x)))[classes.numbers]
         for x in (now.schedule.counts, now.schedule.trained_counts, young)
@@ -150,8 +140,4 @@ def _class_decision(
         sizes = np.where(counts > 0, counts, counts.max())  # An empty class is not a rare one.
         factors = class_factors(weight, classes.classes, sizes)
         offsets += np.log(np.maximum(factors / factors.max(), 1e-200))
-    logs = (found.biases + offsets) / found.slopes
-    factors = np.exp(np.maximum(logs - logs.max(), -600))
-    stop = now.predictor.lead if lead is None else lead
-    rule = Rule(classes.numbers, factors, found.floor, stop, lead is None)
-    return Decision(classes, calibrator, rule, offsets)
+    return offsets

@@ -9,13 +9,13 @@ import pandas as pd
 from hedgerow._arguments import whole_number
 from hedgerow._core import reasons as core
 from hedgerow._ids import id_codes
-from hedgerow._types import Array, Floats
+from hedgerow._types import Array, Floats, Ints
 from hedgerow._wording import counted
 from hedgerow.forest._explanation import Explanation
 from hedgerow.models._decisions import Decision
 from hedgerow.models._learner import Learner
 from hedgerow.models._query import Query
-from hedgerow.models._reasons import ALL, Reasons, Voters
+from hedgerow.models._reasons import ALL, Reasons
 from hedgerow.models._rows import read_ids
 from hedgerow.models._trees import plain_rule
 from hedgerow.models.objectives import Numbers
@@ -84,21 +84,20 @@ class CaseExplanation(Explanation):
         """
         n = whole_number("n", n, 1, 10**6)
         if n > self._read.get("frame", [0])[0]:
-            reasons = self._live(f"over {_COPIED} cases on a side")
-            found = reasons.voters(np.arange(len(self.answers)), n, with_cells=True)
-            self._read["frame"] = n, found[0], self._frame(*found)
-        depth, voters, frame = self._read["frame"]
-        return pd.DataFrame(
-            frame.copy() if n == depth else frame[voters.first(n)].reset_index(drop=True)
-        )
+            self._read["frame"] = n, *self._frame(n)
+        depth, ranks, frame = self._read["frame"]
+        return pd.DataFrame(frame.copy() if n == depth else frame[ranks < n].reset_index(drop=True))
 
-    def _frame(self, voters: Voters, ids: Array, labels: Array, own: pd.DataFrame) -> pd.DataFrame:
-        cases, votes = (total[voters.rows] for total in self._totals)
-        ours: dict[Any, Any] = {"row": voters.rows, "answer": self.answers[voters.rows]}
+    def _frame(self, n: int) -> tuple[Ints, pd.DataFrame]:
+        """With each voter's rank on its side."""
+        reasons = self._live(f"over {_COPIED} cases on a side")
+        found, ids, labels, own = reasons.voters(slice(None), n, with_cells=True)
+        cases, votes = (total[found["row"]] for total in self._totals)
+        ours: dict[Any, Any] = {"row": found["row"], "answer": self.answers[found["row"]]}
         if not self._is_numeric:
-            ours["side"] = pd.Series(["for", "against"]).array.take(voters.is_against)
-        ours |= {"id": ids, "label": labels, "weight": voters.weights}
-        ours |= {"distance": voters.distances, "cases": cases}
+            ours["side"] = pd.Series(["for", "against"]).array.take(found["is_against"])
+        ours |= {"id": ids, "label": labels, "weight": found["weight"]}
+        ours |= {"distance": found["distance"], "cases": cases}
         if self._is_numeric or votes.ndim > 1:
             ours["mean"] = votes
         else:
@@ -110,18 +109,23 @@ class CaseExplanation(Explanation):
                 while name in taken:
                     name = f"{name}_"
             names.append(name)
-        return pd.concat([_as_frame(ours), own], axis=1).set_axis(names, axis=1)
+        return found["rank"], pd.concat([_as_frame(ours), own], axis=1).set_axis(names, axis=1)
 
     def voters(self, row: int) -> pd.DataFrame:
         """Every stored row behind one answer: ``id``, ``label``, ``weight`` and ``distance``.
 
         The weightiest comes first. The weights sum to 1, and with the labels they give the vote.
         """
-        count = len(self.answers)
-        rows = np.array([whole_number("row", row, -count, count - 1) % count])
+        row = whole_number("row", row, -len(self.answers), len(self.answers) - 1)
+        rows = slice(row, row + 1 or None)
         found, ids, labels, _ = self._live("voters").voters(rows, ALL, with_cells=False)
-        order = np.lexsort((found.slots, found.distances, -found.weights))
-        parts = {"id": ids, "label": labels, "weight": found.weights, "distance": found.distances}
+        order = np.lexsort((found["slot"], found["distance"], -found["weight"]))
+        parts = {
+            "id": ids,
+            "label": labels,
+            "weight": found["weight"],
+            "distance": found["distance"],
+        }
         return _as_frame({name: part[order] for name, part in parts.items()})
 
     @property
@@ -164,12 +168,9 @@ class CaseExplanation(Explanation):
 
     def _shapley(self) -> Any:
         if "shapley" not in self._read:
-            found, ids = self._live("contributions").shapley()
-            (rows, outputs), width = found.base.shape, self._columns.width
-            parts, columns = (
-                found.contributions.reshape(rows * outputs, len(found.columns)),
-                found.columns,
-            )
+            base, parts, columns, ids = self._live("contributions").shapley()
+            (rows, outputs), width = base.shape, self._columns.width
+            parts = parts.reshape(base.size, len(columns))
             index: pd.Index = pd.RangeIndex(rows, name="row")
             if outputs > 1:
                 index = pd.MultiIndex.from_product([index, range(outputs)], names=["row", "output"])
@@ -178,11 +179,7 @@ class CaseExplanation(Explanation):
                 frame = frame.iloc[:, np.flatnonzero(parts.any(axis=0))]
             else:
                 frame = frame.reindex(columns=range(width), fill_value=0.0)
-            self._read["shapley"] = (
-                found.base.ravel(),
-                frame.rename(columns=self._columns.name),
-                ids,
-            )
+            self._read["shapley"] = base.ravel(), frame.rename(columns=self._columns.name), ids
         return self._read["shapley"]
 
     def _live(self, part: str) -> Reasons:
@@ -213,7 +210,7 @@ def explain(query: Query, learner: Learner) -> CaseExplanation:
 
     def ballots(decision: Decision, rows: Any) -> Any:
         own = points[rows]
-        return forest.ballots(None, own, len(own), decision.rule, query.threads)
+        return forest.ballots(None, own, len(own), decision.mapping.rule, query.threads)
 
     nodes, distances, weights = query.decide(now).joined(query.inputs, ballots)
     if objective.places:
@@ -224,8 +221,8 @@ def explain(query: Query, learner: Learner) -> CaseExplanation:
     means = units.restore(sums / np.maximum(cases, 1e-300)[..., None])
     cases *= units.weight
 
-    reasons = Reasons(query, learner, answers, [nodes, weights.copy()])
-    rows, own = reasons.corrected, reasons.corrections
+    reasons = Reasons(query, learner, answers, nodes, weights)
+    rows, own = reasons.corrected, reasons.corrections[reasons.corrected]
     slots[rows], distances[rows], weights[rows], cases[rows] = -1, np.inf, 0, 0
     slots[rows, 0], distances[rows, 0], weights[rows, 0], cases[rows, 0] = own, 0, 1, 1
     means[rows, 0] = 1 if objective.places else info.targets[own]

@@ -111,8 +111,8 @@ class Fitted:
         inputs, info = predictor.encoder.inputs(table), rows.info.take(rows.slots())
         points = predictor.projection.apply(inputs, len(table), threads)
         votes = predictor.votes(points, self.objective, threads)
-        novelties = predictor.novelty(inputs, votes)
-        votes = predictor.votes(points, self.objective, threads, lead) if lead else votes
+        novelties, is_early = predictor.novelty(inputs, votes), lead and self.objective.places
+        votes = predictor.votes(points, self.objective, threads, lead) if is_early else votes
         raw = predictor.raw(inputs, len(table), threads).astype(np.float32)
         return HeldOut(votes, info.targets, novelties, info.serials, -info.serials, raw)
 

@@ -1,7 +1,8 @@
 """A fitted model, and all the ways in which it changes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -85,6 +86,13 @@ class Learner:
             with self.lock.reading:
                 if self.stretch is None:
                     return action(self.current)
+
+    @contextmanager
+    def at_rest(self) -> Iterator[Fitted]:
+        """For a long look at all the rows, during which answers go on and updates wait."""
+        with self.lock.between_updates:
+            self.catch_up()
+            yield self.current
 
     def begin_stretch(self, decide: Decide, settings: Settings, X: Any, has_ids: bool) -> None:
         """Let the core take the next rows that are like the lone one in ``X``."""
@@ -192,7 +200,7 @@ class Learner:
     def _task(self, now: Fitted, rows: int, at: Schedule, settings: Settings) -> Task:
         """To learn the first so many kept rows."""
         slots, seed = now.rows.slots()[:rows], now.seed + at.seen
-        given = now.rows.store.take(slots), now.rows.info.take(slots), now.objective, settings
+        given = *now.rows.take(slots), now.objective, settings
         return Task(*given, seed, now.group_column, now.schedule.changed_at)
 
     def _train(self, draft: Fitted, settings: Settings) -> None:
@@ -208,7 +216,7 @@ class Learner:
         """The predictor has learned the first of the draft's rows."""
         rows, known, before = draft.rows, len(predictor.forest), draft.predictor.calibration
         if len(rest := np.arange(known, rows.size)):
-            new = NewRows.of(predictor, rows.store.take(rest), rows.info.take(rest), threads)
+            new = NewRows.of(predictor, *rows.take(rest), threads)
             predictor.update(_NONE, new.points, new.info, threads)
         has_grown = at.seen >= stream.GROWTH * draft.schedule.trained_at
         draft.new_values = NewValues({}, 1.0 if has_grown else draft.new_values.patience)
@@ -255,8 +263,8 @@ class Learner:
             draft = replace(self.current)
             info, slots = draft.rows.info, _found(draft.rows, ids)
             names, serials = info.ids[slots].tolist(), info.serials[slots]
-            if len(slots):
-                draft.objective = draft.objective.without(info.targets, slots, info.weights)
+            rows_of = draft.predictor.forest.rows_of
+            draft.objective = draft.objective.without(info.targets[slots], rows_of)
             if (rows := draft.calibration_rows) is not None and len(own := _found(rows, ids)):
                 names += rows.info.ids[own].tolist()
                 serials = np.r_[serials, rows.info.serials[own]]
@@ -264,8 +272,9 @@ class Learner:
                 draft.calibration_rows = rest if rest.count else None
             if names:
                 remove_traces(draft, slots, serials, None)
-                empty = draft.rows.store.take(_NONE), info.take(_NONE), _NONE
-                self._change(draft, slots, NewRows(*empty), settings.threads)
+                self._change(
+                    draft, slots, NewRows(*draft.rows.take(_NONE), _NONE), settings.threads
+                )
             return len(set(names))
 
     def rebuild(self, settings: Settings) -> None:
@@ -294,9 +303,8 @@ class Learner:
                 now.predictor, now.corrections = predictor, None
 
     def state(self) -> dict[str, Any]:
-        with self.lock.between_updates:
-            self.catch_up()
-            return to_state(self.current)
+        with self.at_rest() as now:
+            return to_state(now)
 
 
 def _must_train(draft: Fitted, new: NewRows, due: int, removed: int, threads: int) -> bool:

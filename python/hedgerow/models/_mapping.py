@@ -1,65 +1,71 @@
 """A fitted map and blend, as the arrays that cpp/model/calibrator.hpp applies."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from hedgerow._core import counting
 from hedgerow._core import model as core
 from hedgerow._probabilities import ClassMap
 from hedgerow._types import Array, Floats
 from hedgerow.models._blend import Blend
 from hedgerow.models._links import ClassLink, NumberLink
 from hedgerow.models._trees import Units
-from hedgerow.models.objectives import Objective
+from hedgerow.models.objectives import Classes, Objective
 
 _NONE = np.zeros(0)
 
 
-class Rule(NamedTuple):
-    """How the trees vote on classes. See VotingRule in cpp/counting/voting.hpp."""
-
-    labels: Array = _NONE
-    factors: Floats = _NONE
-    floor: float = 0.0
-    lead: float = 0.0
-    is_automatic: bool = False
-
-
-class Mapping(NamedTuple):
-    """From a vote and the networks' outputs to values."""
+@dataclass(frozen=True, eq=False)
+class Mapping:
+    """How the trees vote, and the way from their vote and the networks' outputs to values."""
 
     objective: Objective
     map: ClassMap | None  # by class number
     blend: Blend | None = None
-    offsets: Floats | None = None  # on the log odds of the classes
+    offsets: Floats | float = 0.0  # on the log odds of the classes
+    lead: float = 0.0
+    is_automatic: bool = False
+
+    @cached_property
+    def voting(self) -> tuple[Any, ...]:
+        """The fields of VotingRule in cpp/counting/voting.hpp."""
+        if not isinstance(self.objective, Classes) or self.map is None:
+            return _NONE, _NONE, 0.0, 0.0, False
+        found = self.objective.for_columns(self.map)
+        logs = (found.biases + self.offsets) / found.slopes
+        factors = np.exp(np.maximum(logs - logs.max(), -600))
+        return self.objective.numbers, factors, found.floor, self.lead, self.is_automatic
+
+    @cached_property
+    def rule(self) -> counting.VotingRule:
+        return counting.VotingRule(*self.voting)
 
     def apply(self, means: Floats, raw: Array, distances: Floats) -> Floats:
         """``means`` are in the targets' own units."""
         arrays = self.arrays(Units(np.zeros(means.shape[1]), np.ones(means.shape[1]), 1.0))
         return core.calibrate(arrays, means, _NONE if self.blend is None else raw, distances)
 
-    def arrays(self, units: Units, rule: Rule | None = None) -> dict[str, Array]:
-        objective, found, blend, offsets = self
-        link, factors = blend.link if blend else None, _NONE
+    def arrays(self, units: Units) -> dict[str, Array]:
+        objective, blend, offsets = self.objective, self.blend, self.offsets
+        labels, vote_factors, _, lead, is_automatic = self.voting
+        link = blend.link if blend else None
+        factors: Any = _NONE
         floor, slopes, biases = 0.0, units.scale, units.center
-        if found is not None:
-            found = objective.for_columns(found)
+        if self.map is not None:
+            found = objective.for_columns(self.map)
             floor, slopes, biases = found.floor, found.slopes, found.biases
-            if offsets is not None and offsets.any():  # They come last, after any blend.
+            if np.any(offsets):  # They come last, after any blend.
                 biases, factors = (biases, np.exp(offsets)) if blend else (biases + offsets, _NONE)
-        if rule is None:
-            labels = np.arange(np.count_nonzero(objective.columns >= 0))
-            rule = Rule(labels, np.ones(len(labels)))
         is_exponential = link is not None and link.loss.name == "tweedie"
-        wholes = {
-            "kinds": [objective.TASK, is_exponential, rule.is_automatic],
-            "labels": rule.labels,
-        }
+        wholes = {"kinds": [objective.TASK, is_exponential, is_automatic], "labels": labels}
         reals = {
-            "settings": [floor, rule.lead],
+            "settings": [floor, lead],
             "slopes": slopes,
             "biases": biases,
-            "vote_factors": rule.factors,
+            "vote_factors": vote_factors,
             "factors": factors,
             "blend": _NONE if blend is None else [*blend.far, *blend.near, blend.reach],
         }

@@ -14,7 +14,7 @@ from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT
 from hedgerow.models._predictor import Settings
 from hedgerow.models._quantiles import quantiles_of
-from hedgerow.models._targets import read_numbers
+from hedgerow.models._targets import in_order, read_numbers
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.models.objectives._shape import LOSSES, check_signs
 
@@ -83,7 +83,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
     @property
     def loss_(self) -> str:
         """The loss that the model was last trained by."""
-        return self._fitted().current.predictor.units.loss
+        return self._learner.current.predictor.units.loss
 
     def calibrate(self, X: Any, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
         """Take the intervals' rates from these new rows, as the classifier does."""
@@ -91,7 +91,8 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R², averaged over the outputs."""
-        return float(super().score(X, self._in_order(y), sample_weight))
+        y = in_order(y, self._learner.current.objective.names)
+        return float(super().score(X, y, sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from hedgerow._ids import as_ids, id_array
+from hedgerow._ids import as_ids
 from hedgerow._records import from_state, to_state
 from hedgerow._types import Array, Ints
 from hedgerow._wording import show
@@ -67,6 +67,9 @@ class KeptRows:
         """Slots at random, whatever empty ones lie between them."""
         places = np.random.default_rng(seed).choice(self.count, min(size, self.count), False)
         return places if self.count == self.size else self.slots()[places]
+
+    def take(self, slots: Ints) -> tuple[Table, RowInfo]:
+        return self.store.take(slots), self._columns.take(slots)
 
     def table(self) -> Table:
         return self.store.take(self.slots())
@@ -151,7 +154,7 @@ def _grown(column: Array, capacity: int) -> Array:
 
 def read_ids(ids: Any, count: int | None = None) -> Array:
     """Ids as an array. Those that name ``count`` rows must differ."""
-    names = id_array(as_ids(ids, count))
+    names = as_ids(ids, count)
     if count is not None and len(set(listed := names.tolist())) < count:
         first: dict[Any, int] = {}
         row = next(row for row, name in enumerate(listed) if first.setdefault(name, row) != row)

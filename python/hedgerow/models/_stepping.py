@@ -43,7 +43,7 @@ def begin_stretch(
     if not (native and is_plain and is_single and rows.count) or room < 1 or now.rebuild:
         return None
     usual, *others = decide(now).each.values()
-    rule = None if others or predictor.networks else usual.rule
+    rule = None if others or predictor.networks else usual.mapping.rule
     ids, dtype = rows.index if has_ids else None, None if names else X.dtype
     terms = _Terms(tuple(names or ()), dtype, ids, settings.drift, room)
     return core.Stepper(lock, now, native, rule, terms)

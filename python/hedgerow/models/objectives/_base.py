@@ -1,5 +1,6 @@
 """What the objectives share."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -45,11 +46,8 @@ class Targets:
         """With the classes of these targets too."""
         return self
 
-    def without(self, targets: Array, removed: Array, weights: Array) -> Self:
-        """Without the classes that only the ``removed`` ones of these targets have.
-
-        Targets with the weight 0 are gone already.
-        """
+    def without(self, removed: Array, rows_of: Callable[[int], int]) -> Self:
+        """Without the classes of which these targets are all the rows."""
         return self
 
     def units(self, kept: Array, weight: float, loss: str) -> Units:

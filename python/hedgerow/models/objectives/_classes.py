@@ -1,5 +1,7 @@
 """One class for each row."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -55,15 +57,11 @@ class Classes(Targets):
         numbers = np.insert(self.numbers, places - ranks, self.places + ranks)
         return type(self)(classes, self.places + len(places), numbers)
 
-    def without(self, targets: Array, removed: Array, weights: Array) -> Self:
-        gone, is_kept = np.unique(targets[removed]), weights > 0
-        is_kept[removed] = False
-        # The first rows nearly always show that a class stays.
-        for rows in (slice(1000), slice(None)):
-            gone = np.setdiff1d(gone, targets[rows][is_kept[rows]]) if len(gone) else gone
-        stays = ~np.isin(self.numbers, gone)
-        if stays.all():
+    def without(self, removed: Array, rows_of: Callable[[int], int]) -> Self:
+        gone = [x for x, count in Counter(removed.tolist()).items() if count == rows_of(x)]
+        if not gone:
             return self
+        stays = ~np.isin(self.numbers, gone)
         return replace(self, classes=self.classes[stays], numbers=self.numbers[stays])
 
     def encode(self, y: Array) -> Array:
