@@ -141,13 +141,27 @@ std::string RootedTree::describe(NodeId node) const {
   return names()[node].empty() ? "node " + std::to_string(node) : quote(names()[node]);
 }
 
-void RootedTree::require_lengths() const {
-  if (summary_.missing > 0) {
-    refuse("the length above ", describe(summary_.first_missing), " is missing");
+void RootedTree::require_lengths(bool fills, bool clamps) const {
+  const auto lengths = [](std::size_t count) { return count == 1 ? " length" : " lengths"; };
+  if (const std::size_t count = summary_.missing; count > 0 && !fills) {
+    refuse("inference needs every branch length, but found ", count, " missing", lengths(count),
+           ", the first above ", describe(summary_.first_missing),
+           ". Pass default_length= to fill them in");
   }
-  if (summary_.negative > 0) {
-    refuse("the length above ", describe(summary_.most_negative), " is negative");
+  if (const std::size_t count = summary_.negative; count > 0 && !clamps) {
+    refuse("branch lengths must not be negative, but found ", count, " negative", lengths(count),
+           ", down to ", lengths_[summary_.most_negative], " above ",
+           describe(summary_.most_negative), ". Pass clamp_negative=True to treat them as 0");
   }
+}
+
+RootedTree RootedTree::with_usable_lengths(bool clamps, std::optional<double> fill,
+                                           Job& job) const {
+  require_lengths(fill.has_value(), clamps);
+  Column<double> usable(lengths());
+  for (double& length : usable)
+    length = std::isnan(length) ? fill.value_or(0) : std::max(length, 0.0);
+  return with_lengths(std::move(usable), job);
 }
 
 }  // namespace hedgerow::bayes

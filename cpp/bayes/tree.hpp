@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,7 +55,10 @@ class RootedTree {
   // The node's name or number, for a message.
   std::string describe(NodeId node) const;
   // Throws std::invalid_argument if a length is missing or negative.
-  void require_lengths() const;
+  void require_lengths() const { require_lengths(false, false); }
+  // A tree whose missing lengths are `fill`, and whose negative ones are 0 if `clamps`. Throws as
+  // above for any that are left.
+  RootedTree with_usable_lengths(bool clamps, std::optional<double> fill, Job& job) const;
 
   // Calls `visit(node)` for all nodes but the root, parents first. `work` is a visit's rough cost.
   template <class Visit>
@@ -78,6 +82,7 @@ class RootedTree {
   };
 
   RootedTree(std::shared_ptr<const Shape> shape, Column<double> lengths, Job& job);
+  void require_lengths(bool fills, bool clamps) const;
   static std::shared_ptr<const Shape> make_shape(Column<NodeId> parent, Names names, Job& job);
 
   template <class Visit>

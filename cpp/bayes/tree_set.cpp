@@ -1,6 +1,7 @@
 #include "bayes/tree_set.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include "bayes/clades.hpp"
@@ -25,6 +26,14 @@ TreeSet::TreeSet(std::vector<const RootedTree*> trees, std::vector<double> weigh
   if (trees_.empty() || weights_.size() != size() || std::ranges::count(trees_, nullptr) > 0) {
     throw std::invalid_argument("there must be a tree, and a weight for each");
   }
+  if (size() == 1) weights_[0] = 1;
+  const double largest = std::ranges::max(weights_);
+  if (!(largest > 0)) {
+    throw std::invalid_argument("some tree must have a weight above 0, but every one has [&W 0]");
+  }
+  for (double& weight : weights_) weight /= largest;  // So that the sum is finite.
+  const double total = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+  for (double& weight : weights_) weight /= total;
   const auto wanted = tree(0).leaves();
   for (std::size_t index = 1; index < size(); ++index) {
     if (const std::size_t count = tree(index).leaves().size(); count != wanted.size()) {
@@ -33,6 +42,25 @@ TreeSet::TreeSet(std::vector<const RootedTree*> trees, std::vector<double> weigh
     }
     leaves_[index] = by_name(index, wanted, true, job);
   }
+}
+
+double TreeSet::mean(std::span<const double> values) const {
+  double sum = 0;
+  for (std::size_t i = 0; i < size(); ++i) sum += weights_[i] > 0 ? weights_[i] * values[i] : 0;
+  return sum;
+}
+
+double TreeSet::median(std::span<const double> values) const {
+  std::vector<std::size_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return values[i]; });
+  const auto at = [&](double share) {
+    std::size_t place = 0;
+    while (place + 1 < size() && (share -= weights_[order[place]]) > 0) ++place;
+    return values[order[place]];
+  };
+  const double low = at(0.5 - 1e-9), high = at(0.5 + 1e-9);
+  return low == high ? low : (low + high) / 2;
 }
 
 std::vector<NodeId> TreeSet::by_name(std::size_t index, std::span<const NodeId> nodes,

@@ -1,10 +1,11 @@
 // Ids and labels as Python's objects, and the map from votes on labels to their probabilities.
+#include "bindings/labels.hpp"
+
 #include <pybind11/stl.h>
 
 #include <algorithm>
 #include <string>
 
-#include "bindings/common.hpp"
 #include "model/class_map.hpp"
 
 namespace hedgerow::bindings {
@@ -55,12 +56,19 @@ py::object id_array(py::object ids) {
 }
 
 // Each value's number among the distinct ones, and those in the order of their first appearance.
+// A list, a set or an array counts as the tuple of its members.
 py::tuple factorize(const py::list& values) {
   const py::dict known;
   std::vector<std::int64_t> codes;
   codes.reserve(values.size());
-  for (const py::handle value : values) {
+  for (const py::handle given : values) {
     hear_signals(codes.size());
+    auto value = py::reinterpret_borrow<py::object>(given);
+    if (!py::isinstance<py::str>(value) &&
+        (py::isinstance<py::list>(value) || py::isinstance<py::anyset>(value) ||
+         py::isinstance<py::array>(value))) {
+      value = py::tuple(value);
+    }
     PyObject* code = PyDict_GetItemWithError(known.ptr(), value.ptr());
     if (PyErr_Occurred() != nullptr) throw py::error_already_set();
     codes.push_back(code == nullptr ? static_cast<std::int64_t>(known.size())
@@ -87,11 +95,24 @@ py::tuple fit_class_map(const py::object& votes, const Ints& truth, const Array<
 }
 
 void bind(py::module_& module) {
-  module.def("id_array", &id_array).def("factorize", &factorize);
+  module.def("id_array", &id_array).def("factorize", &factorize).def("is_missing", &is_missing);
   module.def("fit_class_map", &fit_class_map);
 }
 
 const Area area("labels", &bind);
 
 }  // namespace
+
+bool is_missing(py::handle value) {
+  if (py::isinstance<py::array>(value)) return value.is(numpy("ma").attr("masked"));
+  // Not `not_equal`, which takes an object to equal itself.
+  PyObject* differs = PyObject_RichCompare(value.ptr(), value.ptr(), Py_NE);
+  const int truth = differs == nullptr ? -1 : PyObject_IsTrue(differs);
+  Py_XDECREF(differs);
+  if (truth >= 0) return truth == 1 || value.is_none();
+  if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw py::error_already_set();
+  PyErr_Clear();
+  return true;  // pandas.NA has no truth value.
+}
+
 }  // namespace hedgerow::bindings

@@ -1,6 +1,9 @@
+#include "bindings/rooted_tree.hpp"
+
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <tuple>
 
@@ -9,7 +12,7 @@
 #include "bayes/newick.hpp"
 #include "bayes/tree_file.hpp"
 #include "bayes/writing.hpp"
-#include "bindings/common.hpp"
+#include "bindings/labels.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -18,10 +21,18 @@ using bayes::NodeId;
 using bayes::NodeNames;
 using bayes::RootedTree;
 
+// The members of `TreeNotes`.
+using Notes = std::tuple<double, std::optional<double>, std::string>;
+
+template <class... Values>
+[[noreturn]] void refuse(const char* format, const Values&... values) {
+  throw py::value_error(std::string(py::str(format).format(values...)));
+}
+
 // A read-only view that keeps the tree alive.
 template <auto kMember>
 py::array view_of(const py::object& self) {
-  const auto values = (self.cast<const RootedTree&>().*kMember)();
+  const auto values = (self.cast<const PyTree&>().tree.*kMember)();
   py::array array(static_cast<py::ssize_t>(values.size()), values.data(), self);
   array.attr("setflags")(false);
   return array;
@@ -35,28 +46,103 @@ std::string_view utf8_of(py::handle text) {
   return {data, static_cast<std::size_t>(size)};
 }
 
-bayes::Names to_names(const py::list& names, Job& job) {
+// The tree would check the numbers too, but narrowing them could hide a wrong one.
+template <class Number>
+Column<NodeId> narrowed(const py::array& parent) {
+  const auto numbers = parent.cast<Array<Number>>();
+  Column<NodeId> nodes(view(numbers).size());
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    const auto above = static_cast<double>(view(numbers)[node]);
+    if (!(above >= -1 && above < static_cast<double>(nodes.size()) && above == std::floor(above))) {
+      refuse("parent must hold -1 or node numbers below {}, got {} at {}", nodes.size(),
+             parent.attr("item")(node), node);
+    }
+    nodes[node] = static_cast<NodeId>(above);
+  }
+  return nodes;
+}
+
+Column<NodeId> to_parents(const py::array& parent) {
+  if (parent.ndim() != 1) {
+    refuse("parent must have one dimension, got shape {}", parent.attr("shape"));
+  }
+  if (parent.size() == 0 || std::cmp_greater(parent.size(), bayes::kMaxNodes)) {
+    refuse("parent must describe 1 to {:,} nodes, got {:,}", bayes::kMaxNodes, parent.size());
+  }
+  if (py::isinstance<py::array_t<NodeId>>(parent)) {
+    return Column<NodeId>(view(parent.cast<Array<NodeId>>()));
+  }
+  return parent.dtype().kind() == 'i' ? narrowed<std::int64_t>(parent) : narrowed<double>(parent);
+}
+
+// From one for each node, or one for all.
+Column<double> to_lengths(const py::array& lengths, std::size_t nodes) {
+  if (lengths.ndim() == 0) return Column<double>(nodes, lengths.attr("item")().cast<double>());
+  if (lengths.ndim() != 1 || std::cmp_not_equal(lengths.size(), nodes)) {
+    refuse("lengths must have one entry for each of the {} nodes, got shape {}", nodes,
+           lengths.attr("shape"));
+  }
+  return Column<double>(view(lengths.cast<Array<double>>()));
+}
+
+py::str text_of(py::handle name) {
+  if (py::isinstance<py::bytes>(name)) return name.attr("decode")();
+  return !PyUnicode_CheckExact(name.ptr()) && is_missing(name) ? py::str() : py::str(name);
+}
+
+// From one for each node, or for each leaf.
+bayes::Names to_names(const py::list& names, std::span<const NodeId> parent, Job& job) {
+  std::vector<bool> is_named(parent.size(), true);
+  if (names.size() != parent.size()) {
+    for (const NodeId above : parent) {
+      if (above >= 0 && std::cmp_less(above, parent.size())) is_named[above] = false;
+    }
+    const auto leaves = std::count(is_named.begin(), is_named.end(), true);
+    if (std::cmp_not_equal(leaves, names.size())) {
+      refuse(
+          "names must have one entry for each of the {} nodes, or for each of the {} leaves, "
+          "got {}",
+          parent.size(), leaves, names.size());
+    }
+  }
   Pacer pacer(job);
   bayes::Names stored;
-  NodeId node = 0;
-  for (const py::handle name : names) {
+  for (std::size_t node = 0, next = 0; node < parent.size(); ++node) {
     pacer.step();
-    stored.set(node++, utf8_of(name));
+    if (is_named[node]) stored.set(static_cast<NodeId>(node), utf8_of(text_of(names[next++])));
   }
   return stored;
 }
 
-RootedTree make_tree(const Array<NodeId>& parent, const Array<double>& lengths,
-                     const py::list& names) {
+PyTree make_tree(const py::array& parent, const py::array& lengths,
+                 const std::optional<py::list>& names, std::optional<Notes> given) {
   Job job = make_job(1);
-  bayes::Names stored = to_names(names, job);
+  Column<NodeId> parents = to_parents(parent);
+  Column<double> branches = to_lengths(lengths, parents.size());
+  bayes::Names stored = names ? to_names(*names, parents, job) : bayes::Names();
+  std::optional<bayes::TreeNotes> notes;
+  if (given) notes = {std::get<0>(*given), std::get<1>(*given), std::move(std::get<2>(*given))};
   const py::gil_scoped_release release;
-  return {Column<NodeId>(view(parent)), Column<double>(view(lengths)), std::move(stored), job};
+  return {{std::move(parents), std::move(branches), std::move(stored), job}, std::move(notes)};
 }
 
-RootedTree with_lengths(const RootedTree& tree, const Array<double>& lengths) {
-  return run_job(1, {},
-                 [&](Job& job) { return tree.with_lengths(Column<double>(view(lengths)), job); });
+PyTree with_lengths(const PyTree& self, const py::array& lengths) {
+  Column<double> branches = to_lengths(lengths, self.tree.size());
+  const auto make = [&](Job& job) { return self.tree.with_lengths(std::move(branches), job); };
+  return {run_job(1, {}, make), self.notes};
+}
+
+// Nothing if they are usable as they are.
+std::optional<PyTree> with_usable_lengths(const PyTree& self, bool clamps,
+                                          std::optional<double> fill) {
+  if (self.tree.summary().missing == 0 && self.tree.summary().negative == 0) return {};
+  const auto make = [&](Job& job) { return self.tree.with_usable_lengths(clamps, fill, job); };
+  return PyTree{run_job(1, {}, make), self.notes};
+}
+
+std::optional<Notes> notes_of(const PyTree& self) {
+  if (!self.notes) return {};
+  return Notes(self.notes->weight, self.notes->root_length, self.notes->comments);
 }
 
 template <class NameOf>
@@ -72,56 +158,57 @@ py::list list_names(const Array<NodeId>& nodes, const NameOf& name_of) {
   return names;
 }
 
-py::list names_of(const RootedTree& tree, const Array<NodeId>& nodes) {
-  return list_names(nodes, [&](NodeId node) { return tree.names()[node]; });
+py::list names_of(const PyTree& self, const Array<NodeId>& nodes) {
+  return list_names(nodes, [&](NodeId node) { return self.tree.names()[node]; });
 }
 
-// `name_of(i)` gives each of `count` names.
-template <class Index, class NameOf>
-py::array_t<NodeId> find_all(const Index& tree, std::size_t count, const NameOf& name_of) {
+// Among the names that results show. Each key counts as its `str`, since a table reader turns names
+// such as 17 into numbers.
+py::array_t<NodeId> find(const PyTree& self, const py::list& keys) {
   constexpr std::size_t kBlock = 4096;
   Job job = make_job(1);
-  std::vector<NodeId> nodes(count);
-  std::vector<std::string_view> wanted;
-  for (std::size_t first = 0; first < count; first += kBlock) {
+  std::vector<NodeId> nodes(keys.size());
+  for (std::size_t first = 0; first < nodes.size(); first += kBlock) {
     job.checkpoint();
-    wanted.resize(std::min(kBlock, count - first));
-    for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = name_of(first + i);
-    tree.find(wanted, std::span(nodes).subspan(first, wanted.size()));
+    std::vector<py::str> texts;
+    std::vector<std::string_view> wanted(std::min(kBlock, nodes.size() - first));
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      wanted[i] = utf8_of(texts.emplace_back(py::handle(keys[first + i])));
+    }
+    self.shown().find(wanted, std::span(nodes).subspan(first, wanted.size()));
   }
   return to_array(std::move(nodes));
 }
 
-template <class Index>
-py::array_t<NodeId> find(const Index& tree, const py::list& names) {
-  return find_all(tree, names.size(), [&](std::size_t i) { return utf8_of(names[i]); });
+// As `find`, but a support value is found too.
+NodeId index_of(const PyTree& self, std::string_view name) {
+  NodeId node = bayes::kNoNode;
+  self.tree.find({&name, 1}, {&node, 1});
+  if (node == bayes::kNoNode) self.shown().find({&name, 1}, {&node, 1});
+  return node;
 }
 
-std::string to_newick(const RootedTree& tree) {
-  return run_job(1, {}, [&](Job& job) { return bayes::write_newick(tree, job); });
+std::string to_newick(const PyTree& self) {
+  return run_job(1, {}, [&](Job& job) { return bayes::write_newick(self.tree, job); });
 }
 
-NodeId common_ancestor(const RootedTree& tree, const Array<NodeId>& nodes) {
-  return run_job(1, {}, [&](Job& job) { return bayes::common_ancestor(tree, view(nodes), job); });
+NodeId common_ancestor(const PyTree& self, const Array<NodeId>& nodes) {
+  return run_job(1, {},
+                 [&](Job& job) { return bayes::common_ancestor(self.tree, view(nodes), job); });
 }
 
-NodeNames make_names(const RootedTree& tree, bool from_text) {
-  return run_job(1, {}, [&](Job& job) { return NodeNames(tree, from_text, job); });
-}
-
-// The members of `TraitAnswers`, and of `TreeNotes`.
+// The members of `TraitAnswers`.
 using Trait =
     std::tuple<std::string, std::vector<std::string>, Array<bayes::ClassId>, Array<double>>;
-using Notes = std::tuple<double, std::optional<double>, std::string>;
 
-py::bytes write_answers(const NodeNames& names, Notes given, const std::vector<Trait>& traits,
+py::bytes write_answers(const PyTree& self, const std::vector<Trait>& traits,
                         const Array<double>& support, const std::string& kind) {
   using bayes::Format;
   const Format format = kind == "nexus" ? Format::kNexus
                         : kind == "nhx" ? Format::kNhx
                                         : Format::kAuspice;
-  const bayes::TreeNotes notes{std::get<0>(given), std::get<1>(given),
-                               std::move(std::get<2>(given))};
+  const NodeNames& names = self.shown();
+  const bayes::TreeNotes notes = self.notes.value_or(bayes::TreeNotes());
   bayes::TreeAnswers answers{{}, view(support)};
   for (const auto& [name, classes, predicted, values] : traits) {
     answers.traits.push_back({name, classes, view(predicted), view(values)});
@@ -131,23 +218,30 @@ py::bytes write_answers(const NodeNames& names, Notes given, const std::vector<T
   });
 }
 
-std::pair<std::vector<RootedTree>, py::list> read_trees(const Array<std::uint8_t>& text,
-                                                        std::size_t wanted) {
+std::vector<PyTree> read_trees(const Array<std::uint8_t>& text, std::size_t wanted) {
   const auto bytes = view(text);
   std::vector<bayes::TreeNotes> notes;
   std::vector<RootedTree> trees = run_job(1, {}, [&](Job& job) {
     return bayes::read_trees({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, wanted,
                              job, &notes);
   });
-  py::list listed;
-  for (bayes::TreeNotes& own : notes) {
-    listed.append(py::make_tuple(own.weight, own.root_length, std::exchange(own.comments, {})));
+  std::vector<PyTree> noted;
+  noted.reserve(trees.size());
+  for (std::size_t i = 0; i < trees.size(); ++i) {
+    noted.push_back({std::move(trees[i]), std::move(notes[i])});
   }
-  return {std::move(trees), std::move(listed)};
+  return noted;
 }
 
-py::tuple read_linkage(const Array<double>& matrix) {
-  const py::ssize_t nodes = matrix.size() / 4 * 2 + 1;
+py::tuple read_linkage(const py::array& given) {
+  if (given.ndim() != 2 || given.shape(1) != 4) {
+    refuse("Z must have shape (leaves - 1, 4), as from SciPy, got {}", given.attr("shape"));
+  }
+  const py::ssize_t nodes = 2 * given.shape(0) + 1;
+  if (std::cmp_greater(nodes, bayes::kMaxNodes)) {
+    refuse("Z must describe at most {:,} nodes, got {:,}", bayes::kMaxNodes, nodes);
+  }
+  const auto matrix = given.cast<Array<double>>();
   py::array_t<NodeId> parent(nodes);
   py::array_t<double> lengths(nodes);
   const auto out = std::pair(writable(parent), writable(lengths));
@@ -156,38 +250,34 @@ py::tuple read_linkage(const Array<double>& matrix) {
 }
 
 void bind(py::module_& module) {
-  module.attr("MAX_NODES") = bayes::kMaxNodes;
   module.attr("MAX_TREES") = bayes::kMaxTrees;
   module.attr("AMBIGUOUS") = bayes::NameIndex::kAmbiguous;
 
-  py::class_<bayes::LengthSummary>(module, "LengthSummary")
-      .def_readonly("missing", &bayes::LengthSummary::missing)
-      .def_readonly("negative", &bayes::LengthSummary::negative)
-      .def_readonly("first_missing", &bayes::LengthSummary::first_missing)
-      .def_readonly("most_negative", &bayes::LengthSummary::most_negative);
-
-  py::class_<RootedTree>(module, "Tree")
+  py::class_<PyTree>(module, "Tree")
       .def(py::init(&make_tree))
-      .def("__len__", &RootedTree::size)
-      .def_property_readonly("root", &RootedTree::root)
+      .def("__len__", [](const PyTree& self) { return self.tree.size(); })
+      .def_property_readonly("root", [](const PyTree& self) { return self.tree.root(); })
       .def_property_readonly("parent", &view_of<&RootedTree::parent>)
       .def_property_readonly("lengths", &view_of<&RootedTree::lengths>)
       .def_property_readonly("leaves", &view_of<&RootedTree::leaves>)
-      .def_property_readonly("summary", &RootedTree::summary)
-      .def_property_readonly("nbytes", &RootedTree::bytes)
-      .def_property_readonly("named", [](const RootedTree& tree) { return !tree.names().empty(); })
-      .def("describe", &RootedTree::describe)
+      .def_property_readonly("missing",
+                             [](const PyTree& self) { return self.tree.summary().missing; })
+      .def_property_readonly("nbytes", [](const PyTree& self) { return self.tree.bytes(); })
+      .def_property_readonly("named", [](const PyTree& self) { return !self.tree.names().empty(); })
+      .def_property_readonly("weight", &PyTree::weight)
+      .def_property_readonly("notes", &notes_of)
+      .def("describe", [](const PyTree& self, NodeId node) { return self.tree.describe(node); })
       .def("names_of", &names_of)
-      .def("find", &find<RootedTree>)
+      .def("shown_names",
+           [](const PyTree& self, const Array<NodeId>& nodes) {
+             return list_names(nodes, self.shown());
+           })
+      .def("find", &find)
+      .def("index", &index_of)
       .def("with_lengths", &with_lengths)
+      .def("with_usable_lengths", &with_usable_lengths)
       .def("common_ancestor", &common_ancestor)
-      .def("to_newick", &to_newick);
-
-  py::class_<NodeNames>(module, "NodeNames")
-      .def(py::init(&make_names), py::keep_alive<1, 2>())
-      .def("of", [](const NodeNames& self,
-                    const Array<NodeId>& nodes) { return list_names(nodes, self); })
-      .def("find", &find<NodeNames>)
+      .def("to_newick", &to_newick)
       .def("write", &write_answers);
 
   module.def("read_trees", &read_trees).def("read_linkage", &read_linkage);

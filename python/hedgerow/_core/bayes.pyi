@@ -1,16 +1,19 @@
-from typing import Any, Literal
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow._core.rooted_tree import NodeNames, Tree
+from hedgerow._core.rooted_tree import Tree
+
+_Nodes: TypeAlias = NDArray[np.int32]
+_Floats: TypeAlias = NDArray[np.float64]
 
 MAX_CLASSES: int
 MAX_MATRIX_CLASSES: int
 
-class LabelValues:
+class Labeled:
     def __init__(
-        self, classes: NDArray[np.int32], offsets: NDArray[np.int64], n_classes: int, /
+        self, nodes: _Nodes, set_of_node: NDArray[Any], sets: list[list[int]], classes: int, /
     ) -> None: ...
 
 class Model:
@@ -24,55 +27,21 @@ class Model:
         /,
     ) -> None: ...
 
-class Solution:
-    rate: float
-    matrix: list[float]
-    kind: Literal["maximum", "zero", "flat", "unbounded"]
-    log_likelihood: float
-    conflicts: list[list[int]]
-
 class Trees:
-    def __init__(self, trees: tuple[Tree, ...], weights: list[float], /) -> None: ...
-    def find(self, nodes: NDArray[np.int32], names: NodeNames, /) -> list[NDArray[np.int32]]: ...
+    def __init__(self, trees: list[Any], /) -> None: ...
+
+class Histories:
+    def __init__(
+        self, trees: list[Any], nodes: _Nodes, proba: _Floats, prior: _Floats, matrices: _Floats, /
+    ) -> None: ...
+    def expected_changes(self, tree: int, /) -> _Floats: ...
+    def likeliest(self, tree: int, /) -> NDArray[np.int32]: ...
+    def sample(self, tree: int, seeds: NDArray[np.uint64], /) -> dict[str, Any]: ...
 
 def tree_bayes(
-    trees: Trees,
-    tasks: list[tuple[list[NDArray[np.int32]], LabelValues, list[Model]]],
-    threads: int,
-    /,
+    trees: list[Any], tasks: list[tuple[Labeled, list[Model]]], threads: int, /
 ) -> list[dict[str, Any]]: ...
-def expected_changes(
-    tree: Tree,
-    labeled: NDArray[np.int32],
-    values: LabelValues,
-    prior: NDArray[np.float64],
-    matrix: NDArray[np.float64],
-    /,
-) -> NDArray[np.float64]: ...
-def likeliest_history(
-    tree: Tree,
-    labeled: NDArray[np.int32],
-    values: LabelValues,
-    prior: NDArray[np.float64],
-    matrix: NDArray[np.float64],
-    /,
-) -> NDArray[np.int32]: ...
-def sample_histories(
-    seeds: NDArray[np.uint64],
-    tree: Tree,
-    labeled: NDArray[np.int32],
-    values: LabelValues,
-    prior: NDArray[np.float64],
-    matrix: NDArray[np.float64],
-    /,
-) -> dict[str, Any]: ...
 def tree_regression(
-    trees: Trees,
-    nodes: list[NDArray[np.int32]],
-    values: NDArray[np.float64],
-    signal: float | None,
-    /,
+    trees: Trees, nodes: _Nodes, values: _Floats, signal: float | None, /
 ) -> dict[str, Any]: ...
-def tree_nearest_neighbor(
-    tree: Tree, labeled: NDArray[np.int32], values: LabelValues, tolerance: float, /
-) -> dict[str, Any]: ...
+def tree_nearest_neighbor(tree: Tree, labeled: Labeled, tolerance: float, /) -> dict[str, Any]: ...

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sized
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -10,41 +9,30 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core import bayes as _core
+from hedgerow._core.labels import factorize, is_missing
 from hedgerow._wording import listed, show, warn
-from hedgerow.bayes._arrays import is_missing
+from hedgerow.bayes._labels import SETS, Trait
 
-# The types that mean "one of these".
-SETS = (set, frozenset, list, tuple, np.ndarray)
 _USUAL_GAPS = {"?", "-", "--", "na", "n/a", "#n/a", "<na>", "nan", "null", "unknown", "missing"}
 
 
-@dataclass
 class Encoded:
-    classes: NDArray[Any]
-    codes: NDArray[np.int32]
-    core: _core.LabelValues
+    """A trait's classes, the distinct ``sets`` of their numbers, and which set each label is."""
 
-
-def encode(values: list[Any] | NDArray[Any], classes: Iterable[Any] | None) -> Encoded:
-    offsets = np.zeros(0, dtype=np.int64)
-    if isinstance(values, np.ndarray):
-        distinct, inverse = _unique(values)
-        _check_count(len(distinct))
-        known, code_of = _number(distinct.tolist(), classes)
-        codes = np.array([code_of[value] for value in distinct.tolist()], dtype=np.int32)[inverse]
-        array = distinct if classes is None else _as_array(known)
-    elif any(issubclass(kind, SETS) for kind in set(map(type, values))):
-        groups = [_members(value) for value in values]
-        known, code_of = _number(_distinct(chain.from_iterable(groups)), classes)
-        rows = [sorted({code_of[member] for member in group}) for group in groups]
-        codes = np.fromiter(chain.from_iterable(rows), np.int32)
-        offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
-        array = _as_array(known)
-    else:
-        known, code_of = _number(_distinct(values), classes)
-        codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
-        array = _as_array(known)
-    return Encoded(array, codes, _core.LabelValues(codes, offsets, len(array)))
+    def __init__(self, trait: Trait, classes: Iterable[Any] | None) -> None:
+        if is_numeric := trait.values.dtype != object:
+            numbers, self.set_of = _unique(trait.values)
+            _check_count(len(numbers))
+            distinct = numbers.tolist()
+        else:
+            self.set_of, distinct = factorize(trait.values.tolist())
+        groups = list(map(_members, distinct))
+        known, code_of = _number(list(dict.fromkeys(chain.from_iterable(groups))), classes)
+        self.classes = numbers if is_numeric and classes is None else _as_array(known)
+        self.sets = [sorted({code_of[member] for member in group}) for group in groups]
+        self.core = _core.Labeled(trait.nodes, self.set_of, self.sets, len(known))
+        if classes is None:
+            _warn_of_doubtful_classes(known, len(trait.nodes), trait.where)
 
 
 def _unique(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -61,13 +49,6 @@ def _members(value: Any) -> list[Any]:
     if not members or any(isinstance(each, SETS) or is_missing(each) for each in members):
         raise ValueError(f"a set in labels must hold one or more classes, got {show(value)}")
     return members
-
-
-def _distinct(values: Iterable[Any]) -> list[Any]:
-    try:
-        return list(dict.fromkeys(values))
-    except TypeError as error:
-        raise TypeError(f"labels must hold classes, such as text or numbers: {error}") from None
 
 
 def _check_count(count: int) -> None:
@@ -124,8 +105,7 @@ def _as_array(classes: list[Any]) -> NDArray[Any]:
     return np.fromiter(classes, object, len(classes))
 
 
-def warn_of_doubtful_classes(classes: NDArray[Any], labels: int, where: str) -> None:
-    known = classes.tolist()
+def _warn_of_doubtful_classes(known: list[Any], labels: int, where: str) -> None:
     texts = [value for value in known if isinstance(value, str)]
     if gaps := [text for text in texts if text.strip().lower() in _USUAL_GAPS]:
         warn(

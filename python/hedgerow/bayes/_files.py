@@ -10,6 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from hedgerow._arguments import finite_number
+from hedgerow._atomic import check_path
 from hedgerow._core import rooted_tree as _core
 from hedgerow._decoding import decoded
 from hedgerow._wording import show, warn
@@ -55,20 +56,18 @@ def read_trees(path: str | os.PathLike[str], *, burn_in: float = 0.0) -> list[Ro
 
 
 def _read(path: str | os.PathLike[str], wanted: int, burn_in: float = 0) -> list[RootedTree]:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be a str or a path, got {show(path)}")
-    source = os.fspath(path)
+    source = check_path(path)
     if source.lstrip().startswith("(") and source.rstrip().endswith(";"):
         raise ValueError(f"path must name a file, got {show(path)}: use RootedTree.from_newick")
     try:
-        with Path(path).open("rb") as file:
+        with Path(source).open("rb") as file:
             text = _as_utf8(_contents(file), source)
-        trees, notes = _core.read_trees(np.frombuffer(text, np.uint8), wanted)
+        trees = _core.read_trees(np.frombuffer(text, np.uint8), wanted)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
     # 0.29 * 100 is just below 29.
     first = min(int(burn_in * len(trees) + 1e-9), len(trees) - 1)
-    return from_text(trees[first:], notes[first:], source)
+    return from_text(trees[first:], source)
 
 
 def _contents(file: BinaryIO) -> bytearray:

@@ -64,5 +64,5 @@ def convert(tree: Any, root: Any, read: Callable[[Any], _Node]) -> RootedTree:
         nodes.append((above, float("nan") if length is None else length, name))
     parent, lengths, names = zip(*nodes, strict=True)
     weight = 1 if getattr(tree, "weight", None) is None else tree.weight
-    notes = [(finite_number("a tree's weight", weight), None, comments)]
-    return from_text([RootedTree.from_parents(parent, lengths, names)._core], notes, "tree")[0]
+    said = finite_number("a tree's weight", weight), None, comments
+    return from_text([RootedTree._from_parts(parent, lengths, names, said)._core], "tree")[0]

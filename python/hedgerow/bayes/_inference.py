@@ -10,13 +10,15 @@ from numpy.typing import ArrayLike
 
 from hedgerow._arguments import finite_number
 from hedgerow._core import bayes as _core
+from hedgerow._threads import resolve_threads
 from hedgerow._wording import show
 from hedgerow.bayes import _preparing
-from hedgerow.bayes._classes import Encoded, check_prior, encode, warn_of_doubtful_classes
+from hedgerow.bayes._classes import Encoded, check_prior
 from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
-from hedgerow.bayes._preparing import Sample, TreeLike
+from hedgerow.bayes._preparing import TreeLike
 from hedgerow.bayes._rates import Rates, warn_of_fits
 from hedgerow.bayes._results import TraitResults, TreeBayesResult, TreeNeighborResult
+from hedgerow.bayes._tree import RootedTree
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -109,16 +111,14 @@ def tree_bayes(
     >>> tree_bayes(tree, {"A": "red", "B": "blue"}, rate=0.5).predicted[tree.index("X")]
     'red'
     """
-    from hedgerow._threads import resolve_threads
-
     threads, rates = resolve_threads(n_jobs), Rates(rate, model)
-    sample = _preparing.as_sample(tree, clamp_negative, default_length)
-    traits = locate(sample.trees[0], labels, missing)
+    trees = _preparing.as_trees(tree, clamp_negative, default_length)
+    traits = locate(trees[0], labels, missing)
     classes = rates.classes if classes is None else classes
     if len(traits) > 1 and classes is not None and iter(classes) is classes:
         classes = list(classes)
-    fits = [_Fit(sample, trait, rates, classes, prior, root_prior) for trait in traits]
-    answers = _core.tree_bayes(sample.core, [fit.task for fit in fits], threads)
+    fits = [_Fit(trees, trait, rates, classes, prior, root_prior) for trait in traits]
+    answers = _core.tree_bayes(trees, [fit.task for fit in fits], threads)
     results = TraitResults(
         zip([trait.name for trait in traits], map(_Fit.result, fits, answers), strict=True)
     )
@@ -129,49 +129,43 @@ class _Fit:
     """One trait's arguments, checked."""
 
     def __init__(
-        self, sample: Sample, trait: Trait, rates: Rates, classes: Any, prior: _Prior, root: _Prior
+        self,
+        trees: list[RootedTree],
+        trait: Trait,
+        rates: Rates,
+        classes: Any,
+        prior: Any,
+        root: Any,
     ) -> None:
-        with about(trait):
-            self.labels = _encode(trait, classes)
-            classes = self.labels.classes
+        with about(trait.where):
+            labels = Encoded(trait, classes)
+            self.classes = classes = labels.classes
             weights = check_prior(prior, classes)
             self.root_prior = weights if root is None else check_prior(root, classes, "root_prior")
             # No change could lead to a class of weight 0, so such a prior is only the root's.
             self.prior = weights if min(weights) > 0 else check_prior(None, classes)
-            for place in np.flatnonzero(trait.nodes == sample.trees[0].root).tolist():
-                label = trait.values[place]
-                if not any(self.root_prior[code] for code in encode([label], classes).codes):
-                    raise ValueError(f"the root is {show(label)}, whose prior is 0")
+            for place in np.flatnonzero(trait.nodes == trees[0].root).tolist():
+                if not any(self.root_prior[code] for code in labels.sets[labels.set_of[place]]):
+                    raise ValueError(f"the root is {show(trait.values[place])}, whose prior is 0")
             self.models = rates.models(classes, self.prior, self.root_prior)
-            self.task = sample.find(trait.nodes), self.labels.core, list(self.models.values())
-        self.sample, self.trait = sample, trait
+            self.task = labels.core, list(self.models.values())
+        self.trees, self.trait = trees, trait
 
     def result(self, found: dict[str, Any]) -> TreeBayesResult:
-        (best, aics, solutions), size = found.pop("choice"), len(self.prior)
-        warn_of_fits(self.sample.trees, solutions, self.trait.where)
-        matrices = np.array([solution.matrix for solution in solutions])
+        warn_of_fits(self.trees, found, self.trait.where)
+        best, aics, *_ = found.pop("choice")
         return TreeBayesResult(
-            tree=self.sample.trees[0],
-            classes=self.labels.classes,
+            tree=self.trees[0],
+            classes=self.classes,
             prior=np.array(self.prior),
             root_prior=np.array(self.root_prior),
-            rates=np.array([solution.rate for solution in solutions]),
-            log_likelihoods=np.array([solution.log_likelihood for solution in solutions]),
             model=list(self.models)[best],
             _labeled=self.trait.nodes,
             _name=self.trait.name,
-            _sample=self.sample,
-            _matrices=matrices.reshape(-1, size, size) if matrices.size else None,
+            _trees=self.trees,
             _aics=dict(zip(self.models, aics, strict=False)),
             **found,
         )
-
-
-def _encode(trait: Trait, classes: Iterable[Any] | None) -> Encoded:
-    labels = encode(trait.values, classes)
-    if classes is None:
-        warn_of_doubtful_classes(labels.classes, len(trait.nodes), trait.where)
-    return labels
 
 
 def tree_nearest_neighbor(
@@ -201,13 +195,13 @@ def tree_nearest_neighbor(
     TreeNeighborResult
     """
     tolerance = finite_number("tolerance", tolerance)
-    tree = _preparing.with_usable_lengths(_preparing.as_tree(tree), clamp_negative, default_length)
+    tree = _preparing.as_tree(tree, clamp_negative, default_length)
     if is_frame(labels):
         raise TypeError(
             "labels must be one column of a table, with the names as its index, such as "
             f'table.set_index("name")["label"]; got a {type(labels).__name__}'
         )
     (trait,) = locate(tree, labels, missing)
-    known = _encode(trait, classes)
-    found = _core.tree_nearest_neighbor(tree._core, trait.nodes, known.core, tolerance)
+    known = Encoded(trait, classes)
+    found = _core.tree_nearest_neighbor(tree._core, known.core, tolerance)
     return TreeNeighborResult(tree, known.classes, _labeled=trait.nodes, _name=trait.name, **found)

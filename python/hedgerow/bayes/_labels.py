@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._core.labels import factorize, is_missing
 from hedgerow._core.rooted_tree import AMBIGUOUS
+from hedgerow._types import Array
 from hedgerow._wording import counted, listed, show, warn
-from hedgerow.bayes._arrays import is_missing
-from hedgerow.bayes._classes import SETS
 from hedgerow.bayes._tree import RootedTree, spelling_hint
 
 
@@ -21,7 +22,8 @@ class Series(Protocol):
 
 
 LabelsLike = Mapping[Any, Any] | Series | ArrayLike | Iterable[Any]
-_Values = list[Any] | NDArray[Any]
+# The types that mean "one of these".
+SETS = (set, frozenset, list, tuple, np.ndarray)
 
 
 @dataclass
@@ -30,18 +32,18 @@ class Trait:
 
     name: Any  # Of the Series or column, or None.
     nodes: NDArray[np.int32]
-    values: _Values
+    values: Array
     where: str = ""  # Begins each message about a frame's column.
 
 
 @contextmanager
-def about(trait: Trait) -> Iterator[None]:
-    """Adds the column to the errors of the block."""
+def about(where: str) -> Iterator[None]:
+    """Begins the errors of the block with the column or the tree that they are about."""
     try:
         yield
     except (TypeError, ValueError) as error:
-        if trait.where:
-            error.args = (f"{trait.where}{error}",)
+        if where:
+            error.args = (f"{where}{error}",)
         raise
 
 
@@ -57,9 +59,9 @@ def locate(tree: RootedTree, labels: Any, missing: Any, *, measured: bool = Fals
         keys, columns = _columns(tree, labels)
         traits = _by_name(tree, keys, columns, unknown, "column {}: ")
     elif isinstance(labels, Mapping):
-        traits = _by_name(tree, _keys(tree, labels), {None: list(labels.values())}, unknown)
+        traits = _by_name(tree, _keys(tree, labels), {None: _as_values(labels.values())}, unknown)
     elif all(hasattr(labels, member) for member in ("items", "index", "tolist")):
-        traits = _by_name(tree, labels.index.tolist(), {labels.name: labels.tolist()}, unknown)
+        traits = _by_name(tree, labels.index.tolist(), {labels.name: _as_values(labels)}, unknown)
     else:
         # NumPy turns the -1 of a list that also holds text into "-1".
         traits = [_by_position(tree, labels, unknown if measured else (*unknown, -1, "-1"))]
@@ -75,8 +77,9 @@ def _keys(tree: RootedTree, labels: Mapping[Any, Any]) -> list[Any]:
     kinds = set(map(type, labels))
     if str in kinds and len(kinds) > 1:
         numbers = [name for name in tree.names.tolist() if name.isdecimal()]
-        if (tree._shown.find(numbers) == -1).all():
-            return [tree._shown.of([key])[0] if _is_node(tree, key) else key for key in labels]
+        if (tree._core.find(numbers) == -1).all():
+            name_of = tree._core.shown_names
+            return [name_of([key])[0] if _is_node(tree, key) else key for key in labels]
     return list(labels)
 
 
@@ -84,7 +87,7 @@ def _is_node(tree: RootedTree, key: object) -> bool:
     return isinstance(key, Integral) and 0 <= int(key) < len(tree)
 
 
-def _columns(tree: RootedTree, frame: Any) -> tuple[list[Any], dict[Any, _Values]]:
+def _columns(tree: RootedTree, frame: Any) -> tuple[list[Any], dict[Any, Array]]:
     """The names are the index, or the first column if the rows are only numbered."""
     names = list(frame.columns)
     if len(set(names)) < len(names):
@@ -99,40 +102,28 @@ def _columns(tree: RootedTree, frame: Any) -> tuple[list[Any], dict[Any, _Values
             keys, names = first, names[1:]
     if not names or keys is None:
         raise ValueError("the table must have a column for a trait, beside the names")
-    columns: dict[Any, _Values] = {}
-    for name in names:
-        column = frame[name]
-        plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
-        columns[name] = column.to_numpy() if plain else column.to_list()
-    return keys, columns
+    return keys, {name: _as_values(frame[name]) for name in names}
 
 
-def _known(values: _Values, unknown: tuple[object, ...]) -> NDArray[np.bool_]:
-    def is_known(value: object) -> bool:
-        return isinstance(value, SETS) or not (is_missing(value) or value in unknown)
+def _as_values(given: Any) -> Array:
+    """NumPy's numbers as they are, and anything else as objects."""
+    dtype = getattr(given, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not np.ma.isMaskedArray(given):
+        return np.asarray(given)
+    items = getattr(given, "tolist", getattr(given, "to_list", lambda: list(given)))()
+    return np.fromiter(items, object, len(items))
 
-    if isinstance(values, np.ndarray):
-        known = values == values if values.dtype.kind == "f" else np.ones(len(values), dtype=bool)
-        for mark in unknown:
-            if isinstance(mark, Real):
-                known &= values != mark
-        return known
+
+def _known(values: Array, unknown: tuple[object, ...]) -> NDArray[np.bool_]:
+    if values.dtype != object:
+        marks = [values != mark for mark in unknown if isinstance(mark, Real)]
+        return np.asarray(np.all([values == values, *marks], axis=0))
     try:
-        # Testing the distinct values is far quicker than testing them all.
-        distinct = set(values)
-    except TypeError:  # Some are sets.
-        return np.fromiter(map(is_known, values), bool, len(values))
-    if not (gaps := {value for value in distinct if not is_known(value)}):
-        return np.ones(len(values), dtype=bool)
-    return ~np.fromiter(map(gaps.__contains__, values), bool, len(values))
-
-
-def _select(values: _Values, keep: NDArray[np.bool_]) -> Any:
-    if keep.all():
-        return values
-    if isinstance(values, np.ndarray):
-        return values[keep]
-    return [values[i] for i in np.flatnonzero(keep).tolist()]
+        codes, distinct = factorize(values.tolist())
+    except TypeError as error:
+        raise TypeError(f"labels must hold classes, such as text or numbers: {error}") from None
+    gaps = [type(x) is not tuple and (is_missing(x) or x in unknown) for x in distinct]
+    return ~np.array(gaps, dtype=bool)[codes]
 
 
 def _by_position(tree: RootedTree, labels: Any, unknown: tuple[object, ...]) -> Trait:
@@ -141,54 +132,47 @@ def _by_position(tree: RootedTree, labels: Any, unknown: tuple[object, ...]) -> 
             "labels must be a mapping or Series from names to classes, or an array over the "
             f"leaves; got {show(labels)}"
         )
-    if np.ma.isMaskedArray(labels):
-        labels = labels.tolist()
-    values: Any = np.asarray(labels) if hasattr(labels, "__array__") else list(labels)
-    shape = (len(values),) if isinstance(values, list) else values.shape
+    given: Any = np.asanyarray(labels) if hasattr(labels, "__array__") else list(labels)
+    shape = (len(given),) if isinstance(given, list) else given.shape
     if shape not in ((len(tree.leaves),), (len(tree),)):
         raise ValueError(
             f"labels must have one entry for each of the {len(tree.leaves)} leaves, or for each of "
             f"the {len(tree)} nodes, got shape {shape}"
         )
-    if isinstance(values, np.ndarray) and values.dtype.kind not in "biuf":
-        values = values.tolist()
-    known = _known(values, unknown)
-    places = np.flatnonzero(known)
+    values = _as_values(given)
+    places = np.flatnonzero(_known(values, unknown))
     nodes = tree.leaves[places] if shape == (len(tree.leaves),) else places.astype(np.int32)
-    return Trait(
-        None, nodes, values[places] if isinstance(values, np.ndarray) else _select(values, known)
-    )
+    return Trait(None, nodes, values[places])
 
 
 def _by_name(
     tree: RootedTree,
     keys: list[Any],
-    columns: dict[Any, _Values],
+    columns: dict[Any, Array],
     unknown: tuple[object, ...],
     where: str = "",
 ) -> list[Trait]:
     known = [_known(values, unknown) for values in columns.values()]
     used = np.logical_or.reduce(known)
     nodes = np.full(len(keys), -1, dtype=np.int32)
-    nodes[used] = _find(tree, _select(keys, used))
+    nodes[used] = _find(tree, list(compress(keys, used.tolist())))
     if (nodes == AMBIGUOUS).any():
         name = keys[int((nodes == AMBIGUOUS).argmax())]
         raise ValueError(f"labels names {show(name)}, but several inner nodes have that name")
     found = nodes >= 0
     if (used & ~found).any():
-        _report_absent(tree, _select(keys, used & ~found), int(used.sum()))
+        _report_absent(tree, list(compress(keys, used & ~found)), int(used.sum()))
     ordered = np.sort(nodes[found])
     repeats = (ordered[1:] == ordered[:-1]).any()
     traits = [
-        Trait(name, nodes[own & found], _select(values, own & found), where.format(show(name)))
+        Trait(name, nodes[own & found], values[own & found], where.format(show(name)))
         for (name, values), own in zip(columns.items(), known, strict=True)
     ]
     return [_without_repeats(tree, trait) for trait in traits] if repeats else traits
 
 
 def _find(tree: RootedTree, keys: list[Any]) -> NDArray[np.int32]:
-    # A table reader turns names such as 17 into numbers.
-    nodes = tree._shown.find(keys if set(map(type, keys)) <= {str} else list(map(str, keys)))
+    nodes = tree._core.find(keys)
     for place in np.flatnonzero(nodes == -1).tolist():
         if isinstance(key := keys[place], tuple | frozenset):
             try:
@@ -218,12 +202,12 @@ def _without_repeats(tree: RootedTree, trait: Trait) -> Trait:
     def members(value: Any) -> set[Any]:
         return set(value) if isinstance(value, SETS) else {value}
 
-    by_node: dict[int, Any] = {}
-    for node, value in zip(trait.nodes.tolist(), trait.values, strict=True):
-        if members(by_node.setdefault(node, value)) != members(value):
+    nodes, firsts, group = np.unique(trait.nodes, return_index=True, return_inverse=True)
+    earliest = trait.values[firsts[group]]
+    for node, first, value in zip(trait.nodes, earliest, trait.values, strict=True):
+        if members(first) != members(value):
             raise ValueError(
-                f"{trait.where}labels gives {tree._core.describe(node)} both {show(by_node[node])} "
+                f"{trait.where}labels gives {tree._core.describe(node)} both {show(first)} "
                 f'and {show(value)}; for "one of these", give a set of classes'
             )
-    nodes = np.array(list(by_node), dtype=np.int32)
-    return Trait(trait.name, nodes, list(by_node.values()), trait.where)
+    return Trait(trait.name, nodes, trait.values[firsts], trait.where)

@@ -64,10 +64,11 @@ class CharacterMaps:
             start = np.r_[np.zeros(count * len(below)), maps["position"]]
             order = np.lexsort((node, index))
             is_last = np.roll(order, -1) < count * len(below)
+            names = np.array(tree._core.shown_names(np.arange(len(tree))), dtype=object)
             columns = {
                 "map": first + index[order],
                 "tree": self.tree_index[first],
-                "name": np.array(tree._shown.of(np.arange(len(tree))), dtype=object)[node[order]],
+                "name": names[node[order]],
                 "state": self.classes[state[order]],
                 "start": start[order],
                 "end": np.where(is_last, tree.lengths[node[order]], np.roll(start[order], -1)),

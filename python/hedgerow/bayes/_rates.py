@@ -34,11 +34,11 @@ class Rates:
     def __init__(self, rate: Any, model: object) -> None:
         model = one_of("model", model, ("ER", "SYM", "ARD", "auto"))
         self._model, self._rate, self._matrix = model, None, None
-        self._names: list[Any] | None = None
+        self.classes: list[Any] | None = None  # those that a labeled matrix names
         if isinstance(rate, str) and rate == "auto":
             return
         if _is_table(rate):
-            self._matrix, self._names = _check_matrix(rate)
+            self._matrix, self.classes = _check_matrix(rate)
             if model == "SYM" and _structure(self._matrix) == "ARD":
                 raise ValueError("with model='SYM', the matrix in rate must be symmetric")
             return
@@ -47,11 +47,6 @@ class Rates:
             raise ValueError(
                 f"with model={model!r}, rate must be 'auto' or a matrix, got {show(rate)}"
             )
-
-    @property
-    def classes(self) -> list[Any] | None:
-        """Those that a labeled matrix names."""
-        return self._names
 
     def models(
         self, classes: NDArray[Any], prior: list[float], root: list[float]
@@ -86,16 +81,16 @@ class Rates:
         return models
 
     def _in_order(self, matrix: NDArray[np.float64], classes: NDArray[Any]) -> NDArray[np.float64]:
-        if len(matrix) != len(classes) or set(self._names or classes) != set(classes):
+        if len(matrix) != len(classes) or set(self.classes or classes) != set(classes):
             raise ValueError(
                 f"rate must have a row and a column for each of the {len(classes)} classes "
                 f"({listed(map(show, classes))}), got "
-                f"{listed(map(show, self._names)) if self._names else f'shape {matrix.shape}'}; "
+                f"{listed(map(show, self.classes)) if self.classes else f'shape {matrix.shape}'}; "
                 "classes= adds classes that no label has"
             )
-        if self._names is None:
+        if self.classes is None:
             return matrix
-        order = [self._names.index(known) for known in classes.tolist()]
+        order = [self.classes.index(known) for known in classes.tolist()]
         return matrix[np.ix_(order, order)]
 
 
@@ -156,12 +151,14 @@ def _check_matrix(rate: Any) -> tuple[NDArray[np.float64], list[Any] | None]:
     return matrix, names
 
 
-def warn_of_fits(trees: list[RootedTree], solutions: list[_core.Solution], where: str) -> None:
+def warn_of_fits(trees: list[RootedTree], found: dict[str, Any], where: str) -> None:
+    kinds, conflicts = found["choice"][2:]  # by tree
+
     def share(count: int) -> str:
         return f"{where}in {count} of {len(trees)} trees, " if len(trees) > 1 else where
 
-    if affected := [i for i, solution in enumerate(solutions) if solution.conflicts]:
-        describe, groups = trees[affected[0]]._core.describe, solutions[affected[0]].conflicts
+    if affected := [i for i, groups in enumerate(conflicts) if groups]:
+        describe, groups = trees[affected[0]]._core.describe, conflicts[affected[0]]
         names = listed(f"({listed(map(describe, group), most=10)})" for group in groups)
         warn(
             f"{share(len(affected))}different labels lie at distance 0, in "
@@ -170,9 +167,9 @@ def warn_of_fits(trees: list[RootedTree], solutions: list[_core.Solution], where
             "and still compares models"
         )
     for kind, (reason, choice) in _NO_MAXIMUM.items():
-        if not (rates := [solution.rate for solution in solutions if solution.kind == kind]):
+        if not (rates := found["rates"][np.equal(kinds, kind)].tolist()):
             continue
-        if kind == "unbounded" and solutions[0].matrix:
+        if kind == "unbounded" and "_matrices" in found:
             warn(
                 f"{share(len(rates))}the data does not bound the rates: some are so high that only "
                 "their ratios matter. Their sizes, and the numbers of changes, mean nothing"

@@ -15,7 +15,7 @@ from hedgerow._core import bayes as _core
 from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _preparing
 from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
-from hedgerow.bayes._preparing import Sample, TreeLike
+from hedgerow.bayes._preparing import TreeLike
 from hedgerow.bayes._results import NodeResult, TraitResults
 from hedgerow.bayes._tree import RootedTree
 
@@ -136,12 +136,9 @@ def tree_regression(
         if not isinstance(signal, Real) or isinstance(signal, bool) or not 0 <= signal <= 1:
             raise ValueError(f"signal must be 'auto' or a number from 0 to 1, got {show(signal)}")
         fixed = float(signal)
-    sample = _preparing.as_sample(tree, clamp_negative, default_length)
-    traits = locate(sample.trees[0], values, missing, measured=True)
-    results: TraitResults[TreeRegressionResult] = TraitResults()
-    for trait in traits:
-        with about(trait):
-            results[trait.name] = _regress(sample, trait, fixed)
+    trees = _preparing.as_trees(tree, clamp_negative, default_length)
+    matched, traits = _core.Trees(trees), locate(trees[0], values, missing, measured=True)
+    results = TraitResults({x.name: _regress(matched, trees[0], x, fixed) for x in traits})
     return results if is_frame(values) else results[traits[0].name]
 
 
@@ -152,10 +149,8 @@ def _numbers(tree: RootedTree, trait: Trait) -> _Floats:
         except (TypeError, ValueError, OverflowError):
             return math.nan
 
-    if isinstance(trait.values, np.ndarray):
-        values = trait.values.astype(np.float64)
-    else:
-        values = np.fromiter(map(number, trait.values), np.float64, len(trait.nodes))
+    given = trait.values
+    values = np.array(list(map(number, given)) if given.dtype == object else given, np.float64)
     if not (valid := np.abs(values) <= _LARGEST).all():
         place = int(valid.argmin())
         raise ValueError(
@@ -166,27 +161,15 @@ def _numbers(tree: RootedTree, trait: Trait) -> _Floats:
     return values
 
 
-def _regress(sample: Sample, trait: Trait, signal: float | None) -> TreeRegressionResult:
-    first = sample.trees[0]
-    values = _numbers(first, trait)
-    found = _core.tree_regression(sample.core, sample.find(trait.nodes), values, signal)
-    rates, signals, log_likelihoods, conflicts = np.transpose(found.pop("fits"))
-    if places := int(conflicts.max()):
+def _regress(
+    trees: _core.Trees, first: RootedTree, trait: Trait, signal: float | None
+) -> TreeRegressionResult:
+    with about(trait.where):
+        found = _core.tree_regression(trees, trait.nodes, _numbers(first, trait), signal)
+    if places := found.pop("conflicts"):
         warn(
             f"{trait.where}different values lie at distance 0, in {counted(places, 'place')}. "
             "Their nodes get their mean, and the rate and the likelihood leave those differences "
             "out. With a signal below 1, they count as noise"
         )
-    held_out = np.full((2, len(first)), np.nan)
-    held_out[:, trait.nodes] = found.pop("left_out_mean"), found.pop("left_out_variance")
-    return TreeRegressionResult(
-        tree=first,
-        rate=sample.median(rates),
-        signal=sample.median(signals),
-        log_likelihood=float(sample.mean(log_likelihoods)),
-        leave_one_out=held_out[0],
-        leave_one_out_variance=held_out[1],
-        _labeled=trait.nodes,
-        _name=trait.name,
-        **found,
-    )
+    return TreeRegressionResult(first, _labeled=trait.nodes, _name=trait.name, **found)

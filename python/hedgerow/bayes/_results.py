@@ -17,7 +17,6 @@ from hedgerow._atomic import check_path, replacing
 from hedgerow._core import bayes as _core
 from hedgerow._wording import listed, show
 from hedgerow.bayes._maps import CharacterMaps
-from hedgerow.bayes._preparing import Sample
 from hedgerow.bayes._rates import check_size
 from hedgerow.bayes._tree import RootedTree
 
@@ -71,7 +70,7 @@ class NodeResult:
         raise NotImplementedError
 
     def _names(self, nodes: NDArray[np.int32]) -> Any:
-        return self.tree._shown.of(nodes) if self.tree._core.named else nodes
+        return self.tree._core.shown_names(nodes) if self.tree._core.named else nodes
 
     def _frame(self, values: Any, leaves_only: bool, columns: Any) -> pd.DataFrame:
         """`values(nodes)` gives the rows."""
@@ -107,7 +106,7 @@ class TraitResults(dict[Any, _Each]):
         named = {"state" if name in (None, "") else str(name): each for name, each in self.items()}
         traits = [(name, *result._answers()) for name, result in named.items()]
         support = () if first._support is None else first.support
-        text = first.tree._shown.write(first.tree._notes, traits, support, kind)
+        text = first.tree._core.write(traits, support, kind)
         with replacing(path) as file:
             file.write(text)
 
@@ -167,19 +166,22 @@ class TreeBayesResult(_Result):
     _: KW_ONLY
     model: str = "ER"
     root_prior: NDArray[np.float64]
-    _sample: Sample
-    _matrices: NDArray[np.float64] | None
+    _trees: list[RootedTree]
+    _weights: NDArray[np.float64]
+    _rate: float
+    _log_likelihood: float
+    _matrices: NDArray[np.float64] | None = None
     _aics: dict[str, float]
 
     @property
     def rate(self) -> float:
         """The rate, or a matrix's mean off the diagonal. With several trees, the median."""
-        return self._sample.median(self.rates)
+        return self._rate
 
     @property
     def rate_matrix(self) -> NDArray[np.float64]:
         """Shape (classes, classes). Rows are "from", and sum to 0. With several trees, the mean."""
-        matrix: NDArray[np.float64] = self._sample.mean(self._all_matrices())
+        matrix: NDArray[np.float64] = np.tensordot(self._weights, self._all_matrices(), 1)
         np.fill_diagonal(matrix, 0 - matrix.sum(axis=1))
         return matrix
 
@@ -189,7 +191,7 @@ class TreeBayesResult(_Result):
 
         It is minus infinity if different labels lie at distance 0.
         """
-        return float(self._sample.mean(self.log_likelihoods))
+        return self._log_likelihood
 
     @property
     def aic(self) -> float:
@@ -219,8 +221,9 @@ class TreeBayesResult(_Result):
 
     @cached_property
     def _expectations(self) -> NDArray[np.float64]:
-        counts = [_core.expected_changes(*each) for each in self._problems("transitions")]
-        return np.reshape(self._sample.mean(counts), (len(self.classes), -1))
+        changes_in, used = self._histories("transitions").expected_changes, self._weights > 0
+        counts = np.array([changes_in(tree) for tree in np.flatnonzero(used).tolist()])
+        return np.reshape(self._weights[used] @ counts, (len(self.classes), -1))
 
     def sample_maps(self, n: int = 100, *, random_state: Any = None) -> CharacterMaps:
         """Draw `n` stochastic character maps: whole histories, given the labels and the rates.
@@ -228,17 +231,14 @@ class TreeBayesResult(_Result):
         Their means tend to `transitions` and `times`. With several trees, each map is on a tree
         drawn by weight. `random_state` is a seed, a NumPy generator or None.
         """
-        trees = self._sample.trees
+        trees = self._trees
         n = whole_number("n", n, 1, min(_MAX_MAPPED_NODES // max(map(len, trees)), 10**7))
         if not isinstance(random_state, np.random.Generator):
             random_state = np.random.default_rng(draw_seed(random_state))
         seeds = random_state.integers(2**64, size=n, dtype=np.uint64)
-        chosen = random_state.choice(len(trees), n, p=self._sample.weights)
-        drawn = {
-            i: (trees[i], _core.sample_histories(seeds[chosen == i], *problem))
-            for i, problem in enumerate(self._problems("sample_maps"))
-            if i in chosen
-        }
+        chosen = random_state.choice(len(trees), n, p=self._weights)
+        draw, used = self._histories("sample_maps").sample, np.unique(chosen).tolist()
+        drawn = {i: (trees[i], draw(i, seeds[chosen == i])) for i in used}
         return CharacterMaps(self.classes, drawn)
 
     @cached_property
@@ -247,7 +247,7 @@ class TreeBayesResult(_Result):
 
         With several trees, it is the first tree's own.
         """
-        return self.classes[_core.likeliest_history(*self._problems("joint")[0])]
+        return self.classes[self._histories("joint").likeliest(0)]
 
     def _all_matrices(self) -> NDArray[np.float64]:
         """By tree, with 0 on the diagonal."""
@@ -256,16 +256,10 @@ class TreeBayesResult(_Result):
         size = len(self.classes)
         return np.multiply.outer(self.rates, size * self.prior * (1 - np.eye(size)))
 
-    def _problems(self, purpose: str) -> list[tuple[Any, ...]]:
-        """For each tree, the core's arguments: the tree, the labels, the prior and the rates."""
+    def _histories(self, purpose: str) -> _core.Histories:
         check_size(len(self.classes), purpose)
-        # The classes that each label allows, less any that the other labels rule out.
-        allowed = self.proba[self._labeled] > 0
-        offsets = np.r_[0, allowed.sum(axis=1).cumsum()]
-        labels = _core.LabelValues(allowed.nonzero()[1].astype(np.int32), offsets, allowed.shape[1])
-        sample = self._sample
-        each = zip(sample.trees, sample.find(self._labeled), self._all_matrices(), strict=True)
-        return [(tree._core, nodes, labels, self.root_prior, q.ravel()) for tree, nodes, q in each]
+        known = self._trees, self._labeled, self.proba, self.root_prior
+        return _core.Histories(*known, self._all_matrices())
 
     @cached_property
     def leave_one_out(self) -> NDArray[np.float64]:

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core import rooted_tree as _core
 from hedgerow._wording import counted, show, warn
-from hedgerow.bayes import _arrays
 
 
 class RootedTree:
@@ -34,9 +33,6 @@ class RootedTree:
                 f"from_linkage, got {show(core)}"
             )
         self._core = core
-        # What a file said: the weight, the root's length and the comments.
-        self._notes: tuple[float, float | None, str] = (1.0, None, "")
-        self._from_text = False
 
     @classmethod
     def from_newick(cls, text: str) -> RootedTree:
@@ -52,10 +48,10 @@ class RootedTree:
         """
         if not isinstance(text, str):
             raise TypeError(f"text must be a str (read_tree reads files), got {show(text)}")
-        trees, notes = _core.read_trees(np.frombuffer(text.encode(), np.uint8), 2)
+        trees = _core.read_trees(np.frombuffer(text.encode(), np.uint8), 2)
         if len(trees) > 1:
             raise ValueError("text must hold one tree, got several: read_trees reads them all")
-        return from_text(trees, notes, "text", cls)[0]
+        return from_text(trees, "text", cls)[0]
 
     @classmethod
     def from_parents(
@@ -72,9 +68,15 @@ class RootedTree:
         names : sequence of shape (nodes,) or (leaves,), optional
             Converted to text. None and ``""`` mean no name. Leaves may not share a name.
         """
-        parents = _arrays.check_parent(parent)
-        branches = _arrays.check_lengths(lengths, len(parents))
-        return cls(_core.Tree(parents, branches, _arrays.check_names(names, parents)))
+        return cls._from_parts(parent, lengths, names, None)
+
+    @classmethod
+    def _from_parts(cls, parent: Any, lengths: Any, names: Any, notes: Any) -> RootedTree:
+        is_unordered = isinstance(names, set | frozenset | dict)
+        if is_unordered or isinstance(names, str | bytes) or not isinstance(names, Iterable | None):
+            raise TypeError(f"names must be a sequence of names, got {show(names)}")
+        arrays = _numbers(parent, "parent"), _numbers(lengths, "lengths")
+        return cls(_core.Tree(*arrays, None if names is None else list(names), notes))
 
     @classmethod
     def from_linkage(cls, Z: ArrayLike, names: Iterable[object] | None = None) -> RootedTree:
@@ -87,7 +89,7 @@ class RootedTree:
             leaf i is row i of the clustered data, and the root is last.
         names : sequence of shape (leaves,) or (nodes,), optional
         """
-        return cls.from_parents(*_arrays.linkage_to_parents(Z), names)
+        return cls.from_parents(*_core.read_linkage(_numbers(Z, "Z")), names)
 
     @property
     def parent(self) -> NDArray[np.int32]:
@@ -102,7 +104,7 @@ class RootedTree:
     @cached_property
     def names(self) -> NDArray[np.object_]:
         """Each node's name, or ``""``. Shape (nodes,)."""
-        names = np.array(self._core.names_of(np.arange(len(self), dtype=np.int32)), dtype=object)
+        names = np.array(self._core.names_of(np.arange(len(self))), dtype=object)
         names.flags.writeable = False
         return names
 
@@ -119,7 +121,7 @@ class RootedTree:
     @property
     def weight(self) -> float:
         """What the tree counts for among several: the number in ``[&W 0.25]``, or else 1."""
-        return self._notes[0]
+        return self._core.weight
 
     @property
     def nbytes(self) -> int:
@@ -136,8 +138,7 @@ class RootedTree:
         KeyError
             If no node has the name, or several inner nodes do.
         """
-        node = int(self._core.find([str(name)])[0])
-        node = int(self._shown.find([str(name)])[0]) if node == -1 else node
+        node = self._core.index(str(name))
         if node == _core.AMBIGUOUS:
             raise KeyError(f"several inner nodes are named {show(name)}")
         if node < 0:
@@ -159,16 +160,9 @@ class RootedTree:
             raise ValueError("names must hold at least one name, got none")
         return self._core.common_ancestor(nodes)
 
-    @cached_property
-    def _shown(self) -> _core.NodeNames:
-        """The distinct names in tables and written trees."""
-        return _core.NodeNames(self._core, self._from_text)
-
     def with_lengths(self, lengths: ArrayLike) -> RootedTree:
         """A tree with this one's shape and names, and `lengths` as in `from_parents`."""
-        tree = RootedTree(self._core.with_lengths(_arrays.check_lengths(lengths, len(self))))
-        tree._notes, tree._from_text = self._notes, self._from_text
-        return tree
+        return RootedTree(self._core.with_lengths(_numbers(lengths, "lengths")))
 
     def to_newick(self) -> str:
         """The tree as Newick text, with every digit of its lengths, and quotes where needed."""
@@ -181,27 +175,30 @@ class RootedTree:
         return f"<RootedTree: {counted(len(self), 'node')}, {len(self.leaves):,} of them leaves>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        nodes = np.arange(len(self), dtype=np.int32)
-        names = self._core.names_of(nodes) if self._core.named else None
-        state = {"_notes": self._notes, "_from_text": self._from_text}
-        return type(self).from_parents, (self.parent, self.lengths, names), state
+        names = self._core.names_of(np.arange(len(self))) if self._core.named else None
+        return self._from_parts, (self.parent, self.lengths, names, self._core.notes)
+
+
+def _numbers(values: ArrayLike, argument: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+        if array.dtype == object and array.ndim > 0:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{argument} must be an array of numbers, got {show(values)}") from None
+    if array.dtype.kind not in "iuf":
+        raise ValueError(f"{argument} must hold real numbers, got dtype {array.dtype}")
+    return array
 
 
 def from_text(
-    trees: list[_core.Tree], notes: list[Any], source: str, kind: type[RootedTree] = RootedTree
+    trees: list[_core.Tree], source: str, kind: type[RootedTree] = RootedTree
 ) -> list[RootedTree]:
     """Wraps parsed trees. One with no length at all gets length 1 on every branch."""
-    bare = [0 < tree.summary.missing == len(tree) - 1 for tree in trees]
-    if any(bare):
-        which = "the tree has" if len(trees) == 1 else f"{sum(bare)} of {len(trees)} trees have"
+    if bare := {tree for tree in trees if 0 < tree.missing == len(tree) - 1}:
+        which = "the tree has" if len(trees) == 1 else f"{len(bare)} of {len(trees)} trees have"
         warn(f"{source}: {which} no branch lengths, so every branch gets length 1")
-    made = [
-        kind(tree.with_lengths(np.ones(len(tree))) if replace else tree)
-        for tree, replace in zip(trees, bare, strict=True)
-    ]
-    for each, own in zip(made, notes, strict=True):
-        each._notes, each._from_text = own, True
-    return made
+    return [kind(tree.with_lengths(np.ones(())) if tree in bare else tree) for tree in trees]
 
 
 def spelling_hint(tree: RootedTree, absent: list[str]) -> str:
@@ -213,7 +210,7 @@ def spelling_hint(tree: RootedTree, absent: list[str]) -> str:
             spellings += map(change, spellings[:3])
         if plain.removesuffix(".0").isdecimal():
             spellings += [plain.removesuffix(".0").zfill(width) for width in range(1, 12)]
-        for spelling, node in zip(spellings, tree._shown.find(spellings), strict=True):
+        for spelling, node in zip(spellings, tree._core.find(spellings), strict=True):
             if node >= 0:
                 return (
                     f". Hint: for {show(name)} the tree has {show(spelling)}; names must match "
