@@ -15,7 +15,7 @@ def project(inputs, weights):
                 total += weights.missing[j]
                 continue
             quotient = (x - float(weights.centers[j])) / float(weights.spreads[j])
-            t = math.asinh(min(max(quotient, -1e300), 1e300))
+            t = math.asinh(min(max(quotient, -1e18), 1e18))
             segment = sum(knot <= t for knot in weights.knots[j].tolist())
             total += weights.intercepts[j, segment]
             total += t * weights.slopes[j, segment].astype(np.float64)

@@ -16,7 +16,7 @@ from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._encoder import Block, Encoder
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._linear import Linear
-from hedgerow.tables._numbers import Numbers, Summary, enough_rows, fit_numbers
+from hedgerow.tables._numbers import Numbers, enough_rows, summarize
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
@@ -212,14 +212,16 @@ class _Fitting:
     def _fit_numbers(self) -> Numbers | Linear:
         parts = self.made.number_parts()
         sample = self.sample.sample(_MAX_CELLS // max(len(parts), 1))
-        summary = Summary(self.made.read_numbers(sample))
-        is_single = np.array([self.schema.column(j).dtype == "float32" for j, _ in parts], bool)
-        varying = ~summary.flat(is_single)
-        marked = _needs_mark(summary.rows - summary.present, summary.rows)
+        summary = summarize(cells := self.made.read_numbers(sample))
+        is_single = [
+            cells.itemsize == 4 or self.schema.column(j).dtype == "float32" for j, _ in parts
+        ]
+        varying, present, ranges = summary.flat(is_single) == 0, summary.present, summary.range
+        marked = _needs_mark(len(sample) - present, len(sample))
         for place in self.made.dates():
             waves = slice(place + 1, place + 1 + len(WAVES))
             # Less than most of a cycle would only repeat the trend.
-            varying[waves] &= summary.range[place] > 0.75 * np.tile(list(CYCLES.values()), 2)
+            varying[waves] &= ranges[place] > 0.75 * np.tile(list(CYCLES.values()), 2)
             marked[waves] = False
         numbers: Numbers | Linear
         is_raw = (np.arange(len(parts)) < len(self.made.plain)) & (self.scale == "none")
@@ -230,26 +232,26 @@ class _Fitting:
             places = np.flatnonzero(varying), np.flatnonzero(marked)
             numbers, ramps = Linear.of(places[0], centers, scales, summary.median, places[1]), {}
         else:
-            numbers = fit_numbers(summary, varying, marked, has_ramps=not self.scale)
+            numbers = Numbers(*summary.fit(varying, marked, not self.scale))
             ramps = dict(zip(numbers.sources.tolist(), numbers.ramps.tolist(), strict=True))
+        are_two = summary.distinct == 2
         for place, j in ((place, j) for place, (j, end) in enumerate(parts) if not end):
             # A text or a vector has its note already, and here only its gaps.
             note = "" if self.notes.get(j, "left out").startswith("left out") else self.notes[j]
             if varying[place]:
-                note = _describe(kind := self.schema.column(j).kind, summary, varying, place)
-                note += f", with {ramps[place]} ramps" if ramps.get(place) and kind != TIME else ""
+                kind = self.schema.column(j).kind
+                note = "two values" if are_two[place] else kind
+                note += f", with {ramps[place]} ramps" if ramps.get(place) else ""
                 note += ", not scaled" * bool(is_raw[place])
+                note = _describe_date(varying[place + 1 :][: len(WAVES)]) if kind == TIME else note
             if marked[place]:
                 note += ", and " * bool(note) + "a mark where missing"
-            if not note and summary.range[place]:
+            if not note and ranges[place]:
                 note = "left out: nearly constant"
-            self.notes[j] = note or (CONSTANT if summary.present[place] else ALL_MISSING)
+            self.notes[j] = note or (CONSTANT if present[place] else ALL_MISSING)
         return numbers
 
 
-def _describe(kind: str, summary: Summary, varying: Array, place: int) -> str:
-    if kind == TIME:
-        is_used = varying[place + 1 : place + 1 + len(WAVES)]
-        cycles = ", ".join(x for i, x in enumerate(CYCLES) if is_used[i :: len(CYCLES)].any())
-        return "date: a trend" + f", and its place in the {cycles}" * bool(cycles)
-    return "two values" if summary.distinct[place] == 2 else kind
+def _describe_date(waves: Array) -> str:
+    cycles = ", ".join(x for i, x in enumerate(CYCLES) if waves[i :: len(CYCLES)].any())
+    return "date: a trend" + f", and its place in the {cycles}" * bool(cycles)

@@ -20,7 +20,7 @@ class Role(IntEnum):
 class Feature(NamedTuple):
     name: str
     column: int
-    role: Role
+    role: int
     block: int = -1
 
 
@@ -54,7 +54,7 @@ class Weights(NamedTuple):
     - ``bias``;
     - for each j, with x = numbers[:, sources[j]]: ``missing[j]`` if x is NaN, and otherwise
       ``intercepts[j, s] + t * slopes[j, s]``, where t = asinh((x - centers[j]) / spreads[j]), with
-      the quotient held within +-1e300, and s counts the ``knots[j]`` that are at most t. That is
+      the quotient held within +-1e18, and s counts the ``knots[j]`` that are at most t. That is
       exactly 0 where x is the center;
     - ``categories[code]`` for each code that has a row there;
     - ``dense @ dense_weights`` and ``sparse @ sparse_weights``.

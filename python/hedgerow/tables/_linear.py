@@ -42,7 +42,7 @@ class Linear:
     def is_raw(self) -> bool:
         return bool(((self.kinds == VALUE) & (self.centers == 0) & (self.scales == 1)).any())
 
-    def listed(self) -> list[tuple[int, Role, str]]:
+    def listed(self) -> list[tuple[int, int, str]]:
         """Each feature's source, its role, and the end of its name."""
         ends = np.array(["", " missing", " cos", " sin"])[self.kinds].tolist()
         roles = np.where(self.kinds == MARK, Role.MISSING, Role.LINEAR).tolist()

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from hedgerow.tables._schema import Name
 from hedgerow.tables._table import read_table
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns columns of numbers, categories, dates, text and embeddings into float32 features.
 
@@ -34,18 +36,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         its token limit is embedded in pieces.
     """
 
-    def __init__(
-        self,
-        *,
-        categories: Iterable[Name] = (),
-        text: Iterable[Name] = (),
-        ignore: Iterable[Name] = (),
-        text_model: Any = None,
-    ) -> None:
-        self.categories = categories
-        self.text = text
-        self.ignore = ignore
-        self.text_model = text_model
+    categories: Iterable[Name] = ()
+    text: Iterable[Name] = ()
+    ignore: Iterable[Name] = ()
+    text_model: Any = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
