@@ -3,12 +3,11 @@
 from typing import Any, Self
 
 from hedgerow._locks import ModelLock
-from hedgerow._records import from_state
+from hedgerow._records import checking, from_state
 from hedgerow._types import Array, Floats
 from hedgerow.models._decisions import Decisions, decisions_of
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._query import Query
-from hedgerow.tables._state import checking
 
 
 class Answering:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy
 
+from hedgerow._records import require
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import Link, Terms
-from hedgerow.tables._state import require
 
 # The weights of the networks and the vote, and what a row at no distance from the examples adds.
 _USUAL, _DEVIATIONS = np.array([[0.7, 0.3], [0, 0]]), np.array([[0.15, 0.15], [0.15, 0.15]])

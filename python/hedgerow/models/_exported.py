@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow import models
 from hedgerow._core import model as core
-from hedgerow._records import from_state, to_state
+from hedgerow._records import checking, from_state, require, to_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array
 from hedgerow.models._corrections import Corrections
@@ -21,7 +21,6 @@ from hedgerow.storage._saveable import encoded
 from hedgerow.tables._direct import DirectReader
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._serving import as_texts, column_arrays, for_serving, inputs_with_unknowns
-from hedgerow.tables._state import checking, require
 from hedgerow.tables._table import read_table
 
 _NAME = "ExportedModel"

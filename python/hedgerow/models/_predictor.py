@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
-from hedgerow._records import from_state, to_state
+from hedgerow._records import from_state, require, to_state
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._calibration import Calibration
 from hedgerow.models._drift import WINDOW
@@ -22,7 +22,6 @@ from hedgerow.networks._networks import Networks
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._inputs import Inputs, Weights
-from hedgerow.tables._state import require
 
 
 @dataclass(frozen=True)

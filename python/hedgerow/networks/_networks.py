@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from hedgerow._core import networks as core
+from hedgerow._records import require
 from hedgerow._types import Array
 from hedgerow.networks._crosses import Factor, keys_of
 from hedgerow.tables._inputs import Inputs, Outline
-from hedgerow.tables._state import require
 
 
 @dataclass(frozen=True, eq=False)

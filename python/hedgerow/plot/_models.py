@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from hedgerow import BoundaryTree, HedgerowClassifier, HedgerowRegressor
 from hedgerow._arguments import whole_number
+from hedgerow._arrays import prepared
 from hedgerow._core.folding import Hierarchy
 from hedgerow.plot import _text
 from hedgerow.plot._colors import Colors, spelled
-from hedgerow.tables.notes import prepared
 
 
 def has_views(model: Any) -> bool:

@@ -1,3 +1,0 @@
-"""For the pictures."""
-
-from hedgerow._arrays import prepared as prepared
