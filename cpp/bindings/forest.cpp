@@ -11,19 +11,6 @@ struct UnknownId : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-std::vector<Slot> stored_slots(const PyForest& model, const py::handle& ids) {
-  const ExampleStore& store = model.forest.store();
-  if (ids.is_none()) return store.slots_oldest_first();
-  const IdList list(ids);
-  std::vector<Slot> slots = list.find(store);
-  if (const auto missing = std::ranges::find(slots, kNoSlot); missing != slots.end()) {
-    throw UnknownId("no stored example has the id " +
-                    list.view()[missing - slots.begin()].describe() +
-                    "; rows that no tree needs are dropped, and example_ids_ lists the rest");
-  }
-  return slots;
-}
-
 std::vector<Slot> node_slots(const PyForest& model, std::size_t tree) {
   const Shape& shape = model.forest.shape(tree);
   std::vector<Slot> slots(shape.size());
@@ -124,7 +111,7 @@ void bind_examples(ForestClass& model) {
     model.def(
         name,
         [read](const PyForest& m, const py::handle& ids) {
-          return read(m.forest.store(), stored_slots(m, ids));
+          return read(m.forest.store(), stored_slots(m.forest.store(), ids));
         },
         "ids"_a = py::none());
     model.def(by_node, [read](const PyForest& m, std::size_t tree) {
@@ -171,9 +158,23 @@ void bind(py::module_& module) {
   bind_forest_state(module, model);
   bind_forest_joining(module, model);
   bind_forest_single(module);
+  bind_learned_forest(module);
 }
 
 const Area area("forest", &bind);
 
 }  // namespace
+
+std::vector<Slot> stored_slots(const ExampleStore& store, const py::handle& ids) {
+  if (ids.is_none()) return store.slots_oldest_first();
+  const IdList list(ids);
+  std::vector<Slot> slots = list.find(store);
+  if (const auto missing = std::ranges::find(slots, kNoSlot); missing != slots.end()) {
+    throw UnknownId("no stored example has the id " +
+                    list.view()[missing - slots.begin()].describe() +
+                    "; rows that no tree needs are dropped, and example_ids_ lists the rest");
+  }
+  return slots;
+}
+
 }  // namespace hedgerow::bindings

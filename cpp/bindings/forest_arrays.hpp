@@ -22,6 +22,7 @@ void bind_forest_answers(py::module_& module, ForestClass& model);
 void bind_forest_state(py::module_& module, ForestClass& model);
 void bind_forest_joining(py::module_& module, ForestClass& model);
 void bind_forest_single(py::module_& module);
+void bind_learned_forest(py::module_& module);
 
 // A `lead` of 0 consults all trees.
 inline constexpr std::int64_t kAutoLead = -1;
@@ -66,6 +67,8 @@ class TargetList {
   Targets view_;
 };
 
+// The slots of these ids, which must be stored, or for None of all examples, oldest first.
+std::vector<Slot> stored_slots(const ExampleStore& store, const py::handle& ids);
 // Integers, with -1 for kNoSlot; or, if the store has text ids, objects, with None for kNoSlot.
 py::array ids_of(const ExampleStore& store, Indices slots);
 // Labels, with -1 for kNoSlot; or, for regression, a row of values for each slot.

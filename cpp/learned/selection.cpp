@@ -3,28 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <stdexcept>
 #include <utility>
+
+#include "forest/forest.hpp"
 
 namespace hedgerow::learned {
 namespace {
 
 using Positions = std::vector<std::size_t>;
-
-// Separate sums let the compiler use vectors without reordering anything.
-float squared_distance(std::span<const float> a, std::span<const float> b) {
-  constexpr std::size_t kLanes = 4;
-  std::array<float, kLanes> sums{};
-  std::size_t k = 0;
-  for (; k + kLanes <= a.size(); k += kLanes) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      const float gap = a[k + lane] - b[k + lane];
-      sums[lane] += gap * gap;
-    }
-  }
-  for (; k < a.size(); ++k) sums[0] += (a[k] - b[k]) * (a[k] - b[k]);
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
 
 // The row nearest the geometric median, which unlike the mean ignores a few far rows.
 std::size_t central_row(const LabeledPoints& sample, const Positions& rows, Job& job) {
@@ -175,6 +163,21 @@ void check(const TreeNodes& tree, std::size_t rows) {
 
 }  // namespace
 
+// Separate sums let the compiler use vectors without reordering anything.
+float squared_distance(std::span<const float> a, std::span<const float> b) {
+  constexpr std::size_t kLanes = 4;
+  std::array<float, kLanes> sums{};
+  std::size_t k = 0;
+  for (; k + kLanes <= a.size(); k += kLanes) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      const float gap = a[k + lane] - b[k + lane];
+      sums[lane] += gap * gap;
+    }
+  }
+  for (; k < a.size(); ++k) sums[0] += (a[k] - b[k]) * (a[k] - b[k]);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 TreeNodes central_rows(const LabeledPoints& sample, Job& job) {
   check(sample);
   std::vector<Positions> classes(static_cast<std::size_t>(std::ranges::max(sample.labels)) + 1);
@@ -214,6 +217,52 @@ void grow(const LabeledPoints& sample, TreeNodes& tree, Limits limits, Job& job)
       if (grower.is_candidate(row) && grower.gain(row) >= bar) grower.attach(row);
     }
   }
+}
+
+TreeNodes select(const LabeledPoints& sample, TreeNodes start, std::size_t max_nodes,
+                 double min_gain, Job& job) {
+  constexpr double kLeastRows = 3;
+  if (start.rows.empty()) start = central_rows(sample, job);
+  const double least =
+      std::max(kLeastRows, std::ceil(min_gain * static_cast<double>(sample.size())));
+  grow(sample, start, {max_nodes == 0 ? sample.size() : max_nodes, static_cast<std::size_t>(least)},
+       job);
+  return start;
+}
+
+TreeNodes insert(const LabeledPoints& sample, std::size_t max_nodes, std::size_t count, Job& job) {
+  check(sample);
+  const Rows rows{Dtype::kFloat32, sample.points.data(), std::min(count, sample.size()),
+                  sample.width};
+  Forest forest({.trees = 1, .max_children = 0}, rows.dtype, rows.columns);
+  forest.learn({rows, {sample.labels.first(rows.count)}}, job);
+  std::map<std::int64_t, std::size_t> absent;  // each class's first row
+  for (std::size_t row = 0; row < sample.size(); ++row) absent.try_emplace(sample.labels[row], row);
+  TreeNodes tree = top_of(forest.shape(0), forest.shape(0).size());
+  std::size_t size = 0;
+  for (std::int64_t& row : tree.rows) {
+    row = forest.store().ids()[static_cast<Slot>(row)].key;
+    // Insertion stops where the rest of `max_nodes` is needed for the classes still absent.
+    const bool is_spare = absent.erase(sample.labels[static_cast<std::size_t>(row)]) == 0;
+    if (is_spare && max_nodes != 0 && size + absent.size() >= max_nodes) break;
+    ++size;
+  }
+  tree.rows.resize(size);
+  tree.parent.resize(size);
+  for (const auto& [label, row] : absent) {
+    tree.rows.push_back(static_cast<std::int64_t>(row));
+    tree.parent.push_back(0);
+  }
+  return tree;
+}
+
+TreeNodes top_of(const Shape& shape, std::size_t size) {
+  TreeNodes top;
+  for (Node node = 0; node < size; ++node) {
+    top.rows.push_back(shape.example(node));
+    top.parent.push_back(node == 0 ? -1 : std::int64_t{shape.parent(node)});
+  }
+  return top;
 }
 
 }  // namespace hedgerow::learned

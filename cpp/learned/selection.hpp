@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "forest/shape.hpp"
 #include "support/job.hpp"
 
 namespace hedgerow::learned {
@@ -32,6 +33,8 @@ struct Limits {
   std::size_t min_gain;  // at least 1
 };
 
+float squared_distance(std::span<const float> a, std::span<const float> b);
+
 // The most central row of each class: one is the root, and the others are its children.
 TreeNodes central_rows(const LabeledPoints& sample, Job& job);
 
@@ -39,5 +42,16 @@ TreeNodes central_rows(const LabeledPoints& sample, Job& job);
 // rows of the sample right than wrong. A row with a wrong label gains nothing, so it stays out.
 // Rows are tried in the sample's order.
 void grow(const LabeledPoints& sample, TreeNodes& tree, Limits limits, Job& job);
+
+// Grows `start`, or if that is empty the central rows. A node must put the share `min_gain` of the
+// rows right, and at least three. Here and below, a `max_nodes` of 0 is no limit.
+TreeNodes select(const LabeledPoints& sample, TreeNodes start, std::size_t max_nodes,
+                 double min_gain, Job& job);
+
+// The boundary tree of the first `count` rows, in order. Absent classes join its root.
+TreeNodes insert(const LabeledPoints& sample, std::size_t max_nodes, std::size_t count, Job& job);
+
+// The oldest nodes of a tree, with slots for rows.
+TreeNodes top_of(const Shape& shape, std::size_t size);
 
 }  // namespace hedgerow::learned

@@ -1,6 +1,6 @@
 """The caller's names for rows, as the core takes them. NumPy only."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -13,7 +13,6 @@ from hedgerow._core.labels import id_array as id_array
 from hedgerow._types import Array, Ints
 
 IdsLike: TypeAlias = ArrayLike | Iterable[int | str]
-CoreIds: TypeAlias = Array | Sequence[int | str]
 
 
 def as_ids(ids: IdsLike, count: int | None = None, *, is_paired: bool = False) -> Array:

@@ -128,6 +128,7 @@ def test_a_correction_of_format_2_still_answers_within_half_the_distance_to_the_
     X, state = [[1.9], [2.0], [3.5], [11.0]], line._get_state()
     assert line.predict([*X, [3.001]]).tolist() == ["a", "a", "a", "b", "b"]
     del state["reach"], state["copies"]
+    state["encoder"]["class"] = state["encoder"].pop("name")
     migrate(2, "DifferentiableBoundaryTreeClassifier", state, {})
     line = Learned._from_state(state, {"encoder": nn.Identity()})
     assert line.predict(X).tolist() == ["a", "b", "b", "b"]

@@ -12,7 +12,6 @@ from torch import nn
 
 from hedgerow._core import learned
 from hedgerow.nn import Perceptron
-from hedgerow.nn._selection import insert
 from tests.reference import selection
 
 PUBLISHED = {"growth": "inserted", "unreached": "floor", "label_smoothing": 0, "pull": 0}
@@ -23,7 +22,7 @@ PUBLISHED = {"growth": "inserted", "unreached": "floor", "label_smoothing": 0, "
 def test_insertion_equals_the_plain_version(seed, classes, spare):
     random = np.random.default_rng(seed)
     X, y = random.normal(size=(30, 2)), random.integers(classes, size=30)
-    found = insert(X, y, classes + spare)
+    found = learned.insert_tree(X, y, classes + spare, 30)
     expected = selection.insert(X.tolist(), y.tolist(), classes + spare)
     assert tuple(a.tolist() for a in found) == expected
 

@@ -31,8 +31,8 @@ def test_growth_equals_the_plain_version(seed, width, max_nodes, min_gain):
     random = np.random.default_rng(seed)
     # Small integers make distances exact, and ties common.
     X, y = random.integers(6, size=(30, width)), random.integers(3, size=30)
-    start = learned.select_tree(X, y, [], [], 0, 1)
-    found = learned.select_tree(X, y, *start, max_nodes, min_gain)
+    start = learned.grow_tree(X, y, [], [], 0, 1)
+    found = learned.grow_tree(X, y, *start, max_nodes, min_gain)
     expected = grow(X.tolist(), y.tolist(), *start, max_nodes, min_gain)
     assert tuple(a.tolist() for a in found) == expected
 
@@ -42,7 +42,7 @@ def test_no_row_is_stored_twice():
     for _ in range(30):
         # A tree from an earlier embedding, in which some nodes' own rows go astray.
         X, y = random.normal(size=(30, 2)), random.integers(2, size=30)
-        rows, _ = learned.select_tree(X, y, range(8), [-1, 0, 0, 1, 1, 2, 2, 3], 30, 1)
+        rows, _ = learned.grow_tree(X, y, range(8), [-1, 0, 0, 1, 1, 2, 2, 3], 30, 1)
         assert len(set(rows)) == len(rows)
 
 
@@ -97,6 +97,6 @@ def test_the_core_checks_indices():
     X = np.zeros((2, 1))
     for labels, rows, parent in [([0, 2], [], []), ([0, 1], [2], [-1]), ([0, 1], [0, 1], [-1, 1])]:
         with pytest.raises(ValueError, match="must"):
-            learned.select_tree(X, labels, rows, parent, 9, 1)
+            learned.grow_tree(X, labels, rows, parent, 9, 1)
     with pytest.raises(ValueError, match="parent must"):
         learned.descend([-1, 2], 0, np.zeros((1, 2)))

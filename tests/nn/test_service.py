@@ -128,21 +128,21 @@ def test_a_forgotten_row_is_absent_from_the_file(model, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (["inputs"], np.zeros((1, 6)), "inputs must be 4 rows"),
-        (["inputs"], np.zeros((4, 5)), "must be 5 finite"),
-        (["chosen"], np.zeros(4), "4 flags"),
+        (["inputs"], np.zeros((1, 6)), "shape of inputs"),
+        (["inputs"], np.zeros((4, 5)), "each column needs a center"),
+        (["chosen"], np.zeros(4), "dtype of chosen"),
         (["corrections", "ids"], np.array([500, 500]), "distinct ids"),
-        (["corrections", "rows"], np.full((2, 20), np.nan, "f"), "2 finite rows of 20"),
-        (["corrections", "targets"], np.array([0, 4]), "2 class indices"),
-        (["corrections", "inputs"], np.zeros((2, 5)), r"shape \(2, 6\)"),
-        (["copies", "gain"], np.full(6, np.inf, "f"), "must be 6 finite"),
-        (["copies", "radius"], -1.0, "radius must be"),
-        (["reach", "limit"], 2.0, "limit must be"),
-        (["reach", "ratios"], np.array([np.nan]), "ratios must be"),
-        (["reach", "outcomes"], np.zeros((1, 2), bool), "0 pairs of outcomes"),
+        (["corrections", "rows"], np.full((2, 20), np.nan, "f"), "rows, which must lie"),
+        (["corrections", "targets"], np.array([0, 4]), "targets, which must lie"),
+        (["corrections", "inputs"], np.zeros((2, 5)), "shape of the corrections' inputs"),
+        (["copies", "weights"], np.full(6, np.inf, "f"), "weights, which must lie"),
+        (["copies", "radius"], -1.0, "radius, which must lie"),
+        (["reach", "limit"], 2.0, "limit, which must lie"),
+        (["reach", "ratios"], np.array([np.nan]), "ratios, which must lie"),
+        (["reach", "outcomes"], np.zeros((1, 2), bool), "shape of outcomes"),
         (["parameters", "growth"], "wild", "growth must be"),
-        (["temperature"], 0.0, "temperature must be"),
-        (["history"], [{"loss": "low"}], "history must be"),
+        (["temperature"], 0.0, "temperature, which must lie"),
+        (["history"], [{"loss": "low"}], "type of history"),
         (["feature_names"], np.array(["a"]), "each column"),
         (["parameters", "epochs"], -1, "epochs must be"),
         (["encoder", "perceptron", "widths"], (10**9, 10**9), "layer 0 must have shape"),
@@ -265,7 +265,7 @@ def test_ctrl_c_while_the_tree_learns_leaves_a_prefix(make):
     labels = np.arange(len(X)) % 50
 
     def interrupt_once_learning():
-        while model._fitted.memory.engine.forest.size < 5:
+        while model._fitted.forest.size < 5:
             time.sleep(0.001)
         _thread.interrupt_main()
 

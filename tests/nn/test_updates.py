@@ -16,7 +16,7 @@ def noise(rows, seed=0):
 
 def assert_inputs_agree(model):
     ids = model.example_ids_
-    assert set(model._fitted.memory._inputs) == set(ids.tolist())
+    assert set(model._fitted.inputs) == set(ids.tolist())
     for tree in model.estimators_:
         embedded = model.transform(model.get_examples(tree.ids))
         np.testing.assert_allclose(tree.points, embedded, atol=1e-4)

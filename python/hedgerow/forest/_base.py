@@ -85,7 +85,7 @@ class BaseForest(StoredExamples[ForestEngine]):
             return self
         if self._adapter and self._learn_table(self._partial_fit, X, y, ids, **options):
             return self
-        rows = first_rows(self, X) if engine is None else self._rows(X)
+        rows = first_rows(self, X) if engine is None else self._rows(engine, X)
         y = check_targets(self._task, y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
         if engine is None:

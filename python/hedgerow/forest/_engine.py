@@ -1,6 +1,6 @@
 """The C++ forest with its lock, and all else that a fit makes. NumPy only."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, TypeVarTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, class_factors, warn_about_keys
 from hedgerow._core import forest as core
-from hedgerow._ids import CoreIds, as_ids
+from hedgerow._ids import as_ids
 from hedgerow._labels import check_classes, distinct, numbers_of, united
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 More = TypeVarTuple("More")
-# Some examples, by position, and for each tree the example and the parent of each node.
-GivenTrees: TypeAlias = tuple[Array, Sequence[tuple[Array, Array]]]
-
 # The arguments of `vote` that follow the rows.
 Voting: TypeAlias = tuple[bool, int, ClassWeight, object]
 
@@ -80,7 +77,7 @@ class ForestEngine:
         with self.lock.reading:
             return ask(self.forest, *arguments)
 
-    def examples(self, ids: CoreIds) -> Array:
+    def examples(self, ids: Array) -> Array:
         return self.read(lambda forest: forest.rows(ids))
 
     def plan(
@@ -140,7 +137,7 @@ class ForestEngine:
         rows: Array,
         targets: Array | None,
         *,
-        ids: CoreIds | None = None,
+        ids: Array | None = None,
         order: Ints | None = None,  # the rows to learn; by default all, as given
         is_new: bool = True,
         is_shuffled: bool = False,
@@ -253,7 +250,7 @@ class ForestEngine:
         calibration = self.calibration
         return fractions if calibration is None else calibration.apply(fractions, classes)
 
-    def forget(self, ids: CoreIds, *, n_jobs: object = 1) -> int:
+    def forget(self, ids: Array, *, n_jobs: object = 1) -> int:
         threads = resolve_threads(n_jobs)
         with self.lock.writing:
             count = self.forest.forget(ids, threads)
@@ -268,13 +265,12 @@ class ForestEngine:
         *,
         settings: core.Settings,
         metric: Metric,
-        kept: GivenTrees | None = None,
         clean: bool = False,
         is_shuffled: bool = False,
         n_jobs: object = 1,
         verbose: bool = False,
     ) -> None:
-        """Learn the examples again, shuffled, in a draft that starts with the ``kept`` trees.
+        """Learn the examples again, shuffled, in a draft.
 
         Readers see the old forest until the draft is complete.
         """
@@ -284,20 +280,15 @@ class ForestEngine:
         draft.warned = {"sorted", *self.warned}
         if old.classes is not None:
             draft.set_classes(old.classes)
-        is_left = np.ones(len(rows), dtype=bool)
-        if kept is not None:
-            some, trees = kept
-            draft.forest = draft.forest.with_trees(rows[some], targets[some], ids[some], trees)
-            is_left[some] = False
         draft.forest.copy_history(old)
         if len(current := core.current_rows(rows, targets)) < len(rows):
-            rows, targets, ids, is_left = (a[current] for a in (rows, targets, ids, is_left))
+            rows, targets, ids = rows[current], targets[current], ids[current]
         seed = old.settings.seed + old.seen
         order, suspects = draft.plan(
             rows, targets, seed=seed, shuffle=True, clean=clean, n_jobs=n_jobs
         )
         options: dict[str, Any] = {"is_shuffled": is_shuffled, "n_jobs": n_jobs, "verbose": verbose}
-        draft.learn(rows, targets, ids=ids, order=order[is_left[order]], is_new=False, **options)
+        draft.learn(rows, targets, ids=ids, order=order, is_new=False, **options)
         draft.forest.trim()
         with self.lock.writing:
             self.forest = draft.forest

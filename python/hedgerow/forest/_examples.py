@@ -23,11 +23,11 @@ class StoredExamples(RowEstimator[Engine]):
     n_jobs: int | None
     verbose: bool
 
-    def _rows(self, X: Any) -> Array:
-        """The caller's rows as the trees take them."""
+    def _rows(self, engine: Engine, X: Any) -> Array:
+        """The rows as this engine takes them, even if another thread has fitted anew since."""
         return later_rows(self, X)
 
-    def _one_row(self, x: Any) -> Array:
+    def _one_row(self, engine: Engine, x: Any) -> Array:
         return one_row(self, x)
 
     def _voting(self) -> Voting:
@@ -92,7 +92,8 @@ class StoredExamples(RowEstimator[Engine]):
         ----------
         X : array-like of shape (rows, columns)
         """
-        return self._require_fit().explain(self._rows(X), *self._voting())
+        engine = self._require_fit()
+        return engine.explain(self._rows(engine, X), *self._voting())
 
     def decision_path(self, x: ArrayLike, tree: int = 0) -> Array:
         """The ids from one tree's root to the node that is locally closest to one row.
@@ -102,7 +103,8 @@ class StoredExamples(RowEstimator[Engine]):
         x : array-like of shape (columns,) or (1, columns)
         tree : int, default=0
         """
-        return self._require_fit().decision_path(self._one_row(x), tree)
+        engine = self._require_fit()
+        return engine.decision_path(self._one_row(engine, x), tree)
 
 
 class LabeledExamples(StoredExamples[Engine]):

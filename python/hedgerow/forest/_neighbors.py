@@ -139,7 +139,8 @@ class BoundaryForestNeighbors(BaseForest):
 
     def _search(self, X: Any, n_neighbors: int, by_position: bool) -> tuple[Floats, Array, int]:
         """The distances, the ids or their places when sorted, and the number of stored rows."""
-        engine, rows = self._require_fit(), None if X is None else self._rows(X)
+        engine = self._require_fit()
+        rows = None if X is None else self._rows(engine, X)
         count, beam = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1), self._beam()
         with engine.lock.reading:
             search, stored = engine.forest.neighbors, engine.forest.size

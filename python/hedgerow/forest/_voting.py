@@ -27,7 +27,7 @@ class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignor
         ndarray of shape (rows, classes)
             The columns are in the order of ``classes_``.
         """
-        engine, rows = self._require_fit(), self._rows(X)
+        rows = self._rows(engine := self._require_fit(), X)
         return engine.calibrated(*engine.vote("fractions", rows, *self._voting()))
 
     def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
@@ -44,8 +44,7 @@ class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignor
         reject : float, default=0.05
             The share of rows like these that ``is_unknown`` should flag.
         """
-        engine = self._require_fit()
-        rows = self._rows(X)
+        rows = self._rows(engine := self._require_fit(), X)
         labels = labels_for(y, len(rows))
         check_reject(reject)
 
@@ -72,7 +71,8 @@ class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignor
         -------
         ndarray of shape (rows,)
         """
-        return self._require_fit().novelty(self._rows(X), self.n_jobs)
+        engine = self._require_fit()
+        return engine.novelty(self._rows(engine, X), self.n_jobs)
 
     def is_unknown(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.

@@ -1,37 +1,34 @@
-"""The classifier: its settings, and the methods that change it."""
+"""The classifier: the methods that change it."""
 
 from typing import Any, Self
 
-import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from hedgerow._arguments import draw_seed, finite_number, one_of, switch, whole_number
-from hedgerow._arrays import to_numpy
-from hedgerow._core.forest import MAX_NODES, MAX_TREES
-from hedgerow._ids import IdsLike, as_ids
-from hedgerow._labels import as_labels, labels_for, united
-from hedgerow.forest._calibration import Calibration, check_reject
+from hedgerow._arguments import draw_seed, switch, whole_number
+from hedgerow._ids import IdsLike
+from hedgerow._labels import as_labels, united
 from hedgerow.forest._columns import column_names
 from hedgerow.nn import _fitting, _state
 from hedgerow.nn._answers import PredictionMixin
-from hedgerow.nn._devices import gains_from_bfloat16, resolve_device
-from hedgerow.nn._loss import DEFAULT_OBJECTIVE
+from hedgerow.nn._devices import resolve_device
+from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._portable import Portable
 from hedgerow.nn._ranks import Ranks
 from hedgerow.nn._rows import checked_ids, labels_of
 from hedgerow.nn._selection import check_max_nodes
-from hedgerow.nn._training import TrainingSettings
+from hedgerow.nn._settings import Settings
 from hedgerow.nn._training_set import TrainingSet
-from hedgerow.nn._updating import Updater
-from hedgerow.nn._walk import UNREACHED, check_objectives
 
 
-class DifferentiableBoundaryTreeClassifier(PredictionMixin):
+class DifferentiableBoundaryTreeClassifier(Settings, PredictionMixin):
     """Trains an encoder so that a small tree of real examples classifies in its embedding.
 
     In every method, ``X`` is an array, a frame, a tensor or a Dataset, of shape (rows, ...).
+    Distances are measured in the embedding, and ``get_examples`` gives rows as they were given.
+    With one tree, ``predict_proba`` is a softmax over each class's nearest node. ``forget`` does
+    not change the encoder: what that learned from the rows stays until the next ``fit``.
 
     Parameters
     ----------
@@ -87,49 +84,6 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
         The caller's notes, as JSON data. They are saved with the model.
     """
 
-    def __init__(
-        self,
-        encoder: torch.nn.Module | None = None,
-        *,
-        objective: str | tuple[str, ...] | list[str] = DEFAULT_OBJECTIVE,
-        epochs: int = 30,
-        batch_size: int = 128,
-        n_estimators: int = 1,
-        max_nodes: int | None = None,
-        device: str | torch.device = "auto",
-        random_state: Any = None,
-        verbose: bool = False,
-        learning_rate: float = 0.004,
-        weight_decay: float = 0.1,
-        label_smoothing: float = 0.1,
-        pull: float = 0.05,
-        min_gain: float = 0.001,
-        mixed_precision: bool | str = "auto",
-        num_workers: int = 0,
-        distributed: bool | str = "auto",
-        growth: str = "selected",
-        unreached: str = "all_paths",
-    ) -> None:
-        self.encoder = encoder
-        self.objective = objective
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.n_estimators = n_estimators
-        self.max_nodes = max_nodes
-        self.device = device
-        self.random_state = random_state
-        self.verbose = verbose
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.label_smoothing = label_smoothing
-        self.pull = pull
-        self.min_gain = min_gain
-        self.mixed_precision = mixed_precision
-        self.num_workers = num_workers
-        self.distributed = distributed
-        self.growth = growth
-        self.unreached = unreached
-
     def fit(self, X: Any, y: Any = None, *, ids: IdsLike | None = None) -> Self:
         """Start afresh: train the encoder, and choose the trees. If it fails, nothing has changed.
 
@@ -142,13 +96,11 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
         ids : array-like of non-negative int or str, of shape (rows,), optional
             Names for the rows. By default, their positions.
         """
-        settings = self._training_settings(resolve_device(self.device))
+        settings = self._training_settings(device := resolve_device(self.device))
         workers = whole_number("num_workers", self.num_workers, 0)
-        ranks = Ranks(switch("distributed", self.distributed), settings.device)
-        seed = ranks.agree(lambda: draw_seed(self.random_state))
-        columns = column_names(X)
-        data = TrainingSet(X, y, ids, workers, ranks)
-        self._install(_fitting.fit(self.encoder, data, settings, seed, bool(self.verbose)), columns)
+        ranks = Ranks(switch("distributed", self.distributed), device)
+        seed, columns = ranks.agree(lambda: draw_seed(self.random_state)), column_names(X)
+        self._install(_fitting.fit(TrainingSet(X, y, ids, workers, ranks), settings, seed), columns)
         return self
 
     def partial_fit(
@@ -174,57 +126,21 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
         if not self.__sklearn_is_fitted__():
             if declared is not None and len(declared) and y is not None:
                 united(united(None, as_labels(y)), declared)  # Refuses a mix of kinds.
-            Updater(self.fit(X, y, ids=ids)._fitted.memory).declare(declared)
+            memory = self.fit(X, y, ids=ids)._fitted
+            with memory.lock.updating, memory.lock.writing:
+                memory.set_classes(united(None, memory.forest.classes, declared))
             return self
         if self._adapter and self._learn_table(self.partial_fit, X, y, ids, classes=classes):
             return self
-        fitted = self._fitted
-        built = fitted.memory.engine.forest.settings
-        if (self.n_estimators, self.max_nodes) != (built.trees, built.max_nodes or None):
+        memory = self._fitted
+        if self._limits() != ((built := memory.forest.settings).trees, built.max_nodes):
             raise ValueError(
                 "n_estimators or max_nodes changed after the trees were built: call rebuild() to "
                 "apply that to the stored examples, or fit to start afresh"
             )
-        rows = self._rows(fitted, X)
-        labels = labels_of(rows, y)
-        names = None if ids is None else as_ids(checked_ids(ids, rows))
-        points, sketches = self._embed(fitted, rows, fitted.memory.corrections.sketcher)
-        Updater(fitted.memory).learn(rows, points, sketches, labels, names, declared)
-        return self
-
-    def forget(self, ids: IdsLike) -> int:
-        """Remove stored examples from the answers, from memory and from files saved later.
-
-        The encoder is not changed: what it learned from these rows stays until the next ``fit``.
-        Many classes have one example, and forgetting the last of a class gives a warning.
-
-        Parameters
-        ----------
-        ids : int, str or array-like of them
-            Those that are not stored are ignored.
-
-        Returns
-        -------
-        int
-            How many of the examples were stored.
-        """
-        count = Updater(self._require_fit().memory).forget(as_ids(ids))
-        self._forget_cells()
-        return count
-
-    def relabel(self, ids: IdsLike, y: ArrayLike) -> Self:
-        """Correct the labels of stored examples, in every tree that holds them.
-
-        Parameters
-        ----------
-        ids : int, str or array-like of them
-            All must be stored; see ``example_ids_``.
-        y : array-like with one label for each id, or one label for all
-        """
-        memory, names, y = self._require_fit().memory, as_ids(ids), to_numpy(y)
-        if len(names):
-            given = [y] * len(names) if np.ndim(y) == 0 else y
-            Updater(memory).relabel(names, labels_for(given, len(names)))
+        rows = self._source(memory, X)
+        labels, names = labels_of(rows, y), None if ids is None else checked_ids(ids, rows)
+        memory.teach_rows(rows, labels, names, declared)
         return self
 
     def rebuild(self) -> Self:
@@ -232,10 +148,10 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
 
         The nodes that ``fit`` chose stay, as do the corrections.
         """
-        memory = self._require_fit().memory
-        count, max_nodes = self._limits()
-        check_max_nodes(max_nodes, len(self.classes_))
-        Updater(memory).rebuild(count, max_nodes)
+        memory, limits = self._require_fit(), self._limits()
+        check_max_nodes(self.max_nodes, len(self.classes_))
+        with memory.lock.updating, memory.changing(), memory.lock.writing:
+            memory.forest.rebuild(*limits, memory.lock.writing)
         return self
 
     def calibrate(self, X: Any, y: Any = None, reject: float = 0.05) -> Self:
@@ -252,48 +168,8 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
         reject : float, default=0.05
             The share of rows like these that ``is_unknown`` should flag.
         """
-        fitted = self._require_fit()
-        check_reject(reject)
-        rows = self._rows(fitted, X)
-        labels, queries = labels_of(rows, y), self._ask(fitted, rows)
-        memory = fitted.memory
-        with memory.engine.lock.between_updates:
-            memory.engine.calibration = Calibration.fit(
-                lambda some: queries[some].fractions()[0],
-                memory.engine.forest.classes,
-                labels,
-                queries.novelty(),
-                reject,
-            )
-        return self
-
-    def _limits(self) -> tuple[int, int | None]:
-        max_nodes = whole_number("max_nodes", self.max_nodes, 1, MAX_NODES, optional=True)
-        return whole_number("n_estimators", self.n_estimators, 1, MAX_TREES), max_nodes or None
-
-    def _training_settings(self, device: torch.device) -> TrainingSettings:
-        if self.encoder is not None and not isinstance(self.encoder, torch.nn.Module):
-            raise ValueError(f"encoder must be a torch.nn.Module or None, got {self.encoder!r:.80}")
-        mixed = switch("mixed_precision", self.mixed_precision)
-        n_estimators, max_nodes = self._limits()
-        return TrainingSettings(
-            objective=check_objectives(self.objective),
-            growth=one_of("growth", self.growth, ("selected", "inserted")),
-            unreached=one_of("unreached", self.unreached, UNREACHED),
-            epochs=whole_number("epochs", self.epochs, 0),
-            batch_size=whole_number("batch_size", self.batch_size, 1),
-            learning_rate=finite_number("learning_rate", self.learning_rate, positive=True),
-            weight_decay=finite_number("weight_decay", self.weight_decay),
-            label_smoothing=finite_number("label_smoothing", self.label_smoothing, below=1),
-            pull=finite_number("pull", self.pull),
-            min_gain=finite_number("min_gain", self.min_gain, below=1),
-            n_estimators=n_estimators,
-            max_nodes=max_nodes,
-            device=device,
-            mixed_precision=(
-                self.encoder is None and gains_from_bfloat16(device) if mixed is None else mixed
-            ),
-        )
+        rows: Any = self._source(self._require_fit(), X)
+        return super().calibrate(rows, labels_of(rows, y), reject)
 
     def _supplied(self) -> dict[str, Any]:
         is_own = self.encoder is not None or type(self.encoder_) is not Perceptron
@@ -316,7 +192,10 @@ class DifferentiableBoundaryTreeClassifier(PredictionMixin):
         state["parameters"] |= {"encoder": None, "device": str(self.device)}
         return state
 
-    def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> _fitting.Fitted:
-        self.encoder, trained, memory = _state.read(state, supplied.get("encoder"))
+    def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> Memory:
+        self.encoder = supplied.get("encoder")
+        memory = _state.read(state, self.encoder)
+        if self.encoder is None and type(own := memory.encoder) is Perceptron:
+            self.encoder = own._as_parameter()
         self._training_settings(torch.device("cpu"))
-        return _fitting.Fitted(trained, memory, state["history"])
+        return memory

@@ -1,6 +1,5 @@
 """Running an encoder: the type of its input, and embeddings without gradients."""
 
-from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
@@ -69,13 +68,10 @@ class EncoderRunner:
             )
         return z if z.ndim == 2 else z.reshape(len(x), -1)
 
-    def embed(self, blocks: Iterable[NDArray[Any]]) -> NDArray[np.float32]:
+    def embed(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         """The rows' embeddings, in evaluation mode and full precision."""
         if self.encoder.training:
             self.encoder.eval()
-        parts = []
+        padding = np.repeat(rows[:1], -len(rows) % _LEAST_ROWS, axis=0)
         with torch.no_grad(), without_autocast(self.device):
-            for rows in blocks:
-                padding = np.repeat(rows[:1], -len(rows) % _LEAST_ROWS, axis=0)
-                parts.append(self(self.send(rows, padding))[: len(rows)].float().cpu().numpy())
-        return np.concatenate(parts)
+            return self(self.send(rows, padding))[: len(rows)].float().cpu().numpy()

@@ -1,20 +1,15 @@
 """A trained model as one torch module, in operations that every device and ONNX have."""
 
 import copy
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from hedgerow import BoundaryTree
-from hedgerow._labels import numbers_of
-from hedgerow._types import Array, Ints
-from hedgerow.nn._copies import SKETCH_WIDTH
-from hedgerow.nn._corrections import Corrections
+from hedgerow._core.learned import SKETCH_WIDTH
 from hedgerow.nn._devices import without_autocast
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
+from hedgerow.nn._memory import Memory
 
 # Bounds the differences that are held at once to batch × this × width.
 _CORRECTIONS_AT_ONCE = 128
@@ -37,37 +32,17 @@ class TreeModule(torch.nn.Module):
     center: Tensor  # these two as in `Sketcher`
     weights: Tensor
 
-    def __init__(
-        self,
-        encoder: torch.nn.Module,
-        trees: Sequence[BoundaryTree],
-        corrections: Corrections,
-        classes: Array,
-    ) -> None:
+    def __init__(self, memory: Memory) -> None:
         super().__init__()
-        runner = EncoderRunner(encoder)
-        self.encoder = copy.deepcopy(unwrapped(encoder)).requires_grad_(False)
+        with memory.lock.reading:
+            tables, self._n_classes = memory.forest.tables(), len(memory.forest.classes)
+        runner = EncoderRunner(memory.encoder)
+        self.encoder = copy.deepcopy(unwrapped(memory.encoder)).requires_grad_(False)
         self._takes_indices, self._is_perceptron = runner.takes_indices, runner.is_perceptron
-        self._dtype, self._n_classes = runner.dtype, len(classes)
-        self._reach = corrections.reach.limit
-        self._radius = corrections.sketcher.radius_among(len(corrections))
-        roots = np.cumsum([0, *map(len, trees)])[:-1]
-        shifted = [
-            np.where(t.parent < 0, -1, t.parent + r) for t, r in zip(trees, roots, strict=True)
-        ]
-        neighborhoods, self._widths = _neighborhoods(np.concatenate(shifted))
-        arrays = {
-            "roots": roots,
-            "neighborhoods": neighborhoods,
-            "points": np.concatenate([tree.points for tree in trees]),
-            "labels": np.concatenate([tree.labels for tree in trees]),
-            "correction_points": corrections.points,
-            "correction_sketches": corrections.sketches,
-            "center": corrections.sketcher.center,
-            "weights": corrections.sketcher.weights,
-            "correction_labels": numbers_of(corrections.labels, classes),
-        }
-        for name, array in arrays.items():
+        self._dtype = runner.dtype
+        self._widths, self._reach, self._radius = map(tables.pop, ("widths", "reach", "radius"))
+        tables |= {"center": memory.sketcher.center, "weights": memory.sketcher.weights}
+        for name, array in tables.items():
             self.register_buffer(name, torch.tensor(array, device=runner.device))
         self.eval()
 
@@ -131,15 +106,3 @@ def _with_all_digits(x: Tensor) -> Tensor:
 
 def _squared(a: Tensor, b: Tensor) -> Tensor:
     return (a - b).square().sum(-1)
-
-
-def _neighborhoods(parent: Ints) -> tuple[Ints, list[int]]:
-    """The padded table, and the size of the largest neighborhood at each level above the last."""
-    lists, depth = [[node] for node in range(len(parent))], np.zeros(len(parent), dtype=np.int64)
-    for node in np.flatnonzero(parent >= 0).tolist():
-        lists[parent[node]].append(node)
-        depth[node] = depth[parent[node]] + 1
-    widths = np.zeros(depth.max() + 1, dtype=np.int64)
-    np.maximum.at(widths, depth, list(map(len, lists)))
-    table = [nodes + nodes[:1] * (widths.max() - len(nodes)) for nodes in lists]
-    return np.array(table, dtype=np.int64), widths[:-1].tolist()

@@ -1,58 +1,27 @@
 """The default encoder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from hedgerow._arguments import finite_number, whole_number
 from hedgerow._arrays import to_numpy
+from hedgerow._core import learned
+from hedgerow._types import Floats
+from hedgerow.nn._rows import flattened
 
 WIDTHS = (400, 400, 20)
 # Dropout masks are windows on one random pattern: drawing each afresh costs a fifth of a CPU step.
 _WINDOWS = 1 << 18
-# A column whose range is under this share of the others' may be rounding noise, or in small units.
-_TINY = 1e-3
 
 
-def default_dropout(n_features: int) -> float:
+def _default_dropout(n_features: int) -> float:
     return float(np.interp(n_features, (32, 256), (0, 0.15)))
-
-
-class Moments(NamedTuple):
-    """Column statistics of some rows."""
-
-    size: int
-    mean: NDArray[np.float64]
-    variance: NDArray[np.float64]
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
-    mode: NDArray[np.float64]  # the commonest value, if nearly all rows have it
-    at_mode: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, rows: NDArray[Any]) -> Self:
-        X = rows.reshape(len(rows), -1).astype(np.float64)
-        mode = np.sort(X[:9], axis=0)[len(X[:9]) // 2]
-        with np.errstate(over="ignore"):  # Refused when the scale is set.
-            return cls(len(X), X.mean(0), X.var(0), X.min(0), X.max(0), mode, (mode == X).sum(0))
-
-    @classmethod
-    def pooled(cls, parts: Iterable[Self]) -> Self:
-        rest = iter(parts)
-        a = next(rest)
-        for b in rest:
-            share, gap = b.size / (a.size + b.size), b.mean - a.mean
-            variance = (1 - share) * (a.variance + share * gap**2) + share * b.variance
-            low, high = np.minimum(a.low, b.low), np.maximum(a.high, b.high)
-            mode = np.where(a.at_mode >= b.at_mode, a.mode, b.mode)
-            at_mode = a.at_mode * (a.mode == mode) + b.at_mode * (b.mode == mode)
-            a = cls(a.size + b.size, a.mean + share * gap, variance, low, high, mode, at_mode)
-        return a
 
 
 class Perceptron(torch.nn.Module):
@@ -86,7 +55,7 @@ class Perceptron(torch.nn.Module):
             raise ValueError(f"widths must be a sequence of at least one integer, got {widths!r}")
         self.widths = tuple(whole_number("widths", width, 1) for width in widths)
         if dropout is None:
-            dropout = default_dropout(n_features)
+            dropout = _default_dropout(n_features)
         self.dropout = finite_number("dropout", dropout, below=1)
         sizes = pairwise((self.n_features, *self.widths))
         self.layers = torch.nn.ModuleList(torch.nn.Linear(*size) for size in sizes)
@@ -102,43 +71,33 @@ class Perceptron(torch.nn.Module):
             self.bounds = torch.empty_like(self.center) if f"{prefix}bounds" in state else None
         super()._load_from_state_dict(state, prefix, *rest)
 
+    def _as_parameter(self) -> "Perceptron | None":
+        """The classifier's ``encoder`` that gives one like this: None, or an untrained one."""
+        if (self.widths, self.dropout) == (WIDTHS, _default_dropout(self.n_features)):
+            return None
+        with torch.random.fork_rng([]):
+            return Perceptron(self.n_features, self.widths, self.dropout)
+
     def fit_scale(self, X: ArrayLike) -> Self:
         """Set the scaling from rows of shape (n_rows, ...). The classifier does this itself."""
         rows = np.asarray(to_numpy(X))
         if rows.ndim < 2 or not len(rows) or rows[0].size != self.n_features:
             raise ValueError(f"X must have rows of {self.n_features} values, got {rows.shape}")
-        self._set_scale(Moments.of(rows))
+        self._set_scale(learned.column_moments(flattened(rows)))
         return self
 
-    def _set_scale(self, moments: Moments) -> None:
-        spread = moments.high - moments.low
-        # The range keeps a column that is rarely set, such as a corner pixel, from blowing up.
-        scale = np.maximum(np.sqrt(moments.variance), spread / 6)
-        varies = spread > 0
-        typical = np.quantile(spread[varies], 0.75, method="higher") if varies.any() else 0
-        tiny = varies & (spread < _TINY * typical)
-        # Tiny and nearly constant is noise. A rare flag beside large amounts has a range of 1.
-        is_rare = moments.size - moments.at_mode <= max(1, moments.size // 100)
-        varies &= ~(tiny & (spread < _TINY) & (is_rare | (scale < np.finfo("f").tiny)))
-        with np.errstate(over="ignore", invalid="ignore"):
-            gain = np.divide(1, scale, out=np.zeros_like(scale), where=varies).astype("f")
-            coarse = moments.mean.astype(np.float32)
-            usable = np.isfinite(gain) & np.isfinite(coarse) & np.isfinite(scale.astype("f"))
-        if not usable.all():
-            column = usable.argmin()
+    def _set_scale(self, moments: Floats) -> None:
+        center, gain, bounds = learned.input_scaling(moments)
+        if np.isnan(gain).any():
+            _, low, high, *_ = moments[column := np.isnan(gain).argmax()]
             raise ValueError(
-                f"X must be finite and on a scale that float32 holds, got values from "
-                f"{moments.low[column]:g} to {moments.high[column]:g} in column {column}"
+                f"X must be finite and on a scale that float32 holds, got values from {low:g} to "
+                f"{high:g} in column {column}"
             )
-        self.center.copy_(torch.from_numpy(np.stack([coarse, moments.mean - coarse])))
+        self.center.copy_(torch.from_numpy(center))
         self.gain.copy_(torch.from_numpy(gain))
         self.scaled.fill_(True)
-        self.bounds = None
-        if (tiny & varies).any():
-            # A slight shift would swamp the other columns, so these stay in their training range.
-            seen = (np.stack([moments.low, moments.high]) - moments.mean) * gain
-            bounds = np.where(tiny, seen, [[-np.inf], [np.inf]])
-            self.bounds = torch.from_numpy(bounds).to(self.gain)
+        self.bounds = None if bounds is None else torch.from_numpy(bounds).to(self.gain)
 
     def forward(self, x: Tensor) -> Tensor:
         """Embeddings of shape (B, widths[-1]) for rows of shape (B, ...), of any real dtype."""

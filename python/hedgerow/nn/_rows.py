@@ -3,7 +3,7 @@
 import hashlib
 import math
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
-from hedgerow._arrays import readable, to_numpy
-from hedgerow._ids import IdsLike, as_ids, id_array, id_codes
+from hedgerow._arrays import as_rows, readable, to_numpy
+from hedgerow._ids import IdsLike, as_ids, id_codes
 from hedgerow._labels import labels_for
 from hedgerow._types import Array, Ints
 
@@ -53,8 +53,11 @@ class RowSource:
                 raise ValueError(f"X must be finite, got NaN or infinity in row {row}")
             yield block
 
+    def apply(self, function: Callable[[Block], Array], positions: Ints | None = None) -> Array:
+        return np.concatenate(list(map(function, self.blocks(positions))))
+
     def take(self, positions: Ints) -> Block:
-        return np.concatenate(list(self.blocks(positions)))
+        return self.apply(np.asarray, positions)
 
     def fingerprint(self) -> bytes:
         """A digest of a few rows, to tell copies of the data from shards. Empty if rows vary."""
@@ -117,7 +120,7 @@ def _spooled(dataset: IterableDataset[Any]) -> RowSource:
     return RowSource(array, None if labels[0] is None else labels)
 
 
-def as_rows(X: Any, workers: int = 0) -> RowSource:
+def row_source(X: Any, workers: int = 0) -> RowSource:
     if isinstance(X, DataLoader):
         raise TypeError(
             "X must be an array, a tensor or a Dataset, got a DataLoader: pass .dataset"
@@ -132,6 +135,11 @@ def as_rows(X: Any, workers: int = 0) -> RowSource:
     if X.dtype.kind not in "biuf" or not X.size:
         raise ValueError(f"X must hold real numbers, got {X.dtype} of shape {X.shape}")
     return RowSource(X)
+
+
+def flattened(rows: Block) -> Array:
+    """The rows as a table that the core takes."""
+    return as_rows(rows.reshape(len(rows), math.prod(rows.shape[1:])))
 
 
 def _torch_ready(rows: Block) -> Block:
@@ -153,7 +161,7 @@ def labels_of(rows: RowSource, y: Any) -> Array:
 
 def checked_ids(ids: IdsLike, rows: RowSource) -> Array:
     """Refuses one id for two rows, before any training or learning."""
-    array = id_array(as_ids(ids, len(rows)))
+    array = as_ids(ids, len(rows))
     _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
     for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):
         differs = rows.take(repeats) != rows.take(first[group[repeats]])

@@ -3,23 +3,22 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from hedgerow._core import learned
 from hedgerow._progress import progress
-from hedgerow._types import Ints
+from hedgerow._types import Array, Ints
 from hedgerow.nn._devices import Replayed, upload
 from hedgerow.nn._distances import distance_table
 from hedgerow.nn._encoding import EncoderRunner
 from hedgerow.nn._loss import BoundaryTreeLoss, TargetWeights
 from hedgerow.nn._rows import Block
-from hedgerow.nn._selection import TreeNodes, as_tree, error_of, insert, select
+from hedgerow.nn._settings import Settings
 from hedgerow.nn._training_set import Sampler, TrainingSet
 from hedgerow.nn._tree_index import TreeIndex, make_index
 from hedgerow.nn._walk import ON_GREEDY_PATH, Walk
@@ -39,26 +38,6 @@ _ROUND_STEPS = 8
 _ROWS_PER_CLASS_PAIR = 10
 
 
-@dataclass(frozen=True)
-class TrainingSettings:
-    """The classifier's settings, checked and resolved."""
-
-    objective: tuple[str, ...]
-    growth: str
-    unreached: str
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    label_smoothing: float
-    pull: float
-    min_gain: float
-    n_estimators: int
-    max_nodes: int | None
-    device: torch.device
-    mixed_precision: bool
-
-
 def count_batches(rows: int, batch_size: int) -> tuple[int, int]:
     """The passes over the rows in an epoch, and the batches in a pass."""
     batches = math.ceil(rows / batch_size)
@@ -72,7 +51,7 @@ def rate_at(step: int, steps: int) -> float:
 
 
 def make_optimizer(
-    parameters: Sequence[torch.nn.Parameter], settings: TrainingSettings
+    parameters: Sequence[torch.nn.Parameter], settings: Settings
 ) -> torch.optim.AdamW:
     groups = [
         {"params": [p for p in parameters if p.ndim > 1], "weight_decay": settings.weight_decay},
@@ -97,7 +76,6 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 class Trainer:
     """Trains an encoder in place. All ranks draw the same batches, and each takes its part."""
 
-    _tree: TreeNodes  # the current tree, over positions in the training set
     _index: TreeIndex
     _node_rows: Block
     _head: Callable[..., tuple[Tensor, ...]]
@@ -106,10 +84,12 @@ class Trainer:
         self,
         runner: EncoderRunner,
         data: TrainingSet,
-        settings: TrainingSettings,
+        settings: Settings,
         random: np.random.Generator,
     ) -> None:
         self.history: list[dict[str, float]] = []
+        # The current tree, over positions in the training set. Without training there is none.
+        self.nodes = self.parent = np.empty(0, dtype=np.int64)
         self._runner, self._data, self._settings, self._random = runner, data, settings, random
         self._sampler = Sampler(data.codes, random)
         self._inserted_rows = _ROWS_PER_CLASS_PAIR * len(data.classes) ** 2
@@ -123,11 +103,10 @@ class Trainer:
         self._passes, self._batches = count_batches(len(data), settings.batch_size)
         self._steps, self._step = settings.epochs * self._passes * self._batches, 0
 
-    def run(self, verbose: bool) -> TreeNodes | None:
-        """The tree that the encoder was last fitted to, or None if there was nothing to train."""
+    def run(self, verbose: bool) -> None:
         data, settings = self._data, self._settings
         if not settings.epochs or not self._parameters:
-            return None
+            return
         optimizer = make_optimizer(self._parameters, settings)
         sample = self._sampler.draw(SAMPLE_ROWS)
         points = data.embed(self._runner, sample)
@@ -138,27 +117,26 @@ class Trainer:
                 for _ in self._epoch(optimizer):
                     if report:
                         report(self._step)
-                sample, shape = self._sampler.draw(SAMPLE_ROWS), self._tree
-                both = data.embed(self._runner, np.concatenate([sample, shape.rows]))
+                sample = self._sampler.draw(SAMPLE_ROWS)
+                both = data.embed(self._runner, np.concatenate([sample, self.nodes]))
                 points, nodes = np.split(both, [len(sample)])
-                tree = as_tree(nodes, data.codes[shape.rows], shape)
-                error = error_of(tree, points, data.codes[sample])
-                self.history[-1].update(error=error, nodes=len(tree))
+                tree = nodes, data.codes[self.nodes], self.parent
+                error = learned.tree_error(points, data.codes[sample], *tree)
+                self.history[-1].update(error=error, nodes=len(nodes))
         optimizer.zero_grad()
-        return self._tree
 
-    def _build_tree(self, sample: Ints, points: NDArray[np.float32]) -> None:
-        codes, limit = self._data.codes[sample], self._settings.max_nodes
+    def _build_tree(self, sample: Ints, points: Array) -> None:
+        codes, limit = self._data.codes[sample], self._settings.max_nodes or 0
         if self._settings.growth == "inserted":
-            rows, parent = insert(points, codes, limit, self._inserted_rows)
+            rows, self.parent = learned.insert_tree(points, codes, limit, self._inserted_rows)
         else:
-            rows, parent = select(points, codes, limit, _TRAINING_GAIN)
-        self._tree = TreeNodes(sample[rows], parent)
-        self._index = make_index(parent, codes[rows], 0, self._runner.device)
-        self._node_rows = self._data.take(sample[rows])
+            rows, self.parent = learned.select_tree(points, codes, limit, _TRAINING_GAIN)
+        self.nodes = sample[rows]
+        self._index = make_index(self.parent, codes[rows], 0, self._runner.device)
+        self._node_rows = self._data.take(self.nodes)
         self._head = partial(_loss_and_gradient, self._loss, self._index)
         # A greedy path is found on the host, and an inserted tree is gone before a graph pays.
-        waits = set(self._settings.objective) & set(ON_GREEDY_PATH)
+        waits = set(self._loss.objective) & set(ON_GREEDY_PATH)
         if self._runner.device.type == "cuda" and not waits and self._settings.growth != "inserted":
             self._head = Replayed(self._head)
 

@@ -1,24 +1,21 @@
 """The labeled rows of one fit, as all the ranks see them together."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hedgerow._core import learned
 from hedgerow._ids import IdsLike
-from hedgerow._types import Array, Ints
-from hedgerow.nn._copies import SAMPLE_ROWS, Sketcher
+from hedgerow._types import Array, Floats, Ints
 from hedgerow.nn._devices import limit_threads_after_fork
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
-from hedgerow.nn._perceptron import Moments
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import Block, as_rows, checked_ids, labels_of
+from hedgerow.nn._rows import Block, checked_ids, flattened, labels_of, row_source
 
 # Enough to find a typical row of a rare class.
 _LEAST_OF_A_CLASS = 8
-_SCALING_VALUES = 1 << 20
 
 
 class TrainingSet:
@@ -29,7 +26,7 @@ class TrainingSet:
 
     def __init__(self, X: Any, y: Any, ids: IdsLike | None, workers: int, ranks: Ranks) -> None:
         def read() -> tuple[Any, ...]:
-            self._rows = rows = as_rows(X, workers)
+            self._rows = rows = row_source(X, workers)
             labels, names = labels_of(rows, y), None if ids is None else checked_ids(ids, rows)
             return rows.shape, labels, names, rows.fingerprint() if ranks.size > 1 else b""
 
@@ -40,6 +37,7 @@ class TrainingSet:
         if 0 < (named := sum(part is not None for part in names)) < ranks.size:
             raise ValueError(f"ids must be given on all ranks or none, got them on {named}")
         is_same = all(np.array_equal(part, labels[0]) for part in labels)
+        self.shape: tuple[int, ...] = shapes[0]  # of one row
         self.ranks, self.sharded = ranks, len(set(fingerprints)) > 1 or not is_same
         shards = ranks.size if self.sharded else 1
         self._first = sum(map(len, labels[: ranks.rank])) if self.sharded else 0
@@ -62,45 +60,31 @@ class TrainingSet:
         blocks = self._rows.read([batch - self._first for batch in batches if len(batch)])
         return (next(blocks) if len(batch) else None for batch in batches)
 
-    def take(self, positions: Ints) -> Block:
-        return self._collect(positions, self._rows.take)
-
-    def embed(self, runner: EncoderRunner, positions: Ints) -> NDArray[np.float32]:
-        self.ranks.copy_first(runner.encoder.buffers())
-        points = self._collect(positions, lambda own: runner.embed(self._rows.blocks(own)))
-        return check_embedded(points, positions)
-
-    def sketcher(self, positions: Ints) -> Sketcher:
-        """Measured on the last of these rows."""
-        some = max(2, _SCALING_VALUES // math.prod(self._rows.shape))
-        positions = positions[-SAMPLE_ROWS:]
-        sketcher = Sketcher.scaled_by(self.take(positions[-some:]))
-        sketches = self._collect(
-            positions, lambda own: np.concatenate(list(map(sketcher, self._rows.blocks(own))))
-        )
-        return sketcher.with_radius(sketches)
-
-    def scan(self, measure: bool) -> Moments | None:
-        """Check every row, and with `measure` return the columns' statistics."""
-
-        def scan_own() -> Moments | None:
-            own = self.own(np.arange(len(self))) - self._first
-            if measure and len(own):
-                return Moments.pooled(map(Moments.of, self._rows.blocks(own)))
-            for _ in self._rows.blocks(own):
-                pass
-            return None
-
-        parts = [part for part in self.ranks.gather(scan_own) if part]
-        return Moments.pooled(parts) if parts else None
-
-    def _collect(self, positions: Ints, compute: Callable[[Ints], Block]) -> Block:
+    def apply(self, function: Callable[[Block], Array], positions: Ints) -> Array:
+        """What `function` makes of the blocks of these rows, each on the rank that has it."""
         own = self.own(positions)
-        parts = self.ranks.gather(
-            lambda: (own, compute(positions[own] - self._first)) if len(own) else None
-        )
+        local = positions[own] - self._first
+        parts = self.ranks.gather(lambda: len(own) and (own, self._rows.apply(function, local)))
         places, values = zip(*filter(None, parts), strict=True)
         return np.concatenate(values)[np.argsort(np.concatenate(places))]
+
+    def take(self, positions: Ints) -> Block:
+        return self.apply(np.asarray, positions)
+
+    def embed(self, runner: EncoderRunner, positions: Ints) -> Array:
+        self.ranks.copy_first(runner.encoder.buffers())
+        return check_embedded(self.apply(runner.embed, positions), positions)
+
+    def scan(self, measure: bool) -> Floats | None:
+        """Check every row, and with `measure` return the columns' statistics."""
+        blocks = self._rows.blocks(self.own(np.arange(len(self))) - self._first)
+        own = (learned.column_moments(flattened(block)) for block in blocks if measure)
+        return _pooled(part for part in self.ranks.gather(lambda: _pooled(own)) if part is not None)
+
+
+def _pooled(parts: Iterator[Floats]) -> Floats | None:
+    first = next(parts, None)
+    return None if first is None else reduce(learned.pool_moments, parts, first)
 
 
 class Sampler:

@@ -15,4 +15,8 @@ def from_2_to_3(state: dict[str, Any]) -> None:
     rows = inputs.reshape(len(inputs), math.prod(inputs.shape[1:])).astype(float).clip(-1e30, 1e30)
     low, high = (rows.min(axis=0), rows.max(axis=0)) if len(rows) else (rows.sum(axis=0),) * 2
     gain = 1 / np.where(high - low > 1e-30, high - low, 1)
-    state["copies"] = {"center": low.astype("f"), "gain": gain.astype("f"), "radius": 1e-4}
+    # Uneven, so that opposite changes in two columns do not cancel.
+    gain *= np.random.default_rng(0).uniform(0.75, 1.25, len(gain))
+    state["copies"] = {"center": low.astype("f"), "weights": gain.astype("f"), "radius": 1e-4}
+    state["encoder"]["name"] = state["encoder"].pop("class")
+    state.setdefault("corrections", None)
