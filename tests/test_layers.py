@@ -31,7 +31,8 @@ AREAS, CPP_AREAS = documented("Python, in"), documented("C++, in")
 HOMES = {
     name: area
     for area, name in re.findall(
-        r"from hedgerow\.(\w+) import (\w+)", (PACKAGE / "__init__.py").read_text(encoding="utf-8")
+        r"from hedgerow\.(\w+)\S* import (\w+)",
+        (PACKAGE / "__init__.py").read_text(encoding="utf-8"),
     )
 }
 

@@ -15,16 +15,6 @@ _CELLS_AT_ONCE = 2**20
 MAX_COLUMNS = 2**24
 
 
-def refuse_sparse_or_masked(X: object) -> None:
-    sparse = sys.modules.get("scipy.sparse")
-    if sparse is not None and sparse.issparse(X):
-        raise TypeError(
-            "X is sparse, and hedgerow needs dense rows: pass X.toarray(), or, if that is too "
-            "wide, reduce it first with sklearn.decomposition.TruncatedSVD"
-        )
-    refuse_masked(X, "X")
-
-
 def refuse_masked(values: object, name: str) -> None:
     if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
         row = np.argwhere(np.atleast_1d(values.mask))[0][0]
@@ -49,7 +39,13 @@ def to_numpy(value: Any) -> Any:
 
 def readable(X: Any) -> Any:
     """``X`` in a form that NumPy reads rightly."""
-    refuse_sparse_or_masked(X)
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(X):
+        raise TypeError(
+            "X is sparse, and hedgerow needs dense rows: pass X.toarray(), or, if that is too "
+            "wide, reduce it first with sklearn.decomposition.TruncatedSVD"
+        )
+    refuse_masked(X, "X")
     return to_numpy(X)
 
 
@@ -81,20 +77,6 @@ def _converted(rows: Array, dtype: type) -> Array:
     for start in range(0, len(rows), step):
         copy[start : start + step] = rows[start : start + step]
     return copy
-
-
-def saved_array(name: str, value: object, types: str, *shape: int | None) -> Array:
-    """An array from a file, if it is finite, of this shape and of one of these types ("f4 f8")."""
-    if (
-        not isinstance(value, np.ndarray)
-        or value.dtype not in map(np.dtype, types.split())
-        or value.ndim != len(shape)
-        or any(size not in (None, found) for size, found in zip(shape, value.shape, strict=True))
-        or not np.isfinite(value).all()
-    ):
-        raise ValueError(f"{name} must be a finite array of the type {types} and the shape {shape}")
-    # Pickle may hand over an array that is not aligned.
-    return np.require(value, requirements=["C", "A"])
 
 
 def adapter_of(estimator: Any) -> Any:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 import scipy
 
 from hedgerow._core.labels import fit_class_map
-from hedgerow._records import from_state, require, to_state
+from hedgerow._records import require
 from hedgerow._types import Array, Floats, Ints
 
 
@@ -60,10 +60,3 @@ class ClassMap:
 
     def check_saved(self) -> None:
         require(len(self.slopes), "count of calibrated classes")
-
-    def state(self) -> dict[str, Any]:
-        return to_state(self)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return from_state(cls, state)

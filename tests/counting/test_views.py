@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from hedgerow import TableEncoder
 from hedgerow._core import views as core
-from hedgerow.tables import TableEncoder
 from hedgerow.views._learning import Schedule, Views, on_grid
 from tests.reference.projection import project
 from tests.reference.view_loss import view_loss

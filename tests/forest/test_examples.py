@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hedgerow.forest import Explanation
+from hedgerow import Explanation
 from tests.forest.cases import blobs
 from tests.forest.compare import forest, refused
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from hedgerow import TableEncoder
 from hedgerow._core import networks as core
 from hedgerow._core import runtime
 from hedgerow.networks._features import Features
@@ -18,7 +19,6 @@ from hedgerow.networks._scores import principal_axes
 from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Loss, Task
 from hedgerow.networks._training import Training, forecast, refit, train
-from hedgerow.tables import TableEncoder
 from tests.reference import networks as twin
 
 ROUNDING = 5e-4  # The answers come from weights of 16 bits.

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils import estimator_checks
 
-from hedgerow.tables import TableEncoder
+from hedgerow import TableEncoder
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._transformer import as_transformer

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from hedgerow.tables import TableEncoder
+from hedgerow import TableEncoder
 from hedgerow.tables._table import read_table
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hedgerow.tables import TableEncoder
+from hedgerow import TableEncoder
 
 N = 400
 RNG = np.random.default_rng(0)

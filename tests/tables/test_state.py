@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hedgerow import HedgerowClassifier
-from hedgerow.tables import TableEncoder
+from hedgerow import HedgerowClassifier, TableEncoder
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import read_table

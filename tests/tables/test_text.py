@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from hedgerow.tables import TableEncoder, _embedded, _text
+from hedgerow import TableEncoder
+from hedgerow.tables import _embedded, _text
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._transformer import as_transformer
 

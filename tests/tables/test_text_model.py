@@ -11,7 +11,8 @@ import torch
 from sklearn.base import clone
 
 import hedgerow
-from hedgerow.tables import TableEncoder, _embedded
+from hedgerow import TableEncoder
+from hedgerow.tables import _embedded
 
 pytestmark = pytest.mark.unsanitized
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from hedgerow.tables import TableEncoder, _components
+from hedgerow import TableEncoder
+from hedgerow.tables import _components
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Role
 from hedgerow.tables._transformer import as_transformer

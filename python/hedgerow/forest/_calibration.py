@@ -11,6 +11,7 @@ from hedgerow._arguments import finite_number
 from hedgerow._labels import check_classes, numbers_of
 from hedgerow._probabilities import ClassMap
 from hedgerow._rates import novelty_limit
+from hedgerow._records import from_state, to_state
 from hedgerow._types import Array, Floats
 from hedgerow._wording import warn
 from hedgerow.storage.migrations.winner_map import WinnerMap
@@ -63,15 +64,15 @@ class Calibration:
 
     def state(self) -> dict[str, Any]:
         classes = {} if self.classes is None else {"classes": self.classes}
-        return {**self.mapping.state(), **classes, "novelty_limit": self.novelty_limit}
+        return {**to_state(self.mapping), **classes, "novelty_limit": self.novelty_limit}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         if not np.isfinite(limit := float(state["novelty_limit"])):
             raise ValueError("the calibration's limit on novelty must be finite")
         if "shares" in state:
-            return cls(WinnerMap.from_state(state), None, limit)
-        mapping = ClassMap.from_state(state)
+            return cls(from_state(WinnerMap, state), None, limit)
+        mapping = from_state(ClassMap, state)
         check_classes(state["classes"])
         if len(state["classes"]) != len(mapping.slopes):
             raise ValueError("the calibration needs a slope for each of its classes")

@@ -121,7 +121,7 @@ def _count_copies(distances: Array, gap: float) -> Ints:
 
 def _linked(points: Array, gap: float, radius: float) -> Ints:
     """A number for each point that it shares with its copies, and with theirs."""
-    from hedgerow.forest import BoundaryForestNeighbors
+    from hedgerow import BoundaryForestNeighbors
 
     index = BoundaryForestNeighbors(8, random_state=0, n_jobs=1).fit(points)
     distances, neighbors = index.kneighbors(points, _MOST_NEIGHBORS + 2)

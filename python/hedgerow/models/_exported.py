@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hedgerow import models
+import hedgerow
 from hedgerow._core import model as core
 from hedgerow._records import checking, from_state, require, to_state
 from hedgerow._threads import resolve_threads
@@ -124,7 +124,8 @@ class ExportedModel:
             return self._objective.classes.copy()  # type: ignore[union-attr]
         if name in ("n_features_in_", "feature_names_in_"):
             return getattr(self.encoder_, name)
-        if hasattr(models.HedgerowRegressor if is_numeric else models.HedgerowClassifier, name):
+        whole = hedgerow.HedgerowRegressor if is_numeric else hedgerow.HedgerowClassifier
+        if hasattr(whole, name):
             raise AttributeError(
                 f"an exported model only answers, and holds no rows, so it has no {name}: "
                 "use the model that `save` wrote"

@@ -6,9 +6,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from river import base
 
-from hedgerow.models import HedgerowClassifier, HedgerowRegressor
+from hedgerow import HedgerowClassifier, HedgerowRegressor, TableEncoder
 from hedgerow.models._stepping import stepper_of
-from hedgerow.tables import TableEncoder
 
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow.storage._container import CHECKSUM, DTYPES, Tensors
-from hedgerow.storage._scalars import BUILDERS, take_apart
+from hedgerow.storage._scalars import builder, take_apart
 
 DOCUMENT = "document"
 _MAX_DEPTH = 64
@@ -39,7 +39,6 @@ def decode(tensors: Tensors) -> Any:
     """The value that `encode` was given. Takes the tensors out of ``tensors``."""
     text = tensors.pop(DOCUMENT).tobytes().decode("utf-8", "surrogatepass")
     builders: dict[str, Callable[..., object]] = {
-        **BUILDERS,
         **_CONTAINERS,
         # Each is taken once, so that no two parts of a model share memory.
         "tensor": lambda name: _check_bools(tensors.pop(name)),
@@ -48,9 +47,10 @@ def decode(tensors: Tensors) -> Any:
     def build(entries: dict[str, Any]) -> object:
         if len(entries) != 1 or not (key := next(iter(entries))).startswith("$"):
             return entries
-        if key[1:] not in builders or not isinstance(entries[key], list):
+        make = builders.get(key[1:]) or builder(key[1:])
+        if make is None or not isinstance(entries[key], list):
             raise ValueError(f"unknown kind of value {key!r:.40}")
-        return builders[key[1:]](*entries[key])
+        return make(*entries[key])
 
     value = json.loads(text, object_hook=build)
     if tensors:

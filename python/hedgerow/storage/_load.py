@@ -110,7 +110,7 @@ def _estimator_class(fields: dict[str, str], wanted: type | None, only_answers: 
             f"it holds a {name!r:.80} from hedgerow {fields.get('hedgerow_version')!r:.40}, "
             f"and hedgerow {__version__} has no such estimator"
         )
-    if only_answers and HOMES[name] == "hedgerow.models":
+    if only_answers and name in ("HedgerowClassifier", "HedgerowRegressor"):
         return import_module("hedgerow.models._answering").Answering
     kind = getattr(import_module(HOMES[name]), name)
     if wanted is not None and not (isinstance(wanted, type) and issubclass(wanted, kind)):

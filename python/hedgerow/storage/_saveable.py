@@ -11,13 +11,13 @@ from hedgerow.storage.migrations import migrate
 
 # All that a file can make `load` import.
 HOMES = {
-    "BoundaryForestClassifier": "hedgerow.forest",
-    "BoundaryForestNeighbors": "hedgerow.forest",
-    "BoundaryForestRegressor": "hedgerow.forest",
+    "BoundaryForestClassifier": "hedgerow.forest._classifier",
+    "BoundaryForestNeighbors": "hedgerow.forest._neighbors",
+    "BoundaryForestRegressor": "hedgerow.forest._regressor",
     "DifferentiableBoundaryTreeClassifier": "hedgerow.nn",
     "ExportedModel": "hedgerow.models._exported",
-    "HedgerowClassifier": "hedgerow.models",
-    "HedgerowRegressor": "hedgerow.models",
+    "HedgerowClassifier": "hedgerow.models._classifier",
+    "HedgerowRegressor": "hedgerow.models._regressor",
     "TreeBayesClassifier": "hedgerow.semi_supervised",
     "TreeNeighborClassifier": "hedgerow.semi_supervised",
 }

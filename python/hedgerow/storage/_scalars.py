@@ -6,56 +6,32 @@ import sys
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 
+class _Kind(NamedTuple):
+    type: Any
+    arguments: Callable[[Any], list[Any]]
+    build: Callable[..., object]
+
+
 def take_apart(value: object) -> tuple[str, list[Any]] | None:
-    """The tag and the arguments that `BUILDERS` needs to make the value again, if it has any."""
+    """The tag and the arguments that `builder` needs to make the value again, if it has any."""
     # No pandas value can exist before pandas is loaded. They subclass the standard ones.
-    if "pandas" in sys.modules and (parts := _take_pandas_apart(value)):
-        return parts
-    match value:
-        case int():
-            return "int", [hex(value)]
-        case float():
-            return "float", [repr(float(value))]
-        case complex():
-            return "complex", [value.real, value.imag]
-        case bytes():
-            return "bytes", [value.hex()]
-        case Decimal():
-            return "decimal", [str(value)]
-        case Fraction():
-            return "fraction", [value.numerator, value.denominator]
-        case UUID():
-            return "uuid", [value.hex]
-        case dt.datetime() | dt.time():
-            tag = "datetime" if isinstance(value, dt.datetime) else "time"
-            return tag, [value.replace(tzinfo=None).isoformat(), _zone(value), value.fold]
-        case dt.date():
-            return "date", [value.isoformat()]
-        case dt.timedelta():
-            return "timedelta", [value.days, value.seconds, value.microseconds]
+    first = _pandas_kinds() if "pandas" in sys.modules else {}
+    for tag, kind in chain(first.items(), _KINDS.items()):
+        if isinstance(value, kind.type):
+            return tag, kind.arguments(value)
     return None
 
 
-def _take_pandas_apart(value: object) -> tuple[str, list[Any]] | None:
-    import pandas as pd
-
-    if value is pd.NA or value is pd.NaT:
-        return "pandas.missing", [str(value)]
-    match value:
-        case pd.Timestamp():
-            return "pandas.Timestamp", [value.to_datetime64(), _zone(value)]
-        case pd.Timedelta():
-            return "pandas.Timedelta", [value.to_timedelta64()]
-        case pd.Period():
-            return "pandas.Period", [value.ordinal, value.freqstr]
-        case pd.Interval():
-            return "pandas.Interval", [value.left, value.right, value.closed]
-    return None
+def builder(tag: str) -> Callable[..., object] | None:
+    kind = (_pandas_kinds() if tag.startswith("pandas.") else _KINDS).get(tag)
+    return kind and kind.build
 
 
 def _zone(value: dt.datetime | dt.time) -> str | dt.timedelta | None:
@@ -70,38 +46,49 @@ def _tzinfo(zone: str | dt.timedelta | None) -> dt.tzinfo | None:
     return ZoneInfo(zone) if isinstance(zone, str) else dt.timezone(zone)
 
 
-def _pandas() -> Any:
-    import pandas
-
-    return pandas
-
-
-def _timestamp(instant: Any, zone: str | dt.timedelta | None) -> Any:
-    stamp = _pandas().Timestamp(instant)
-    return stamp if zone is None else stamp.tz_localize("UTC").tz_convert(_tzinfo(zone))
-
-
-def _clock(kind: type[dt.datetime] | type[dt.time]) -> Callable[..., object]:
-    return lambda text, zone, fold: kind.fromisoformat(text).replace(
-        tzinfo=_tzinfo(zone), fold=fold
+def _clock(kind: type[dt.datetime] | type[dt.time]) -> _Kind:
+    return _Kind(
+        kind,
+        lambda x: [x.replace(tzinfo=None).isoformat(), _zone(x), x.fold],
+        lambda text, zone, fold: kind.fromisoformat(text).replace(tzinfo=_tzinfo(zone), fold=fold),
     )
 
 
-BUILDERS: dict[str, Callable[..., object]] = {
-    "int": lambda text: int(text, 16),
-    "float": lambda text: float(text),
-    "complex": lambda real, imaginary: complex(real, imaginary),
-    "bytes": bytes.fromhex,
-    "decimal": lambda text: Decimal(text),
-    "fraction": lambda top, bottom: Fraction(operator.index(top), operator.index(bottom)),
-    "uuid": lambda text: UUID(text),
-    "datetime": _clock(dt.datetime),
+def _fraction(top: int, bottom: int) -> Fraction:
+    return Fraction(operator.index(top), operator.index(bottom))
+
+
+_KINDS = {
+    "int": _Kind(int, lambda x: [hex(x)], lambda text: int(text, 16)),
+    "float": _Kind(float, lambda x: [repr(float(x))], lambda text: float(text)),
+    "complex": _Kind(complex, lambda x: [x.real, x.imag], lambda real, imag: complex(real, imag)),
+    "bytes": _Kind(bytes, lambda x: [x.hex()], bytes.fromhex),
+    "decimal": _Kind(Decimal, lambda x: [str(x)], lambda text: Decimal(text)),
+    "fraction": _Kind(Fraction, lambda x: [x.numerator, x.denominator], _fraction),
+    "uuid": _Kind(UUID, lambda x: [x.hex], lambda text: UUID(text)),
+    "datetime": _clock(dt.datetime),  # before date, which it subclasses
     "time": _clock(dt.time),
-    "date": dt.date.fromisoformat,
-    "timedelta": lambda days, seconds, microseconds: dt.timedelta(days, seconds, microseconds),
-    "pandas.missing": lambda name: {"<NA>": _pandas().NA, "NaT": _pandas().NaT}[name],
-    "pandas.Timestamp": _timestamp,
-    "pandas.Timedelta": lambda span: _pandas().Timedelta(span),
-    "pandas.Period": lambda ordinal, unit: _pandas().Period(ordinal=ordinal, freq=unit),
-    "pandas.Interval": lambda left, right, closed: _pandas().Interval(left, right, closed),
+    "date": _Kind(dt.date, lambda x: [x.isoformat()], dt.date.fromisoformat),
+    "timedelta": _Kind(dt.timedelta, lambda x: [x.days, x.seconds, x.microseconds], dt.timedelta),
 }
+
+
+@cache
+def _pandas_kinds() -> dict[str, _Kind]:
+    import pandas as pd
+
+    def timestamp(instant: Any, zone: str | dt.timedelta | None) -> object:
+        stamp = pd.Timestamp(instant)
+        return stamp if zone is None else stamp.tz_localize("UTC").tz_convert(_tzinfo(zone))
+
+    def period(ordinal: int, unit: str) -> object:
+        return pd.Period(ordinal=ordinal, freq=unit)
+
+    gaps = {"<NA>": pd.NA, "NaT": pd.NaT}
+    return {
+        "pandas.missing": _Kind((type(pd.NA), type(pd.NaT)), lambda x: [str(x)], gaps.__getitem__),
+        "pandas.Timestamp": _Kind(pd.Timestamp, lambda x: [x.to_datetime64(), _zone(x)], timestamp),
+        "pandas.Timedelta": _Kind(pd.Timedelta, lambda x: [x.to_timedelta64()], pd.Timedelta),
+        "pandas.Period": _Kind(pd.Period, lambda x: [x.ordinal, x.freqstr], period),
+        "pandas.Interval": _Kind(pd.Interval, lambda x: [x.left, x.right, x.closed], pd.Interval),
+    }

@@ -1,10 +1,11 @@
 """A forest's calibration in format 1. No later map gives the same answers, so it is kept as is."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated
 
 import numpy as np
 
+from hedgerow._records import require
 from hedgerow._types import Floats
 
 # The winner stays ahead of every other class by this factor, which rounding cannot undo.
@@ -17,8 +18,8 @@ _SPREAD = 0.05
 class WinnerMap:
     """From the winner's fraction of the vote to the probability that it is right, for any class."""
 
-    knots: Floats
-    values: Floats
+    shares: Annotated[Floats, "f8 knots", "[0, 2)"]
+    chances: Annotated[Floats, "f8 knots", "(0, 1)"]
 
     def apply(self, fractions: Floats) -> Floats:
         """Probabilities whose largest class is that of the fractions."""
@@ -26,7 +27,7 @@ class WinnerMap:
         if count == 1:
             return fractions
         row, winner = np.arange(len(fractions)), fractions.argmax(axis=1)
-        right = np.interp(fractions[row, winner], self.knots, self.values)
+        right = np.interp(fractions[row, winner], self.shares, self.chances)
         right = np.maximum(right, _LEAD**2 / count)[:, None]
         even = 1 / (count - 1)
         rest = fractions.copy()
@@ -41,18 +42,5 @@ class WinnerMap:
         result[row, winner] = right[:, 0]
         return result
 
-    def state(self) -> dict[str, Any]:
-        return {"shares": self.knots, "chances": self.values}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        knots, values = (np.array(state[key], dtype=np.float64) for key in ("shares", "chances"))
-        if not (
-            knots.ndim == 1
-            and knots.size > 0
-            and knots.shape == values.shape
-            and np.all((knots >= 0) & (knots < 2) & (values > 0) & (values < 1))
-            and np.all(np.diff(knots) > 0)
-        ):
-            raise ValueError("the calibration must map rising fractions to values between 0 and 1")
-        return cls(knots, values)
+    def check_saved(self) -> None:
+        require(len(self.shares) and np.all(np.diff(self.shares) > 0), "shares, which must rise")
