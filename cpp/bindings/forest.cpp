@@ -149,8 +149,6 @@ void bind(py::module_& module) {
               m.forest.renumber_classes(view(new_of_old), classes.size());
               m.classes = classes;
             });
-  model.def("copy_history",
-            [](PyForest& m, const PyForest& from) { m.forest.set_history(from.forest.history()); });
   model.def("trim", [](PyForest& m) { run_job(1, {}, [&](Job& job) { m.forest.trim(job); }); });
   bind_facts(model);
   bind_examples(model);

@@ -3,6 +3,7 @@
 #include "forest/cleaning.hpp"
 #include "forest/joining.hpp"
 #include "forest/ordering.hpp"
+#include "forest/others.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -59,12 +60,76 @@ PyForest with_trees(const PyForest& empty, const py::array& rows, const py::hand
   return {run_job(1, {}, build), empty.metric, empty.classes};
 }
 
+// An empty forest with this one's classes and history, and the rows, targets and ids that it should
+// learn. Of identical rows, those are left out whose target a later one has replaced.
+py::tuple draft(const PyForest& old, const Settings& settings, const py::object& metric) {
+  const ExampleStore& store = old.forest.store();
+  const Layout& layout = old.forest.layout();
+  PyForest empty{Forest(settings, layout.dtype, layout.columns, to_metric(metric)), metric,
+                 old.classes};
+  if (old.forest.classes() > 0) empty.forest.renumber_classes({}, old.forest.classes());
+  empty.forest.set_history(old.forest.history());
+  std::vector<Slot> slots = store.slots_oldest_first();
+  py::array array = rows_of(store, slots);
+  const Rows rows = to_rows(array);
+  const TargetList targets(targets_of(store, slots));
+  const auto current =
+      run_job(1, {}, [&](Job& job) { return current_rows(rows, targets.view(), job); });
+  if (current.size() < slots.size()) {
+    for (std::size_t i = 0; i < current.size(); ++i) slots[i] = slots[current[i]];
+    slots.resize(current.size());
+    array = rows_of(store, slots);
+  }
+  return py::make_tuple(std::move(empty), array, targets_of(store, slots), ids_of(store, slots));
+}
+
+// A forest of one tree with that one's shape, targets and ids, and a new row for each node.
+PyForest tree_with_points(const PyForest& model, std::size_t tree, const py::array& array) {
+  const Shape& shape = model.forest.shape(tree);
+  const ExampleStore& store = model.forest.store();
+  const Rows rows = to_rows(array);
+  if (rows.count != shape.size()) {
+    throw py::value_error("P must have a row for each of " + std::to_string(shape.size()) +
+                          " nodes, got " + std::to_string(rows.count));
+  }
+  const auto equal = run_job(1, {}, [&](Job& job) { return first_identical(rows, job); });
+  std::vector<std::int64_t> number_of(store.slot_count(), -1), first_nodes, examples, parents;
+  std::vector<Slot> slots;
+  for (Node node = 0; node < shape.size(); ++node) {
+    std::int64_t& number = number_of[shape.example(node)];
+    if (number < 0) {
+      number = std::ssize(slots);
+      slots.push_back(shape.example(node));
+      first_nodes.push_back(node);
+    } else if (equal[node] != equal[first_nodes[number]]) {  // It was learned twice.
+      throw py::value_error("P must give the same row to nodes that have the same id");
+    }
+    examples.push_back(number);
+    parents.push_back(node == 0 ? -1 : std::int64_t{shape.parent(node)});
+  }
+  const Settings settings{.task = store.outputs() > 0 ? Task::kRegression : Task::kClassification,
+                          .outputs = store.outputs(),
+                          .trees = 1,
+                          .max_children = model.forest.settings().max_children};
+  Forest empty(settings, rows.dtype, rows.columns, to_metric(model.metric));
+  if (slots.empty()) return {std::move(empty), model.metric};
+  const RowCopy points(rows, first_nodes);
+  const TargetList targets(targets_of(store, slots));
+  const IdList ids(ids_of(store, slots));
+  const GivenTree given{examples, parents};
+  const auto build = [&](Job& job) {
+    return with_given_trees(empty, {points.view(), targets.view(), ids.view()}, {&given, 1}, job);
+  };
+  return {run_job(1, {}, build), model.metric};
+}
+
 }  // namespace
 
 void bind_forest_joining(py::module_& module, ForestClass& model) {
   const py::exception<IdClash> clash(module, "IdClashError", PyExc_ValueError);
   module.def("merge", &merge);
   model.def("with_ranges", &with_ranges).def("with_trees", &with_trees);
+  model.def("draft", &draft).def("tree_with_points", &tree_with_points);
   module.def("keep_copies_in_order", [](const py::array& array, const Ints& permutation) {
     const Rows rows = to_rows(array);
     std::vector order(permutation.data(), permutation.data() + permutation.size());
@@ -78,12 +143,6 @@ void bind_forest_joining(py::module_& module, ForestClass& model) {
     return to_array(run_job(threads, {}, [&](Job& job) {
       return find_suspects(rows, view(labels), view(order), metric, job);
     }));
-  });
-  module.def("current_rows", [](const py::array& array, const py::handle& targets) {
-    const Rows rows = to_rows(array);
-    const TargetList list(targets);
-    check_targets(list.view(), rows.count, list.view().outputs, 0);
-    return to_array(run_job(1, {}, [&](Job& job) { return current_rows(rows, list.view(), job); }));
   });
 }
 

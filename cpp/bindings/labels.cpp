@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <string>
 
+#include "forest/rows.hpp"
 #include "model/class_map.hpp"
 
 namespace hedgerow::bindings {
@@ -55,9 +56,8 @@ py::object id_array(py::object ids) {
   return numpy("array")(plain, has_text ? "O" : "i8");
 }
 
-// Each value's number among the distinct ones, and those in the order of their first appearance.
 // A list, a set or an array counts as the tuple of its members.
-py::tuple factorize(const py::list& values) {
+py::tuple factorize_objects(const py::list& values) {
   const py::dict known;
   std::vector<std::int64_t> codes;
   codes.reserve(values.size());
@@ -75,7 +75,27 @@ py::tuple factorize(const py::list& values) {
                                     : PyLong_AsLongLong(code));
     if (code == nullptr) known[value] = codes.back();
   }
-  return py::make_tuple(to_array(std::move(codes)), py::list(known));
+  return py::make_tuple(to_array(std::move(codes)), numpy("fromiter")(known, "O", known.size()));
+}
+
+// Each value's number among the distinct ones, and those in the order of their first appearance.
+// Values that are not objects are compared by their bytes.
+py::tuple factorize(const py::array& given) {
+  if (given.dtype().attr("hasobject").cast<bool>() || given.itemsize() == 0) {
+    return factorize_objects(given.attr("ravel")().attr("tolist")());
+  }
+  const py::array values = given.attr("ravel")();
+  const Rows rows{Dtype::kUint8, values.data(), static_cast<std::size_t>(values.size()),
+                  static_cast<std::size_t>(values.itemsize())};
+  std::vector<std::int64_t> firsts;
+  std::vector<std::int64_t> codes =
+      run_job(1, {}, [&](Job& job) { return first_identical(rows, job); });
+  for (std::int64_t row = 0; row < std::ssize(codes); ++row) {
+    if (codes[row] == row) firsts.push_back(row);
+    codes[row] = codes[row] == row ? std::ssize(firsts) - 1 : codes[codes[row]];
+  }
+  return py::make_tuple(to_array(std::move(codes)),
+                        values.attr("take")(to_array(std::move(firsts))));
 }
 
 // With an `order`, each class has a slope of its own.

@@ -45,6 +45,4 @@ def shaped_ids(ids: IdsLike) -> tuple[Array, tuple[int, ...]]:
 
 def id_codes(ids: Array) -> Ints:
     """Integers of the same shape that are equal where the ids are."""
-    if ids.dtype != object:
-        return ids
-    return factorize(ids.ravel().tolist())[0].reshape(ids.shape)
+    return factorize(ids)[0].reshape(ids.shape) if ids.dtype == object else ids

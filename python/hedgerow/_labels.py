@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow._arrays import required, to_numpy
+from hedgerow._core.labels import factorize
 from hedgerow._types import Array, Floats, Ints
 from hedgerow._wording import show
 
-_LABELS_AT_ONCE = 2**18
 # With this many classes for each label, a search for each beats a pass over the classes.
 _CLASSES_PER_SEARCH = 32
 
@@ -112,8 +112,7 @@ def distinct(labels: Array) -> Array:
         is_first = np.ones(len(ordered), dtype=bool)
         is_first[1:] = ordered[1:] != ordered[:-1]
         return ordered[is_first]
-    pieces = np.array_split(labels, 1 + len(labels) // _LABELS_AT_ONCE)
-    return np.unique(np.concatenate([np.unique(piece) for piece in pieces]))
+    return np.unique(factorize(labels)[1].astype(labels.dtype))
 
 
 def united(classes: Array | None, more: Array, declared: Array | None = None) -> Array:

@@ -20,28 +20,15 @@ class Encoded:
     """A trait's classes, the distinct ``sets`` of their numbers, and which set each label is."""
 
     def __init__(self, trait: Trait, classes: Iterable[Any] | None) -> None:
-        if is_numeric := trait.values.dtype != object:
-            numbers, self.set_of = _unique(trait.values)
-            _check_count(len(numbers))
-            distinct = numbers.tolist()
-        else:
-            self.set_of, distinct = factorize(trait.values.tolist())
-        groups = list(map(_members, distinct))
+        self.set_of, distinct = factorize(trait.values)
+        groups = list(map(_members, distinct.tolist()))
         known, code_of = _number(list(dict.fromkeys(chain.from_iterable(groups))), classes)
-        self.classes = numbers if is_numeric and classes is None else _as_array(known)
+        is_numeric = classes is None and distinct.dtype != object
+        self.classes = np.array(known, distinct.dtype) if is_numeric else _as_array(known)
         self.sets = [sorted({code_of[member] for member in group}) for group in groups]
         self.core = _core.Labeled(trait.nodes, self.set_of, self.sets, len(known))
         if classes is None:
             _warn_of_doubtful_classes(known, len(trait.nodes), trait.where)
-
-
-def _unique(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """As `np.unique` with the inverse, but in linear time for the usual small integers."""
-    if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < _core.MAX_CLASSES:
-        places = values.astype(np.intp, copy=False)
-        present = np.bincount(places) > 0
-        return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present) - 1)[places]
-    return np.unique(values, return_inverse=True)
 
 
 def _members(value: Any) -> list[Any]:

@@ -119,7 +119,7 @@ def _known(values: Array, unknown: tuple[object, ...]) -> NDArray[np.bool_]:
         marks = [values != mark for mark in unknown if isinstance(mark, Real)]
         return np.asarray(np.all([values == values, *marks], axis=0))
     try:
-        codes, distinct = factorize(values.tolist())
+        codes, distinct = factorize(values)
     except TypeError as error:
         raise TypeError(f"labels must hold classes, such as text or numbers: {error}") from None
     gaps = [type(x) is not tuple and (is_missing(x) or x in unknown) for x in distinct]

@@ -64,18 +64,22 @@ class BaseForest(StoredExamples[ForestEngine]):
         names = None if ids is None else as_ids(ids, len(rows))
         columns, recipe, seed = column_names(X), self._recipe(), draw_seed(self.random_state)
         engine = recipe.new_engine(rows, y, seed=seed)
-        targets = engine.first_targets(y)
-        order, suspects = engine.plan(
-            rows, targets, seed=seed, shuffle=recipe.shuffle, clean=recipe.clean, n_jobs=self.n_jobs
-        )
-        if suspects is not None:
-            engine.suspect_ids = suspects if names is None else names[suspects]
-        options: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
-        engine.learn(rows, targets, ids=names, order=order, is_shuffled=recipe.shuffle, **options)
+        self._learn_all(engine, (rows, engine.first_targets(y), names), seed, is_new=True)
         engine.forest.seen = len(rows)
-        engine.forest.trim()
         self._install(engine, columns)
         return self
+
+    def _learn_all(self, engine: ForestEngine, examples: Any, seed: int, is_new: bool) -> None:
+        """Teach an empty engine some rows, targets and ids. Stored ones are always shuffled."""
+        rows, targets, ids = examples
+        shuffle, clean = bool(self.shuffle), getattr(self, "clean", False)
+        order, suspects = engine.plan(
+            rows, targets, seed=seed, shuffle=shuffle or not is_new, clean=clean, n_jobs=self.n_jobs
+        )
+        engine.suspect_ids = suspects if ids is None or suspects is None else ids[suspects]
+        options = {"is_shuffled": shuffle, "n_jobs": self.n_jobs, "verbose": self.verbose}
+        engine.learn(rows, targets, ids=ids, order=order, is_new=is_new, **options)
+        engine.forest.trim()
 
     def _partial_fit(self, X: ArrayLike, y: Any, ids: IdsLike | None, **options: Any) -> Self:
         own = self.__dict__
@@ -120,14 +124,13 @@ class BaseForest(StoredExamples[ForestEngine]):
         """
         engine, recipe = self._require_fit(), self._recipe()
         with engine.lock.updating:
-            engine.rebuild(
-                settings=core.Settings(**engine.forest.settings.as_dict() | recipe.settings),
-                metric=recipe.metric,
-                clean=recipe.clean,
-                is_shuffled=recipe.shuffle,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-            )
+            old = engine.forest
+            settings = core.Settings(**old.settings.as_dict() | recipe.settings)
+            empty, *examples = old.draft(settings, recipe.metric)
+            draft = ForestEngine(empty)
+            draft.warned = {"sorted", *engine.warned}
+            self._learn_all(draft, examples, old.settings.seed + old.seen, is_new=False)
+            engine.adopt(draft)
         return self
 
     @property

@@ -13,7 +13,7 @@ from hedgerow._labels import check_classes, distinct, numbers_of, united
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
-from hedgerow._types import Array, Floats, Ints, Metric
+from hedgerow._types import Array, Floats, Ints
 from hedgerow._wording import warn
 from hedgerow.forest._explanation import Explanation
 
@@ -260,43 +260,15 @@ class ForestEngine:
                 self.suspect_ids = self.suspect_ids[np.array(is_kept, dtype=bool)]
         return count
 
-    def rebuild(
-        self,
-        *,
-        settings: core.Settings,
-        metric: Metric,
-        clean: bool = False,
-        is_shuffled: bool = False,
-        n_jobs: object = 1,
-        verbose: bool = False,
-    ) -> None:
-        """Learn the examples again, shuffled, in a draft.
-
-        Readers see the old forest until the draft is complete.
-        """
-        old = self.forest
-        rows, targets, ids = old.rows(), old.targets(), old.ids()
-        draft = ForestEngine(core.Forest(settings, rows, metric))
-        draft.warned = {"sorted", *self.warned}
-        if old.classes is not None:
-            draft.set_classes(old.classes)
-        draft.forest.copy_history(old)
-        if len(current := core.current_rows(rows, targets)) < len(rows):
-            rows, targets, ids = rows[current], targets[current], ids[current]
-        seed = old.settings.seed + old.seen
-        order, suspects = draft.plan(
-            rows, targets, seed=seed, shuffle=True, clean=clean, n_jobs=n_jobs
-        )
-        options: dict[str, Any] = {"is_shuffled": is_shuffled, "n_jobs": n_jobs, "verbose": verbose}
-        draft.learn(rows, targets, ids=ids, order=order, is_new=False, **options)
-        draft.forest.trim()
+    def adopt(self, draft: "ForestEngine") -> None:
+        """Answer from the trees of a rebuild from now on."""
         with self.lock.writing:
+            if draft.forest.metric != self.forest.metric:
+                self.calibration = None  # Its limit on novelty is in the old metric's units.
+            if draft.suspect_ids is not None:
+                self.suspect_ids = draft.suspect_ids
             self.forest = draft.forest
             self.single.allow_learning({})
-            if metric != old.metric:
-                self.calibration = None  # Its limit on novelty is in the old metric's units.
-            if suspects is not None:
-                self.suspect_ids = ids[suspects]
 
     def warn_about_order(self, depth: int = 0) -> None:
         """Each warning is given once. ``depth`` is that of trees built elsewhere."""

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from hedgerow._ids import IdsLike, as_ids, id_array
+from hedgerow._ids import IdsLike, as_ids
 from hedgerow._types import Array
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 
@@ -58,7 +58,7 @@ class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[mi
         names = None if ids is None else as_ids(ids, len(table))
         positions = self.n_samples_seen_ + np.arange(len(table))
         learn(self._adapter.features(table), y, ids=names, **options)
-        self._adapter.remember(table, positions if names is None else id_array(names), self)
+        self._adapter.remember(table, positions if names is None else names, self)
         return True
 
     def _forget_cells(self: Any) -> None:

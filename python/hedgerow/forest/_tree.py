@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow._arguments import whole_number
 from hedgerow._arrays import as_rows, to_numpy
 from hedgerow._core import forest as core
-from hedgerow._ids import IdsLike, as_ids, id_codes
+from hedgerow._ids import IdsLike, as_ids
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.forest._engine import ForestEngine
@@ -135,27 +135,9 @@ class BoundaryTree:
         except ValueError as error:
             raise ValueError(f"P{str(error).removeprefix('X')}") from None
         with self._engine.lock.reading:
-            forest = self._engine.forest
-            parent, ids, seen = self.parent, self.ids, forest.seen
-            labels = forest.node_targets(self._index)
-        if len(rows) != len(parent):
-            raise ValueError(f"P must have a row for each of {len(parent)} nodes, got {len(rows)}")
-        if len(rows) == 0:
-            return type(self)(self.max_children, self.metric)
-        # An example that was learned twice can have two nodes.
-        _, first, example = np.unique(id_codes(ids), return_index=True, return_inverse=True)
-        if len(first) < len(rows) and not np.array_equal(rows, rows[first[example]]):
-            raise ValueError("P must give the same row to nodes that have the same id")
-        old = forest.settings
-        task = "regression" if old.outputs else "classification"
-        settings = core.Settings(
-            task=task, trees=1, max_children=old.max_children, outputs=old.outputs
-        )
-        moved = core.Forest(settings, rows, forest.metric).with_trees(
-            rows[first], labels[first], ids[first], [(example, parent)]
-        )
-        moved.seen = seen
-        return self._of(ForestEngine(moved), 0, is_view=old.outputs > 0)
+            moved = self._engine.forest.tree_with_points(self._index, rows)
+            moved.seen = self._engine.forest.seen if len(rows) else 0
+        return self._of(ForestEngine(moved), 0, is_view=moved.settings.outputs > 0)
 
     @classmethod
     def _of(cls, engine: ForestEngine, index: int, *, is_view: bool) -> Self:
