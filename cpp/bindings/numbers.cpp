@@ -37,8 +37,9 @@ struct Summary {
     }
   }
 
-  py::tuple fit(const Flags& varying, const Flags& marked, bool has_ramps) const {
-    auto made = NumberFeatures::fit(columns, view(varying), view(marked), enough, has_ramps);
+  py::tuple fit(const Flags& varying, const Flags& marked, bool has_ramps, double widening) const {
+    auto made =
+        NumberFeatures::fit(columns, view(varying), view(marked), enough, has_ramps, widening);
     const std::size_t count = made.sources.size();
     return py::make_tuple(to_array(std::move(made.sources)), to_array(std::move(made.centers)),
                           to_array(std::move(made.spreads)), to_array(std::move(made.scales)),

@@ -51,13 +51,13 @@ bool is_flag(const ColumnSummary& column, std::size_t enough) {
   return column.distinct <= 2 || column.apart < enough || 50 * column.apart < column.values.size();
 }
 
-double spread_of(const ColumnSummary& column, std::size_t enough) {
+double spread_of(const ColumnSummary& column, std::size_t enough, double widening) {
   if (is_flag(column, enough)) {
     const auto apart = static_cast<double>(std::max<std::size_t>(column.apart, 1));
     return column.deviation * (static_cast<double>(column.values.size()) / apart);
   }
   const double bulk = column.quantile(0.95) - column.quantile(0.05);
-  return bulk > 0 ? std::min(column.deviation, bulk) : column.deviation;
+  return widening * (bulk > 0 ? std::min(column.deviation, bulk) : column.deviation);
 }
 
 // The edges of at most `most` ramps that share the values evenly.
@@ -124,7 +124,7 @@ std::vector<std::uint8_t> flat_columns(std::span<const ColumnSummary> columns,
 NumberFeatures NumberFeatures::fit(std::span<const ColumnSummary> columns,
                                    std::span<const std::uint8_t> varying,
                                    std::span<const std::uint8_t> with_marks, std::size_t enough,
-                                   bool has_ramps) {
+                                   bool has_ramps, double widening) {
   require(varying.size() == columns.size() && with_marks.size() == columns.size());
   const auto bends = [&](std::size_t j) {
     return has_ramps && varying[j] != 0 && !is_flag(columns[j], enough);
@@ -144,7 +144,8 @@ NumberFeatures NumberFeatures::fit(std::span<const ColumnSummary> columns,
   for (std::size_t j = 0; j < columns.size(); ++j) {
     if (varying[j] == 0 && with_marks[j] == 0) continue;
     const ColumnSummary& column = columns[j];
-    const double spread = varying[j] != 0 ? std::max(spread_of(column, enough), kTiny) : 1;
+    const double spread =
+        varying[j] != 0 ? std::max(spread_of(column, enough, widening), kTiny) : 1;
     t.assign(column.rows, 0);
     kernels::with_widest_vectors([&](auto) { bend(column.values, column.median, spread, t); });
     const auto tame = [](float x) -> double { return std::clamp(x, -kWild, kWild); };

@@ -37,11 +37,12 @@ struct NumberFeatures {
   std::vector<std::uint8_t> marked;
   std::vector<float> means;
 
-  // Features for the `varying` columns, and marks for the `with_marks` ones.
+  // Features for the `varying` columns, and marks for the `with_marks` ones. `widening` times a
+  // column's spread is where its asinh starts to bend.
   static NumberFeatures fit(std::span<const ColumnSummary> columns,
                             std::span<const std::uint8_t> varying,
                             std::span<const std::uint8_t> with_marks, std::size_t enough,
-                            bool has_ramps);
+                            bool has_ramps, double widening);
 
   // One feature. The roles are numbered as in `hedgerow.tables` Role.
   struct Term {

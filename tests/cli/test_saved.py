@@ -89,6 +89,19 @@ def test_merged_forests_keep_the_cells_of_both(run):
     assert shown == ["peat", "chalk"]
 
 
+def test_an_empty_cell_stays_apart_from_the_category_none(run):
+    """It had a direction of its own, as had n/a. Only a frame's NaN stood for None."""
+    model, row = hedgerow.load(SAVED / "classifier.model"), pd.read_csv(NEW)[:1]
+    frame = pd.concat([row.assign(soil=soil) for soil in ("None", "", "n/a", np.nan)])
+    distances = model.explain(frame).distances.min(axis=1)
+    assert len(np.unique(model._adapter.prepared(frame[:3]), axis=0)) == 3
+    assert distances[3] == distances[0] != distances[1]
+    frame[:3].to_csv("t.csv", index=False)
+    for n in range(3):
+        examples = run("explain", SAVED / "classifier.model", "t.csv", "--row", n + 1).rows[1:]
+        assert min(float(x["distance"]) for x in examples) == pytest.approx(distances[n])
+
+
 def test_prepared_rows_are_still_taken_as_they_are():
     model = hedgerow.load(SAVED / "classifier.model")
     rows = model.get_examples(model.example_ids_)

@@ -19,7 +19,7 @@ DRAWS = {
 
 
 def fitted(sample):
-    return Numbers(*summarize(sample).fit([True], [True], True))
+    return Numbers(*summarize(sample).fit([True], [True], True, 1))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -31,22 +31,25 @@ _MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
 _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
 _MAX_MARKS = 2048
+_WIDENING = 2  # Distances do better where only a number's tails are drawn in.
 _KEPT_OF_TEXT = 128  # Components, where a file must hold their axes.
 _FEWEST_SCREENED, _MAX_SCREENED_CELLS = 200, 4_000_000
 _NOISE = "left out: one of many that tell nothing of the target"
 _RARE = "left out: no category has enough rows"
 
 
-def fit_encoder(X: Any, y: object, declared: Declared, scale: str = "") -> Encoder:
+def fit_encoder(
+    X: Any, y: object, declared: Declared, scale: str = "", ramps: bool = True
+) -> Encoder:
     """With a ``scale``, the features are for a method that trusts its distances and never refits.
 
-    They are then fewer, and keep new categories apart. "none" leaves numbers as they are,
+    They then keep new categories apart. "none" leaves numbers as they are,
     "standard" scales each by itself, and "auto" leaves pixels as they are.
     """
     declared.state()  # Refuses a text_model that is no model.
     roles = Roles(X, declared, y)
     known = dict(roles.notes), _usual_keys(roles.table), roles.repeated_ids
-    return _Fitting(roles, Encoder(roles.table.schema, declared, *known), scale).run()
+    return _Fitting(roles, Encoder(roles.table.schema, declared, *known), scale).run(ramps)
 
 
 def _usual_keys(table: Table) -> list[int]:
@@ -73,7 +76,7 @@ class _Fitting:
         self.categorical: list[int] = []
         self.components: list[Components] = []
 
-    def run(self) -> Encoder:
+    def run(self, has_ramps: bool) -> Encoder:
         if self.schema.source == "sparse":
             self._add_sparse()
         else:
@@ -85,7 +88,7 @@ class _Fitting:
             if self.scale in ("", "auto"):
                 self._add_wide()
         self._add_categories()
-        if not len((numbers := self._fit_numbers()).sources):
+        if not len((numbers := self._fit_numbers(has_ramps)).sources):
             self.made.plain, self.made.derived = [], []
         counts = [len(part.shift) for part in self.components]
         return replace(self.made, numbers=numbers, counts=counts, components=self.components)
@@ -209,7 +212,7 @@ class _Fitting:
         if self.schema.width > 1 and not self.scale:
             parts += filter(None, (fit_repeats(j, self.sample.others[j]) for j in texts))
 
-    def _fit_numbers(self) -> Numbers | Linear:
+    def _fit_numbers(self, has_ramps: bool) -> Numbers | Linear:
         parts = self.made.number_parts()
         sample = self.sample.sample(_MAX_CELLS // max(len(parts), 1))
         summary = summarize(cells := self.made.read_numbers(sample))
@@ -232,7 +235,9 @@ class _Fitting:
             places = np.flatnonzero(varying), np.flatnonzero(marked)
             numbers, ramps = Linear.of(places[0], centers, scales, summary.median, places[1]), {}
         else:
-            numbers = Numbers(*summary.fit(varying, marked, not self.scale))
+            numbers = Numbers(
+                *summary.fit(varying, marked, has_ramps, _WIDENING if self.scale else 1)
+            )
             ramps = dict(zip(numbers.sources.tolist(), numbers.ramps.tolist(), strict=True))
         are_two = summary.distinct == 2
         for place, j in ((place, j) for place, (j, end) in enumerate(parts) if not end):

@@ -24,11 +24,13 @@ _MOST_COLUMNS = _MOST_CLASSES = 100
 _LIGHTEST, _FEWEST_LABELS = 1 / 16, 40
 
 
-def fit_adapter(named: dict[str, Any], X: Any, y: Any, scale: str | None) -> tuple[Adapter, Table]:
+def fit_adapter(
+    named: dict[str, Any], X: Any, y: Any, scale: str | None, ramps: bool = True
+) -> tuple[Adapter, Table]:
     """An encoder for a published method, and the rows as it reads them."""
     declared = Declared(**named, ignore=[])
     table = read_table(X, hints=declared.hints())
-    encoder = fit_encoder(table, y, declared, scale or "auto")
+    encoder = fit_encoder(table, y, declared, scale or "auto", ramps)
     table, schema, width = encoder.read(table), encoder.schema_, len(encoder.layout)
     if not encoder.used:
         reasons = listed(f"{name!r} ({note})" for name, note in encoder.columns_.items())

@@ -49,7 +49,8 @@ def run(options: Options) -> None:
             encoder = hedgerow.TableEncoder(**declared, text_model=options.text_model)
             notes = _fit(estimator.set_params(encoder=encoder), X, y, names)
         else:
-            adapter, typed = fit_adapter(declared, X, y, options.scale)
+            ramps = options.method == "learned"  # They would make a forest slower and larger.
+            adapter, typed = fit_adapter(declared, X, y, options.scale, ramps)
             say_columns(adapter.columns_, table.names)
             choices = options.holdout, options.weigh, options.clean
             estimator, notes = fit_published(estimator, adapter, typed, y, names, *choices)

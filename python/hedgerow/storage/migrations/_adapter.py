@@ -67,7 +67,9 @@ def _encoder(described: list[State], columns: list[State]) -> tuple[State, Array
     sources, forms, centers, scales, fills = np.array(features, float).reshape(-1, 5).T
     numbers = {"type": "Linear", "sources": sources.astype("i4"), "kinds": forms.astype("i1")}
     numbers |= {"centers": centers, "scales": scales, "fills": fills}
-    categories = [_categories(j, described[j]) for j, x in enumerate(kinds) if x == "string"]
+    categories = [
+        _categories(j, described[j], columns[j]) for j, x in enumerate(kinds) if x == "string"
+    ]
     owners += [x["column"] for x in categories for _ in range(len(x["names"]) + x["spare"])]
     names, runs = [own["name"] for own in described], [[1, column] for column in columns]
     return {
@@ -92,15 +94,18 @@ def _features(own: State) -> list[tuple[int, float, float, float]]:
     return found + [(wave, 0, period, 0) for period in periods for wave in (_COSINE, _SINE)]
 
 
-def _categories(j: int, own: State) -> State:
-    """A gap was the label "", or else a word such as None, which pandas reads as a gap."""
+def _categories(j: int, own: State, column: State) -> State:
+    """A gap was the label "". Without that, a frame's NaN was a label such as None, if any."""
     labels = own["categories"]
     marks = np.eye(len(labels) + 1, len(labels), dtype=np.float16)
     words = [n for n, label in enumerate(labels) if label in NAN_TO_PANDAS]
     gap = labels.index("") if "" in labels else [*words, len(labels)][0]
+    column["written"] = bool(words) and "" not in labels
+    # The other words for no value were categories like any new one.
+    others = sorted({word.lower() for word in ("", *NAN_TO_PANDAS)} - set(map(str.lower, labels)))
     return {
         "column": j,
-        "labels": list(filter(None, labels)),
+        "labels": [*filter(None, labels), *others],
         "names": [f"={x}" if x else " missing" for x in labels],
         "rows": marks[[*(n for n, x in enumerate(labels) if x), gap]],
         "means": np.zeros(len(labels), np.float32),
