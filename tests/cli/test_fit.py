@@ -192,6 +192,20 @@ def test_pixels_stay_bytes(fit, run):
     assert model.get_examples(model.example_ids_[:1]).dtype == np.uint8
     odd = save("odd.csv", [header, [300.5, *X[0, 1:]]])
     assert run("predict", "m", odd).column() == ["0"]
+    assert model._adapter.ids == []  # The features show them.
+    gap = save("gap.csv", [[*header, "species"], [*X[500, :20], "", *X[500, 21:], "blot"]])
+    assert run("update", "m", gap).status == 0
+    query, example = run("explain", "m", gap, "--row", 1, "--top", 1).rows
+    assert example["p20"] == ""
+    assert all(float(example[name]) == float(query[name]) for name in header if name != "p20")
+
+
+def test_the_order_of_columns_does_not_change_a_forest(fit, run):
+    answers = []
+    for rows in plants(), [row[::-1] for row in plants()]:
+        fit(rows)
+        answers.append(run("predict", "m", save("new.csv", plants(40, 1)), "--proba").rows)
+    assert answers[0] == answers[1]
 
 
 def test_a_weekly_pattern_is_found(fit):

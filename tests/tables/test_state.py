@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import read_table
 from hedgerow.tables._transformer import as_transformer
+from hedgerow.tables.adapter import Adapter
+from hedgerow.tables.published import fit_adapter
 from tests.reference.projection import project
 
 
@@ -97,3 +100,24 @@ def test_a_damaged_store_is_refused_or_works(X, saved):
             continue
         assert store.restore([0]).shape[0] == 1
     assert refused > 30
+
+
+@pytest.mark.parametrize("scale", [None, "none"])
+def test_a_damaged_adapter_is_refused_or_works(frame, saved, scale):
+    X, ids = frame[["price", "color", "when", "wait"]][:12], np.arange(12)
+    adapter, table = fit_adapter({"categories": [], "text": []}, X, None, scale)
+    model, width = SimpleNamespace(example_ids_=ids), len(adapter.order)
+    adapter.remember(table, ids, model)
+    state, refused = saved(adapter.state(model)), 0
+    for _ in damaged(state):
+        try:
+            adapter = Adapter.from_state(state, width)
+        except ValueError:
+            refused += 1
+            continue
+        features = adapter.features(adapter.cells.take(ids))
+        assert features.shape == (12, width)
+        assert np.isfinite(features).all()
+        assert np.shape(adapter.examples(ids, features)) == (4, 12)
+        adapter.forget_all_but(ids[:3])
+    assert refused > 200

@@ -83,6 +83,7 @@ class Categories:
         marked = sum(name.startswith("=") for name in self.names)
         text = counted(len(self.labels), "category", "categories")
         text += f", the commonest {marked} with marks and the rest with codes" if coded else ""
+        text += ", and a direction for any other" if self.spare else ""
         return text + (", and a mark where missing" if " missing" in self.names else "")
 
 

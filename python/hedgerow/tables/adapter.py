@@ -25,17 +25,23 @@ from hedgerow.tables.reading.text import name_key
 class Adapter:
     """The estimator gets the encoder's features in this ``order``, times their ``weights``.
 
-    ``cells`` has a row for each of the ``ids``, to show an example as it came. It is None where the
-    features are the cells themselves.
+    ``cells`` has a row for each of the ``ids``, to show an example as it came. Where the features
+    ``are_cells`` themselves, as pixels are, it has only the rows with gaps.
     """
 
     encoder: Encoder
     order: Annotated[Array, "i8 width", "[0, width)"]
     weights: Annotated[Array, "f4 width", "(0, 1]"]  # Powers of two, which lose no digits.
     dtype: Literal["uint8", "int8", "float32", "float64"]
-    cells: RowStore | None = None
+    cells: RowStore
+    are_cells: bool = False
     ids: Any = field(default_factory=list)  # Checked at once, as they are many.
     _lock: Any = field(default_factory=RLock, init=False)  # for the cells and their ids
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> Self:
+        order, cells = np.arange(len(encoder.layout)), RowStore(encoder.schema_)
+        return cls(encoder, order, np.ones(len(order), np.float32), "float32", cells)
 
     @property
     def is_raw(self) -> bool:
@@ -95,20 +101,16 @@ class Adapter:
 
     def examples(self, ids: Array, features: Array) -> list[list[str]]:
         """Each column of these stored examples as text, with ? for a cell that is not known."""
-        schema = self.encoder.schema_
-        if self.cells is None:
-            is_known = np.ones(len(ids), bool)
-            known = dict(zip(self.encoder.plain, features.reshape(len(ids), -1).T, strict=True))
-        else:
-            with self._lock:
-                slots = self._slots(ids)
-                table = self.cells.take(slots[is_known := slots >= 0])
-            known = {j: table.cells(j) for j in range(schema.width)}
-        texts = np.full((schema.width, len(ids)), "?", object)
-        for j, cells in known.items():
-            column = schema.columns[j]
-            column = column._replace(dtype=self.dtype) if self.cells is None else column
-            texts[j, is_known] = write_cells(column, cells, int(is_known.sum()))
+        columns = self.encoder.schema_.columns
+        texts = np.full((len(columns), len(ids)), "?", object)
+        for place, j in enumerate(self.encoder.plain if self.are_cells else ()):
+            column = columns[j]._replace(dtype=features.dtype.name)
+            texts[j] = write_cells(column, features[:, place], len(ids))
+        with self._lock:
+            slots = self._slots(ids)
+            table = self.cells.take(slots[slots >= 0])
+        for j, column in enumerate(columns if len(table) else ()):
+            texts[j, slots >= 0] = write_cells(column, table.cells(j), len(table))
         return list(texts.tolist())
 
     def _slots(self, ids: Array) -> Array:
@@ -117,8 +119,8 @@ class Adapter:
 
     def remember(self, table: Table, ids: Array, estimator: Any) -> None:
         """Keep the cells of learned rows. Those that it did not store go when room runs out."""
-        if self.cells is None:
-            return
+        if self.are_cells:
+            table, ids = table.take(gaps := np.isnan(table.block).any(axis=1)), ids[gaps]
         # Asked for outside our lock, which `forget` takes inside the estimator's.
         stored = estimator.example_ids_ if len(self.ids) + len(ids) > self.cells.capacity else None
         with self._lock:
@@ -128,19 +130,18 @@ class Adapter:
             self.ids += ids.tolist()
 
     def _keep(self, stored: Array) -> None:
-        if self.cells is not None:
-            slots = (slots := self._slots(stored))[slots >= 0]
-            self.cells, self.ids = RowStore.of(self.cells.take(slots)), [self.ids[n] for n in slots]
+        slots = (slots := self._slots(stored))[slots >= 0]
+        self.cells, self.ids = RowStore.of(self.cells.take(slots)), [self.ids[n] for n in slots]
 
     def joined(self, parts: list[tuple[Self, int]], estimator: Any) -> Self:
         """For merged forests: with the cells of those that read the same columns.
 
         Each comes with what was added to its numeric ids.
         """
-        whole = replace(self, cells=self.cells and RowStore(self.cells.schema), ids=[])
+        whole = replace(self, cells=RowStore(self.cells.schema), ids=[])
         for part, shift in parts:
             with part._lock:
-                if part.cells and part.cells.schema.layout == self.encoder.schema_.layout:
+                if part.cells.schema.layout == self.encoder.schema_.layout:
                     ids = np.array([x if isinstance(x, str) else x + shift for x in part.ids], "O")
                     whole.remember(part.cells.take(range(len(ids))), ids, estimator)
         return whole
@@ -149,10 +150,8 @@ class Adapter:
         """Leave no cell, category or word that only other rows had."""
         with self._lock:
             self._keep(stored)
-            if self.cells is not None:
-                inputs = self.encoder.inputs(self.cells.take(np.arange(len(self.ids))))
-                codes, terms = Uses.of(self.encoder, inputs)
-                self.encoder = without(self.encoder, Uses(codes == 0, terms == 0))
+            uses = Uses.of(self.encoder, self.encoder.inputs(self.cells.take(range(len(self.ids)))))
+            self.encoder = without(self.encoder, Uses(uses.codes == 0, uses.terms == 0))
 
     def state(self, estimator: Any) -> dict[str, Any]:
         stored = estimator.example_ids_
@@ -170,9 +169,7 @@ class Adapter:
         encoder, cells = self.encoder, self.cells
         require(len(encoder.layout) == len(self.order), "count of features")
         require(len(encoder.components) == len(encoder.blocks), "components")
-        if cells is None:
-            require(len(encoder.plain) == len(self.order), "count of features")
-        else:
-            require(cells.schema.layout == encoder.schema_.layout, "columns of the cells")
-            require(type(self.ids) is list and set(map(type, self.ids)) <= {int, str}, "ids")
-            require(cells.capacity == len(self.ids), "count of ids")
+        require(not self.are_cells or len(encoder.plain) == len(self.order), "count of features")
+        require(cells.schema.layout == encoder.schema_.layout, "columns of the cells")
+        require(type(self.ids) is list and set(map(type, self.ids)) <= {int, str}, "ids")
+        require(cells.capacity == len(self.ids), "count of ids")

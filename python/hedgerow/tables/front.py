@@ -1,6 +1,7 @@
 """Any fitted estimator as a model of a table: which columns it reads, and its examples as cells."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -105,4 +106,4 @@ def _identity(estimator: Any) -> Adapter:
     encoder = Encoder(schema, Declared([], [], []), notes, [], plain=places.tolist())
     encoder.numbers = Linear.of(places, zeros, zeros + 1, zeros, places[:0])
     kept: Any = dtype if dtype in ("uint8", "int8", "float32") else "float64"
-    return Adapter(encoder, places, np.ones(width, np.float32), kept)
+    return replace(Adapter.of(encoder), dtype=kept, are_cells=True)

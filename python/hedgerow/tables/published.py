@@ -13,7 +13,6 @@ from hedgerow._wording import counted, figure, listed
 from hedgerow.tables._fitting import fit_encoder
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._linear import fits
-from hedgerow.tables._store import RowStore
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables.adapter import Adapter
 from hedgerow.tables.reading.text import name_key
@@ -31,17 +30,16 @@ def fit_adapter(
     declared = Declared(**named, ignore=[])
     table = read_table(X, hints=declared.hints())
     encoder = fit_encoder(table, y, declared, scale or "auto", ramps)
-    table, schema, width = encoder.read(table), encoder.schema_, len(encoder.layout)
     if not encoder.used:
         reasons = listed(f"{name!r} ({note})" for name, note in encoder.columns_.items())
         raise ValueError(f"there is no column to learn from: {reasons}")
-    adapter = Adapter(encoder, np.arange(width), np.ones(width, "f4"), "float32", RowStore(schema))
+    adapter, table, name = Adapter.of(encoder), encoder.read(table), encoder.schema_.name
     if not adapter.is_raw:  # The order of the table's columns must not change the model.
-        names = [name_key(str(schema.name(max(j, 0)))) for j in encoder.layout.column.tolist()]
+        names = [name_key(str(name(max(j, 0)))) for j in encoder.layout.column.tolist()]
         adapter.order = np.argsort(names, kind="stable")
     elif fits(features := adapter.features(table), "uint8"):
         adapter.dtype = "uint8"
-        adapter.cells = None if width == len(encoder.plain) else adapter.cells
+        adapter.are_cells = len(adapter.order) == len(encoder.plain)
     elif np.abs(features).max() >= 2**22:  # float32 would lose their last digits.
         adapter.dtype = "float64"
     return adapter, table
@@ -61,8 +59,7 @@ def fit_published(
     training = _Training(estimator, adapter, y, ids, 0.2 if share is None else share)
     can_weigh = not hasattr(estimator, "epochs") and not adapter.is_raw
     model = training.run(adapter.features(table), weigh if can_weigh else bool(weigh), clean)
-    if adapter.weights.min() < 1 and adapter.cells is None:  # Its features are no longer its cells.
-        adapter.cells, adapter.dtype = RowStore(table.schema), "float32"
+    adapter.are_cells &= bool(adapter.weights.min() == 1)
     adapter.remember(table, ids, model)
     set_adapter(model, adapter)
     return model, {"report": training.report}

@@ -28,11 +28,9 @@ def from_2_to_3(state: State, preparation: State, noted: State) -> None:
     order = np.argsort(owners, kind="stable")  # Each column's features lay side by side.
     owners = owners[order]
     weights = np.array(preparation["weights"] or [1] * len(columns), np.float32)[owners]
-    state["adapter"] = adapter = {"encoder": encoder, "order": order, "weights": weights}
-    adapter |= {"dtype": dtype, "cells": None, "ids": []}
     are_cells = dtype == "uint8" and len(owners) == len(encoder["plain"]) and weights.min() == 1
-    if are_cells and not noted:
-        return
+    if are_cells:
+        rows, ids = rows[[str(x) in noted for x in ids]], [x for x in ids if str(x) in noted]
     rows = rows.astype("f8" if dtype == "float64" else "f4") / weights
     numbers: list[Array] = []
     others: list[Any] = []
@@ -41,8 +39,9 @@ def from_2_to_3(state: State, preparation: State, noted: State) -> None:
         cells = _cells(own, column["kind"], rows[:, owners == j], texts)
         (numbers if column["kind"] == "number" else others).append(cells)
     block = np.array(numbers).reshape(len(numbers), len(ids)).T
-    adapter |= {"cells": {"schema": encoder["schema_"], "block": block, "others": others}}
-    adapter["ids"] = ids
+    state["adapter"] = {"encoder": encoder, "order": order, "weights": weights, "dtype": dtype}
+    state["adapter"] |= {"are_cells": bool(are_cells), "ids": ids}
+    state["adapter"]["cells"] = {"schema": encoder["schema_"], "block": block, "others": others}
 
 
 def _examples(state: State) -> tuple[list[Any], Array]:
