@@ -118,15 +118,17 @@ constexpr std::size_t kMoments = sizeof(ColumnMoments) / sizeof(double);
 
 py::array to_table(const std::vector<ColumnMoments>& columns) {
   py::array_t<double> table(std::vector{columns.size(), kMoments});
+  if (columns.empty()) return table;
   std::memcpy(table.mutable_data(), columns.data(), columns.size() * sizeof(ColumnMoments));
   return table;
 }
 
 std::vector<ColumnMoments> to_moments(const Array<double>& table) {
-  if (table.ndim() != 2 || table.shape(1) != kMoments || table.size() == 0) {
+  if (table.ndim() != 2 || table.shape(1) != kMoments) {
     throw std::invalid_argument("the moments must be those that column_moments gave");
   }
   std::vector<ColumnMoments> columns(py::len(table));
+  if (columns.empty()) return columns;
   std::memcpy(columns.data(), table.data(), columns.size() * sizeof(ColumnMoments));
   return columns;
 }
@@ -136,10 +138,17 @@ py::array column_moments(const py::array& array) {
   return to_table(run_job(1, {}, [&](Job& job) { return learned::column_moments(rows, job); }));
 }
 
-py::array pool_moments(const Array<double>& first, const Array<double>& second) {
-  std::vector<ColumnMoments> columns = to_moments(first);
-  const std::vector<ColumnMoments> more = to_moments(second);
-  for (std::size_t k = 0; k < columns.size(); ++k) columns[k] = columns[k].pooled(more.at(k));
+// It takes the parts one at a time. A table of no columns stands for no rows.
+py::array pool_moments(const py::iterable& parts) {
+  std::vector<ColumnMoments> columns;
+  for (const py::handle part : parts) {
+    const std::vector<ColumnMoments> more = to_moments(part.cast<Array<double>>());
+    if (columns.empty()) {
+      columns = more;
+    } else if (!more.empty()) {
+      for (std::size_t k = 0; k < columns.size(); ++k) columns[k] = columns[k].pooled(more.at(k));
+    }
+  }
   return to_table(columns);
 }
 

@@ -1,7 +1,5 @@
 """The core's part of a learned tree, against the plain versions."""
 
-from functools import reduce
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -22,7 +20,7 @@ def test_scaling_equals_the_plain_version(seed, blocks):
     random = np.random.default_rng(seed)
     X = random.normal(size=(300, 8)) * 10.0 ** random.integers(-7, 3, size=8)
     X = X * (random.random((300, 8)) < random.choice([0, 0.007, 0.1, 1], size=8)) + 3
-    moments = reduce(learned.pool_moments, map(learned.column_moments, np.array_split(X, blocks)))
+    moments = learned.pool_moments(map(learned.column_moments, np.array_split(X, blocks)))
     (center, gain, bounds), (mean, expected, clamped) = (
         learned.input_scaling(moments),
         plain.input_scaling(X),

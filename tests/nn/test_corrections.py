@@ -199,6 +199,13 @@ def test_every_stored_row_holds_whatever_comes_later(seed, trees, cuts):
         assert [each.predict([x])[0] for x in taught] == list(taught.values())
 
 
+def test_rebuild_applies_new_limits_to_a_model_without_examples(line):
+    line.forget(line.example_ids_)
+    line.set_params(n_estimators=2).rebuild().partial_fit([[0.0], [5.0]], ["a", "b"])
+    assert len(line.estimators_) == 2
+    assert line.predict([[1], [4]]).tolist() == ["a", "b"]
+
+
 def test_max_nodes_drops_the_oldest_corrections_first(make, blobs):
     model, (X, _) = make(max_nodes=10).fit(*blobs), noise(20)
     nodes, y = model.example_ids_.tolist(), (model.predict(X) + 1) % 4

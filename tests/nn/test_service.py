@@ -160,6 +160,20 @@ def test_an_unsound_state_is_refused(keys, value, message, model):
         Learned._from_state(state, {})
 
 
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "novelty"])
+def test_a_fit_that_ends_during_a_call_does_not_mix_into_its_answer(method, model, make, blobs):
+    X, y = blobs
+    expected, other = getattr(model, method)(X), make().fit(X, 3 - y)
+    source = model._source
+
+    def refitted_meanwhile(*arguments):
+        model._install(other._fitted, None)
+        return source(*arguments)
+
+    model._source = refitted_meanwhile
+    np.testing.assert_array_equal(getattr(model, method)(X), expected)
+
+
 @pytest.mark.threads
 def test_reading_while_learning(make, blobs):
     model, (X, _) = make().fit(*blobs), noise(60)

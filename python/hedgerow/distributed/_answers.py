@@ -2,10 +2,9 @@
 
 import copy
 import math
-import operator
 import pickle
 import warnings
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import cloudpickle
@@ -26,7 +25,6 @@ from hedgerow.forest._base import BaseForest, engine_of, recipe_of
 from hedgerow.models._base import BaseHedgerow
 
 _Model: TypeAlias = BaseForest | BaseHedgerow
-_Answer: TypeAlias = Array | tuple[Array, Array]
 
 
 def predict(model: _Model, X: Any) -> da.Array:
@@ -81,12 +79,9 @@ def kneighbors(model: BaseForest, X: Any, n_neighbors: int = 5) -> tuple[da.Arra
     _check(model, X, "kneighbors")
     stored = model.example_ids_
     count = whole_number("n_neighbors", n_neighbors, 1, len(stored))
-    distances, ids = np.empty((0, count)), np.empty((0, count), dtype=stored.dtype)
-    pairs = _lazily(model, X, "kneighbors", (distances, ids), count)
-    return (
-        pairs.map_blocks(operator.itemgetter(0), dtype=distances.dtype, meta=distances),
-        pairs.map_blocks(operator.itemgetter(1), dtype=ids.dtype, meta=ids),
-    )
+    empty = np.empty((0, count), [("distance", float), ("id", stored.dtype)])
+    pairs = _lazily(model, X, "kneighbors", empty, count)
+    return pairs["distance"], pairs["id"]
 
 
 def _check(model: _Model, X: Any, method: str) -> None:
@@ -128,36 +123,60 @@ def _no_answers(model: _Model, X: Any, method: str) -> Array:
     return classes[:0] if method == "predict" else np.empty((0, len(classes)))
 
 
-def _lazily(model: _Model, X: Any, method: str, empty: _Answer, *more: Any) -> da.Array:
-    """``empty`` is the answer for no rows. If it is a pair, so is each chunk of the result."""
-    sent, like = _sent(model), empty[0] if isinstance(empty, tuple) else empty
+def _lazily(model: _Model, X: Any, method: str, empty: Array, *more: Any) -> da.Array:
+    """``empty`` is the answer for no rows. A method's pair of arrays becomes its two fields."""
     if is_frame(X):
         # The partitions become an array's chunks as they are. Given to map_partitions, the model
         # would be fused into a lone partition's task, which Dask then refuses to run.
-        rows = X.map_partitions(_unchanged, meta=np.empty(0), enforce_metadata=False)
+        rows = X.map_partitions(lambda part: part, meta=np.empty(0), enforce_metadata=False)
     else:
         rows = whole_rows(X)
-    starts = np.cumsum([0, *rows.chunks[0]]).tolist()
+    ask = _Asking(_sent(model), method, more, empty, np.cumsum([0, *rows.chunks[0]]).tolist())
     answers: da.Array = da.map_blocks(
-        partial(_answer, _Lease(sent), method, more, empty, starts),
+        ask.chunk,
         rows,
-        sent,
+        ask.model,
         token=method,
-        dtype=like.dtype,
-        meta=like,
-        chunks=(rows.chunks[0], *like.shape[1:]),
-        drop_axis=list(range(like.ndim, rows.ndim)),
-        new_axis=list(range(rows.ndim, like.ndim)),
+        dtype=empty.dtype,
+        meta=empty,
+        chunks=(rows.chunks[0], *empty.shape[1:]),
+        drop_axis=list(range(empty.ndim, rows.ndim)),
+        new_axis=list(range(rows.ndim, empty.ndim)),
     )
-    if like.ndim > 1 or not is_frame(X):
+    if empty.ndim > 1 or not is_frame(X):
         return answers
-    column = _Column(answers.dask, answers.name, answers.chunks, meta=like)  # type: ignore[no-untyped-call]
-    column.source, column.lease = X, _Lease(sent)
+    column = _Column(answers.dask, answers.name, answers.chunks, meta=empty)  # type: ignore[no-untyped-call]
+    column.source, column.ask = X, ask
     return column
 
 
-def _unchanged(partition: Any) -> Any:
-    return partition
+@dataclass(frozen=True, eq=False)
+class _Asking:
+    """The tasks that answer. While a graph holds one, this keeps the model on the cluster.
+
+    The future alone does not: Dask drops it when it makes an array into a column of a frame.
+    """
+
+    model: Delayed | None
+    method: str
+    more: tuple[Any, ...]
+    empty: Array
+    starts: list[float]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"model": None}
+
+    def chunk(self, rows: Any, model: _Model, block_id: tuple[int, ...] = (0,)) -> Any:
+        try:
+            answer = getattr(model, self.method)(rows, *self.more) if rows.shape[0] else self.empty
+        except ValueError as error:
+            if math.isnan(start := self.starts[block_id[0]]):
+                raise ValueError(f"in chunk {block_id[0]} of X: {error}") from None
+            raise in_whole_input(error, int(start)) from None
+        return np.rec.fromarrays(answer, self.empty.dtype) if type(answer) is tuple else answer
+
+    def column(self, frame: Any, X: Any, model: Any) -> Any:
+        return frame[[]].assign(answer=model.predict(X) if len(X) else self.empty)["answer"]
 
 
 class _Column(da.Array):
@@ -168,7 +187,7 @@ class _Column(da.Array):
     """
 
     source: Any
-    lease: "_Lease"
+    ask: _Asking
 
     def __call__(self, frame: Any) -> Any:
         if frame.npartitions != self.source.npartitions:
@@ -176,18 +195,13 @@ class _Column(da.Array):
                 f"the answers have {self.source.npartitions} partitions, and the frame that they "
                 f"are assigned to has {frame.npartitions}"
             )
-        empty = np.empty(0, self.dtype)
         return frame.map_partitions(
-            partial(_predict_column, self.lease, empty),
+            self.ask.column,
             self.source,
-            self.lease.held,
-            meta=frame._meta.assign(answer=empty)["answer"],
+            self.ask.model,
+            meta=frame._meta.assign(answer=self.ask.empty)["answer"],
             align_dataframes=False,
         )
-
-
-def _predict_column(lease: "_Lease", empty: Array, frame: Any, X: Any, model: Any) -> Any:
-    return frame[[]].assign(answer=model.predict(X) if len(X) else empty)["answer"]
 
 
 def _sent(model: _Model) -> Delayed:
@@ -204,35 +218,3 @@ def _sent(model: _Model) -> Delayed:
     with large_graphs():
         held: Delayed = client.persist(task)
     return held
-
-
-class _Lease:
-    """Keeps the model on the cluster while a graph holds the task that needs it.
-
-    The future alone does not: Dask drops it when it makes an array into a column of a frame.
-    """
-
-    def __init__(self, held: Delayed | None = None) -> None:
-        self.held = held
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Lease, ()
-
-
-def _answer(
-    lease: _Lease,
-    method: str,
-    more: tuple[Any, ...],
-    empty: _Answer,
-    starts: list[float],
-    rows: Any,
-    model: _Model,
-    block_id: tuple[int, ...] = (0,),
-) -> _Answer:
-    try:
-        return getattr(model, method)(rows, *more) if rows.shape[0] else empty
-    except ValueError as error:
-        start = starts[block_id[0]]
-        if math.isnan(start):
-            raise ValueError(f"in chunk {block_id[0]} of X: {error}") from None
-        raise in_whole_input(error, int(start)) from None

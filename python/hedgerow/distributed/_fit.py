@@ -1,19 +1,14 @@
 """Fitting on a cluster: the client's side."""
 
-from dataclasses import replace
 from typing import Any, Literal, TypeVar, cast
 
 from distributed import Client, get_client
-from sklearn.base import clone
 
-from hedgerow._arguments import draw_seed, one_of, whole_number
-from hedgerow.distributed._forests import Reader, fit_forest
+from hedgerow._arguments import one_of, whole_number
+from hedgerow.distributed._forests import fit_forest
 from hedgerow.distributed._models import fit_model
-from hedgerow.distributed._reading import is_frame
-from hedgerow.forest._base import BaseForest, recipe_of, set_engine
-from hedgerow.forest._columns import column_names
+from hedgerow.forest._base import BaseForest
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._parts import PartReader
 
 _AnyModel = TypeVar("_AnyModel", bound=BaseForest | BaseHedgerow)
 
@@ -67,24 +62,18 @@ def fit(
     if split == "trees" and n_parts is not None:
         raise ValueError(f"n_parts is for split='rows', got {n_parts!r} with split='trees'")
     data = {"X": X, "y": y if hasattr(estimator, "predict") else None, "ids": ids}
-    fitted: Any
+    try:
+        client = client or get_client()
+    except ValueError:
+        raise ValueError(
+            "hedgerow.distributed.fit needs a Dask client: create a dask.distributed.Client "
+            "first, or pass one as client="
+        ) from None
     if isinstance(estimator, BaseForest):
-        fitted, recipe = clone(estimator), recipe_of(estimator)
-        parts = whole_number("n_parts", n_parts, 1, recipe.settings["trees"], optional=True)
-        settings = recipe.settings | {"seed": draw_seed(estimator.random_state)}
-        reader, verbose = Reader(replace(recipe, settings=settings)), bool(estimator.verbose)
-        if y is None:
-            reader.targets(None)  # Refuses, if the forest needs targets.
-        names, client = column_names(X._meta if is_frame(X) else X), client or _current_client()
-        engine = fit_forest(client, reader, data, parts if split == "rows" else 1, verbose=verbose)
-        set_engine(fitted, engine, names)
-    else:
-        whole_number("n_parts", n_parts, 1, optional=True)
-        checks = PartReader.of(estimator)
-        if y is None:
-            checks.targets(None)  # Refuses.
-        fitted = fit_model(client or _current_client(), estimator, data, split)
-    return cast("_AnyModel", fitted)
+        parts = n_parts if split == "rows" else 1
+        return cast("_AnyModel", fit_forest(client, estimator, data, parts))
+    whole_number("n_parts", n_parts, 1, optional=True)
+    return cast("_AnyModel", fit_model(client, estimator, data, split))
 
 
 def check_kind(name: str, value: object) -> None:
@@ -94,13 +83,3 @@ def check_kind(name: str, value: object) -> None:
             "BoundaryForestNeighbors, HedgerowClassifier or HedgerowRegressor, "
             f"got a {type(value).__name__}"
         )
-
-
-def _current_client() -> Client:
-    try:
-        return get_client()
-    except ValueError:
-        raise ValueError(
-            "hedgerow.distributed.fit needs a Dask client: create a dask.distributed.Client "
-            "first, or pass one as client="
-        ) from None

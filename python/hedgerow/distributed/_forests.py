@@ -4,23 +4,25 @@ Trees are independent, so the ranges together are exactly the forest of one proc
 one thread, and changes none of its arguments, so Dask may run it again.
 """
 
-from __future__ import annotations  # Older Dask's Future takes no subscript.
-
 import math
-import operator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from distributed import Client, Future
+from dask.sizeof import sizeof
+from distributed import Client
+from sklearn.base import clone
 
+from hedgerow._arguments import draw_seed, whole_number
 from hedgerow._arrays import as_rows
 from hedgerow._core.forest import IdClashError
-from hedgerow._ids import as_ids, id_codes
+from hedgerow._ids import id_codes
 from hedgerow._types import Array, Ints
-from hedgerow.distributed._reading import Chunk, Chunks, Payload, concatenated, read
+from hedgerow.distributed._reading import Chunk, concatenated, is_frame, read
 from hedgerow.distributed._scheduling import cancelling, evenly, grow_in_ranges
-from hedgerow.forest._columns import first_rows
+from hedgerow.forest._base import BaseForest, recipe_of, set_engine
+from hedgerow.forest._columns import column_names, first_rows
 from hedgerow.forest._engine import ForestEngine
 from hedgerow.forest._merge import merge_engines
 from hedgerow.forest._recipe import Recipe, check_targets
@@ -31,7 +33,7 @@ _BYTES_PER_PART = 2**30
 
 
 @dataclass(frozen=True)
-class Reader:
+class _Reader:
     """Checks a chunk as ``fit`` would."""
 
     recipe: Recipe
@@ -49,24 +51,29 @@ class Reader:
         # With no row to learn, the core needs no classes.
         empty = self.recipe.new_engine(rows, chunk.y).forest
         values = chunk.y.reshape(len(rows), -1) if empty.settings.outputs else None
-        empty.learn(rows, values, as_ids(ids), np.empty(0, np.int64), True, 1, None)
-        return replace(chunk, ids=ids)
+        empty.learn(rows, values, ids, np.empty(0, np.int64), True, 1, None)
+        return chunk._replace(ids=ids)
 
 
 def fit_forest(
-    client: Client, reader: Reader, data: dict[str, Any], parts: int, *, verbose: bool
-) -> ForestEngine:
-    """With 0 ``parts``, as many as the size of the data asks for."""
-    chunks, settings = read(client, reader, data, reader.completed), reader.recipe.settings
+    client: Client, estimator: BaseForest, data: dict[str, Any], n_parts: int | None
+) -> BaseForest:
+    recipe, X = recipe_of(estimator), data["X"]
+    parts = whole_number("n_parts", n_parts, 1, recipe.settings["trees"], optional=True)
+    settings = recipe.settings | {"seed": draw_seed(estimator.random_state)}
+    reader, verbose = _Reader(replace(recipe, settings=settings)), bool(estimator.verbose)
+    names = column_names(X._meta if is_frame(X) else X)
+    chunks = read(client, reader, data, reader.completed)
     usual = max(min(len(chunks.futures), _FEW_PARTS), math.ceil(chunks.nbytes / _BYTES_PER_PART))
-    parts = min(parts or usual, settings["trees"], chunks.count)
+    parts = min(parts or usual, settings["trees"], chunks.rows)
     trees, replays = evenly(settings["trees"], parts), evenly(settings.get("replay", 0), parts)
-    dealt = _deal(client, chunks, settings["seed"], parts)
-    plans = [
-        client.submit(_plan, reader, {"trees": count, "replay": replay}, *pieces, pure=False)
-        for count, replay, pieces in zip(trees, replays, dealt, strict=True)
-    ]
-    del chunks, dealt  # A future that we hold keeps its data on a worker.
+    plans, pieces = [], chunks.futures
+    for part, (count, replay) in enumerate(zip(trees, replays, strict=True)):
+        if parts > 1:
+            deal = partial(_piece, seed=settings["seed"], parts=parts, part=part)
+            pieces = client.map(deal, chunks.futures, chunks.starts, pure=False)
+        plans.append(client.submit(_Plan, reader, count, replay, *pieces, pure=False))
+    del chunks, pieces  # A future that we hold keeps its data on a worker.
     with cancelling(client, plans):
         ranges = grow_in_ranges(client, _Plan.grow, [[plan] for plan in plans], trees, verbose)
         built = client.gather(client.map(_Plan.assemble, plans, ranges, pure=False))
@@ -76,23 +83,15 @@ def fit_forest(
     except IdClashError as error:
         raise _repeated_id(error.args[2]) from None
     engine.warn_about_order(max(depths))
-    return engine
+    fitted: BaseForest = clone(estimator)
+    set_engine(fitted, engine, names)
+    return fitted
 
 
-def _deal(client: Client, chunks: Chunks, seed: int, parts: int) -> list[list[Future[Chunk]]]:
-    """For each part, its piece of each chunk."""
-    if parts == 1:
-        return [chunks.futures]
-    dealt = client.map(_pieces, chunks.futures, chunks.starts, seed=seed, parts=parts, pure=False)
-    return [client.map(operator.getitem, dealt, [part] * len(dealt)) for part in range(parts)]
-
-
-def _pieces(chunk: Chunk, start: int, seed: int, parts: int) -> list[Chunk]:
-    dealt = parts_of_rows(seed, start, len(chunk.table), parts)
-    return [
-        Chunk(chunk.table[own], None if chunk.y is None else chunk.y[own], chunk.ids[own])
-        for own in (np.flatnonzero(dealt == part) for part in range(parts))
-    ]
+def _piece(chunk: Chunk, start: int, seed: int, parts: int, part: int) -> Chunk:
+    """The chunk's rows that go to one part."""
+    own = np.flatnonzero(parts_of_rows(seed, start, len(chunk.table), parts) == part)
+    return Chunk(*(None if values is None else values[own] for values in chunk))
 
 
 def parts_of_rows(seed: int, start: int, count: int, parts: int) -> Ints:
@@ -109,25 +108,34 @@ def parts_of_rows(seed: int, start: int, count: int, parts: int) -> Ints:
     return dealt
 
 
-@dataclass(frozen=True)
-class _TreeRange(Payload):
+class _TreeRange(NamedTuple):
     structure: dict[str, Any]  # without the rows, which the plan has
     taken: Array  # a bit for each row, set if a tree took it
     depth: int
 
 
-@dataclass(frozen=True)
-class _Plan(Payload):
+class _Plan:
     """One part's rows, and what all the ranges of its trees need, worked out once."""
 
-    recipe: Recipe
-    rows: Array
-    ids: Array
-    y: Array | None  # as the caller gave them
-    targets: Array | None  # as the core takes them
-    classes: Array | None
-    order: Ints
-    suspects: Ints | None
+    def __init__(self, reader: _Reader, trees: int, replay: int, *pieces: Chunk) -> None:
+        settings = reader.recipe.settings | {"trees": trees, "replay": replay}
+        self.recipe = recipe = replace(reader.recipe, settings=settings)
+        tables, labels, names = zip(*pieces, strict=True)
+        self.rows, self.ids = as_rows(concatenated(tables)), concatenated(names)
+        self.y = None if labels[0] is None else reader.targets(concatenated(labels))
+        _, first, counts = np.unique(id_codes(self.ids), return_index=True, return_counts=True)
+        if len(first) < len(self.ids):
+            raise _repeated_id(self.ids[first[counts > 1][:1]].item())
+        empty = recipe.new_engine(self.rows, self.y)
+        self.targets, self.classes = empty.first_targets(self.y), empty.forest.classes
+        seed, rules = settings["seed"], {"shuffle": recipe.shuffle, "clean": recipe.clean}
+        self.order, self.suspects = empty.plan(
+            self.rows, self.targets, seed=seed, n_jobs=1, **rules
+        )
+
+    def __sizeof__(self) -> int:
+        """Dask places, moves and spills results by their size."""
+        return int(sizeof(list(vars(self).values())))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The core needs aligned rows, and a network buffer may start at any byte.
@@ -154,21 +162,6 @@ class _Plan(Payload):
         engine.forest = engine.forest.with_ranges(*examples, self.order, *built)
         engine.suspect_ids = None if self.suspects is None else self.ids[self.suspects]
         return engine, max(each.depth for each in ranges)
-
-
-def _plan(reader: Reader, sizes: dict[str, int], *pieces: Chunk) -> _Plan:
-    recipe = replace(reader.recipe, settings=reader.recipe.settings | sizes)
-    rows = as_rows(concatenated([piece.table for piece in pieces]))
-    y = None if pieces[0].y is None else reader.targets(concatenated([each.y for each in pieces]))
-    ids = concatenated([piece.ids for piece in pieces])
-    _, first, counts = np.unique(id_codes(ids), return_index=True, return_counts=True)
-    if len(first) < len(ids):
-        raise _repeated_id(ids[first[counts > 1][:1]].item())
-    empty, seed = recipe.new_engine(rows, y), recipe.settings["seed"]
-    targets = empty.first_targets(y)
-    rules = {"shuffle": recipe.shuffle, "clean": recipe.clean}
-    order, suspects = empty.plan(rows, targets, seed=seed, n_jobs=1, **rules)
-    return _Plan(recipe, rows, ids, y, targets, empty.forest.classes, order, suspects)
 
 
 def _repeated_id(name: object) -> ValueError:

@@ -6,9 +6,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import dask.array as da
 import numpy as np
@@ -17,7 +16,7 @@ from dask.delayed import Delayed, delayed
 from dask.sizeof import sizeof
 from distributed import Client, Future
 
-from hedgerow._ids import as_ids, id_array
+from hedgerow._ids import as_ids
 from hedgerow._types import Array
 
 # Chunks of y or of ids, each with the part of it that goes with a chunk of X.
@@ -31,16 +30,7 @@ class Reader(Protocol):
     def targets(self, y: Any) -> Any: ...
 
 
-class Payload:
-    """Arrays that pass between workers."""
-
-    def __sizeof__(self) -> int:
-        """Dask places, moves and spills results by their size."""
-        return int(sizeof(list(vars(self).values())))
-
-
-@dataclass(frozen=True)
-class Chunk(Payload):
+class Chunk(NamedTuple):
     """Some rows as the reader gave them, with any targets and ids."""
 
     table: Any
@@ -48,13 +38,12 @@ class Chunk(Payload):
     ids: Any
 
 
-@dataclass(frozen=True)
-class Chunks:
+class Chunks(NamedTuple):
     """The chunks of the input that are not empty."""
 
     futures: list[Future[Chunk]]
     starts: list[int]
-    count: int
+    rows: int
     nbytes: int
 
 
@@ -93,6 +82,8 @@ def read(
 
     On the workers, ``complete`` takes each chunk with the position of its first row.
     """
+    if data["y"] is None:
+        reader.targets(None)  # Refuses, if the model needs targets.
     lazy = {name: _as_chunks(reader, name, each) for name, each in data.items() if each is not None}
     with large_graphs():
         computed = iter(
@@ -128,7 +119,7 @@ def _as_chunks(reader: Reader, name: str, data: Any) -> list[Delayed]:
     if is_dask_collection(data):
         return list(whole_rows(data, name).to_delayed(optimize_graph=False).ravel())
     convert = reader.table if name == "X" else reader.targets
-    return [delayed(id_array(as_ids(data)) if name == "ids" else convert(data), traverse=False)]
+    return [delayed(as_ids(data) if name == "ids" else convert(data), traverse=False)]
 
 
 def _measure(chunk: Any) -> tuple[int, int]:
@@ -152,7 +143,7 @@ def _checked(
 
     try:
         table, targets = reader.table(X), None if y is None else reader.targets(joined(y))
-        names = None if ids is None else id_array(as_ids(joined(ids), len(table)))
+        names = None if ids is None else as_ids(joined(ids), len(table))
         chunk = Chunk(table, targets, names)
         return complete(chunk, start) if complete else chunk
     except ValueError as error:

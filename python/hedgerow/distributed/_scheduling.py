@@ -4,6 +4,7 @@ from __future__ import annotations  # Older Dask's Future takes no subscript.
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -18,12 +19,6 @@ _TREES_PER_TASK = 50
 
 def evenly(total: int, count: int) -> list[int]:
     return [total // count + (k < total % count) for k in range(count)]
-
-
-def _threads(client: Client) -> list[str | None]:
-    """A worker's address for each of its threads, with the threads of one worker together."""
-    counts = client.nthreads()
-    return [address for address in sorted(counts) for _ in range(counts[address])] or [None]
 
 
 def _ranges(counts: Sequence[int], threads: int) -> Iterator[tuple[int, int, int, int]]:
@@ -46,14 +41,13 @@ def grow_in_ranges(
     verbose: bool,
 ) -> list[list[Future[Any]]]:
     """Each job's finished futures of ``grow(*job, begin, end)``, in order."""
-    threads = _threads(client)
+    # A worker's address for each of its threads, with the threads of one worker together.
+    threads = sorted(Counter(client.nthreads()).elements())
     ranges: list[list[Future[Any]]] = [[] for _ in jobs]
     sizes = {}
-    for part, begin, end, thread in _ranges(counts, len(threads)):
+    for part, begin, end, thread in _ranges(counts, max(len(threads), 1)):
         # Left alone, Dask would queue all of a table's trees on the worker that holds it.
-        where = (
-            {"workers": [threads[thread]], "allow_other_workers": True} if threads[thread] else {}
-        )
+        where = {"workers": [threads[thread]], "allow_other_workers": True} if threads else {}
         future = client.submit(grow, *jobs[part], begin, end, pure=False, **where)
         ranges[part].append(future)
         sizes[future] = end - begin

@@ -13,9 +13,8 @@ from hedgerow._core import learned
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Ints
 from hedgerow.forest._engine import ForestEngine
-from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
-from hedgerow.nn._memory import Memory
+from hedgerow.nn._memory import Memory, Sketcher
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._rows import RowSource, flattened
 from hedgerow.nn._selection import check_max_nodes
@@ -69,7 +68,7 @@ def _prepare(
     if isinstance(inner, Perceptron) and inner.n_features != size:
         raise ValueError(f"X must have the encoder's {inner.n_features} values a row, got {size}")
     moments = data.scan(measure=isinstance(inner, Perceptron) and not inner.scaled)
-    if moments is not None and isinstance(inner, Perceptron):
+    if len(moments) and isinstance(inner, Perceptron):
         inner._set_scale(moments)
     runner, first = EncoderRunner(encoder.to(device), device), data.take(np.array([0]))
     try:

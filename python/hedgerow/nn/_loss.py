@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,19 +9,13 @@ from torch import Tensor
 
 from hedgerow import BoundaryTree, Paths
 from hedgerow._arguments import finite_number, one_of, whole_number
+from hedgerow._core import learned
 from hedgerow.nn._devices import uncompiled, upload
 from hedgerow.nn._distances import Distance, distance_table
-from hedgerow.nn._tree_index import TreeIndex, greedy_paths, index_of
+from hedgerow.nn._tree_index import TreeIndex, index_of
 from hedgerow.nn._walk import UNREACHED, Walk, check_objectives
 
 DEFAULT_OBJECTIVE = ("all_paths", "set")
-
-
-class TargetWeights(NamedTuple):
-    """A batch's targets as tables, with a column for each row, and zeros for a missing class."""
-
-    scores: Tensor  # by class: the loss is the sum of these times the log scores
-    pull: Tensor  # by node: `pull` for those of the row's class
 
 
 class BoundaryTreeLoss(torch.nn.Module):
@@ -90,28 +83,28 @@ class BoundaryTreeLoss(torch.nn.Module):
         distances = distance_table(queries, nodes, self.distance, metric)
         is_target = index.classes.unsqueeze(1) == targets.long()
         weights = self._target_weights(is_target.to(distances.dtype), index)
-        terms = self._terms(Walk(distances, self.temperature, index), weights)
+        terms = self._terms(Walk(distances, self.temperature, index), *weights)
         count = is_target.sum()
         self.n_missing = len(queries) - count
         if self.reduction == "none":
             return terms.sum(0)
         return terms.sum() if self.reduction == "sum" else terms.sum() / count.clamp(min=1)
 
-    def _target_weights(self, one_hot: Tensor, index: TreeIndex) -> TargetWeights:
-        """`one_hot` has a row for each of the tree's classes."""
+    def _target_weights(self, one_hot: Tensor, index: TreeIndex) -> tuple[Tensor, Tensor]:
+        """Factors for the log scores, by class like `one_hot`, and for the distances, by node."""
         smoothed = one_hot.lerp(one_hot.mean(0), self.label_smoothing)
         by_node = one_hot if index.is_one_each else one_hot.index_select(0, index.class_of)
-        return TargetWeights(-smoothed, self.pull * by_node)
+        return -smoothed, self.pull * by_node
 
-    def _terms(self, walk: Walk, weights: TargetWeights) -> Tensor:
+    def _terms(self, walk: Walk, by_class: Tensor, by_node: Tensor) -> Tensor:
         """A table whose columns add up to the rows' losses."""
-        terms = weights.scores * walk.class_scores(self.objective, self.unreached)
+        terms = by_class * walk.class_scores(self.objective, self.unreached)
         if not self.pull:
             return terms
-        pulls = weights.pull * walk.distances
+        pulls = by_node * walk.distances
         if walk.index.is_one_each:
             return terms + pulls
-        nearest = walk.distances.detach().masked_fill(weights.pull == 0, math.inf).argmin(0, True)
+        nearest = walk.distances.detach().masked_fill(by_node == 0, math.inf).argmin(0, True)
         return torch.cat([terms, pulls.gather(0, nearest)])
 
     def extra_repr(self) -> str:
@@ -188,7 +181,8 @@ def _count_columns(index: TreeIndex, n_classes: int | None) -> int:
 def _transition_indices(distances: Tensor, index: TreeIndex, paths: Paths | None) -> Tensor:
     """For each candidate: whether the step to it stays, its node, and its query."""
     if paths is None:
-        paths = greedy_paths(distances, index)
+        table = distances.detach().cpu().numpy().T
+        paths = Paths(*learned.descend(index.host_parent, index.max_children, table))
     (nodes, queries), given = distances.shape, len(paths.row_offsets) - 1
     if given != queries or paths.candidates.max(initial=0) >= nodes:
         raise ValueError(

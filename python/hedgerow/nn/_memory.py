@@ -2,19 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
 
+from hedgerow._core import learned
 from hedgerow._core.forest import LearnedForest
 from hedgerow._types import Array
 from hedgerow._wording import warn
 from hedgerow.forest._engine import ForestEngine
-from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
-from hedgerow.nn._rows import RowSource
+from hedgerow.nn._rows import RowSource, flattened
 from hedgerow.nn._weights import encoder_state
+
+
+class Sketcher(NamedTuple):
+    """Sums up rows before the encoder, so that the core can find a correction's near copies."""
+
+    center: Annotated[Array, "f4 width"]
+    weights: Annotated[Array, "f4 width"]
+    radius: Annotated[float, "[0, inf)"] = 0.0
+
+    def sketch(self, rows: Array) -> Array:
+        return learned.sketch(flattened(rows), self.center, self.weights)
 
 
 class Memory(ForestEngine):

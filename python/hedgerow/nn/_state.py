@@ -11,10 +11,9 @@ from hedgerow._records import from_state, require
 from hedgerow._types import Array
 from hedgerow._wording import warn
 from hedgerow.forest._engine import ForestEngine
-from hedgerow.nn._copies import Sketcher
 from hedgerow.nn._devices import resolve_device
 from hedgerow.nn._encoding import EncoderRunner, unwrapped
-from hedgerow.nn._memory import Memory
+from hedgerow.nn._memory import Memory, Sketcher
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._weights import SavedEncoder
 

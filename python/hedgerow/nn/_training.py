@@ -16,11 +16,11 @@ from hedgerow._types import Array, Ints
 from hedgerow.nn._devices import Replayed, upload
 from hedgerow.nn._distances import distance_table
 from hedgerow.nn._encoding import EncoderRunner
-from hedgerow.nn._loss import BoundaryTreeLoss, TargetWeights
+from hedgerow.nn._loss import BoundaryTreeLoss
 from hedgerow.nn._rows import Block
 from hedgerow.nn._settings import Settings
 from hedgerow.nn._training_set import Sampler, TrainingSet
-from hedgerow.nn._tree_index import TreeIndex, make_index
+from hedgerow.nn._tree_index import TreeIndex
 from hedgerow.nn._walk import ON_GREEDY_PATH, Walk
 
 SAMPLE_ROWS = 1000
@@ -114,15 +114,14 @@ class Trainer:
             for epoch in range(settings.epochs):
                 if settings.growth == "inserted" or epoch < _REBUILDING * settings.epochs:
                     self._build_tree(sample, points)
-                for _ in self._epoch(optimizer):
-                    if report:
-                        report(self._step)
+                loss = self._epoch(optimizer, report)
                 sample = self._sampler.draw(SAMPLE_ROWS)
                 both = data.embed(self._runner, np.concatenate([sample, self.nodes]))
                 points, nodes = np.split(both, [len(sample)])
                 tree = nodes, data.codes[self.nodes], self.parent
                 error = learned.tree_error(points, data.codes[sample], *tree)
-                self.history[-1].update(error=error, nodes=len(nodes))
+                entry = {"epoch": epoch + 1, "loss": loss, "error": error, "nodes": len(nodes)}
+                self.history.append(entry)
         optimizer.zero_grad()
 
     def _build_tree(self, sample: Ints, points: Array) -> None:
@@ -132,7 +131,7 @@ class Trainer:
         else:
             rows, self.parent = learned.select_tree(points, codes, limit, _TRAINING_GAIN)
         self.nodes = sample[rows]
-        self._index = make_index(self.parent, codes[rows], 0, self._runner.device)
+        self._index = TreeIndex(self.parent, codes[rows], 0, self._runner.device)
         self._node_rows = self._data.take(self.nodes)
         self._head = partial(_loss_and_gradient, self._loss, self._index)
         # A greedy path is found on the host, and an inserted tree is gone before a graph pays.
@@ -140,8 +139,8 @@ class Trainer:
         if self._runner.device.type == "cuda" and not waits and self._settings.growth != "inserted":
             self._head = Replayed(self._head)
 
-    def _epoch(self, optimizer: torch.optim.Optimizer) -> Iterator[None]:
-        """Takes one epoch's steps, yielding after each, and starts its entry in the history."""
+    def _epoch(self, optimizer: torch.optim.AdamW, report: Callable[[int], None] | None) -> float:
+        """Takes one epoch's steps, and returns the mean loss."""
         data, runner = self._data, self._runner
         orders = [self._random.permutation(len(data)) for _ in range(self._passes)]
         batches = [batch for order in orders for batch in np.array_split(order, self._batches)]
@@ -168,16 +167,16 @@ class Trainer:
                     group["lr"] = self._settings.learning_rate * rate_at(self._step, self._steps)
                 optimizer.step()
                 self._step += 1
-                yield
-        mean = sum(data.ranks.gather(total.item)) / (self._passes * len(data))
-        self.history.append({"epoch": len(self.history) + 1, "loss": mean})
+                if report:
+                    report(self._step)
+        return sum(data.ranks.gather(total.item)) / (self._passes * len(data))
 
-    def _targets(self, parts: Sequence[Ints]) -> list[TargetWeights]:
+    def _targets(self, parts: Sequence[Ints]) -> list[tuple[Tensor, ...]]:
         codes = upload(self._data.codes[np.concatenate(parts)], self._runner.device)
         one_hot = (self._index.classes.unsqueeze(1) == codes).float()
         sizes = [len(part) for part in parts]
-        scores, pull = self._loss._target_weights(one_hot, self._index)
-        return list(map(TargetWeights, *(t.split_with_sizes(sizes, 1) for t in (scores, pull))))
+        weights = self._loss._target_weights(one_hot, self._index)
+        return list(zip(*(table.split_with_sizes(sizes, 1) for table in weights), strict=True))
 
     def _embed(self, rows: Block) -> Tensor:
         """The rows, and then the nodes."""
@@ -194,5 +193,5 @@ def _loss_and_gradient(
     embedded, count = embedded.detach().requires_grad_(), len(index.host_parent)
     queries, nodes = embedded.split_with_sizes([len(embedded) - count, count])
     distances = distance_table(queries, nodes, None, "euclidean")
-    total = loss._terms(Walk(distances, 1.0, index), TargetWeights(*weights)).sum()
+    total = loss._terms(Walk(distances, 1.0, index), *weights).sum()
     return total.detach(), torch.autograd.grad(total, embedded, scale)[0]

@@ -1,7 +1,6 @@
 """The labeled rows of one fit, as all the ranks see them together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -75,16 +74,11 @@ class TrainingSet:
         self.ranks.copy_first(runner.encoder.buffers())
         return check_embedded(self.apply(runner.embed, positions), positions)
 
-    def scan(self, measure: bool) -> Floats | None:
-        """Check every row, and with `measure` return the columns' statistics."""
+    def scan(self, measure: bool) -> Floats:
+        """Check every row. Returns the columns' statistics: without `measure`, those of no rows."""
         blocks = self._rows.blocks(self.own(np.arange(len(self))) - self._first)
         own = (learned.column_moments(flattened(block)) for block in blocks if measure)
-        return _pooled(part for part in self.ranks.gather(lambda: _pooled(own)) if part is not None)
-
-
-def _pooled(parts: Iterator[Floats]) -> Floats | None:
-    first = next(parts, None)
-    return None if first is None else reduce(learned.pool_moments, parts, first)
+        return learned.pool_moments(self.ranks.gather(lambda: learned.pool_moments(own)))
 
 
 class Sampler:

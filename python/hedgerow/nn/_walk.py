@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hedgerow.nn._devices import uncompiled
-from hedgerow.nn._tree_index import PathMasks, TreeIndex, path_masks
+from hedgerow.nn._tree_index import TreeIndex, path_masks
 
 OBJECTIVES = ("greedy", "path", "neighborhood", "all_paths", "set")
 UNREACHED = ("all_paths", "floor")
@@ -52,7 +52,7 @@ class Walk:
 
     def __init__(self, distances: Tensor, temperature: float | Tensor, index: TreeIndex) -> None:
         self.distances, self.index = distances, index
-        self._masks: PathMasks | None = None
+        self._masks: Tensor | None = None
         self._logits = distances / -temperature
         self._steps: tuple[Tensor, Tensor] | None = None
         self._ends: Tensor | None = None
@@ -116,11 +116,12 @@ class Walk:
             return self._all_paths()
         if self._masks is None:
             self._masks = uncompiled(path_masks)(self.distances, self.index)
+        final, before, neighborhood = self._masks.unbind()
         if objective == "greedy":
-            return torch.where(self._masks.final, self._all_paths(), -math.inf)
-        scores = torch.where(self._masks.neighborhood, self._logits, -math.inf).log_softmax(0)
+            return torch.where(final, self._all_paths(), -math.inf)
+        scores = torch.where(neighborhood, self._logits, -math.inf).log_softmax(0)
         if objective == "path":
-            return scores + (self.steps()[0] * self._masks.before).sum(0)
+            return scores + (self.steps()[0] * before).sum(0)
         return scores
 
     def _all_paths(self) -> Tensor:
