@@ -1,6 +1,7 @@
 """The caller's arrays, as the core takes them. NumPy only."""
 
 import sys
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -77,6 +78,21 @@ def _converted(rows: Array, dtype: type) -> Array:
     for start in range(0, len(rows), step):
         copy[start : start + step] = rows[start : start + step]
     return copy
+
+
+def as_batch(model: Any, x: Any) -> Any:
+    """Rows for a model that takes tables and text. One that came alone becomes a batch."""
+    has_one_column, names = model.n_features_in_ == 1, list(getattr(model, "feature_names_in_", ()))
+    if hasattr(x, "iloc") and x.ndim == 1 and (not has_one_column or list(x.index) == names):
+        return x.to_frame().T.infer_objects()
+    if hasattr(x, "tocsr"):
+        return x.reshape(-1, x.shape[-1]).tocsr()
+    if len(getattr(x, "shape", ())) > 1:
+        return x
+    cells = [x] if isinstance(x, str | Mapping) or not np.iterable(x) else list(x)
+    if any(isinstance(cell, str) for cell in cells):
+        return cells if has_one_column else [cells]
+    return cells if all(map(np.iterable, cells)) else [cells]
 
 
 def adapter_of(estimator: Any) -> Any:

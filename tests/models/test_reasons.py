@@ -103,6 +103,8 @@ def test_a_path_takes_one_row_in_any_form():
     model, (X, _) = fitted("orders"), orders(1, 1)
     for x in (X.iloc[0], X.iloc[0].to_dict(), X.iloc[0].tolist(), X.to_dict("records")):
         assert_array_equal(model.decision_path(x), model.decision_path(X))
+    with pytest.raises(ValueError, match="missing columns"):
+        model.decision_path(X.iloc[0][::-1].rename({X.columns[-1]: "misspelled"}))
     model = classifier().fit(*messages(20))
     for x in ("lost card", pd.Series(["lost card"]), np.array(["lost card"])):
         assert_array_equal(model.decision_path(x), model.decision_path(["lost card"]))

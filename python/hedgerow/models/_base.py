@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, is_regressor
 from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import draw_seed, flag, whole_number
-from hedgerow._arrays import to_numpy
+from hedgerow._arrays import as_batch, to_numpy
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
 from hedgerow._ids import IdsLike, as_ids, shaped_ids
@@ -23,7 +23,6 @@ from hedgerow.models._contributions import Explainer
 from hedgerow.models._decisions import Decisions, decisions_of
 from hedgerow.models._explanation import (
     CaseExplanation,
-    as_one_row,
     decision_path,
     explain,
     neighbors,
@@ -179,7 +178,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
 
     def decision_path(self, x: Any, tree: int = 0) -> Array:
         """The ids from one tree's root to the example that it answers one row with."""
-        query = self._ask(as_one_row(x, self._learner.current.rows.store.schema))
+        query = self._ask(as_batch(self, x))
         if query.count != 1:
             raise ValueError(f"x must be one row, got {query.count}")
         return self._learner.read(lambda _: decision_path(query, tree))

@@ -249,22 +249,6 @@ def neighbors(query: Query, count: object, among: Any) -> tuple[Floats, Array]:
     return distances, rows.info.ids[found]
 
 
-def as_one_row(x: Any, schema: Schema) -> Any:
-    """A row that came alone, as a table. Anything else stays as it is."""
-    if isinstance(x, str):
-        return [x]
-    if isinstance(x, pd.Series) and schema.names and set(schema.names) <= set(x.index):
-        return x.to_frame().T.infer_objects()
-    if hasattr(x, "tocsr"):
-        return x.reshape(-1, x.shape[-1])
-    if isinstance(x, list | tuple) or getattr(x, "ndim", 0) == 1:
-        cells = list(x)
-        is_cell = [isinstance(cell, str) or not np.iterable(cell) for cell in cells]
-        if any(is_cell) and schema.source != "text":
-            return [cells]
-    return x
-
-
 def decision_path(query: Query, tree: object) -> Array:
     now, forest = query.now, query.now.predictor.forest
     nodes = forest.ballots(None, query.points(), 1, plain_rule(now.objective.places), 1)[0][0]

@@ -53,8 +53,7 @@ def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) ->
     ax : matplotlib.axes.Axes, optional
     """
     n = _checked_count(model, n, ax, 1)
-    is_messages = isinstance(X, pd.Series) and model.n_features_in_ == 1 < len(X)
-    batch = X if is_messages else _models.as_batch(model, X)
+    batch = _models.as_batch(model, X)
     if (count := _models.row_count(batch)) > _MOST_ROWS:
         batch = _models.take_rows(batch, np.linspace(0, count - 1, _MOST_ROWS).astype(np.intp))
     why = model.explain(batch)

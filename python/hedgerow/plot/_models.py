@@ -1,6 +1,5 @@
 """What the pictures need to know about a model, through its public members."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,8 @@ from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from hedgerow import BoundaryTree, HedgerowClassifier, HedgerowRegressor
+from hedgerow import BoundaryTree, HedgerowClassifier, HedgerowRegressor, _arrays
 from hedgerow._arguments import whole_number
-from hedgerow._arrays import prepared
 from hedgerow._core.folding import Hierarchy
 from hedgerow.plot import _text
 from hedgerow.plot._colors import Colors, spelled
@@ -48,24 +46,16 @@ def one_row(model: Any, x: Any) -> Any:
 
 def as_batch(model: Any, x: Any) -> Any:
     """Rows as the model takes them. One that came alone becomes a batch."""
-    if hasattr(x, "to_frame"):
-        x = x.to_frame().T.infer_objects() if hasattr(x, "iloc") else x.to_list()
+    if has_views(model):
+        return _arrays.as_batch(model, x)
+    if hasattr(x, "iloc") and x.ndim == 1:
+        x = x.to_frame().T.infer_objects()
     if hasattr(x, "columns"):
-        takes_frames = has_views(model) or hasattr(model, "feature_names_in_")
-        return x if takes_frames else np.asarray(prepared(model, x))
-    if not has_views(model):
-        # An encoder takes rows of any shape, so only a stored one tells a row from a batch.
-        axes = model.get_examples(model.example_ids_[:1]).ndim if hasattr(model, "encoder_") else 2
-        rows = np.atleast_1d(x)
-        return with_names(model, rows if rows.ndim >= axes else rows[None])
-    if hasattr(x, "tocsr"):
-        return x.reshape(-1, x.shape[-1]).tocsr()
-    if isinstance(x, str | Mapping):
-        return [x]
-    x = x if isinstance(x, list | tuple) else np.atleast_1d(x)
-    if len(x) and isinstance(x[0], str):
-        return x if model.n_features_in_ == 1 else [x]
-    return x if not len(x) or hasattr(x[0], "__len__") else [x]
+        return x if hasattr(model, "feature_names_in_") else np.asarray(_arrays.prepared(model, x))
+    # An encoder takes rows of any shape, so only a stored one tells a row from a batch.
+    axes = model.get_examples(model.example_ids_[:1]).ndim if hasattr(model, "encoder_") else 2
+    rows = np.atleast_1d(x)
+    return with_names(model, rows if rows.ndim >= axes else rows[None])
 
 
 def with_names(model: Any, rows: NDArray[Any]) -> Any:
