@@ -114,9 +114,19 @@ py::tuple fit_class_map(const py::object& votes, const Ints& truth, const Array<
                         to_array(std::move(map.biases)));
 }
 
+py::tuple fit_tag_map(const Array<double>& fractions, const Array<std::uint8_t>& truth,
+                      const Array<double>& weights) {
+  const auto tags = static_cast<std::size_t>(fractions.shape(1));
+  model::ClassMap map = run_job(1, {}, [&](Job& job) {
+    return model::fit_tag_map(tags, view(fractions), view(truth), view(weights), job);
+  });
+  return py::make_tuple(map.floor, to_array(std::move(map.slopes)),
+                        to_array(std::move(map.biases)));
+}
+
 void bind(py::module_& module) {
   module.def("id_array", &id_array).def("factorize", &factorize).def("is_missing", &is_missing);
-  module.def("fit_class_map", &fit_class_map);
+  module.def("fit_class_map", &fit_class_map).def("fit_tag_map", &fit_tag_map);
 }
 
 const Area area("labels", &bind);

@@ -9,6 +9,7 @@
 #include "bindings/lock.hpp"
 #include "bindings/tables.hpp"
 #include "bindings/views.hpp"
+#include "counting/sample.hpp"
 #include "counting/schedule.hpp"
 #include "counting/stepper.hpp"
 #include "support/buffer.hpp"
@@ -34,13 +35,27 @@ py::tuple fields_of(Schedule schedule) {
                         schedule.changed_at);
 }
 
+// Only classes are flat.
+std::span<const std::int32_t> labels_of(const py::array& targets, Keeper& arrays) {
+  return targets.ndim() == 1 ? arrays.keep<std::int32_t>(targets) : std::span<const std::int32_t>();
+}
+
+py::object choose_sample(const py::object& info, std::size_t size, std::uint64_t seed,
+                         bool newest) {
+  Keeper arrays;
+  const counting::Candidates rows{arrays.keep<std::int64_t>(info.attr("serials")),
+                                  arrays.keep<std::int8_t>(info.attr("roles")),
+                                  labels_of(info.attr("targets"), arrays)};
+  const auto choose = [&](Job&) { return counting::choose_sample(rows, size, seed, newest); };
+  return to_array(run_job(1, {}, choose)).attr("view")("bool");
+}
+
 py::tuple advance(const py::tuple& fields, std::int64_t rows, const py::array& targets,
                   std::optional<double> error, std::int64_t kept) {
   Schedule schedule = as_schedule(fields);
   Keeper arrays;
   if (error) schedule.watch(*error, rows);
-  schedule.count(rows, targets.ndim() == 1 ? arrays.keep<std::int32_t>(targets)
-                                           : std::span<const std::int32_t>());
+  schedule.count(rows, labels_of(targets, arrays));
   const auto due = static_cast<int>(schedule.due(error.has_value(), kept));
   return py::make_tuple(fields_of(std::move(schedule)), due);
 }
@@ -91,7 +106,8 @@ class Attempt {
 
 bool have_same_bits(const EncodedRow& a, const EncodedRow& b) {
   const auto bits = [](double number) { return std::bit_cast<std::uint64_t>(number); };
-  return a.codes == b.codes && std::ranges::equal(a.numbers, b.numbers, {}, bits, bits);
+  return a.codes == b.codes && std::ranges::equal(a.numbers, b.numbers, {}, bits, bits) &&
+         a.texts.columns == b.texts.columns && a.texts.values == b.texts.values;
 }
 
 // See `Stepper` in _core/stream.pyi. Its calls keep the GIL, but for the callbacks of the reader.
@@ -112,6 +128,7 @@ class Stepper {
         dtype_(terms.attr("dtype")),
         stored_ids_(terms.attr("ids")),
         idle_(now.attr("unknown_values").attr("idle").cast<Idle>()),
+        texts_(now.attr("predictor").attr("encoder").attr("texts")),
         schedule_(as_schedule(now.attr("schedule"))),
         drifts_(terms.attr("drifts").cast<bool>()),
         rounds_youth_(now.attr("predictor").attr("calibration").attr("rounds_youth").cast<bool>()),
@@ -230,8 +247,13 @@ class Stepper {
     return found != nullptr ? std::optional(PyLong_AsDouble(found)) : std::nullopt;
   }
 
-  // Those of an array's one row, or of a dict that has no unknown key.
+  // Those of an array's one row, of a list of one text, or of a dict that has no unknown key.
   std::optional<py::list> cells_of(const py::object& given) const {
+    if (names_.empty() && dtype_.is_none()) {
+      const py::object text = PyList_CheckExact(given.ptr()) ? only_item(given) : py::none();
+      if (!PyUnicode_CheckExact(text.ptr())) return std::nullopt;
+      return py::list(py::make_tuple(text));
+    }
     if (names_.empty()) {
       if (Py_TYPE(given.ptr()) != py::detail::npy_api::get().PyArray_Type_) return std::nullopt;
       const auto array = py::reinterpret_borrow<py::array>(given);
@@ -250,9 +272,15 @@ class Stepper {
     return cells;
   }
 
-  // Whether the row has an unknown category, or wakes an idle column.
+  // Whether the row has an unknown category or word, or wakes an idle column.
   bool has_news(const py::list& cells, const EncodedRow& row) const {
     if (std::ranges::any_of(row.codes, [](std::int32_t code) { return code < 0; })) return true;
+    for (const py::handle pair : texts_) {
+      const py::object block = pair[py::int_(0)], text = cells[block.attr("column")];
+      if (text.is_none()) continue;
+      if (!PyUnicode_CheckExact(text.ptr()) || py::len(block.attr("unknown_words")(text)) > 0)
+        return true;
+    }
     for (const auto& [column, usual] : idle_) {
       PyObject* cell = cells[column].ptr();
       if (cell == Py_None) continue;
@@ -273,6 +301,9 @@ class Stepper {
       inputs.numbers = {nullptr, row.numbers.data(), row.numbers.size()};
       inputs.codes = row.codes.data();
       inputs.code_columns = row.codes.size();
+      inputs.starts = row.texts.starts;
+      inputs.indices = row.texts.columns;
+      inputs.values = row.texts.values;
       if (!present_) projection_->check(inputs);
       trees_.moved();
       projection_->apply(inputs, 0, 1, trees_.point().data(), scratch_);
@@ -297,7 +328,8 @@ class Stepper {
   py::tuple names_;
   py::object dtype_, stored_ids_;
   py::set new_ids_;
-  Idle idle_;  // the columns that must be missing or have these values
+  Idle idle_;       // the columns that must be missing or have these values
+  py::list texts_;  // each block of text, with its first sparse column
   Schedule schedule_, next_;
   bool drifts_, rounds_youth_;
 
@@ -315,6 +347,7 @@ void bind(py::module_& module) {
   module.attr("NOW") = static_cast<int>(Schedule::Due::kNow);
   module.def("advance", &advance);
   module.def("youth", &youth);
+  module.def("choose_sample", &choose_sample, py::arg(), py::arg(), py::arg(), py::arg("newest"));
   py::class_<Stepper>(module, "Stepper")
       .def(py::init<const py::object&, const py::object&, const py::object&, const OwnedRule*,
                     const py::object&>(),

@@ -221,4 +221,47 @@ ClassMap fit_class_map(const HeldVotes& votes, std::span<const std::int64_t> ord
   return unpacked(best(all, std::ranges::min(trials).second));
 }
 
+ClassMap fit_tag_map(std::size_t tags, std::span<const double> fractions,
+                     std::span<const std::uint8_t> truth, std::span<const double> weights,
+                     Job& job) {
+  // The precisions of a prior that leaves the votes as they are.
+  constexpr double kSlopePull = 4, kBiasPull = 2;
+  if (fractions.size() != tags * weights.size() || truth.size() != fractions.size()) {
+    throw std::invalid_argument("the votes, tags and weights have shapes that disagree");
+  }
+  ClassMap map{0.002, {}, {}};
+  std::vector<double> logs(weights.size());
+  for (std::size_t tag = 0; tag < tags; ++tag) {
+    for (std::size_t row = 0; row < logs.size(); ++row) {
+      const double fraction = fractions[row * tags + tag];
+      logs[row] = std::log((fraction + map.floor) / (1 - std::min(fraction, 1.0) + map.floor));
+    }
+    double slope = 1, bias = 0, size = 1;
+    for (int step = 0; step < 20 && size > 1e-12; ++step) {  // Newton's method
+      double by_slope = kSlopePull * (slope - 1), by_bias = kBiasPull * bias;
+      double slope_bend = kSlopePull, both_bend = 0, bias_bend = kBiasPull;
+      for (std::size_t row = 0; row < logs.size(); ++row) {
+        const double x = logs[row], p = 1 / (1 + std::exp(-slope * x - bias));
+        const double error = weights[row] * (p - truth[row * tags + tag]);
+        const double bend = weights[row] * p * (1 - p);
+        by_slope += error * x;
+        by_bias += error;
+        slope_bend += bend * x * x;
+        both_bend += bend * x;
+        bias_bend += bend;
+      }
+      const double determinant = slope_bend * bias_bend - both_bend * both_bend;
+      const double slope_step = (bias_bend * by_slope - both_bend * by_bias) / determinant;
+      const double bias_step = (slope_bend * by_bias - both_bend * by_slope) / determinant;
+      size = std::max(std::abs(slope_step), std::abs(bias_step));
+      slope -= slope_step / std::max(1.0, 2 * size);
+      bias -= bias_step / std::max(1.0, 2 * size);
+    }
+    map.slopes.push_back(std::clamp(slope, 0.1, 4.0));
+    map.biases.push_back(std::clamp(bias, -10.0, 10.0));
+    job.checkpoint();
+  }
+  return map;
+}
+
 }  // namespace hedgerow::model

@@ -32,4 +32,10 @@ ClassMap fit_class_map(const HeldVotes& votes, Job& job);
 // the two halves of `order`.
 ClassMap fit_class_map(const HeldVotes& votes, std::span<const std::int64_t> order, Job& job);
 
+// For each of `tags`, a line from the log odds of its vote to those of its probability. The
+// fractions and the truth are row after row. Throws std::invalid_argument if their sizes disagree.
+ClassMap fit_tag_map(std::size_t tags, std::span<const double> fractions,
+                     std::span<const std::uint8_t> truth, std::span<const double> weights,
+                     Job& job);
+
 }  // namespace hedgerow::model

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hedgerow._core import stream
+from hedgerow.models._rows import RowInfo
 from hedgerow.models._schedule import Schedule
 from tests.reference import schedule as reference
 
@@ -43,3 +44,13 @@ def test_a_jump_in_the_error_calls_for_a_rebuild(start):
         schedule = schedule.trained(schedule) if due else schedule
     assert changes == {0, reference.last_change(errors[:3000], start), schedule.changed_at}
     assert schedule.changed_at == reference.last_change(errors, start) == start + 7500 - 25
+
+
+@pytest.mark.parametrize("newest", [False, True])
+@pytest.mark.parametrize("size", [0, 12, 100, 400])
+def test_the_sample_keeps_corrections_and_rare_classes_first(size, newest):
+    rng = np.random.default_rng(size)
+    labels, roles = rng.geometric(0.4, 300).astype(np.int32), np.int8(rng.random(300) < 0.03)
+    info = RowInfo(labels, None, None, rng.permutation(1000)[:300], roles, None)
+    found = np.flatnonzero(stream.choose_sample(info, size, 2**62, newest=newest))
+    assert found.tolist() == reference.sample(info, size, 2**62, newest)

@@ -6,8 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hedgerow
+from hedgerow._core.labels import fit_tag_map
 from hedgerow.models.objectives._shape import bounds_of
 from tests.models.cases import answers, classifier, data, regressor
+from tests.reference import calibration
 
 
 def rows(count, seed=0, columns=3):
@@ -184,3 +186,12 @@ def test_quantiles_for_later_dates_follow_a_skewed_target():
     # Three standard errors, from 800 held-out rows and 2,000 new ones. Below the median the
     # targets are so dense that a small shift of the fitted mean counts for more than sampling.
     assert np.abs(below - levels)[4:6].max() < 3 * np.sqrt(0.25 / 800 + 0.25 / 2000)
+
+
+@pytest.mark.parametrize("count", [0, 5, 400])
+def test_each_tag_gets_its_likeliest_line(count):
+    rng = np.random.default_rng(0)
+    fractions, weights = rng.beta(0.5, 0.5, (count, 3)).round(2), rng.lognormal(size=count)
+    truth = rng.random((count, 3)) < fractions ** [0.5, 1, 3]
+    expected = [calibration.tag_line(fractions[:, j], truth[:, j], weights) for j in range(3)]
+    assert_allclose(np.transpose(fit_tag_map(fractions, truth, weights)[1:]), expected, atol=1e-4)

@@ -1,6 +1,7 @@
 """One row's calibrated values, from its vote and the networks, the slow and obvious way."""
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
 
@@ -43,3 +44,15 @@ def led_by(probabilities, winner):
             total = shared[column] + shared[winner]
             shared[column], shared[winner] = total * (0.5 - 1e-9), total * (0.5 + 1e-9)
     return shared
+
+
+def tag_line(fractions, truth, weights):
+    """The likeliest slope and bias of one tag, under a Gaussian prior around 1 and 0."""
+    logs = np.log((fractions + 0.002) / (1 - fractions + 0.002))
+
+    def loss(line):
+        logits = line[0] * logs + line[1]
+        prior = 2 * (line[0] - 1) ** 2 + line[1] ** 2
+        return weights @ (np.logaddexp(0, logits) - truth * logits) + prior
+
+    return minimize(loss, [1, 0], tol=1e-9).x

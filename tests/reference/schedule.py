@@ -1,7 +1,11 @@
-"""When a rebuild is due, from the whole history of a stream."""
+"""When a rebuild is due, from the whole history of a stream, and which rows stay."""
 
 import math
 from collections import Counter
+
+import numpy as np
+
+from hedgerow.tables._keys import mixed
 
 
 def due(labels, trained_at):
@@ -32,3 +36,14 @@ def due_with_drift(seen, trained_at, changed_at, kept):
 def youth(labels, trained_at, label, is_rounded):
     rows = 0 if label in labels[:trained_at] else labels.count(label)
     return max(4**k for k in range(20) if 4**k <= rows) if is_rounded and rows else rows
+
+
+def sample(info, size, seed, newest):
+    """The places of the rows to keep."""
+    ranks = -info.serials if newest else mixed(info.serials.astype(np.uint64) + np.uint64(seed))
+
+    def claim(row):
+        is_ahead = (info.targets == info.targets[row]) & (ranks < ranks[row])
+        return info.roles[row] == 0, 0 if newest else min(is_ahead.sum(), 5), ranks[row]
+
+    return sorted(sorted(range(len(ranks)), key=claim)[:size])

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from hedgerow import HedgerowClassifier
 from hedgerow.models._learner import Learner
 from hedgerow.river import Classifier, Regressor
-from tests.models.cases import data, other, snapshot, unfitted
+from tests.models.cases import data, messages, other, snapshot, unfitted
 from tests.models.test_concurrency import lines_run
 
 SMALL = {"n_estimators": 6, "n_views": 2}
@@ -78,6 +78,20 @@ def test_lone_rows_of_an_array_give_the_same_model(task, dtype, names, general_r
         }
         quick.partial_fit(X[i : i + 1], y[i : i + 1], classes=y[:9] if i % 2 else None, **more)
         general.partial_fit(X[i : i + 1], (y[i],), **more)  # The core takes no tuple.
+    assert snapshot(quick) == snapshot(general)
+    assert general_rows.count(quick._learner) < 20
+
+
+@pytest.mark.parametrize("form", [lambda text: [text], lambda text: {"note": text, "a": 1.5}])
+def test_lone_texts_give_the_same_model(form, general_rows):
+    texts, y = messages(400)
+    texts[310::10] = [f"{text} walrus" for text in texts[310::10]]
+    texts[315], texts[325], texts[335] = "", "n/a", None
+    first = texts[:300] if form("") == [""] else list(map(form, texts[:300]))
+    quick, general = (unfitted("classes").fit(first, y[:300]) for _ in range(2))
+    for i in range(300, 400):
+        quick.partial_fit(form(texts[i]), y[i : i + 1])
+        general.partial_fit(form(texts[i]), (y[i],))
     assert snapshot(quick) == snapshot(general)
     assert general_rows.count(quick._learner) < 20
 

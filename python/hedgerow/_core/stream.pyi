@@ -17,6 +17,8 @@ def advance(
     """The schedule after these rows, and 0, SOON or NOW. Only a drifting stream has an error."""
 
 def youth(schedule: tuple[Any, ...], is_rounded: bool, /) -> NDArray[np.int64]: ...
+def choose_sample(info: Any, size: int, seed: int, /, newest: bool) -> NDArray[np.bool_]:
+    """A flag for each row of a `RowInfo`. See cpp/counting/sample.hpp."""
 
 class Stepper:
     """It never waits, and declines all that needs care."""

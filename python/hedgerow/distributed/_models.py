@@ -14,6 +14,7 @@ from dask.sizeof import sizeof
 from distributed import Client, Future
 
 from hedgerow._core.counting import Forest
+from hedgerow._core.stream import choose_sample
 from hedgerow._core.views import Projection
 from hedgerow._progress import progress
 from hedgerow._types import Array, Ints
@@ -22,7 +23,7 @@ from hedgerow.distributed._scheduling import cancelling, grow_in_ranges
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._parts import PartReader, fit_in_parts
 from hedgerow.models._predictor import Predictor
-from hedgerow.models._rows import KeptRows, RowInfo, choose_sample
+from hedgerow.models._rows import KeptRows, RowInfo
 from hedgerow.models._training import Task, train
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Weights

@@ -10,7 +10,7 @@ from hedgerow._core import model as core
 from hedgerow._records import checking, from_state, require, to_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array
-from hedgerow.models._corrections import Corrections
+from hedgerow.models._corrections import are_final
 from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._query import NO_INPUTS
@@ -61,15 +61,15 @@ def _names(objective: Objective) -> list[str]:
 
 
 def _forest_arrays(now: Fitted) -> dict[str, Array]:
-    slots, inputs, are_final = np.flatnonzero(now.rows.info.roles), NO_INPUTS, np.zeros(0)
+    slots, inputs, final = np.flatnonzero(now.rows.info.roles), NO_INPUTS, np.zeros(0)
     if len(slots):
         inputs = inputs_with_unknowns(now.predictor.encoder, now.rows.store.take(slots))
-        are_final = Corrections(now.predictor, now.rows).are_final()
+        final = are_final(now)
     targets = now.rows.info.targets[slots]
     targets = now.objective.columns[targets] if now.objective.places else targets
     return core.freeze(now.predictor.forest, inputs, len(slots)) | {
         "corrections.targets": targets.astype(np.float64),
-        "corrections.are_final": are_final.astype(np.uint8),
+        "corrections.are_final": final.astype(np.uint8),
     }
 
 

@@ -1,16 +1,14 @@
 """All that is fitted at one moment."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
 
 from hedgerow._records import UNSAVED, require
-from hedgerow._types import Array, Floats, Ints
+from hedgerow._types import Array, Floats
 from hedgerow.models._background import Rebuild
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
-from hedgerow.models._corrections import Corrections
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import KeptRows
 from hedgerow.models._schedule import NewValues, Schedule
@@ -46,7 +44,6 @@ class Fitted:
     rebuild: Rebuild | None = None
     uses: Annotated[Uses | None, UNSAVED] = None
     counted: Annotated[int, UNSAVED] = 0
-    corrections: Annotated[Corrections | None, UNSAVED] = None  # made when first needed
 
     @property
     def nbytes(self) -> int:
@@ -67,16 +64,6 @@ class Fitted:
             reader = DirectReader(predictor.encoder, owner) if is_same else None
             predictor.memo[DirectReader] = schema, reader
         return reader  # type: ignore[no-any-return]
-
-    def corrected(self, table: Callable[[], Table], points: Array) -> tuple[Ints, Ints]:
-        """The rows that a correction answers, and its slot for each. Hold the reading lock."""
-        rows, slots = self.predictor.forest.match(points)
-        if not len(rows):
-            return rows, slots
-        if (found := self.corrections) is None:
-            found = self.corrections = Corrections(self.predictor, self.rows)
-        slots = found.match(table().take(rows), slots)
-        return rows[slots >= 0], slots[slots >= 0]
 
     @property
     def unknown_values(self) -> UnknownValues:
@@ -103,7 +90,7 @@ class Fitted:
         slots = self.rows.slots()
         rows, counted = self.rows.subset(slots), int(np.searchsorted(slots, self.counted))
         predictor = self.predictor.compacted(rows.info, threads)
-        return replace(self, rows=rows, predictor=predictor, counted=counted, corrections=None)
+        return replace(self, rows=rows, predictor=predictor, counted=counted)
 
     def measured(self, rows: KeptRows, threads: int, lead: int = 0) -> HeldOut:
         """The votes on rows that are not kept."""

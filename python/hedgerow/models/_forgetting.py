@@ -36,7 +36,6 @@ def remove_traces(draft: Fitted, slots: Ints, serials: Ints, new: Inputs | None)
             parts["networks"] = predictor.networks.without(codes, inputs)
     if any(part is not getattr(predictor, name) for name, part in parts.items()):
         draft.predictor = replace(predictor, **parts)
-    draft.corrections = None
 
 
 def _uses(now: Fitted) -> Uses:

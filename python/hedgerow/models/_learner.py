@@ -24,7 +24,7 @@ from hedgerow.models._fitted import Fitted
 from hedgerow.models._forgetting import remove_traces
 from hedgerow.models._networks import check_constraints
 from hedgerow.models._predictor import Predictor, Settings
-from hedgerow.models._rows import ORDINARY, KeptRows, RowInfo, choose_sample
+from hedgerow.models._rows import ORDINARY, KeptRows, RowInfo
 from hedgerow.models._schedule import NewValues, Schedule
 from hedgerow.models._stepping import begin_stretch, end_stretch
 from hedgerow.models._training import Task, train
@@ -72,7 +72,9 @@ class Learner:
             raise ValueError("sample_weight is zero for every row, so there is nothing to learn")
         (seen, _), group = Schedule().after(len(batch.y), info.targets), batch.group_column
         if len(table) > settings.row_limit:
-            is_kept = choose_sample(info, int(settings.row_limit), seed, newest=settings.drift)
+            is_kept = stream.choose_sample(
+                info, int(settings.row_limit), seed, newest=settings.drift
+            )
             table, info = table.take(is_kept), info.take(is_kept)
         rows, predictor, uses = trainer(Task(table, info, objective, settings, seed, group))
         now = Fitted(objective, rows, predictor, seen.trained(seen), next_id, seed, group)
@@ -155,7 +157,7 @@ class Learner:
             both = RowInfo._make(map(np.concatenate, zip(old, info, strict=True)))
             share = _KEPT_OF_STREAM if settings.drift else _KEPT
             size = math.ceil(settings.row_limit * (share if settings.max_rows else KEPT_OF_WINDOW))
-            is_kept = choose_sample(both, size, now.seed, newest=settings.drift)
+            is_kept = stream.choose_sample(both, size, now.seed, newest=settings.drift)
             stays, is_added = np.split(is_kept, [len(slots)])
             table, info = table.take(is_added), info.take(is_added)
             removed = np.union1d(removed, slots[~stays])
@@ -222,7 +224,7 @@ class Learner:
         draft.new_values = NewValues({}, 1.0 if has_grown else draft.new_values.patience)
         draft.predictor, draft.uses, draft.counted = predictor, uses, known
         draft.schedule = draft.schedule.trained(at)
-        draft.rebuild = draft.corrections = None
+        draft.rebuild = None
         draft.predictor = draft.recalibrated(before, threads)
         self.current = draft
 
@@ -272,9 +274,8 @@ class Learner:
                 draft.calibration_rows = rest if rest.count else None
             if names:
                 remove_traces(draft, slots, serials, None)
-                self._change(
-                    draft, slots, NewRows(*draft.rows.take(_NONE), _NONE), settings.threads
-                )
+                nothing = NewRows.of(draft.predictor, *draft.rows.take(_NONE))
+                self._change(draft, slots, nothing, settings.threads)
             return len(set(names))
 
     def rebuild(self, settings: Settings) -> None:
@@ -285,7 +286,7 @@ class Learner:
                 raise ValueError("the model has no examples left")
             if len(slots) > settings.row_limit:
                 info, most = now.rows.info.take(slots), int(settings.row_limit)
-                slots = slots[choose_sample(info, most, now.seed, newest=settings.drift)]
+                slots = slots[stream.choose_sample(info, most, now.seed, newest=settings.drift)]
             self._train(replace(now, rows=now.rows.subset(slots)), settings)
 
     def calibrate(self, batch: Batch, reject: float, lead: int, threads: int) -> None:
@@ -300,7 +301,7 @@ class Learner:
             predictor = now.calibrated(now.measured(rows, threads, lead), reject)
             with self.lock.writing:
                 now.calibration_rows, now.calibrated_at = rows, now.schedule.seen
-                now.predictor, now.corrections = predictor, None
+                now.predictor = predictor
 
     def state(self) -> dict[str, Any]:
         with self.at_rest() as now:
@@ -333,8 +334,6 @@ def _apply(now: Fitted, draft: Fitted, removed: Ints, new: NewRows, threads: int
     """The forest changes wholly or not at all, and the rest follows it whatever interrupts."""
     rows, forest, size = draft.rows, draft.predictor.forest, draft.rows.size
     count = rows.count + len(new.table) - len(removed)
-    if np.count_nonzero(new.info.roles):
-        draft.corrections = None
 
     def commit() -> None:
         if len(removed):

@@ -8,6 +8,7 @@ from hedgerow._core import model as core
 from hedgerow._locks import ModelLock
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints
+from hedgerow.models._corrections import match
 from hedgerow.models._decisions import Decide, Decision
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._trees import Votes
@@ -63,7 +64,9 @@ class Query:
         """The rows that a correction answers, and its slot for each. Hold ``reading``."""
         if not self.now.predictor.forest.has_corrections:
             return _NONE, _NONE
-        return self.now.corrected(self.table, self.points())
+        rows, slots = self.now.predictor.forest.match(self.points())
+        slots = match(self.now, self.table().take(rows), slots) if len(rows) else slots
+        return rows[slots >= 0], slots[slots >= 0]
 
     def table(self) -> Table:
         return self.now.read(*self._given)

@@ -1,17 +1,17 @@
 """The rows that a model keeps, with their targets and ids."""
 
+from itertools import repeat
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from hedgerow._ids import as_ids
 from hedgerow._records import from_state, to_state
 from hedgerow._types import Array, Ints
 from hedgerow._wording import show
 from hedgerow.models.objectives import Objective
-from hedgerow.tables._keys import mixed
-from hedgerow.tables._store import RowStore
+from hedgerow.tables._keys import row_keys
+from hedgerow.tables._store import RowStore, with_room
 from hedgerow.tables._table import Table
 
 # What a row is besides a vote. A relabeled row yields to stored rows that equal it.
@@ -45,6 +45,7 @@ class KeptRows:
         self.store, self._columns = store, info
         self.size, self._erased = len(info.ids), 0
         self._slots: dict[Any, int] | None = None
+        self._corrections: dict[int, int] | None = None
 
     @classmethod
     def of(cls, table: Table, info: RowInfo) -> Self:
@@ -79,25 +80,24 @@ class KeptRows:
         begin, end = self.size, self.size + len(table)
         if begin == end:
             return
-        columns = self._columns
-        if info.ids.dtype == object and columns.ids.dtype != object:
-            columns = columns._replace(ids=columns.ids.astype(object))
-        if end > len(columns.ids):
-            columns = RowInfo._make(_grown(column, max(end, begin * 3 // 2)) for column in columns)
-        self._columns = columns
         self.store.put(begin, table)
-        for column, values in zip(columns, info, strict=True):
+        if (room := self.store.capacity) > len(self._columns.ids) or info.ids.dtype == object:
+            self._columns = RowInfo._make(map(with_room, self._columns, info, repeat(room)))
+        for column, values in zip(self._columns, info, strict=True):
             column[begin:end] = values
         if self._slots is not None:
             self._slots.update(zip(info.ids.tolist(), range(begin, end), strict=True))
+        if np.count_nonzero(info.roles):
+            self._corrections = None
         self.size = end
 
     def truncate(self, size: int) -> None:
-        self._slots = None
+        self._slots = self._corrections = None
         self.size = size
 
     def erase(self, slots: Ints, count: int) -> None:
         """Wipe these rows, which leaves ``count``. After an interruption, call it again."""
+        self._corrections = None
         self.store.erase(slots, self.size)
         if self._slots is not None:
             for name, slot in zip(self._columns.ids[slots].tolist(), slots.tolist(), strict=True):
@@ -118,6 +118,15 @@ class KeptRows:
             held = self.slots()
             self._slots = dict(zip(self._columns.ids[held].tolist(), held.tolist(), strict=True))
         return self._slots
+
+    @property
+    def corrections(self) -> dict[int, int]:
+        """The slot of the newest correction with each key of cells. Any removal makes it afresh."""
+        if self._corrections is None:
+            slots = np.flatnonzero(self.info.roles)
+            keys = row_keys(self.store.take(slots))
+            self._corrections = dict(zip(keys.tolist(), slots.tolist(), strict=True))
+        return self._corrections
 
     def find(self, ids: Array) -> Ints:
         """The slot of each id, or -1."""
@@ -146,12 +155,6 @@ class KeptRows:
         return cls(store, RowInfo._make(map(np.array, info)))
 
 
-def _grown(column: Array, capacity: int) -> Array:
-    grown = np.zeros((capacity, *column.shape[1:]), column.dtype)
-    grown[: len(column)] = column
-    return grown
-
-
 def read_ids(ids: Any, count: int | None = None) -> Array:
     """Ids as an array. Those that name ``count`` rows must differ."""
     names = as_ids(ids, count)
@@ -160,22 +163,3 @@ def read_ids(ids: Any, count: int | None = None) -> Array:
         row = next(row for row, name in enumerate(listed) if first.setdefault(name, row) != row)
         raise ValueError(f"the id {show(listed[row])} comes a second time in row {row}")
     return names
-
-
-def choose_sample(info: RowInfo, size: int, seed: int, *, newest: bool) -> Array:
-    """A flag for each of the ``size`` rows to keep: corrections first, then a random sample.
-
-    A row's rank follows from its serial number, so the sample is uniform over all rows ever seen,
-    however they came. The first few of each class go ahead, which saves rare classes.
-    """
-    if newest:
-        ranks = -info.serials
-    else:
-        bits = mixed(info.serials.astype(np.uint64) + np.uint64(seed))
-        ranks = (bits >> np.uint64(1)).astype(np.int64)
-    turns: Array = np.zeros(len(ranks))
-    if info.targets.ndim == 1 and not newest:
-        turns = pd.Series(ranks).groupby(info.targets).rank("first").clip(upper=6).to_numpy()
-    is_kept = np.zeros(len(ranks), bool)
-    is_kept[np.lexsort((ranks, turns, info.roles == ORDINARY))[:size]] = True
-    return is_kept

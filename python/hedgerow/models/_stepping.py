@@ -23,7 +23,7 @@ _LONGEST = 1000
 class _Terms(NamedTuple):
     """Which rows the core may learn."""
 
-    names: tuple[Any, ...]  # the keys of a dict, or none for arrays
+    names: tuple[Any, ...]  # the keys of a dict, or none for arrays and bare texts
     dtype: Any  # of an array
     ids: dict[Any, int] | None  # those that are stored, if the rows come with ids
     drifts: bool
@@ -36,15 +36,17 @@ def begin_stretch(
     """For rows like the lone one in ``X``, or None if the core cannot take them."""
     predictor, rows, names = now.predictor, now.rows, now.rows.store.schema.names
     reader = now.direct_reader("the model")
-    native = reader and not (reader.ignored or predictor.encoder.blocks) and reader.native
-    is_plain = type(X) is dict if names else type(X) is np.ndarray and X.dtype.kind in "biuf"
+    has_vectors = len(predictor.encoder.blocks) > len(predictor.encoder.texts)
+    native = reader and not (reader.ignored or has_vectors) and reader.native
+    dtype = X.dtype if type(X) is np.ndarray and X.dtype.kind in "biuf" else None
+    is_plain = type(X) is dict if names else dtype is not None or rows.store.schema.source == "text"
     is_single = getattr(now.objective, "count", 1) == 1  # one class or one number
     room = int(min(settings.row_limit - rows.count, 2**63 - now.next_id, _LONGEST))
     if not (native and is_plain and is_single and rows.count) or room < 1 or now.rebuild:
         return None
     usual, *others = decide(now).each.values()
     rule = None if others or predictor.networks else usual.mapping.rule
-    ids, dtype = rows.index if has_ids else None, None if names else X.dtype
+    ids = rows.index if has_ids else None
     terms = _Terms(tuple(names or ()), dtype, ids, settings.drift, room)
     return core.Stepper(lock, now, native, rule, terms)
 

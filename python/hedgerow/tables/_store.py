@@ -19,7 +19,7 @@ from hedgerow.tables.reading.strings import Strings
 _BLOCK = -1  # Its key among the other columns' positions.
 
 
-def _with_room(held: Array, cells: Array, capacity: int) -> Array:
+def with_room(held: Array, cells: Array, capacity: int) -> Array:
     """``held``, or a copy that has so many slots, in a dtype that holds these cells too."""
     dtype = cells.dtype
     if dtype != held.dtype and len(held):
@@ -146,7 +146,7 @@ class RowStore:
             schema, held = table.schema, self._extended(held, table.schema)
         new = {j: self._as_held(j, x) for j, x in [(_BLOCK, table.block), *table.others.items()]}
         capacity = capacity if end <= capacity else max(end, capacity * 3 // 2)
-        self.schema, self._held = schema, {j: _with_room(held[j], new[j], capacity) for j in held}
+        self.schema, self._held = schema, {j: with_room(held[j], new[j], capacity) for j in held}
         for j, cells in new.items():
             self._held[j][begin:end] = cells
 

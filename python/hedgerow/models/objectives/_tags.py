@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from hedgerow._core.labels import fit_tag_map
 from hedgerow._probabilities import ClassMap
 from hedgerow._records import require
 from hedgerow._types import Array, Floats
@@ -14,8 +15,6 @@ from hedgerow.models._trees import CellSize, Units, Votes
 from hedgerow.models.objectives._base import SLIVER, TAGS, Scores, Targets, doubt, mean_auc
 from hedgerow.models.objectives._classes import Classes
 from hedgerow.networks._task import Loss
-
-_FLOOR = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,22 +58,8 @@ class Tags(Targets):
         return Link(Loss("logistic"), prior)
 
     def fit_map(self, votes: Votes, truth: Array, weights: Array) -> ClassMap:
-        """For each tag, a line from the log odds of its vote to those of its probability.
-
-        By Newton's method for all tags at once, with a prior that leaves the votes as they are.
-        """
-        odds = (votes.means + _FLOOR) / (1 - np.minimum(votes.means, 1) + _FLOOR)
-        x = np.stack([np.log(odds), np.ones_like(odds)], axis=-1)
-        prior, precision = np.array([1.0, 0.0]), np.array([4.0, 2.0])
-        lines = np.tile(prior, (self.count, 1))
-        for _ in range(20):
-            p = scipy.special.expit(np.einsum("rtk,tk->rt", x, lines))
-            slope = np.einsum("rt,rtk->tk", weights[:, None] * (p - truth), x)
-            bend = np.einsum("rtk,rtl->tkl", (weights[:, None] * p * (1 - p))[..., None] * x, x)
-            slope += precision * (lines - prior)
-            step = np.linalg.solve(bend + np.diag(precision), slope[..., None])[..., 0]
-            lines -= step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
-        return ClassMap(_FLOOR, lines[:, 0].clip(0.1, 4), lines[:, 1].clip(-10, 10))
+        """Each tag is a choice between two classes, with a slope and a bias of its own."""
+        return ClassMap(*fit_tag_map(votes.means, truth, weights))
 
     def corrected(self, values: Floats, kept: Array) -> Floats:
         return np.asarray(np.abs(kept - SLIVER))
