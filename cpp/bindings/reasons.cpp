@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "bindings/views.hpp"
-#include "counting/herding.hpp"
 #include "counting/nearest.hpp"
 #include "counting/voters.hpp"
+#include "model/herding.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -54,9 +54,8 @@ py::array voters(const Forest& forest, const Array<std::int8_t>& points,
 
 py::array_t<std::size_t> representatives(const Forest& forest, const Array<counting::Slot>& pool,
                                          std::size_t count) {
-  return to_array(run_job(1, {}, [&](Job&) {
-    return counting::representatives(forest.examples(), view(pool), count);
-  }));
+  return to_array(run_job(
+      1, {}, [&](Job&) { return model::representatives(forest.examples(), view(pool), count); }));
 }
 
 py::tuple nearest(const Forest& forest, const Array<std::int8_t>& points,

@@ -1,37 +1,48 @@
-#include "counting/herding.hpp"
+#include "model/herding.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <deque>
 #include <limits>
 #include <numeric>
 #include <stdexcept>
 
 #include "kernels/widest.hpp"
+#include "views/vector_math.hpp"
 
-namespace hedgerow::counting {
+namespace hedgerow::model {
 namespace {
 
-// Gaussian, with the mean squared distance as its scale. Row after row.
+using counting::Examples;
+using counting::Slot;
+
+// Gaussian, with the mean squared distance as its scale. Its rows are padded.
 std::vector<float> kernel_of(const Examples& examples, std::span<const Slot> pool) {
-  const std::size_t size = pool.size();
-  std::vector<float> kernel(size * size);
-  double total = 0;
+  const std::size_t size = pool.size(), columns = views::padded(size), width = examples.stride();
+  std::vector<float> points(width * columns), norms(columns), kernel(size * columns);
+  std::vector<double> center(width);
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t k = 0; k < width; ++k) {
+      const float x = static_cast<float>(examples.in_view(0)[pool[i]][k]) - 128;
+      points[k * columns + i] = x;
+      norms[i] += x * x;
+      center[k] += x / static_cast<double>(size);
+    }
+  }
+  const double variance =
+      std::accumulate(norms.begin(), norms.end(), 0.0) / static_cast<double>(size) -
+      std::inner_product(center.begin(), center.end(), center.begin(), 0.0);
+  const auto scale = static_cast<float>(1 / std::max(2 * variance, 1e-6));
+  kernels::active().matrix.multiply({points.data(), 1, columns, points.data(), columns,
+                                     kernel.data(), columns, size, width, columns});
   kernels::with_widest_vectors([&](auto) {
     for (std::size_t i = 0; i < size; ++i) {
-      for (std::size_t j = 0; j < i; ++j) {
-        const auto distance = static_cast<float>(examples.squared_distance(pool[i], pool[j]));
-        kernel[i * size + j] = distance;
-        total += 2.0 * distance;
+      float* row = &kernel[i * columns];
+      const float own = norms[i];
+      for (std::size_t j = 0; j < columns; ++j) {
+        row[j] = views::decay(std::max(own + norms[j] - 2 * row[j], 0.0F) * scale);
       }
     }
   });
-  const auto scale = static_cast<float>(1 / (1e-9 + total / static_cast<double>(kernel.size())));
-  for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = 0; j <= i; ++j) {
-      kernel[i * size + j] = kernel[j * size + i] = std::exp(-kernel[i * size + j] * scale);
-    }
-  }
   return kernel;
 }
 
@@ -53,7 +64,7 @@ std::vector<std::size_t> representatives(const Examples& examples, std::span<con
   // Each example's nearness to all of them, and its summed nearness to the chosen ones.
   std::vector<double> wanted(size), sums(size);
   const auto add = [&](std::vector<double>& to, std::size_t row, double factor) {
-    for (std::size_t j = 0; j < size; ++j) to[j] += factor * kernel[row * size + j];
+    for (std::size_t j = 0; j < size; ++j) to[j] += factor * kernel[row * views::padded(size) + j];
   };
   for (std::size_t i = 0; i < size; ++i) add(wanted, i, examples.weights()[pool[i]] / weight);
   std::deque<std::size_t> chosen;
@@ -73,4 +84,4 @@ std::vector<std::size_t> representatives(const Examples& examples, std::span<con
   return places;
 }
 
-}  // namespace hedgerow::counting
+}  // namespace hedgerow::model
