@@ -195,6 +195,12 @@ void Updater::store(std::size_t row, bool is_new) {
 void Updater::insert(const Example& taught, bool is_new) {
   const std::string text(taught.id.text);
   const Ids id{{&taught.id.key, 1}, {&text, 1}};
+  if (!is_new && forest_.store().ids().find(taught.id) == kNoSlot) {
+    // The forest has not counted this correction, and a class with no count seems to be unused.
+    History history = forest_.history();
+    history.classes.add(taught.label);
+    forest_.set_history(std::move(history));
+  }
   forest_.learn({taught.row.point_rows(), {{&taught.label, 1}}, id, std::nullopt, is_new},
                 uninterrupted_);
   if (forest_.store().ids().find(taught.id) != kNoSlot) memory_.add_node(taught);
@@ -259,7 +265,7 @@ void Updater::rebuild(std::size_t trees, std::size_t max_nodes) {
   while_unlocked(lock_, job_, [&] { draft.emplace(rebuilt(settings)); });
   if (draft) forest_ = std::move(*draft);
   memory_.drop_lost_nodes(forest_);
-  trim();
+  promote();
 }
 
 Forest Updater::rebuilt(const Settings& settings) const {

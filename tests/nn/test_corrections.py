@@ -154,6 +154,16 @@ def test_relabeling_and_forgetting_a_correction(line):
     assert_inputs_agree(line)
 
 
+def test_an_interrupted_relabel_keeps_the_new_class_that_it_reached(line, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(line._fitted, "warn_about_order", interrupt)  # just after the core's call
+    with pytest.raises(KeyboardInterrupt):
+        line.relabel("fix", "new")
+    assert line.predict([[3], [12]]).tolist() == ["new", "b"]
+
+
 def test_a_correction_takes_over_when_its_class_loses_its_node(line):
     assert line.forget(1) == 1
     assert line.predict([[1.9], [50]]).tolist() == ["b", "b"]

@@ -133,7 +133,8 @@ class DifferentiableBoundaryTreeClassifier(Settings, PredictionMixin):
         if self._adapter and self._learn_table(self.partial_fit, X, y, ids, classes=classes):
             return self
         memory = self._fitted
-        if self._limits() != ((built := memory.forest.settings).trees, built.max_nodes):
+        built = memory.read(lambda forest: forest.settings)
+        if self._limits() != (built.trees, built.max_nodes):
             raise ValueError(
                 "n_estimators or max_nodes changed after the trees were built: call rebuild() to "
                 "apply that to the stored examples, or fit to start afresh"
