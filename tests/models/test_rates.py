@@ -158,6 +158,13 @@ def test_too_few_rows_make_no_promise(task):
         promise(X, 0.999)
 
 
+def test_a_tiny_share_to_reject_makes_no_promise():
+    X, y = data("classes", 60)
+    model = unfitted("classes").fit(X[:10], y[:10]).calibrate(X[10:], y[10:], reject=5e-324)
+    with pytest.raises(ValueError, match="novelty takes at least"):
+        model.is_unknown(X)
+
+
 def test_a_tiny_coverage_gives_the_smallest_sets():
     model, X, _ = noisy("classes")
     assert (model.predict_set(X, 1e-15) <= model.predict_set(X, 0.1)).all()

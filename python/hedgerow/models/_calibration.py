@@ -147,7 +147,7 @@ class Calibrator:
 
     def novelty_limit(self, reject: float) -> float:
         count = len(self.held.novelties)
-        if count < (needed := math.ceil(1 / (reject or 0.5) - 1 - 1e-9)):
+        if count < (needed := math.ceil(min(1 / (reject or 0.5), 1e18) - 1 - 1e-9)):
             raise too_few("a limit on novelty", needed, count)
         return novelty_limit(self.held.novelties, reject)
 
