@@ -129,6 +129,11 @@ Neighbors nearest_entries(const SparseDistances& table, std::size_t most, bool s
     for (std::size_t i = 0; i < kept; ++i) {
       std::tie(found.distances[row * count + i], found.slots[row * count + i]) = entries[i];
     }
+    if (!skips_self) continue;
+    for (std::size_t i = kept; i < count; ++i) {
+      found.distances[row * count + i] = kept > 0 ? entries[kept - 1].first : 0;
+      found.slots[row * count + i] = static_cast<Slot>(row);
+    }
   }
   return found;
 }

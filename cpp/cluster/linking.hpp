@@ -29,7 +29,8 @@ struct SparseDistances {
 };
 
 // Each row's nearest entries, at most `most`, the earlier first among equals. A short list ends in
-// infinite distances to row 0.
+// infinite distances to row 0; or with `skips_self`, as `build_graph` takes it, in the row itself
+// at the list's last distance.
 Neighbors nearest_entries(const SparseDistances& table, std::size_t most, bool skips_self,
                           Job& job);
 

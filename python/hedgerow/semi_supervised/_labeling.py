@@ -10,6 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from hedgerow._arrays import to_numpy
 from hedgerow._core.cluster import MAX_CLASSES
+from hedgerow._core.labels import is_missing
 from hedgerow._labels import as_labels, check_classes, numbers_of, united
 from hedgerow._records import require
 from hedgerow._types import Array, Ints
@@ -89,9 +90,7 @@ def as_row_numbers(rows: ArrayLike, n_rows: int) -> Ints:
 
 
 def _is_mark(value: object) -> bool:
-    if isinstance(value, Real):
-        return bool(value == -1 or value != value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+    return is_missing(value) or (isinstance(value, Real) and value == -1)
 
 
 def _known_labels(y: Array) -> tuple[Array, Array]:

@@ -1,12 +1,9 @@
-"""Lists of neighbors from the caller's own distances."""
+"""Checks the caller's own distances."""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-
-from hedgerow._core import cluster
-from hedgerow._types import Array, Floats
 
 
 def as_distances(X: Any, columns: int | None = None) -> sparse.csr_array:
@@ -48,14 +45,3 @@ def _from_dense(X: Any) -> Any:
         )
     rows, columns = np.indices(table.shape).reshape(2, -1)
     return sparse.coo_array((table.ravel().astype(np.float64), (rows, columns)), table.shape)
-
-
-def nearest_others(graph: sparse.csr_array, most: int) -> tuple[Floats, Array]:
-    """As the core's graph takes them: a short list ends in the row itself, at its last distance."""
-    distances, neighbors = cluster.nearest_entries(graph, most, True)
-    absent = np.isinf(distances)
-    if absent.all() and len(distances) > 1:
-        raise ValueError("with metric='precomputed', X must join some rows, but it has no edge")
-    distances[absent] = 0
-    own = np.arange(len(neighbors), dtype=np.int32)[:, None]
-    return np.maximum.accumulate(distances, axis=1), np.where(absent, own, neighbors)

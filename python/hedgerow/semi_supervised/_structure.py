@@ -10,7 +10,6 @@ from hedgerow._core import forest as core
 from hedgerow._progress import progress
 from hedgerow._records import UNSAVED, require
 from hedgerow._types import Array, Floats, Ints, Metric
-from hedgerow.semi_supervised import _precomputed
 from hedgerow.semi_supervised._projection import Projection
 
 _METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
@@ -74,8 +73,12 @@ class Structure:
         n, (metric, k, trees, threads, verbose) = rows.shape[0], recipe
         if metric == "precomputed":
             projection, points = Projection(n, False), np.empty((n, 0))
-            first = distinct = np.arange(n)
-            order, (distances, near) = distinct, _precomputed.nearest_others(rows, k)
+            first = distinct = order = np.arange(n)
+            distances, near = cluster.nearest_entries(rows, k, True)
+            if n > 1 and (near[:, 0] == order).all():
+                raise ValueError(
+                    "with metric='precomputed', X must join some rows, but has no edge"
+                )
         else:
             projection = Projection.fit(rows, metric, may_reduce=True)
             points = projection(rows)
