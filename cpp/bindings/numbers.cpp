@@ -58,6 +58,7 @@ template <class Get>
 auto each_column(Get get) {
   return [get](const Summary& summary) {
     std::vector<double> found;
+    found.reserve(summary.columns.size());
     for (const auto& column : summary.columns) {
       found.push_back(static_cast<double>(std::invoke(get, column)));
     }

@@ -78,6 +78,13 @@ def test_the_shell_shows_rows_that_python_taught(run, name, ids):
     assert (example["soil"], example["width"]) == ("peat", "0.123456789")
 
 
+def test_python_numbers_new_rows_past_those_that_the_shell_skipped(run):
+    table = b"x,y\n1,\n2,a\n3,b\n"
+    run("fit", "--target", "y", "--method", "forest", "-o", "m", stdin=table)
+    model = hedgerow.load("m").partial_fit([{"x": 9}], ["c"])
+    assert sorted(model.example_ids_) == [1, 2, 3]
+
+
 def test_merged_forests_keep_the_cells_of_both(run):
     frame = pd.read_csv(NEW)[:2].assign(soil=["peat", "chalk"])
     models = [hedgerow.load(SAVED / "classifier.model") for _ in range(2)]

@@ -55,10 +55,12 @@ class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[mi
         """If ``X`` has the adapter's columns, ``learn`` its features and keep its cells."""
         if (table := self._adapter.table_of(X)) is None:
             return False
-        names = None if ids is None else as_ids(ids, len(table))
-        positions = self.n_samples_seen_ + np.arange(len(table))
-        learn(self._adapter.features(table), y, ids=names, **options)
-        self._adapter.remember(table, positions if names is None else names, self)
+        if ids is None:  # The shell's row numbers also count rows that were never learned.
+            stored = self.example_ids_
+            last = int(stored.max(initial=-1)) if stored.dtype.kind == "i" else -1
+            ids = max(self.n_samples_seen_, last + 1) + np.arange(len(table))
+        learn(self._adapter.features(table), y, ids=(names := as_ids(ids, len(table))), **options)
+        self._adapter.remember(table, names, self)
         return True
 
     def _forget_cells(self: Any) -> None:

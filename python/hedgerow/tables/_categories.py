@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -66,13 +66,18 @@ class Categories:
         cells = table.labels(self.column)
         return self.vocabulary.codes(cells.values, cells.codes, first, first_rare)
 
+    @cached_property
+    def _features(self) -> tuple[Array, Any]:
+        """Those of each of the ``rows`` and of an unknown label, and which get a direction."""
+        rows = np.pad(self.rows, [(0, 1), (0, self.spare)])
+        return rows - np.pad(self.means, (0, self.spare)), ~rows.any(axis=1) & bool(self.spare)
+
     def features(self, table: Table) -> Array:
-        cells = table.labels(self.column)
-        texts = [*cells.values, ""]  # The last is for gaps.
-        places = self.vocabulary.codes(cells.values, np.r_[: len(texts) - 1, -1], 0, len(self.rows))
-        rows = np.pad(self.rows, [(0, 1), (0, 0)])[np.minimum(places, len(self.rows))]
-        features: Array = np.hstack([rows - self.means, np.zeros((len(rows), self.spare), "f4")])
-        for n in np.flatnonzero(~rows.any(axis=1)) if self.spare else ():
+        cells, (rows, is_hashed) = table.labels(self.column), self._features
+        texts, codes = [*cells.values, ""], [*range(len(cells.values)), -1]  # The last is a gap.
+        places = self.vocabulary.codes(cells.values, codes, 0, len(self.rows))
+        features: Array = rows[places := np.minimum(places, len(self.rows))]
+        for n in is_hashed[places].nonzero()[0]:
             digest = hashlib.shake_128(category_key(texts[n]).encode(errors="replace"))
             direction = np.frombuffer(digest.digest(self.spare), np.uint8) - 127.5
             features[n, -self.spare :] = direction / np.sqrt(np.sum(direction**2))

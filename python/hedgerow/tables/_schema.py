@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
-from itertools import groupby
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from hedgerow._records import from_state, require, to_state
+from hedgerow._types import Array
 from hedgerow._wording import show
 
 Name: TypeAlias = str | int
@@ -45,7 +47,8 @@ class Column(NamedTuple):
 class _SavedSchema(NamedTuple):
     source: Literal["array", "sparse", "text", "pandas", "polars", "dicts"]
     names: list[Name] | None
-    runs: list[tuple[Annotated[int, "[1, inf)"], Column]]  # of equal columns
+    forms: list[Column]  # Many columns share one.
+    columns: Annotated[Array, "i4 *", "[0, forms)"]
     width: Annotated[int, f"[1, {MOST_SPARSE}]"]
 
 
@@ -168,16 +171,16 @@ class Schema:
         return self.with_columns([x._replace(levels=()) if x.levels else x for x in self.columns])
 
     def state(self) -> dict[str, Any]:
-        runs = [(len(list(run)), column) for column, run in groupby(self.columns)]
-        return to_state(_SavedSchema(self.source, self.names, runs, self.width))  # type: ignore[arg-type]
+        forms = {column: place for place, column in enumerate(dict.fromkeys(self.columns))}
+        places = np.array([forms[column] for column in self.columns], np.int32)
+        return to_state(_SavedSchema(self.source, self.names, list(forms), places, self.width))  # type: ignore[arg-type]
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        source, names, runs, width = from_state(_SavedSchema, state)
-        listed = sum(count for count, _ in runs)
-        require(listed == width * (source != "sparse") <= _MAX_WIDTH, "width")
+        source, names, forms, places, width = from_state(_SavedSchema, state)
+        columns = [forms[place] for place in places.tolist()]
+        require(len(columns) == width * (source != "sparse"), "width")
         require((names is None) == (source in ("array", "sparse", "text")), "names")
         require(names is None or len(names) == len(set(names)) == width, "names")
-        columns = [column for count, column in runs for _ in range(count)]
         require(source != "text" or [c.kind for c in columns] == [STRING], "text column")
         return cls(source, columns, names, width)

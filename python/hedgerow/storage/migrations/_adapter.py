@@ -70,12 +70,13 @@ def _encoder(described: list[State], columns: list[State]) -> tuple[State, Array
         _categories(j, described[j], columns[j]) for j, x in enumerate(kinds) if x == "string"
     ]
     owners += [x["column"] for x in categories for _ in range(len(x["names"]) + x["spare"])]
-    names, runs = [own["name"] for own in described], [[1, column] for column in columns]
+    names, places = [own["name"] for own in described], np.arange(len(columns), dtype=np.int32)
+    schema = {"source": "pandas", "names": names, "forms": columns, "columns": places}
     return {
-        "schema_": {"source": "pandas", "names": names, "runs": runs, "width": len(names)},
+        "schema_": schema | {"width": len(names)},
         "declared": {"categories": [], "text": [], "ignore": [], "text_model": None},
         "notes": list(map(_note, described)),
-        "noted": np.arange(len(names), dtype=np.int32).repeat(2).reshape(-1, 2),
+        "noted": places.repeat(2).reshape(-1, 2),
         "plain": plain,
         "derived": [{"type": _DERIVED[kinds[j]][0], "column": j} for j in derived],
         "numbers": numbers,

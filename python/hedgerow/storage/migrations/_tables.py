@@ -48,7 +48,7 @@ def model_from_2_to_3(model: State, metadata: State) -> None:
                 form["dtype"] = ""
             read[j], kept[j] = read[j] | form, kept[j] | form
     for schema, columns in (features["schema"], read), (cells["schema"], kept):
-        schema["runs"] = [[1, column] for column in columns]
+        schema |= {"forms": columns, "columns": np.arange(len(columns), dtype=np.int32)}
     is_frame = features["schema"]["source"] in ("pandas", "polars")
     encoder["usual"] = list(range(len(read))) if is_frame else []
     for block in features["blocks"]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hedgerow._core.labels import factorize
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
 from hedgerow.tables._schema import Column
@@ -27,12 +28,8 @@ class Strings:
     @classmethod
     def of(cls, cells: Sequence[str | None]) -> "Strings":
         # pandas' own hash table ends a string at its first NUL, and refuses lone surrogates.
-        index: dict[Any, int] = dict.fromkeys(cells, 0)
-        index.pop(None, None)
-        values = list(index)
-        index.update(zip(values, range(len(values)), strict=True))
-        index[None] = -1
-        return cls(np.fromiter(map(index.__getitem__, cells), np.int32, len(cells)), values)
+        codes, values = factorize(np.fromiter([None, *cells], object, len(cells) + 1))
+        return cls(codes[1:].astype(np.int32) - 1, values[1:].tolist())
 
     def __len__(self) -> int:
         return len(self.codes)
