@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from hedgerow._arguments import finite_number
 from hedgerow._labels import check_classes, numbers_of
 from hedgerow._probabilities import ClassMap
 from hedgerow._rates import novelty_limit
@@ -19,10 +18,6 @@ from hedgerow.storage.migrations.winner_map import WinnerMap
 _CELLS_AT_ONCE = 2**20
 # Of each held-out row, the fit keeps this many fractions. The rest are too small to move it.
 _MOST_VOTES = 64
-
-
-def check_reject(reject: object) -> float:
-    return finite_number("reject", reject, below=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +48,7 @@ class Calibration:
         step = max(_CELLS_AT_ONCE // len(classes), 1)
         blocks = [_largest(fractions_of(slice(at, at + step))) for at in range(0, len(truth), step)]
         mapping = ClassMap.fit_by_class(sparse.vstack(blocks, format="csr")[known], truth[known])
-        return cls(mapping, classes, novelty_limit(novelty, check_reject(reject)))
+        return cls(mapping, classes, novelty_limit(novelty, reject))
 
     def apply(self, fractions: Floats, classes: Array) -> Floats:
         """The probabilities of ``classes``, which may overwrite ``fractions``."""

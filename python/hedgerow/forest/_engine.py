@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, TypeVarTuple
 
 import numpy as np
 
-from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, class_factors, warn_about_keys
 from hedgerow._core import forest as core
 from hedgerow._ids import as_ids
@@ -13,9 +12,8 @@ from hedgerow._labels import check_classes, distinct, numbers_of, united
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
-from hedgerow._types import Array, Floats, Ints
+from hedgerow._types import Array, Ints
 from hedgerow._wording import warn
-from hedgerow.forest._explanation import Explanation
 
 if TYPE_CHECKING:
     from hedgerow.forest._calibration import Calibration
@@ -219,36 +217,6 @@ class ForestEngine:
                 factors = class_factors(class_weight, forest.classes, forest.class_counts)
             ask = getattr(forest, answer)
             return ask(rows, by_distance, lead, factors, threads, None), forest.classes
-
-    def explain(self, rows: Array, *voting: Any) -> Explanation:
-        (ids, labels, distances, weights), classes = self.vote("ballots", rows, *voting)
-        if self.has_classes:
-            labels = classes[np.maximum(labels, 0).reshape(ids.shape)]
-        elif labels.ndim == 2:
-            labels = labels.reshape(ids.shape if self.is_flat else (*ids.shape, -1))
-        else:
-            labels = ids
-        return Explanation(ids, labels, distances, weights)
-
-    def decision_path(self, row: Array, tree: int) -> Array:
-        with self.lock.reading:
-            count = self.forest.settings.trees
-            return self.forest.path_ids(whole_number("tree", tree, -count, count - 1) % count, row)
-
-    def novelty(self, rows: Array, n_jobs: object = -1) -> Floats:
-        # All trees vote, by distance alone, so a calibrated limit outlasts a change of rule.
-        return self.vote("novelty", rows, n_jobs=n_jobs)[0]
-
-    def novelty_limit(self) -> float:
-        from sklearn.exceptions import NotFittedError
-
-        if (calibration := self.calibration) is None:
-            raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
-        return calibration.novelty_limit
-
-    def calibrated(self, fractions: Floats, classes: Array) -> Floats:
-        calibration = self.calibration
-        return fractions if calibration is None else calibration.apply(fractions, classes)
 
     def forget(self, ids: Array, *, n_jobs: object = 1) -> int:
         threads = resolve_threads(n_jobs)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arguments import whole_number
 from hedgerow._arrays import to_numpy
 from hedgerow._ids import IdsLike, as_ids, shaped_ids
 from hedgerow._types import Array
@@ -92,8 +93,15 @@ class StoredExamples(RowEstimator[Engine]):
         ----------
         X : array-like of shape (rows, columns)
         """
-        engine = self._require_fit()
-        return engine.explain(self._rows(engine, X), *self._voting())
+        rows = self._rows(engine := self._require_fit(), X)
+        (ids, labels, distances, weights), classes = engine.vote("ballots", rows, *self._voting())
+        if engine.has_classes:
+            labels = classes[np.maximum(labels, 0).reshape(ids.shape)]
+        elif labels.ndim == 2:
+            labels = labels.reshape(ids.shape if engine.is_flat else (*ids.shape, -1))
+        else:
+            labels = ids
+        return Explanation(ids, labels, distances, weights)
 
     def decision_path(self, x: ArrayLike, tree: int = 0) -> Array:
         """The ids from one tree's root to the node that is locally closest to one row.
@@ -103,8 +111,11 @@ class StoredExamples(RowEstimator[Engine]):
         x : array-like of shape (columns,) or (1, columns)
         tree : int, default=0
         """
-        engine = self._require_fit()
-        return engine.decision_path(self._one_row(engine, x), tree)
+        row = self._one_row(engine := self._require_fit(), x)
+        with engine.lock.reading:
+            count = engine.forest.settings.trees
+            tree = whole_number("tree", tree, -count, count - 1) % count
+            return engine.forest.path_ids(tree, row)
 
 
 class LabeledExamples(StoredExamples[Engine]):

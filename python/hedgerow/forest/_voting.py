@@ -5,10 +5,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 
+from hedgerow._arguments import finite_number
 from hedgerow._labels import labels_for
 from hedgerow._types import Array, Floats
-from hedgerow.forest._calibration import Calibration, check_reject
+from hedgerow.forest._calibration import Calibration
 from hedgerow.forest._examples import Engine, LabeledExamples
 
 
@@ -28,7 +30,9 @@ class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignor
             The columns are in the order of ``classes_``.
         """
         rows = self._rows(engine := self._require_fit(), X)
-        return engine.calibrated(*engine.vote("fractions", rows, *self._voting()))
+        fractions, classes = engine.vote("fractions", rows, *self._voting())
+        calibration = engine.calibration
+        return fractions if calibration is None else calibration.apply(fractions, classes)
 
     def calibrate(self, X: ArrayLike, y: ArrayLike, reject: float = 0.05) -> Self:
         """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
@@ -46,13 +50,13 @@ class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignor
         """
         rows = self._rows(engine := self._require_fit(), X)
         labels = labels_for(y, len(rows))
-        check_reject(reject)
+        reject = finite_number("reject", reject, below=1)
 
         def fractions_of(some: slice) -> Floats:
             return engine.vote("fractions", rows[some], *self._voting())[0]
 
         with engine.lock.between_updates:
-            novelty, classes = engine.novelty(rows, self.n_jobs), engine.forest.classes
+            novelty, classes = engine.vote("novelty", rows, n_jobs=self.n_jobs)
             engine.calibration = Calibration.fit(fractions_of, classes, labels, novelty, reject)
         return self
 
@@ -71,8 +75,9 @@ class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignor
         -------
         ndarray of shape (rows,)
         """
-        engine = self._require_fit()
-        return engine.novelty(self._rows(engine, X), self.n_jobs)
+        rows = self._rows(engine := self._require_fit(), X)
+        # All trees vote, by distance alone, so a calibrated limit outlasts a change of rule.
+        return engine.vote("novelty", rows, n_jobs=self.n_jobs)[0]
 
     def is_unknown(self, X: ArrayLike) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond the limit that ``calibrate`` set.
@@ -81,7 +86,9 @@ class VotingClassifier(ClassifierMixin, LabeledExamples[Engine]):  # type: ignor
         ----------
         X : array-like of shape (rows, columns)
         """
-        return self._require_fit().novelty_limit() < self.novelty(X)
+        if (calibration := self._require_fit().calibration) is None:
+            raise NotFittedError("is_unknown needs a limit: call calibrate on held-out rows first")
+        return calibration.novelty_limit < self.novelty(X)
 
     @property
     def classes_(self) -> Array:
