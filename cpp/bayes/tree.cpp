@@ -2,22 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
-#include <stdexcept>
 #include <utility>
+
+#include "bayes/refuse.hpp"
 
 namespace hedgerow::bayes {
 namespace {
 
 // A negative length this small beside the longest branch is the rounding error of a subtraction.
 constexpr double kRounding = 1e-7;
-
-template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  std::ostringstream message;
-  (message << ... << parts);
-  throw std::invalid_argument(message.str());
-}
 
 // Lists each node after its parent, by climbing to the nearest node already listed.
 Column<NodeId> order_from_root(std::span<const NodeId> parent, NodeId root, Job& job) {

@@ -9,6 +9,7 @@
 
 #include "bayes/choice.hpp"
 #include "bayes/histories.hpp"
+#include "bayes/models.hpp"
 #include "bayes/nearest.hpp"
 #include "bayes/pruning.hpp"
 #include "bayes/regression.hpp"
@@ -54,16 +55,19 @@ std::span<T> allocate(const py::dict& results, const char* key,
   return writable(array);
 }
 
-bayes::Model make_model(std::vector<double> prior, const std::string& name,
-                        std::optional<double> rate, std::optional<std::vector<double>> matrix,
-                        std::vector<double> root) {
-  using bayes::Rates;
-  const Rates rates = name == "ER"    ? Rates::kEqual
-                      : name == "SYM" ? Rates::kSymmetric
-                                      : Rates::kAllDifferent;
-  bayes::Model model{std::move(prior), rates, rate, {}, std::move(root)};
-  if (matrix) model.matrix.emplace(model.prior.size(), std::move(*matrix));
-  return model;
+bayes::RateMatrix written_rates(const Array<double>& matrix) {
+  return bayes::written_rates(py::len(matrix), {view(matrix).begin(), view(matrix).end()});
+}
+
+std::vector<bayes::Model> models_for(const std::string& name, std::optional<double> rate,
+                                     const std::optional<Array<double>>& matrix,
+                                     std::vector<double> prior, std::vector<double> root) {
+  bayes::Request request{{}, rate, {}, std::move(prior), std::move(root)};
+  if (name == "ER") request.rates = bayes::Rates::kEqual;
+  if (name == "SYM") request.rates = bayes::Rates::kSymmetric;
+  if (name == "ARD") request.rates = bayes::Rates::kAllDifferent;
+  if (matrix) request.matrix = written_rates(*matrix);
+  return bayes::models_for(request);
 }
 
 // Some of Python's `RootedTree`s, which it keeps alive.
@@ -127,9 +131,9 @@ const char* name_of(bayes::RateKind kind) {
 }
 
 // Adds what the best model found in each tree.
-void add_choice(const bayes::Choice& choice, const TreeSet& trees, std::size_t classes,
+void add_choice(const bayes::Choice& choice, const TreeSet& trees, const Task& task,
                 const py::dict& results) {
-  const std::size_t count = choice.solutions.size();
+  const std::size_t count = choice.solutions.size(), classes = task.first->classes;
   const auto rates = allocate<double>(results, "rates", {count});
   const auto log_likelihoods = allocate<double>(results, "log_likelihoods", {count});
   std::vector<double> matrices;
@@ -147,7 +151,12 @@ void add_choice(const bayes::Choice& choice, const TreeSet& trees, std::size_t c
   results["_rate"] = trees.median(rates);
   results["_log_likelihood"] = trees.mean(log_likelihoods);
   std::ranges::copy(trees.weights(), allocate<double>(results, "_weights", {count}).begin());
-  results["choice"] = py::make_tuple(choice.best, choice.aics, kinds, conflicts);
+  const py::dict aics;
+  for (std::size_t i = 0; i < choice.aics.size(); ++i)
+    aics[name_of(task.second[i])] = choice.aics[i];
+  results["_aics"] = aics;
+  results["model"] = name_of(task.second[choice.best]);
+  results["outcomes"] = py::make_tuple(kinds, conflicts);
 }
 
 std::vector<py::dict> tree_bayes(const py::list& given, const std::vector<Task>& tasks,
@@ -178,7 +187,7 @@ std::vector<py::dict> tree_bayes(const py::list& given, const std::vector<Task>&
     });
   });
   for (std::size_t i = 0; i < tasks.size(); ++i) {
-    add_choice(choices[i], trees.set, tasks[i].first->classes, results[i]);
+    add_choice(choices[i], trees.set, tasks[i], results[i]);
   }
   return results;
 }
@@ -310,7 +319,7 @@ void bind(py::module_& module) {
   py::class_<Labeled>(module, "Labeled")
       .def(py::init<Array<NodeId>, Array<std::int64_t>, std::vector<std::vector<ClassId>>,
                     std::size_t>());
-  py::class_<bayes::Model>(module, "Model").def(py::init(&make_model));
+  const py::class_<bayes::Model> model(module, "Model");
   py::class_<Trees>(module, "Trees").def(py::init<const py::list&>());
   py::class_<Histories>(module, "Histories")
       .def(py::init<const py::list&, const Array<NodeId>&, const Array<double>&,
@@ -319,6 +328,8 @@ void bind(py::module_& module) {
       .def("likeliest", &as_array<bayes::likeliest_history>)
       .def("sample", &sample);
 
+  module.def("check_rates", [](const Array<double>& matrix) { written_rates(matrix); });
+  module.def("models_for", &models_for);
   module.def("tree_bayes", &tree_bayes);
   module.def("tree_regression", &tree_regression);
   module.def("tree_nearest_neighbor", &tree_nearest_neighbor);

@@ -16,16 +16,7 @@ class Labeled:
         self, nodes: _Nodes, set_of_node: NDArray[Any], sets: list[list[int]], classes: int, /
     ) -> None: ...
 
-class Model:
-    def __init__(
-        self,
-        prior: list[float],
-        name: str,
-        rate: float | None,
-        matrix: list[float] | None,
-        root: list[float],
-        /,
-    ) -> None: ...
+class Model: ...
 
 class Trees:
     def __init__(self, trees: list[Any], /) -> None: ...
@@ -38,6 +29,15 @@ class Histories:
     def likeliest(self, tree: int, /) -> NDArray[np.int32]: ...
     def sample(self, tree: int, seeds: NDArray[np.uint64], /) -> dict[str, Any]: ...
 
+def check_rates(matrix: _Floats, /) -> None: ...
+def models_for(
+    name: str,
+    rate: float | None,
+    matrix: _Floats | None,
+    prior: _Floats,
+    root: _Floats,
+    /,
+) -> list[Model]: ...
 def tree_bayes(
     trees: list[Any], tasks: list[tuple[Labeled, list[Model]]], threads: int, /
 ) -> list[dict[str, Any]]: ...

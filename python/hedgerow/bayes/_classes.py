@@ -125,10 +125,10 @@ def _are_measurements(classes: list[Any], labels: int) -> bool:
 
 def check_prior(
     prior: Mapping[Any, float] | ArrayLike | None, classes: NDArray[Any], name: str = "prior"
-) -> list[float]:
+) -> NDArray[np.float64]:
     """One probability a class. A `root_prior` gives 0 to the classes that it does not name."""
     if prior is None:
-        return [1 / len(classes)] * len(classes)
+        return np.full(len(classes), 1 / len(classes))
     given: Any = prior
     if hasattr(given, "items"):
         by_class, known = dict(given.items()), classes.tolist()
@@ -152,4 +152,4 @@ def check_prior(
             f"{name} must be finite, not negative and not all 0, got {show(weights.tolist())}"
         )
     weights = weights / weights.max()
-    return list(weights / weights.sum())
+    return np.asarray(weights / weights.sum())

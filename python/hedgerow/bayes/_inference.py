@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from hedgerow._arguments import finite_number
 from hedgerow._core import bayes as _core
 from hedgerow._threads import resolve_threads
+from hedgerow._types import Floats
 from hedgerow._wording import show
 from hedgerow.bayes import _preparing
 from hedgerow.bayes._classes import Encoded, check_prior
@@ -18,7 +19,6 @@ from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
 from hedgerow.bayes._preparing import TreeLike
 from hedgerow.bayes._rates import Rates, warn_of_fits
 from hedgerow.bayes._results import TraitResults, TreeBayesResult, TreeNeighborResult
-from hedgerow.bayes._tree import RootedTree
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -117,55 +117,35 @@ def tree_bayes(
     classes = rates.classes if classes is None else classes
     if len(traits) > 1 and classes is not None and iter(classes) is classes:
         classes = list(classes)
-    fits = [_Fit(trees, trait, rates, classes, prior, root_prior) for trait in traits]
-    answers = _core.tree_bayes(trees, [fit.task for fit in fits], threads)
-    results = TraitResults(
-        zip([trait.name for trait in traits], map(_Fit.result, fits, answers), strict=True)
-    )
+    tasks, known = [], list[dict[str, Any]]()
+    for trait in traits:
+        with about(trait.where):
+            encoded = Encoded(trait, classes)
+            priors = _priors(encoded, trait, trees[0].root, prior, root_prior)
+            tasks.append((encoded.core, rates.models(encoded.classes, *priors)))
+        known.append({"classes": encoded.classes, "prior": priors[0], "root_prior": priors[1]})
+    results: TraitResults[TreeBayesResult] = TraitResults()
+    answers = _core.tree_bayes(trees, tasks, threads)
+    for trait, given, found in zip(traits, known, answers, strict=True):
+        warn_of_fits(trees, found, trait.where)
+        results[trait.name] = TreeBayesResult(
+            trees[0], _labeled=trait.nodes, _name=trait.name, _trees=trees, **given | found
+        )
     return results if is_frame(labels) else results[traits[0].name]
 
 
-class _Fit:
-    """One trait's arguments, checked."""
-
-    def __init__(
-        self,
-        trees: list[RootedTree],
-        trait: Trait,
-        rates: Rates,
-        classes: Any,
-        prior: Any,
-        root: Any,
-    ) -> None:
-        with about(trait.where):
-            labels = Encoded(trait, classes)
-            self.classes = classes = labels.classes
-            weights = check_prior(prior, classes)
-            self.root_prior = weights if root is None else check_prior(root, classes, "root_prior")
-            # No change could lead to a class of weight 0, so such a prior is only the root's.
-            self.prior = weights if min(weights) > 0 else check_prior(None, classes)
-            for place in np.flatnonzero(trait.nodes == trees[0].root).tolist():
-                if not any(self.root_prior[code] for code in labels.sets[labels.set_of[place]]):
-                    raise ValueError(f"the root is {show(trait.values[place])}, whose prior is 0")
-            self.models = rates.models(classes, self.prior, self.root_prior)
-            self.task = labels.core, list(self.models.values())
-        self.trees, self.trait = trees, trait
-
-    def result(self, found: dict[str, Any]) -> TreeBayesResult:
-        warn_of_fits(self.trees, found, self.trait.where)
-        best, aics, *_ = found.pop("choice")
-        return TreeBayesResult(
-            tree=self.trees[0],
-            classes=self.classes,
-            prior=np.array(self.prior),
-            root_prior=np.array(self.root_prior),
-            model=list(self.models)[best],
-            _labeled=self.trait.nodes,
-            _name=self.trait.name,
-            _trees=self.trees,
-            _aics=dict(zip(self.models, aics, strict=False)),
-            **found,
-        )
+def _priors(
+    labels: Encoded, trait: Trait, root: int, prior: _Prior, root_prior: _Prior
+) -> tuple[Floats, Floats]:
+    """The weights of the class that a change leads to, and of the root's."""
+    at_root = weights = check_prior(prior, labels.classes)
+    if root_prior is not None:
+        at_root = check_prior(root_prior, labels.classes, "root_prior")
+    for place in np.flatnonzero(trait.nodes == root).tolist():
+        if not at_root[labels.sets[labels.set_of[place]]].any():
+            raise ValueError(f"the root is {show(trait.values[place])}, whose prior is 0")
+    # No change could lead to a class of weight 0, so such a prior is only the root's.
+    return weights.copy() if weights.all() else check_prior(None, labels.classes), at_root
 
 
 def tree_nearest_neighbor(

@@ -17,7 +17,6 @@ from hedgerow._atomic import check_path, replacing
 from hedgerow._core import bayes as _core
 from hedgerow._wording import listed, show
 from hedgerow.bayes._maps import CharacterMaps
-from hedgerow.bayes._rates import check_size
 from hedgerow.bayes._tree import RootedTree
 
 if TYPE_CHECKING:
@@ -257,7 +256,8 @@ class TreeBayesResult(_Result):
         return np.multiply.outer(self.rates, size * self.prior * (1 - np.eye(size)))
 
     def _histories(self, purpose: str) -> _core.Histories:
-        check_size(len(self.classes), purpose)
+        if (count := len(self.classes)) > (most := _core.MAX_MATRIX_CLASSES):
+            raise ValueError(f"{purpose} takes at most {most} classes, got {count:,}")
         known = self._trees, self._labeled, self.proba, self.root_prior
         return _core.Histories(*known, self._all_matrices())
 
