@@ -1,10 +1,14 @@
-// The features of a table's numbers.
+// The features and the hashes of a table's numbers.
 #include "views/numbers.hpp"
 
+#include <bit>
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <stdexcept>
 
 #include "bindings/views.hpp"
+#include "support/mixed.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -103,6 +107,21 @@ py::tuple fold(const py::handle& numbers, const Array<double>& weights) {
                         to_array(std::move(made.missing), {count, width}));
 }
 
+std::uint64_t key_of(std::uint64_t bits) {
+  return mixed(bits ^ (bits >> 32U) ^ 0xd6e8feb86659fd93ULL);
+}
+
+// A fraction may have come as a float. Whole numbers, which may be ids, keep every digit.
+std::uint64_t number_key(double x) {
+  const double rounded = std::abs(x) < 0x1p23 ? static_cast<float>(x) : x;
+  return std::isnan(x) ? 0 : key_of(std::bit_cast<std::uint64_t>(rounded + 0.0));
+}
+
+std::uint64_t time_key(std::int64_t ticks) {
+  const bool is_missing = ticks == std::numeric_limits<std::int64_t>::min();
+  return is_missing ? 0 : key_of(static_cast<std::uint64_t>(ticks));
+}
+
 void bind(py::module_& module) {
   py::class_<Summary>(module, "Summary")
       .def(py::init<Array<double>, std::size_t>())
@@ -118,6 +137,9 @@ void bind(py::module_& module) {
             return to_array(views::flat_columns(summary.columns, view(are_single), summary.enough));
           })
       .def("fit", &Summary::fit);
+  module.def("mixed", py::vectorize(&mixed));
+  module.def("number_keys", py::vectorize(&number_key));
+  module.def("time_keys", py::vectorize(&time_key));
   module.def("number_terms", &terms);
   module.def("number_features", &features);
   module.def("fold_numbers", &fold);

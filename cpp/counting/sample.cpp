@@ -4,18 +4,13 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "support/mixed.hpp"
+
 namespace hedgerow::counting {
 namespace {
 
 // So many rows of each class go ahead.
 constexpr int kAhead = 5;
-
-// As `mixed` in tables/_keys.py.
-std::uint64_t draw(std::uint64_t bits) {
-  bits *= 0x9e3779b97f4a7c15ULL;
-  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9ULL;
-  return (bits ^ (bits >> 27U)) * 0x94d049bb133111ebULL;
-}
 
 // The least is kept first.
 struct Claim {
@@ -38,7 +33,7 @@ std::vector<std::uint8_t> choose_sample(const Candidates& rows, std::size_t size
   std::vector<Claim> claims(count);
   for (std::size_t row = 0; row < count; ++row) {
     const auto serial = static_cast<std::uint64_t>(rows.serials[row]);
-    const std::uint64_t drawn = draw(serial + seed);
+    const std::uint64_t drawn = mixed(serial + seed);
     claims[row] = {rows.roles[row] == 0, kAhead, keeps_newest ? ~serial : drawn, row};
   }
   if (!keeps_newest && !rows.labels.empty()) {

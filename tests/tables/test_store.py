@@ -178,7 +178,7 @@ def test_a_refused_put_changes_nothing():
 def test_a_failed_put_leaves_a_new_column_free_to_take_any_kind(monkeypatch):
     store = keep({"a": 1.0})
     with monkeypatch.context() as patch:
-        patch.setattr(_store, "_with_room", Mock(side_effect=MemoryError))
+        patch.setattr(_store, "with_room", Mock(side_effect=MemoryError))
         with pytest.raises(MemoryError):
             put(store, 1, {"a": 2.0, "b": "secret"})
     put(store, 1, {"a": 3.0, "b": dt.datetime(2020, 1, 2)})

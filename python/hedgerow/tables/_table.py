@@ -199,7 +199,7 @@ class _Reader(NamedTuple):
     def read(self, X: Any) -> Table:
         library = type(X).__module__.partition(".")[0]
         if isinstance(X, pd.DataFrame):
-            return self._pandas(X)
+            return self._frame(X)
         if isinstance(X, Table):
             return self._table(X)
         if isinstance(X, FileRows):
@@ -219,7 +219,9 @@ class _Reader(NamedTuple):
                 return self._dicts([{name: X[name] for name in names}])
             return self._list(X.tolist())
         if library == "polars":
-            return self._polars(X)
+            if hasattr(X, "collect"):
+                raise ValueError("X is a lazy frame; pass X.collect()")
+            return self._frame(X) if hasattr(X, "get_columns") else self._list(X.to_list())
         if library == "pyarrow":
             return self.read(X.to_pandas())
         if library == "torch":
@@ -255,7 +257,7 @@ class _Reader(NamedTuple):
 
     def _array(self, X: Array) -> Table:
         if X.dtype.names:
-            return self._pandas(pd.DataFrame(X))
+            return self._frame(pd.DataFrame(X))
         if X.ndim == 1 and X.dtype.kind in "OUST":
             return self._list(X.tolist())
         self._check_shape(X.shape)
@@ -338,38 +340,24 @@ class _Reader(NamedTuple):
         table, shape = _plain_rows(rows, self.like), (len(rows), self.like.width)
         return table or self._columns("dicts", None, shape, [*zip(*rows, strict=True)])
 
-    def _pandas(self, X: Any) -> Table:
-        like, names = self.like, self._frame_names(np.asarray(X.columns).tolist(), X.shape)
-        is_numeric = like and not like.others and like.names == names
+    def _frame(self, X: Any) -> Table:
+        """Of pandas or polars. Its columns go by position if the fitted ones had no names."""
+        like, is_pandas = self.like, isinstance(X, pd.DataFrame)
+        labels, names = np.asarray(X.columns).tolist() if is_pandas else X.columns, None
+        self._check_shape(X.shape, by_position=bool(like and not like.names))
+        if not like or like.names:
+            names = like.names if like and labels == like.names else _names(labels)
+        elif like.source != "text" and isinstance(labels[0], str):
+            warn(f"X has feature names, but {self.owner} was fitted without feature names")
+        is_numeric = is_pandas and like and not like.others and like.names == names
         if is_numeric and (len(X) <= _FEW_ROWS or set(X.dtypes) <= _PLAIN):
             array = X.to_numpy()
             if array.dtype in _PLAIN and not (self.hints.ignored and np.isinf(array).any()):
                 return self._array(array)
-        if like and len(X) <= _FEW_ROWS:
-            return self._frame_rows(like, X.to_numpy(object).tolist(), names)
-        return self._columns("pandas", names, X.shape, [own for _, own in X.items()])
-
-    def _polars(self, X: Any) -> Table:
-        if hasattr(X, "collect"):
-            raise ValueError("X is a lazy frame; pass X.collect()")
-        if not hasattr(X, "get_columns"):
-            return self._list(X.to_list())
-        names = self._frame_names(X.columns, X.shape)
-        if self.like and len(X) <= _FEW_ROWS:
-            return self._frame_rows(self.like, X.rows(), names)
-        return self._columns("polars", names, X.shape, X.get_columns())
-
-    def _frame_names(self, labels: list[Any], shape: tuple[int, int]) -> list[Name] | None:
-        """None if the columns go by position."""
-        like = self.like
-        self._check_shape(shape, by_position=bool(like and not like.names))
-        if not like or like.names:
-            return like.names if like and labels == like.names else _names(labels)
-        if like.source != "text" and isinstance(labels[0], str):
-            warn(f"X has feature names, but {self.owner} was fitted without feature names")
-        return None
-
-    def _frame_rows(self, like: Schema, rows: Any, names: list[Name] | None) -> Table:
+        if not like or len(X) > _FEW_ROWS:
+            columns = [own for _, own in X.items()] if is_pandas else X.get_columns()
+            return self._columns("pandas" if is_pandas else "polars", names, X.shape, columns)
+        rows = X.to_numpy(object).tolist() if is_pandas else X.rows()
         if names is not like.names:
             origins = match_names(like, names, self.hints, self.owner)
             rows = [[None if j < 0 else row[j] for j in origins] for row in rows]
