@@ -33,19 +33,21 @@ py::object id_array(py::object ids) {
     }
     if (kind == 'i' || kind == 'u' || kind == 'U') ids = ids.attr("tolist")();
   }
-  const py::object integer = numpy("integer");
+  py::object integer;  // NumPy's type, which takes longer to find than a lone id to check
   py::list plain;
-  bool has_text = false;
+  std::vector<std::int64_t> numbers;
   for (const py::handle given : ids) {
     hear_signals(plain.size());
     auto id = py::reinterpret_borrow<py::object>(given);
-    if (py::isinstance<py::str>(id)) {
-      has_text = true;
-    } else {
-      if (!py::isinstance<py::int_>(id) && py::isinstance(id, integer)) id = py::int_(id);
+    if (!py::isinstance<py::str>(id)) {
+      if (!py::isinstance<py::int_>(id)) {
+        if (!integer) integer = numpy("integer");
+        if (py::isinstance(id, integer)) id = py::int_(id);
+      }
+      const bool is_whole = py::isinstance<py::int_>(id) && !py::isinstance<py::bool_>(id);
       int overflow = 0;  // It gives -1 then.
-      if (!py::isinstance<py::int_>(id) || py::isinstance<py::bool_>(id) ||
-          PyLong_AsLongLongAndOverflow(id.ptr(), &overflow) < 0) {
+      numbers.push_back(is_whole ? PyLong_AsLongLongAndOverflow(id.ptr(), &overflow) : -1);
+      if (numbers.back() < 0) {
         throw py::value_error("ids must be strings or non-negative integers below 2**63, got " +
                               std::string(py::repr(id)) + " in row " +
                               std::to_string(plain.size()));
@@ -53,7 +55,8 @@ py::object id_array(py::object ids) {
     }
     plain.append(id);
   }
-  return numpy("array")(plain, has_text ? "O" : "i8");
+  if (numbers.size() < plain.size()) return numpy("array")(plain, "O");
+  return Ints(std::ssize(numbers), numbers.data());
 }
 
 // A list, a set or an array counts as the tuple of its members.
