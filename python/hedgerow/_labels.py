@@ -11,10 +11,29 @@ from numpy.typing import ArrayLike
 from hedgerow._arrays import required, to_numpy
 from hedgerow._core.labels import factorize
 from hedgerow._types import Array, Floats, Ints
-from hedgerow._wording import show
+from hedgerow._wording import listed, show
 
 # With this many classes for each label, a search for each beats a pass over the classes.
 _CLASSES_PER_SEARCH = 32
+
+
+def column_names(y: Any) -> list[str] | None:
+    """Those of a frame of several targets, if they are distinct strings."""
+    names = list(getattr(y, "columns", ()))
+    are_names = len(set(names)) == len(names) > 1 and all(isinstance(x, str) for x in names)
+    return list(map(str, names)) if are_names else None
+
+
+def in_order(y: Any, names: list[str] | None) -> Any:
+    """A frame of targets with its columns as ``fit`` had them. Anything else goes by position."""
+    if names is None or (given := column_names(y)) in (None, names):
+        return y
+    if set(given) != set(names):
+        raise ValueError(
+            f"y has the columns {listed(map(show, given))}, but the model learned "
+            f"{listed(map(show, names))}"
+        )
+    return y[names]
 
 
 def as_numbers(y: Any, most_outputs: int) -> Floats:

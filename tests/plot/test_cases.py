@@ -125,3 +125,20 @@ def test_a_forest_from_the_command_line_reads_a_raw_row(tmp_path):
 def test_pictures_of_one_tree_refuse_and_say_what_to_use(tickets, draw):
     with pytest.raises(TypeError, match=r"got HedgerowClassifier: .* plot\.explanation"):
         draw(tickets[0])
+
+
+@pytest.mark.parametrize("draw", [plot.explanation, plot.contributions])
+def test_a_row_is_shown_as_the_model_reads_it(tickets, draw):
+    model, X, _ = tickets
+    row = X[400:].dropna()[:1]
+    respelled = row.rename(columns={"calls": "Calls"}).iloc[:, ::-1]
+    assert texts(draw(model, respelled)) == texts(draw(model, row))
+
+
+def test_a_column_keeps_its_contribution_beside_shown_cells_of_another_order(tickets):
+    model, X, _ = tickets
+    row = X[400:].dropna()[:1]
+    cells = row.iloc[0].rename({"age": "years"})[::-1]
+    shown = texts(plot.explanation(model, row, n=3, shown_as=cells))
+    part = model.explain(row).contributions["calls"][0]
+    assert shown[shown.index("calls") + 5] == f"{100 * part:+.1f}"

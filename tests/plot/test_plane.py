@@ -104,3 +104,13 @@ def test_a_semi_supervised_model_shows_its_few_labels(moons):
     assert [len(dots.get_offsets()) for dots in tagged(ax, "rows")] == [140, 10]
     colors, points = pixels(ax)
     np.testing.assert_array_equal(colors[:, 0] > colors[:, 2], model.predict(points) == "up")
+
+
+def test_the_rows_of_a_frame_go_by_the_names_of_their_columns(moons):
+    X = pd.DataFrame(moons[1], columns=["east", "north"])
+    model = hedgerow.BoundaryForestRegressor(3, random_state=0).fit(X, X.east)
+    ax = plot.decision_regions(model, X[["north", "east"]], resolution=4)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("east", "north")
+    assert np.array_equal(tagged(ax, "rows")[0].get_offsets(), X)
+    with pytest.raises(ValueError, match="the model's columns"):
+        plot.decision_regions(model, X.rename(columns={"east": "west"}))

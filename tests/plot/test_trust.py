@@ -2,7 +2,9 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 from scipy.stats import binomtest
 from sklearn.base import BaseEstimator
 from sklearn.calibration import calibration_curve
@@ -162,3 +164,11 @@ def test_refusals_name_the_cause_and_leave_no_figure(tickets, numbers, tags, iri
         with pytest.raises((TypeError, ValueError), match=message):
             draw()
     assert plt.get_fignums() == []
+
+
+def test_a_frame_of_targets_goes_by_the_names_of_its_columns(tags):
+    X, y = tags[1], pd.DataFrame(tags[2], columns=["a", "b"])
+    model = hedgerow.HedgerowClassifier(9, random_state=0).fit(X, y)
+    assert model.target_names_in_ == ["a", "b"]
+    assert_array_equal(*(texts(plot.risk_coverage(model, X, x)) for x in (y, y[["b", "a"]])))
+    assert_array_equal(*(dots(plot.reliability(model, X, x), "bins") for x in (y, y[["b", "a"]])))

@@ -14,6 +14,7 @@ from hedgerow._arrays import as_batch, to_numpy
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
 from hedgerow._ids import IdsLike, as_ids, shaped_ids
+from hedgerow._labels import column_names, in_order
 from hedgerow._records import checking, from_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats
@@ -34,7 +35,7 @@ from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Query
 from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids
-from hedgerow.models._targets import column_names, in_order, read_weights
+from hedgerow.models._targets import read_weights
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 from hedgerow.tables._hints import Declared
@@ -240,6 +241,12 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def feature_names_in_(self) -> Array:
         """Their names, if they have them."""
         return self.encoder_.feature_names_in_
+
+    @property
+    def target_names_in_(self) -> list[str] | None:
+        """The names of the targets, if ``y`` was a frame of several."""
+        names = self._learner.current.objective.names
+        return None if names is None else list(names)
 
     @property
     def n_samples_seen_(self) -> int:

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin
 from hedgerow._arguments import finite_number, flag
 from hedgerow._class_weight import ClassWeight, check_class_weight, warn_about_keys
 from hedgerow._ids import IdsLike
-from hedgerow._labels import as_labels
+from hedgerow._labels import as_labels, in_order
 from hedgerow._rates import conformal_limit, doubt_limit
 from hedgerow._types import Array, Floats
 from hedgerow._wording import show
@@ -20,7 +20,7 @@ from hedgerow.models._calibration import REJECT
 from hedgerow.models._decisions import Decision, Decisions, decisions_of, read_lead
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Settings
-from hedgerow.models._targets import in_order, read_labels
+from hedgerow.models._targets import read_labels
 from hedgerow.models.objectives import Classes, Objective, Tags
 from hedgerow.models.objectives._base import doubt
 
@@ -151,8 +151,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that are answered rightly."""
-        y = in_order(y, self._learner.current.objective.names)
-        return float(super().score(X, y, sample_weight))
+        return float(super().score(X, in_order(y, self.target_names_in_), sample_weight))
 
     @property
     def classes_(self) -> Array:

@@ -9,12 +9,13 @@ from sklearn.base import RegressorMixin
 
 from hedgerow._arguments import finite_number, one_of
 from hedgerow._ids import IdsLike
+from hedgerow._labels import in_order
 from hedgerow._types import Array, Floats
 from hedgerow.models._base import BaseHedgerow
 from hedgerow.models._calibration import REJECT
 from hedgerow.models._predictor import Settings
 from hedgerow.models._quantiles import quantiles_of
-from hedgerow.models._targets import in_order, read_numbers
+from hedgerow.models._targets import read_numbers
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.models.objectives._shape import LOSSES, check_signs
 
@@ -91,8 +92,7 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R², averaged over the outputs."""
-        y = in_order(y, self._learner.current.objective.names)
-        return float(super().score(X, y, sample_weight))
+        return float(super().score(X, in_order(y, self.target_names_in_), sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -8,28 +8,9 @@ import pandas as pd
 from hedgerow._arrays import required, to_numpy
 from hedgerow._labels import as_labels, as_numbers
 from hedgerow._types import Array
-from hedgerow._wording import listed, show
+from hedgerow._wording import show
 
 _MOST_OUTPUTS = 2**16
-
-
-def column_names(y: Any) -> list[str] | None:
-    """Those of a frame of several targets, if they are distinct strings."""
-    names = list(getattr(y, "columns", ()))
-    are_names = len(set(names)) == len(names) > 1 and all(isinstance(x, str) for x in names)
-    return list(map(str, names)) if are_names else None
-
-
-def in_order(y: Any, names: list[str] | None) -> Any:
-    """A frame of targets with its columns as ``fit`` had them. Anything else goes by position."""
-    if names is None or (given := column_names(y)) in (None, names):
-        return y
-    if set(given) != set(names):
-        raise ValueError(
-            f"y has the columns {listed(map(show, given))}, but the model learned "
-            f"{listed(map(show, names))}"
-        )
-    return y[names]
 
 
 def _given(y: Any, owner: str) -> Any:

@@ -60,7 +60,7 @@ def contributions(model: Any, X: Any, *, n: int = 10, ax: Axes | None = None) ->
     parts = why.contributions[:: len(why.base) // len(why.answers)]
     sizes = parts.abs().mean().to_numpy()
     main = parts.iloc[:, np.argsort(-sizes, kind="stable")[: min(n, np.count_nonzero(sizes) or 1)]]
-    rows = _models.each_row(batch)
+    rows = _models.as_read(model, _models.each_row(batch))
     gap, fields = 0 if is_sparse(rows[0]) else None, list(map(Look(model, None).fields, rows))
     cells = [[row.get(name, gap) for row in fields] for name in main]
     if count == 1:

@@ -60,7 +60,7 @@ def embedding(
     sample = np.linspace(0, count - 1, min(count, _MOST_ROWS[projection])).astype(np.intp)
     rows = _models.take_rows(X, sample)
     predicted, classes = model.predict(rows), getattr(model, "classes_", None)
-    labels = predicted if y is None else _models.check_labels(y, count)[sample]
+    labels = predicted if y is None else _models.check_labels(model, y, count)[sample]
     points, colors = np.asarray(model.transform(rows), float), Colors(classes, labels)
     groups = np.zeros(len(points)) if classes is None else joined_tags(predicted)
     detail = counted(len(points), "row")

@@ -49,7 +49,7 @@ def explanation(
     _models.check_fitted(model, "explain", "a Hedgerow model, a forest or a learned classifier")
     look = Look(model, image_shape, feature_names, examples, id_names)
     batch = _models.one_row(model, x)
-    row = _models.each_row(batch)[0] if shown_as is None else shown_as
+    row = _models.as_read(model, _models.each_row(batch))[0] if shown_as is None else shown_as
     title, cases, colors, why = _evidence(model, batch, n)
     ids = cases["id"].tolist()
     rows = list(map(look.example, ids, _models.each_row(model.get_examples(ids))))
@@ -86,11 +86,12 @@ def _evidence(model: Any, batch: Any, n: int) -> tuple[str, dict[str, Any], Colo
 def _pulls(model: Any, why: Any, fields: dict[Any, Any], given: Any) -> dict[Any, str]:
     """The contributions as text, the largest first, under any names that the caller has given."""
     parts, is_share = why.contributions.iloc[0], hasattr(model, "classes_")
-    is_renamed = fields.keys() != set(parts.index)
-    if is_renamed and len(fields) == len(parts):
-        parts.index = list(fields)
-    elif is_renamed and given is not None:  # A sparse row has only some of its columns.
+    if given is not None:
         parts = parts.rename({f"x{j}": name for j, name in enumerate(given)})
+    # Other names go by position, unless one of the model's own stands in another place.
+    pairs = zip(fields, parts.index, strict=False)
+    if len(fields) == len(parts) and all(new == old or new not in parts for new, old in pairs):
+        parts.index = list(fields)
     parts = parts[parts != 0].sort_values(key=abs, ascending=False, kind="stable")
     return {name: signed(part, is_share) for name, part in parts.items()}
 

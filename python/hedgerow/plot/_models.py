@@ -11,8 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 from hedgerow import BoundaryTree, HedgerowClassifier, HedgerowRegressor, _arrays
 from hedgerow._arguments import whole_number
 from hedgerow._core.folding import Hierarchy
+from hedgerow._labels import in_order
 from hedgerow.plot import _text
 from hedgerow.plot._colors import Colors, spelled
+from hedgerow.tables.reading.text import name_key
 
 
 def has_views(model: Any) -> bool:
@@ -74,7 +76,8 @@ def take_rows(batch: Any, rows: NDArray[np.intp]) -> Any:
     return _safe_indexing(batch.tocsr() if hasattr(batch, "tocsr") else batch, rows)
 
 
-def check_labels(y: Any, rows: int) -> NDArray[Any]:
+def check_labels(model: Any, y: Any, rows: int) -> NDArray[Any]:
+    y = in_order(y, getattr(model, "target_names_in_", None))
     labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
     if labels.ndim == 0 or len(labels) != rows:
         raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
@@ -90,6 +93,18 @@ def each_row(batch: Any) -> list[Any]:
     if hasattr(batch, "tocsr"):
         return [batch[[row]] for row in range(batch.shape[0])]
     return list(batch)
+
+
+def as_read(model: Any, rows: list[Any]) -> list[Any]:
+    """The rows with their columns spelled as the model has them, which reads "Age" as "age"."""
+    names = set(getattr(model, "feature_names_in_", ()))
+    spelling = {name_key(name): name for name in names}
+
+    def own(key: Any, row: Any) -> Any:
+        name = key if key in names else spelling.get(name_key(str(key)), key)
+        return key if name in row else name
+
+    return [{own(k, x): v for k, v in x.items()} if hasattr(x, "items") else x for x in rows]
 
 
 def headline(model: Any, answers: Any, why: Any = None) -> str:

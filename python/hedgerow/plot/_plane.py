@@ -64,13 +64,16 @@ def decision_regions(
         _models.check_fitted(model, "predict", "a BoundaryTree, a classifier or a regressor")
     if X is None and y is not None:
         raise ValueError("y needs X, the rows that it labels")
+    names = list(getattr(model, "feature_names_in_", getattr(X, "columns", ("", ""))))
+    if hasattr(X, "columns") and list(X.columns) != names:
+        X = _by_name(model, X, names)
     rows = _rows_to_cover(model, X, view)
     low, high = rows.min(axis=0), rows.max(axis=0)
     margin = np.where(high > low, 0.06 * (high - low), 0.5)
     sides = np.linspace(low - margin, high + margin, resolution).T
     grid = np.stack(np.meshgrid(*sides), axis=-1).reshape(-1, 2)
 
-    given = None if y is None else _models.check_labels(y, len(rows))
+    given = None if y is None else _models.check_labels(model, y, len(rows))
     if view:
         classes, answers = view.colors.classes, view.labels[view.tree.query(grid)[0]]
     else:
@@ -95,9 +98,17 @@ def decision_regions(
         dots = np.tile(_style.ink(0.4), (len(rows), 1)) if given is None else colors(given)
         _marks.draw_rows(ax, rows, dots, is_backdrop=False)
     ax.set(xlim=extent[:2], ylim=extent[2:])
-    _style.name_axes(ax, *getattr(X, "columns", getattr(model, "feature_names_in_", ("", ""))))
+    _style.name_axes(ax, *names)
     colors.draw_key(ax, answers)
     return ax
+
+
+def _by_name(model: Any, X: Any, names: list[Any]) -> Any:
+    """The model's columns, in its order."""
+    (own,) = _models.as_read(model, [{name: name for name in X.columns}])
+    if not own.keys() >= set(names):
+        raise ValueError(f"X must have the model's columns, {names}, got {list(X.columns)}")
+    return X[[own[name] for name in names]]
 
 
 def _check_two_columns(what: str, shape: tuple[int, ...]) -> None:

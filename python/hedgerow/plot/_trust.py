@@ -82,15 +82,15 @@ def _outcomes(model: Any, X: Any, y: Any) -> tuple[_Floats, NDArray[np.bool_]]:
     """For each row and each class or tag, its probability and whether it is right."""
     stated, classes = np.asarray(model.predict_proba(X)), model.classes_
     if _models.has_tags(model):
-        return stated, _truth(y, stated.shape) > 0
-    columns = class_indices(classes, _truth(y, stated.shape[:1]))
+        return stated, _truth(model, y, stated.shape) > 0
+    columns = class_indices(classes, _truth(model, y, stated.shape[:1]))
     if columns.max() < 0:
         raise ValueError(f"y has none of the model's classes, {listed(map(show, classes))}")
     return stated, columns[:, None] == np.arange(len(classes))
 
 
-def _truth(y: Any, shape: tuple[int, ...]) -> NDArray[Any]:
-    truth = _models.check_labels(y, shape[0])
+def _truth(model: Any, y: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    truth = _models.check_labels(model, y, shape[0])
     if truth.size != np.prod(shape):
         raise ValueError(f"y must have the shape {shape}, got {truth.shape}")
     return truth.reshape(shape)
@@ -159,7 +159,7 @@ def _class_losses(model: Any, X: Any, y: Any) -> tuple[_Floats, _Floats]:
 def _number_losses(model: Any, X: Any, y: Any) -> tuple[_Floats, _Floats]:
     """Each row's doubt, and its squared error."""
     answers = model.predict(X)
-    truth = _truth(y, answers.shape).astype(float)
+    truth = _truth(model, y, answers.shape).astype(float)
     if not np.isfinite(truth).all():
         raise ValueError("y must have no NaN or infinity")
     widths, misses = np.diff(model.predict_interval(X, 0.5)), (answers - truth) ** 2
