@@ -40,6 +40,6 @@ def row_keys(table: Table, skipped: Collection[int] = ()) -> Array:
     keys: Array = cell_keys(block) @ (_factors(positions) * ~np.isin(positions, list(skipped)))
     for j, cells in table.others.items():
         if j not in skipped:
-            own = cell_keys(cells).reshape(len(table), -1)
+            own = cell_keys(cells).reshape(len(table), table.schema.columns[j].width or 1)
             keys += own @ _factors((j + 1 << 32) + np.arange(own.shape[1]))
     return keys
