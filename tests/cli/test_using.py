@@ -166,6 +166,16 @@ def test_without_ids_examples_go_by_row_number_across_files(run):
     run("update", "m", save("new.csv", NEW), "--id", "tag").assert_refused("without --id")
 
 
+@pytest.mark.parametrize("cell", ["7", "now", "2024-05-05"])
+def test_a_forest_learns_rows_that_fill_a_column_which_fit_saw_empty(run, cell):
+    options = "--target", "y", "--method", "forest", "-o", "m"
+    run("fit", *options, stdin=b"spare,x,y\n,1,a\n,2,b\n")
+    more = save("more.csv", f"spare,x,y\n{cell},9,c\n")
+    assert run("update", "m", more).status == 0
+    example = run("explain", "m", more, "--row", 1).rows[1]
+    assert (example["x"], example["y"]) == ("9", "c")
+
+
 def test_update_of_a_regression(run):
     run("fit", save("t.csv", plants()), "--target", "width", "--method", "forest", "-o", "m")
     more = save("more.csv", with_cell(NEW[:2], 1, "width", "12.5"))

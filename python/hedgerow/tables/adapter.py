@@ -70,16 +70,13 @@ class Adapter:
 
     def table_of(self, X: Any) -> Table | None:
         """None for rows without the table's names, which are taken to be features already."""
-        if isinstance(X, Table):
-            return X
         first = X[0] if isinstance(X, list) and X else X
         keys = first.keys() if isinstance(first, Mapping | pd.Series) else ()
         labels = getattr(X, "columns", keys)
         given = {name_key(label) for label in labels if isinstance(label, str)}
-        is_foreign = given.isdisjoint(name_key(str(name)) for name in self.encoder.columns_)
-        if not given or (is_foreign and len(labels) == len(self.order)):
-            return None
-        return self.encoder.read(X, "the model")
+        names = (name_key(str(name)) for name in self.encoder.columns_)
+        are_features = not given or (len(labels) == len(self.order) and given.isdisjoint(names))
+        return None if are_features and type(X) is not Table else self.encoder.read(X, "the model")
 
     def prepared(self, X: Any) -> Any:
         """The rows as the estimator takes them."""
