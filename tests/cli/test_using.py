@@ -167,11 +167,12 @@ def test_without_ids_examples_go_by_row_number_across_files(run):
 
 
 @pytest.mark.parametrize("cell", ["7", "now", "2024-05-05"])
-def test_a_forest_learns_rows_that_fill_a_column_which_fit_saw_empty(run, cell):
+def test_a_forest_learns_rows_whatever_they_have_in_columns_that_it_left_out(run, cell):
     options = "--target", "y", "--method", "forest", "-o", "m"
-    run("fit", *options, stdin=b"spare,x,y\n,1,a\n,2,b\n")
-    more = save("more.csv", f"spare,x,y\n{cell},9,c\n")
+    run("fit", *options, stdin=b"spare,same,x,y\n,1,1,a\n,1,2,b\n")
+    more = save("more.csv", f"spare,same,x,y\n{cell},{cell},9,c\n")
     assert run("update", "m", more).status == 0
+    assert run("predict", "m", more).err == ""
     example = run("explain", "m", more, "--row", 1).rows[1]
     assert (example["x"], example["y"]) == ("9", "c")
 

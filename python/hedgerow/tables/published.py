@@ -1,7 +1,7 @@
 """Fits a published method without some rows, decides and calibrates on them, then learns them."""
 
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +33,10 @@ def fit_adapter(
     if not encoder.used:
         reasons = listed(f"{name!r} ({note})" for name, note in encoder.columns_.items())
         raise ValueError(f"there is no column to learn from: {reasons}")
-    adapter, table, name = Adapter.of(encoder), encoder.read(table), encoder.schema_.name
+    name = encoder.schema_.name
+    # These methods never take up a column again, so nothing in one that is left out may stop them.
+    encoder = replace(encoder, declared=declared._replace(ignore=list(map(name, encoder.unused))))
+    adapter, table = Adapter.of(encoder), encoder.read(table)
     if not adapter.is_raw:  # The order of the table's columns must not change the model.
         names = [name_key(str(name(max(j, 0)))) for j in encoder.layout.column.tolist()]
         adapter.order = np.argsort(names, kind="stable")
