@@ -114,3 +114,26 @@ def test_the_rows_of_a_frame_go_by_the_names_of_their_columns(moons):
     assert np.array_equal(tagged(ax, "rows")[0].get_offsets(), X)
     with pytest.raises(ValueError, match="the model's columns"):
         plot.decision_regions(model, X.rename(columns={"east": "west"}))
+
+
+def test_a_frame_of_one_column_of_labels_colors_the_rows(moons):
+    X, y = moons[1], (moons[1][:, 0] > 0.5) + 1
+    model = hedgerow.BoundaryForestClassifier(3, random_state=0).fit(X, y)
+    flat, column = (plot.decision_regions(model, X, x, resolution=4) for x in (y, pd.DataFrame(y)))
+    assert np.array_equal(*(tagged(ax, "rows")[0].get_facecolors() for ax in (flat, column)))
+
+
+def test_only_a_row_without_a_target_is_gray(moons):
+    X = moons[1]
+    model = hedgerow.BoundaryForestRegressor(3, random_state=0).fit(X, X[:, 0])
+    ax = plot.decision_regions(model, X, np.r_[np.nan, X[1:, 0]], resolution=4)
+    gray, others = tagged(ax, "rows")
+    assert np.array_equal(gray.get_offsets(), X[:1])
+    assert np.corrcoef(others.get_facecolors()[:, 1], X[1:, 0])[0, 1] > 0.9
+
+
+def test_dates_as_classes_are_told_apart_in_the_key():
+    days = np.array(["2020-01-01", "2020-01-01T12:30"], "M8[ns]")
+    ax = plot.tree_2d(hedgerow.BoundaryForestClassifier(1).fit([[0, 0], [1, 1]], days))
+    first, second = (text.get_text() for text in ax.get_legend().get_texts())
+    assert (first, second[:16]) == ("2020-01-01", "2020-01-01 12:30")

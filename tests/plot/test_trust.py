@@ -172,3 +172,10 @@ def test_a_frame_of_targets_goes_by_the_names_of_its_columns(tags):
     assert model.target_names_in_ == ["a", "b"]
     assert_array_equal(*(texts(plot.risk_coverage(model, X, x)) for x in (y, y[["b", "a"]])))
     assert_array_equal(*(dots(plot.reliability(model, X, x), "bins") for x in (y, y[["b", "a"]])))
+
+
+@pytest.mark.parametrize("draw", [plot.reliability, plot.risk_coverage])
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+def test_a_row_without_a_label_does_not_count_as_an_error(draw, gap):
+    with pytest.raises(ValueError, match="no value in row 2"):
+        draw(Echo().fit([0, 1, 2]), THREE, [0, 0, gap, 2])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -57,7 +58,7 @@ def spelled(classes: Any, labels: Any) -> list[str]:
 
 
 class Colors:
-    """Colors for classes, where any other label is gray, or else for the range of ``labels``.
+    """Colors for classes, or else for the range of ``labels``. Other labels and NaN are gray.
 
     Each set of tags among ``labels`` counts as a class. Of several outputs, the first counts.
     """
@@ -66,14 +67,14 @@ class Colors:
         has_tags = classes is not None and np.ndim(labels) > 1
         self.classes = np.unique(joined_tags(labels)) if has_tags else classes
         if classes is None:
-            first = _first_output(labels)
-            margin = 0 if np.ptp(first) else max(abs(first[0]), 1) / 10
-            span = Normalize(first.min() - margin, first.max() + margin)
-            self._scale = ScalarMappable(span, "viridis")
+            low, high = np.nanquantile(first_output(labels), [0, 1])
+            margin = 0 if high > low else max(abs(low), 1) / 10
+            shades = mpl.colormaps["viridis"].with_extremes(bad=_style.ink(0.4))
+            self._scale = ScalarMappable(Normalize(low - margin, high + margin), shades)
 
     def __call__(self, labels: Any) -> NDArray[np.float64]:
         if self.classes is None:
-            return np.asarray(self._scale.to_rgba(_first_output(labels)))[:, :3]
+            return np.asarray(self._scale.to_rgba(first_output(labels)))[:, :3]
         colors = np.vstack([class_colors(len(self.classes)), _style.ink(0.4)])
         return colors[class_indices(self.classes, joined_tags(labels))]
 
@@ -89,7 +90,7 @@ class Colors:
         _style.soften_ticks(key)
 
 
-def _first_output(targets: Any) -> NDArray[np.float64]:
+def first_output(targets: Any) -> NDArray[np.float64]:
     return np.asarray(targets, float).reshape(len(targets), -1)[:, 0]
 
 

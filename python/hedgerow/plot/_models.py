@@ -81,7 +81,7 @@ def check_labels(model: Any, y: Any, rows: int) -> NDArray[Any]:
     labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
     if labels.ndim == 0 or len(labels) != rows:
         raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
-    return labels
+    return labels[:, 0] if labels.shape[1:] == (1,) and not has_tags(model) else labels
 
 
 def each_row(batch: Any) -> list[Any]:

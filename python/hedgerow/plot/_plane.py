@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hedgerow._arguments import whole_number
 from hedgerow.plot import _marks, _models, _style, _text
-from hedgerow.plot._colors import Colors
+from hedgerow.plot._colors import Colors, first_output
 from hedgerow.plot._models import TreeView
 
 
@@ -65,7 +65,7 @@ def decision_regions(
     if X is None and y is not None:
         raise ValueError("y needs X, the rows that it labels")
     names = list(getattr(model, "feature_names_in_", getattr(X, "columns", ("", ""))))
-    if hasattr(X, "columns") and list(X.columns) != names:
+    if hasattr(model, "feature_names_in_") and str in map(type, getattr(X, "columns", ())):
         X = _by_name(model, X, names)
     rows = _rows_to_cover(model, X, view)
     low, high = rows.min(axis=0), rows.max(axis=0)
@@ -79,8 +79,10 @@ def decision_regions(
     else:
         grid = _models.with_names(model, grid)
         classes, answers = getattr(model, "classes_", None), np.asarray(model.predict(grid))
-    has_range = given is not None and classes is None
-    colors = Colors(classes, np.concatenate([answers, given]) if has_range else answers)
+    known = answers
+    if given is not None and classes is None:
+        known = np.r_[first_output(answers), first_output(given)]
+    colors = Colors(classes, known)
     image, heading = colors(answers), ("Predictions", "")
     if classes is not None:
         lead = np.ones(len(grid))

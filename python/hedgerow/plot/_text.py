@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
@@ -23,6 +24,8 @@ _LONGEST = 300
 
 def printable(value: object) -> str:
     """The value as one line. Controls and lone surrogates would break fonts and SVG files."""
+    if isinstance(value, datetime | np.datetime64):
+        value = str(pd.Timestamp(value)).removesuffix(" 00:00:00")
     text = str(value)
     return "".join(
         ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs", "Cn", "Zl", "Zp") else char
@@ -34,8 +37,6 @@ def brief(value: object) -> str:
     """A measured value, to about four digits. Whole numbers keep all of theirs."""
     if isinstance(value, np.ndarray) and value.ndim:
         return ", ".join(brief(item) for item in value.flat[:20])
-    if isinstance(value, datetime):
-        return str(value).removesuffix(" 00:00:00")
     if not isinstance(value, float | np.floating):
         return printable(value)
     return f"{value:.0f}" if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
@@ -93,6 +94,8 @@ def _truth(model: Any, y: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     truth = _models.check_labels(model, y, shape[0])
     if truth.size != np.prod(shape):
         raise ValueError(f"y must have the shape {shape}, got {truth.shape}")
+    if len(gaps := np.argwhere(pd.isna(truth))):
+        raise ValueError(f"y must have no NaN or gap, but has no value in row {gaps[0, 0]}")
     return truth.reshape(shape)
 
 
@@ -161,6 +164,6 @@ def _number_losses(model: Any, X: Any, y: Any) -> tuple[_Floats, _Floats]:
     answers = model.predict(X)
     truth = _truth(model, y, answers.shape).astype(float)
     if not np.isfinite(truth).all():
-        raise ValueError("y must have no NaN or infinity")
+        raise ValueError("y must have no infinity")
     widths, misses = np.diff(model.predict_interval(X, 0.5)), (answers - truth) ** 2
     return widths.reshape(len(truth), -1)[:, 0], misses.reshape(len(truth), -1).mean(axis=1)
