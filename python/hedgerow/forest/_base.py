@@ -1,12 +1,15 @@
 """What the three forests share: checking what the caller gives, and passing it to the engine."""
 
+from functools import partial
 from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
 
 from hedgerow._arguments import draw_seed, flag, one_of, whole_number
+from hedgerow._class_weight import warn_about_keys
 from hedgerow._core import forest as core
 from hedgerow._ids import IdsLike, as_ids
+from hedgerow._labels import as_labels
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Metric
 from hedgerow.forest._columns import column_names, first_rows
@@ -58,7 +61,18 @@ class BaseForest(StoredExamples[ForestEngine]):
             )
         engine.single.allow_learning(values)
 
-    def _fit(self, X: ArrayLike, y: Any, ids: IdsLike | None) -> Self:
+    def fit(self, X: ArrayLike, y: Any = None, *, ids: IdsLike | None = None) -> Self:
+        """Start afresh, and learn these rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+            A classifier needs whole numbers, booleans or text. A regressor needs numbers, and also
+            takes the shape (rows, outputs). `BoundaryForestNeighbors` ignores it.
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions.
+        """
         rows = first_rows(self, X)
         y = check_targets(self._task, y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
@@ -67,6 +81,7 @@ class BaseForest(StoredExamples[ForestEngine]):
         self._learn_all(engine, (rows, engine.first_targets(y), names), seed, is_new=True)
         engine.forest.seen = len(rows)
         self._install(engine, columns)
+        warn_about_keys(self._voting()[2], engine.forest.classes, engine.unknown_keys)
         return self
 
     def _learn_all(self, engine: ForestEngine, examples: Any, seed: int, is_new: bool) -> None:
@@ -81,39 +96,57 @@ class BaseForest(StoredExamples[ForestEngine]):
         engine.learn(rows, targets, ids=ids, order=order, is_new=is_new, **options)
         engine.forest.trim()
 
-    def _partial_fit(self, X: ArrayLike, y: Any, ids: IdsLike | None, **options: Any) -> Self:
+    def partial_fit(
+        self, X: ArrayLike, y: Any = None, classes: Any = None, *, ids: IdsLike | None = None
+    ) -> Self:
+        """Go on learning, in the order given. A classifier may meet new classes at any time.
+
+        Parameters
+        ----------
+        X, y
+            As in ``fit``.
+        classes : array-like, optional
+            Classes to add to a classifier's ``classes_``, even if ``y`` lacks them. The other
+            forests ignore it.
+        ids : array-like of non-negative int or str, of shape (rows,), optional
+            Names for the rows. By default, their positions in all the input so far. A stored
+            example's id, with the same row, corrects its target; without targets, it is skipped.
+        """
         own = self.__dict__
         engine: Any = own.get("_fitted")
-        is_plain = engine is not None and ids is None and not options
+        is_plain = engine is not None and ids is None and classes is None
         if is_plain and "feature_names_in_" not in own and engine.teach_one(own, X, y):
             return self
-        if self._adapter and self._learn_table(self._partial_fit, X, y, ids, **options):
+        # A subclass's method has had its turn.
+        again = partial(BaseForest.partial_fit, self, classes=classes)
+        if self._adapter and self._learn_table(again, X, y, ids):
             return self
         rows = first_rows(self, X) if engine is None else self._rows(engine, X)
         y = check_targets(self._task, y, len(rows))
+        if is_plain and engine.teach_one(own, rows, y):
+            return self
         names = None if ids is None else as_ids(ids, len(rows))
+        options: dict[str, Any] = {"ids": names, "n_jobs": self.n_jobs, "verbose": self.verbose}
+        if classes is not None and self._task == "classification":
+            options["declared"] = as_labels(classes, "classes")
         if engine is None:
-            return self._first_partial_fit(X, rows, y, names, options)
-        if not (is_plain and engine.teach_one(own, rows, y)):
-            options |= {"n_jobs": self.n_jobs, "verbose": self.verbose}
-            with engine.lock.updating:
-                self._check_structure(engine)
-                engine.teach(rows, y, ids=names, **options)
+            is_first = self._start_stream(rows, y, column_names(X), options)
+            return self if is_first else again(X, y, ids=names)
+        with engine.lock.updating:
+            self._check_structure(engine)
+            engine.teach(rows, y, **options)
         return self
 
-    def _first_partial_fit(
-        self, X: ArrayLike, rows: Array, y: Any, ids: Any, options: dict[str, Any]
-    ) -> Self:
-        columns = column_names(X)
+    def _start_stream(self, rows: Array, y: Any, columns: Array | None, options: Any) -> bool:
+        """Returns False if another thread's first call came first."""
         engine = self._recipe().new_engine(rows, y, seed=draw_seed(self.random_state))
         try:
-            engine.teach(rows, y, ids=ids, n_jobs=self.n_jobs, verbose=self.verbose, **options)
+            engine.teach(rows, y, **options)
         finally:
             # An interrupted call keeps its prefix, and a refused one nothing.
             if engine.forest.seen and self.__dict__.setdefault("_fitted", engine) is engine:
                 self._install(engine, columns)
-        # Another thread's first call may have come first.
-        return self if self._fitted is engine else self._partial_fit(X, y, ids, **options)
+        return self._fitted is engine
 
     def rebuild(self) -> Self:
         """Learn the stored examples again, shuffled, with the ``replay`` sample of dropped rows.
@@ -156,20 +189,6 @@ class SupervisedForest(BaseForest, LabeledExamples[ForestEngine]):
     def _voting(self) -> Voting:
         one_of("weights", self.weights, ("distance", "uniform"))
         return self.weights == "distance", 0, None, self.n_jobs
-
-    def fit(self, X: ArrayLike, y: ArrayLike, *, ids: IdsLike | None = None) -> Self:
-        """Start afresh, and learn these rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,)
-            For a classifier, whole numbers, booleans or text. A regressor also takes the shape
-            (rows, outputs).
-        ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions.
-        """
-        return self._fit(X, y, ids)
 
 
 def recipe_of(estimator: BaseForest) -> Recipe:

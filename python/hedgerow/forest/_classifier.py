@@ -1,15 +1,13 @@
 """Classification."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from hedgerow._arguments import whole_number
-from hedgerow._class_weight import ClassWeight, check_class_weight, warn_about_keys
+from hedgerow._class_weight import ClassWeight, check_class_weight
 from hedgerow._core import forest as core
-from hedgerow._ids import IdsLike
-from hedgerow._labels import as_labels
 from hedgerow._types import Array, Metric
 from hedgerow.forest._base import SupervisedForest
 from hedgerow.forest._columns import later_rows
@@ -82,30 +80,6 @@ class BoundaryForestClassifier(VotingClassifier[ForestEngine], SupervisedForest)
     n_jobs: int | None = -1
     verbose: bool = False
 
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None = None,
-        *,
-        ids: IdsLike | None = None,
-    ) -> Self:
-        """Go on learning, in the order given. New classes may appear at any time.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,)
-        classes : array-like, optional
-            Classes to add to ``classes_``, even if ``y`` lacks them.
-        ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions in all the input so far. A stored
-            example's id, with the same row, corrects its label.
-        """
-        if classes is None:
-            return self._partial_fit(X, y, ids)
-        return self._partial_fit(X, y, ids, declared=as_labels(classes, "classes"))
-
     def predict(self, X: ArrayLike) -> Array:
         """The class with the weightiest vote, and the first of them in a tie.
 
@@ -138,11 +112,6 @@ class BoundaryForestClassifier(VotingClassifier[ForestEngine], SupervisedForest)
         if suspects is None:
             raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
         return suspects
-
-    def _fit(self, X: ArrayLike, y: Any, ids: IdsLike | None) -> Self:
-        engine = super()._fit(X, y, ids)._fitted
-        warn_about_keys(self.class_weight, engine.forest.classes, engine.unknown_keys)
-        return self
 
     def _voting(self) -> Voting:
         if isinstance(self.vote_lead, str) and self.vote_lead == "auto":

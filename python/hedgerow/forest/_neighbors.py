@@ -1,14 +1,13 @@
 """Approximate nearest neighbors."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 
 from hedgerow._arguments import one_of, whole_number
-from hedgerow._ids import IdsLike
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Metric
@@ -51,32 +50,6 @@ class BoundaryForestNeighbors(BaseForest):
     random_state: Any = None
     n_jobs: int | None = -1
     verbose: bool = False
-
-    def fit(self, X: ArrayLike, y: object = None, *, ids: IdsLike | None = None) -> Self:
-        """Start afresh, and store these rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : ignored
-        ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions.
-        """
-        return self._fit(X, None, ids)
-
-    def partial_fit(
-        self, X: ArrayLike, y: object = None, classes: object = None, *, ids: IdsLike | None = None
-    ) -> Self:
-        """Store more rows, in the order given. One already stored under its id is skipped.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y, classes : ignored
-        ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions in all the input so far.
-        """
-        return self._partial_fit(X, None, ids)
 
     @overload
     def kneighbors(

@@ -2,12 +2,11 @@
 
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from hedgerow._ids import IdsLike
 from hedgerow._types import Floats, Metric
 from hedgerow.forest._base import SupervisedForest
 from hedgerow.forest._columns import later_rows
@@ -51,21 +50,6 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
     random_state: Any = None
     n_jobs: int | None = -1
     verbose: bool = False
-
-    def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, classes: object = None, *, ids: IdsLike | None = None
-    ) -> Self:
-        """Go on learning, in the order given.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-        y : array-like of shape (rows,) or (rows, outputs)
-        classes : ignored
-        ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions in all the input so far.
-        """
-        return self._partial_fit(X, y, ids)
 
     def predict(self, X: ArrayLike) -> Floats:
         """The weighted mean of the examples that the trees answer with.
