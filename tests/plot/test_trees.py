@@ -163,3 +163,8 @@ def test_bad_arguments_are_named_and_leave_no_figure(digits, call, error, messag
     with pytest.raises(error, match=message):
         call(*digits[:2])
     assert not plt.get_fignums()
+
+
+def test_examples_may_be_a_polars_frame():
+    examples = pytest.importorskip("polars").DataFrame({"a": [5, 6], "b": ["u", "v"]})
+    assert texts(plot.boundary_tree(chain(2), examples=examples))[2] == "a 5, b u"

@@ -209,3 +209,10 @@ def test_progress_goes_to_standard_error_only_when_asked(capsys):
     assert not out
     assert "neighbors: 100%" in err
     assert "trees: 100%" in err
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series])
+@pytest.mark.parametrize("text", ["-1", "nan", ""])
+def test_text_that_looks_like_a_mark_gets_a_warning(form, text):
+    with pytest.warns(UserWarning, match=f"the text '{text}', which is taken as a class"):
+        TreeBayesClassifier(2).fit(np.eye(3), form(["a", text, "b"]))

@@ -47,7 +47,8 @@ class Look:
             if hasattr(self._examples, "columns") and hasattr(self._examples, "loc"):
                 # One Series for the row would turn its integers into floats.
                 return self._examples.loc[[example_id]].astype(object).iloc[-1]
-            return self._examples[example_id]
+            found = self._examples[example_id]
+            return found.row(0, named=True) if hasattr(found, "iter_rows") else found
         except (LookupError, TypeError):  # It has no entry, or there are no examples.
             return stored
 

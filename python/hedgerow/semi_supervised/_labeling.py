@@ -102,16 +102,16 @@ def _known_labels(y: Array) -> tuple[Array, Array]:
         is_known = np.array([not _is_mark(value) for value in y.tolist()], dtype=bool)
     else:
         is_known = y == y
-    for text in ("-1", "nan"):
-        if y.dtype.kind == "U" and np.any(y == text):
-            warn(
-                f"y holds the text {text!r}, which is taken as a class. To mark unlabeled rows "
-                "among text labels, use None in a list or in an array with dtype=object"
-            )
     if not is_known.any():
         return is_known, y[:0]
     # A real label stands in each gap, so that an error names the caller's row.
     labels = as_labels(np.where(is_known, y, y[is_known][:1]))[is_known]
     if labels.dtype == object and not isinstance(labels[0], str | bytes):
         labels = as_labels(labels.tolist())
+    for text in ("-1", "nan", "") if is_known.all() and isinstance(labels[0], str) else ():
+        if np.any(labels == text):
+            warn(
+                f"y holds the text {text!r}, which is taken as a class. To mark unlabeled rows "
+                "among text labels, use None in a list or in an array with dtype=object"
+            )
     return is_known, labels
