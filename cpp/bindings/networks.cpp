@@ -61,9 +61,10 @@ networks::Settings read_settings(const py::handle& given) {
           real("dropout"),
           real("blanking"),
           real("window"),
+          real("output_decay"),
           {real("first_decay"), real("second_decay"), real("epsilon"), real("table_rate"),
            real("scale_rate"), real("table_decay"), real("weight_decay"), real("scale_decay"),
-           real("table_lasso"), real("line_lasso"), given.attr("emphasizes").cast<bool>()}};
+           real("table_lasso"), real("line_lasso")}};
 }
 
 // Networks in training, with all that they borrow. Calls must not overlap.

@@ -36,7 +36,8 @@ Learner::Learner(const Problem& problem, const Linkage& linkage, const Settings&
       transposed_(((shape_.depth - 1) * shape_.width + shape_.outputs) * shape_.width),
       by_output_(shape_.outputs * shape_.width),
       masks_(kBlockRows * shape_.width + kMaskStarts),
-      ones_(kBlockRows, 1) {
+      ones_(kBlockRows, 1),
+      prior_(average_.data() + shape_.bias(shape_.depth), average_.data() + shape_.size()) {
   require(settings.batch > 0 && settings.dropout >= 0 && settings.dropout < 1, "settings");
   for (float& mask : masks_) {
     mask = random_.uniform() < settings.dropout ? 0 : 1 / (1 - settings.dropout);
@@ -109,6 +110,10 @@ void Learner::learn_block(std::span<const std::uint32_t> rows) {
     for (std::size_t k = 0; k < shape_.outputs; ++k) by_raw[k] = raw[i * stride + k];
     problem_->add_offsets(network_, rows[i], by_raw);
     problem_->differentiate(rows[i], factor, by_raw);
+    const float pull = factor * settings_.output_decay * problem_->weight(rows[i]);
+    for (std::size_t k = 0; k < shape_.outputs; ++k) {
+      by_raw[k] += pull * (raw[i * stride + k] - prior_[k]);
+    }
   }
   go_back(listed);
 }

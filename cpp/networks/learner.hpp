@@ -11,6 +11,8 @@ struct Settings {
   float dropout;   // the share of hidden units that each row of a step loses
   float blanking;  // the share of a step's rows that lose their fine curves
   float window;    // the share of the steps so far over which the weights are averaged
+  // The loss gains half this times the squared distance of a row's outputs from those at the start.
+  float output_decay;
   AdamSettings adam;
 };
 
@@ -50,6 +52,7 @@ class Learner {
   Floats by_output_;   // the gradient of the last matrix, transposed
   Floats masks_;       // each block takes a run of these factors
   Floats ones_;
+  Floats prior_;  // the outputs at the start
   Units units_, by_unit_;
   std::size_t next_ = 0, steps_ = 0, averaged_steps_ = 0;
 };

@@ -69,7 +69,7 @@ void Optimizer::descend(std::size_t begin, std::size_t count, float* __restrict 
   const float first = settings_.first_decay, second = settings_.second_decay;
   const float root = std::sqrt(1 - second_power_), epsilon = settings_.epsilon * root;
   const float unbias = root / (1 - first_power_), kept = 1 - rate * decay;
-  const bool is_plain = begin >= shape_.size() || !settings_.emphasizes;
+  const bool is_plain = begin >= shape_.size();
   for (std::size_t k = 0; k < count; ++k) {
     const float slope = factor * gradient[k] + kTrace;
     const float mean = first * means[k] + (1 - first) * slope;

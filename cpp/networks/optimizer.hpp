@@ -30,10 +30,9 @@ struct AdamSettings {
   // After each step, a row of the table's parameters comes nearer to zero: its root mean square
   // falls by this times its rate. So a ramp, mark or line that only noise moves stays out.
   float table_lasso, line_lasso;
-  bool emphasizes;
 };
 
-// AdamW on one network. If it emphasizes, each step u becomes 3 u |u|, to favor the parameters
+// AdamW on one network. Each step u becomes 3 u |u|, to favor the parameters
 // whose gradients agree from batch to batch. The parameters are laid out as the weights are,
 // followed by the groups' scales, which take plain steps. It borrows the linkage.
 class Optimizer {

@@ -36,6 +36,7 @@ class Problem {
 
   const Shape& shape() const { return shape_; }
   std::span<const std::int32_t> folds() const { return rows_.folds; }
+  float weight(std::size_t row) const { return rows_.weights[row]; }
   std::size_t most_terms() const { return features_.most_terms(); }
 
   void prefetch(std::size_t network, std::size_t row) const;

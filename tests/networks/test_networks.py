@@ -148,14 +148,18 @@ def small_problem(loss, outputs, depth, settings):
         [twin.factors_of(arrays, task.inputs, i, known.late[0, i]) for i in range(rows)]
     )
 
+    prior = start[0, : -len(features.linkage.groups)][-(outputs + -outputs % 16) :][:outputs]
+
     def slope(parameters, place, step=1e-6):
         ends = []
         for change in (step, -step):
             moved = parameters.astype(float)
             moved[place] += change
             found = twin.weights_of(shape, features.linkage, moved, factors.mean(axis=0))
-            raw = twin.forward(shape, found, factors) + offsets[0]
-            ends.append(np.mean(weights * twin.losses(loss, raw, task.targets)))
+            raw = twin.forward(shape, found, factors)
+            pulls = settings.output_decay * ((raw - prior) ** 2).sum(axis=1) / 2
+            losses = twin.losses(loss, raw + offsets[0], task.targets)
+            ends.append(np.mean(weights * (losses + pulls)))
         return (ends[0] - ends[1]) / (2 * step)
 
     return trainer, trainer.parameters()[0], slope, shape, features.linkage
@@ -167,6 +171,7 @@ def small_problem(loss, outputs, depth, settings):
 def test_the_gradient(kernels, loss, outputs, depth):
     # With so large an epsilon, the first step is 100 g |g|, or for a scale g / 100.
     plain = {"table_rate": 1, "scale_rate": 3e-9, "table_decay": 0, "weight_decay": 0}
+    plain["output_decay"] = 0.2
     settings = Settings(epsilon=1e5, scale_decay=0, table_lasso=0, line_lasso=0, **plain)
     trainer, start, slope, shape, linkage = small_problem(loss, outputs, depth, settings)
     trainer.learn([1e12 / 3], 1, None)
@@ -183,9 +188,8 @@ def test_the_gradient(kernels, loss, outputs, depth):
     assert_allclose(found[places], wanted, rtol=2e-3, atol=3e-5)
 
 
-@pytest.mark.parametrize("emphasizes", [False, True])
-def test_the_steps_are_those_of_adamw(emphasizes):
-    settings = Settings(table_lasso=0, line_lasso=0, emphasizes=emphasizes)
+def test_the_steps_are_those_of_adamw():
+    settings = Settings(table_lasso=0, line_lasso=0)
     rates = [0.01, 0.02, 0.005]
     trainer, start, slope, shape, linkage = small_problem(Loss("squared"), 1, 2, settings)
     (rows, width), base = shape[:2], linkage.groups[0, 1]
@@ -202,7 +206,7 @@ def test_the_steps_are_those_of_adamw(emphasizes):
         trainer.learn([rate], 1, None)
     factors, decays = np.array(list(kinds.values())).T
     places = np.array(list(kinds))
-    given = np.array(gradients), np.outer(rates, factors), decays, (places == -1) | (not emphasizes)
+    given = np.array(gradients), np.outer(rates, factors), decays, places == -1
     wanted = twin.adamw(start[places], *given, settings)
     assert_allclose(trainer.parameters()[0, list(kinds)], wanted, atol=1e-5)
 
@@ -322,6 +326,35 @@ def test_a_pair_of_many_levels_gets_its_mean_target():
     raw = networks.apply(inputs, 1000, 1)
     assert np.std(raw[:, 0] - signal[8000:]) < 0.25
     assert_allclose(raw[:20], twin.apply(networks.arrays, inputs, 20), atol=ROUNDING)
+
+
+def test_a_pair_whose_count_tells_is_found():
+    rng = np.random.default_rng(0)
+    shops = rng.integers(300, size=9000)
+    is_usual = rng.random(9000) < 0.7
+    goods = np.where(is_usual, shops * 7 % 150, rng.integers(150, size=9000))
+    X = pd.DataFrame({"shop": [f"s{i}" for i in shops], "good": [f"g{i}" for i in goods]})
+    encoder, task = task_of(X[:8000], is_usual[:8000] + rng.normal(size=8000))
+    raw = networks_of(task).apply(encoder.inputs(X[8000:]), 1000, 1)
+    assert np.std(raw[:, 0] - is_usual[8000:]) < 0.2
+
+
+def test_a_number_that_names_small_batches_is_seen_behind_larger_effects():
+    rng = np.random.default_rng(0)
+    batches, x = rng.integers(500, size=4000), rng.random(4000)
+    X = np.c_[rng.permutation(500)[batches] / 4, x]
+    signal = 4 * x + 0.2 * rng.normal(size=500)[batches]
+    encoder, task = task_of(X[:3000], signal[:3000])
+    raw = networks_of(task).apply(encoder.inputs(X[3000:]), 1000, 1)
+    assert np.std(raw[:, 0] - signal[3000:]) < 0.12
+
+
+def test_a_few_separable_rows_give_moderate_logits():
+    X = np.random.default_rng(0).lognormal(size=(2300, 10))
+    encoder, task = task_of(X[:300], X[:300, 0] - X[:300, 1] + 0.5, Loss("logistic"))
+    raw = networks_of(task).apply(encoder.inputs(X[300:]), 2000, 1)[:, 0]
+    assert np.mean((raw > 0) == (X[300:, 0] > X[300:, 1])) > 0.93
+    assert np.abs(raw).max() < 10
 
 
 def test_vectors_alone_get_a_linear_answer():

@@ -1,7 +1,7 @@
 """Finding pairs of columns whose joint levels tell more than the two do apart.
 
 A network learns how a few common levels interact. It cannot learn what one airport was like on one
-day, or how one department treats one resource, but the mean target of that pair says so.
+day, or how one department treats one resource, but that pair's mean target or count says so.
 """
 
 from dataclasses import dataclass
@@ -54,12 +54,12 @@ def _separate_rows(task: Task) -> Array:
     return found
 
 
-def are_like_codes(task: Task, factor: Factor, knots: Array) -> bool:
+def are_like_codes(task: Task, factor: Factor, knots: Array, target: Array) -> bool:
     """Whether the values of a number tell more than a curve through these knots could."""
     rows = _separate_rows(task)
-    regression = _Regression(task.numeric_targets(1)[rows, 0], 1)
+    regression = _Regression(target[rows], 1)
     regression.add(np.searchsorted(knots, factor.cells[rows]))
-    return regression.evidence(levels_of(factor.steps(rows))[1]) >= _EVIDENCE_OF_CODES
+    return regression.evidence(levels_of(factor.steps(rows))[1])[0] >= _EVIDENCE_OF_CODES
 
 
 def find_crosses(
@@ -75,7 +75,7 @@ def find_crosses(
         return []
     levels = {x: levels_of(x.steps(rows))[1] for x in coarse[:_MOST_COARSE]} | levels
     regression = _Regression(task.numeric_targets(1)[rows, 0], len(levels) + settings.crosses)
-    strengths = {factor: abs(regression.evidence(levels[factor])) for factor in levels}
+    strengths = {factor: max(regression.evidence(levels[factor])) for factor in levels}
     for own in levels.values():
         regression.add(own)
 
@@ -87,41 +87,51 @@ def find_crosses(
     pairs = [*combinations(large, 2), *product(large, others)]
     pairs = [(a, b) for a, b in pairs if a.source != b.source]
     pairs.sort(key=lambda pair: -(1 + strengths[pair[0]]) * (1 + strengths[pair[1]]))
-    scored = [(regression.evidence(joint(pair)), pair) for pair in pairs[:_MOST_PAIRS]]
+    scored = [(max(regression.evidence(joint(pair))), pair) for pair in pairs[:_MOST_PAIRS]]
     crosses: list[tuple[Factor, Factor]] = []
     for evidence, pair in sorted(scored, key=lambda item: -item[0]):
         if evidence < _LEAST_EVIDENCE or len(crosses) == settings.crosses:
             break
-        if regression.evidence(joint(pair)) >= _LEAST_EVIDENCE:
+        if max(regression.evidence(joint(pair))) >= _LEAST_EVIDENCE:
             regression.add(joint(pair))
             crosses.append(pair)
     return crosses
 
 
 class _Regression:
-    """Of a target on the mean target of the other rows of its level, for more and more columns."""
+    """Of a target on two statistics of each row's level, for more and more columns.
+
+    They are the mean target of the level's other rows, and the log of its count.
+    """
 
     def __init__(self, target: Array, most: int) -> None:
         self.target = target - target.mean()
         self.residuals = self.target.astype(np.float32)
-        self.basis, self.count = np.empty((most, len(target)), np.float32), 0
+        self.basis, self.count = np.empty((2 * most, len(target)), np.float32), 0
 
-    def _new_part(self, levels: Array) -> Array:
-        """What these levels' means have that those so far lack, with a length of 1 or 0."""
+    def _new_parts(self, levels: Array) -> Array:
+        """What the two statistics have that those so far lack, each with a length of 1 or 0."""
         sums, counts = np.bincount(levels, self.target)[levels], np.bincount(levels)[levels]
-        means = ((sums - self.target) / (counts + (_PRIOR - 1))).astype(np.float32)
-        basis, before = self.basis[: self.count], np.linalg.norm(means)
-        means -= basis @ means @ basis
-        length = np.linalg.norm(means)
-        part: Array = means / length if length > 0.1 * before else 0 * means
-        return part
+        means = (sums - self.target) / (counts + (_PRIOR - 1))
+        parts = np.array([means, np.log(counts)], np.float32)
+        parts -= parts.mean(axis=1, keepdims=True)
+        basis, before = self.basis[: self.count], np.linalg.norm(parts, axis=1)
+        parts -= parts @ basis.T @ basis
+        for k, part in enumerate(parts):
+            part -= parts[:k] @ part @ parts[:k]
+            length = np.linalg.norm(part)
+            part *= 1 / length if length > 0.1 * before[k] + 1e-3 * k else 0
+        return parts
 
-    def evidence(self, levels: Array) -> float:
-        products = self.residuals * self._new_part(levels)
+    def evidence(self, levels: Array) -> tuple[float, float]:
+        """Of the mean and of the count, in standard errors."""
+        products = self.residuals * self._new_parts(levels)
         # Each pair of rows in a level counts twice.
-        return float(products.sum() / max(np.sqrt(2 * products @ products), 1e-30))
+        errors = np.maximum(np.sqrt(2) * np.linalg.norm(products, axis=1), 1e-30)
+        mean, count = products.sum(axis=1) / errors
+        return float(mean), abs(float(count))
 
     def add(self, levels: Array) -> None:
-        self.basis[self.count] = part = self._new_part(levels)
-        self.count += 1
-        self.residuals -= (part @ self.residuals) * part
+        self.basis[self.count : self.count + 2] = parts = self._new_parts(levels)
+        self.count += 2
+        self.residuals -= parts @ self.residuals @ parts

@@ -118,7 +118,9 @@ class Features:
         if ramps < len(values) < len(self._sample) / 4:
             step = 1.0 if is_whole else float(np.diff(values.values).min()) / 2
             factor = Factor(j, max(step, 1e-300), self._numbers[:, j])
-            if are_like_codes(self._task, factor, self._early[-1].knots):
+            if are_like_codes(
+                self._task, factor, self._early[-1].knots, self._estimator.adjusted[:, 0]
+            ):
                 self._fine.append(factor)
 
     def _add_date(self, j: int) -> None:
@@ -154,7 +156,7 @@ class Features:
         if len(seen) > _FEWEST_LEVELS:
             levels = np.full(len(table) + 1, len(seen))
             levels[seen] = np.arange(len(seen))
-            table[seen] = self._add_levels(column, levels[codes], len(seen), is_fine=False)
+            table[seen] = self._add_levels(column, levels[codes], len(seen))
         common = seen[np.argsort(-counts[seen], kind="stable")[: self._settings.marks]]
         marked: Array = common[counts[common] >= min(_FEWEST_FOR_MARK, self._rows // 20)]
         return marked
@@ -165,7 +167,9 @@ class Features:
         before, column = len(self._late), self._codes.shape[1] + len(self._keys)
         if len(keys) > _FEWEST_LEVELS:
             is_fine = first.source in self._dates or second.source in self._dates
-            table = self._add_levels(column, levels, len(keys), is_fine=is_fine)
+            table = self._add_levels(
+                column, levels, len(keys), is_fine=is_fine, adjusts=first is second
+            )
             if len(self._late) > before:
                 self._keyed.append((first, second))
                 self._keys.append(keys)
@@ -176,9 +180,13 @@ class Features:
         before: int = self._numbers.shape[1] + len(self._phases) + self._codes.shape[1]
         return before + column * self._width
 
-    def _add_levels(self, column: int, levels: Array, size: int, *, is_fine: bool) -> Array:
+    def _add_levels(
+        self, column: int, levels: Array, size: int, *, is_fine: bool = False, adjusts: bool = False
+    ) -> Array:
         """Adds a curve for each useful statistic of a column, and returns them by level."""
-        count, means = self._estimator.count(levels, size), self._estimator.means(levels, size)
+        estimator = self._estimator
+        targets = estimator.adjusted if adjusts else estimator.residuals
+        count, means = estimator.count(levels, size), estimator.means(levels, size, targets)
         table = np.zeros((size, self._width), np.float32)
         table[:, 0] = count.by_level
         for k, statistic in enumerate([None if is_fine else count, *means]):

@@ -1,6 +1,7 @@
 """What the training rows say of each level of a column: its count, and its mean targets."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from hedgerow.networks._task import Task
 _PRIORS = (1, 3, 10, 30, 100)  # in rows
 _PARTS, _MOST_MEANS = 20, 8
 _LEAST_EXPLAINED = 0.001
+# The additive model behind `Estimator.adjusted`. It is too coarse to learn any one row's target.
+_BINS, _ROWS_PER_BIN, _MOST_ROWS, _PASSES, _BIN_PRIOR = 16, 50, 20_000, 3, 20
 
 
 class Statistic(NamedTuple):
@@ -25,7 +28,7 @@ class Estimator:
     """
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
-        targets = task.numeric_targets(_MOST_MEANS)
+        self.task, targets = task, task.numeric_targets(_MOST_MEANS)
         self.weights, self.networks = task.weights / task.weights.mean(), task.networks
         self.residuals = targets - np.average(targets, axis=0, weights=self.weights)
         self.folds = np.where(task.folds < 0, self.networks, task.folds)
@@ -34,6 +37,23 @@ class Estimator:
         self.parts = self.folds * self.parts_of_fold + parts
         self.group_sizes = np.bincount(task.groups)[task.groups]
         self.deciding = self.weights * (task.folds != 0)
+
+    @cached_property
+    def adjusted(self) -> Array:
+        """The targets less each column's own effect, so that a few rows show that of a level."""
+        task, rows = self.task, np.flatnonzero(self.deciding)
+        rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+        targets = task.numeric_targets(_MOST_MEANS)
+        # The root brings effects that multiply nearer to adding up.
+        left: Array = np.sqrt(targets) if task.loss.name == "tweedie" else targets.astype(float)
+        left = left - np.average(left, axis=0, weights=self.weights)
+        columns, weights = _binned(task, rows), self.weights[rows]
+        for bins in _PASSES * columns:
+            own, size = bins[rows], int(bins.max()) + 1
+            masses = np.bincount(own, weights, size) + _BIN_PRIOR
+            for output in left.T:
+                output -= (np.bincount(own, weights * output[rows], size) / masses)[bins]
+        return left
 
     def count(self, levels: Array, size: int) -> Statistic:
         """``levels`` are below ``size``, or equal to it where unknown."""
@@ -44,13 +64,13 @@ class Estimator:
             np.log1p(counts[:size]), np.broadcast_to(others, (self.networks, len(others)))
         )
 
-    def means(self, levels: Array, size: int) -> list[Statistic | None]:
-        """One for each column of the targets, or None where it explains next to nothing."""
+    def means(self, levels: Array, size: int, targets: Array) -> list[Statistic | None]:
+        """One for each column of centered targets, or None where it explains next to nothing."""
         weights = self.weights * (levels < size)
         shape = (size + 1, self.networks + 1, self.parts_of_fold)
         cells = levels * shape[1] * shape[2] + self.parts
         masses, found = _Sums(levels, cells, shape, weights), []
-        for residuals in self.residuals.T:
+        for residuals in targets.T:
             sums = _Sums(levels, cells, shape, weights * residuals)
             means = [sums.others / (masses.others + prior) for prior in _PRIORS]
             errors = [self.deciding @ (residuals - mean) ** 2 for mean in means]
@@ -60,6 +80,21 @@ class Estimator:
                 statistic = Statistic((sums.totals / (masses.totals + prior))[:size], by_row)
             found.append(statistic)
         return found
+
+
+def _binned(task: Task, rows: Array) -> list[Array]:
+    """Each column in a few bins that many of these rows share."""
+    found, inputs = [], task.inputs
+    shares = np.linspace(0, 1, min(_BINS, 2 + len(rows) // _ROWS_PER_BIN) + 1)[1:-1]
+    waves = {first + k for first in task.outline.dates for k in range(1, 7)}
+    for j in (j for j in task.outline.numbers if j not in waves):
+        values = inputs.numbers[:, j]  # type: ignore[index]
+        edges = np.unique(np.sort(values[rows])[(shares * len(rows)).astype(int)])
+        found.append(np.searchsorted(edges, values).astype(np.uint8))
+    for codes in () if inputs.codes is None else inputs.codes.T + 1:
+        is_common = np.bincount(codes[rows], minlength=codes.max() + 1) >= 2 * _ROWS_PER_BIN
+        found.append((np.cumsum(is_common) * is_common).astype(np.uint8)[codes])
+    return found
 
 
 class _Sums:

@@ -32,9 +32,7 @@ class Settings:
     warm_up: int = 20
     fall: float = 0.4  # the last share of the steps, over which the rate falls to 0
     # The mean of several networks overfits later than one, so they run past their best checkpoint.
-    # On a small table, that makes them too sure.
     overshoot: int = 1
-    fewest_to_overshoot: int = 3000
     deciding: int = 3000  # rows; no more networks are trained than it takes to hold them out
     settled: float = 2.0  # Before so many epochs, a setback is noise.
     patience: int = 2  # checkpoints
@@ -53,10 +51,12 @@ class Settings:
     table_decay: float = 0.1
     weight_decay: float = 0.1
     scale_decay: float = 0.05
-    emphasizes: bool = True
     table_lasso: float = 0.02
     line_lasso: float = 0.04
-    few_rows: int = 2000
+    # Logits are pulled toward the prior. Else a few rows are soon fitted with huge ones, which are
+    # very wrong for an odd row. Past so many rows the pull fades, since it blurs clean classes.
+    output_decay: float = 0.005
+    few_rows: int = 1200
     # A table that is overfitted within so many steps is tried again, with caution. If that was
     # within the warm-up or little more, the first try does not count, and the second is slower.
     early: int = 200
@@ -64,15 +64,16 @@ class Settings:
     slow_rate: float = 0.004
     strong_lasso: float = 0.1
     strong_dropout: float = 0.2
+    strong_output_decay: float = 0.003
 
     def for_numbers(self) -> Self:
         """Noise in the units, and any pull to zero, keep a smooth target from being met."""
-        return replace(self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, scale_rate=6.0)
+        return replace(
+            self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, output_decay=0.0, scale_rate=6.0
+        )
 
-    def for_few_rows(self) -> Self:
-        """They cannot tell which weights to favor, nor which of two tries did better."""
-        plain = replace(self.for_numbers(), dropout=self.dropout)
-        return replace(plain, emphasizes=False, early=0)
+    def for_logits(self, rows: int) -> Self:
+        return replace(self, output_decay=self.output_decay / (1 + (rows / self.few_rows) ** 2))
 
     def cautious(self, steps: int) -> Self:
         """For a table that was overfitted after so many steps."""
@@ -80,6 +81,7 @@ class Settings:
             self,
             rate=self.slow_rate if steps < self.too_early else self.rate,
             dropout=self.dropout and self.strong_dropout,
+            output_decay=self.output_decay and max(self.output_decay, self.strong_output_decay),
             table_lasso=self.strong_lasso,
             line_lasso=self.strong_lasso,
         )

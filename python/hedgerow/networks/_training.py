@@ -48,10 +48,8 @@ def train(
     scores = task.axes and fit_scores(task, task.axes, for_networks=has_columns)
     if not has_columns:
         return scores and _scores_alone(task, scores, settings)
-    if task.loss.name not in ("softmax", "logistic"):
-        settings = settings.for_numbers()
-    if len(task.folds) < settings.few_rows:
-        settings = settings.for_few_rows()
+    are_logits = task.loss.name in ("softmax", "logistic")
+    settings = settings.for_logits(len(task.folds)) if are_logits else settings.for_numbers()
     tasks = [task]
     if useless := set(useless_numbers(task)):
         useful = [j for j in task.outline.numbers if j not in useless]
@@ -198,14 +196,13 @@ class Training:
         deciding = deciding[:: 1 + len(deciding) // _MOST_DECIDING]
         least, failures, judge = np.inf, 0, _judge(task, deciding)
         settled = max(_SETTLED, settings.settled * len(task.folds) / settings.batch)
-        overshoot = settings.overshoot * (len(task.folds) >= settings.fewest_to_overshoot)
         with progress(verbose, "training networks", last, "steps") as report:
             while self.steps < last and (failures < settings.patience or self.steps < settled):
                 self.advance(min(last, max(self.steps + 12, self.steps * 5 // 4)), report)
                 error = judge(self.trainer.held_out(deciding, self.threads()))
                 least, failures = (error, 0) if error < least else (least, failures + 1)
-                is_last = self.steps == last and failures < overshoot
-                if failures == overshoot or is_last:
+                is_last = self.steps == last and failures < settings.overshoot
+                if failures == settings.overshoot or is_last:
                     held_out = self.trainer.held_out(np.arange(len(task.folds)), self.threads())
                     held_out[~is_held] = task.prior
                     own = self.networks(is_final=len(task.folds) > settings.most_to_refit)
