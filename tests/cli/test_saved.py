@@ -109,6 +109,13 @@ def test_an_empty_cell_stays_apart_from_the_category_none(run):
         assert min(float(x["distance"]) for x in examples) == pytest.approx(distances[n])
 
 
+def test_forgetting_changes_no_feature_of_the_examples_that_stay(name):
+    model, row = hedgerow.load(SAVED / f"{name}.model"), pd.read_csv(NEW)[:1].assign(soil="")
+    model.partial_fit(row, [99.0 if name == "regressor" else "dock"], ids=["new"])
+    model.forget(model.example_ids_[:3])
+    assert np.array_equal(model._adapter.prepared(row), model.get_examples(["new"]))
+
+
 def test_prepared_rows_are_still_taken_as_they_are():
     model = hedgerow.load(SAVED / "classifier.model")
     rows = model.get_examples(model.example_ids_)

@@ -36,7 +36,7 @@ def from_2_to_3(state: State, preparation: State, noted: State) -> None:
     others: list[Any] = []
     for j, (own, column) in enumerate(zip(described, columns, strict=True)):
         texts = [noted.get(str(name), {}).get(own["name"]) for name in ids]
-        cells = _cells(own, column["kind"], rows[:, owners == j], texts)
+        cells = _cells(own, column, rows[:, owners == j], texts)
         (numbers if column["kind"] == "number" else others).append(cells)
     block = np.array(numbers).reshape(len(numbers), len(ids)).T
     state["adapter"] = {"encoder": encoder, "order": order, "weights": weights, "dtype": dtype}
@@ -123,13 +123,13 @@ def _note(own: State) -> str:
     return note + ", and a mark where missing" * has_gaps
 
 
-def _cells(own: State, kind: str, features: Array, noted: list[str | None]) -> Any:
+def _cells(own: State, column: State, features: Array, noted: list[str | None]) -> Any:
     """One column of the store."""
-    if kind == "string":
+    if column["kind"] == "string":
         labels = [*own["categories"], "?"]
         places = np.c_[features[:, : len(labels) - 1], np.full(len(noted), 0.5)].argmax(axis=1)
         texts = [labels[n] if x is None else x for n, x in zip(places, noted, strict=True)]
-        codes = np.where(list(map(bool, texts)), np.arange(len(texts)), -1)
+        codes = np.where([bool(x) or column["written"] for x in texts], np.arange(len(texts)), -1)
         return {"codes": codes, "values": texts}
     scaled, center, scale = features[:, 0], own["center"], own["scale"]
     values, left = scaled.astype(float) * scale + center, np.arange(len(scaled))
@@ -139,5 +139,5 @@ def _cells(own: State, kind: str, features: Array, noted: list[str | None]) -> A
         fits = ((short - center) / scale).astype(scaled.dtype) == scaled[left]
         values[left[fits]], left = short[fits], left[~fits]
     values[features[:, 1] > 0 if own["flagged"] else np.array(noted, object) == ""] = np.nan
-    ticks = {"time": "M8[us]", "duration": "m8[us]"}.get(kind)
+    ticks = {"time": "M8[us]", "duration": "m8[us]"}.get(column["kind"])
     return np.round(values * 1e6).astype(ticks) if ticks else values
