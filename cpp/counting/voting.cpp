@@ -185,7 +185,9 @@ void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint3
   for (std::size_t t = 0; t < trees.size(); ++t) {
     const std::size_t at = t * rows.size();
     const Ballots ballots{rows, tallies + at, factors + at, nearness + at, trees[t].trust};
-    rule_.labels.empty() ? add<false>(ballots) : add<true>(ballots);
+    // Only a ranking asks which classes were named.
+    const bool is_ranked = !rule_.labels.empty() && (rule_.lead > 0 || !votes_.winners.empty());
+    is_ranked ? add<true>(ballots) : add<false>(ballots);
   }
   for (i = 0; i < count && !votes_.nodes.empty(); ++i) {
     const std::size_t t = i / rows.size();
@@ -196,7 +198,7 @@ void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint3
   }
 }
 
-template <bool HasClasses>
+template <bool IsRanked>
 void Count::add(const Ballots ballots) {
   const std::size_t places = places_, words = favored_.size();
   std::uint64_t* all_named = named_.data();
@@ -210,11 +212,11 @@ void Count::add(const Ballots ballots) {
     std::uint64_t* named = all_named + ballots.rows[i] * words;
     tally.each([&](Tally::Entry entry) {
       sums[entry.place] += factor * entry.sum;
-      if constexpr (HasClasses) set_bit(named, entry.place);
+      if constexpr (IsRanked) set_bit(named, entry.place);
     });
     totals.weight += factor * tally.weight();
     totals.nearness += ballots.nearness[i];
-    if constexpr (!HasClasses) totals.squares += factor * tally.squares();
+    if constexpr (!IsRanked) totals.squares += factor * tally.squares();
   }
 }
 

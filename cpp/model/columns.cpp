@@ -1,8 +1,11 @@
 #include "model/columns.hpp"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <numbers>
+
+#include "model/logarithms.hpp"
 
 namespace hedgerow::model {
 namespace {
@@ -31,6 +34,24 @@ Cell viewed(const char* view, const void* const* buffers) {
   return Cell::of({bytes + load<std::uint32_t>(view + 12), size});
 }
 
+double nearest(double x) { return x + kRounder - kRounder; }
+
+// The sine and the cosine of at most half a turn, to 1e-14, several times as fast as the library's.
+std::pair<double, double> waves(double turns) {
+  const double half = std::clamp(turns, -0.5, 0.5) * std::numbers::pi, square = half * half;
+  double sine = 0, cosine = 0, factorial = 6402373705728000;
+#if defined(__GNUC__)
+#pragma GCC unroll 9
+#endif
+  for (int k = 18; k > 0; k -= 2) {
+    sine = square * (1 / (factorial * (k + 1)) - sine);
+    cosine = square * (1 / factorial - cosine);
+    factorial /= k * (k - 1);
+  }
+  sine = half * (1 - sine);
+  return {2 * sine * (1 - cosine), 1 - 2 * sine * sine};
+}
+
 // The seconds from 1970 to that day's midnight, or NaN if there is no such day.
 double midnight(int year, int month, int day) {
   const std::chrono::year_month_day date = std::chrono::year(year) / month / day;
@@ -42,10 +63,7 @@ double midnight(int year, int month, int day) {
 
 Cell Array::operator[](std::size_t row) const {
   using enum Type;
-  if (const std::size_t bit = first_bit + row;
-      present != nullptr && (present[bit / 8] & (1U << (bit % 8))) == 0) {
-    return {};
-  }
+  if (!is_present(row)) return {};
   const char* cell = at(row);
   switch (type) {
     case kFloat64:
@@ -101,13 +119,13 @@ double read_iso_time(std::string_view text) {
 
 void write_time_parts(double instant, double local, double* out) {
   // Rounded, so that sin(pi) is the constant that it should be.
-  const auto rounded = [](double wave) { return std::rint(wave * 1e9) / 1e9; };
+  const auto rounded = [](double wave) { return nearest(wave * 1e9) / 1e9; };
   out[0] = instant;
   for (std::size_t k = 0; k < kPeriods.size(); ++k) {
-    const double rest = local - std::floor(local / kPeriods[k]) * kPeriods[k];
-    const double angle = rest * (2 * std::numbers::pi / kPeriods[k]);
-    out[1 + k] = rounded(std::sin(angle));
-    out[1 + kPeriods.size() + k] = rounded(std::cos(angle));
+    const double rest = local - nearest(local / kPeriods[k]) * kPeriods[k];
+    const auto [sine, cosine] = waves(rest / kPeriods[k]);
+    out[1 + k] = rounded(sine);
+    out[1 + kPeriods.size() + k] = rounded(cosine);
   }
 }
 

@@ -65,6 +65,10 @@ struct Array {
   const void* const* buffers = nullptr;
 
   const char* at(std::size_t row) const { return data + static_cast<std::ptrdiff_t>(row) * stride; }
+  bool is_present(std::size_t row) const {
+    const std::size_t bit = first_bit + row;
+    return present == nullptr || (present[bit / 8] & (1U << (bit % 8))) != 0;
+  }
   Cell operator[](std::size_t row) const;
 };
 

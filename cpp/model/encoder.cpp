@@ -41,10 +41,52 @@ bool copy_numbers(const Array& cells, std::size_t begin, std::size_t end, double
   return !is_beyond;
 }
 
-std::int64_t level_at(const Array& codes, std::size_t row) {
-  if (codes.type == Array::Type::kInt8) return load<std::int8_t>(codes.at(row));
-  if (codes.type == Array::Type::kInt16) return load<std::int16_t>(codes.at(row));
-  return load<std::int32_t>(codes.at(row));
+// These two write the codes of the rows from `begin` on, `stride` apart, until one needs more care.
+// They return that row, or `end`.
+template <class Level>
+std::size_t copy_known(const Array levels, std::span<const std::int32_t> known, std::size_t begin,
+                       std::size_t end, std::int32_t* out, std::size_t stride) {
+  for (std::size_t i = begin; i < end; ++i, out += stride) {
+    const auto level = static_cast<std::size_t>(std::int64_t{load<Level>(levels.at(i))} + 1);
+    if (level >= known.size() || known[level] < -1) return i;
+    *out = known[level];
+  }
+  return end;
+}
+
+template <class Offset>
+std::size_t find_labels(const ColumnPlan& plan, const Array cells, std::size_t begin,
+                        std::size_t end, std::int32_t* out, std::size_t stride) {
+  const TextTable& labels = plan.vocabulary->labels();
+  const std::int32_t gap = plan.vocabulary->gap();
+  const auto* bytes = static_cast<const char*>(cells.buffers[0]);
+  const auto offset = [&](std::size_t i) { return static_cast<std::size_t>(load<Offset>(cells.at(i))); };
+  const std::size_t size = offset(cells.size);
+  for (std::size_t i = begin; i < end; ++i, out += stride) {
+    const std::size_t first = offset(i), length = offset(i + 1) - first;
+    if (first + TextTable::kHeadBytes > size) return i;
+    const std::int32_t place =
+        cells.is_present(i) ? labels.find_in_buffer({bytes + first, length}) : gap;
+    if (place < 0) return i;
+    *out = plan.code_at(place);
+  }
+  return end;
+}
+
+std::size_t put_codes(const ColumnPlan& plan, const Piece& piece,
+                      std::span<const std::int32_t> known, std::size_t begin, std::size_t end,
+                      std::int32_t* out, std::size_t stride) {
+  using enum Array::Type;
+  if (const Array& levels = piece.codes; levels.data != nullptr) {
+    const auto copy = levels.type == kInt8    ? &copy_known<std::int8_t>
+                      : levels.type == kInt16 ? &copy_known<std::int16_t>
+                                              : &copy_known<std::int32_t>;
+    return copy(levels, known, begin, end, out, stride);
+  }
+  const Array& cells = piece.cells;
+  if (plan.kind != Kind::kString || (cells.type != kStrings && cells.type != kLargeStrings)) return begin;
+  const auto find = cells.type == kStrings ? &find_labels<std::int32_t> : &find_labels<std::int64_t>;
+  return find(plan, cells, begin, end, out, stride);
 }
 
 }  // namespace
@@ -146,17 +188,15 @@ bool Encoder::put(const Piece& piece, std::size_t begin, std::size_t end,
         break;
     }
   }
+  const auto code_at = [&](std::size_t i) {
+    return out.codes + (piece.first_row + i) * codes_ + static_cast<std::size_t>(plan.code);
+  };
   for (std::size_t i = begin; i < end; ++i) {
-    const std::size_t row = piece.first_row + i;
-    const auto level =
-        static_cast<std::size_t>(has_levels ? level_at(piece.codes, i) : std::int64_t(i));
-    if (level < known.size()) {
-      if (known[level] == kUnasked) known[level] = code_of(plan, cells[level]);
-      if (known[level] == kRefused) return false;
-      out.codes[row * codes_ + static_cast<std::size_t>(plan.code)] = known[level];
-    } else if (!put(piece.column, row, level < cells.size ? cells[level] : Cell{}, out)) {
-      return false;
-    }
+    if (plan.code >= 0 && plan.text < 0) i = put_codes(plan, piece, known, i, end, code_at(i), codes_);
+    if (i == end) break;
+    const auto level = has_levels ? static_cast<std::size_t>(static_cast<std::int64_t>(piece.codes[i].number)) : i;
+    if (!put(piece.column, piece.first_row + i, level < cells.size ? cells[level] : Cell{}, out)) return false;
+    if (level + 1 < known.size()) known[level + 1] = *code_at(i);
   }
   return true;
 }
@@ -170,7 +210,7 @@ bool Encoder::put(std::span<const Piece> pieces, std::size_t rows, Output out) c
     order[i] = i;
     if (piece.codes.data != nullptr && plans_[piece.column].code >= 0 &&
         plans_[piece.column].text < 0 && piece.cells.size <= 16 * piece.size()) {
-      known[i].assign(piece.cells.size, kUnasked);
+      known[i].assign(1 + piece.cells.size, kUnasked);
     }
   }
   std::ranges::sort(order, {}, [&](std::size_t i) { return pieces[i].first_row; });

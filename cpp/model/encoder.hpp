@@ -65,7 +65,7 @@ class Encoder {
   bool put(std::span<const Piece> pieces, std::size_t rows, Output out) const;
 
  private:
-  // `known` has the code of each of a piece's levels that has been looked up.
+  // `known` has the code of a missing cell, and then of each of a piece's levels, once looked up.
   bool put(const Piece& piece, std::size_t begin, std::size_t end, std::vector<std::int32_t>& known,
            Output out) const;
 

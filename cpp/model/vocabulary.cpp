@@ -5,7 +5,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "support/hash.hpp"
+#include "model/columns.hpp"
 
 namespace hedgerow::model {
 namespace {
@@ -48,22 +48,32 @@ std::string as_utf8(std::int32_t point) {
 
 }  // namespace
 
-TextTable::TextTable(std::size_t most) : slots_(std::bit_ceil(3 * most + 1)) {}
+// A small table has spare room, since a second probe is a wrong guess for the processor.
+TextTable::TextTable(std::size_t most)
+    : slots_(std::bit_ceil(std::max(2 * most + 1, std::min<std::size_t>(8 * most, 256)))) {}
 
-std::size_t TextTable::slot_of(std::string_view text) const {
-  const std::size_t mask = slots_.size() - 1;
-  for (std::size_t at = hash_bytes(text.data(), text.size()) & mask;; at = (at + 1) & mask) {
-    const Slot& slot = slots_[at];
-    if (slot.place < 0 || std::string_view(bytes_.data() + slot.start, slot.size) == text)
-      return at;
-  }
+TextTable::Head TextTable::head_of(std::string_view text) {
+  static_assert(std::endian::native == std::endian::little);
+  // By loads that may overlap, as a copy of any size is a call.
+  const auto word = [](std::string_view part) -> std::uint64_t {
+    const std::size_t size = part.size();
+    if (size >= 8) return load<std::uint64_t>(part.data());
+    if (size >= 4) {
+      const std::uint64_t high = load<std::uint32_t>(&part[size - 4]);
+      return load<std::uint32_t>(part.data()) | high << (8 * (size - 4));
+    }
+    const auto byte = [&](std::size_t i) { return std::uint64_t{load<std::uint8_t>(&part[i])} << (8 * i); };
+    return size == 0 ? 0 : byte(0) | byte(size / 2) | byte(size - 1);
+  };
+  return {word(text), text.size() > 8 ? word(text.substr(8)) : 0};
 }
 
 void TextTable::add(std::string_view text, std::int32_t place) {
-  Slot& slot = slots_[slot_of(text)];
+  const Head head = head_of(text);
+  Slot& slot = slots_[slot_of(text, head)];
   if (slot.place >= 0) return;
-  slot = {bytes_.size(), static_cast<std::uint32_t>(text.size()), place};
-  bytes_ += text;
+  slot = {head, bytes_.size(), static_cast<std::uint32_t>(text.size()), place};
+  bytes_ += text.substr(std::min(text.size(), kHeadBytes));
 }
 
 Vocabulary::Vocabulary(std::span<const std::string_view> labels, std::int32_t gap, Fold fold)

@@ -130,12 +130,15 @@ void Features::lay_out_curves(std::size_t table_rows) {
 
 void Features::check(const Inputs& inputs) const {
   const std::span codes(inputs.codes, inputs.rows * inputs.code_columns);
-  const auto is_code = [&](auto code) { return code < 0 || is_below(code, arrays_.marks.size()); };
+  std::int32_t highest = -1;
+  kernels::with_widest_vectors([&](auto) {
+    for (const std::int32_t code : codes) highest = std::max(highest, code);
+  });
   const bool has_wide =
       scores_ == 0 || (inputs.dense.columns * score_stride() == arrays_.dense_weights.size() &&
                        inputs.has_sparse_within(arrays_.sparse_weights.size() / score_stride()));
   if (inputs.numbers.columns != number_columns_ || inputs.code_columns != code_columns_ ||
-      !std::ranges::all_of(codes, is_code) || !has_wide) {
+      highest >= std::ssize(arrays_.marks) || !has_wide) {
     throw std::invalid_argument("the rows are not ones that the networks were made for");
   }
 }

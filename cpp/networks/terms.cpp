@@ -1,20 +1,44 @@
 #include "networks/terms.hpp"
 
 #include "kernels/widest.hpp"
+#include "views/vector_math.hpp"
 
 namespace hedgerow::networks {
 namespace {
 
 constexpr std::size_t kMostRows = Features::kMostRows;
 constexpr std::size_t kKnotsAtOnce = 4;
-// For so many rows and more, comparing vectors with every knot beats a binary search.
+// For so many rows and more, the lanes of a vector take rows. For fewer, they take knots.
 constexpr std::size_t kFewestToSweep = 8;
 
 constexpr std::uint32_t both(std::uint32_t first, std::uint32_t second) {
   return first | second << 16U;
 }
 
+// Whether a float places a value to about a step of the fractions. Twice as many fit a vector.
+bool fits_floats(std::span<const double> knots, double center) {
+  if (knots.size() > 256) return false;
+  for (std::size_t k = 0; k + 1 < knots.size(); ++k) {
+    const double gap = knots[k + 1] - knots[k];
+    if (gap < 1e-30 || gap > 1e30 || std::abs(knots[k] - center) > 1024 * gap) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+template <class Real>
+void TermLister::Segments<Real>::append(std::span<const double> curve_knots, double center) {
+  const std::size_t count = std::max<std::size_t>(curve_knots.size() - 1, 1);
+  for (std::size_t i = 0; i < views::padded(count); ++i) {
+    const std::size_t k = std::min(i, count - 1);
+    const double knot = curve_knots[k] - center;
+    const double gap = curve_knots.size() > 1 ? curve_knots[k + 1] - curve_knots[k] : 1;
+    knots.push_back(static_cast<Real>(knot));
+    origins.push_back(static_cast<Real>(knot - static_cast<double>(k) * gap));
+    gaps.push_back(static_cast<Real>(gap));
+  }
+}
 
 TermLister::TermLister(const Features& features, std::size_t table_rows, std::size_t stride)
     : stride_(static_cast<std::uint32_t>(stride)),
@@ -22,14 +46,16 @@ TermLister::TermLister(const Features& features, std::size_t table_rows, std::si
   require(table_rows * stride < std::size_t{1} << 31U, "shape");
   for (const Curve& curve : features.curves()) {
     if (curve.sign != 0) continue;
-    const double* knots = features.arrays().knots.data() + curve.first_knot;
-    const Ramp ramp{curve, segments_.size(), std::max<std::size_t>(curve.knots - 1, 1)};
-    for (std::size_t k = 0; k < ramp.segments; ++k) {
-      const double gap = curve.knots > 1 ? knots[k + 1] - knots[k] : 1;
-      segments_.push_back({knots[k], knots[k] - static_cast<double>(k) * gap, gap});
+    const auto knots = std::span(features.arrays().knots).subspan(curve.first_knot, curve.knots);
+    const double middle = knots[knots.size() / 2];
+    const std::size_t segments = std::max<std::size_t>(curve.knots - 1, 1);
+    if (fits_floats(knots, middle)) {
+      ramps_.push_back({curve, in_floats_.knots.size(), segments, middle, true});
+      in_floats_.append(knots, middle);
+    } else {
+      ramps_.push_back({curve, in_doubles_.knots.size(), segments, 0, false});
+      in_doubles_.append(knots, 0);
     }
-    segments_.insert(segments_.end(), kKnotsAtOnce - 1, segments_.back());
-    ramps_.push_back(ramp);
   }
   marks_.push_back(zeros_);
   for (const std::int32_t row : features.arrays().marks) {
@@ -38,67 +64,80 @@ TermLister::TermLister(const Features& features, std::size_t table_rows, std::si
 }
 
 // Writes each value's row of the table, and the fraction of the way to the next.
-template <class Count>
-void TermLister::locate(const Ramp& ramp, const double* __restrict x, Count count,
-                        std::uint32_t* __restrict rows, std::uint32_t* __restrict fractions) const {
-  const Segment* segments = segments_.data() + ramp.first_segment;
-  double origins[kMostRows], gaps[kMostRows];
+template <class Real, class Count>
+void TermLister::locate(const Ramp& ramp, const Segments<Real>& segments,
+                        const double* __restrict values, Count count,
+                        std::uint32_t* __restrict rows, std::uint32_t* __restrict fractions) {
+  const Real* knots = segments.knots.data() + ramp.first_segment;
+  const Real* all_origins = segments.origins.data() + ramp.first_segment;
+  const Real* all_gaps = segments.gaps.data() + ramp.first_segment;
+  Real x[kMostRows], origins[kMostRows], gaps[kMostRows];
   for (std::size_t i = 0; i < count; ++i) {
-    origins[i] = segments->origin;
-    gaps[i] = segments->gap;
+    x[i] = static_cast<Real>(values[i] - ramp.center);
+    origins[i] = all_origins[0];
+    gaps[i] = all_gaps[0];
   }
   for (std::size_t i = 0; i < count && count < kFewestToSweep; ++i) {
-    const Segment* found = segments;
-    for (std::size_t left = ramp.segments; left > 1; left -= left / 2) {
-      found += left / 2 & (0 - std::size_t{found[left / 2].knot <= x[i]});
-    }
-    origins[i] = found->origin;
-    gaps[i] = found->gap;
+    std::uint32_t reached = 0;
+    for (std::size_t k = 0; k < views::padded(ramp.segments); ++k) reached += knots[k] <= x[i];
+    origins[i] = all_origins[std::max(reached, 1U) - 1];
+    gaps[i] = all_gaps[std::max(reached, 1U) - 1];
   }
-  for (std::size_t k = 1; k < ramp.segments && count >= kFewestToSweep; k += kKnotsAtOnce) {
-    Segment some[kKnotsAtOnce];
-    std::copy_n(segments + k, kKnotsAtOnce, some);
+  for (std::size_t first = 0; first < ramp.segments && ramp.segments > 1 && count >= kFewestToSweep;
+       first += kKnotsAtOnce) {
+    Real some[kKnotsAtOnce][3];
+    for (std::size_t k = 0; k < kKnotsAtOnce; ++k) {
+      some[k][0] = knots[first + k];
+      some[k][1] = all_origins[first + k];
+      some[k][2] = all_gaps[first + k];
+    }
     for (std::size_t i = 0; i < count; ++i) {
-      double origin = origins[i], gap = gaps[i];
-      for (const Segment& segment : some) {
-        origin = segment.knot <= x[i] ? segment.origin : origin;
-        gap = segment.knot <= x[i] ? segment.gap : gap;
+      Real origin = origins[i], gap = gaps[i];
+      for (const auto& [knot, own_origin, own_gap] : some) {
+        origin = knot <= x[i] ? own_origin : origin;
+        gap = knot <= x[i] ? own_gap : gap;
       }
       origins[i] = origin;
       gaps[i] = gap;
     }
   }
-  const double last = ramp.curve.knots - 1;
+  const auto last = static_cast<Real>(ramp.curve.knots - 1);
   const std::uint32_t first_row = ramp.curve.first_row;
   for (std::size_t i = 0; i < count; ++i) {
-    double place = (x[i] - origins[i]) / gaps[i];
+    Real place = (x[i] - origins[i]) / gaps[i];
     place = place > 0 ? place : 0;
     place = place < last ? place : last;
-    place = (std::isnan(x[i]) ? last + 1 : place) + 0.5 / Terms::kWhole;
+    place = (std::isnan(x[i]) ? last + 1 : place) + Real{0.5} / Terms::kWhole;
     const auto row = static_cast<std::int32_t>(place);
+    const Real fraction = (place - static_cast<Real>(row)) * Terms::kWhole;
     rows[i] = first_row + static_cast<std::uint32_t>(row);
-    fractions[i] =
-        static_cast<std::uint32_t>(static_cast<std::int32_t>((place - row) * Terms::kWhole));
+    fractions[i] = static_cast<std::uint32_t>(static_cast<std::int32_t>(fraction));
   }
 }
 
-// Two rows of the table that count wholly make one term. Those of zeros are left out, since a
-// wide table may have little else.
+// Two rows of the table that count wholly make one term. Those of zeros are left out where they
+// are many, since a wide table may have little else.
 template <class Count>
 void TermLister::add_wholes(std::size_t columns, Count count, Terms& terms) const {
   std::uint32_t* starts = terms.starts.data() + 2 * terms.count * count;
   const std::uint32_t *wholes = terms.wholes.data(), zeros = zeros_;
-  std::fill_n(starts, (columns + 1) * count, zeros);
-  std::size_t most = 0;
-  for (std::size_t i = 0; i < count; ++i) {
+  std::uint32_t sizes[kMostRows], most = 0;
+  std::fill_n(sizes, std::size_t{count}, 0);
+  for (std::size_t first = 0; first < columns * count; first += count) {
+    for (std::size_t i = 0; i < count; ++i) sizes[i] += wholes[first + i] != zeros;
+  }
+  for (std::size_t i = 0; i < count; ++i) most = std::max(most, sizes[i]);
+  const bool is_sparse = 3 * std::size_t{most} < 2 * columns;
+  const std::size_t added = ((is_sparse ? most : columns) + 1) / 2;
+  std::fill_n(starts, 2 * added * count, zeros);
+  if (!is_sparse) std::copy_n(wholes, columns * count, starts);
+  for (std::size_t i = 0; i < count && is_sparse; ++i) {
     std::size_t at = i;
     for (std::size_t from = i; from < columns * count; from += count) {
       starts[at] = wholes[from];
       at += count & (0 - std::size_t{wholes[from] != zeros});
     }
-    most = std::max(most, at - i);
   }
-  const std::size_t added = (most / count + 1) / 2;
   std::fill_n(terms.factors.data() + terms.count * count, added * count,
               both(Terms::kWhole, Terms::kWhole));
   terms.count += added;
@@ -126,7 +165,7 @@ void TermLister::list_rows(const Features& features, const Inputs& inputs, std::
       x = blanked;
     }
     std::uint32_t rows[kMostRows], fractions[kMostRows], any = 0;
-    locate(ramp, x, count, rows, fractions);
+    ramp.fits_floats ? locate(ramp, in_floats_, x, count, rows, fractions) : locate(ramp, in_doubles_, x, count, rows, fractions);
     for (std::size_t i = 0; i < count; ++i) any |= fractions[i];
     // For one row, a wrong guess here would cost more than a term.
     if ((count > 1 || ramp.segments == 1) && any == 0) {

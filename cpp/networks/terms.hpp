@@ -26,18 +26,24 @@ class TermLister {
             const double* values, Terms& terms) const;
 
  private:
-  // From its knot on, a value x lies (x - origin) / gap rows past its curve's first.
-  struct Segment {
-    double knot, origin, gap;
+  // From its knot on, a value x lies (x - origin) / gap rows past its curve's first. Each ramp's
+  // last segment is repeated, to fill whole vectors.
+  template <class Real>
+  struct Segments {
+    void append(std::span<const double> curve_knots, double center);
+
+    AlignedVector<Real> knots, origins, gaps;
   };
   struct Ramp {
     Curve curve;
     std::size_t first_segment, segments;
+    double center;  // It is taken from the values and the knots.
+    bool fits_floats;
   };
 
-  template <class Count>
-  void locate(const Ramp& ramp, const double* x, Count count, std::uint32_t* rows,
-              std::uint32_t* fractions) const;
+  template <class Real, class Count>
+  static void locate(const Ramp& ramp, const Segments<Real>& segments, const double* values, Count count, std::uint32_t* rows,
+              std::uint32_t* fractions);
   template <class Count>
   void list_rows(const Features& features, const Inputs& inputs, std::size_t begin, Count count,
                  const double* values, Terms& terms) const;
@@ -45,7 +51,8 @@ class TermLister {
   void add_wholes(std::size_t columns, Count count, Terms& terms) const;
 
   std::vector<Ramp> ramps_;
-  std::vector<Segment> segments_;
+  Segments<float> in_floats_;
+  Segments<double> in_doubles_;
   std::vector<std::uint32_t> marks_;  // the start of the row of each code, after that of none
   std::uint32_t stride_, zeros_;      // `zeros_` is the start of the row after the last
 };
