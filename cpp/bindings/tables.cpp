@@ -245,11 +245,26 @@ class Reader {
     return true;
   }
 
+  // It keeps an equal string in place of the name, since the next row is likely to have that one.
+  bool is_name(std::size_t column, PyObject* key) const {
+    py::object& name = names_[column];
+    if (key == name.ptr()) return true;
+    if (!PyUnicode_CheckExact(key) || !PyUnicode_CheckExact(name.ptr()) ||
+        PyUnicode_Compare(key, name.ptr()) != 0)
+      return false;
+    name = py::reinterpret_borrow<py::object>(key);
+    return true;
+  }
+
   bool put_dict(const py::object& cells, std::size_t row, Encoder::Output out) const {
     if (!PyDict_CheckExact(cells.ptr()) || names_.size() != width()) return false;
-    Py_ssize_t found = 0;
+    Py_ssize_t found = 0, position = 0;
     for (std::size_t j = 0; j < width(); ++j) {
-      PyObject* value = PyDict_GetItemWithError(cells.ptr(), names_[j].ptr());
+      // Keys mostly come in the order of the columns, which spares looking them up.
+      PyObject *key = nullptr, *value = nullptr;
+      if (PyDict_Next(cells.ptr(), &position, &key, &value) == 0 || !is_name(j, key)) {
+        value = PyDict_GetItemWithError(cells.ptr(), py::object(names_[j]).ptr());
+      }
       if (value == nullptr && PyErr_Occurred() != nullptr) throw py::error_already_set();
       found += value != nullptr ? 1 : 0;
       if (!put(j, row, value != nullptr ? value : Py_None, out)) return false;
@@ -308,7 +323,7 @@ class Reader {
 
   TextColumns texts_;
   Encoder encoder_;
-  std::vector<py::object> names_;
+  mutable std::vector<py::object> names_;  // under the GIL
   py::function read_other_;
 };
 

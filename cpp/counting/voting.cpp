@@ -148,13 +148,20 @@ void Count::consult(std::size_t first, std::size_t last) {
   }
 }
 
-void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint32_t> rows) {
+// Writes the node that each tree gives each row, and the squared distance to it.
+void Count::descend(std::span<const Ensemble::Member> trees, std::span<const std::uint32_t> rows,
+                    Node* nodes, std::int32_t* squares) const {
   const std::size_t views = ensemble_->views, width = ensemble_->width;
-  const auto trees = std::span(ensemble_->trees).subspan(first, last - first);
+  if (trees.size() == 1) {
+    Walker root = trees[0].root;
+    root.query = points_.data() + trees[0].view * width;
+    ensemble_->kernel->walk_crowd({root, rows.data(), rows.size(), views * width, nodes, squares},
+                                  width, ensemble_->table_stride);
+    const std::int32_t* norms = norms_.data() + trees[0].view;
+    for (std::size_t i = 0; i < rows.size(); ++i) squares[i] += norms[rows[i] * views];
+    return;
+  }
   Walker walkers[kMaxWalkers];
-  const Tally* tallies[kMaxWalkers];
-  std::int32_t squares[kMaxWalkers];
-  float nearness[kMaxWalkers], factors[kMaxWalkers];
   std::size_t count = 0;
   for (const Ensemble::Member& tree : trees) {
     const Walker root = tree.root;
@@ -166,14 +173,26 @@ void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint3
     }
   }
   ensemble_->kernel->walk(walkers, count, width, ensemble_->table_stride);
+  for (std::size_t i = 0; i < count; ++i) {
+    nodes[i] = walkers[i].link;
+    squares[i] = walkers[i].distance;
+  }
+}
 
+void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint32_t> rows) {
+  const auto trees = std::span(ensemble_->trees).subspan(first, last - first);
+  const std::size_t count = trees.size() * rows.size();
+  Node nodes[kMaxWalkers];
+  const Tally* tallies[kMaxWalkers];
+  std::int32_t squares[kMaxWalkers];
+  float nearness[kMaxWalkers], factors[kMaxWalkers];
+  descend(trees, rows, nodes, squares);
   std::size_t i = 0;
   for (const Ensemble::Member& tree : trees) {
     const Tally* all = tree.tallies;
     for (const std::size_t end = i + rows.size(); i < end; ++i) {
-      tallies[i] = all + walkers[i].link;
+      tallies[i] = all + nodes[i];
       factors[i] = tallies[i]->weight();
-      squares[i] = walkers[i].distance;
     }
   }
   kernels::with_widest_vectors([&, count, is_sharp = ensemble_->is_sharp](auto) {
@@ -192,8 +211,8 @@ void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint3
   for (i = 0; i < count && !votes_.nodes.empty(); ++i) {
     const std::size_t t = i / rows.size();
     const std::size_t at = (begin_ + rows[i % rows.size()]) * ensemble_->trees.size() + first + t;
-    votes_.nodes[at] = walkers[i].link;
-    votes_.node_distances[at] = std::sqrt(walkers[i].distance);
+    votes_.nodes[at] = nodes[i];
+    votes_.node_distances[at] = std::sqrt(squares[i]);
     votes_.node_weights[at] = trees[t].trust * factors[i] * tallies[i]->weight();
   }
 }

@@ -97,8 +97,10 @@ class Count {
   double needed_lead(std::size_t trees) const;
   void prepare(std::size_t view);
   void consult(std::size_t first, std::size_t last);
+  void descend(std::span<const Ensemble::Member> trees, std::span<const std::uint32_t> rows,
+               Node* nodes, std::int32_t* squares) const;
   void walk(std::size_t first, std::size_t last, std::span<const std::uint32_t> rows);
-  template <bool HasClasses>
+  template <bool IsRanked>
   void add(Ballots ballots);
   void lay_out_classes();
   Ranking rank(std::uint32_t row) const;

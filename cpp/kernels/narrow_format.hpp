@@ -42,10 +42,20 @@ struct Walker {
 
 inline constexpr std::size_t kMaxWalkers = 252;
 
+// Many queries on their way down one tree, which spares each a Walker.
+struct Crowd {
+  Walker root;  // Query i lies `rows[i] * query_stride` bytes past its query.
+  const std::uint32_t* rows;
+  std::size_t count, query_stride;  // at most kMaxWalkers
+  std::uint32_t* nodes;
+  std::int32_t* distances;  // to the nodes reached: squared, and less `query_norm`
+};
+
 struct Kernel {
   // `width` is a multiple of kWidthStep, and `stride` the bytes from one row of a table to the
   // next.
   void (*walk)(Walker* walkers, std::size_t count, std::size_t width, std::size_t stride);
+  void (*walk_crowd)(const Crowd& crowd, std::size_t width, std::size_t stride);
   std::int32_t (*query_norm)(const std::int8_t* query, std::size_t width);
 };
 

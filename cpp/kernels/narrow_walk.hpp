@@ -4,12 +4,15 @@
 //   zero, lower, lowest
 //   add_dots(sum, stored, query)   adds to each lane the dot product of its four bytes
 //   scores(keys, dots)             keys - (dots << kDotShift)
+//   store_lowest(four, out)        optionally, the `lowest` of each of four vectors
 // `Wide::repeat` puts four bytes of a query in every lane, `Small::query` loads sixteen, and
 // `Small::totals` adds up each of four vectors. kCentersStored says whether `add_dots` takes 128
 // from each stored byte. A `Wide` with its own `Query<Width>` overloads `add_block_dots` for it.
 #pragma once
 
+#include <bit>
 #include <cstring>
+#include <type_traits>
 
 #include "kernels/tiles.hpp"
 
@@ -105,9 +108,9 @@ HEDGEROW_INLINE void each_kind(const Action& action) {
   action.template operator()<1>();
 }
 
-// A walker in a list: where it lies among the walkers, in bytes, and the link that it follows.
+// A walker in a list, and the link that it follows.
 struct Listed {
-  uint32_t offset, link;
+  uint32_t index, link;
 };
 
 // The lists of one round, by the kind of record that their walkers face.
@@ -122,21 +125,58 @@ class Lists {
     return static_cast<std::uint8_t>(sizes >> (8 * kind));
   }
   HEDGEROW_INLINE const Listed* of(size_t kind) const { return items_ + kind * kRoom; }
-  HEDGEROW_INLINE void add(Sizes& sizes, uint32_t offset, uint32_t link) {
+  // Of the first `count` walkers, to lists that are empty.
+  HEDGEROW_INLINE void add_all(Sizes& sizes, size_t count, uint32_t link) {
     const size_t kind = link & narrow::kKindMask;
-    Listed& item = items_[kind * kRoom + size(sizes, kind)];
-    item.offset = offset;
-    item.link = link;
-    sizes += Sizes{1} << (8 * kind);
+    for (size_t i = 0; i < count; ++i) put(kind * kRoom + i, i, link);
+    sizes = Sizes{count} << (8 * kind);
+  }
+  HEDGEROW_INLINE void add(Sizes& sizes, std::uint64_t index, std::uint64_t link) {
+    const size_t kind = link & narrow::kKindMask, shift = 8 * link % 64;
+    put(kind * kRoom + static_cast<std::uint8_t>(sizes >> shift), index, link);
+    sizes += Sizes{1} << shift;
   }
 
  private:
+  // As one integer, or GCC would take it through a vector.
+  HEDGEROW_INLINE void put(size_t place, std::uint64_t index, std::uint64_t link) {
+    static_assert(std::endian::native == std::endian::little);
+    const std::uint64_t item = index | link << 32U;
+    std::memcpy(items_ + place, &item, sizeof item);
+  }
+
   Listed items_[narrow::kKindMask * kRoom];
 };
 
-HEDGEROW_INLINE narrow::Walker& walker_at(narrow::Walker* walkers, size_t offset) {
-  return *reinterpret_cast<narrow::Walker*>(reinterpret_cast<char*>(walkers) + offset);
-}
+// The two ways to keep walkers. A score may be negative, and the shifts keep its sign.
+// NOLINTBEGIN(bugprone-signed-bitwise)
+struct Apart {
+  narrow::Walker* walkers;
+  size_t count;
+
+  HEDGEROW_INLINE const narrow::Walker& operator[](size_t i) const { return walkers[i]; }
+  HEDGEROW_INLINE void enlist(Lists& lists, Lists::Sizes& sizes) const {
+    for (size_t i = 0; i < count; ++i) lists.add(sizes, i, walkers[i].link);
+  }
+  HEDGEROW_INLINE void finish(size_t i, uint32_t node, std::int32_t score) const {
+    walkers[i].link = node;
+    walkers[i].distance += score >> narrow::kPositionBits;
+  }
+};
+
+struct Together : narrow::Crowd {
+  HEDGEROW_INLINE narrow::Walker operator[](size_t i) const {
+    return {root.query + rows[i] * query_stride, root.lines, root.table, root.link, 0};
+  }
+  HEDGEROW_INLINE void enlist(Lists& lists, Lists::Sizes& sizes) const {
+    lists.add_all(sizes, count, root.link);
+  }
+  HEDGEROW_INLINE void finish(size_t i, uint32_t node, std::int32_t score) const {
+    nodes[i] = node;
+    distances[i] = score >> narrow::kPositionBits;
+  }
+};
+// NOLINTEND(bugprone-signed-bitwise)
 
 // A walker's step at a record of one kind.
 template <class Wide, class Small, size_t Width, uint32_t Kind>
@@ -165,13 +205,13 @@ struct Step {
     }
   }
 
-  static HEDGEROW_INLINE std::int32_t lowest_score(const narrow::Walker& walker, size_t link,
-                                                   size_t stride) {
+  // A vector of scores, whose lowest is that of the record.
+  static HEDGEROW_INLINE auto scores(const narrow::Walker& walker, size_t link, size_t stride) {
     const narrow::Line* record = record_of(walker, link);
     if constexpr (kHasQuads) {
       auto best = score_quad<Small, Width>(walker, record[0], stride);
       if (Kind == 2) best = Small::lower(best, score_quad<Small, Width>(walker, record[1], stride));
-      return Small::lowest(best);
+      return best;
     } else {
       const auto query = block_query<Wide, Width>(walker.query);
       auto best = score_block<Wide, Width>(query, record);
@@ -179,7 +219,31 @@ struct Step {
       for (size_t b = 1; b < Kind - narrow::kMaxQuads; ++b) {
         best = Wide::lower(best, score_block<Wide, Width>(query, record + b * kBlockLines));
       }
-      return Wide::lowest(best);
+      return best;
+    }
+  }
+
+  template <class Walkers>
+  static HEDGEROW_INLINE void find_lowest(const Walkers& walkers, const Listed* items, size_t size,
+                                          size_t stride, bool is_deep, std::int32_t* out) {
+    using Lanes = std::conditional_t<kHasQuads, Small, Wide>;
+    constexpr size_t kAhead = 6;
+    size_t i = 0;
+    // With the narrowest rows, the minimum across the lanes is half the work.
+    if constexpr (Width == narrow::kWidthStep && requires { &Lanes::store_lowest; }) {
+      for (; i + 4 <= size; i += 4) {
+        typename Lanes::Ints four[4];
+        HEDGEROW_UNROLL
+        for (size_t k = 0; k < 4; ++k)
+          four[k] = scores(walkers[items[i + k].index], items[i + k].link, stride);
+        Lanes::store_lowest(four, out + i);
+      }
+    }
+    for (; i < size; ++i) {
+      if (Width > narrow::kWidthStep && is_deep && i + kAhead < size) {
+        prefetch(walkers[items[i + kAhead].index], items[i + kAhead].link, stride);
+      }
+      out[i] = Lanes::lowest(scores(walkers[items[i].index], items[i].link, stride));
     }
   }
 
@@ -196,57 +260,58 @@ struct Step {
 
 // Walkers advance in rounds, so that each one's next record loads while the others work. They are
 // listed by the kind of record that they face, which spares the processor a guess at each step.
-// Meanwhile the lists have their links, and each one's `link` holds its last score.
-template <class Wide, class Small, size_t Width>
-void walk_rounds(narrow::Walker* walkers, size_t count, size_t stride) {
+template <class Wide, class Small, size_t Width, class Walkers>
+HEDGEROW_NOINLINE void walk_rounds(const Walkers walkers, size_t stride) {
   using namespace narrow;
-  constexpr std::ptrdiff_t kAhead = 6;
   Lists lists[2];
   Lists::Sizes sizes = 0;
-  for (size_t i = 0; i < count; ++i) {
-    lists[0].add(sizes, static_cast<uint32_t>(i * sizeof(Walker)), walkers[i].link);
-  }
+  std::int32_t lowest[kMaxWalkers], scores[kMaxWalkers];  // by place in a list; by walker
+  walkers.enlist(lists[0], sizes);
   for (size_t round = 0; sizes >= Lists::kRoom; ++round) {
     const Lists::Sizes due = sizes;
     sizes = 0;
     Lists& next = lists[(round + 1) % 2];
     each_kind([&]<uint32_t Kind>() {
       using Own = Step<Wide, Small, Width, Kind>;
-      const Listed *begin = lists[round % 2].of(Kind), *end = begin + Lists::size(due, Kind);
-      for (const Listed* item = begin; item != end; ++item) {
-        if (Width > kWidthStep && round > 1 && end - item > kAhead) {
-          Own::prefetch(walker_at(walkers, item[kAhead].offset), item[kAhead].link, stride);
-        }
-        Walker& walker = walker_at(walkers, item->offset);
-        walker.link = static_cast<uint32_t>(Own::lowest_score(walker, item->link, stride));
-      }
-      for (const Listed* item = begin; item != end; ++item) {
-        const Walker& walker = walker_at(walkers, item->offset);
-        const uint32_t link = Own::next_link(walker, item->link, walker.link);
-        const uint32_t goes_on = 0U - uint32_t{(link & kKindMask) != 0};
-        HEDGEROW_PREFETCH(walker.lines + (link >> kKindBits & goes_on));
-        next.add(sizes, item->offset, link);
+      const Listed* items = lists[round % 2].of(Kind);
+      const size_t size = Lists::size(due, Kind);
+      Own::find_lowest(walkers, items, size, stride, round > 1, lowest);
+      for (size_t i = 0; i < size; ++i) {
+        const size_t index = items[i].index;
+        const Walker& walker = walkers[index];
+        const auto score = static_cast<uint32_t>(scores[index] = lowest[i]);
+        const size_t link = Own::next_link(walker, items[i].link, score);
+        const size_t goes_on = 0 - size_t{(link & kKindMask) != 0};
+        if (Width > kWidthStep) HEDGEROW_PREFETCH(walker.lines + (link >> kKindBits & goes_on));
+        next.add(sizes, index, link);
       }
     });
     for (size_t i = 0; i < Lists::size(sizes, 0); ++i) {
-      Walker& walker = walker_at(walkers, next.of(0)[i].offset);
-      // A score may be negative, and the shift keeps its sign.
-      // NOLINTNEXTLINE(bugprone-signed-bitwise)
-      walker.distance += static_cast<std::int32_t>(walker.link) >> kPositionBits;
-      walker.link = next.of(0)[i].link >> kKindBits;
+      const auto [index, link] = next.of(0)[i];
+      walkers.finish(index, link >> kKindBits, scores[index]);
     }
   }
+}
+
+template <class Wide, class Small, class Walkers>
+HEDGEROW_INLINE void walk_at_width(const Walkers& walkers, size_t width, size_t stride) {
+  if (width == 16) walk_rounds<Wide, Small, 16>(walkers, stride);
+  if (width == 32) walk_rounds<Wide, Small, 32>(walkers, stride);
+  if (width == 48) walk_rounds<Wide, Small, 48>(walkers, stride);
+  if (width == 64) walk_rounds<Wide, Small, 64>(walkers, stride);
 }
 
 template <class Wide, class Small>
 void walk(narrow::Walker* walkers, size_t count, size_t width, size_t stride) {
   for (size_t done = 0; done < count; done += narrow::kMaxWalkers) {
     const size_t some = count - done < narrow::kMaxWalkers ? count - done : narrow::kMaxWalkers;
-    if (width == 16) walk_rounds<Wide, Small, 16>(walkers + done, some, stride);
-    if (width == 32) walk_rounds<Wide, Small, 32>(walkers + done, some, stride);
-    if (width == 48) walk_rounds<Wide, Small, 48>(walkers + done, some, stride);
-    if (width == 64) walk_rounds<Wide, Small, 64>(walkers + done, some, stride);
+    walk_at_width<Wide, Small>(Apart{walkers + done, some}, width, stride);
   }
+}
+
+template <class Wide, class Small>
+void walk_crowd(const narrow::Crowd& crowd, size_t width, size_t stride) {
+  walk_at_width<Wide, Small>(Together{crowd}, width, stride);
 }
 
 }  // namespace

@@ -158,7 +158,7 @@ constexpr InstructionSet make_instruction_set(const char* name) noexcept {
       {make_kernel<Words>(), &word_norm, &quantize<std::int16_t, -32000, 32000>},
       make_float_kernels<Floats>(),
       make_float_kernels<Doubles>(),
-      {&walk<Wide, Small>, &query_norm<Wide>},
+      {&walk<Wide, Small>, &walk_crowd<Wide, Small>, &query_norm<Wide>},
       {&multiply<Floats>, &add_rows<Floats>, &multiply_bytes<Wide>, &multiply_words<Floats, Pairs>,
        &mix_words<Floats, Pairs>, &gather<Floats>, &scatter<Floats>}};
 }

@@ -96,8 +96,12 @@ void Calibrator::apply(double* values, const double* raw, std::span<const double
     const std::size_t most = std::max<std::size_t>(2048 / columns_, 1);
     kernels::with_widest_vectors([&](auto) {
       for (std::size_t i = 0; i < distances.size(); i += most) {
-        apply_classes(values + i * columns_, raw + i * raw_columns(),
-                      distances.subspan(i, std::min(most, distances.size() - i)));
+        const auto some = distances.subspan(i, std::min(most, distances.size() - i));
+        const auto run = [&](auto size) {
+          apply_classes(values + i * size, size, raw + i * raw_columns(), some);
+        };
+        // As a constant, two classes need no loop.
+        columns_ == 2 ? run(std::integral_constant<std::size_t, 2>()) : run(columns_);
       }
     });
     return;
@@ -110,26 +114,29 @@ void Calibrator::apply(double* values, const double* raw, std::span<const double
   }
 }
 
-void Calibrator::apply_classes(double* __restrict values, const double* raw,
+template <class Size>
+void Calibrator::apply_classes(double* __restrict values, Size size, const double* raw,
                                std::span<const double> distances) const {
-  const std::size_t size = columns_, total = distances.size() * size;
+  const std::size_t total = distances.size() * size;
   const double floor = floor_, *biases = biases_.data(), *slopes = slopes_.data();
   for (std::size_t i = 0; i < total; ++i)
     values[i] = plain_log(1 + std::max(values[i], 0.0) / floor);
   for (std::size_t row = 0; row < distances.size(); ++row) {
     double* logs = values + row * size;
     for (std::size_t k = 0; k < size; ++k) logs[k] = biases[k] + slopes[k] * logs[k];
-    if (!prior_.empty()) blend_classes(logs, raw + row * raw_columns(), weights_at(distances[row]));
+    if (!prior_.empty())
+      blend_classes(logs, size, raw + row * raw_columns(), weights_at(distances[row]));
   }
   for (std::size_t i = 0; i < total; ++i) values[i] = plain_exp(values[i]);
   for (double* row = values; row < values + total; row += size) {
-    for (std::size_t k = 0; k < factors_.size(); ++k) row[k] *= factors_[k];
+    for (std::size_t k = 0; k < size && !factors_.empty(); ++k) row[k] *= factors_[k];
     normalize(row, size);
   }
 }
 
 // The logs that it leaves are at most 0.
-void Calibrator::blend_classes(double* logs, const double* raw, Weights weights) const {
+template <class Size>
+void Calibrator::blend_classes(double* logs, Size size, const double* raw, Weights weights) const {
   const auto blended = [&](std::size_t i) {
     // Two classes have one output, that of the second.
     const double move = known_.size() != 2 ? raw[i] - prior_[i] : (i == 0 ? 0 : raw[0] - prior_[0]);
@@ -141,8 +148,8 @@ void Calibrator::blend_classes(double* logs, const double* raw, Weights weights)
       if (known_[i] >= 0) logs[known_[i]] = blended(i);
     }
     double most = logs[0];
-    for (std::size_t k = 1; k < columns_; ++k) most = std::max(most, logs[k]);
-    for (std::size_t k = 0; k < columns_; ++k) logs[k] -= most;
+    for (std::size_t k = 1; k < size; ++k) most = std::max(most, logs[k]);
+    for (std::size_t k = 0; k < size; ++k) logs[k] -= most;
     return;
   }
   // A class that came after the networks keeps the probability that the vote gives it.

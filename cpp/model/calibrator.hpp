@@ -32,8 +32,11 @@ class Calibrator {
   };
 
   Weights weights_at(double distance) const;
-  void apply_classes(double* values, const double* raw, std::span<const double> distances) const;
-  void blend_classes(double* logs, const double* raw, Weights weights) const;
+  template <class Size>
+  void apply_classes(double* values, Size size, const double* raw,
+                     std::span<const double> distances) const;
+  template <class Size>
+  void blend_classes(double* logs, Size size, const double* raw, Weights weights) const;
   void apply_tags(double* values, const double* raw, Weights weights) const;
   void apply_numbers(double* values, const double* raw, Weights weights) const;
 

@@ -28,17 +28,21 @@ std::int32_t code_of(const ColumnPlan& plan, const Cell& cell) {
   return plan.code_at(vocabulary.place(std::to_string(static_cast<std::int64_t>(cell.number))));
 }
 
+// Returns false at an infinity, or at a whole number that a double may not hold.
 template <class T>
-bool copy_numbers(const Array& cells, std::size_t begin, std::size_t end, double limit, double* out,
+bool copy_numbers(const Array cells, std::size_t begin, std::size_t end, double* out,
                   std::size_t stride) {
-  const Array own = cells;  // A copy cannot alias the output.
-  bool is_beyond = false;
   for (std::size_t i = begin; i < end; ++i, out += stride) {
-    const auto number = static_cast<double>(load<T>(own.at(i)));
-    is_beyond |= std::abs(number) >= limit;
-    *out = number;
+    const T number = load<T>(cells.at(i));
+    if constexpr (std::is_floating_point_v<T>) {
+      if (std::isinf(number)) return false;
+    } else if constexpr (sizeof number == 8) {
+      constexpr std::uint64_t kMost = (std::uint64_t{1} << 53U) - 1;
+      if (static_cast<std::uint64_t>(number) + kMost > 2 * kMost) return false;
+    }
+    *out = static_cast<double>(number);
   }
-  return !is_beyond;
+  return true;
 }
 
 // These two write the codes of the rows from `begin` on, `stride` apart, until one needs more care.
@@ -60,7 +64,9 @@ std::size_t find_labels(const ColumnPlan& plan, const Array cells, std::size_t b
   const TextTable& labels = plan.vocabulary->labels();
   const std::int32_t gap = plan.vocabulary->gap();
   const auto* bytes = static_cast<const char*>(cells.buffers[0]);
-  const auto offset = [&](std::size_t i) { return static_cast<std::size_t>(load<Offset>(cells.at(i))); };
+  const auto offset = [&](std::size_t i) {
+    return static_cast<std::size_t>(load<Offset>(cells.at(i)));
+  };
   const std::size_t size = offset(cells.size);
   for (std::size_t i = begin; i < end; ++i, out += stride) {
     const std::size_t first = offset(i), length = offset(i + 1) - first;
@@ -84,8 +90,10 @@ std::size_t put_codes(const ColumnPlan& plan, const Piece& piece,
     return copy(levels, known, begin, end, out, stride);
   }
   const Array& cells = piece.cells;
-  if (plan.kind != Kind::kString || (cells.type != kStrings && cells.type != kLargeStrings)) return begin;
-  const auto find = cells.type == kStrings ? &find_labels<std::int32_t> : &find_labels<std::int64_t>;
+  if (plan.kind != Kind::kString || (cells.type != kStrings && cells.type != kLargeStrings))
+    return begin;
+  const auto find =
+      cells.type == kStrings ? &find_labels<std::int32_t> : &find_labels<std::int64_t>;
   return find(plan, cells, begin, end, out, stride);
 }
 
@@ -175,15 +183,22 @@ bool Encoder::put(const Piece& piece, std::size_t begin, std::size_t end,
   const Array& cells = piece.cells;
   const bool has_levels = piece.codes.data != nullptr;
   if (plan.kind == Kind::kNumber && plan.number >= 0 && !has_levels) {
-    constexpr double kInfinity = std::numeric_limits<double>::infinity();
     double* first = out.numbers + (piece.first_row + begin) * numbers_ + plan.number;
     switch (cells.type) {
       case Array::Type::kFloat64:
-        return copy_numbers<double>(cells, begin, end, kInfinity, first, numbers_);
+        return copy_numbers<double>(cells, begin, end, first, numbers_);
       case Array::Type::kFloat32:
-        return copy_numbers<float>(cells, begin, end, kInfinity, first, numbers_);
+        return copy_numbers<float>(cells, begin, end, first, numbers_);
       case Array::Type::kInt64:
-        return copy_numbers<std::int64_t>(cells, begin, end, 0x1p53, first, numbers_);
+        return copy_numbers<std::int64_t>(cells, begin, end, first, numbers_);
+      case Array::Type::kInt32:
+        return copy_numbers<std::int32_t>(cells, begin, end, first, numbers_);
+      case Array::Type::kInt16:
+        return copy_numbers<std::int16_t>(cells, begin, end, first, numbers_);
+      case Array::Type::kInt8:
+        return copy_numbers<std::int8_t>(cells, begin, end, first, numbers_);
+      case Array::Type::kUInt8:
+        return copy_numbers<std::uint8_t>(cells, begin, end, first, numbers_);
       default:
         break;
     }
@@ -192,10 +207,13 @@ bool Encoder::put(const Piece& piece, std::size_t begin, std::size_t end,
     return out.codes + (piece.first_row + i) * codes_ + static_cast<std::size_t>(plan.code);
   };
   for (std::size_t i = begin; i < end; ++i) {
-    if (plan.code >= 0 && plan.text < 0) i = put_codes(plan, piece, known, i, end, code_at(i), codes_);
+    if (plan.code >= 0 && plan.text < 0)
+      i = put_codes(plan, piece, known, i, end, code_at(i), codes_);
     if (i == end) break;
-    const auto level = has_levels ? static_cast<std::size_t>(static_cast<std::int64_t>(piece.codes[i].number)) : i;
-    if (!put(piece.column, piece.first_row + i, level < cells.size ? cells[level] : Cell{}, out)) return false;
+    const auto level =
+        has_levels ? static_cast<std::size_t>(static_cast<std::int64_t>(piece.codes[i].number)) : i;
+    if (!put(piece.column, piece.first_row + i, level < cells.size ? cells[level] : Cell{}, out))
+      return false;
     if (level + 1 < known.size()) known[level + 1] = *code_at(i);
   }
   return true;

@@ -62,7 +62,9 @@ TextTable::Head TextTable::head_of(std::string_view text) {
       const std::uint64_t high = load<std::uint32_t>(&part[size - 4]);
       return load<std::uint32_t>(part.data()) | high << (8 * (size - 4));
     }
-    const auto byte = [&](std::size_t i) { return std::uint64_t{load<std::uint8_t>(&part[i])} << (8 * i); };
+    const auto byte = [&](std::size_t i) {
+      return std::uint64_t{load<std::uint8_t>(&part[i])} << (8 * i);
+    };
     return size == 0 ? 0 : byte(0) | byte(size / 2) | byte(size - 1);
   };
   return {word(text), text.size() > 8 ? word(text.substr(8)) : 0};

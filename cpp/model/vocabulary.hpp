@@ -30,14 +30,19 @@ class TextTable {
 
   void add(std::string_view text, std::int32_t place);
   // -1 for a text that is not there.
-  std::int32_t find(std::string_view text) const { return slots_[slot_of(text, head_of(text))].place; }
+  std::int32_t find(std::string_view text) const {
+    return slots_[slot_of(text, head_of(text))].place;
+  }
   // The same, where kHeadBytes may be read from the text's start. No branch then depends on the
   // size of a short text.
   std::int32_t find_in_buffer(std::string_view text) const {
-    static constexpr std::array<std::uint64_t, 4> kMasks{~std::uint64_t{0}, ~std::uint64_t{0}, 0, 0};
+    static constexpr std::array<std::uint64_t, 4> kMasks{~std::uint64_t{0}, ~std::uint64_t{0}, 0,
+                                                         0};
     Head head, mask;
     std::memcpy(head.data(), text.data(), kHeadBytes);
-    std::memcpy(mask.data(), reinterpret_cast<const char*>(&kMasks[2]) - std::min(text.size(), kHeadBytes), kHeadBytes);
+    std::memcpy(mask.data(),
+                reinterpret_cast<const char*>(&kMasks[2]) - std::min(text.size(), kHeadBytes),
+                kHeadBytes);
     return slots_[slot_of(text, {head[0] & mask[0], head[1] & mask[1]})].place;
   }
 
@@ -57,8 +62,12 @@ class TextTable {
     std::size_t at = mix_bits(head[0] + 0x9e3779b97f4a7c15ULL * (head[1] + more));
     for (const std::size_t mask = slots_.size() - 1;; ++at) {
       const Slot& slot = slots_[at & mask];
-      const std::uint64_t differs = (slot.head[0] ^ head[0]) | (slot.head[1] ^ head[1]) | (slot.size ^ text.size());
-      if ((differs == 0 && (rest.empty() || rest == std::string_view(&bytes_[slot.start], rest.size()))) || slot.place < 0) return at & mask;
+      const std::uint64_t differs =
+          (slot.head[0] ^ head[0]) | (slot.head[1] ^ head[1]) | (slot.size ^ text.size());
+      if ((differs == 0 &&
+           (rest.empty() || rest == std::string_view(&bytes_[slot.start], rest.size()))) ||
+          slot.place < 0)
+        return at & mask;
     }
   }
 

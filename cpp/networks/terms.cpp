@@ -165,7 +165,8 @@ void TermLister::list_rows(const Features& features, const Inputs& inputs, std::
       x = blanked;
     }
     std::uint32_t rows[kMostRows], fractions[kMostRows], any = 0;
-    ramp.fits_floats ? locate(ramp, in_floats_, x, count, rows, fractions) : locate(ramp, in_doubles_, x, count, rows, fractions);
+    ramp.fits_floats ? locate(ramp, in_floats_, x, count, rows, fractions)
+                     : locate(ramp, in_doubles_, x, count, rows, fractions);
     for (std::size_t i = 0; i < count; ++i) any |= fractions[i];
     // For one row, a wrong guess here would cost more than a term.
     if ((count > 1 || ramp.segments == 1) && any == 0) {

@@ -42,8 +42,8 @@ class TermLister {
   };
 
   template <class Real, class Count>
-  static void locate(const Ramp& ramp, const Segments<Real>& segments, const double* values, Count count, std::uint32_t* rows,
-              std::uint32_t* fractions);
+  static void locate(const Ramp& ramp, const Segments<Real>& segments, const double* values,
+                     Count count, std::uint32_t* rows, std::uint32_t* fractions);
   template <class Count>
   void list_rows(const Features& features, const Inputs& inputs, std::size_t begin, Count count,
                  const double* values, Terms& terms) const;

@@ -112,7 +112,20 @@ class Case {
                      [](int byte) { return static_cast<std::int8_t>(byte - 128); });
       walkers.push_back(index.start(query, kernel_.query_norm(query, table_.width), table_));
     }
+    // The first of them again as a crowd, from the last to the first.
+    std::vector<std::uint32_t> rows(std::min(count, kernels::narrow::kMaxWalkers)),
+        nodes(rows.size());
+    std::iota(rows.rbegin(), rows.rend(), 0U);
+    std::vector<std::int32_t> distances(rows.size());
+    kernel_.walk_crowd(
+        {walkers[0], rows.data(), rows.size(), table_.width, nodes.data(), distances.data()},
+        table_.width, table_.stride);
+    for (std::size_t i = 0; i < rows.size(); ++i) distances[i] += walkers[rows[i]].distance;
     kernel_.walk(walkers.data(), count, table_.width, table_.stride);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (nodes[i] != walkers[rows[i]].link || distances[i] != walkers[rows[i]].distance)
+        return false;
+    }
     for (std::size_t q = 0; q < count; ++q) {
       const Node node = descend(row_of(q));
       if (walkers[q].link != node || walkers[q].distance != distance(row_of(q), node)) return false;

@@ -213,7 +213,13 @@ struct WideLanes {
     return _mm256_sub_epi32(load(keys), _mm256_slli_epi32(dots, kDotShift));
   }
   static Ints lower(Ints a, Ints b) { return _mm256_min_epi32(a, b); }
-  static std::int32_t lowest(Ints a) { return lowest_of_eight(a); }
+  static std::int32_t lowest(Ints a) { return SseLanes::lowest(lower_half(a)); }
+  static void store_lowest(const Ints* v, std::int32_t* out) {
+    const Ints ab = lower(_mm256_unpacklo_epi32(v[0], v[1]), _mm256_unpackhi_epi32(v[0], v[1]));
+    const Ints cd = lower(_mm256_unpacklo_epi32(v[2], v[3]), _mm256_unpackhi_epi32(v[2], v[3]));
+    const Ints all = lower(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out), lower_half(all));
+  }
 };
 
 }  // namespace

@@ -251,9 +251,17 @@ struct Avx512Lanes {
     return lanes(_mm512_sub_epi32(raw(load(keys)), _mm512_slli_epi32(raw(dots), kDotShift)));
   }
   static Ints lower(Ints a, Ints b) { return lanes(_mm512_min_epi32(raw(a), raw(b))); }
-  static std::int32_t lowest(Ints a) {
-    return lowest_of_eight(
-        _mm256_min_epi32(_mm512_castsi512_si256(raw(a)), _mm512_extracti64x4_epi64(raw(a), 1)));
+  static __m128i lowest_quarter(__m512i a) {
+    return lower_half(_mm256_min_epi32(_mm512_castsi512_si256(a), _mm512_extracti64x4_epi64(a, 1)));
+  }
+  static std::int32_t lowest(Ints a) { return SseLanes::lowest(lowest_quarter(raw(a))); }
+  static void store_lowest(const Ints* v, std::int32_t* out) {
+    const __m512i a = raw(v[0]), b = raw(v[1]), c = raw(v[2]), d = raw(v[3]);
+    const __m512i ab = _mm512_min_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
+    const __m512i cd = _mm512_min_epi32(_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
+    const __m512i all =
+        _mm512_min_epi32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out), lowest_quarter(all));
   }
 };
 

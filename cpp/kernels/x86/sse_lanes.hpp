@@ -25,6 +25,12 @@ struct SseLanes {
     const Ints halves = lower(a, _mm_shuffle_epi32(a, 0x4e));
     return _mm_cvtsi128_si32(lower(halves, _mm_shuffle_epi32(halves, 0xb1)));
   }
+  static void store_lowest(const Ints* v, std::int32_t* out) {
+    const Ints ab = lower(_mm_unpacklo_epi32(v[0], v[1]), _mm_unpackhi_epi32(v[0], v[1]));
+    const Ints cd = lower(_mm_unpacklo_epi32(v[2], v[3]), _mm_unpackhi_epi32(v[2], v[3]));
+    _mm_storeu_si128(reinterpret_cast<Ints*>(out),
+                     lower(_mm_unpacklo_epi64(ab, cd), _mm_unpackhi_epi64(ab, cd)));
+  }
 };
 
 // Multiplies 16-bit words, because the byte multiply saturates.
@@ -84,8 +90,8 @@ HEDGEROW_INLINE void add_block_dots(typename V::Ints* sums, const narrow::Line* 
   }
 }
 
-HEDGEROW_INLINE std::int32_t lowest_of_eight(__m256i a) {
-  return SseLanes::lowest(_mm_min_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1)));
+HEDGEROW_INLINE __m128i lower_half(__m256i a) {
+  return _mm_min_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
 }
 
 }  // namespace
