@@ -19,7 +19,7 @@ def second_layers(shape, weights, factors):
 
 
 def pruned(shape, weights, factors, gradients):
-    """How many units each kept network has, and the outputs. ``gradients`` takes those of all rows."""
+    """The units that each kept network has, and the outputs. ``gradients`` takes those."""
     width, count = shape[1], len(weights)
     raw = np.mean([forward(shape, own, factors) for own in weights], axis=0)
     units, old = second_layers(shape, weights, factors)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from hedgerow import TableEncoder
-from hedgerow._core.tables import Vocabulary
+from hedgerow._core.tables import Vocabulary, time_parts
 from hedgerow.tables._direct import DirectReader
 from hedgerow.tables.reading.text import NO_VALUE, category_key
 
@@ -67,6 +67,8 @@ FORMS = {
     "polars": polars_frame,
     "polars categories": lambda x: polars_frame(x, "Categorical"),
     "dicts": lambda x: x.drop(columns="wait").to_dict("records"),
+    "dicts in another order": lambda x: x.drop(columns="wait").iloc[:, ::-1].to_dict("records"),
+    "narrow integers": lambda x: x.astype({"count": "i1", "flag": "u1", "same": "i2", "id": "i4"}),
     "a dict": lambda _: {"color": "RED\udc80", "day": date(2001, 2, 3), "size": np.float32(0.1)},
 }
 
@@ -110,6 +112,27 @@ def test_it_leaves_other_columns_than_the_models(frame):
     assert reader.read({"size": 1, "new": 2}) is None
     assert reader.read(frame.drop(columns="size")) is None
     assert reader.read(pd.concat([frame, frame["size"]], axis=1)) is None
+
+
+@pytest.mark.parametrize("kind", ["string", "large_string"])
+def test_labels_that_share_their_first_bytes_stay_apart(kind):
+    pa = pytest.importorskip("pyarrow")
+    labels = ["x" * size + end for size in range(36) for end in ("a", "b", "a\0")]
+    encoder = TableEncoder(categories=["label"]).fit(pd.DataFrame({"label": labels * 20})).fitted_
+    cells = [*labels, None, "x" * 16 + "c", "x" * 30, "c", *labels[::-1]]
+    X = pd.DataFrame({"label": pd.array(cells, pd.ArrowDtype(getattr(pa, kind)()))})
+    codes = DirectReader(encoder, "it").read(X)[0].codes[:, 0]
+    assert len(set(codes[: len(labels)])) == len(labels)
+    assert codes[len(labels) + 1 : len(labels) + 4].tolist() == [-1] * 3
+    np.testing.assert_array_equal(codes, encoder.inputs(X).codes[:, 0])
+
+
+def test_a_time_has_the_waves_of_its_day_week_and_year():
+    times = np.r_[np.random.default_rng(0).integers(-(10**10), 10**10, 2000), 21600 * np.arange(9)]
+    periods = 86400 * np.array([1, 7, 365.2425])
+    angles, parts = 2 * np.pi * (times[:, None] % periods / periods), time_parts(times, times)
+    np.testing.assert_allclose(parts[:, 1:], np.c_[np.sin(angles), np.cos(angles)], 0, 6e-10)
+    assert parts[-9:, 1].tolist() == [0, 1, 0, -1] * 2 + [0]
 
 
 def plain_place(labels, text):
