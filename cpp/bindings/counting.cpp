@@ -155,13 +155,15 @@ py::tuple match(const Forest& forest, const Points& points) {
   const std::size_t stride = forest.examples().stride(), rows = view(points).size() / stride;
   std::vector<counting::Corrections::Match> found(rows);
   run_job(1, {}, [&](Job&) { forest.corrections().match(forest.examples(), view(points), found); });
-  std::vector<std::int64_t> matched, slots;
+  std::vector<std::int64_t> matched, slots, close;
   for (std::size_t row = 0; row < rows; ++row) {
-    if (!found[row].is_near) continue;
+    if (!found[row].is_near()) continue;
+    if (found[row].is_close) close.push_back(static_cast<std::int64_t>(matched.size()));
     matched.push_back(static_cast<std::int64_t>(row));
     slots.push_back(found[row].is_reached ? std::int64_t{found[row].slot} : -1);
   }
-  return py::make_tuple(to_array(std::move(matched)), to_array(std::move(slots)));
+  return py::make_tuple(to_array(std::move(matched)), to_array(std::move(slots)),
+                        to_array(std::move(close)));
 }
 
 py::array_t<counting::Slot> opposing_copies(const Forest& forest, counting::Slot slot) {

@@ -52,20 +52,28 @@ Corrections::Corrections(const Examples& examples, std::span<const Slot> slots,
 void Corrections::push(const Examples& examples, Slot slot, double horizon) {
   const kernels::narrow::Kernel& kernel = kernels::active().narrow;
   indexes_.resize(examples.views(), NarrowIndex(kChildren));
+  places_.resize(examples.views());
+  const auto place = static_cast<std::uint32_t>(slots_.size());
+  const std::uint64_t hash = hash_bytes(examples.in_view(0)[slot], examples.stride());
+  const std::uint32_t oldest = oldest_.try_emplace(hash, place).first->second;
+  newest_.push_back(place);
+  newest_[oldest] = place;
   for (std::size_t view = 0; view < examples.views(); ++view) {
     NarrowIndex& index = indexes_[view];
     const NarrowRows rows = examples.in_view(view);
     if (index.size() == 0 || !index.is_full(0)) {
       index.push(index.size() == 0 ? NarrowIndex::kNone : 0, slot, rows);
+      places_[view].push_back(oldest);
       continue;
     }
     std::array<std::int8_t, kernels::narrow::kMaxWidth> query{};
     examples.copy_point(slot, view, rows.width, query.data());
     Walker walker = index.start(query.data(), kernel.query_norm(query.data(), rows.width), rows);
     kernel.walk(&walker, 1, rows.width, rows.stride);
-    if (walker.distance > 0) index.push(walker.link, slot, rows);
+    if (walker.distance == 0) continue;
+    index.push(walker.link, slot, rows);
+    places_[view].push_back(oldest);
   }
-  newest_[hash_bytes(examples.in_view(0)[slot], examples.stride())] = slots_.size();
   slots_.push_back(slot);
   horizons_.push_back(horizon);
 }
@@ -141,7 +149,6 @@ void Corrections::match(const Examples& examples, std::span<const std::int8_t> p
                         std::span<Match> out) const {
   const kernels::narrow::Kernel& kernel = kernels::active().narrow;
   const std::size_t stride = examples.stride(), width = examples.width();
-  const NarrowRows all = examples.in_view(0);
   const std::size_t most = std::min(kMaxWalkers, out.size());
   std::vector<std::uint8_t> stored(most * stride);
   std::vector<Walker> walkers(most * indexes_.size());
@@ -161,19 +168,18 @@ void Corrections::match(const Examples& examples, std::span<const std::int8_t> p
     kernel.walk(walkers.data(), count * indexes_.size(), width, stride);
     for (std::size_t i = 0; i < count; ++i) {
       const std::uint8_t* point = &stored[i * stride];
-      auto found = newest_.find(hash_bytes(point, stride));
-      if (found == newest_.end()) {
-        std::pair nearest{std::numeric_limits<std::int64_t>::max(), Slot{}};
-        for (std::size_t view = 0; view < indexes_.size(); ++view) {
-          const Slot slot = indexes_[view].row(walkers[view * count + i].link);
-          nearest = std::min(nearest, {examples.squared_distance(point, slot), slot});
-        }
-        found = newest_.find(hash_bytes(all[nearest.second], stride));
+      std::pair nearest{std::numeric_limits<std::int64_t>::max(), std::uint32_t{}};
+      for (std::size_t view = 0; view < indexes_.size(); ++view) {
+        const std::uint32_t place = places_[view][walkers[view * count + i].link];
+        nearest = std::min(nearest, {examples.squared_distance(point, slots_[place]), place});
       }
-      const Slot slot = slots_[found->second];
-      const auto distance = static_cast<double>(examples.squared_distance(point, slot));
-      const bool is_reached = distance <= reach(horizons_[found->second], stride);
-      out[begin + i] = {slot, is_reached, is_reached || distance <= rounding(stride)};
+      if (const auto equal = oldest_.find(hash_bytes(point, stride)); equal != oldest_.end()) {
+        nearest = {examples.squared_distance(point, slots_[equal->second]), equal->second};
+      }
+      const std::uint32_t place = newest_[nearest.second];
+      const auto distance = static_cast<double>(nearest.first);
+      out[begin + i] = {slots_[place], distance <= reach(horizons_[place], stride),
+                        distance <= rounding(stride)};
     }
   }
 }
@@ -192,7 +198,9 @@ std::vector<Slot> Corrections::opposing_copies(const Examples& examples, Slot sl
 }
 
 std::size_t Corrections::memory() const {
-  std::size_t bytes = bytes_of(slots_) + bytes_of(horizons_) + 4 * sizeof(void*) * newest_.size();
+  std::size_t bytes = bytes_of(slots_) + bytes_of(horizons_) + 4 * sizeof(void*) * oldest_.size() +
+                      bytes_of(newest_);
+  for (const auto& places : places_) bytes += bytes_of(places);
   for (const NarrowIndex& index : indexes_) bytes += index.memory();
   return bytes;
 }

@@ -16,7 +16,9 @@ class Corrections {
   struct Match {
     Slot slot;        // of the nearest correction, and of the newest among equals
     bool is_reached;  // by that one
-    bool is_near;     // reached, or so close that the rows may be equal
+    bool is_close;    // so close that the rows may be equal
+
+    bool is_near() const { return is_reached || is_close; }
   };
 
   Corrections() = default;
@@ -49,8 +51,12 @@ class Corrections {
 
   std::vector<Slot> slots_;
   std::vector<double> horizons_;
-  std::vector<NarrowIndex> indexes_;                       // by view
-  std::unordered_map<std::uint64_t, std::size_t> newest_;  // in `slots_`, by a point's hash
+  std::vector<NarrowIndex> indexes_;  // by view
+  // Corrections at one point share the place of the oldest in `slots_`. These have that place by
+  // view and node, and by the point's hash; and for that place, the newest one's.
+  std::vector<std::vector<std::uint32_t>> places_;
+  std::unordered_map<std::uint64_t, std::uint32_t> oldest_;
+  std::vector<std::uint32_t> newest_;
 };
 
 }  // namespace hedgerow::counting

@@ -13,7 +13,8 @@ namespace hedgerow::counting {
 Examples::Examples(std::size_t views, std::size_t width, std::size_t outputs)
     : views_(views), width_(width), outputs_(outputs) {
   using namespace kernels::narrow;
-  if (views == 0 || views > 10'000 || width == 0 || width > kMaxWidth || width % kWidthStep != 0) {
+  // With more views, a squared distance in all of them could overflow.
+  if (views == 0 || views > 512 || width == 0 || width > kMaxWidth || width % kWidthStep != 0) {
     throw std::invalid_argument("there must be views, each of 16, 32, 48 or 64 bytes");
   }
   if (outputs > kMaxClasses) throw std::invalid_argument("there are too many outputs");

@@ -29,7 +29,7 @@ struct Batch {
   std::size_t size() const { return weights.size(); }
 };
 
-// Of at most kMaxWidth bytes.
+// Of at most 32,768 bytes.
 inline std::int32_t squared_distance(const std::uint8_t* a, const std::uint8_t* b,
                                      std::size_t width) {
   std::int32_t sum = 0;
@@ -69,11 +69,7 @@ class Examples {
   bool have_same_target(Slot a, Slot b) const;
   // In all the views together.
   std::int64_t squared_distance(const std::uint8_t* point, Slot slot) const {
-    std::int64_t sum = 0;
-    for (std::size_t view = 0; view < views_; ++view) {
-      sum += counting::squared_distance(point + view * width_, in_view(view)[slot], width_);
-    }
-    return sum;
+    return counting::squared_distance(point, in_view(0)[slot], stride());
   }
   std::int64_t squared_distance(Slot a, Slot b) const { return squared_distance(in_view(0)[a], b); }
   std::size_t views() const { return views_; }

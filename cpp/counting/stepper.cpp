@@ -18,7 +18,7 @@ bool Stepper::is_near_correction() const {
   if (forest_->corrections().slots().empty()) return false;
   Corrections::Match match{};
   forest_->corrections().match(forest_->examples(), point_, {&match, 1});
-  return match.is_near;
+  return match.is_near();
 }
 
 Stepper::Answer Stepper::answer(const VotingRule& rule) {

@@ -103,10 +103,10 @@ void FrozenCorrections::apply(const views::Inputs& inputs, const Answers& answer
   std::vector<counting::Corrections::Match> matches(inputs.rows);
   index_.match(examples_, answers.points, matches);
   for (std::size_t row = 0; row < inputs.rows; ++row) {
-    const auto [slot, is_reached, is_near] = matches[row];
-    if (!is_near) continue;
+    const auto [slot, is_reached, is_close] = matches[row];
+    if (!is_reached && !is_close) continue;
     const Keys keys = keys_of(inputs, row);
-    if (const auto equal = equal_.find(keys.cells); equal != equal_.end()) {
+    if (const auto equal = equal_.find(keys.cells); is_close && equal != equal_.end()) {
       correct(row, equal->second, answers);
     } else if (is_reached && (unknown_[slot] == 0 || unknown_[slot] == keys.unknown)) {
       // All unknown categories are one point in the views, but they are not near copies.

@@ -156,7 +156,8 @@ def test_corrections_reach_part_of_the_way_to_the_nearest_other_target(outputs):
         assert forest.state()["horizons"].tolist() == found
     slots = sorted(corrected)
     assert len(slots) > 64
-    assert [x.tolist() for x in forest.match(examples[0][slots])] == [[*range(len(slots))], slots]
+    every = [*range(len(slots))]
+    assert [x.tolist() for x in forest.match(examples[0][slots])] == [every, slots, every]
     for shift, share in ((1, 1), (6, 0)):
         moved = examples[0][slots] + shift * (np.arange(32) % 2).astype(np.int8)
         assert len(forest.match(moved)[0]) >= 0.95 * share * len(slots)

@@ -13,10 +13,11 @@ from hedgerow.tables._serving import inputs_with_unknowns
 from hedgerow.tables._table import Table
 
 
-def match(now: Fitted, table: Table, slots: Ints) -> Ints:
+def match(now: Fitted, table: Table, slots: Ints, close: Ints) -> Ints:
     """For rows near a correction, the slot of the one that answers each, or -1.
 
-    ``slots`` has that of the correction that reaches each row in the views, or -1.
+    ``slots`` has that of the correction that reaches each in the views, or -1. Only the ``close``
+    ones may equal a correction.
     """
     encoder = now.predictor.encoder
     if encoder.categories and len(rows := np.flatnonzero(slots >= 0)):
@@ -25,10 +26,10 @@ def match(now: Fitted, table: Table, slots: Ints) -> Ints:
         ours, theirs = (np.asarray(inputs_with_unknowns(encoder, x).codes) for x in pair)
         slots[rows[((theirs < -1) & (ours != theirs)).any(axis=1)]] = -1
     # A correction that came without its left-out columns holds whatever those are.
-    for skipped in (encoder.unused, ()):
-        keys, places = np.unique(row_keys(table, skipped), return_inverse=True)
+    for skipped in (encoder.unused, ()) if len(close) else ():
+        keys, places = np.unique(row_keys(table.take(close), skipped), return_inverse=True)
         equal = np.array([_equal_to(now, key) for key in keys.tolist()])[places]
-        slots = np.where(equal >= 0, equal, slots)
+        slots[close[equal >= 0]] = equal[equal >= 0]
     return slots
 
 

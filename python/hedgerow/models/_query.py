@@ -64,8 +64,8 @@ class Query:
         """The rows that a correction answers, and its slot for each. Hold ``reading``."""
         if not self.now.predictor.forest.has_corrections:
             return _NONE, _NONE
-        rows, slots = self.now.predictor.forest.match(self.points())
-        slots = match(self.now, self.table().take(rows), slots) if len(rows) else slots
+        rows, slots, close = self.now.predictor.forest.match(self.points())
+        slots = match(self.now, self.table().take(rows), slots, close) if len(rows) else slots
         return rows[slots >= 0], slots[slots >= 0]
 
     def table(self) -> Table:
