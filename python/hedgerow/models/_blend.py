@@ -1,12 +1,12 @@
 """Blending the networks with the vote, by weights that are fitted on held-out rows."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import scipy
 
-from hedgerow._records import require
+from hedgerow._records import UNSAVED
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import Link, Terms
 
@@ -34,10 +34,10 @@ class Blend:
     ``1 / (1 + (distance / reach) ** 2)``. None is negative, so a blend of monotone parts is too.
     """
 
-    link: Link
-    far: Floats  # of the networks, and of the vote
-    near: Floats
-    reach: float
+    link: Annotated[Link, UNSAVED]
+    far: Annotated[Floats, "f8 2", f"[0, {_MOST}]"]  # of the networks, and of the vote
+    near: Annotated[Floats, "f8 2", f"[0, {_MOST}]"]
+    reach: Annotated[float, "[1, 1e19)"]
 
     def weights(self, distances: Floats) -> Floats:
         closeness = 1 / (1 + (distances[:, None] / self.reach) ** 2)
@@ -94,13 +94,3 @@ class Blend:
             objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6}
         )
         return cls(link, best.x[:2], best.x[2:], reach)
-
-    def state(self) -> dict[str, Any]:
-        return {"far": self.far, "near": self.near, "reach": self.reach}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], link: Link) -> Self:
-        weights, reach = np.array([state["far"], state["near"]], np.float64), state["reach"]
-        require(weights.shape == (2, 2) and np.all((weights >= 0) & (weights <= _MOST)), "blend")
-        require(type(reach) is float and 1 <= reach < 1e19, "blend")
-        return cls(link, weights[0], weights[1], reach)

@@ -99,9 +99,10 @@ class NewValues:
 
     def without(self, values: Iterable[Unknown]) -> "NewValues":
         gone = {_key(column, value) for column, value, _ in values if value is not None}
-        if gone.isdisjoint(self.sums):
+        if self.older.keys().isdisjoint(gone) and self.newer.keys().isdisjoint(gone):
             return self
-        return NewValues({k: v for k, v in self.sums.items() if k not in gone}, self.patience)
+        sums = self.older | self.newer  # A draft must leave `older` as it is.
+        return NewValues({k: v for k, v in sums.items() if k not in gone}, self.patience)
 
     def state(self) -> dict[str, Any]:
         sums = np.array(list(self.sums.values())).reshape(-1, 2 + _RESIDUALS)
