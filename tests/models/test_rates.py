@@ -165,6 +165,16 @@ def test_a_tiny_share_to_reject_makes_no_promise():
         model.is_unknown(X)
 
 
+@pytest.mark.parametrize("dtype", [object, complex])
+def test_saved_votes_must_be_floats(dtype):
+    model = unfitted("classes").fit(*data("classes", 200))
+    state = model._get_state()
+    held = state["model"]["predictor"]["calibration"]["usual"]["held"]
+    held["distances"] = held["distances"].astype(dtype)
+    with pytest.raises(ValueError, match="unsound held-out votes"):
+        type(model)._from_state(state, {})
+
+
 def test_a_tiny_coverage_gives_the_smallest_sets():
     model, X, _ = noisy("classes")
     assert (model.predict_set(X, 1e-15) <= model.predict_set(X, 0.1)).all()

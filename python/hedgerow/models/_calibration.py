@@ -75,6 +75,7 @@ class HeldOut(NamedTuple):
             require(means.shape == truth.shape and np.all(np.abs(means) < 1e151), "held-out votes")
         for part in (spreads, distances):
             require(part.shape == (len(truth),) and np.all(np.abs(part) < 1e19), "held-out votes")
+        require({x.dtype.kind for x in (means, spreads, distances)} == {"f"}, "held-out votes")
         outputs = len(link.prior) if link else 0
         return from_state(cls, state, votes=Votes(means, spreads, distances), outputs=outputs)
 
