@@ -16,6 +16,9 @@ constexpr std::size_t kFewestRows = 300, kMostRows = 6144;
 // The squared change of the rows' gradients may be this share of their squares. For numbers, that
 // is the rise of the squared error, and for classes that of the Brier score.
 constexpr double kMostChange = 4e-4;
+// Networks differ more on new rows than on those that they learned, so leaving one out must do
+// better.
+constexpr double kMostChangeByFewer = 1e-4;
 // As a share of the units' mean variance. It keeps a unit that seldom fires near its old weight.
 constexpr double kRidge = 1e-4;
 // Past so many units in each, fewer networks are no faster than more.
@@ -224,7 +227,7 @@ struct LastLayer {
   std::vector<double> shifts;  // of the biases, which keep the mean outputs
 };
 
-bool is_close(const Problem& problem, const Sample& sample, const LastLayer& layer) {
+double change_by(const Problem& problem, const Sample& sample, const LastLayer& layer) {
   const std::size_t outputs = sample.outputs, rows = sample.judging_rows.size();
   Floats changes(sample.units * kLanes), moves(rows * kLanes);
   for (std::size_t i = 0; i < layer.weights.size(); ++i) {
@@ -247,7 +250,7 @@ bool is_close(const Problem& problem, const Sample& sample, const LastLayer& lay
       total += std::pow(double{before[k]}, 2);
     }
   }
-  return change <= kMostChange * total;
+  return change == 0 ? 0 : change / total;
 }
 
 // The first networks, with this last layer. Each gets the mean of all the direct paths and last
@@ -290,7 +293,10 @@ std::vector<float> pruned(const Problem& problem, std::span<const float> weights
       for (std::size_t units = kLanes; units <= most; units += kLanes) {
         selection.extend(units);
         const LastLayer layer(sample, selection.weights());
-        if (is_close(problem, sample, layer)) return rebuilt(shape, weights, networks, layer);
+        if (change_by(problem, sample, layer) <=
+            (networks < count ? kMostChangeByFewer : kMostChange)) {
+          return rebuilt(shape, weights, networks, layer);
+        }
       }
       job.checkpoint();
     }

@@ -32,9 +32,10 @@ def sizes_of(networks):
 
 
 @pytest.mark.parametrize(
-    ("name", "outputs", "noise"), [("squared", 1, 3), ("squared", 2, 0.5), ("logistic", 1, 1)]
+    ("name", "outputs", "noise", "kept"),
+    [("squared", 1, 10, 1), ("squared", 2, 0.5, 2), ("logistic", 1, 1, 2)],
 )
-def test_pruning_matches_the_twin(name, outputs, noise):
+def test_pruning_matches_the_twin(name, outputs, noise, kept):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 4))
     signal = X[:, 0] * X[:, 1] + X[:, 2] + noise * rng.normal(size=600)
@@ -50,6 +51,7 @@ def test_pruning_matches_the_twin(name, outputs, noise):
     sizes, wanted = pruning.pruned(shape, arrays["weights"].astype(float), factors, gradients)
     networks = training.networks(is_final=True)
     assert sizes_of(networks) == sizes != [48, 48]
+    assert len(sizes) == kept
     found = [twin.forward(shape, own, factors) for own in networks.arrays["weights"]]
     assert_allclose(np.mean(found, axis=0), wanted, atol=1e-3)
 

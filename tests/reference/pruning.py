@@ -45,6 +45,7 @@ def pruned(shape, weights, factors, gradients):
                 chosen.append(min({*free} - {*chosen}, key=lambda j: error([*chosen, j])))
             new = raw + units @ changes(chosen)
             before, after = gradients(raw)[judging], gradients(new)[judging]
-            if ((after - before) ** 2).sum() <= 4e-4 * (before**2).sum():
+            most = 1e-4 if networks < count else 4e-4
+            if ((after - before) ** 2).sum() <= most * (before**2).sum():
                 return [size] * networks, new
     return [width] * count, raw
