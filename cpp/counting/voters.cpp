@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <stdexcept>
 #include <tuple>
 #include <utility>
 
 #include "support/parallel.hpp"
+#include "support/prefetch.hpp"
 
 namespace hedgerow::counting {
 namespace {
@@ -79,8 +81,7 @@ class Search {
     for (Cell& cell : cells_ | std::views::reverse) cell.rest = rest += cell.share;
   }
 
-  bool opposes(Slot slot) const {
-    if (!ballots_.labels.empty()) return examples_.labels()[slot] != ballots_.labels[row_];
+  bool values_differ(Slot slot) const {
     const std::size_t outputs = examples_.outputs();
     return !ballots_.values.empty() &&
            !std::ranges::equal(examples_.target(slot).values,
@@ -122,41 +123,71 @@ class Search {
     std::ranges::sort_heap(best_, comes_before);
   }
 
-  // Adds up the shares of some members of a cell, from that cell on. One that an earlier cell holds
-  // too has been offered, or has missed the bar with a larger sum. The loops keep and drop rows
+  // Some members of a cell, with the sums of their shares so far. The loops keep and drop rows
   // without a branch, which would be mispredicted.
-  void weigh(std::span<const Slot> members, std::size_t first, bool is_against) {
+  struct Batch {
     std::array<Slot, kBatch> slots;
     std::array<double, kBatch> shares;
+    std::size_t count;
+  };
+
+  template <class Opposes>
+  void pick(std::span<const Slot> members, bool is_against, const Opposes& opposes,
+            Batch& batch) const {
+    const std::uint8_t* is_offered = is_offered_.data();
     std::size_t count = 0;
     for (const Slot slot : members) {
-      slots[count] = slot;
-      count += opposes(slot) == is_against ? 1U - is_offered_[slot] : 0;
+      batch.slots[count] = slot;
+      count += std::size_t{opposes(slot) == is_against} & (is_offered[slot] ^ 1U);
+    }
+    std::fill_n(batch.shares.begin(), count, 0);
+    batch.count = count;
+  }
+
+  // Keeps the rows whose sums then reach what is `needed`.
+  template <bool Fades>
+  static void add_shares(const Cell cell, double needed, Batch& batch) {
+    const Node* nodes = cell.tree->cells().data();
+    const std::array<double, 2> gains{0, cell.share};
+    std::size_t kept = 0;
+    for (std::size_t i = 0, count = batch.count; i < count; ++i) {
+      const Slot slot = batch.slots[i];
+      double gain = gains[nodes[slot] == cell.node ? 1 : 0];
+      if (Fades && gain > 0) gain *= faded(cell, slot);
+      const double share = batch.shares[i] + gain;
+      batch.slots[kept] = slot;
+      batch.shares[kept] = share;
+      kept += share >= needed ? 1 : 0;
+    }
+    batch.count = kept;
+  }
+
+  // Adds up the shares of some members of a cell, from that cell on. One that an earlier cell holds
+  // too has been offered, or has missed the bar with a larger sum.
+  void weigh(std::span<const Slot> members, std::size_t first, bool is_against) {
+    Batch batch;
+    if (ballots_.labels.empty()) {
+      pick(members, is_against, [&](Slot slot) { return values_differ(slot); }, batch);
+    } else {
+      const auto differs = [labels = examples_.labels(), answer = ballots_.labels[row_]](
+                               Slot slot) { return labels[slot] != answer; };
+      pick(members, is_against, differs, batch);
     }
     work_ += members.size();
-    std::fill_n(shares.begin(), count, 0);
-    for (std::size_t c = first; c < cells_.size() && count > 0; ++c) {
-      const Cell& cell = cells_[c];
-      const Node* nodes = cell.tree->cells().data();
-      const bool fades = cell.tree->rule().fade != 1;
-      const double needed = bar() - (c + 1 < cells_.size() ? cells_[c + 1].rest : 0);
-      const std::array<double, 2> gains{0, cell.share};
-      std::size_t kept = 0;
-      for (std::size_t i = 0; i < count; ++i) {
-        const Slot slot = slots[i];
-        double gain = gains[nodes[slot] == cell.node ? 1 : 0];
-        if (fades && gain > 0) gain *= faded(cell, slot);
-        const double share = shares[i] + gain;
-        slots[kept] = slot;
-        shares[kept] = share;
-        kept += share >= needed ? 1 : 0;
-      }
-      work_ += std::exchange(count, kept);
+    const double least = bar();
+    for (std::size_t c = first; c < cells_.size() && batch.count > 0; ++c) {
+      const double needed = least - (c + 1 < cells_.size() ? cells_[c + 1].rest : 0);
+      work_ += batch.count;
+      cells_[c].tree->rule().fade != 1 ? add_shares<true>(cells_[c], needed, batch)
+                                       : add_shares<false>(cells_[c], needed, batch);
     }
-    for (std::size_t i = 0; i < count; ++i) {
-      is_offered_[slots[i]] = 1;
-      offered_.push_back(slots[i]);
-      offer(slots[i], shares[i] * examples_.weights()[slots[i]], is_against);
+    for (const Slot slot : std::span(batch.slots).first(batch.count))
+      prefetch(examples_.in_view(0)[slot]);
+    for (std::size_t i = 0; i < batch.count; ++i) {
+      const Slot slot = batch.slots[i];
+      is_offered_[slot] = 1;
+      offered_.push_back(slot);
+      offer(slot, batch.shares[i] * examples_.weights()[slot], is_against);
     }
   }
 
@@ -209,9 +240,16 @@ std::vector<std::vector<Voter>> list_voters(const Forest& forest, const Ballots&
       std::clamp<std::size_t>(rows / kRowsPerThread, 1, static_cast<std::size_t>(job.threads()));
   std::vector<Search> searches(workers, Search(forest, ballots, most));
   std::vector<std::vector<Voter>> lists(rows);
+  // Rows that share a cell look at much the same examples, which then stay in the cache.
+  std::vector<std::size_t> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&, trees = forest.trees().size()](std::size_t row) {
+    return std::pair(ballots.nodes[row * trees], ballots.nodes[(row + 1) * trees - 1]);
+  });
   parallel_for(
       job, rows,
-      [&](std::size_t row, int worker) {
+      [&](std::size_t i, int worker) {
+        const std::size_t row = order[i];
         lists[row] = searches[static_cast<std::size_t>(worker)].run(row);
       },
       static_cast<int>(workers));

@@ -33,6 +33,8 @@ template <class T>
 bool copy_numbers(const Array cells, std::size_t begin, std::size_t end, double* out,
                   std::size_t stride) {
   for (std::size_t i = begin; i < end; ++i, out += stride) {
+    // The processor does not follow as many columns at once as a table has.
+    if (i % 8 == 0 && i + kBlock < cells.size) prefetch_far(cells.at(i + kBlock));
     const T number = load<T>(cells.at(i));
     if constexpr (std::is_floating_point_v<T>) {
       if (std::isinf(number)) return false;
