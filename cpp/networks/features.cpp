@@ -48,6 +48,10 @@ double phase(double sine, double cosine, double steps) {
   return step < 0 ? step + steps : step;
 }
 
+// A key's two parts. The second may be negative.
+double row_of(double key) { return std::floor(key * 0x1p-26 + 0.5); }
+double column_of(double key) { return key - row_of(key) * 0x1p26; }
+
 }  // namespace
 
 Features::Features(FeatureArrays arrays, std::size_t table_rows) : arrays_(std::move(arrays)) {
@@ -186,14 +190,43 @@ std::size_t Features::slot_from(std::size_t slot, std::size_t pair, double key) 
   return slot;
 }
 
+// It is no larger than the keys' share of the hash table.
+Features::KeyGrid Features::grid_of(std::span<const double> keys, std::uint32_t first_place) {
+  const auto is_whole = [](double key) { return std::abs(key) < 0x1p50 && key == std::floor(key); };
+  if (keys.empty() || !std::ranges::all_of(keys, is_whole)) return {};
+  const auto [left, right] = std::ranges::minmax(keys, {}, column_of);
+  KeyGrid grid{row_of(keys.front()),
+               column_of(left),
+               row_of(keys.back()) - row_of(keys.front()) + 1,
+               column_of(right) - column_of(left) + 1,
+               {}};
+  if (grid.rows * grid.columns > std::min(16 * static_cast<double>(keys.size()), 1e9)) return {};
+  grid.levels.resize(static_cast<std::size_t>(grid.rows * grid.columns) + 1);
+  for (const double key : keys) {
+    const double place =
+        (row_of(key) - grid.first_row) * grid.columns + column_of(key) - grid.first_column;
+    grid.levels[static_cast<std::size_t>(place)] = ++first_place;
+  }
+  return grid;
+}
+
 void Features::lay_out_keys() {
-  key_slots_.resize(std::bit_ceil(3 * arrays_.keys.size() + 1));
-  for (std::uint32_t pair = 0, place = 0; pair < arrays_.units.size() / 2; ++pair) {
-    for (; place < at(arrays_.keyed, kKeyFields * pair + 2); ++place) {
-      const double key = arrays_.keys[place];
+  const std::span<const double> keys = arrays_.keys;
+  const auto end_of = [&](std::size_t pair) { return at(arrays_.keyed, kKeyFields * pair + 2); };
+  std::size_t hashed = 0;
+  for (std::size_t pair = 0, begin = 0; pair < arrays_.units.size() / 2; begin = end_of(pair++)) {
+    const auto own = keys.subspan(begin, end_of(pair) - begin);
+    key_grids_.push_back(grid_of(own, static_cast<std::uint32_t>(begin)));
+    hashed += key_grids_.back().levels.empty() ? own.size() : 0;
+    for (const std::size_t k : {0, 1}) is_needed_[at(arrays_.keyed, kKeyFields * pair + k)] = 1;
+  }
+  key_slots_.resize(std::bit_ceil(3 * hashed + 1));
+  for (std::uint32_t pair = 0, place = 0; pair < key_grids_.size(); ++pair) {
+    for (; place < end_of(pair); ++place) {
+      if (!key_grids_[pair].levels.empty()) continue;
+      const double key = keys[place];
       key_slots_[slot_from(first_slot(pair, key), pair, key)] = {key, pair, place + 1};
     }
-    for (const std::size_t k : {0, 1}) is_needed_[at(arrays_.keyed, kKeyFields * pair + k)] = 1;
   }
 }
 
@@ -204,18 +237,33 @@ void Features::find_levels(std::size_t pair, const double* values, Count count,
   const double* second = values + at(arrays_.keyed, kKeyFields * pair + 1) * count;
   const double first_unit = arrays_.units[2 * pair], second_unit = arrays_.units[2 * pair + 1];
   double keys[kMostRows];
-  std::size_t slots[kMostRows];
   for (std::size_t i = 0; i < count; ++i) {
     keys[i] = std::floor(first[i] / first_unit) * 0x1p26 + std::floor(second[i] / second_unit);
   }
-  for (std::size_t i = 0; i < count; ++i) {
-    slots[i] = first_slot(pair, keys[i]);
-    prefetch(&key_slots_[slots[i]]);
+  if (const KeyGrid& grid = key_grids_[pair]; !grid.levels.empty()) {
+    const double rows = grid.rows, columns = grid.columns;
+    const double first_row = grid.first_row, first_column = grid.first_column;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double row = row_of(keys[i]) - first_row, column = column_of(keys[i]) - first_column;
+      const unsigned is_within = unsigned{row >= 0} & unsigned{row < rows} & unsigned{column >= 0} &
+                                 unsigned{column < columns};
+      levels[i] =
+          static_cast<std::int32_t>(is_within != 0 ? row * columns + column : rows * columns);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      levels[i] = static_cast<std::int32_t>(grid.levels[static_cast<std::size_t>(levels[i])]);
+    }
+  } else {
+    std::size_t slots[kMostRows];
+    for (std::size_t i = 0; i < count; ++i) {
+      slots[i] = first_slot(pair, keys[i]);
+      prefetch(&key_slots_[slots[i]]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      levels[i] = static_cast<std::int32_t>(key_slots_[slot_from(slots[i], pair, keys[i])].level);
+    }
   }
   const auto before = static_cast<std::int32_t>(arrays_.marks.size());
-  for (std::size_t i = 0; i < count; ++i) {
-    levels[i] = static_cast<std::int32_t>(key_slots_[slot_from(slots[i], pair, keys[i])].level);
-  }
   for (std::size_t i = 0; i < count; ++i) levels[i] = levels[i] == 0 ? -1 : before + levels[i] - 1;
 }
 

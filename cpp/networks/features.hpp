@@ -159,6 +159,12 @@ class Features {
     std::uint32_t level;  // 1 more than its place among the keys, or 0 for an empty slot
   };
 
+  // The levels of a pair whose keys fill enough of a rectangle, as in KeySlot, and then a 0.
+  struct KeyGrid {
+    double first_row, first_column, rows, columns;
+    std::vector<std::uint32_t> levels;
+  };
+
   template <class Count>
   void read_rows(const Inputs& inputs, std::size_t begin, Count count, const float* scores,
                  double* values) const;
@@ -166,6 +172,7 @@ class Features {
   void find_levels(std::size_t pair, const double* values, Count count, std::int32_t* levels) const;
   std::size_t first_slot(std::size_t pair, double key) const;
   std::size_t slot_from(std::size_t slot, std::size_t pair, double key) const;
+  static KeyGrid grid_of(std::span<const double> keys, std::uint32_t first_place);
   void lay_out_keys();
   void check_lookups(std::size_t table_rows) const;
   void lay_out_curves(std::size_t table_rows);
@@ -173,7 +180,8 @@ class Features {
   FeatureArrays arrays_;
   std::size_t number_columns_ = 0, code_columns_ = 0, statistics_ = 0, scores_ = 0;
   std::size_t first_statistic_ = 0, first_score_ = 0;
-  std::vector<KeySlot> key_slots_;  // a hash table
+  std::vector<KeyGrid> key_grids_;  // by pair
+  std::vector<KeySlot> key_slots_;  // a hash table, for the pairs whose grid has no levels
   std::vector<Curve> curves_;
   std::vector<std::uint8_t> is_needed_;  // by value: whether a curve or a key takes it
   std::vector<double> gaps_;             // from each knot to the next

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <stdexcept>
 
 #include "kernels/widest.hpp"
@@ -48,17 +49,13 @@ Projection::Projection(const Weights& weights)
       matrix_(&kernels::active().matrix),
       dense_(weights.dense, width()) {
   const std::size_t numbers = weights.sources.size();
-  knots_.resize(kKnots * padded(numbers));
   for (std::size_t j = 0; j < numbers; ++j) {
     require(weights.sources[j] >= 0 && weights.spreads[j] > 0, "a number has no column or spread");
     least_columns_ = std::max(least_columns_, static_cast<std::size_t>(weights.sources[j]) + 1);
     are_in_order_ &= static_cast<std::size_t>(weights.sources[j]) == j;
-    gains_.push_back(1 / weights.spreads[j]);
-    for (std::size_t k = 0; k < kKnots; ++k) {
-      knots_[k * padded(numbers) + j] = weights.knots[j * kKnots + k];
-    }
   }
   lay_out_numbers();
+  lay_out_period();
   is_narrow_ = width() == kNarrow && weights.dense.empty() && weights.sparse.empty();
 }
 
@@ -66,7 +63,7 @@ void Projection::lay_out_numbers() {
   const std::size_t size = width();
   lines_.resize(weights_.sources.size() * kLines * 2 * size);
   require(lines_.size() < std::size_t{1} << 30U, "the views have too many weights");
-  intercept_bits_.resize(padded(weights_.sources.size()));
+  intercept_bits_.resize(weights_.sources.size());
   float* out = lines_.data();
   for (std::size_t j = 0; j < weights_.sources.size(); ++j) {
     for (std::size_t line = j * kSegments; line < (j + 1) * kSegments; ++line) {
@@ -77,6 +74,24 @@ void Projection::lay_out_numbers() {
       intercept_bits_[j] |= std::uint32_t{has_intercept} << (line % kSegments);
     }
     out = std::ranges::copy(weights_.missing.subspan(j * size, size), out).out + size;
+  }
+}
+
+// Padding would waste much of a short row's vectors, and a long row's period would crowd the cache.
+void Projection::lay_out_period() {
+  const std::size_t numbers = weights_.sources.size();
+  stride_ = numbers < 2 * kLanes ? numbers : padded(numbers);
+  period_ = std::lcm(stride_, kLanes);
+  knots_.resize(kKnots * period_);
+  intercept_bits_.resize(period_);
+  for (std::size_t i = 0; i < period_; ++i) {
+    const std::size_t j = std::min(i % stride_, numbers - 1);
+    centers_.push_back(weights_.centers[j]);
+    gains_.push_back(1 / weights_.spreads[j]);
+    first_places_.push_back(static_cast<std::uint32_t>(j * kLines * 2 * width()));
+    intercept_bits_[i] = intercept_bits_[j];
+    for (std::size_t k = 0; k < kKnots; ++k)
+      knots_[k * period_ + i] = weights_.knots[j * kKnots + k];
   }
 }
 
@@ -93,38 +108,47 @@ void Projection::check(const Inputs& inputs) const {
 template <class Number>
 void Projection::bend_numbers(const Number* cells, std::size_t columns, std::size_t count,
                               Scratch& scratch) const {
-  const std::size_t numbers = weights_.sources.size(), lanes = padded(numbers);
+  const std::size_t numbers = weights_.sources.size(), stride = stride_, period = period_;
+  const std::size_t total = padded(count * stride);
   const std::int32_t* sources = weights_.sources.data();
-  const double *centers = weights_.centers.data(), *gains = gains_.data();
+  const double *centers = centers_.data(), *gains = gains_.data();
   float* __restrict t = scratch.bent.data();
   std::uint32_t* __restrict places = scratch.places.data();
-  std::fill_n(t, count * lanes, 0.0F);
-  const auto standardize = [&](const auto& source_of) {
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t j = 0; j < numbers; ++j) {
-        const double x = cells[i * columns + source_of(j)];
-        t[i * lanes + j] = static_cast<float>((x - centers[j]) * gains[j]);
-      }
+  std::fill_n(t, total, 0.0F);
+  const auto standardize = [&](const Number* from, std::size_t size, float* to,
+                               const auto& source_of) {
+    for (std::size_t j = 0; j < size; ++j) {
+      to[j] = static_cast<float>((from[source_of(j)] - centers[j]) * gains[j]);
     }
   };
-  are_in_order_ ? standardize([](std::size_t j) { return j; })
-                : standardize([&](std::size_t j) { return static_cast<std::size_t>(sources[j]); });
-  for (std::size_t k = 0; k < count * lanes; ++k) {
+  const auto same = [](std::size_t j) { return j; };
+  if (are_in_order_ && columns == stride) {
+    for (std::size_t first = 0; first < count * stride; first += period) {
+      standardize(cells + first, std::min(period, count * stride - first), t + first, same);
+    }
+  } else {
+    const auto listed = [&](std::size_t j) { return static_cast<std::size_t>(sources[j]); };
+    for (std::size_t i = 0; i < count; ++i) {
+      are_in_order_ ? standardize(cells + i * columns, numbers, t + i * stride, same)
+                    : standardize(cells + i * columns, numbers, t + i * stride, listed);
+    }
+  }
+  for (std::size_t k = 0; k < total; ++k) {
     const float x = t[k], bent = asinh(std::max(std::min(x, 1e18F), -1e18F));
     t[k] = std::isnan(x) ? x : bent;
   }
   const float* knots = knots_.data();
-  const std::uint32_t* intercept_bits = intercept_bits_.data();
+  const std::uint32_t *intercept_bits = intercept_bits_.data(),
+                      *first_places = first_places_.data();
   const auto line_size = static_cast<std::uint32_t>(2 * width());
-  for (std::size_t first = 0; first < count * lanes; first += lanes) {
-    for (std::size_t j = 0; j < lanes; ++j) {
+  for (std::size_t first = 0; first < total; first += period) {
+    for (std::size_t j = 0, size = std::min(period, total - first); j < size; ++j) {
       const float x = t[first + j];
       std::uint32_t segment = 0;
-      for (std::size_t k = 0; k < kKnots; ++k) segment += knots[k * lanes + j] <= x;
+      for (std::size_t k = 0; k < kKnots; ++k) segment += knots[k * period + j] <= x;
       segment = std::isnan(x) ? std::uint32_t{kSegments} : segment;
       const std::uint32_t terms = x != 0 ? 1 + (intercept_bits[j] >> segment & 1U) : 0;
-      places[first + j] =
-          (static_cast<std::uint32_t>(j) * std::uint32_t{kLines} + segment) * line_size + terms;
+      places[first + j] = first_places[j] + segment * line_size + terms;
       t[first + j] = std::isnan(x) ? 1 : x;
     }
   }
@@ -135,14 +159,14 @@ void Projection::bend_numbers(const Number* cells, std::size_t columns, std::siz
 template <std::size_t Width>
 void Projection::add_narrow(const Inputs& inputs, std::size_t begin, std::size_t count,
                             Scratch& scratch) const {
-  const std::size_t numbers = weights_.sources.size(), lanes = padded(numbers);
+  const std::size_t numbers = weights_.sources.size(), stride = stride_;
   const std::size_t columns = inputs.code_columns;
   const std::span<const float> categories = weights_.categories;
   const float *lines = lines_.data(), *bias = weights_.bias.data();
   static constexpr std::array<float, Width> kZeros{};
   for (std::size_t i = 0; i < count; ++i) {
-    const float* t = scratch.bent.data() + i * lanes;
-    const std::uint32_t* places = scratch.places.data() + i * lanes;
+    const float* t = scratch.bent.data() + i * stride;
+    const std::uint32_t* places = scratch.places.data() + i * stride;
     float sums[Width];
     std::copy_n(bias, Width, sums);
     for (std::size_t j = 0; j < numbers; ++j) {
@@ -162,9 +186,9 @@ void Projection::add_narrow(const Inputs& inputs, std::size_t begin, std::size_t
 // factors. Returns how many.
 std::size_t Projection::list_numbers(std::size_t place, Strip strip, Scratch& scratch) const {
   const std::size_t numbers = weights_.sources.size(), size = width();
-  const float *t = scratch.bent.data() + place * padded(numbers),
+  const float *t = scratch.bent.data() + place * stride_,
               *lines = lines_.data() + (numbers > 0 ? strip.first : 0);
-  const std::uint32_t* places = scratch.places.data() + place * padded(numbers);
+  const std::uint32_t* places = scratch.places.data() + place * stride_;
   const float** terms = scratch.terms.data();
   float* factors = scratch.factors.data();
   std::size_t count = 0;
@@ -213,12 +237,12 @@ void Projection::add_others(const Inputs& inputs, std::size_t begin, std::size_t
 
 void Projection::apply(const Inputs& inputs, std::size_t begin, std::size_t count, Strip strip,
                        std::int8_t* out, Scratch& scratch) const {
-  const std::size_t size = strip.size, lanes = padded(weights_.sources.size());
+  const std::size_t size = strip.size;
   const bool is_narrow = is_narrow_ && size == kNarrow;
   const std::size_t most = std::min(count, kRowsAtOnce);
   scratch.sums.resize(most * size);
-  scratch.bent.resize(most * lanes);
-  scratch.places.resize(most * lanes);
+  scratch.bent.resize(padded(most * stride_));
+  scratch.places.resize(padded(most * stride_));
   kernels::with_widest_vectors([&](auto) {
     const auto& [floats, doubles, columns] = inputs.numbers;
     for (std::size_t first = begin; first < begin + count; first += kRowsAtOnce) {

@@ -57,6 +57,7 @@ class Projection {
 
  private:
   void lay_out_numbers();
+  void lay_out_period();
   template <class Number>
   void bend_numbers(const Number* cells, std::size_t columns, std::size_t count,
                     Scratch& scratch) const;
@@ -70,13 +71,17 @@ class Projection {
   Weights weights_;
   const kernels::MatrixKernels* matrix_;
   DenseProduct dense_;
-  std::vector<double> gains_;
-  AlignedVector<float> knots_;  // transposed and padded
+  // The numbers of a block lie `stride_` to a row. These have an entry for each number of as many
+  // rows as fill whole vectors, which makes `period_`.
+  std::size_t stride_ = 0, period_ = 0;
+  AlignedVector<double> centers_, gains_;
+  AlignedVector<float> knots_;                   // all the first ones, then the second, and so on
+  AlignedVector<std::uint32_t> first_places_;    // in `lines_`
+  AlignedVector<std::uint32_t> intercept_bits_;  // which segments have one
   // For each segment of each number, and then for its missing value: a slope and an intercept.
   AlignedVector<float> lines_;
-  std::vector<std::uint32_t> intercept_bits_;  // by number: which segments have one
-  bool are_in_order_ = true;                   // whether each number's column is its own place
-  bool is_narrow_ = false;                     // whether `add_narrow` takes the rows
+  bool are_in_order_ = true;  // whether each number's column is its own place
+  bool is_narrow_ = false;    // whether `add_narrow` takes the rows
   std::size_t least_columns_ = 0;
 };
 

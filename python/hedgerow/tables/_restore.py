@@ -15,6 +15,7 @@ from hedgerow.tables._cells import is_missing, label_of
 from hedgerow.tables._schema import DURATION, EMPTY, STRING, TIME, VECTOR, Column, time_zone
 from hedgerow.tables._table import Table
 from hedgerow.tables.reading.numbers import write_number
+from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import TRUTHS
 
 _ALL_SHOWN = 256
@@ -93,7 +94,9 @@ def _series(column: Column, cells: Any, count: int) -> Any:
         return pd.Series(np.fromiter(vectors, object, count))
     if column.kind == STRING:
         if not column.categorical:
-            return _values(cells.objects(), column.dtype)
+            rows, used = pd.factorize(cells.codes)  # Each string is cast once.
+            distinct = _values(Strings(used, cells.values).objects(), column.dtype)
+            return distinct.take(rows).reset_index(drop=True)
         levels = list(dict.fromkeys([*column.levels, *cells.values]))
         places = {level: i for i, level in enumerate(levels)}
         categories = _values(np.array(levels, object), column.dtype)
@@ -140,9 +143,9 @@ def _cast(series: Any, dtype: str) -> Any:
         return series
     failures = ArithmeticError, ImportError, NotImplementedError, TypeError, ValueError
     with suppress(*failures), np.errstate(all="ignore"):
-        cast, present = series.astype(dtype), series.notna()
-        back = cast[present].astype(series.dtype)
-        return cast if cast.notna().equals(present) and back.equals(series[present]) else series
+        cast = series.astype(dtype)
+        is_same = cast.dropna().astype(series.dtype).equals(series.dropna())  # The index counts.
+        return cast if is_same else series
     return series
 
 
