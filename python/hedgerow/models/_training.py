@@ -52,8 +52,7 @@ class _Effort(NamedTuple):
 
 # The vote's share of the blend below which half the trees do, and above which it gets all effort.
 _SHARES_FOR_CLASSES, _SHARES_FOR_NUMBERS = (0.3, 0.35), (0.25, 0.37)
-# Their views cost little, and their final networks are too sure to deserve more weight.
-_FEW_ROWS = 1000
+_FEW_ROWS = 1000  # Their views cost little, so they get all effort.
 _COARSE = 0.2  # Cells that admit fewer nodes hold so many rows that a few trees agree already.
 # Where the choice costs no more than this, cells are fine for copies, which they recall, and coarse
 # for classes beside networks, since a cell of many rows is a better reason than a lone exception.
@@ -142,7 +141,9 @@ class _Training:
             held = calibration.usual.held._replace(novelties=novelties)
             calibration = replace(calibration, usual=replace(calibration.usual, held=held))
         del trial
-        views.finish(self.threads, verbose)
+        # Views that go on keep favoring the words of the rows that they learned first.
+        is_text = self.inputs.sparse is not None and self.effort is _ALONE
+        views.finish(self.threads, verbose, afresh=is_text)
         examples = replace(
             examples := self._project(views),
             points=examples.points[self.originals],
@@ -209,7 +210,8 @@ class _Training:
         if self.objective.places and size.admit < _COARSE and folds.method != "copies":
             return _SLIGHT
         weights = examples.weights[folds.tuning]
-        share = Calibrator.fit(self.objective, link, tuned, weights).blends[0].vote_share
+        blend = Calibrator.fit(self.objective, link, tuned, weights).blends[0]
+        share = link.vote_share(*(blend.far + blend.near) / 2)
         if not is_first:
             return _ALONE if share > 0.5 else _THOROUGH
         low, high = _SHARES_FOR_NUMBERS if self.units.loss else _SHARES_FOR_CLASSES
@@ -253,7 +255,7 @@ class _Training:
 
         def calibrator(held: HeldOut, rows: Ints, **options: Any) -> Calibrator:
             found = Calibrator.fit(self.objective, link, held, weights[rows], **options)
-            if trained and trained.steps and len(weights) > _FEW_ROWS and folds.method != "copies":
+            if trained and trained.steps and folds.method != "copies":
                 return replace(found, blends=tuple(x.for_ensemble() for x in found.blends))
             return found
 

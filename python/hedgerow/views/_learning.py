@@ -1,6 +1,5 @@
 """Learning views by neighborhood components analysis, and scaling them to bytes."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,26 +17,7 @@ _CHECKPOINTS = (0.025, 0.05, 0.1, 0.175, 0.3, 0.5, 0.75, 1.0)  # as shares of th
 _NONE = np.arange(0)
 
 
-class _Recipe(NamedTuple):
-    steps: int
-    batch: int
-    map_rate: float  # divided by the root of the width
-    scale_rate: float
-    map_pull: float  # divided by the rows
-    scale_pull: float
-    noise: float  # on the start, so that the views differ
-    dropout: float
-    first_checkpoint: int
-
-
-# Chosen on validation rows, over all the data sets of each kind at once.
-_FOR_CLASSES = _Recipe(200, 1024, 0.22, 0.05, 10, 3, 0.03, 0.0, 0)
-_FOR_NUMBERS = _Recipe(300, 2048, 0.3, 0.05, 5, 2, 0.05, 0.0, 3)
-_FOR_WIDE_ROWS = _Recipe(300, 2048, 0.24, 0.01, 0, 0, 0.01, 0.15, 3)
-
-
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(NamedTuple):
     """See cpp/views/learner.hpp."""
 
     steps: int
@@ -46,11 +26,18 @@ class Schedule:
     scale_rate: float
     map_pull: float
     scale_pull: float
-    checkpoints: tuple[int, ...] = ()
+    checkpoints: tuple[float, ...] = ()
     dropout: float = 0.0
     queries: int = 256
     patience: int = 2
     references: int = 3000
+
+
+# Each with the noise on its start, so that the views differ. `Views._schedule` fits them to a
+# table's size. They were chosen on validation rows, over all the data sets of each kind at once.
+_FOR_CLASSES = Schedule(200, 1024, 0.22, 0.05, 10, 3, _CHECKPOINTS), 0.03
+_FOR_NUMBERS = Schedule(300, 2048, 0.3, 0.05, 5, 2, _CHECKPOINTS[3:]), 0.05
+_FOR_WIDE_ROWS = Schedule(300, 2048, 0.24, 0.01, 0, 0, _CHECKPOINTS[3:], dropout=0.15), 0.01
 
 
 class Views:
@@ -93,32 +80,31 @@ class Views:
         self._has_signal = bool((targets != targets[0]).any())
         self._rows, self._best_steps = len(features), 0.0
         self._columns = int(np.count_nonzero(is_plain | is_component))
-        self._recipe = _FOR_CLASSES if targets.ndim == 1 else _FOR_NUMBERS
+        recipe, noise = _FOR_CLASSES if targets.ndim == 1 else _FOR_NUMBERS
         if 2 * np.count_nonzero(is_component) > self._columns:
-            self._recipe = _FOR_WIDE_ROWS
-        steps, batch = (round(effort * x) for x in self._recipe[:2])
+            recipe, noise = _FOR_WIDE_ROWS
+        steps, batch = round(effort * recipe.steps), round(effort * recipe.batch)
         # The scales have as far to go in fewer steps.
-        rate = self._recipe.scale_rate / effort
-        self._recipe = self._recipe._replace(steps=steps, batch=batch, scale_rate=rate)
+        rate = recipe.scale_rate / effort
+        self._recipe = recipe._replace(steps=steps, batch=batch, scale_rate=rate)
         start = _start(self._sample, is_plain, is_component, most_width)
-        self.maps: list[Array] = [
-            start + self._recipe.noise * rng.standard_normal(start.shape) for _ in range(count)
-        ]
+        self._starts = [start + noise * rng.standard_normal(start.shape) for _ in range(count)]
+        self.maps: list[Array] = list(self._starts)
 
     def learn(self, training: Array, held_out: Array, threads: int, verbose: bool) -> None:
         """Learn from the training rows, and stop where the held-out ones do best."""
         schedule = self._schedule(self._rows)
         self._run(slice(None), schedule, training, held_out[:_MOST_HELD_OUT], threads, verbose)
 
-    def finish(self, threads: int, verbose: bool) -> None:
-        """Go on gently with all the rows, so that the held-out ones count too."""
-        first = self._schedule(self._rows)
-        schedule = replace(
-            first,
-            steps=max(1, round(0.4 * self._best_steps)),
-            map_rate=0.35 * first.map_rate,
-            scale_rate=0.35 * first.scale_rate,
+    def finish(self, threads: int, verbose: bool, *, afresh: bool) -> None:
+        """Learn all rows, so that the held-out ones count too: afresh, or by going on gently."""
+        first, (share, pace) = self._schedule(self._rows), (1.0, 1.0) if afresh else (0.4, 0.35)
+        schedule = first._replace(
+            steps=max(1, round(share * self._best_steps)),
+            map_rate=pace * first.map_rate,
+            scale_rate=pace * first.scale_rate,
         )
+        self.maps = list(self._starts) if afresh else self.maps
         self._run(slice(None), schedule, np.arange(self._rows), _NONE, threads, verbose)
 
     def learn_quickly(self, trainings: list[Array], most_batch: int) -> None:
@@ -126,8 +112,7 @@ class Views:
         for view, rows in enumerate(trainings):
             full = self._schedule(max(len(rows), 1))
             batch = min(full.batch, most_batch, 128 + len(rows) // 12)
-            schedule = replace(
-                full,
+            schedule = full._replace(
                 steps=min(full.steps, 20 + len(rows) // 28),
                 batch=batch,
                 queries=max(batch // 8, 32),
@@ -156,7 +141,7 @@ class Views:
         # A few rows have taught all that they can after a few steps.
         steps = min(recipe.steps, 20 + rows)
         batch = min(recipe.batch, max(2, rows // 2))
-        marks = (max(1, round(steps * share)) for share in _CHECKPOINTS[recipe.first_checkpoint :])
+        marks = (max(1, round(steps * share)) for share in recipe.checkpoints)
         return Schedule(
             steps,
             batch,
