@@ -56,7 +56,7 @@ def read(content, *names, **options):
     path = save("table", content)
     with reader.open_table(Options(table=str(path), **options), Expected(names)) as table:
         rows = table.whole()
-        columns = (rows.cells(n).texts() for n in range(len(table.names)))
+        columns = (rows.cells(n).objects() for n in range(len(table.names)))
         return [table.names, *map(list, zip(*columns, strict=True))]
 
 

@@ -122,7 +122,7 @@ def test_free_text_makes_short_blocks(monkeypatch):
     monkeypatch.setattr(layout, "BLOCK_BYTES", 1 << 20)
     save("t", [["a", "text"], *([n, "word " * (1 if n < 500 else 999)] for n in range(560))])
     with reader.open_table(Options(table="t"), layout.Expected(["a"])) as table:
-        blocks = [rows.cells(1).texts() for rows in table.blocks("", layout.Needs(prose=[1]))]
+        blocks = [rows.cells(1).objects() for rows in table.blocks("", layout.Needs(prose=[1]))]
     assert sum(map(len, blocks)) == 560
     assert max(len("".join(texts)) for texts in blocks) < 40_000
 

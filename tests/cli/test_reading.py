@@ -158,7 +158,7 @@ def test_options_overrule_detection():
     content = text(rows, delimiter=":").encode("cp1251")
     assert read(content, encoding="cp1251", separator=":") == rows
     for options, cause in [
-        ({"encoding": "klingon"}, "not a known encoding"),
+        ({"encoding": "klingon"}, "--encoding: unknown encoding: klingon"),
         ({"separator": "::"}, "one character"),
         ({"sheet": "x"}, "xlsx"),
     ]:

@@ -2,9 +2,10 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from typing import Any
 
 # Control characters, direction overrides and lone surrogates: a terminal would act on them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,6 +26,7 @@ _ADVICE = {
     "Convert the column to numbers first": "Name the decimal mark with --decimal point or comma",
     "Convert the column to dates first": "Say which with --dates day-first or month-first",
     r"(is in '[A-Za-z]+', but the numbers [^.]*)$": r"\1. If they are codes, fit with --category",
+    "is_unknown needs a limit: .*": "--unknown needs a model that was calibrated on held-out rows",
     r"\bmonotonic_cst\b": "--increasing or --decreasing",
     r"with partial_fit\b": "with update",
     r"\b(clamp|default|text)_(negative|length|model)=(?:True)?": r"--\1-\2 ",
@@ -79,6 +81,17 @@ def refusing(subject: str = "") -> Iterator[None]:
         raise BadInput(text if subject in text else f"{subject}: {text}") from error
 
 
+@contextmanager
+def refusing_on(kinds: Any, start: str, end: str = "") -> Iterator[None]:
+    """Turn these kinds of error into a refusal, with their cause between `start` and `end`."""
+    try:
+        yield
+    except (BadInput, MemoryError):
+        raise
+    except kinds as error:
+        raise BadInput(f"{start}{getattr(error, 'strerror', None) or error}{end}") from error
+
+
 def installed(package: str) -> bool:
     return find_spec(package) is not None
 
@@ -97,23 +110,6 @@ def interactive() -> bool:
 
 def goes_to_screen(path: str | None) -> bool:
     return path is None and sys.stdout.isatty()
-
-
-@contextmanager
-def progress(title: str, enabled: bool = True) -> Iterator[Callable[[int, float | None], None]]:
-    """Yield a function of the rows done and the share done, which is None for a pipe."""
-    if not (enabled and interactive()):
-        yield lambda rows, share: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(desc=printable(title), unit=" rows", unit_scale=True, leave=False) as bar:
-
-        def report(rows: int, share: float | None) -> None:
-            bar.total = rows / share if share else None
-            bar.update(rows - bar.n)
-
-        yield report
 
 
 def show(text: str, bold: bool = False) -> None:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from hedgerow._atomic import replacing
-from hedgerow.cli._console import BadInput, quoted, require
+from hedgerow.cli._console import BadInput, quoted, refusing_on, require
 
 
 def check_destination(path: str | None, *inputs: str | None, option: str = "-o") -> None:
     if path is None or path == "-":
         return
-    try:
+    with refusing_on(OSError, f"cannot write {path}: "):
         target = Path(path)
         if target.is_dir() or path.endswith(("/", os.sep)):
             raise BadInput(f"{option} must name a file, and {path or '.'} is a folder")
@@ -27,8 +27,6 @@ def check_destination(path: str | None, *inputs: str | None, option: str = "-o")
                 target.exists() and Path(other).exists() and target.samefile(other)
             ):
                 raise BadInput(f"{option} {path} would overwrite {other}; choose another name")
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror}") from error
 
 
 def check_model_destination(path: str, table: str) -> None:

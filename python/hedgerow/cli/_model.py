@@ -15,7 +15,7 @@ import numpy as np
 
 from hedgerow._types import Array
 from hedgerow._wording import counted
-from hedgerow.cli._console import BadInput, listed, refusing, say
+from hedgerow.cli._console import BadInput, listed, refusing, refusing_on, say
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._options import CLASSES, NUMBERS, Options
 from hedgerow.cli._tables.layout import BLOCK_BYTES, Expected, Needs
@@ -33,11 +33,8 @@ class Model(Front):
     id_place: int | None
 
     def __init__(self, path: str, *, needs_rows: bool = True) -> None:
-        try:
-            with reading(path), refusing(path):
-                super().__init__((load if needs_rows else load_for_answers)(path))
-        except ImportError as error:
-            raise BadInput(f"{path}: {error}") from error
+        with refusing_on(ImportError, f"{path}: "), reading(path), refusing(path):
+            super().__init__((load if needs_rows else load_for_answers)(path))
         if needs_rows and type(self.estimator).__name__ == "ExportedModel":
             raise BadInput(
                 f"{path} is an exported model, which holds no rows and gives only predictions and "
@@ -112,8 +109,7 @@ class Model(Front):
     def typed(self, rows: Rows) -> Any:
         """The rows as the library's table."""
         names = [self.names[j] for j in self.places] if self.names else None
-        with refusing(rows.source.name):
-            table = self.read(Selection(rows, list(self.places.values()), names))
+        table = self.read(Selection(rows, list(self.places.values()), names))
         if self.adapter and not self.notes and np.isnan(table.block).any():
             row, j = np.argwhere(np.isnan(table.block))[0]
             cells = rows.cells(self.places[j])

@@ -129,12 +129,12 @@ def read_ids(cells: Cells, unique: bool = True) -> Array:
         code = int((cells.counts > 1).argmax())
         again = cells.rows.numbers[cells.codes == code][1]
         raise cells.refuse(code, f"is also the id of row {again}; each row needs its own")
-    return cells.texts()
+    return cells.objects()
 
 
 def read_groups(rows: Rows, name: str) -> Array:
     """Each row's group, or None for an empty cell."""
-    texts = rows.cells(rows.source.require(name, "the model's groups")).texts()
+    texts = rows.cells(rows.source.require(name, "the model's groups")).objects()
     return np.where(texts == "", np.array(None), texts)
 
 

@@ -15,17 +15,15 @@ from threadpoolctl import threadpool_limits
 import hedgerow
 from hedgerow._wording import how_to_install
 from hedgerow.cli._commands.demo_table import show_customers
-from hedgerow.cli._console import BadInput, installed, interactive, show, show_table
+from hedgerow.cli._console import installed, interactive, refusing_on, show, show_table
 from hedgerow.cli._destination import check_picture, save_picture
 from hedgerow.cli._options import Options
 
 
 def run(options: Options) -> None:
     if (folder := options.pictures) is not None:
-        try:
+        with refusing_on(OSError, f"cannot make the folder {folder}: "):
             Path(folder).mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
-            raise BadInput(f"cannot make the folder {folder}: {error.strerror}") from error
         check_picture(f"{folder}/forest-tree.png", option="--pictures")
     # On a busy machine, scikit-learn's threads would wait for each other, and flatter us.
     with threadpool_limits(1):

@@ -80,7 +80,7 @@ def run(options: Options) -> None:
 def _find_row(table: Table, number: int, model: Model) -> Rows:
     for rows in table.blocks("Reading"):
         if (count := int(rows.numbers[-1])) >= number:
-            with suppress(BadInput):  # The other rows may tell how its dates and numbers are meant.
+            with suppress(ValueError):  # The other rows may tell how its dates and numbers read.
                 model.typed(rows)
             table.drop_notices_of_cells()
             return rows.take(rows.numbers == number)

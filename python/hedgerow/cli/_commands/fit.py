@@ -40,7 +40,7 @@ def run(options: Options) -> None:
             target, kind = {"name": cells.name, "unit": form.unit, "mark": form.mark}, ""
         else:
             targets.notice_doubtful_labels(cells)
-            y, target = cells.texts(), {"name": cells.name}
+            y, target = cells.objects(), {"name": cells.name}
             kind = f", {targets.describe_classes(sorted(cells.values))}"
         names = targets.read_ids(rows.cells(ids[0])) if ids else rows.numbers - 1
         say(f"{task.capitalize()}{kind}: {why}. --task overrides that.")

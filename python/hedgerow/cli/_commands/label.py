@@ -68,7 +68,7 @@ def _label_rows(options: Options, target: str) -> None:
         ours, filled = _results(model, classes, y, usable, options), int(np.sum(usable & (y < 0)))
     id_place = table.find(options.id) if options.id else None
     # The table as it was, with the target filled in and our columns at the end.
-    theirs = [rows.cells(n).texts() for n in range(len(table.names))]
+    theirs = [rows.cells(n).objects() for n in range(len(table.names))]
     theirs[place] = ours["prediction"]
     columns = beside(["prediction"], zip(table.names, theirs, strict=True))
     copied = set(range(len(columns))) - {place, id_place}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hedgerow._types import Array
-from hedgerow.cli._console import BadInput, goes_to_screen
+from hedgerow.cli._console import goes_to_screen
 from hedgerow.cli._model import Model
 from hedgerow.cli._options import CLASSES, NUMBERS, Options
 from hedgerow.cli._tables.reader import open_table
@@ -65,7 +65,7 @@ def _results(model: Model, rows: Rows, kept: dict[int, str], options: Options) -
         for name, own in ours.items():
             empty = np.nan if own.dtype.kind == "f" else np.array("", object)
             ours[name] = np.where(blank, empty, own)
-    return beside(ours, ((name, rows.cells(n).texts()) for n, name in kept.items())) | ours
+    return beside(ours, ((name, rows.cells(n).objects()) for n, name in kept.items())) | ours
 
 
 def predictions(model: Model, X: Any) -> list[tuple[str, Array]]:
@@ -89,7 +89,7 @@ def _answers(model: Model, X: Any, options: Options) -> Iterator[tuple[str, Arra
         yield f"class {rank}", model.class_names[places]
         yield f"probability {rank}", proba[each, places]
     if options.unknown:
-        yield "unknown", _unknown(estimator, X)
+        yield "unknown", estimator.is_unknown(X)
     if options.max_error:
         yield "confident", estimator.is_confident(X, options.max_error)
     if options.coverage and model.task == NUMBERS:
@@ -117,15 +117,6 @@ def _ranked(values: Array, count: int) -> Iterator[tuple[int, Array]]:
 def contributions(why: Any) -> Any:
     """An array of each row's. Of several outputs, the first counts."""
     return why.contributions.to_numpy()[:: len(why.base) // len(why.answers)]
-
-
-def _unknown(estimator: Any, X: Any) -> Any:
-    from sklearn.exceptions import NotFittedError
-
-    try:
-        return estimator.is_unknown(X)
-    except NotFittedError as error:
-        raise BadInput("--unknown needs a model that was calibrated on held-out rows") from error
 
 
 def _joined(chosen: Array, model: Model) -> Array:

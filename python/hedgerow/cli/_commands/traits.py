@@ -97,7 +97,7 @@ def _read_trait(cells: Cells, name_place: int, names: dict[str, str], options: O
     if not len(rows := cells.rows):
         raise BadInput(f"{table.name}: column {quoted(cells.name)} is empty")
     if cells.column in table.named("category"):
-        values = cells.texts()
+        values = cells.objects()
     elif options.task == NUMBERS if options.task else _is_measured(cells, options):
         values = targets.read_numbers(cells, None, "If it means unknown, name it with --missing")[0]
         rows, values = rows.take(~np.isnan(values)), values[~np.isnan(values)]
@@ -110,7 +110,7 @@ def _read_trait(cells: Cells, name_place: int, names: dict[str, str], options: O
         # Names that the tree lacks are ignored later, so they cannot conflict.
         agrees = known.setdefault(names.get(key, key), value) == value
         if not agrees and (key in names or _INNER_NODE.fullmatch(str(key))):
-            texts = rows.cells(cells.column).texts()
+            texts = rows.cells(cells.column).objects()
             raise BadInput(
                 f"{rows.place(row)}, column {quoted(cells.name)}: {quoted(key)} is "
                 f"{quoted(texts[row])} here, but {quoted(texts[keys == key][0])} further up. "
@@ -182,4 +182,4 @@ def read_rates(path: str, traits: Traits) -> pd.DataFrame:
     with open_table(Options(table=path), Expected(sorted(classes))) as table:
         rows, header = table.whole(), table.names[1:]
         columns = [targets.read_numbers(rows.cells(n + 1), None)[0] for n in range(len(header))]
-        return pd.DataFrame(np.transpose(columns), rows.cells(0).texts().tolist(), header)
+        return pd.DataFrame(np.transpose(columns), rows.cells(0).objects().tolist(), header)

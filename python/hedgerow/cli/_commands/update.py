@@ -80,7 +80,7 @@ def _ids(model: Model, rows: Rows, first: int) -> Array:
     if model.id or model.estimator.example_ids_.dtype.kind not in "iu":
         return targets.read_ids(cells, unique=False)  # A row may come again, with another label.
     # Rows that were added to the file from `suspects` have no number, and are new.
-    is_given = (cells.texts() != "") | (cells.name != STORED_ROW)
+    is_given = (cells.objects() != "") | (cells.name != STORED_ROW)
     given = rows.take(is_given).cells(cells.column)
     ids[is_given] = _numbers(given, ids.dtype, "ids") - model.first_id
     return ids
@@ -134,7 +134,7 @@ def _labels(cells: Cells, classes: Array) -> Array:
     if dtype.kind in "biuf":
         return _numbers(cells, dtype if dtype.kind in "bf" else np.dtype(np.int64), "classes")
     targets.notice_doubtful_labels(cells, map(str, classes))
-    return cells.texts()
+    return cells.objects()
 
 
 def _numbers(cells: Cells, dtype: np.dtype[np.generic], what: str) -> Array:

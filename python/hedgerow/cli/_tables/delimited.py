@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from hedgerow._decoding import decoded
-from hedgerow.cli._console import BadInput, quoted
+from hedgerow.cli._console import BadInput, quoted, refusing_on
 from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Expected, Grid, Record
@@ -33,9 +33,7 @@ def read_delimited(content: Bytes, source: Source, options: Options, expected: E
         separator = separator or declared[1]
     separator = _SPELLED.get(separator or "", separator) or _guess(lines, expected)
     if len(separator) != 1 or separator in '"\r\n':
-        raise BadInput(
-            f"--separator must be one character, 'tab' or 'space', got {quoted(separator)}"
-        )
+        raise BadInput(f"--separator must be one character, tab or space, got {quoted(separator)}")
     source.separator = text.separator = separator
     if line := _short_header(_sample(lines, separator), lines, separator, expected):
         text.ahead[line - 1] = f'""{separator}{lines[line - 1]}'
@@ -53,7 +51,8 @@ def _pieces(content: Bytes, source: Source, encoding: str | None) -> Iterator[st
     guess = f"{name} is not UTF-8, and was read as Windows-1252; --encoding names another"
     pieces = decoded(io.BufferedReader(content), lambda: source.notice("encoding", guess), encoding)
     newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), io.StringIO()
-    try:
+    advice = ". Save it as UTF-8, or name its encoding with --encoding"
+    with refusing_on(LookupError, "--encoding: "), refusing_on(UnicodeError, f"{name}: ", advice):
         for piece in pieces:
             lines, end, last = newlines.decode(piece.replace("\0", "")).rpartition("\n")
             if end:
@@ -61,12 +60,6 @@ def _pieces(content: Bytes, source: Source, encoding: str | None) -> Iterator[st
                 yield lines
             if rest.write(last) and rest.tell() >= LONGEST_CELL:
                 raise BadInput(f"{name} has a line of over {LONGEST_CELL:,} characters")
-    except LookupError as error:
-        raise BadInput(f"--encoding: {quoted(encoding or '')} is not a known encoding") from error
-    except UnicodeError as error:
-        raise BadInput(
-            f"{name}: {error}. Save it as UTF-8, or name its encoding with --encoding"
-        ) from error
     yield rest.getvalue() + "\n" if rest.tell() else ""
 
 

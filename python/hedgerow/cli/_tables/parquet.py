@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
-from hedgerow.cli._console import BadInput, require
+from hedgerow.cli._console import BadInput, refusing_on, require
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Block, Grid
 from hedgerow.cli._tables.rows import Source
@@ -24,15 +24,8 @@ def read_parquet(file: IO[bytes], source: Source) -> Grid:
 
     import_module("pandas.core.arrays.arrow.extension_types")  # periods and intervals
 
-    @contextmanager
-    def reading() -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:
-            raise
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise BadInput(f"{source.name}: the Parquet file is damaged ({error})") from error
-
+    damage = pa.ArrowException, OSError, UnicodeError
+    reading = partial(refusing_on, damage, f"{source.name}: the Parquet file is damaged (", ")")
     source.line_word, file_size, done, unpacked = "", file.seek(0, 2), 0, 0
     with reading():
         # Buffered reads keep a large row group from being loaded whole.

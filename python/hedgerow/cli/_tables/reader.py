@@ -7,8 +7,9 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
+from hedgerow._progress import progress
 from hedgerow._wording import counted
-from hedgerow.cli._console import BadInput, progress, quoted, refusing
+from hedgerow.cli._console import BadInput, interactive, printable, quoted, refusing
 from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
@@ -62,9 +63,8 @@ class Table(Source):
 
     def __init__(self, options: Options, expected: Expected, stack: ExitStack) -> None:
         style = Style({"point": ".", "comma": ","}.get(options.decimal, ""), options.dates or "")
-        super().__init__(
-            "standard input" if options.table == "-" else options.table, style, options
-        )
+        name = "standard input" if options.table == "-" else options.table
+        super().__init__(name, style, options)
         self._grid = _grid(self, options, expected, stack)
         self._records = self._not_blank(self._grid.records)
         if not (head := layout.take(self._records, layout.HEAD_ROWS)):
@@ -84,6 +84,7 @@ class Table(Source):
             start = f"{self.line_word} {head[at][0]}"
             message = f"skipped {counted(at, 'row')} above the table, which starts at {start}"
             self.notice("title", f"{self.name}: {message}")
+        self._waiting = list(self._head)
         self._top = [(head[at][0], self._header), *head[at + 1 :]]
         target = self.find(expected.optional) if expected.optional else None
         if target is not None:
@@ -114,22 +115,16 @@ class Table(Source):
     def _notice(self, kind: str, line: int, message: str) -> None:
         self.notice(kind, f"{self.name}, {self.line_word} {line}: {message}")
 
-    def blocks(self, title: str, needs: Needs = _ALL, show_progress: bool = True) -> Iterator[Rows]:
-        waiting, done, line = list(self._head), 0, 0
+    def blocks(self, title: str, needs: Needs = _ALL, is_shown: bool = True) -> Iterator[Rows]:
+        done, line = 0, 0
         size = max(min(layout.BLOCK_BYTES * 3 // 4 // needs.row_bytes, 8 * BLOCK_ROWS), 1)
-        with progress(f"{title} {self.name}", show_progress) as report:
-            while True:
-                block = None if waiting else self._grid.block(size, self._header, needs)
-                if (
-                    block := block or self._split(waiting, min(size, BLOCK_ROWS), done, line)
-                ) is None:
-                    break
+        with progress(is_shown and interactive(), printable(f"{title} {self.name}"), 0) as report:
+            while block := self._block(size, needs, done, line):
                 if count := len(lines := block[1]):
-                    yield from _within_memory(
-                        Rows(self, block[:1], np.arange(count) + done + 1, lines), needs
-                    )
-                    report(done := done + count, self._grid.share_read())
-                    line = lines[-1]
+                    numbers, done, line = np.arange(count) + done + 1, done + count, lines[-1]
+                    yield from _within_memory(Rows(self, block[:1], numbers, lines), needs)
+                    if report:
+                        report(done, self._grid.share_read())
                 del block  # or two blocks would be in memory at once
         if not done:
             raise BadInput(f"{self.name} has a header but no rows")
@@ -148,10 +143,12 @@ class Table(Source):
             elif (run := run + 1 + len(cells) // 64) > MOST_EMPTY_ROWS:
                 raise BadInput(f"{self.name} has millions of empty rows or cells")
 
-    def _split(self, waiting: list[Record], size: int, done: int, line: int) -> Block | None:
-        """The next rows one by one, without filler or footer, and each as wide as the header."""
-        records = chain((waiting.pop(0) for _ in waiting.copy()), self._records)
-        if not (rows := layout.take(records, size)):
+    def _block(self, size: int, needs: Needs, done: int, line: int) -> Block | None:
+        """The next rows, without filler or footer, and each as wide as the header."""
+        if not self._waiting and (block := self._grid.block(size, self._header, needs)):
+            return block
+        records = chain((self._waiting.pop(0) for _ in self._waiting.copy()), self._records)
+        if not (rows := layout.take(records, min(size, BLOCK_ROWS))):
             return None
         for _ in range(_FOOTER_ROWS + 1):  # Only the end of the file makes a row a footer.
             if not TOTAL.fullmatch(_first_cell(rows[-1][1])[1]) and not self._is_lone(rows[-1][1]):
@@ -220,9 +217,8 @@ class Table(Source):
             if is_total or line > before + 1:  # A note is a lone cell, set off by an empty row.
                 start = n
         for line, cells in rows[start:]:
-            self._notice(
-                "footer", line, f"skipped the row {quoted(_first_cell(cells)[1])} under the table"
-            )
+            word = _first_cell(cells)[1]
+            self._notice("footer", line, f"skipped the row {quoted(word)} under the table")
         return start
 
 

@@ -165,9 +165,6 @@ class Cells(Written):
     def codes(self) -> Array:  # type: ignore[override]
         return self._factorized[1]
 
-    def texts(self) -> Array:
-        return np.array(self.values, dtype=object)[self.codes]
-
     def without(self, texts: Collection[str]) -> "Cells":
         """The column of those rows that have none of these texts."""
         is_kept = np.array([text not in texts for text in self.values], bool)

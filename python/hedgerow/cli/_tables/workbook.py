@@ -5,7 +5,8 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
@@ -15,7 +16,7 @@ from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import WorkSheetParser
 
-from hedgerow.cli._console import BadInput, listed, quoted
+from hedgerow.cli._console import BadInput, listed, quoted, refusing_on
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Expected, Grid, Record, filled
 from hedgerow.cli._tables.rows import Source
@@ -35,9 +36,7 @@ def read_workbook(
     book = _Book(file, source, stack)
     sheets = [sheet for sheet in book.sheets if sheet.sheet_state == "visible"] or book.sheets
     if wanted is not None:
-        sheets = [
-            sheet for sheet in book.sheets if category_key(sheet.title) == category_key(wanted)
-        ]
+        sheets = [own for own in book.sheets if category_key(own.title) == category_key(wanted)]
     for sheet in sheets:
         head = layout.take(book.records(sheet), layout.HEAD_ROWS)
         at, named = layout.find_header(head, expected)
@@ -65,24 +64,15 @@ class _Book:
     def __init__(self, file: IO[bytes], source: Source, stack: ExitStack) -> None:
         self._source, self._size = source, file.seek(0, 2)
         self.share_read: float | None = None
+        # openpyxl lets through whatever its zip and XML readers raise.
+        damaged = f"{source.name} is damaged, or is not an xlsx workbook ("
+        self._reading = partial(refusing_on, Exception, damaged, "). Save it as xlsx or CSV")
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         with self._reading(), zipfile.ZipFile(file) as archive:
             self._areas = {part.filename: self._scan(archive, part) for part in archive.infolist()}
             book = openpyxl.load_workbook(file, read_only=True)
             self.sheets: list[Any] = stack.enter_context(closing(book)).worksheets
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (MemoryError, BadInput):
-            raise
-        except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise.
-            raise BadInput(
-                f"{self._source.name} is damaged, or is not an xlsx workbook ({error}). "
-                "Save it as xlsx or CSV"
-            ) from error
 
     def _scan(self, archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> set[bytes]:
         """Checks the limits before openpyxl reads a part, and gives its merged areas."""

@@ -178,11 +178,9 @@ def _parquet(file: IO[bytes], blocks: Iterable[Columns]) -> None:
     import pyarrow.parquet as pq
 
     def typed(own: Any) -> Any:
-        return (
-            pa.array(own, from_pandas=True)
-            if own.dtype.kind == "f"
-            else pa.array(_texts(own), pa.string())
-        )
+        if own.dtype.kind == "f":
+            return pa.array(own, from_pandas=True)
+        return pa.array(_texts(own), pa.string())
 
     tables = (pa.table({name: typed(own) for name, own in block.items()}) for block in blocks)
     waiting = [next(tables)]
