@@ -24,4 +24,4 @@ def progress(enabled: bool, title: str, total: int, unit: str = "rows") -> Itera
             bar.update(done - bar.n)
 
         yield report
-        report(total or bar.n)
+        report(total or int(bar.n))

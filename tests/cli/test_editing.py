@@ -81,6 +81,24 @@ def test_forgotten_rows_leave_no_trace(run, method, way):
     assert method == "learned" or np.mean([row[5] for row in new[1:]] == np.array(answers)) > 0.7
 
 
+def test_a_row_that_cleaning_left_out_is_forgotten(run):
+    rows = with_cell(plants(), 7, "species", next(s for s in SPECIES if s != plants()[7][-1]))
+    fit(run, with_cell(rows, 7, "tag", "secret"), "--id", "tag", "--method", "forest", "--clean")
+    assert "secret" in hedgerow.load("m").suspect_ids_
+    assert "forgot 1 row" in run("forget", "m", stdin=b"secret\n").err
+    assert_no_trace(Path("m").read_bytes())
+
+
+def test_a_row_that_was_given_to_calibrate_is_forgotten(run):
+    X, y = np.arange(60.0)[:, None], np.arange(60) // 30
+    names = ["secret", *(f"n{n}" for n in range(1, 60))]
+    model = hedgerow.HedgerowClassifier(6, random_state=0).fit(X[1::2], y[1::2], ids=names[1::2])
+    model.calibrate(X[::2], y[::2], ids=names[::2]).save("m")
+    assert "forgot 2 rows" in run("forget", "m", stdin=b"secret\nn1\n").err
+    assert hedgerow.load("m").calibration_ids_.tolist() == names[2::2]
+    assert_no_trace(Path("m").read_bytes())
+
+
 def test_rows_without_ids_are_forgotten_by_their_numbers(run):
     fit(run, without(plants(40), "tag"))
     result = run("forget", "m", stdin=b"stored row\n1\n40\n99\n")

@@ -7,12 +7,18 @@ from hedgerow.cli._options import Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
 
+# A model also keeps the ids of the rows that it was calibrated on, or that cleaning left out.
+_IDS = "example_ids_", "calibration_ids_", "suspect_ids_"
+
 
 def run(options: Options) -> None:
     with changing(options) as model:
         model.need("forget", "forget")
-        stored, name = model.estimator.example_ids_, options.id or model.id or STORED_ROW
-        known = dict(zip(model.shown_ids(stored), stored.tolist(), strict=True))
+        name = options.id or model.id or STORED_ROW
+        kept = [getattr(model.estimator, kind) for kind in _IDS if hasattr(model.estimator, kind)]
+        known: dict[str, object] = {}
+        for stored in kept:
+            known.update(zip(model.shown_ids(stored), stored.tolist(), strict=True))
 
         def is_data(cells: list[str]) -> bool:  # A bare list of ids needs no header.
             return len(cells) == 1 and cells[0].strip() in known and cells[0].strip() != name
