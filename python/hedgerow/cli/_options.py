@@ -78,8 +78,9 @@ FEATURES = [
     option("--text COLUMN...", "Treat a column as free text."),
 ]
 SCALE = option("--scale auto|standard|none", "Give numbers one spread. auto does, but for pixels.")
+OUTPUT_KINDS = ".csv, .tsv, .csv.gz, .xlsx or .parquet"
 OUTPUT = [
-    option("-o --output OUT", "Write to a .csv, .tsv, .csv.gz, .xlsx or .parquet file."),
+    option("-o --output OUT", f"Write to a {OUTPUT_KINDS} file."),
     option(
         "--escape-formulas/--no-escape-formulas",
         "Put an apostrophe before CSV cells such as =1+1. By default only in files.",

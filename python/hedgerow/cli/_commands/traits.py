@@ -129,12 +129,8 @@ def _is_measured(cells: Cells, options: Options) -> bool:
     # Whole numbers, and a few fractions that repeat, may be codes for classes.
     are_varied = numeric.sum() > min(targets.MOST_CLASSES, cells.counts[numeric].sum() / 2)
     is_rated = options.rate is not None and len(set(options.target)) < 2
-    if (
-        targets.count_fractions(cells)
-        and are_varied
-        and not is_rated
-        and options.method != "nearest"
-    ):
+    wants_classes = is_rated or options.method == "nearest"
+    if targets.count_fractions(cells) and are_varied and not wants_classes:
         return True
     if numeric.sum() >= 5:
         warn(

@@ -14,7 +14,7 @@ import numpy as np
 from hedgerow._atomic import replacing
 from hedgerow.cli._console import BadInput, printable, quoted, require, warn
 from hedgerow.cli._destination import check_destination
-from hedgerow.cli._options import Options
+from hedgerow.cli._options import OUTPUT_KINDS, Options
 from hedgerow.cli._tables.text import FORMULA
 
 # Each is an array of floats (NaN for none), or any other sequence, which is written as text.
@@ -31,9 +31,7 @@ def check_output(path: str | None, *inputs: str | None, option: str = "-o") -> N
     check_destination(path, *inputs, option=option)
     suffix = Path(path or "").suffix.lower()
     if suffix in (".xls", ".ods", ".json", ".xlsm", ".zip", ".bz2", ".xz"):
-        raise BadInput(
-            f"{option} cannot write {suffix}: use .csv, .tsv, .csv.gz, .xlsx or .parquet"
-        )
+        raise BadInput(f"{option} cannot write {suffix}: use {OUTPUT_KINDS}")
     if suffix == ".parquet":
         require("pyarrow", "parquet", "writing Parquet")
 
