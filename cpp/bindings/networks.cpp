@@ -1,30 +1,38 @@
 // Training small networks, and their answers.
 
+#include <pybind11/stl.h>
+
 #include <limits>
 #include <map>
 #include <string>
 
 #include "bindings/views.hpp"
+#include "networks/blend.hpp"
+#include "networks/design.hpp"
 #include "networks/learner.hpp"
 #include "networks/predictor.hpp"
 #include "networks/pruning.hpp"
+#include "support/pacer.hpp"
 #include "support/parallel.hpp"
 
 namespace hedgerow::bindings {
 namespace {
 
-// Fills each array of `Arrays` from the entry of its name, which must have its type.
-template <class Arrays>
-Arrays read_arrays(const py::dict& given) {
-  Arrays arrays;
-  Arrays::each(arrays, [&]<class Vector>(const char* name, Vector& array) {
-    using Element = typename Vector::value_type;
-    networks::require(given.contains(name) && py::isinstance<py::array_t<Element>>(given[name]),
-                      name);
-    const auto values = py::cast<Array<Element>>(given[name]);
-    array.assign(values.data(), values.data() + values.size());
-  });
-  return arrays;
+// Fills an array from the entry of its name, which must have its type.
+template <class Vector>
+void read_array(const py::dict& given, const char* name, Vector& array) {
+  using Element = typename Vector::value_type;
+  networks::require(given.contains(name) && py::isinstance<py::array_t<Element>>(given[name]),
+                    name);
+  const auto values = py::cast<Array<Element>>(given[name]);
+  array.assign(values.data(), values.data() + values.size());
+}
+
+networks::Predictor read_predictor(const py::dict& given) {
+  networks::Arrays arrays;
+  networks::Arrays::each(arrays,
+                         [&](const char* name, auto& array) { read_array(given, name, array); });
+  return networks::Predictor(std::move(arrays));
 }
 
 py::array_t<double> apply(const networks::Predictor& predictor, const py::handle& given,
@@ -67,36 +75,171 @@ networks::Settings read_settings(const py::handle& given) {
            real("table_lasso"), real("line_lasso")}};
 }
 
-// Networks in training, with all that they borrow. Calls must not overlap.
+networks::DesignSettings read_design_settings(const py::handle& given, bool has_direct_path) {
+  const auto whole = [&](const char* name) { return given.attr(name).cast<std::size_t>(); };
+  return {whole("fewest_ramps"), whole("most_ramps"),  whole("few_values"),
+          whole("level_ramps"),  whole("trend_ramps"), given.attr("ramp_gain").cast<double>(),
+          whole("marks"),        whole("crosses"),     has_direct_path};
+}
+
+// Calls `visit(loss, row, outputs, targets)` for each row of a table of raw outputs.
+template <class Visit>
+void for_outputs(const py::handle& given, const Array<double>& raw, const Array<float>& targets,
+                 const Visit& visit) {
+  const networks::Loss loss = read_loss(given);
+  networks::require(raw.ndim() == 2 && raw.shape(1) > 0, "outputs");
+  const auto rows = static_cast<std::size_t>(raw.shape(0));
+  const auto outputs = static_cast<std::size_t>(raw.shape(1));
+  networks::require(view(targets).size() == rows * loss.targets(outputs), "targets");
+  run_job(1, {}, [&](Job& job) {
+    Pacer pacer(job);
+    for (std::size_t row = 0; row < rows; ++row) {
+      visit(loss, row, outputs, targets.data() + row * loss.targets(outputs));
+      pacer.step(outputs);
+    }
+  });
+}
+
+py::array_t<double> losses(const py::handle& given, const Array<double>& raw,
+                           const Array<float>& targets) {
+  std::vector<double> values;
+  for_outputs(given, raw, targets, [&](const auto& loss, auto row, auto outputs, const float* own) {
+    values.push_back(loss.value(raw.data() + row * outputs, outputs, own));
+  });
+  return to_array(std::move(values));
+}
+
+py::array_t<double> slopes(const py::handle& given, const Array<double>& raw,
+                           const Array<float>& targets) {
+  std::vector values(view(raw).begin(), view(raw).end());
+  for_outputs(given, raw, targets, [&](const auto& loss, auto row, auto outputs, const float* own) {
+    loss.differentiate(values.data() + row * outputs, outputs, own, 1.0);
+  });
+  return to_array(std::move(values), std::vector<std::size_t>(raw.shape(), raw.shape() + 2));
+}
+
+networks::BlendWeights fit_blend(const py::handle& given, const std::array<Array<double>, 3>& terms,
+                                 const Array<double>& closeness, const Array<double>& factors,
+                                 const Array<float>& targets, const std::array<double, 2>& usual,
+                                 const networks::BlendWeights& low,
+                                 const networks::BlendWeights& high) {
+  const networks::Loss loss = read_loss(given);
+  const networks::BlendRows rows{view(terms[0]),  view(terms[1]), view(terms[2]),
+                                 view(closeness), view(factors),  view(targets)};
+  return run_job(1, {},
+                 [&](Job& job) { return networks::fit_blend(loss, rows, usual, low, high, job); });
+}
+
+py::array_t<std::int64_t> lone_keys(const networks::Predictor& predictor, const py::handle& given,
+                                    std::size_t rows) {
+  const OwnedInputs table(given, rows);
+  return to_array(
+      run_job(1, {}, [&](Job& job) { return predictor.features().lone_keys(table.inputs, job); }));
+}
+
+// The features that were chosen for a `hedgerow.networks` Task, and its rows as terms of them.
+class Problem {
+ public:
+  Problem(const py::handle& task, const Array<float>& numeric_targets, const py::handle& scores,
+          const py::handle& settings, std::size_t direct, std::size_t views, std::uint64_t seed,
+          int threads, const py::handle& progress)
+      : prior_(arrays_.keep<float>(task.attr("prior"))), linear_(scores.attr("arrays")()) {
+    Keeper passing;
+    const py::object weights = task.attr("weights"), outline = task.attr("outline");
+    networks::Rows rows{arrays_.keep<float>(task.attr("targets")),
+                        arrays_.keep<float>(weights / weights.attr("mean")()),
+                        arrays_.keep<std::int32_t>(task.attr("folds")),
+                        {},
+                        arrays_.keep<float>(scores.attr("by_row"))};
+    const OwnedInputs table(task.attr("inputs"), rows.folds.size());
+    std::vector<std::int32_t> signs(table.inputs.numbers.columns);
+    for (const auto& [j, sign] : task.attr("signs").cast<std::map<std::size_t, int>>())
+      signs.at(j) = sign;
+    const networks::Loss loss = read_loss(task.attr("loss"));
+    const networks::Task given{table.inputs,
+                               passing.keep<std::uint32_t>(outline.attr("numbers")),
+                               passing.keep<std::uint32_t>(outline.attr("dates")),
+                               signs,
+                               outline.attr("codes").cast<std::size_t>(),
+                               view(numeric_targets),
+                               loss.kind == networks::Loss::Kind::kTweedie,
+                               rows.weights,
+                               rows.folds,
+                               passing.keep<std::uint32_t>(task.attr("groups")),
+                               task.attr("networks").cast<std::size_t>()};
+    const auto chosen = read_design_settings(settings, direct > 0);
+    design_ = run_job(1, progress, [&](Job& job) {
+      return networks::design(given, rows.offsets, views, chosen, seed, job);
+    });
+    rows.late = design_.late;
+    networks::FeatureArrays::each(design_.arrays, [&](const char* name, auto& array) {
+      if (linear_.contains(name)) read_array(linear_, name, array);
+    });
+    const py::tuple sizes = py::make_tuple(design_.linkage.rows(), settings.attr("width"),
+                                           settings.attr("depth"), prior_.size(), direct);
+    shape_ = arrays_.keep<std::int32_t>(sizes);
+    run_job(threads, progress, [&](Job& job) {
+      problem_ = std::make_unique<networks::Problem>(std::move(design_.arrays),
+                                                     networks::Shape::of(shape_), loss,
+                                                     table.inputs, rows, views, job);
+    });
+  }
+
+  // As they are saved.
+  py::dict arrays() const {
+    const networks::FeatureArrays& features = problem_->features().arrays();
+    const auto statistics = static_cast<std::size_t>(features.counts[2]);
+    const std::map<std::string, std::size_t> widths{
+        {"phases", 3}, {"keyed", 3}, {"units", 2}, {"curves", 5}, {"statistics", statistics}};
+    py::dict arrays;
+    networks::FeatureArrays::each(features, [&](const char* name, const auto& array) {
+      std::vector<std::size_t> shape;
+      if (widths.contains(name)) shape = {array.size() / widths.at(name), widths.at(name)};
+      arrays[name] = to_array(std::vector(array.begin(), array.end()), shape);
+    });
+    for (const auto& [name, array] : linear_) arrays[name] = array;
+    arrays["shape"] = to_array(std::vector(shape_.begin(), shape_.end()));
+    return arrays;
+  }
+
+  py::array_t<float> late() const { return to_array(std::vector(design_.late)); }
+
+  py::tuple linkage() const {
+    const networks::Linkage& linkage = design_.linkage;
+    py::list groups;
+    for (const auto& own : linkage.groups)
+      groups.append(py::make_tuple(own.end, own.base, own.sign));
+    return py::make_tuple(groups, linkage.parents, linkage.gains, linkage.slopes);
+  }
+
+ private:
+  friend class Trainer;
+
+  Keeper arrays_;
+  std::span<const float> prior_;
+  py::dict linear_;  // the arrays of the scores
+  std::span<const std::int32_t> shape_;
+  networks::Design design_;
+  std::unique_ptr<networks::Problem> problem_;
+};
+
+// Networks in training. It borrows the problem. Calls must not overlap.
 class Trainer {
  public:
-  Trainer(const py::dict& features, const py::handle& linkage, const py::handle& inputs,
-          const py::handle& rows, const py::handle& loss, const py::handle& settings,
-          const Array<float>& starts, std::uint64_t seed, int threads) {
-    const auto floats = [&](const py::handle& from, const char* name) {
-      return arrays_.keep<float>(from.attr(name));
-    };
-    const auto whole = [&](const py::handle& from, const char* name) {
-      return arrays_.keep<std::int32_t>(from.attr(name));
-    };
-    networks::require(starts.ndim() == 2, "parameters");
-    const auto count = static_cast<std::size_t>(starts.shape(0));
-    const auto size = static_cast<std::size_t>(starts.shape(1));
-    const networks::Rows known{floats(rows, "targets"), floats(rows, "weights"),
-                               whole(rows, "folds"), floats(rows, "late"), floats(rows, "offsets")};
-    const networks::Linkage links{whole(linkage, "groups"), whole(linkage, "parents"),
-                                  floats(linkage, "gains"), floats(linkage, "slopes")};
-    const OwnedInputs table(inputs, known.folds.size());
-    auto arrays = read_arrays<networks::FeatureArrays>(features);
-    const auto shape = networks::Shape::of(arrays_.keep<std::int32_t>(features["shape"]));
-    const networks::Loss kind = read_loss(loss);
+  // All start from `start`, or each from random parameters if that is empty.
+  Trainer(const Problem& problem, const py::handle& settings, std::size_t count, std::uint64_t seed,
+          const Array<float>& start)
+      : problem_(problem.problem_.get()) {
+    networks::require(count > 0, "settings");
     const networks::Settings chosen = read_settings(settings);
-    run_job(threads, {}, [&](Job& job) {
-      problem_ = std::make_unique<networks::Problem>(std::move(arrays), shape, kind, table.inputs,
-                                                     known, count, job);
+    const networks::Linkage& linkage = problem.design_.linkage;
+    run_job(1, {}, [&](Job& job) {
       for (std::size_t i = 0; i < count; ++i) {
-        learners_.emplace_back(*problem_, links, chosen, i, view(starts).subspan(i * size, size),
-                               seed);
+        Random random(seed, count + i);
+        const std::vector<float> drawn = linkage.start(problem_->shape(), problem.prior_, random);
+        learners_.emplace_back(*problem_, linkage, chosen, i,
+                               view(start).empty() ? drawn : view(start), seed);
+        job.checkpoint();
       }
     });
   }
@@ -140,21 +283,28 @@ class Trainer {
     return to_array(std::move(all), shape);
   }
 
-  Keeper arrays_;
-  std::unique_ptr<networks::Problem> problem_;
+  const networks::Problem* problem_;
   std::vector<networks::Learner> learners_;
 };
 
 void bind(py::module_& module) {
   py::class_<networks::Predictor>(module, "Predictor")
-      .def(py::init([](const py::dict& arrays) {
-        return networks::Predictor(read_arrays<networks::Arrays>(arrays));
-      }))
-      .def("apply", &apply);
+      .def(py::init(&read_predictor))
+      .def("apply", &apply)
+      .def("lone_keys", &lone_keys);
+  module.def("losses", &losses);
+  module.def("slopes", &slopes);
+  module.def("fit_blend", &fit_blend);
+  py::class_<Problem>(module, "Problem")
+      .def(py::init<const py::handle&, const Array<float>&, const py::handle&, const py::handle&,
+                    std::size_t, std::size_t, std::uint64_t, int, const py::handle&>())
+      .def("arrays", &Problem::arrays)
+      .def("late", &Problem::late)
+      .def("linkage", &Problem::linkage);
   py::class_<Trainer>(module, "Trainer")
-      .def(
-          py::init<const py::dict&, const py::handle&, const py::handle&, const py::handle&,
-                   const py::handle&, const py::handle&, const Array<float>&, std::uint64_t, int>())
+      .def(py::init<const Problem&, const py::handle&, std::size_t, std::uint64_t,
+                    const Array<float>&>(),
+           py::keep_alive<1, 2>())
       .def("learn", &Trainer::learn)
       .def("held_out", &Trainer::held_out)
       .def("weights", &Trainer::weights)

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <functional>
+#include <map>
 #include <numbers>
 
 #include "kernels/widest.hpp"
@@ -42,6 +43,8 @@ double turns_of(double sine, double cosine) {
   return std::copysign(cosine < 0 ? 0.5 - quarter : quarter, sine);
 }
 
+}  // namespace
+
 double phase(double sine, double cosine, double steps) {
   // The waves are rounded, so a time that starts a step may fall just short of it.
   const double step = std::floor(turns_of(sine, cosine) * steps + 1e-5);
@@ -51,8 +54,6 @@ double phase(double sine, double cosine, double steps) {
 // A key's two parts. The second may be negative.
 double row_of(double key) { return std::floor(key * 0x1p-26 + 0.5); }
 double column_of(double key) { return key - row_of(key) * 0x1p26; }
-
-}  // namespace
 
 Features::Features(FeatureArrays arrays, std::size_t table_rows) : arrays_(std::move(arrays)) {
   FeatureArrays::each(arrays_, [](const char* name, const auto& array) {
@@ -238,7 +239,7 @@ void Features::find_levels(std::size_t pair, const double* values, Count count,
   const double first_unit = arrays_.units[2 * pair], second_unit = arrays_.units[2 * pair + 1];
   double keys[kMostRows];
   for (std::size_t i = 0; i < count; ++i) {
-    keys[i] = std::floor(first[i] / first_unit) * 0x1p26 + std::floor(second[i] / second_unit);
+    keys[i] = key_of(std::floor(first[i] / first_unit), std::floor(second[i] / second_unit));
   }
   if (const KeyGrid& grid = key_grids_[pair]; !grid.levels.empty()) {
     const double rows = grid.rows, columns = grid.columns;
@@ -326,6 +327,32 @@ void Features::read(const Inputs& inputs, std::size_t begin, std::size_t count, 
                     double* values) const {
   kernels::with_widest_vectors(count,
                                [&](auto rows) { read_rows(inputs, begin, rows, scores, values); });
+}
+
+std::vector<std::int64_t> Features::lone_keys(const Inputs& inputs, Job& job) const {
+  check(inputs);
+  std::map<std::size_t, double> counts;  // by level
+  std::vector<double> block(kMostRows * values());
+  for (std::size_t begin = 0; begin < inputs.rows; begin += kMostRows) {
+    const std::size_t count = std::min(kMostRows, inputs.rows - begin);
+    read(inputs, begin, count, nullptr, block.data());
+    for (std::size_t pair = 0; 2 * pair < arrays_.units.size(); ++pair) {
+      std::int32_t levels[kMostRows];
+      find_levels(pair, block.data(), count, levels);
+      for (const std::int32_t level : std::span(levels, count)) {
+        if (level >= 0) ++counts[static_cast<std::size_t>(level)];
+      }
+    }
+    job.checkpoint();
+  }
+  std::vector<std::int64_t> places;
+  for (const auto& [level, count] : counts) {
+    // A level's first statistic is the log of 1 more than its count.
+    if (statistics_ > 0 && arrays_.statistics[level * statistics_] < std::log1p(count + 0.5)) {
+      places.push_back(static_cast<std::int64_t>(level - arrays_.marks.size()));
+    }
+  }
+  return places;
 }
 
 Term* Features::list_marks(const Inputs& inputs, std::size_t row, Term* out) const {

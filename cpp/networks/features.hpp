@@ -9,6 +9,7 @@
 
 #include "kernels/kernels.hpp"
 #include "networks/floats.hpp"
+#include "support/job.hpp"
 #include "views/inputs.hpp"
 
 namespace hedgerow::networks {
@@ -31,7 +32,7 @@ struct FeatureArrays {
   // For each code, its row of the table, or -1.
   std::vector<std::int32_t> marks;
   // For each pair of values that is looked up like a code: their sources, and where its keys end.
-  // The key is floor(first / its unit) * 2^26 + floor(second / its unit). Each pair's keys rise.
+  // Each pair's keys rise. See `key_of`.
   std::vector<std::int32_t> keyed;
   std::vector<double> units, keys;
   // For each code and then each key. An unknown one has zeros.
@@ -62,6 +63,12 @@ struct FeatureArrays {
     visit("knots", self.knots);
   }
 };
+
+// The step of a turn in which an angle lies.
+double phase(double sine, double cosine, double steps);
+
+// Of two values, each in whole steps of its unit.
+inline double key_of(double first, double second) { return first * 0x1p26 + second; }
 
 // For each `x`, the place of the last of the rising `keys` that is at most it, or 0. The searches
 // take their steps side by side, since each step waits for the one before. None has a branch on
@@ -121,6 +128,8 @@ class Features {
   // `scores` may be null.
   void read(const Inputs& inputs, std::size_t begin, std::size_t count, const float* scores,
             double* values) const;
+  // The places, among the keys, of those that no training row has but the rows of `inputs`.
+  std::vector<std::int64_t> lone_keys(const Inputs& inputs, Job& job) const;
   // These return the end of the terms that they list.
   Term* list_marks(const Inputs& inputs, std::size_t row, Term* out) const;
   Term* list(const Curve& curve, double x, Term* out) const {

@@ -18,28 +18,10 @@ void add_multiple(float* __restrict out, float factor, const float* __restrict r
 
 }  // namespace
 
-void Linkage::check(const Shape& shape) const {
-  const std::size_t rows = shape.table_rows;
-  require(groups.size() % 3 == 0 && parents.size() == rows && gains.size() == rows &&
-              slopes.size() == rows,
-          "linkage");
-  std::int32_t begin = 0;
-  for (std::size_t i = 0; i < groups.size(); i += 3) {
-    const std::int32_t end = groups[i], base = groups[i + 1];
-    require(begin <= base && base < end && static_cast<std::size_t>(end) <= rows, "linkage");
-    for (std::int32_t row = begin; row < end; ++row) {
-      const std::int32_t parent = parents[static_cast<std::size_t>(row)];
-      require(parent == base || (row != base && parent == row + (row < base ? 1 : -1)), "linkage");
-    }
-    begin = end;
-  }
-  require(static_cast<std::size_t>(begin) == rows, "linkage");
-}
-
 Optimizer::Optimizer(const Shape& shape, const Linkage& linkage, const AdamSettings& settings,
                      std::span<const float> start, std::vector<float> shares)
     : shape_(shape),
-      linkage_(linkage),
+      linkage_(&linkage),
       settings_(settings),
       shares_(std::move(shares)),
       parameters_(start.begin(), start.end()),
@@ -48,16 +30,11 @@ Optimizer::Optimizer(const Shape& shape, const Linkage& linkage, const AdamSetti
       weights_(shape.size()),
       center_(shape.width),
       products_(shape.width) {
-  linkage.check(shape);
-  require(start.size() == shape.size() + linkage.group_count(), "parameters");
-  for (std::size_t index = 0; index < linkage.group_count(); ++index) build_group(group(index));
+  require(
+      linkage.rows() == shape.table_rows && start.size() == shape.size() + linkage.groups.size(),
+      "parameters");
+  for (std::size_t index = 0; index < linkage.groups.size(); ++index) build_group(index);
   finish_weights();
-}
-
-Optimizer::Group Optimizer::group(std::size_t index) const {
-  const auto field = [&](std::size_t i) { return static_cast<std::size_t>(linkage_.groups[i]); };
-  return {index, index == 0 ? 0 : field(3 * index - 3), field(3 * index + 1), field(3 * index),
-          static_cast<float>(linkage_.groups[3 * index + 2])};
 }
 
 // One step of the `count` parameters from `begin`, by `factor` times `gradient`, which it clears.
@@ -92,8 +69,9 @@ void Optimizer::shrink(std::size_t row, float amount) {
   for (std::size_t k = 0; k < width; ++k) values[k] *= kept;
 }
 
-void Optimizer::update_group(const Group& group, float* gradient, float rate) {
-  const std::size_t width = shape_.width, scale_place = shape_.size() + group.index;
+void Optimizer::update_group(std::size_t index, float* gradient, float rate) {
+  const Group group = linkage_->groups[index];
+  const std::size_t width = shape_.width, scale_place = shape_.size() + index;
   const float scale = parameters_[scale_place], table_rate = rate * settings_.table_rate;
   const float* by_bias = gradient + shape_.bias(0);
   float* by_line = gradient + group.base * width;
@@ -101,14 +79,14 @@ void Optimizer::update_group(const Group& group, float* gradient, float rate) {
   std::fill_n(products, width, 0.0F);
   // From the ends inward, so that each row has its descendants' gradients when its turn comes.
   const auto take = [&](std::size_t row) {
-    const auto parent = static_cast<std::size_t>(linkage_.parents[row]);
+    const std::size_t parent = linkage_->parents[row];
     float* __restrict by_row = gradient + row * width;
     const float *own = weights_.data() + row * width, *above = weights_.data() + parent * width;
     add_multiple(by_row, -shares_[row], by_bias, width);
     for (std::size_t k = 0; k < width; ++k) products[k] += by_row[k] * (own[k] - above[k]);
     if (parent != group.base) add_multiple(gradient + parent * width, 1, by_row, width);
-    add_multiple(by_line, linkage_.slopes[row], by_row, width);
-    descend(row * width, width, by_row, scale * linkage_.gains[row], table_rate,
+    add_multiple(by_line, linkage_->slopes[row], by_row, width);
+    descend(row * width, width, by_row, scale * linkage_->gains[row], table_rate,
             settings_.table_decay);
   };
   for (std::size_t row = group.begin; row < group.base; ++row) take(row);
@@ -130,21 +108,22 @@ void Optimizer::hold_sign(const Group& group) {
     float* values = parameters_.data() + row * shape_.width;
     std::fill_n(values, shape_.inputs(1), 0.0F);
     // The last row is for a missing value.
-    const bool is_held = row + 1 < group.end && group.sign < 2;
+    const bool is_held = row + 1 < group.end && group.sign != Linkage::kAdditive;
     for (std::size_t k = shape_.inputs(1); k < shape_.width && is_held; ++k) {
-      if (values[k] * group.sign < 0) values[k] = 0;
+      if (values[k] * static_cast<float>(group.sign) < 0) values[k] = 0;
     }
   }
 }
 
-void Optimizer::build_group(const Group& group) {
+void Optimizer::build_group(std::size_t index) {
+  const Group group = linkage_->groups[index];
   if (group.sign != 0) hold_sign(group);
   const std::size_t width = shape_.width;
-  const float scale = parameters_[shape_.size() + group.index];
+  const float scale = parameters_[shape_.size() + index];
   const float* line = parameters_.data() + group.base * width;
   const auto build = [&](std::size_t row) {
-    const float gain = scale * linkage_.gains[row], slope = scale * linkage_.slopes[row];
-    const float* above = weights_.data() + static_cast<std::size_t>(linkage_.parents[row]) * width;
+    const float gain = scale * linkage_->gains[row], slope = scale * linkage_->slopes[row];
+    const float* above = weights_.data() + linkage_->parents[row] * width;
     const float* values = parameters_.data() + row * width;
     float* __restrict own = weights_.data() + row * width;
     for (std::size_t k = 0; k < width; ++k)
@@ -167,9 +146,9 @@ void Optimizer::update(Floats& gradient, float rate) {
   first_power_ = first_power_ < kTrace ? 0 : first_power_ * settings_.first_decay;
   second_power_ = second_power_ < kTrace ? 0 : second_power_ * settings_.second_decay;
   kernels::with_widest_vectors([&](auto) {
-    for (std::size_t index = 0; index < linkage_.group_count(); ++index) {
-      update_group(group(index), gradient.data(), rate);
-      build_group(group(index));
+    for (std::size_t index = 0; index < linkage_->groups.size(); ++index) {
+      update_group(index, gradient.data(), rate);
+      build_group(index);
     }
     for (std::size_t layer = 0; layer <= shape_.depth; ++layer) {
       const std::size_t matrix = shape_.matrix(layer), bias = shape_.bias(layer);

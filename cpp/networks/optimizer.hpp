@@ -1,26 +1,8 @@
 #pragma once
 
-#include "networks/layers.hpp"
+#include "networks/linkage.hpp"
 
 namespace hedgerow::networks {
-
-// How the table follows from its parameters, of which it has a row for each of its own. The rows
-// come in groups, one for each curve or column of marks. A group's base row is zero, and the
-// parameters in its place are the group's line. Any other row is its parent plus
-//     the group's scale * (gain * its parameters + slope * the line).
-// A curve's rows have their neighbor toward the base as their parent, so their parameters are the
-// weights of ramps, which learn smoother curves than free rows would.
-struct Linkage {
-  // For each: where its rows end, its base row, and its sign. Unless that is 0, the group reaches
-  // the outputs only directly; with 1 or -1 it only rises or only falls, and with 2 it is free.
-  std::span<const std::int32_t> groups;
-  std::span<const std::int32_t> parents;
-  std::span<const float> gains, slopes;
-
-  std::size_t group_count() const { return groups.size() / 3; }
-  // Throws std::invalid_argument unless it suits the shape.
-  void check(const Shape& shape) const;
-};
 
 struct AdamSettings {
   float first_decay, second_decay, epsilon;
@@ -48,22 +30,18 @@ class Optimizer {
   void update(Floats& gradient, float rate);
 
  private:
-  struct Group {
-    std::size_t index, begin, base, end;
-    float sign;
-  };
+  using Group = Linkage::Group;
 
-  Group group(std::size_t index) const;
   void descend(std::size_t begin, std::size_t count, float* gradient, float factor, float rate,
                float decay);
   void shrink(std::size_t row, float amount);
-  void update_group(const Group& group, float* gradient, float rate);
+  void update_group(std::size_t index, float* gradient, float rate);
   void hold_sign(const Group& group);
-  void build_group(const Group& group);
+  void build_group(std::size_t index);
   void finish_weights();
 
   Shape shape_;
-  Linkage linkage_;
+  const Linkage* linkage_;
   AdamSettings settings_;
   std::vector<float> shares_;
   Floats parameters_, means_, squares_, weights_;

@@ -34,6 +34,7 @@ class Predictor {
   // Throws std::invalid_argument unless the arrays are sound.
   explicit Predictor(Arrays arrays);
 
+  const Features& features() const { return features_; }
   std::size_t outputs() const { return shape_.outputs; }
   // Throws std::invalid_argument unless `apply` can take the inputs.
   void check(const Inputs& inputs) const { features_.check(inputs); }

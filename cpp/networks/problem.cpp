@@ -8,23 +8,23 @@
 namespace hedgerow::networks {
 
 Problem::Problem(FeatureArrays features, const Shape& shape, const Loss& loss, const Inputs& inputs,
-                 const Rows& rows, std::size_t networks, Job& job)
+                 const Rows& rows, std::size_t views, Job& job)
     : features_(std::move(features), shape.table_rows),
       shape_(shape),
       loss_(loss),
       rows_(rows),
+      views_(views),
       listed_(inputs.rows) {
   constexpr std::size_t kRowsAtOnce = 1024;
-  const std::size_t count = inputs.rows, views = networks * count;
+  const std::size_t count = inputs.rows, all = views * count;
   features_.check(inputs);
-  require(views > 0 && count <= std::numeric_limits<std::uint32_t>::max() &&
+  require(all > 0 && count <= std::numeric_limits<std::uint32_t>::max() &&
               rows.weights.size() == count && rows.folds.size() == count &&
               rows.targets.size() == count * loss.targets(shape.outputs) &&
-              rows.late.size() % views == 0 &&
-              rows.late.size() / views <= features_.curves().size() &&
-              (rows.offsets.empty() || rows.offsets.size() == views * shape.outputs),
+              rows.late.size() % all == 0 && rows.late.size() / all <= features_.curves().size() &&
+              (rows.offsets.empty() || rows.offsets.size() == all * shape.outputs),
           "training rows");
-  late_curves_ = rows.late.size() / views;
+  late_curves_ = rows.late.size() / all;
   const auto early = features_.curves().first(features_.curves().size() - late_curves_);
   blocks_.resize((count + kRowsAtOnce - 1) / kRowsAtOnce);
   parallel_for(job, blocks_.size(), [&](std::size_t block, int) {
@@ -83,7 +83,7 @@ kernels::SparseRows Problem::list(std::size_t network, std::span<const std::uint
 
 void Problem::add_offsets(std::size_t network, std::size_t row, float* raw) const {
   if (rows_.offsets.empty()) return;
-  const float* offsets = rows_.offsets.data() + (network * listed_.size() + row) * shape_.outputs;
+  const float* offsets = rows_.offsets.data() + seen(network, row) * shape_.outputs;
   for (std::size_t k = 0; k < shape_.outputs; ++k) raw[k] += offsets[k];
 }
 

@@ -30,10 +30,12 @@ struct Listing {
 // The training rows, as terms of the first layer's table. It borrows `rows`. Calls may overlap.
 class Problem {
  public:
-  // Throws std::invalid_argument unless the parts agree.
+  // `rows` has what so many networks see, and any others see the same in turn. Throws
+  // std::invalid_argument unless the parts agree.
   Problem(FeatureArrays features, const Shape& shape, const Loss& loss, const Inputs& inputs,
-          const Rows& rows, std::size_t networks, Job& job);
+          const Rows& rows, std::size_t views, Job& job);
 
+  const Features& features() const { return features_; }
   const Shape& shape() const { return shape_; }
   std::span<const std::int32_t> folds() const { return rows_.folds; }
   float weight(std::size_t row) const { return rows_.weights[row]; }
@@ -52,15 +54,19 @@ class Problem {
   }
 
  private:
+  // The place of a row among those of all the views.
+  std::size_t seen(std::size_t network, std::size_t row) const {
+    return (network < views_ ? network : network % views_) * rows_.folds.size() + row;
+  }
   const float* late_values(std::size_t network, std::size_t row) const {
-    return rows_.late.data() + (network * listed_.size() + row) * late_curves_;
+    return rows_.late.data() + seen(network, row) * late_curves_;
   }
 
   Features features_;
   Shape shape_;
   Loss loss_;
   Rows rows_;
-  std::size_t late_curves_ = 0;
+  std::size_t views_, late_curves_ = 0;
   std::vector<std::vector<Term>> blocks_;
   std::vector<std::span<const Term>> listed_;  // each row's terms, but for the late curves
 };

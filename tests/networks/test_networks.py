@@ -3,7 +3,6 @@
 import pickle
 from dataclasses import replace
 from itertools import cycle
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from hedgerow import TableEncoder
 from hedgerow._core import networks as core
 from hedgerow._core import runtime
-from hedgerow.networks._features import Features
 from hedgerow.networks._networks import Networks
-from hedgerow.networks._scores import principal_axes
+from hedgerow.networks._scores import Scores, principal_axes
 from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Loss, Task
-from hedgerow.networks._training import Training, forecast, refit, train
+from hedgerow.networks._training import Training, forecast, problem_of, refit, train
 from tests.reference import networks as twin
 
 ROUNDING = 5e-4  # The answers come from weights of 16 bits.
@@ -133,36 +131,36 @@ def small_problem(loss, outputs, depth, settings):
     """One network whose every step takes all the rows, and its loss as a function."""
     rng, rows = np.random.default_rng(0), 250
     weights = rng.uniform(0.5, 2, rows)
+    weights /= weights.mean()
     _, task = task_of(*frame(rows), loss, outputs, folds=np.full(rows, -1), weights=weights)
     settings = replace(settings, batch=rows, dropout=0, blanking=0, depth=depth, width=32)
-    training = Training(task, None, settings, 0, one_thread)
-    arrays, features, shape = training.arrays, training.features, training.arrays["shape"]
-    start = 0.2 * rng.normal(size=training.trainer.parameters().shape).astype(np.float32)
-    start[0, -len(features.linkage.groups) :] += 1
     offsets = 0.1 * rng.normal(size=(1, rows, outputs))
-    known = SimpleNamespace(**vars(task), late=features.late(), offsets=offsets)
-    trainer = core.Trainer(
-        arrays, features.linkage, task.inputs, known, loss, settings, start, 0, 1
+    scores = Scores(np.zeros(outputs), *np.zeros((2, 0, outputs)), offsets)
+    training = Training(task, scores, settings, 0, one_thread)
+    arrays, problem, shape = training.arrays, training.problem, training.arrays["shape"]
+    linkage, late = (
+        twin.Linkage(*map(np.array, problem.linkage())),
+        problem.late().reshape(rows, -1),
     )
-    factors = np.array(
-        [twin.factors_of(arrays, task.inputs, i, known.late[0, i]) for i in range(rows)]
-    )
-
-    prior = start[0, : -len(features.linkage.groups)][-(outputs + -outputs % 16) :][:outputs]
+    start = 0.2 * rng.normal(size=training.trainer.parameters().size).astype(np.float32)
+    start[-len(linkage.groups) :] += 1
+    trainer = core.Trainer(problem, settings, 1, 0, start)
+    factors = np.array([twin.factors_of(arrays, task.inputs, i, late[i]) for i in range(rows)])
+    prior = start[: -len(linkage.groups)][-(outputs + -outputs % 16) :][:outputs]
 
     def slope(parameters, place, step=1e-6):
         ends = []
         for change in (step, -step):
             moved = parameters.astype(float)
             moved[place] += change
-            found = twin.weights_of(shape, features.linkage, moved, factors.mean(axis=0))
+            found = twin.weights_of(shape, linkage, moved, factors.mean(axis=0))
             raw = twin.forward(shape, found, factors)
             pulls = settings.output_decay * ((raw - prior) ** 2).sum(axis=1) / 2
             losses = twin.losses(loss, raw + offsets[0], task.targets)
             ends.append(np.mean(weights * (losses + pulls)))
         return (ends[0] - ends[1]) / (2 * step)
 
-    return trainer, trainer.parameters()[0], slope, shape, features.linkage
+    return trainer, trainer.parameters()[0], slope, shape, linkage
 
 
 @pytest.mark.parametrize(
@@ -243,12 +241,14 @@ def test_a_large_table_trains_only_the_networks_that_it_needs():
 
 @pytest.mark.parametrize(("loss", "outputs"), LOSSES)
 def test_losses_match_the_twin_up_to_a_constant(loss, outputs):
-    targets = task_of(*frame(60), loss, outputs)[1].targets
+    targets = task_of(*frame(60), loss, outputs)[1].targets.astype(np.float32)
     first, second = np.random.default_rng(0).normal(size=(2, 60, outputs))
     wanted = twin.losses(loss, first, targets) - twin.losses(loss, second, targets)
-    assert_allclose(loss.of(first, targets) - loss.of(second, targets), wanted, atol=1e-9)
-    change = loss.of(first + 1e-7 * second, targets) - loss.of(first, targets)
-    assert_allclose((loss.slopes(first, targets) * second).sum(axis=1), change / 1e-7, atol=1e-4)
+    before = core.losses(loss, first, targets)
+    assert_allclose(before - core.losses(loss, second, targets), wanted, atol=1e-9)
+    change = core.losses(loss, first + 1e-7 * second, targets) - before
+    slopes = core.slopes(loss, first, targets)
+    assert_allclose((slopes * second).sum(axis=1), change / 1e-7, atol=1e-4)
 
 
 def test_they_learn_and_threads_change_nothing():
@@ -280,9 +280,9 @@ def test_a_level_with_one_group_tells_nothing():
     rng, groups = np.random.default_rng(0), np.arange(2000) // 10
     X = pd.DataFrame({"street": [f"s{i}" for i in groups], "x": rng.normal(size=2000)})
     _, task = task_of(X, rng.normal(size=200)[groups], folds=groups % 5, groups=groups)
-    assert not Features(task, None, QUICK, rng).arrays()["statistics"][:, 1].any()
+    assert not problem_of(task, None, QUICK, 0, one_thread).arrays()["statistics"][:, 1].any()
     by_row = replace(task, folds=np.arange(2000) % 5, groups=np.arange(2000))
-    assert Features(by_row, None, QUICK, rng).arrays()["statistics"][:, 1].any()
+    assert problem_of(by_row, None, QUICK, 0, one_thread).arrays()["statistics"][:, 1].any()
 
 
 def test_later_rows_are_forecast_without_their_targets():
@@ -372,7 +372,7 @@ def test_a_forgotten_category_is_unknown():
     networks, inputs = networks_of(task), task.inputs
     code = inputs.codes[0, 0]
     unknown = encoder.inputs(X.assign(shop=X["shop"].replace(X["shop"][0], "new")))
-    without = networks.without(np.array([code]), inputs.take([]))
+    without = networks.without(np.array([code]), inputs.take([]), 0)
     found = without.apply(inputs, 1000, 1)
     assert_array_equal(found, without.apply(unknown, 1000, 1))
     assert_allclose(found, networks.apply(unknown, 1000, 1), atol=ROUNDING)
@@ -387,8 +387,8 @@ def test_a_key_goes_with_the_last_of_its_rows():
     encoder, task = task_of(X, signal)
     networks, inputs, none = networks_of(task), task.inputs, np.arange(0)
     key = 777 * 2**26 + 777
-    assert key in networks.without(none, inputs.take([3])).arrays["keys"]
-    without = networks.without(none, inputs.take([3, 4]))
+    assert key in networks.without(none, inputs.take([3]), 1).arrays["keys"]
+    without = networks.without(none, inputs.take([3, 4]), 2)
     assert key not in without.arrays["keys"]
     others = encoder.inputs(X[5:].assign(when=pd.NaT))
     assert_array_equal(without.apply(others, 995, 1), networks.apply(others, 995, 1))

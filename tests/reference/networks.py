@@ -1,8 +1,11 @@
 """The networks in float64, one row at a time: their answers, their loss, and AdamW."""
 
 import math
+from collections import namedtuple
 
 import numpy as np
+
+Linkage = namedtuple("Linkage", "groups parents gains slopes")
 
 
 def values_of(arrays, inputs, row):
@@ -130,3 +133,12 @@ def adamw(start, gradients, rates, decays, is_plain, settings):
 def lasso(row, amount):
     size = np.sqrt(np.mean(row**2))
     return row * max(size - amount, 0) / size
+
+
+def blend_objective(flat, loss, terms, closeness, factors, targets, usual):
+    """Of the far and the near weights: the loss of the blend, and their prior."""
+    far, near = np.reshape(flat, (2, 2))
+    weights = far + closeness[:, None] * (near - far)
+    raw = terms[0] + weights[:, :1] * terms[1] + weights[:, 1:] * terms[2]
+    prior = ((far - usual) ** 2 + (near - far) ** 2).sum() / 0.15**2 / 2
+    return factors @ losses(loss, raw, targets) + prior

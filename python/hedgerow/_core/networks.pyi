@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,20 +7,43 @@ from numpy.typing import ArrayLike, NDArray
 class Predictor:
     def __init__(self, arrays: dict[str, NDArray[Any]], /) -> None: ...
     def apply(self, inputs: Any, rows: int, threads: int, /) -> NDArray[np.float64]: ...
+    def lone_keys(self, inputs: Any, rows: int, /) -> NDArray[np.int64]: ...
+
+def losses(loss: Any, raw: ArrayLike, targets: ArrayLike, /) -> NDArray[np.float64]: ...
+def slopes(loss: Any, raw: ArrayLike, targets: ArrayLike, /) -> NDArray[np.float64]: ...
+def fit_blend(
+    loss: Any,
+    terms: Sequence[ArrayLike],
+    closeness: ArrayLike,
+    factors: ArrayLike,
+    targets: ArrayLike,
+    usual: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    /,
+) -> list[float]: ...
+
+class Problem:
+    def __init__(
+        self,
+        task: Any,
+        numeric_targets: ArrayLike,
+        scores: Any,
+        settings: Any,
+        direct: int,
+        views: int,
+        seed: int,
+        threads: int,
+        progress: Callable[[int], object],
+        /,
+    ) -> None: ...
+    def arrays(self) -> dict[str, NDArray[Any]]: ...
+    def late(self) -> NDArray[np.float32]: ...
+    def linkage(self) -> tuple[list[Any], ...]: ...
 
 class Trainer:
     def __init__(
-        self,
-        arrays: dict[str, NDArray[Any]],
-        linkage: Any,
-        inputs: Any,
-        rows: Any,
-        loss: Any,
-        settings: Any,
-        starts: ArrayLike,
-        seed: int,
-        threads: int,
-        /,
+        self, problem: Problem, settings: Any, count: int, seed: int, start: ArrayLike, /
     ) -> None: ...
     def learn(
         self, rates: ArrayLike, threads: int, progress: Callable[[int], None] | None, /

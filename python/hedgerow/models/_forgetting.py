@@ -33,7 +33,7 @@ def remove_traces(draft: Fitted, slots: Ints, serials: Ints, new: Inputs | None)
                 parts["encoder"] = without(encoder, gone)
             codes = np.flatnonzero(gone.codes)
         if predictor.networks:
-            parts["networks"] = predictor.networks.without(codes, inputs)
+            parts["networks"] = predictor.networks.without(codes, inputs, len(slots))
     if any(part is not getattr(predictor, name) for name, part in parts.items()):
         draft.predictor = replace(predictor, **parts)
 

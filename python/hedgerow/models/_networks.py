@@ -14,11 +14,10 @@ from hedgerow.models._links import Link
 from hedgerow.models._overlap import Overlap
 from hedgerow.models.objectives import Classes, Objective
 from hedgerow.networks import _training as training
-from hedgerow.networks._features import MOST_DIRECT
 from hedgerow.networks._networks import Networks
 from hedgerow.networks._scores import principal_axes
 from hedgerow.networks._settings import Settings
-from hedgerow.networks._task import Task
+from hedgerow.networks._task import MOST_DIRECT, Task
 from hedgerow.networks._training import Trained
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs

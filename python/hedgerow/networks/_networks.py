@@ -8,7 +8,6 @@ import numpy as np
 from hedgerow._core import networks as core
 from hedgerow._records import require
 from hedgerow._types import Array
-from hedgerow.networks._crosses import Factor, keys_of
 from hedgerow.tables._inputs import Inputs, Outline
 
 
@@ -42,12 +41,12 @@ class Networks:
         """The raw outputs, of shape (rows, outputs)."""
         return self.predictor.apply(inputs, rows, threads)
 
-    def without(self, codes: Array, rows: Inputs) -> Self:
+    def without(self, codes: Array, inputs: Inputs, rows: int) -> Self:
         """Networks that take these codes as unknown, and the keys that only these rows had.
 
         The mean target of such a level is that of the rows that are to be forgotten.
         """
-        arrays, lone = self.arrays, self._lone_keys(rows)
+        arrays, lone = self.arrays, self.predictor.lone_keys(inputs, rows)
         if not len(codes) + len(lone):
             return self
         marks, statistics, weights, keyed = (
@@ -60,23 +59,3 @@ class Networks:
         statistics = np.delete(statistics, len(marks) + lone, axis=0)
         changes = {"marks": marks, "statistics": statistics, "weights": weights, "keyed": keyed}
         return type(self)(arrays | changes | {"keys": np.delete(arrays["keys"], lone)})
-
-    def _lone_keys(self, rows: Inputs) -> Array:
-        arrays, begin, found = self.arrays, 0, [np.arange(0)]
-        numbers, first_code = arrays["counts"][0], arrays["counts"][0] + len(arrays["phases"])
-        log_counts = arrays["statistics"][len(arrays["marks"]) :, 0]
-        for (*sources, end), units in zip(arrays["keyed"], arrays["units"], strict=True):
-            cells = [
-                rows.numbers[:, j] if j < numbers else rows.codes[:, j - first_code]  # type: ignore[index]
-                for j in sources
-            ]
-            keys, counts = np.unique(
-                keys_of(*map(Factor, sources, units, cells)), return_counts=True
-            )
-            known = arrays["keys"][begin:end]
-            places = np.searchsorted(known, keys)
-            is_known = places < np.searchsorted(known, keys, "right")
-            places = begin + places[is_known]
-            found.append(places[log_counts[places] < np.log1p(counts[is_known] + 0.5)])
-            begin = end
-        return np.concatenate(found)

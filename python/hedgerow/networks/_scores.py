@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from hedgerow._core import networks as core
 from hedgerow._types import Array
 from hedgerow.networks._task import Task
 from hedgerow.tables._encoder import Encoder
@@ -165,7 +166,7 @@ class _Logistic(_Ridge):
         prior = task.prior.astype(np.float32)
         ahead = slopes = np.zeros((features.shape[1], len(prior)), np.float32)
         for step in range(self.STEPS):
-            errors = task.loss.slopes(features @ ahead + prior, labels)
+            errors = core.slopes(task.loss, features @ ahead + prior, labels).astype(np.float32)
             last, slopes = slopes, ahead - steps @ errors
             ahead = slopes + step / (step + 3) * (slopes - last)
         return np.pad(slopes, [(0, 1), (0, 0)])

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-import scipy
 
+from hedgerow._core import networks as core
 from hedgerow._types import Array
 from hedgerow.tables._inputs import Inputs, Outline, Weights
+
+MOST_DIRECT = 8  # With more outputs there is no direct path, and so no monotone column.
 
 
 class Loss(NamedTuple):
@@ -16,37 +18,6 @@ class Loss(NamedTuple):
 
     name: str
     power: float = 0.0
-
-    def of(self, raw: Array, targets: Array) -> Array:
-        """The loss of each row, up to a constant."""
-        losses: Array
-        if self.name == "softmax":
-            raw = raw - raw.max(axis=1, keepdims=True)
-            own = np.take_along_axis(raw, targets.astype(np.intp), axis=1)
-            losses = np.log(np.exp(raw).sum(axis=1, keepdims=True)) - own
-        elif self.name == "logistic":
-            losses = np.log1p(np.exp(-np.abs(raw))) + np.maximum(raw, 0) - targets * raw
-        elif self.name == "tweedie":
-            raw, low, high = raw.clip(-25, 25), 1 - self.power, 2 - self.power
-            rising = np.expm1(low * raw) / low if low else raw
-            losses = np.exp(high * raw) / high - targets * rising
-        else:
-            losses = np.abs(raw - targets) if self.name == "absolute" else (raw - targets) ** 2 / 2
-        total: Array = losses.sum(axis=1)
-        return total
-
-    def slopes(self, raw: Array, targets: Array) -> Array:
-        """The gradient of `of`."""
-        slopes: Array
-        if self.name == "softmax":
-            slopes = scipy.special.softmax(raw, axis=1) - (targets == np.arange(raw.shape[1]))
-        elif self.name == "logistic":
-            slopes = scipy.special.expit(raw) - targets
-        elif self.name == "tweedie":
-            slopes = np.exp((1 - self.power) * raw) * (np.exp(raw) - targets)
-        else:
-            slopes = np.sign(raw - targets) if self.name == "absolute" else raw - targets
-        return slopes
 
 
 @dataclass(frozen=True)
@@ -78,7 +49,8 @@ class Task:
 
     def error(self, raw: Array, rows: Array) -> float:
         """The mean loss of these rows' raw outputs."""
-        return float(np.average(self.loss.of(raw, self.targets[rows]), weights=self.weights[rows]))
+        losses = core.losses(self.loss, raw, self.targets[rows])
+        return float(np.average(losses, weights=self.weights[rows]))
 
     def take(self, rows: Array) -> Self:
         return replace(

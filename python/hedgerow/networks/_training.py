@@ -10,14 +10,14 @@ import numpy as np
 from hedgerow._core import networks as core
 from hedgerow._progress import Report, progress
 from hedgerow._types import Array
-from hedgerow.networks._features import MOST_DIRECT, Features
 from hedgerow.networks._networks import Networks
 from hedgerow.networks._scores import Scores, fit_scores
 from hedgerow.networks._screen import useless_numbers
 from hedgerow.networks._settings import Settings
-from hedgerow.networks._task import Task
+from hedgerow.networks._task import MOST_DIRECT, Task
 
 _MOST_DECIDING = 16_000
+_MOST_MEANS = 8  # of the targets, for each level of a column
 _SETTLED = 60  # Before so many steps, a setback may be only the warm-up.
 _HUBER = 0.6  # in deviations of the targets
 _STEPS_AT_ONCE = 64
@@ -61,12 +61,12 @@ def train(
     tried, own = [], (seed, threads, count)
     for own_task in tasks:
         training = Training(own_task, scores, settings, *own)
-        tried.append((training.to_best(verbose), training.features))
-    best, features = min(tried, key=lambda pair: pair[0].error)
+        tried.append((training.to_best(verbose), training.problem))
+    best, problem = min(tried, key=lambda pair: pair[0].error)
     if best.steps > settings.early:
         return best
     settings = settings.cautious(best.steps)
-    again = Training(best.task, scores, settings, *own, features).to_best(verbose)
+    again = Training(best.task, scores, settings, *own, problem).to_best(verbose)
     return again if again.error < best.error or best.steps < settings.too_early else best
 
 
@@ -123,22 +123,28 @@ def forecast(
 
 
 def _scores_alone(task: Task, scores: Scores, settings: Settings) -> Trained:
-    features = Features(task, None, settings, np.random.default_rng(0))
-    arrays = features.arrays() | scores._replace(bias=scores.bias + task.prior).arrays()
+    arrays = problem_of(task, None, settings, 0, lambda: 1).arrays()
+    arrays |= scores._replace(bias=scores.bias + task.prior).arrays()
     arrays["counts"][-1] = len(task.prior)
     arrays["shape"] = np.array([0, settings.width, 1, len(task.prior), 0], np.int32)
     networks = Networks(arrays | {"weights": np.zeros((0, 0), np.float32)})
     return Trained(networks, task.prior + scores.by_row[0], 0, np.nan, task, scores, settings)
 
 
-class _Rows(NamedTuple):
-    """See cpp/networks/problem.hpp."""
-
-    targets: Array
-    weights: Array
-    folds: Array
-    late: Array
-    offsets: Array
+def problem_of(
+    task: Task,
+    scores: Scores | None,
+    settings: Settings,
+    seed: int,
+    threads: Threads,
+    count: int = 1,
+) -> core.Problem:
+    """The features that suit a task, and its rows as the first ``count`` networks see them."""
+    views, outputs = min(count, task.networks), len(task.prior)
+    scores = scores._replace(by_row=scores.by_row[:views]) if scores else Scores(*np.zeros((4, 0)))
+    given = task, task.numeric_targets(_MOST_MEANS), scores, settings
+    direct = outputs if outputs <= MOST_DIRECT else 0
+    return core.Problem(*given, direct, views, seed, threads(), lambda _: threads())
 
 
 class Training:
@@ -155,23 +161,15 @@ class Training:
         seed: int,
         threads: Threads,
         count: int = 1,
-        features: Features | None = None,
+        problem: core.Problem | None = None,
     ) -> None:
-        rng, rows, outputs = np.random.default_rng(seed), len(task.folds), len(task.prior)
+        rows, self.count = len(task.folds), count
         self.task, self.scores, self.threads, self.steps = task, scores, threads, 0
         self.settings = replace(settings, batch=max(1, min(settings.batch, rows // 8)))
         self.rates = _rates(_most_steps(rows, self.settings), settings)
-        self.features = features = features or Features(task, scores, settings, rng)
-        direct = outputs if outputs <= MOST_DIRECT else 0
-        shape = [len(features.linkage.parents), settings.width, settings.depth, outputs, direct]
-        self.arrays = features.arrays() | {"shape": np.array(shape, np.int32)}
-        self.count, own = count, np.arange(count) % task.networks
-        offsets = np.zeros(0) if scores is None else scores.by_row[own]
-        weights = task.weights / task.weights.mean()
-        known = _Rows(task.targets, weights, task.folds, features.late(count), offsets)
-        starts = [_start(features, shape, task.prior, rng) for _ in range(self.count)]
-        problem = self.arrays, features.linkage, task.inputs, known, task.loss
-        self.trainer = core.Trainer(*problem, self.settings, starts, seed, threads())
+        self.problem = problem or problem_of(task, scores, settings, seed, threads, count)
+        self.arrays = self.problem.arrays()
+        self.trainer = core.Trainer(self.problem, self.settings, count, seed, [])
 
     def advance(self, end: int, report: Report | None = None) -> None:
         def poll(done: int) -> None:
@@ -241,21 +239,3 @@ def _rates(steps: int, settings: Settings) -> Array:
     falling = done[::-1] / (settings.fall * len(done))
     rates: Array = settings.rate * np.minimum(np.minimum(done / settings.warm_up, 1), falling)
     return rates
-
-
-def _start(features: Features, shape: list[int], prior: Array, rng: np.random.Generator) -> Array:
-    """One network's first parameters. The ramps, the direct path and the last layer start at 0."""
-    rows, width, depth, outputs, direct = shape
-    groups, curves, hidden = features.linkage.groups, len(features.curves), width - direct
-    first = np.zeros((rows + 1, width), np.float32)
-    lines_and_marks = np.r_[groups[:curves, 1], groups[curves - 1, 0] if curves else 0 : rows]
-    noise = rng.standard_normal((len(lines_and_marks), hidden), np.float32)
-    first[lines_and_marks, :hidden] = 0.5 * noise / np.sqrt(max(len(groups), 1))
-    parts: list[Array] = [first]
-    for _ in range(depth - 1):
-        parts += [0.6 * rng.standard_normal((hidden, width)) / np.sqrt(hidden), np.zeros(width)]
-        hidden = width
-    last = np.zeros((hidden + 1, outputs + -outputs % 16))
-    last[-1, :outputs] = prior
-    parts += [last, np.ones(len(groups))]
-    return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
