@@ -92,8 +92,17 @@ class Live {
     if ((is_list && PyList_GET_SIZE(given.ptr()) != 1) || !forest_->corrections().slots().empty()) {
       return py::none();
     }
-    EncodedRow row;
-    if (!read_row(reader, is_list ? py::object(given[py::int_(0)]) : given, row)) return py::none();
+    const auto cells =
+        py::reinterpret_borrow<py::object>(is_list ? PyList_GET_ITEM(given.ptr(), 0) : given.ptr());
+    // Its memory is used again. It is taken out, since reading may let another thread in.
+    EncodedRow row = std::move(spare_row_);
+    py::object found = read_row(reader, cells, row) ? answer_encoded(row, by_winner) : py::none();
+    row.texts = {};
+    spare_row_ = std::move(row);
+    return found;
+  }
+
+  py::object answer_encoded(const EncodedRow& row, bool by_winner) const {
     const views::Inputs inputs{1,
                                {nullptr, row.numbers.data(), row.numbers.size()},
                                row.codes.data(),
@@ -102,7 +111,7 @@ class Live {
                                row.texts.starts,
                                row.texts.columns,
                                row.texts.values};
-    Job job;
+    thread_local Job job;  // One row never polls it, and making one reads the clock.
     const auto trees = counting::Ensemble::of(*forest_);
     if (by_winner && predictor_.task() == model::Task::kClasses) {
       py::array_t<std::int64_t> winners(1);
@@ -142,6 +151,7 @@ class Live {
  private:
   const counting::Forest* forest_;
   model::Predictor predictor_;
+  mutable EncodedRow spare_row_;  // under the GIL
 };
 
 py::list answer_exported(const Exported& exported, const py::handle& given, std::size_t rows,

@@ -31,6 +31,11 @@ void set_bit(std::uint64_t* words, std::int32_t place) {
   words[bit / 64] |= std::uint64_t{1} << bit % 64;
 }
 
+// Otherwise no class is compared with another, so none need be marked as named.
+bool ranks(const VotingRule& rule, const Votes& votes) {
+  return !rule.labels.empty() && (rule.lead > 0 || !votes.winners.empty());
+}
+
 }  // namespace
 
 Ensemble Ensemble::of(const Forest& forest) {
@@ -74,9 +79,9 @@ void Count::run(const Ensemble& ensemble, const VotingRule& rule,
   norms_.resize(rows * ensemble.views);
   source_ = &source;
   is_prepared_.assign(ensemble.views, 0);
-  lay_out_classes();
+  if (ranks(rule_, votes_)) lay_out_classes();
   sums_.assign(rows * places_, 0);
-  named_.assign(rows * favored_.size(), 0);
+  if (ranks(rule_, votes_)) named_.assign(rows * favored_.size(), 0);
   totals_.assign(rows, {});
   winners_.assign(rows, kUndecided);
   open_.resize(rows);
@@ -204,9 +209,7 @@ void Count::walk(std::size_t first, std::size_t last, std::span<const std::uint3
   for (std::size_t t = 0; t < trees.size(); ++t) {
     const std::size_t at = t * rows.size();
     const Ballots ballots{rows, tallies + at, factors + at, nearness + at, trees[t].trust};
-    // Only a ranking asks which classes were named.
-    const bool is_ranked = !rule_.labels.empty() && (rule_.lead > 0 || !votes_.winners.empty());
-    is_ranked ? add<true>(ballots) : add<false>(ballots);
+    ranks(rule_, votes_) ? add<true>(ballots) : add<false>(ballots);
   }
   for (i = 0; i < count && !votes_.nodes.empty(); ++i) {
     const std::size_t t = i / rows.size();
@@ -228,7 +231,7 @@ void Count::add(const Ballots ballots) {
     const double factor = ballots.trust * ballots.factors[i];
     double* sums = all_sums + ballots.rows[i] * places;
     Totals& totals = all_totals[ballots.rows[i]];
-    std::uint64_t* named = all_named + ballots.rows[i] * words;
+    std::uint64_t* named = IsRanked ? all_named + ballots.rows[i] * words : nullptr;
     tally.each([&](Tally::Entry entry) {
       sums[entry.place] += factor * entry.sum;
       if constexpr (IsRanked) set_bit(named, entry.place);

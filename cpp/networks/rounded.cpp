@@ -222,9 +222,11 @@ void RoundedNetworks::add_mean(const Terms& terms, double* out, Scratch& scratch
     double* sums = scratch.sums.data();
     const float* lanes = scratch.lanes.data();
     for (std::size_t i = 0; i < rows * outputs && has_dots_; ++i) {
-      float total = 0;
-      for (std::size_t k = 0; k < kLanes; ++k) total += lanes[i * kLanes + k];
-      sums[i] += total;
+      const float* own = lanes + i * kLanes;
+      float fourths[4];
+      for (std::size_t k = 0; k < 4; ++k)
+        fourths[k] = (own[k] + own[k + 8]) + (own[k + 4] + own[k + 12]);
+      sums[i] += (fourths[0] + fourths[2]) + (fourths[1] + fourths[3]);
     }
     const double share = 1 / static_cast<double>(size());
     for (std::size_t i = 0; i < rows * outputs; i += outputs) {
