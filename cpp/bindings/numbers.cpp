@@ -1,10 +1,12 @@
 // The features and the hashes of a table's numbers.
 #include "views/numbers.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <stdexcept>
 
 #include "bindings/views.hpp"
@@ -107,6 +109,35 @@ py::tuple fold(const py::handle& numbers, const Array<double>& weights) {
                         to_array(std::move(made.missing), {count, width}));
 }
 
+// As `Linear` in `hedgerow.tables` describes them.
+py::array_t<double> linear_features(const py::handle& x, const Array<double>& cells) {
+  enum Kind : std::uint8_t { kValue, kMark, kCosine, kSine };
+  const auto sources = field<std::uint32_t>(x, "sources");
+  const auto kinds = field<std::uint8_t>(x, "kinds");
+  const auto centers = field<double>(x, "centers"), scales = field<double>(x, "scales"),
+             fills = field<double>(x, "fills");
+  const auto feature = [&](double value, std::size_t k) {
+    if (std::isnan(value)) return fills.at(k);
+    if (kinds.at(k) == kValue) return (value - centers.at(k)) / scales.at(k);
+    if (kinds[k] == kMark) return 0.0;
+    const double period = scales.at(k), rest = std::fmod(value, period);
+    const double angle = (rest < 0 ? rest + period : rest) * (2 * std::numbers::pi / period);
+    return kinds[k] == kCosine ? std::cos(angle) : std::sin(angle);
+  };
+  const auto table = cells.unchecked<2>();
+  if (std::ranges::any_of(sources, [&](std::uint32_t j) { return j >= table.shape(1); })) {
+    throw std::invalid_argument("unsound features of numbers");
+  }
+  py::array_t<double> found({table.shape(0), std::ssize(sources)});
+  run_job(1, {}, [&, out = found.mutable_data()](Job&) {
+    for (py::ssize_t row = 0, at = 0; row < table.shape(0); ++row) {
+      for (std::size_t k = 0; k < sources.size(); ++k)
+        out[at++] = feature(table(row, sources[k]), k);
+    }
+  });
+  return found;
+}
+
 std::uint64_t key_of(std::uint64_t bits) {
   return mixed(bits ^ (bits >> 32U) ^ 0xd6e8feb86659fd93ULL);
 }
@@ -142,6 +173,7 @@ void bind(py::module_& module) {
   module.def("time_keys", py::vectorize(&time_key));
   module.def("number_terms", &terms);
   module.def("number_features", &features);
+  module.def("linear_features", &linear_features);
   module.def("fold_numbers", &fold);
 }
 

@@ -1,9 +1,11 @@
 // Taking the cells of frames, dicts and lists straight to a model's inputs.
 #include "bindings/tables.hpp"
 
+#include <pybind11/native_enum.h>
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "bindings/arrow.hpp"
 #include "bindings/texts.hpp"
@@ -98,19 +100,95 @@ std::optional<model::Array> as_numbers(const py::array& array) {
   return std::nullopt;
 }
 
+// Of times or durations, with NaN where one is missing.
+py::array_t<double> seconds(const py::array& given) {
+  const auto cells = as_numbers(given);
+  if (!cells) throw py::type_error("expected times or durations");
+  std::vector<double> found(cells->size);
+  for (std::size_t row = 0; row < found.size(); ++row) found[row] = (*cells)[row].number;
+  return to_array(std::move(found));
+}
+
+// A whole number that a double holds, or a fraction if the column is known to have decimal points.
+bool is_plain_number(std::string_view text, const py::handle& column) {
+  const auto are_digits = [](std::string_view part) {
+    return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  text.remove_prefix(text.starts_with('-') ? 1 : 0);
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return text.size() <= 15 && are_digits(text);
+  return are_digits(text.substr(0, point)) && are_digits(text.substr(point + 1)) &&
+         column.attr("mark").cast<std::string>() == ".";
+}
+
+// The block of a table with this schema. None unless each of its cells is missing, a finite number
+// of one of the `types`, or a string that can be read in only one way.
+py::object plain_block(const py::list& rows, const py::handle& schema, const py::frozenset& types) {
+  const auto numeric = schema.attr("numeric").cast<std::vector<std::size_t>>();
+  const py::tuple columns = schema.attr("columns");
+  std::vector<double> block;
+  for (const py::handle row : rows) {
+    for (const std::size_t j : numeric) {
+      py::object cell = row.cast<py::sequence>()[j], kept;
+      if (PyUnicode_CheckExact(cell.ptr())) {
+        const std::string_view text = text_of(cell, kept);
+        if (columns[j].attr("dtype").cast<std::string>() == "float32") return py::none();
+        if (!text.empty() && !is_plain_number(text, columns[j])) return py::none();
+        cell = text.empty() ? py::none() : py::object(py::float_(cell));
+      } else if (!cell.is_none() && !types.contains(py::type::handle_of(cell))) {
+        return py::none();
+      }
+      block.push_back(cell.is_none() ? model::kGap : PyFloat_AsDouble(cell.ptr()));
+      if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+      if (std::isinf(block.back())) return py::none();
+    }
+  }
+  return to_array(std::move(block), {rows.size(), numeric.size()});
+}
+
+// Reads the cells of NumPy, pandas and `datetime` that have one meaning.
+class OtherCells {
+ public:
+  Cell operator()(const py::handle& value) const {
+    const py::handle type = py::type::handle_of(value);
+    if (type.is(float64_) || type.is(float32_)) return Cell::of(value.cast<double>());
+    if (type.is(int64_) || type.is(int32_)) {
+      const auto number = value.cast<double>();
+      return std::abs(number) < 0x1p53 ? Cell::of(number) : Cell{Cell::Kind::kOther};
+    }
+    if (value.is(na_) || value.is(nat_)) return {};
+    const bool has_clock = type.is(datetime_) || type.is(timestamp_);
+    if (!has_clock && !type.is(date_)) return {Cell::Kind::kOther};
+    const auto part = [&](const char* name) { return value.attr(name).cast<int>(); };
+    using namespace std::chrono;
+    sys_seconds time = sys_days(year(part("year")) / part("month") / part("day"));
+    if (has_clock) {
+      if (!value.attr("tzinfo").is_none() || part("microsecond") != 0) return {Cell::Kind::kOther};
+      time += hours(part("hour")) + minutes(part("minute")) + std::chrono::seconds(part("second"));
+    }
+    return {Cell::Kind::kTime, static_cast<double>(time.time_since_epoch().count())};
+  }
+
+ private:
+  static py::object from(const char* module, const char* name) {
+    return py::module_::import(module).attr(name);
+  }
+
+  py::object float64_ = from("numpy", "float64"), float32_ = from("numpy", "float32"),
+             int64_ = from("numpy", "int64"), int32_ = from("numpy", "int32"),
+             na_ = from("pandas", "NA"), nat_ = from("pandas", "NaT"),
+             timestamp_ = from("pandas", "Timestamp"), date_ = from("datetime", "date"),
+             datetime_ = from("datetime", "datetime");
+};
+
 // Each call gives the parts of `Inputs`, or None if a cell needs the full reader.
 class Reader {
  public:
-  // `positions` has the column of each name. `read_other` takes any cell that is no plain number or
-  // string to its kind, as in Cell::Kind, and its number. The last three are as TextColumns takes
-  // them.
+  // `positions` has the column of each name. The last two are as TextColumns takes them.
   Reader(const std::vector<std::vector<std::int32_t>>& fields,
          const std::vector<std::shared_ptr<Vocabulary>>& vocabularies, const py::dict& positions,
-         py::function read_other, const py::list& texts, py::function normal,
-         py::function as_sparse)
-      : texts_(texts, std::move(normal), std::move(as_sparse)),
-        encoder_(plans_of(fields, vocabularies)),
-        read_other_(std::move(read_other)) {
+         const py::list& texts, py::function normal)
+      : texts_(texts, std::move(normal)), encoder_(plans_of(fields, vocabularies)) {
     for (const auto& item : positions)
       names_.push_back(py::reinterpret_borrow<py::object>(item.first));
   }
@@ -222,8 +300,7 @@ class Reader {
     }
     if (value.is_none()) return {};
     if (PyBool_Check(object)) return Cell::truth(object == Py_True);
-    const auto [kind, number] = read_other_(value).cast<std::pair<std::uint8_t, double>>();
-    return std::isnan(number) ? Cell{} : Cell{static_cast<Cell::Kind>(kind), number};
+    return read_other_(value);
   }
 
   bool put(std::size_t column, std::size_t row, const py::handle& value,
@@ -324,7 +401,7 @@ class Reader {
   TextColumns texts_;
   Encoder encoder_;
   mutable std::vector<py::object> names_;  // under the GIL
-  py::function read_other_;
+  OtherCells read_other_;
 };
 
 void bind(py::module_& module) {
@@ -337,11 +414,21 @@ void bind(py::module_& module) {
       });
   py::class_<Reader>(module, "Reader")
       .def(py::init<const std::vector<std::vector<std::int32_t>>&,
-                    const std::vector<std::shared_ptr<Vocabulary>>&, const py::dict&, py::function,
-                    const py::list&, py::function, py::function>())
+                    const std::vector<std::shared_ptr<Vocabulary>>&, const py::dict&,
+                    const py::list&, py::function>())
       .def("rows", &Reader::rows)
       .def("columns", &Reader::columns);
-  module.def("time_parts", &time_parts);
+  using Kind = model::ColumnPlan::Kind;
+  py::native_enum<Kind>(module, "Kind", "enum.IntEnum")
+      .value("IGNORED", Kind::kIgnored)
+      .value("EMPTY", Kind::kEmpty)
+      .value("NUMBER", Kind::kNumber)
+      .value("STRING", Kind::kString)
+      .value("TIME", Kind::kTime)
+      .value("WRITTEN_TIME", Kind::kWrittenTime)
+      .value("DURATION", Kind::kDuration)
+      .finalize();
+  module.def("time_parts", &time_parts).def("seconds", &seconds).def("plain_block", &plain_block);
   module.def("unknown_code", [](const py::str& label) {
     py::object kept;
     return model::unknown_code(text_of(label, kept));

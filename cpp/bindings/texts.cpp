@@ -8,6 +8,8 @@
 namespace hedgerow::bindings {
 namespace {
 
+constexpr std::size_t kMostBlanks = 16;
+
 bool is_gap(text::Text letters) {
   while (!letters.empty() && Py_UNICODE_ISSPACE(letters.front()) != 0) letters.remove_prefix(1);
   while (!letters.empty() && Py_UNICODE_ISSPACE(letters.back()) != 0) letters.remove_suffix(1);
@@ -39,8 +41,7 @@ std::u32string letters_of(const py::handle& text) {
   return letters;
 }
 
-TextColumns::TextColumns(const py::list& blocks, py::function normal, py::function as_sparse)
-    : normal_(std::move(normal)), as_sparse_(std::move(as_sparse)) {
+TextColumns::TextColumns(const py::list& blocks, py::function normal) : normal_(std::move(normal)) {
   for (const py::handle block : blocks) {
     const auto [column, owner, width] =
         block.cast<std::tuple<std::size_t, py::object, std::int32_t>>();
@@ -74,12 +75,26 @@ TextRows TextColumns::rows(std::span<const std::string> cells, std::vector<bool>
   return joined;
 }
 
+// SciPy's constructor takes longer than answering one row, so this fills a copy of an empty array.
 py::object TextColumns::for_scipy(const TextRows& rows) const {
   const std::vector<std::int32_t> starts(rows.starts.begin(), rows.starts.end());
   const auto copied = []<class T>(const std::vector<T>& part) {
     return py::array_t<T>(std::ssize(part), part.data());
   };
-  return as_sparse_(copied(rows.values), copied(rows.columns), copied(starts), width_);
+  const py::int_ count(starts.size() - 1);
+  py::object blank = blanks_.attr("get")(count);
+  if (blank.is_none()) {
+    const py::object make = py::module_::import("scipy.sparse").attr("csr_array");
+    if (blanks_.size() == kMostBlanks) blanks_.attr("clear")();
+    blanks_[count] = blank = make(py::make_tuple(count, width_), py::arg("dtype") = "f4");
+  }
+  const py::handle type = py::type::handle_of(blank);
+  py::object made = type.attr("__new__")(type);
+  made.attr("__dict__") = blank.attr("__dict__").attr("copy")();
+  made.attr("data") = copied(rows.values);
+  made.attr("indices") = copied(rows.columns);
+  made.attr("indptr") = copied(starts);
+  return made;
 }
 
 }  // namespace hedgerow::bindings

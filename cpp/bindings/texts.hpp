@@ -18,8 +18,8 @@ struct TextRows {
 class TextColumns {
  public:
   // Each block is a column of the table, its `text.Ngrams`, and how many sparse columns that gives.
-  // `normal` takes a text to its normal form, and `as_sparse` makes SciPy's rows.
-  TextColumns(const py::list& blocks, py::function normal, py::function as_sparse);
+  // `normal` takes a text to its normal form.
+  TextColumns(const py::list& blocks, py::function normal);
 
   struct Block {
     std::size_t column;
@@ -37,7 +37,8 @@ class TextColumns {
  private:
   std::vector<Block> blocks_;
   std::int32_t width_ = 0;
-  py::function normal_, as_sparse_;
+  py::function normal_;
+  py::dict blanks_;  // By count of rows, an empty one of SciPy's arrays.
 };
 
 }  // namespace hedgerow::bindings

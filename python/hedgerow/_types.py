@@ -9,4 +9,5 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+State: TypeAlias = dict[str, Any]
 Metric: TypeAlias = str | Callable[[Floats, Floats], float]

@@ -40,3 +40,11 @@ def features(sample, later, enough, ramps=6):
             for x in later
         ]
     )
+
+
+def linear(value, kind, center, scale, fill):
+    """One feature of `Linear`: the value, a mark, a cosine or a sine."""
+    if math.isnan(value):
+        return fill
+    angle = 2 * math.pi * (value % scale) / scale
+    return [(value - center) / scale, 0, math.cos(angle), math.sin(angle)][kind]

@@ -7,6 +7,7 @@ import inspect
 import pickle
 import subprocess
 import sys
+from enum import Enum
 from functools import cache, partial
 
 import joblib
@@ -144,7 +145,7 @@ def test_river_estimators(kind, way, path):
 def refuse_every_empty_native_object():
     areas = inspect.getmembers(_core, inspect.ismodule)
     classes = [cls for _, area in areas for _, cls in inspect.getmembers(area, inspect.isclass)]
-    native = [cls for cls in classes if not issubclass(cls, Exception)]
+    native = [cls for cls in classes if not issubclass(cls, Exception | Enum)]
     assert _core.forest.Forest in native
     for cls in native:
         for make in (cls.__new__, cls.__base__.__new__, object.__new__, copyreg.__newobj__):

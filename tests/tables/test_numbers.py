@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hedgerow.tables._numbers import Numbers, enough_rows, summarize
+from hedgerow.tables._numbers import Linear, Numbers, enough_rows, summarize
 from tests.reference import number_features as reference
 
 DRAWS = {
@@ -43,3 +43,15 @@ def test_fields_that_disagree_are_refused(field):
     for wrong in [value[:0], *[value + 7, value - 7] * (value.dtype.kind == "i")]:
         with pytest.raises(ValueError, match="unsound features of numbers"):
             replace(numbers, **{field: wrong}).features(cells)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_linear_features_match_the_reference(dtype):
+    rng = np.random.default_rng(0)
+    cells = np.where(rng.random((40, 3)) < 0.2, np.nan, rng.normal(0, 9, (40, 3))).astype(dtype)
+    sources, fields = rng.integers(0, 3, 8), [np.arange(8) % 4, *rng.uniform(1, 5, (3, 8))]
+    expected = [list(map(reference.linear, row, *fields)) for row in cells[:, sources].tolist()]
+    np.testing.assert_allclose(Linear(sources, *fields).features(cells), expected, atol=1e-12)
+    for wrong in (sources + 3, sources - 3):
+        with pytest.raises(ValueError, match="unsound features of numbers"):
+            Linear(wrong, *fields).features(cells)

@@ -204,3 +204,20 @@ def test_a_sparse_matrix_is_left_as_it_was():
     X = sparse.csr_matrix(([1.0, 2.0, 3.0], [1, 0, 1], [0, 3]), shape=(1, 2))
     assert read_table(X).block.toarray().tolist() == [[2, 4]]
     assert X.indices.tolist() == [1, 0, 1]
+
+
+@pytest.mark.filterwarnings("ignore:column .* counts as missing")
+@pytest.mark.parametrize("fitted", [[1.5], np.float32([1.5]), ["1.5"], ["1,5"], ["2%"]], ids=repr)
+def test_a_lone_row_is_read_as_in_a_long_frame(fitted):
+    like = read_table(pd.DataFrame({"x": np.repeat(fitted, 40)})).schema
+    texts = ["", "7", "-7", "-", "007", "0.1", "1.234", "-1.", ".5", "1.2.3", "1e3", "9" * 16, "٣"]
+    numbers = [None, np.nan, True, 3, 0.1, -np.inf, 10**400, np.float32(0.1), np.uint8(2)]
+
+    def outcome(X):
+        try:
+            return repr(float(read_table(X, like).block[0, 0]))
+        except ValueError:
+            return "refused"
+
+    for cell in [*texts, *numbers, np.timedelta64(1, "s"), pd.NA]:
+        assert outcome({"x": cell}) == outcome(pd.DataFrame({"x": [cell] * 9}, dtype=object)), cell

@@ -89,7 +89,15 @@ def load_exported(contents: bytes, supplied: dict[str, Any], cls: type | None = 
 def _read(file: BinaryIO, supplied: dict[str, Any], cls: type | None, path: str) -> Any:
     fields, tensors = _container.read(file)
     kind = _estimator_class(fields, cls, "only_answers" in supplied)
-    state, metadata = _contents(fields, tensors)
+    try:
+        match _codec.decode(tensors):
+            case {"state": dict(state), "metadata": dict(metadata)}:
+                _codec.check_json(metadata, "metadata_")
+                migrate(int(fields["format_version"]), fields["estimator"], state, metadata)
+            case _:
+                raise ValueError("it lacks the state or the metadata")
+    except (ValueError, OSError, *_SYMPTOMS) as error:
+        raise ValueError(f"its contents are not valid ({_describe(error)})") from error
     try:
         model = kind._from_state(state, supplied)
     except _SYMPTOMS as error:
@@ -116,20 +124,6 @@ def _estimator_class(fields: dict[str, str], wanted: type | None, only_answers: 
     if wanted is not None and not (isinstance(wanted, type) and issubclass(wanted, kind)):
         raise ValueError(f"cls must be {name} or a subclass of it, got {wanted!r}")
     return wanted or kind
-
-
-def _contents(
-    fields: dict[str, str], tensors: _container.Tensors
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    try:
-        match _codec.decode(tensors):
-            case {"state": dict(state), "metadata": dict(metadata)}:
-                _codec.check_json(metadata, "metadata_")
-                migrate(int(fields["format_version"]), fields["estimator"], state, metadata)
-                return state, metadata
-    except (ValueError, OSError, *_SYMPTOMS) as error:
-        raise ValueError(f"its contents are not valid ({_describe(error)})") from error
-    raise ValueError("its contents are not valid (it lacks the state or the metadata)")
 
 
 def _describe(error: BaseException) -> str:

@@ -100,7 +100,9 @@ class Saveable:
             If the file cannot be written.
         """
         path = check_path(path)
-        fields = _class_fields(type(self))
+        fields = {"estimator": (base := own_class(type(self))).__name__}
+        if base is not type(self):
+            fields["subclass"] = type(self).__name__
         state = self._get_state()
         metadata = getattr(self, "metadata_", {})
         try:
@@ -136,9 +138,3 @@ def saved_parameters(estimator: Any) -> dict[str, Any]:
     if isinstance(parameters["random_state"], np.random.Generator):
         parameters["random_state"] = None
     return parameters
-
-
-def _class_fields(cls: type) -> dict[str, str]:
-    """The header fields that name our estimator, and any subclass of it that the caller made."""
-    base = own_class(cls)
-    return {"estimator": base.__name__, **({} if base is cls else {"subclass": cls.__name__})}

@@ -65,9 +65,7 @@ def check_keys(like: Schema, keys: Collection[Any], hints: Hints, owner: str) ->
 def convert(typed: Typed, to: Column, count: int, where: str) -> Any:
     """The cells as the kind of column ``to``, unless they are strings that have to be read."""
     column, cells = typed
-    if isinstance(
-        cells, Written
-    ):  # In a file, an empty cell is a missing one, unless kept as written.
+    if isinstance(cells, Written):  # A file's empty cell is missing, unless kept as written.
         return cells.renamed([text or ("" if to.written else None) for text in cells.values])
     if (column.kind, column.width) == (to.kind, to.width):
         if to.kind == TIME and (problem := zone_problem(column.zone, to)):

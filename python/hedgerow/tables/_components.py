@@ -26,8 +26,7 @@ class Components:
 def fit_components(rows: Any, most: int, scales: Array | None = None) -> Components:
     """Up to ``most`` components of the rows times ``scales``, the first 64 with a variance of 9."""
     count, width = rows.shape
-    scales = np.ones(width, np.float32) if scales is None else scales
-    scales = scales.astype(np.float32)
+    scales = np.ones(width, np.float32) if scales is None else scales.astype(np.float32)
     is_sparse = not isinstance(rows, np.ndarray)
     if is_sparse:
         rows = rows.copy()
@@ -64,9 +63,8 @@ def _decompose(rows: Any, mean: Array, most: int) -> tuple[Array, Array]:
         gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
         return _leading(gram - count * np.outer(mean, mean), most)
 
-    def back(left: Array) -> Array:
-        right: Array = rows.T @ (left - left.mean(axis=0))  # The same as centering the rows.
-        return right
+    def back(left: Array) -> Any:
+        return rows.T @ (left - left.mean(axis=0))  # The same as centering the rows.
 
     def forth(right: Array) -> Array:
         left: Array = rows @ right

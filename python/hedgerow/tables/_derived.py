@@ -34,10 +34,10 @@ class Derived(NamedTuple):
         zone, cells = table.schema.columns[self.column].zone, table.others[self.column]
         if self.type == GAPS:
             return np.where(gaps_in(cells), np.nan, 0.0)[:, None]
-        instants = local = seconds(cells)
+        instants = local = core.seconds(cells)
         if zone not in ("", "UTC"):
             zoned = pd.DatetimeIndex(cells, tz="UTC").tz_convert(time_zone(zone))
-            local = seconds(zoned.tz_localize(None).to_numpy())
+            local = core.seconds(zoned.tz_localize(None).to_numpy())
         return core.time_parts(instants, local) if self.type == DATES else instants[:, None]
 
 
@@ -45,9 +45,3 @@ def gaps_in(cells: Array | Strings) -> Array:
     if isinstance(cells, Strings):
         return cells.map(lambda text: text.strip()[:9].lower() in NO_VALUE, True, bool)
     return is_missing(cells)
-
-
-def seconds(cells: Array) -> Array:
-    ticks = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[np.datetime_data(cells.dtype)[0]]
-    whole, part = np.divmod(cells.view(np.int64), ticks)
-    return np.where(np.isnat(cells), np.nan, whole + part / ticks)

@@ -1,40 +1,20 @@
 """Frames, dicts and lists straight to `Inputs`, where each cell can be read in only one way."""
 
-import math
-from datetime import date, datetime
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hedgerow._core import tables as core
+from hedgerow._core.tables import Kind, Reader
 from hedgerow.tables._columns import match_names
 from hedgerow.tables._derived import DATES, DURATIONS, GAPS
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import DURATION, TIME
 from hedgerow.tables._table import warn_if_named
-from hedgerow.tables._text import as_sparse, normal
+from hedgerow.tables._text import normal
 
-# As Cell::Kind in cpp/model/columns.hpp.
-_NUMBER_CELL, _TIME_CELL, _OTHER_CELL = 1, 3, 5
-_EPOCH = datetime(1970, 1, 1)
 _FEW_ROWS = 4  # Up to here, polars gives rows faster than columns.
-
-
-class Kind(IntEnum):
-    """As ColumnPlan::Kind in cpp/model/encoder.hpp."""
-
-    IGNORED = 0
-    EMPTY = 1
-    NUMBER = 2
-    STRING = 3
-    TIME = 4
-    WRITTEN_TIME = 5
-    DURATION = 6
-
-
 _KINDS = {kind.name.lower(): kind for kind in Kind}  # By the schema's names. Vectors have none.
 
 
@@ -49,8 +29,7 @@ class DirectReader:
             self.ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
             vocabularies = [part.vocabulary for part in encoder.categories]
             texts = [(x.column, x.native, len(x.columns)) for x, _ in encoder.texts]
-            cells = self._schema.positions, _read_other, texts, normal, as_sparse
-            self.native = core.Reader(plans, vocabularies, *cells)
+            self.native = Reader(plans, vocabularies, self._schema.positions, texts, normal)
 
     def read(self, X: Any) -> tuple[Inputs, int] | None:
         """The inputs, and how many rows they have."""
@@ -85,7 +64,7 @@ class DirectReader:
             origins[j] = -1
         return origins
 
-    def _pandas(self, reader: core.Reader, X: Any) -> Any:
+    def _pandas(self, reader: Reader, X: Any) -> Any:
         labels, origins = self._last
         if not X.columns.is_(labels):
             labels, origins = self._last = X.columns, self._origins(X.columns.tolist())
@@ -98,7 +77,7 @@ class DirectReader:
         ]
         return reader.columns(columns, len(X))
 
-    def _polars(self, reader: core.Reader, X: Any) -> Any:
+    def _polars(self, reader: Reader, X: Any) -> Any:
         labels = X.columns
         if len(X) <= _FEW_ROWS and labels == self._schema.names:
             return reader.rows(X.rows())
@@ -153,19 +132,3 @@ def _polars_cells(series: Any) -> Any:
         return series
     cells = series.to_numpy()
     return cells.astype("M8[s]") if name == "Date" else cells
-
-
-def _read_other(cell: Any) -> tuple[int, float]:
-    """The kind and the number of a cell that is no plain number or string."""
-    kind = type(cell)
-    if cell is pd.NA or cell is pd.NaT:
-        return _NUMBER_CELL, math.nan
-    if kind in (np.float64, np.float32) or (
-        kind in (np.int64, np.int32) and abs(int(cell)) < 2**53
-    ):
-        return _NUMBER_CELL, float(cell)
-    if kind is date:
-        return _TIME_CELL, (cell - _EPOCH.date()).total_seconds()
-    if kind in (datetime, pd.Timestamp) and cell.tzinfo is None and not cell.microsecond:
-        return _TIME_CELL, (datetime.combine(cell, cell.time()) - _EPOCH).total_seconds()
-    return _OTHER_CELL, 0

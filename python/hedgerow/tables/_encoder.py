@@ -16,8 +16,7 @@ from hedgerow.tables._derived import DATES, SOURCES, WAVES, Derived
 from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._hints import Declared, Hints, is_loaded, name_of
 from hedgerow.tables._inputs import Feature, Inputs, Outline, Role, Weights
-from hedgerow.tables._linear import Linear
-from hedgerow.tables._numbers import Numbers
+from hedgerow.tables._numbers import Linear, Numbers
 from hedgerow.tables._report import IS_ID, IS_RUNNING, ColumnReport
 from hedgerow.tables._schema import NUMBER, Schema
 from hedgerow.tables._table import Table, read_table
@@ -101,9 +100,6 @@ class Encoder:
     def categorical(self) -> dict[int, Categories]:
         """By column, the categories that have features."""
         return {x.column: x for x in self.categories if "text" not in self.notes[x.column]}
-
-    def has_gaps(self, column: int) -> bool:
-        return "missing" in self.notes[column]
 
     def without_components(self) -> Self:
         """A light copy that gives `inputs`, but if it has blocks, no `features` or `fold`."""

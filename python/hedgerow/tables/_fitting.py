@@ -15,8 +15,7 @@ from hedgerow.tables._derived import CYCLES, DATES, DURATIONS, GAPS, WAVES, Deri
 from hedgerow.tables._embedded import Embedded
 from hedgerow.tables._encoder import Block, Encoder
 from hedgerow.tables._hints import Declared
-from hedgerow.tables._linear import Linear
-from hedgerow.tables._numbers import Numbers, enough_rows, summarize
+from hedgerow.tables._numbers import Linear, Numbers, enough_rows, summarize
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR

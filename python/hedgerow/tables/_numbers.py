@@ -1,13 +1,15 @@
-"""Numbers to features: a standardized asinh, ramps between quantiles, and a mark if missing."""
+"""Numbers to features: a standardized asinh with ramps, or a shift and a scale."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 
 from hedgerow._core import tables as core
 from hedgerow._types import Array
-from hedgerow.tables._inputs import KNOTS
+from hedgerow.tables._inputs import KNOTS, Role
+
+VALUE, MARK, COSINE, SINE = range(4)
 
 
 def enough_rows(count: int) -> int:
@@ -23,7 +25,7 @@ def summarize(sample: Array) -> core.Summary:
 
 @dataclass(eq=False)
 class Numbers:
-    """The features of all numbers at once: the linear ones, then the ramps, then the marks."""
+    """The features of all numbers at once: each asinh, then the ramps, then the gaps' marks."""
 
     sources: Annotated[Array, "i4 p"]
     centers: Annotated[Array, "f8 p"]
@@ -49,3 +51,45 @@ class Numbers:
         """The fields of `Weights`, from ``bias`` to ``missing``."""
         bias, *lines = core.fold_numbers(self, W)
         return bias, self.sources.copy(), self.centers.copy(), self.spreads.copy(), *lines
+
+
+def fits(values: Array, dtype: str) -> bool:
+    """Whether an integer type holds all of ``values`` exactly."""
+    with np.errstate(invalid="ignore"):
+        return bool((values.astype(dtype) == values).all())
+
+
+@dataclass(eq=False)
+class Linear:
+    """Features by a shift and a scale, which leave pixels and raw numbers as they are.
+
+    Each array has an entry for each feature, which is ``fills`` where its source is missing.
+    Elsewhere a VALUE is (x - center) / scale, a MARK is 0, and a wave has the scale as its period.
+    """
+
+    sources: Annotated[Array, "i4 p"]
+    kinds: Annotated[Array, "i1 p", f"[0, {SINE}]"]
+    centers: Annotated[Array, "f8 p"]
+    scales: Annotated[Array, "f8 p", "(0, inf)"]
+    fills: Annotated[Array, "f8 p"]
+
+    @classmethod
+    def of(cls, sources: Array, centers: Array, scales: Array, fills: Array, marked: Array) -> Self:
+        """Values of the ``sources``, and marks of the ``marked``. The rest go by source."""
+        both = np.r_[sources, marked].astype(np.int32)
+        kinds = np.repeat(np.array([VALUE, MARK], np.int8), [len(sources), len(marked)])
+        fills = np.where(kinds == MARK, 1, ((fills - centers) / scales)[both])
+        return cls(both, kinds, centers[both], scales[both], fills)
+
+    @property
+    def is_raw(self) -> bool:
+        return bool(((self.kinds == VALUE) & (self.centers == 0) & (self.scales == 1)).any())
+
+    def listed(self) -> list[tuple[int, int, str]]:
+        """Each feature's source, its role, and the end of its name."""
+        ends = np.array(["", " missing", " cos", " sin"])[self.kinds].tolist()
+        roles = np.where(self.kinds == MARK, Role.MISSING, Role.LINEAR).tolist()
+        return list(zip(self.sources.tolist(), roles, ends, strict=True))
+
+    def features(self, numbers: Array) -> Array:
+        return core.linear_features(self, numbers)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from hedgerow._types import Array
 from hedgerow.tables._cells import is_missing, label_of
 from hedgerow.tables._schema import DURATION, EMPTY, STRING, TIME, VECTOR, Column, time_zone
 from hedgerow.tables._table import Table
+from hedgerow.tables._wide import sparse_columns
 from hedgerow.tables.reading.numbers import write_number
 from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import TRUTHS
@@ -50,8 +50,7 @@ def to_frame(table: Table) -> pd.DataFrame:
     if schema.source == "sparse":
         block = table.block
         used = np.arange(schema.width) if schema.width <= _ALL_SHOWN else np.unique(block.indices)
-        parts = (block.data, np.searchsorted(used, block.indices), block.indptr)
-        cells = scipy.sparse.csr_array(parts, shape=(len(table), len(used))).T.tocsr()
+        cells = sparse_columns(block, used).T.tocsr()
         zero = block.dtype.type(0)  # DataFrame.sparse.from_spmatrix would show NaN for 0.0.
         columns = {
             schema.name(j): pd.arrays.SparseArray(cells[[i]].toarray()[0], fill_value=zero)

@@ -9,7 +9,6 @@ import numpy as np
 from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow.tables._derived import DATES
-from hedgerow.tables._direct import Kind
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import DURATION, NUMBER, STRING, TIME, VECTOR
@@ -69,12 +68,12 @@ def column_arrays(encoder: Encoder) -> dict[str, Array]:
         zones.append("" if is_category or column.zone == "UTC" else column.zone)
         if is_category:
             part = categories[j]
-            plans.append([Kind.STRING, *own, len(part.rows) - 1, len(part.labels)])
+            plans.append([core.Kind.STRING, *own, len(part.rows) - 1, len(part.labels)])
             names += part.labels
         else:
-            plans.append([Kind.TIME if j in dates else Kind.NUMBER, *own, 0, 0])
+            plans.append([core.Kind.TIME if j in dates else core.Kind.NUMBER, *own, 0, 0])
     if _TEXT in kinds:  # The library only names that column.
-        plans, names = [[Kind.IGNORED, -1, -1, 0, 0, 0, 0]] * len(plans), []
+        plans, names = [[core.Kind.IGNORED, -1, -1, 0, 0, 0, 0]] * len(plans), []
     sources = [
         (used[j], k if schema.columns[j].kind == VECTOR else 0)
         for block in dense

@@ -2,13 +2,13 @@
 
 import sys
 from collections import defaultdict
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import scipy
 
-from hedgerow._records import are_within, checking, require
+from hedgerow._core import tables as core
+from hedgerow._records import are_within, checking, from_state, require, to_state
 from hedgerow._types import Array
 from hedgerow.tables._cells import blank, plain
 from hedgerow.tables._restore import restore
@@ -39,74 +39,18 @@ def _fits(times: Array, dtype: Any) -> bool:
     return int(ticks) * int(step.view(np.int64)) < 2**63
 
 
-class _Pool:
-    """A column's strings, each held once. Their numbers count from 1, and 0 is a missing cell."""
-
-    def __init__(self) -> None:
-        self.values, self.index = [""], dict[str, int]()
-        # How many of the first so many slots hold each value. Only erasing needs to know.
-        self._uses, self._counted = np.zeros(0, np.int64), 0
-
-    def numbers(self, cells: Strings) -> Array:
-        if len(cells.values) > len(cells):
-            cells = cells[:]  # A few rows of a categorical come with all its categories.
-        return cells.map(self._number, 0, np.int32)
-
-    def _number(self, value: str) -> int:
-        if value not in self.index:
-            self.values.append(value)
-            self.index[value] = len(self.values) - 1
-        return self.index[value]
-
-    def strings(self, numbers: Array) -> Strings:
-        return Strings(numbers - (numbers == 0), self.values)[:]
-
-    def erase(self, numbers: Array, slots: Array) -> None:
-        """``numbers`` are those of all the slots in use."""
-        uses, counted, gone = self._uses, self._counted, numbers[slots]
-        self._uses, self._counted = uses[:0], 0  # If this is interrupted, count again.
-        if len(uses) < len(self.values):
-            uses = np.pad(uses, (0, len(self.values) * 5 // 4 - len(uses)))
-        np.add.at(uses, numbers[counted:], 1)
-        np.subtract.at(uses, gone, 1)
-        for number in np.unique(gone[uses[gone] == 0]).tolist():
-            if self.index.get(self.values[number]) == number:
-                del self.index[self.values[number]]
-            self.values[number] = ""
-        numbers[slots] = 0
-        self._uses, self._counted = uses, len(numbers)
-
-
-def _pair(dtype: Any) -> Any:
-    return np.dtype([("column", np.int32), ("value", dtype)])
-
-
-def _packed(rows: Any, pair: Any) -> Array:
-    """Each sparse row as the bytes of its (column, value) pairs."""
-    pairs = np.empty(rows.nnz, pair)
-    pairs["column"], pairs["value"] = rows.indices[: rows.nnz], rows.data[: rows.nnz]
-    return np.array([pairs[a:b].tobytes() for a, b in pairwise(rows.indptr.tolist())], object)
-
-
-def _unpacked(packed: Array, pair: Any, width: int) -> Any:
-    rows = [row or b"" for row in packed.tolist()]
-    pairs = np.frombuffer(b"".join(rows), pair)
-    ends = np.cumsum([0, *map(len, rows)]) // pair.itemsize
-    ends = ends.astype(np.int32) if len(pairs) < 2**31 else ends
-    parts = pairs["value"].copy(), pairs["column"].copy(), ends
-    return scipy.sparse.csr_array(parts, shape=(len(rows), width))
-
-
 class RowStore:
     """Rows as they came. The categories that a column's type names go with their last rows.
 
-    The block and each other column are an array by slot, which has 0 in an empty one.
+    The block and each other column are an array by slot, which has 0 in an empty one. It
+    holds a sparse row as bytes, and a string as its number in the column's pool.
     """
 
     def __init__(self, schema: Schema) -> None:
-        self.schema, self._pair = schema, _pair(bool) if schema.source == "sparse" else None
-        self._pools: dict[int, _Pool] = defaultdict(_Pool)
-        block = np.zeros(0, object) if self._pair else np.zeros((0, len(schema.numeric)), np.uint8)
+        self.schema, self._is_sparse = schema, schema.source == "sparse"
+        self._dtype: Any = np.dtype(bool)  # of the values in sparse rows
+        self._pools: dict[int, core.Pool] = defaultdict(core.Pool)
+        block = np.zeros(0, "O") if self._is_sparse else np.zeros((0, len(schema.numeric)), "u1")
         self._held = self._extended({_BLOCK: block}, schema)
 
     @classmethod
@@ -129,12 +73,20 @@ class RowStore:
         return held
 
     def _as_held(self, j: int, cells: Any) -> Any:
-        if j != _BLOCK or not self._pair:
-            return self._pools[j].numbers(cells) if isinstance(cells, Strings) else cells
-        if (pair := _pair(np.result_type(self._pair["value"], cells.dtype))) != self._pair:
-            rows = _unpacked(self._held[j], self._pair, self.schema.width)
-            self._held[j], self._pair = _packed(rows, pair), pair
-        return _packed(cells, pair)
+        if isinstance(cells, Strings):
+            return self._pools[j].numbers(cells.codes, cells.values)
+        if not self._is_sparse:
+            return cells
+        if (dtype := np.result_type(self._dtype, cells.dtype)) != self._dtype:
+            self._held[j], self._dtype = core.pack_rows(self._cells(j, slice(None)), dtype), dtype
+        return core.pack_rows(cells, dtype)
+
+    def _cells(self, j: int, slots: Any) -> Any:
+        held = self._held[j][slots]
+        if self._is_sparse:
+            parts = core.unpack_rows(held, self._dtype)
+            return scipy.sparse.csr_array(parts, shape=(len(held), self.schema.width))
+        return Strings(held - (held == 0), self._pools[j].values)[:] if j in self._pools else held
 
     def put(self, begin: int, table: Table) -> None:
         """Keep the rows in the slots from ``begin`` on. Earlier slots survive any failure."""
@@ -167,7 +119,7 @@ class RowStore:
 
     def _levels_in(self, slots: Array) -> dict[int, list[str]]:
         places = (j for j in self._pools if j in self._held and self.schema.columns[j].levels)
-        return {j: self._pools[j].strings(self._held[j][slots]).values for j in places}
+        return {j: self._cells(j, slots).values for j in places}
 
     def _drop_levels(self, candidates: dict[int, list[str]]) -> None:
         """Those that no row has."""
@@ -180,12 +132,8 @@ class RowStore:
 
     def take(self, slots: Any) -> Table:
         slots = np.asarray(slots, np.intp)
-        others: dict[int, Any] = {j: cells[slots] for j, cells in self._held.items()}
-        block = others.pop(_BLOCK)
-        block = _unpacked(block, self._pair, self.schema.width) if self._pair else block
-        for j in self._pools.keys() & others.keys():
-            others[j] = self._pools[j].strings(others[j])
-        return Table(self.schema, block, others)
+        cells = {j: self._cells(j, slots) for j in self._held}
+        return Table(self.schema, cells.pop(_BLOCK), cells)
 
     def restore(self, slots: Any) -> Any:
         """The rows in the form that the first ones came in."""
@@ -199,25 +147,22 @@ class RowStore:
     @property
     def nbytes(self) -> int:
         objects = [x for own in self._pools.values() for x in (own.values, own.index, *own.index)]
-        objects += filter(None, self._held[_BLOCK]) if self._pair else ()
+        objects += filter(None, self._held[_BLOCK]) if self._is_sparse else ()
         return sum(cells.nbytes for cells in self._held.values()) + sum(map(sys.getsizeof, objects))
 
     def state(self, slots: Any = None) -> dict[str, Any]:
         """These rows, or all, which `from_state` puts in slots 0, 1, 2 and so on."""
         table = self.take(range(self.capacity) if slots is None else slots)
         block, others = table.block, [table.others[j] for j in sorted(table.others)]
-        if self.schema.source == "sparse":
+        if self._is_sparse:
             block = {"data": block.data, "indices": block.indices, "indptr": block.indptr}
-        others = [
-            {"codes": x.codes, "values": x.values} if isinstance(x, Strings) else x for x in others
-        ]
+        others = [to_state(x) if isinstance(x, Strings) else x for x in others]
         return {"schema": self.schema.state(), "block": block, "others": others}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         with checking("the kept rows"):
-            table = _table_from_state(state)
-        return cls.of(table)
+            return cls.of(_table_from_state(state))
 
 
 def _sound(array: Any, kinds: str, shape: tuple[int, ...]) -> Any:
@@ -244,10 +189,7 @@ def _table_from_state(state: dict[str, Any]) -> Table:
     for j, cells in zip(positions, state["others"], strict=True):
         column = schema.columns[j]
         if column.kind == STRING:
-            codes, values = _sound(cells["codes"], "i", (count,)), cells["values"]
-            require(type(values) is list and set(map(type, values)) <= {str}, "strings")
-            require(are_within(codes, -1, len(values)), "strings")
-            others[j] = Strings(codes, values)
+            others[j] = from_state(Strings, cells, rows=count, values=cells["values"])
         elif column.kind == VECTOR:
             others[j] = _sound(cells, "biuf", (count, column.width))
         else:

@@ -1,16 +1,17 @@
 """Rows in any of the forms that people have them in, as one typed table."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy
 
+from hedgerow._arrays import to_numpy
+from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
 from hedgerow.tables._cells import Typed, is_missing, labels_of, plain, read_cells
@@ -22,17 +23,17 @@ from hedgerow.tables.reading.strings import FileRows, Strings
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
 _NO_HINTS = Hints()
-_WHOLE, _FRACTION = re.compile(r"-?\d{1,15}", re.A), re.compile(r"-?\d+\.\d+", re.A)
 _FIRST = np.zeros(1, np.int32)
 _FIRST.flags.writeable = False
 _PLAIN = {np.dtype(code) for code in "?bBhHiIlLqQefd"}
-_PLAIN_CELLS = frozenset({float, int, bool, type(None), *(dtype.type for dtype in _PLAIN)})
+_PLAIN_CELLS = frozenset[type]({float, int, bool, *(dtype.type for dtype in _PLAIN)})
 _RESHAPE = (
     "Reshape your data either using array.reshape(-1, 1) if your data has a single feature or "
     "array.reshape(1, -1) if it contains a single sample."
 )
 
 
+@dataclass(eq=False, repr=False, slots=True)
 class Table:
     """Typed cells, which may share memory with what they were read from.
 
@@ -40,12 +41,9 @@ class Table:
     the rest by position.
     """
 
-    __slots__ = ("block", "others", "schema")
-
-    def __init__(self, schema: Schema, block: Any, others: dict[int, Any]) -> None:
-        self.schema = schema
-        self.block = block
-        self.others = others
+    schema: Schema
+    block: Any
+    others: dict[int, Any]
 
     def __len__(self) -> int:
         return int(self.block.shape[0])
@@ -128,16 +126,10 @@ def warn_if_named(like: Schema | None, owner: str) -> None:
 
 def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
     """The table of these rows, or None if a cell needs more care or an error of its own."""
-    numbers = [[row[j] for j in like.numeric] for row in rows] if like.others else rows
-    if not like.takes_numbers:
-        return None
-    if not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
-        columns = [like.columns[j] for j in like.numeric]
-        numbers = [list(map(_plain_number, row, columns)) for row in numbers]
-        if not _PLAIN_CELLS.issuperset(map(type, chain(*numbers))):
-            return None
     others: dict[int, Any] = {}
     try:
+        if not like.takes_numbers or (block := core.plain_block(rows, like, _PLAIN_CELLS)) is None:
+            return None
         for j in like.others:
             column, cells = like.columns[j], [row[j] for row in rows]
             if len(rows) == 1 and column.kind == STRING and type(cells[0]) is str:
@@ -155,17 +147,9 @@ def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
                 others[j] = convert(typed, column, len(rows), "")
             elif typed.cells is not None and not is_missing(typed.cells).all():
                 return None
-        return _checked(like, np.array(numbers, np.float64), others)
+        return _checked(like, block, others)
     except (OverflowError, ValueError):
         return None
-
-
-def _plain_number(cell: Any, column: Column) -> Any:
-    """A string as a number, where it needs no care. Any other cell stays as it is."""
-    if type(cell) is not str or column.dtype == "float32":
-        return cell
-    is_plain = _WHOLE.fullmatch(cell) or (column.mark == "." and _FRACTION.fullmatch(cell))
-    return float(cell) if is_plain else cell or None
 
 
 def _checked(schema: Schema, block: Array, others: dict[int, Any]) -> Table:
@@ -224,15 +208,12 @@ class _Reader(NamedTuple):
             return self._frame(X) if hasattr(X, "get_columns") else self._list(X.to_list())
         if library == "pyarrow":
             return self.read(X.to_pandas())
-        if library == "torch":
-            X = X.detach()
-            X = X.float() if str(X.dtype) == "torch.bfloat16" else X
         if isinstance(X, str):
             raise ValueError(f"X must hold rows, but is one string; pass [{show(X)}]")
         if isinstance(X, np.ma.MaskedArray):
             gap = np.array(np.nan if X.dtype.kind in "biuf" else None)
             X = np.where(np.ma.getmaskarray(X), gap, X.data)
-        table = self._array(X := np.asarray(X))
+        table = self._array(X := np.asarray(to_numpy(X)))
         if X.ndim == 2:
             warn_if_named(self.like, self.owner)
         return table

@@ -1,9 +1,8 @@
 """Text as TF-IDF of its words and letters."""
 
 import unicodedata
-from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -22,18 +21,6 @@ _SPARE = 64  # Columns that the words of a mostly unknown text are hashed into.
 
 def normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text[:MAX_LENGTH]).casefold()
-
-
-@lru_cache(16)
-def _empty(rows: int, width: int) -> Any:
-    return scipy.sparse.csr_array((rows, width), dtype=np.float32)
-
-
-def as_sparse(values: Array, columns: Array, ends: Array, width: int) -> Any:
-    """Of a few rows. SciPy's constructor would take longer than answering one."""
-    rows = copy(_empty(len(ends) - 1, width))
-    rows.data, rows.indices, rows.indptr = values, columns, ends
-    return rows
 
 
 @dataclass(eq=False)
@@ -65,9 +52,6 @@ class Ngrams:
     @cached_property
     def native(self) -> core.Ngrams:
         return core.Ngrams(self.words, self.grams, self.idf, self.spare)
-
-    def unknown_words(self, text: str) -> set[str]:
-        return self.native.unknown_words(normal(text))
 
     def read(self, table: Table) -> Any:
         cells = table.others[self.column]

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hedgerow._types import Array, Ints
-from hedgerow.tables._categories import Categories
 from hedgerow.tables._cells import is_missing
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
@@ -15,6 +14,7 @@ from hedgerow.tables._keys import row_keys
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
+from hedgerow.tables._text import normal
 from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import category_key
 
@@ -46,7 +46,11 @@ def without(encoder: Encoder, gone: Uses) -> Encoder:
     for part, (first, rare) in zip(encoder.categories, encoder.starts, strict=True):
         gap = first + len(part.rows) - 1  # The last of a part's rows is for gaps.
         flags = np.r_[gone.codes[first:gap], gone.codes[rare : rare + part.rare]]
-        categories.append(_without_labels(part, flags) if flags.any() else part)
+        marks = {f"={part.labels[i]}": f"=(forgotten {i})" for i in np.flatnonzero(flags).tolist()}
+        if marks:
+            names = [marks.get(name, name) for name in part.names]
+            part = replace(part, labels=_blanked(part.labels, flags), names=names)
+        categories.append(part)
     blocks = list(encoder.blocks)
     for block, first in encoder.texts:
         if (flags := gone.terms[first : first + len(block.idf)]).any():
@@ -64,12 +68,6 @@ def _blanked(texts: list[str], flags: Array) -> list[str]:
     for i in np.flatnonzero(flags).tolist():
         texts[i] = f"\0 {i}"
     return texts
-
-
-def _without_labels(part: Categories, flags: Array) -> Categories:
-    kept = _blanked(part.labels, flags)
-    marks = {f"={part.labels[i]}": f"=(forgotten {i})" for i in np.flatnonzero(flags).tolist()}
-    return replace(part, labels=kept, names=[marks.get(name, name) for name in part.names])
 
 
 class UnknownValues:
@@ -97,7 +95,7 @@ class UnknownValues:
         for block in self._texts:
             found: dict[str, list[Ints]] = {}
             for text, rows in _by_value(table, block.column, np.arange(len(table))):
-                for word in block.unknown_words(text):
+                for word in block.native.unknown_words(normal(text)):
                     found.setdefault(word, []).append(rows)
             yield from ((block.column, word, np.concatenate(found[word])) for word in sorted(found))
         for j in (*self.idle, *range(self._width, table.schema.width)):

@@ -12,7 +12,7 @@ import scipy
 
 from hedgerow._records import require
 from hedgerow._types import Array
-from hedgerow.tables._linear import fits
+from hedgerow.tables._numbers import fits
 from hedgerow.tables._schema import NUMBER, VECTOR, Schema
 from hedgerow.tables._table import Table
 

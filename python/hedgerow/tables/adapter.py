@@ -12,7 +12,7 @@ from hedgerow._records import checking, from_state, require, to_state
 from hedgerow._types import Array
 from hedgerow._wording import warn
 from hedgerow.tables._encoder import Encoder
-from hedgerow.tables._linear import Linear, fits
+from hedgerow.tables._numbers import Linear, fits
 from hedgerow.tables._restore import write_cells
 from hedgerow.tables._schema import Name
 from hedgerow.tables._store import RowStore

@@ -13,7 +13,7 @@ from hedgerow.tables._cells import is_missing
 from hedgerow.tables._columns import SURE_ROWS
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Declared, Hints
-from hedgerow.tables._linear import Linear
+from hedgerow.tables._numbers import Linear
 from hedgerow.tables._restore import restore, write_cells
 from hedgerow.tables._schema import NUMBER, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
@@ -68,7 +68,7 @@ class Front:
     def emptied(self, table: Table) -> Iterator[int]:
         """The columns that fit saw no gaps in, and that have no value in any of many rows."""
         for j in self.used if len(table) >= SURE_ROWS else ():
-            if is_missing(table.cells(j)).all() and not self.encoder.has_gaps(j):
+            if is_missing(table.cells(j)).all() and "missing" not in self.encoder.notes[j]:
                 yield j
 
     def new_categories(self, table: Table) -> Iterator[tuple[int, set[str]]]:

@@ -12,7 +12,7 @@ from hedgerow._types import Array
 from hedgerow._wording import counted, figure, listed
 from hedgerow.tables._fitting import fit_encoder
 from hedgerow.tables._hints import Declared
-from hedgerow.tables._linear import fits
+from hedgerow.tables._numbers import fits
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables.adapter import Adapter
 from hedgerow.tables.reading.text import name_key

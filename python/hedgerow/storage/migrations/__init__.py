@@ -4,11 +4,9 @@ A step changes the decoded state and metadata in place. They may be anything, si
 checked them yet: `load` reports a step's errors as an invalid file.
 """
 
-from typing import Any
-
+from hedgerow._types import State
 from hedgerow.storage.migrations import _adapter, _learned, _models, _tables
 
-State = dict[str, Any]
 _MODELS = ("HedgerowClassifier", "HedgerowRegressor")
 
 

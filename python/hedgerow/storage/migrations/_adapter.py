@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow._types import Array
+from hedgerow._types import Array, State
 from hedgerow.storage.migrations._tables import NAN_TO_PANDAS, column_of
 
-State = dict[str, Any]
 _VALUE, _MARK, _COSINE, _SINE = range(4)
 _DAY = 86_400.0
 _PERIODS = {"time of day": _DAY, "day of the week": 7 * _DAY, "time of year": 365.2425 * _DAY}

@@ -1,10 +1,9 @@
 """The states of HedgerowClassifier and HedgerowRegressor."""
 
-from typing import Any
-
 import numpy as np
 
-State = dict[str, Any]
+from hedgerow._types import State
+
 _REACH = 0.3
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,12 @@ class CellError(ValueError, TypeError):
     """A cell that cannot be read. scikit-learn expects a TypeError for some."""
 
 
+@dataclass(eq=False, repr=False)
 class Strings:
     """A column of strings: for each row an index into the distinct ``values``, or -1."""
 
-    def __init__(self, codes: Array, values: list[str]) -> None:
-        self.codes = codes
-        self.values = values
+    codes: Annotated[Array, "i rows", "[-1, values)"]
+    values: list[str]
 
     @classmethod
     def of(cls, cells: Sequence[str | None]) -> "Strings":
