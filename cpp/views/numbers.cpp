@@ -67,8 +67,8 @@ std::vector<float> edges_of(const ColumnSummary& column, double spread, std::siz
   for (std::size_t k = 0; k <= most; ++k) {
     const double x = column.quantile(static_cast<double>(k) / static_cast<double>(most));
     const float edge = bend(x, column.median, spread);
-    // An edge too close to the last would make a ramp too steep for a float.
-    if (k == 0 || edge - last > std::max(1e-3F * std::abs(edge), 1e-6F)) edges.push_back(edge);
+    // An edge too close to the last would make a ramp too steep for a float, or for `asinh`.
+    if (k == 0 || edge - last > std::max(1e-3F * std::abs(edge), 1e-4F)) edges.push_back(edge);
     last = edge;
   }
   return edges;

@@ -27,7 +27,7 @@ def features(sample, later, enough, ramps=6):
     points = [bent(quantile(k / ramps)) for k in range(ramps + 1)]
     edges = points[:1]
     for last, edge in pairwise(points):
-        if edge - last > max(1e-3 * abs(edge), 1e-6):
+        if edge - last > max(1e-3 * abs(edge), 1e-4):
             edges.append(edge)
     pieces = [] if is_flag or len(edges) < 3 else list(pairwise(edges))
     return np.array(

@@ -106,6 +106,11 @@ def test_any_numbers_fold(assert_folds, saved, X, data):
     assert_folds(encoder, np.vstack([X, data.draw(arrays(float, (2, 3), elements=CELLS))]))
 
 
+def test_no_ramp_is_as_narrow_as_the_error_of_the_asinh(assert_folds):
+    X = np.array([[0], [0], [2e8], [2.7e14], [2.7e14]])
+    assert_folds(TableEncoder().fit(X), X)
+
+
 def test_the_median_contributes_exactly_nothing():
     X = np.column_stack([RNG.normal(size=101), RNG.poisson(0.5, 101), RNG.random(101) < 0.3])
     encoder = TableEncoder().fit(X)
