@@ -74,6 +74,22 @@ def test_an_emptied_column_is_reported_unless_fit_saw_gaps_in_it(run, method, na
     assert not warnings(emptied(plants(), 3))
 
 
+def test_a_category_that_a_forest_learned_by_an_update_is_not_reported(run):
+    old, more = b"x,y\n" + b"a,p\nb,q\nc,r\n" * 9, save("more.csv", "x,y\nd,s\n")
+    run("fit", "-", "--target", "y", "--method", "forest", "-o", "m", stdin=old)
+    assert run("update", "m", more).status == 0
+    known, new = (run("predict", "m", save("new.csv", f"x\n{x}\n")) for x in "De")
+    assert (known.column(), known.err) == (["s"], "")
+    assert "'e' is not among the categories" in new.err
+
+
+def test_an_example_shows_booleans_beside_a_gap(run):
+    rows = [["x", "flag", "y"], *([n / 7, ["TRUE", "FALSE", ""][n % 3], n % 2] for n in range(60))]
+    run("fit", table := save("flags.csv", rows), "--target", "y", "-o", "m")
+    shown = {row["flag"] for row in run("explain", "m", table, "--row", 1, "--top", 60).rows}
+    assert shown == {"TRUE", "FALSE", ""}
+
+
 def test_blocks_do_not_change_results(run, model, small_blocks):
     def results():
         run("update", model, table, "-o", "updated", "--no-shuffle")

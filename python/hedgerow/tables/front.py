@@ -19,6 +19,7 @@ from hedgerow.tables._schema import NUMBER, Column, Name, Schema
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables.adapter import Adapter
 from hedgerow.tables.reading.strings import Strings
+from hedgerow.tables.reading.text import category_key
 
 # Where the command line leaves its notes in ``metadata_``, and an entry that marks them as its own.
 KEY, VERSION = "table", "hedgerow_table_version"
@@ -76,6 +77,10 @@ class Front:
         for j, part in self.encoder.categorical().items():
             is_few = isinstance(cells := table.cells(j), Strings) and len(part.labels) < 64
             if is_few and (new := {x for x in cells.values if part.vocabulary.place(x) < 0}):
+                if self.adapter:  # It learns a category without a refit, by storing examples of it.
+                    stored = self.adapter.cells.take(range(len(self.adapter.ids))).cells(j).values
+                    known = set(map(category_key, stored))
+                    new = {x for x in new if category_key(x) not in known}
                 yield j, new
 
     def columns(self) -> Mapping[Name, str]:
@@ -89,10 +94,13 @@ class Front:
             return self.adapter.examples(ids, np.asarray(rows))
         rows = rows.toarray() if hasattr(rows, "toarray") else rows
         table = read_table(rows, hints=Hints(strings=frozenset(self.columns())))
-        return [
-            write_cells(own._replace(unit=self.schema.column(j).unit), table.cells(j), len(ids))
-            for j, own in enumerate(table.schema.columns[: self.schema.width])
-        ]
+        texts = []
+        for j, own in enumerate(table.schema.columns[: self.schema.width]):
+            fitted = self.schema.column(j)  # Beside a gap, booleans come back as floats.
+            dtype = "bool" if fitted.dtype.startswith("bool") else own.dtype
+            form = own._replace(unit=fitted.unit, dtype=dtype)
+            texts.append(write_cells(form, table.cells(j), len(ids)))
+        return texts
 
 
 def _identity(estimator: Any) -> Adapter:
