@@ -111,14 +111,14 @@ def fit_repeats(column: int, cells: Strings) -> Categories | None:
     return Categories(column, rare, [], np.zeros((1, 0), np.float16), np.zeros(0, np.float32))
 
 
-def fit_hashed(column: int, cells: Strings, most: int) -> Categories | None:
+def fit_hashed(column: int, cells: Strings, most: int, mark: int) -> Categories | None:
     """Marks for the commonest, however few rows they have, and spare features for the rest."""
     ranked = sorted(zip((-cells.counts).tolist(), cells.values, strict=True))
     has_gaps, labels = bool((cells.codes < 0).any()), [label for _, label in ranked[:most]]
     if len(ranked) + has_gaps < 2:
         return None
     names = [f"={label}" for label in labels] + [" missing"] * has_gaps
-    rows = 2 * np.eye(len(labels) + 1, len(names), dtype=np.float16)
+    rows = mark * np.eye(len(labels) + 1, len(names), dtype=np.float16)
     means, spare = np.zeros(len(names), np.float32), 4 if len(ranked) <= most else 16
     return Categories(column, labels, names, rows, means, spare)
 

@@ -1,6 +1,7 @@
 """Fitting the features of each column on a sample."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,6 @@ _MAX_BLOCK_ROWS, _MAX_BLOCK_CELLS, _MAX_STORED = 20_000, 32_000_000, 4_000_000
 _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
 _MAX_MARKS = 2048
-_WIDENING = 2  # Distances do better where only a number's tails are drawn in.
 _KEPT_OF_TEXT = 128  # Components, where a file must hold their axes.
 _FEWEST_SCREENED, _MAX_SCREENED_CELLS = 200, 4_000_000
 _NOISE = "left out: one of many that tell nothing of the target"
@@ -48,7 +48,7 @@ def fit_encoder(
     declared.state()  # Refuses a text_model that is no model.
     roles = Roles(X, declared, y)
     known = dict(roles.notes), _usual_keys(roles.table), roles.repeated_ids
-    return _Fitting(roles, Encoder(roles.table.schema, declared, *known), scale).run(ramps)
+    return _Fitting(roles, Encoder(roles.table.schema, declared, *known), scale, ramps).run()
 
 
 def _usual_keys(table: Table) -> list[int]:
@@ -68,14 +68,14 @@ def _needs_mark(gaps: Any, rows: int) -> Any:
 class _Fitting:
     """Adds the parts to an encoder that has none."""
 
-    def __init__(self, roles: Roles, made: Encoder, scale: str) -> None:
+    def __init__(self, roles: Roles, made: Encoder, scale: str, has_ramps: bool) -> None:
         self.roles, self.made, self.schema, self.notes = roles, made, made.schema_, made.notes
         self.sample = roles.table.sample(_MAX_ROWS if self.schema.width < 640 else _MAX_BLOCK_ROWS)
-        self.scale = scale
+        self.scale, self.has_ramps = scale, has_ramps
         self.categorical: list[int] = []
         self.components: list[Components] = []
 
-    def run(self, has_ramps: bool) -> Encoder:
+    def run(self) -> Encoder:
         if self.schema.source == "sparse":
             self._add_sparse()
         else:
@@ -87,7 +87,7 @@ class _Fitting:
             if self.scale in ("", "auto"):
                 self._add_wide()
         self._add_categories()
-        if not len((numbers := self._fit_numbers(has_ramps)).sources):
+        if not len((numbers := self._fit_numbers()).sources):
             self.made.plain, self.made.derived = [], []
         counts = [len(part.shift) for part in self.components]
         return replace(self.made, numbers=numbers, counts=counts, components=self.components)
@@ -202,8 +202,10 @@ class _Fitting:
         most, parts = MARKS, self.made.categories
         while most > 2 and sum(min(len(x.values), 1.5 * most) for x in cells.values()) > _MAX_MARKS:
             most //= 2
+        mark = 2 if self.has_ramps else 1  # Ramps make each number count for more.
         for j, column in cells.items():
-            if part := (fit_hashed if self.scale else fit_categories)(j, column, most):
+            fit = partial(fit_hashed, mark=mark) if self.scale else fit_categories
+            if part := fit(j, column, most):
                 parts.append(part)
             few = {0: ALL_MISSING, 1: CONSTANT}.get(len(column.values), _RARE)
             self.notes[j] = part.describe() if part else few
@@ -211,7 +213,7 @@ class _Fitting:
         if self.schema.width > 1 and not self.scale:
             parts += filter(None, (fit_repeats(j, self.sample.others[j]) for j in texts))
 
-    def _fit_numbers(self, has_ramps: bool) -> Numbers | Linear:
+    def _fit_numbers(self) -> Numbers | Linear:
         parts = self.made.number_parts()
         sample = self.sample.sample(_MAX_CELLS // max(len(parts), 1))
         summary = summarize(cells := self.made.read_numbers(sample))
@@ -234,9 +236,9 @@ class _Fitting:
             places = np.flatnonzero(varying), np.flatnonzero(marked)
             numbers, ramps = Linear.of(places[0], centers, scales, summary.median, places[1]), {}
         else:
-            numbers = Numbers(
-                *summary.fit(varying, marked, has_ramps, _WIDENING if self.scale else 1)
-            )
+            # Distances do better where only a number's tails are drawn in.
+            widening = (2 if self.has_ramps else 4) if self.scale else 1
+            numbers = Numbers(*summary.fit(varying, marked, self.has_ramps, widening))
             ramps = dict(zip(numbers.sources.tolist(), numbers.ramps.tolist(), strict=True))
         are_two = summary.distinct == 2
         for place, j in ((place, j) for place, (j, end) in enumerate(parts) if not end):

@@ -72,7 +72,7 @@ def weigh_by_few(judge: Any, adapter: Adapter, table: Table, y: Array) -> None:
     """Gives the adapter weights, if the rows whose ``y`` is not -1 show that they help."""
     if len(given := np.flatnonzero(y >= 0)) >= _FEWEST_LABELS and not adapter.is_raw:
         X = adapter.features(table.take(given))
-        _Training(judge, adapter, y[given], given, 0.4).weighed(X, None)
+        _Training(judge, adapter, y[given], given, 0.4, margin=1).weighed(X, None)
 
 
 class _Trial(NamedTuple):
@@ -90,6 +90,7 @@ class _Training:
     y: Array
     ids: Array
     share: float
+    margin: int = -1  # Weights mostly help, so they are kept unless they clearly do worse.
     report: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -140,7 +141,7 @@ class _Training:
         best = weighed = self._trial(X * weights, clean)
         self.report["weighing of columns"] = "on"
         if plain is not None:
-            best = self._choose("weighing of columns", plain, weighed)
+            best = self._choose("weighing of columns", plain, weighed, self.margin)
         self.adapter.weights = weights if best is weighed else self.adapter.weights
         return best
 
@@ -177,10 +178,10 @@ class _Training:
         truth = self.y[self._held]
         return np.asarray((answers - truth) ** 2 if self._is_numeric else answers != truth, float)
 
-    def _choose(self, title: str, plain: _Trial, other: _Trial) -> _Trial:
-        """The other, if it is better by more than the standard error of the comparison."""
+    def _choose(self, title: str, plain: _Trial, other: _Trial, margin: int = 1) -> _Trial:
+        """The other, if it gains more than ``margin`` standard errors of the comparison."""
         gains = plain.losses - other.losses
-        best = other if gains.sum() > np.sqrt(np.sum(gains**2)) else plain
+        best = other if gains.sum() > margin * np.sqrt(np.sum(gains**2)) else plain
         errors = f"{self._error(other.losses)} with it, {self._error(plain.losses)} without"
         self.report[title] = f"{'on' if best is other else 'off'} ({errors})"
         return best
