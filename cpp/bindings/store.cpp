@@ -50,7 +50,7 @@ struct Pool {
   py::ssize_t counted = 0;
 };
 
-constexpr std::size_t kColumnBytes = sizeof(std::int32_t);
+constexpr py::ssize_t kColumnBytes = sizeof(std::int32_t);
 
 // Each row of a CSR array as bytes: its columns, and then its values in this dtype.
 py::object pack_rows(const py::handle& rows, const py::dtype& dtype) {
@@ -73,21 +73,26 @@ py::object pack_rows(const py::handle& rows, const py::dtype& dtype) {
 }
 
 // The values, the columns and the ends of those rows. An empty slot gives an empty row.
-py::tuple unpack_rows(const py::iterable& packed, const py::dtype& dtype) {
-  std::string values, columns;
+py::tuple unpack_rows(const py::array& packed, const py::dtype& dtype) {
+  const py::list owners = packed.attr("tolist")();
+  std::vector<std::string_view> rows;
   std::vector<std::int64_t> ends{0};
-  for (const py::handle row : packed) {
-    const auto bytes = py::isinstance<py::bytes>(row) ? row.cast<std::string_view>() : "";
-    const std::size_t count = bytes.size() / (kColumnBytes + dtype.itemsize());
-    columns += bytes.substr(0, count * kColumnBytes);
-    values += bytes.substr(count * kColumnBytes);
-    ends.push_back(ends.back() + static_cast<std::int64_t>(count));
+  const py::ssize_t pair = kColumnBytes + dtype.itemsize();
+  for (const py::handle row : owners) {
+    rows.push_back(py::isinstance<py::bytes>(row) ? row.cast<std::string_view>() : "");
+    ends.push_back(ends.back() + std::ssize(rows.back()) / pair);
   }
   const std::vector shape{ends.back()};
+  py::array values(dtype, shape), columns(py::dtype("i4"), shape);
+  auto *value = static_cast<char*>(values.mutable_data()),
+       *column = static_cast<char*>(columns.mutable_data());
+  for (const std::string_view row : rows) {
+    const py::ssize_t count = std::ssize(row) / pair, first = count * kColumnBytes;
+    column = std::copy_n(row.begin(), first, column);
+    value = std::copy_n(row.begin() + first, count * pair - first, value);
+  }
   const char* narrowest = ends.back() <= INT32_MAX ? "i4" : "i8";
-  return py::make_tuple(py::array(dtype, shape, values.data()),
-                        py::array(py::dtype("i4"), shape, columns.data()),
-                        to_array(std::move(ends)).attr("astype")(narrowest));
+  return py::make_tuple(values, columns, to_array(std::move(ends)).attr("astype")(narrowest));
 }
 
 void bind(py::module_& module) {
