@@ -149,7 +149,6 @@ class Problem {
     networks::Rows rows{arrays_.keep<float>(task.attr("targets")),
                         arrays_.keep<float>(weights / weights.attr("mean")()),
                         arrays_.keep<std::int32_t>(task.attr("folds")),
-                        {},
                         arrays_.keep<float>(scores.attr("by_row"))};
     const OwnedInputs table(task.attr("inputs"), rows.folds.size());
     std::vector<std::int32_t> signs(table.inputs.numbers.columns);
@@ -171,7 +170,6 @@ class Problem {
     design_ = run_job(1, progress, [&](Job& job) {
       return networks::design(given, rows.offsets, views, chosen, seed, job);
     });
-    rows.late = design_.late;
     networks::FeatureArrays::each(design_.arrays, [&](const char* name, auto& array) {
       if (linear_.contains(name)) read_array(linear_, name, array);
     });
@@ -179,9 +177,9 @@ class Problem {
                                            settings.attr("depth"), prior_.size(), direct);
     shape_ = arrays_.keep<std::int32_t>(sizes);
     run_job(threads, progress, [&](Job& job) {
-      problem_ = std::make_unique<networks::Problem>(std::move(design_.arrays),
-                                                     networks::Shape::of(shape_), loss,
-                                                     table.inputs, rows, views, job);
+      problem_ = std::make_unique<networks::Problem>(
+          std::move(design_.arrays), networks::Shape::of(shape_), loss, table.inputs, rows,
+          std::move(design_.late), views, job);
     });
   }
 
@@ -202,7 +200,16 @@ class Problem {
     return arrays;
   }
 
-  py::array_t<float> late() const { return to_array(std::vector(design_.late)); }
+  // The factor of each row of the table, as one network sees one training row.
+  py::array_t<float> factors(std::size_t network, std::uint32_t row) const {
+    networks::require(row < problem_->folds().size(), "rows");
+    networks::Listing listing;
+    const kernels::SparseRows listed = problem_->list(network, std::array{row}, 0, listing);
+    std::vector<float> found(problem_->shape().table_rows);
+    for (const auto& term : std::span(listed.terms, listed.starts[1]))
+      found[term.index] += term.factor;
+    return to_array(std::move(found));
+  }
 
   py::tuple linkage() const {
     const networks::Linkage& linkage = design_.linkage;
@@ -299,7 +306,7 @@ void bind(py::module_& module) {
       .def(py::init<const py::handle&, const Array<float>&, const py::handle&, const py::handle&,
                     std::size_t, std::size_t, std::uint64_t, int, const py::handle&>())
       .def("arrays", &Problem::arrays)
-      .def("late", &Problem::late)
+      .def("factors", &Problem::factors)
       .def("linkage", &Problem::linkage);
   py::class_<Trainer>(module, "Trainer")
       .def(py::init<const Problem&, const py::handle&, std::size_t, std::uint64_t,

@@ -102,7 +102,7 @@ class Designer {
     std::size_t source;
     Knots knots;
     bool is_fine;
-    std::vector<Series> by_row;  // less the first knot
+    LateValues by_row;
   };
 
   template <class OfRow>
@@ -277,34 +277,18 @@ class Designer {
     late_.push_back({source, std::move(knots), is_fine, std::move(by_row)});
   }
 
-  // The networks' columns are freed as they are copied, since they may be the most that a fit
-  // holds.
-  std::vector<float> late_by_row() {
-    std::vector<float> all;
-    all.reserve(views_ * task_.rows() * late_.size());
-    for (std::size_t network = 0; network < views_; ++network) {
-      std::vector<const float*> columns;
-      for (const Late& late : late_)
-        columns.push_back(late.by_row[network % late.by_row.size()].data());
-      for (std::size_t row = 0; row < task_.rows(); ++row) {
-        for (const float* column : columns) all.push_back(column[row]);
-      }
-      for (Late& late : late_) {
-        if (late.by_row.size() > 1) late.by_row[network] = Series();
-      }
-      job_.checkpoint();
-    }
-    return all;
-  }
-
   Design finish() {
-    for (const Late& late : late_) add_curve(late.source, late.knots, 0, late.is_fine);
+    std::vector<LateValues> values;
+    for (Late& late : late_) {
+      add_curve(late.source, late.knots, 0, late.is_fine);
+      values.push_back(std::move(late.by_row));
+    }
     for (const std::vector<std::size_t>& codes : marked_) {
       auto row = static_cast<std::int32_t>(linkage_.rows());
       for (const std::size_t code : codes) arrays_.marks[code] = ++row;
       linkage_.add_marks(codes.size());
     }
-    return {std::move(arrays_), std::move(linkage_), late_by_row()};
+    return {std::move(arrays_), std::move(linkage_), std::move(values)};
   }
 
   const Task& task_;

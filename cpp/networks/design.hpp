@@ -21,7 +21,7 @@ struct DesignSettings {
 struct Design {
   FeatureArrays arrays;  // without the scores' weights
   Linkage linkage;
-  std::vector<float> late;  // see Rows
+  std::vector<LateValues> late;
 };
 
 // For the first `views` networks. `scores` has, for each of those and each row, the scores that the

@@ -355,14 +355,4 @@ std::vector<std::int64_t> Features::lone_keys(const Inputs& inputs, Job& job) co
   return places;
 }
 
-Term* Features::list_marks(const Inputs& inputs, std::size_t row, Term* out) const {
-  for (std::size_t c = row * code_columns_; c < (row + 1) * code_columns_; ++c) {
-    const std::int32_t code = inputs.codes[c];
-    const std::int32_t mark = code < 0 ? -1 : arrays_.marks[static_cast<std::size_t>(code)];
-    *out = {static_cast<std::uint32_t>(mark), 1};
-    out += mark >= 0 ? 1 : 0;
-  }
-  return out;
-}
-
 }  // namespace hedgerow::networks

@@ -130,13 +130,7 @@ class Features {
             double* values) const;
   // The places, among the keys, of those that no training row has but the rows of `inputs`.
   std::vector<std::int64_t> lone_keys(const Inputs& inputs, Job& job) const;
-  // These return the end of the terms that they list.
-  Term* list_marks(const Inputs& inputs, std::size_t row, Term* out) const;
-  Term* list(const Curve& curve, double x, Term* out) const {
-    Place found{};
-    place(curve, std::span<const double, 1>(&x, 1), &found);
-    return list(curve, found, out);
-  }
+  // Returns the end of the terms that it lists.
   static Term* list(const Curve& curve, Place place, Term* out) {
     const auto [row, fraction] = place;
     // Each term is written, and kept only if it adds something: a branch would be mispredicted.
@@ -147,8 +141,7 @@ class Features {
   }
 
   // For at most kMostRows values.
-  template <std::size_t Extent>
-  void place(const Curve& curve, std::span<const double, Extent> x, Place* __restrict out) const {
+  void place(const Curve& curve, std::span<const double> x, Place* __restrict out) const {
     const std::span knots(arrays_.knots.data() + curve.first_knot, curve.knots);
     const double *gaps = gaps_.data() + curve.first_knot, low = knots.front(), high = knots.back();
     const std::uint32_t first_row = curve.first_row, missing_row = curve.missing_row();

@@ -35,9 +35,6 @@ class Members {
   std::vector<std::uint32_t> starts_, rows_;
 };
 
-// A number for each row.
-using Series = std::vector<float>;
-
 struct Statistic {
   std::vector<float> by_level;  // for rows to come; an unknown level has 0
   std::vector<Series> by_row;   // as each network sees the training rows, or as all do

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "networks/features.hpp"
 #include "networks/layers.hpp"
 #include "networks/loss.hpp"
+#include "networks/task.hpp"
 #include "support/job.hpp"
 
 namespace hedgerow::networks {
@@ -13,9 +13,6 @@ namespace hedgerow::networks {
 struct Rows {
   std::span<const float> targets, weights;
   std::span<const std::int32_t> folds;  // the network that holds the row out, or -1
-  // The last curves read values that were estimated from targets, or that may be blanked. For each
-  // network, row and such curve, this has the value less the curve's first knot.
-  std::span<const float> late;
   // For each network and row, what stands in for the scores that are added to the outputs. It may
   // be empty.
   std::span<const float> offsets;
@@ -23,17 +20,16 @@ struct Rows {
 
 struct Listing {
   std::vector<Term> terms;
-  std::vector<Features::Place> places;
   std::array<std::uint32_t, kBlockRows + 1> starts{};
 };
 
 // The training rows, as terms of the first layer's table. It borrows `rows`. Calls may overlap.
 class Problem {
  public:
-  // `rows` has what so many networks see, and any others see the same in turn. Throws
+  // `rows` and `late` have what so many networks see, and any others see the same in turn. Throws
   // std::invalid_argument unless the parts agree.
   Problem(FeatureArrays features, const Shape& shape, const Loss& loss, const Inputs& inputs,
-          const Rows& rows, std::size_t views, Job& job);
+          const Rows& rows, std::vector<LateValues> late, std::size_t views, Job& job);
 
   const Features& features() const { return features_; }
   const Shape& shape() const { return shape_; }
@@ -58,17 +54,25 @@ class Problem {
   std::size_t seen(std::size_t network, std::size_t row) const {
     return (network < views_ ? network : network % views_) * rows_.folds.size() + row;
   }
-  const float* late_values(std::size_t network, std::size_t row) const {
-    return rows_.late.data() + seen(network, row) * late_curves_;
+  const std::uint32_t* early_of(std::size_t row) const {
+    return early_.data() + row * early_width_;
   }
+  const std::uint32_t* late_of(std::size_t network, std::size_t row) const {
+    return late_.data() + seen(network, row) * late_curves_;
+  }
+  void place_early(const Inputs& inputs, std::size_t begin, std::size_t count);
+  void place_late(const std::vector<LateValues>& late, std::size_t view, std::size_t begin,
+                  std::size_t count);
 
   Features features_;
   Shape shape_;
   Loss loss_;
   Rows rows_;
-  std::size_t views_, late_curves_ = 0;
-  std::vector<std::vector<Term>> blocks_;
-  std::vector<std::span<const Term>> listed_;  // each row's terms, but for the late curves
+  std::size_t views_, late_curves_, early_width_ = 0;
+  // For each row: the table's row for each of its codes, or -1, and its place on each curve but the
+  // late ones. A place takes a quarter of the memory that its terms would.
+  std::vector<std::uint32_t> early_;
+  std::vector<std::uint32_t> late_;  // for each view and row, its place on each late curve
 };
 
 }  // namespace hedgerow::networks

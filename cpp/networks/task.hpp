@@ -3,10 +3,18 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "networks/features.hpp"
 
 namespace hedgerow::networks {
+
+// A number for each row.
+using Series = std::vector<float>;
+
+// The last curves read values that were estimated from targets, or that may be blanked. This is one
+// such curve's value less its first knot, as each network sees the rows, or as all do.
+using LateValues = std::vector<Series>;
 
 // Views of the training rows, from which the features are chosen.
 struct Task {

@@ -42,7 +42,11 @@ def assert_matches_the_twin(task, scores=None):
     for name, wanted in design.arrays().items():
         rounding = 1e-6 * (name in ("knots", "statistics"))
         assert_allclose(arrays[name].ravel(), np.ravel(wanted), rounding, rounding, err_msg=name)
-    assert_allclose(problem.late(), design.late_values().ravel(), rtol=1e-6, atol=1e-5)
+    late, bases = design.late_values(), [base for _, base, _ in design.linkage()[0]]
+    for k, row in np.random.default_rng(0).integers(late.shape[:2], size=(40, 2)):
+        wanted = twin.factors_of(arrays, task.inputs, row, late[k, row])
+        wanted[bases] = 0  # They hold zeros, so they are never listed.
+        assert_allclose(problem.factors(k, row), wanted, atol=1e-4)
     for found, wanted in zip(problem.linkage(), design.linkage(), strict=True):
         assert_allclose(found, wanted, atol=1e-5)
     return arrays

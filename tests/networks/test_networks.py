@@ -18,6 +18,7 @@ from hedgerow.networks._settings import Settings
 from hedgerow.networks._task import Loss, Task
 from hedgerow.networks._training import Training, forecast, problem_of, refit, train
 from tests.reference import networks as twin
+from tests.reference.design import Design
 
 ROUNDING = 5e-4  # The answers come from weights of 16 bits.
 QUICK = Settings(fewest_steps=150, most_steps=150)
@@ -138,10 +139,8 @@ def small_problem(loss, outputs, depth, settings):
     scores = Scores(np.zeros(outputs), *np.zeros((2, 0, outputs)), offsets)
     training = Training(task, scores, settings, 0, one_thread)
     arrays, problem, shape = training.arrays, training.problem, training.arrays["shape"]
-    linkage, late = (
-        twin.Linkage(*map(np.array, problem.linkage())),
-        problem.late().reshape(rows, -1),
-    )
+    linkage = twin.Linkage(*map(np.array, problem.linkage()))
+    late = Design(task, scores, settings, 0).late_values()[0]
     start = 0.2 * rng.normal(size=training.trainer.parameters().size).astype(np.float32)
     start[-len(linkage.groups) :] += 1
     trainer = core.Trainer(problem, settings, 1, 0, start)

@@ -41,8 +41,8 @@ def test_pruning_matches_the_twin(name, outputs, noise, kept):
     signal = X[:, 0] * X[:, 1] + X[:, 2] + noise * rng.normal(size=600)
     _, task = task_of(X, signal, Loss(name), outputs)
     training = trained(task, 40, count=2, width=48, blanking=0.0)
-    arrays, late = training.networks().arrays, training.problem.late().reshape(600, -1)
-    factors = np.array([twin.factors_of(arrays, task.inputs, i, late[i]) for i in range(600)])
+    arrays = training.networks().arrays
+    factors = np.array([twin.factors_of(arrays, task.inputs, i) for i in range(600)])
 
     def gradients(raw):
         return (expit(raw) if name == "logistic" else raw) - task.targets
