@@ -151,6 +151,8 @@ class Lists {
 // The two ways to keep walkers. A score may be negative, and the shifts keep its sign.
 // NOLINTBEGIN(bugprone-signed-bitwise)
 struct Apart {
+  static constexpr size_t kNarrowLinesAhead = 6;
+
   narrow::Walker* walkers;
   size_t count;
 
@@ -165,6 +167,8 @@ struct Apart {
 };
 
 struct Together : narrow::Crowd {
+  static constexpr size_t kNarrowLinesAhead = 0;
+
   HEDGEROW_INLINE narrow::Walker operator[](size_t i) const {
     return {root.query + rows[i] * query_stride, root.lines, root.table, root.link, 0};
   }
@@ -282,7 +286,12 @@ HEDGEROW_NOINLINE void walk_rounds(const Walkers walkers, size_t stride) {
         const auto score = static_cast<uint32_t>(scores[index] = lowest[i]);
         const size_t link = Own::next_link(walker, items[i].link, score);
         const size_t goes_on = 0 - size_t{(link & kKindMask) != 0};
-        if (Width > kWidthStep) HEDGEROW_PREFETCH(walker.lines + (link >> kKindBits & goes_on));
+        // A crowd's narrowest records load side by side without being asked for.
+        constexpr size_t kLines = Width > kWidthStep ? 1 : Walkers::kNarrowLinesAhead;
+        HEDGEROW_UNROLL_ALL
+        for (size_t k = 0; k != kLines; ++k) {
+          HEDGEROW_PREFETCH(walker.lines + (((link >> kKindBits) + k) & goes_on));
+        }
         next.add(sizes, index, link);
       }
     });
