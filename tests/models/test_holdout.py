@@ -66,6 +66,20 @@ def test_rates_hold_for_fresh_rows_after_a_fit_on_copies(jitter):
     assert coverage(model, X[800:], y[800:]) == pytest.approx(0.9, abs=slack(0.9, 160, 3200))
 
 
+@pytest.mark.parametrize(("copies", "jitter", "rare"), [(4, 0.25, 0), (2, 0.25, 0), (3, 0.02, 30)])
+def test_rates_hold_after_a_fit_on_a_table_that_was_enlarged_by_noise(copies, jitter, rare):
+    """The noise is so large that no gap follows the copies, or is most of the rare flags."""
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(4000, 10)), rng.random((4000, rare)) < 0.03]
+    y = (2 * X[:, 0] + rng.logistic(size=4000) > 0).astype(int)
+    X = X.repeat(copies, axis=0)
+    X, y = X + jitter * X.std(axis=0) * rng.normal(size=X.shape), y.repeat(copies)
+    model = classifier().fit(X[: 800 * copies], y[: 800 * copies])
+    error = 1 - model.score(X[800 * copies :], y[800 * copies :])
+    assert model.holdout_.method == "copies"
+    assert model.holdout_.scores["error"] == pytest.approx(error, abs=slack(0.25, 160, 3200))
+
+
 def test_new_texts_are_not_unknown_after_a_fit_on_near_copies(shared):
     table, rng = pd.read_csv(shared / "data/text/banking77_train.csv.gz"), np.random.default_rng(0)
     few = table.groupby("category").sample(3, random_state=0)

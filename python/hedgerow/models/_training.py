@@ -13,7 +13,7 @@ from hedgerow._types import Array, Ints
 from hedgerow._wording import listed, show, warn
 from hedgerow.models import _drift
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
-from hedgerow.models._copies import DIRECTIONS, find_copies
+from hedgerow.models._copies import DIRECTIONS, find_copies, find_jittered
 from hedgerow.models._counts import as_repeated
 from hedgerow.models._folds import Folds
 from hedgerow.models._links import NumberLink
@@ -142,7 +142,7 @@ class _Training:
             calibration = replace(calibration, usual=replace(calibration.usual, held=held))
         del trial
         # Views that go on keep favoring the words of the rows that they learned first.
-        is_text = self.inputs.sparse is not None and self.effort is _ALONE
+        is_text = self.inputs.sparse is not None and self.effort is _ALONE and not is_copied
         views.finish(self.threads, verbose, afresh=is_text)
         examples = replace(
             examples := self._project(views),
@@ -344,12 +344,15 @@ class _Training:
         )
 
     def _copies(self) -> Ints | None:
+        targets, numbers = self.units.targets(self.info.targets), self.inputs.numbers
+        if numbers is not None and (found := find_jittered(numbers, targets, self.rng)) is not None:
+            return found
         sample = self.encoder.features(self.table.take(self.rng.permutation(len(self.table))[:500]))
         directions = self.rng.standard_normal((sample.shape[1], DIRECTIONS))
         directions *= _USUAL_SPREAD / max(float((sample @ directions).std()), 1e-30)
         projection = core_views.Projection(self.encoder.fold(directions))
         points = projection.apply(self.inputs, len(self.table), self.settings.threads)
-        return find_copies(points, self.units.targets(self.info.targets), self.rng)
+        return find_copies(points, targets, self.rng)
 
     def _views(self, rows: Array, count: int) -> Views:
         roles = self.encoder.layout.role
