@@ -91,6 +91,15 @@ def test_new_texts_are_not_unknown_after_a_fit_on_near_copies(shared):
     assert model.is_unknown(["qzx vbnk wrtp"]).all()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_few_real_texts_are_unknown_after_a_fit_on_a_few(shared, seed):
+    table = pd.read_csv(shared / "data/text/banking77_train.csv.gz")
+    few = table.groupby("category").sample(4, random_state=seed)
+    model = classifier(n_estimators=None, n_views=3, random_state=seed)
+    model.fit(few["text"].tolist(), few["category"])
+    assert model.is_unknown(table["text"].drop(few.index)[::20].tolist()).mean() < 0.12
+
+
 def test_the_equal_rows_of_a_small_table_of_categories_are_no_copies():
     X = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (900, 2)), columns=["p", "q"])
     model = classifier().fit(X, X["p"] == X["q"])

@@ -177,7 +177,7 @@ def test_a_row_of_weight_zero_is_not_kept(task):
 def rare_class(count, seed):
     rng = np.random.default_rng(seed)
     y = rng.random(count) < 0.1
-    return rng.normal(size=(count, 2)) + y[:, None], y
+    return rng.normal(size=(count, 2)) + 1.3 * y[:, None], y
 
 
 def test_class_weight_moves_answers_without_learning_again():

@@ -122,6 +122,7 @@ class _Training:
         examples, cell_size = self._cells(views, folds)
         trial, tuned = self._try_vote(examples, cell_size, folds)
         while (effort := self._deserved(cell_size, tuned, examples, folds)) != self.effort:
+            del trial
             before, self.effort = self.effort, effort
             if effort.views > before.views:
                 examples, cell_size = self._cells(views := self._tuned_views(folds), folds)
@@ -345,7 +346,8 @@ class _Training:
 
     def _copies(self) -> Ints | None:
         targets, numbers = self.units.targets(self.info.targets), self.inputs.numbers
-        if numbers is not None and (found := find_jittered(numbers, targets, self.rng)) is not None:
+        own = self.rng.spawn(1)[0]
+        if numbers is not None and (found := find_jittered(numbers, targets, own)) is not None:
             return found
         sample = self.encoder.features(self.table.take(self.rng.permutation(len(self.table))[:500]))
         directions = self.rng.standard_normal((sample.shape[1], DIRECTIONS))

@@ -90,6 +90,7 @@ class Views:
         start = _start(self._sample, is_plain, is_component, most_width)
         self._starts = [start + noise * rng.standard_normal(start.shape) for _ in range(count)]
         self.maps: list[Array] = list(self._starts)
+        self._deviations: dict[int, float] = {}
 
     def learn(self, training: Array, held_out: Array, threads: int, verbose: bool) -> None:
         """Learn from the training rows, and stop where the held-out ones do best."""
@@ -123,15 +124,20 @@ class Views:
             self._run(slice(view, view + 1), schedule, rows, _NONE, 1, False)
 
     def in_bytes(self) -> Array:
-        """The views side by side, each scaled so that nearly all rows lie within 127 of 0."""
+        """The views side by side, each scaled so that nearly all rows lie within 127 of 0.
+
+        A later call keeps the rows' deviation, so that limits on distances still hold.
+        """
         scaled = []
-        for view in self.maps:
+        for i, view in enumerate(self.maps):
             # A rotation moves no distance, and lets every byte share the few long directions.
             rotated = view @ np.linalg.qr(self._rng.standard_normal((view.shape[1],) * 2))[0]
-            reach = np.quantile(np.abs(self._sample @ rotated.astype(np.float32)), 0.9999)
+            points = self._sample @ rotated.astype(np.float32)
+            reach, deviation = np.quantile(np.abs(points), 0.9999), points.std(dtype=float)
             # Rows yet to come may lie beyond a small sample.
-            room = 1 + 8 / np.sqrt(len(self._sample))
-            scaled.append(rotated * (127 / (reach * room) if reach > 0 else 1))
+            scale = 127 / (reach * (1 + 8 / np.sqrt(len(points)))) if reach > 0 else 1
+            wanted = self._deviations.setdefault(i, scale * deviation)
+            scaled.append(rotated * (wanted / deviation if wanted and deviation else scale))
         weights = np.zeros((len(self._is_used), sum(view.shape[1] for view in scaled)))
         weights[self._is_used] = np.hstack(scaled)[: np.count_nonzero(self._is_used)]
         return weights
