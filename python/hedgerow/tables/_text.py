@@ -53,6 +53,10 @@ class Ngrams:
     def native(self) -> core.Ngrams:
         return core.Ngrams(self.words, self.grams, self.idf, self.spare)
 
+    def unknown_words(self, text: str) -> set[str]:
+        """The core's stream step calls it too."""
+        return self.native.unknown_words(normal(text))
+
     def read(self, table: Table) -> Any:
         cells = table.others[self.column]
         is_in_order = np.array_equal(cells.codes, np.arange(len(cells.values)))

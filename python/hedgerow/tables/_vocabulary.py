@@ -14,7 +14,6 @@ from hedgerow.tables._keys import row_keys
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
-from hedgerow.tables._text import normal
 from hedgerow.tables.reading.strings import Strings
 from hedgerow.tables.reading.text import category_key
 
@@ -95,7 +94,7 @@ class UnknownValues:
         for block in self._texts:
             found: dict[str, list[Ints]] = {}
             for text, rows in _by_value(table, block.column, np.arange(len(table))):
-                for word in block.native.unknown_words(normal(text)):
+                for word in block.unknown_words(text):
                     found.setdefault(word, []).append(rows)
             yield from ((block.column, word, np.concatenate(found[word])) for word in sorted(found))
         for j in (*self.idle, *range(self._width, table.schema.width)):
