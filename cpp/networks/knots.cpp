@@ -83,11 +83,14 @@ std::vector<std::size_t> Distribution::places_of_knots(std::size_t ramps) const 
   const auto parts = static_cast<double>(ramps);
   const auto mass = [&](std::size_t i) { return std::min(counts_[i] * parts, total_); };
   const auto step = [&](std::size_t i) { return std::floor(std::clamp(line_[i], -kWild, kWild)); };
-  double whole = 0, below = 0, part = 1;
+  double whole = 0, below = 0;
+  std::size_t part = 1;
   for (std::size_t i = 0; i < size(); ++i) whole += mass(i);
   places = {0, size() - 1};
   for (std::size_t i = 0; i + 1 < size(); ++i) {
-    for (below += mass(i); below * parts >= part * whole; ++part) places.push_back(i);
+    below += mass(i);
+    for (; part < ramps && below * parts >= static_cast<double>(part) * whole; ++part)
+      places.push_back(i);
     if (step(i) == step(i + 1)) continue;
     const std::size_t tail = step(i + 1) > 0 ? i + 1 : i;
     if (std::abs(line_[tail]) > 1.5 || ramps < 6) places.push_back(tail);
