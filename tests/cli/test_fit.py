@@ -138,6 +138,21 @@ def test_columns_that_would_mislead_are_left_out(fit):
     )
 
 
+def test_a_forest_stores_no_cell_of_a_column_that_it_leaves_out(fit, run):
+    X = np.random.default_rng(0).normal(size=(120, 2)).round(3)
+    rows = [[f"user{n}@example.org", 7_654_000 + n, a, int(b > 0)] for n, (a, b) in enumerate(X)]
+    header = ["mail", "customer_id", "x", "species"]
+    report = fit([header, *rows[:80]], "--method", "forest").err
+    assert "Left out, an id: 'mail', 'customer_id'" in report
+    assert run("update", "m", save("more.csv", [header, *rows[80:]])).status == 0
+    saved = Path("m").read_bytes()
+    assert b"example.org" not in saved
+    assert not any(np.array(row[1], t).tobytes() in saved for row in rows for t in ("f8", "f4"))
+    example = run("explain", "m", "more.csv", "--row", 1).rows[0]
+    assert float(example["x"]) in X[:, 0]
+    assert not {"mail", "customer_id"} & example.keys()
+
+
 @pytest.mark.parametrize(("name", "cell"), [("seeds", "1O0"), ("seeds", "5 kg"), ("sown", "soon")])
 def test_a_stray_cell_is_reported_and_counts_as_missing(fit, name, cell):
     fit(with_cell(plants(), 3, name, ""))

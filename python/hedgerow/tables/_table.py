@@ -14,7 +14,7 @@ from hedgerow._arrays import to_numpy
 from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
-from hedgerow.tables._cells import Typed, is_missing, labels_of, plain, read_cells
+from hedgerow.tables._cells import Typed, blank, is_missing, labels_of, plain, read_cells
 from hedgerow.tables._columns import SURE_ROWS, ColumnReader, check_keys, convert, match_names
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._schema import EMPTY, MOST_SPARSE, NUMBER, STRING, TIME, Column, Name, Schema
@@ -72,11 +72,20 @@ class Table:
 
     def blank_rows(self, columns: Iterable[int]) -> Array:
         """Which rows have no value in any of these columns."""
-        blank = np.ones(len(self), bool)
+        are_blank = np.ones(len(self), bool)
         for j in columns:
-            if not (blank := blank & is_missing(self.cells(j))).any():
+            if not (are_blank := are_blank & is_missing(self.cells(j))).any():
                 break
-        return blank
+        return are_blank
+
+    def emptied(self, columns: set[int]) -> "Table":
+        """A dense table with no value in these columns."""
+        block, schema = self.block, self.schema
+        if places := [schema.places[j] for j in columns & schema.places.keys()]:
+            block = block.astype(np.result_type(block, np.float32))
+            block[:, places] = np.nan
+        gone = {j: blank(schema.columns[j], len(self)) for j in columns & self.others.keys()}
+        return Table(schema, block, self.others | gone)
 
     def within(self, schema: Schema) -> "Table":
         """Only the columns of a schema that this table's schema extends."""

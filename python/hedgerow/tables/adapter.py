@@ -40,7 +40,7 @@ class Adapter:
 
     @classmethod
     def of(cls, encoder: Encoder) -> Self:
-        order, cells = np.arange(len(encoder.layout)), RowStore(encoder.schema_)
+        order, cells = np.arange(len(encoder.layout)), RowStore(encoder.schema_.without_levels())
         return cls(encoder, order, np.ones(len(order), np.float32), "float32", cells)
 
     @property
@@ -118,6 +118,7 @@ class Adapter:
         """Keep the cells of learned rows. Those that it did not store go when room runs out."""
         if self.are_cells:
             table, ids = table.take(gaps := np.isnan(table.block).any(axis=1)), ids[gaps]
+        table = table.emptied(set(self.encoder.unused))  # Ids and names would only leak.
         # Asked for outside our lock, which `forget` takes inside the estimator's.
         stored = estimator.example_ids_ if len(self.ids) + len(ids) > self.cells.capacity else None
         with self._lock:

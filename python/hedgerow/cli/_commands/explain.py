@@ -44,6 +44,8 @@ def run(options: Options) -> None:
     labels = ["", *(spell(x) if model.task else "" for x in cases.pop("label"))]
     # By name, in the table's order: each column's place in the model, and its cells.
     examples, order = model.examples(ids), sorted(model.places, key=model.places.__getitem__)
+    unstored = set(model.encoder.unused if model.adapter else ())
+    order = [j for j in order if j not in unstored]
     places = {model.names[j] if model.names else table.names[model.places[j]]: j for j in order}
     cells = {x: [*row.cells(model.places[j]).values, *examples[j]] for x, j in places.items()}
     parts = {} if model.adapter else {x: contributions(why)[0, j].item() for x, j in places.items()}
