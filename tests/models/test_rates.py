@@ -109,7 +109,10 @@ def test_nothing_is_confident_if_the_labels_are_random():
 @pytest.mark.parametrize("task", ["classes", "tags"])
 def test_rows_unlike_the_examples_are_unknown(task):
     model, X, y = noisy(task)
-    assert model.is_unknown(X).mean() == pytest.approx(0.05, abs=slack(0.05, 300, 3000))
+    # The draw of a few coarse trees moves one fit's rate more than its held-out rows do.
+    fits = (classifier(random_state=n).fit(*data(task, 1500, 2 * n, 0.4)) for n in range(8))
+    rate = np.mean([own.is_unknown(X).mean() for own in fits])
+    assert rate == pytest.approx(0.05, abs=slack(0.05, 300, 3000) / 2)
     assert model.is_unknown(X[:50] + np.array([30, -30, 30, 30])).all()
     model.calibrate(X[1500:], y[1500:], reject=0.3)
     assert model.is_unknown(X[:1500]).mean() == pytest.approx(0.3, abs=slack(0.3, 1500, 1500))

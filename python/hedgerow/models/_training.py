@@ -144,7 +144,8 @@ class _Training:
         del trial
         # Views that go on keep favoring the words of the rows that they learned first.
         is_text = self.inputs.sparse is not None and self.effort is _ALONE and not is_copied
-        views.finish(self.threads, verbose, afresh=is_text)
+        if self.effort.views == 1:  # A vote of little weight gains nothing by it.
+            views.finish(self.threads, verbose, afresh=is_text)
         examples = replace(
             examples := self._project(views),
             points=examples.points[self.originals],
