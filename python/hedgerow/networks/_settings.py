@@ -54,9 +54,9 @@ class Settings:
     table_lasso: float = 0.02
     line_lasso: float = 0.04
     # Logits are pulled toward the prior. Else a few rows are soon fitted with huge ones, which are
-    # very wrong for an odd row. Past so many rows the pull fades, since it blurs clean classes.
+    # very wrong for an odd row. By so many rows the pull has faded, since it blurs clean classes.
     output_decay: float = 0.005
-    few_rows: int = 1200
+    few_rows: int = 5000
     # A table that is overfitted within so many steps is tried again, with caution. If that was
     # within the warm-up or little more, the first try does not count, and the second is slower.
     early: int = 200
@@ -68,20 +68,19 @@ class Settings:
 
     def for_numbers(self) -> Self:
         """Noise in the units, and any pull to zero, keep a smooth target from being met."""
-        return replace(
-            self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, output_decay=0.0, scale_rate=6.0
-        )
+        plain = replace(self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, scale_rate=6.0)
+        return replace(plain, output_decay=0.0, strong_dropout=0.0, strong_output_decay=0.0)
 
     def for_logits(self, rows: int) -> Self:
-        return replace(self, output_decay=self.output_decay / (1 + (rows / self.few_rows) ** 2))
+        return replace(self, output_decay=self.output_decay * max(1 - rows / self.few_rows, 0) ** 3)
 
     def cautious(self, steps: int) -> Self:
         """For a table that was overfitted after so many steps."""
         return replace(
             self,
             rate=self.slow_rate if steps < self.too_early else self.rate,
-            dropout=self.dropout and self.strong_dropout,
-            output_decay=self.output_decay and max(self.output_decay, self.strong_output_decay),
+            dropout=self.strong_dropout,
+            output_decay=max(self.output_decay, self.strong_output_decay),
             table_lasso=self.strong_lasso,
             line_lasso=self.strong_lasso,
         )
