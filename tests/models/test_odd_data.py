@@ -69,9 +69,10 @@ def test_copies_with_both_labels_are_counted_in_one_node():
     assert_allclose(model.explain(X[:1]).cases, 10_000)
 
 
-def test_a_few_rows_with_many_copies():
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_rows_with_many_copies(seed):
     X, y = np.eye(5).repeat(40, axis=0), np.arange(5).repeat(40)
-    model = classifier().fit(X, y)
+    model = classifier(random_state=seed).fit(X, y)
     assert_array_equal(model.predict(X), y)
     assert model.predict_set(X).sum(axis=1).max() == 1
     assert not model.is_unknown(X).any()

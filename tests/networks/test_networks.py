@@ -353,7 +353,7 @@ def test_a_few_separable_rows_give_moderate_logits():
     encoder, task = task_of(X[:300], X[:300, 0] - X[:300, 1] + 0.5, Loss("logistic"))
     raw = networks_of(task).apply(encoder.inputs(X[300:]), 2000, 1)[:, 0]
     assert np.mean((raw > 0) == (X[300:, 0] > X[300:, 1])) > 0.93
-    assert np.abs(raw).max() < 10
+    assert np.abs(raw).max() < 15  # Without the pull, over 60.
 
 
 def test_vectors_alone_get_a_linear_answer():

@@ -21,6 +21,7 @@ from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import mixed
 
 REJECT = 0.05
+_LEAST_NOVELTY = 1.5  # A stored row has 1, or a little more if a tree has no node for it.
 _KINDS = "usual", "later", "familiar"
 _CELLS_AT_ONCE, _MOST_BLENDED = 2**21, 100_000
 
@@ -150,7 +151,7 @@ class Calibrator:
         count = len(self.held.novelties)
         if count < (needed := math.ceil(min(1 / (reject or 0.5), 1e18) - 1 - 1e-9)):
             raise too_few("a limit on novelty", needed, count)
-        return novelty_limit(self.held.novelties, reject)
+        return max(novelty_limit(self.held.novelties, reject), _LEAST_NOVELTY)
 
     def check_saved(self, objective: Objective, link: Link | None) -> None:
         require(len(self.blends) == (3 if link else 0), "blends")
