@@ -96,11 +96,12 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         doubts = doubt(found.values, found.distances[:, None])
         sets = np.empty(doubts.shape, bool)
         for decision, rows in found.parts:
-            scores = decision.scores.of_truth
-            if per_class:
-                sets[rows] = doubts[rows] <= _limits_by_class(decision, coverage)
-            else:
-                sets[rows] = doubts[rows] <= conformal_limit(scores[~np.isnan(scores)], coverage)
+            scores = decision.scores.of_truth[~np.isnan(decision.scores.of_truth)]
+            limit = _limits_by_class(decision, coverage) if per_class else None
+            limit = conformal_limit(scores, coverage) if limit is None else limit
+            # A limit at the very last of many tied scores would fail at the least shift of them.
+            is_last = bool(np.any(limit >= scores.max()))
+            sets[rows] = (doubts[rows] <= limit) | (is_last & (found.values[rows] > 0.99))
         sets[found.corrected] = found.values[found.corrected] > 0.5
         return sets
 
