@@ -124,14 +124,15 @@ def _noisy_copies(points: Array, targets: Array, sampled: Ints) -> Ints | None:
 
     The first few neighbors share a row's very target, and the next one suddenly does not.
     """
-    targets = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
-    misses = (targets[sampled[:, 1:]] != targets[sampled[:, :1]]).sum(axis=0)
+    near = targets[sampled].reshape(*sampled.shape, -1)
+    misses = (near[:, 1:] != near[:, :1]).any(axis=2).sum(axis=0)
     rises = np.diff(misses) / np.sqrt(misses[1:] + misses[:-1] + 1)  # in standard errors
     count = int(rises.argmax()) + 1
     # In clean data the misses rise too, but evenly.
     is_even = 2.2 * (misses[count] - misses[count - 1]) < misses[: count + 3].max() - misses[0]
     if rises.max() < 3 or 3 * misses[0] > misses[count] or is_even:
         return None
+    targets = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
     neighbors = _neighbors(points, count + 1)[1]
     is_mutual = (neighbors[neighbors] == np.arange(len(points))[:, None, None]).any(axis=2)
     return _linked(neighbors, is_mutual & (targets[neighbors] == targets[:, None]))
