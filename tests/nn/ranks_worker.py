@@ -33,9 +33,9 @@ def own_loop_gradients(X, y, rows, wrap):
     return [parameter.grad for parameter in model.parameters()]
 
 
-def failure(X, y):
+def failure(X, y, ids=None):
     try:
-        classifier(perceptron()).fit(X, y)
+        classifier(perceptron()).fit(X, y, ids=ids)
     except (RuntimeError, ValueError) as error:
         return str(error)
 
@@ -59,6 +59,7 @@ def main(folder, rank):
         "starved": classifier(perceptron(), batch_size=1, epochs=1).fit(X[:9], y[:9]),
         "bad row": failure(damaged, y),
         "bad labels": failure(X, y[: len(y) - rank]),
+        "bad ids": failure(X[half], y[half], range(len(half))),
         "own loop": own_loop_gradients(X, y, range(rank, 64, 2), DistributedDataParallel),
         "alone": rank or classifier(perceptron(), distributed=False).fit(X, y),
     }

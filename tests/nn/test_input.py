@@ -175,3 +175,30 @@ def test_bad_queries(model, blobs):
 def test_bad_settings(options, message, make, blobs):
     with pytest.raises(ValueError, match=message):
         make(**options).fit(*blobs)
+
+
+@pytest.mark.parametrize("growth", ["selected", "inserted"])
+def test_copies_under_one_id_are_one_example(growth, make, blobs):
+    (X, y), ids = blobs, np.random.default_rng(0).integers(12, size=200)
+    model = make(n_estimators=5, growth=growth).fit(X[ids], y[ids], ids=ids)
+    assert len(set(model.example_ids_)) == len(model.example_ids_)
+    for tree in model.estimators_:
+        np.testing.assert_array_equal(model.get_examples(tree.ids), X[tree.ids])
+        np.testing.assert_array_equal(tree.labels, y[tree.ids])
+
+
+def test_the_last_copy_under_an_id_has_its_label(make, blobs):
+    ids = [0, 1, 0, 2]
+    model = make(epochs=0).fit(blobs[0][ids], ["typo", "b", "a", "c"], ids=ids)
+    assert model.predict(blobs[0][:3]).tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_one_id_for_two_rows_is_refused(method, model, blobs):
+    with pytest.raises(ValueError, match="got 'b' for rows 1 and 3"):
+        getattr(model, method)(blobs[0][:4], blobs[1][:4], ids=["a", "b", "c", "b"])
+
+
+def test_weights_may_be_a_tensor_that_numpy_cannot_read(model, blobs):
+    (X, y), weights = blobs, torch.arange(400.0, requires_grad=True)
+    assert model.score(X, y % 3, weights) == model.score(X, y % 3, np.arange(400))

@@ -48,6 +48,7 @@ def test_shards_that_hold_different_classes_make_one_model(ranks, blobs):
 def test_bad_input_on_one_rank_stops_both(ranks):
     assert all("NaN or infinity in row 101" in results["bad row"] for results in ranks)
     assert ranks[0]["bad labels"].startswith("fit failed on rank 1")
+    assert all("ids must differ for different rows" in results["bad ids"] for results in ranks)
     assert "399" in ranks[1]["bad labels"]
 
 

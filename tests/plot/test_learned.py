@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_digits
 from sklearn.metrics import silhouette_score
@@ -36,6 +37,18 @@ def test_distances_are_those_of_the_embedding(learned, index):
     assert distance in texts(ax)
     assert_legible(ax)
     assert f"at {distance}" in texts(plot.explanation(model, images[index]))
+
+
+def test_tensors_that_numpy_cannot_read_are_drawn(learned):
+    """Those with a gradient stand in for those on a GPU."""
+    model, images, y = learned
+    X, labels = (torch.tensor(values, dtype=float, requires_grad=True) for values in (images, y))
+    np.testing.assert_array_equal(
+        thumbnails(plot.decision_path(model, X[300], shown_as=X[300], examples=X)),
+        thumbnails(plot.decision_path(model, images[300])),
+    )
+    (rows,) = tagged(plot.embedding(model, X[:60], labels[:60], projection="pca"), "rows")
+    np.testing.assert_array_equal(rows.get_facecolors()[:, :3], _colors.class_colors(4)[y[:60]])
 
 
 def test_a_new_class_is_learned_on_a_copy(learned):

@@ -48,8 +48,8 @@ class PredictionMixin(TransformerMixin, VotingClassifier[Memory]):  # type: igno
         sample_weight : array-like of shape (rows,), optional
         """
         rows = self._source(self._require_fit(), X)
-        answers = self.predict(rows)
-        return float(accuracy_score(labels_of(rows, y), answers, sample_weight=sample_weight))
+        answers, weights = self.predict(rows), to_numpy(sample_weight)
+        return float(accuracy_score(labels_of(rows, y), answers, sample_weight=weights))
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         """The rows' embeddings.

@@ -6,7 +6,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from hedgerow._arguments import draw_seed, switch, whole_number
-from hedgerow._ids import IdsLike
+from hedgerow._ids import IdsLike, as_ids
 from hedgerow._labels import as_labels, united
 from hedgerow.forest._columns import column_names
 from hedgerow.nn import _fitting, _state
@@ -16,7 +16,7 @@ from hedgerow.nn._memory import Memory
 from hedgerow.nn._perceptron import Perceptron
 from hedgerow.nn._portable import Portable
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import checked_ids, labels_of
+from hedgerow.nn._rows import labels_of, last_copies
 from hedgerow.nn._selection import check_max_nodes
 from hedgerow.nn._settings import Settings
 from hedgerow.nn._training_set import TrainingSet
@@ -94,7 +94,8 @@ class DifferentiableBoundaryTreeClassifier(Settings, PredictionMixin):
         y : array-like of shape (rows,), optional
             Whole numbers, booleans or text. By default, the labels that the Dataset yields.
         ids : array-like of non-negative int or str, of shape (rows,), optional
-            Names for the rows. By default, their positions.
+            Names for the rows. By default, their positions. Copies of a row may share an id, and
+            then all have the label of the last.
         """
         settings = self._training_settings(device := resolve_device(self.device))
         workers = whole_number("num_workers", self.num_workers, 0)
@@ -140,7 +141,9 @@ class DifferentiableBoundaryTreeClassifier(Settings, PredictionMixin):
                 "apply that to the stored examples, or fit to start afresh"
             )
         rows = self._source(memory, X)
-        labels, names = labels_of(rows, y), None if ids is None else checked_ids(ids, rows)
+        labels, names = labels_of(rows, y), None if ids is None else as_ids(ids, len(rows))
+        if names is not None:
+            last_copies(names, rows, rows.take)
         memory.teach_rows(rows, labels, names, declared)
         return self
 

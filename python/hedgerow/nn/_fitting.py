@@ -10,6 +10,7 @@ import torch
 from hedgerow._arguments import draw_seed
 from hedgerow._core import forest as core
 from hedgerow._core import learned
+from hedgerow._core.labels import factorize
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Ints
 from hedgerow.forest._engine import ForestEngine
@@ -42,7 +43,10 @@ def fit(data: TrainingSet, settings: Settings, seed: int) -> Memory:
         pool = np.concatenate([trainer.nodes, pool[~np.isin(pool, trainer.nodes)]])
         points, codes = data.embed(runner, pool), data.codes[pool]
         rows, shapes = _final_trees(points, codes, trainer.parent, settings, random)
-        inputs, sketcher = data.take(kept := pool[rows]), _sketcher(data, pool)
+        example_of = factorize(data.ids[pool[rows]])[0]  # Copies under one id are one example.
+        kept = pool[rows[np.unique(example_of, return_index=True)[1]]]
+        shapes = [(example_of[own], parent) for own, parent in shapes]
+        inputs, sketcher = data.take(kept), _sketcher(data, pool)
         nodes = data.ranks.agree(lambda: RowSource(inputs).apply(runner.embed))
 
     limits = {"trees": len(shapes), "max_children": 0, "max_nodes": settings.max_nodes or 0}

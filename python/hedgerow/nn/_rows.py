@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
 from hedgerow._arrays import as_rows, readable, to_numpy
-from hedgerow._ids import IdsLike, as_ids, id_codes
+from hedgerow._ids import id_codes
 from hedgerow._labels import labels_for
 from hedgerow._types import Array, Ints
 
@@ -159,19 +159,18 @@ def labels_of(rows: RowSource, y: Any) -> Array:
     return labels_for(given, len(rows))
 
 
-def checked_ids(ids: IdsLike, rows: RowSource) -> Array:
-    """Refuses one id for two rows, before any training or learning."""
-    array = as_ids(ids, len(rows))
-    _, first, group = np.unique(id_codes(array), return_index=True, return_inverse=True)
-    for repeats in rows.split(np.flatnonzero(first[group] != np.arange(len(rows)))):
-        differs = rows.take(repeats) != rows.take(first[group[repeats]])
-        if differs.any():
+def last_copies(ids: Array, rows: RowSource, take: Callable[[Ints], Block]) -> Ints:
+    """For each row, the last one with its id. Refuses one id for rows that `take` finds unlike."""
+    _, from_end, group = np.unique(id_codes(ids)[::-1], return_index=True, return_inverse=True)
+    last: Ints = len(ids) - 1 - from_end[group[::-1]]
+    for repeats in rows.split(np.flatnonzero(last != np.arange(len(ids)))):
+        if (differs := take(repeats) != take(last[repeats])).any():
             row = repeats[np.argwhere(differs)[0, 0]]
             raise ValueError(
-                f"ids must differ for different rows, got {array.tolist()[row]!r} for rows "
-                f"{first[group[row]]} and {row}"
+                f"ids must differ for different rows, got {ids.item(row)!r} for rows {row} and "
+                f"{last[row]}"
             )
-    return array
+    return last
 
 
 def _split_items(items: list[Any]) -> list[tuple[Block, Any]]:

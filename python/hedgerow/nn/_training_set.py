@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from hedgerow._core import learned
-from hedgerow._ids import IdsLike
+from hedgerow._ids import IdsLike, as_ids
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.nn._devices import limit_threads_after_fork
 from hedgerow.nn._encoding import EncoderRunner, check_embedded
 from hedgerow.nn._ranks import Ranks
-from hedgerow.nn._rows import Block, checked_ids, flattened, labels_of, row_source
+from hedgerow.nn._rows import Block, flattened, labels_of, last_copies, row_source
 
 # Enough to find a typical row of a rare class.
 _LEAST_OF_A_CLASS = 8
@@ -26,7 +26,7 @@ class TrainingSet:
     def __init__(self, X: Any, y: Any, ids: IdsLike | None, workers: int, ranks: Ranks) -> None:
         def read() -> tuple[Any, ...]:
             self._rows = rows = row_source(X, workers)
-            labels, names = labels_of(rows, y), None if ids is None else checked_ids(ids, rows)
+            labels, names = labels_of(rows, y), None if ids is None else as_ids(ids, len(rows))
             return rows.shape, labels, names, rows.fingerprint() if ranks.size > 1 else b""
 
         limit_threads_after_fork()
@@ -42,6 +42,8 @@ class TrainingSet:
         self._first = sum(map(len, labels[: ranks.rank])) if self.sharded else 0
         self.labels: Array = np.concatenate(labels[:shards])
         self.ids: Array = np.concatenate(names[:shards]) if named else np.arange(len(self.labels))
+        if named:
+            self.labels = self.labels[last_copies(self.ids, self._rows, self.take)]
         self.classes, self.codes = np.unique(self.labels, return_inverse=True)
 
     def __len__(self) -> int:

@@ -9,6 +9,7 @@ from matplotlib.colors import Normalize
 from matplotlib.offsetbox import OffsetImage
 from numpy.typing import NDArray
 
+from hedgerow._arrays import to_numpy
 from hedgerow.plot import _text
 
 _CHANNELS = (1, 3, 4)
@@ -69,7 +70,7 @@ class Look:
         ]
 
     def _pixels(self, row: Any) -> NDArray[np.float64]:
-        row = row.toarray() if is_sparse(row) else row
+        row = row.toarray() if is_sparse(row) else to_numpy(row)
         row = list(row.values()) if isinstance(row, Mapping) else row
         pixels: NDArray[np.float64] = np.nan_to_num(np.asarray(row, float))
         shape = self._image_shape or pixels.shape
@@ -88,7 +89,9 @@ class Look:
             return dict(zip(self._columns(row.shape[-1], row.indices), row.data, strict=True))
         if hasattr(row, "items"):
             return dict(row.items())
-        values = np.asarray(row, object if isinstance(row, list | tuple) else None).ravel()
+        values = np.asarray(
+            to_numpy(row), object if isinstance(row, list | tuple) else None
+        ).ravel()
         return dict(zip(self._columns(len(values), range(len(values))), values, strict=True))
 
     def _columns(self, count: int, positions: Iterable[int]) -> list[Any]:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hedgerow import BoundaryTree, HedgerowClassifier, HedgerowRegressor, _arrays
 from hedgerow._arguments import whole_number
+from hedgerow._arrays import to_numpy
 from hedgerow._core.folding import Hierarchy
 from hedgerow._labels import in_order
 from hedgerow.plot import _text
@@ -56,7 +57,7 @@ def as_batch(model: Any, x: Any) -> Any:
         return x if hasattr(model, "feature_names_in_") else np.asarray(_arrays.prepared(model, x))
     # An encoder takes rows of any shape, so only a stored one tells a row from a batch.
     axes = model.get_examples(model.example_ids_[:1]).ndim if hasattr(model, "encoder_") else 2
-    rows = np.atleast_1d(x)
+    rows = np.atleast_1d(to_numpy(x))
     return with_names(model, rows if rows.ndim >= axes else rows[None])
 
 
@@ -73,12 +74,12 @@ def row_count(batch: Any) -> int:
 
 
 def take_rows(batch: Any, rows: NDArray[np.intp]) -> Any:
-    return _safe_indexing(batch.tocsr() if hasattr(batch, "tocsr") else batch, rows)
+    return _safe_indexing(batch.tocsr() if hasattr(batch, "tocsr") else to_numpy(batch), rows)
 
 
 def check_labels(model: Any, y: Any, rows: int) -> NDArray[Any]:
     y = in_order(y, getattr(model, "target_names_in_", None))
-    labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+    labels = np.asarray(y.toarray() if hasattr(y, "toarray") else to_numpy(y))
     if labels.ndim == 0 or len(labels) != rows:
         raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
     return labels[:, 0] if labels.shape[1:] == (1,) and not has_tags(model) else labels
