@@ -183,71 +183,22 @@ void bind_points(py::module_& module) {
   });
 }
 
-struct Trees {
-  Trees(Array<Index> pairs, Array<double> levels)
-      : children(std::move(pairs)),
-        heights(std::move(levels)),
-        core(run_job(1, {}, [&, trees = py::len(heights)](Job& job) {
-          return cluster::Ensemble(trees, view(children), view(heights), job);
-        })) {}
-
-  bayes::Labels labels(const Array<Index>& leaves, const Array<Index>& known,
-                       std::size_t classes) const {
-    require(leaves.size() == known.size() && leaves.size() > 0, "each label needs a leaf");
-    const auto nodes = rows_below(leaves, core.leaves());
-    require(std::ranges::adjacent_find(nodes, std::greater_equal()) == nodes.end(),
-            "labeled leaves must ascend");
-    bayes::Labels made(classes);
-    for (std::size_t i = 0; i < nodes.size(); ++i) made.add(nodes[i], known.data()[i]);
-    return made;
-  }
-
-  Array<Index> children;
-  Array<double> heights;
-  cluster::Ensemble core;
-};
-
-Table shares(const Trees& trees, const Array<Index>& leaves, const Array<Index>& known,
-             std::size_t classes, std::optional<double> rate, int threads) {
-  const bayes::Labels labels = trees.labels(leaves, known, classes);
-  Table result({trees.core.leaves(), classes});
-  const std::span out(result.mutable_data(), static_cast<std::size_t>(result.size()));
-  run_job(threads, {}, [&](Job& job) {
-    if (rate) {
-      average_posteriors(trees.core, labels, *rate, out, job);
-    } else {
-      average_votes(trees.core, labels, out, job);
-    }
+cluster::Ensemble to_ensemble(const Array<Index>& children, const Array<double>& heights) {
+  return run_job(1, {}, [&, trees = py::len(heights)](Job& job) {
+    return cluster::Ensemble(trees, view(children), view(heights), job);
   });
-  return result;
 }
 
-void bind_trees(py::module_& module) {
-  py::class_<Trees> trees(module, "Trees");
-  trees.def(py::init<Array<Index>, Array<double>>())
-      .def_readonly("children", &Trees::children)
-      .def_readonly("heights", &Trees::heights)
-      .def("shares", &shares);
-  trees.def("estimate_rate", [](const Trees& t, const Array<Index>& leaves,
-                                const Array<Index>& known, std::size_t classes) {
-    const bayes::Labels labels = t.labels(leaves, known, classes);
-    return run_job(1, {}, [&](Job& job) { return estimate_rate(t.core, labels, job); });
-  });
-  trees.def("support", [](const Trees& t, const Array<Index>& leaves, const Array<Index>& known,
-                          std::size_t classes, double rate, int threads) {
-    const bayes::Labels labels = t.labels(leaves, known, classes);
-    return to_array(
-        run_job(threads, {}, [&](Job& job) { return label_support(t.core, labels, rate, job); }));
-  });
-  trees.def("suggest", [](const Trees& t, const Array<Index>& labeled, const Array<double>& weights,
-                          const Array<double>& appeal, std::size_t count) {
-    const auto leaves = rows_below(labeled, t.core.leaves());
-    require(view(weights).size() == t.core.leaves() && appeal.size() == weights.size(),
-            "each leaf needs a weight and an appeal");
-    return to_array(run_job(1, {}, [&](Job& job) {
-      return suggest_leaves(t.core, leaves, view(weights), view(appeal), count, job);
-    }));
-  });
+py::array suggest(const Array<Index>& children, const Array<double>& heights,
+                  const Array<Index>& labeled, const Array<double>& weights,
+                  const Array<double>& appeal, std::size_t count) {
+  const cluster::Ensemble trees = to_ensemble(children, heights);
+  const auto leaves = rows_below(labeled, trees.leaves());
+  require(view(weights).size() == trees.leaves() && appeal.size() == weights.size(),
+          "each leaf needs a weight and an appeal");
+  return to_array(run_job(1, {}, [&](Job& job) {
+    return suggest_leaves(trees, leaves, view(weights), view(appeal), count, job);
+  }));
 }
 
 // The labeled rows, the class of each, and the number of classes.
@@ -257,11 +208,14 @@ cluster::RowLabels to_labels(const RowLabels& given) {
   return {view(std::get<0>(given)), view(std::get<1>(given)), std::get<2>(given)};
 }
 
-// Its arguments are kept alive by the binding.
+// The binding keeps the graph, the points and the metric alive.
 struct Clustering {
-  Clustering(const Trees& all, const Graph* graph, const std::optional<py::array>& points,
-             const py::handle& metric, Array<std::int64_t> leaves, std::size_t n_neighbors)
-      : trees(all.core),
+  Clustering(Array<Index> pairs, Array<double> levels, const Graph* graph,
+             const std::optional<py::array>& points, const py::handle& metric,
+             Array<std::int64_t> leaves, std::size_t n_neighbors)
+      : children(std::move(pairs)),
+        heights(std::move(levels)),
+        trees(to_ensemble(children, heights)),
         leaf_of_row(std::move(leaves)),
         core(run_job(1, {},
                      [&, rows = points ? std::optional(to_rows(*points)) : std::nullopt,
@@ -270,31 +224,18 @@ struct Clustering {
                                                   rows, kind, view(leaf_of_row), n_neighbors, job);
                      })) {}
 
-  Table blend(const Neighbors& near, const Array<double>& proba) const {
-    const std::size_t classes = width_of(proba, core.leaves());
-    require(classes > 0, "there must be a label");
-    Table means({near.slots.size() / near.count, classes});
-    const std::span out(means.mutable_data(), static_cast<std::size_t>(means.size()));
-    run_job(1, {}, [&](Job& job) { cluster::blend(near, view(proba), classes, out, job); });
-    return means;
-  }
-
-  Neighbors neighbors(const py::array& array, int threads) const {
-    const Rows queries = to_rows(array);
-    return run_job(threads, {}, [&](Job& job) { return core.neighbors(queries, job); });
-  }
-
-  const cluster::Ensemble& trees;
+  Array<Index> children;
+  Array<double> heights;
+  cluster::Ensemble trees;
   Array<std::int64_t> leaf_of_row;
   cluster::Clustering core;
 };
 
 void bind_clustering(py::module_& module) {
   py::class_<Clustering> all(module, "Clustering");
-  all.def(py::init<const Trees&, const Graph*, const std::optional<py::array>&, const py::handle&,
-                   Array<std::int64_t>, std::size_t>(),
-          py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>(),
-          py::keep_alive<1, 5>());
+  all.def(py::init<Array<Index>, Array<double>, const Graph*, const std::optional<py::array>&,
+                   const py::handle&, Array<std::int64_t>, std::size_t>(),
+          py::keep_alive<1, 4>(), py::keep_alive<1, 5>(), py::keep_alive<1, 6>());
   all.def("estimate_rate", [](const Clustering& c, const RowLabels& labels) {
     return run_job(1, {}, [&](Job& job) {
       return estimate_rate(c.trees, c.core.leaf_labels(to_labels(labels)), job);
@@ -320,15 +261,23 @@ void bind_clustering(py::module_& module) {
     }));
   });
   all.def("neighbors", [](const Clustering& c, const py::array& points, int threads) {
-    return as_arrays(c.neighbors(points, threads), py::len(points));
+    const Rows queries = to_rows(points);
+    const auto search = [&](Job& job) { return c.core.neighbors(queries, job); };
+    return as_arrays(run_job(threads, {}, search), queries.count);
   });
   all.def("blend", [](const Clustering& c, const Array<double>& distances,
                       const Array<Index>& leaves, const Array<double>& proba) {
     const std::size_t count = width_of(leaves, py::len(distances));
     require(count > 0 && leaves.size() == distances.size(), "each neighbor needs a distance");
-    const auto near = rows_below(leaves, c.core.leaves());
+    const std::size_t classes = width_of(proba, c.core.leaves());
+    require(classes > 0, "there must be a label");
+    const auto slots = rows_below(leaves, c.core.leaves());
     const auto gaps = view(distances);
-    return c.blend({count, {near.begin(), near.end()}, {gaps.begin(), gaps.end()}}, proba);
+    const Neighbors near{count, {slots.begin(), slots.end()}, {gaps.begin(), gaps.end()}};
+    Table means({py::len(distances), classes});
+    const std::span out(means.mutable_data(), static_cast<std::size_t>(means.size()));
+    run_job(1, {}, [&](Job& job) { cluster::blend(near, view(proba), classes, out, job); });
+    return means;
   });
 }
 
@@ -336,7 +285,7 @@ void bind(py::module_& module) {
   module.attr("MAX_CLASSES") = bayes::kMaxClasses;
   bind_graph(module);
   bind_points(module);
-  bind_trees(module);
+  module.def("suggest_leaves", &suggest);
   bind_clustering(module);
 }
 

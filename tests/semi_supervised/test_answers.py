@@ -1,5 +1,7 @@
 """From trees and labels to probabilities, suggestions and suspects."""
 
+from collections import namedtuple
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,6 +15,8 @@ from hedgerow._core import cluster
 from tests.reference import few_labels as reference
 from tests.semi_supervised.cases import blobs, both, graph_of, weights_of
 
+Trees = namedtuple("Trees", "children heights")
+
 
 @st.composite
 def labeled_trees(draw, with_ties=True):
@@ -23,7 +27,12 @@ def labeled_trees(draw, with_ties=True):
     heights = np.ceil(merges[..., 2] * 2) if with_ties and draw(st.booleans()) else merges[..., 2]
     leaves = np.sort(rng.choice(n, draw(st.integers(1, n)), replace=False))
     labels = dict(zip(leaves.tolist(), rng.integers(n_classes, size=n).tolist(), strict=False))
-    return cluster.Trees(merges[..., :2].astype(np.int32), heights), labels, n_classes
+    return Trees(merges[..., :2].astype(np.int32), heights), labels, n_classes
+
+
+def clustering_of(trees):
+    """With no graph and no points, and a row for each leaf."""
+    return cluster.Clustering(*trees, None, None, None, range(trees.heights.shape[1] + 1), 1)
 
 
 def mean_shares(trees, labels, n_classes, rate):
@@ -45,16 +54,17 @@ def mean_shares(trees, labels, n_classes, rate):
 @given(labeled_trees())
 def test_shares_match_reference(rate, case):
     trees, labels, n_classes = case
-    question = list(labels), list(labels.values()), n_classes, rate
+    question = list(labels), list(labels.values()), n_classes
+    found = clustering_of(trees).solve(question, rate, False, 1)
     expected = mean_shares(trees, labels, n_classes, rate)
-    np.testing.assert_allclose(trees.shares(*question, 1), expected, atol=2e-9)
+    np.testing.assert_allclose(found, expected, atol=2e-9)
 
 
 @settings(max_examples=15)
 @given(labeled_trees())
 def test_support_is_the_posterior_without_the_label(case):
     trees, labels, n_classes = case
-    support = trees.support(list(labels), list(labels.values()), n_classes, 0.3, 1)
+    support = clustering_of(trees).support((list(labels), list(labels.values()), n_classes), 0.3, 1)
     for found, leaf in list(zip(support, labels, strict=True))[:3]:
         others = {other: known for other, known in labels.items() if other != leaf}
         assert found == pytest.approx(
@@ -77,7 +87,7 @@ def test_the_rate_is_the_most_probable(case):
         ]
         return np.mean(gains) - (np.log(rate / unit) / 1.5) ** 2 / 2
 
-    rate = trees.estimate_rate(list(labels), list(labels.values()), n_classes)
+    rate = clustering_of(trees).estimate_rate((list(labels), list(labels.values()), n_classes))
     assert log_posterior(rate) >= max(log_posterior(rate * 1.3), log_posterior(rate / 1.3))
 
 
@@ -110,7 +120,7 @@ def test_the_estimator_chains_the_steps(kind):
     labels = dict(enumerate(truth[:5].tolist()))
     model = kind(3, random_state=0).fit(X, [*truth[:5], *[-1] * 19])
     structure = model._fitted.structure
-    proba = mean_shares(structure.trees, labels, 3, getattr(model, "rate_", None))
+    proba = mean_shares(structure, labels, 3, getattr(model, "rate_", None))
     proba = reference.smooth(weights_of(structure.graph), proba, list(labels))
     expected = reference.even_out(proba, list(labels))
     if kind is TreeBayesClassifier:
@@ -185,7 +195,7 @@ def test_each_suggestion_shortens_the_way_to_labels_most(case, has_labels):
     distances = list(map(reference.leaf_distances, trees.children, trees.heights))
     weights, appeal = np.random.default_rng(n).uniform(0.1, 1, (2, n))
     labeled = list(labels) if has_labels else []
-    for leaf in trees.suggest(labeled, weights, appeal, n).tolist():
+    for leaf in cluster.suggest_leaves(*trees, labeled, weights, appeal, n).tolist():
         ways = [reference.way_to_labels(distances, [*labeled, x], weights) for x in range(n)]
         gains = appeal * (reference.way_to_labels(distances, labeled, weights) - np.array(ways))
         assert gains[leaf] == pytest.approx(gains.max(), abs=1e-5)

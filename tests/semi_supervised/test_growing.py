@@ -97,7 +97,7 @@ def test_ward_keeps_ties_balanced():
 def test_average_linkage_is_scipys(metric, scipys, dtype):
     X = np.random.default_rng(0).uniform(0, 255, (150, 50)).astype(dtype)
     model = TreeBayesClassifier(linkage="average", metric=metric).fit(X, np.full(150, -1))
-    trees = model._fitted.structure.trees
+    trees = model._fitted.structure
     np.testing.assert_allclose(
         reference.leaf_distances(trees.children[0], trees.heights[0]),
         squareform(cophenet(linkage(X, "average", scipys))),

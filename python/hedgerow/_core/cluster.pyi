@@ -33,31 +33,11 @@ class Graph:
     ) -> _Merges: ...
     def smooth(self, proba: _Floats, pinned: _Array, threads: int, /) -> None: ...
 
-class Trees:
-    def __init__(self, children: _Array, heights: _Array, /) -> None: ...
-    @property
-    def children(self) -> _Rows: ...
-    @property
-    def heights(self) -> _Floats: ...
-    def shares(
-        self,
-        leaves: _Array,
-        known: _Array,
-        classes: int,
-        rate: float | None,
-        threads: int,
-        /,
-    ) -> _Floats: ...
-    def support(
-        self, leaves: _Array, known: _Array, classes: int, rate: float, threads: int, /
-    ) -> _Floats: ...
-    def estimate_rate(self, leaves: _Array, known: _Array, classes: int, /) -> float: ...
-    def suggest(self, labeled: _Array, weights: _Array, appeal: _Array, count: int, /) -> _Rows: ...
-
 class Clustering:
     def __init__(
         self,
-        trees: Trees,
+        children: _Array,
+        heights: _Array,
         graph: Graph | None,
         points: _Array | None,
         metric: _Metric,
@@ -90,5 +70,14 @@ def link(
 def average_linkage(
     table: _Array, metric: _Metric, threads: int, progress: _Progress, /
 ) -> _Merges: ...
+def suggest_leaves(
+    children: _Array,
+    heights: _Array,
+    labeled: _Array,
+    weights: _Array,
+    appeal: _Array,
+    count: int,
+    /,
+) -> _Rows: ...
 def even_out(proba: _Floats, pinned: _Array, /) -> None: ...
 def nearest_entries(table: Any, most: int, skips_self: bool, /) -> tuple[_Floats, _Rows]: ...

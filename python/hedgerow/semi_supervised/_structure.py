@@ -54,11 +54,10 @@ class Structure:
 
     def __post_init__(self) -> None:
         require(len(self.heights) <= core.MAX_TREES, "number of trees")
-        self.trees = cluster.Trees(self.children, self.heights)
         graph = self.graph and cluster.Graph(*self.graph)
         points = None if self.metric == "precomputed" else self.points
         metric, rows = _after_projection(self.metric), (self.leaf_of_row, self.n_neighbors)
-        self.core = cluster.Clustering(self.trees, graph, points, metric, *rows)
+        self.core = cluster.Clustering(self.children, self.heights, graph, points, metric, *rows)
 
     def check_saved(self) -> None:
         shape = self.heights.shape[1] + 1, self.projection.width
