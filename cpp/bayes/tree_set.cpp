@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <stdexcept>
+#include <unordered_set>
 
 #include "bayes/clades.hpp"
 
@@ -87,8 +88,10 @@ std::vector<NodeId> TreeSet::by_name(std::size_t index, std::span<const NodeId> 
 }
 
 std::vector<std::vector<NodeId>> TreeSet::find(std::span<const NodeId> nodes,
+                                               std::span<const NodeId> placed,
                                                const NodeNames& names, Job& job) const {
   const RootedTree& first = tree(0);
+  const std::unordered_set<NodeId> is_placed(placed.begin(), placed.end());
   // Places among `nodes`: of the leaves, and of the inner nodes with and without a name.
   std::vector<std::size_t> tips, named, unnamed;
   std::vector<NodeId> tip_places, named_nodes;
@@ -106,7 +109,7 @@ std::vector<std::vector<NodeId>> TreeSet::find(std::span<const NodeId> nodes,
     }
     const std::string_view name = first.names()[node];
     NodeId meant = kNoNode;
-    names.find({&name, 1}, {&meant, 1});
+    if (!is_placed.contains(node)) names.find({&name, 1}, {&meant, 1});
     (meant == node ? named : unnamed).push_back(i);
     if (meant == node) {
       named_nodes.push_back(node);

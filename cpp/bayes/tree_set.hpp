@@ -29,8 +29,9 @@ class TreeSet {
   }
 
   // Labeled nodes of the first tree, whose names are `names`, by their numbers in each. An inner
-  // node without a name of its own is the common ancestor of the same leaves.
-  std::vector<std::vector<NodeId>> find(std::span<const NodeId> nodes, const NodeNames& names,
+  // node that is among `placed`, or has no name of its own, is the ancestor of the same leaves.
+  std::vector<std::vector<NodeId>> find(std::span<const NodeId> nodes,
+                                        std::span<const NodeId> placed, const NodeNames& names,
                                         Job& job) const;
 
  private:

@@ -26,6 +26,7 @@ using bayes::TreeSet;
 // The labeled nodes of the first tree. Each has one of the distinct sets of classes.
 struct Labeled {
   Array<NodeId> nodes;
+  std::vector<NodeId> placed;  // See TreeSet::find.
   Array<std::int64_t> set_of_node;
   std::vector<std::vector<ClassId>> sets;
   std::size_t classes;
@@ -90,8 +91,9 @@ struct Trees {
   }
 
   // Nodes of the first tree, by their numbers in each.
-  std::vector<std::vector<NodeId>> find(std::span<const NodeId> nodes, Job& job) const {
-    if (names != nullptr) return set.find(nodes, *names, job);
+  std::vector<std::vector<NodeId>> find(std::span<const NodeId> nodes,
+                                        std::span<const NodeId> placed, Job& job) const {
+    if (names != nullptr) return set.find(nodes, placed, *names, job);
     std::vector<std::vector<NodeId>> found;
     found.emplace_back(nodes.begin(), nodes.end());
     return found;
@@ -110,7 +112,7 @@ bayes::Choice solve(const Trees& trees, const Task& task, const bayes::Posterior
   const auto& [labeled, models] = task;
   const TreeSet& set = trees.set;
   std::vector<bayes::Sample> samples;
-  for (const auto& nodes : trees.find(view(labeled->nodes), job)) {
+  for (const auto& nodes : trees.find(view(labeled->nodes), labeled->placed, job)) {
     const std::size_t i = samples.size();
     samples.push_back({&set.tree(i), labeled->at(nodes, job), set.leaves(i), set.weight(i)});
   }
@@ -196,8 +198,8 @@ std::vector<py::dict> tree_bayes(const py::list& given, const std::vector<Task>&
 class Histories {
  public:
   // A label allows the classes that `proba` does: its own, less any that the others rule out.
-  Histories(const py::list& trees, const Array<NodeId>& nodes, const Array<double>& proba,
-            std::vector<double> prior, const Array<double>& matrices)
+  Histories(const py::list& trees, const Array<NodeId>& nodes, const std::vector<NodeId>& placed,
+            const Array<double>& proba, std::vector<double> prior, const Array<double>& matrices)
       : trees_(trees), prior_(std::move(prior)) {
     const std::size_t classes = prior_.size(), cells = classes * classes;
     if (view(proba).size() != trees_.set.tree(0).size() * classes ||
@@ -209,7 +211,7 @@ class Histories {
     }
     run_job(1, {}, [&](Job& job) {
       std::vector<ClassId> allowed;
-      for (const auto& found : trees_.find(view(nodes), job)) {
+      for (const auto& found : trees_.find(view(nodes), placed, job)) {
         job.checkpoint();
         const auto own = view(matrices).subspan(rates_.size() * cells, cells);
         rates_.emplace_back(classes, std::vector(own.begin(), own.end()));
@@ -266,7 +268,8 @@ py::dict sample(const Histories& histories, std::size_t tree, const Array<std::u
 }
 
 py::dict tree_regression(const Trees& trees, const Array<NodeId>& measured,
-                         const Array<double>& values, std::optional<double> signal) {
+                         const std::vector<NodeId>& placed, const Array<double>& values,
+                         std::optional<double> signal) {
   const py::dict results;
   const std::size_t size = trees.set.tree(0).size(), known = view(values).size();
   std::vector<double> left_mean(known), left_variance(known);
@@ -276,7 +279,7 @@ py::dict tree_regression(const Trees& trees, const Array<NodeId>& measured,
   const auto support =
       trees.set.size() > 1 ? allocate<double>(results, "_support", {size}) : std::span<double>();
   const auto fits = run_job(1, {}, [&](Job& job) {
-    const auto nodes = trees.find(view(measured), job);
+    const auto nodes = trees.find(view(measured), placed, job);
     return bayes::regress(trees.set, nodes, view(values), signal, output, support, job);
   });
   const auto by_node = [&](const char* key, const std::vector<double>& own) {
@@ -317,13 +320,13 @@ void bind(py::module_& module) {
   module.attr("MAX_CLASSES") = bayes::kMaxClasses;
 
   py::class_<Labeled>(module, "Labeled")
-      .def(py::init<Array<NodeId>, Array<std::int64_t>, std::vector<std::vector<ClassId>>,
-                    std::size_t>());
+      .def(py::init<Array<NodeId>, std::vector<NodeId>, Array<std::int64_t>,
+                    std::vector<std::vector<ClassId>>, std::size_t>());
   const py::class_<bayes::Model> model(module, "Model");
   py::class_<Trees>(module, "Trees").def(py::init<const py::list&>());
   py::class_<Histories>(module, "Histories")
-      .def(py::init<const py::list&, const Array<NodeId>&, const Array<double>&,
-                    std::vector<double>, const Array<double>&>())
+      .def(py::init<const py::list&, const Array<NodeId>&, const std::vector<NodeId>&,
+                    const Array<double>&, std::vector<double>, const Array<double>&>())
       .def("expected_changes", &as_array<bayes::expected_changes>)
       .def("likeliest", &as_array<bayes::likeliest_history>)
       .def("sample", &sample);

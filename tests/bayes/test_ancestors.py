@@ -61,6 +61,20 @@ def test_other_trees_have_the_ancestor_of_the_same_leaves():
         tree_bayes([TREE, flat], labels, 0.1)
 
 
+@pytest.mark.parametrize("key", [("A", "B"), "root"])
+def test_an_ancestor_given_by_place_is_not_matched_by_its_name(key):
+    one = RootedTree.from_newick("((A:1,B:1)n2:1,(C:1,D:1)n3:1)n1;")
+    same = RootedTree.from_newick("((C:1,D:1)n2:1,(A:1,B:1)n1:1)n3;")
+    labels, values = {"A": "sea", "C": "land", key: "sea"}, {"A": 1.0, "C": 9.0, key: 1.5}
+    alone, both = (tree_bayes(trees, labels, 0.1) for trees in (one, [one, same]))
+    assert_allclose(both.proba, alone.proba)
+    assert_allclose(both.transitions, alone.transitions)
+    assert_allclose(tree_regression([one, same], values).mean, tree_regression(one, values).mean)
+    by_name = {"A": "sea", "C": "land", "n2": "sea"}
+    each = [tree_bayes(tree, by_name, 0.1).log_likelihood for tree in (one, same)]
+    assert_allclose(tree_bayes([one, same], by_name, 0.1).log_likelihoods, each)
+
+
 @given(cases())
 def test_a_root_prior_under_equal_rates_matches_enumeration(case):
     size = len(case.prior)

@@ -13,7 +13,13 @@ MAX_MATRIX_CLASSES: int
 
 class Labeled:
     def __init__(
-        self, nodes: _Nodes, set_of_node: NDArray[Any], sets: list[list[int]], classes: int, /
+        self,
+        nodes: _Nodes,
+        placed: list[int],
+        set_of_node: NDArray[Any],
+        sets: list[list[int]],
+        classes: int,
+        /,
     ) -> None: ...
 
 class Model: ...
@@ -23,7 +29,14 @@ class Trees:
 
 class Histories:
     def __init__(
-        self, trees: list[Any], nodes: _Nodes, proba: _Floats, prior: _Floats, matrices: _Floats, /
+        self,
+        trees: list[Any],
+        nodes: _Nodes,
+        placed: list[int],
+        proba: _Floats,
+        prior: _Floats,
+        matrices: _Floats,
+        /,
     ) -> None: ...
     def expected_changes(self, tree: int, /) -> _Floats: ...
     def likeliest(self, tree: int, /) -> NDArray[np.int32]: ...
@@ -42,6 +55,6 @@ def tree_bayes(
     trees: list[Any], tasks: list[tuple[Labeled, list[Model]]], threads: int, /
 ) -> list[dict[str, Any]]: ...
 def tree_regression(
-    trees: Trees, nodes: _Nodes, values: _Floats, signal: float | None, /
+    trees: Trees, nodes: _Nodes, placed: list[int], values: _Floats, signal: float | None, /
 ) -> dict[str, Any]: ...
 def tree_nearest_neighbor(tree: Tree, labeled: Labeled, tolerance: float, /) -> dict[str, Any]: ...

@@ -26,7 +26,7 @@ class Encoded:
         is_numeric = classes is None and distinct.dtype != object
         self.classes = np.array(known, distinct.dtype) if is_numeric else _as_array(known)
         self.sets = [sorted({code_of[member] for member in group}) for group in groups]
-        self.core = _core.Labeled(trait.nodes, self.set_of, self.sets, len(known))
+        self.core = _core.Labeled(trait.nodes, trait.placed, self.set_of, self.sets, len(known))
         if classes is None:
             _warn_of_doubtful_classes(known, len(trait.nodes), trait.where)
 

@@ -128,9 +128,8 @@ def tree_bayes(
     answers = _core.tree_bayes(trees, tasks, threads)
     for trait, given, found in zip(traits, known, answers, strict=True):
         warn_of_fits(trees, found, trait.where)
-        results[trait.name] = TreeBayesResult(
-            trees[0], _labeled=trait.nodes, _name=trait.name, _trees=trees, **given | found
-        )
+        given |= {"_labeled": trait.nodes, "_placed": trait.placed, "_name": trait.name}
+        results[trait.name] = TreeBayesResult(trees[0], _trees=trees, **given | found)
     return results if is_frame(labels) else results[traits[0].name]
 
 

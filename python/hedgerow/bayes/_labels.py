@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from numbers import Integral, Real
 from typing import Any, Protocol
@@ -33,6 +33,8 @@ class Trait:
     name: Any  # Of the Series or column, or None.
     nodes: NDArray[np.int32]
     values: Array
+    # Inner nodes that were given by place, as "root" is, so that their names do not count.
+    placed: list[int]
     where: str = ""  # Begins each message about a frame's column.
 
 
@@ -142,7 +144,7 @@ def _by_position(tree: RootedTree, labels: Any, unknown: tuple[object, ...]) -> 
     values = _as_values(given)
     places = np.flatnonzero(_known(values, unknown))
     nodes = tree.leaves[places] if shape == (len(tree.leaves),) else places.astype(np.int32)
-    return Trait(None, nodes, values[places])
+    return Trait(None, nodes, values[places], [])
 
 
 def _by_name(
@@ -164,8 +166,11 @@ def _by_name(
         _report_absent(tree, list(compress(keys, used & ~found)), int(used.sum()))
     ordered = np.sort(nodes[found])
     repeats = (ordered[1:] == ordered[:-1]).any()
+    inner = np.flatnonzero(found & np.isin(nodes, tree.leaves, invert=True))
+    named = zip(inner, tree._core.names_of(nodes[inner]), strict=True)
+    placed = [nodes.item(i) for i, name in named if str(keys[i]) != name]
     traits = [
-        Trait(name, nodes[own & found], values[own & found], where.format(show(name)))
+        Trait(name, nodes[own & found], values[own & found], placed, where.format(show(name)))
         for (name, values), own in zip(columns.items(), known, strict=True)
     ]
     return [_without_repeats(tree, trait) for trait in traits] if repeats else traits
@@ -210,4 +215,4 @@ def _without_repeats(tree: RootedTree, trait: Trait) -> Trait:
                 f"{trait.where}labels gives {tree._core.describe(node)} both {show(first)} "
                 f'and {show(value)}; for "one of these", give a set of classes'
             )
-    return Trait(trait.name, nodes, trait.values[firsts], trait.where)
+    return replace(trait, nodes=nodes, values=trait.values[firsts])

@@ -165,7 +165,8 @@ def _regress(
     trees: _core.Trees, first: RootedTree, trait: Trait, signal: float | None
 ) -> TreeRegressionResult:
     with about(trait.where):
-        found = _core.tree_regression(trees, trait.nodes, _numbers(first, trait), signal)
+        values = _numbers(first, trait)
+        found = _core.tree_regression(trees, trait.nodes, trait.placed, values, signal)
     if places := found.pop("conflicts"):
         warn(
             f"{trait.where}different values lie at distance 0, in {counted(places, 'place')}. "

@@ -166,6 +166,7 @@ class TreeBayesResult(_Result):
     model: str = "ER"
     root_prior: NDArray[np.float64]
     _trees: list[RootedTree]
+    _placed: list[int]
     _weights: NDArray[np.float64]
     _rate: float
     _log_likelihood: float
@@ -258,7 +259,7 @@ class TreeBayesResult(_Result):
     def _histories(self, purpose: str) -> _core.Histories:
         if (count := len(self.classes)) > (most := _core.MAX_MATRIX_CLASSES):
             raise ValueError(f"{purpose} takes at most {most} classes, got {count:,}")
-        known = self._trees, self._labeled, self.proba, self.root_prior
+        known = self._trees, self._labeled, self._placed, self.proba, self.root_prior
         return _core.Histories(*known, self._all_matrices())
 
     @cached_property
