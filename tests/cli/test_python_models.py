@@ -1,4 +1,4 @@
-"""Models that were saved from Python, and so have no preparation."""
+"""Models that were saved from Python and are used in the shell, and the reverse."""
 
 import numpy as np
 import pandas as pd
@@ -89,3 +89,14 @@ def test_a_semi_supervised_model_predicts_only(run):
 def test_a_model_that_needs_code_is_refused(run):
     saved(hedgerow.BoundaryForestClassifier(metric=lambda a, b: abs(a - b).sum()), X[:9], Y[:9])
     run("info", "m").assert_refused("metric")
+
+
+@pytest.mark.parametrize("method", [["forest"], ["learned", "--epochs", 1]])
+def test_python_reads_a_series_by_the_columns_of_the_shell(run, method):
+    frame = FRAME.assign(a=1000 + 100 * FRAME["a"], kind=np.where(X[:, 1] > 0, "up", "down"))
+    table = save("t.csv", frame.assign(y=np.where(Y, "p", "q")).to_csv(index=False))
+    assert run("fit", table, "--target", "y", "-o", "m", "--method", *method).status == 0
+    model = hedgerow.load("m")
+    for row in range(8):
+        path = model.decision_path(frame.iloc[row, ::-1])
+        assert path[-1] == model.explain(frame.iloc[[row]]).ids[0, 0]

@@ -51,17 +51,6 @@ def _is_frame_of(X: Any, names: Array) -> bool:
     )
 
 
-def one_row(estimator: BaseEstimator, x: Any) -> Array:
-    """A table of one row, which may come with one dimension."""
-    if hasattr(x, "to_frame") and hasattr(estimator, "feature_names_in_"):
-        x = x.to_frame().T.infer_objects()
-    x = readable(prepared(estimator, x) if hasattr(x, "to_frame") else x)
-    rows = later_rows(estimator, np.asarray(x)[None] if np.ndim(x) == 1 else x)
-    if len(rows) != 1:
-        raise ValueError(f"x must be one row, got {len(rows)}")
-    return rows
-
-
 def column_names(X: Any) -> Array | None:
     """What ``feature_names_in_`` should be, if anything. Mixed kinds of name are refused."""
     blank = BaseEstimator()

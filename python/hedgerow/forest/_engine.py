@@ -53,6 +53,7 @@ class ForestEngine:
     an engine which other threads can reach. The methods take ``lock.writing`` themselves.
     """
 
+    row_axes = 1  # of a row as the caller gives it
     is_flat = True  # whether a regressor's y came with one dimension
     calibration: "Calibration | None" = None
     suspect_ids: Array | None = None

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow._arguments import whole_number
-from hedgerow._arrays import to_numpy
+from hedgerow._arrays import readable, to_numpy
 from hedgerow._ids import IdsLike, as_ids, shaped_ids
 from hedgerow._types import Array
-from hedgerow.forest._columns import later_rows, one_row
+from hedgerow.forest._columns import later_rows
 from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._estimator import RowEstimator
 from hedgerow.forest._explanation import Explanation
@@ -27,9 +27,6 @@ class StoredExamples(RowEstimator[Engine]):
     def _rows(self, engine: Engine, X: Any) -> Array:
         """The rows as this engine takes them, even if another thread has fitted anew since."""
         return later_rows(self, X)
-
-    def _one_row(self, engine: Engine, x: Any) -> Array:
-        return one_row(self, x)
 
     def _voting(self) -> Voting:
         """The arguments of the engine's ``vote``, checked."""
@@ -111,7 +108,14 @@ class StoredExamples(RowEstimator[Engine]):
         x : array-like of shape (columns,) or (1, columns)
         tree : int, default=0
         """
-        row = self._one_row(engine := self._require_fit(), x)
+        engine, given = self._require_fit(), readable(x)
+        is_named = self._adapter or hasattr(self, "feature_names_in_")
+        if is_named and hasattr(given, "iloc") and given.ndim == 1:
+            given = given.to_frame().T.infer_objects()
+        elif np.ndim(given) == engine.row_axes:
+            given = np.asarray(given)[None]
+        if len(row := self._rows(engine, given)) != 1:
+            raise ValueError(f"x must be one row, got {len(row)}")
         with engine.lock.reading:
             count = engine.forest.settings.trees
             tree = whole_number("tree", tree, -count, count - 1) % count

@@ -120,11 +120,3 @@ class PredictionMixin(TransformerMixin, VotingClassifier[Memory]):  # type: igno
     def _rows(self, memory: Memory, X: Any) -> Array:
         has_corrections = memory.read(lambda _: memory.forest.has_corrections)
         return memory.embed(self._source(memory, X), with_sketches=has_corrections)
-
-    def _one_row(self, memory: Memory, x: Any) -> Array:
-        if hasattr(x := to_numpy(x), "to_frame") and hasattr(self, "feature_names_in_"):
-            x = x.to_frame().T.infer_objects()
-        rows = self._rows(memory, np.asarray(x)[None] if np.ndim(x) == len(memory.row_shape) else x)
-        if len(rows) != 1:
-            raise ValueError(f"x must be one row, got {len(rows)}")
-        return rows

@@ -48,7 +48,7 @@ class Memory(ForestEngine):
         super().__init__(LearnedForest(trees.forest, sketches, chosen, radius, temperature))
         # Each class has a node at the top whenever it arrives, so a sorted stream does little harm.
         self.warned, self.calibration = {"sorted", *trees.warned}, trees.calibration
-        self.sketcher, self.row_shape = sketcher, inputs.shape[1:]
+        self.sketcher, self.row_shape, self.row_axes = sketcher, inputs.shape[1:], inputs.ndim - 1
         self.inputs: dict[int | str, Array] = {}
         self.keep(self.forest.ids(), inputs)
 
