@@ -20,8 +20,15 @@ bool are_digits(std::string_view text) {
   return std::ranges::all_of(text, [](char byte) { return byte >= '0' && byte <= '9'; });
 }
 
-// The same for the keys that pandas would read as one number. Empty for any other.
+// The same for the keys that pandas would read as one number, or as one ISO date and time. Empty
+// for any other.
 std::string number_key(std::string_view key) {
+  if (key.size() >= 10 && key[4] == '-' && key[7] == '-' && are_digits(key.substr(0, 4))) {
+    constexpr std::string_view kMidnight = " 00:00:00";
+    std::string time(key);
+    if (time.size() > 10 && time[10] == 't') time[10] = ' ';
+    return time.append(kMidnight.substr(std::min(time.size() - 10, kMidnight.size())));
+  }
   if (key == "false" || key == "true") return key == "true" ? "1" : "0";
   std::string number(key.substr(0, key.starts_with('-') || key.starts_with('+') ? 1 : 0));
   key.remove_prefix(number.size());

@@ -76,8 +76,8 @@ class TextTable {
 };
 
 // The categories of one column. A label is found as it is written, or else without letter case and
-// spare spaces, or else as the same number: 007, 7 and 7.0. Calls may overlap if those of `fold`
-// may.
+// spare spaces, or else as the same number or time: 007, 7 and 7.0. Calls may overlap if those of
+// `fold` may.
 class Vocabulary {
  public:
   // The places skip that of the `gap`, which words such as n/a take.

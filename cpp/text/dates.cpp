@@ -65,6 +65,12 @@ struct Scanner {
     return found != kMonths.end();
   }
 
+  bool quarter() {
+    const bool found = any({"q"}) && number(month, 1, 1) && month >= 1 && month <= 4;
+    month = (3 * month) - 2;
+    return found;
+  }
+
   bool numbers_around(Word mark, std::size_t least, bool may_have_spaces) {
     const auto gap = [&] { return any({mark}) && (!may_have_spaces || maybe({" "})); };
     may_swap = true;
@@ -79,8 +85,11 @@ struct Scanner {
   }
 
   bool clock() {
-    if (!number(hour, 1, 5) || !any({":"}) || !number(minute, 2, 2)) return false;
-    if (any({":"})) {
+    if (Scanner(*this).number(hour, 6, 6)) {  // 103000
+      return number(hour, 2, 2) && number(minute, 2, 2) && number(second, 2, 2);
+    }
+    if (!number(hour, 1, 5) || !any({":", "."}) || !number(minute, 2, 2)) return false;
+    if (any({":", "."})) {
       if (!number(second, 2, 2)) return false;
       if (any({".", ","})) {
         const std::size_t before = rest.size();
@@ -97,8 +106,9 @@ struct Scanner {
     if (!clock()) return false;
     maybe({" "});
     Scanner after = *this;
-    if (const Word half = after.run('a', 'z', 4); half == "am" || half == "pm") {
-      hour = hour > 12 ? hour : (hour % 12) + (half == "pm" ? 12 : 0);
+    const Word half = after.any({"a.m.", "p.m."}) ? rest.substr(0, 4) : after.run('a', 'z', 4);
+    if (half == "am" || half == "pm" || half.ends_with('.')) {
+      hour = hour > 12 ? hour : (hour % 12) + (half[0] == 'p' ? 12 : 0);
       rest = after.rest;
     }
     maybe({" "});
@@ -109,17 +119,22 @@ struct Scanner {
     if (!any({"-", "+"})) return true;
     int hours = 0;
     int minutes = 0;
-    if (!number(hours, 2, 2)) return false;
+    if (!number(hours, has_zone ? 1 : 2, 2)) return false;
     const bool has_minutes = any({":"}) || Scanner(*this).number(minutes, 1, 1);
     if (has_minutes && !number(minutes, 2, 2)) return false;
     offset = sign * ((60 * hours) + minutes);
     has_zone = true;
+    // The zone's name may follow, as JavaScript and Java write it.
+    if ((rest.starts_with(" (") && rest.ends_with(')')) ||
+        (rest.starts_with('[') && rest.ends_with(']'))) {
+      rest = {};
+    }
     return (60 * hours) + minutes < 24 * 60;
   }
 
   bool ends() {
     if (rest.empty()) return true;
-    return (any({"t", ":"}) || (maybe({","}) && spaces())) && time() && rest.empty();
+    return (any({"t", ":", " at ", " - "}) || (maybe({","}) && spaces())) && time() && rest.empty();
   }
 
   std::int64_t instant(int own_day, int own_month) const {
@@ -135,16 +150,29 @@ struct Scanner {
 
 using Form = bool (*)(Scanner&);
 
-constexpr std::array<Form, 13> kForms{
+constexpr std::array<Form, 18> kForms{
     [](Scanner& s) {  // 2024-01-31
-      return s.number(s.year, 4, 4) && s.any({"-", "/", ".", "年"}) && s.number(s.month, 1, 2) &&
-             s.any({"-", "/", ".", "月"}) && s.number(s.day, 1, 2) && s.maybe({"日"});
+      return s.number(s.year, 4, 4) && s.any({"-", "/", ". ", ".", "年", "년 "}) &&
+             s.number(s.month, 1, 2) && s.any({"-", "/", ". ", ".", "月", "월 "}) &&
+             s.number(s.day, 1, 2) && s.maybe({"日", "일", "."});
     },
+    [](Scanner& s) {  // 2024-Jan-31
+      return s.number(s.year, 4, 4) && s.any({"-", " ", "/"}) && s.month_name() &&
+             s.any({"-", " ", "/"}) && s.number(s.day, 1, 2);
+    },
+    [](Scanner& s) { return s.recent_year() && s.any({"-", " "}) && s.month_name(); },
+    [](Scanner& s) {
+      return s.recent_year() && s.any({"年"}) && s.number(s.month, 1, 2) && s.any({"月"});
+    },
+    [](Scanner& s) { return s.recent_year() && s.maybe({"-", " "}) && s.quarter(); },
+    [](Scanner& s) { return s.quarter() && s.any({"-", " "}) && s.recent_year(); },
     [](Scanner& s) { return s.numbers_around("/", 1, false) && s.any_year(); },
     [](Scanner& s) { return s.numbers_around("-", 1, false) && s.any_year(); },
-    [](Scanner& s) { return s.numbers_around(".", 1, true) && s.number(s.year, 4, 4); },
+    [](Scanner& s) {
+      return s.numbers_around(".", 1, true) && s.number(s.year, 4, 4) && s.maybe({"."});
+    },
     [](Scanner& s) { return s.numbers_around(".", 2, false) && s.short_year(); },  // not 1.2.10
-    [](Scanner& s) { return s.number(s.month, 2, 2) && s.any({"/"}) && s.recent_year(); },
+    [](Scanner& s) { return s.number(s.month, 1, 2) && s.any({"/"}) && s.recent_year(); },
     [](Scanner& s) { return s.recent_year() && s.any({"-"}) && s.number(s.month, 2, 2); },
     [](Scanner& s) { return s.recent_year() && s.number(s.month, 2, 2) && s.number(s.day, 2, 2); },
     [](Scanner& s) {  // 31st Jan 2024, 31-Jan-24
@@ -153,8 +181,9 @@ constexpr std::array<Form, 13> kForms{
              s.maybe({"-", " ", "/"}) && s.any_year();
     },
     [](Scanner& s) {  // Jan 31st, 2024
-      return s.month_name() && s.maybe({"."}) && s.spaces() && s.number(s.day, 1, 2) &&
-             s.maybe({"st", "nd", "rd", "th"}) && s.maybe({","}) && s.any({" "}) && s.any_year();
+      return s.month_name() && s.maybe({"."}) && (s.spaces() || s.any({"-", "/"})) &&
+             s.number(s.day, 1, 2) && s.maybe({"st", "nd", "rd", "th"}) &&
+             s.any({", ", ",", " ", "-", "/"}) && s.any_year();
     },
     [](Scanner& s) {  // Jan 2024
       return s.month_name() && s.maybe({"."}) && s.any({"-", " "}) && s.number(s.year, 4, 4);

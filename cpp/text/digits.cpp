@@ -15,6 +15,10 @@ constexpr std::size_t kLongestExponent = 9;
 
 bool is_digit(char letter) { return '0' <= letter && letter <= '9'; }
 
+bool is_letter(char letter) {
+  return ('a' <= letter && letter <= 'z') || ('A' <= letter && letter <= 'Z');
+}
+
 // How many digits stand there in a row.
 std::size_t run_at(std::string_view text, std::size_t at) {
   std::size_t end = at;
@@ -54,7 +58,9 @@ double value_of(std::string_view digits, std::string_view exponent, char mark) {
 Digits find_digits(std::string_view text) {
   const auto first = static_cast<std::size_t>(std::ranges::find_if(text, is_digit) - text.begin());
   if (first == text.size()) return {};
-  const bool is_after_mark = first > 0 && (text[first - 1] == '.' || text[first - 1] == ',');
+  // The dot of Rs.500 ends a word.
+  const bool is_after_mark = first > 0 && (text[first - 1] == '.' || text[first - 1] == ',') &&
+                             (first == 1 || !is_letter(text[first - 2]));
   const std::size_t start = is_after_mark ? first - 1 : first;
   std::size_t end = first;
   bool has_marks = is_after_mark;
@@ -66,8 +72,12 @@ Digits find_digits(std::string_view text) {
       break;
     }
   }
-  if (text.substr(end).starts_with('.')) ++end;
+  // The dash of 20.- or 20,- stands for no cents, and is no minus.
+  const bool has_dash = text.substr(end).starts_with(".-") || text.substr(end).starts_with(",-");
+  const bool ends_in_mark = has_dash || text.substr(end).starts_with('.');
+  if (ends_in_mark) ++end;
   const std::string_view digits = text.substr(start, end - start);
+  if (has_dash) ++end;
 
   const std::string_view rest = text.substr(end);
   std::size_t size = 0;
@@ -80,7 +90,7 @@ Digits find_digits(std::string_view text) {
   if (size > kLongestExponent) return found;
   const std::string_view exponent = rest.substr(0, size);
   found.with_point = value_of(digits, exponent, '.');
-  const bool is_bare = !has_marks && !digits.ends_with('.');
+  const bool is_bare = !has_marks && !ends_in_mark;
   found.with_comma = is_bare ? found.with_point : value_of(digits, exponent, ',');
   // 1.234e5 has no thousands mark.
   if (size > 0 && !std::isnan(found.with_point + found.with_comma)) {

@@ -13,23 +13,58 @@ namespace {
 using Word = std::string_view;
 using Seconds = std::optional<double>;
 
-constexpr double kMinute = 60, kHour = 3600, kDay = 86'400;
+constexpr double kMinute = 60, kHour = 3600, kDay = 86'400, kYear = 365.2425 * kDay;
 constexpr double kMostSeconds = 1e12;  // Their microseconds fit in 64 bits.
 constexpr std::size_t kMostDigits = 200;
 
-// A word comes before those that it starts with.
-constexpr std::array<std::pair<Word, double>, 19> kUnits{{
-    {"days", kDay},       {"day", kDay},       {"d", kDay},       {"hours", kHour},
-    {"hour", kHour},      {"hrs", kHour},      {"hr", kHour},     {"h", kHour},
-    {"minutes", kMinute}, {"minute", kMinute}, {"mins", kMinute}, {"min", kMinute},
-    {"ms", 1e-3},         {"m", kMinute},      {"seconds", 1},    {"second", 1},
-    {"secs", 1},          {"sec", 1},          {"s", 1},
+// A unit comes before those that it starts with. The words may have any case and a plural, but not
+// the symbols after them, as 3D and 5M are no durations.
+constexpr std::size_t kWordCount = 12;
+constexpr std::array<std::pair<Word, double>, 17> kUnits{{
+    {"year", kYear},
+    {"yr", kYear},
+    {"month", kYear / 12},
+    {"week", 7 * kDay},
+    {"wk", 7 * kDay},
+    {"day", kDay},
+    {"hour", kHour},
+    {"hr", kHour},
+    {"minute", kMinute},
+    {"min", kMinute},
+    {"second", 1},
+    {"sec", 1},
+    {"ms", 1e-3},
+    {"d", kDay},
+    {"h", kHour},
+    {"m", kMinute},
+    {"s", 1},
 }};
 
 bool skip(Word& rest, Word word) {
   const bool is_there = rest.starts_with(word);
   if (is_there) rest.remove_prefix(word.size());
   return is_there;
+}
+
+bool skip_in_any_case(Word& rest, Word word) {
+  const auto is_same = [](char own, char lower) {
+    return own == lower || own == lower - 'a' + 'A';
+  };
+  const bool is_there = std::ranges::equal(rest.substr(0, word.size()), word, is_same);
+  if (is_there) rest.remove_prefix(word.size());
+  return is_there;
+}
+
+Seconds take_unit(Word& rest) {
+  for (std::size_t place = 0; place < kUnits.size(); ++place) {
+    const auto& [name, seconds] = kUnits.at(place);
+    if (place >= kWordCount && skip(rest, name)) return seconds;
+    if (place < kWordCount && skip_in_any_case(rest, name)) {
+      skip_in_any_case(rest, "s");
+      return seconds;
+    }
+  }
+  return {};
 }
 
 // Takes from `least` to `most` digits, and then any decimals that follow one of the `marks`.
@@ -48,14 +83,18 @@ bool number(Word& rest, double& value, std::size_t least, std::size_t most, Word
   return true;
 }
 
-// 1:05 PM or 58:30:00
+// 1:05 PM or 58:30:00, or a lap's 1:23.45, which has its minutes first
 Seconds read_clock(Word rest, int& fields) {
   double hour = 0;
   double minute = 0;
   double second = 0;
-  if (!number(rest, hour, 1, 5) || !skip(rest, ":") || !number(rest, minute, 2, 2)) return {};
+  if (!number(rest, hour, 1, 5) || !skip(rest, ":")) return {};
+  const std::size_t before = rest.size();
+  if (!number(rest, minute, 2, 2, ".,") || minute >= 60) return {};
+  if (before - rest.size() > 2)
+    return rest.empty() ? Seconds((hour * kMinute) + minute) : Seconds();
   const bool has_seconds = skip(rest, ":");
-  if (minute > 59 || (has_seconds && !number(rest, second, 2, 2, ".,"))) return {};
+  if (has_seconds && !number(rest, second, 2, 2, ".,")) return {};
   skip(rest, " ");
   const bool has_half = rest.size() == 2 && (rest[1] == 'm' || rest[1] == 'M');
   const bool is_late = has_half && (rest[0] == 'p' || rest[0] == 'P');
@@ -104,9 +143,10 @@ Seconds read_units(Word rest) {
     double count = 0;
     if (!number(rest, count, 1, kMostDigits, ".")) return {};
     skip(rest, " ");
-    const auto* unit = std::ranges::find_if(kUnits, [&](auto x) { return skip(rest, x.first); });
-    if (unit == kUnits.end()) return {};
-    seconds += count * unit->second;
+    const Seconds unit = take_unit(rest);
+    if (!unit) return {};
+    seconds += count * *unit;
+    skip(rest, ",");
     skip(rest, " ");
     if (rest.empty()) return seconds;
   }

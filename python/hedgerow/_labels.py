@@ -18,10 +18,13 @@ _CLASSES_PER_SEARCH = 32
 
 
 def column_names(y: Any) -> list[str] | None:
-    """Those of a frame of several targets, if they are distinct strings."""
-    names = list(getattr(y, "columns", ()))
-    are_names = len(set(names)) == len(names) > 1 and all(isinstance(x, str) for x in names)
-    return list(map(str, names)) if are_names else None
+    """Those of a frame of several targets, if they are distinct and not just positions."""
+    names = list(map(str, labels := _column_labels(y)))
+    return names if len(set(names)) == len(names) > 1 and labels != [*range(len(names))] else None
+
+
+def _column_labels(y: Any) -> list[Any]:
+    return list(y.column_names if hasattr(type(y), "column_names") else getattr(y, "columns", ()))
 
 
 def in_order(y: Any, names: list[str] | None) -> Any:
@@ -33,7 +36,8 @@ def in_order(y: Any, names: list[str] | None) -> Any:
             f"y has the columns {listed(map(show, given))}, but the model learned "
             f"{listed(map(show, names))}"
         )
-    return y[names]
+    labels = [_column_labels(y)[given.index(name)] for name in names]
+    return y.select(labels) if hasattr(type(y), "column_names") else y[labels]
 
 
 def as_numbers(y: Any, most_outputs: int) -> Floats:

@@ -188,6 +188,7 @@ def test_a_rate_that_cannot_be_promised_is_refused(run, model):
 
 def test_a_forest_has_top_classes_but_no_rates(run, forest):
     table = save("new.csv", NEW)
+    run("predict", forest, table, "--interval", 0.9).assert_refused("--interval or --coverage")
     assert set(run("predict", forest, table, "--top", 9).column("class 3")) <= set(SPECIES)
     run("predict", forest, table, "--max-error", 0.1).assert_refused("--method hedgerow")
     run("suspects", forest).assert_refused("--method hedgerow")

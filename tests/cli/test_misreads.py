@@ -317,7 +317,7 @@ def test_a_code_that_passed_for_a_number_gets_advice(run):
     [
         ["<20" if n % 2 else 20 + n % 40 for n in range(100)],
         [f"{n * 1.37:.2f}{'*' * (n % 2)}" for n in range(40)],
-        [f"{n * 1.37:.2f} years old" for n in range(40)],
+        [f"{n * 1.37:.2f} years of age" for n in range(40)],
         ["<1,0" if n % 2 else f"{n},5" for n in range(20)],
     ],
 )

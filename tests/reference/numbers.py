@@ -5,13 +5,15 @@ import unicodedata
 
 from hedgerow.tables.reading.text import tidy
 
-_CURRENCY, _CODES = "[$€£¥₹₩₽]", r"USD|EUR|GBP|CHF|INR|Rs\.?|kr\.?"
+_CURRENCY, _CODES = "[$€£¥₹₩₽₺]", "USD|EUR|CHF|CAD|Rs|kr"  # enough for the tests
+_PREFIX = rf"[A-Z]{{0,2}}{_CURRENCY}|(?:{_CODES})\.?|%"
 _NUMBER = re.compile(
-    rf"[~≈]? ?(?P<sign>[-+]?) ?(?:(?P<currency>[A-Z]{{0,2}}{_CURRENCY}|(?:{_CODES})(?= )) ?(-?))?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?(?P<end_sign>-?)"
+    rf"[~≈]? ?(?P<sign>[-+]?) ?(?:(?P<currency>{_PREFIX}) ?(-?))?"
+    r"(?P<digits>(?:(?<![A-Za-z])[.,])?\d(?:[\d.,' ]*\d)?(?:[.,]-|\.)?)"
+    r"(?P<exponent>[eE][-+]?\d+)?(?P<end_sign>-?)"
     r"(?:(?P<times>[KB]| ?(?:[kM]|bn|mn|(?i:thousand|million|billion)))(?![^\W\d_]|/))?"
     rf"(?P<plus>\+?) ?(?P<unit>(?:[%‰°]|{_CURRENCY})?(?:[^\W\d_]{{1,4}}[23]?)?"
-    r"(?:/(?:[^\W\d_]{1,5}[23]?|5|100?))?|(?<= )(?:sq\.? )?[a-z]{2,8})"
+    r"(?:/(?:[^\W\d_]{1,5}[23]?|5|100?))?|(?<= )[^\W\d_]{2,12}\.?(?: [a-z]{2,6}\.?)?)"
 )
 _DIGITS = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}([{other}' ])(?:\d{{2,3}}\1)*\d{{3}})(?:[{mark}]\d*)?")
@@ -31,17 +33,21 @@ def read(text):
     if not text.isascii():
         text = unicodedata.normalize("NFKC", tidy(text)).translate(_SIGNS)
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
-    bracketed = text.startswith("(") and text.endswith(")")
-    if not (match := _NUMBER.fullmatch(text[1:-1] if bracketed else text)):
+    text = re.sub(r"^\D+", lambda gap: re.sub(" +", " ", gap[0]), text)
+    text = re.sub(r" +(?=[^\d.,' ])", " ", text)
+    parts = re.fullmatch(rf"((?:{_PREFIX})? ?)\((.*)\)( ?(?:%|{_CURRENCY}|{_CODES})?)", text)
+    bracketed = bool(parts)
+    if not (match := _NUMBER.fullmatch("".join(parts.groups()) if parts else text)):
         return None
     sign, currency, late_sign, digits, exponent, end_sign, times, _, unit = match.groups("")
+    digits = digits.removesuffix("-")
     if currency and unit in ("m", "b"):
         times, unit = unit, ""
     marks = "".join(mark for mark, form in _DIGITS.items() if form.fullmatch(digits))
     if exponent and len(marks) == 2:  # 1.234e5 has no thousands mark.
         marks = next((mark for mark in marks if mark in digits), marks)
     minuses = (sign, late_sign, end_sign).count("-") + bracketed
-    if minuses > 1 or not marks or (currency and unit[:1] not in "/") or len(exponent) > 9:
+    if minuses > 1 or not marks or len(exponent) > 9:
         return None
     times = times.strip()
     power = int(exponent[1:] or 0) + (_POWERS[times[0].lower()] if times else 0)

@@ -31,9 +31,10 @@ def test_ngrams(texts, queries):
     np.testing.assert_allclose(sparse.csr_array(found, shape).toarray(), expected, atol=1e-6)
 
 
-BEFORE = ["", "", "", "-", "+", "(", "$", "-€ ", "Rs. ", "~", "."]
+BEFORE = ["", "", "", "-", "+", "(", "$", "-€ ", "Rs. ", "~", ".", "Rs.", "$ (", "%", "CAD"]
 DIGITS = ["1", "0", "23", "456", "456", ".", ",", ",", " ", "'", "\xa0", "٣", "e5", "E-3"]
 AFTER = ["", "", "", ")", "-", "k", " million", "+", "%", " kg", " m2", "/5", " sq ft", "x y"]
+AFTER += [") €", ",-", " Lbs.", " years old"]
 NUMBERS = st.tuples(
     st.sampled_from(BEFORE),
     st.lists(st.sampled_from(DIGITS), min_size=1, max_size=5).map("".join),
@@ -42,7 +43,7 @@ NUMBERS = st.tuples(
 
 
 @settings(max_examples=500)
-@given(NUMBERS, st.sampled_from(".,"))
+@given(NUMBERS.filter(lambda text: any(map(str.isdigit, text))), st.sampled_from(".,"))
 def test_numbers(text, mark):
     expected = numbers.read(text)
     assert is_number(text) == bool(expected)
@@ -54,7 +55,9 @@ def test_numbers(text, mark):
 
 DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%d/%m/%Y", "%m-%d-%y", "%d. %m. %Y", "%d.%m.%y"]
 DAYS += ["%m/%Y", "%Y-%m", "%Y%m%d", "%dth %B, %Y", "%d%b%y", "%A, %b. %d, %Y", "%b %Y", "%b-%y"]
+DAYS += ["%Y-%b-%d", "%b/%d/%Y", "%Y. %m. %d.", "%Y %B", "%Y年%m月", "%YQ3", "Q2 %Y", "%d.%m.%Y."]
 TIMES = ["", "T%H:%M:%S.%fZ", " %H:%M", ", %I:%M\u202f%p", " %H:%M:%S,5 CET+01:00", ":%H:%M -0530"]
+TIMES += ["T%H%M%S", " at %I.%M p.m.", " - %H:%M GMT+2", " %H:%M:%S GMT+0100 (CET)"]
 FORMS = [day + time for day in DAYS for time in TIMES] + ["%a %b %d %H:%M:%S UTC %Y"] * 5
 SLIPS = st.tuples(st.integers(0, 40), st.integers(0, 1), st.sampled_from(["", *"0139 -/.:,at"]))
 
@@ -79,6 +82,7 @@ def test_dates(moment, form, slips):
 
 SPANS = ["1:05", "12:30:09", "58:30", "2 days ", "1 day, ", "P", "P2D", "T", "1.5H", "20M", "3S"]
 SPANS += ["-", "+", " ", ".5", ",25", "pm", "AM", "1h", "30 min", "2.5 secs", "7ms", "4d", ":", "9"]
+SPANS += ["2 Weeks", "1 yr", "3 months", ", ", "4 Mins"]
 
 
 @settings(max_examples=1000)

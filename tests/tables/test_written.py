@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow import HedgerowClassifier, TableEncoder
+from hedgerow import HedgerowClassifier, HedgerowRegressor, TableEncoder
 from hedgerow.tables._restore import restore
 from hedgerow.tables._schema import Column
 from hedgerow.tables._table import read_table
@@ -74,6 +74,28 @@ def column(cells):
         ("$9.99/mo", "$/mo", 9.99),
         ("4.5/5", "/5", 4.5),
         ("\u0664\u0667", "", 47),
+        ("\u0661\u066c\u0662\u0660\u0660\u066b\u0665", "", 1200.5),
+        ("\u200e-3.5", "", -3.5),
+        (" $  (1,200.50)", "$", -1200.5),
+        ("(3,50) €", "€", -3.5),
+        ("(2.5)%", "%", -2.5),
+        (" $ -   ", "$", 0),
+        ("CHF 20.-", "CHF", 20),
+        ("1.385,- €", "€", 1385),
+        ("Rs.500/-", "Rs", 500),
+        ("CAD 3.5", "CAD", 3.5),
+        ("₺3,50", "₺", 3.5),
+        ("%12,5", "%", 12.5),
+        ("$1.3 B", "$", 1.3e9),
+        ("$2.1T", "$", 2.1e12),
+        ("₹45 Lakhs", "₹", 45e5),
+        ("₹1.2 Cr", "₹", 1.2e7),
+        ("1,5 Mio. €", "€", 1.5e6),
+        ("3.5万円", "円", 35_000),
+        ("3.5万元", "万元", 3.5),
+        ("12 lbs.", "lb", 12),
+        ("2 Years", "year", 2),
+        ("1.1 Kg", "g", 1100),
     ],
 )
 def test_numbers(text, unit, value):
@@ -162,6 +184,18 @@ def test_every_float_is_read_exactly(values, mark):
         ("Wed Jan 31 10:00:00 +0100 2024", "2024-01-31 09:00"),
         ("31/Jan/2024:10:00:00 +0000", "2024-01-31 10:00"),
         ("31-Jan-24", "2024-01-31"),
+        ("2024-Jan-31", "2024-01-31"),
+        ("Jan-31-2024", "2024-01-31"),
+        ("2024. 1. 31.", "2024-01-31"),
+        ("2024년 1월 31일", "2024-01-31"),
+        ("\uff12\uff10\uff12\uff14年\uff13月", "2024-03-01"),
+        ("2024Q3", "2024-07-01"),
+        ("Q4 2024", "2024-10-01"),
+        ("20240131T103005Z", "2024-01-31 10:30:05"),
+        ("January 31, 2024 at 1:05 p.m.", "2024-01-31 13:05"),
+        ("31-JAN-24 01.05.00.000000 PM", "2024-01-31 13:05"),
+        ("2024/01/31 1:05:00 PM GMT+2", "2024-01-31 11:05"),
+        ("Wed Jan 31 2024 10:00:00 GMT+0100 (Central European Time)", "2024-01-31 09:00"),
         ("September 3rd, 2024", "2024-09-03"),
         ("Wed, 31 Jan 2024 10:00:00 GMT", "2024-01-31 10:00"),
     ],
@@ -189,6 +223,9 @@ def test_not_dates():
         ("3d", 259_200),
         ("PT78M57S", 4737),
         ("2 hrs 5 mins", 7500),
+        ("1 Hour, 5 Minutes", 3900),
+        ("2 weeks 1 day", 15 * 86_400),
+        ("1:23.5", 83.5),
     ],
 )
 def test_durations(text, seconds):
@@ -287,6 +324,8 @@ def test_many_stray_cells_are_refused_later():
         ["007", "012", "130"],
         [*(f"V{n}" for n in range(4)), *map(str, range(400, 496))],
         ["A+", "0+", "0-", "B-"],
+        [*map(str, range(1, 23)), "X", "Y"],
+        ["2D", "3D", "4D", "5S"],
         [f"{'XR-' * (n % 5 == 0)}{n}" for n in range(100, 300)],
     ],
 )
@@ -366,3 +405,82 @@ def test_a_fitted_column_takes_other_plain_spellings(count):
     found, expected = (read_table(X[:count], read_table(frame).schema) for X in (later, frame))
     np.testing.assert_array_equal(found.block, expected.block)
     np.testing.assert_array_equal(found.cells(0), expected.cells(0))
+
+
+def test_a_few_cells_in_a_larger_unit_of_time_are_converted():
+    table = read_table(column([*(f"{n} min" for n in range(1, 60)), "1 hr"]))
+    assert (table.cells(0) / np.timedelta64(1, "m")).tolist() == list(range(1, 61))
+    with pytest.raises(ValueError, match=r"'300 ms' is in 'ms', but the numbers .* are in 'm'"):
+        read("number", "300 ms", unit="m")
+
+
+def test_a_year_that_may_stand_first_is_not_taken_for_the_day():
+    with pytest.raises(ValueError, match=r"'x', row 0: '23/02/05' could be in 2005 or 2023"):
+        read_table(column(["23/02/05", *DAYS.strftime("%y/%m/%d")]))
+    ends = pd.date_range("2001-01-01", periods=300, freq="ME")
+    np.testing.assert_array_equal(read_table(column(ends.strftime("%d/%m/%y"))).cells(0), ends)
+
+
+def test_limits_of_a_measurement_keep_their_side():
+    cells = ["<0,5", "> 200"] * 30 + [f"{n},5" for n in range(140)]
+    with pytest.warns(UserWarning, match=r"'<0,5' counts as its limit \(59 more"):
+        table = read_table(column(cells))
+    assert table.cells(0)[:3].tolist() == [0.5, 200, 0.5]
+    with pytest.warns(UserWarning, match="'≥300' counts as its limit"):
+        assert read_table({"x": "≥300"}, table.schema).cells(0) == [300]
+
+
+def test_dicts_may_spell_the_usual_keys_otherwise():
+    frame = pd.DataFrame(RNG.normal(size=(40, 4)), columns=["Weight (kg)", "b", "c", 7])
+    model = HedgerowClassifier(2, random_state=0).fit(frame, frame["b"] > 0)
+    rows = frame.set_axis(["weight_kg", "B", "c", "7"], axis=1).to_dict("records")
+    rows[1] = dict(frame.iloc[1])
+    np.testing.assert_array_equal(model.predict_proba(rows), model.predict_proba(frame))
+    assert model.partial_fit(rows, frame["b"] > 0).n_features_in_ == 4
+
+
+def test_other_keys_are_refused_in_one_dict_of_many_and_after_dicts_with_gaps():
+    rows = [{key: n for key in "abcd" if key != "abcd"[n % 4]} for n in range(40)]
+    with pytest.raises(ValueError, match="has 'y', 'z' in their place"):
+        TableEncoder().fit(rows).transform([*rows, {"y": 2, "z": 3}])
+
+
+@pytest.mark.parametrize(
+    ("names", "later"),
+    [
+        (["İzmir", "Diyarbak\u0131r"], ["izmir", "DİYARBAKIR"]),
+        (["רמלה", "צפת"], ["\u200fרמלה", "\u202bצפת\u202c"]),
+        (pd.to_datetime(["2024-01-31 00:00", "2024-02-01 09:30"]),) * 2,
+        (pd.to_datetime(["2024-01-31", "2024-02-01"]), ["2024-01-31", "2024-02-01T00:00:00"]),
+    ],
+)
+def test_categories_in_other_scripts_and_of_dates_are_found_again(names, later):
+    frame = pd.DataFrame({"x": pd.Categorical(list(names) * 20)})
+    encoder = TableEncoder().fit(frame)
+    found = encoder.transform([{"x": name} for name in later])
+    np.testing.assert_array_equal(found, encoder.transform(frame)[:2])
+
+
+def test_lists_of_words_are_read_as_their_text():
+    tags = [["red", "sale"], ["blue"], [], None] * 20
+    encoder = TableEncoder().fit(column(tags))
+    expected = encoder.transform(column(["['red', 'sale']", "['blue']", None, None]))
+    assert len(np.unique(expected, axis=0)) == 3
+    np.testing.assert_array_equal([encoder.transform([{"x": x}])[0] for x in tags[:4]], expected)
+    with pytest.raises(ValueError, match="X is a dict of columns"):
+        encoder.transform({"x": ["red", "blue"]})
+
+
+def test_long_whole_numbers_keep_their_digits_in_a_list_of_rows():
+    rows = [[2**60 + n % 3, n / 7] for n in range(60)]
+    schema = read_table(np.array(rows, object)).schema
+    assert read_table(rows[:2], schema).cells(0).values == [str(2**60), str(2**60 + 1)]
+
+
+@pytest.mark.parametrize("names", [["soon", "late"], [7, 30]])
+def test_targets_are_matched_by_any_names_in_any_frame(names):
+    X = pd.DataFrame({"x": AMOUNTS})
+    y = pd.DataFrame(dict(zip(names, [AMOUNTS, -AMOUNTS], strict=True)))
+    model = HedgerowRegressor(2, random_state=0).fit(X, y)
+    assert model.score(X, y[names[::-1]]) == model.score(X, y) > 0.9
+    assert model.score(X, pytest.importorskip("pyarrow").table(y[names[::-1]])) > 0.9

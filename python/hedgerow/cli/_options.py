@@ -26,7 +26,8 @@ class Options(SimpleNamespace):
     def refuse(self, cause: str, *names: str) -> None:
         """Refuses the first of these options that was given."""
         for name, value in self.given(*names).items():
-            raise BadInput(f"--{'no-' * (value is False)}{name.replace('_', '-')} {cause}")
+            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+            raise BadInput(f"{'--interval or ' * (name == 'coverage')}{flag} {cause}")
 
 
 def option(usage: str, text: str, kind: Any = None, **more: Any) -> click.Option:

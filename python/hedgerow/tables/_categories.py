@@ -16,7 +16,7 @@ from hedgerow.tables._numbers import enough_rows
 from hedgerow.tables._schema import NUMBER, STRING, TIME, Schema
 from hedgerow.tables._table import Table
 from hedgerow.tables.reading.strings import Strings
-from hedgerow.tables.reading.text import category_key
+from hedgerow.tables.reading.text import category_key, folded
 
 MARKS = 64
 _CODE_WIDTH = 32
@@ -78,7 +78,7 @@ class Categories:
         places = self.vocabulary.codes(cells.values, codes, 0, len(self.rows))
         features: Array = rows[places := np.minimum(places, len(self.rows))]
         for n in is_hashed[places].nonzero()[0]:
-            digest = hashlib.shake_128(category_key(texts[n]).encode(errors="replace"))
+            digest = hashlib.shake_128(" ".join(folded(texts[n]).split()).encode(errors="replace"))
             direction = np.frombuffer(digest.digest(self.spare), np.uint8) - 127.5
             features[n, -self.spare :] = direction / np.sqrt(np.sum(direction**2))
         return features.take(cells.codes, axis=0)

@@ -114,8 +114,8 @@ def read_cells(cells: Sequence[Any], where: str) -> Typed:
     found = set(kinds.values())
     if not found:
         return Typed(Column(EMPTY), None)
-    if found == {VECTOR, STRING}:
-        return _read_labels([np.asarray(x).tolist() for x in cells], "")
+    if found == {VECTOR, STRING} or (found == {VECTOR} and _are_of_words(cells)):
+        return _read_labels([np.asarray(x).tolist() or None for x in cells], "")
     if "" in found or (VECTOR in found and len(found) > 1):
         wrong = {""} if "" in found else found - {VECTOR}
         row = next(i for i, cell in enumerate(cells) if kinds.get(type(cell)) in wrong)
@@ -135,6 +135,13 @@ def read_cells(cells: Sequence[Any], where: str) -> Typed:
         return Typed(Column(DURATION, "time" * (set(kinds) == {time})), spans)
     has_fractions = any(isinstance(cell, float | np.floating) and cell % 1 > 0 for cell in cells)
     return _read_labels(cells, "mixed" if has_fractions else "")
+
+
+def _are_of_words(lists: Sequence[Any]) -> bool:
+    are_words = (
+        isinstance(x[0], str) for x in lists if getattr(x, "ndim", x is not None) and len(x)
+    )
+    return next(are_words, False) and all(are_words)
 
 
 def _kind_of(cls: type) -> str:

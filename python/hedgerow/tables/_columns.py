@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -51,15 +51,19 @@ def match_names(like: Schema, names: list[Name] | None, hints: Hints, owner: str
     return origins
 
 
-def check_keys(like: Schema, keys: Collection[Any], hints: Hints, owner: str) -> None:
-    """Refuse dicts, known to have new keys, that lack most of the usual ones."""
-    if hints.usual and 3 * len(hints.usual.intersection(keys)) <= len(hints.usual):
-        absent = [name for name in like.positions if name in hints.usual and name not in keys]
-        new = [key for key in keys if key not in like.positions]
+def match_keys(like: Schema, keys: list[Name], hints: Hints, owner: str) -> list[Name]:
+    """A dict's keys, the usual ones as fit spelled them. New ones may not replace most of those."""
+    if not hints.usual or like.positions.keys() >= set(keys):
+        return keys
+    absent = {name_key(str(x)): x for x in like.positions if x in hints.usual and x not in keys}
+    keys = [x if x in like.positions else absent.pop(name_key(str(x)), x) for x in keys]
+    new = [key for key in keys if key not in like.positions]
+    if new and 3 * len(absent) >= 2 * len(hints.usual):
         raise ValueError(
-            f"X lacks the keys {listed(map(show, absent))}, which {owner} learned from, "
+            f"X lacks the keys {listed(map(show, absent.values()))}, which {owner} learned from, "
             f"and has {listed(map(show, new))} in their place"
         )
+    return keys
 
 
 def convert(typed: Typed, to: Column, count: int, where: str) -> Any:

@@ -58,7 +58,9 @@ def _usual_keys(table: Table) -> list[int]:
         return list(range(len(schema.names or ())))
     rows = table.take(slice(-200, None))
     found = ((j, rows.cells(j)) for j in range(schema.width if len(rows) >= 20 else 0))
-    return [j for j, cells in found if cells is not None and is_missing(cells).mean() < 0.1]
+    gaps = {j: is_missing(cells).mean() for j, cells in found if cells is not None}
+    most = 0.5 if max(gaps.values(), default=0) < 0.5 else 0.1  # Rare keys foretell new ones.
+    return [j for j, share in gaps.items() if share < most]
 
 
 def _needs_mark(gaps: Any, rows: int) -> Any:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._schema import DURATION, NUMBER, STRING, TIME, VECTOR
 from hedgerow.tables._table import Table
 from hedgerow.tables._wide import DenseBlock
-from hedgerow.tables.reading.text import folded
+from hedgerow.tables.reading.text import plain_letters
 
 # As Column::Kind in cpp/model/exported.hpp. A column of strings that is no category is free text.
 _CATEGORY, _TEXT = 1, 5
@@ -115,7 +115,8 @@ def _letters_of(names: list[str]) -> list[tuple[int, int]]:
 
 @cache
 def _foldings() -> dict[str, str]:
-    """What `folded` makes of each character, taken apart so that its neighbors do not matter."""
+    """What `plain_letters` makes of each character, taken apart so that neighbors do not matter."""
     letters = (x for x in map(chr, range(128, _LAST_LETTER + 1)))
-    pairs = ((x, " " if x.isspace() else unicodedata.normalize("NFD", folded(x))) for x in letters)
+    apart = partial(unicodedata.normalize, "NFD")
+    pairs = ((x, " " if x.isspace() else apart(plain_letters(x))) for x in letters)
     return {letter: parts for letter, parts in pairs if parts != letter}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
 from hedgerow.tables._cells import Typed, blank, is_missing, labels_of, plain, read_cells
-from hedgerow.tables._columns import SURE_ROWS, ColumnReader, check_keys, convert, match_names
+from hedgerow.tables._columns import SURE_ROWS, ColumnReader, convert, match_keys, match_names
 from hedgerow.tables._hints import Hints
 from hedgerow.tables._schema import EMPTY, MOST_SPARSE, NUMBER, STRING, TIME, Column, Name, Schema
 from hedgerow.tables.reading.dates import plain_dates
@@ -118,8 +119,12 @@ def read_table(
             return X
         if X.schema.extends(like, exactly=True):
             return X
-    elif type(X) is dict and like is not None and list(X) == like.names:
-        return read_lists([list(X.values())], like, hints)
+    elif type(X) is dict and like is not None:
+        are_lists = X and all(map(pd.api.types.is_list_like, X.values()))
+        if are_lists and not any(x.width or x.kind == EMPTY for x in like.columns):
+            raise ValueError("X is a dict of columns; pass pandas.DataFrame(X), or [X] for one row")
+        if list(X) == like.names:
+            return read_lists([list(X.values())], like, hints)
     return _Reader(like, owner, hints).read(X)
 
 
@@ -290,7 +295,7 @@ class _Reader(NamedTuple):
                 raise ValueError(f"row {i} of X has {len(row)} cells, but row 0 has {len(X[0])}")
         self._check_shape(shape := (len(X), len(X[0])))
         warn_if_named(self.like, self.owner)
-        if not any(isinstance(cell, str) for cell in X[0]):
+        if not (self.like and self.like.others) and not any(isinstance(x, str) for x in X[0]):
             array = np.empty(0, object)
             with suppress(ValueError):  # Some cells are lists.
                 array = np.array(X)
@@ -318,11 +323,13 @@ class _Reader(NamedTuple):
         keys = dict.fromkeys(key for row in rows for key in row)
         if like is not None and like.names and keys.keys() <= like.positions.keys():
             return self.rows([list(map(row.get, like.names)) for row in rows])
-        self._check_shape(shape := (len(rows), len(keys)), by_position=False)
-        if like is not None:
-            check_keys(like, keys, self.hints, self.owner)
+        self._check_shape((len(rows), len(keys)), by_position=False)
+        if like is not None and self.hints.usual:
+            match = cache(lambda own: match_keys(like, _names(own), self.hints, self.owner))
+            rows = [dict(zip(match(tuple(row)), row.values(), strict=True)) for row in rows]
+            keys = dict.fromkeys(key for row in rows for key in row)
         columns = [[row.get(key) for row in rows] for key in keys]
-        return self._columns("dicts", _names(keys), shape, columns)
+        return self._columns("dicts", _names(keys), (len(rows), len(keys)), columns)
 
     def rows(self, rows: list[list[Any]]) -> Table:
         """Rows whose cells are in the order of ``like``. Plain cells take a short way."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _STRAY_SHARE, _STRAY_NOTES = 0.1, 3
 _SCALAR = re.compile(r"np\.(?:float|u?int)\d\d?\(|\)")  # as NumPy 2 prints the items of a list
 _VECTOR = re.compile(rf"\s*\[((?:[-+\d.eE,\s]|nan|{_SCALAR.pattern})*)\]\s*")
 _CODE = re.compile(r"[A-Za-z]{1,4}[-/ ]?\d[\w./-]*")
+_LIMIT = re.compile(r"\s*(?:[<>]=?|[≤≥])")
 _INFINITY = re.compile(r"\s*[-+]?(inf|infinity|∞)\s*", re.I)
 
 
@@ -96,7 +98,16 @@ def detect(cells: Written, form: Column | None = None) -> Parsed | None:
         repeated = [cells.values[code] for code in strays if cells.counts[code] > 1]
         if kind == NUMBER and sum(bool(_CODE.fullmatch(x)) for x in repeated) > _STRAY_NOTES:
             return None
-        if read and (read > 10 or are_slips) and _are_few(cells, parsed, True):
+        is_timed = strays and is_duration(f"1 {parsed.column.unit}") and kind == NUMBER
+        if is_timed and all(is_duration(cells.values[code]) for code in strays):
+            continue  # 1 hr beside 45 min
+        # Beside more values, it takes two that are as common as those, such as S and M among sizes.
+        common = np.count_nonzero(cells.counts[strays] >= max(np.median(cells.counts) / 2, 3))
+        if (
+            read
+            and (read > (30 if common > 1 else 10) or are_slips)
+            and _are_few(cells, parsed, True)
+        ):
             return parsed._replace(column=_described(cells, parsed))
     return None
 
@@ -133,6 +144,18 @@ def finish(cells: Written, parsed: Parsed, exact: bool = False, has_notes: bool 
     return parsed._replace(values=np.concatenate([values, gap.astype(values.dtype)])[cells.codes])
 
 
+def _without_limits(cells: Written, parsed: Parsed, strays: list[int]) -> list[int]:
+    """Gives <0.5 and >500 their numbers. As gaps, the two ends would look alike, and typical."""
+    limits = [code for code in strays if _LIMIT.match(cells.values[code])]
+    if limits and parsed.column.kind == NUMBER:
+        texts = [_LIMIT.sub("", cells.values[code]) for code in limits]
+        own = Written(texts, np.arange(len(texts)), cells.column, cells.style)
+        values, _, _, doubt = parse_numbers(own, parsed.column)
+        parsed.values[limits] = np.where(np.isinf(values) | bool(doubt), np.nan, values)
+        cells.report(compress(limits, ~np.isnan(parsed.values[limits])), "counts as its limit")
+    return [code for code in strays if np.isnan(parsed.values[code]).all()]
+
+
 def _check_unread(cells: Written, parsed: Parsed, exact: bool, has_notes: bool) -> None:
     missing, strays = _unread(cells, parsed)
     infinite = [code for code in strays if _INFINITY.fullmatch(cells.values[code])]
@@ -145,7 +168,8 @@ def _check_unread(cells: Written, parsed: Parsed, exact: bool, has_notes: bool) 
         if exact or not _are_few(cells, parsed, has_notes):
             first = next(iter(parsed.misfits), strays[0])
             raise cells.refuse(first, parsed.misfits.get(first, usual))
-        problem = parsed.misfits.get(strays[0], usual).partition(". ")[0]
-        cells.report(strays, f"{problem}, and counts as missing")
+        if strays := _without_limits(cells, parsed, strays):
+            problem = parsed.misfits.get(strays[0], usual).partition(". ")[0]
+            cells.report(strays, f"{problem}, and counts as missing")
     errors = (code for code in missing if SHEET_ERROR.fullmatch(cells.values[code]))
     cells.report(errors, "is a spreadsheet error, and counts as missing")

@@ -3,13 +3,14 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from hedgerow._core import text as core
 from hedgerow._types import Array
 from hedgerow.tables._schema import DURATION, TIME, Column
 from hedgerow.tables.reading.numbers import is_number
-from hedgerow.tables.reading.strings import Parsed, Written
-from hedgerow.tables.reading.text import tidy
+from hedgerow.tables.reading.strings import CellError, Parsed, Written
+from hedgerow.tables.reading.text import plain_digits
 
 ORDERS = ("day-first", "month-first")
 _NAT = -(2**63)
@@ -17,7 +18,7 @@ _HOUR = 3_600_000_000
 
 
 def is_date(text: str) -> bool:
-    return bool(core.read_dates([text], tidy)[0, :2].max() != _NAT)
+    return bool(core.read_dates([text], plain_digits)[0, :2].max() != _NAT)
 
 
 def zone_problem(zone: str, fitted: Column) -> str:
@@ -37,7 +38,7 @@ def zone_problem(zone: str, fitted: Column) -> str:
 
 def plain_dates(texts: list[str], form: Column) -> Array | None:
     """The dates, if all are written in the form that fit settled."""
-    found, side = core.read_dates(texts, tidy), int(form.order == "month-first")
+    found, side = core.read_dates(texts, plain_digits), int(form.order == "month-first")
     for *ticks, has_zone in found.tolist():
         is_clear = form.order or ticks[0] == ticks[1]
         if ticks[side] == _NAT or has_zone != bool(form.zone) or not is_clear:
@@ -47,7 +48,7 @@ def plain_dates(texts: list[str], form: Column) -> Array | None:
 
 def parse_dates(cells: Written, form: Column | None) -> Parsed:
     """Times with a zone become UTC. ``form`` is the column that fit settled."""
-    found = core.read_dates(cells.values, tidy)
+    found = core.read_dates(cells.values, plain_digits)
     readings, has_zone, order, doubt = found[:, :2], found[:, 2], "", None
     if len(differing := np.flatnonzero(found[:, 0] != found[:, 1])):
         # The user's word comes first, then that of the file's earlier rows, then that of these.
@@ -62,6 +63,8 @@ def parse_dates(cells: Written, form: Column | None) -> Parsed:
             doubt = cells.refuse(first, f"{problem}. Convert the column to dates first")
     ticks = readings[:, int(order == "month-first")].copy()
     is_read, misfits = ticks != _NAT, {}
+    if order and not (form or cells.style.order or doubt):
+        doubt = _doubt_of_years(cells, ticks)
     form = form or Column(TIME, zone="UTC" * bool(2 * has_zone[is_read].sum() > is_read.sum()))
     problems = zone_problem("", form), zone_problem("UTC", form)
     for code in np.flatnonzero(~is_read | np.array(list(map(bool, problems)))[has_zone]).tolist():
@@ -74,13 +77,30 @@ def parse_dates(cells: Written, form: Column | None) -> Parsed:
     return Parsed(ticks.view("M8[us]"), Column(TIME, order=order, zone=form.zone), misfits, doubt)
 
 
+def _doubt_of_years(cells: Written, ticks: Array) -> CellError | None:
+    """Years of two digits that fill 1 to 31, beside only a few days, may well be the days."""
+    dates = pd.DatetimeIndex(ticks.view("M8[us]")).dropna()
+    first, years = int(np.argmax(ticks != _NAT)), set(dates.year)
+    are_days = min(years, default=0) > 2000 and 2028 < max(years) < 2032
+    if (
+        not are_days
+        or len(years) <= len(set(dates.day))
+        or re.search(r"\d{4}", cells.values[first])
+    ):
+        return None
+    problem = f"could be in {dates[0].year} or {2000 + dates[0].day}, with the year last or first"
+    return cells.refuse(first, f"{problem}. Write the years with four digits")
+
+
 def is_duration(text: str) -> bool:
-    return bool(core.read_durations([text], tidy)[0, 0] != _NAT)
+    return bool(core.read_durations([text], plain_digits)[0, 0] != _NAT)
 
 
 def parse_durations(cells: Written, form: Column | None) -> Parsed:
     """Also times of day. Beside 1:02:10, the cell 59:30 has minutes first, which is the unit."""
-    ticks, fields = core.read_durations(cells.values, tidy).T.copy()  # 59:30 has two fields.
+    ticks, fields = core.read_durations(
+        cells.values, plain_digits
+    ).T.copy()  # 59:30 has two fields.
     longest = np.abs(ticks[fields == 2]).max(initial=0) // _HOUR
     unit = form.unit if form else "min" * bool(3 in fields and 23 < longest < 60)
     ticks[fields == 2] //= 60 if unit == "min" else 1

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
@@ -14,27 +13,37 @@ from hedgerow._core import text as core
 from hedgerow._types import Array
 from hedgerow.tables._schema import NUMBER, Column
 from hedgerow.tables.reading.strings import CellError, Parsed, Written
-from hedgerow.tables.reading.text import MORE_TRUTHS, TRUTHS, is_missing, tidy
+from hedgerow.tables.reading.text import MORE_TRUTHS, TRUTHS, is_missing, plain_digits
 
-_CURRENCY, _CODES = "[$€£¥₹₩₽]", r"USD|EUR|GBP|CHF|INR|Rs\.?|kr\.?"
+_CURRENCY = "[$¢-¥֏৳฿៛₠-₿]"
+_CODES = (
+    "AED|ARS|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN|MYR|NGN|"
+    "NOK|NZD|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|Rp|Rs|kr|(?:Fr|RM)\\b"
+)
+_PREFIX = rf"[A-Z]{{0,2}}{_CURRENCY}|(?:{_CODES})\.?|%"
+# The power of ten of each suffix, and of those that are one only after a currency.
+_POWERS = {"k": 3, "thousand": 3, "万": 4, "lac": 5, "lakh": 5, "m": 6, "mn": 6, "mio": 6}
+_POWERS |= {"million": 6, "cr": 7, "crore": 7, "亿": 8, "億": 8, "b": 9, "bn": 9, "mrd": 9}
+_POWERS |= {"billion": 9, "trillion": 12}
+_MONEY_POWERS = _POWERS | {"mm": 6, "t": 12, "tn": 12}
+_TIMES = r"[kM]|bn|mn|Mio|Mrd|Cr|(?i:thousand|lac|lakh|crore|[mb]illion|trillion)"
 # What stands around the digits, which are written as 0.
 _FRAME = re.compile(
-    rf"[~≈]? ?(?P<sign>[-+]?) ?(?:(?P<currency>[A-Z]{{0,2}}{_CURRENCY}|(?:{_CODES})(?= )) ?(-?))?"
-    r"0(?P<end_sign>-?)"
-    r"(?:(?P<times>[KB]| ?(?:[kM]|bn|mn|(?i:thousand|million|billion)))(?![^\W\d_]|/))?"
+    rf"[~≈]? ?(?P<sign>[-+]?) ?(?:(?P<currency>{_PREFIX}) ?(-?))?0(?: ?/-)?(?P<end_sign>-?)"
+    rf"(?:(?P<times>[KB]| ?(?:{_TIMES}))(?:(?<=\w{{3}})[s.])?(?![^\W\d_]|/)|(?P<myriads>[万亿億]))?"
     rf"(?P<plus>\+?) ?(?P<unit>(?:[%‰°]|{_CURRENCY})?(?:[^\W\d_]{{1,4}}[23]?)?"
-    r"(?:/(?:[^\W\d_]{1,5}[23]?|5|100?))?|(?<= )(?:sq\.? )?[a-z]{2,8})"
+    r"(?:/(?:[^\W\d_]{1,5}[23]?|5|100?|100 ?km))?"
+    r"|(?<= )[^\W\d_]{2,12}\.?(?: [a-z]{2,6}\.?)?)"
 )
-_SIGNS = str.maketrans({"−": "-", "–": "-", "\u2019": "'"})
-_POWERS = {"k": 3, "t": 3, "m": 6, "b": 9}  # by the first letter of a suffix
+_BRACKETS = re.compile(rf"((?:{_PREFIX})? ?)\((.*)\)( ?(?:%|{_CURRENCY}|{_CODES})?)")
+_NOTHING_OWED = re.compile(rf"\s*(?:(?:{_PREFIX})\s*-|-\s*{_CURRENCY})\s*")  # an accountant's 0
 # Units that convert into each other, with their powers of ten.
 _FAMILIES = (
     {"mg": -3, "g": 0, "kg": 3},
     {"mm": -3, "cm": -2, "m": 0, "km": 3},
-    {"ml": -3, "mL": -3, "l": 0, "L": 0},
-    {"kB": 3, "KB": 3, "MB": 6, "GB": 9, "TB": 12},
+    {"ml": -3, "l": 0, "L": 0},
+    {"kb": 3, "mb": 6, "gb": 9, "tb": 12},
 )
-_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _PADDED = re.compile(r"0\d+(?: [A-Z]|[A-Za-z]*\d*)")
 # Digits that no float holds, or letters right after digits that are no usual unit.
 _UNIT = r"[KMGT]?[BVW]|[KMGLCFN]|[KM][GM]|[CDM]L|CM|LB|OZ|FT|IN|HP|HZ|CC|MS"
@@ -49,31 +58,25 @@ class _Frame(NamedTuple):
 
 
 def _frame(text: str) -> _Frame:
-    text = text.strip()
-    bracketed = text.startswith("(") and text.endswith(")")
-    if not (match := _FRAME.fullmatch(text[1:-1] if bracketed else text)):
+    text = " ".join(text.split())
+    bracketed = _BRACKETS.fullmatch(text)
+    if not (match := _FRAME.fullmatch("".join(bracketed.groups()) if bracketed else text)):
         return _Frame()
-    sign, currency, late_sign, end_sign, times, plus, unit = match.groups("")
-    if currency and unit in ("m", "b"):
+    sign, currency, late_sign, end_sign, times, myriads, plus, unit = match.groups("")
+    if currency and not times and unit.lower() in _MONEY_POWERS:
         times, unit = unit, ""
-    minuses = (sign, late_sign, end_sign).count("-") + bracketed
-    if minuses > 1 or (currency and unit[:1] not in "/"):
+    if (minuses := (sign, late_sign, end_sign).count("-") + bool(bracketed)) > 1:
         return _Frame()
-    power = _POWERS[times.strip()[0].lower()] if times else 0
-    is_round = not times and (bool(plus) or currency in ("$", "£", "¥", "₹"))
+    power = _MONEY_POWERS.get((times + myriads).strip().lower(), 0)
+    is_round = not power and (bool(plus) or currency in ("$", "£", "¥", "₹"))
     return _Frame(1 - 2 * minuses, power, currency + unit, is_round)
-
-
-def _normal(text: str) -> str:
-    text = unicodedata.normalize("NFKC", tidy(text)).translate(_SIGNS)
-    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
 
 
 def _split(texts: Collection[str]) -> tuple[list[_Frame], Array, Array]:
     """The distinct frames, each text's frame, and its values with a decimal point and a comma."""
     joined = "\0".join([*texts, ""])
     if not joined.isascii() or joined.count("\0") > len(texts):
-        joined = "\0".join([*map(_normal, texts), ""])
+        joined = "\0".join([*map(plain_digits, texts), ""])
     found, codes, values = core.split_numbers(joined.encode(errors="surrogatepass"))
     frames = list(map(_frame, found))
     return frames, codes, values * np.array([frame.sign for frame in frames])[codes, None]
@@ -143,7 +146,8 @@ def parse_numbers(cells: Written, form: Column | None) -> Parsed:
     for code in np.flatnonzero(~is_plain).tolist():
         value, values[code], own = float(values[code]), np.nan, frames[codes[code]].unit
         if not is_read[code]:
-            values[code] = truths.get(cells.values[code].strip().lower(), np.nan)
+            text = cells.values[code].strip()
+            values[code] = 0 if _NOTHING_OWED.fullmatch(text) else truths.get(text.lower(), np.nan)
         elif math.isnan(value):
             name = "point" if mark == "." else "comma"
             misfits[code] = f"does not have the decimal {name} of the rest of the column"
@@ -167,20 +171,20 @@ def _usual_unit(frames: Sequence[_Frame], counts: Array) -> str:
 
 
 def _unit_key(unit: str) -> str:
-    """The same for kg, KG and kgs. In a lone letter, case may well matter."""
-    return unit.lower().removesuffix("s") if len(unit) > 1 else unit
+    """The same for kg, KG and kgs. In a lone letter, case may well matter, and ms is not m."""
+    return re.sub(r"(?<=\w\w)s$", "", unit.lower().replace(".", "")) if len(unit) > 1 else unit
 
 
 def _conversion(frame: _Frame, unit: str) -> int | None:
     """The power of ten that brings the digits into the column's unit, if there is one."""
-    if _unit_key(frame.unit) == _unit_key(unit):
+    if (own := _unit_key(frame.unit)) == (wanted := _unit_key(unit)):
         return frame.power
+    if frame.power and (times := wanted.removesuffix(own).lower()) in _POWERS:
+        return frame.power - _POWERS[times]  # 300K among kelvins, or 500k beside 1.2m
     if not frame.unit:
-        if unit.lower() in _POWERS and frame.power:  # 300K among kelvins, or 500k beside 1.2m
-            return frame.power - _POWERS[unit.lower()]
         return None if unit == "%" else frame.power  # 0.12 may be 0.12% or 12%.
-    family = next((units for units in _FAMILIES if frame.unit in units and unit in units), None)
-    return frame.power + family[frame.unit] - family[unit] if family else None
+    family = next((units for units in _FAMILIES if own in units and wanted in units), None)
+    return frame.power + family[own] - family[wanted] if family else None
 
 
 def _assumed_mark(cells: Written, ambiguous: Array, fitted: str) -> tuple[str, CellError | None]:

@@ -4,6 +4,9 @@ import re
 import unicodedata
 
 _ODD_SPACES, _UNSEEN = re.compile("[\xa0\u202f\u2009]"), re.compile("[\u200b\ufeff\0]")
+_DIRECTIONS = dict.fromkeys(map(ord, "\u061c\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2069"))
+_SIGNS = str.maketrans("−–\u2019\u066a\u066b\u066c", "--'%.,") | _DIRECTIONS
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 # These are missing among categories too. pandas reads them as NaN.
 NO_VALUE = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "<na>", "none"))
 _MISSING = NO_VALUE | {"-", "--", "–", "—", ".", "?", "n.a.", "nat", "\\n", "nil", "missing"}
@@ -20,16 +23,27 @@ def tidy(text: str) -> str:
     return text.strip().replace("\r\n", "\n").replace("\r", "\n")
 
 
+def plain_digits(text: str) -> str:
+    """A number, date or duration in any script, with ASCII's digits and signs."""
+    text = unicodedata.normalize("NFKC", tidy(text)).translate(_SIGNS)
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
+
+
 def folded(text: str) -> str:
-    """`text` without letter case or letter width."""
+    """`text` without letter case or letter width. Saved models have hashes of this."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _UNSEEN.sub("", text))
     return text.casefold()
 
 
+def plain_letters(text: str) -> str:
+    """`folded`, without marks of direction, and with one i: Turkish pairs its cases otherwise."""
+    return folded(text).translate(_DIRECTIONS).replace("\u0131", "i").replace("i\u0307", "i")
+
+
 def category_key(text: str) -> str:
     """`text` without letter case, letter width or spare spaces."""
-    return " ".join(folded(text).split())
+    return " ".join((text.lower() if text.isascii() else plain_letters(text)).split())
 
 
 def name_key(name: str) -> str:
