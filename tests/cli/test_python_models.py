@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import hedgerow
+from hedgerow import plot
 from tests.cli.tables import save
 
 X = np.random.default_rng(0).normal(size=(60, 3)).round(3).astype(np.float32)
@@ -100,3 +102,32 @@ def test_python_reads_a_series_by_the_columns_of_the_shell(run, method):
     for row in range(8):
         path = model.decision_path(frame.iloc[row, ::-1])
         assert path[-1] == model.explain(frame.iloc[[row]]).ids[0, 0]
+
+
+@pytest.fixture
+def scaled(run):
+    """A forest from the shell, and its table, whose first column is far from 0."""
+    frame = FRAME[["a", "b"]].assign(a=1000.0 + 100 * Y + np.arange(60))
+    table = save("t.csv", frame.assign(y=np.where(Y, "p", "q")).to_csv(index=False))
+    assert run("fit", table, "--target", "y", "-o", "m", "--method", "forest").status == 0
+    return hedgerow.load("m"), frame
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("count", [1, 60])
+def test_raw_cells_in_an_array_give_a_warning(scaled, order, count):
+    model, frame = scaled
+    cells, labels = np.array(frame[:count], float, order=order), model.predict(frame[:count])
+    model.partial_fit(frame[:1], labels[:1]).predict(frame[:1])
+    for call in model.predict, lambda rows: model.partial_fit(rows, labels):
+        with pytest.warns(UserWarning, match="features that are already scaled"):
+            call(cells)
+
+
+@pytest.mark.parametrize("columns", [["a", "b"], ["b", "a"]])
+def test_pictures_read_the_table_as_the_shell_does(scaled, columns):
+    model, frame = scaled
+    ax = plot.decision_regions(model, frame[columns], ax=Figure().add_subplot(), resolution=9)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["p", "q"]
+    ax = plot.explanation(model, frame[columns].iloc[0].to_dict(), ax=Figure().add_subplot())
+    assert ax.get_title("left") == f"Prediction: {model.predict(frame[:1])[0]}"

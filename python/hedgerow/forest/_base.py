@@ -115,7 +115,8 @@ class BaseForest(StoredExamples[ForestEngine]):
         own = self.__dict__
         engine: Any = own.get("_fitted")
         is_plain = engine is not None and ids is None and classes is None
-        if is_plain and "feature_names_in_" not in own and engine.teach_one(own, X, y):
+        is_named = "feature_names_in_" in own or "_adapter" in own
+        if is_plain and not is_named and engine.teach_one(own, X, y):
             return self
         # A subclass's method has had its turn.
         again = partial(BaseForest.partial_fit, self, classes=classes)

@@ -92,8 +92,8 @@ class BoundaryForestClassifier(VotingClassifier[ForestEngine], SupervisedForest)
         ndarray of shape (rows,)
         """
         engine, own = self._require_fit(), self.__dict__
-        answer = None if "feature_names_in_" in own else engine.single.predict(engine, own, X)
-        if answer is not None:
+        is_named = "feature_names_in_" in own or "_adapter" in own
+        if not is_named and (answer := engine.single.predict(engine, own, X)) is not None:
             return answer
         rows = later_rows(self, X)
         if rows is not X and (answer := engine.single.predict(engine, own, rows)) is not None:

@@ -24,10 +24,11 @@ def _checked(estimator: BaseEstimator | str, X: ArrayLike) -> Any:
 def later_rows(estimator: BaseEstimator, X: Any) -> Array:
     """Rows for a fitted model. Plain ones skip scikit-learn's checks, which are slow."""
     fitted = estimator.__dict__
-    names = fitted.get("feature_names_in_")
+    names, adapter = fitted.get("feature_names_in_"), fitted.get("_adapter")
     if names is None and type(X) is np.ndarray and X.ndim == 2 and X.dtype in CORE_DTYPES:
         count, width = X.shape
-        if count and width == fitted.get("n_features_in_") and X.flags.carray:
+        may_be_cells = adapter and X.dtype != adapter.dtype  # The adapter warns of those.
+        if count and width == fitted.get("n_features_in_") and X.flags.carray and not may_be_cells:
             return X
     X = prepared(estimator, X)
     if type(X) in (np.ndarray, list) if names is None else _is_frame_of(X, names):

@@ -53,8 +53,10 @@ def as_batch(model: Any, x: Any) -> Any:
         return _arrays.as_batch(model, x)
     if hasattr(x, "iloc") and x.ndim == 1:
         x = x.to_frame().T.infer_objects()
+    if hasattr(x, "columns") or isinstance(x, dict):
+        x = _arrays.prepared(model, x)
     if hasattr(x, "columns"):
-        return x if hasattr(model, "feature_names_in_") else np.asarray(_arrays.prepared(model, x))
+        return x if hasattr(model, "feature_names_in_") else np.asarray(x)
     # An encoder takes rows of any shape, so only a stored one tells a row from a batch.
     axes = model.get_examples(model.example_ids_[:1]).ndim if hasattr(model, "encoder_") else 2
     rows = np.atleast_1d(to_numpy(x))

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from hedgerow._arguments import whole_number
-from hedgerow._arrays import to_numpy
+from hedgerow._arrays import adapter_of, to_numpy
 from hedgerow.plot import _marks, _models, _style, _text
 from hedgerow.plot._colors import Colors, first_output
 from hedgerow.plot._models import TreeView
@@ -65,6 +65,8 @@ def decision_regions(
         _models.check_fitted(model, "predict", "a BoundaryTree, a classifier or a regressor")
     if X is None and y is not None:
         raise ValueError("y needs X, the rows that it labels")
+    if (adapter := adapter_of(model)) and X is not None:
+        X = adapter.prepared(X)  # A model from the command line is drawn among its features.
     names = list(getattr(model, "feature_names_in_", getattr(X, "columns", ("", ""))))
     if hasattr(model, "feature_names_in_") and str in map(type, getattr(X, "columns", ())):
         X = _by_name(model, X, names)
@@ -78,7 +80,8 @@ def decision_regions(
     if view:
         classes, answers = view.colors.classes, view.labels[view.tree.query(grid)[0]]
     else:
-        grid = _models.with_names(model, grid)
+        dtype = np.promote_types(adapter.dtype, np.float32) if adapter else grid.dtype
+        grid = _models.with_names(model, grid.astype(dtype))
         classes, answers = getattr(model, "classes_", None), np.asarray(model.predict(grid))
     known = answers
     if given is not None and classes is None:
