@@ -73,6 +73,31 @@ def test_huge_cells_show_exact_weights_and_list_everyone():
     assert_array_equal(frame["weight"], voters["weight"][:3])
 
 
+@pytest.mark.parametrize("drift", [False, True])
+@pytest.mark.parametrize("n", [3, 5])
+def test_large_cells_list_the_weightiest_in_any_batch(drift, n):
+    X = np.random.default_rng(0).normal(size=(1800, 2))
+    y = (X[:, 0] > 0) ^ (np.arange(1800) % 97 == 0)
+    model = classifier(drift=drift).fit(X[300:], y[300:])
+    model.forget(range(0, 1500, 50))
+    why = model.explain(X[:300])
+    frame = why.to_frame(n)
+    assert why.cases.max() > 128 or drift
+    for row in range(0, 300, 20):
+        own, voters = frame[frame["row"] == row], why.voters(row)
+        best = voters.groupby(voters["label"] == why.answers[row]).head(n)
+        assert sorted(own["id"]) == sorted(best["id"])
+        alone = model.explain(X[[row]]).to_frame(n)
+        assert_array_equal(own[["id", "weight"]], alone[["id", "weight"]])
+
+
+def test_a_changed_frame_leaves_the_explanation_as_it_was():
+    why = fitted("classes").explain(data("classes", 5, 1)[0])
+    expected, changed = why.to_frame().copy(), why.to_frame()
+    changed.loc[:, ["weight", "id"]] = 0
+    assert_frame_equal(why.to_frame(), expected)
+
+
 def test_the_sources_make_the_answer(task):
     model, (X, _) = fitted(task, 400, 0.5), data(task, 20, 1)
     sources = model.explain(X).sources

@@ -86,14 +86,15 @@ class CaseExplanation(Explanation):
         if n > self._read.get("frame", [0])[0]:
             self._read["frame"] = n, *self._frame(n)
         depth, ranks, frame = self._read["frame"]
-        return pd.DataFrame(frame.copy() if n == depth else frame[ranks < n].reset_index(drop=True))
+        return pd.DataFrame(frame if n == depth else frame[ranks < n]).reset_index(drop=True)
 
     def _frame(self, n: int) -> tuple[Ints, pd.DataFrame]:
         """With each voter's rank on its side."""
         reasons = self._live(f"over {_COPIED} cases on a side")
         found, ids, labels, own = reasons.voters(slice(None), n, with_cells=True)
-        cases, votes = (total[found["row"]] for total in self._totals)
-        ours: dict[Any, Any] = {"row": found["row"], "answer": self.answers[found["row"]]}
+        rows, answers = found["row"], _as_frame({0: self.answers})[0].array
+        cases, votes = (total[rows] for total in self._totals)
+        ours: dict[Any, Any] = {"row": rows, "answer": answers.take(rows)}
         if not self._is_numeric:
             ours["side"] = pd.Series(["for", "against"]).array.take(found["is_against"])
         ours |= {"id": ids, "label": labels, "weight": found["weight"]}
@@ -109,7 +110,8 @@ class CaseExplanation(Explanation):
                 while name in taken:
                     name = f"{name}_"
             names.append(name)
-        return found["rank"], pd.concat([_as_frame(ours), own], axis=1).set_axis(names, axis=1)
+        frame = pd.concat([_as_frame(ours, copy=False), own], axis=1)
+        return found["rank"], frame.set_axis(names, axis=1)
 
     def voters(self, row: int) -> pd.DataFrame:
         """Every stored row behind one answer: ``id``, ``label``, ``weight`` and ``distance``.
@@ -120,12 +122,7 @@ class CaseExplanation(Explanation):
         rows = slice(row, row + 1 or None)
         found, ids, labels, _ = self._live("voters").voters(rows, ALL, with_cells=False)
         order = np.lexsort((found["slot"], found["distance"], -found["weight"]))
-        parts = {
-            "id": ids,
-            "label": labels,
-            "weight": found["weight"],
-            "distance": found["distance"],
-        }
+        parts = {"id": ids, "label": labels} | {x: found[x] for x in ("weight", "distance")}
         return _as_frame({name: part[order] for name, part in parts.items()})
 
     @property
@@ -198,9 +195,10 @@ class CaseExplanation(Explanation):
         return replace(self)
 
 
-def _as_frame(columns: dict[str, Any]) -> pd.DataFrame:
+def _as_frame(columns: dict[Any, Any], *, copy: bool = True) -> pd.DataFrame:
     """Several tags or outputs make one cell."""
-    return pd.DataFrame({name: list(x) if np.ndim(x) > 1 else x for name, x in columns.items()})
+    cells = {name: list(x) if np.ndim(x) > 1 else x for name, x in columns.items()}
+    return pd.DataFrame(cells, copy=copy)
 
 
 def explain(query: Query, learner: Learner) -> CaseExplanation:
@@ -232,7 +230,7 @@ def explain(query: Query, learner: Learner) -> CaseExplanation:
     labels = objective.decode(info.targets[np.where(slots < 0, slots[:, :1], slots)])
     votes = means[..., 0] if labels.ndim == 2 else means
     totals = np.einsum("rt,rt->r", weights, cases), np.einsum("rt,rt...->r...", weights, votes)
-    private = isinstance(objective, Numbers), totals, query.table().schema, reasons
+    private = isinstance(objective, Numbers), totals, query.schema, reasons
     return CaseExplanation(ids, labels, distances, weights, answers, cases, votes, *private, {})
 
 

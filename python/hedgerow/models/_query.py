@@ -37,16 +37,14 @@ class Query:
     Where it can, it puts off making a table of them, so they must not change meanwhile.
     """
 
-    __slots__ = ("_given", "_points", "count", "decide", "inputs", "now", "reading", "threads")
-
     def __init__(
         self, lock: ModelLock, now: Fitted, decide: Decide, X: Any, owner: str, n_jobs: object
     ) -> None:
         self.reading, self.now, self.decide = lock.reading, now, decide
         self._points: Array | None = None
-        reader = now.direct_reader(owner)
+        reader, self.schema = now.direct_reader(owner), now.rows.store.schema
         if not (found := reader and reader.read(X)):
-            X = now.read(X, owner)
+            self.schema = (X := now.read(X, owner)).schema
             found = now.predictor.encoder.inputs(X) if len(X) else NO_INPUTS, len(X)
         self._given, (self.inputs, self.count) = (X, owner), found
         # One row never pays for a thread, so it skips asking the system about cores.

@@ -69,16 +69,18 @@ class Reasons:
             slots = self._present(*background)
             return base, parts, columns, self._learner.current.rows.info.ids[slots[slots >= 0]]
 
-    def voters(
-        self, rows: slice, most: int, *, with_cells: bool
-    ) -> tuple[Array, Array, Array, Any]:
+    def voters(self, rows: slice, most: int, *, with_cells: bool) -> tuple[Array, Array, Any, Any]:
         """Those that are still stored, with their ids, their labels and perhaps their cells."""
         with self._learner.lock.reading:
             now, found = self._learner.current, self._voters(rows, most)
             slots = self._present(found["slot"], found["serial"])
-            found, slots, info = found[slots >= 0], slots[slots >= 0], now.rows.info
+            kept, info, decode = np.flatnonzero(slots >= 0), now.rows.info, now.objective.decode
+            found, slots = found.take(kept), slots[kept]
             table = now.rows.store.take(slots) if with_cells else None
-            ids, labels = info.ids[slots], now.objective.decode(info.targets[slots])
+            ids, targets = info.ids[slots], info.targets[slots]
+        # pandas is slow to take in strings, so it gets each class once.
+        codes, used = pd.factorize(targets) if targets.ndim == 1 else (None, targets)
+        labels = decode(used) if codes is None else pd.Series(decode(used)).array.take(codes)
         return found, ids, labels, table if table is None else to_frame(table)
 
     def _present(self, slots: Ints, serials: Ints) -> Ints:

@@ -95,7 +95,7 @@ def _series(column: Column, cells: Any, count: int) -> Any:
         if not column.categorical:
             rows, used = pd.factorize(cells.codes)  # Each string is cast once.
             distinct = _values(Strings(used, cells.values).objects(), column.dtype)
-            return distinct.take(rows).reset_index(drop=True)
+            return pd.Series(distinct.array.take(rows), dtype=distinct.dtype, copy=False)
         levels = list(dict.fromkeys([*column.levels, *cells.values]))
         places = {level: i for i, level in enumerate(levels)}
         categories = _values(np.array(levels, object), column.dtype)
@@ -143,8 +143,8 @@ def _cast(series: Any, dtype: str) -> Any:
     failures = ArithmeticError, ImportError, NotImplementedError, TypeError, ValueError
     with suppress(*failures), np.errstate(all="ignore"):
         cast = series.astype(dtype)
-        is_same = cast.dropna().astype(series.dtype).equals(series.dropna())  # The index counts.
-        return cast if is_same else series
+        new, old = (cast.dropna(), series.dropna()) if series.hasnans else (cast, series)
+        return cast if new.astype(old.dtype).equals(old) else series  # The index counts.
     return series
 
 

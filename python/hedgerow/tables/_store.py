@@ -78,11 +78,12 @@ class RowStore:
         if not self._is_sparse:
             return cells
         if (dtype := np.result_type(self._dtype, cells.dtype)) != self._dtype:
-            self._held[j], self._dtype = core.pack_rows(self._cells(j, slice(None)), dtype), dtype
+            old = self._cells(j, np.arange(self.capacity))
+            self._held[j], self._dtype = core.pack_rows(old, dtype), dtype
         return core.pack_rows(cells, dtype)
 
     def _cells(self, j: int, slots: Any) -> Any:
-        held = self._held[j][slots]
+        held = self._held[j].take(slots, axis=0)
         if self._is_sparse:
             parts = core.unpack_rows(held, self._dtype)
             return scipy.sparse.csr_array(parts, shape=(len(held), self.schema.width))

@@ -36,7 +36,11 @@ class Strings:
 
     def __getitem__(self, rows: Any) -> "Strings":
         """Those rows, with only the strings that they use."""
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        if len(codes := self.codes[rows]) > len(self.values):  # Counting is faster than sorting.
+            is_used = np.bincount(codes := codes.astype(np.intp) + 1) > 0
+            used, codes = np.flatnonzero(is_used) - 1, (is_used.cumsum() - 1)[codes]
+        else:
+            used, codes = np.unique(codes, return_inverse=True)
         missing = int(len(used) > 0 and used[0] < 0)
         values = [self.values[code] for code in used[missing:].tolist()]
         return Strings((codes - missing).astype(np.int32), values)
