@@ -17,4 +17,21 @@ struct LockSide {
   }
 };
 
+// Holds a lock if that needs no wait.
+class Attempt {
+ public:
+  explicit Attempt(const LockSide& side)
+      : lock_(side.lock->try_acquire(side.writing) ? side.lock.get() : nullptr) {}
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt() {
+    if (lock_ != nullptr) lock_->release();
+  }
+
+  explicit operator bool() const { return lock_ != nullptr; }
+
+ private:
+  SharedLock* lock_;
+};
+
 }  // namespace hedgerow::bindings

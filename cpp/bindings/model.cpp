@@ -1,5 +1,6 @@
 // The predictor of a fitted model, and exported files.
-#include "bindings/tables.hpp"
+#include "bindings/model.hpp"
+
 #include "bindings/views.hpp"
 #include "model/exported.hpp"
 #include "model/shapley.hpp"
@@ -78,81 +79,36 @@ py::list answered(const model::Predictor& predictor, const py::handle& given, st
   return results;
 }
 
-// The predictor of a model that goes on learning. Its forest must not change during a call.
-class Live {
- public:
-  Live(const OwnedProjection& projection, const networks::Predictor* networks,
-       const counting::Forest& forest, const py::dict& arrays)
-      : forest_(&forest), predictor_(projection.projection, networks, as_archive(arrays)) {}
+Live make_live(const OwnedProjection& projection, const networks::Predictor* networks,
+               const counting::Forest& forest, const py::dict& arrays) {
+  return {&forest, {projection.projection, networks, as_archive(arrays)}};
+}
 
-  // The values or the winner of a dict, or of the one row of a list, with no array in between. None
-  // if the row needs the full reader, or if there are corrections to match.
-  py::object answer_row(const py::handle& reader, const py::object& given, bool by_winner) const {
-    const bool is_list = PyList_CheckExact(given.ptr());
-    if ((is_list && PyList_GET_SIZE(given.ptr()) != 1) || !forest_->corrections().slots().empty()) {
-      return py::none();
-    }
-    const auto cells =
-        py::reinterpret_borrow<py::object>(is_list ? PyList_GET_ITEM(given.ptr(), 0) : given.ptr());
-    // Its memory is used again. It is taken out, since reading may let another thread in.
-    EncodedRow row = std::move(spare_row_);
-    py::object found = read_row(reader, cells, row) ? answer_encoded(row, by_winner) : py::none();
-    row.texts = {};
-    spare_row_ = std::move(row);
-    return found;
-  }
+py::list answer_live(const Live& live, const py::handle& given, std::size_t rows, unsigned wanted,
+                     int threads) {
+  return answered(live.predictor, given, rows, wanted, threads,
+                  [&](const views::Inputs& inputs, const model::Answers& answers, Job& job) {
+                    live.predictor.answer(counting::Ensemble::of(*live.forest), inputs, answers,
+                                          job);
+                  });
+}
 
-  py::object answer_encoded(const EncodedRow& row, bool by_winner) const {
-    const views::Inputs inputs{1,
-                               {nullptr, row.numbers.data(), row.numbers.size()},
-                               row.codes.data(),
-                               row.codes.size(),
-                               {},
-                               row.texts.starts,
-                               row.texts.columns,
-                               row.texts.values};
-    thread_local Job job;  // One row never polls it, and making one reads the clock.
-    const auto trees = counting::Ensemble::of(*forest_);
-    if (by_winner && predictor_.task() == model::Task::kClasses) {
-      py::array_t<std::int64_t> winners(1);
-      predictor_.answer(trees, inputs, {.winners = writable(winners)}, job);
-      return winners;
-    }
-    py::array_t<double> values({std::size_t{1}, predictor_.columns()});
-    predictor_.answer(trees, inputs, {.values = writable(values)}, job);
-    return values;
-  }
-
-  py::list answer(const py::handle& given, std::size_t rows, unsigned wanted, int threads) const {
-    return answered(predictor_, given, rows, wanted, threads,
-                    [&](const views::Inputs& inputs, const model::Answers& answers, Job& job) {
-                      predictor_.answer(counting::Ensemble::of(*forest_), inputs, answers, job);
-                    });
-  }
-
-  // `players` has an array for each part of the inputs. See model/shapley.hpp.
-  py::tuple shapley(const py::handle& given, std::size_t rows, const py::handle& background,
-                    std::size_t size, const py::tuple& players, std::size_t count,
-                    const Array<std::int32_t>& answers, bool is_exact, std::uint64_t seed,
-                    int threads) const {
-    const OwnedInputs own(given, rows), others(background, size);
-    Keeper arrays;
-    const auto part = [&](std::size_t i) { return arrays.keep<std::int32_t>(players[i]); };
-    const model::Game game{
-        own.inputs,    others.inputs, {part(0), part(1), part(2), part(3), count},
-        view(answers), is_exact,      seed};
-    model::Shares shares = run_job(threads, {}, [&](Job& job) {
-      return model::shapley(predictor_, counting::Ensemble::of(*forest_), game, job);
-    });
-    return py::make_tuple(to_array(std::move(shares.bases), {rows, shares.outputs}),
-                          to_array(std::move(shares.contributions), {rows, shares.outputs, count}));
-  }
-
- private:
-  const counting::Forest* forest_;
-  model::Predictor predictor_;
-  mutable EncodedRow spare_row_;  // under the GIL
-};
+// `players` has an array for each part of the inputs. See model/shapley.hpp.
+py::tuple shapley(const Live& live, const py::handle& given, std::size_t rows,
+                  const py::handle& background, std::size_t size, const py::tuple& players,
+                  std::size_t count, const Array<std::int32_t>& answers, bool is_exact,
+                  std::uint64_t seed, int threads) {
+  const OwnedInputs own(given, rows), others(background, size);
+  Keeper arrays;
+  const auto part = [&](std::size_t i) { return arrays.keep<std::int32_t>(players[i]); };
+  const model::Game game{own.inputs,    others.inputs, {part(0), part(1), part(2), part(3), count},
+                         view(answers), is_exact,      seed};
+  model::Shares shares = run_job(threads, {}, [&](Job& job) {
+    return model::shapley(live.predictor, counting::Ensemble::of(*live.forest), game, job);
+  });
+  return py::make_tuple(to_array(std::move(shares.bases), {rows, shares.outputs}),
+                        to_array(std::move(shares.contributions), {rows, shares.outputs, count}));
+}
 
 py::list answer_exported(const Exported& exported, const py::handle& given, std::size_t rows,
                          unsigned wanted, int threads) {
@@ -181,12 +137,10 @@ void bind(py::module_& module) {
   module.attr("VOTE") = int{kVote};
   module.attr("POINTS") = int{kPoints};
   py::class_<Live>(module, "Predictor")
-      .def(py::init<const OwnedProjection&, const networks::Predictor*, const counting::Forest&,
-                    const py::dict&>(),
-           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
-      .def("answer", &Live::answer)
-      .def("answer_row", &Live::answer_row)
-      .def("shapley", &Live::shapley);
+      .def(py::init(&make_live), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+           py::keep_alive<1, 4>())
+      .def("answer", &answer_live)
+      .def("shapley", &shapley);
   py::class_<Exported>(module, "Exported")
       .def(py::init([](const py::bytes& bytes) {
         return std::make_unique<Exported>(Archive::read(std::string_view(bytes)));

@@ -87,23 +87,6 @@ std::optional<double> number_within(const py::handle& given, double least, doubl
   return std::nullopt;
 }
 
-// Holds a lock if that needs no wait.
-class Attempt {
- public:
-  explicit Attempt(const LockSide& side)
-      : lock_(side.lock->try_acquire(side.writing) ? side.lock.get() : nullptr) {}
-  Attempt(const Attempt&) = delete;
-  Attempt& operator=(const Attempt&) = delete;
-  ~Attempt() {
-    if (lock_ != nullptr) lock_->release();
-  }
-
-  explicit operator bool() const { return lock_ != nullptr; }
-
- private:
-  SharedLock* lock_;
-};
-
 bool have_same_bits(const EncodedRow& a, const EncodedRow& b) {
   const auto bits = [](double number) { return std::bit_cast<std::uint64_t>(number); };
   return a.codes == b.codes && std::ranges::equal(a.numbers, b.numbers, {}, bits, bits) &&
@@ -114,7 +97,8 @@ bool have_same_bits(const EncodedRow& a, const EncodedRow& b) {
 class Stepper {
  public:
   Stepper(const py::object& lock, const py::object& now, const py::object& reader,
-          const OwnedRule* rule, const py::object& terms)
+          const OwnedRule* rule, py::tuple names, py::object dtype, py::object ids, bool drifts,
+          std::size_t room)
       : reading_(lock.attr("reading").cast<LockSide>()),
         updating_(lock.attr("updating").cast<LockSide>()),
         writing_(lock.attr("writing").cast<LockSide>()),
@@ -124,15 +108,15 @@ class Stepper {
         projection_(&owners_[0].cast<const OwnedProjection&>().projection),
         trees_(owners_[1].cast<counting::Forest&>()),
         rule_(rule),
-        names_(terms.attr("names")),
-        dtype_(terms.attr("dtype")),
-        stored_ids_(terms.attr("ids")),
+        names_(std::move(names)),
+        dtype_(std::move(dtype)),
+        stored_ids_(std::move(ids)),
         idle_(now.attr("unknown_values").attr("idle").cast<Idle>()),
         texts_(now.attr("predictor").attr("encoder").attr("texts")),
         schedule_(as_schedule(now.attr("schedule"))),
-        drifts_(terms.attr("drifts").cast<bool>()),
+        drifts_(drifts),
         rounds_youth_(now.attr("predictor").attr("calibration").attr("rounds_youth").cast<bool>()),
-        room_(terms.attr("room").cast<std::size_t>()) {
+        room_(room) {
     if (projection_->width() != trees_.point().size()) {
       throw std::invalid_argument("the views do not fit the trees");
     }
@@ -150,6 +134,7 @@ class Stepper {
   }
 
   py::object dtype() const { return dtype_; }
+  py::tuple schedule() const { return fields_of(schedule_); }
 
   py::object answer(const py::object& cells) {
     EncodedRow row = std::move(spare_);
@@ -187,7 +172,7 @@ class Stepper {
     }
     py::object encoded = to_array(std::move(targets), {learned_.size(), 1});
     if (has_classes()) encoded = encoded.attr("ravel")().attr("astype")("int32");
-    return py::make_tuple(fields_of(schedule_), rows, encoded, to_array(std::move(weights)), ids);
+    return py::make_tuple(rows, encoded, to_array(std::move(weights)), ids);
   }
 
  private:
@@ -296,14 +281,7 @@ class Stepper {
   // Makes this the present row. Returns false if a correction may hold for it.
   bool move_to(EncodedRow&& row) {
     if (!present_ || !have_same_bits(row, *present_)) {
-      views::Inputs inputs;
-      inputs.rows = 1;
-      inputs.numbers = {nullptr, row.numbers.data(), row.numbers.size()};
-      inputs.codes = row.codes.data();
-      inputs.code_columns = row.codes.size();
-      inputs.starts = row.texts.starts;
-      inputs.indices = row.texts.columns;
-      inputs.values = row.texts.values;
+      const views::Inputs inputs = row.inputs();
       if (!present_) projection_->check(inputs);
       trees_.moved();
       projection_->apply(inputs, 0, 1, trees_.point().data(), scratch_);
@@ -350,9 +328,10 @@ void bind(py::module_& module) {
   module.def("choose_sample", &choose_sample, py::arg(), py::arg(), py::arg(), py::arg("newest"));
   py::class_<Stepper>(module, "Stepper")
       .def(py::init<const py::object&, const py::object&, const py::object&, const OwnedRule*,
-                    const py::object&>(),
+                    py::tuple, py::object, py::object, bool, std::size_t>(),
            py::keep_alive<1, 5>())
       .def_property_readonly("dtype", &Stepper::dtype)
+      .def_property_readonly("schedule", &Stepper::schedule)
       .def("answer", &Stepper::answer)
       .def("learn_one", &Stepper::learn_one)
       .def("partial_fit", &Stepper::partial_fit)

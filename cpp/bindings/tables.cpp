@@ -439,10 +439,6 @@ const Area area("tables", &bind);
 
 }  // namespace
 
-bool read_row(const py::handle& reader, const py::object& cells, EncodedRow& row) {
-  return reader.cast<const Reader&>().row(cells, row);
-}
-
 RowReader row_reader(const py::object& reader) {
   return [owner = reader, own = &reader.cast<const Reader&>()](
              const py::object& cells, EncodedRow& row) { return own->row(cells, row); };

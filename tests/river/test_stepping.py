@@ -82,6 +82,21 @@ def test_lone_rows_of_an_array_give_the_same_model(task, dtype, names, general_r
     assert general_rows.count(quick._learner) < 20
 
 
+@pytest.mark.parametrize("weight", ["balanced", {"ash": 3}])
+@pytest.mark.parametrize("first", [40, 300])
+def test_class_weights_follow_the_counts_of_a_stretch(weight, first, general_rows):
+    X, y = data("classes", first + 60)
+    quick, general = (
+        unfitted("classes", class_weight=weight).fit(X[:first], y[:first]) for _ in range(2)
+    )
+    for i in range(first, len(X)):
+        quick.partial_fit(X[i : i + 1], y[i : i + 1])
+        general.partial_fit(X[i : i + 1], (y[i],))
+        assert_array_equal(quick.predict_proba(X[:3]), general.predict_proba(X[:3]))
+    assert snapshot(quick) == snapshot(general)
+    assert general_rows.count(quick._learner) < 10
+
+
 @pytest.mark.parametrize("form", [lambda text: [text], lambda text: {"note": text, "a": 1.5}])
 def test_lone_texts_give_the_same_model(form, general_rows):
     texts, y = messages(400)

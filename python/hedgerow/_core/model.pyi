@@ -1,9 +1,10 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow._core import counting, networks, tables, views
+from hedgerow._core import counting, networks, views
 
 MAGIC: bytes
 VALUES: int
@@ -23,9 +24,6 @@ class Predictor:
     def answer(
         self, inputs: Any, rows: int, wanted: int, threads: int, /
     ) -> list[NDArray[Any]]: ...
-    def answer_row(
-        self, reader: tables.Reader, X: Any, by_winner: bool, /
-    ) -> NDArray[Any] | None: ...
     def shapley(
         self,
         inputs: Any,
@@ -54,6 +52,13 @@ class Exported:
     def task(self) -> int: ...
     @property
     def has_corrections(self) -> bool: ...
+
+def lone_rows(reading: Any, /) -> Callable[[Any, Any, Any, Any, bool], NDArray[Any] | None]:
+    """A function of an estimator, its `Fitted`, that one's predictor, X, and ``as_values``.
+
+    It answers a dict or a list of one row, or else gives None. It keeps what the estimator's
+    ``_decide`` gave until the model or its parameters change. It never waits for ``reading``.
+    """
 
 def calibrate(
     arrays: dict[str, NDArray[Any]], means: ArrayLike, raw: ArrayLike, distances: ArrayLike, /

@@ -24,23 +24,35 @@ class Stepper:
     """It never waits, and declines all that needs care."""
 
     def __init__(
-        self, lock: Any, now: Any, reader: Reader, rule: VotingRule | None, terms: Any, /
+        self,
+        lock: Any,
+        now: Any,
+        reader: Reader,
+        rule: VotingRule | None,
+        keys: tuple[Any, ...],
+        dtype: Any,
+        ids: dict[Any, int] | None,
+        drifts: bool,
+        room: int,
+        /,
     ) -> None:
-        """``now`` is a `Fitted`. With no rule it declines to answer."""
+        """``now`` is a `Fitted`. With no rule it declines to answer.
+
+        It learns ``room`` rows at most: dicts with these ``keys``, arrays of this ``dtype``, or
+        bare texts. ``ids`` are those that are stored, if the rows come with ids.
+        """
     @property
     def dtype(self) -> Any: ...
+    @property
+    def schedule(self) -> tuple[Any, ...]: ...
     def answer(self, row: Any, /) -> Any:
         """A dict's label or number, or None if it declines."""
     def learn_one(self, row: Any, y: object, weight: object, /) -> bool:
         """Whether the forest has learned this dict."""
     def partial_fit(self, X: Any, y: object, weights: object, ids: object, /) -> bool:
         """Whether these were one row, and the forest has learned it."""
-    def close(
-        self,
-    ) -> tuple[
-        tuple[Any, ...], list[list[Any]], NDArray[Any], NDArray[np.float64], list[int | str]
-    ]:
-        """The schedule, and the cells, encoded targets, weights and ids that it has learned.
+    def close(self) -> tuple[list[list[Any]], NDArray[Any], NDArray[np.float64], list[int | str]]:
+        """The cells, encoded targets, weights and ids that it has learned.
 
         It declines from now on.
         """

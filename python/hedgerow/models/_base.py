@@ -13,6 +13,7 @@ from hedgerow._arguments import draw_seed, flag, whole_number
 from hedgerow._arrays import as_batch, to_numpy
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
+from hedgerow._core.model import lone_rows
 from hedgerow._ids import IdsLike, as_ids, shaped_ids
 from hedgerow._labels import column_names, in_order
 from hedgerow._records import checking, from_state
@@ -299,18 +300,18 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             f"This {type(self).__name__} instance is not fitted yet: call fit or partial_fit"
         )
 
-    def _encoder(self) -> TableEncoder:
+    def _declared(self) -> Declared:
         if self.encoder is None:
-            return _DEFAULT_ENCODER
+            return _NOTHING_DECLARED
         if not isinstance(self.encoder, TableEncoder):
             raise ValueError(f"encoder must be a TableEncoder or None, got {self.encoder!r:.80}")
-        return self.encoder
+        return declared(self.encoder)
 
     def _settings(self) -> Settings:
         return Settings(
             whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES, optional=True),
             whole_number("n_views", self.n_views, 1, 100),
-            _NOTHING_DECLARED if self.encoder is None else declared(self._encoder()),
+            self._declared(),
             whole_number("max_rows", self.max_rows, 1, optional=True),
             flag("drift", self.drift),
             resolve_threads(self.n_jobs),
@@ -329,17 +330,18 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             # Another thread's first call may have come first.
             if (learner := self.__dict__.setdefault("_learner", first)) is first:
                 return self
-        objective = learner.current.objective
+        objective, stretch = learner.current.objective, learner.current.stretch
         if classes is not None and objective.extended(classes) is objective:
             classes = None  # Programs often announce the same ones at every call.
         is_step = groups is classes is None
-        if is_step and (stretch := learner.stretch) and stretch.partial_fit(X, y, weights, ids):
+        if is_step and stretch and stretch.partial_fit(X, y, weights, ids):
             return self
         batch = self._batch(learner.current, X, y, weights, ids, groups)
         learner.learn(batch._replace(classes=classes), settings := self._settings())
-        # Class weights follow the counts, which a stretch leaves behind.
-        if is_step and len(batch.y) == 1 and getattr(self, "class_weight", None) is None:
-            learner.begin_stretch(self._decide, settings, X, ids is not None)
+        if is_step and len(batch.y) == 1:
+            # The core's own answers would miss a change of the class weights.
+            decide = self._decide if getattr(self, "class_weight", None) is None else None
+            learner.begin_stretch(decide, settings, X, ids is not None)
         return self
 
     def _calibrate(
@@ -398,17 +400,12 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _predict(self, X: Any, *, as_values: bool = False) -> Array:
         """A lone dict or list takes one call of the core, which spares half the time."""
         learner = self._learner
-        reader = (now := learner.current).direct_reader(type(self).__name__)
-        is_lone = type(X) is dict or (type(X) is list and reader and reader.has_warned)
-        if is_lone and reader and reader.native:
-            with learner.lock.reading:
-                objective: Any = now.objective
-                by_winner = bool(objective.places) and not as_values
-                found = self._decide(now).native.answer_row(reader.native, X, by_winner)
-                if found is not None and not as_values:
-                    found = objective.classes[found] if by_winner else objective.answers(found)
-            if found is not None:
-                return found
+        predictor = (now := learner.current).predictor
+        if (answer := predictor.memo.get("lone rows")) is None:
+            answer = predictor.memo["lone rows"] = lone_rows(learner.lock.reading)
+        found: Array | None = answer(self, now, predictor, X, as_values)
+        if found is not None:
+            return found
         return self._ask(X).values() if as_values else self._ask(X).predictions()
 
     def _supplied(self) -> dict[str, Any]:
@@ -417,7 +414,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _get_state(self) -> dict[str, Any]:
         parameters = saved_parameters(self)
         if self.encoder is not None:
-            parameters["encoder"] = declared(self._encoder()).state()
+            parameters["encoder"] = self._declared().state()
         if self.monotonic_cst is not None:
             pairs = read_constraints(self.monotonic_cst)
             parameters["monotonic_cst"] = [list(pair) for pair in pairs]
@@ -443,6 +440,5 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         return estimator
 
 
-_DEFAULT_ENCODER = TableEncoder()
-_NOTHING_DECLARED = declared(_DEFAULT_ENCODER)
+_NOTHING_DECLARED = declared(TableEncoder())
 _COSTLY = ("feature_importances_", "holdout_")

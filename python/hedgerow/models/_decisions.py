@@ -99,11 +99,12 @@ def decisions_of(
     if not now.rows.count:
         raise ValueError("the model has no examples left")
     objective, predictor = now.objective, now.predictor
-    last_key, schedule, found = predictor.memo.get(Decisions, (None, None, None))
-    if schedule is now.schedule and last_key[:3] == (objective, vote_lead, weight):
+    schedule = now.latest_schedule() if isinstance(weight, str) else now.schedule
+    last_key, last_schedule, found = predictor.memo.get(Decisions, (None, None, None))
+    if schedule is last_schedule and last_key[:3] == (objective, vote_lead, weight):
         return found  # type: ignore[no-any-return]
-    young = stream.youth(now.schedule, predictor.calibration.rounds_youth)
-    counts = now.schedule.seen if isinstance(weight, str) else young.tobytes()
+    young = stream.youth(schedule, predictor.calibration.rounds_youth)
+    counts = schedule.seen if isinstance(weight, str) else young.tobytes()
     key = objective, vote_lead, copy(weight), counts
     if key != last_key:
         if check is not None:
@@ -117,7 +118,7 @@ def decisions_of(
                 mapping = replace(mapping, offsets=offsets, lead=stop, is_automatic=lead is None)
             each[own] = Decision(own, mapping)
         found = Decisions(predictor, each)
-    predictor.memo[Decisions] = key, now.schedule, found
+    predictor.memo[Decisions] = key, schedule, found
     return cast("Decisions", found)
 
 
@@ -127,7 +128,7 @@ def _offsets(
     """On the log odds of the classes."""
     counts, known, young = (
         np.append(x, np.zeros(classes.places - len(x)))[classes.numbers]
-        for x in (now.schedule.counts, now.schedule.trained_counts, young)
+        for x in (now.latest_schedule().counts, now.schedule.trained_counts, young)
     )
     offsets = np.zeros(len(counts))
     # The views were not learned for a class that came after them, and it has few examples yet.

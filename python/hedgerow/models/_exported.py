@@ -14,7 +14,7 @@ from hedgerow.models._corrections import are_final
 from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._query import NO_INPUTS
-from hedgerow.models.objectives import Classes, Numbers, Objective, Tags
+from hedgerow.models.objectives import Classes, Numbers, Objective
 from hedgerow.storage import _container
 from hedgerow.storage._load import load_exported
 from hedgerow.storage._saveable import encoded
@@ -146,10 +146,7 @@ class ExportedModel:
         if not (found := self._direct and self._direct.read(X)):
             table = read_table(X, encoder.schema_, owner=_NAME, hints=encoder.hints)
             read = inputs_with_unknowns if self._direct is None else Encoder.inputs
-            found = (
-                read(encoder, table) if len(table) else NO_INPUTS,
-                len(table),
-            )
+            found = read(encoder, table) if len(table) else NO_INPUTS, len(table)
         threads = 1 if found[1] == 1 else resolve_threads(self.n_jobs)
         return self._native.answer(*found, wanted, threads)[0]
 
@@ -160,12 +157,5 @@ class ExportedModel:
             encoder, objective = from_state(_Served, state)
             count = len(_names(objective))
             require((objective.TASK, count) == (native.task, native.columns), "targets")
-            objective.check(_no_targets(objective, count))
         encoder.use_text_model(supplied.get("text_model"))
         return cls(supplied["contents"], native, encoder, objective)
-
-
-def _no_targets(objective: Objective, count: int) -> Array:
-    if isinstance(objective, Classes):
-        return np.zeros(0, np.int32)
-    return np.zeros((0, count), np.uint8 if isinstance(objective, Tags) else np.float64)

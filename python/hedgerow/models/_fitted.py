@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
+from hedgerow._core.stream import Stepper
 from hedgerow._records import UNSAVED, require
 from hedgerow._types import Array, Floats
 from hedgerow.models._background import Rebuild
@@ -44,11 +45,16 @@ class Fitted:
     rebuild: Rebuild | None = None
     uses: Annotated[Uses | None, UNSAVED] = None
     counted: Annotated[int, UNSAVED] = 0
+    stretch: Annotated[Stepper | None, UNSAVED] = None
 
     @property
     def nbytes(self) -> int:
         parts = self.rows, self.calibration_rows, self.predictor
         return sum(part.nbytes for part in parts if part is not None)
+
+    def latest_schedule(self) -> Schedule:
+        """With the rows of the stretch."""
+        return self.schedule if self.stretch is None else Schedule._make(self.stretch.schedule)
 
     def read(self, X: Any, owner: str) -> Table:
         """Rows with this model's columns."""

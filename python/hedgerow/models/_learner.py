@@ -53,14 +53,13 @@ class Learner:
     is then made in place, and any other on a copy that is swapped in. Either way, a failure changes
     nothing.
 
-    During a ``stretch`` the forest is ahead of the kept rows and the counts, which no answer
-    depends on. All else calls `catch_up` first.
+    During a stretch the forest is ahead of the kept rows and the counts. Only class weights
+    depend on those, and take them from it. All else calls `catch_up` first.
     """
 
     def __init__(self, current: Fitted) -> None:
         self.current = current
         self.lock = ModelLock()
-        self.stretch: stream.Stepper | None = None
         self.unread: WeakSet[Any] = WeakSet()  # the `Reasons` that still read the forest
 
     @classmethod
@@ -86,8 +85,8 @@ class Learner:
         while True:
             self.catch_up()
             with self.lock.reading:
-                if self.stretch is None:
-                    return action(self.current)
+                if (now := self.current).stretch is None:
+                    return action(now)
 
     @contextmanager
     def at_rest(self) -> Iterator[Fitted]:
@@ -96,20 +95,19 @@ class Learner:
             self.catch_up()
             yield self.current
 
-    def begin_stretch(self, decide: Decide, settings: Settings, X: Any, has_ids: bool) -> None:
+    def begin_stretch(
+        self, decide: Decide | None, settings: Settings, X: Any, has_ids: bool
+    ) -> None:
         """Let the core take the next rows that are like the lone one in ``X``."""
         with self.lock.updating, self.lock.writing:
-            if self.stretch is None and not self.unread:
-                self.stretch = begin_stretch(self.lock, self.current, decide, settings, X, has_ids)
+            if (now := self.current).stretch is None and not self.unread:
+                now.stretch = begin_stretch(self.lock, now, decide, settings, X, has_ids)
 
     def catch_up(self) -> None:
         """End the stretch, and keep its rows. After an interruption, the next call finishes."""
-        if self.stretch is None:
-            return
-        with self.lock.writing:
-            if (stretch := self.stretch) is not None:
-                now, (schedule, next_id) = self.current, end_stretch(stretch, self.current)
-                now.schedule, now.next_id, self.stretch = schedule, next_id, None
+        if (now := self.current).stretch is not None:
+            with self.lock.writing:
+                end_stretch(now)
 
     def learn(self, batch: Batch, settings: Settings) -> None:
         """An interrupted batch of ordinary new rows keeps a prefix of them."""

@@ -3,7 +3,7 @@
 Only the forest learns them at once. They join the kept rows together, when the stretch ends.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,26 +14,18 @@ from hedgerow.models._batch import Batch, number_rows
 from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Settings
-from hedgerow.models._schedule import Schedule
 from hedgerow.tables._table import read_lists
 
 _LONGEST = 1000
 
 
-class _Terms(NamedTuple):
-    """Which rows the core may learn."""
-
-    names: tuple[Any, ...]  # the keys of a dict, or none for arrays and bare texts
-    dtype: Any  # of an array
-    ids: dict[Any, int] | None  # those that are stored, if the rows come with ids
-    drifts: bool
-    room: int
-
-
 def begin_stretch(
-    lock: ModelLock, now: Fitted, decide: Decide, settings: Settings, X: Any, has_ids: bool
+    lock: ModelLock, now: Fitted, decide: Decide | None, settings: Settings, X: Any, has_ids: bool
 ) -> core.Stepper | None:
-    """For rows like the lone one in ``X``, or None if the core cannot take them."""
+    """For rows like the lone one in ``X``, or None if the core cannot take them.
+
+    Without ``decide``, it only learns them.
+    """
     predictor, rows, names = now.predictor, now.rows, now.rows.store.schema.names
     reader = now.direct_reader("the model")
     has_vectors = len(predictor.encoder.blocks) > len(predictor.encoder.texts)
@@ -44,16 +36,18 @@ def begin_stretch(
     room = int(min(settings.row_limit - rows.count, 2**63 - now.next_id, _LONGEST))
     if not (native and is_plain and is_single and rows.count) or room < 1 or now.rebuild:
         return None
-    usual, *others = decide(now).each.values()
-    rule = None if others or predictor.networks else usual.mapping.rule
+    each = [*decide(now).each.values()] if decide and not predictor.networks else []
+    rule = each[0].mapping.rule if len(each) == 1 else None
     ids = rows.index if has_ids else None
-    terms = _Terms(tuple(names or ()), dtype, ids, settings.drift, room)
-    return core.Stepper(lock, now, native, rule, terms)
+    keys = tuple(names or ())
+    return core.Stepper(lock, now, native, rule, keys, dtype, ids, settings.drift, room)
 
 
-def end_stretch(stepper: core.Stepper, now: Fitted) -> tuple[Schedule, int]:
-    """Keep its rows, unless that has been done. Returns the schedule and the id after theirs."""
-    schedule, cells, targets, weights, ids = stepper.close()
+def end_stretch(now: Fitted) -> None:
+    """Keep its rows, unless that has been done. Hold the writing lock."""
+    if (stepper := now.stretch) is None:
+        return
+    cells, targets, weights, ids = stepper.close()
     next_id = now.next_id
     if cells:
         if stepper.dtype is None:
@@ -64,9 +58,9 @@ def end_stretch(stepper: core.Stepper, now: Fitted) -> tuple[Schedule, int]:
         table, info, next_id = number_rows(batch, targets, now.schedule.seen, next_id)
         if now.rows.size < len(now.predictor.forest):
             now.rows.append(table, info)
-    return Schedule._make(schedule), next_id
+    now.schedule, now.next_id, now.stretch = now.latest_schedule(), next_id, None
 
 
 def stepper_of(model: Any) -> core.Stepper | None:
     """That of a fitted estimator's present stretch."""
-    return model._learner.stretch  # type: ignore[no-any-return]
+    return model._learner.current.stretch  # type: ignore[no-any-return]

@@ -23,10 +23,10 @@ class DirectReader:
 
     def __init__(self, encoder: Encoder, owner: str) -> None:
         self._schema, self._hints, self._owner = encoder.schema_, encoder.hints, owner
-        self.native, self.ignored, self.has_warned = None, [], False
+        self.native, self.ignored, self.has_warned = None, set[int](), False
         self._last: tuple[Any, list[int] | None] = pd.Index([]), None
         if (plans := _plans(encoder)) is not None:
-            self.ignored = [j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED]
+            self.ignored = {j for j, plan in enumerate(plans) if plan[0] == Kind.IGNORED}
             vocabularies = [part.vocabulary for part in encoder.categories]
             texts = [(x.column, x.native, len(x.columns)) for x, _ in encoder.texts]
             self.native = Reader(plans, vocabularies, self._schema.positions, texts, normal)
@@ -36,10 +36,8 @@ class DirectReader:
         reader, kind = self.native, type(X)
         if reader is None:
             return None
-        if kind is dict:
-            found, count = reader.rows([X]), 1
-        elif kind is list:
-            found, count = reader.rows(X), len(X)
+        if kind is dict or kind is list:
+            found, count = reader.rows(X := [X] if kind is dict else X), len(X)
             # Once, since a warning that is filtered out takes a third as long as an answer.
             if found and not self.has_warned and type(X[0]) is not dict:
                 warn_if_named(self._schema, self._owner)
@@ -57,12 +55,10 @@ class DirectReader:
         if self._schema.names is None:
             return None
         try:
-            origins = list(match_names(self._schema, labels, self._hints, self._owner))
+            origins = match_names(self._schema, labels, self._hints, self._owner)
         except ValueError:
             return None
-        for j in self.ignored:
-            origins[j] = -1
-        return origins
+        return [-1 if j in self.ignored else origin for j, origin in enumerate(origins)]
 
     def _pandas(self, reader: Reader, X: Any) -> Any:
         labels, origins = self._last

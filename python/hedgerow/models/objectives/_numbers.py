@@ -39,9 +39,12 @@ class Numbers(Targets):
     def decode(self, kept: Array) -> Array:
         return kept[..., 0] if self.is_flat else kept
 
+    def check_saved(self) -> None:
+        require(self.count == 1 or not self.is_flat, "targets")
+
     def check(self, kept: Array) -> None:
         require(kept.dtype == np.float64 and kept.shape[1:] == (self.count,), "targets")
-        require(np.all(np.abs(kept) <= 1e150) and (self.count == 1 or not self.is_flat), "targets")
+        require(np.all(np.abs(kept) <= 1e150), "targets")
 
     def units(self, kept: Array, weight: float, loss: str) -> Units:
         check_signs(kept, loss)

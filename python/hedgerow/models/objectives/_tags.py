@@ -43,8 +43,10 @@ class Tags(Targets):
     def decode(self, kept: Array) -> Array:
         return kept.astype(self.dtype)
 
-    def check(self, kept: Array) -> None:
+    def check_saved(self) -> None:
         require(np.dtype(self.dtype).kind in "biuf", "type of tags")
+
+    def check(self, kept: Array) -> None:
         require(kept.dtype == np.uint8 and kept.shape[1:] == (self.count,), "tags")
         require(kept.max(initial=0) <= 1, "tags")
 
