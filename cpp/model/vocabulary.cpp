@@ -10,6 +10,8 @@
 namespace hedgerow::model {
 namespace {
 
+constexpr std::string_view kDotAbove = "\xcc\x87";  // which a Turkish capital I leaves on its i
+
 bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80U; }
 
 bool is_space(char byte) {
@@ -23,9 +25,10 @@ bool are_digits(std::string_view text) {
 // The same for the keys that pandas would read as one number, or as one ISO date and time. Empty
 // for any other.
 std::string number_key(std::string_view key) {
-  if (key.size() >= 10 && key[4] == '-' && key[7] == '-' && are_digits(key.substr(0, 4))) {
+  if (key.size() >= 10 && key[4] == '-' && key[7] == '-' && are_digits(key.substr(0, 4)) &&
+      are_digits(key.substr(8, 2))) {
     constexpr std::string_view kMidnight = " 00:00:00";
-    std::string time(key);
+    std::string time(key.substr(0, key.size() - (key.ends_with('z') ? 1 : 0)));
     if (time.size() > 10 && time[10] == 't') time[10] = ' ';
     return time.append(kMidnight.substr(std::min(time.size() - 10, kMidnight.size())));
   }
@@ -111,7 +114,10 @@ std::string Vocabulary::key_of(std::string_view label) const {
   std::size_t size = 0;
   for (std::size_t i = 0; i < key.size(); ++i) {
     const char byte = key[i];
-    if (!is_space(byte)) {
+    if (size > 0 && key[size - 1] == 'i' &&
+        std::string_view(key).substr(i).starts_with(kDotAbove)) {
+      ++i;
+    } else if (!is_space(byte)) {
       key[size++] = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
     } else if (size > 0 && key[size - 1] != ' ') {
       key[size++] = ' ';

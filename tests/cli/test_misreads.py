@@ -379,3 +379,16 @@ def test_the_core_and_the_row_by_row_reader_agree(lines):
                 return None
 
     assert outcome(2) == outcome(1000)
+
+
+@pytest.mark.parametrize("names", [["1 Mo", "10 Yr"], ["2022 Sales", "2023 Sales"]])
+def test_names_that_start_with_a_number_are_a_header(run, names):
+    rows = [names, *([n / 4, n / 8] for n in range(40))]
+    result = run("fit", save("t", rows), "--target", names[1], "-o", "m")
+    assert "it stores 40 of 40 rows" in result.err
+    assert "warning" not in result.err
+
+
+def test_a_wild_target_is_named_by_its_row_in_the_file(run):
+    rows = [["x", "y"], *([n, 1e9 if n == 6 else n / 8] for n in range(1, 80))]
+    assert "1e+09 in row 6," in run("fit", save("t", rows), "--target", "y", "-o", "m").err

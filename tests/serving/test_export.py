@@ -179,3 +179,12 @@ def test_the_arrays_come_back_exactly():
     for name, found in core.unpack(core.pack(arrays)).items():
         assert_array_equal(found, arrays.pop(name), strict=True)
     assert not arrays
+
+
+def test_a_correction_holds_in_any_spelling_here_and_there(export):
+    X = pd.DataFrame({"town": ["İzmir", "Oslo"] * 60})
+    model = hedgerow.HedgerowClassifier(random_state=0).fit(X, ["a", "b"] * 60)
+    model.correct([{"town": "izmir "}], ["b"])
+    later = pd.DataFrame({"town": ["İzmir", "İzmir".lower(), "IZMIR"]})
+    assert model.predict(later).tolist() == ["b"] * 3
+    assert_allclose(Served(export(model)).predict(later), values(model, later), rtol=1e-7)

@@ -59,3 +59,18 @@ def test_repeated_ids_are_listed():
         {"row_id": COUNT, "customer_id": COUNT // 8, "shop": COUNT // 8, "x": NOISE}
     ).assign(userId=lambda X: "u" + X["shop"].astype(str))
     assert TableEncoder().fit(X, KIND).fitted_.repeated_ids_ == [1, 4]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rare_classes_do_not_make_random_ids_seem_to_tell(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"token": [rng.bytes(15).hex() for _ in range(500)], "x": rng.random(500)})
+    encoder = TableEncoder().fit(X, rng.zipf(2, 500).astype(str))
+    assert encoder.columns_["token"] == "left out: an id"
+
+
+def test_a_digit_of_an_id_may_tell():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 300)
+    X = pd.DataFrame({"ticket": [f"T{n:05}-{k}" for n, k in enumerate(y)], "x": rng.random(300)})
+    assert TableEncoder().fit(X, y).columns_["ticket"].startswith("text")

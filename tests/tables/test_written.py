@@ -452,6 +452,10 @@ def test_other_keys_are_refused_in_one_dict_of_many_and_after_dicts_with_gaps():
         (["רמלה", "צפת"], ["\u200fרמלה", "\u202bצפת\u202c"]),
         (pd.to_datetime(["2024-01-31 00:00", "2024-02-01 09:30"]),) * 2,
         (pd.to_datetime(["2024-01-31", "2024-02-01"]), ["2024-01-31", "2024-02-01T00:00:00"]),
+        (
+            ["2024-01-31T23:00", "2024-02-01"],
+            pd.to_datetime(["2024-01-31 23:00Z", "2024-02-01 00:00Z"]),
+        ),
     ],
 )
 def test_categories_in_other_scripts_and_of_dates_are_found_again(names, later):

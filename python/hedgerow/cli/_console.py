@@ -10,7 +10,7 @@ from typing import Any
 # Control characters, direction overrides and lone surrogates: a terminal would act on them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # The library's advice on what to call in Python, and what to say in its place.
-_ADVICE = {
+_ADVICE: dict[str, Any] = {
     r"Shuffle the rows, as fit does.*|Call rebuild\(\) after.*": "Shuffle the table's rows first",
     r", as fit and rebuild\(\) do|, or forget that one first|\. To mark unlabeled rows .*": "",
     r": call rebuild\(\) to apply.*": ": fit the model again",
@@ -28,6 +28,8 @@ _ADVICE = {
     r"(is in '[A-Za-z]+', but the numbers [^.]*)$": r"\1. If they are codes, fit with --category",
     "is_unknown needs a limit: .*": "--unknown needs a model that was calibrated on held-out rows",
     r"\bmonotonic_cst\b": "--increasing or --decreasing",
+    r"(?<=in row )\d+(?=.*far from all the other values)": lambda row: str(int(row[0]) + 1),
+    r"(takes no negative target, got \S+) in row \d+": r"\1",
     r"with partial_fit\b": "with update",
     r"\b(clamp|default|text)_(negative|length|model)=(?:True)?": r"--\1-\2 ",
     r"\b(rate|loss)=": r"--\1 ",

@@ -1,4 +1,4 @@
-"""Hashes of cells, which are equal for equal values whatever type holds them."""
+"""Hashes of cells, which are equal for equal values whatever their type or letter case."""
 
 from collections.abc import Collection
 
@@ -10,6 +10,7 @@ from hedgerow._core.tables import number_keys, time_keys
 from hedgerow._types import Array
 from hedgerow.tables._table import Table
 from hedgerow.tables.reading.strings import Strings
+from hedgerow.tables.reading.text import category_key
 
 
 def text_key(text: str) -> int:
@@ -19,7 +20,7 @@ def text_key(text: str) -> int:
 def cell_keys(cells: Array | Strings) -> Array:
     """One for each cell, and 0 for a missing one."""
     if isinstance(cells, Strings):
-        return cells.map(text_key, 0, np.uint64)
+        return cells.map(lambda text: text_key(category_key(text)), 0, np.uint64)
     if cells.dtype.kind in "mM":
         return time_keys(cells.astype(f"{cells.dtype.kind}8[us]").view(np.int64))
     return number_keys(cells)

@@ -221,9 +221,20 @@ class Roles:
                 centered = probe - probe.mean()
                 between = (np.bincount(groups, centered) ** 2 / sizes).sum()
                 ratio = between / max(centered @ centered - between, 1e-9) * freedom[1] / freedom[0]
-                if scipy.special.fdtrc(*freedom, ratio) < _CHANCE / len(probes) / len(self.targets):
+                chance = scipy.special.fdtrc(*freedom, ratio)
+                if probe.dtype == bool:  # To the F-test, one rare run in a rare class is proof.
+                    chance = max(chance, _chance_of_counts(np.bincount(groups, probe), sizes))
+                if chance < _CHANCE / len(probes) / len(self.targets):
                     return True
         return False
+
+
+def _chance_of_counts(hits: Array, sizes: Array) -> float:
+    """That groups of these sizes would differ so much in their hits, by the G-test."""
+    counts = np.array([hits, sizes - hits])
+    expected = counts.sum(axis=1, keepdims=True) * sizes / sizes.sum()
+    deviance = 2 * scipy.special.rel_entr(counts, expected).sum()
+    return float(scipy.special.chdtrc(len(sizes) - 1, deviance))
 
 
 def _waves(values: Array) -> Array:
@@ -234,10 +245,10 @@ def _waves(values: Array) -> Array:
 
 
 def _letters(cells: Strings) -> Array:
-    """Which rows have each of the commonest runs of letters. Digits would only give their order."""
-    texts = [re.sub(r"\d+", "0", f"^{text[:200].casefold()}$") for text in cells.values]
+    """Which rows have each of the commonest runs of letters. Numbers only give their order."""
+    texts = [re.sub(r"\d\d+", "0", f"^{text[:200].casefold()}$") for text in cells.values]
     some = texts[:: len(texts) // 1000 + 1]
     counts = Counter(x for text in some for x in {text[i : i + 3] for i in range(len(text) - 2)})
     runs = sorted((-count, run) for run, count in counts.items() if count >= 0.02 * len(some))[:128]
     found = [np.array([*(run in text for text in texts), False])[cells.codes] for _, run in runs]
-    return np.array(found, np.float64)
+    return np.array(found, bool)

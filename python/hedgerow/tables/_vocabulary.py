@@ -15,7 +15,6 @@ from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._schema import EMPTY
 from hedgerow.tables._table import Table
 from hedgerow.tables.reading.strings import Strings
-from hedgerow.tables.reading.text import category_key
 
 
 class Uses(NamedTuple):
@@ -131,7 +130,7 @@ def differing_rows(encoder: Encoder, one: Table, other: Table) -> Array:
         for j in filter(lambda j: isinstance(cells[j], Strings), cells):
             places = [parts[j].vocabulary.place(x) if j in parts else -1 for x in cells[j].values]
             pairs = zip(cells[j].values, places, strict=True)
-            spellings = [f"\0{place}" if place >= 0 else category_key(x) for x, place in pairs]
+            spellings = [f"\0{place}" if place >= 0 else x for x, place in pairs]
             cells[j] = Strings(cells[j].codes, spellings)
         later = row_keys(table, range(len(read.schema.columns)))  # keys that came since
         return np.asarray(row_keys(Table(read.schema, read.block, cells), unused) + later)

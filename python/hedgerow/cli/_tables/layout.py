@@ -108,7 +108,8 @@ def signs_of_data(table: Sequence[Record], target: int) -> int:
         below = [row[n] for row in rows if row != header and n < len(row)]
         below = [text for text in below if not is_missing(text)]
         is_numeric = bool(below) and all(map(is_number, below[:10]))
-        if is_numeric and not (is_missing(name) or is_number(name)):
+        has_own_words = {*filter(str.isalpha, name)} - {*"".join(below), "e", "E"}  # as 10 Yr has
+        if is_numeric and not is_missing(name) and (has_own_words or not is_number(name)):
             return 0
         signs[n] = name in below or (is_numeric and not _YEAR.fullmatch(name))
         has_name |= not signs[n] and 4 * len(set(below)) < len(below)
