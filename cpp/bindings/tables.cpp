@@ -291,13 +291,6 @@ class Reader {
   Cell cell_of(const py::handle& value, py::object& kept) const {
     PyObject* object = value.ptr();
     if (PyUnicode_CheckExact(object)) return Cell::of(text_of(value, kept));
-    if (PyFloat_CheckExact(object)) return Cell::of(PyFloat_AS_DOUBLE(object));
-    if (PyLong_CheckExact(object)) {
-      int overflow = 0;
-      const auto number = static_cast<double>(PyLong_AsLongLongAndOverflow(object, &overflow));
-      return overflow == 0 && std::abs(number) < 0x1p53 ? Cell::of(number)
-                                                        : Cell{Cell::Kind::kOther};
-    }
     if (value.is_none()) return {};
     if (PyBool_Check(object)) return Cell::truth(object == Py_True);
     return read_other_(value);
@@ -306,6 +299,14 @@ class Reader {
   bool put(std::size_t column, std::size_t row, const py::handle& value,
            Encoder::Output out) const {
     if (encoder_.plans()[column].kind == model::ColumnPlan::Kind::kIgnored) return true;
+    PyObject* object = value.ptr();
+    if (PyFloat_CheckExact(object))
+      return encoder_.put(column, row, PyFloat_AS_DOUBLE(object), out);
+    if (PyLong_CheckExact(object)) {
+      int overflow = 0;
+      const auto number = static_cast<double>(PyLong_AsLongLongAndOverflow(object, &overflow));
+      return overflow == 0 && std::abs(number) < 0x1p53 && encoder_.put(column, row, number, out);
+    }
     py::object kept = py::reinterpret_borrow<py::object>(value);
     return encoder_.put(column, row, cell_of(value, kept), out);
   }
@@ -353,7 +354,7 @@ class Reader {
   bool add_column(std::size_t j, const py::object& given, std::size_t count, ArrowStrings& arrow,
                   std::vector<model::Piece>& pieces, Encoder::Output out) const {
     if (given.is_none()) {
-      for (std::size_t row = 0; row < count; ++row) encoder_.put(j, row, {}, out);
+      for (std::size_t row = 0; row < count; ++row) encoder_.put(j, row, Cell{}, out);
       return true;
     }
     const bool has_levels = PyTuple_CheckExact(given.ptr());

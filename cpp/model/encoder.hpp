@@ -62,6 +62,14 @@ class Encoder {
 
   // These return false at a cell that they do not take.
   bool put(std::size_t column, std::size_t row, const Cell& cell, Output out) const;
+  bool put(std::size_t column, std::size_t row, double number, Output out) const {
+    const ColumnPlan& plan = plans_[column];
+    if (plan.kind != ColumnPlan::Kind::kNumber || plan.number < 0 || plan.text >= 0) {
+      return put(column, row, Cell::of(number), out);
+    }
+    out.numbers[row * numbers_ + static_cast<std::size_t>(plan.number)] = number;
+    return !std::isinf(number);
+  }
   bool put(std::span<const Piece> pieces, std::size_t rows, Output out) const;
 
  private:

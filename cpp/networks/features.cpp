@@ -80,7 +80,6 @@ Features::Features(FeatureArrays arrays, std::size_t table_rows) : arrays_(std::
           "scores");
   lay_out_curves(table_rows);
   is_needed_.resize(values());
-  std::fill_n(is_needed_.begin(), number_columns_, 1);
   for (const Curve& curve : curves_) is_needed_[curve.source] = 1;
   lay_out_keys();
 }
@@ -278,10 +277,21 @@ void Features::read_rows(const Inputs& inputs, std::size_t begin, Count count, c
     if (is_needed_[next++] == 0) return;
     for (std::size_t i = 0; i < count; ++i) out[i] = of_row(i);
   };
+  // A line of each column at a time, so that the rows are read in order, as the processor foresees.
   const auto add_table = [&](const auto* cells, std::size_t columns, std::size_t stride) {
-    for (std::size_t j = 0; j < columns; ++j) {
-      add([&](std::size_t i) { return cells[i * stride + j]; });
+    constexpr std::size_t kLine = 8;
+    double* __restrict out = values + next * count;
+    std::size_t first = 0;
+    for (; first + kLine <= count; first += kLine) {
+      for (std::size_t j = 0; j < columns; ++j) {
+        for (std::size_t i = first; i < first + kLine; ++i)
+          out[j * count + i] = cells[i * stride + j];
+      }
     }
+    for (std::size_t i = first; i < count; ++i) {
+      for (std::size_t j = 0; j < columns; ++j) out[j * count + i] = cells[i * stride + j];
+    }
+    next += columns;
   };
   const auto add_statistics = [&](const std::int32_t* levels, std::size_t stride) {
     for (std::size_t k = 0; k < statistics_; ++k) {
@@ -295,13 +305,8 @@ void Features::read_rows(const Inputs& inputs, std::size_t begin, Count count, c
   };
 
   const auto& [floats, doubles, width] = inputs.numbers;
-  if (floats != nullptr) {
-    add_table(floats + begin * width, width, width);
-  } else if (doubles != nullptr) {
-    // The processor does not foresee the rows that a loop over one column wants.
-    prefetch_all(doubles + begin * width, count * width);
-    add_table(doubles + begin * width, width, width);
-  }
+  if (floats != nullptr) add_table(floats + begin * width, width, width);
+  if (doubles != nullptr) add_table(doubles + begin * width, width, width);
   for (std::size_t k = 0; k < a.phases.size(); k += kPhaseFields) {
     const double* sines = values + at(a.phases, k) * count;
     const double* cosines = values + at(a.phases, k + 1) * count;

@@ -22,6 +22,8 @@ Predictor::Predictor(Arrays arrays)
       matrix_(&kernels::active().matrix) {
   const std::size_t count = networks_.size();
   require(features_.scores() >= outputs() || (features_.scores() == 0 && count > 0), "scores");
+  // With no levels, no array would back this count, and each row would still take its memory.
+  require(static_cast<std::size_t>(features_.arrays().counts[2]) <= 16 * outputs(), "counts");
   for (const Curve& curve : features_.curves()) {
     if (curve.sign != 0) signed_curves_.push_back(curve);
   }

@@ -164,12 +164,13 @@ void TermLister::list_rows(const Features& features, const Inputs& inputs, std::
       for (std::size_t i = 0; i < count; ++i) blanked[i] = x[i] + blanks[i];
       x = blanked;
     }
-    std::uint32_t rows[kMostRows], fractions[kMostRows], any = 0;
+    std::uint32_t rows[kMostRows], fractions[kMostRows];
     ramp.fits_floats ? locate(ramp, in_floats_, x, count, rows, fractions)
                      : locate(ramp, in_doubles_, x, count, rows, fractions);
+    // For one row, a wrong guess at the branch would cost more than a term.
+    std::uint32_t any = count == 1 ? static_cast<std::uint32_t>(ramp.segments - 1) : 0;
     for (std::size_t i = 0; i < count; ++i) any |= fractions[i];
-    // For one row, a wrong guess here would cost more than a term.
-    if ((count > 1 || ramp.segments == 1) && any == 0) {
+    if (any == 0) {
       std::uint32_t *out = wholes + columns++ * count, base = ramp.curve.base_row;
       for (std::size_t i = 0; i < count; ++i) out[i] = rows[i] == base ? zeros : rows[i] * stride;
       continue;

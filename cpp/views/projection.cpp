@@ -16,6 +16,8 @@ constexpr std::size_t kKnots = Weights::kKnots, kSegments = kKnots + 1;
 constexpr std::size_t kLines = kSegments + 1;
 constexpr std::size_t kRowsAtOnce = 48;
 constexpr std::size_t kNarrow = 48;  // three views of 16, the usual ones beside networks
+// So many numbers are mostly flags or counts, which are mostly at their usual value.
+constexpr std::size_t kManyNumbers = 32;
 
 void require(bool holds, const char* message) {
   if (!holds) throw std::invalid_argument(message);
@@ -31,6 +33,18 @@ Weights checked(const Weights& weights) {
               weights.dense.size() % size == 0 && weights.sparse.size() % size == 0,
           "the weights of the views have shapes that disagree");
   return weights;
+}
+
+// Moves the numbers that add something to the front, with no branch. Returns how many they are.
+std::size_t drop_zeros(float* t, std::uint32_t* places, std::size_t count) {
+  std::size_t kept = 0;
+  for (std::size_t j = 0; j < count; ++j) {
+    const std::uint32_t place = places[j];
+    t[kept] = t[j];
+    places[kept] = place;
+    kept += place % 4 != 0 ? 1 : 0;
+  }
+  return kept;
 }
 
 void round_to_bytes(const float* sums, std::size_t count, std::int8_t* out) {
@@ -165,11 +179,12 @@ void Projection::add_narrow(const Inputs& inputs, std::size_t begin, std::size_t
   const float *lines = lines_.data(), *bias = weights_.bias.data();
   static constexpr std::array<float, Width> kZeros{};
   for (std::size_t i = 0; i < count; ++i) {
-    const float* t = scratch.bent.data() + i * stride;
-    const std::uint32_t* places = scratch.places.data() + i * stride;
+    float* t = scratch.bent.data() + i * stride;
+    std::uint32_t* places = scratch.places.data() + i * stride;
+    const std::size_t kept = numbers < kManyNumbers ? numbers : drop_zeros(t, places, numbers);
     float sums[Width];
     std::copy_n(bias, Width, sums);
-    for (std::size_t j = 0; j < numbers; ++j) {
+    for (std::size_t j = 0; j < kept; ++j) {
       const float *slope = lines + (places[j] & ~3U), factor = t[j];
       for (std::size_t k = 0; k < Width; ++k) sums[k] += factor * slope[k] + slope[Width + k];
     }

@@ -101,12 +101,15 @@ def tables(count=110):
         "pixels": rng.integers(0, 256, (count, 5)).repeat(30, axis=1).astype(np.uint8),
         "sparse": sparse.random(count, 300, density=0.05, format="csr", random_state=0),
         "frame": frame,
+        "flags": pd.DataFrame(numbers[:, :2]).join(
+            pd.DataFrame(rng.random((count, 38)) < 0.2, columns=range(2, 40))
+        ),
     }
 
 
 @pytest.mark.threads
 @pytest.mark.parametrize("kind", tables())
-@pytest.mark.parametrize("width", [16, 144])
+@pytest.mark.parametrize("width", [16, 48, 144])
 def test_the_projection_is_the_plain_one_rounded(kernels, kind, width):
     X, rng = tables()[kind], np.random.default_rng(0)
     encoder = TableEncoder().fit(X[:90]).fitted_

@@ -32,6 +32,18 @@ def test_a_changed_file_is_refused(export, change, message):
             reader(path)
 
 
+def test_a_count_that_no_array_backs_cannot_claim_gigabytes(export):
+    path = export(fitted("classes"))
+    arrays = core.unpack(path.read_bytes())
+    for name in ("marks", "keyed", "units", "keys", "statistics"):
+        arrays[f"networks.{name}"] = arrays[f"networks.{name}"][:0]
+    arrays["networks.counts"][2] = 2_000_000
+    path.write_bytes(core.pack(arrays))
+    for reader in (hedgerow.load, Served):
+        with pytest.raises(ValueError, match="unsound counts"):
+            reader(path)
+
+
 def test_the_library_names_a_wrong_path_or_a_saved_model(tmp_path):
     fitted("classes", 40).save(tmp_path / "saved")
     with pytest.raises(ValueError, match="export it first"):
