@@ -195,3 +195,13 @@ def test_each_tag_gets_its_likeliest_line(count):
     truth = rng.random((count, 3)) < fractions ** [0.5, 1, 3]
     expected = [calibration.tag_line(fractions[:, j], truth[:, j], weights) for j in range(3)]
     assert_allclose(np.transpose(fit_tag_map(fractions, truth, weights)[1:]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("rows", "count", "value"), [(12, 1, 1e9), (800, 8, 999_999)])
+def test_wild_targets_in_a_tiny_table_or_several_of_them(rows, count, value):
+    x = np.random.default_rng(0).normal(size=(rows, 1))
+    y = 50 + x[:, 0]
+    y[:count] = value
+    with pytest.warns(UserWarning, match="in row 0, .*far from all the other values"):
+        model = hedgerow.HedgerowRegressor(random_state=0).fit(x, y)
+    assert np.abs(model.predict(x) - 50).max() < 6

@@ -14,6 +14,7 @@ LOSSES = {
 _TAIL, _FEWEST_IN_TAIL = 20, 10
 # In a tail whose logs fall by steps of s on average, a step of 12 s has a chance of e^-12.
 _LEAST_GAP, _UNLIKELY = np.log(10), 12
+_VAST_GAP = np.log(1000)  # Past this, values are wild in a small table too, or if they are several.
 _FAR = 1e5  # in standard deviations: beyond this, the trees' floats lose the other targets
 
 
@@ -25,15 +26,16 @@ def bounds_of(values: Floats) -> tuple[float, float]:
     median = float(np.median(values))
     deviations = np.abs(values - median)
     lone = 2 + len(values) // 1000
-    top = np.sort(deviations[deviations > 0])[::-1][: lone + _TAIL + 1]
+    several = lone + min(len(values) // 100, 100)  # as a code for unknown, such as 999999, may be
+    top = np.sort(deviations[deviations > 0])[::-1][: several + _TAIL + 1]
     reach = _FAR * max(float(values.std()), 1e-15 * abs(median), 1e-150)
     logs = np.log(top)
-    for wild in reversed(range(min(lone + 1, len(top) - _FEWEST_IN_TAIL))):
+    for wild in reversed(range(min(several + 1, len(top) - _FEWEST_IN_TAIL))):
         tail = logs[wild : wild + _TAIL + 1]
         gap = max(_LEAST_GAP, _UNLIKELY * float(np.mean(tail[:-1] - tail[-1])))
         if not wild:
             reach = min(reach, top[0] * np.exp(min(gap, 20)))
-        elif logs[wild - 1] - logs[wild] > gap:
+        elif logs[wild - 1] - logs[wild] > (min if wild <= lone else max)(gap, _VAST_GAP):
             reach = 1.5 * top[wild]
             break
     is_signed = (values[deviations <= reach] < 0).any()
