@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <string>
+#include <utility>
 
 namespace hedgerow::text {
 namespace {
@@ -15,6 +16,12 @@ using Word = std::string_view;
 constexpr std::array<Word, 12> kMonths{"january",   "february", "march",    "april",
                                        "may",       "june",     "july",     "august",
                                        "september", "october",  "november", "december"};
+// With their hours. China has a CST too, but there all of a column's times move alike.
+using Zone = std::pair<Word, int>;
+constexpr std::array<Zone, 20> kZones{
+    {{"z", 0},    {"utc", 0},  {"gmt", 0},  {"bst", 1},   {"cet", 1},   {"cest", 2}, {"eet", 2},
+     {"eest", 3}, {"jst", 9},  {"kst", 9},  {"aest", 10}, {"aedt", 11}, {"edt", -4}, {"est", -5},
+     {"cdt", -5}, {"cst", -6}, {"mdt", -6}, {"mst", -7},  {"pdt", -7},  {"pst", -8}}};
 constexpr std::size_t kLongest = 200;
 
 // Each step takes a part of the text and fills a field, or else returns false.
@@ -113,7 +120,9 @@ struct Scanner {
     }
     maybe({" "});
     const Word zone = run('a', 'z', 4);
-    has_zone = zone == "z" || zone == "utc" || zone == "gmt";
+    const auto* known = std::ranges::find(kZones, zone, &Zone::first);
+    has_zone = known != kZones.end();
+    offset = has_zone ? 60 * known->second : 0;
     if (!has_zone && !zone.empty() && (zone.size() < 3 || zone.back() != 't')) return false;
     const int sign = rest.starts_with('-') ? -1 : 1;
     if (!any({"-", "+"})) return true;

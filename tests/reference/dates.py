@@ -16,11 +16,26 @@ _MONTHS = {
 _CLOCK = (
     r"(?P<hour>\d{1,5}):(?P<minute>[0-5]\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
 )
+_ZONES = {
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "kst": 9,
+    "aest": 10,
+    "aedt": 11,
+}
+_ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 _TIME = (
     r"(?:(?P<compact>\d{6})|(?P<hour>\d{1,5})[:.](?P<minute>\d\d)"
     r"(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?) ?(?P<half>[ap]m(?![a-z])|[ap]\.m\.)? ?"
-    r"(?:(?P<utc>z|utc|gmt)|[a-z]{2,3}t)?"
-    r"(?:(?P<sign>[-+])(?P<hours>\d\d|(?(utc)\d(?!\d)|$^))(?::?(?P<minutes>\d\d))?"
+    rf"(?:(?P<zone>{'|'.join(_ZONES)})|[a-z]{{2,3}}t)?"
+    r"(?:(?P<sign>[-+])(?P<hours>\d\d|(?(zone)\d(?!\d)|$^))(?::?(?P<minutes>\d\d))?"
     r"(?: \(.*\)|\[.*\])?)?"
 )
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -69,7 +84,7 @@ def _hour(hour: str, half: str) -> int:
 def _moment(parts: dict[str, str], day: str, month: str) -> dt.datetime | None:
     if compact := parts.get("compact"):
         parts = parts | {"hour": compact[:2], "minute": compact[2:4], "second": compact[4:]}
-    offset = "Z" * ("utc" in parts)
+    offset = f"{_ZONES[parts['zone']]:+03}:00" if "zone" in parts else ""
     if "sign" in parts:
         offset = f"{parts['sign']}{int(parts['hours']):02}:{parts.get('minutes', '00')}"
     year, hour = parts["year"], _hour(parts.get("hour", "0"), parts.get("half", ""))

@@ -5,8 +5,8 @@ import unicodedata
 
 from hedgerow.tables.reading.text import tidy
 
-_CURRENCY, _CODES = "[$€£¥₹₩₽₺]", "USD|EUR|CHF|CAD|Rs|kr"  # enough for the tests
-_PREFIX = rf"[A-Z]{{0,2}}{_CURRENCY}|(?:{_CODES})\.?|%"
+_CURRENCY, _CODES = "[$€£¥₹₩₽₺]", "USD|EUR|CHF|CAD"  # enough for the tests
+_PREFIX = rf"[A-Z]{{0,2}}{_CURRENCY}|(?:(?:{_CODES})\b|Rs|kr)\.?|%"
 _NUMBER = re.compile(
     rf"[~≈]? ?(?P<sign>[-+]?) ?(?:(?P<currency>{_PREFIX}) ?(-?))?"
     r"(?P<digits>(?:(?<![A-Za-z])[.,])?\d(?:[\d.,' ]*\d)?(?:[.,]-|\.)?)"

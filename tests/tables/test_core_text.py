@@ -57,7 +57,7 @@ DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y年%m月%d日", "%d/%m/%Y", "%m-%d-%y", "%d. 
 DAYS += ["%m/%Y", "%Y-%m", "%Y%m%d", "%dth %B, %Y", "%d%b%y", "%A, %b. %d, %Y", "%b %Y", "%b-%y"]
 DAYS += ["%Y-%b-%d", "%b/%d/%Y", "%Y. %m. %d.", "%Y %B", "%Y年%m月", "%YQ3", "Q2 %Y", "%d.%m.%Y."]
 TIMES = ["", "T%H:%M:%S.%fZ", " %H:%M", ", %I:%M\u202f%p", " %H:%M:%S,5 CET+01:00", ":%H:%M -0530"]
-TIMES += ["T%H%M%S", " at %I.%M p.m.", " - %H:%M GMT+2", " %H:%M:%S GMT+0100 (CET)"]
+TIMES += ["T%H%M%S", " at %I.%M p.m.", " - %H:%M GMT+2", " %H:%M PDT", " %H:%M:%S GMT+0100 (CET)"]
 FORMS = [day + time for day in DAYS for time in TIMES] + ["%a %b %d %H:%M:%S UTC %Y"] * 5
 SLIPS = st.tuples(st.integers(0, 40), st.integers(0, 1), st.sampled_from(["", *"0139 -/.:,at"]))
 

@@ -79,14 +79,11 @@ def parse_dates(cells: Written, form: Column | None) -> Parsed:
 
 def _doubt_of_years(cells: Written, ticks: Array) -> CellError | None:
     """Years of two digits that fill 1 to 31, beside only a few days, may well be the days."""
+    if re.search(r"\d{4}", cells.values[first := int(np.argmax(ticks != _NAT))]):
+        return None
     dates = pd.DatetimeIndex(ticks.view("M8[us]")).dropna()
-    first, years = int(np.argmax(ticks != _NAT)), set(dates.year)
-    are_days = min(years, default=0) > 2000 and 2028 < max(years) < 2032
-    if (
-        not are_days
-        or len(years) <= len(set(dates.day))
-        or re.search(r"\d{4}", cells.values[first])
-    ):
+    years, days = dates.year.unique(), dates.day.unique()
+    if not (len(years) > len(days) and years.min() > 2000 and 2028 < years.max() < 2032):
         return None
     problem = f"could be in {dates[0].year} or {2000 + dates[0].day}, with the year last or first"
     return cells.refuse(first, f"{problem}. Write the years with four digits")

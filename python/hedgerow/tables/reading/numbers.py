@@ -18,9 +18,9 @@ from hedgerow.tables.reading.text import MORE_TRUTHS, TRUTHS, is_missing, plain_
 _CURRENCY = "[$¢-¥֏৳฿៛₠-₿]"
 _CODES = (
     "AED|ARS|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|JPY|KES|KRW|MXN|MYR|NGN|"
-    "NOK|NZD|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|Rp|Rs|kr|(?:Fr|RM)\\b"
+    "NOK|NZD|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR|RM|Fr"
 )
-_PREFIX = rf"[A-Z]{{0,2}}{_CURRENCY}|(?:{_CODES})\.?|%"
+_PREFIX = rf"[A-Z]{{0,2}}{_CURRENCY}|(?:(?:{_CODES})\b|Rp|Rs|kr)\.?|%"  # RON95 is a code.
 # The power of ten of each suffix, and of those that are one only after a currency.
 _POWERS = {"k": 3, "thousand": 3, "万": 4, "lac": 5, "lakh": 5, "m": 6, "mn": 6, "mio": 6}
 _POWERS |= {"million": 6, "cr": 7, "crore": 7, "亿": 8, "億": 8, "b": 9, "bn": 9, "mrd": 9}
