@@ -35,6 +35,14 @@ Weights checked(const Weights& weights) {
   return weights;
 }
 
+// Rows that straddle cache lines take a quarter longer to add. Large arrays are not worth a copy.
+std::span<const float> on_lines(std::span<const float> rows, AlignedVector<float>& copy) {
+  constexpr std::size_t kMostBytes = std::size_t{8} << 20U;
+  if (rows.size_bytes() > kMostBytes) return rows;
+  copy.assign(rows.begin(), rows.end());
+  return copy;
+}
+
 // Moves the numbers that add something to the front, with no branch. Returns how many they are.
 std::size_t drop_zeros(float* t, std::uint32_t* places, std::size_t count) {
   std::size_t kept = 0;
@@ -70,6 +78,8 @@ Projection::Projection(const Weights& weights)
   }
   lay_out_numbers();
   lay_out_period();
+  weights_.categories = on_lines(weights.categories, categories_);
+  weights_.sparse = on_lines(weights.sparse, sparse_);
   is_narrow_ = width() == kNarrow && weights.dense.empty() && weights.sparse.empty();
 }
 

@@ -43,6 +43,8 @@ class Projection {
 
   // Throws std::invalid_argument unless the weights' shapes agree.
   explicit Projection(const Weights& weights);
+  Projection(const Projection&) = delete;
+  Projection& operator=(const Projection&) = delete;
 
   std::size_t width() const { return weights_.bias.size(); }
   // Throws std::invalid_argument unless `apply` can take the inputs.
@@ -69,6 +71,7 @@ class Projection {
                   Scratch& scratch) const;
 
   Weights weights_;
+  AlignedVector<float> categories_, sparse_;  // copies that `weights_` may view
   const kernels::MatrixKernels* matrix_;
   DenseProduct dense_;
   // The numbers of a block lie `stride_` to a row. These have an entry for each number of as many

@@ -1,7 +1,9 @@
 """A lone dict is answered from what the core has kept, which must follow every change."""
 
 import gc
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -85,3 +87,22 @@ def test_nothing_keeps_an_old_forest():
     forest = weakref.ref(model._learner.current.predictor.forest)
     model.rebuild()
     assert forest() is None
+
+
+@pytest.mark.threads
+def test_lone_rows_beside_updates():
+    model, is_over = classifier(class_weight="balanced").fit(X[100:], y[100:]), threading.Event()
+
+    def ask():
+        while not is_over.wait(0.0001):
+            assert [model.predict_proba(row).sum() for row in ROWS] == pytest.approx([1] * 20)
+
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(ask) for _ in range(2)]
+        try:
+            for name in sorted(CHANGES.keys() - {"new key"}):  # Frames would then lack a column.
+                CHANGES[name](model)
+        finally:
+            is_over.set()
+        assert [reader.result() for reader in readers] == [None, None]
+    check(model)
