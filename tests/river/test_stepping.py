@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
 from hedgerow import HedgerowClassifier
 from hedgerow.models._learner import Learner
 from hedgerow.river import Classifier, Regressor
-from tests.models.cases import data, messages, other, snapshot, unfitted
+from tests.models.cases import data, messages, orders, other, snapshot, unfitted
 from tests.models.test_concurrency import lines_run
 
 SMALL = {"n_estimators": 6, "n_views": 2}
@@ -80,6 +81,22 @@ def test_lone_rows_of_an_array_give_the_same_model(task, dtype, names, general_r
         general.partial_fit(X[i : i + 1], (y[i],), **more)  # The core takes no tuple.
     assert snapshot(quick) == snapshot(general)
     assert general_rows.count(quick._learner) < 20
+
+
+@pytest.mark.parametrize("kind", ["mixed", "float64", "float32", "list"])
+def test_lone_rows_of_a_frame_give_the_model_of_the_general_way(kind, general_rows):
+    X, y = orders(360)
+    X = X.drop(columns=["order_id", "note"])
+    if kind.startswith("float"):
+        X = pd.DataFrame(data("classes", 360)[0], columns=list("abcd"), dtype=kind)
+    quick, general = (unfitted("classes").fit(X[:300], y[:300]) for _ in range(2))
+    for i in range(300, 360):
+        row = X[i : i + 1].to_dict("records") if kind == "list" else X[i : i + 1]
+        quick.partial_fit(row, y[i : i + 1])
+        batch = general._batch(general._learner.current, row, y[i : i + 1], None, None)
+        general._learner.learn(batch, general._settings())
+    assert snapshot(quick) == snapshot(general)
+    assert general_rows.count(quick._learner) < 10 or kind == "float32"
 
 
 @pytest.mark.parametrize("weight", ["balanced", {"ash": 3}])

@@ -36,6 +36,7 @@ from hedgerow.models._networks import Monotonic, read_constraints
 from hedgerow.models._predictor import Settings
 from hedgerow.models._query import Query
 from hedgerow.models._rows import CORRECTED, ORDINARY, RELABELED, read_ids
+from hedgerow.models._stepping import as_step
 from hedgerow.models._targets import read_weights
 from hedgerow.models.objectives import Numbers, Objective
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
@@ -333,7 +334,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         objective, stretch = learner.current.objective, learner.current.stretch
         if classes is not None and objective.extended(classes) is objective:
             classes = None  # Programs often announce the same ones at every call.
-        is_step = groups is classes is None
+        if is_step := groups is classes is None:
+            X = as_step(X, learner.current.rows.store.schema)
         if is_step and stretch and stretch.partial_fit(X, y, weights, ids):
             return self
         batch = self._batch(learner.current, X, y, weights, ids, groups)

@@ -6,6 +6,7 @@ Only the forest learns them at once. They join the kept rows together, when the 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hedgerow._core import stream as core
 from hedgerow._ids import id_array
@@ -14,18 +15,25 @@ from hedgerow.models._batch import Batch, number_rows
 from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Settings
+from hedgerow.tables._schema import Schema
 from hedgerow.tables._table import read_lists
 
 _LONGEST = 1000
 
 
+def as_step(X: Any, schema: Schema) -> Any:
+    """A lone row of a list or a frame as a dict, where `read_table` would make the same of both."""
+    if type(X) is pd.DataFrame and len(X) == 1 and X.columns.tolist() == list(schema.positions):
+        cells = X.to_numpy(object if schema.others else None)[0]
+        if cells.dtype.char in "Od":  # Narrower numbers are stored as they came.
+            return dict(zip(schema.positions, cells.tolist(), strict=True))
+    return X[0] if type(X) is list and len(X) == 1 and type(X[0]) is dict else X
+
+
 def begin_stretch(
     lock: ModelLock, now: Fitted, decide: Decide | None, settings: Settings, X: Any, has_ids: bool
 ) -> core.Stepper | None:
-    """For rows like the lone one in ``X``, or None if the core cannot take them.
-
-    Without ``decide``, it only learns them.
-    """
+    """For rows like the lone one in ``X``, or None. Without ``decide``, it answers none."""
     predictor, rows, names = now.predictor, now.rows, now.rows.store.schema.names
     reader = now.direct_reader("the model")
     has_vectors = len(predictor.encoder.blocks) > len(predictor.encoder.texts)
@@ -38,8 +46,7 @@ def begin_stretch(
         return None
     each = [*decide(now).each.values()] if decide and not predictor.networks else []
     rule = each[0].mapping.rule if len(each) == 1 else None
-    ids = rows.index if has_ids else None
-    keys = tuple(names or ())
+    keys, ids = tuple(names or ()), rows.index if has_ids else None
     return core.Stepper(lock, now, native, rule, keys, dtype, ids, settings.drift, room)
 
 
