@@ -2,7 +2,6 @@
 
 #include <pybind11/stl.h>
 
-#include <limits>
 #include <map>
 #include <string>
 
@@ -70,6 +69,8 @@ networks::Settings read_settings(const py::handle& given) {
           real("blanking"),
           real("window"),
           real("output_decay"),
+          real("noise_share"),
+          real("noise_power"),
           {real("first_decay"), real("second_decay"), real("epsilon"), real("table_rate"),
            real("scale_rate"), real("table_decay"), real("weight_decay"), real("scale_decay"),
            real("table_lasso"), real("line_lasso")}};
@@ -79,7 +80,8 @@ networks::DesignSettings read_design_settings(const py::handle& given, bool has_
   const auto whole = [&](const char* name) { return given.attr(name).cast<std::size_t>(); };
   return {whole("fewest_ramps"), whole("most_ramps"),  whole("few_values"),
           whole("level_ramps"),  whole("trend_ramps"), given.attr("ramp_gain").cast<double>(),
-          whole("marks"),        whole("crosses"),     has_direct_path};
+          whole("marks"),        whole("crosses"),     whole("missed_crosses"),
+          has_direct_path};
 }
 
 // Calls `visit(loss, row, outputs, targets)` for each row of a table of raw outputs.
@@ -165,7 +167,8 @@ class Problem {
                                rows.weights,
                                rows.folds,
                                passing.keep<std::uint32_t>(task.attr("groups")),
-                               task.attr("networks").cast<std::size_t>()};
+                               task.attr("networks").cast<std::size_t>(),
+                               passing.keep<float>(task.attr("misses"))};
     const auto chosen = read_design_settings(settings, direct > 0);
     design_ = run_job(1, progress, [&](Job& job) {
       return networks::design(given, rows.offsets, views, chosen, seed, job);
@@ -257,10 +260,10 @@ class Trainer {
 
   py::array_t<float> held_out(const Array<std::uint32_t>& rows, int threads) {
     const std::size_t count = view(rows).size(), outputs = problem_->shape().outputs;
-    std::vector<float> raw(count * outputs, std::numeric_limits<float>::quiet_NaN());
+    std::vector<float> raw(count * outputs);
     run_job(threads, {}, [&](Job& job) {
       parallel_for(job, learners_.size(), [&](std::size_t i, int) {
-        learners_[i].answer_held_out(view(rows), raw.data(), job);
+        learners_[i].answer_held_out(view(rows), learners_.size(), raw.data(), job);
       });
     });
     return to_array(std::move(raw), {count, outputs});

@@ -1,21 +1,22 @@
 #include "networks/crosses.hpp"
 
 #include <array>
+#include <functional>
 #include <numbers>
 
 #include "kernels/widest.hpp"
 #include "views/vector_math.hpp"
-
 namespace hedgerow::networks {
 namespace {
 
 using ByRow = std::vector<std::uint32_t>;
 
-constexpr std::size_t kMostRows = 40'000, kMostPairs = 150, kMostCoarse = 40;
+constexpr std::size_t kMostRows = 40'000, kMostPairs = 150, kMostCoarse = 40, kMostScaled = 24;
 constexpr std::uint32_t kFewLevels = 100;  // The networks learn how so few interact.
 constexpr std::uint32_t kBuckets = 1U << 17U;
-constexpr double kPrior = 5;                                  // in rows
-constexpr double kLeastEvidence = 2.5, kEvidenceOfCodes = 4;  // in standard errors
+constexpr double kPrior = 5;  // in rows
+// In standard errors.
+constexpr double kLeastEvidence = 2.5, kEvidenceOfMisses = 3.5, kEvidenceOfCodes = 4;
 
 // These take columns that are padded with zeros to whole vectors.
 float dot(const float* a, const float* b, std::size_t count) {
@@ -25,6 +26,12 @@ float dot(const float* a, const float* b, std::size_t count) {
 void subtract(float* __restrict from, float factor, const float* __restrict other,
               std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) from[i] -= factor * other[i];
+}
+
+double mean_of(const Series& targets, std::span<const std::uint32_t> rows) {
+  double total = 0;
+  for (const std::size_t row : rows) total += targets[row];
+  return total / static_cast<double>(rows.size());
 }
 
 // In standard errors.
@@ -40,9 +47,7 @@ class Regression {
  public:
   Regression(const Series& targets, std::span<const std::uint32_t> rows, Job& job)
       : job_(&job), size_(views::padded(rows.size())), logs_(rows.size() + 1) {
-    double total = 0;
-    for (const std::size_t row : rows) total += targets[row];
-    const double mean = total / static_cast<double>(rows.size());
+    const double mean = mean_of(targets, rows);
     for (const std::size_t row : rows) targets_.push_back(static_cast<float>(targets[row] - mean));
     residuals_.assign(targets_.begin(), targets_.end());
     for (Floats* column : {&residuals_, &parts_[0], &parts_[1]}) column->resize(size_);
@@ -144,7 +149,48 @@ class Regression {
   std::vector<Tally> tallies_;
 };
 
+// Nearly the `of_mean` of a Regression with no columns yet, in one pass over the rows.
+class Screen {
+ public:
+  Screen(const Series& targets, std::span<const std::uint32_t> rows)
+      : tallies_(kBuckets), used_(rows.size()) {
+    const double mean = mean_of(targets, rows);
+    for (const std::size_t row : rows) {
+      const auto x = static_cast<float>(targets[row] - mean);
+      powers_.push_back({1, x, x * x, x * x * (x * x)});
+    }
+  }
+
+  double evidence(const ByRow& levels) {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      const Powers own = powers_[i];
+      Powers& tally = tallies_[levels[i]];
+      used_[count] = levels[i];
+      count += tally[0] == 0 ? 1 : 0;
+      for (std::size_t k = 0; k < own.size(); ++k) tally[k] += own[k];
+    }
+    double products = 0, variance = 0;  // over the pairs of rows that share a level
+    for (const std::uint32_t level : std::span(used_).first(count)) {
+      const auto [rows, sum, squares, fourths] = std::exchange(tallies_[level], {});
+      const double share = std::min(rows - 1, 1.0F) / (rows + kPrior - 1);
+      products += share * (sum * sum - squares);
+      variance += share * share * (squares * squares - fourths);
+    }
+    return variance > 0 ? products / std::sqrt(2 * variance) : 0;
+  }
+
+ private:
+  using Powers = std::array<float, 4>;  // the 0th, 1st, 2nd and 4th
+
+  std::vector<Powers> powers_, tallies_;  // by row, and by level
+  ByRow used_;
+};
+
 struct Candidate {
+  Candidate(const Factor& own, ByRow by_row)
+      : factor(own), levels(std::move(by_row)), highest(std::ranges::max(levels)) {}
+
   Factor factor;
   ByRow levels;
   std::uint32_t highest;
@@ -186,6 +232,23 @@ std::vector<Pair> pairs_of(const std::vector<Candidate>& large,
   return pairs;
 }
 
+// The most promising pairs, each of which still has the `least` evidence after those before it.
+template <class Strength>
+std::vector<Cross> best_of(std::vector<Pair> pairs, Regression& regression, std::size_t most,
+                           double least, const Strength& strength) {
+  std::ranges::stable_sort(pairs, std::greater(), &Pair::promise);
+  pairs.resize(std::min(pairs.size(), kMostPairs));
+  std::vector<Cross> crosses;
+  for (const Pair& pair : pairs) {
+    if (pair.promise < least || crosses.size() == most) break;
+    const ByRow levels = pair.levels();
+    if (std::invoke(strength, regression.evidence(levels)) < least) continue;
+    regression.add(levels);
+    crosses.emplace_back(pair.first->factor, pair.second->factor);
+  }
+  return crosses;
+}
+
 }  // namespace
 
 CrossSearch::CrossSearch(const Task& task, Job& job) : task_(&task), job_(&job) {
@@ -225,11 +288,7 @@ bool CrossSearch::is_like_codes(const Factor& number, std::span<const double> kn
 std::vector<Cross> CrossSearch::find(std::span<const Factor> fine, std::span<const Factor> coarse,
                                      const Series& targets, std::size_t most) const {
   if (rows_.empty()) return {};
-  const auto candidate = [&](const Factor& factor) {
-    ByRow levels = levels_of(factor);
-    const std::uint32_t highest = std::ranges::max(levels);
-    return Candidate{factor, std::move(levels), highest};
-  };
+  const auto candidate = [&](const Factor& factor) { return Candidate(factor, levels_of(factor)); };
   const auto is_large = [](const Candidate& own) { return own.highest > kFewLevels; };
   std::vector<Candidate> all;
   std::ranges::transform(fine, std::back_inserter(all), candidate);
@@ -249,16 +308,35 @@ std::vector<Cross> CrossSearch::find(std::span<const Factor> fine, std::span<con
   std::ranges::stable_sort(pairs, std::greater(), &Pair::promise);
   pairs.resize(std::min(pairs.size(), kMostPairs));
   for (Pair& pair : pairs) pair.promise = regression.evidence(pair.levels()).strongest();
-  std::ranges::stable_sort(pairs, std::greater(), &Pair::promise);
-  std::vector<Cross> crosses;
-  for (const Pair& pair : pairs) {
-    if (pair.promise < kLeastEvidence || crosses.size() == most) break;
-    const ByRow levels = pair.levels();
-    if (regression.evidence(levels).strongest() < kLeastEvidence) continue;
-    regression.add(levels);
-    crosses.emplace_back(pair.first->factor, pair.second->factor);
+  return best_of(std::move(pairs), regression, most, kLeastEvidence, &Evidence::strongest);
+}
+
+std::vector<Cross> CrossSearch::find_missed(std::vector<Scales> columns, const Series& misses,
+                                            std::size_t most) const {
+  if (rows_.empty()) return {};
+  std::ranges::stable_sort(columns, std::greater(), &Scales::values);
+  std::vector<std::vector<Candidate>> all(std::min(columns.size(), kMostScaled));
+  for (std::size_t j = 0; j < all.size(); ++j) {
+    for (const Factor& factor : columns[j].factors) {
+      Candidate own(factor, levels_of(factor));
+      if (all[j].empty() || own.highest > all[j].back().highest) all[j].push_back(std::move(own));
+    }
   }
-  return crosses;
+  Screen screen(misses, rows_);
+  std::vector<Pair> pairs;
+  for (auto a = all.begin(); a != all.end(); ++a) {
+    for (auto b = a; b != all.end(); ++b) {
+      // Like goes with like, since all pairs of sizes would take four times as long.
+      for (std::size_t k = 0; k < std::max(a->size(), b->size()); ++k) {
+        job_->checkpoint();
+        Pair pair{&(*a)[std::min(k, a->size() - 1)], &(*b)[std::min(k, b->size() - 1)], 0};
+        pair.promise = screen.evidence(pair.levels());
+        pairs.push_back(pair);
+      }
+    }
+  }
+  Regression regression(misses, rows_, *job_);
+  return best_of(std::move(pairs), regression, most, kEvidenceOfMisses, &Evidence::of_mean);
 }
 
 }  // namespace hedgerow::networks

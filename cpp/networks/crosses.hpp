@@ -24,6 +24,12 @@ struct Factor {
 
 using Cross = std::pair<Factor, Factor>;
 
+// One column in steps of several sizes, from coarse to fine.
+struct Scales {
+  std::size_t values;  // how many distinct ones it has
+  std::vector<Factor> factors;
+};
+
 // It borrows the task and the job.
 class CrossSearch {
  public:
@@ -35,6 +41,10 @@ class CrossSearch {
   // Each cross has one of the `fine` factors with more levels than the networks can pair.
   std::vector<Cross> find(std::span<const Factor> fine, std::span<const Factor> coarse,
                           const Series& targets, std::size_t most) const;
+  // The pairs in whose levels the `misses` of earlier networks agree. A column may pair with
+  // itself.
+  std::vector<Cross> find_missed(std::vector<Scales> columns, const Series& misses,
+                                 std::size_t most) const;
 
  private:
   std::vector<std::uint32_t> levels_of(const Factor& factor) const;

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "networks/crosses.hpp"
-
 namespace hedgerow::networks {
 namespace {
 
@@ -12,7 +11,10 @@ constexpr std::size_t kSample = 20'000, kSampleOfEstimates = 5000;
 constexpr std::size_t kFewestForMark = 5, kFewestLevels = 12, kMostScoreCurves = 8;
 constexpr std::size_t kMostRamps =
     2048;  // of all numbers together, since each step updates them all
-constexpr double kDay = 86400, kCoarseSteps = 4, kLeastUnit = 1e-300;
+constexpr double kDay = 86400, kYear = 365 * kDay, kLeastUnit = 1e-300;
+constexpr std::array<double, 4> kStepsOfBulk{4, 16, 64, 4096};  // from coarse to fine
+constexpr double kLeastExplained = 0.001;  // of the targets, by the means of some levels
+constexpr double kDamping = 0.5;           // of a trend, past the last date
 
 struct Cycle {
   double days;
@@ -35,9 +37,10 @@ void check(const Task& task, std::span<const float> scores, std::size_t views) {
       rows > 0 && rows <= std::numeric_limits<std::int32_t>::max() && views > 0 &&
           views <= task.networks && scores.size() % (views * rows) == 0 && !task.targets.empty() &&
           task.targets.size() % rows == 0 && task.weights.size() == rows &&
-          task.folds.size() == rows && task.groups.size() == rows &&
-          are_below(task.folds, task.networks) && task.signs.size() == numbers &&
-          are_below(task.numbers, numbers) &&
+          task.folds.size() == rows &&
+          (task.misses.empty() || (task.misses.size() == rows && task.targets.size() == rows)) &&
+          task.groups.size() == rows && are_below(task.folds, task.networks) &&
+          task.signs.size() == numbers && are_below(task.numbers, numbers) &&
           are_below(task.dates, std::max(numbers + 1, Task::kDateColumns) - Task::kDateColumns) &&
           are_below(codes, task.codes),
       "training rows");
@@ -89,6 +92,7 @@ class Designer {
          search_.find(fine, coarse_, estimator_.residuals()[0], settings_.crosses)) {
       add_keys(a, b);
     }
+    if (!task_.misses.empty()) add_missed_crosses();
     const std::size_t count = scores.size() / (views_ * task_.rows());
     for (std::size_t k = 0; k < count && count <= kMostScoreCurves; ++k)
       add_score(scores, count, k);
@@ -103,6 +107,7 @@ class Designer {
     Knots knots;
     bool is_fine;
     LateValues by_row;
+    int sign = 0;
   };
 
   template <class OfRow>
@@ -146,8 +151,12 @@ class Designer {
     if (task_.signs[j] != 0) return;
 
     const bool is_whole = std::ranges::all_of(values, [](double x) { return x == std::floor(x); });
-    const double unit = std::max(distribution.bulk() / kCoarseSteps, is_whole ? 1 : kLeastUnit);
-    coarse_.push_back({j, unit, j, false});
+    Scales& scales = scales_.emplace_back(Scales{values.size(), {}});
+    for (const double steps : kStepsOfBulk) {
+      const double unit = std::max(distribution.bulk() / steps, is_whole ? 1 : kLeastUnit);
+      scales.factors.push_back({j, unit, j, false});
+    }
+    coarse_.push_back(scales.factors[0]);
     if (values.size() <= ramps || 4 * values.size() >= sample_.size()) return;
     double gap = values[1] - values[0];
     for (std::size_t i = 2; i < values.size(); ++i) gap = std::min(gap, values[i] - values[i - 1]);
@@ -172,11 +181,21 @@ class Designer {
 
   void add_date(std::size_t j) {
     const Distribution instants = sampled_number(j);
-    add_curve(j, instants.knots(1));
-    // The trend's bends are only added: later rows pair it with seasons as no row has yet.
-    add_curve(j, instants.knots(settings_.trend_ramps),
-              settings_.has_direct_path ? Linkage::kAdditive : 0);
     double last = instants.values().back();
+    // Within the first year, a rise may be only the season's.
+    const bool has_seasons = last - instants.values()[0] >= kYear;
+    const auto trend = [&](std::size_t ramps) {
+      Knots knots = instants.knots(ramps);
+      if (has_seasons) knots.extend(kYear, kDamping);
+      return knots;
+    };
+    // Later rows pair the trend with seasons as no row has yet, so it is safest if only added. Its
+    // line still reaches the hidden units where several series may each go their own way.
+    const int added = settings_.has_direct_path ? Linkage::kAdditive : 0;
+    const bool is_one_series =
+        task_.inputs.code_columns == 0 && 2 * instants.size() > sample_.size();
+    add_curve(j, trend(1), has_seasons && is_one_series ? added : 0);
+    add_curve(j, trend(settings_.trend_ramps), added);
     for (std::size_t k = 0; k < kCycles.size(); ++k) {
       // A cycle that has not come round yet cannot be told from the trend.
       if (last - instants.values()[0] >= kCycles[k].days * kDay) add_cycle(j + 1 + k, kCycles[k]);
@@ -191,6 +210,8 @@ class Designer {
     append(arrays_.dates, j);
     arrays_.last_dates.push_back(last);
     fine_.push_back({j, kDay, j, false});
+    scales_.push_back(
+        {instants.size(), {fine_.back(), {j, kDay / 4, j, false}, {j, kDay / 8, j, false}}});
   }
 
   void add_codes(std::size_t column) {
@@ -201,7 +222,9 @@ class Designer {
       return static_cast<std::size_t>(levels.keys[level]);
     };
     const bool is_fine = levels.size() > kFewestLevels;
-    (is_fine ? fine_ : coarse_).push_back({first_code() + column, 1, column, true});
+    const Factor factor{first_code() + column, 1, column, true};
+    (is_fine ? fine_ : coarse_).push_back(factor);
+    scales_.push_back({levels.size(), {factor}});
     if (is_fine) {
       const std::vector<float> table = add_levels(column, members, estimator_.residuals(), false);
       for (std::size_t level = 0; level < levels.size(); ++level) {
@@ -219,26 +242,59 @@ class Designer {
     if (!common.empty()) marked_.push_back(std::move(common));
   }
 
-  // Returns whether the levels of the pair tell anything.
-  bool add_keys(const Factor& first, const Factor& second) {
+  Levels levels_of(const Factor& first, const Factor& second) const {
     job_.checkpoint();
     std::vector<double> keys(task_.rows());
     for (std::size_t row = 0; row < keys.size(); ++row) {
       keys[row] = key_of(first.step(task_, row), second.step(task_, row));
     }
-    const Levels levels = Levels::of(keys);
+    return Levels::of(keys);
+  }
+
+  bool has_date(const Factor& first, const Factor& second) const {
+    return task_.is_date(first.source) || task_.is_date(second.source);
+  }
+
+  void add_lookup(const Factor& first, const Factor& second, const Levels& levels,
+                  const std::vector<float>& table) {
+    arrays_.keys.insert(arrays_.keys.end(), levels.keys.begin(), levels.keys.end());
+    arrays_.statistics.insert(arrays_.statistics.end(), table.begin(), table.end());
+    arrays_.units.insert(arrays_.units.end(), {first.unit, second.unit});
+    append(arrays_.keyed, first.source, second.source, arrays_.keys.size());
+  }
+
+  // Returns whether the levels of the pair tell anything.
+  bool add_keys(const Factor& first, const Factor& second) {
+    const Levels levels = levels_of(first, second);
     if (levels.size() <= kFewestLevels) return false;
     const std::size_t before = late_.size();
     const std::vector<float> table =
         add_levels(next_keyed(), Members(levels),
                    first.source == second.source ? estimator_.adjusted() : estimator_.residuals(),
-                   task_.is_date(first.source) || task_.is_date(second.source));
-    if (late_.size() == before) return false;
-    arrays_.keys.insert(arrays_.keys.end(), levels.keys.begin(), levels.keys.end());
-    arrays_.statistics.insert(arrays_.statistics.end(), table.begin(), table.end());
-    arrays_.units.insert(arrays_.units.end(), {first.unit, second.unit});
-    append(arrays_.keyed, first.source, second.source, arrays_.keys.size());
-    return true;
+                   has_date(first, second));
+    if (late_.size() > before) add_lookup(first, second, levels, table);
+    return late_.size() > before;
+  }
+
+  // A level's mean miss may only raise the output. The misses of its other rows were made with
+  // means that held a row's own target, and free weights would learn to read that back.
+  void add_missed_crosses() {
+    const Series misses(task_.misses.begin(), task_.misses.end());
+    for (const auto& [a, b] : search_.find_missed(scales_, misses, settings_.missed_crosses)) {
+      const Levels levels = levels_of(a, b);
+      const Members members(levels);
+      std::optional means = estimator_.mean(members, misses, 0);
+      if (!means || levels.size() <= kFewestLevels) continue;
+      const std::vector<float> counts = estimator_.count(members).by_level;
+      std::vector<float> table(levels.size() * width_);
+      for (std::size_t level = 0; level < levels.size(); ++level) {
+        table[level * width_] = counts[level];
+        table[level * width_ + 1] = means->by_level[level];
+      }
+      add_estimate(first_statistic(next_keyed()) + 1, std::move(means->by_row), has_date(a, b));
+      late_.back().sign = 1;
+      add_lookup(a, b, levels, table);
+    }
   }
 
   // Adds a curve for each useful statistic of a column, and returns them by level.
@@ -246,8 +302,8 @@ class Designer {
                                 const std::vector<Series>& targets, bool is_fine) {
     std::vector<float> table(members.size() * width_);
     for (std::size_t k = 0; k < width_; ++k) {
-      std::optional found =
-          k == 0 ? estimator_.count(members) : estimator_.mean(members, targets[k - 1]);
+      std::optional found = k == 0 ? estimator_.count(members)
+                                   : estimator_.mean(members, targets[k - 1], kLeastExplained);
       if (!found) continue;
       for (std::size_t level = 0; level < members.size(); ++level) {
         table[level * width_ + k] = found->by_level[level];
@@ -280,7 +336,7 @@ class Designer {
   Design finish() {
     std::vector<LateValues> values;
     for (Late& late : late_) {
-      add_curve(late.source, late.knots, 0, late.is_fine);
+      add_curve(late.source, late.knots, late.sign, late.is_fine);
       values.push_back(std::move(late.by_row));
     }
     for (const std::vector<std::size_t>& codes : marked_) {
@@ -303,6 +359,7 @@ class Designer {
   Linkage linkage_;
   std::vector<Late> late_;
   std::vector<Factor> fine_, coarse_;
+  std::vector<Scales> scales_;
   std::vector<std::vector<std::size_t>> marked_;  // the codes of each column that has any marks
 };
 

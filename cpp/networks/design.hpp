@@ -14,7 +14,7 @@ struct DesignSettings {
   std::size_t trend_ramps;
   double ramp_gain;
   std::size_t marks;  // for one column
-  std::size_t crosses;
+  std::size_t crosses, missed_crosses;
   bool has_direct_path;
 };
 

@@ -28,6 +28,14 @@ double rounded(double value, double gap) {
 
 }  // namespace
 
+void Knots::extend(double length, double share) {
+  const double end = values.back() + length, span = values.back() - values.front();
+  if (!(span > 0 && end > values.back() && end < kHuge)) return;
+  line.push_back(line.back() + share * (line.back() - line.front()) * length / span);
+  values.push_back(end);
+  is_extended = true;
+}
+
 Distribution::Distribution(std::vector<double> sample) {
   std::erase_if(sample, [](double value) { return std::isnan(value); });
   if (sample.empty()) sample.push_back(0);

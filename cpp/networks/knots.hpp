@@ -10,6 +10,10 @@ struct Knots {
   std::vector<double> line;  // the standardized value at each
   std::size_t base = 0;      // the commonest or the middle one, which costs nothing to look up
   bool has_ramps = false;
+  bool is_extended = false;  // whether the last knot lies past all the values
+
+  // Carries the line on for a `length`, at a `share` of its mean slope.
+  void extend(double length, double share);
 };
 
 // The distinct values in a sample of one column, with their counts.

@@ -27,14 +27,16 @@ Learner::Learner(const Problem& problem, const Linkage& linkage, const Settings&
       shape_(problem.shape()),
       settings_(settings),
       network_(network),
+      outputs_(shape_.outputs == 1 && settings.noise_share > 0 ? 2 : shape_.outputs),
+      noise_(settings.noise_share, settings.noise_power),
       matrix_(&kernels::active().matrix),
       random_(seed, network),
       training_(training_rows(problem, network, random_)),
       optimizer_(shape_, linkage, settings.adam, start, shares()),
       gradient_(shape_.size()),
       average_(optimizer_.weights()),
-      transposed_(((shape_.depth - 1) * shape_.width + shape_.outputs) * shape_.width),
-      by_output_(shape_.outputs * shape_.width),
+      transposed_(((shape_.depth - 1) * shape_.width + outputs_) * shape_.width),
+      by_output_(outputs_ * shape_.width),
       masks_(kBlockRows * shape_.width + kMaskStarts),
       ones_(kBlockRows, 1),
       prior_(average_.data() + shape_.bias(shape_.depth), average_.data() + shape_.size()) {
@@ -85,7 +87,7 @@ void Learner::transpose() {
     const float* matrix = optimizer_.weights().data() + shape_.matrix(layer);
     const std::size_t stride = shape_.columns(layer), inputs = shape_.inputs(layer);
     float* out = transposed_.data() + (layer - 1) * width * width;
-    for (std::size_t k = 0; k < (layer == shape_.depth ? shape_.outputs : width); ++k) {
+    for (std::size_t k = 0; k < (layer == shape_.depth ? outputs_ : width); ++k) {
       for (std::size_t i = 0; i < inputs; ++i) out[k * width + i] = matrix[i * stride + k];
     }
   }
@@ -109,11 +111,12 @@ void Learner::learn_block(std::span<const std::uint32_t> rows) {
     float* by_raw = by_unit_.layer(shape_.depth) + i * stride;
     for (std::size_t k = 0; k < shape_.outputs; ++k) by_raw[k] = raw[i * stride + k];
     problem_->add_offsets(network_, rows[i], by_raw);
-    problem_->differentiate(rows[i], factor, by_raw);
-    const float pull = factor * settings_.output_decay * problem_->weight(rows[i]);
+    problem_->differentiate(rows[i], by_raw);
+    if (outputs_ > shape_.outputs) noise_.differentiate(by_raw, raw[i * stride + 1]);
     for (std::size_t k = 0; k < shape_.outputs; ++k) {
-      by_raw[k] += pull * (raw[i * stride + k] - prior_[k]);
+      by_raw[k] += settings_.output_decay * (raw[i * stride + k] - prior_[k]);
     }
+    for (std::size_t k = 0; k < outputs_; ++k) by_raw[k] *= factor * problem_->weight(rows[i]);
   }
   go_back(listed);
 }
@@ -129,7 +132,7 @@ void Learner::go_back(const kernels::SparseRows& rows) {
   };
   for (std::size_t layer = shape_.depth; layer > 0; --layer) {
     const std::size_t stride = shape_.columns(layer);
-    const std::size_t used = layer == shape_.depth ? shape_.outputs : width;
+    const std::size_t used = layer == shape_.depth ? outputs_ : width;
     const float *above = by_unit_.layer(layer), *__restrict units = units_.layer(layer - 1);
     float* below = by_unit_.layer(layer - 1);
     add_bias(layer);
@@ -166,11 +169,12 @@ void Learner::step(float rate) {
   });
   float* by_last = gradient_.data() + shape_.matrix(shape_.depth);
   for (std::size_t i = 0; i < shape_.inputs(shape_.depth); ++i) {
-    for (std::size_t k = 0; k < shape_.outputs; ++k) {
+    for (std::size_t k = 0; k < outputs_; ++k) {
       by_last[i * shape_.columns(shape_.depth) + k] = by_output_[k * shape_.width + i];
     }
   }
   std::ranges::fill(by_output_, 0.0F);
+  if (outputs_ > shape_.outputs) noise_.end_step();
   optimizer_.update(gradient_, rate);
   if (++steps_ - averaged_steps_ == kStepsPerAverage) weights();
 }
@@ -188,15 +192,21 @@ const Floats& Learner::weights() {
       average[k] = (1 - share) * average[k] + share * latest[k];
     }
   });
+  // The noise is of no use to an answer.
+  for (std::size_t i = 0; i <= shape_.inputs(shape_.depth) && outputs_ > shape_.outputs; ++i) {
+    average_[shape_.matrix(shape_.depth) + i * shape_.columns(shape_.depth) + 1] = 0;
+  }
   return average_;
 }
 
-void Learner::answer_held_out(std::span<const std::uint32_t> rows, float* out, Job& job) {
+void Learner::answer_held_out(std::span<const std::uint32_t> rows, std::size_t networks, float* out,
+                              Job& job) {
   std::vector<std::uint32_t> own;
   std::vector<float*> places;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     require(rows[i] < problem_->folds().size(), "rows");
-    if (problem_->folds()[rows[i]] != static_cast<std::int32_t>(network_)) continue;
+    const auto fold = static_cast<std::size_t>(std::max(problem_->folds()[rows[i]], 0));
+    if (fold % networks != network_) continue;
     own.push_back(rows[i]);
     places.push_back(out + i * shape_.outputs);
   }

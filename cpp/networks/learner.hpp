@@ -1,5 +1,6 @@
 #pragma once
 
+#include "networks/noise.hpp"
 #include "networks/optimizer.hpp"
 #include "networks/problem.hpp"
 #include "support/random.hpp"
@@ -13,6 +14,7 @@ struct Settings {
   float window;    // the share of the steps so far over which the weights are averaged
   // The loss gains half this times the squared distance of a row's outputs from those at the start.
   float output_decay;
+  float noise_share, noise_power;  // See `Noise`. With a share of 0, there is none.
   AdamSettings adam;
 };
 
@@ -28,7 +30,9 @@ class Learner {
   // The average of the recent weights.
   const Floats& weights();
   // Writes the raw outputs of each of `rows` that is in this network's fold, at its place in `out`.
-  void answer_held_out(std::span<const std::uint32_t> rows, float* out, Job& job);
+  // The folds that none of the `networks` holds out are dealt among them.
+  void answer_held_out(std::span<const std::uint32_t> rows, std::size_t networks, float* out,
+                       Job& job);
 
  private:
   std::vector<float> shares();
@@ -42,6 +46,8 @@ class Learner {
   Shape shape_;
   Settings settings_;
   std::size_t network_;
+  std::size_t outputs_;  // with that of the noise
+  Noise noise_;
   const kernels::MatrixKernels* matrix_;
   Random random_;
   std::vector<std::uint32_t> training_;

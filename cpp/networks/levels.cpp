@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::array<double, 5> kPriors{1, 3, 10, 30, 100};  // in rows
 constexpr std::size_t kParts = 5;
-constexpr double kLeastExplained = 0.001;
 // The additive model behind `adjusted`. It is too coarse to learn any one row's target.
 constexpr std::size_t kBins = 16, kRowsPerBin = 50, kMostRows = 20'000, kPasses = 3;
 constexpr double kBinPrior = 20;
@@ -159,15 +158,13 @@ Estimator::Estimator(const Task& task, std::size_t views, std::uint64_t seed, Jo
       views_(views),
       job_(&job),
       parts_of_fold_(kParts / task.networks),
-      parts_(task.rows()),
-      group_sizes_(std::size_t{std::ranges::max(task.groups)} + 1) {
+      parts_(task.rows()) {
   require(parts_of_fold_ > 0, "folds");
   for (std::size_t row = 0; row < task.rows(); ++row) {
     const auto fold =
         task.folds[row] < 0 ? task.networks : static_cast<std::size_t>(task.folds[row]);
     const std::size_t part = Random(seed, task.groups[row]).below(parts_of_fold_);
     parts_[row] = static_cast<std::uint8_t>(fold * parts_of_fold_ + part);
-    ++group_sizes_[task.groups[row]];
   }
   for (std::size_t k = 0; k < task.target_columns(); ++k) {
     residuals_.push_back(centered(task, k, false));
@@ -201,19 +198,19 @@ const std::vector<Series>& Estimator::adjusted() {
 
 Statistic Estimator::count(const Members& members) const {
   Statistic counts{{}, {Series(task_->rows())}};
+  std::vector<std::uint32_t> sizes(std::size_t{std::ranges::max(task_->groups)} + 1);  // in a level
   Pacer pacer(*job_);
   for (std::size_t level = 0; level < members.size(); ++level) {
     const std::size_t count = members[level].size();
-    const auto without = [&](std::size_t rows) {
-      return static_cast<float>(std::log1p(count - std::min(rows, count)));
-    };
-    counts.by_level.push_back(without(0));
+    counts.by_level.push_back(static_cast<float>(std::log1p(count)));
     // A row to come is not among those counted, so neither is a training row or its group.
-    const float alone = without(1);
+    const auto alone = static_cast<float>(std::log(count));
+    for (const std::size_t row : members[level]) ++sizes[task_->groups[row]];
     for (const std::size_t row : members[level]) {
-      const std::size_t size = group_sizes_[task_->groups[row]];
-      counts.by_row[0][row] = size == 1 ? alone : without(size);
+      const std::size_t size = sizes[task_->groups[row]];
+      counts.by_row[0][row] = size == 1 ? alone : static_cast<float>(std::log1p(count - size));
     }
+    for (const std::size_t row : members[level]) sizes[task_->groups[row]] = 0;
     pacer.step(count);
   }
   return counts;
@@ -240,7 +237,8 @@ void Estimator::sum_levels(const Members& members, const Series& targets,
   }
 }
 
-std::optional<Statistic> Estimator::mean(const Members& members, const Series& targets) const {
+std::optional<Statistic> Estimator::mean(const Members& members, const Series& targets,
+                                         double least) const {
   std::array<double, kPriors.size()> gains{};  // in the squared error of the deciding rows
   sum_levels(members, targets, [&](std::span<const std::uint32_t> rows, const Sums& sums) {
     for (const std::size_t row : rows) {
@@ -257,7 +255,7 @@ std::optional<Statistic> Estimator::mean(const Members& members, const Series& t
     error += deciding(row) * targets[row] * targets[row];
   }
   const auto best = static_cast<std::size_t>(std::ranges::max_element(gains) - gains.begin());
-  if (!(gains[best] > kLeastExplained * error)) return std::nullopt;
+  if (!(gains[best] > least * error)) return std::nullopt;
 
   Statistic means{{}, std::vector(views_, Series(targets.size()))};
   sum_levels(members, targets, [&](std::span<const std::uint32_t> rows, const Sums& sums) {

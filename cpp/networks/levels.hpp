@@ -54,8 +54,8 @@ class Estimator {
   const std::vector<Series>& adjusted();
 
   Statistic count(const Members& members) const;
-  // Of centered targets. There is none where it explains next to nothing.
-  std::optional<Statistic> mean(const Members& members, const Series& targets) const;
+  // Of centered targets. There is none where it explains no more than the `least` share of them.
+  std::optional<Statistic> mean(const Members& members, const Series& targets, double least) const;
 
  private:
   template <class Visit>
@@ -70,7 +70,6 @@ class Estimator {
   std::size_t parts_of_fold_;
   std::vector<std::uint8_t>
       parts_;  // by row; the rows that no network holds out have the last ones
-  std::vector<std::uint32_t> group_sizes_;  // by group
   std::vector<Series> residuals_, adjusted_;
 };
 

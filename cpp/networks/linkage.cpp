@@ -33,7 +33,9 @@ void Linkage::add_curve(const Knots& knots, int sign, double ramp_gain) {
   }
   add_row(first + base, 0, 0);
   for (std::size_t k = base + 1; k < count; ++k) {
-    add_row(first + k - 1, gain, knots.line[k] - knots.line[k - 1]);
+    // No rows could teach a ramp that lies past them.
+    const bool is_past = knots.is_extended && k + 1 == count;
+    add_row(first + k - 1, is_past ? 0 : gain, knots.line[k] - knots.line[k - 1]);
   }
   add_row(first + base, 1, 0);
   groups.push_back({first, first + base, rows(), sign, false});

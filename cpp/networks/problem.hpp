@@ -43,10 +43,10 @@ class Problem {
   kernels::SparseRows list(std::size_t network, std::span<const std::uint32_t> rows,
                            std::uint64_t blanked, Listing& listing) const;
   void add_offsets(std::size_t network, std::size_t row, float* raw) const;
-  // Replaces a row's outputs by `factor` times the gradient of its weighted loss.
-  void differentiate(std::size_t row, float factor, float* raw) const {
+  // Replaces a row's outputs by the gradient of its loss, without its weight.
+  void differentiate(std::size_t row, float* raw) const {
     const float* targets = rows_.targets.data() + row * loss_.targets(shape_.outputs);
-    loss_.differentiate(raw, shape_.outputs, targets, factor * rows_.weights[row]);
+    loss_.differentiate(raw, shape_.outputs, targets, 1.0F);
   }
 
  private:

@@ -243,11 +243,12 @@ double change_by(const Problem& problem, const Sample& sample, const LastLayer& 
       before[k] = sample.judging_raw[i * outputs + k];
       after[k] += before[k] + static_cast<float>(layer.shifts[k]);
     }
-    problem.differentiate(sample.judging_rows[i], 1, before);
-    problem.differentiate(sample.judging_rows[i], 1, after);
+    problem.differentiate(sample.judging_rows[i], before);
+    problem.differentiate(sample.judging_rows[i], after);
+    const double weight = problem.weight(sample.judging_rows[i]);
     for (std::size_t k = 0; k < outputs; ++k) {
-      change += std::pow(double{after[k]} - before[k], 2);
-      total += std::pow(double{before[k]}, 2);
+      change += std::pow(weight * (double{after[k]} - before[k]), 2);
+      total += std::pow(weight * before[k], 2);
     }
   }
   return change == 0 ? 0 : change / total;

@@ -34,6 +34,8 @@ struct Task {
   std::span<const std::int32_t> folds;
   std::span<const std::uint32_t> groups;  // the same for rows that must not predict each other
   std::size_t networks;
+  // For each row, how far earlier networks of one output fell short of its target. It may be empty.
+  std::span<const float> misses;
 
   std::size_t rows() const { return inputs.rows; }
   std::size_t target_columns() const { return targets.size() / rows(); }

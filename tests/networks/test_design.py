@@ -76,6 +76,22 @@ def test_groups_folds_and_signs_match_the_twin(folds):
     assert_matches_the_twin(task_of(*crossed(5000), groups=groups, folds=own, signs={0: -1})[1])
 
 
+def test_crosses_of_misses_match_the_twin():
+    X, signal = frame(4000)
+    day = (X["when"] - X["when"].min()).dt.days.to_numpy()
+    misses = np.sin(X["zip"] * X["shop"].str[1:].astype(int)) + np.cos(day**2 * (1 + X["flag"]))
+    misses = misses.to_numpy() + np.random.default_rng(0).normal(size=4000)
+    _, task = task_of(X, signal, folds=np.full(4000, -1), misses=misses)
+    curves = assert_matches_the_twin(task)["curves"]
+    assert set(curves[curves[:, 4] == 1, 3]) == {0, 1}  # One has a date, and so is fine.
+
+
+@pytest.mark.parametrize("days", [300, 800])
+def test_one_series_matches_the_twin(days):
+    X, signal = frame(1000, days=days)
+    assert_matches_the_twin(task_of(X.drop(columns="shop"), signal)[1])
+
+
 def test_scores_match_the_twin():
     _, task = task_of(*frame(600, text=True), outputs=2)
     arrays = assert_matches_the_twin(task, fit_scores(task, task.axes, for_networks=True))
@@ -98,6 +114,7 @@ def test_unsound_rows_are_refused():
     for change in [
         {"groups": task.groups[1:]},
         {"weights": task.weights[1:]},
+        {"misses": task.weights[1:]},
         {"folds": np.arange(200) % 50},
         {"outline": task.outline._replace(codes=3)},
         {"outline": task.outline._replace(numbers=[99])},

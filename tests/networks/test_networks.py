@@ -148,6 +148,9 @@ def small_problem(loss, outputs, depth, settings):
     prior = start[: -len(linkage.groups)][-(outputs + -outputs % 16) :][:outputs]
 
     def slope(parameters, place, step=1e-6):
+        found = twin.weights_of(shape, linkage, parameters.astype(float), factors.mean(axis=0))
+        raw = twin.forward(shape, found, factors) + offsets[0]
+        held = core.slopes(loss, raw, task.targets)[:, 0], twin.forward(shape, found, factors, 1)
         ends = []
         for change in (step, -step):
             moved = parameters.astype(float)
@@ -156,6 +159,9 @@ def small_problem(loss, outputs, depth, settings):
             raw = twin.forward(shape, found, factors)
             pulls = settings.output_decay * ((raw - prior) ** 2).sum(axis=1) / 2
             losses = twin.losses(loss, raw + offsets[0], task.targets)
+            if settings.noise_share and outputs == 1:
+                log_noise = twin.forward(shape, found, factors, 1)
+                losses = twin.noisy_losses(losses, log_noise, held, settings)
             ends.append(np.mean(weights * (losses + pulls)))
         return (ends[0] - ends[1]) / (2 * step)
 
@@ -163,12 +169,13 @@ def small_problem(loss, outputs, depth, settings):
 
 
 @pytest.mark.parametrize(
-    ("loss", "outputs", "depth"), [(*x, 1 + i % 3) for i, x in enumerate(LOSSES, 1)]
+    ("loss", "outputs", "depth", "noise"),
+    [(*x, 1 + i % 3, 0) for i, x in enumerate(LOSSES, 1)] + [(*x, 2, 0.5) for x in LOSSES[3::2]],
 )
-def test_the_gradient(kernels, loss, outputs, depth):
+def test_the_gradient(kernels, loss, outputs, depth, noise):
     # With so large an epsilon, the first step is 100 g |g|, or for a scale g / 100.
     plain = {"table_rate": 1, "scale_rate": 3e-9, "table_decay": 0, "weight_decay": 0}
-    plain["output_decay"] = 0.2
+    plain |= {"output_decay": 0.2, "noise_share": noise}
     settings = Settings(epsilon=1e5, scale_decay=0, table_lasso=0, line_lasso=0, **plain)
     trainer, start, slope, shape, linkage = small_problem(loss, outputs, depth, settings)
     trainer.learn([1e12 / 3], 1, None)
@@ -177,7 +184,10 @@ def test_the_gradient(kernels, loss, outputs, depth):
     found[-len(linkage.groups) :] = 100 * moves[-len(linkage.groups) :]
     ranges = [(0, rows * width), (rows * width, len(start)), (-len(linkage.groups), 0)]
     places = [rng.integers(*ends, size=4) for ends in ranges]
-    places += [linkage.groups[:2, 1] * width + width - 1, [-len(linkage.groups) - 16]]
+    places += [
+        linkage.groups[:2, 1] * width + width - 1,
+        -len(linkage.groups) - np.array([16, 15, 31]),
+    ]
     places = np.concatenate(places)
     # Those of a curve that only adds to the outputs are held at 0 in the hidden units.
     wanted = [slope(start, place) * (start[place] != 0) for place in places]
@@ -325,6 +335,49 @@ def test_a_pair_of_many_levels_gets_its_mean_target():
     raw = networks.apply(inputs, 1000, 1)
     assert np.std(raw[:, 0] - signal[8000:]) < 0.25
     assert_allclose(raw[:20], twin.apply(networks.arrays, inputs, 20), atol=ROUNDING)
+
+
+def test_what_the_first_networks_miss_in_a_place_is_looked_up():
+    rng = np.random.default_rng(0)
+    X = rng.integers(30, size=(7000, 3))
+    signal = X[:, 2] / 5 + rng.normal(0, 0.3, (30, 30))[X[:, 0], X[:, 1]]
+    encoder, task = task_of(X[:6000], signal[:6000] - 3)
+    errors, inputs = [], encoder.inputs(X[6000:])
+    for most in (0, 4):
+        networks = networks_of(task, replace(QUICK, missed_crosses=most))
+        raw = networks.apply(inputs, 1000, 1)
+        errors.append(np.std(raw[:, 0] - signal[6000:]))
+    assert errors[1] < 0.5 * errors[0]
+    assert_allclose(raw[:20], twin.apply(networks.arrays, inputs, 20), atol=ROUNDING)
+
+
+def test_noisy_rows_do_not_drown_the_precise_ones(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (3000, 4))
+    signal, is_noisy = np.sin(2 * X[:, 0]) * X[:, 1], X[:, 2] > 0
+    _, task = task_of(X, signal + np.where(is_noisy, 3, 0.05) * rng.normal(size=3000))
+    weighted = networks_of(task, Settings())
+    plain = replace(Settings().for_numbers(), noise_share=0)
+    monkeypatch.setattr(Settings, "for_numbers", lambda _: plain)
+    errors = [
+        np.std((x.apply(task.inputs, 3000, 1)[:, 0] - signal)[~is_noisy])
+        for x in (weighted, networks_of(task, Settings()))
+    ]
+    assert errors[0] < 0.8 * errors[1]
+
+
+@pytest.mark.parametrize("days", [300, 800])
+def test_a_trend_goes_on_once_a_year_has_come_round(days):
+    rng, day = np.random.default_rng(0), np.arange(3000) * days / 3000
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(day * 24 // 1, unit="h")
+    X = pd.DataFrame({"when": dates, "x": rng.normal(size=3000)})
+    encoder, task = task_of(X, day / 365 + X["x"].to_numpy() + rng.normal(0, 0.1, 3000))
+    # Whole weeks, so that the seasons are nearly the same.
+    ahead = dates[-1] + pd.to_timedelta([7, 371, 735], unit="D")
+    inputs = encoder.inputs(pd.DataFrame({"when": ahead, "x": 0.0}))
+    first, second = np.diff(networks_of(task).apply(inputs, 3, 1)[:, 0])
+    assert first == (pytest.approx(0.45, abs=0.15) if days > 365 else pytest.approx(0, abs=0.01))
+    assert abs(second) < 0.05
 
 
 def test_a_pair_whose_count_tells_is_found():

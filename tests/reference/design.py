@@ -10,6 +10,7 @@ from tests.reference.levels import (
     Estimator,
     Factor,
     find_crosses,
+    find_missed,
     is_like_codes,
     levels_of,
     single,
@@ -17,7 +18,9 @@ from tests.reference.levels import (
 )
 
 DAY, ADDITIVE = 86400.0, 2
-Curve = namedtuple("Curve", "source knots line base has_ramps is_fine sign")
+Curve = namedtuple(
+    "Curve", "source knots line base has_ramps is_fine sign is_extended", defaults=[False]
+)
 
 
 class Distribution:
@@ -60,6 +63,14 @@ class Distribution:
         return Curve(source, knots, line[places], base, has_ramps, is_fine, sign)
 
 
+def extended(curve):
+    """For another year, at half its mean slope."""
+    knots, line = curve.knots, curve.line
+    rise = 0.5 * np.ptp(line) / np.ptp(knots) * 365 * DAY
+    knots, line = np.append(knots, knots[-1] + 365 * DAY), np.append(line, line[-1] + rise)
+    return curve._replace(knots=knots, line=line, is_extended=True)
+
+
 class Design:
     def __init__(self, task, scores, settings, seed):
         bits, rows, outline = split_mix(seed, 2**64 - 1), len(task.folds), task.outline
@@ -72,7 +83,7 @@ class Design:
             if next(bits) % (rows - row) < 20_000 - len(self.sample):
                 self.sample.append(row)
         self.early, self.late, self.phases, self.dates = [], [], [], {}
-        self.keyed, self.keys, self.coarse, self.fine = [], [], [], []
+        self.keyed, self.keys, self.coarse, self.fine, self.scales = [], [], [], [], []
         self.width = 1 + self.estimator.residuals.shape[1]
         self.statistics = np.zeros((outline.codes, self.width))
 
@@ -88,6 +99,11 @@ class Design:
         target = self.estimator.residuals[:, 0]
         for pair in find_crosses(task, fine, self.coarse, target, settings.crosses):
             self.add_keys(*pair)
+        misses = single(task.misses).ravel()
+        for pair in (
+            find_missed(task, self.scales, misses, settings.missed_crosses) if len(misses) else ()
+        ):
+            self.add_missed(*pair, misses)
         if scores is not None and len(scores.bias) <= 8:
             first = self.first_statistic(self.codes.shape[1] + len(self.keys))
             for k in range(len(scores.bias)):
@@ -106,7 +122,9 @@ class Design:
         if j in task.signs:
             return
         is_whole, cells = (own.values % 1 == 0).all(), self.numbers[:, j]
-        self.coarse.append(Factor(j, max(own.bulk / 4, 1.0 if is_whole else 1e-300), cells))
+        units = [max(own.bulk / steps, 1.0 if is_whole else 1e-300) for steps in (4, 16, 64, 4096)]
+        self.scales.append((len(own.values), [Factor(j, unit, cells) for unit in units]))
+        self.coarse.append(Factor(j, units[0], cells))
         if ramps < len(own.values) < len(self.sample) / 4:
             exact = Factor(
                 j, 1.0 if is_whole else max(np.diff(own.values).min() / 2, 1e-300), cells
@@ -116,10 +134,12 @@ class Design:
 
     def add_date(self, j):
         instants, sign = self.sampled(j), ADDITIVE * (len(self.task.prior) <= 8)
-        self.early += [
-            instants.curve(j, 1),
-            instants.curve(j, self.settings.trend_ramps, sign=sign),
-        ]
+        trend = [instants.curve(j, 1), instants.curve(j, self.settings.trend_ramps, sign=sign)]
+        if np.ptp(instants.values) >= 365 * DAY:
+            if not self.codes.size and len(instants.values) > len(self.sample) / 2:
+                trend[0] = trend[0]._replace(sign=sign)
+            trend = map(extended, trend)
+        self.early += trend
         for sine, (days, steps, ramps) in enumerate(
             [(1, 1440, 48), (7, 7, 7), (365, 366, 12)], j + 1
         ):
@@ -135,6 +155,7 @@ class Design:
         fine = instants.curve(j, self.settings.most_ramps, is_fine=True)
         self.late.append((fine, np.tile(cells, (self.task.networks, 1))))
         self.fine.append(Factor(j, DAY, cells))
+        self.scales.append((len(instants.values), [Factor(j, DAY / x, cells) for x in (1, 4, 8)]))
 
     def add_codes(self, column):
         """Returns the codes that get marks."""
@@ -143,6 +164,7 @@ class Design:
         seen, counts = seen.astype(int), np.bincount(levels)[: len(seen)]
         factor = Factor(self.numbers.shape[1] + len(self.phases) + column, 1.0, cells)
         (self.fine if len(seen) > 12 else self.coarse).append(factor)
+        self.scales.append((len(seen), [factor]))
         if len(seen) > 12:
             targets = self.estimator.residuals
             self.statistics[seen] = self.add_levels(column, levels, len(seen), targets, False)
@@ -163,6 +185,18 @@ class Design:
             self.statistics = np.vstack([self.statistics, table])
         return len(self.late) > before
 
+    def add_missed(self, first, second, misses):
+        keys, levels = levels_of(steps_of(first) * 2**26 + steps_of(second))
+        if len(keys) > 12 and (means := self.estimator.mean(levels, len(keys), misses, 0)):
+            source = self.first_statistic(self.codes.shape[1] + len(self.keys)) + 1
+            self.add_estimate(
+                source, means[1], bool({first.source, second.source} & set(self.dates)), 1
+            )
+            self.keyed.append((first, second))
+            self.keys.append(keys)
+            counts = self.estimator.count(levels, len(keys))[0]
+            self.statistics = np.vstack([self.statistics, np.c_[counts, means[0]]])
+
     def first_statistic(self, column):
         return self.numbers.shape[1] + len(self.phases) + self.codes.shape[1] + column * self.width
 
@@ -178,9 +212,9 @@ class Design:
                     self.add_estimate(self.first_statistic(column) + k, found[1], is_fine)
         return table
 
-    def add_estimate(self, source, by_row, is_fine):
+    def add_estimate(self, source, by_row, is_fine, sign=0):
         own = Distribution(single(by_row)[0, self.sample[:: 1 + len(self.sample) // 5000]])
-        self.late.append((own.curve(source, self.settings.level_ramps, is_fine), by_row))
+        self.late.append((own.curve(source, self.settings.level_ramps, is_fine, sign), by_row))
 
     def linkage(self):
         """The groups, and the parent, gain and slope of each row of the table."""
@@ -190,7 +224,14 @@ class Design:
             gain = self.settings.ramp_gain / math.sqrt(count - 1) if curve.has_ramps else 0
             for k in range(count):
                 side = np.sign(k - curve.base)
-                rows.append((first + k - side, gain * side, curve.line[k] - curve.line[k - side]))
+                is_past = curve.is_extended and k == count - 1
+                rows.append(
+                    (
+                        first + k - side,
+                        gain * side * (not is_past),
+                        curve.line[k] - curve.line[k - side],
+                    )
+                )
             rows.append((first + curve.base, 1, 0))
             groups.append((len(rows), first + curve.base, curve.sign))
         for codes in self.marked:

@@ -1,7 +1,7 @@
 """The statistics of levels and the search for crosses, as cpp/networks finds them."""
 
 from collections import namedtuple
-from itertools import combinations, product
+from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
 
@@ -67,10 +67,11 @@ class Estimator:
     def count(self, levels, size):
         """By level, and by network and row."""
         counts, groups = np.bincount(levels, minlength=size + 1), self.task.groups
-        others = np.maximum(counts[levels] - np.bincount(groups)[groups], 0) * (levels < size)
+        _, cells = np.unique(np.c_[levels, groups], axis=0, return_inverse=True)
+        others = (counts[levels] - np.bincount(cells)[cells]) * (levels < size)
         return np.log1p(counts[:size]), np.tile(np.log1p(others), (self.task.networks, 1))
 
-    def mean(self, levels, size, targets):
+    def mean(self, levels, size, targets, least=0.001):
         """Likewise, or None."""
 
         def by_level(is_used, prior):
@@ -89,7 +90,7 @@ class Estimator:
             (self.deciding @ (targets - by_row(True, prior)) ** 2, prior)
             for prior in (1, 3, 10, 30, 100)
         )
-        if not error < 0.999 * self.deciding @ targets**2:
+        if not error < (1 - least) * self.deciding @ targets**2:
             return None
         seen = [by_row(self.task.folds != k, prior) for k in range(self.task.networks)]
         return by_level(True, prior)[:size], np.array(seen)
@@ -138,6 +139,42 @@ def is_like_codes(task, factor, knots, target):
     return regression.evidence(levels_of(steps_of(factor)[rows])[1])[0] >= 4
 
 
+def joint_levels(first, second):
+    cells = first * (second.max() + 1) + second
+    return (cells * 2654435761 >> 12) % 2**17 if cells.max() >= 2**17 else cells
+
+
+def agreement(levels, target):
+    """Over the pairs of rows that share a level, in standard errors."""
+    x, counts = target - target.mean(), np.bincount(levels)[levels]
+    shares = (counts > 1) / (counts + 4)
+    others, squares = (np.bincount(levels, y)[levels] - y for y in (x, x**2))
+    variance = 2 * np.sum(shares**2 * x**2 * squares)
+    return np.sum(shares * x * others) / np.sqrt(variance) if variance > 0 else 0
+
+
+def find_missed(task, columns, misses, most):
+    """``columns`` have their counts of values, and their factors from coarse to fine."""
+    rows, scaled, pairs, crosses = separate_rows(task), [], [], []
+    for _, factors in sorted(columns, key=lambda column: -column[0])[:24]:
+        scaled.append([])
+        for factor in factors:
+            levels = levels_of(steps_of(factor)[rows])[1]
+            if not scaled[-1] or levels.max() > scaled[-1][-1][1].max():
+                scaled[-1].append((factor, levels))
+    for a, b in combinations_with_replacement(scaled, 2):
+        for k in range(max(len(a), len(b))):
+            factors, levels = zip(a[min(k, len(a) - 1)], b[min(k, len(b) - 1)], strict=True)
+            joint = joint_levels(*levels)
+            pairs.append((agreement(joint, misses[rows]), factors, joint))
+    regression = Regression(misses[rows])
+    for promise, factors, joint in sorted(pairs, key=lambda pair: -pair[0])[:150]:
+        if len(crosses) < most and min(promise, regression.evidence(joint)[0]) >= 3.5:
+            regression.add(joint)
+            crosses.append(factors)
+    return crosses
+
+
 def find_crosses(task, fine, coarse, target, most):
     rows, factors = separate_rows(task), coarse[:40] + fine
     levels = [levels_of(steps_of(factor)[rows])[1] for factor in factors]
@@ -148,8 +185,7 @@ def find_crosses(task, fine, coarse, target, most):
         regression.add(own)
 
     def joint(pair):
-        cells = levels[pair[0]] * (levels[pair[1]].max() + 1) + levels[pair[1]]
-        return (cells * 2654435761 >> 12) % 2**17 if cells.max() >= 2**17 else cells
+        return joint_levels(levels[pair[0]], levels[pair[1]])
 
     others = [i for i in range(len(factors)) if i not in large]
     pairs = [*combinations(large, 2), *product(large, others)]

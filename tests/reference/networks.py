@@ -55,7 +55,8 @@ def factors_of(arrays, inputs, row, late=()):
     return factors
 
 
-def forward(shape, weights, factors):
+def forward(shape, weights, factors, column=None):
+    """The outputs, or one column of the last layer."""
     rows, width, depth, outputs, direct = shape
     units, start = factors, 0
     for layer in range(depth + 1):
@@ -68,6 +69,8 @@ def forward(shape, weights, factors):
         units = np.maximum(raw, 0)
     assert start == len(weights)
     assert factors.shape[1] == rows
+    if column is not None:
+        return raw[:, column]
     return raw[:, :outputs] + (straight if direct else 0)
 
 
@@ -113,6 +116,17 @@ def losses(loss, raw, targets):
     else:
         each = np.abs(raw - targets) if loss.name == "absolute" else (raw - targets) ** 2 / 2
     return each.sum(axis=1)
+
+
+def noisy_losses(losses, log_noise, held, settings):
+    """In the first step. ``held`` has the rows' slopes and logs of noise, as constants."""
+    slopes, logs = held
+    within = logs.clip(-2, 2)
+    surprises = np.minimum(np.abs(slopes) * np.exp(-within), 9)
+    own = (
+        log_noise + surprises * np.exp(logs - log_noise) + (log_noise - log_noise.clip(-2, 2)) ** 2
+    )
+    return losses * np.exp(-settings.noise_power * within) + settings.noise_share * own
 
 
 def adamw(start, gradients, rates, decays, is_plain, settings):

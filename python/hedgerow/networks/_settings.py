@@ -17,6 +17,7 @@ class Settings:
     ramp_gain: float = 3.2
     marks: int = 400
     crosses: int = 6
+    missed_crosses: int = 4
 
     # More, wider or deeper networks were hardly better, and every prediction pays for them.
     count: int = 4
@@ -57,6 +58,8 @@ class Settings:
     # very wrong for an odd row. By so many rows the pull has faded, since it blurs clean classes.
     output_decay: float = 0.005
     few_rows: int = 5000
+    noise_share: float = 0.0  # See cpp/networks/noise.hpp.
+    noise_power: float = 0.8
     # A table that is overfitted within so many steps is tried again, with caution. If that was
     # within the warm-up or little more, the first try does not count, and the second is slower.
     early: int = 200
@@ -69,7 +72,8 @@ class Settings:
     def for_numbers(self) -> Self:
         """Noise in the units, and any pull to zero, keep a smooth target from being met."""
         plain = replace(self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, scale_rate=6.0)
-        return replace(plain, output_decay=0.0, strong_dropout=0.0, strong_output_decay=0.0)
+        plain = replace(plain, output_decay=0.0, strong_dropout=0.0, strong_output_decay=0.0)
+        return replace(plain, noise_share=0.15)
 
     def for_logits(self, rows: int) -> Self:
         return replace(self, output_decay=self.output_decay * max(1 - rows / self.few_rows, 0) ** 3)

@@ -35,6 +35,7 @@ class Task:
     # 1 or -1 for each column of the numbers in which the outputs must be monotone.
     signs: Mapping[int, int] = field(default_factory=dict)
     axes: Weights | None = None  # from the dense and sparse inputs to their principal components
+    misses: Array | tuple[()] = ()  # See cpp/networks/task.hpp.
 
     @property
     def networks(self) -> int:

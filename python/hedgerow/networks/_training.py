@@ -36,6 +36,7 @@ class Trained(NamedTuple):
     task: Task  # without the numbers that were found useless
     scores: Scores | None
     settings: Settings  # those that did best
+    misses: Array | tuple[()] = ()
 
 
 def train(
@@ -77,7 +78,7 @@ def refit(trained: Trained, seed: int, threads: Threads, verbose: bool = False) 
     if trained.steps and len(rows) <= settings.most_to_refit:
         if scores is not None:
             scores = scores._replace(by_row=scores.by_row[None, task.folds.clip(0), rows])
-        whole = replace(task, folds=np.full(len(rows), -1))
+        whole = replace(task, folds=np.full(len(rows), -1), misses=trained.misses)
         training = Training(whole, scores, settings, seed, threads, settings.count)
         training.rates = _rates(int(settings.refit * trained.steps), settings)
         with progress(
@@ -202,9 +203,11 @@ class Training:
                 is_last = self.steps == last and failures < settings.overshoot
                 if failures == settings.overshoot or is_last:
                     held_out = self.trainer.held_out(np.arange(len(task.folds)), self.threads())
-                    held_out[~is_held] = task.prior
                     own = self.networks(is_final=len(task.folds) > settings.most_to_refit)
                     kept = Trained(own, held_out, self.steps, least, task, self.scores, settings)
+        if len(task.prior) == 1:
+            kept = kept._replace(misses=-core.slopes(task.loss, kept.held_out, task.targets))
+        kept.held_out[~is_held] = task.prior
         if task.loss.name == "tweedie":
             kept.held_out[is_held] += _shortfall(task, kept.held_out[is_held], is_held)
         return kept
