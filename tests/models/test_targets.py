@@ -174,6 +174,42 @@ def test_a_few_columns_among_many_useless_ones(noise):
     assert classifier().fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.92
 
 
+@pytest.mark.parametrize("noise", [100, 400])
+def test_a_few_columns_among_many_useless_ones_that_move_together(noise):
+    X, rng = rows(1000, columns=3 + noise)
+    y = X[:, 0] + X[:, 1] - np.abs(X[:, 2]) > -0.8
+    X[:, 3:] = 0.5 * X[:, 3:] + rng.normal(size=(1000, 5)) @ rng.normal(0, 0.45, (5, noise))
+    assert classifier().fit(X[:700], y[:700]).score(X[700:], y[700:]) > 0.94
+
+
+@pytest.mark.parametrize("is_numeric", [True, False])
+def test_a_few_columns_among_many_useless_categories(is_numeric):
+    X, rng = rows(1000, columns=3)
+    table = pd.DataFrame(rng.choice(["AA", "AB", "BB"], (1000, 400))).add_prefix("locus ")
+    y = (table["locus 7"] == "AA") | (table["locus 70"] == "BB")
+    if is_numeric:
+        table[["a", "b", "c"]], y = X, X[:, 0] + X[:, 1] - np.abs(X[:, 2]) > -0.8
+    model = classifier().fit(table[:700], y[:700])
+    assert model.encoder_.columns_["locus 0"].startswith("left out")
+    assert model.score(table[700:], y[700:]) > 0.94
+
+
+def test_an_embedding_that_tells_a_little_everywhere_stays_whole():
+    factors, rng = rows(1000, columns=30)
+    X = factors @ rng.normal(size=(30, 200)) + rng.normal(size=(1000, 200))
+    for count in (100, 300, 1000):
+        encoder = hedgerow.TableEncoder().fit(X[:count], factors[:count, 0] > 0)
+        assert all("one of 200 columns" in note for note in encoder.columns_.values())
+
+
+def test_one_huge_claim_counts_in_the_mean_and_not_for_the_rows_like_it():
+    (X, y, _), (new, _, expected) = claims(2500), claims(2000, 1)
+    y[np.argmin(X[:, 0] + 9 * (y == 0))] = 0.5 * y.sum()
+    model = regressor().fit(X, y)
+    assert_allclose(model.predict(X).mean(), y.mean(), rtol=0.1)
+    assert np.corrcoef(model.predict(new), expected)[0, 1] > 0.6
+
+
 def test_quantiles_for_later_dates_follow_a_skewed_target():
     rng, count = np.random.default_rng(0), 6000
     X = pd.DataFrame({"day": pd.date_range("2000", periods=count), "x": rng.normal(size=count)})

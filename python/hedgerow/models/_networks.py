@@ -13,6 +13,7 @@ from hedgerow.models._folds import FOLDS, Folds
 from hedgerow.models._links import Link
 from hedgerow.models._overlap import Overlap
 from hedgerow.models.objectives import Classes, Objective
+from hedgerow.models.objectives._shape import capped
 from hedgerow.networks import _training as training
 from hedgerow.networks._networks import Networks
 from hedgerow.networks._scores import principal_axes
@@ -145,7 +146,7 @@ def task_for(
     return Task(
         inputs,
         outline,
-        link.targets(targets),
+        link.targets(capped(targets, weights) if link.loss.power > 1 else targets),
         weights,
         fold,
         link.loss,

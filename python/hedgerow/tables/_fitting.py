@@ -20,7 +20,7 @@ from hedgerow.tables._numbers import Linear, Numbers, enough_rows, summarize
 from hedgerow.tables._report import ALL_MISSING, CONSTANT
 from hedgerow.tables._roles import Roles
 from hedgerow.tables._schema import DURATION, EMPTY, NUMBER, STRING, TIME, VECTOR
-from hedgerow.tables._screen import chances_of_noise
+from hedgerow.tables._screen import screen
 from hedgerow.tables._table import Table
 from hedgerow.tables._text import MAX_LENGTH, Ngrams
 from hedgerow.tables._wide import MAX_SEPARATE, DenseBlock, SparseBlock
@@ -32,7 +32,7 @@ _MAX_CHARACTERS = 1_500_000
 _MAX_EMBEDDED = 4_000
 _MAX_MARKS = 2048
 _KEPT_OF_TEXT = 128  # Components, where a file must hold their axes.
-_FEWEST_SCREENED, _MAX_SCREENED_CELLS = 200, 4_000_000
+_FEWEST_SCREENED, _MOST_SCREENED_LEVELS = 200, 6  # categorical columns, and the levels of one
 _NOISE = "left out: one of many that tell nothing of the target"
 _RARE = "left out: no category has enough rows"
 
@@ -179,28 +179,18 @@ class _Fitting:
         self.made.plain = [j for j in plain if j not in self.notes]
 
     def _screen(self, columns: Array) -> list[int]:
-        """The few of many columns that tell of the target, which components would bury.
-
-        The others are left out, if they look like noise and have nothing in common.
-        """
-        if len(columns) < _FEWEST_SCREENED or not (targets := self.roles.targets):
-            return []
-        rows = np.arange(len(self.roles.table))[self.roles.rows]
-        some = slice(None, None, 1 + len(rows) * len(columns) // _MAX_SCREENED_CELLS)
-        cells = self.roles.table.block[rows[some]][:, self.schema.places_of(columns.tolist())]
-        if not wide.are_independent(cells[:, :: 1 + len(columns) // 300].astype(np.float64)):
-            return []
-        classes = np.hstack([x[some, None] == np.unique(x)[:8] for x in targets[:2]])
-        chances = chances_of_noise(cells, classes)
-        is_telling = chances < 0.01 / len(columns)
-        if not 0 < is_telling.sum() <= len(columns) / 10:
-            return []
-        if np.mean(chances[~is_telling] < 0.05) < 0.08:
-            self.notes |= dict.fromkeys(columns[~is_telling].tolist(), _NOISE)
-        return list(columns[is_telling].tolist())
+        """Those that tell of the target. The others are left out if they look like noise."""
+        telling, noise = screen(self.roles, columns)
+        self.notes |= dict.fromkeys(noise, _NOISE)
+        return telling
 
     def _add_categories(self) -> None:
         cells = {j: merged_spellings(self.sample.labels(j)) for j in self.categorical}
+        strings = (j for j in cells if self.schema.columns[j].kind == STRING)
+        few = [j for j in strings if len(cells[j].values) <= _MOST_SCREENED_LEVELS]
+        if len(few) >= _FEWEST_SCREENED:
+            self._screen(np.array(few))
+        cells = {j: own for j, own in cells.items() if j not in self.notes}
         most, parts = MARKS, self.made.categories
         while most > 2 and sum(min(len(x.values), 1.5 * most) for x in cells.values()) > _MAX_MARKS:
             most //= 2
@@ -209,8 +199,8 @@ class _Fitting:
             fit = partial(fit_hashed, mark=mark) if self.scale else fit_categories
             if part := fit(j, column, most):
                 parts.append(part)
-            few = {0: ALL_MISSING, 1: CONSTANT}.get(len(column.values), _RARE)
-            self.notes[j] = part.describe() if part else few
+            why = {0: ALL_MISSING, 1: CONSTANT}.get(len(column.values), _RARE)
+            self.notes[j] = part.describe() if part else why
         texts = [x.column for x in self.made.blocks if isinstance(x, Embedded | Ngrams)]
         if self.schema.width > 1 and not self.scale:
             parts += filter(None, (fit_repeats(j, self.sample.others[j]) for j in texts))

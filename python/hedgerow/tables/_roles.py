@@ -184,7 +184,10 @@ class Roles:
         by_chance = len(groups) - (np.bincount(groups) ** 2).sum() / len(groups)
         is_named = is_named_id(self.table.schema, j)
         is_sorted = changes <= groups.max() or (is_named and changes < by_chance / 4)
-        return not (is_sorted and any(self.tells(self._probes(k)) for k in others[:100]))
+        return not (is_sorted and self.any_tells(others))
+
+    def any_tells(self, columns: list[int]) -> bool:
+        return any(self.tells(self._probes(j)) for j in columns[:100] if j not in self.notes)
 
     def _probes(self, j: int) -> Array:
         cells, kind = self._sample.cells(j), self.table.schema.columns[j].kind

@@ -42,6 +42,16 @@ def bounds_of(values: Floats) -> tuple[float, float]:
     return median - reach if is_signed else max(median - reach, 0), median + reach
 
 
+def capped(amounts: Floats, weights: Floats) -> Floats:
+    """With the largest few capped, and their excess spread over all, as insurers do.
+
+    One huge claim says little about the rows that are like it, but still counts in the mean.
+    """
+    places = np.sqrt(np.count_nonzero(amounts, axis=0)).astype(int) // 2
+    kept = np.minimum(amounts, np.sort(amounts, axis=0)[-1 - places, np.arange(len(places))])
+    return np.asarray(kept * (weights @ amounts) / np.maximum(weights @ kept, 1e-300))
+
+
 def check_signs(targets: Floats, loss: object) -> None:
     if loss in ("poisson", "tweedie") and len(negative := np.argwhere(targets < 0)):
         value, row = targets[tuple(negative[0])], negative[0, 0]
