@@ -328,6 +328,10 @@ void bind(py::module_& module) {
       .def("tree", &tree_of)
       .def("rows_of",
            [](const Forest& forest, std::int32_t label) { return forest.examples().count(label); })
+      .def("class_weights",
+           [](const Forest& forest) {
+             return to_array(std::vector(forest.examples().class_weights()));
+           })
       .def("__len__", [](const Forest& forest) { return forest.examples().size(); })
       .def_property_readonly("count",
                              [](const Forest& forest) { return forest.examples().count(); })

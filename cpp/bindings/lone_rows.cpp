@@ -40,7 +40,7 @@ class Prepared {
     read_ = row_reader(direct_.attr("native"));
     for (auto& [name, value] : options_) {
       const bool is_text = PyUnicode_Check(value.ptr());
-      if (is_text && name.is(kOptions[0])) counted_ = live_->forest->examples().size();
+      if (is_text && name.is(kOptions[0])) counted_ = changes();
       // The caller may change a dict in place.
       if (!is_text && !value.is_none()) value = py::module_::import("copy").attr("copy")(value);
     }
@@ -58,8 +58,7 @@ class Prepared {
               value.equal(option.second));
     };
     return std::ranges::equal(sources_, sources_of(now), is_same) &&
-           std::ranges::all_of(options_, is_kept) &&
-           (counted_ == 0 || counted_ == live_->forest->examples().size());
+           std::ranges::all_of(options_, is_kept) && (counted_ == 0 || counted_ == changes());
   }
 
   // False if the row needs the full reader, or the warning that a first list gets.
@@ -107,9 +106,15 @@ class Prepared {
             py::getattr(py::getattr(py::getattr(now, rows), store), schema)};
   }
 
+  // It grows with each row that the forest learns or forgets.
+  std::size_t changes() const {
+    const counting::Examples& examples = live_->forest->examples();
+    return 2 * examples.size() - examples.count();
+  }
+
   Sources sources_;
   std::vector<std::pair<py::handle, py::object>> options_;
-  // The forest's size, if the class weights follow the counts: a stretch changes no source.
+  // The `changes` so far, if the class weights follow the rows: those need change no source.
   std::size_t counted_ = 0;
   py::object direct_, owner_, classes_;
   const Live* live_ = nullptr;

@@ -50,11 +50,18 @@ py::dict freeze(const counting::Forest& forest, const py::handle& inputs, std::s
 }
 
 // Bits that say which results a call returns, in this order.
-enum Wanted : std::uint8_t { kValues = 1, kWinners = 2, kVote = 4, kPoints = 8 };
+enum Wanted : std::uint8_t {
+  kValues = 1,
+  kWinners = 2,
+  kVote = 4,
+  kSources = 8,
+  kBallots = 16,
+  kPoints = 32
+};
 
 template <class Answer>
-py::list answered(const model::Predictor& predictor, const py::handle& given, std::size_t rows,
-                  unsigned wanted, int threads, const Answer& answer) {
+py::list answered(const model::Predictor& predictor, std::size_t trees, const py::handle& given,
+                  std::size_t rows, unsigned wanted, int threads, const Answer& answer) {
   const OwnedInputs table(given, rows);
   py::list results;
   const auto add = [&]<class T>(Wanted bit, std::span<T>& out,
@@ -65,11 +72,19 @@ py::list answered(const model::Predictor& predictor, const py::handle& given, st
     results.append(array);
   };
   model::require((wanted & kWinners) == 0 || predictor.task() == model::Task::kClasses, "request");
+  model::require((wanted & (kVote | kSources)) == 0 || (wanted & kValues) != 0, "request");
+  model::require((wanted & kBallots) == 0 || (wanted & (kValues | kWinners)) == 0, "request");
   model::Answers answers;
   add(kValues, answers.values, {rows, predictor.columns()});
   add(kWinners, answers.winners, {rows});
   add(kVote, answers.spreads, {rows});
   add(kVote, answers.distances, {rows});
+  add(kSources, answers.of_vote, {rows, predictor.columns()});
+  add(kSources, answers.of_networks, {rows, predictor.columns()});
+  add(kSources, answers.shares, {rows});
+  add(kBallots, answers.nodes, {rows, trees});
+  add(kBallots, answers.node_distances, {rows, trees});
+  add(kBallots, answers.node_weights, {rows, trees});
   add(kPoints, answers.points, {rows, predictor.width()});
   if (rows == 1) {  // Too short to be worth giving up the GIL.
     Job job;
@@ -86,7 +101,7 @@ Live make_live(const OwnedProjection& projection, const networks::Predictor* net
 
 py::list answer_live(const Live& live, const py::handle& given, std::size_t rows, unsigned wanted,
                      int threads) {
-  return answered(live.predictor, given, rows, wanted, threads,
+  return answered(live.predictor, live.forest->trees().size(), given, rows, wanted, threads,
                   [&](const views::Inputs& inputs, const model::Answers& answers, Job& job) {
                     live.predictor.answer(counting::Ensemble::of(*live.forest), inputs, answers,
                                           job);
@@ -111,10 +126,11 @@ py::tuple shapley(const Live& live, const py::handle& given, std::size_t rows,
 }
 
 py::list answer_exported(const Exported& exported, const py::handle& given, std::size_t rows,
-                         unsigned wanted, int threads) {
-  return answered(exported.predictor(), given, rows, wanted, threads,
+                         unsigned wanted, int threads, const Array<std::uint64_t>& row_keys) {
+  model::require((wanted & kBallots) == 0, "request");
+  return answered(exported.predictor(), 0, given, rows, wanted, threads,
                   [&](const views::Inputs& inputs, const model::Answers& answers, Job& job) {
-                    exported.answer(inputs, answers, job);
+                    exported.answer(inputs, answers, job, view(row_keys));
                   });
 }
 
@@ -135,6 +151,8 @@ void bind(py::module_& module) {
   module.attr("VALUES") = int{kValues};
   module.attr("WINNERS") = int{kWinners};
   module.attr("VOTE") = int{kVote};
+  module.attr("SOURCES") = int{kSources};
+  module.attr("BALLOTS") = int{kBallots};
   module.attr("POINTS") = int{kPoints};
   py::class_<Live>(module, "Predictor")
       .def(py::init(&make_live), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),

@@ -14,7 +14,7 @@ using counting::Forest;
 
 // One line of a list of voters. Its rank counts from 0 within its row and side.
 struct Line {
-  std::int64_t row, rank, slot, serial, is_against;
+  std::int64_t row, rank, slot, mark, is_against;
   double weight, distance;
 };
 
@@ -45,7 +45,7 @@ py::array voters(const Forest& forest, const Array<std::int8_t>& points,
     }
   }
   py::list fields;
-  for (const char* name : {"row", "rank", "slot", "serial", "is_against"}) {
+  for (const char* name : {"row", "rank", "slot", "mark", "is_against"}) {
     fields.append(py::make_tuple(name, "i8"));
   }
   for (const char* name : {"weight", "distance"}) fields.append(py::make_tuple(name, "f8"));

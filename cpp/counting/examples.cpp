@@ -41,8 +41,12 @@ void Examples::append(const Batch& batch) {
   make_room(weights_, total);
   if (!batch.labels.empty()) {
     grow_to(class_sizes_, static_cast<std::size_t>(std::ranges::max(batch.labels)) + 1);
+    grow_to(class_weights_, class_sizes_.size());
   }
-  for (const std::int32_t label : batch.labels) ++class_sizes_[label];
+  for (std::size_t i = 0; i < batch.labels.size(); ++i) {
+    ++class_sizes_[batch.labels[i]];
+    class_weights_[batch.labels[i]] += batch.weights[i];
+  }
   points_.resize(total * stride());
   std::ranges::transform(batch.points, points_.data() + size() * stride(),
                          [](std::int8_t byte) { return static_cast<std::uint8_t>(byte + 128); });
@@ -82,7 +86,10 @@ void Examples::erase(Slot slot) noexcept {
   ++erased_;
   std::fill_n(points_.data() + slot * stride(), stride(), 0);
   std::fill_n(values_.data() + slot * outputs_, outputs_, 0.0F);
-  if (outputs_ == 0) --class_sizes_[std::exchange(labels_[slot], 0)];
+  if (outputs_ == 0) {
+    const std::int32_t label = std::exchange(labels_[slot], 0);
+    class_weights_[label] = --class_sizes_[label] == 0 ? 0 : class_weights_[label] - weights_[slot];
+  }
   weights_[slot] = 0;
 }
 

@@ -61,6 +61,8 @@ class Examples {
   std::size_t count(std::int32_t label) const {
     return static_cast<std::size_t>(label) < class_sizes_.size() ? class_sizes_[label] : 0;
   }
+  // By label, the weight of its examples. Labels that never came may be lacking.
+  const std::vector<double>& class_weights() const { return class_weights_; }
   bool holds(Slot slot) const { return slot < size() && weights_[slot] > 0; }
   // Whether sums of the targets do not round, so that subtracting one leaves no trace of it.
   bool has_exact_sums() const { return inexact_ == 0; }
@@ -103,6 +105,7 @@ class Examples {
   AlignedVector<std::uint8_t> points_;  // each byte plus 128
   std::vector<std::int32_t> labels_;
   std::vector<std::uint32_t> class_sizes_;
+  std::vector<double> class_weights_;
   std::vector<float> values_, weights_;
 };
 

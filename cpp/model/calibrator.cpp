@@ -90,6 +90,18 @@ Calibrator::Weights Calibrator::weights_at(double distance) const {
           far_.vote + closeness * (near_.vote - far_.vote)};
 }
 
+Calibrator Calibrator::weighted(Weights weights) const {
+  Calibrator copy = *this;
+  copy.far_ = copy.near_ = weights;
+  return copy;
+}
+
+double Calibrator::share(double distance) const {
+  const auto [networks, vote] = weights_at(distance);
+  // For numbers, the vote gets what the networks leave.
+  return task_ == Task::kNumbers ? networks : networks / std::max(networks + vote, kTiny);
+}
+
 void Calibrator::apply(double* values, const double* raw, std::span<const double> distances) const {
   if (task_ == Task::kClasses) {
     // Each step takes many rows, as long as their values stay in the first cache.

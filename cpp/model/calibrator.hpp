@@ -11,6 +11,10 @@ enum class Task : std::uint8_t { kClasses, kTags, kNumbers };
 // formulas are in tests/reference/calibration.py. It owns its arrays, and calls may overlap.
 class Calibrator {
  public:
+  struct Weights {
+    double networks, vote;
+  };
+
   // From the arrays whose names start with `prefix`. Throws std::invalid_argument unless they are
   // sound.
   Calibrator(const Archive& archive, const std::string& prefix);
@@ -26,11 +30,12 @@ class Calibrator {
   // Writes each row's values over the means of its vote, whose examples lie at its distance.
   void apply(double* values, const double* raw, std::span<const double> distances) const;
 
- private:
-  struct Weights {
-    double networks, vote;
-  };
+  // A copy that blends by these weights at every distance.
+  Calibrator weighted(Weights weights) const;
+  // The networks' share of the blend.
+  double share(double distance) const;
 
+ private:
   Weights weights_at(double distance) const;
   template <class Size>
   void apply_classes(double* values, Size size, const double* raw,

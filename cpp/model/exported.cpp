@@ -144,11 +144,12 @@ void Exported::require_typed_columns() const {
   }
 }
 
-void Exported::answer(const views::Inputs& inputs, Answers answers, Job& job) const {
+void Exported::answer(const views::Inputs& inputs, Answers answers, Job& job,
+                      std::span<const std::uint64_t> row_keys) const {
   std::vector<std::int8_t> points(has_corrections() ? inputs.rows * projection_.width() : 0);
   if (answers.points.empty()) answers.points = points;
   predictor_.answer(forest_.ensemble(), inputs, answers, job);
-  if (has_corrections()) corrections_.apply(inputs, answers);
+  if (has_corrections()) corrections_.apply(inputs, row_keys, answers);
   if (!std::ranges::all_of(answers.values, [](double value) { return std::isfinite(value); })) {
     throw std::invalid_argument("the model's weights overflow on these rows");
   }

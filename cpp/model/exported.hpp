@@ -42,7 +42,8 @@ class Exported {
   // Throws std::invalid_argument if the rows need Python to be read.
   void require_typed_columns() const;
   // Both throw std::invalid_argument for rows that do not fit the model.
-  void answer(const views::Inputs& inputs, Answers answers, Job& job) const;
+  void answer(const views::Inputs& inputs, Answers answers, Job& job,
+              std::span<const std::uint64_t> row_keys = {}) const;
   void answer(std::span<const Cells> cells, std::size_t rows, std::span<double> values) const;
 
  private:

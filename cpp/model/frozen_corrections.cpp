@@ -74,6 +74,8 @@ FrozenCorrections::FrozenCorrections(const Archive& archive, const counting::Ens
   const std::size_t count = horizons.size();
   const auto bytes = archive.get<std::uint8_t>("corrections.points", count * examples_.stride());
   const auto keys = archive.get<std::uint8_t>("corrections.keys", count * sizeof(Keys));
+  const auto row_keys =
+      archive.get<std::uint8_t>("corrections.row_keys", count * sizeof(std::uint64_t));
   const auto are_final = archive.get<std::uint8_t>("corrections.are_final", count);
   const auto targets =
       archive.get<double>("corrections.targets", count * (task_ == Task::kClasses ? 1 : columns_));
@@ -94,19 +96,26 @@ FrozenCorrections::FrozenCorrections(const Archive& archive, const counting::Ens
   for (const counting::Slot slot : slots) {
     const auto own = load<Keys>(&keys[slot * sizeof(Keys)]);
     unknown_.push_back(own.unknown);
-    equal_.erase(own.cells);  // The newest of equal rows decides.
+    // The newest of equal rows decides.
     if (are_final[slot] != 0) equal_[own.cells] = slot;
+    const auto key = load<std::uint64_t>(&row_keys[slot * sizeof(std::uint64_t)]);
+    if (key != 0) by_row_key_[key] = slot;
   }
 }
 
-void FrozenCorrections::apply(const views::Inputs& inputs, const Answers& answers) const {
+void FrozenCorrections::apply(const views::Inputs& inputs, std::span<const std::uint64_t> row_keys,
+                              const Answers& answers) const {
+  require(row_keys.empty() || row_keys.size() == inputs.rows, "keys");
   std::vector<counting::Corrections::Match> matches(inputs.rows);
   index_.match(examples_, answers.points, matches);
   for (std::size_t row = 0; row < inputs.rows; ++row) {
     const auto [slot, is_reached, is_close] = matches[row];
     if (!is_reached && !is_close) continue;
     const Keys keys = keys_of(inputs, row);
-    if (const auto equal = equal_.find(keys.cells); is_close && equal != equal_.end()) {
+    const auto own = row_keys.empty() ? by_row_key_.end() : by_row_key_.find(row_keys[row]);
+    if (own != by_row_key_.end()) {
+      correct(row, own->second, answers);
+    } else if (const auto equal = equal_.find(keys.cells); is_close && equal != equal_.end()) {
       correct(row, equal->second, answers);
     } else if (is_reached && (unknown_[slot] == 0 || unknown_[slot] == keys.unknown)) {
       // All unknown categories are one point in the views, but they are not near copies.
@@ -127,7 +136,7 @@ void FrozenCorrections::correct(std::size_t row, counting::Slot slot,
   }
   for (std::size_t k = 0; k < columns_; ++k) {
     const double target = targets_[slot * columns_ + k];
-    values[k] = task_ == Task::kTags ? std::abs(target - kSliver) : target;
+    values[k] = task_ == Task::kTags ? kSliver * values[k] + (1 - kSliver) * target : target;
   }
 }
 

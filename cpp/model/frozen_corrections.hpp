@@ -21,7 +21,9 @@ class FrozenCorrections {
 
   bool empty() const { return examples_.size() == 0; }
   // Changes the answers of the rows that a correction holds for. They must have their points.
-  void apply(const views::Inputs& inputs, const Answers& answers) const;
+  // `row_keys` are hashes of all of each row's cells, also those that are no inputs, or else empty.
+  void apply(const views::Inputs& inputs, std::span<const std::uint64_t> row_keys,
+             const Answers& answers) const;
 
  private:
   struct Keys {
@@ -38,7 +40,7 @@ class FrozenCorrections {
   counting::Corrections index_;
   std::vector<double> targets_;  // for classes, the column of each
   std::vector<std::uint64_t> unknown_;
-  std::unordered_map<std::uint64_t, counting::Slot> equal_;
+  std::unordered_map<std::uint64_t, counting::Slot> equal_, by_row_key_;
 };
 
 }  // namespace hedgerow::model

@@ -26,6 +26,15 @@ void put_first(std::span<double> values, std::size_t winner) {
   }
 }
 
+// Copies the results of some rows, which lie side by side, to their places among all.
+template <class T>
+void scatter(const std::vector<T>& found, std::span<const std::size_t> rows, std::span<T> out) {
+  const std::size_t size = found.size() / rows.size();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::copy_n(&found[i * size], size, &out[rows[i] * size]);
+  }
+}
+
 }  // namespace
 
 // The rows of a block that one calibrator answers.
@@ -46,7 +55,7 @@ struct Predictor::Scratch {
   std::vector<std::int8_t> points, own_points;
   std::vector<std::size_t> rows, unsure;
   // Of the rows of a part.
-  std::vector<double> raw, values, spreads, distances, leads;
+  std::vector<double> raw, values, means, spreads, distances, leads;
   std::vector<std::int64_t> winners;
 };
 
@@ -106,8 +115,8 @@ void Predictor::answer_block(const counting::Ensemble& trees, const views::Input
   thread_local Scratch kept;
   Scratch& scratch = kept;
   // Most rows' votes may stop before they need all the views, which for wide rows are dear.
-  const bool is_lazy = answers.points.empty() && answers.values.empty() && count > 1 &&
-                       calibrators_[kUsual]->rule().lead > 0 &&
+  const bool is_lazy = answers.points.empty() && answers.values.empty() && answers.nodes.empty() &&
+                       count > 1 && calibrators_[kUsual]->rule().lead > 0 &&
                        (inputs.dense.columns > 0 || !inputs.starts.empty());
   scratch.points.resize(answers.points.empty() ? count * width() : 0);
   const std::span points = answers.points.empty()
@@ -168,6 +177,31 @@ void Predictor::calibrate(const Part& part, std::span<const std::size_t> rows,
                         std::span(scratch.distances).first(rows.size()));
 }
 
+void Predictor::find_ballots(const Part& part, const Answers& answers, Scratch& scratch) {
+  std::vector<counting::Node> nodes(part.rows.size() * part.trees.trees.size());
+  std::vector<double> distances(nodes.size()), weights(nodes.size());
+  scratch.count.run(part.trees, part.calibrator.rule(), part.points,
+                    {.nodes = nodes, .node_distances = distances, .node_weights = weights}, 0);
+  scatter(nodes, part.rows, answers.nodes);
+  scatter(distances, part.rows, answers.node_distances);
+  scatter(weights, part.rows, answers.node_weights);
+}
+
+// From the vote's means and the networks' outputs in the scratch space.
+void Predictor::find_sources(const Part& part, const Answers& answers, Scratch& scratch) const {
+  const auto find = [&](Calibrator::Weights weights, std::span<double> out) {
+    std::vector values = scratch.means;
+    part.calibrator.weighted(weights).apply(values.data(), scratch.raw.data(), scratch.distances);
+    scatter(values, part.rows, out);
+  };
+  find({.networks = 0, .vote = 1}, answers.of_vote);
+  find({.networks = 1, .vote = 0}, answers.of_networks);
+  for (std::size_t i = 0; i < part.rows.size(); ++i) {
+    answers.shares[part.rows[i]] =
+        networks_ != nullptr ? part.calibrator.share(scratch.distances[i]) : 0;
+  }
+}
+
 // By a vote that stops early and, where that leaves a doubt, its blend with the networks.
 void Predictor::find_early_winners(const Part& part, Scratch& scratch) const {
   const std::size_t count = part.rows.size(), size = columns();
@@ -180,9 +214,12 @@ void Predictor::find_early_winners(const Part& part, Scratch& scratch) const {
                      .distances = scratch.distances,
                      .leads = scratch.leads},
                     0, part.source);
+  const auto is_sure = [&](std::size_t i) {
+    return rule.is_automatic && scratch.leads[i] >= kSureLead;
+  };
   scratch.unsure.clear();
   for (std::size_t i = 0; i < count; ++i) {
-    if (scratch.leads[i] >= kSureLead) continue;
+    if (is_sure(i)) continue;
     const std::size_t place = scratch.unsure.size();
     if (place < i) std::copy_n(&scratch.values[i * size], size, &scratch.values[place * size]);
     scratch.distances[place] = scratch.distances[i];
@@ -190,16 +227,18 @@ void Predictor::find_early_winners(const Part& part, Scratch& scratch) const {
   }
   calibrate(part, scratch.unsure, scratch);
   for (std::size_t i = 0, place = 0; i < count; ++i) {
-    if (scratch.leads[i] >= kSureLead) continue;
+    if (is_sure(i)) continue;
     scratch.winners[i] = largest(&scratch.values[place++ * size], size);
   }
 }
 
 void Predictor::answer_part(const Part& part, const Answers& answers, Scratch& scratch) const {
+  if (!answers.nodes.empty()) return find_ballots(part, answers, scratch);
   const std::size_t count = part.rows.size(), size = columns();
   counting::VotingRule rule = part.calibrator.rule();
   const bool is_blended = networks_ != nullptr;
-  const bool is_early = is_blended && rule.is_automatic && rule.lead > 0;
+  const bool is_early =
+      rule.lead > 0 && (rule.is_automatic ? is_blended : !answers.spreads.empty());
   const bool wants_winners = !answers.winners.empty();
   const bool needs_values = !answers.values.empty() || (is_blended && !is_early);
   scratch.values.resize(needs_values || is_early ? count * size : 0);
@@ -212,12 +251,15 @@ void Predictor::answer_part(const Part& part, const Answers& answers, Scratch& s
     rule.lead = 0;
   }
   if (!is_early || needs_values) {
-    const auto winners = std::span(scratch.winners).first(is_blended ? 0 : scratch.winners.size());
+    const auto winners =
+        std::span(scratch.winners).first(is_blended || is_early ? 0 : scratch.winners.size());
     scratch.count.run(part.trees, rule, part.points,
                       {winners, scratch.values, scratch.spreads, scratch.distances}, 0,
                       part.source);
   }
+  if (!answers.shares.empty()) scratch.means = scratch.values;
   if (needs_values) calibrate(part, part.rows, scratch);
+  if (!answers.shares.empty()) find_sources(part, answers, scratch);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = part.rows[i];
     if (!answers.values.empty()) {

@@ -12,9 +12,17 @@ namespace hedgerow::model {
 // Where the results go, row after row. Only those that are not empty are written.
 struct Answers {
   std::span<double> values = {};
-  std::span<std::int64_t> winners = {};            // for classes: the column with the largest value
-  std::span<double> spreads = {}, distances = {};  // of the vote, and only with `values`
-  std::span<std::int8_t> points = {};              // in the views
+  std::span<std::int64_t> winners = {};  // for classes: the column with the largest value
+  std::span<std::int8_t> points = {};    // in the views
+  // Of the vote, and only with `values`. They are for stated rates, which rest on votes of all the
+  // trees, so a lead then decides only the winner.
+  std::span<double> spreads = {}, distances = {};
+  // Also only with `values`: those of the vote alone and of the networks alone, and the networks'
+  // share of the blend.
+  std::span<double> of_vote = {}, of_networks = {}, shares = {};
+  // By tree, as in counting::Votes. They come with no other results but the points.
+  std::span<counting::Node> nodes = {};
+  std::span<double> node_distances = {}, node_weights = {};
 };
 
 // Takes rows through the views, the trees and the networks to calibrated answers, a block at a
@@ -43,6 +51,8 @@ class Predictor {
   void answer_block(const counting::Ensemble& trees, const views::Inputs& inputs, std::size_t begin,
                     std::size_t count, const Answers& answers) const;
   void answer_part(const Part& part, const Answers& answers, Scratch& scratch) const;
+  static void find_ballots(const Part& part, const Answers& answers, Scratch& scratch);
+  void find_sources(const Part& part, const Answers& answers, Scratch& scratch) const;
   void find_early_winners(const Part& part, Scratch& scratch) const;
   void project_view(const Part& part, std::size_t view, std::span<const std::uint32_t> open,
                     Scratch& scratch) const;

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hedgerow._types import Array, Floats, Ints
+from hedgerow._types import Array, Floats
 from hedgerow._wording import listed, show, warn
 
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
@@ -41,7 +41,7 @@ def warn_about_keys(setting: ClassWeight, classes: Array, warned: set[Any]) -> N
         )
 
 
-def class_factors(setting: Mapping[Any, float] | str, classes: Array, counts: Ints) -> Floats:
+def class_factors(setting: Mapping[Any, float] | str, classes: Array, counts: Array) -> Floats:
     check_class_weight(setting)
     if isinstance(setting, str):
         factors: Floats = np.maximum(counts, 1.0) ** -_POWERS[setting]

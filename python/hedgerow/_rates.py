@@ -22,14 +22,19 @@ def too_few(promise: str, needed: int, count: int, of: str = "") -> ValueError:
     )
 
 
-def conformal_limit(scores: Floats, coverage: object, of: str = "") -> Any:
-    """The score that a new row's stays within that often. For a table, one for each column."""
+def conformal_limit(scores: Floats, coverage: object, of: str = "", *, tied: Any = None) -> Any:
+    """The score that a new row's stays within that often. For a table, one for each column.
+
+    Where most scores repeat others, the least shift in the model takes a whole kind of row past a
+    limit at its score. The limit is then at least ``tied``.
+    """
     rate = finite_number("coverage", coverage, positive=True, below=1)
     rank = max(1, math.ceil((len(scores) + 1) * rate - 1e-9))
     if rank > len(scores):
         needed = max(1, math.ceil(rate / (1 - rate) - 1e-9))
         raise too_few(f"a coverage of {rate:g}", needed, len(scores), of)
-    return np.partition(scores, rank - 1, axis=0)[rank - 1]
+    limit = np.partition(scores, rank - 1, axis=0)[rank - 1]
+    return limit if tied is None or 2 * len(np.unique(scores)) > len(scores) else max(limit, tied)
 
 
 def novelty_limit(novelties: Floats, reject: float) -> float:
@@ -63,6 +68,8 @@ def doubt_limit(doubts: Floats, is_wrong: Array, clusters: Array, max_error: obj
 
     first = int(chance(np.cumsum(-np.expm1(-doubts))).argmin())
     passed = int(np.append(chance(np.cumsum(is_wrong))[first:] > _RISK, True).argmax())
+    if first + passed == len(ends):  # The same rows then vouch for any higher limit.
+        return max(float(doubts[-1]), -math.log1p(-rate))
     return float(doubts[ends[first + passed - 1]]) if passed else -math.inf
 
 

@@ -91,6 +91,12 @@ def answers(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
+def plain_vote(model, X):
+    """The means of the trees alone, with no calibration."""
+    query = model._ask(X)
+    return query.now.predictor.votes(query.points(), query.now.objective, 1).means
+
+
 def slack(rate, *sizes):
     """Three standard errors of a rate that is set on some rows and measured on others."""
     return 3 * np.sqrt(rate * (1 - rate) * sum(1 / size for size in sizes))

@@ -120,3 +120,11 @@ def test_the_background_stands_for_the_rows_by_their_weights():
     chosen = representatives(forest, np.arange(400), 32)
     assert (len(set(chosen)), np.count_nonzero(chosen < 200)) == (32, 24)
     assert chosen.tolist() == herding.representatives(points, weights, 32)
+
+
+def test_importances_follow_the_class_weights():
+    model, weighted = fitted("classes"), fitted("classes").set_params(class_weight={"ash": 1e4})
+    before = model.feature_importances_
+    after = model.set_params(class_weight={"ash": 1e4}).feature_importances_
+    assert np.array_equal(after, weighted.feature_importances_)
+    assert not np.allclose(after, before)

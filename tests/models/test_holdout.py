@@ -219,3 +219,75 @@ def test_a_noisy_table_of_copies_keeps_the_full_vote():
     model = HedgerowClassifier(random_state=0, n_jobs=1).fit(copies, y.repeat(4))
     assert model.holdout_.method == "copies"
     assert len(model._learner.current.predictor.forest.rules) == 48
+
+
+@pytest.mark.parametrize("order", ["column first", "values first", "id first"])
+def test_groups_may_come_as_a_column_and_as_values(order):
+    (X, y), (more, labels) = customers(0, 100, 8), customers(500, 10, 8)
+    name = "customer_id"
+    first = {"column first": name, "values first": X[name], "id first": None}[order]
+    model = classifier().fit(X, y, groups=first)
+    model.partial_fit(more, labels, groups=name if order == "values first" else more[name])
+    held = model.rebuild()._learner.current.predictor.calibration.usual.held.serials
+    who = np.r_[X[name], more[name]]
+    assert model.holdout_.method == "group"
+    assert not set(who[held]) & set(np.delete(who, held))
+
+
+def test_labels_that_were_mended_later_count_in_the_probabilities():
+    (X, y), (new, truth) = data("classes", 1500, noise=0.5), data("classes", 3000, 1, 0.5)
+    late = np.flatnonzero(y == "elm")[100:]
+    model = classifier().fit(X, np.where(np.isin(np.arange(1500), late), "ash", y))
+    model.relabel(late, "elm").rebuild()
+    assert model.holdout_.rows == pytest.approx(300, abs=3)
+    covered = model.predict_set(new, 0.9)[truth == "elm", 1].mean()
+    expected = classifier().fit(X, y).predict_set(new, 0.9)[truth == "elm", 1].mean()
+    assert covered == pytest.approx(expected, abs=slack(0.9, 100, 100))
+
+
+@pytest.mark.parametrize("seed", range(2, 6))
+def test_a_clean_table_of_few_kinds_of_row_is_covered_sure_and_known(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"p": rng.choice(list("abcd"), 400), "q": rng.choice(list("xyz"), 400)})
+    y = ((X["p"] == "a") | (X["q"] == "x")).to_numpy(int)
+    model = HedgerowClassifier(random_state=0, n_jobs=1).fit(X, y)
+    assert coverage(model, X, y) == coverage(model, X, y, per_class=True) == 1
+    assert model.predict_set(X, 0.9).sum() == len(y)
+    assert model.is_confident(X, 0.05).all()
+    assert not model.is_unknown(X).any()
+
+
+def wide_rows(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2600, 40))
+    return X, (X[:, :4] + 0.7 * rng.normal(size=(2600, 4))).argmax(axis=1)
+
+
+def test_the_rates_of_a_stream_rest_on_rows_that_its_views_have_not_learned():
+    stated, found = [], []
+    for X, y in map(wide_rows, range(6)):
+        model = classifier(drift=True).fit(X[:600], y[:600])
+        stated.append(model.holdout_.scores["error"])
+        found.append((1 - model.score(X[600:], y[600:]), coverage(model, X[600:], y[600:])))
+    error, covered = np.mean(found, axis=0)
+    assert np.mean(stated) == pytest.approx(error, abs=slack(error, 6 * 120, 6 * 2000))
+    assert covered == pytest.approx(0.9, abs=slack(0.9, 6 * 120, 6 * 2000))
+
+
+def test_a_vote_that_stops_early_keeps_the_rates():
+    X, y = wide_rows(0)
+    model = classifier(drift=True, n_estimators=48, vote_lead=None).fit(X[:600], y[:600])
+    covered, sure = coverage(model, X[600:], y[600:]), model.is_confident(X[600:], 0.35)
+    answers = model.predict(X[600:])
+    model.set_params(vote_lead=1)
+    assert coverage(model, X[600:], y[600:]) >= covered - 0.005
+    is_kept = model.predict(X[600:]) == answers
+    assert sure[is_kept].any()
+    assert not is_kept.all()
+    assert np.array_equal(model.is_confident(X[600:], 0.35)[is_kept], sure[is_kept])
+
+
+def test_the_held_out_error_is_that_of_predict_with_its_class_weights():
+    model, (X, y) = fitted("classes", 1500, 0.4), data("classes", 3000, 1, 0.4)
+    error = 1 - model.set_params(class_weight={"elm": 1000}).score(X, y)
+    assert model.holdout_.scores["error"] == pytest.approx(error, abs=slack(error, 300, 3000))

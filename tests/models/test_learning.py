@@ -239,3 +239,18 @@ def test_the_default_window_of_a_stream_is_cut_when_it_is_full():
     model = classifier(n_estimators=2, n_views=1, drift=True).fit(X[:-1], y[:-1])
     assert len(model.example_ids_) == 30_000
     assert_array_equal(model.partial_fit(X[-1:], y[-1:]).example_ids_, np.arange(18_001, 30_001))
+
+
+def test_balanced_classes_go_by_the_weight_of_the_kept_rows():
+    (X, y), weights = data("classes", 300), np.tile([1.0, 2.0, 5.0], 100)
+    model = classifier(class_weight="balanced", vote_lead=None).fit(X, y, weights)
+    model.predict(X[:1].tolist())
+    model.forget(np.flatnonzero(y == "elm")[10:])
+    found, lone, kept = (
+        model.predict_proba(X),
+        model.predict_proba(X[:1].tolist()),
+        model.example_ids_,
+    )
+    factors = {name: 1 / weights[kept][y[kept] == name].sum() for name in NAMES}
+    assert_allclose(found, model.set_params(class_weight=factors).predict_proba(X), rtol=1e-5)
+    assert_array_equal(lone, found[:1])

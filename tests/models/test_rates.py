@@ -1,12 +1,14 @@
 """Probabilities, and the rates that sets, limits and intervals state."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.models.cases import NAMES, classifier, data, fitted, regressor, slack, unfitted
+from tests.models.cases import NAMES, classifier, data, fitted, orders, regressor, slack, unfitted
 
 
 def noisy(task):
@@ -181,3 +183,34 @@ def test_saved_votes_must_be_floats(dtype):
 def test_a_tiny_coverage_gives_the_smallest_sets():
     model, X, _ = noisy("classes")
     assert (model.predict_set(X, 1e-15) <= model.predict_set(X, 0.1)).all()
+
+
+def test_calibration_rows_of_a_class_that_comes_later_count_for_it():
+    (X, y), (new, truth) = data("classes", 600), data("classes", 400, 1)
+    model = classifier().fit(X[y != "elm"], y[y != "elm"]).calibrate(new, truth)
+    model.partial_fit(X[y == "elm"], y[y == "elm"]).rebuild()
+    for own in (model, pickle.loads(pickle.dumps(model))):
+        assert own.holdout_.scores["error"] == pytest.approx(1 - own.score(new, truth), abs=0.01)
+        assert own.predict_set(new, 0.9).sum(axis=1).mean() < 1.1
+
+
+@pytest.mark.parametrize(
+    ("column", "taught", "untaught"),
+    [
+        ("color", "mauve", "ochre"),
+        ("price", 5000.0, 50_000.0),
+        ("note", "vacancy hiring salary", "zork quux blorp"),
+    ],
+)
+def test_what_has_been_taught_is_no_longer_unknown(column, taught, untaught):
+    model, (X, y) = fitted("orders", 600), orders(40, 1)
+    rows = X.assign(**{column: taught})
+    assert model.is_unknown(rows).all()
+    trained_at = model._learner.current.schedule.trained_at
+    model.partial_fit(rows[:4], y[:4], ids=list("abcd"))
+    assert model._learner.current.schedule.trained_at == trained_at
+    assert not model.is_unknown(rows[:4]).any()
+    assert model.novelty(rows).max() < 1000
+    assert model.is_unknown(X.assign(**{column: untaught})).all()
+    model.forget(list("abcd"))
+    assert model.is_unknown(rows).all()

@@ -6,7 +6,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from tests.models.cases import classifier, data, fitted, messages, orders, other, unfitted
+from tests.models.cases import (
+    classifier,
+    data,
+    fitted,
+    messages,
+    orders,
+    other,
+    plain_vote,
+    unfitted,
+)
 
 
 def test_the_examples_are_real_and_add_up_to_the_answer(task):
@@ -23,7 +32,7 @@ def test_the_examples_are_real_and_add_up_to_the_answer(task):
     assert_allclose(totals[0], totals[1])
     assert_allclose(found.weights.sum(axis=1), 1)
     if task in ("numbers", "outputs"):
-        assert_allclose(totals[0].reshape(30, -1), model._ask(X).votes().means, rtol=1e-4)
+        assert_allclose(totals[0].reshape(30, -1), plain_vote(model, X), rtol=1e-4)
 
 
 @pytest.mark.parametrize("n", [1, 3, 40])

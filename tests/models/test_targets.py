@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hedgerow
 from hedgerow._core.labels import fit_tag_map
 from hedgerow.models.objectives._shape import bounds_of
-from tests.models.cases import answers, classifier, data, regressor
+from tests.models.cases import answers, classifier, data, plain_vote, regressor
 from tests.reference import calibration
 
 
@@ -27,7 +27,7 @@ def test_the_blend_beats_the_vote_on_a_threshold_and_an_interaction():
     X, rng = rows(3000, columns=6)
     truth = X[:, 0] * X[:, 1] + 2 * (X[:, 2] > 0.5) + np.sin(3 * X[:, 3])
     model = regressor().fit(X[:2000], truth[:2000] + 0.1 * rng.normal(size=2000))
-    vote = model._ask(X[2000:]).votes().means[:, 0]
+    vote = plain_vote(model, X[2000:])[:, 0]
     blended, alone = (np.std(x - truth[2000:]) for x in (model.predict(X[2000:]), vote))
     assert blended < min(0.4, 0.7 * alone)
 

@@ -182,6 +182,15 @@ def test_what_is_read_later_leaves_out_forgotten_rows(count, rebuilds):
     assert_frame_equal(late.contributions, early.contributions)
 
 
+@pytest.mark.parametrize("count", [1, 100])
+def test_what_is_read_later_leaves_out_relabeled_rows(task, count):
+    model, (X, _) = fitted(task), data(task, count, 1)
+    voters, late = model.explain(X).voters(0), model.explain(X)
+    mended = voters["id"][:2].tolist()
+    model.relabel(mended, other(task, model.get_labels(mended)))
+    assert_frame_equal(late.voters(0), voters[2:].reset_index(drop=True))
+
+
 def test_a_pickle_holds_its_cases_and_no_other_row():
     model, (X, _), (rows, _) = fitted("orders"), orders(1, 1), orders(200)
     why = model.explain(X)

@@ -88,3 +88,16 @@ def test_without_river_the_message_says_what_to_install():
     code = "import sys; sys.modules['river'] = None; import hedgerow.river"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[river]"' in done.stderr
+
+
+@pytest.mark.parametrize("steps", [3, 200])
+def test_a_key_in_another_case_or_spacing_is_the_same_key(steps):
+    model, rng = Regressor(0, **SMALL), np.random.default_rng(0)
+    for a, b in rng.random((steps, 2)).tolist():
+        model.learn_one({"wind speed": a, "noise": b}, 10 * a)
+    for a in (0.1, 0.9):
+        expected = model.predict_one({"wind speed": a, "noise": 0.5})
+        assert model.predict_one({"Wind_Speed": a, "noise": 0.5}) == expected
+    model.learn_one({"Wind_Speed": 0.5, "NOISE": 0.25}, 5)
+    stored = model.model.get_examples([steps])
+    assert stored.to_dict("records") == [{"noise": 0.25, "wind speed": 0.5}]

@@ -188,3 +188,17 @@ def test_a_correction_holds_in_any_spelling_here_and_there(export):
     later = pd.DataFrame({"town": ["İzmir", "İzmir".lower(), "IZMIR"]})
     assert model.predict(later).tolist() == ["b"] * 3
     assert_allclose(Served(export(model)).predict(later), values(model, later), rtol=1e-7)
+
+
+@pytest.mark.parametrize("how", ["correct", "relabel"])
+def test_a_correction_for_one_id_stays_with_that_id(export, how):
+    plans = ["basic", "plus", "pro"] * 100
+    X = pd.DataFrame({"customer_id": [f"C{i}" for i in range(300)], "plan": plans, "year": 2024})
+    y = np.where(X["plan"] == "basic", "stays", "leaves")
+    model = cases.classifier().fit(X, y)
+    model.correct(X[:1], ["leaves"]) if how == "correct" else model.relabel([0], "leaves")
+    assert model.predict(X).tolist() == ["leaves", *y[1:]]
+    assert_served(export(model), model, X, in_c=False)
+    assert_allclose(Served(export(model)).predict(X[1:]), values(model, X[1:]), rtol=1e-7)
+    model.correct([{"plan": "pro", "year": 2024}], ["stays"])
+    assert_served(export(model), model, X[1:].drop(columns="customer_id"))

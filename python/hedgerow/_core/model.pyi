@@ -10,6 +10,8 @@ MAGIC: bytes
 VALUES: int
 WINNERS: int
 VOTE: int
+SOURCES: int
+BALLOTS: int
 POINTS: int
 
 class Predictor:
@@ -43,7 +45,7 @@ class Predictor:
 class Exported:
     def __init__(self, contents: bytes, /) -> None: ...
     def answer(
-        self, inputs: Any, rows: int, wanted: int, threads: int, /
+        self, inputs: Any, rows: int, wanted: int, threads: int, row_keys: ArrayLike, /
     ) -> list[NDArray[Any]]: ...
     def bytes(self, name: str, /) -> Any: ...
     @property

@@ -19,7 +19,7 @@ def voters(
     threads: int,
     /,
 ) -> NDArray[Any]:
-    """Records with the fields row, rank, slot, serial (0), is_against, weight and distance.
+    """Records with the fields row, rank, slot, mark (0), is_against, weight and distance.
 
     They come by row, and then those for the answer before those against, the weightiest first.
     ``corrections`` has a slot or -1 for each row, and ``answers`` a label or numbers.

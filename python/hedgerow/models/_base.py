@@ -213,21 +213,23 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def feature_importances_(self) -> Floats:
         """Each input column's share of the absolute contributions. Computed when first read."""
         with self._learner.at_rest() as now:
-            version, found = now.predictor.memo.get("importances", (None, None))
             if not now.rows.count:
                 return np.zeros(self.n_features_in_)
-            if version != (now.rows.size, now.rows.count):
-                found = Explainer(
-                    now, self._decide(now), resolve_threads(self.n_jobs)
-                ).importances()
-                now.predictor.memo["importances"] = (now.rows.size, now.rows.count), found
+            decisions, memo = self._decide(now), now.predictor.memo
+            last, found = memo.get("importances", (None, None))
+            if last != (version := (decisions, now.rows.size, now.rows.count)):
+                found = Explainer(now, decisions, resolve_threads(self.n_jobs)).importances()
+                memo["importances"] = version, found
         return np.array(found)
 
     @property
     def holdout_(self) -> Holdout:
         """What the stated rates rest on: how rows were held out, how many, and the scores there."""
-        objective, predictor = self._learner.read(lambda now: (now.objective, now.predictor))
-        return predictor.calibration.holdout(objective, predictor.encoder.schema_.name)
+        with self._learner.at_rest() as now:
+            calibration, name = now.predictor.calibration, now.predictor.encoder.schema_.name
+            own = calibration.later or calibration.usual
+            mapping = self._decide(now).each[own].mapping if now.rows.count else None
+            return calibration.holdout(mapping or own.mapping(now.objective), name)
 
     @property
     def encoder_(self) -> TableEncoder:
@@ -346,15 +348,13 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             learner.begin_stretch(decide, settings, X, ids is not None)
         return self
 
-    def _calibrate(
-        self, X: Any, y: ArrayLike, ids: IdsLike | None, reject: float, lead: int = 0
-    ) -> Self:
+    def _calibrate(self, X: Any, y: ArrayLike, ids: IdsLike | None, reject: float) -> Self:
         learner = self._learner
         batch = self._batch(learner.current, X, y, None, ids)
         if ids is None:
             names = [f"calibration {row}" for row in range(len(batch.y))]
             batch = batch._replace(ids=np.array(names, object))
-        learner.calibrate(batch, reject, lead, resolve_threads(self.n_jobs))
+        learner.calibrate(batch, reject, resolve_threads(self.n_jobs))
         return self
 
     def _read_y(self, y: Any) -> Array:

@@ -38,9 +38,6 @@ class Blend:
     near: Annotated[Floats, "f8 2", f"[0, {_MOST}]"]
     reach: Annotated[float, "[1, 1e19)"]
 
-    def weights(self, distances: Floats) -> Floats:
-        return self.far + _closeness(distances, self.reach)[:, None] * (self.near - self.far)
-
     def for_ensemble(self) -> Self:
         """It was fitted to one network, and the mean of several that learned all rows is better."""
         far, near = (
@@ -63,10 +60,7 @@ class Blend:
         if anchor is not None:
             own = np.r_[anchor.far, anchor.near]
             low, high = (own - _LEASH).clip(low, high), (own + _LEASH).clip(low, high)
-        given = np.broadcast_arrays(*terms), _closeness(distances, reach), factors, targets
+        closeness = 1 / (1 + (distances / reach) ** 2)
+        given = np.broadcast_arrays(*terms), closeness, factors, targets
         far, near = np.reshape(core.fit_blend(loss, *given, _USUAL, low, high), (2, 2))
         return cls(link, far, near, reach)
-
-
-def _closeness(distances: Floats, reach: float) -> Floats:
-    return 1 / (1 + (distances / reach) ** 2)

@@ -21,7 +21,6 @@ from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import mixed
 
 REJECT = 0.05
-_LEAST_NOVELTY = 1.5  # A stored row has 1, or a little more if a tree has no node for it.
 _KINDS = "usual", "later", "familiar"
 _CELLS_AT_ONCE, _MOST_BLENDED = 2**21, 100_000
 
@@ -151,7 +150,7 @@ class Calibrator:
         count = len(self.held.novelties)
         if count < (needed := math.ceil(min(1 / (reject or 0.5), 1e18) - 1 - 1e-9)):
             raise too_few("a limit on novelty", needed, count)
-        return max(novelty_limit(self.held.novelties, reject), _LEAST_NOVELTY)
+        return novelty_limit(self.held.novelties, reject)
 
     def check_saved(self, objective: Objective, link: Link | None) -> None:
         require(len(self.blends) == (3 if link else 0), "blends")
@@ -235,10 +234,10 @@ class Calibration:
     def calibrators(self) -> dict[str, Calibrator]:
         return {name: own for name in _KINDS if (own := getattr(self, name))}
 
-    def holdout(self, objective: Objective, name: Any) -> Holdout:
+    def holdout(self, mapping: Mapping, name: Any) -> Holdout:
         """``name`` gives a column's name."""
-        calibrator = self.later or self.usual
-        blocks, _, values = zip(*calibrator.values(calibrator.mapping(objective)), strict=True)
+        calibrator, objective = self.later or self.usual, mapping.objective
+        blocks, _, values = zip(*calibrator.values(mapping), strict=True)
         truth = calibrator.held.truth[np.concatenate(blocks)]
         scores = objective.report(np.concatenate(values), truth) if len(truth) else {}
         column = name(self.column) if self.column >= 0 else None

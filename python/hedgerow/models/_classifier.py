@@ -24,6 +24,8 @@ from hedgerow.models._targets import read_labels
 from hedgerow.models.objectives import Classes, Objective, Tags
 from hedgerow.models.objectives._base import doubt
 
+_EVEN = np.log(2)  # the doubt about a class that is as likely as not
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
@@ -38,7 +40,8 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     encoder : TableEncoder, optional
         Overrides what is made of the columns.
     class_weight : {"balanced", "sqrt"}, dict or None, default=None
-        A factor on each class's probability, as in `BoundaryForestClassifier`.
+        A factor on each class's probability, as in `BoundaryForestClassifier`. The size of a class
+        is the weight of its kept rows.
     monotonic_cst : dict from columns to 1 or -1, or a list with 1, -1 or 0 for each, optional
         With 1, the second of two classes never gets less likely when only that column grows. With
         -1, it never gets likelier. Only a correction overrides that.
@@ -49,7 +52,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
     vote_lead : "auto", int or None, default="auto"
         Stop consulting trees once one class leads by this many. Where that pays, "auto" lets
         ``predict`` stop as early as the held-out rows allowed, and takes the probabilities from all
-        the trees.
+        the trees. The stated rates always use all.
     random_state, n_jobs, verbose
         As in `BoundaryForestClassifier`.
     """
@@ -96,12 +99,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         doubts = doubt(found.values, found.distances[:, None])
         sets = np.empty(doubts.shape, bool)
         for decision, rows in found.parts:
-            scores = decision.scores.of_truth[~np.isnan(decision.scores.of_truth)]
-            limit = _limits_by_class(decision, coverage) if per_class else None
-            limit = conformal_limit(scores, coverage) if limit is None else limit
-            # A limit at the very last of many tied scores would fail at the least shift of them.
-            is_last = bool(np.any(limit >= scores.max()))
-            sets[rows] = (doubts[rows] <= limit) | (is_last & (found.values[rows] > 0.99))
+            sets[rows] = doubts[rows] <= _set_limits(decision, coverage, per_class=per_class)
         sets[found.corrected] = found.values[found.corrected] > 0.5
         return sets
 
@@ -111,8 +109,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         The limit holds in nine fits of ten, on rows like the held-out ones.
         """
         found = self._ask(X).answers()
-        confidence = cast("Classes | Tags", found.objective).confidence(found.values)
-        doubts = doubt(confidence, found.distances)
+        doubts = found.objective.doubts(found.values, found.distances)
         is_confident = np.empty(len(doubts), bool)
         for decision, rows in found.parts:
             scores, clusters = decision.scores, decision.calibrator.held.clusters
@@ -127,16 +124,13 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         It is far higher for a text of unknown words, for a new category where those are rare, and
         for a number far outside the training range.
         """
-        return self._ask(X).novelty()
+        query = self._ask(X)
+        return self._learner.read(lambda _: query.novelty())
 
     def is_unknown(self, X: Any) -> NDArray[np.bool_]:
         """Whether each row's ``novelty`` is beyond that of 95% of the held-out rows."""
         query = self._ask(X)
-        novelties, calibration = query.novelty(), query.now.predictor.calibration
-        is_unknown = np.empty(len(novelties), bool)
-        for calibrator, rows in calibration.split(query.inputs):
-            is_unknown[rows] = novelties[rows] > calibrator.novelty_limit(calibration.reject)
-        return is_unknown
+        return self._learner.read(lambda _: query.unknown())
 
     def calibrate(
         self, X: Any, y: ArrayLike, reject: float = REJECT, *, ids: IdsLike | None = None
@@ -148,7 +142,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         ``reject`` is the share of rows like them that ``is_unknown`` should flag.
         """
         reject = finite_number("reject", reject, below=1)
-        return self._calibrate(X, y, ids, reject, read_lead(self.vote_lead) or 0)
+        return self._calibrate(X, y, ids, reject)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that are answered rightly."""
@@ -189,12 +183,17 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         return decisions_of(now, self.class_weight, self.vote_lead, self._check_class_weight)
 
 
-def _limits_by_class(decision: Decision, coverage: float) -> Floats:
+def _set_limits(decision: Decision, coverage: float, *, per_class: bool) -> Floats:
+    """The most doubt about a class in a set: one for all the classes, or one for each."""
     objective = cast("Classes | Tags", decision.mapping.objective)
     scores, truth = decision.scores.of_truth, decision.calibrator.held.truth
-    if isinstance(objective, Classes):
-        own = [scores[truth == number, 0] for number in objective.numbers]
-    else:
-        own = [column[~np.isnan(column)] for column in scores.T]
-    names = (f" of the class {show(name)}" for name in objective.classes)
-    return np.array([conformal_limit(x, coverage, of) for x, of in zip(own, names, strict=True)])
+    own, names = [scores], [""]
+    if per_class:
+        own = (
+            [scores[truth == x] for x in objective.numbers]
+            if isinstance(objective, Classes)
+            else [*scores.T]
+        )
+        names = [f" of the class {show(name)}" for name in objective.classes]
+    pairs = zip(own, names, strict=True)
+    return np.array([conformal_limit(x[~np.isnan(x)], coverage, of, tied=_EVEN) for x, of in pairs])

@@ -10,7 +10,7 @@ from hedgerow._core import model as core
 from hedgerow._core.counting import Forest
 from hedgerow._core.reasons import representatives
 from hedgerow._types import Array, Floats, Ints
-from hedgerow.models._decisions import Decision, Decisions
+from hedgerow.models._decisions import Decisions
 from hedgerow.models._fitted import Fitted
 from hedgerow.models.objectives import Numbers
 from hedgerow.tables._inputs import Inputs
@@ -59,27 +59,11 @@ class Explainer:
     def values(self, inputs: Inputs, count: int) -> Floats:
         return self.decisions.native.answer(inputs, count, core.VALUES, self.threads)[0]
 
-    def sources(self, inputs: Inputs, answers: Array, corrected: Ints, points: Array) -> Any:
+    def sources(self, inputs: Inputs, answers: Array, corrected: Ints) -> Any:
         """The columns of `CaseExplanation.sources`, after the answer."""
-        objective, predictor = self.objective, self.predictor
-        outputs = predictor.raw(inputs, len(answers), self.threads)
-
-        def ask(decision: Decision, rows: Any) -> list[Floats]:
-            raw, whole = outputs[rows], decision.mapping
-            given = None, points[rows], len(raw), whole.rule, self.threads
-            means, _, distances = predictor.forest.means(*given)
-            share, alone = np.zeros(len(raw)), whole
-            if (blend := whole.blend) is not None:
-                share, vote = blend.weights(distances).T
-                if not isinstance(objective, Numbers):  # There, the two weights add up to 1.
-                    share = share / np.maximum(share + vote, 1e-300)
-                only = np.array([1.0, 0.0])
-                alone = replace(whole, blend=replace(blend, far=only, near=only))
-            means = predictor.units.restore(means)
-            mappings = whole, replace(whole, blend=None), alone
-            return [share, *(x.apply(means, raw, distances) for x in mappings)]
-
-        share, whole, vote, networks = self.decisions.joined(inputs, ask)
+        objective, predictor, native = self.objective, self.predictor, self.decisions.native
+        wanted = core.VALUES | core.SOURCES
+        whole, vote, networks, share = native.answer(inputs, len(answers), wanted, self.threads)
         if (known := getattr(predictor.link, "classes", None)) is not None:
             share = share * np.isin(answers, known)  # A newer class has only the vote.
             networks[:, ~np.isin(objective.numbers, known)] = 0  # type: ignore[union-attr]

@@ -33,10 +33,15 @@ def match(now: Fitted, table: Table, slots: Ints, close: Ints) -> Ints:
     return slots
 
 
-def are_final(now: Fitted) -> Array:
-    """For each correction, whether it answers the rows that equal it."""
-    final = [_equal_to(now, key) for key in now.rows.corrections]
-    return np.isin(np.flatnonzero(now.rows.info.roles), final)
+def final_keys(now: Fitted, table: Table) -> tuple[Array, Array]:
+    """For the rows of all the corrections: the key of each that answers the rows equal to it, or 0.
+
+    And whether it does so whatever their left-out cells are. One with an id is for that id alone.
+    """
+    keys, slots = row_keys(table), np.flatnonzero(now.rows.info.roles)
+    is_final = np.array([_equal_to(now, key) for key in keys.tolist()]) == slots
+    varied = set(now.predictor.encoder.unused).difference(now.unknown_values.idle)
+    return keys * is_final, is_final & (keys == row_keys(table, varied))
 
 
 def _equal_to(now: Fitted, key: int) -> int:

@@ -68,15 +68,6 @@ class Decisions:
         """Each decision with its rows among these."""
         return [(self.each[own], rows) for own, rows in self._calibration.split(inputs)]
 
-    def joined(self, inputs: Inputs, ask: Callable[[Decision, Any], Any]) -> list[Array]:
-        """The arrays that ``ask(decision, rows)`` gives for each part, in the order of the rows."""
-        parts = self.parts(inputs)
-        found = [ask(*part) for part in parts]
-        if len(parts) == 1:
-            return list(found[0])
-        order = np.argsort(np.concatenate([rows for _, rows in parts]))
-        return [np.concatenate(arrays)[order] for arrays in zip(*found, strict=True)]
-
 
 Decide = Callable[[Fitted], Decisions]
 
@@ -99,14 +90,13 @@ def decisions_of(
     if not now.rows.count:
         raise ValueError("the model has no examples left")
     objective, predictor = now.objective, now.predictor
-    schedule = now.latest_schedule() if isinstance(weight, str) else now.schedule
-    last_key, last_schedule, found = predictor.memo.get(Decisions, (None, None, None))
-    if schedule is last_schedule and last_key[:3] == (objective, vote_lead, weight):
+    schedule, forest = now.schedule, predictor.forest
+    key = objective, vote_lead, weight, isinstance(weight, str) and (len(forest), forest.count)
+    last_key, last_schedule, last_young, found = predictor.memo.get(Decisions, (None,) * 4)
+    if schedule is last_schedule and key == last_key:
         return found  # type: ignore[no-any-return]
     young = stream.youth(schedule, predictor.calibration.rounds_youth)
-    counts = schedule.seen if isinstance(weight, str) else young.tobytes()
-    key = objective, vote_lead, copy(weight), counts
-    if key != last_key:
+    if key != last_key or young.tobytes() != last_young:
         if check is not None:
             check(objective)
         each, lead = {}, read_lead(vote_lead)
@@ -118,7 +108,7 @@ def decisions_of(
                 mapping = replace(mapping, offsets=offsets, lead=stop, is_automatic=lead is None)
             each[own] = Decision(own, mapping)
         found = Decisions(predictor, each)
-    predictor.memo[Decisions] = key, schedule, found
+    predictor.memo[Decisions] = (*key[:2], copy(weight), key[3]), schedule, young.tobytes(), found
     return cast("Decisions", found)
 
 
@@ -128,7 +118,7 @@ def _offsets(
     """On the log odds of the classes."""
     counts, known, young = (
         np.append(x, np.zeros(classes.places - len(x)))[classes.numbers]
-        for x in (now.latest_schedule().counts, now.schedule.trained_counts, young)
+        for x in (now.predictor.forest.class_weights(), now.schedule.trained_counts, young)
     )
     offsets = np.zeros(len(counts))
     # The views were not learned for a class that came after them, and it has few examples yet.

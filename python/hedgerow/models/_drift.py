@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from hedgerow._core import counting as core
-from hedgerow._types import Array
+from hedgerow._types import Ints
 from hedgerow.models._trees import CellSize, Examples, Votes, plain_rule
 from hedgerow.models.objectives import Objective
 
@@ -21,7 +21,7 @@ _MEMORIES = (
 )
 # The memory of each of a view's trees in turn.
 _TURNS = (0, 2, 1, 0, 3, 2, 4, 3, 1, 0, 0, 2, 0, 1, 0, 1)
-_TESTED = 200
+_TESTED, _TESTED_AMONG = 200, 1000
 
 
 def effort(objective: Objective) -> tuple[int, int]:
@@ -29,15 +29,20 @@ def effort(objective: Objective) -> tuple[int, int]:
     return (27, 256) if 0 < objective.places <= 2 else (48, 512)
 
 
-def grow(examples: Examples, trees: int) -> tuple[core.Forest, Array, Votes]:
-    """Trees that predict the newest rows before they learn them, those rows, and the votes."""
+def tested_rows(size: int) -> Ints:
+    """Those for the rates. No view may learn them, so they are only some of the newest."""
+    first = size - min(size // 2, _TESTED_AMONG)
+    return np.linspace(first, size - 1, min(size // 5, _TESTED)).astype(np.int64)
+
+
+def grow(examples: Examples, trees: int, tested: Ints) -> tuple[core.Forest, Votes]:
+    """Trees that predict the newest rows before they learn them, and the votes on the tested."""
     memories = [_TURNS[tree // examples.views % len(_TURNS)] for tree in range(trees)]
-    size = len(examples.points)
-    tested = np.arange(size - min(size // 5, _TESTED), size)
-    forest = examples.grow([_MEMORIES[i] for i in memories], trees, slice(size - len(tested)))
+    first = tested.min(initial=len(examples.points))
+    forest = examples.grow([_MEMORIES[i] for i in memories], trees, slice(first))
     views = len(_MEMORIES) + np.arange(trees) % examples.views
     forest.group_trees(np.r_[memories, views], np.zeros(len(_MEMORIES) + examples.views))
-    rows = examples.points[tested], examples.targets[tested], examples.weights[tested]
+    rows = examples.points[first:], examples.targets[first:], examples.weights[first:]
     means, *others = forest.follow(*rows, plain_rule(examples.classes))
     table = scipy.sparse.csr_array(means) if examples.classes else means
-    return forest, tested, Votes(table, *others)
+    return forest, Votes(table, *others).take(tested - first)

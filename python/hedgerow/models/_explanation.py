@@ -12,7 +12,6 @@ from hedgerow._ids import id_codes
 from hedgerow._types import Array, Floats, Ints
 from hedgerow._wording import counted
 from hedgerow.forest._explanation import Explanation
-from hedgerow.models._decisions import Decision
 from hedgerow.models._learner import Learner
 from hedgerow.models._query import Query
 from hedgerow.models._reasons import ALL, Reasons
@@ -202,15 +201,9 @@ def _as_frame(columns: dict[Any, Any], *, copy: bool = True) -> pd.DataFrame:
 
 
 def explain(query: Query, learner: Learner) -> CaseExplanation:
-    now, answers, points = query.now, query.predictions(), query.points()
+    now, (nodes, distances, weights), answers = query.now, query.ballots(), query.predictions()
     objective, info = now.objective, now.rows.info
     forest, units = now.predictor.forest, now.predictor.units
-
-    def ballots(decision: Decision, rows: Any) -> Any:
-        own = points[rows]
-        return forest.ballots(None, own, len(own), decision.mapping.rule, query.threads)
-
-    nodes, distances, weights = query.decide(now).joined(query.inputs, ballots)
     if objective.places:
         places = objective.encode(answers)[:, None]
     else:

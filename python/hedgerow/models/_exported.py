@@ -10,7 +10,7 @@ from hedgerow._core import model as core
 from hedgerow._records import checking, from_state, require, to_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array
-from hedgerow.models._corrections import are_final
+from hedgerow.models._corrections import final_keys
 from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._query import NO_INPUTS
@@ -20,10 +20,12 @@ from hedgerow.storage._load import load_exported
 from hedgerow.storage._saveable import encoded
 from hedgerow.tables._direct import DirectReader
 from hedgerow.tables._encoder import Encoder
+from hedgerow.tables._keys import row_keys
 from hedgerow.tables._serving import as_texts, column_arrays, for_serving, inputs_with_unknowns
 from hedgerow.tables._table import read_table
 
 _NAME = "ExportedModel"
+_NONE = np.zeros(0, np.uint64)
 
 
 class _Served(NamedTuple):
@@ -61,14 +63,15 @@ def _names(objective: Objective) -> list[str]:
 
 
 def _forest_arrays(now: Fitted) -> dict[str, Array]:
-    slots, inputs, final = np.flatnonzero(now.rows.info.roles), NO_INPUTS, np.zeros(0)
+    slots, inputs, keys, final = np.flatnonzero(now.rows.info.roles), NO_INPUTS, _NONE, _NONE
     if len(slots):
-        inputs = inputs_with_unknowns(now.predictor.encoder, now.rows.store.take(slots))
-        final = are_final(now)
+        inputs = inputs_with_unknowns(now.predictor.encoder, table := now.rows.store.take(slots))
+        keys, final = final_keys(now, table)
     targets = now.rows.info.targets[slots]
     targets = now.objective.columns[targets] if now.objective.places else targets
     return core.freeze(now.predictor.forest, inputs, len(slots)) | {
         "corrections.targets": targets.astype(np.float64),
+        "corrections.row_keys": keys.view(np.uint8),
         "corrections.are_final": final.astype(np.uint8),
     }
 
@@ -142,13 +145,14 @@ class ExportedModel:
         return self._answer(X, core.VALUES)
 
     def _answer(self, X: Any, wanted: int) -> Array:
-        encoder = self.encoder
+        encoder, keys = self.encoder, _NONE
         if not (found := self._direct and self._direct.read(X)):
             table = read_table(X, encoder.schema_, owner=_NAME, hints=encoder.hints)
             read = inputs_with_unknowns if self._direct is None else Encoder.inputs
             found = read(encoder, table) if len(table) else NO_INPUTS, len(table)
+            keys = row_keys(table) if self._direct is None else keys
         threads = 1 if found[1] == 1 else resolve_threads(self.n_jobs)
-        return self._native.answer(*found, wanted, threads)[0]
+        return self._native.answer(*found, wanted, threads, keys)[0]
 
     @classmethod
     def _from_state(cls, state: dict[str, Any], supplied: dict[str, Any]) -> Self:

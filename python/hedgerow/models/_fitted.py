@@ -1,5 +1,6 @@
 """All that is fitted at one moment."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
 
@@ -10,15 +11,19 @@ from hedgerow._records import UNSAVED, require
 from hedgerow._types import Array, Floats
 from hedgerow.models._background import Rebuild
 from hedgerow.models._calibration import Calibration, Calibrator, HeldOut
+from hedgerow.models._novelty import STRANGE, distance_novelty
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import KeptRows
 from hedgerow.models._schedule import NewValues, Schedule
-from hedgerow.models._trees import plain_rule
+from hedgerow.models._trees import Votes, plain_rule
 from hedgerow.models.objectives import Objective
 from hedgerow.tables._direct import DirectReader
+from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._keys import row_keys
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables._vocabulary import UnknownValues, Uses
+
+_MOST_RECALLED = 2000  # rows, which are encoded for each call that has a strange one
 
 
 @dataclass(eq=False)
@@ -27,7 +32,7 @@ class Fitted:
 
     Attributes
     ----------
-    calibration_rows : those that were given to ``calibrate``
+    calibration_rows : those that were given to ``calibrate``, with keys of their labels as groups
     calibrated_at : how many rows had been seen then
     uses : of the categories and words, by the rows in the slots below ``counted``
     """
@@ -51,10 +56,6 @@ class Fitted:
     def nbytes(self) -> int:
         parts = self.rows, self.calibration_rows, self.predictor
         return sum(part.nbytes for part in parts if part is not None)
-
-    def latest_schedule(self) -> Schedule:
-        """With the rows of the stretch."""
-        return self.schedule if self.stretch is None else Schedule._make(self.stretch.schedule)
 
     def read(self, X: Any, owner: str) -> Table:
         """Rows with this model's columns."""
@@ -98,14 +99,24 @@ class Fitted:
         predictor = self.predictor.compacted(rows.info, threads)
         return replace(self, rows=rows, predictor=predictor, counted=counted)
 
-    def measured(self, rows: KeptRows, threads: int, lead: int = 0) -> HeldOut:
+    def novelty(self, inputs: Inputs, votes: Votes, table: Callable[[], Table]) -> Floats:
+        """Of the rows that ``table`` gives. What was learned since the rebuild is not strange."""
+        encoder, bounds, info = self.predictor.encoder, self.predictor.bounds, self.rows.info
+        strange = bounds.count_strange(encoder, inputs, len(votes.distances))
+        if len(rows := np.flatnonzero(strange)):
+            since = np.flatnonzero((info.serials >= self.schedule.trained_at) & (info.weights > 0))
+            if len(since := since[-_MOST_RECALLED:]):
+                learned = self.rows.store.take(since)
+                strange[rows] = bounds.count_still_strange(encoder, table().take(rows), learned)
+        return distance_novelty(votes) + STRANGE * strange
+
+    def measured(self, rows: KeptRows, threads: int) -> HeldOut:
         """The votes on rows that are not kept."""
         table, predictor = rows.table(), self.predictor
         inputs, info = predictor.encoder.inputs(table), rows.info.take(rows.slots())
         points = predictor.projection.apply(inputs, len(table), threads)
         votes = predictor.votes(points, self.objective, threads)
-        novelties, is_early = predictor.novelty(inputs, votes), lead and self.objective.places
-        votes = predictor.votes(points, self.objective, threads, lead) if is_early else votes
+        novelties = self.novelty(inputs, votes, rows.table)
         raw = predictor.raw(inputs, len(table), threads).astype(np.float32)
         return HeldOut(votes, info.targets, novelties, info.serials, -info.serials, raw)
 
@@ -114,13 +125,15 @@ class Fitted:
         calibrator = Calibrator.fit(self.objective, self.predictor.link, held, weights)
         return replace(self.predictor, calibration=Calibration(calibrator, "calibrate", reject))
 
-    def recalibrated(self, before: Calibration, threads: int) -> Predictor:
-        """The predictor, calibrated on the caller's rows as the last one was.
+    def recalibrate(self, before: Calibration, threads: int) -> None:
+        """Calibrate a new predictor on the caller's rows, as the last one was.
 
         Any that the model has learned since then keep the votes from before it did.
         """
         if (own := self.calibration_rows) is None:
-            return self.predictor
+            return
+        targets = self.objective.recognized(own.info.targets, own.info.groups)
+        own = self.calibration_rows = KeptRows(own.store, own.info._replace(targets=targets))
         held, info = self.measured(own, threads), self.rows.info
         since = np.flatnonzero((info.serials >= self.calibrated_at) & (info.weights > 0))
         is_learned = np.isin(row_keys(own.table()), row_keys(self.rows.store.take(since)))
@@ -129,8 +142,8 @@ class Fitted:
             old = before.usual.held
             if old.raw.shape != held.raw.shape:
                 old = old._replace(raw=np.tile(held.raw.mean(axis=0), (len(old.truth), 1)))
-            held = HeldOut.joined(held, old).take(rows)
-        return self.calibrated(held, before.reject)
+            held = HeldOut.joined(held, old).take(rows)._replace(truth=targets)
+        self.predictor = self.calibrated(held, before.reject)
 
     def check_saved(self) -> None:
         rows, rebuild, schema = self.rows, self.rebuild, self.predictor.encoder.schema_

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow._types import Array, Ints
 from hedgerow.models._copies import FEWEST_IDS, LARGEST_ID, find_entity
-from hedgerow.models._rows import ORDINARY, RowInfo
+from hedgerow.models._rows import CORRECTED, RowInfo
 from hedgerow.models._trees import FEWEST_TO_HOLD_OUT
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
@@ -63,8 +63,9 @@ class Folds:
         rng: np.random.Generator,
     ) -> Self:
         count, order = len(table), rng.permutation(len(table))
-        # Corrected rows were chosen for being hard, so they would bias every rate.
-        can_go = (info.roles == ORDINARY) & (count >= FEWEST_TO_HOLD_OUT)
+        # Corrected rows were chosen for being hard, so they would bias every rate. To leave out
+        # relabeled ones would too, since they may be most of a class.
+        can_go = (info.roles != CORRECTED) & (count >= FEWEST_TO_HOLD_OUT)
         clusters, column = _groups(table, info, encoder, group_column)
         if (
             clusters is None
@@ -100,15 +101,18 @@ def _groups(
     table: Table, info: RowInfo, encoder: Encoder, column: int | None
 ) -> tuple[Ints | None, int]:
     """A number for each row's group, and the column that gives them, or -1."""
-    if info.groups.any():
-        return _numbered(info.groups), -1
-    if column is not None:
-        cells = table.cells(column)
-        return (None, -1) if cells is None else (_numbered(cell_keys(cells)), column)
-    found = [(_numbered(cell_keys(table.cells(j))), j) for j in encoder.repeated_ids_]
-    found = [(x, j) for x, j in found if np.bincount(x).max() <= LARGEST_ID * len(x)]
-    groups, column = max(found, key=lambda pair: pair[0].max(), default=(None, -1))
-    return (groups, column) if groups is not None and groups.max() >= FEWEST_IDS else (None, -1)
+    keys = info.groups
+    if column is None:
+        found = [(_numbered(cell_keys(table.cells(j))), j) for j in encoder.repeated_ids_]
+        counts = {j: x.max() for x, j in found if np.bincount(x).max() <= LARGEST_ID * len(x)}
+        column = max(
+            (j for j in counts if counts[j] >= FEWEST_IDS), key=counts.__getitem__, default=None
+        )
+    if keys.all() or column is None or table.cells(column) is None:
+        return _numbered(keys) if keys.any() else None, -1
+    # Some calls may have given values, and others this column. The same label has the same key.
+    own = cell_keys(table.labels(column) if keys.any() else table.cells(column))
+    return _numbered(np.where(keys, keys, own)), column
 
 
 def _numbered(keys: Array) -> Ints:

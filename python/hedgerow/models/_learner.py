@@ -29,6 +29,7 @@ from hedgerow.models._schedule import NewValues, Schedule
 from hedgerow.models._stepping import begin_stretch, end_stretch
 from hedgerow.models._training import Task, train
 from hedgerow.models.objectives import Objective
+from hedgerow.models.objectives._classes import label_keys
 from hedgerow.tables._table import Table
 from hedgerow.tables._vocabulary import Uses
 
@@ -53,8 +54,8 @@ class Learner:
     is then made in place, and any other on a copy that is swapped in. Either way, a failure changes
     nothing.
 
-    During a stretch the forest is ahead of the kept rows and the counts. Only class weights
-    depend on those, and take them from it. All else calls `catch_up` first.
+    During a stretch the forest is ahead of the kept rows and the schedule. Answers need
+    only the forest, and all else calls `catch_up` first.
     """
 
     def __init__(self, current: Fitted) -> None:
@@ -223,7 +224,7 @@ class Learner:
         draft.predictor, draft.uses, draft.counted = predictor, uses, known
         draft.schedule = draft.schedule.trained(at)
         draft.rebuild = None
-        draft.predictor = draft.recalibrated(before, threads)
+        draft.recalibrate(before, threads)
         self.current = draft
 
     def _attend_to_rebuild(self, batch: Batch, objective: Objective, settings: Settings) -> None:
@@ -287,7 +288,7 @@ class Learner:
                 slots = slots[stream.choose_sample(info, most, now.seed, newest=settings.drift)]
             self._train(replace(now, rows=now.rows.subset(slots)), settings)
 
-    def calibrate(self, batch: Batch, reject: float, lead: int, threads: int) -> None:
+    def calibrate(self, batch: Batch, reject: float, threads: int) -> None:
         with self.lock.updating:
             self.catch_up()
             now = self.current
@@ -295,8 +296,9 @@ class Learner:
             if info.targets.ndim == 1 and info.targets.max() < 0:
                 raise ValueError("y has none of the model's classes")
             table = Table(table.schema.without_levels(), table.block, table.others)
-            rows = KeptRows.of(table, info._replace(serials=-1 - info.serials))
-            predictor = now.calibrated(now.measured(rows, threads, lead), reject)
+            keys = label_keys(batch.y) if now.objective.places else info.groups
+            rows = KeptRows.of(table, info._replace(serials=-1 - info.serials, groups=keys))
+            predictor = now.calibrated(now.measured(rows, threads), reject)
             with self.lock.writing:
                 now.calibration_rows, now.calibrated_at = rows, now.schedule.seen
                 now.predictor = predictor

@@ -9,7 +9,7 @@ import numpy as np
 from hedgerow._core import counting as core
 from hedgerow._core import views as core_views
 from hedgerow._records import from_state, require, to_state
-from hedgerow._types import Array, Floats, Ints
+from hedgerow._types import Array, Ints
 from hedgerow.models._calibration import Calibration
 from hedgerow.models._drift import WINDOW
 from hedgerow.models._links import Link
@@ -59,9 +59,9 @@ class Predictor:
     link: Link | None  # None with the networks
     memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
-    def votes(self, points: Array, objective: Objective, threads: int, lead: int = 0) -> Votes:
+    def votes(self, points: Array, objective: Objective, threads: int) -> Votes:
         """As held-out rows are measured: by class number, and with no factors."""
-        votes = vote(self.forest, points, objective.places, threads, lead)
+        votes = vote(self.forest, points, objective.places, threads)
         return votes._replace(means=self.units.restore(votes.means))
 
     def raw(self, inputs: Inputs, rows: int, threads: int) -> Array:
@@ -69,9 +69,6 @@ class Predictor:
         if self.networks is None or not rows:
             return np.empty((rows, len(self.link.prior) if self.link else 0))
         return self.networks.apply(inputs, rows, threads)
-
-    def novelty(self, inputs: Inputs, votes: Votes) -> Floats:
-        return self.bounds.novelty(self.encoder, inputs, votes)
 
     def update(self, removed: Ints, points: Array, info: RowInfo, threads: int) -> None:
         """Change the forest, wholly or not at all."""

@@ -5,17 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hedgerow._core import model as core
+from hedgerow._core.reasons import nearest
 from hedgerow._locks import ModelLock
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._corrections import match
 from hedgerow.models._decisions import Decide, Decision
 from hedgerow.models._fitted import Fitted
-from hedgerow.models._trees import Votes
+from hedgerow.models._novelty import STRANGE
 from hedgerow.models.objectives import Classes, Objective
 from hedgerow.tables._inputs import Inputs
 from hedgerow.tables._table import Table
 
+_MOST_SEARCHED = 20_000
 _NONE = np.arange(0)
 NO_INPUTS = Inputs(None, None, None, None)
 
@@ -57,6 +59,12 @@ class Query:
                 return predictor.forest.points(_NONE)
             self._points = predictor.projection.apply(self.inputs, self.count, self.threads)
         return self._points
+
+    def ballots(self) -> list[Array]:
+        """By row and tree: the node that answers, its distance and its weight. Hold ``reading``."""
+        wanted, native = core.BALLOTS | core.POINTS, self.decide(self.now).native
+        *found, self._points = native.answer(self.inputs, self.count, wanted, self.threads)
+        return found
 
     def corrections(self) -> tuple[Ints, Ints]:
         """The rows that a correction answers, and its slot for each. Hold ``reading``."""
@@ -104,11 +112,22 @@ class Query:
             parts = self.decide(self.now).parts(self.inputs)
             return Answers(self.now.objective, values, spreads, distances, parts, corrected)
 
-    def votes(self) -> Votes:
-        return self.now.predictor.votes(self.points(), self.now.objective, self.threads)
-
     def novelty(self) -> Floats:
-        with self.reading:
-            novelties = self.now.predictor.novelty(self.inputs, self.votes())
-            novelties[self.corrections()[0]] = 0
+        """Hold ``reading``, with the kept rows up to date."""
+        votes = self.now.predictor.votes(self.points(), self.now.objective, self.threads)
+        novelties = self.now.novelty(self.inputs, votes, self.table)
+        novelties[self.corrections()[0]] = 0
         return novelties
+
+    def unknown(self) -> Array:
+        """As `novelty`, for whether each row is beyond its limit."""
+        now, novelties = self.now, self.novelty()
+        calibration, is_unknown = now.predictor.calibration, np.empty(self.count, bool)
+        for calibrator, rows in calibration.split(self.inputs):
+            is_unknown[rows] = novelties[rows] > calibrator.novelty_limit(calibration.reject)
+        # Trees keep no node for rows that they answer rightly, so a common row may be far from all.
+        if len(far := np.flatnonzero(is_unknown & (novelties < STRANGE))):
+            among = now.rows.slots()[-_MOST_SEARCHED:]
+            found = nearest(now.predictor.forest, self.points()[far], among, 1, self.threads)
+            is_unknown[far] = found[0][:, 0] > 0
+        return is_unknown

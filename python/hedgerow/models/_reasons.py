@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._contributions import Explainer, count_cells
 from hedgerow.models._learner import Learner
 from hedgerow.models._query import Query
+from hedgerow.models._rows import RowInfo
 from hedgerow.models.objectives import Numbers
 from hedgerow.tables._inputs import Inputs
+from hedgerow.tables._keys import cell_keys, mixed
 from hedgerow.tables._restore import to_frame
 
 ALL = sys.maxsize
@@ -42,7 +45,7 @@ class Reasons:
         self.corrected, self.corrections = rows, np.full(len(answers), -1)
         self.corrections[rows] = slots
         self._ballots = query.points(), nodes, weights.copy(), self.corrections
-        self._serials = now.rows.info.serials
+        self._marks: Callable[[Any], Ints] = partial(_marks, now.rows.info)
         self._found: dict[str, Any] = {}
         learner.unread.add(self)
 
@@ -55,7 +58,7 @@ class Reasons:
             found = {name: self._part(name) for name in ("sources", "shapley")}
             self._found, self._model = found | {"voters": self._voters(slice(None), ALL)}, None
         else:
-            self._serials = self._serials.copy()
+            self._marks = self._marks(slice(None)).take
             self._model.move_to(copy())
 
     def sources(self) -> Any:
@@ -73,7 +76,7 @@ class Reasons:
         """Those that are still stored, with their ids, their labels and perhaps their cells."""
         with self._learner.lock.reading:
             now, found = self._learner.current, self._voters(rows, most)
-            slots = self._present(found["slot"], found["serial"])
+            slots = self._present(found["slot"], found["mark"])
             kept, info, decode = np.flatnonzero(slots >= 0), now.rows.info, now.objective.decode
             found, slots = found.take(kept), slots[kept]
             table = now.rows.store.take(slots) if with_cells else None
@@ -83,24 +86,24 @@ class Reasons:
         labels = decode(used) if codes is None else pd.Series(decode(used)).array.take(codes)
         return found, ids, labels, table if table is None else to_frame(table)
 
-    def _present(self, slots: Ints, serials: Ints) -> Ints:
+    def _present(self, slots: Ints, marks: Ints) -> Ints:
         """Where these rows are now, or -1."""
         rows = self._learner.current.rows
         info = rows.info
         is_within = slots.max(initial=0) < rows.size
-        if is_within and info.weights[slots].all() and (info.serials[slots] == serials).all():
+        if is_within and info.weights[slots].all() and (_marks(info, slots) == marks).all():
             return slots
         held = rows.slots()
-        return np.append(held, -1)[pd.Index(info.serials[held]).get_indexer(pd.Index(serials))]
+        return np.append(held, -1)[pd.Index(_marks(info, held)).get_indexer(pd.Index(marks))]
 
     def _part(self, name: str) -> Any:
         if name not in self._found and (model := self._model):
             given = self._inputs, self._answers, self.corrected
             if name == "sources":
-                self._found[name] = model.sources(*given, self._ballots[0])
+                self._found[name] = model.sources(*given)
             else:
                 slots = model.background[0]
-                self._found[name] = *model.shapley(*given), slots, self._serials[slots]
+                self._found[name] = *model.shapley(*given), slots, self._marks(slots)
         return self._found[name]
 
     def _voters(self, rows: slice, most: int) -> Array:
@@ -114,5 +117,12 @@ class Reasons:
         points, nodes, weights, corrections = (part[rows] for part in self._ballots)
         given = model.predictor.forest, points, nodes, weights, corrections, answers
         found = core.voters(*given, most, model.threads)
-        found["serial"] = self._serials[found["slot"]]
+        found["mark"] = self._marks(found["slot"])
         return found
+
+
+def _marks(info: RowInfo, slots: Any) -> Ints:
+    """For each row, a hash that lasts until it is relabeled."""
+    targets = np.c_[info.targets[slots]]
+    keys = cell_keys(targets) @ mixed(np.arange(1, 1 + targets.shape[1], dtype=np.uint64))
+    return np.asarray(info.serials[slots] + keys.view(np.int64))

@@ -15,6 +15,7 @@ from hedgerow.models._batch import Batch, number_rows
 from hedgerow.models._decisions import Decide
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._predictor import Settings
+from hedgerow.models._schedule import Schedule
 from hedgerow.tables._schema import Schema
 from hedgerow.tables._table import read_lists
 
@@ -65,7 +66,7 @@ def end_stretch(now: Fitted) -> None:
         table, info, next_id = number_rows(batch, targets, now.schedule.seen, next_id)
         if now.rows.size < len(now.predictor.forest):
             now.rows.append(table, info)
-    now.schedule, now.next_id, now.stretch = now.latest_schedule(), next_id, None
+    now.schedule, now.next_id, now.stretch = Schedule._make(stepper.schedule), next_id, None
 
 
 def stepper_of(model: Any) -> core.Stepper | None:

@@ -311,12 +311,13 @@ class _Training:
             self._wait_for_networks(np.arange(0))
         sample = np.arange(max(0, size - min(self.most_rows, _drift.MOST_VIEW_ROWS)), size)
         views = self._views(sample, self.settings.views)
-        recent = np.flatnonzero(self.info.serials[sample] >= self.task.changed_at)
+        places = np.flatnonzero(~np.isin(sample, tested := _drift.tested_rows(size)))
+        recent = places[self.info.serials[sample[places]] >= self.task.changed_at]
         trainings = [recent] * len(views.maps)
-        trainings[1:2] = [np.arange(len(sample))] * (len(trainings) > 1)
+        trainings[1:2] = [places] * (len(trainings) > 1)
         views.learn_quickly(trainings, batch)
         examples = self._project(views)
-        forest, tested, votes = _drift.grow(examples, self.trees)
+        forest, votes = _drift.grow(examples, self.trees, tested)
         held = self._held(votes, tested, np.arange(size))
         weights = examples.weights[tested]
         if self.networks.link:

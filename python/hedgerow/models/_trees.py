@@ -84,13 +84,13 @@ class Votes(NamedTuple):
         return cls(scipy.sparse.vstack(wide, format="csr"), *map(np.concatenate, others))
 
 
-def plain_rule(classes: int, lead: int = 0) -> core.VotingRule:
+def plain_rule(classes: int) -> core.VotingRule:
     """A vote in which every class counts the same, with columns in the order of their numbers."""
-    return core.VotingRule(np.arange(classes), np.ones(classes), 0.0, lead)
+    return core.VotingRule(np.arange(classes), np.ones(classes), 0.0, 0.0)
 
 
-def vote(forest: core.Forest, points: Array, classes: int, threads: int, lead: int = 0) -> Votes:
-    rule = plain_rule(classes, lead)
+def vote(forest: core.Forest, points: Array, classes: int, threads: int) -> Votes:
+    rule = plain_rule(classes)
     if not classes:
         return Votes(*forest.means(None, points, len(points), rule, threads))
     parts = []

@@ -8,6 +8,7 @@ from river import base
 
 from hedgerow import HedgerowClassifier, HedgerowRegressor, TableEncoder
 from hedgerow.models._stepping import stepper_of
+from hedgerow.tables.reading.text import name_key
 
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
 
@@ -35,9 +36,16 @@ class _Adapter(Generic[_Model]):
         """river's own count walks Python objects, and would miss the trees."""
         return self.model.nbytes_ if self._blank else 0
 
+    def _respelled(self, x: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """A new key stands for a known one that the row lacks, if only case or spacing differ."""
+        if x.keys() <= self._blank.keys():
+            return x
+        absent = {name_key(str(key)): key for key in self._blank if key not in x}
+        return {k if k in self._blank else absent.pop(name_key(str(k)), k): x[k] for k in x}
+
     def _known(self, x: Mapping[Any, Any]) -> dict[Any, Any]:
         """The model reads a row fastest when it has just its columns, in their order."""
-        row = {**self._blank, **x}
+        row = {**self._blank, **self._respelled(x)}
         return row if len(row) == len(self._blank) else {key: row[key] for key in self._blank}
 
     def _answer(self, x: dict[Any, Any]) -> Any:
@@ -53,11 +61,11 @@ class _Adapter(Generic[_Model]):
         blank = self._blank
         if blank and (stepper := stepper_of(self.model)) and stepper.learn_one(x, y, w):
             return
-        if not x.keys() <= blank.keys():
+        if not (row := self._respelled(x)).keys() <= blank.keys():
             # Sorted, so that the order of a dict has no effect on the model.
-            blank = blank | dict.fromkeys(sorted(x.keys() - blank.keys(), key=str))
+            blank = blank | dict.fromkeys(sorted(row.keys() - blank.keys(), key=str))
         if blank and w != 0:
-            self.model.partial_fit({**blank, **x}, [y], sample_weight=None if w == 1 else [w])
+            self.model.partial_fit({**blank, **row}, [y], sample_weight=None if w == 1 else [w])
             self._blank = blank
 
 

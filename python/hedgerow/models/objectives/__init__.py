@@ -9,5 +9,5 @@ from hedgerow.models.objectives._tags import Tags
 
 __all__ = ["Classes", "Numbers", "Objective", "Scores", "Tags"]
 
-# They have the same methods, which `Classes` describes.
+# They have the same methods, which `Targets` and `Classes` describe.
 Objective: TypeAlias = Classes | Tags | Numbers

@@ -8,7 +8,7 @@ import numpy as np
 from hedgerow._probabilities import ClassMap
 from hedgerow._records import require
 from hedgerow._types import Array, Floats
-from hedgerow.models._trees import CellSize, Units
+from hedgerow.models._trees import CellSize, Units, Votes
 
 # What a correction leaves to all the other answers, so that no probability is 0.
 SLIVER = 1e-6
@@ -27,8 +27,8 @@ class Targets:
     """A kind of target. Immutable: `extended` and `without` give another.
 
     Rows keep their targets encoded. The *values* of some rows are their calibrated probabilities
-    or numbers, with a column for each class, tag or output. The defaults here suit targets that
-    are a table with those same columns.
+    or numbers, with a column for each class, tag or output. The defaults here suit tags, whose
+    targets are a table with those same columns.
     """
 
     TASK: ClassVar[int]
@@ -50,6 +50,10 @@ class Targets:
         """Without the classes of which these targets are all the rows."""
         return self
 
+    def recognized(self, kept: Array, keys: Array) -> Array:
+        """With numbers for those that had no class, by their `label_keys`, if it has come since."""
+        return kept
+
     def units(self, kept: Array, weight: float, loss: str) -> Units:
         return Units(None, None, weight)
 
@@ -68,6 +72,44 @@ class Targets:
         """The values that are certain of these targets."""
         return kept.astype(np.float64)
 
+    def corrected(self, values: Floats, kept: Array) -> Floats:
+        """The values of rows that corrections with these targets answer."""
+        return SLIVER * values + (1 - SLIVER) * self.as_values(kept)
+
+    def chances(self, values: Floats, kept: Array) -> Floats:
+        """By row: the probability of this class, or of what each of these tags says."""
+        return np.where(kept, values, 1 - values)
+
+    def explained(self, values: Floats, kept: Array) -> Floats:
+        """By row and output: the probability of these answers, or else the numbers."""
+        return np.asarray(self.chances(values, kept).prod(axis=1, keepdims=True))
+
+    def likeliest(self, values: Floats) -> Array:
+        """The encoded answers."""
+        return values > 0.5
+
+    def scores(self, values: Floats, votes: Votes, truth: Array) -> Scores:
+        answers, distances = self.likeliest(values), votes.distances
+        of_truth = doubt(self.chances(values, truth), distances[:, None])
+        return Scores(
+            of_truth if self.places else np.where(truth, of_truth, np.nan),
+            self.doubts(values, distances),
+            np.c_[answers != truth].any(axis=1),
+        )
+
+    def doubts(self, values: Floats, distances: Floats) -> Floats:
+        """About whether each row's whole answer is right."""
+        return doubt(self.explained(values, self.likeliest(values))[:, 0], distances)
+
+    def report(self, values: Floats, truth: Array) -> dict[str, float]:
+        commonest = np.unique(truth, axis=0, return_counts=True)[1].max()
+        return {
+            "error": float(np.c_[self.likeliest(values) != truth].any(axis=1).mean()),
+            "log_loss": float(-np.log(np.maximum(self.chances(values, truth), 1e-15)).mean()),
+            "auc": _mean_auc(values, self.as_values(truth) > 0),
+            "baseline_error": float(1 - commonest / len(truth)),
+        }
+
 
 def doubt(probabilities: Floats, distances: Floats) -> Floats:
     """Minus the log. Many rows get a unanimous vote, and distance orders those."""
@@ -75,7 +117,7 @@ def doubt(probabilities: Floats, distances: Floats) -> Floats:
     return doubts
 
 
-def mean_auc(probabilities: Floats, is_true: Array) -> float:
+def _mean_auc(probabilities: Floats, is_true: Array) -> float:
     """The mean over the columns that have both outcomes, or NaN."""
     from sklearn.metrics import roc_auc_score
 

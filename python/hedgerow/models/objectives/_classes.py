@@ -14,8 +14,9 @@ from hedgerow._records import are_within, require
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import ClassLink, Link
 from hedgerow.models._trees import CellSize, Units, Votes
-from hedgerow.models.objectives._base import CLASSES, SLIVER, Scores, Targets, doubt, mean_auc
+from hedgerow.models.objectives._base import CLASSES, Targets
 from hedgerow.networks._task import Loss
+from hedgerow.tables._keys import text_key
 
 _FEW_CLASSES = 1000
 
@@ -63,6 +64,11 @@ class Classes(Targets):
             return self
         stays = ~np.isin(self.numbers, gone)
         return replace(self, classes=self.classes[stays], numbers=self.numbers[stays])
+
+    def recognized(self, kept: Array, keys: Array) -> Array:
+        numbers = dict(zip(label_keys(self.classes).tolist(), self.numbers, strict=True))
+        found = np.array([numbers.get(key, -1) for key in keys.tolist()], np.int32)
+        return np.where(self.columns[kept] < 0, found, kept)
 
     def encode(self, y: Array) -> Array:
         """A class that is not among these gives -1."""
@@ -121,42 +127,22 @@ class Classes(Targets):
     def as_values(self, kept: Array) -> Floats:
         return np.asarray(self.columns[kept, None] == np.arange(len(self.classes)), np.float64)
 
-    def corrected(self, values: Floats, kept: Array) -> Floats:
-        """The values of rows that corrections with these targets answer."""
-        return SLIVER * values + (1 - SLIVER) * self.as_values(kept)
+    def chances(self, values: Floats, kept: Array) -> Floats:
+        columns = self.columns[kept, None]
+        return np.where(columns >= 0, np.take_along_axis(values, columns, axis=1), 0)
 
-    def explained(self, values: Floats, kept: Array) -> Floats:
-        """By row and output: the probability of these answers, or else the numbers."""
-        return np.take_along_axis(values, self.columns[kept, None], axis=1)
+    def likeliest(self, values: Floats) -> Array:
+        return np.asarray(self.numbers[values.argmax(axis=1)])
 
     def answers(self, values: Floats) -> Array:
         """What ``predict`` gives."""
         labels: Array = self.classes[values.argmax(axis=1)]
         return labels
 
-    def scores(self, values: Floats, votes: Votes, truth: Array) -> Scores:
-        columns = self.columns[truth]
-        own = values[np.arange(len(truth)), columns] * (columns >= 0)
-        return Scores(
-            doubt(own, votes.distances)[:, None],
-            doubt(self.confidence(values), votes.distances),
-            values.argmax(axis=1) != columns,
-        )
 
-    @staticmethod
-    def confidence(values: Floats) -> Floats:
-        """The probability that a row's answer is right."""
-        return np.asarray(values.max(axis=1))
-
-    def report(self, values: Floats, truth: Array) -> dict[str, float]:
-        is_true = self.as_values(truth) > 0
-        own = (values * is_true).sum(axis=1)
-        return {
-            "error": float(np.mean(values.argmax(axis=1) != self.columns[truth])),
-            "log_loss": float(-np.log(np.maximum(own, 1e-15)).mean()),
-            "auc": mean_auc(values, is_true),
-            "baseline_error": float(1 - is_true.mean(axis=0).max()),
-        }
+def label_keys(y: Array) -> Array:
+    """A hash of each row's class, which outlasts the class's number."""
+    return np.array([text_key(str(label)) for label in y.tolist()], np.uint64)
 
 
 def _link(classes: Array, log_shares: Floats) -> ClassLink:

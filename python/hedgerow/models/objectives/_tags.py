@@ -12,7 +12,7 @@ from hedgerow._records import require
 from hedgerow._types import Array, Floats
 from hedgerow.models._links import Link
 from hedgerow.models._trees import CellSize, Units, Votes
-from hedgerow.models.objectives._base import SLIVER, TAGS, Scores, Targets, doubt, mean_auc
+from hedgerow.models.objectives._base import TAGS, Targets
 from hedgerow.models.objectives._classes import Classes
 from hedgerow.networks._task import Loss
 
@@ -63,33 +63,5 @@ class Tags(Targets):
         """Each tag is a choice between two classes, with a slope and a bias of its own."""
         return ClassMap(*fit_tag_map(votes.means, truth, weights))
 
-    def corrected(self, values: Floats, kept: Array) -> Floats:
-        return np.asarray(np.abs(kept - SLIVER))
-
-    def explained(self, values: Floats, kept: Array) -> Floats:
-        return np.asarray(np.where(kept, values, 1 - values).prod(axis=1, keepdims=True))
-
     def answers(self, values: Floats) -> Array:
-        return self.decode(values > 0.5)
-
-    def scores(self, values: Floats, votes: Votes, truth: Array) -> Scores:
-        return Scores(
-            np.where(truth > 0, doubt(values, votes.distances[:, None]), np.nan),
-            doubt(self.confidence(values), votes.distances),
-            ((values > 0.5) != truth).any(axis=1),
-        )
-
-    @staticmethod
-    def confidence(values: Floats) -> Floats:
-        """The probability that every tag of a row is right."""
-        return np.asarray(np.maximum(values, 1 - values).prod(axis=1))
-
-    def report(self, values: Floats, truth: Array) -> dict[str, float]:
-        own = np.where(truth > 0, values, 1 - values)
-        commonest = np.unique(truth, axis=0, return_counts=True)[1].max()
-        return {
-            "error": float(((values > 0.5) != truth).any(axis=1).mean()),
-            "log_loss": float(-np.log(np.maximum(own, 1e-15)).mean()),
-            "auc": mean_auc(values, truth > 0),
-            "baseline_error": float(1 - commonest / len(truth)),
-        }
+        return self.decode(self.likeliest(values))
