@@ -150,13 +150,13 @@ void add_choice(const bayes::Choice& choice, const TreeSet& trees, const Task& t
   }
   if (!matrices.empty())
     results["_matrices"] = to_array(std::move(matrices), {count, classes, classes});
-  results["_rate"] = trees.median(rates);
-  results["_log_likelihood"] = trees.mean(log_likelihoods);
+  results["rate"] = trees.median(rates);
+  results["log_likelihood"] = trees.mean(log_likelihoods);
   std::ranges::copy(trees.weights(), allocate<double>(results, "_weights", {count}).begin());
   const py::dict aics;
   for (std::size_t i = 0; i < choice.aics.size(); ++i)
     aics[name_of(task.second[i])] = choice.aics[i];
-  results["_aics"] = aics;
+  results["aics"] = aics;
   results["model"] = name_of(task.second[choice.best]);
   results["outcomes"] = py::make_tuple(kinds, conflicts);
 }

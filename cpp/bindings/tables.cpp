@@ -10,6 +10,7 @@
 #include "bindings/arrow.hpp"
 #include "bindings/texts.hpp"
 #include "model/encoder.hpp"
+#include "text/dates.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -144,6 +145,63 @@ py::object plain_block(const py::list& rows, const py::handle& schema, const py:
     }
   }
   return to_array(std::move(block), {rows.size(), numeric.size()});
+}
+
+// Each cell's place among the distinct strings, or -1 for None, and those as they first appear.
+py::tuple distinct_strings(const py::iterable& cells) {
+  const py::dict known;
+  std::vector<std::int32_t> codes;
+  for (const py::handle cell : cells) {
+    PyObject* code = cell.is_none() ? nullptr : PyDict_GetItemWithError(known.ptr(), cell.ptr());
+    if (PyErr_Occurred() != nullptr || PyErr_CheckSignals() != 0) throw py::error_already_set();
+    const auto next = cell.is_none() ? -1 : static_cast<std::int32_t>(known.size());
+    codes.push_back(code == nullptr ? next : static_cast<std::int32_t>(PyLong_AsLong(code)));
+    if (code == nullptr && next >= 0) known[cell] = next;
+  }
+  return py::make_tuple(py::array(std::ssize(codes), codes.data()), py::list(known));
+}
+
+// None unless all these strings are dates in plain ASCII, in the form that fit settled.
+py::object plain_dates(const py::list& cells, const py::handle& column) {
+  const auto order = column.attr("order").cast<std::string>();
+  const auto is_odd = [](char letter) { return letter < ' ' || letter > '~'; };
+  std::vector<std::int64_t> ticks;
+  py::object kept;
+  for (const py::handle cell : cells) {
+    const std::string_view text = cell.is_none() ? " " : text_of(cell, kept);
+    if (text.starts_with(' ') || text.ends_with(' ') || std::ranges::any_of(text, is_odd)) break;
+    const text::DateReadings date = text::read_date(text);
+    const std::int64_t own = order == "month-first" ? date.month_first : date.day_first;
+    if (own == text::kNoTime || date.has_zone != (py::len(column.attr("zone")) > 0)) break;
+    if (order.empty() && date.day_first != date.month_first) break;
+    ticks.push_back(own);
+  }
+  if (ticks.size() < cells.size()) return py::none();
+  return py::array(py::dtype("M8[us]"), std::ssize(ticks), ticks.data());
+}
+
+// The block, the columns of plain strings and dates, and which columns are left; or else None.
+py::object plain_cells(const py::list& rows, const py::handle& schema, const py::frozenset& types,
+                       const py::handle& strings) {
+  py::object block = plain_block(rows, schema, types);
+  if (block.is_none()) return block;
+  const py::dict others;
+  py::list left;
+  for (const py::handle j : schema.attr("others")) {
+    const py::object column = schema.attr("columns")[j];
+    const auto kind = column.attr("kind").cast<std::string>();
+    py::list cells;
+    for (const py::handle row : rows) cells.append(row[j]);
+    const bool are_strings = std::all_of(cells.begin(), cells.end(), [](py::handle cell) {
+      return cell.is_none() || PyUnicode_CheckExact(cell.ptr());
+    });
+    py::object read = py::none();
+    if (are_strings && kind == "string") read = strings(*distinct_strings(cells));
+    if (are_strings && kind == "time") read = plain_dates(cells, column);
+    if (read.is_none()) left.append(j);
+    if (!read.is_none()) others[j] = read;
+  }
+  return py::make_tuple(block, others, left);
 }
 
 // Reads the cells of NumPy, pandas and `datetime` that have one meaning.
@@ -429,7 +487,8 @@ void bind(py::module_& module) {
       .value("WRITTEN_TIME", Kind::kWrittenTime)
       .value("DURATION", Kind::kDuration)
       .finalize();
-  module.def("time_parts", &time_parts).def("seconds", &seconds).def("plain_block", &plain_block);
+  module.def("time_parts", &time_parts).def("seconds", &seconds).def("plain_cells", &plain_cells);
+  module.def("distinct_strings", &distinct_strings);
   module.def("unknown_code", [](const py::str& label) {
     py::object kept;
     return model::unknown_code(text_of(label, kept));

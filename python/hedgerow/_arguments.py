@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._types import Array
 from hedgerow._wording import show
 
 
@@ -40,9 +41,30 @@ def finite_number(
     raise ValueError(f"{name} must be {f'{other!r} or ' if other else ''}{rule}, got {show(value)}")
 
 
-def one_of(name: str, value: object, choices: Sequence[str]) -> str:
+def number_or_auto(name: str, value: Any, least: float = 0, most: float = math.inf) -> float | None:
+    """A number within these ends, or None for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    if isinstance(value, bool) or not issubclass(type(value), Real) or not least <= value <= most:
+        span = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
+        raise ValueError(f"{name} must be 'auto' or a number {span}, got {show(value)}")
+    return float(value)
+
+
+def real_numbers(name: str, values: Any, kinds: str = "biuf") -> Array:
+    """An array with a dtype of one of these kinds. Objects become floats."""
+    with suppress(TypeError, ValueError, OverflowError):
+        array = np.asarray(values)
+        array = array.astype(np.float64) if array.dtype == object and array.ndim else array
+        if array.dtype.kind in kinds:
+            return array
+    raise ValueError(f"{name} must be an array of real numbers, got {show(values)}")
+
+
+def one_of(name: str, value: object, choices: Sequence[str], other: str = "") -> str:
+    """``other`` describes what else the caller takes."""
     if not isinstance(value, str) or value not in choices:
-        *others, last = map(repr, choices)
+        *others, last = *map(repr, choices), *[other] * bool(other)
         raise ValueError(f"{name} must be {', '.join(others)} or {last}, got {show(value)}")
     return value
 

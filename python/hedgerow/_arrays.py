@@ -22,12 +22,14 @@ def refuse_masked(values: object, name: str) -> None:
         raise ValueError(f"{name} has a masked value in row {row}; fill it in")
 
 
-def required(y: Any, kind: str) -> Any:
+def required(y: Any, kind: str, hint: str = "") -> Any:
+    """Targets in a form that NumPy reads rightly."""
     if y is None:
-        raise ValueError(f"the {kind} requires y to be passed, but the target y is None")
-    if type(y) is not np.ndarray:
-        refuse_masked(y, "y")
-    return y
+        raise ValueError(f"the {kind} requires y to be passed, but the target y is None{hint}")
+    if type(y) is np.ndarray:
+        return y
+    refuse_masked(y, "y")
+    return y.toarray() if hasattr(y, "toarray") else to_numpy(y)
 
 
 def to_numpy(value: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow._arrays import required, to_numpy
-from hedgerow._core.labels import factorize
+from hedgerow._core.labels import factorize, is_missing
 from hedgerow._types import Array, Floats, Ints
 from hedgerow._wording import listed, show
 
@@ -88,6 +88,19 @@ def as_labels(y: ArrayLike, name: str = "y") -> Array:
     elif labels.dtype.kind in "mM" and np.isnat(labels).any():
         raise ValueError(f"{name} contains NaT in row {np.isnat(labels).argmax()}")
     return labels
+
+
+def are_known(values: Array, marks: tuple[object, ...]) -> Array:
+    """Which of these are neither missing, nor one of the ``marks`` for an unknown label."""
+    if values.dtype != object:
+        numbers = [x for x in marks if isinstance(x, Real) and values.dtype.kind in "biuf"]
+        return np.asarray(np.all([values == values, *(values != x for x in numbers)], axis=0))
+    try:
+        codes, found = factorize(values)
+    except TypeError as error:
+        raise TypeError(f"labels must hold classes, such as text or numbers: {error}") from None
+    gaps = [type(x) is not tuple and (is_missing(x) or x in marks) for x in found]
+    return ~np.array(gaps, dtype=bool)[codes]
 
 
 def labels_for(y: ArrayLike | None, count: int) -> Array:

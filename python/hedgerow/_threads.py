@@ -30,9 +30,10 @@ def _environment_limit() -> int:
     return int(first) if first.isdecimal() else 0
 
 
-def resolve_threads(n_jobs: object) -> int:
+def resolve_threads(n_jobs: object, rows: int | None = None) -> int:
     """The thread count that ``n_jobs`` stands for, by scikit-learn's convention."""
-    if n_jobs is None:
+    # One row never pays for a thread, so it skips asking the system about cores.
+    if n_jobs is None or rows == 1:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a nonzero integer or None, got {n_jobs!r}")

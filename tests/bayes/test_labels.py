@@ -90,7 +90,7 @@ def test_forms_of_the_prior(prior):
         ({"A": 0, "B": 1}, {"prior": [-1, -1]}, ValueError, r"not negative.*got \[-1.0, -1.0\]"),
         ({"A": 0, "B": 1}, {"prior": [1, np.nan]}, ValueError, "finite"),
         ({"A": 0, "B": 1}, {"prior": {0: 1, 2: 1}}, ValueError, "classes as its keys"),
-        ({"A": 0, "B": 1}, {"prior": "flat"}, ValueError, "a number for each class"),
+        ({"A": 0, "B": 1}, {"prior": "flat"}, ValueError, "prior must be an array of real numbers"),
         ({"A": 0}, {"default_length": -1}, ValueError, "default_length must be"),
         ({"A": 0}, {"n_jobs": 0}, ValueError, "n_jobs"),
     ],

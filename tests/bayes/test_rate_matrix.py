@@ -148,8 +148,8 @@ def test_a_frame_of_rates_names_its_classes():
     [
         ([[0, 1], [1, 0]], {}, r"each of the 3 classes \(0, 1, 2\), got shape \(2, 2\)"),
         ([[0, 1, 1], [1, 0, 1]], {}, "square"),
-        ([[0, 1], [1]], {}, "square matrix of numbers"),
-        (np.ones((3, 3), complex), {}, "square matrix of numbers"),
+        ([[0, 1], [1]], {}, "an array of real numbers"),
+        (np.ones((3, 3), complex), {}, "an array of real numbers"),
         ([[0, -1], [1, 0]], {}, "got -1 in row 0, column 1"),
         ([[0, 1], [math.nan, 0]], {}, "got nan in row 1, column 0"),
         ([[0.9, 0.1], [0.2, 0.8]], {}, "row 0 sums to 1. It holds rates and not probabilities"),

@@ -80,7 +80,7 @@ def test_arrays_are_read_only_and_outlive_the_tree():
     [
         ([], [], None, "1 to 100,000,000 nodes, got 0"),
         ([[-1]], 1, None, "one dimension"),
-        (["a"], 1, None, "parent must hold real numbers"),
+        (["a"], 1, None, "parent must be an array of real numbers"),
         ([-1, -1], 1, None, "nodes 0 and 1 are both roots"),
         ([1, 0], 1, None, "has none: it is a cycle"),
         ([-1, 2, 1], 1, None, "node 1 lies on a cycle"),
@@ -90,7 +90,7 @@ def test_arrays_are_read_only_and_outlive_the_tree():
         ([-1, 0.5], 1, None, "got 0.5 at 1"),
         ([-1, 0], [1], None, r"each of the 2 nodes, got shape \(1,\)"),
         ([-1, 0], [0, np.inf], ["", "A"], "finite.* above 'A'"),
-        ([-1, 0], None, None, "lengths must hold real numbers"),
+        ([-1, 0], None, None, "lengths must be an array of real numbers"),
         ([-1, 0, 0], 1, ["A"], "each of the 2 leaves, got 1"),
         ([-1, 0, 0], 1, ["A", "A"], "1 duplicated name: 'A'"),
     ],

@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 from hedgerow import BoundaryTree
-from hedgerow.forest._base import engine_of
 from tests.forest.cases import blobs
 from tests.forest.compare import assert_sound, forest, snapshot
 
@@ -50,7 +49,7 @@ def chain(task, count=40_000, columns=24, **options):
     model = forest(task, 2, max_children=1, metric="manhattan", **options).fit(X[:2], y[:2])
     targets = {"classification": y, "regression": 1.0 * y[:, None], "retrieval": 0 * y}[task]
     shapes = [(np.arange(count), np.arange(count) - 1)] * 2
-    engine = engine_of(model)  # Learning such a chain would take minutes too.
+    engine = model._fitted  # Learning such a chain would take minutes too.
     engine.forest = engine.forest.with_trees(X, targets, np.arange(count), shapes)
     return model, X, y
 

@@ -245,7 +245,7 @@ def test_bad_arguments():
         ((queries[0], targets, nodes, tree), "queries must be a 2-d"),
         ((queries, targets[1:], nodes, tree), r"targets must be .* shape \(6,\)"),
         ((queries, targets.float(), nodes, tree), "targets must be an integer"),
-        ((queries, targets, nodes[1:], tree), r"nodes must have shape \(len\(tree\), D\)"),
+        ((queries, targets, nodes[1:], tree), r"nodes, a row for each .* shape \(19, 3\)"),
         ((queries, targets, nodes.to("meta"), tree), "queries' device"),
         ((queries, targets, nodes[:0], BoundaryTree()), "at least one node"),
     ]:

@@ -7,6 +7,7 @@ import sys
 from datetime import date
 from decimal import Decimal
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from uuid import UUID
 
@@ -38,7 +39,8 @@ def contents(model, path):
 @pytest.mark.unsanitized
 def test_the_samples_cover_every_estimator():
     # An exported model neither learns nor saves, and tests/serving covers its files.
-    assert {type(fitted(name)).__name__ for name in SAMPLES} == set(HOMES) - {"ExportedModel"}
+    saveable = {x for x in HOMES if hasattr(getattr(import_module(HOMES[x]), x), "save")}
+    assert {type(fitted(name)).__name__ for name in SAMPLES} == saveable
 
 
 @pytest.mark.parametrize("name", NAMES)

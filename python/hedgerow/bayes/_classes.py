@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._arguments import real_numbers
 from hedgerow._core import bayes as _core
 from hedgerow._core.labels import factorize, is_missing
 from hedgerow._wording import listed, show, warn
@@ -138,10 +139,7 @@ def check_prior(
                 f"{listed(map(show, by_class))}; classes= adds classes that no label has"
             )
         given = [by_class.get(each, 0) for each in known]
-    try:
-        weights = np.asarray(given, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must hold a number for each class, got {show(prior)}") from None
+    weights = real_numbers(name, given).astype(np.float64)
     if weights.shape != classes.shape:
         raise ValueError(
             f"{name} must have one entry for each of the {len(classes)} classes, "

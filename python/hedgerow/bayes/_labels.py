@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import compress
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow._core.labels import factorize, is_missing
+from hedgerow._core.labels import is_missing
 from hedgerow._core.rooted_tree import AMBIGUOUS
+from hedgerow._labels import are_known
 from hedgerow._types import Array
 from hedgerow._wording import counted, listed, show, warn
 from hedgerow.bayes._tree import RootedTree, spelling_hint
@@ -116,18 +117,6 @@ def _as_values(given: Any) -> Array:
     return np.fromiter(items, object, len(items))
 
 
-def _known(values: Array, unknown: tuple[object, ...]) -> NDArray[np.bool_]:
-    if values.dtype != object:
-        marks = [values != mark for mark in unknown if isinstance(mark, Real)]
-        return np.asarray(np.all([values == values, *marks], axis=0))
-    try:
-        codes, distinct = factorize(values)
-    except TypeError as error:
-        raise TypeError(f"labels must hold classes, such as text or numbers: {error}") from None
-    gaps = [type(x) is not tuple and (is_missing(x) or x in unknown) for x in distinct]
-    return ~np.array(gaps, dtype=bool)[codes]
-
-
 def _by_position(tree: RootedTree, labels: Any, unknown: tuple[object, ...]) -> Trait:
     if isinstance(labels, str | bytes | set | frozenset) or not isinstance(labels, Iterable):
         raise TypeError(
@@ -142,7 +131,7 @@ def _by_position(tree: RootedTree, labels: Any, unknown: tuple[object, ...]) -> 
             f"the {len(tree)} nodes, got shape {shape}"
         )
     values = _as_values(given)
-    places = np.flatnonzero(_known(values, unknown))
+    places = np.flatnonzero(are_known(values, unknown))
     nodes = tree.leaves[places] if shape == (len(tree.leaves),) else places.astype(np.int32)
     return Trait(None, nodes, values[places], [])
 
@@ -154,7 +143,7 @@ def _by_name(
     unknown: tuple[object, ...],
     where: str = "",
 ) -> list[Trait]:
-    known = [_known(values, unknown) for values in columns.values()]
+    known = [are_known(values, unknown) for values in columns.values()]
     used = np.logical_or.reduce(known)
     nodes = np.full(len(keys), -1, dtype=np.int32)
     nodes[used] = _find(tree, list(compress(keys, used.tolist())))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow._arguments import finite_number, one_of
+from hedgerow._arguments import finite_number, one_of, real_numbers
 from hedgerow._core import bayes as _core
 from hedgerow._types import Array, Floats
 from hedgerow._wording import counted, listed, show, warn
@@ -74,10 +74,7 @@ def _check_matrix(rate: Any) -> tuple[Floats, list[Any] | None]:
                 f"its columns ({listed(map(show, rate.columns))})"
             )
         rate = rate[names]
-    try:
-        matrix = np.asarray(rate).astype(np.float64, casting="same_kind")
-    except (TypeError, ValueError):
-        raise ValueError(f"rate must be a square matrix of numbers, got {show(rate)}") from None
+    matrix = real_numbers("rate", rate).astype(np.float64)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise ValueError(f"rate must be a square matrix, got shape {matrix.shape}")
     _core.check_rates(matrix)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow._arguments import whole_number
+from hedgerow._arguments import number_or_auto, whole_number
 from hedgerow._core import bayes as _core
+from hedgerow._types import Floats
 from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _preparing
 from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
@@ -22,7 +22,6 @@ from hedgerow.bayes._tree import RootedTree
 if TYPE_CHECKING:
     import pandas as pd
 
-_Floats = NDArray[np.float64]
 # Standard deviations that hold 95% of a normal distribution.
 _Z95 = 1.959963984540054
 # Squares of larger values would overflow.
@@ -50,13 +49,13 @@ class TreeRegressionResult(NodeResult):
         A measured node's mean and variance given all the other measurements. NaN for other nodes.
     """
 
-    mean: _Floats
-    variance: _Floats
+    mean: Floats
+    variance: Floats
     rate: float
     signal: float
     log_likelihood: float
-    leave_one_out: _Floats
-    leave_one_out_variance: _Floats
+    leave_one_out: Floats
+    leave_one_out_variance: Floats
 
     def suspects(self, n: int = 10) -> NDArray[np.int32]:
         """The `n` measured nodes that lie the most standard deviations from `leave_one_out`."""
@@ -131,18 +130,14 @@ def tree_regression(
     >>> float(tree_regression(tree, {"A": 8.0, "B": 4.0}).mean[tree.index("X")].round(6))
     7.0
     """
-    fixed = None
-    if not (isinstance(signal, str) and signal == "auto"):
-        if not isinstance(signal, Real) or isinstance(signal, bool) or not 0 <= signal <= 1:
-            raise ValueError(f"signal must be 'auto' or a number from 0 to 1, got {show(signal)}")
-        fixed = float(signal)
+    fixed = number_or_auto("signal", signal, 0, 1)
     trees = _preparing.as_trees(tree, clamp_negative, default_length)
     matched, traits = _core.Trees(trees), locate(trees[0], values, missing, measured=True)
     results = TraitResults({x.name: _regress(matched, trees[0], x, fixed) for x in traits})
     return results if is_frame(values) else results[traits[0].name]
 
 
-def _numbers(tree: RootedTree, trait: Trait) -> _Floats:
+def _numbers(tree: RootedTree, trait: Trait) -> Floats:
     def number(value: Any) -> float:
         try:
             return float(value)

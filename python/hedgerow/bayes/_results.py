@@ -150,6 +150,13 @@ class TreeBayesResult(_Result):
         The nodes on a path from a labeled node to the root.
     prior, root_prior : ndarray of shape (classes,)
         The class prior and the root's, scaled to sum to 1.
+    rate : float
+        The rate, or a matrix's mean off the diagonal. With several trees, the median.
+    log_likelihood : float
+        The natural log of the probability of the labels. With several trees, the mean. It is minus
+        infinity if different labels lie at distance 0.
+    aics : dict
+        The AIC of each model that was tried.
     rates, log_likelihoods : ndarray of shape (trees,)
         `rate` and `log_likelihood` for each tree.
     model : {"ER", "SYM", "ARD"}
@@ -168,15 +175,10 @@ class TreeBayesResult(_Result):
     _trees: list[RootedTree]
     _placed: list[int]
     _weights: NDArray[np.float64]
-    _rate: float
-    _log_likelihood: float
+    rate: float
+    log_likelihood: float
+    aics: dict[str, float]
     _matrices: NDArray[np.float64] | None = None
-    _aics: dict[str, float]
-
-    @property
-    def rate(self) -> float:
-        """The rate, or a matrix's mean off the diagonal. With several trees, the median."""
-        return self._rate
 
     @property
     def rate_matrix(self) -> NDArray[np.float64]:
@@ -186,25 +188,12 @@ class TreeBayesResult(_Result):
         return matrix
 
     @property
-    def log_likelihood(self) -> float:
-        """The natural log of the probability of the labels. With several trees, the mean.
-
-        It is minus infinity if different labels lie at distance 0.
-        """
-        return self._log_likelihood
-
-    @property
     def aic(self) -> float:
         """Twice the number of fitted rates, less twice the log-likelihood. Lower is better.
 
         Changes that the labels force onto branches of length 0 are taken as given, so it is finite.
         """
         return self.aics[self.model]
-
-    @property
-    def aics(self) -> dict[str, float]:
-        """The AIC of each model that was tried."""
-        return dict(self._aics)
 
     @cached_property
     def transitions(self) -> NDArray[np.float64]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._arguments import real_numbers
 from hedgerow._core import rooted_tree as _core
 from hedgerow._wording import counted, show, warn
 
@@ -75,7 +76,7 @@ class RootedTree:
         is_unordered = isinstance(names, set | frozenset | dict)
         if is_unordered or isinstance(names, str | bytes) or not isinstance(names, Iterable | None):
             raise TypeError(f"names must be a sequence of names, got {show(names)}")
-        arrays = _numbers(parent, "parent"), _numbers(lengths, "lengths")
+        arrays = real_numbers("parent", parent, "iuf"), real_numbers("lengths", lengths, "iuf")
         return cls(_core.Tree(*arrays, None if names is None else list(names), notes))
 
     @classmethod
@@ -89,7 +90,7 @@ class RootedTree:
             leaf i is row i of the clustered data, and the root is last.
         names : sequence of shape (leaves,) or (nodes,), optional
         """
-        return cls.from_parents(*_core.read_linkage(_numbers(Z, "Z")), names)
+        return cls.from_parents(*_core.read_linkage(real_numbers("Z", Z, "iuf")), names)
 
     @property
     def parent(self) -> NDArray[np.int32]:
@@ -162,7 +163,7 @@ class RootedTree:
 
     def with_lengths(self, lengths: ArrayLike) -> RootedTree:
         """A tree with this one's shape and names, and `lengths` as in `from_parents`."""
-        return RootedTree(self._core.with_lengths(_numbers(lengths, "lengths")))
+        return RootedTree(self._core.with_lengths(real_numbers("lengths", lengths, "iuf")))
 
     def to_newick(self) -> str:
         """The tree as Newick text, with every digit of its lengths, and quotes where needed."""
@@ -177,18 +178,6 @@ class RootedTree:
     def __reduce__(self) -> tuple[Any, ...]:
         names = self._core.names_of(np.arange(len(self))) if self._core.named else None
         return self._from_parts, (self.parent, self.lengths, names, self._core.notes)
-
-
-def _numbers(values: ArrayLike, argument: str) -> NDArray[Any]:
-    try:
-        array = np.asarray(values)
-        if array.dtype == object and array.ndim > 0:
-            array = array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"{argument} must be an array of numbers, got {show(values)}") from None
-    if array.dtype.kind not in "iuf":
-        raise ValueError(f"{argument} must hold real numbers, got dtype {array.dtype}")
-    return array
 
 
 def from_text(

@@ -19,7 +19,7 @@ from hedgerow.cli._console import BadInput, listed, refusing, refusing_on, say
 from hedgerow.cli._destination import check_model_destination
 from hedgerow.cli._options import CLASSES, NUMBERS, Options
 from hedgerow.cli._tables.layout import BLOCK_BYTES, Expected, Needs
-from hedgerow.cli._tables.rows import Rows, Selection, Source
+from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.streams import reading
 from hedgerow.storage import load, load_for_answers
 from hedgerow.tables.front import Front
@@ -109,7 +109,7 @@ class Model(Front):
     def typed(self, rows: Rows) -> Any:
         """The rows as the library's table."""
         names = [self.names[j] for j in self.places] if self.names else None
-        table = self.read(Selection(rows, list(self.places.values()), names))
+        table = self.read(rows.select(list(self.places.values()), names))
         if self.adapter and not self.notes and np.isnan(table.block).any():
             row, j = np.argwhere(np.isnan(table.block))[0]
             cells = rows.cells(self.places[j])

@@ -21,7 +21,7 @@ from hedgerow._arrays import adapter_of
 from hedgerow._types import Array
 from hedgerow.distributed._fit import check_kind
 from hedgerow.distributed._reading import in_whole_input, is_frame, large_graphs, whole_rows
-from hedgerow.forest._base import BaseForest, engine_of, recipe_of
+from hedgerow.forest._base import BaseForest, settings_of
 from hedgerow.models._base import BaseHedgerow
 
 _Model: TypeAlias = BaseForest | BaseHedgerow
@@ -96,7 +96,7 @@ def _check(model: _Model, X: Any, method: str) -> None:
             "call the model's own method"
         )
     if isinstance(model, BaseForest):
-        recipe_of(model)
+        settings_of(model)
         if is_frame(X) and X.ndim != 2:
             raise ValueError("X must have the shape (rows, columns), got a series")
         # A model from the command line takes raw columns.
@@ -115,12 +115,11 @@ def _blank_row(model: _Model, X: Any) -> Any:
 def _no_answers(model: _Model, X: Any, method: str) -> Array:
     """The answers for no rows, which have the form of all."""
     if isinstance(model, BaseHedgerow):  # Asking also checks the columns.
-        with warnings.catch_warnings(action="ignore"):  # The empty cells are not the caller's.
-            return np.asarray(getattr(model, method)(_blank_row(model, X))[:0])
-    engine = engine_of(model)
-    if (classes := engine.forest.classes) is None:
-        return np.empty((0,) if engine.is_flat else (0, engine.forest.settings.outputs))
-    return classes[:0] if method == "predict" else np.empty((0, len(classes)))
+        row = _blank_row(model, X)
+    else:  # A forest takes no gaps. One that has forgotten all its rows gets zeros, and says so.
+        row = np.resize(model.get_examples(model.example_ids_[:1]), (1, model.n_features_in_))
+    with warnings.catch_warnings(action="ignore"):  # That row is not the caller's.
+        return np.asarray(getattr(model, method)(row)[:0])
 
 
 def _lazily(model: _Model, X: Any, method: str, empty: Array, *more: Any) -> da.Array:

@@ -5,7 +5,6 @@ one thread, and changes none of its arguments, so Dask may run it again.
 """
 
 import math
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,60 +18,52 @@ from hedgerow._arrays import as_rows
 from hedgerow._core.forest import IdClashError
 from hedgerow._ids import id_codes
 from hedgerow._types import Array, Ints
-from hedgerow.distributed._reading import Chunk, concatenated, is_frame, read
+from hedgerow.distributed._reading import Chunk, Reader, concatenated, is_frame, read
 from hedgerow.distributed._scheduling import cancelling, evenly, grow_in_ranges
-from hedgerow.forest._base import BaseForest, recipe_of, set_engine
-from hedgerow.forest._columns import column_names, first_rows
+from hedgerow.forest._base import BaseForest, new_engine, set_engine, settings_of
+from hedgerow.forest._columns import check_targets, column_names, first_rows
 from hedgerow.forest._engine import ForestEngine
 from hedgerow.forest._merge import merge_engines
-from hedgerow.forest._recipe import Recipe, check_targets
 
 # Each further part costs accuracy, so beyond a few they are made only to save memory.
 _FEW_PARTS = 4
 _BYTES_PER_PART = 2**30
 
 
-@dataclass(frozen=True)
-class _Reader:
-    """Checks a chunk as ``fit`` would."""
+def _targets(task: str, y: Any) -> Any:
+    return check_targets(task, y, len(np.atleast_1d(y)))
 
-    recipe: Recipe
 
-    def table(self, X: Any) -> Array:
-        return first_rows(self.recipe.name, X)
-
-    def targets(self, y: Any) -> Any:
-        return check_targets(self.recipe.settings["task"], y, len(np.atleast_1d(y)))
-
-    def completed(self, chunk: Chunk, start: int) -> Chunk:
-        """The chunk with ids, once the core has checked its values."""
-        rows = chunk.table
-        ids = np.arange(start, start + len(rows)) if chunk.ids is None else chunk.ids
-        # With no row to learn, the core needs no classes.
-        empty = self.recipe.new_engine(rows, chunk.y).forest
-        values = chunk.y.reshape(len(rows), -1) if empty.settings.outputs else None
-        empty.learn(rows, values, ids, np.empty(0, np.int64), True, 1, None)
-        return chunk._replace(ids=ids)
+def _completed(forest: BaseForest, chunk: Chunk, start: int) -> Chunk:
+    """The chunk with ids, once the core has checked its values."""
+    rows = chunk.table
+    ids = np.arange(start, start + len(rows)) if chunk.ids is None else chunk.ids
+    # With no row to learn, the core needs no classes.
+    empty = new_engine(forest, rows, chunk.y).forest
+    values = chunk.y.reshape(len(rows), -1) if empty.settings.outputs else None
+    empty.learn(rows, values, ids, np.empty(0, np.int64), True, 1, None)
+    return chunk._replace(ids=ids)
 
 
 def fit_forest(
     client: Client, estimator: BaseForest, data: dict[str, Any], n_parts: int | None
 ) -> BaseForest:
-    recipe, X = recipe_of(estimator), data["X"]
-    parts = whole_number("n_parts", n_parts, 1, recipe.settings["trees"], optional=True)
-    settings = recipe.settings | {"seed": draw_seed(estimator.random_state)}
-    reader, verbose = _Reader(replace(recipe, settings=settings)), bool(estimator.verbose)
-    names = column_names(X._meta if is_frame(X) else X)
-    chunks = read(client, reader, data, reader.completed)
+    settings, forest, X = settings_of(estimator), clone(estimator), data["X"]
+    parts = whole_number("n_parts", n_parts, 1, settings["trees"], optional=True)
+    seed, verbose = draw_seed(estimator.random_state), bool(estimator.verbose)
+    targets = partial(_targets, settings["task"])
+    reader = Reader(partial(first_rows, forest), targets, partial(_completed, forest))
+    names, chunks = column_names(X._meta if is_frame(X) else X), read(client, reader, data)
     usual = max(min(len(chunks.futures), _FEW_PARTS), math.ceil(chunks.nbytes / _BYTES_PER_PART))
     parts = min(parts or usual, settings["trees"], chunks.rows)
     trees, replays = evenly(settings["trees"], parts), evenly(settings.get("replay", 0), parts)
     plans, pieces = [], chunks.futures
     for part, (count, replay) in enumerate(zip(trees, replays, strict=True)):
         if parts > 1:
-            deal = partial(_piece, seed=settings["seed"], parts=parts, part=part)
+            deal = partial(_piece, seed=seed, parts=parts, part=part)
             pieces = client.map(deal, chunks.futures, chunks.starts, pure=False)
-        plans.append(client.submit(_Plan, reader, count, replay, *pieces, pure=False))
+        plan = partial(_Plan, forest, {"seed": seed, "trees": count, "replay": replay})
+        plans.append(client.submit(plan, *pieces, pure=False))
     del chunks, pieces  # A future that we hold keeps its data on a worker.
     with cancelling(client, plans):
         ranges = grow_in_ranges(client, _Plan.grow, [[plan] for plan in plans], trees, verbose)
@@ -117,21 +108,18 @@ class _TreeRange(NamedTuple):
 class _Plan:
     """One part's rows, and what all the ranges of its trees need, worked out once."""
 
-    def __init__(self, reader: _Reader, trees: int, replay: int, *pieces: Chunk) -> None:
-        settings = reader.recipe.settings | {"trees": trees, "replay": replay}
-        self.recipe = recipe = replace(reader.recipe, settings=settings)
+    def __init__(self, forest: BaseForest, settings: dict[str, int], *pieces: Chunk) -> None:
+        self.forest, self.settings, task = forest, settings, settings_of(forest)["task"]
         tables, labels, names = zip(*pieces, strict=True)
         self.rows, self.ids = as_rows(concatenated(tables)), concatenated(names)
-        self.y = None if labels[0] is None else reader.targets(concatenated(labels))
+        self.y = None if labels[0] is None else _targets(task, concatenated(labels))
         _, first, counts = np.unique(id_codes(self.ids), return_index=True, return_counts=True)
         if len(first) < len(self.ids):
             raise _repeated_id(self.ids[first[counts > 1][:1]].item())
-        empty = recipe.new_engine(self.rows, self.y)
+        empty = new_engine(forest, self.rows, self.y, **settings)
         self.targets, self.classes = empty.first_targets(self.y), empty.forest.classes
-        seed, rules = settings["seed"], {"shuffle": recipe.shuffle, "clean": recipe.clean}
-        self.order, self.suspects = empty.plan(
-            self.rows, self.targets, seed=seed, n_jobs=1, **rules
-        )
+        rules = forest.shuffle, getattr(forest, "clean", False)
+        self.order, self.suspects = empty.plan(self.rows, self.targets, settings["seed"], *rules, 1)
 
     def __sizeof__(self) -> int:
         """Dask places, moves and spills results by their size."""
@@ -142,13 +130,13 @@ class _Plan:
         vars(self).update(state, rows=as_rows(state["rows"]))
 
     def _new_engine(self, **settings: int) -> ForestEngine:
-        engine = self.recipe.new_engine(self.rows, self.y, **settings)
+        engine = new_engine(self.forest, self.rows, self.y, **self.settings | settings)
         if self.classes is not None:
             engine.set_classes(self.classes)
         return engine
 
     def grow(self, begin: int, end: int) -> _TreeRange:
-        trees, shuffled = self.recipe.settings["trees"], self.recipe.shuffle
+        trees, shuffled = self.settings["trees"], bool(self.forest.shuffle)
         engine = self._new_engine(first_tree=begin, trees=end - begin, all_trees=trees, replay=0)
         engine.warned = {"sorted", "chain"}  # The client gives these.
         taken = engine.learn(self.rows, self.targets, order=self.order, is_shuffled=shuffled)

@@ -18,10 +18,10 @@ from hedgerow._core.stream import choose_sample
 from hedgerow._core.views import Projection
 from hedgerow._progress import progress
 from hedgerow._types import Array, Ints
-from hedgerow.distributed._reading import Chunk, Chunks, concatenated, large_graphs, read
+from hedgerow.distributed._reading import Chunk, Chunks, Reader, concatenated, large_graphs, read
 from hedgerow.distributed._scheduling import cancelling, grow_in_ranges
 from hedgerow.models._base import BaseHedgerow
-from hedgerow.models._parts import PartReader, fit_in_parts
+from hedgerow.models._parts import fit_in_parts, part_readers
 from hedgerow.models._predictor import Predictor
 from hedgerow.models._rows import KeptRows, RowInfo
 from hedgerow.models._training import Task, train
@@ -45,7 +45,7 @@ def _size_of_table(table: Table) -> int:
 def fit_model(
     client: Client, estimator: BaseHedgerow, data: dict[str, Any], split: str
 ) -> BaseHedgerow:
-    chunks = read(client, PartReader.of(estimator), data)
+    chunks = read(client, Reader(*part_readers(estimator)), data)
     with cancelling(client, chunks.futures):
         facts = client.gather(client.map(attrgetter("y", "ids"), chunks.futures))
         labels, names = zip(*facts, strict=True)

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -23,19 +23,21 @@ from hedgerow._types import Array
 _Cuts = Sequence[tuple[Any, int, int]]
 
 
-class Reader(Protocol):
-    """Checks and converts as ``fit`` would."""
-
-    def table(self, X: Any) -> Any: ...
-    def targets(self, y: Any) -> Any: ...
-
-
 class Chunk(NamedTuple):
     """Some rows as the reader gave them, with any targets and ids."""
 
     table: Any
     y: Any
     ids: Any
+
+
+class Reader(NamedTuple):
+    """Checks and converts as ``fit`` would."""
+
+    table: Callable[[Any], Any]
+    targets: Callable[[Any], Any]
+    # On the workers, it takes each chunk with the position of its first row.
+    complete: Callable[[Chunk, int], Chunk] | None = None
 
 
 class Chunks(NamedTuple):
@@ -72,16 +74,8 @@ def whole_rows(X: Any, name: str = "X") -> da.Array:
     return rows
 
 
-def read(
-    client: Client,
-    reader: Reader,
-    data: dict[str, Any],
-    complete: Callable[[Chunk, int], Chunk] | None = None,
-) -> Chunks:
-    """Compute X, y and ids once, and pair their rows by position, however each is chunked.
-
-    On the workers, ``complete`` takes each chunk with the position of its first row.
-    """
+def read(client: Client, reader: Reader, data: dict[str, Any]) -> Chunks:
+    """Compute X, y and ids once, and pair their rows by position, however each is chunked."""
     if data["y"] is None:
         reader.targets(None)  # Refuses, if the model needs targets.
     lazy = {name: _as_chunks(reader, name, each) for name, each in data.items() if each is not None}
@@ -106,7 +100,7 @@ def read(
     for X, (start, end) in zip(chunks["X"], pairwise(bounds["X"]), strict=True):
         if start < end:
             own = X, cuts("y", start, end), cuts("ids", start, end)
-            futures.append(client.submit(_checked, reader, complete, start, *own, pure=False))
+            futures.append(client.submit(_checked, reader, start, *own, pure=False))
             starts.append(start)
     return Chunks(futures, starts, count, sum(nbytes for _, nbytes in facts["X"]))
 
@@ -135,9 +129,7 @@ def _cuts(chunks: Sequence[Future[Any]], bounds: list[int], start: int, end: int
     ]
 
 
-def _checked(
-    reader: Reader, complete: Any, start: int, X: Any, y: _Cuts | None, ids: _Cuts | None
-) -> Chunk:
+def _checked(reader: Reader, start: int, X: Any, y: _Cuts | None, ids: _Cuts | None) -> Chunk:
     def joined(cuts: _Cuts) -> Array:
         return concatenated([np.asarray(chunk)[begin:end] for chunk, begin, end in cuts])
 
@@ -145,7 +137,7 @@ def _checked(
         table, targets = reader.table(X), None if y is None else reader.targets(joined(y))
         names = None if ids is None else as_ids(joined(ids), len(table))
         chunk = Chunk(table, targets, names)
-        return complete(chunk, start) if complete else chunk
+        return reader.complete(chunk, start) if reader.complete else chunk
     except ValueError as error:
         raise in_whole_input(error, start) from None
 

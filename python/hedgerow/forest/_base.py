@@ -1,5 +1,6 @@
 """What the three forests share: checking what the caller gives, and passing it to the engine."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -7,45 +8,43 @@ from numpy.typing import ArrayLike
 
 from hedgerow._arguments import draw_seed, flag, one_of, whole_number
 from hedgerow._class_weight import warn_about_keys
-from hedgerow._core import forest as core
+from hedgerow._core.forest import MAX_NODES, MAX_TREES, Forest, Settings
 from hedgerow._ids import IdsLike, as_ids
 from hedgerow._labels import as_labels
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Metric
-from hedgerow.forest._columns import column_names, first_rows
+from hedgerow.forest._columns import check_targets, column_names, first_rows
 from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._examples import LabeledExamples, StoredExamples
-from hedgerow.forest._recipe import Recipe, check_targets
 
 
+@dataclass(eq=False, repr=False)
 class BaseForest(StoredExamples[ForestEngine]):
     # The parameters that the trees are built by.
     _structural: ClassVar[tuple[str, ...]] = ("n_estimators", "max_children", "metric")
 
-    n_estimators: int
-    max_children: int | None
-    metric: Metric
-    shuffle: bool
-    random_state: Any
+    n_estimators: int = 50
+    _: KW_ONLY
+    max_children: int | None = 50
+    metric: Metric = "euclidean"
+    shuffle: bool = True
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False
 
     def _settings(self) -> dict[str, Any]:
-        """The core's settings that the parameters decide, checked."""
-        trees = whole_number("n_estimators", self.n_estimators, 1, core.MAX_TREES)
+        """Checks all the parameters, and gives the core's settings that they decide."""
+        resolve_threads(self.n_jobs)
+        self._voting()
+        for name in ("shuffle", "clean"):
+            flag(name, getattr(self, name, False))
+        trees = whole_number("n_estimators", self.n_estimators, 1, MAX_TREES)
         settings = {"task": self._task, "trees": trees}
         for name, least in (("max_children", 1), ("max_nodes", 1), ("replay", 0)):
             if name in self._structural:
                 value = getattr(self, name)
-                settings[name] = whole_number(
-                    name, value, least, core.MAX_NODES, optional=least > 0
-                )
+                settings[name] = whole_number(name, value, least, MAX_NODES, optional=least > 0)
         return settings
-
-    def _recipe(self) -> Recipe:
-        """Checks all the parameters."""
-        resolve_threads(self.n_jobs)
-        self._voting()
-        shuffle, clean = flag("shuffle", self.shuffle), flag("clean", getattr(self, "clean", False))
-        return Recipe(type(self).__name__, self._settings(), self.metric, shuffle, clean)
 
     def _check_structure(self, engine: ForestEngine) -> None:
         """Refuse to go on learning with parameters that the trees were not built by."""
@@ -76,8 +75,8 @@ class BaseForest(StoredExamples[ForestEngine]):
         rows = first_rows(self, X)
         y = check_targets(self._task, y, len(rows))
         names = None if ids is None else as_ids(ids, len(rows))
-        columns, recipe, seed = column_names(X), self._recipe(), draw_seed(self.random_state)
-        engine = recipe.new_engine(rows, y, seed=seed)
+        columns, seed = column_names(X), draw_seed(self.random_state)
+        engine = new_engine(self, rows, y, seed=seed)
         self._learn_all(engine, (rows, engine.first_targets(y), names), seed, is_new=True)
         engine.forest.seen = len(rows)
         self._install(engine, columns)
@@ -87,12 +86,10 @@ class BaseForest(StoredExamples[ForestEngine]):
     def _learn_all(self, engine: ForestEngine, examples: Any, seed: int, is_new: bool) -> None:
         """Teach an empty engine some rows, targets and ids. Stored ones are always shuffled."""
         rows, targets, ids = examples
-        shuffle, clean = bool(self.shuffle), getattr(self, "clean", False)
-        order, suspects = engine.plan(
-            rows, targets, seed=seed, shuffle=shuffle or not is_new, clean=clean, n_jobs=self.n_jobs
-        )
+        rules = self.shuffle or not is_new, getattr(self, "clean", False)
+        order, suspects = engine.plan(rows, targets, seed, *rules, self.n_jobs)
         engine.suspect_ids = suspects if ids is None or suspects is None else ids[suspects]
-        options = {"is_shuffled": shuffle, "n_jobs": self.n_jobs, "verbose": self.verbose}
+        options = {"is_shuffled": self.shuffle, "n_jobs": self.n_jobs, "verbose": self.verbose}
         engine.learn(rows, targets, ids=ids, order=order, is_new=is_new, **options)
         engine.forest.trim()
 
@@ -140,7 +137,7 @@ class BaseForest(StoredExamples[ForestEngine]):
 
     def _start_stream(self, rows: Array, y: Any, columns: Array | None, options: Any) -> bool:
         """Returns False if another thread's first call came first."""
-        engine = self._recipe().new_engine(rows, y, seed=draw_seed(self.random_state))
+        engine = new_engine(self, rows, y, seed=draw_seed(self.random_state))
         try:
             engine.teach(rows, y, **options)
         finally:
@@ -156,11 +153,11 @@ class BaseForest(StoredExamples[ForestEngine]):
         changed since. Examples that the new trees do not need are dropped. Other threads get
         answers from the old trees meanwhile. If it fails, nothing has changed.
         """
-        engine, recipe = self._require_fit(), self._recipe()
+        engine, wanted = self._fitted, self._settings()
         with engine.lock.updating:
             old = engine.forest
-            settings = core.Settings(**old.settings.as_dict() | recipe.settings)
-            empty, *examples = old.draft(settings, recipe.metric)
+            settings = Settings(**old.settings.as_dict() | wanted)
+            empty, *examples = old.draft(settings, self.metric)
             draft = ForestEngine(empty)
             draft.warned = {"sorted", *engine.warned}
             self._learn_all(draft, examples, old.settings.seed + old.seen, is_new=False)
@@ -170,7 +167,7 @@ class BaseForest(StoredExamples[ForestEngine]):
     @property
     def nbytes_(self) -> int:
         """The memory that the examples and the trees take."""
-        return self._require_fit().read(lambda forest: forest.memory)
+        return self._fitted.read(lambda forest: forest.memory)
 
     def _supplied(self) -> dict[str, Any]:
         return {"metric": self._fitted.forest.metric}
@@ -181,25 +178,33 @@ class BaseForest(StoredExamples[ForestEngine]):
         return ForestEngine.from_state(state, supplied.get("metric"), self._task)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SupervisedForest(BaseForest, LabeledExamples[ForestEngine]):
     """A forest whose examples have targets, and vote."""
 
     _structural: ClassVar[tuple[str, ...]] = (*BaseForest._structural, "max_nodes", "replay")
-    weights: str
+    weights: str = "distance"
+    max_nodes: int | None = None
+    replay: int = 0
 
     def _voting(self) -> Voting:
         one_of("weights", self.weights, ("distance", "uniform"))
         return self.weights == "distance", 0, None, self.n_jobs
 
 
-def recipe_of(estimator: BaseForest) -> Recipe:
-    return estimator._recipe()
+def new_engine(estimator: BaseForest, rows: Array, y: Any, **more: Any) -> ForestEngine:
+    """An empty engine for rows and targets like these, with more of the core's settings."""
+    outputs = y.size // len(y) if estimator._task == "regression" else 0
+    settings = Settings(outputs=outputs, **estimator._settings() | more)
+    engine = ForestEngine(Forest(settings, rows, estimator.metric))
+    engine.is_flat = y is None or y.ndim == 1
+    return engine
+
+
+def settings_of(estimator: BaseForest) -> dict[str, Any]:
+    return estimator._settings()
 
 
 def set_engine(estimator: BaseForest, engine: ForestEngine, names: Array | None = None) -> None:
     """Make the estimator a fitted one, with these column names."""
     estimator._install(engine, names)
-
-
-def engine_of(estimator: BaseForest) -> ForestEngine:
-    return estimator._require_fit()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,7 @@ from scipy import sparse
 from hedgerow._labels import check_classes, numbers_of
 from hedgerow._probabilities import ClassMap
 from hedgerow._rates import novelty_limit
-from hedgerow._records import from_state, to_state
+from hedgerow._records import require
 from hedgerow._types import Array, Floats
 from hedgerow._wording import warn
 from hedgerow.storage.migrations.winner_map import WinnerMap
@@ -57,21 +57,10 @@ class Calibration:
             mapping = mapping.for_classes(numbers_of(classes, known))
         return mapping.apply(fractions)
 
-    def state(self) -> dict[str, Any]:
-        classes = {} if self.classes is None else {"classes": self.classes}
-        return {**to_state(self.mapping), **classes, "novelty_limit": self.novelty_limit}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        if not np.isfinite(limit := float(state["novelty_limit"])):
-            raise ValueError("the calibration's limit on novelty must be finite")
-        if "shares" in state:
-            return cls(from_state(WinnerMap, state), None, limit)
-        mapping = from_state(ClassMap, state)
-        check_classes(state["classes"])
-        if len(state["classes"]) != len(mapping.slopes):
-            raise ValueError("the calibration needs a slope for each of its classes")
-        return cls(mapping, state["classes"], limit)
+    def check_saved(self) -> None:
+        if isinstance(self.mapping, ClassMap):
+            check_classes(self.classes)
+            require(np.asarray(self.classes).shape == self.mapping.slopes.shape, "count of slopes")
 
 
 def _largest(fractions: Floats) -> sparse.csr_array:

@@ -1,22 +1,18 @@
 """Classification."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any
-
-from numpy.typing import ArrayLike
 
 from hedgerow._arguments import whole_number
 from hedgerow._class_weight import ClassWeight, check_class_weight
 from hedgerow._core import forest as core
-from hedgerow._types import Array, Metric
+from hedgerow._types import Array
 from hedgerow.forest._base import SupervisedForest
-from hedgerow.forest._columns import later_rows
 from hedgerow.forest._engine import ForestEngine, Voting
-from hedgerow.forest._recipe import Recipe
 from hedgerow.forest._voting import VotingClassifier
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class BoundaryForestClassifier(VotingClassifier[ForestEngine], SupervisedForest):
     """An online classifier that answers with a vote among stored examples.
 
@@ -65,50 +61,16 @@ class BoundaryForestClassifier(VotingClassifier[ForestEngine], SupervisedForest)
         The caller's notes, as JSON data. They are saved with the model.
     """
 
-    n_estimators: int = 50
-    _: KW_ONLY
-    max_children: int | None = 50
-    metric: Metric = "euclidean"
-    weights: str = "distance"
+    _rules = ("weights", "vote_lead", "class_weight")
+
     vote_lead: int | str | None = "auto"
-    max_nodes: int | None = None
-    shuffle: bool = True
-    replay: int = 0
     clean: bool = False
     class_weight: ClassWeight = None
-    random_state: Any = None
-    n_jobs: int | None = -1
-    verbose: bool = False
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The class with the weightiest vote, and the first of them in a tie.
-
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        engine, own = self._require_fit(), self.__dict__
-        is_named = "feature_names_in_" in own or "_adapter" in own
-        if not is_named and (answer := engine.single.predict(engine, own, X)) is not None:
-            return answer
-        rows = later_rows(self, X)
-        if rows is not X and (answer := engine.single.predict(engine, own, rows)) is not None:
-            return answer
-        rules = {name: getattr(self, name) for name in ("weights", "vote_lead", "class_weight")}
-        voting = self._voting()
-        if rules["class_weight"] is None:
-            engine.single.allow_answers(rules, voting[0], voting[1])
-        winners, classes = engine.vote("winners", rows, *voting)
-        return classes.take(winners)
 
     @property
     def suspect_ids_(self) -> Array:
         """With ``clean=True``, the rows that the last ``fit`` or ``rebuild`` left out."""
-        suspects = self._require_fit().suspect_ids
+        suspects = self._fitted.suspect_ids
         if suspects is None:
             raise AttributeError("suspect_ids_ is set by fit or rebuild, with clean=True")
         return suspects
@@ -122,6 +84,6 @@ class BoundaryForestClassifier(VotingClassifier[ForestEngine], SupervisedForest)
             lead = whole_number(name, self.vote_lead, 1, core.MAX_TREES, optional=True)
         return super()._voting()[0], lead, self.class_weight, self.n_jobs
 
-    def _recipe(self) -> Recipe:
+    def _settings(self) -> dict[str, Any]:
         check_class_weight(self.class_weight)
-        return super()._recipe()
+        return super()._settings()

@@ -1,4 +1,4 @@
-"""The caller's table, checked by scikit-learn's rules for shapes and column names."""
+"""The caller's rows and targets, checked by scikit-learn's rules for shapes and column names."""
 
 import sys
 from typing import Any
@@ -8,16 +8,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from hedgerow._arrays import CORE_DTYPES, as_rows, prepared, readable
+from hedgerow._arrays import CORE_DTYPES, MAX_COLUMNS, as_rows, prepared, readable, required
+from hedgerow._labels import as_numbers, labels_for
 from hedgerow._types import Array
 
 
-def first_rows(estimator: BaseEstimator | str, X: ArrayLike) -> Array:
+def first_rows(estimator: BaseEstimator, X: ArrayLike) -> Array:
     """Rows of any width. The core checks the values, and names the row."""
     return as_rows(_checked(estimator, X))
 
 
-def _checked(estimator: BaseEstimator | str, X: ArrayLike) -> Any:
+def _checked(estimator: BaseEstimator, X: ArrayLike) -> Any:
     return check_array(readable(X), ensure_all_finite=False, estimator=estimator, input_name="X")
 
 
@@ -58,3 +59,15 @@ def column_names(X: Any) -> Array | None:
     if hasattr(X, "columns"):
         validate_data(blank, X, skip_check_array=True)
     return getattr(blank, "feature_names_in_", None)
+
+
+def check_targets(task: str, y: Any, count: int) -> Any:
+    """The caller's targets for this many rows. Retrieval has none."""
+    if task == "classification":
+        return labels_for(y, count)
+    if task != "regression":
+        return None
+    numbers = as_numbers(required(y, "regressor"), MAX_COLUMNS)
+    if (shape := numbers.shape)[0] != count:
+        raise ValueError(f"y must have the shape ({count},) or ({count}, outputs), got {shape}")
+    return numbers

@@ -11,6 +11,7 @@ from hedgerow._ids import as_ids
 from hedgerow._labels import check_classes, distinct, numbers_of, united
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
+from hedgerow._records import from_state, to_state
 from hedgerow._threads import resolve_threads
 from hedgerow._types import Array, Ints
 from hedgerow._wording import warn
@@ -80,7 +81,7 @@ class ForestEngine:
         return self.read(lambda forest: forest.rows(ids))
 
     def plan(
-        self, rows: Array, targets: Any, *, seed: int, shuffle: bool, clean: bool, n_jobs: object
+        self, rows: Array, targets: Any, seed: int, shuffle: bool, clean: bool, n_jobs: object
     ) -> tuple[Ints, Ints | None]:
         """The rows of a table that a pass should learn, in order, and the suspects left out."""
         order = np.arange(len(rows))
@@ -210,7 +211,7 @@ class ForestEngine:
         n_jobs: object = -1,
     ) -> tuple[Array, Array]:
         """What one of the core's votes gives, such as "winners", and the classes then."""
-        threads = 1 if len(rows) == 1 else resolve_threads(n_jobs)
+        threads = resolve_threads(n_jobs, len(rows))
         with self.lock.reading:
             forest, factors = self.forest, None
             if class_weight is not None:
@@ -261,7 +262,7 @@ class ForestEngine:
                 **forest.state(),
             }
             if self.has_classes:
-                mapping = self.calibration and self.calibration.state()
+                mapping = self.calibration and to_state(self.calibration)
                 return {"forest": trees, "calibration": mapping, "suspect_ids": self.suspect_ids}
         return {"forest": trees} | ({"is_flat": self.is_flat} if forest.settings.outputs else {})
 
@@ -288,7 +289,7 @@ class ForestEngine:
         if self.has_classes and state["calibration"] is not None:
             from hedgerow.forest._calibration import Calibration
 
-            self.calibration = Calibration.from_state(state["calibration"])
+            self.calibration = from_state(Calibration, state["calibration"])
         return self
 
     def __sizeof__(self) -> int:

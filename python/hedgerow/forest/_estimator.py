@@ -1,5 +1,6 @@
 """The base of the estimators that take rows of numbers: forests, learned trees and few labels."""
 
+from functools import cached_property
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from hedgerow._ids import IdsLike, as_ids
 from hedgerow._types import Array
+from hedgerow.forest._columns import later_rows
 from hedgerow.storage._saveable import Saveable, own_class, saved_parameters
 
 
@@ -25,29 +27,26 @@ class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[mi
     """All that it has learned is one object, which ``fit`` builds anew and then swaps in."""
 
     _restored = ("_fitted", "_adapter")
-    _fitted: AnyFit
     _adapter: Any = None  # What reads tables for a model from the command line.
     n_features_in_: int
     feature_names_in_: Array
     metadata_: dict[str, Any]
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_fitted" in self.__dict__
-
-    def _require_fit(self) -> AnyFit:
-        try:
-            return self._fitted
-        except AttributeError:
-            calls = "fit or partial_fit" if hasattr(self, "partial_fit") else "fit"
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet: call {calls}"
-            ) from None
+    @cached_property
+    def _fitted(self) -> AnyFit:
+        """A fit sets it."""
+        calls = "fit or partial_fit" if hasattr(self, "partial_fit") else "fit"
+        raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call {calls}")
 
     def _install(self, fitted: AnyFit, names: Array | None) -> None:
         """Replace the fit in one step, so that no other thread sees parts of two."""
         kept = {"metadata_": {}, **vars(self), "n_features_in_": fitted.columns, "_fitted": fitted}
         kept = {k: value for k, value in kept.items() if k not in ("feature_names_in_", "_adapter")}
         self.__dict__ = kept if names is None else {**kept, "feature_names_in_": names}
+
+    def _rows(self, fitted: AnyFit, X: Any) -> Array:
+        """The rows as this fit takes them, even if another thread has fitted anew since."""
+        return later_rows(self, X)
 
     def _learn_table(
         self: Any, learn: Any, X: Any, y: Any, ids: IdsLike | None, **options: Any
@@ -63,16 +62,12 @@ class RowEstimator(Saveable, BaseEstimator, Generic[AnyFit]):  # type: ignore[mi
         self._adapter.remember(table, names, self)
         return True
 
-    def _forget_cells(self: Any) -> None:
-        if self._adapter:
-            self._adapter.forget_all_but(self.example_ids_)
-
     def _restore(self, state: dict[str, Any], supplied: dict[str, Any]) -> AnyFit:
         """The fit in a saved state, checked. The parameters are already set."""
         raise NotImplementedError
 
     def _get_state(self) -> dict[str, Any]:
-        self._require_fit()
+        _ = self._fitted  # It refuses if there is no fit.
         own = vars(self)  # A fit in another thread replaces the whole dict.
         names, parameters = own.get("feature_names_in_"), saved_parameters(self)
         state = {"parameters": parameters, "feature_names": names, **own["_fitted"].state()}

@@ -9,11 +9,10 @@ from hedgerow._arguments import whole_number
 from hedgerow._arrays import readable, to_numpy
 from hedgerow._ids import IdsLike, as_ids, shaped_ids
 from hedgerow._types import Array
-from hedgerow.forest._columns import later_rows
+from hedgerow.forest._columns import check_targets
 from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._estimator import RowEstimator
 from hedgerow.forest._explanation import Explanation
-from hedgerow.forest._recipe import check_targets
 from hedgerow.forest._tree import BoundaryTree, trees_of
 
 Engine = TypeVar("Engine", bound=ForestEngine)
@@ -23,10 +22,6 @@ class StoredExamples(RowEstimator[Engine]):
     _task: ClassVar[str]
     n_jobs: int | None
     verbose: bool
-
-    def _rows(self, engine: Engine, X: Any) -> Array:
-        """The rows as this engine takes them, even if another thread has fitted anew since."""
-        return later_rows(self, X)
 
     def _voting(self) -> Voting:
         """The arguments of the engine's ``vote``, checked."""
@@ -47,26 +42,27 @@ class StoredExamples(RowEstimator[Engine]):
         int
             How many of the examples were stored.
         """
-        engine, names = self._require_fit(), as_ids(ids)
+        engine, names = self._fitted, as_ids(ids)
         with engine.lock.updating:
             count = engine.forget(names, n_jobs=self.n_jobs)
-            self._forget_cells()
+            if self._adapter:
+                self._adapter.forget_all_but(self.example_ids_)
         return count
 
     @property
     def n_samples_seen_(self) -> int:
         """How many rows the forest has been given, the dropped ones too."""
-        return self._require_fit().read(lambda forest: forest.seen)
+        return self._fitted.read(lambda forest: forest.seen)
 
     @property
     def example_ids_(self) -> Array:
         """The ids of the stored examples, the ``replay`` sample included, in the order learned."""
-        return self._require_fit().read(lambda forest: forest.ids())
+        return self._fitted.read(lambda forest: forest.ids())
 
     @property
     def estimators_(self) -> list[BoundaryTree]:
         """The trees, read-only."""
-        return trees_of(self._require_fit())
+        return trees_of(self._fitted)
 
     def get_examples(self, ids: IdsLike) -> Array:
         """The stored rows with these ids.
@@ -79,7 +75,7 @@ class StoredExamples(RowEstimator[Engine]):
         -------
         ndarray of the shape of ``ids``, with one more dimension for the columns
         """
-        engine, (names, shape) = self._require_fit(), shaped_ids(ids)
+        engine, (names, shape) = self._fitted, shaped_ids(ids)
         rows = engine.examples(names)
         return rows.reshape(*shape, *rows.shape[1:])
 
@@ -90,7 +86,7 @@ class StoredExamples(RowEstimator[Engine]):
         ----------
         X : array-like of shape (rows, columns)
         """
-        rows = self._rows(engine := self._require_fit(), X)
+        rows = self._rows(engine := self._fitted, X)
         (ids, labels, distances, weights), classes = engine.vote("ballots", rows, *self._voting())
         if engine.has_classes:
             labels = classes[np.maximum(labels, 0).reshape(ids.shape)]
@@ -108,7 +104,7 @@ class StoredExamples(RowEstimator[Engine]):
         x : array-like of shape (columns,) or (1, columns)
         tree : int, default=0
         """
-        engine, given = self._require_fit(), readable(x)
+        engine, given = self._fitted, readable(x)
         is_named = self._adapter or hasattr(self, "feature_names_in_")
         if is_named and hasattr(given, "iloc") and given.ndim == 1:
             given = given.to_frame().T.infer_objects()
@@ -135,7 +131,7 @@ class LabeledExamples(StoredExamples[Engine]):
         y : array-like with one target for each id, or one target for all
         """
         y = to_numpy(y)
-        engine, names = self._require_fit(), as_ids(ids, is_paired=np.ndim(y) > 0)
+        engine, names = self._fitted, as_ids(ids, is_paired=np.ndim(y) > 0)
         if len(names):
             is_one = np.ndim(y) == 0 or (np.ndim(y) == 1 and engine.forest.settings.outputs > 1)
             given = np.repeat(np.asarray(y)[None], len(names), axis=0) if is_one else y

@@ -57,7 +57,7 @@ def merge(models: Iterable[AnyForest], *, renumber: bool = False) -> AnyForest:
     (5, ['elm', 'oak'])
     """
     forests = _as_forests(models)
-    engines, names = [forest._require_fit() for forest in forests], _column_names(forests)
+    engines, names = [forest._fitted for forest in forests], _column_names(forests)
     with ExitStack() as held:
         # One order for all who hold several locks, against deadlock.
         for lock in sorted({engine.lock for engine in engines}, key=id):

@@ -1,6 +1,6 @@
 """Approximate nearest neighbors."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -10,12 +10,11 @@ from scipy.sparse import csr_matrix
 from hedgerow._arguments import one_of, whole_number
 from hedgerow._progress import progress
 from hedgerow._threads import resolve_threads
-from hedgerow._types import Array, Floats, Metric
+from hedgerow._types import Array, Floats
 from hedgerow.forest._base import BaseForest
-from hedgerow.forest._recipe import Recipe
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class BoundaryForestNeighbors(BaseForest):
     """Approximate nearest neighbors, from trees that store every row and learn online.
 
@@ -41,15 +40,7 @@ class BoundaryForestNeighbors(BaseForest):
 
     _task = "retrieval"
 
-    n_estimators: int = 50
-    _: KW_ONLY
     beam_width: int | None = 16
-    max_children: int | None = 50
-    metric: Metric = "euclidean"
-    shuffle: bool = True
-    random_state: Any = None
-    n_jobs: int | None = -1
-    verbose: bool = False
 
     @overload
     def kneighbors(
@@ -112,7 +103,7 @@ class BoundaryForestNeighbors(BaseForest):
 
     def _search(self, X: Any, n_neighbors: int, by_position: bool) -> tuple[Floats, Array, int]:
         """The distances, the ids or their places when sorted, and the number of stored rows."""
-        engine = self._require_fit()
+        engine = self._fitted
         rows = None if X is None else self._rows(engine, X)
         count, beam = whole_number("n_neighbors", n_neighbors, 1, 2**31 - 1), self._beam()
         with engine.lock.reading:
@@ -131,6 +122,6 @@ class BoundaryForestNeighbors(BaseForest):
     def _beam(self) -> int:
         return whole_number("beam_width", self.beam_width, 1, 2**31 - 1, optional=True)
 
-    def _recipe(self) -> Recipe:
+    def _settings(self) -> dict[str, Any]:
         self._beam()
-        return super()._recipe()
+        return super()._settings()

@@ -1,19 +1,19 @@
 """Regression."""
 
-from dataclasses import KW_ONLY, dataclass
-from numbers import Real
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from hedgerow._types import Floats, Metric
+from hedgerow._arguments import number_or_auto
+from hedgerow._types import Floats
 from hedgerow.forest._base import SupervisedForest
 from hedgerow.forest._columns import later_rows
 
 
-@dataclass(eq=False, repr=False)
-class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class BoundaryForestRegressor(MultiOutputMixin, RegressorMixin, SupervisedForest):  # type: ignore[misc]
     """An online regressor that answers with a weighted mean of stored examples.
 
     Parameters
@@ -38,18 +38,7 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
     _task = "regression"
     _structural = (*SupervisedForest._structural, "tolerance")
 
-    n_estimators: int = 50
-    _: KW_ONLY
     tolerance: float | str = "auto"
-    max_children: int | None = 50
-    metric: Metric = "euclidean"
-    weights: str = "distance"
-    max_nodes: int | None = None
-    shuffle: bool = True
-    replay: int = 0
-    random_state: Any = None
-    n_jobs: int | None = -1
-    verbose: bool = False
 
     def predict(self, X: ArrayLike) -> Floats:
         """The weighted mean of the examples that the trees answer with.
@@ -62,24 +51,14 @@ class BoundaryForestRegressor(RegressorMixin, SupervisedForest):  # type: ignore
         -------
         ndarray of shape (rows,) or (rows, outputs), as ``y`` was
         """
-        engine = self._require_fit()
+        engine = self._fitted
         values, _ = engine.vote("values", later_rows(self, X), *self._voting())
         return values[:, 0] if engine.is_flat else values
 
     @property
     def tolerance_(self) -> float:
         """The tolerance now in force."""
-        return self._require_fit().read(lambda forest: forest.tolerance)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
+        return self._fitted.read(lambda forest: forest.tolerance)
 
     def _settings(self) -> dict[str, Any]:
-        value = self.tolerance
-        if isinstance(value, str) and value == "auto":
-            return {**super()._settings(), "tolerance": None}
-        if not isinstance(value, Real) or not float(value) >= 0:
-            raise ValueError(f"tolerance must be 'auto' or a number of at least 0, got {value!r}")
-        return {**super()._settings(), "tolerance": float(value)}
+        return super()._settings() | {"tolerance": number_or_auto("tolerance", self.tolerance)}

@@ -109,8 +109,8 @@ class BoundaryTree:
         nodes : ndarray of int64, of shape (rows,)
         distances : ndarray of float64, of shape (rows,)
         """
-        rows = as_rows(X)
-        return self._engine.read(core.Forest.query, self._index, rows, _threads_for(rows))
+        threads = resolve_threads(-1, len(rows := as_rows(X)))
+        return self._engine.read(core.Forest.query, self._index, rows, threads)
 
     def paths(self, X: ArrayLike) -> Paths:
         """Trace the descent of each row, with the candidates of every step.
@@ -119,8 +119,8 @@ class BoundaryTree:
         ----------
         X : array-like of shape (rows, columns)
         """
-        rows = as_rows(X)
-        return Paths(*self._engine.read(core.Forest.paths, self._index, rows, _threads_for(rows)))
+        threads = resolve_threads(-1, len(rows := as_rows(X)))
+        return Paths(*self._engine.read(core.Forest.paths, self._index, rows, threads))
 
     def with_points(self, P: ArrayLike) -> Self:
         """Make a separate tree with the same shape, labels and ids, and new coordinates.
@@ -181,11 +181,6 @@ class BoundaryTree:
     def points(self) -> Array:
         """Each node's row, of shape (nodes, columns)."""
         return self._engine.read(core.Forest.node_rows, self._index)
-
-
-def _threads_for(rows: Array) -> int:
-    """One row never pays for a thread, so it skips asking the system about cores."""
-    return 1 if len(rows) == 1 else resolve_threads(-1)
 
 
 def trees_of(engine: ForestEngine) -> list[BoundaryTree]:

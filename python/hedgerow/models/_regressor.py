@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from hedgerow._arguments import finite_number, one_of
 from hedgerow._ids import IdsLike
@@ -21,7 +21,7 @@ from hedgerow.models.objectives._shape import LOSSES, check_signs
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
+class HedgerowRegressor(MultiOutputMixin, RegressorMixin, BaseHedgerow):  # type: ignore[misc]
     """A regressor for tables, embeddings and text that answers by example, and goes on learning.
 
     Parameters
@@ -93,11 +93,6 @@ class HedgerowRegressor(RegressorMixin, BaseHedgerow):  # type: ignore[misc]
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R², averaged over the outputs."""
         return float(super().score(X, in_order(y, self.target_names_in_), sample_weight))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
     def _read_y(self, y: Any) -> Array:
         numbers = read_numbers(y, type(self).__name__)

@@ -13,16 +13,9 @@ from hedgerow._wording import show
 _MOST_OUTPUTS = 2**16
 
 
-def _given(y: Any, owner: str) -> Any:
-    if type(y) is np.ndarray:
-        return y
-    y = required(y, owner)
-    return y.toarray() if hasattr(y, "toarray") else to_numpy(y)
-
-
 def read_labels(y: Any, owner: str) -> Array:
     """A label for each row, or a table of 0 and 1."""
-    y = _given(y, owner)
+    y = required(y, owner)
     try:
         table = np.asarray(y)
     except ValueError:
@@ -47,7 +40,7 @@ def read_labels(y: Any, owner: str) -> Array:
 
 
 def read_numbers(y: Any, owner: str) -> Array:
-    numbers = as_numbers(_given(y, owner), _MOST_OUTPUTS)
+    numbers = as_numbers(required(y, owner), _MOST_OUTPUTS)
     if not (is_sound := np.abs(numbers) <= 1e150).all():
         place = tuple(np.argwhere(~is_sound)[0])
         cause = "NaN" if np.isnan(numbers[place]) else "infinity or a number beyond 1e150"

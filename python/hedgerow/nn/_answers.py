@@ -26,17 +26,6 @@ class PredictionMixin(TransformerMixin, VotingClassifier[Memory]):  # type: igno
     n_jobs = -1
     num_workers: int
 
-    def predict(self, X: Any) -> Array:
-        """The class of the node that the greedy descent reaches; with several trees, their vote.
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        memory = self._require_fit()
-        winners, classes = memory.vote("winners", self._rows(memory, X))
-        return classes.take(winners)
-
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that ``predict`` gets right.
 
@@ -47,7 +36,7 @@ class PredictionMixin(TransformerMixin, VotingClassifier[Memory]):  # type: igno
             By default, the labels that the Dataset yields.
         sample_weight : array-like of shape (rows,), optional
         """
-        rows = self._source(self._require_fit(), X)
+        rows: Any = self._source(self._fitted, X)
         answers, weights = self.predict(rows), to_numpy(sample_weight)
         return float(accuracy_score(labels_of(rows, y), answers, sample_weight=weights))
 
@@ -58,12 +47,12 @@ class PredictionMixin(TransformerMixin, VotingClassifier[Memory]):  # type: igno
         -------
         ndarray of float32, of shape (rows, embedding width)
         """
-        memory = self._require_fit()
+        memory = self._fitted
         return memory.embed(self._source(memory, X), with_sketches=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Names for the columns of ``transform``: ``embedding0``, ``embedding1`` and so on."""
-        width = self._require_fit().forest.columns
+        width = self._fitted.forest.columns
         # The mixin's public method is scikit-learn's check of `input_features`.
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array([f"embedding{column}" for column in range(width)], dtype=object)
@@ -77,24 +66,24 @@ class PredictionMixin(TransformerMixin, VotingClassifier[Memory]):  # type: igno
             Maps a batch of rows to the positions in ``classes_`` of ``predict``'s answers. A row
             whose embedding is not finite gets -1.
         """
-        return TreeModule(self._require_fit())
+        return TreeModule(self._fitted)
 
     @property
     def encoder_(self) -> torch.nn.Module:
         """The trained copy of the encoder, in evaluation mode."""
-        return self._require_fit().encoder
+        return self._fitted.encoder
 
     @property
     def estimators_(self) -> list[BoundaryTree]:
         """Read-only copies of the trees over the embeddings, with the corrections as leaves."""
-        memory = self._require_fit()
+        memory = self._fitted
         with memory.lock.reading:
             return trees_of(ForestEngine(memory.forest.with_leaves()))
 
     @property
     def history_(self) -> list[dict[str, float]]:
         """For each ``epoch``: the mean ``loss``, the ``error`` on a sample, and the ``nodes``."""
-        return self._require_fit().history
+        return self._fitted.history
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -120,3 +109,7 @@ class PredictionMixin(TransformerMixin, VotingClassifier[Memory]):  # type: igno
     def _rows(self, memory: Memory, X: Any) -> Array:
         has_corrections = memory.read(lambda _: memory.forest.has_corrections)
         return memory.embed(self._source(memory, X), with_sketches=has_corrections)
+
+    def _labeled_rows(self, memory: Memory, X: Any, y: Any) -> tuple[Array, Array]:
+        rows = self._source(memory, X)
+        return self._rows(memory, rows), labels_of(rows, y)

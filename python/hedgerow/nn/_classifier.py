@@ -152,28 +152,11 @@ class DifferentiableBoundaryTreeClassifier(Settings, PredictionMixin):
 
         The nodes that ``fit`` chose stay, as do the corrections.
         """
-        memory, limits = self._require_fit(), self._limits()
+        memory, limits = self._fitted, self._limits()
         check_max_nodes(self.max_nodes, len(self.classes_))
         with memory.lock.updating, memory.changing(), memory.lock.writing:
             memory.forest.rebuild(*limits, memory.lock.writing)
         return self
-
-    def calibrate(self, X: Any, y: Any = None, reject: float = 0.05) -> Self:
-        """Make ``predict_proba`` a probability, and set the limit of ``is_unknown``.
-
-        ``predict`` does not change, so it may name a rare class that is not the likeliest. The
-        calibration outlasts more learning, but not ``fit``.
-
-        Parameters
-        ----------
-        X : array, tensor or Dataset of shape (rows, ...)
-            Rows that the model has not learned; several hundred or more.
-        y : array-like of shape (rows,), optional
-        reject : float, default=0.05
-            The share of rows like these that ``is_unknown`` should flag.
-        """
-        rows: Any = self._source(self._require_fit(), X)
-        return super().calibrate(rows, labels_of(rows, y), reject)
 
     def _supplied(self) -> dict[str, Any]:
         is_own = self.encoder is not None or type(self.encoder_) is not Perceptron

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -79,7 +80,7 @@ class BoundaryTreeLoss(torch.nn.Module):
         Only the tree's shape and labels are used: `nodes` takes the place of its points.
         """
         index, metric = uncompiled(_read_tree)(queries, nodes, tree, self.distance)
-        _check_targets(targets, queries)
+        _check_tensor("targets", targets, (len(queries),), queries.device, is_float=False)
         distances = distance_table(queries, nodes, self.distance, metric)
         is_target = index.classes.unsqueeze(1) == targets.long()
         weights = self._target_weights(is_target.to(distances.dtype), index)
@@ -209,27 +210,18 @@ def _check_embeddings(queries: Tensor, nodes: Tensor, tree: BoundaryTree) -> Non
         raise TypeError(f"tree must be a hedgerow.BoundaryTree, got {_describe(tree)}")
     if not len(tree):
         raise ValueError("tree must have at least one node, got an empty tree")
-    for name, value in (("queries", queries), ("nodes", nodes)):
-        if not isinstance(value, Tensor) or value.ndim != 2 or not value.is_floating_point():
-            raise ValueError(f"{name} must be a 2-d floating-point tensor, got {_describe(value)}")
-    expected = (len(tree), queries.shape[1])
-    if nodes.shape != expected or nodes.device != queries.device:
-        raise ValueError(
-            f"nodes must have shape (len(tree), D) = {expected} and be on the queries' device, "
-            f"{queries.device}, got {_describe(nodes)}"
-        )
+    if not isinstance(queries, Tensor) or queries.ndim != 2 or not queries.is_floating_point():
+        raise ValueError(f"queries must be a 2-d floating-point tensor, got {_describe(queries)}")
+    shape = len(tree), queries.shape[1]
+    _check_tensor("nodes, a row for each of the tree's,", nodes, shape, queries.device, True)
 
 
-def _check_targets(targets: Tensor, queries: Tensor) -> None:
-    if (
-        not isinstance(targets, Tensor)
-        or targets.is_floating_point()
-        or targets.shape != (len(queries),)
-        or targets.device != queries.device
-    ):
+def _check_tensor(name: str, x: Any, shape: tuple[int, ...], device: Any, is_float: bool) -> None:
+    is_right = isinstance(x, Tensor) and x.is_floating_point() == is_float
+    if not is_right or x.shape != shape or x.device != device:
         raise ValueError(
-            f"targets must be an integer tensor of shape {(len(queries),)} on the queries' "
-            f"device, {queries.device}, got {_describe(targets)}"
+            f"{name} must be {'a floating-point' if is_float else 'an integer'} tensor of shape "
+            f"{shape} on the queries' device, {device}, got {_describe(x)}"
         )
 
 

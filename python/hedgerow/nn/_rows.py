@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
-from hedgerow._arrays import as_rows, readable, to_numpy
+from hedgerow._arrays import as_rows, readable, required, to_numpy
 from hedgerow._ids import id_codes
 from hedgerow._labels import labels_for
 from hedgerow._types import Array, Ints
@@ -150,13 +150,8 @@ def _torch_ready(rows: Block) -> Block:
 
 def labels_of(rows: RowSource, y: Any) -> Array:
     """`y`, or else the labels that a Dataset yields, checked."""
-    given = rows.labels() if y is None else y
-    if given is None:
-        raise ValueError(
-            "the classifier requires y to be passed, but the target y is None; only a Dataset of "
-            "(row, label) pairs needs none"
-        )
-    return labels_for(given, len(rows))
+    hint = "; only a Dataset of (row, label) pairs needs none"
+    return labels_for(required(rows.labels() if y is None else y, "classifier", hint), len(rows))
 
 
 def last_copies(ids: Array, rows: RowSource, take: Callable[[Ints], Block]) -> Ints:

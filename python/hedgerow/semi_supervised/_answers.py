@@ -52,9 +52,6 @@ class Answers:
         classes, proba = self.labels.classes, self.by_row
         return classes[proba.argmax(axis=1)] if len(classes) else np.full(len(proba), -1)
 
-    def for_new_rows(self, rows: Any, threads: int) -> Floats:
-        return self.structure.core.blend(*self.structure.neighbors(rows, threads), self.proba)
-
     def suspects(self, threads: int) -> Ints:
         """The labeled rows, the one that the other labels support least first."""
         rows, labels, core = self.labels.rows, self.labels.core, self.structure.core

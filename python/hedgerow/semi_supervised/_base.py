@@ -1,5 +1,6 @@
 """What the two semi-supervised classifiers share."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -24,16 +25,18 @@ _MAX_NEIGHBORS = 1_000
 _MAX_COUNT = 2**63 - 1
 
 
+@dataclass(eq=False, repr=False)
 class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignore[misc]
     """Every change builds new `Answers` and then swaps them in, so a failed one changes nothing."""
 
-    n_estimators: int
-    linkage: str
-    metric: Metric
-    n_neighbors: int
-    random_state: Any
-    n_jobs: int | None
-    verbose: bool
+    n_estimators: int = 16
+    _: KW_ONLY
+    linkage: str = "diffusion"
+    metric: Metric = "euclidean"
+    n_neighbors: int = 10
+    random_state: Any = None
+    n_jobs: int | None = -1
+    verbose: bool = False
 
     def _rate(self) -> Rate:
         """The rate parameter, checked. Tree Nearest Neighbor has none."""
@@ -57,7 +60,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
     @property
     def classes_(self) -> Array:
         """The classes that have a label, sorted."""
-        return self._require_fit().labels.classes
+        return self._fitted.labels.classes
 
     @property
     def transduction_(self) -> Array:
@@ -65,12 +68,12 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
 
         All are −1 while no row has one.
         """
-        return self._require_fit().best_by_row
+        return self._fitted.best_by_row
 
     @property
     def label_distributions_(self) -> Floats:
         """The class probabilities of the rows given to `fit`, of shape (rows, classes)."""
-        return self._require_fit().by_row
+        return self._fitted.by_row
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Build the trees over all rows, and label them.
@@ -94,11 +97,6 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
             rows, names = first_rows(self, X), column_names(X)
             core.check_values(rows)
         check_row_count(count := rows.shape[0], self.linkage)
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None; if no "
-                "row has a label yet, pass -1 for each"
-            )
         column = as_column(y, count)
         if column.dtype.kind == "f" and np.isnan(column).all():
             raise ValueError("y contains only NaN; if no row has a label yet, pass -1 for each")
@@ -127,7 +125,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
             New classes are welcome. −1, None or NaN removes a row's label.
         """
         while True:
-            old = self._require_fit()
+            old = self._fitted
             numbers = as_row_numbers(rows, len(old.structure.leaf_of_row))
             is_single = y is None or getattr(y, "ndim", 1) == 0 or np.isscalar(y)
             labels = [np.asarray(y).item()] * len(numbers) if is_single else y
@@ -152,7 +150,7 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
         ndarray of int, of shape (n,)
             Positions in the ``X`` given to `fit`. Shorter if fewer rows lack a label.
         """
-        answers, count = self._require_fit(), whole_number("n", n, 0, _MAX_COUNT)
+        answers, count = self._fitted, whole_number("n", n, 0, _MAX_COUNT)
         return answers.structure.core.suggest(answers.labels.core, answers.proba, count)
 
     def suspects(self, n: int = 10) -> Ints:
@@ -170,11 +168,11 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
         ndarray of int, of shape (n,)
             Positions in the ``X`` given to `fit`. Shorter if fewer rows have a label.
         """
-        answers, count = self._require_fit(), whole_number("n", n, 0, _MAX_COUNT)
+        answers, count = self._fitted, whole_number("n", n, 0, _MAX_COUNT)
         return answers.suspects(resolve_threads(self.n_jobs))[:count]
 
     def _ask(self, X: ArrayLike) -> tuple[Array, Floats]:
-        answers = self._require_fit()
+        answers = self._fitted
         rows: Any
         if answers.structure.metric == "precomputed":
             rows = as_distances(X, answers.columns)
@@ -182,7 +180,8 @@ class BaseTreeClassifier(ClassifierMixin, RowEstimator[Answers]):  # type: ignor
             rows = later_rows(self, X)
         if len(answers.labels.classes) == 0:
             raise NotFittedError("no row has a label yet: call add_labels before you predict")
-        return answers.labels.classes, answers.for_new_rows(rows, resolve_threads(self.n_jobs))
+        nearest = answers.structure.neighbors(rows, resolve_threads(self.n_jobs))
+        return answers.labels.classes, answers.structure.core.blend(*nearest, answers.proba)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Class probabilities for new rows, from their ``n_neighbors`` nearest fitted rows.

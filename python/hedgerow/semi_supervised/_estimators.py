@@ -1,15 +1,14 @@
 """The two semi-supervised classifiers."""
 
-from dataclasses import KW_ONLY, dataclass
-from numbers import Real
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
 
-from hedgerow._types import Metric
+from hedgerow._arguments import number_or_auto
 from hedgerow.semi_supervised._answers import Rate
 from hedgerow.semi_supervised._base import BaseTreeClassifier
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class TreeBayesClassifier(BaseTreeClassifier):
     """Labels many rows from a few, by Tree-Based Bayes on trees that cluster all the rows.
 
@@ -56,32 +55,17 @@ class TreeBayesClassifier(BaseTreeClassifier):
     array([0, 0, 0, 1, 1, 1])
     """
 
-    n_estimators: int = 16
-    _: KW_ONLY
-    linkage: str = "diffusion"
     rate: float | Literal["auto"] = "auto"
-    metric: Metric = "euclidean"
-    n_neighbors: int = 10
-    random_state: Any = None
-    n_jobs: int | None = -1
-    verbose: bool = False
 
     @property
     def rate_(self) -> float | None:
         """The rate in use, or None while no row has a label."""
-        return self._require_fit().rate
+        return self._fitted.rate
 
     def _rate(self) -> Rate:
-        rate: Any = self.rate
-        if isinstance(rate, str) and rate == "auto":
-            return "auto"
-        is_number = isinstance(rate, Real) and not isinstance(rate, bool)
-        if is_number and 1e-300 <= rate <= 1e300:
-            return float(rate)
-        raise ValueError(f"rate must be 'auto' or a number from 1e-300 to 1e300, got {rate!r}")
+        return number_or_auto("rate", self.rate, 1e-300, 1e300) or "auto"
 
 
-@dataclass(eq=False, repr=False)
 class TreeNeighborClassifier(BaseTreeClassifier):
     """Labels many rows from a few, by the nearest label along trees that cluster all the rows.
 
@@ -98,12 +82,3 @@ class TreeNeighborClassifier(BaseTreeClassifier):
     n_features_in_, feature_names_in_, metadata_
         As in `TreeBayesClassifier`.
     """
-
-    n_estimators: int = 16
-    _: KW_ONLY
-    linkage: str = "diffusion"
-    metric: Metric = "euclidean"
-    n_neighbors: int = 10
-    random_state: Any = None
-    n_jobs: int | None = -1
-    verbose: bool = False

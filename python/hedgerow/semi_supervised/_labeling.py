@@ -1,17 +1,15 @@
 """Which rows have which label."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
-from hedgerow._arrays import to_numpy
+from hedgerow._arrays import required, to_numpy
 from hedgerow._core.cluster import MAX_CLASSES
-from hedgerow._core.labels import is_missing
-from hedgerow._labels import as_labels, check_classes, numbers_of, united
+from hedgerow._labels import are_known, as_labels, check_classes, numbers_of, united
 from hedgerow._records import require
 from hedgerow._types import Array, Ints
 from hedgerow._wording import warn
@@ -60,7 +58,7 @@ def as_column(y: Any, count: int) -> Array:
     """``y`` as a 1-d array, without the conversions that would hide a mark for "no label"."""
     if isinstance(y, np.ma.MaskedArray):
         y = np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
-    column = np.asarray(to_numpy(y))
+    column = np.asarray(required(y, "classifier", "; if no row has a label yet, pass -1 for each"))
     is_own_type = hasattr(y, "isna") and not isinstance(getattr(y, "dtype", None), np.dtype)
     if is_own_type and column.dtype.kind == "f":  # pandas makes floats of integers beside a gap.
         column = np.asarray(y.astype(object))
@@ -89,19 +87,9 @@ def as_row_numbers(rows: ArrayLike, n_rows: int) -> Ints:
     return numbers.astype(np.int64)
 
 
-def _is_mark(value: object) -> bool:
-    return is_missing(value) or (isinstance(value, Real) and value == -1)
-
-
 def _known_labels(y: Array) -> tuple[Array, Array]:
     """Which entries are labels, and those labels."""
-    if y.dtype.kind in "if":
-        is_known = (y != -1) & (y == y)
-    elif y.dtype.kind in "OT":
-        y = y.astype(object)
-        is_known = np.array([not _is_mark(value) for value in y.tolist()], dtype=bool)
-    else:
-        is_known = y == y
+    is_known = are_known(y := y.astype(object) if y.dtype.kind == "T" else y, (-1,))
     if not is_known.any():
         return is_known, y[:0]
     # A real label stands in each gap, so that an error names the caller's row.

@@ -5,6 +5,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
+from hedgerow._arguments import one_of
 from hedgerow._core import cluster
 from hedgerow._core import forest as core
 from hedgerow._progress import progress
@@ -13,6 +14,7 @@ from hedgerow._types import Array, Floats, Ints, Metric
 from hedgerow.semi_supervised._projection import Projection
 
 _METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
+_FUNCTION = "a function of two rows"
 MAX_ROWS = 200_000_000
 MAX_AVERAGE_ROWS = 20_000
 # Up to this many rows, neighbors are found by comparing all pairs.
@@ -125,10 +127,7 @@ def nearest_others(points: Array, recipe: Recipe, seed: int) -> tuple[Ints, Floa
 
 
 def check_metric(metric: Any) -> Any:
-    if not callable(metric) and not (isinstance(metric, str) and metric in _METRICS):
-        names = ", ".join(map(repr, _METRICS))
-        raise ValueError(f"metric must be {names} or a function of two rows, got {metric!r}")
-    return metric
+    return metric if callable(metric) else one_of("metric", metric, _METRICS, _FUNCTION)
 
 
 def check_row_count(count: int, linkage: str) -> None:

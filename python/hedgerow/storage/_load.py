@@ -113,14 +113,14 @@ def _read(file: BinaryIO, supplied: dict[str, Any], cls: type | None, path: str)
 
 def _estimator_class(fields: dict[str, str], wanted: type | None, only_answers: bool) -> Any:
     name = fields.get("estimator", "")
-    if name not in HOMES:
+    if only_answers and name in ("HedgerowClassifier", "HedgerowRegressor"):
+        return import_module("hedgerow.models._answering").Answering
+    kind: Any = name in HOMES and getattr(import_module(HOMES[name]), name)
+    if not hasattr(kind, "_from_state"):
         raise ValueError(
             f"it holds a {name!r:.80} from hedgerow {fields.get('hedgerow_version')!r:.40}, "
             f"and hedgerow {__version__} has no such estimator"
         )
-    if only_answers and name in ("HedgerowClassifier", "HedgerowRegressor"):
-        return import_module("hedgerow.models._answering").Answering
-    kind = getattr(import_module(HOMES[name]), name)
     if wanted is not None and not (isinstance(wanted, type) and issubclass(wanted, kind)):
         raise ValueError(f"cls must be {name} or a subclass of it, got {wanted!r}")
     return wanted or kind

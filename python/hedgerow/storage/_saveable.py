@@ -5,21 +5,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+import hedgerow
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow.storage import _codec, _container
 from hedgerow.storage.migrations import migrate
 
 # All that a file can make `load` import.
-HOMES = {
-    "BoundaryForestClassifier": "hedgerow.forest._classifier",
-    "BoundaryForestNeighbors": "hedgerow.forest._neighbors",
-    "BoundaryForestRegressor": "hedgerow.forest._regressor",
+HOMES = dict.fromkeys(vars(hedgerow)["__all__"], "hedgerow") | {
     "DifferentiableBoundaryTreeClassifier": "hedgerow.nn",
     "ExportedModel": "hedgerow.models._exported",
-    "HedgerowClassifier": "hedgerow.models._classifier",
-    "HedgerowRegressor": "hedgerow.models._regressor",
-    "TreeBayesClassifier": "hedgerow.semi_supervised",
-    "TreeNeighborClassifier": "hedgerow.semi_supervised",
 }
 
 
@@ -31,6 +25,9 @@ class Saveable:
 
     # The attributes that `_from_state` restores, of which a fitted estimator has the first.
     _restored: ClassVar[tuple[str, ...]]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._restored[0] in self.__dict__
 
     def _supplied(self) -> dict[str, Any]:
         """The functions and modules that the fitted model needs, and its state lacks."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +19,11 @@ from hedgerow._wording import show, warn
 from hedgerow.tables._cells import Typed, blank, is_missing, labels_of, plain, read_cells
 from hedgerow.tables._columns import SURE_ROWS, ColumnReader, convert, match_keys, match_names
 from hedgerow.tables._hints import Hints
-from hedgerow.tables._schema import EMPTY, MOST_SPARSE, NUMBER, STRING, TIME, Column, Name, Schema
-from hedgerow.tables.reading.dates import plain_dates
+from hedgerow.tables._schema import EMPTY, MOST_SPARSE, NUMBER, STRING, Column, Name, Schema
 from hedgerow.tables.reading.strings import FileRows, Strings
 
 _FEW_ROWS = 4  # Up to here, a frame is read faster by rows than by columns.
 _NO_HINTS = Hints()
-_FIRST = np.zeros(1, np.int32)
-_FIRST.flags.writeable = False
 _PLAIN = {np.dtype(code) for code in "?bBhHiIlLqQefd"}
 _PLAIN_CELLS = frozenset[type]({float, int, bool, *(dtype.type for dtype in _PLAIN)})
 _RESHAPE = (
@@ -140,21 +138,12 @@ def warn_if_named(like: Schema | None, owner: str) -> None:
 
 def _plain_rows(rows: list[list[Any]], like: Schema) -> Table | None:
     """The table of these rows, or None if a cell needs more care or an error of its own."""
-    others: dict[int, Any] = {}
     try:
-        if not like.takes_numbers or (block := core.plain_block(rows, like, _PLAIN_CELLS)) is None:
+        if not (found := core.plain_cells(rows, like, _PLAIN_CELLS, Strings)):
             return None
-        for j in like.others:
-            column, cells = like.columns[j], [row[j] for row in rows]
-            if len(rows) == 1 and column.kind == STRING and type(cells[0]) is str:
-                others[j] = Strings(_FIRST, cells)
-                continue
-            if column.kind == TIME and set(map(type, cells)) == {str}:
-                if (dates := plain_dates(cells, column)) is None:
-                    return None
-                others[j] = dates
-                continue
-            typed = read_cells(cells, "")
+        block, others, left = found
+        for j in left:
+            column, typed = like.columns[j], read_cells([row[j] for row in rows], "")
             if typed.column.kind == STRING != column.kind:
                 return None
             if column.kind != EMPTY:
@@ -236,14 +225,8 @@ class _Reader(NamedTuple):
         if len(shape) < 2:
             found = "1D" if shape else "scalar"
             raise ValueError(f"Expected 2D array, got {found} array instead. {_RESHAPE}")
-        if len(shape) > 2:
-            raise ValueError(f"Found array with dim {len(shape)}, while dim <= 2 is required.")
-        for size, what in zip(shape, ("sample", "feature"), strict=True):
-            if not size:
-                raise ValueError(
-                    f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is "
-                    "required."
-                )
+        if len(shape) > 2 or 0 in shape:  # scikit-learn refuses it in its own words.
+            import_module("sklearn.utils").check_array(np.broadcast_to(0, shape))
         if by_position and self.like is not None and shape[1] != self.like.width:
             raise ValueError(
                 f"X has {shape[1]} features, but {self.owner} is expecting {self.like.width} "
@@ -334,7 +317,8 @@ class _Reader(NamedTuple):
     def rows(self, rows: list[list[Any]]) -> Table:
         """Rows whose cells are in the order of ``like``. Plain cells take a short way."""
         assert self.like is not None
-        table, shape = _plain_rows(rows, self.like), (len(rows), self.like.width)
+        table = _plain_rows(rows, self.like) if self.like.takes_numbers else None
+        shape = len(rows), self.like.width
         return table or self._columns("dicts", None, shape, [*zip(*rows, strict=True)])
 
     def _frame(self, X: Any) -> Table:

@@ -48,31 +48,11 @@ def fit_adapter(
     return adapter, table
 
 
-def fit_published(
-    estimator: Any,
-    adapter: Adapter,
-    table: Table,
-    y: Array,
-    ids: Array,
-    share: float | None,
-    weigh: bool | None,
-    clean: bool | None,
-) -> tuple[Any, dict[str, Any]]:
-    """The fitted estimator and its notes. The held-out rows decide the choices that are None."""
-    training = _Training(estimator, adapter, y, ids, 0.2 if share is None else share)
-    can_weigh = not hasattr(estimator, "epochs") and not adapter.is_raw
-    model = training.run(adapter.features(table), weigh if can_weigh else bool(weigh), clean)
-    adapter.are_cells &= bool(adapter.weights.min() == 1)
-    adapter.remember(table, ids, model)
-    set_adapter(model, adapter)
-    return model, {"report": training.report}
-
-
 def weigh_by_few(judge: Any, adapter: Adapter, table: Table, y: Array) -> None:
     """Gives the adapter weights, if the rows whose ``y`` is not -1 show that they help."""
     if len(given := np.flatnonzero(y >= 0)) >= _FEWEST_LABELS and not adapter.is_raw:
         X = adapter.features(table.take(given))
-        _Training(judge, adapter, y[given], given, 0.4, margin=1).weighed(X, None)
+        Training(judge, adapter, y[given], given, 0.4, margin=1).weighed(X, None)
 
 
 class _Trial(NamedTuple):
@@ -82,14 +62,14 @@ class _Trial(NamedTuple):
 
 
 @dataclass
-class _Training:
+class Training:
     """``report`` gets a title and a line for each thing that was measured or decided."""
 
     estimator: Any
     adapter: Adapter
     y: Array
     ids: Array
-    share: float
+    share: float | None  # to hold out
     margin: int = -1  # Weights mostly help, so they are kept unless they clearly do worse.
     report: dict[str, str] = field(default_factory=dict)
 
@@ -102,11 +82,15 @@ class _Training:
             order = np.delete(order, np.unique(self.y[order], return_index=True)[1])
         self._held = np.zeros(count, bool)
         if count >= _FEWEST_ROWS:
-            self._held[order[: min(round(self.share * count), _MOST_HELD_OUT)]] = True
+            share = 0.2 if self.share is None else self.share
+            self._held[order[: min(round(share * count), _MOST_HELD_OUT)]] = True
 
-    def run(self, X: Array, weigh: bool | None, clean: bool | None) -> Any:
+    def run(self, table: Table, weigh: bool | None, clean: bool | None) -> Any:
+        """The fitted estimator. The held-out rows decide the choices that are None."""
         self.report["held-out error"] = "not measured, as no rows were held out"
-        best = self.weighed(X, weigh, bool(clean))
+        can_weigh = not hasattr(self.estimator, "epochs") and not self.adapter.is_raw
+        X = self.adapter.features(table)
+        best = self.weighed(X, weigh if can_weigh else bool(weigh), bool(clean))
         if "clean" in self.estimator.get_params():
             self.report["cleaning of wrong labels"] = "on" if clean else "off"
             if clean is None and np.count_nonzero(best.losses) > 1:
@@ -127,6 +111,9 @@ class _Training:
             held = held & ~np.isin(np.arange(len(y)), judge.suspect_ids_)
         if len(rows := np.random.default_rng(self._seed).permutation(np.flatnonzero(held))):
             model.partial_fit(X[rows], y[rows], ids=self.ids[rows])
+        self.adapter.are_cells &= bool(self.adapter.weights.min() == 1)
+        self.adapter.remember(table, self.ids, model)
+        set_adapter(model, self.adapter)
         return model
 
     def weighed(self, X: Array, weigh: bool | None, clean: bool = False) -> _Trial:

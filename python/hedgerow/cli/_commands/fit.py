@@ -14,9 +14,9 @@ from hedgerow.cli._model import turn_at
 from hedgerow.cli._options import CLASSES, NUMBERS, OPTIONS, Options
 from hedgerow.cli._tables.layout import Expected
 from hedgerow.cli._tables.reader import open_table
-from hedgerow.cli._tables.rows import Rows, Selection
+from hedgerow.cli._tables.rows import Rows
 from hedgerow.tables.front import KEY, VERSION
-from hedgerow.tables.published import fit_adapter, fit_published
+from hedgerow.tables.published import Training, fit_adapter
 
 _KINDS = {"date": "dates", "duration": "durations", "text": "text", "categor": "categories"}
 _KINDS |= {"vector": "lists of numbers", "": "numbers"}
@@ -47,13 +47,14 @@ def run(options: Options) -> None:
         (X, declared), estimator = features(rows, place), _estimator(task, options)
         if options.method == "hedgerow":
             encoder = hedgerow.TableEncoder(**declared, text_model=options.text_model)
-            notes = _fit(estimator.set_params(encoder=encoder), X, y, names)
+            notes = _fit(estimator.set_params(encoder=encoder), rows, X, y, names)
         else:
             ramps = options.method == "learned"  # They would make a forest slower and larger.
             adapter, typed = fit_adapter(declared, X, y, options.scale, ramps)
             say_columns(adapter.columns_, table.names)
-            choices = options.holdout, options.weigh, options.clean
-            estimator, notes = fit_published(estimator, adapter, typed, y, names, *choices)
+            training = Training(estimator, adapter, y, names, options.holdout)
+            estimator = training.run(typed, options.weigh, options.clean)
+            notes = {"report": training.report}
     notes |= {VERSION: 2, "target": target, "id": id_name, "rows_read": len(everything)}
     estimator.metadata_[KEY] = notes
     with turn_at(options.output, if_shared=True):
@@ -94,7 +95,7 @@ def _task(options: Options, cells: Any) -> tuple[str, str]:
     return task, why
 
 
-def features(rows: Rows, target: int) -> tuple[Selection, dict[str, Any]]:
+def features(rows: Rows, target: int) -> tuple[Any, dict[str, Any]]:
     """Every named column but the target, the id and those to ignore, and their declared roles."""
     table = rows.source
     taken = {target, *table.named("id"), *table.named("ignore")}
@@ -110,7 +111,7 @@ def features(rows: Rows, target: int) -> tuple[Selection, dict[str, Any]]:
     for name in names:
         table.find(name)  # Refuses a repeated name.
     categories, text = ([table.names[n] for n in sorted(own)] for own in (forced, texts))
-    return Selection(rows, places, names), {"categories": categories, "text": text}
+    return rows.select(places, names), {"categories": categories, "text": text}
 
 
 def say_columns(made: Mapping[Any, str], order: list[str]) -> None:
@@ -136,9 +137,9 @@ def _estimator(task: str, options: Options) -> Any:
     return kind(**options.given(*names), verbose=interactive())
 
 
-def _fit(estimator: Any, X: Selection, y: Array, ids: Array) -> dict[str, Any]:
+def _fit(estimator: Any, rows: Rows, X: Any, y: Array, ids: Array) -> dict[str, Any]:
     """Returns the notes that depend on the method."""
-    table, options = X.rows.source, ("increasing", "decreasing", "group")
+    table, options = rows.source, ("increasing", "decreasing", "group")
     rising, falling, group = ([table.names[n] for n in table.named(option)] for option in options)
     if both := set(rising).intersection(falling):
         raise BadInput(f"--increasing and --decreasing both name {listed(sorted(both))}")
@@ -146,7 +147,7 @@ def _fit(estimator: Any, X: Selection, y: Array, ids: Array) -> dict[str, Any]:
     groups: Any = group[0] if group else None
     # The library follows a column of X by itself. Any other's cells come with each update.
     notes = {"group": groups} if groups and groups not in (X.names or ()) else {}
-    groups = targets.read_groups(X.rows, groups) if notes else groups
+    groups = targets.read_groups(rows, groups) if notes else groups
     estimator.set_params(monotonic_cst=signs or None).fit(X, y, ids=ids, groups=groups)
     say_columns(estimator.set_params(verbose=False).encoder_.columns_, table.names)
     return {"report": _report(estimator.holdout_), **notes}

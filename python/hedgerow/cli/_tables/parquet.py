@@ -8,8 +8,11 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from hedgerow.cli._console import BadInput, refusing_on, require
+from hedgerow.cli._console import BadInput, refusing_on
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.layout import LONGEST_CELL, Block, Grid
 from hedgerow.cli._tables.rows import Source
@@ -18,12 +21,7 @@ from hedgerow.cli._tables.text import as_text, packed
 
 
 def read_parquet(file: IO[bytes], source: Source) -> Grid:
-    require("pyarrow", "parquet", "reading Parquet")
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     import_module("pandas.core.arrays.arrow.extension_types")  # periods and intervals
-
     damage = pa.ArrowException, OSError, UnicodeError
     reading = partial(refusing_on, damage, f"{source.name}: the Parquet file is damaged (", ")")
     source.line_word, file_size, done, unpacked = "", file.seek(0, 2), 0, 0
@@ -82,8 +80,6 @@ def _budget(columns: int) -> int:
 
 
 def _typed(column: Any) -> Any:
-    import pyarrow as pa
-
     kind = column.type
     if re.match("(large_)?(string|binary)|bool|null", str(kind)):
         return packed(map(as_text, column.to_pylist()))
@@ -101,9 +97,6 @@ def _check_row(source: Source, size: int) -> None:
 
 def _batch_rows(file: IO[bytes], metadata: Any, names: set[str], source: Source) -> int:
     """How many rows of these columns may be unpacked at once."""
-    import pyarrow.compute as pc
-    import pyarrow.parquet as pq
-
     paths = {n: column.path for n, column in enumerate(metadata.schema)}
     paths = {n: path for n, path in paths.items() if names & {path, path.partition(".")[0]}}
     texts = [p for n, p in paths.items() if metadata.schema[n].physical_type == "BYTE_ARRAY"]

@@ -9,12 +9,11 @@ import numpy as np
 
 from hedgerow._progress import progress
 from hedgerow._wording import counted
-from hedgerow.cli._console import BadInput, interactive, printable, quoted, refusing
+from hedgerow.cli._console import BadInput, interactive, printable, quoted, refusing, require
 from hedgerow.cli._options import Options
 from hedgerow.cli._tables import layout
 from hedgerow.cli._tables.delimited import read_delimited
 from hedgerow.cli._tables.layout import TOTAL, Block, Expected, Grid, Needs, Record, extent, filled
-from hedgerow.cli._tables.parquet import read_parquet
 from hedgerow.cli._tables.rows import Rows, Source
 from hedgerow.cli._tables.streams import Bytes
 from hedgerow.cli._tables.text import packed, tidy
@@ -50,6 +49,9 @@ def _grid(source: Source, options: Options, expected: Expected, stack: ExitStack
     if options.sheet is not None:
         raise BadInput(f"--sheet is for xlsx workbooks, and {source.name} is not one")
     if content.head.startswith(b"PAR1\x15"):
+        require("pyarrow", "parquet", "reading Parquet")
+        from hedgerow.cli._tables.parquet import read_parquet
+
         return read_parquet(content.as_file(stack), source)
     if content.head.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadInput(

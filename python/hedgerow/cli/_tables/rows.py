@@ -117,6 +117,11 @@ class Rows:
     def cells(self, column: int) -> "Cells":
         return Cells(self, column)
 
+    def select(self, places: list[int], names: list[str] | None) -> FileRows:
+        """Some columns, as the library's X."""
+        shape = len(self), len(places)
+        return FileRows(names, shape, self.source.style, lambda j: self.cells(places[j]))
+
 
 class _BadCell(BadInput, CellError):
     pass
@@ -178,14 +183,3 @@ class Cells(Written):
 
     def warn(self, message: str, problem: str, count: int) -> None:
         self.source.notice((self.column, problem), message, count)
-
-
-class Selection(FileRows):
-    """Some columns of some rows, as the library's X."""
-
-    def __init__(self, rows: Rows, places: list[int], names: list[str] | None) -> None:
-        self.names, self.shape, self.style = names, (len(rows), len(places)), rows.source.style
-        self.rows, self._places = rows, places
-
-    def cells(self, position: int) -> Cells:
-        return self.rows.cells(self._places[position])

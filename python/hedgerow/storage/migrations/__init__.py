@@ -16,6 +16,10 @@ def _from_2_to_3(estimator: str, state: State, metadata: State) -> None:
         _models.from_2_to_3(state)
     if (prepared := _tables.notes_from_2_to_3(metadata)) and "forest" in state:
         _adapter.from_2_to_3(state, *prepared)
+    for engine in state, state.get("forest", {}):  # A learned classifier's lies one deeper.
+        if old := engine.get("calibration"):
+            mapping = old | {"type": "WinnerMap" if "shares" in old else "ClassMap"}
+            engine["calibration"] = {"mapping": mapping, "classes": None, **old}
     if estimator == "DifferentiableBoundaryTreeClassifier":
         _learned.from_2_to_3(state)
     if estimator == "BoundaryForestNeighbors":

@@ -36,16 +36,6 @@ def zone_problem(zone: str, fitted: Column) -> str:
     )
 
 
-def plain_dates(texts: list[str], form: Column) -> Array | None:
-    """The dates, if all are written in the form that fit settled."""
-    found, side = core.read_dates(texts, plain_digits), int(form.order == "month-first")
-    for *ticks, has_zone in found.tolist():
-        is_clear = form.order or ticks[0] == ticks[1]
-        if ticks[side] == _NAT or has_zone != bool(form.zone) or not is_clear:
-            return None
-    return found[:, side].astype("M8[us]")
-
-
 def parse_dates(cells: Written, form: Column | None) -> Parsed:
     """Times with a zone become UTC. ``form`` is the column that fit settled."""
     found = core.read_dates(cells.values, plain_digits)

@@ -1,6 +1,5 @@
 """Columns of strings, and what holds for the whole table while they are read."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from hedgerow._core.labels import factorize
+from hedgerow._core import tables as core
 from hedgerow._types import Array
 from hedgerow._wording import show, warn
 from hedgerow.tables._schema import Column
@@ -28,8 +27,7 @@ class Strings:
     @classmethod
     def of(cls, cells: Sequence[str | None]) -> "Strings":
         # pandas' own hash table ends a string at its first NUL, and refuses lone surrogates.
-        codes, values = factorize(np.fromiter([None, *cells], object, len(cells) + 1))
-        return cls(codes[1:].astype(np.int32) - 1, values[1:].tolist())
+        return cls(*core.distinct_strings(cells))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -119,13 +117,11 @@ class Written(Strings):
         warn(message + (f" ({count - 1:,} more like it)" if count > 1 else ""))
 
 
-class FileRows(ABC):
+@dataclass(eq=False)
+class FileRows:
     """Rows of a file, which pass for ``X``. Their cells are cut out a column at a time."""
 
     names: list[Any] | None
     shape: tuple[int, int]
     style: Style
-
-    @abstractmethod
-    def cells(self, position: int) -> Written:
-        """A column, in which an empty string is a missing cell."""
+    cells: Callable[[int], Written]  # A column, in which an empty string is a missing cell.
