@@ -282,9 +282,6 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
         # A notebook shows a model by reading every attribute that is listed.
         return [x for x in object.__dir__(self) if x not in _COSTLY and hasattr(self, x)]
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_learner" in self.__dict__
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True

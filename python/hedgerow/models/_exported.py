@@ -151,7 +151,7 @@ class ExportedModel:
             read = inputs_with_unknowns if self._direct is None else Encoder.inputs
             found = read(encoder, table) if len(table) else NO_INPUTS, len(table)
             keys = row_keys(table) if self._direct is None else keys
-        threads = 1 if found[1] == 1 else resolve_threads(self.n_jobs)
+        threads = resolve_threads(self.n_jobs, found[1])
         return self._native.answer(*found, wanted, threads, keys)[0]
 
     @classmethod

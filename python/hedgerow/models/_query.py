@@ -49,8 +49,7 @@ class Query:
             self.schema = (X := now.read(X, owner)).schema
             found = now.predictor.encoder.inputs(X) if len(X) else NO_INPUTS, len(X)
         self._given, (self.inputs, self.count) = (X, owner), found
-        # One row never pays for a thread, so it skips asking the system about cores.
-        self.threads = 1 if self.count == 1 else resolve_threads(n_jobs)
+        self.threads = resolve_threads(n_jobs, self.count)
 
     def points(self) -> Array:
         if self._points is None:
