@@ -241,3 +241,16 @@ def test_wild_targets_in_a_tiny_table_or_several_of_them(rows, count, value):
     with pytest.warns(UserWarning, match="in row 0, .*far from all the other values"):
         model = hedgerow.HedgerowRegressor(random_state=0).fit(x, y)
     assert np.abs(model.predict(x) - 50).max() < 6
+
+
+def test_the_intervals_of_counts_are_narrow_where_the_counts_are_small():
+    X, rng = rows(6000)
+    means = 30 * np.exp(X[:, 0] + 0.5 * X[:, 1])
+    y = rng.poisson(means * rng.gamma(20, 1 / 20, 6000))
+    model = regressor().fit(X[:3000], y[:3000])
+    low, high = model.predict_interval(X[3000:], coverage=0.9).T
+    is_inside = (low <= y[3000:]) & (y[3000:] <= high)
+    fifths = np.split(is_inside[np.argsort(means[3000:])], 5)
+    assert model.loss_ == "poisson"
+    assert is_inside.mean() > 0.86
+    assert np.ptp(np.mean(fifths, axis=1)) < 0.15  # By the examples' spread alone, it is 0.18.

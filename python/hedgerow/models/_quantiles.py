@@ -11,7 +11,10 @@ from hedgerow.models._trees import Units
 # With fewer held-out rows, the two tails share what they show.
 _FEWEST_FOR_TAILS = 200
 _PERIODS, _BEYOND = 3, 10
-_PULL, _MOST_POWER = 1.0, 3.0  # toward a power of 1, which a few rows then cannot move far
+_PULL, _MOST_POWER = (
+    1.0,
+    3.0,
+)  # toward powers that add up to 1, which a few rows then cannot move far
 _OUTER = 0.9  # From this level outward, a quantile for later dates is a cautious bound.
 
 
@@ -54,16 +57,23 @@ def _widths(decision: Decision, values: Floats, spreads: Floats, units: Units) -
     if units.loss == "tweedie":
         # In proportion to the mean, so that all the zeros have one score.
         return np.asarray(np.maximum(values, 1e-9 * np.asarray(units.scale)))
-    held = decision.calibrator.held.votes.spreads
-    floor = 0.5 * (held.mean() if len(held) else 1.0) + 1e-9
-    widths: Floats = spreads + floor
-    if decision.calibrator.blends and len(held):
-        # Beside networks, the errors may grow faster or slower than the vote's spread does.
-        logs, sizes = np.log(held + floor), np.abs(decision.scores.of_truth).mean(axis=1)
-        x, y = logs - logs.mean(), np.log(sizes + 0.05 * sizes.mean() + 1e-300)
-        power = np.clip((x @ y + _PULL) / (x @ x + _PULL), 0, _MOST_POWER)
-        widths *= np.exp((power - 1) * (np.log(widths).clip(logs.min(), logs.max()) - logs.mean()))
-    return widths[:, None]
+    held, errors = decision.calibrator.held, decision.scores.of_truth
+    floor = 0.5 * (held.votes.spreads.mean() if len(errors) else 1.0) + 1e-9
+    if not decision.calibrator.blends or not len(errors):
+        return np.asarray(spreads + floor)[:, None]
+
+    def logs_of(values: Floats, spreads: Floats) -> Floats:
+        """A count's error also grows with its mean, which a trend may take past all examples."""
+        means = np.abs(values / units.scale).mean(axis=1) + 0.05
+        return np.log([spreads + floor, means][: 1 + (units.loss == "poisson")]).T
+
+    # Beside networks, the errors may grow faster or slower than the vote's spread does.
+    logs, own = logs_of(held.truth - errors, held.votes.spreads), logs_of(values, spreads)
+    sizes, pull = np.abs(errors).mean(axis=1), _PULL * np.eye(logs.shape[1])
+    x, y = logs - logs.mean(axis=0), np.log(sizes + 0.05 * sizes.mean() + 1e-300)
+    powers = np.linalg.solve(x.T @ x + pull, x.T @ y + _PULL / len(pull)).clip(0, _MOST_POWER)
+    within = own.clip(logs.min(axis=0), logs.max(axis=0)) - logs.mean(axis=0)
+    return np.exp(own.mean(axis=1) + within @ (powers - 1 / len(pull)))[:, None]
 
 
 def _limit(scores: Floats, level: float, *, has_tails: bool) -> Floats:

@@ -62,7 +62,7 @@ class Settings:
     noise_power: float = 0.8
     # A table that is overfitted within so many steps is tried again, with caution. If that was
     # within the warm-up or little more, the first try does not count, and the second is slower.
-    early: int = 200
+    early: int = 400
     too_early: int = 40
     slow_rate: float = 0.004
     strong_lasso: float = 0.1
@@ -73,7 +73,7 @@ class Settings:
         """Noise in the units, and any pull to zero, keep a smooth target from being met."""
         plain = replace(self, dropout=0.0, table_lasso=0.0, line_lasso=0.0, scale_rate=6.0)
         plain = replace(plain, output_decay=0.0, strong_dropout=0.0, strong_output_decay=0.0)
-        return replace(plain, noise_share=0.15)
+        return replace(plain, noise_share=0.15, early=200)
 
     def for_logits(self, rows: int) -> Self:
         return replace(self, output_decay=self.output_decay * max(1 - rows / self.few_rows, 0) ** 3)
