@@ -14,7 +14,7 @@ _PERIODS, _BEYOND = 3, 10
 _PULL, _MOST_POWER = (
     1.0,
     3.0,
-)  # toward powers that add up to 1, which a few rows then cannot move far
+)  # toward powers with a sum of 1, so a few rows cannot move them far
 _OUTER = 0.9  # From this level outward, a quantile for later dates is a cautious bound.
 
 
@@ -64,7 +64,7 @@ def _widths(decision: Decision, values: Floats, spreads: Floats, units: Units) -
 
     def logs_of(values: Floats, spreads: Floats) -> Floats:
         """A count's error also grows with its mean, which a trend may take past all examples."""
-        means = np.abs(values / units.scale).mean(axis=1) + 0.05
+        means = np.abs(values / np.asarray(units.scale)).mean(axis=1) + 0.05
         return np.log([spreads + floor, means][: 1 + (units.loss == "poisson")]).T
 
     # Beside networks, the errors may grow faster or slower than the vote's spread does.
@@ -73,7 +73,7 @@ def _widths(decision: Decision, values: Floats, spreads: Floats, units: Units) -
     x, y = logs - logs.mean(axis=0), np.log(sizes + 0.05 * sizes.mean() + 1e-300)
     powers = np.linalg.solve(x.T @ x + pull, x.T @ y + _PULL / len(pull)).clip(0, _MOST_POWER)
     within = own.clip(logs.min(axis=0), logs.max(axis=0)) - logs.mean(axis=0)
-    return np.exp(own.mean(axis=1) + within @ (powers - 1 / len(pull)))[:, None]
+    return np.asarray(np.exp(own.mean(axis=1) + within @ (powers - 1 / len(pull))))[:, None]
 
 
 def _limit(scores: Floats, level: float, *, has_tails: bool) -> Floats:
