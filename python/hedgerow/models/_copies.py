@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from hedgerow._core.forest import exact_neighbors
 from hedgerow._types import Array, Ints
 from hedgerow.tables._keys import cell_keys
 from hedgerow.tables._schema import NUMBER, STRING
@@ -87,7 +88,8 @@ def find_copies(points: Array, targets: Array, rng: np.random.Generator) -> Ints
         return None
     size = _SAMPLE if len(points) > _FEW_ROWS else _SAMPLE_OF_FEW
     sample, distinct = rng.permutation(len(points))[:size], points[first]
-    distances, neighbors = _nearest(points[sample], distinct, min(240, len(first) // 2))
+    table, queries = (x.view(np.uint8) ^ 128 for x in (distinct, points[sample]))
+    distances, neighbors = exact_neighbors(table, queries, min(240, len(first) // 2))
     # Eight times the rows lie within this many times the distance.
     spread = np.median(distances[:, -1] / distances[:, max(distances.shape[1] // 8, 1)])
     gap = float(np.clip(spread ** (2.5 / np.log(8)), *_GAPS))
@@ -147,29 +149,15 @@ def _are_sound(linked: Ints, sets: Ints, targets: Array) -> bool:
     return targets.ndim > 1 or bool(np.mean(sizes >= np.bincount(targets)[targets]) <= 0.5)
 
 
-def _nearest(queries: Array, points: Array, count: int) -> tuple[Array, Ints]:
-    """The distances to each query's nearest points, its own first, and those points."""
-    rows, squares, places = queries.astype(np.float32), [], []
-    for begin in range(0, len(points), _ROWS_AT_ONCE):
-        block = points[begin : begin + _ROWS_AT_ONCE].astype(np.float32)
-        found = (block * block).sum(axis=1) - 2 * rows @ block.T  # Exact, as the bytes are small.
-        best = np.argpartition(found, min(count, len(block)) - 1)[:, :count]
-        squares.append(np.take_along_axis(found, best, 1))
-        places.append(begin + best)
-    order = np.argsort(np.hstack(squares), kind="stable")[:, :count]
-    least, nearest = (np.take_along_axis(np.hstack(x), order, 1) for x in (squares, places))
-    return np.sqrt(least + (rows * rows).sum(axis=1, keepdims=True)), nearest
-
-
 def _count_copies(distances: Array, gap: float) -> Ints:
-    """For each row of `_nearest`, how many others come before the widest gap, if that is wide."""
+    """For each point, how many of its neighbors come before the widest gap, if that is wide."""
     near = np.maximum(distances[:, 1 : _MOST_NEIGHBORS + 2], 1)
     ratios = near[:, 1:] / near[:, :-1]
     return np.where(ratios.max(axis=1) >= gap, ratios.argmax(axis=1) + 1, 0)
 
 
 def _neighbors(points: Array, count: int) -> tuple[Array, Ints]:
-    """As `_nearest` for all the points, and so not exact."""
+    """The distances to about each point's nearest ones, its own first, and those points."""
     from hedgerow import BoundaryForestNeighbors
 
     index = BoundaryForestNeighbors(8, random_state=0, n_jobs=1).fit(points)

@@ -32,8 +32,6 @@ class Settings:
     rate: float = 0.014
     warm_up: int = 20
     fall: float = 0.4  # the last share of the steps, over which the rate falls to 0
-    # The mean of several networks overfits later than one, so they run past their best checkpoint.
-    overshoot: int = 1
     deciding: int = 3000  # rows; no more networks are trained than it takes to hold them out
     settled: float = 2.0  # Before so many epochs, a setback is noise.
     patience: int = 2  # checkpoints

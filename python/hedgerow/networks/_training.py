@@ -183,9 +183,8 @@ class Training:
             self.steps += len(rates)
 
     def networks(self, *, is_final: bool = False) -> Networks:
-        weights = (
-            self.trainer.pruned(self.settings.blanking) if is_final else self.trainer.weights()
-        )
+        trainer = self.trainer
+        weights = trainer.pruned(self.settings.blanking) if is_final else trainer.weights()
         return Networks(self.arrays | {"weights": weights})
 
     def to_best(self, verbose: bool) -> Trained:
@@ -200,8 +199,8 @@ class Training:
                 self.advance(min(last, max(self.steps + 12, self.steps * 5 // 4)), report)
                 error = judge(self.trainer.held_out(deciding, self.threads()))
                 least, failures = (error, 0) if error < least else (least, failures + 1)
-                is_last = self.steps == last and failures < settings.overshoot
-                if failures == settings.overshoot or is_last:
+                # The mean of several networks overfits later than one, so they run past their best.
+                if failures == 1 or (self.steps == last and not failures):
                     held_out = self.trainer.held_out(np.arange(len(task.folds)), self.threads())
                     own = self.networks(is_final=len(task.folds) > settings.most_to_refit)
                     kept = Trained(own, held_out, self.steps, least, task, self.scores, settings)
