@@ -32,6 +32,12 @@ def required(y: Any, kind: str, hint: str = "") -> Any:
     return y.toarray() if hasattr(y, "toarray") else to_numpy(y)
 
 
+def for_each_row(name: str, values: Array, count: int) -> Array:
+    if len(values) != count:
+        raise ValueError(f"{name} must have one entry for each of {count} rows, got {len(values)}")
+    return values
+
+
 def to_numpy(value: Any) -> Any:
     """A torch tensor of any device or type as an array. Anything else passes through."""
     torch = sys.modules.get("torch")

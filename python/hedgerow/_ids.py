@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow._arrays import to_numpy
+from hedgerow._arrays import for_each_row, to_numpy
 from hedgerow._core.labels import factorize
 from hedgerow._core.labels import id_array as id_array
 from hedgerow._types import Array, Ints
@@ -29,10 +29,7 @@ def as_ids(ids: IdsLike, count: int | None = None, *, is_paired: bool = False) -
             raise ValueError(f"ids must have one dimension, got the shape {given.shape}")
     elif not isinstance(given, Iterable) or isinstance(given, bytes | bytearray):
         raise ValueError(f"ids must be strings or non-negative integers, got {ids!r}")
-    result = id_array(given)
-    if count is not None and len(result) != count:
-        raise ValueError(f"ids must have one entry for each of {count} rows, got {len(result)}")
-    return result
+    return id_array(given) if count is None else for_each_row("ids", id_array(given), count)
 
 
 def shaped_ids(ids: IdsLike) -> tuple[Array, tuple[int, ...]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow._arrays import required, to_numpy
+from hedgerow._arrays import for_each_row, required, to_numpy
 from hedgerow._core.labels import factorize, is_missing
 from hedgerow._types import Array, Floats, Ints
 from hedgerow._wording import listed, show
@@ -106,10 +106,7 @@ def are_known(values: Array, marks: tuple[object, ...]) -> Array:
 def labels_for(y: ArrayLike | None, count: int) -> Array:
     if type(y) is np.ndarray and y.shape == (count,) and y.dtype.kind in "biuU":
         return y
-    labels = as_labels(required(y, "classifier"))
-    if len(labels) != count:
-        raise ValueError(f"y must have one label for each of {count} rows, got {len(labels)}")
-    return labels
+    return for_each_row("y", as_labels(required(y, "classifier")), count)
 
 
 def _check_objects(labels: list[Any], name: str) -> None:

@@ -95,8 +95,5 @@ class _Controller(threadpoolctl.LibController):  # type: ignore[misc]
     def get_version(self) -> Any:
         return _core.__version__
 
-    def set_additional_attributes(self) -> None:
-        pass
-
 
 threadpoolctl.register(_Controller)

@@ -155,7 +155,7 @@ def test_calibrating_on_learned_rows_warns():
     [
         *[(Y[HELD], bad, "reject must be .* below 1") for bad in (1, -0.1, np.nan, "5%", None)],
         (Y[HELD] + 10, 0.05, "none of the model's classes"),
-        (Y[:5], 0.05, "one label for each of 2000 rows"),
+        (Y[:5], 0.05, "one entry for each of 2000 rows"),
     ],
 )
 def test_a_refused_calibration_changes_nothing(y, reject, message):

@@ -80,7 +80,7 @@ def test_bad_weights_and_ids(call):
         "-1.0 in row 1": {"sample_weight": [1, -1, 1]},
         "nan in row 2": {"sample_weight": [1, 1, np.nan]},
         r"shape \(3,\), got \(2,\)": {"sample_weight": [1, 1]},
-        "sample_weight must hold numbers": {"sample_weight": list("abc")},
+        "sample_weight must be an array of real numbers": {"sample_weight": list("abc")},
         "'a' comes a second time in row 2": {"ids": list("aba")},
         "-1 in row 1": {"ids": [300, -1, 302]},
         "each of 3 rows, got 2": {"ids": [300, 301]},

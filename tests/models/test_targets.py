@@ -143,7 +143,7 @@ def test_constraints_that_cannot_hold_are_refused():
     X["plan"] = np.where(X["age"] > 0, "free", "pro")
     for constraint, message in [
         ({"plan": 1}, "needs a column of numbers or dates, but column 'plan'"),
-        ({"wage": 1}, "'wage', which is no column"),
+        ({"wage": 1}, "'wage', but X has the columns"),
         ({"debt": 2}, "got 2 for 'debt'"),
         ("debt", "must be a dict or a list"),
     ]:

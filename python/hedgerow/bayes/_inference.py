@@ -1,9 +1,7 @@
 """Tree-Based Bayes and Tree Nearest Neighbor."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +9,7 @@ from numpy.typing import ArrayLike
 from hedgerow._arguments import finite_number
 from hedgerow._core import bayes as _core
 from hedgerow._threads import resolve_threads
-from hedgerow._types import Floats
+from hedgerow._types import Floats, Frame
 from hedgerow._wording import show
 from hedgerow.bayes import _preparing
 from hedgerow.bayes._classes import Encoded, check_prior
@@ -19,9 +17,6 @@ from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
 from hedgerow.bayes._preparing import TreeLike
 from hedgerow.bayes._rates import Rates, warn_of_fits
 from hedgerow.bayes._results import TraitResults, TreeBayesResult, TreeNeighborResult
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 _Rate = float | Literal["auto"] | ArrayLike
 _Model = Literal["ER", "SYM", "ARD", "auto"]
@@ -41,7 +36,7 @@ class _Options(TypedDict, total=False):
 
 @overload
 def tree_bayes(
-    tree: TreeLike, labels: DataFrame, rate: _Rate = ..., **options: Unpack[_Options]
+    tree: TreeLike, labels: Frame, rate: _Rate = ..., **options: Unpack[_Options]
 ) -> TraitResults[TreeBayesResult]: ...
 @overload
 def tree_bayes(

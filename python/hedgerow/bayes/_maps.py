@@ -1,18 +1,14 @@
 """Stochastic character maps."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow._types import Frame
 from hedgerow._wording import counted, listed, show
 from hedgerow.bayes._tree import RootedTree
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class CharacterMaps:
@@ -46,7 +42,7 @@ class CharacterMaps:
         """For each map, the class at each node of its tree."""
         return [row for _, maps in self._drawn for row in self.classes[maps["classes"].T]]
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> Frame:
         """A row for each stretch of a branch that a map spends in one class.
 
         The columns are ``map``, ``tree``, ``name`` (of the node below the branch), ``state``, and

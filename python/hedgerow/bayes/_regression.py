@@ -1,26 +1,21 @@
 """Continuous traits on a tree, under Brownian motion."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow._arguments import number_or_auto, whole_number
 from hedgerow._core import bayes as _core
-from hedgerow._types import Floats
+from hedgerow._types import Floats, Frame
 from hedgerow._wording import counted, show, warn
 from hedgerow.bayes import _preparing
 from hedgerow.bayes._labels import LabelsLike, Trait, about, is_frame, locate
 from hedgerow.bayes._preparing import TreeLike
 from hedgerow.bayes._results import NodeResult, TraitResults
 from hedgerow.bayes._tree import RootedTree
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Standard deviations that hold 95% of a normal distribution.
 _Z95 = 1.959963984540054
@@ -65,7 +60,7 @@ class TreeRegressionResult(NodeResult):
             scores = np.nan_to_num(errors / self.leave_one_out_variance[nodes])
         return nodes[np.lexsort((nodes, -scores))[: whole_number("n", n, 0)]]
 
-    def to_frame(self, *, leaves_only: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, leaves_only: bool = False) -> Frame:
         """A table of `mean`, `variance`, and `lower` and `upper` for a 95% interval, by name."""
         columns = ["mean", "variance", "lower", "upper"]
         return self._frame(self._answers()[2].__getitem__, leaves_only, columns)
@@ -91,7 +86,7 @@ class _Options(TypedDict, total=False):
 
 @overload
 def tree_regression(
-    tree: TreeLike, values: pd.DataFrame, **options: Unpack[_Options]
+    tree: TreeLike, values: Frame, **options: Unpack[_Options]
 ) -> TraitResults[TreeRegressionResult]: ...
 @overload
 def tree_regression(

@@ -1,13 +1,11 @@
 """What the methods return."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +13,10 @@ from numpy.typing import NDArray
 from hedgerow._arguments import draw_seed, whole_number
 from hedgerow._atomic import check_path, replacing
 from hedgerow._core import bayes as _core
+from hedgerow._types import Frame
 from hedgerow._wording import listed, show
 from hedgerow.bayes._maps import CharacterMaps
 from hedgerow.bayes._tree import RootedTree
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FORMATS = {
     **dict.fromkeys((".nex", ".nexus", ".tree"), "nexus"),
@@ -71,7 +67,7 @@ class NodeResult:
     def _names(self, nodes: NDArray[np.int32]) -> Any:
         return self.tree._core.shown_names(nodes) if self.tree._core.named else nodes
 
-    def _frame(self, values: Any, leaves_only: bool, columns: Any) -> pd.DataFrame:
+    def _frame(self, values: Any, leaves_only: bool, columns: Any) -> Frame:
         """`values(nodes)` gives the rows."""
         import pandas as pd
 
@@ -267,7 +263,7 @@ class TreeBayesResult(_Result):
         support = self._leave_one_out.sum(axis=1, where=self.proba[self._labeled] > 0)
         return self._labeled[np.lexsort((self._labeled, support))[:n]]
 
-    def to_frame(self, *, leaves_only: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, leaves_only: bool = False) -> Frame:
         """`proba` as a table, with names down the side and classes across.
 
         A node without a name of its own appears as ``"node 7"``, or as 7 if the tree has no names.
@@ -310,7 +306,7 @@ class TreeNeighborResult(_Result):
     gap: NDArray[np.float64]
     unique: NDArray[np.bool_]
 
-    def to_frame(self, *, leaves_only: bool = False) -> pd.DataFrame:
+    def to_frame(self, *, leaves_only: bool = False) -> Frame:
         """A table of `predicted`, `nearest` (by name), `distance` and `unique`, indexed by name."""
 
         def values(nodes: NDArray[np.int32]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, is_regressor
 from sklearn.exceptions import NotFittedError
 
 from hedgerow._arguments import draw_seed, flag, whole_number
-from hedgerow._arrays import as_batch, to_numpy
+from hedgerow._arrays import as_batch, for_each_row, to_numpy
 from hedgerow._atomic import StrPath, check_path, replacing
 from hedgerow._core import counting as core
 from hedgerow._core.model import lone_rows
@@ -118,8 +118,8 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             raise ValueError("ids must be in order, as in a list or an array, got a set")
         if len(names):
             table, info = learner.read(lambda now: now.rows.take(now.rows.require(names)))
-            batch = Batch(table, self._targets(y, len(names)), info.weights, names, role=RELABELED)
-            learner.learn(batch, self._settings())
+            y = for_each_row("y", self._read_y(y), len(names))
+            learner.learn(Batch(table, y, info.weights, names, role=RELABELED), self._settings())
         return self
 
     def forget(self, ids: IdsLike) -> int:
@@ -364,12 +364,6 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
     def _decide(self, now: Fitted) -> Decisions:
         return decisions_of(now)
 
-    def _targets(self, y: Any, count: int) -> Array:
-        targets = self._read_y(y)
-        if len(targets) != count:
-            raise ValueError(f"y must have one entry for each of {count} rows, got {len(targets)}")
-        return targets
-
     def _batch(
         self, now: Fitted | None, X: Any, y: Any, weights: Any, ids: Any, groups: Any = None
     ) -> Batch:
@@ -381,7 +375,7 @@ class BaseHedgerow(Saveable, TransformerMixin, BaseEstimator):  # type: ignore[m
             raise ValueError("X has no rows")
         count = len(table)
         names = None if ids is None else read_ids(ids, count)
-        targets, weights = self._targets(y, count), read_weights(weights, count)
+        targets, weights = for_each_row("y", self._read_y(y), count), read_weights(weights, count)
         keys, column = read_groups(groups, table)
         return Batch(table, targets, weights, names, keys, ORDINARY, column)
 

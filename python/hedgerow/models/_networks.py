@@ -73,12 +73,8 @@ def signed_columns(encoder: Encoder, constraints: Constraints) -> dict[int, int]
     schema, origins, signs = encoder.schema_, encoder.input_columns(), {}
     others = {j for part in origins[1:] if part is not None for j in part.tolist()}
     for name, sign in constraints:
-        try:
-            j = schema.position_of(name)
-        except KeyError:
-            if schema.source == "dicts":
-                continue  # The key may be yet to come.
-            raise ValueError(f"monotonic_cst names {show(name)}, which is no column of X") from None
+        if (j := schema.find(name, "monotonic_cst")) is None:
+            continue
         if sign and j in others:
             raise ValueError(
                 f"monotonic_cst needs a column of numbers or dates, but {schema.label(j)} is "

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hedgerow._arguments import real_numbers
 from hedgerow._arrays import required, to_numpy
 from hedgerow._labels import as_labels, as_numbers
 from hedgerow._types import Array
@@ -51,10 +52,7 @@ def read_numbers(y: Any, owner: str) -> Array:
 def read_weights(sample_weight: Any, count: int) -> Array:
     if sample_weight is None:
         return np.ones(count)
-    try:
-        weights = np.asarray(to_numpy(sample_weight), dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold numbers: {error}") from None
+    weights = real_numbers("sample_weight", to_numpy(sample_weight)).astype(np.float64, copy=False)
     if weights.shape not in ((), (count,)):
         raise ValueError(f"sample_weight must have the shape ({count},), got {weights.shape}")
     weights = np.broadcast_to(weights, count)

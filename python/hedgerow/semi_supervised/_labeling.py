@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
-from hedgerow._arrays import required, to_numpy
+from hedgerow._arrays import for_each_row, required, to_numpy
 from hedgerow._core.cluster import MAX_CLASSES
 from hedgerow._labels import are_known, as_labels, check_classes, numbers_of, united
 from hedgerow._records import require
@@ -66,9 +66,7 @@ def as_column(y: Any, count: int) -> Array:
         column = np.array(y, dtype=object)
     if column.ndim != 1:
         column = column_or_1d(column, warn=True)
-    if len(column) != count:
-        raise ValueError(f"y must have one entry for each of {count} rows, got {len(column)}")
-    return column
+    return for_each_row("y", column, count)
 
 
 def as_row_numbers(rows: ArrayLike, n_rows: int) -> Ints:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from hedgerow._records import from_state
-from hedgerow._wording import listed, show
+from hedgerow._wording import show
 from hedgerow.tables._schema import Name, Schema
 
 ROLES = ("categories", "text", "ignore")
@@ -87,15 +87,6 @@ class Declared(NamedTuple):
         roles: dict[int, str] = {}
         for role, names in zip(ROLES, self, strict=False):
             for name in names:
-                try:
-                    j = schema.position_of(name)
-                except KeyError:
-                    if schema.source == "dicts":
-                        continue  # The key may be yet to come.
-                    has = listed(map(show, schema.names or range(schema.width)))
-                    raise ValueError(
-                        f"{role} names the column {show(name)}, but X has the columns {has}"
-                    ) from None
-                if roles.setdefault(j, role) != role:
+                if (j := schema.find(name, role)) is not None and roles.setdefault(j, role) != role:
                     raise ValueError(f"{schema.label(j)} is named in both {roles[j]} and {role}")
         return roles

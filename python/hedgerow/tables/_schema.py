@@ -12,7 +12,7 @@ import numpy as np
 
 from hedgerow._records import from_state, require, to_state
 from hedgerow._types import Array
-from hedgerow._wording import show
+from hedgerow._wording import listed, show
 
 Name: TypeAlias = str | int
 
@@ -155,6 +155,18 @@ class Schema:
         if not 0 <= position < self.width:
             raise KeyError(name)
         return position
+
+    def find(self, name: object, argument: str) -> int | None:
+        """The column that an argument names. None for a dict's key, which may be yet to come."""
+        try:
+            return self.position_of(name)
+        except KeyError:
+            if self.source == "dicts":
+                return None
+            has = listed(map(show, self.names or range(self.width)))
+            raise ValueError(
+                f"{argument} names the column {show(name)}, but X has the columns {has}"
+            ) from None
 
     def label(self, position: int) -> str:
         """The column as an error names it."""
