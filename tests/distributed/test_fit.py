@@ -56,6 +56,16 @@ def test_split_trees_gives_the_forest_of_one_process(case, tmp_path):
     assert (tmp_path / "cluster").read_bytes() == (tmp_path / "local").read_bytes()
 
 
+def test_a_subclass_stays_on_the_client():
+    class Local(Classifier):
+        def __reduce_ex__(self, protocol):
+            raise AssertionError("the workers may not have this class")
+
+    model = on_cluster(Local(3, random_state=3), X, Y)
+    assert type(model) is Local
+    assert_array_equal(model.predict(X), Classifier(3, random_state=3).fit(X, Y).predict(X))
+
+
 @pytest.mark.parametrize("case", [case for case in CASES if case != "one tree"])
 def test_split_rows_is_a_merge_of_forests_on_the_dealt_rows(case):
     estimator, X, y, ids = CASES[case]

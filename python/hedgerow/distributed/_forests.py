@@ -20,7 +20,7 @@ from hedgerow._ids import id_codes
 from hedgerow._types import Array, Ints
 from hedgerow.distributed._reading import Chunk, Reader, concatenated, is_frame, read
 from hedgerow.distributed._scheduling import cancelling, evenly, grow_in_ranges
-from hedgerow.forest._base import BaseForest, new_engine, set_engine, settings_of
+from hedgerow.forest._base import BaseForest, new_engine, plain_copy, set_engine, settings_of
 from hedgerow.forest._columns import check_targets, column_names, first_rows
 from hedgerow.forest._engine import ForestEngine
 from hedgerow.forest._merge import merge_engines
@@ -48,7 +48,7 @@ def _completed(forest: BaseForest, chunk: Chunk, start: int) -> Chunk:
 def fit_forest(
     client: Client, estimator: BaseForest, data: dict[str, Any], n_parts: int | None
 ) -> BaseForest:
-    settings, forest, X = settings_of(estimator), clone(estimator), data["X"]
+    settings, forest, X = settings_of(estimator), plain_copy(estimator), data["X"]
     parts = whole_number("n_parts", n_parts, 1, settings["trees"], optional=True)
     seed, verbose = draw_seed(estimator.random_state), bool(estimator.verbose)
     targets = partial(_targets, settings["task"])

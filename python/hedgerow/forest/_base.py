@@ -16,6 +16,7 @@ from hedgerow._types import Array, Metric
 from hedgerow.forest._columns import check_targets, column_names, first_rows
 from hedgerow.forest._engine import ForestEngine, Voting
 from hedgerow.forest._examples import LabeledExamples, StoredExamples
+from hedgerow.storage._saveable import own_class
 
 
 @dataclass(eq=False, repr=False)
@@ -199,6 +200,13 @@ def new_engine(estimator: BaseForest, rows: Array, y: Any, **more: Any) -> Fores
     engine = ForestEngine(Forest(settings, rows, estimator.metric))
     engine.is_flat = y is None or y.ndim == 1
     return engine
+
+
+def plain_copy(estimator: BaseForest) -> BaseForest:
+    """Unfitted, and of our own class, since another machine may not have the caller's subclass."""
+    plain: BaseForest = own_class(type(estimator))()
+    plain.set_params(**{name: getattr(estimator, name) for name in plain.get_params()})
+    return plain
 
 
 def settings_of(estimator: BaseForest) -> dict[str, Any]:
