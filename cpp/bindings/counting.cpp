@@ -134,6 +134,24 @@ Forest restore(const py::dict& state, const py::array& targets, const Array<floa
   return forest;
 }
 
+// A copy with no empty slots.
+Forest compacted(const Forest& forest, int threads) {
+  const counting::Examples& examples = forest.examples();
+  std::vector<std::int32_t> labels;
+  std::vector<float> values, weights;
+  for (counting::Slot slot = 0; slot < examples.size(); ++slot) {
+    if (!examples.holds(slot)) continue;
+    const counting::Target target = examples.target(slot);
+    labels.push_back(target.label);
+    values.insert(values.end(), target.values.begin(), target.values.end());
+    weights.push_back(target.weight);
+  }
+  py::array targets = to_array(std::move(labels));
+  if (examples.outputs() > 0)
+    targets = to_array(std::move(values), {examples.count(), examples.outputs()});
+  return restore(state_of(forest), targets, to_array(std::move(weights)), threads);
+}
+
 // `removed` and `corrections` may be None.
 void update(Forest& forest, const py::handle& removed, const Points& points,
             const py::array& targets, const Array<float>& weights, const py::handle& corrections,
@@ -314,6 +332,7 @@ void bind(py::module_& module) {
       .def(py::init(&grow))
       .def_static("restore", &restore)
       .def("state", &state_of)
+      .def("compacted", &compacted)
       .def("update", &update)
       .def("set_corrections", &set_corrections)
       .def("match", &match)

@@ -1,6 +1,10 @@
 // The predictor of a fitted model, and exported files.
 #include "bindings/model.hpp"
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
 #include "bindings/views.hpp"
 #include "model/exported.hpp"
 #include "model/shapley.hpp"
@@ -108,21 +112,76 @@ py::list answer_live(const Live& live, const py::handle& given, std::size_t rows
                   });
 }
 
-// `players` has an array for each part of the inputs. See model/shapley.hpp.
+// See `correct` in _core/model.pyi.
+void correct(const Live& live, const py::array& found, const Array<std::size_t>& rows,
+             const Array<double>& targets) {
+  const model::Predictor& predictor = live.predictor;
+  const bool has_classes = predictor.task() == model::Task::kClasses,
+             has_winners = found.ndim() == 1;
+  const std::size_t size = has_classes ? 1 : predictor.columns(), count = view(rows).size();
+  model::require(has_winners ? has_classes && py::isinstance<Array<std::int64_t>>(found)
+                             : py::isinstance<Array<double>>(found) &&
+                                   std::cmp_equal(found.shape(1), predictor.columns()),
+                 "answers");
+  model::require(view(targets).size() == count * size, "targets");
+  model::Answers answers;
+  if (has_winners) {
+    auto winners = py::reinterpret_borrow<py::array_t<std::int64_t>>(found);
+    answers.winners = writable(winners);
+  } else {
+    auto values = py::reinterpret_borrow<py::array_t<double>>(found);
+    answers.values = writable(values);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    model::require(std::cmp_less(view(rows)[i], found.shape(0)), "rows");
+    model::correct(predictor.task(), predictor.columns(), view(targets).subspan(i * size, size),
+                   view(rows)[i], answers);
+  }
+}
+
+py::array_t<std::size_t> kinds(const Live& live, const py::handle& given, std::size_t rows) {
+  const OwnedInputs table(given, rows);
+  std::vector<std::size_t> found(rows);
+  if (rows > 0) live.predictor.check(counting::Ensemble::of(*live.forest), table.inputs);
+  for (std::size_t row = 0; row < rows; ++row)
+    found[row] = live.predictor.kind_of(table.inputs, row);
+  return to_array(std::move(found));
+}
+
+// `origins` has the table's column of each input, by part of the inputs. Those columns are the
+// players. See model/shapley.hpp.
 py::tuple shapley(const Live& live, const py::handle& given, std::size_t rows,
-                  const py::handle& background, std::size_t size, const py::tuple& players,
-                  std::size_t count, const Array<std::int32_t>& answers, bool is_exact,
-                  std::uint64_t seed, int threads) {
+                  const py::handle& background, std::size_t size, const py::tuple& origins,
+                  const Array<std::int32_t>& answers, std::size_t most_exact, std::uint64_t seed,
+                  int threads) {
   const OwnedInputs own(given, rows), others(background, size);
   Keeper arrays;
-  const auto part = [&](std::size_t i) { return arrays.keep<std::int32_t>(players[i]); };
-  const model::Game game{own.inputs,    others.inputs, {part(0), part(1), part(2), part(3), count},
-                         view(answers), is_exact,      seed};
+  std::array<std::vector<std::int32_t>, 4> players;
+  std::vector<std::int32_t> columns;
+  for (std::size_t i = 0; i < players.size(); ++i) {
+    if (origins[i].is_none()) continue;
+    const auto part = arrays.keep<std::int32_t>(origins[i]);
+    players[i].assign(part.begin(), part.end());
+    std::ranges::unique_copy(part, std::back_inserter(columns));
+  }
+  std::ranges::sort(columns);
+  columns.erase(std::ranges::unique(columns).begin(), columns.end());
+  for (auto& part : players) {
+    for (std::int32_t& player : part) {
+      player =
+          static_cast<std::int32_t>(std::ranges::lower_bound(columns, player) - columns.begin());
+    }
+  }
+  const std::size_t count = columns.size();
+  const model::Game game{
+      own.inputs,    others.inputs,       {players[0], players[1], players[2], players[3], count},
+      view(answers), count <= most_exact, seed};
   model::Shares shares = run_job(threads, {}, [&](Job& job) {
     return model::shapley(live.predictor, counting::Ensemble::of(*live.forest), game, job);
   });
   return py::make_tuple(to_array(std::move(shares.bases), {rows, shares.outputs}),
-                        to_array(std::move(shares.contributions), {rows, shares.outputs, count}));
+                        to_array(std::move(shares.contributions), {rows, shares.outputs, count}),
+                        to_array(std::vector<std::int64_t>(columns.begin(), columns.end())));
 }
 
 py::list answer_exported(const Exported& exported, const py::handle& given, std::size_t rows,
@@ -158,6 +217,8 @@ void bind(py::module_& module) {
       .def(py::init(&make_live), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>())
       .def("answer", &answer_live)
+      .def("correct", &correct)
+      .def("kinds", &kinds)
       .def("shapley", &shapley);
   py::class_<Exported>(module, "Exported")
       .def(py::init([](const py::bytes& bytes) {

@@ -1,4 +1,5 @@
 // The stored rows behind the answers of counting trees, and those near a row.
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -73,6 +74,18 @@ py::tuple nearest(const Forest& forest, const Array<std::int8_t>& points,
   return py::make_tuple(to_array(std::move(distances), shape), to_array(std::move(slots), shape));
 }
 
+// The examples of the nodes from a tree's root down to this one.
+py::array_t<counting::Slot> path(const Forest& forest, std::size_t tree, counting::Node node) {
+  if (tree >= forest.trees().size() || node >= forest.trees()[tree].size()) {
+    throw std::out_of_range("there is no such node");
+  }
+  const NarrowIndex& index = forest.trees()[tree].index();
+  std::vector<counting::Slot> slots{index.row(node)};
+  while (node != 0) slots.push_back(index.row(node = index.parent(node)));
+  std::ranges::reverse(slots);
+  return to_array(std::move(slots));
+}
+
 Forest copy(const Forest& forest) {
   return run_job(1, {}, [&](Job&) { return forest; });
 }
@@ -81,6 +94,7 @@ void bind(py::module_& module) {
   module.def("voters", &voters);
   module.def("representatives", &representatives);
   module.def("nearest", &nearest);
+  module.def("path", &path);
   module.def("copy", &copy);
 }
 

@@ -7,8 +7,10 @@
 #include <optional>
 
 #include "bindings/lock.hpp"
+#include "bindings/model.hpp"
 #include "bindings/tables.hpp"
 #include "bindings/views.hpp"
+#include "counting/new_values.hpp"
 #include "counting/sample.hpp"
 #include "counting/schedule.hpp"
 #include "counting/stepper.hpp"
@@ -17,6 +19,7 @@
 namespace hedgerow::bindings {
 namespace {
 
+using counting::NewValues;
 using counting::Schedule;
 
 Schedule as_schedule(const py::tuple& fields) {
@@ -69,6 +72,20 @@ py::array_t<std::int64_t> youth(const py::tuple& fields, bool is_rounded) {
   return to_array(std::move(rows));
 }
 
+// `values` has a key, whether it is a column's, and its rows.
+std::pair<NewValues, bool> new_values_after(const NewValues& before, const py::list& values,
+                                            const Array<double>& residuals, double usual_square,
+                                            std::size_t kept) {
+  std::vector<NewValues::Value> found;
+  for (const py::handle value : values) {
+    const auto [key, is_column, rows] =
+        value.cast<std::tuple<std::uint64_t, bool, Array<std::int64_t>>>();
+    found.push_back({key, is_column, {view(rows).begin(), view(rows).end()}});
+  }
+  return before.after(found, view(residuals), static_cast<std::size_t>(residuals.shape(1)),
+                      usual_square, kept);
+}
+
 // The one item of a list or a flat array, or else None.
 py::object only_item(const py::object& given) {
   if (PyList_CheckExact(given.ptr()) && py::len(given) == 1) return given[py::int_(0)];
@@ -96,9 +113,8 @@ bool have_same_bits(const EncodedRow& a, const EncodedRow& b) {
 // See `Stepper` in _core/stream.pyi. Its calls keep the GIL, but for the callbacks of the reader.
 class Stepper {
  public:
-  Stepper(const py::object& lock, const py::object& now, const py::object& reader,
-          const OwnedRule* rule, py::tuple names, py::object dtype, py::object ids, bool drifts,
-          std::size_t room)
+  Stepper(const py::object& lock, const py::object& now, const py::object& reader, const Live* live,
+          py::tuple names, py::object dtype, py::object ids, bool drifts, std::size_t room)
       : reading_(lock.attr("reading").cast<LockSide>()),
         updating_(lock.attr("updating").cast<LockSide>()),
         writing_(lock.attr("writing").cast<LockSide>()),
@@ -107,7 +123,7 @@ class Stepper {
                                now.attr("predictor").attr("forest"))),
         projection_(&owners_[0].cast<const OwnedProjection&>().projection),
         trees_(owners_[1].cast<counting::Forest&>()),
-        rule_(rule),
+        predictor_(live != nullptr && live->predictor.is_one_vote() ? &live->predictor : nullptr),
         names_(std::move(names)),
         dtype_(std::move(dtype)),
         stored_ids_(std::move(ids)),
@@ -138,10 +154,10 @@ class Stepper {
 
   py::object answer(const py::object& cells) {
     EncodedRow row = std::move(spare_);
-    if (rule_ == nullptr || !read_(cells, row)) return py::none();
+    if (predictor_ == nullptr || !read_(cells, row)) return py::none();
     counting::Stepper::Answer found{};
     if (const Attempt reading(reading_); reading && is_open_ && move_to(std::move(row))) {
-      found = trees_.answer(rule_->rule);
+      found = trees_.answer(predictor_->rule());
     } else {
       return py::none();
     }
@@ -297,7 +313,7 @@ class Stepper {
   const views::Projection* projection_;
   views::Projection::Scratch scratch_;
   counting::Stepper trees_;
-  const OwnedRule* rule_;
+  const model::Predictor* predictor_;  // or none, if the trees alone cannot answer
 
   py::object label_of_ = py::none();  // for each column of the answers
   py::dict numbers_;
@@ -326,9 +342,16 @@ void bind(py::module_& module) {
   module.def("advance", &advance);
   module.def("youth", &youth);
   module.def("choose_sample", &choose_sample, py::arg(), py::arg(), py::arg(), py::arg("newest"));
+  py::class_<NewValues>(module, "NewValues")
+      .def(py::init<double, NewValues::Table>())
+      .def("after", &new_values_after)
+      .def("without", [](const NewValues& before,
+                         const std::vector<std::uint64_t>& keys) { return before.without(keys); })
+      .def("sums", &NewValues::sums)
+      .def_property_readonly("patience", &NewValues::patience);
   py::class_<Stepper>(module, "Stepper")
-      .def(py::init<const py::object&, const py::object&, const py::object&, const OwnedRule*,
-                    py::tuple, py::object, py::object, bool, std::size_t>(),
+      .def(py::init<const py::object&, const py::object&, const py::object&, const Live*, py::tuple,
+                    py::object, py::object, bool, std::size_t>(),
            py::keep_alive<1, 5>())
       .def_property_readonly("dtype", &Stepper::dtype)
       .def_property_readonly("schedule", &Stepper::schedule)

@@ -27,6 +27,19 @@ void softmax(double* values, std::size_t count) {
   normalize(values, count);
 }
 
+// On the classes' fractions of the vote, so that the trees rank the classes as the map does.
+std::vector<double> vote_factors(std::span<const double> slopes, std::span<const double> biases,
+                                 std::span<const double> factors) {
+  std::vector<double> logs(slopes.size());
+  for (std::size_t k = 0; k < logs.size(); ++k) {
+    logs[k] =
+        (biases[k] + (factors.empty() ? 0 : std::log(factors[k]))) / std::max(slopes[k], 1e-9);
+  }
+  const double most = std::ranges::max(logs);
+  for (double& value : logs) value = std::exp(std::max(value - most, -600.0));
+  return logs;
+}
+
 }  // namespace
 
 Calibrator::Calibrator(const Archive& archive, const std::string& prefix) {
@@ -54,10 +67,10 @@ Calibrator::Calibrator(const Archive& archive, const std::string& prefix) {
   lead_ = settings[1];
   require(is_numeric || (floor_ > 1e-12 && floor_ <= 1), "map");
   labels_ = wholes("labels");
-  vote_factors_ = reals("vote_factors", kTiny, 1);
   factors_ = reals("factors", kTiny, 1e100);
   require(labels_.size() == (task_ == Task::kClasses ? columns_ : 0), "classes");
   require(factors_.empty() || factors_.size() == labels_.size(), "factors");
+  if (task_ == Task::kClasses) vote_factors_ = vote_factors(slopes_, biases_, factors_);
   if (blend.empty()) return;
 
   require(blend.size() == 5 && blend[4] >= 1, "blend");
@@ -100,6 +113,12 @@ double Calibrator::share(double distance) const {
   const auto [networks, vote] = weights_at(distance);
   // For numbers, the vote gets what the networks leave.
   return task_ == Task::kNumbers ? networks : networks / std::max(networks + vote, kTiny);
+}
+
+bool Calibrator::knows(std::size_t column) const {
+  if (prior_.empty()) return false;
+  return task_ != Task::kClasses || knows_all_ ||
+         std::ranges::count(known_, static_cast<std::int32_t>(column)) > 0;
 }
 
 void Calibrator::apply(double* values, const double* raw, std::span<const double> distances) const {

@@ -34,6 +34,8 @@ class Calibrator {
   Calibrator weighted(Weights weights) const;
   // The networks' share of the blend.
   double share(double distance) const;
+  // Whether the networks have an output for this column. A class may have come after them.
+  bool knows(std::size_t column) const;
 
  private:
   Weights weights_at(double distance) const;

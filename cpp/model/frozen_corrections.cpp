@@ -11,9 +11,6 @@
 namespace hedgerow::model {
 namespace {
 
-// What a correction leaves to all the other answers, so that no probability is 0.
-constexpr double kSliver = 1e-6;
-
 // A fraction may have come as a float. Whole numbers, which may be ids, keep every digit.
 std::uint64_t bits_of(double number) {
   if (std::isnan(number)) return 1;
@@ -126,18 +123,8 @@ void FrozenCorrections::apply(const views::Inputs& inputs, std::span<const std::
 
 void FrozenCorrections::correct(std::size_t row, counting::Slot slot,
                                 const Answers& answers) const {
-  if (!answers.winners.empty()) answers.winners[row] = static_cast<std::int64_t>(targets_[slot]);
-  if (answers.values.empty()) return;
-  const auto values = answers.values.subspan(row * columns_, columns_);
-  if (task_ == Task::kClasses) {
-    for (double& value : values) value *= kSliver;
-    values[static_cast<std::size_t>(targets_[slot])] += 1 - kSliver;
-    return;
-  }
-  for (std::size_t k = 0; k < columns_; ++k) {
-    const double target = targets_[slot * columns_ + k];
-    values[k] = task_ == Task::kTags ? kSliver * values[k] + (1 - kSliver) * target : target;
-  }
+  const std::size_t size = task_ == Task::kClasses ? 1 : columns_;
+  model::correct(task_, columns_, std::span(targets_).subspan(slot * size, size), row, answers);
 }
 
 }  // namespace hedgerow::model

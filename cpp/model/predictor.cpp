@@ -1,6 +1,7 @@
 #include "model/predictor.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "views/picked.hpp"
 
@@ -8,6 +9,9 @@ namespace hedgerow::model {
 namespace {
 
 constexpr std::size_t kUsual = 0, kFamiliar = 1, kLater = 2;
+
+// What a correction leaves to all the other answers, so that no probability is 0.
+constexpr double kSliver = 1e-6;
 
 // An early vote with this lead names the winner without the networks.
 constexpr double kSureLead = 0.7;
@@ -36,6 +40,19 @@ void scatter(const std::vector<T>& found, std::span<const std::size_t> rows, std
 }
 
 }  // namespace
+
+void correct(Task task, std::size_t columns, std::span<const double> target, std::size_t row,
+             const Answers& answers) {
+  if (!answers.winners.empty()) answers.winners[row] = static_cast<std::int64_t>(target[0]);
+  if (answers.values.empty()) return;
+  const auto values = answers.values.subspan(row * columns, columns);
+  for (std::size_t k = 0; k < columns; ++k) {
+    const double own = task == Task::kClasses
+                           ? static_cast<double>(target[0] == static_cast<double>(k))
+                           : target[k];
+    values[k] = task == Task::kNumbers ? own : kSliver * values[k] + (1 - kSliver) * own;
+  }
+}
 
 // The rows of a block that one calibrator answers.
 struct Predictor::Part {
@@ -187,7 +204,7 @@ void Predictor::find_ballots(const Part& part, const Answers& answers, Scratch& 
   scatter(weights, part.rows, answers.node_weights);
 }
 
-// From the vote's means and the networks' outputs in the scratch space.
+// From the values, and the vote's means and the networks' outputs in the scratch space.
 void Predictor::find_sources(const Part& part, const Answers& answers, Scratch& scratch) const {
   const auto find = [&](Calibrator::Weights weights, std::span<double> out) {
     std::vector values = scratch.means;
@@ -196,9 +213,19 @@ void Predictor::find_sources(const Part& part, const Answers& answers, Scratch& 
   };
   find({.networks = 0, .vote = 1}, answers.of_vote);
   find({.networks = 1, .vote = 0}, answers.of_networks);
+  const std::size_t size = columns();
+  std::vector<bool> is_known(size);
+  for (std::size_t k = 0; k < size; ++k) is_known[k] = part.calibrator.knows(k);
   for (std::size_t i = 0; i < part.rows.size(); ++i) {
-    answers.shares[part.rows[i]] =
-        networks_ != nullptr ? part.calibrator.share(scratch.distances[i]) : 0;
+    const std::size_t row = part.rows[i];
+    const auto winner = static_cast<std::size_t>(largest(&answers.values[row * size], size));
+    answers.shares[row] = is_known[winner] ? part.calibrator.share(scratch.distances[i]) : 0;
+    if (task() != Task::kClasses) continue;
+    // A class that came after the networks has only the vote.
+    const auto own = answers.of_networks.subspan(row * size, size);
+    for (std::size_t k = 0; k < size; ++k) own[k] = is_known[k] ? own[k] : 0;
+    const double total = std::max(std::accumulate(own.begin(), own.end(), 0.0), 1e-300);
+    for (double& value : own) value /= total;
   }
 }
 
@@ -259,7 +286,6 @@ void Predictor::answer_part(const Part& part, const Answers& answers, Scratch& s
   }
   if (!answers.shares.empty()) scratch.means = scratch.values;
   if (needs_values) calibrate(part, part.rows, scratch);
-  if (!answers.shares.empty()) find_sources(part, answers, scratch);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t row = part.rows[i];
     if (!answers.values.empty()) {
@@ -275,6 +301,7 @@ void Predictor::answer_part(const Part& part, const Answers& answers, Scratch& s
     if (!answers.spreads.empty()) answers.spreads[row] = scratch.spreads[i];
     if (!answers.distances.empty()) answers.distances[row] = scratch.distances[i];
   }
+  if (!answers.shares.empty()) find_sources(part, answers, scratch);
 }
 
 }  // namespace hedgerow::model

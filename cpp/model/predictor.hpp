@@ -25,6 +25,11 @@ struct Answers {
   std::span<double> node_distances = {}, node_weights = {};
 };
 
+// Gives one row of the answers a correction's target: the column of a class, or else tags or
+// numbers.
+void correct(Task task, std::size_t columns, std::span<const double> target, std::size_t row,
+             const Answers& answers);
+
 // Takes rows through the views, the trees and the networks to calibrated answers, a block at a
 // time. A row's results depend on no other row. It borrows the projection and the networks. Calls
 // may overlap.
@@ -36,18 +41,23 @@ class Predictor {
 
   Task task() const { return calibrators_[0]->task(); }
   std::size_t columns() const { return calibrators_[0]->columns(); }
+  // Of the usual rows.
+  counting::VotingRule rule() const { return calibrators_[0]->rule(); }
+  // Whether that vote alone gives every row's winner, or its number.
+  bool is_one_vote() const { return networks_ == nullptr && !calibrators_[1] && !calibrators_[2]; }
   std::size_t width() const { return projection_->width(); }
 
   // Throws std::invalid_argument unless it can take these trees and inputs.
   void check(const counting::Ensemble& trees, const views::Inputs& inputs) const;
   void answer(const counting::Ensemble& trees, const views::Inputs& inputs, const Answers& answers,
               Job& job) const;
+  // Which calibrator answers a row of checked inputs, in the order of `calibrators_`.
+  std::size_t kind_of(const views::Inputs& inputs, std::size_t row) const;
 
  private:
   struct Part;
   struct Scratch;
 
-  std::size_t kind_of(const views::Inputs& inputs, std::size_t row) const;
   void answer_block(const counting::Ensemble& trees, const views::Inputs& inputs, std::size_t begin,
                     std::size_t count, const Answers& answers) const;
   void answer_part(const Part& part, const Answers& answers, Scratch& scratch) const;

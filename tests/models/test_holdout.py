@@ -291,3 +291,34 @@ def test_the_held_out_error_is_that_of_predict_with_its_class_weights():
     model, (X, y) = fitted("classes", 1500, 0.4), data("classes", 3000, 1, 0.4)
     error = 1 - model.set_params(class_weight={"elm": 1000}).score(X, y)
     assert model.holdout_.scores["error"] == pytest.approx(error, abs=slack(error, 300, 3000))
+
+
+def daily(slope, loss="auto"):
+    """A model of 900 days that then learns 300 more, and how often its intervals held on those."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"day": pd.date_range("2019-01-01", periods=1200), "a": rng.normal(size=1200)})
+    y = X["a"].to_numpy() + slope * np.arange(1200) + 0.5 * rng.exponential(size=1200)
+    model, is_covered = regressor(loss=loss).fit(X[:900], y[:900]), []
+    for days in np.split(np.arange(900, 1200), 10):
+        low, high = model.predict_interval(X.iloc[days]).T
+        is_covered += [*((low <= y[days]) & (y[days] <= high))]
+        model.partial_fit(X.iloc[days], y[days])
+    return model, np.mean(is_covered[150:])
+
+
+def test_intervals_follow_a_trend_through_partial_fit():
+    assert daily(0.005)[1] > 0.9 - slack(0.9, 180, 150)
+
+
+@pytest.mark.parametrize("loss", ["auto", "absolute_error"])
+def test_dates_with_no_trend_call_for_no_early_rebuild(loss):
+    assert daily(0, loss)[0]._learner.current.schedule.trained_at == 900
+
+
+def test_sets_cover_while_a_class_is_newer_than_the_held_out_rows():
+    (X, y), (new, truth) = data("classes", 2000, noise=0.05), data("classes", 2000, 1, 0.05)
+    y, truth = (np.where(own[:, 0] > 1.7, "zed", labels) for own, labels in ((X, y), (new, truth)))
+    model = classifier().fit(X[y != "zed"], y[y != "zed"])
+    model.partial_fit(X[y == "zed"][:40], y[y == "zed"][:40])
+    assert model.holdout_.rows < 390
+    assert model.predict_set(new, 0.9)[truth[:, None] == model.classes_].mean() > 0.9

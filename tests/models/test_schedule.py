@@ -5,7 +5,7 @@ import pytest
 
 from hedgerow._core import stream
 from hedgerow.models._rows import RowInfo
-from hedgerow.models._schedule import Schedule
+from hedgerow.models._schedule import NewValues, Schedule
 from tests.reference import schedule as reference
 
 
@@ -54,3 +54,24 @@ def test_the_sample_keeps_corrections_and_rare_classes_first(size, newest):
     info = RowInfo(labels, None, None, rng.permutation(1000)[:300], roles, None)
     found = np.flatnonzero(stream.choose_sample(info, size, 2**62, newest=newest))
     assert found.tolist() == reference.sample(info, size, 2**62, newest)
+
+
+@pytest.mark.parametrize("kept", [100, 600, 5000])
+def test_a_new_value_matters_once_its_rows_go_wrong(kept):
+    rng, seen, found = np.random.default_rng(kept), {}, set()
+    values, shifts = NewValues.none(), {"plain": 0, "shifted": 0.8, "wild": 4, None: 0}
+    for _ in range(400):
+        word, patience = list(shifts)[rng.integers(4)], values.native.patience
+        residuals = rng.normal(shifts[word], size=(4, 3))
+        values.after([(0, word, np.arange(4))], 99 * residuals, 3.0, kept)  # as if it then failed
+        values, matters = values.after([(0, word, np.array([0, 2]))], residuals, 3.0, kept)
+        seen[word] = np.vstack([seen.get(word, residuals[:0]), residuals[::2]])
+        assert matters == reference.matters(seen[word], 3.0, kept, patience, word is None)
+        if matters:
+            assert values.native.patience == 1.25 * patience
+            seen, found = {}, found | {word}
+        elif word == "plain" and rng.random() < 0.2:
+            values = NewValues.from_state(values.without([(0, word, None)]).state())
+            del seen[word]
+    assert "plain" not in found
+    assert len(found) > 1

@@ -56,3 +56,13 @@ def tag_line(fractions, truth, weights):
         return weights @ (np.logaddexp(0, logits) - truth * logits) + prior
 
     return minimize(loss, [1, 0], tol=1e-9).x
+
+
+def voting(mapping):
+    """The fields of the rule by which the trees vote."""
+    if mapping.objective.TASK != 0:
+        return np.zeros(0), np.zeros(0), 0.0, 0.0, False
+    found = mapping.map.for_classes(mapping.objective.numbers)
+    factors = softmax((found.biases + mapping.offsets) / found.slopes)
+    factors /= factors.max()
+    return mapping.objective.numbers, factors, found.floor, mapping.lead, mapping.is_automatic

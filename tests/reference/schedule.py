@@ -38,6 +38,15 @@ def youth(labels, trained_at, label, is_rounded):
     return max(4**k for k in range(20) if 4**k <= rows) if is_rounded and rows else rows
 
 
+def matters(residuals, usual_square, kept, patience, is_column):
+    """Whether a new value with these residuals, of up to four outputs, calls for a rebuild."""
+    rows, squares = len(residuals), np.sum(residuals**2)
+    if rows < patience * min(max(kept / 40, 5), 24):
+        return False
+    is_biased = np.sum(residuals.sum(axis=0) ** 2) > 16 * squares > 0.1 * usual_square * rows
+    return bool(is_column or is_biased or squares > 3 * usual_square * rows + 2)
+
+
 def sample(info, size, seed, newest):
     """The places of the rows to keep."""
     ranks = -info.serials if newest else mixed(info.serials.astype(np.uint64) + np.uint64(seed))

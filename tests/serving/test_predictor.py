@@ -8,6 +8,7 @@ import scipy
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hedgerow import TableEncoder
+from hedgerow._core.counting import VotingRule
 from hedgerow.models._trees import plain_rule
 from tests.models import cases
 from tests.reference import calibration
@@ -19,9 +20,9 @@ def assert_as_the_reference(model, X):
     predictor, expected = query.now.predictor, {}
     raw = predictor.raw(query.inputs, len(X), 1)
     for decision, rows in query.answers().parts:
-        rule, is_early = decision.mapping.rule, predictor.networks and predictor.lead
-        if is_early:
-            rule = replace(decision.mapping, lead=0).rule
+        is_early = predictor.networks and predictor.lead
+        mapping = replace(decision.mapping, lead=0) if is_early else decision.mapping
+        rule = VotingRule(*calibration.voting(mapping))
         for row in np.arange(len(X))[rows]:
             means, _, distances = predictor.forest.means(None, query.points()[row], 1, rule, 1)
             own = predictor.units.restore(means[0]), raw[row], distances[0]
@@ -96,7 +97,7 @@ def test_only_an_early_vote_in_doubt_asks_the_networks():
     query, sure = model._ask(X), 0
     raw, answers = predictor.raw(query.inputs, len(X), 1), model.predict(X)
     for decision, rows in query.answers().parts:
-        labels, factors, floor, lead, _ = decision.mapping.voting
+        labels, factors, floor, lead, _ = calibration.voting(decision.mapping)
         for row in np.arange(len(X))[rows]:
             for trees in (3, 6, 9, 12):
                 means, distance = first_trees(predictor.forest, query.points()[row], labels, trees)

@@ -26,21 +26,24 @@ class Predictor:
     def answer(
         self, inputs: Any, rows: int, wanted: int, threads: int, /
     ) -> list[NDArray[Any]]: ...
+    def correct(self, found: NDArray[Any], rows: ArrayLike, targets: ArrayLike, /) -> None:
+        """Change these rows of the values or winners in place. A class's target is its column."""
+    def kinds(self, inputs: Any, rows: int, /) -> NDArray[np.uint64]:
+        """For each row, its calibrator: 0 for the usual one, 1 for familiar and 2 for later."""
     def shapley(
         self,
         inputs: Any,
         rows: int,
         background: Any,
         background_rows: int,
-        players: tuple[ArrayLike, ...],
-        count: int,
+        origins: tuple[ArrayLike | None, ...],
         answers: ArrayLike,
-        is_exact: bool,
+        most_exact: int,
         seed: int,
         threads: int,
         /,
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The bases by row and output, and the contributions by row, output and player."""
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]:
+        """The bases by row and output, the contributions by those and column, and the columns."""
 
 class Exported:
     def __init__(self, contents: bytes, /) -> None: ...

@@ -29,5 +29,6 @@ def representatives(forest: Forest, pool: ArrayLike, count: int, /) -> NDArray[n
 def nearest(
     forest: Forest, points: ArrayLike, among: ArrayLike, count: int, threads: int, /
 ) -> tuple[_Floats, _Ints]: ...
+def path(forest: Forest, tree: int, node: int, /) -> NDArray[np.uint32]: ...
 def copy(forest: Forest, /) -> Forest:
     """With the same slots and nodes."""

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow._core.counting import VotingRule
+from hedgerow._core.model import Predictor
 from hedgerow._core.tables import Reader
 
 GROWTH: float
@@ -20,6 +20,18 @@ def youth(schedule: tuple[Any, ...], is_rounded: bool, /) -> NDArray[np.int64]: 
 def choose_sample(info: Any, size: int, seed: int, /, newest: bool) -> NDArray[np.bool_]:
     """A flag for each row of a `RowInfo`. See cpp/counting/sample.hpp."""
 
+class NewValues:
+    """See cpp/counting/new_values.hpp."""
+
+    def __init__(self, patience: float, sums: dict[int, Any], /) -> None: ...
+    def after(
+        self, values: list[Any], residuals: Any, usual_square: float, kept: int, /
+    ) -> tuple[NewValues, bool]: ...
+    def without(self, keys: list[int], /) -> NewValues: ...
+    def sums(self) -> dict[int, list[float]]: ...
+    @property
+    def patience(self) -> float: ...
+
 class Stepper:
     """It never waits, and declines all that needs care."""
 
@@ -28,7 +40,7 @@ class Stepper:
         lock: Any,
         now: Any,
         reader: Reader,
-        rule: VotingRule | None,
+        predictor: Predictor | None,
         keys: tuple[Any, ...],
         dtype: Any,
         ids: dict[Any, int] | None,
@@ -36,7 +48,7 @@ class Stepper:
         room: int,
         /,
     ) -> None:
-        """``now`` is a `Fitted`. With no rule it declines to answer.
+        """``now`` is a `Fitted`. It answers only if it has a ``predictor`` that is one vote.
 
         It learns ``room`` rows at most: dicts with these ``keys``, arrays of this ``dtype``, or
         bare texts. ``ids`` are those that are stored, if the rows come with ids.

@@ -218,19 +218,6 @@ class Calibration:
     # Whether its rows are rounded down to a power of four, so that a stream seldom decides anew.
     rounds_youth: bool = False
 
-    def split(self, inputs: Inputs) -> list[tuple[Calibrator, Any]]:
-        """Each calibrator with its rows among these. A lone one has them all, as a slice."""
-        if self.later is None and self.familiar is None:
-            return [(self.usual, slice(None))]
-        kinds: Any = 0
-        if self.familiar is not None:
-            kinds = 1 * (inputs.codes[:, self.group_input] >= 0)  # type: ignore[index]
-        if self.later is not None:
-            kinds = np.where(inputs.numbers[:, self.time_input] > self.last_time, 2, kinds)  # type: ignore[index]
-        parts = enumerate((self.usual, self.familiar, self.later))
-        found = [(x, rows) for i, x in parts if x and len(rows := np.flatnonzero(kinds == i))]
-        return found if len(found) > 1 else [(found[0][0], slice(None))]
-
     def calibrators(self) -> dict[str, Calibrator]:
         return {name: own for name in _KINDS if (own := getattr(self, name))}
 

@@ -196,4 +196,7 @@ def _set_limits(decision: Decision, coverage: float, *, per_class: bool) -> Floa
         )
         names = [f" of the class {show(name)}" for name in objective.classes]
     pairs = zip(own, names, strict=True)
-    return np.array([conformal_limit(x[~np.isnan(x)], coverage, of, tied=_EVEN) for x, of in pairs])
+    limits = [conformal_limit(x[~np.isnan(x)], coverage, of, tied=_EVEN) for x, of in pairs]
+    # A class that came after the held-out rows takes probability from the others.
+    is_outdated = decision.calibrator.held.votes.means.shape[1] < objective.places
+    return np.array(limits).clip(_EVEN * is_outdated)

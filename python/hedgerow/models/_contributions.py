@@ -47,28 +47,14 @@ class Explainer:
         self.decisions = Decisions(self.predictor, self.decisions.each)
         del self._rows
 
-    @cached_property
-    def _origins(self) -> list[Array]:
-        return [_NONE if x is None else x for x in self.predictor.encoder.input_columns()]
-
-    @cached_property
-    def columns(self) -> Ints:
-        """The input columns that are read at all. They are the players of the Shapley values."""
-        return np.unique(np.concatenate(self._origins))
-
-    def values(self, inputs: Inputs, count: int) -> Floats:
-        return self.decisions.native.answer(inputs, count, core.VALUES, self.threads)[0]
+    def _answer(self, inputs: Inputs, count: int, more: int = 0) -> list[Array]:
+        return self.decisions.native.answer(inputs, count, core.VALUES | more, self.threads)
 
     def sources(self, inputs: Inputs, answers: Array, corrected: Ints) -> Any:
         """The columns of `CaseExplanation.sources`, after the answer."""
-        objective, predictor, native = self.objective, self.predictor, self.decisions.native
-        wanted = core.VALUES | core.SOURCES
-        whole, vote, networks, share = native.answer(inputs, len(answers), wanted, self.threads)
-        if (known := getattr(predictor.link, "classes", None)) is not None:
-            share = share * np.isin(answers, known)  # A newer class has only the vote.
-            networks[:, ~np.isin(objective.numbers, known)] = 0  # type: ignore[union-attr]
-            networks /= np.maximum(networks.sum(axis=1, keepdims=True), 1e-300)
-        whole[corrected] = objective.corrected(whole[corrected], answers[corrected])
+        objective, predictor = self.objective, self.predictor
+        whole, vote, networks, share = self._answer(inputs, len(answers), core.SOURCES)
+        self.decisions.native.correct(whole, corrected, objective.for_core(answers[corrected]))
         is_corrected = np.isin(np.arange(len(answers)), corrected)
         found: dict[str, Any] = {
             "vote": objective.answers(vote),
@@ -86,30 +72,29 @@ class Explainer:
     def shapley(
         self, inputs: Inputs, answers: Array, corrected: Ints
     ) -> tuple[Floats, Floats, Ints]:
-        """As `_contributions` gives them, with their columns. None has a say in a corrected row."""
-        (base, parts), objective = self._contributions(inputs, answers), self.objective
+        """As `_contributions` gives them. No column has a say in a corrected row."""
+        (base, parts, columns), objective = self._contributions(inputs, answers), self.objective
         if len(own := answers[corrected]):
-            values = objective.corrected(self.values(inputs.take(corrected), len(own)), own)
+            values = self._answer(inputs.take(corrected), len(own))[0]
+            self.decisions.native.correct(values, np.arange(len(own)), objective.for_core(own))
             base[corrected], parts[corrected] = objective.explained(values, own), 0
-        return base, parts, self.columns
+        return base, parts, columns
 
     def _contributions(
         self, inputs: Inputs, answers: Array, turn: int = 0, turns: int = 0
-    ) -> tuple[Floats, Floats]:
-        """The base by row and output, and the contributions by row, output and one of `columns`.
+    ) -> tuple[Floats, Floats, Ints]:
+        """The base by row and output, the contributions by those and column, and those columns.
 
         With ``turns``, they are rough: sampled, against one of so many parts of the background.
         """
         slots, background = self.background
-        others, count = np.arange(turn, len(slots), turns or 1), len(self.columns)
+        others = np.arange(turn, len(slots), turns or 1)
         rows = inputs, len(answers), background.take(others), len(others)
-        players = tuple(np.searchsorted(self.columns, x) for x in self._origins)
-        if isinstance(self.objective, Numbers):
-            answers = _NONE
-        elif self.objective.places:
-            answers = self.objective.columns[answers]
-        way = count <= _MOST_EXACT and not turns, self._seed + turn, self.threads
-        return self.decisions.native.shapley(*rows, players, count, answers, *way)
+        answers = _NONE if isinstance(self.objective, Numbers) else self.objective.for_core(answers)
+        way = 0 if turns else _MOST_EXACT, self._seed + turn, self.threads
+        return self.decisions.native.shapley(
+            *rows, self.predictor.encoder.input_columns(), answers, *way
+        )
 
     def importances(self) -> Floats:
         """Each column's share of the absolute contributions to the answers for some kept rows."""
@@ -122,11 +107,11 @@ class Explainer:
         for turn in range(turns):
             own = slots[turn::turns]
             inputs = encoder.inputs(self._rows.store.take(own))
-            answers = objective.encode(objective.answers(self.values(inputs, len(own))))
-            sizes = np.abs(self._contributions(inputs, answers, turn, turns)[1])
+            answers = objective.likeliest(self._answer(inputs, len(own))[0])
+            _, parts, columns = self._contributions(inputs, answers, turn, turns)
             if (scale := self.predictor.units.scale) is not None:
-                sizes /= scale[:, None]
-            sums[self.columns] += self._rows.info.weights[own] @ sizes.sum(axis=1)
+                parts /= scale[:, None]
+            sums[columns] += self._rows.info.weights[own] @ np.abs(parts).sum(axis=1)
         return sums / (sums.sum() or 1)
 
 

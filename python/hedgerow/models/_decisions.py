@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hedgerow._class_weight import ClassWeight, class_factors
 from hedgerow._core import counting, stream
 from hedgerow._core import model as core
 from hedgerow._probabilities import ClassMap
-from hedgerow._types import Array, Floats
+from hedgerow._types import Array, Floats, Ints
 from hedgerow.models._calibration import Calibrator
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._mapping import Mapping
@@ -64,9 +64,13 @@ class Decisions:
             arrays |= {f"{kind}.{name}": array for name, array in own.items()}
         return arrays
 
-    def parts(self, inputs: Inputs) -> list[tuple[Decision, Any]]:
+    def parts(self, inputs: Inputs, count: int) -> list[tuple[Decision, Ints]]:
         """Each decision with its rows among these."""
-        return [(self.each[own], rows) for own, rows in self._calibration.split(inputs)]
+        found, calibration = self.native.kinds(inputs, count), self._calibration
+        kinds = enumerate((calibration.usual, calibration.familiar, calibration.later))
+        return [
+            (self.each[x], rows) for i, x in kinds if x and len(rows := (found == i).nonzero()[0])
+        ]
 
 
 Decide = Callable[[Fitted], Decisions]

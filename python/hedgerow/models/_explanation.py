@@ -244,9 +244,4 @@ def decision_path(query: Query, tree: object) -> Array:
     now, forest = query.now, query.now.predictor.forest
     nodes = forest.ballots(None, query.points(), 1, plain_rule(now.objective.places), 1)[0][0]
     index = whole_number("tree", tree, -len(nodes), len(nodes) - 1) % len(nodes)
-    parents, slots = forest.tree(index)
-    path = [nodes[index]]
-    while path[-1]:
-        path.append(parents[path[-1]])
-    ids: Array = now.rows.info.ids[slots[path[::-1]]]
-    return ids
+    return np.asarray(now.rows.info.ids[core.path(forest, index, nodes[index])])

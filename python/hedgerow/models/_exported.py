@@ -67,8 +67,7 @@ def _forest_arrays(now: Fitted) -> dict[str, Array]:
     if len(slots):
         inputs = inputs_with_unknowns(now.predictor.encoder, table := now.rows.store.take(slots))
         keys, final = final_keys(now, table)
-    targets = now.rows.info.targets[slots]
-    targets = now.objective.columns[targets] if now.objective.places else targets
+    targets = now.objective.for_core(now.rows.info.targets[slots])
     return core.freeze(now.predictor.forest, inputs, len(slots)) | {
         "corrections.targets": targets.astype(np.float64),
         "corrections.row_keys": keys.view(np.uint8),

@@ -23,6 +23,7 @@ from hedgerow.tables._keys import row_keys
 from hedgerow.tables._table import Table, read_table
 from hedgerow.tables._vocabulary import UnknownValues, Uses
 
+_LOOK_EVERY, _FEWEST_TO_LOOK = 0.05, 30  # a share of the rows at the last rebuild, and rows
 _MOST_RECALLED = 2000  # rows, which are encoded for each call that has a strange one
 
 
@@ -44,7 +45,7 @@ class Fitted:
     next_id: Annotated[int, "[0, 9223372036854775808]"]
     seed: Annotated[int, "[0, 9223372036854775808]"]
     group_column: int | None = None
-    new_values: NewValues = field(default_factory=NewValues)
+    new_values: NewValues = field(default_factory=NewValues.none)
     calibration_rows: KeptRows | None = None
     calibrated_at: Annotated[int, "[0, 4e18)"] = 0
     rebuild: Rebuild | None = None
@@ -92,58 +93,56 @@ class Fitted:
         means = predictor.forest.means(None, points, len(points), plain_rule(places), threads)[0]
         return truth - means, usual
 
+    def rows_until_look(self) -> float:
+        """In a model with dates, how many more rows come before the networks are looked at."""
+        if not (self.predictor.networks and self.predictor.calibration.later and self.rows.count):
+            return np.inf
+        step = max(int(_LOOK_EVERY * self.schedule.trained_at), _FEWEST_TO_LOOK)
+        return step - (self.schedule.seen - self.schedule.trained_at) % step
+
     def compacted(self, threads: int) -> Self:
         """A copy with no empty slots, which can be changed while this one answers."""
         slots = self.rows.slots()
         rows, counted = self.rows.subset(slots), int(np.searchsorted(slots, self.counted))
-        predictor = self.predictor.compacted(rows.info, threads)
+        predictor = replace(self.predictor, forest=self.predictor.forest.compacted(threads))
         return replace(self, rows=rows, predictor=predictor, counted=counted)
 
     def novelty(self, inputs: Inputs, votes: Votes, table: Callable[[], Table]) -> Floats:
         """Of the rows that ``table`` gives. What was learned since the rebuild is not strange."""
-        encoder, bounds, info = self.predictor.encoder, self.predictor.bounds, self.rows.info
+        encoder, bounds = self.predictor.encoder, self.predictor.bounds
         strange = bounds.count_strange(encoder, inputs, len(votes.distances))
-        if len(rows := np.flatnonzero(strange)):
-            since = np.flatnonzero((info.serials >= self.schedule.trained_at) & (info.weights > 0))
-            if len(since := since[-_MOST_RECALLED:]):
-                learned = self.rows.store.take(since)
-                strange[rows] = bounds.count_still_strange(encoder, table().take(rows), learned)
+        rows, since = np.flatnonzero(strange), self.schedule.trained_at
+        if len(rows) and len(slots := self.rows.since(since)[-_MOST_RECALLED:]):
+            learned = self.rows.store.take(slots)
+            strange[rows] = bounds.count_still_strange(encoder, table().take(rows), learned)
         return distance_novelty(votes) + STRANGE * strange
 
-    def measured(self, rows: KeptRows, threads: int) -> HeldOut:
-        """The votes on rows that are not kept."""
-        table, predictor = rows.table(), self.predictor
-        inputs, info = predictor.encoder.inputs(table), rows.info.take(rows.slots())
-        points = predictor.projection.apply(inputs, len(table), threads)
-        votes = predictor.votes(points, self.objective, threads)
-        novelties = self.novelty(inputs, votes, rows.table)
-        raw = predictor.raw(inputs, len(table), threads).astype(np.float32)
-        return HeldOut(votes, info.targets, novelties, info.serials, -info.serials, raw)
-
-    def calibrated(self, held: HeldOut, reject: float) -> Predictor:
-        weights = np.ones(len(held.truth))
-        calibrator = Calibrator.fit(self.objective, self.predictor.link, held, weights)
-        return replace(self.predictor, calibration=Calibration(calibrator, "calibrate", reject))
-
     def recalibrate(self, before: Calibration, threads: int) -> None:
-        """Calibrate a new predictor on the caller's rows, as the last one was.
+        """Calibrate the predictor on the caller's rows, if there are any.
 
-        Any that the model has learned since then keep the votes from before it did.
+        Those that the model has learned since it got them keep their votes from ``before``.
         """
         if (own := self.calibration_rows) is None:
             return
-        targets = self.objective.recognized(own.info.targets, own.info.groups)
-        own = self.calibration_rows = KeptRows(own.store, own.info._replace(targets=targets))
-        held, info = self.measured(own, threads), self.rows.info
-        since = np.flatnonzero((info.serials >= self.calibrated_at) & (info.weights > 0))
-        is_learned = np.isin(row_keys(own.table()), row_keys(self.rows.store.take(since)))
-        if is_learned.any():
-            rows = np.arange(len(is_learned)) + len(is_learned) * is_learned
-            old = before.usual.held
-            if old.raw.shape != held.raw.shape:
-                old = old._replace(raw=np.tile(held.raw.mean(axis=0), (len(old.truth), 1)))
-            held = HeldOut.joined(held, old).take(rows)._replace(truth=targets)
-        self.predictor = self.calibrated(held, before.reject)
+        predictor, objective, table = self.predictor, self.objective, own.table()
+        info = own.info._replace(targets=objective.recognized(own.info.targets, own.info.groups))
+        inputs = predictor.encoder.inputs(table)
+        points = predictor.projection.apply(inputs, len(table), threads)
+        votes = predictor.votes(points, objective, threads)
+        novelties = self.novelty(inputs, votes, own.table)
+        raw = predictor.raw(inputs, len(table), threads).astype(np.float32)
+        held = HeldOut(votes, info.targets, novelties, info.serials, -info.serials, raw)
+        learned = self.rows.store.take(self.rows.since(self.calibrated_at))
+        if (is_learned := np.isin(row_keys(table), row_keys(learned))).any():
+            old, rows = before.usual.held, np.arange(len(table)) + len(table) * is_learned
+            if old.raw.shape != raw.shape:
+                old = old._replace(raw=np.tile(raw.mean(axis=0), (len(old.truth), 1)))
+            held = HeldOut.joined(held, old).take(rows)._replace(truth=info.targets)
+        found = Calibrator.fit(objective, predictor.link, held, np.ones(len(table)))
+        self.calibration_rows = KeptRows(own.store, info)
+        self.predictor = replace(
+            predictor, calibration=Calibration(found, "calibrate", before.reject)
+        )
 
     def check_saved(self) -> None:
         rows, rebuild, schema = self.rows, self.rebuild, self.predictor.encoder.schema_

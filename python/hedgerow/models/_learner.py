@@ -12,13 +12,14 @@ import numpy as np
 
 from hedgerow._core import reasons as core
 from hedgerow._core import stream
+from hedgerow._core.model import SOURCES, VALUES
 from hedgerow._locks import ModelLock
 from hedgerow._progress import progress
 from hedgerow._records import to_state
 from hedgerow._types import Array, Ints
 from hedgerow.models import _background
 from hedgerow.models._batch import Batch, NewRows, number_rows, settle_known
-from hedgerow.models._decisions import Decide
+from hedgerow.models._decisions import Decide, decisions_of
 from hedgerow.models._drift import KEPT_OF_WINDOW
 from hedgerow.models._fitted import Fitted
 from hedgerow.models._forgetting import remove_traces
@@ -37,6 +38,7 @@ from hedgerow.tables._vocabulary import Uses
 _KEPT, _KEPT_OF_STREAM = 0.9, 2 / 3
 # A change to more rows than this would keep readers waiting, so it is cut up or made on a copy.
 _BLOCK = 256
+_MOST_LOOKED_AT, _UNLIKELY = 500, 12  # rows, and the square of the standard errors in a bias
 _NONE = np.arange(0)
 _T = TypeVar("_T")
 Trainer = Callable[[Task], tuple[KeptRows, Predictor, Uses | None]]
@@ -161,6 +163,8 @@ class Learner:
             table, info = table.take(is_added), info.take(is_added)
             removed = np.union1d(removed, slots[~stays])
             due = stream.NOW if settings.drift else due
+        if not due and objective is now.objective and len(targets) >= now.rows_until_look():
+            due = stream.SOON * _are_behind(now, table, info)
         return draft, NewRows.of(now.predictor, table, info, settings.threads), removed, due
 
     def _learn_all_but_last_block(self, draft: Fitted, new: NewRows, settings: Settings) -> NewRows:
@@ -220,7 +224,7 @@ class Learner:
             new = NewRows.of(predictor, *rows.take(rest), threads)
             predictor.update(_NONE, new.points, new.info, threads)
         has_grown = at.seen >= stream.GROWTH * draft.schedule.trained_at
-        draft.new_values = NewValues({}, 1.0 if has_grown else draft.new_values.patience)
+        draft.new_values = NewValues.none(1.0 if has_grown else draft.new_values.native.patience)
         draft.predictor, draft.uses, draft.counted = predictor, uses, known
         draft.schedule = draft.schedule.trained(at)
         draft.rebuild = None
@@ -298,10 +302,10 @@ class Learner:
             table = Table(table.schema.without_levels(), table.block, table.others)
             keys = label_keys(batch.y) if now.objective.places else info.groups
             rows = KeptRows.of(table, info._replace(serials=-1 - info.serials, groups=keys))
-            predictor = now.calibrated(now.measured(rows, threads), reject)
+            draft = replace(now, calibration_rows=rows, calibrated_at=now.schedule.seen)
+            draft.recalibrate(replace(now.predictor.calibration, reject=reject), threads)
             with self.lock.writing:
-                now.calibration_rows, now.calibrated_at = rows, now.schedule.seen
-                now.predictor = predictor
+                vars(now).update(vars(draft))
 
     def state(self) -> dict[str, Any]:
         with self.at_rest() as now:
@@ -328,6 +332,27 @@ def _must_train(draft: Fitted, new: NewRows, due: int, removed: int, threads: in
     residuals, usual = draft.residuals(new.points, info.targets, threads)
     draft.new_values, matters = draft.new_values.after(values, residuals, usual, kept)
     return matters
+
+
+def _are_behind(now: Fitted, table: Table, info: RowInfo) -> bool:
+    """Whether the networks err to one side on these rows and the others that they have not learned.
+
+    They change only in a rebuild, so a trend leaves them behind.
+    """
+    predictor, objective, native = now.predictor, now.objective, decisions_of(now).native
+    recent, parts = now.rows.take(now.rows.since(now.schedule.trained_at)[-_MOST_LOOKED_AT:]), []
+    for cells, own in (table, info), recent:
+        if len(rows := np.flatnonzero(own.roles == ORDINARY)[-_MOST_LOOKED_AT:]):
+            inputs = predictor.encoder.inputs(cells.take(rows))
+            values = native.answer(inputs, len(rows), VALUES | SOURCES, 1)[2]
+            parts.append(objective.as_values(own.targets[rows]) - values)
+    usual = predictor.calibration.usual
+    if not (parts and len(usual.held.truth)):
+        return False
+    old = objective.as_values(usual.held.truth) - usual.held.values(usual.mapping(objective))
+    new = np.vstack(parts)
+    noise = np.maximum(old.var(axis=0), new.var(axis=0)) * (1 / len(old) + 1 / len(new))
+    return bool(np.any((new.mean(axis=0) - old.mean(axis=0)) ** 2 > _UNLIKELY * noise))
 
 
 def _apply(now: Fitted, draft: Fitted, removed: Ints, new: NewRows, threads: int) -> None:

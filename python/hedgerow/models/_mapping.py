@@ -1,12 +1,10 @@
 """A fitted map and blend, as the arrays that cpp/model/calibrator.hpp applies."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hedgerow._core import counting
 from hedgerow._core import model as core
 from hedgerow._probabilities import ClassMap
 from hedgerow._types import Array, Floats
@@ -29,20 +27,6 @@ class Mapping:
     lead: float = 0.0
     is_automatic: bool = False
 
-    @cached_property
-    def voting(self) -> tuple[Any, ...]:
-        """The fields of VotingRule in cpp/counting/voting.hpp."""
-        if not isinstance(self.objective, Classes) or self.map is None:
-            return _NONE, _NONE, 0.0, 0.0, False
-        found = self.objective.for_columns(self.map)
-        logs = (found.biases + self.offsets) / found.slopes
-        factors = np.exp(np.maximum(logs - logs.max(), -600))
-        return self.objective.numbers, factors, found.floor, self.lead, self.is_automatic
-
-    @cached_property
-    def rule(self) -> counting.VotingRule:
-        return counting.VotingRule(*self.voting)
-
     def apply(self, means: Floats, raw: Array, distances: Floats) -> Floats:
         """``means`` are in the targets' own units."""
         arrays = self.arrays(Units(np.zeros(means.shape[1]), np.ones(means.shape[1]), 1.0))
@@ -50,7 +34,7 @@ class Mapping:
 
     def arrays(self, units: Units) -> dict[str, Array]:
         objective, blend, offsets = self.objective, self.blend, self.offsets
-        labels, vote_factors, _, lead, is_automatic = self.voting
+        labels = objective.numbers if isinstance(objective, Classes) else _NONE
         link = blend.link if blend else None
         factors: Any = _NONE
         floor, slopes, biases = 0.0, units.scale, units.center
@@ -60,12 +44,11 @@ class Mapping:
             if np.any(offsets):  # They come last, after any blend.
                 biases, factors = (biases, np.exp(offsets)) if blend else (biases + offsets, _NONE)
         is_exponential = link is not None and link.loss.name == "tweedie"
-        wholes = {"kinds": [objective.TASK, is_exponential, is_automatic], "labels": labels}
+        wholes = {"kinds": [objective.TASK, is_exponential, self.is_automatic], "labels": labels}
         reals = {
-            "settings": [floor, lead],
+            "settings": [floor, self.lead],
             "slopes": slopes,
             "biases": biases,
-            "vote_factors": vote_factors,
             "factors": factors,
             "blend": _NONE if blend is None else [*blend.far, *blend.near, blend.reach],
         }

@@ -1,7 +1,7 @@
 """The encoder, the networks, the views and the trees, with their calibration."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -76,11 +76,6 @@ class Predictor:
         corrections = np.flatnonzero(info.roles) if np.count_nonzero(info.roles) else None
         gone = removed if len(removed) else None
         self.forest.update(gone, points, targets, weights, corrections, threads)
-
-    def compacted(self, info: RowInfo, threads: int) -> Self:
-        """With a copy of the forest that has no empty slots. ``info`` is of its rows."""
-        kept = self.units.targets(info.targets), self.units.weights(info.weights)
-        return replace(self, forest=core.Forest.restore(self.forest.state(), *kept, threads))
 
     @property
     def nbytes(self) -> int:

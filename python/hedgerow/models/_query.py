@@ -29,7 +29,7 @@ class Answers(NamedTuple):
     values: Floats
     spreads: Floats
     distances: Floats
-    parts: list[tuple[Decision, Any]]  # each with its rows
+    parts: list[tuple[Decision, Ints]]  # each with its rows
     corrected: Ints
 
 
@@ -78,18 +78,14 @@ class Query:
 
     def _answer(self, wanted: int) -> tuple[list[Array], Ints]:
         """The core's results, with the first corrected, and the rows that corrections answer."""
-        now = self.now
-        native = self.decide(now).native
+        now, native = self.now, self.decide(self.now).native
         if not now.predictor.forest.has_corrections:
             return native.answer(self.inputs, self.count, wanted, self.threads), _NONE
-        *found, self._points = native.answer(
-            self.inputs, self.count, wanted | core.POINTS, self.threads
-        )
-        (rows, slots), first = self.corrections(), found[0]
-        if len(rows) and wanted == core.WINNERS:
-            first[rows] = now.objective.columns[now.rows.info.targets[slots]]
-        elif len(rows):
-            first[rows] = now.objective.corrected(first[rows], now.rows.info.targets[slots])
+        found = native.answer(self.inputs, self.count, wanted | core.POINTS, self.threads)
+        self._points = found.pop()
+        rows, slots = self.corrections()
+        if len(rows):
+            native.correct(found[0], rows, now.objective.for_core(now.rows.info.targets[slots]))
         return found, rows
 
     def predictions(self) -> Array:
@@ -108,7 +104,7 @@ class Query:
     def answers(self) -> Answers:
         with self.reading:
             (values, spreads, distances), corrected = self._answer(core.VALUES | core.VOTE)
-            parts = self.decide(self.now).parts(self.inputs)
+            parts = self.decide(self.now).parts(self.inputs, self.count)
             return Answers(self.now.objective, values, spreads, distances, parts, corrected)
 
     def novelty(self) -> Floats:
@@ -121,9 +117,9 @@ class Query:
     def unknown(self) -> Array:
         """As `novelty`, for whether each row is beyond its limit."""
         now, novelties = self.now, self.novelty()
-        calibration, is_unknown = now.predictor.calibration, np.empty(self.count, bool)
-        for calibrator, rows in calibration.split(self.inputs):
-            is_unknown[rows] = novelties[rows] > calibrator.novelty_limit(calibration.reject)
+        reject, is_unknown = now.predictor.calibration.reject, np.empty(self.count, bool)
+        for decision, rows in self.decide(now).parts(self.inputs, self.count):
+            is_unknown[rows] = novelties[rows] > decision.calibrator.novelty_limit(reject)
         # Trees keep no node for rows that they answer rightly, so a common row may be far from all.
         if len(far := np.flatnonzero(is_unknown & (novelties < STRANGE))):
             among = now.rows.slots()[-_MOST_SEARCHED:]

@@ -64,6 +64,10 @@ class KeptRows:
         """Those that hold a row."""
         return np.flatnonzero(self._columns.weights[: self.size])
 
+    def since(self, seen: int) -> Ints:
+        """The slots of the rows that came after so many."""
+        return np.flatnonzero((self.info.serials >= seen) & (self.info.weights > 0))
+
     def sample(self, size: int, seed: int) -> Ints:
         """Slots at random, whatever empty ones lie between them."""
         places = np.random.default_rng(seed).choice(self.count, min(size, self.count), False)

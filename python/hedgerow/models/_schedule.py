@@ -1,8 +1,6 @@
 """When a model has outgrown what it learned at its last rebuild."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -13,12 +11,7 @@ from hedgerow._types import Array, Floats, Ints
 from hedgerow.models.objectives import Objective
 from hedgerow.tables._keys import text_key
 
-# A value that the encoder lacks is judged once this many rows have it, or fewer in a small model.
-_ENOUGH_ROWS, _FEWEST_ROWS = 24, 5
-# Each rebuild for such a value makes the next wait for this many times the rows, so that their
-# number grows only with the log of the rows.
-_BACK_OFF = 1.25
-_RESIDUALS = 4
+_SUMS = 6  # for each new value
 
 
 class Schedule(NamedTuple):
@@ -53,65 +46,35 @@ def _key(column: int, value: str | None) -> int:
     return text_key(f"{column} {value is None} {value}")
 
 
-@lru_cache(4)
-def _directions(width: int) -> Floats:
-    """A few random ones stand for any number of classes or outputs."""
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (width, _RESIDUALS)) / _RESIDUALS**0.5
-    signs[:_RESIDUALS] = np.eye(min(width, _RESIDUALS), _RESIDUALS)
-    return np.asarray(signs)
+class NewValues(NamedTuple):
+    """The categories, words and columns that have come since the last rebuild."""
 
+    native: core.NewValues
 
-@dataclass(frozen=True, eq=False)
-class NewValues:
-    """The categories, words and columns that have come since the last rebuild.
-
-    Each has sums, by its hash: the number of its rows, and the sums of the squares and of the
-    residuals that the model had on them just before it learned them.
-    """
-
-    older: dict[int, Floats] = field(default_factory=dict)
-    patience: float = 1.0  # a factor on the rows that one needs
-    # An update may yet fail, so its changes wait here until they are next needed.
-    newer: dict[int, Floats] = field(default_factory=dict)
-
-    @property
-    def sums(self) -> dict[int, Floats]:
-        self.older.update(self.newer)
-        return self.older
+    @classmethod
+    def none(cls, patience: float = 1.0) -> Self:
+        return cls(core.NewValues(patience, {}))
 
     def after(
         self, values: Iterable[Unknown], residuals: Floats, usual_square: float, kept: int
     ) -> tuple["NewValues", bool]:
         """With whether one of the values now matters, and so calls for a rebuild."""
-        squares, moves = (residuals**2).sum(axis=1), residuals @ _directions(residuals.shape[1])
-        terms = np.column_stack([np.ones(len(squares)), squares, moves])
-        enough = self.patience * min(max(kept / 40, _FEWEST_ROWS), _ENOUGH_ROWS)
-        before, changed = self.sums, {}
-        for column, value, rows in values:
-            key = _key(column, value)
-            changed[key] = sums = before.get(key, 0) + terms[rows].sum(axis=0)
-            if sums[0] >= enough:
-                # By chance, the first has a mean of 1 and stays under 16 in 99.99% of cases.
-                is_biased = sums[2:] @ sums[2:] > 16 * sums[1] > 0.1 * usual_square * sums[0]
-                if value is None or is_biased or sums[1] > 3 * usual_square * sums[0] + 2:
-                    return NewValues({}, min(self.patience * _BACK_OFF, 1e9)), True
-        return NewValues(before, self.patience, changed), False
+        keyed = [(_key(column, value), value is None, rows) for column, value, rows in values]
+        native, matters = self.native.after(keyed, residuals, usual_square, kept)
+        return NewValues(native), matters
 
     def without(self, values: Iterable[Unknown]) -> "NewValues":
-        gone = {_key(column, value) for column, value, _ in values if value is not None}
-        if self.older.keys().isdisjoint(gone) and self.newer.keys().isdisjoint(gone):
-            return self
-        sums = self.older | self.newer  # A draft must leave `older` as it is.
-        return NewValues({k: v for k, v in sums.items() if k not in gone}, self.patience)
+        gone = [_key(column, value) for column, value, _ in values if value is not None]
+        return NewValues(self.native.without(gone))
 
     def state(self) -> dict[str, Any]:
-        sums = np.array(list(self.sums.values())).reshape(-1, 2 + _RESIDUALS)
-        keys = np.array(list(self.sums), np.uint64)
-        return {"keys": keys, "sums": sums, "patience": self.patience}
+        table = self.native.sums()
+        keys, sums = np.array(list(table), np.uint64), np.reshape(list(table.values()), (-1, _SUMS))
+        return {"keys": keys, "sums": sums, "patience": self.native.patience}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         keys, sums, patience = state["keys"], state["sums"], float(state["patience"])
-        require(keys.dtype == np.uint64 and sums.shape == (len(keys), 2 + _RESIDUALS), "new values")
+        require(keys.dtype == np.uint64 and sums.shape == (len(keys), _SUMS), "new values")
         require(np.all(np.abs(sums) < 1e100) and 1 <= patience <= 1e9, "new values")
-        return cls(dict(zip(keys.tolist(), sums, strict=True)), patience)
+        return cls(core.NewValues(patience, dict(zip(keys.tolist(), sums.tolist(), strict=True))))

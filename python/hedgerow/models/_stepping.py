@@ -42,13 +42,13 @@ def begin_stretch(
     dtype = X.dtype if type(X) is np.ndarray and X.dtype.kind in "biuf" else None
     is_plain = type(X) is dict if names else dtype is not None or rows.store.schema.source == "text"
     is_single = getattr(now.objective, "count", 1) == 1  # one class or one number
-    room = int(min(settings.row_limit - rows.count, 2**63 - now.next_id, _LONGEST))
+    limits = settings.row_limit - rows.count, 2**63 - now.next_id, now.rows_until_look() - 1
+    room = int(min(*limits, _LONGEST))
     if not (native and is_plain and is_single and rows.count) or room < 1 or now.rebuild:
         return None
-    each = [*decide(now).each.values()] if decide and not predictor.networks else []
-    rule = each[0].mapping.rule if len(each) == 1 else None
+    live = decide(now).native if decide and not predictor.networks else None
     keys, ids = tuple(names or ()), rows.index if has_ids else None
-    return core.Stepper(lock, now, native, rule, keys, dtype, ids, settings.drift, room)
+    return core.Stepper(lock, now, native, live, keys, dtype, ids, settings.drift, room)
 
 
 def end_stretch(now: Fitted) -> None:
@@ -67,8 +67,3 @@ def end_stretch(now: Fitted) -> None:
         if now.rows.size < len(now.predictor.forest):
             now.rows.append(table, info)
     now.schedule, now.next_id, now.stretch = Schedule._make(stepper.schedule), next_id, None
-
-
-def stepper_of(model: Any) -> core.Stepper | None:
-    """That of a fitted estimator's present stretch."""
-    return model._learner.current.stretch  # type: ignore[no-any-return]

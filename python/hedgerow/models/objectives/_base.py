@@ -10,8 +10,6 @@ from hedgerow._records import require
 from hedgerow._types import Array, Floats
 from hedgerow.models._trees import CellSize, Units, Votes
 
-# What a correction leaves to all the other answers, so that no probability is 0.
-SLIVER = 1e-6
 CLASSES, TAGS, NUMBERS = range(3)  # As Task in cpp/model/calibrator.hpp.
 
 
@@ -41,6 +39,10 @@ class Targets:
     def columns(self) -> Array:
         """The column of the values for each class number."""
         return np.arange(0)
+
+    def for_core(self, kept: Array) -> Array:
+        """As the core's predictor takes targets: a class goes by its column."""
+        return self.columns[kept] if self.places else kept
 
     def extended(self, y: Array) -> Self:
         """With the classes of these targets too."""
@@ -72,10 +74,6 @@ class Targets:
         """The values that are certain of these targets."""
         return kept.astype(np.float64)
 
-    def corrected(self, values: Floats, kept: Array) -> Floats:
-        """The values of rows that corrections with these targets answer."""
-        return SLIVER * values + (1 - SLIVER) * self.as_values(kept)
-
     def chances(self, values: Floats, kept: Array) -> Floats:
         """By row: the probability of this class, or of what each of these tags says."""
         return np.where(kept, values, 1 - values)
@@ -87,6 +85,10 @@ class Targets:
     def likeliest(self, values: Floats) -> Array:
         """The encoded answers."""
         return values > 0.5
+
+    def answers(self: Any, values: Floats) -> Array:
+        """What ``predict`` gives."""
+        return np.asarray(self.decode(self.likeliest(values)))
 
     def scores(self, values: Floats, votes: Votes, truth: Array) -> Scores:
         answers, distances = self.likeliest(values), votes.distances

@@ -134,11 +134,6 @@ class Classes(Targets):
     def likeliest(self, values: Floats) -> Array:
         return np.asarray(self.numbers[values.argmax(axis=1)])
 
-    def answers(self, values: Floats) -> Array:
-        """What ``predict`` gives."""
-        labels: Array = self.classes[values.argmax(axis=1)]
-        return labels
-
 
 def label_keys(y: Array) -> Array:
     """A hash of each row's class, which outlasts the class's number."""

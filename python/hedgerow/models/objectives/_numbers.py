@@ -82,14 +82,11 @@ class Numbers(Targets):
     def fit_map(self, votes: Votes, truth: Array, weights: Array) -> None:
         """The vote's means are the answers."""
 
-    def corrected(self, values: Floats, kept: Array) -> Floats:
-        return kept
-
     def explained(self, values: Floats, kept: Array) -> Floats:
         return values
 
-    def answers(self, values: Floats) -> Array:
-        return self.decode(values)
+    def likeliest(self, values: Floats) -> Array:
+        return values
 
     def scores(self, values: Floats, votes: Votes, truth: Array) -> Scores:
         """Its errors, with their signs."""

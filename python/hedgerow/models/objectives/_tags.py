@@ -9,7 +9,7 @@ import scipy
 from hedgerow._core.labels import fit_tag_map
 from hedgerow._probabilities import ClassMap
 from hedgerow._records import require
-from hedgerow._types import Array, Floats
+from hedgerow._types import Array
 from hedgerow.models._links import Link
 from hedgerow.models._trees import CellSize, Units, Votes
 from hedgerow.models.objectives._base import TAGS, Targets
@@ -62,6 +62,3 @@ class Tags(Targets):
     def fit_map(self, votes: Votes, truth: Array, weights: Array) -> ClassMap:
         """Each tag is a choice between two classes, with a slope and a bias of its own."""
         return ClassMap(*fit_tag_map(votes.means, truth, weights))
-
-    def answers(self, values: Floats) -> Array:
-        return self.decode(self.likeliest(values))
