@@ -76,8 +76,9 @@ py::list answered(const model::Predictor& predictor, std::size_t trees, const py
     results.append(array);
   };
   model::require((wanted & kWinners) == 0 || predictor.task() == model::Task::kClasses, "request");
-  model::require((wanted & (kVote | kSources)) == 0 || (wanted & kValues) != 0, "request");
-  model::require((wanted & kBallots) == 0 || (wanted & (kValues | kWinners)) == 0, "request");
+  const auto has = [&](Wanted bit) { return (wanted & bit) != 0; };
+  model::require(has(kValues) || (!has(kVote) && !has(kSources)), "request");
+  model::require(!has(kBallots) || (!has(kValues) && !has(kWinners)), "request");
   model::Answers answers;
   add(kValues, answers.values, {rows, predictor.columns()});
   add(kWinners, answers.winners, {rows});

@@ -1,6 +1,7 @@
 """Probabilities, and the rates that sets, limits and intervals state."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -214,3 +215,12 @@ def test_what_has_been_taught_is_no_longer_unknown(column, taught, untaught):
     assert model.is_unknown(X.assign(**{column: untaught})).all()
     model.forget(list("abcd"))
     assert model.is_unknown(rows).all()
+
+
+def test_limits_follow_the_rate_and_the_model():
+    model, X, y = noisy("classes")
+    calls = [lambda own, x: own.predict_set(X, 1 - x), lambda own, x: own.is_confident(X, x)]
+    for change in (lambda: None, lambda: model.forget(range(700)), lambda: model.calibrate(X, y)):
+        change()
+        for call, rate in product(calls, (0.1, 0.2, 0.1)):
+            assert_array_equal(call(model, rate), call(pickle.loads(pickle.dumps(model)), rate))

@@ -99,7 +99,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         doubts = doubt(found.values, found.distances[:, None])
         sets = np.empty(doubts.shape, bool)
         for decision, rows in found.parts:
-            sets[rows] = doubts[rows] <= _set_limits(decision, coverage, per_class=per_class)
+            sets[rows] = doubts[rows] <= decision.limit(_set_limits, coverage, per_class)
         sets[found.corrected] = found.values[found.corrected] > 0.5
         return sets
 
@@ -112,9 +112,7 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         doubts = found.objective.doubts(found.values, found.distances)
         is_confident = np.empty(len(doubts), bool)
         for decision, rows in found.parts:
-            scores, clusters = decision.scores, decision.calibrator.held.clusters
-            limit = doubt_limit(scores.of_answers, scores.is_wrong, clusters, max_error)
-            is_confident[rows] = doubts[rows] <= limit
+            is_confident[rows] = doubts[rows] <= decision.limit(_doubt_limit, max_error)
         is_confident[found.corrected] = True
         return is_confident
 
@@ -183,7 +181,12 @@ class HedgerowClassifier(ClassifierMixin, BaseHedgerow):  # type: ignore[misc]
         return decisions_of(now, self.class_weight, self.vote_lead, self._check_class_weight)
 
 
-def _set_limits(decision: Decision, coverage: float, *, per_class: bool) -> Floats:
+def _doubt_limit(decision: Decision, max_error: float) -> float:
+    scores, clusters = decision.scores, decision.calibrator.held.clusters
+    return doubt_limit(scores.of_answers, scores.is_wrong, clusters, max_error)
+
+
+def _set_limits(decision: Decision, coverage: float, per_class: bool) -> Floats:
     """The most doubt about a class in a set: one for all the classes, or one for each."""
     objective = cast("Classes | Tags", decision.mapping.objective)
     scores, truth = decision.scores.of_truth, decision.calibrator.held.truth

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -28,6 +28,14 @@ class Decision:
 
     calibrator: Calibrator
     mapping: Mapping
+    _limits: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def limit(self, find: Callable[..., Any], *given: object) -> Any:
+        """The last result of each function is kept, since it costs far more than a lone answer."""
+        last, found = self._limits.get(find, (None, None))
+        if last != repr(given):
+            self._limits[find] = repr(given), (found := find(self, *given))
+        return found
 
     @cached_property
     def scores(self) -> Scores:

@@ -66,16 +66,12 @@ class Predictor:
 
     def raw(self, inputs: Inputs, rows: int, threads: int) -> Array:
         """The networks' outputs, with no column if there are none."""
-        if self.networks is None or not rows:
-            return np.empty((rows, len(self.link.prior) if self.link else 0))
-        return self.networks.apply(inputs, rows, threads)
+        return self.networks.apply(inputs, rows, threads) if self.networks else np.empty((rows, 0))
 
     def update(self, removed: Ints, points: Array, info: RowInfo, threads: int) -> None:
         """Change the forest, wholly or not at all."""
         targets, weights = self.units.targets(info.targets), self.units.weights(info.weights)
-        corrections = np.flatnonzero(info.roles) if np.count_nonzero(info.roles) else None
-        gone = removed if len(removed) else None
-        self.forest.update(gone, points, targets, weights, corrections, threads)
+        self.forest.update(removed, points, targets, weights, info.roles.nonzero()[0], threads)
 
     @property
     def nbytes(self) -> int:

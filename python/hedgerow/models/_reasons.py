@@ -57,6 +57,7 @@ class Reasons:
         if work <= max(forest.count * self._ballots[1].shape[1], _LITTLE_WORK):
             found = {name: self._part(name) for name in ("sources", "shapley")}
             self._found, self._model = found | {"voters": self._voters(slice(None), ALL)}, None
+            del self._marks  # It would keep the rows alive.
         else:
             self._marks = self._marks(slice(None)).take
             self._model.move_to(copy())
