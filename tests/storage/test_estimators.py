@@ -212,3 +212,18 @@ def test_a_forest_loads_in_a_new_process_without_torch_or_matplotlib(path):
         "{'torch', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "16 set()\n"
+
+
+def test_an_old_model_balances_its_classes_by_their_rows_until_it_is_rebuilt():
+    """This sample has sample weights and a light correction, which format 2 did not count."""
+    model = hedgerow.load(SAVED / "format-2" / "table_classifier.safetensors")
+    labels, counts = np.unique(model.get_labels(model.example_ids_), return_counts=True)
+    by_rows, X = dict(zip(labels, 1 / counts, strict=True)), samples.orders(samples.rows(20, 1)[0])
+
+    def difference():
+        balanced = model.set_params(class_weight="balanced").predict_proba(X)
+        return np.abs(balanced - model.set_params(class_weight=by_rows).predict_proba(X)).max()
+
+    assert difference() < 1e-6
+    model.rebuild()
+    assert difference() > 0.01

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -217,6 +217,8 @@ class Calibration:
     youth_power: Annotated[float, "[0, 1]"] = 0.6
     # Whether its rows are rounded down to a power of four, so that a stream seldom decides anew.
     rounds_youth: bool = False
+    # Factors on the weight of the first classes' kept rows, by which `class_weight` goes.
+    class_scales: Annotated[Floats, "f8 *", "[0, 1e30)"] = field(default_factory=lambda: np.ones(0))
 
     def calibrators(self) -> dict[str, Calibrator]:
         return {name: own for name in _KINDS if (own := getattr(self, name))}

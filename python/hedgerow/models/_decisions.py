@@ -128,9 +128,11 @@ def _offsets(
     now: Fitted, classes: Classes, found: ClassMap, young: Array, weight: ClassWeight
 ) -> Floats:
     """On the log odds of the classes."""
+    kept, scales = now.predictor.forest.class_weights(), now.predictor.calibration.class_scales
+    kept[: len(scales)] *= scales[: len(kept)]
     counts, known, young = (
         np.append(x, np.zeros(classes.places - len(x)))[classes.numbers]
-        for x in (now.predictor.forest.class_weights(), now.schedule.trained_counts, young)
+        for x in (kept, now.schedule.trained_counts, young)
     )
     offsets = np.zeros(len(counts))
     # The views were not learned for a class that came after them, and it has few examples yet.

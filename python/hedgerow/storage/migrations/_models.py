@@ -45,6 +45,12 @@ def from_2_to_3(state: State) -> None:
     (now, then), (error, changed_at) = model.pop("progress"), model.pop("watch")
     names = "seen", "counts", "trained_at", "trained_counts", "usual_error", "changed_at"
     model["schedule"] = dict(zip(names, (*now, *then, float(error), changed_at), strict=True))
+    scales = np.ones(0)
+    if kind == "Classes":  # `class_weight` went by the count of all the rows that had come.
+        weights = (rows["weights"] / predictor["units"]["weight"]).clip(1e-9, 1e9)
+        kept = np.bincount(rows["targets"].clip(0, len(now[1]) - 1), weights, len(now[1]))
+        scales = now[1] / np.where(kept > 0, kept, 1)
+    predictor["calibration"]["class_scales"] = scales
     model |= {"calibration_rows": None, "calibrated_at": 0, "rebuild": None}
 
 
