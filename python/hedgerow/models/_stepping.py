@@ -67,3 +67,8 @@ def end_stretch(now: Fitted) -> None:
         if now.rows.size < len(now.predictor.forest):
             now.rows.append(table, info)
     now.schedule, now.next_id, now.stretch = Schedule._make(stepper.schedule), next_id, None
+
+
+def stepper_of(model: Any) -> core.Stepper | None:
+    """That of a fitted estimator's present stretch."""
+    return model._learner.current.stretch  # type: ignore[no-any-return]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from river import base
 
 from hedgerow import HedgerowClassifier, HedgerowRegressor, TableEncoder
+from hedgerow.models._stepping import stepper_of
 from hedgerow.tables.reading.text import name_key
 
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
@@ -48,8 +49,7 @@ class _Adapter(Generic[_Model]):
         return row if len(row) == len(self._blank) else {key: row[key] for key in self._blank}
 
     def _answer(self, x: dict[Any, Any]) -> Any:
-        stepper = self.model._learner.current.stretch
-        if stepper and (answer := stepper.answer(x)) is not None:
+        if (stepper := stepper_of(self.model)) and (answer := stepper.answer(x)) is not None:
             return answer
         return self.model.predict(self._known(x)).item()
 
@@ -59,8 +59,7 @@ class _Adapter(Generic[_Model]):
         A key that it lacks is a missing value, and a new key is a new column.
         """
         blank = self._blank
-        stepper = self.model._learner.current.stretch if blank else None
-        if stepper and stepper.learn_one(x, y, w):
+        if blank and (stepper := stepper_of(self.model)) and stepper.learn_one(x, y, w):
             return
         if not (row := self._respelled(x)).keys() <= blank.keys():
             # Sorted, so that the order of a dict has no effect on the model.
