@@ -46,6 +46,7 @@ def test_predict_loads_nothing_that_only_training_needs(model):
     )
     assert len(done.stdout.splitlines()) == len(NEW)
     assert not re.search(r"\| +(sklearn|scipy.special|scipy.optimize)\b", done.stderr)
+    assert not re.search(r"hedgerow\.(views|\w+\._(training|fitting|roles))\b", done.stderr)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -12,6 +12,7 @@ from hedgerow._wording import show
 from hedgerow.models._folds import FOLDS, Folds
 from hedgerow.models._links import Link
 from hedgerow.models._overlap import Overlap
+from hedgerow.models._predictor import Constraints
 from hedgerow.models.objectives import Classes, Objective
 from hedgerow.models.objectives._shape import capped
 from hedgerow.networks import _training as training
@@ -22,7 +23,6 @@ from hedgerow.networks._task import MOST_DIRECT, Task
 from hedgerow.networks._training import Trained
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._inputs import Inputs
-from hedgerow.tables._schema import Name
 
 # Below this many rows, the held-out ones cannot tell the networks when to stop.
 FEWEST_ROWS = 100
@@ -35,7 +35,6 @@ _UNFAMILIAR = 0.15
 SETTINGS = Settings()
 
 _T = TypeVar("_T")
-Constraints = tuple[tuple[Name, int], ...]
 Monotonic = Mapping[Any, int] | Sequence[int] | Array | None
 
 

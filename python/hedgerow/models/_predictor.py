@@ -13,7 +13,6 @@ from hedgerow._types import Array, Ints
 from hedgerow.models._calibration import Calibration
 from hedgerow.models._drift import WINDOW
 from hedgerow.models._links import Link
-from hedgerow.models._networks import Constraints
 from hedgerow.models._novelty import Bounds
 from hedgerow.models._rows import KeptRows, RowInfo
 from hedgerow.models._trees import Units, Votes, vote
@@ -22,6 +21,9 @@ from hedgerow.networks._networks import Networks
 from hedgerow.tables._encoder import Encoder
 from hedgerow.tables._hints import Declared
 from hedgerow.tables._inputs import Inputs, Weights
+from hedgerow.tables._schema import Name
+
+Constraints = tuple[tuple[Name, int], ...]
 
 
 @dataclass(frozen=True)
