@@ -29,7 +29,12 @@ def required(y: Any, kind: str, hint: str = "") -> Any:
     if type(y) is np.ndarray:
         return y
     refuse_masked(y, "y")
-    return y.toarray() if hasattr(y, "toarray") else to_numpy(y)
+    return to_dense(y)
+
+
+def to_dense(value: Any) -> Any:
+    """A sparse matrix or a torch tensor as an array. Anything else passes through."""
+    return value.toarray() if hasattr(value, "toarray") else to_numpy(value)
 
 
 def for_each_row(name: str, values: Array, count: int) -> Array:

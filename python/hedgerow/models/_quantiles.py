@@ -11,10 +11,8 @@ from hedgerow.models._trees import Units
 # With fewer held-out rows, the two tails share what they show.
 _FEWEST_FOR_TAILS = 200
 _PERIODS, _BEYOND = 3, 10
-_PULL, _MOST_POWER = (
-    1.0,
-    3.0,
-)  # toward powers with a sum of 1, so a few rows cannot move them far
+# The pull is toward powers with a sum of 1, so a few rows cannot move them far.
+_PULL, _MOST_POWER = 1.0, 3.0
 _OUTER = 0.9  # From this level outward, a quantile for later dates is a cautious bound.
 
 

@@ -81,7 +81,7 @@ def take_rows(batch: Any, rows: NDArray[np.intp]) -> Any:
 
 def check_labels(model: Any, y: Any, rows: int) -> NDArray[Any]:
     y = in_order(y, getattr(model, "target_names_in_", None))
-    labels = np.asarray(y.toarray() if hasattr(y, "toarray") else to_numpy(y))
+    labels = np.asarray(_arrays.to_dense(y))
     if labels.ndim == 0 or len(labels) != rows:
         raise ValueError(f"y must have one entry for each of the {rows} rows, got {labels.shape}")
     return labels[:, 0] if labels.shape[1:] == (1,) and not has_tags(model) else labels

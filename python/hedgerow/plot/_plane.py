@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from hedgerow._arguments import whole_number
-from hedgerow._arrays import adapter_of, to_numpy
+from hedgerow._arrays import adapter_of, to_dense
 from hedgerow.plot import _marks, _models, _style, _text
 from hedgerow.plot._colors import Colors, first_output
 from hedgerow.plot._models import TreeView
@@ -136,7 +136,7 @@ def _rows_to_cover(model: Any, X: Any, view: TreeView | None) -> NDArray[np.floa
     else:
         raise ValueError(f"X is needed to know what to cover with a {type(model).__name__}")
     try:
-        rows = np.asarray(given.toarray() if hasattr(given, "toarray") else to_numpy(given), float)
+        rows = np.asarray(to_dense(given), float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"decision regions need two columns of numbers: {error}") from None
     _check_two_columns("the model's rows" if X is None else "X", rows.shape[1:])

@@ -8,7 +8,7 @@ from river import base
 
 from hedgerow import HedgerowClassifier, HedgerowRegressor, TableEncoder
 from hedgerow.models._stepping import stepper_of
-from hedgerow.tables.reading.text import name_key
+from hedgerow.tables.reading.text import respelled
 
 _Model = TypeVar("_Model", HedgerowClassifier, HedgerowRegressor)
 
@@ -40,8 +40,8 @@ class _Adapter(Generic[_Model]):
         """A new key stands for a known one that the row lacks, if only case or spacing differ."""
         if x.keys() <= self._blank.keys():
             return x
-        absent = {name_key(str(key)): key for key in self._blank if key not in x}
-        return {k if k in self._blank else absent.pop(name_key(str(k)), k): x[k] for k in x}
+        keys, _ = respelled(x, self._blank, self._blank)
+        return dict(zip(keys, x.values(), strict=True))
 
     def _known(self, x: Mapping[Any, Any]) -> dict[Any, Any]:
         """The model reads a row fastest when it has just its columns, in their order."""

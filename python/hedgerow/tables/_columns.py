@@ -20,7 +20,7 @@ from hedgerow.tables.reading.columns import detect, finish, read
 from hedgerow.tables.reading.dates import zone_problem
 from hedgerow.tables.reading.numbers import common_mark
 from hedgerow.tables.reading.strings import CellError, FileRows, Style, Written
-from hedgerow.tables.reading.text import name_key
+from hedgerow.tables.reading.text import name_key, respelled
 
 SURE_ROWS = 30  # Fewer strings stay strings, as the next rows may show them to be no numbers.
 _ABSENT = Typed(Column(EMPTY), None)
@@ -55,12 +55,11 @@ def match_keys(like: Schema, keys: list[Name], hints: Hints, owner: str) -> list
     """A dict's keys, the usual ones as fit spelled them. New ones may not replace most of those."""
     if not hints.usual or like.positions.keys() >= set(keys):
         return keys
-    absent = {name_key(str(x)): x for x in like.positions if x in hints.usual and x not in keys}
-    keys = [x if x in like.positions else absent.pop(name_key(str(x)), x) for x in keys]
+    keys, absent = respelled(keys, like.positions, (x for x in like.positions if x in hints.usual))
     new = [key for key in keys if key not in like.positions]
     if new and 3 * len(absent) >= 2 * len(hints.usual):
         raise ValueError(
-            f"X lacks the keys {listed(map(show, absent.values()))}, which {owner} learned from, "
+            f"X lacks the keys {listed(map(show, absent))}, which {owner} learned from, "
             f"and has {listed(map(show, new))} in their place"
         )
     return keys

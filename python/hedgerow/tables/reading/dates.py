@@ -85,9 +85,8 @@ def is_duration(text: str) -> bool:
 
 def parse_durations(cells: Written, form: Column | None) -> Parsed:
     """Also times of day. Beside 1:02:10, the cell 59:30 has minutes first, which is the unit."""
-    ticks, fields = core.read_durations(
-        cells.values, plain_digits
-    ).T.copy()  # 59:30 has two fields.
+    # 59:30 has two fields.
+    ticks, fields = core.read_durations(cells.values, plain_digits).T.copy()
     longest = np.abs(ticks[fields == 2]).max(initial=0) // _HOUR
     unit = form.unit if form else "min" * bool(3 in fields and 23 < longest < 60)
     ticks[fields == 2] //= 60 if unit == "min" else 1

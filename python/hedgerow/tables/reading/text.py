@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Container, Iterable
+from typing import Any
 
 _ODD_SPACES, _UNSEEN = re.compile("[\xa0\u202f\u2009]"), re.compile("[\u200b\ufeff\0]")
 _DIRECTIONS = dict.fromkeys(map(ord, "\u061c\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2069"))
@@ -49,6 +51,18 @@ def category_key(text: str) -> str:
 def name_key(name: str) -> str:
     """The same for the columns 'Weight (kg)' and 'weight_kg'."""
     return re.sub(r"[\s_()\[\].-]+", "", category_key(name)) or name
+
+
+def respelled(
+    keys: Collection[Any], known: Container[Any], wanted: Iterable[Any]
+) -> tuple[list[Any], list[Any]]:
+    """The keys, and the ``wanted`` ones that they still lack.
+
+    An unknown key becomes a wanted one that is absent, if only their case or spacing differ.
+    """
+    absent = {name_key(str(x)): x for x in wanted if x not in keys}
+    keys = [x if x in known else absent.pop(name_key(str(x)), x) for x in keys]
+    return keys, list(absent.values())
 
 
 def is_missing(text: str) -> bool:
